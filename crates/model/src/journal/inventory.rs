@@ -1,0 +1,73 @@
+//! What a subject left behind, as its journal tells it.
+
+use indexmap::IndexMap;
+
+use super::{Answer, ApiRequest, Entry};
+
+/// Stands for the manifests that were pushed to a registry.
+pub const IMAGES: &str = "images";
+/// Records of what happened, whose number means nothing.
+const CHATTER: [&str; 2] = ["events", "leases"];
+
+/// The last write to each object that was written and not deleted, in the order of the first.
+pub fn objects(entries: &[Entry]) -> Vec<&ApiRequest> {
+    let mut objects = IndexMap::new();
+    for (position, request) in entries.iter().filter_map(Entry::api).enumerate() {
+        let is_stored =
+            !request.group.starts_with("auth") && !CHATTER.contains(&request.resource.as_str());
+        if !(request.is_write() && request.succeeded() && is_stored) {
+            continue;
+        }
+        let place = (request.qualified_resource(), &request.namespace);
+        match (request.verb.as_str(), request.name.is_empty()) {
+            ("delete", true) => objects.retain(|(other, _, _), _| *other != place),
+            ("delete", false) => drop(objects.shift_remove(&(place, &request.name, 0))),
+            // The server makes the name up, so each is another object.
+            (_, true) => drop(objects.insert((place, &request.name, position + 1), request)),
+            (_, false) => drop(objects.insert((place, &request.name, 0), request)),
+        }
+    }
+    objects.into_values().collect()
+}
+
+/// How many [`objects`] each resource has, and how many [`IMAGES`] there are.
+pub fn counts(entries: &[Entry]) -> IndexMap<String, usize> {
+    let mut pushes: Vec<_> = entries.iter().filter_map(Entry::registry).collect();
+    pushes.retain(|it| {
+        it.method == "PUT" && it.path.contains("/manifests/") && it.answer == Answer::Status(201)
+    });
+    pushes.sort_by_key(|push| (&push.host, &push.path));
+    pushes.dedup();
+    let resources = objects(entries).into_iter().map(ApiRequest::qualified_resource);
+    let mut counts = IndexMap::new();
+    for resource in resources.chain(pushes.iter().map(|_| IMAGES.into())) {
+        *counts.entry(resource).or_default() += 1;
+    }
+    counts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[rstest::rstest]
+    #[case::written_twice(&[("create", "a", 201), ("patch", "a", 200)], 1)]
+    #[case::refused(&[("create", "a", 404)], 0)]
+    #[case::generated_names(&[("create", "", 201), ("create", "", 201)], 2)]
+    #[case::deleted(&[("create", "a", 201), ("create", "b", 201), ("delete", "a", 200)], 1)]
+    #[case::all_deleted(&[("create", "a", 201), ("create", "", 201), ("delete", "", 200)], 0)]
+    fn counts_what_is_left(#[case] writes: &[(&str, &str, u16)], #[case] left: usize) {
+        let entry = |&(verb, name, status): &(&str, &str, u16)| {
+            let request = ApiRequest {
+                verb: verb.into(),
+                name: name.into(),
+                resource: "pods".into(),
+                status,
+                ..Default::default()
+            };
+            Entry { millis: 0, event: request.into() }
+        };
+        let entries: Vec<_> = writes.iter().map(entry).collect();
+        assert_eq!(counts(&entries).get("pods").copied().unwrap_or_default(), left);
+    }
+}

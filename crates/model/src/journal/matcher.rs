@@ -1,0 +1,22 @@
+//! Picks entries out of a journal.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Event;
+use crate::pattern::fits;
+
+/// A pattern for a journal line, such as `GET gcr.io/*/manifests/* -> 503` or `create widgets/*`.
+///
+/// `*` stands for anything, and the ` -> ANSWER` part may be left out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Matcher(pub String);
+
+impl Matcher {
+    pub fn matches(&self, event: &Event) -> bool {
+        let line = event.to_string();
+        let request = line.rsplit_once(" -> ").map(|(request, _)| request);
+        fits(&self.0, &line) || request.is_some_and(|request| fits(&self.0, request))
+    }
+}

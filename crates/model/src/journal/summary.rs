@@ -1,0 +1,140 @@
+//! Boils a journal down to the lines that are the same on every run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexSet;
+
+use super::{Answer, Entry, Event, Matcher};
+use crate::scenario::Record;
+
+/// More like requests or targets than this are counted, not listed.
+const MOST_LISTED: usize = 3;
+const MOST_REQUEST_LINES: usize = 40;
+const LONGEST_TIMELINE: usize = 200;
+
+/// The requests that mattered, each once, in the order in which they first came.
+pub fn requests(entries: &[Entry], record: &Record) -> Vec<String> {
+    let any = |matchers: &[Matcher], event| matchers.iter().any(|matcher| matcher.matches(event));
+    let events = entries.iter().map(|entry| &entry.event).filter(|event| {
+        let wanted = if record.only.is_empty() { matters(event) } else { any(&record.only, event) };
+        wanted && matches!(event, Event::Api(_) | Event::Registry(_)) && !any(&record.except, event)
+    });
+    let mut seen = IndexSet::new();
+    let mut events: Vec<_> = events.filter(|event| seen.insert(event.to_string())).collect();
+    if record.sorted {
+        events.sort_by_cached_key(|event| (group(event), event.to_string()));
+    }
+    let mut lines = Vec::new();
+    // Clients send objects of one kind side by side, so their order within a group is chance.
+    for alike in events.chunk_by(|a, b| group(a) == group(b)) {
+        match alike[0] {
+            Event::Api(first) if alike.len() > MOST_LISTED => {
+                lines.push(format!(
+                    "{} {} {} -> {}",
+                    first.verb,
+                    alike.len(),
+                    first.resource,
+                    first.status
+                ));
+            }
+            _ => lines.extend(alike.iter().map(ToString::to_string).collect::<BTreeSet<_>>()),
+        }
+    }
+    if lines.len() > MOST_REQUEST_LINES {
+        let more = lines.drain(MOST_REQUEST_LINES..).count();
+        lines.push(format!("and {more} more"));
+    }
+    lines
+}
+
+fn group(event: &Event) -> String {
+    match event {
+        Event::Api(request) if !request.resource.is_empty() => {
+            format!("{} {} {}", request.resource, request.verb, request.status)
+        }
+        other => other.to_string(),
+    }
+}
+
+/// Whether a reader would want to see this event.
+pub fn matters(event: &Event) -> bool {
+    match event {
+        Event::Api(request) => request.is_write() && !request.group.starts_with("auth"),
+        Event::Registry(request) => {
+            let is_routine = request.path.contains("/blobs/") || request.path.ends_with("/v2/");
+            !is_routine || !matches!(request.answer, Answer::Status(200..=399 | 401 | 404))
+        }
+        Event::Step(_) | Event::Fault(_) => true,
+    }
+}
+
+/// What the faults did, sorted, since they act beside the subject and not in step with it.
+pub fn faults(entries: &[Entry]) -> Vec<String> {
+    let mut targets = BTreeMap::<_, BTreeSet<&str>>::new();
+    for entry in entries {
+        if let Event::Fault(event) = &entry.event {
+            targets
+                .entry((event.phase, &event.fault, &event.what))
+                .or_default()
+                .insert(&event.target);
+        }
+    }
+    let line = |((_, _, what), targets): ((_, _, &String), BTreeSet<&str>)| {
+        let mut named = targets.iter().take(MOST_LISTED).copied().collect::<Vec<_>>().join(", ");
+        if targets.len() > MOST_LISTED {
+            named += &format!(" and {} more", targets.len() - MOST_LISTED);
+        }
+        format!("{named} - {what}")
+    };
+    targets.into_iter().map(line).collect()
+}
+
+/// A journal short enough for a result file: routine requests go first, then its middle.
+pub fn timeline(mut entries: Vec<Entry>) -> Vec<Entry> {
+    if entries.len() > LONGEST_TIMELINE {
+        entries.retain(|entry| matters(&entry.event));
+    }
+    if entries.len() > LONGEST_TIMELINE {
+        entries.drain(LONGEST_TIMELINE / 2..entries.len() - LONGEST_TIMELINE / 2);
+    }
+    entries
+}
+
+/// At most `most` timed lines that tell what happened, with each run of like events on one.
+pub fn story(entries: &[Entry], most: usize) -> Vec<String> {
+    let is_told = |entry: &&Entry| {
+        matters(&entry.event)
+            || entry.api().is_some_and(|it| it.verb == "watch" || it.path == "/apis")
+    };
+    let kind = |entry: &Entry| match &entry.event {
+        Event::Fault(event) => event.what.clone(),
+        other => group(other),
+    };
+    // A fault acts beside a run of requests, which must not break that run up.
+    let mut runs: Vec<(&Entry, usize)> = Vec::new();
+    for entry in entries.iter().filter(is_told) {
+        let recent = runs.len().saturating_sub(2);
+        match runs[recent..]
+            .iter_mut()
+            .find(|(first, _)| kind(first) == kind(entry) && !matches!(entry.event, Event::Step(_)))
+        {
+            Some((first, more)) if first.api().is_none_or(|it| it.path != "/apis") => *more += 1,
+            _ => runs.push((entry, 0)),
+        }
+    }
+    let start = entries.first().map_or(0, |entry| entry.millis);
+    let line = |(entry, more): (&Entry, usize)| {
+        let seconds = entry.millis.saturating_sub(start) as f64 / 1000.0;
+        let mark = if matches!(entry.event, Event::Fault(_)) { "! " } else { "" };
+        format!(
+            "{seconds:5.2}s {mark}{}{}",
+            entry.event,
+            if more > 0 { format!(" (and {more} more like it)") } else { String::new() }
+        )
+    };
+    let mut lines: Vec<_> = runs.into_iter().map(line).collect();
+    if lines.len() > most {
+        lines.splice(most / 2..lines.len() - most / 2, ["   ...".to_string()]);
+    }
+    lines
+}

@@ -1,0 +1,139 @@
+//! The redacted, stable record of a case: what a snapshot holds.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::scenario::is_default;
+use crate::verdict::{Evidence, Verdict};
+
+/// The version of the snapshot format that this release reads and writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// What a case showed. Every run of the case gives the same one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Outcome {
+    pub format: u32,
+    pub verdict: Verdict,
+    pub evidence: Evidence,
+    pub tools: BTreeMap<String, String>,
+    /// `rebuilt` where a node image was made from packages, or `stock`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub node_image: Option<String>,
+    /// The faults that were asked for, with their release rules.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub faults: Vec<String>,
+    /// Missing where the control failed, since the fault can then show nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub faulted: Option<RunRecord>,
+    pub control: RunRecord,
+}
+
+/// What one run showed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct RunRecord {
+    pub passed: bool,
+    /// What the faults did. Empty if none fired.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fault: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub steps: Vec<StepRecord>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub checks: Vec<CheckRecord>,
+}
+
+/// What one step did.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct StepRecord {
+    pub run: String,
+    /// The requests that mattered.
+    #[serde(skip_serializing_if = "is_default")]
+    pub requests: Vec<String>,
+    /// Such as `exit 1` or `timed out`. Missing where it succeeded at once.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ended: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub output: String,
+}
+
+/// What one check found.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct CheckRecord {
+    pub check: String,
+    /// Every way in which it failed. Empty if it passed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed: Vec<String>,
+}
+
+/// A snapshot that cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum OutcomeError {
+    #[error(
+        "it has format version {0}, and this release reads {FORMAT_VERSION}; upgrade Shakedown"
+    )]
+    Newer(u64),
+    #[error("it is not an outcome ({0}); record it again")]
+    Malformed(#[from] serde_yaml::Error),
+}
+
+impl Outcome {
+    /// Judges two runs. Nothing else decides a verdict.
+    ///
+    /// The control keeps only the steps and checks that went otherwise than under the fault.
+    pub fn judge(mut control: RunRecord, faulted: Option<RunRecord>) -> Self {
+        if let Some(faulted) = &faulted {
+            control.steps.retain(|step| !faulted.steps.contains(step));
+            control.checks.retain(|check| !faulted.checks.contains(check));
+        }
+        let fired = faulted.as_ref().is_some_and(|run| !run.fault.is_empty());
+        let passed = faulted.as_ref().is_some_and(|run| run.passed);
+        Self {
+            format: FORMAT_VERSION,
+            verdict: Verdict::of(control.passed, fired, passed),
+            evidence: Evidence::Real,
+            tools: BTreeMap::new(),
+            node_image: None,
+            faults: Vec::new(),
+            faulted,
+            control,
+        }
+    }
+
+    /// The text that a snapshot holds below its header.
+    pub fn to_yaml(&self) -> String {
+        serde_yaml::to_string(self).expect("an outcome holds only text, numbers and lists")
+    }
+
+    pub fn from_yaml(text: &str) -> Result<Self, OutcomeError> {
+        let value: serde_yaml::Value = serde_yaml::from_str(text)?;
+        match value.get("format").and_then(serde_yaml::Value::as_u64) {
+            Some(format) if format > FORMAT_VERSION.into() => Err(OutcomeError::Newer(format)),
+            _ => Ok(serde_yaml::from_value(value)?),
+        }
+    }
+
+    /// What went wrong for the subject, if anything did.
+    pub fn error_text(&self) -> Option<String> {
+        let run = self.faulted.as_ref().unwrap_or(&self.control);
+        (!run.passed).then(|| run.error_text())
+    }
+}
+
+impl RunRecord {
+    /// The output of the steps that failed, and the findings of the checks that did.
+    pub fn error_text(&self) -> String {
+        let steps = self.steps.iter().filter_map(|step| {
+            let ended = step.ended.as_ref()?;
+            Some(format!("{} ({ended})\n{}", step.run, step.output).trim_end().to_string())
+        });
+        let checks = self
+            .checks
+            .iter()
+            .flat_map(|check| check.failed.iter().map(|why| format!("{}: {why}", check.check)));
+        steps.chain(checks).collect::<Vec<_>>().join("\n")
+    }
+}

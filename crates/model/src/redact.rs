@@ -1,0 +1,103 @@
+//! Every redaction, by name and in one place.
+
+use std::sync::LazyLock;
+
+use regex::{NoExpand, Regex};
+
+const SECRET: &str = "[SECRET]";
+/// Hiding a shorter value would damage unrelated words.
+const SHORTEST_SECRET: usize = 4;
+
+/// What must reach no snapshot, log or report.
+static SECRETS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+    compile(&[
+        (r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|\z)", SECRET),
+        (r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*", SECRET),
+        (r"(?i)(authorization:\s*\[?(?:bearer|basic) +)[\w.~+/=-]+", "${1}[SECRET]"),
+        (r"(--(?:password|token)[= ])[^\s-]\S*", "${1}[SECRET]"),
+        (r#"((?:client-key-data|"auth"|"password"|"token")"?: *"?)[^\s"]+"#, "${1}[SECRET]"),
+        (r"(://[^\s/:@]+:)[^\s/@]+@", "${1}[SECRET]@"),
+    ])
+});
+
+/// What differs from run to run without meaning anything.
+static NOISE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+    compile(&[
+        (r"\x1b\[[0-9;?]*[A-Za-z]", ""),
+        (r"[\x00-\x08\x0b-\x1f\x7f]", ""),
+        (r"(?m)^([IWEF])\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ ", "${1} [TIME] "),
+        (r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z| ?[+-]\d\d:?\d\d( UTC)?)?", "[TIME]"),
+        (r"(\b\d{1,3}(?:\.\d{1,3}){3}):\d{5}\b", "${1}:[PORT]"),
+        (r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "[UID]"),
+        (r"(?m)[ \t]+$", ""),
+    ])
+});
+
+fn compile(rules: &[(&str, &'static str)]) -> Vec<(Regex, &'static str)> {
+    rules
+        .iter()
+        .map(|(pattern, with)| (Regex::new(pattern).expect("a valid pattern"), *with))
+        .collect()
+}
+
+/// Makes a run's text stable, and safe to share.
+#[derive(Clone, Debug, Default)]
+pub struct Redactor {
+    secrets: Vec<String>,
+    literals: Vec<(String, String)>,
+    patterns: Vec<(Regex, String)>,
+}
+
+impl Redactor {
+    /// Hides `value` everywhere, logs included.
+    pub fn secret(&mut self, value: &str) {
+        if value.len() >= SHORTEST_SECRET {
+            self.secrets.push(value.into());
+            self.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        }
+    }
+
+    /// Hides `value` if `name` says that it is a password, a secret or a token.
+    pub fn secret_if_named_so(&mut self, name: &str, value: &str) {
+        let name = name.to_lowercase();
+        if ["password", "secret", "token"].iter().any(|word| name.contains(word)) {
+            self.secret(value);
+        }
+    }
+
+    /// Shows `text` as `[NAME]`. The longest text wins where several overlap.
+    pub fn literal(&mut self, name: &str, text: &str) {
+        if !text.is_empty() {
+            self.literals.push((text.into(), format!("[{name}]")));
+            self.literals.sort_by_key(|(text, _)| std::cmp::Reverse(text.len()));
+        }
+    }
+
+    /// Shows what matches `pattern` as `[NAME]`.
+    pub fn pattern(&mut self, name: &str, pattern: &str) -> Result<(), regex::Error> {
+        self.patterns.push((Regex::new(pattern)?, format!("[{name}]")));
+        Ok(())
+    }
+
+    /// `text` without its secrets, for a log.
+    pub fn hide_secrets(&self, text: &str) -> String {
+        let text =
+            self.secrets.iter().fold(text.to_string(), |text, secret| text.replace(secret, SECRET));
+        apply(&SECRETS, text)
+    }
+
+    /// `text` without its secrets or anything that varies between runs, for an outcome.
+    pub fn redact(&self, text: &str) -> String {
+        let text = self.hide_secrets(text);
+        let text =
+            self.literals.iter().fold(text, |text, (literal, name)| text.replace(literal, name));
+        let text = apply(&NOISE, text);
+        self.patterns
+            .iter()
+            .fold(text, |text, (regex, name)| regex.replace_all(&text, NoExpand(name)).into_owned())
+    }
+}
+
+fn apply(rules: &[(Regex, &str)], text: String) -> String {
+    rules.iter().fold(text, |text, (regex, with)| regex.replace_all(&text, *with).into_owned())
+}

@@ -1,0 +1,122 @@
+//! Images, charts and plain files, as data.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::shorthand::{allow_name, name_or_map};
+use super::{FileUrl, Platform, Reference, problem_as};
+
+const MOST_PADDING_KIB: u32 = 1 << 20;
+
+/// An image. A bare name stands for a small generated one, which cannot be run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", default, deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(rename = "ImageSpec", transform = allow_name)]
+pub struct ImageSpec {
+    /// Where it is found, as `HOST/REPOSITORY:TAG`. With `from`, the default is the names in the archive.
+    pub name: String,
+    /// More names for the same image.
+    pub also: Vec<String>,
+    /// Defines the variable `digest.ID`, as `sha256:...`.
+    pub id: Option<String>,
+    /// Generate an index with an image for each of these, such as `linux/arm64`.
+    pub platforms: Vec<String>,
+    /// Add this many KiB that don't compress to a generated image's layer.
+    pub padding_kib: u32,
+    /// Serve an image that Shakedown builds, such as `web` or `node`. This needs Docker.
+    pub built: Option<String>,
+    /// Serve a `docker save` tarball or an OCI layout, by its path from the work folder.
+    pub from: Option<String>,
+}
+name_or_map!(ImageSpec);
+
+/// A Helm chart in a registry.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ChartSpec {
+    /// Where it is found, as `HOST/REPOSITORY:VERSION`.
+    pub name: String,
+    /// The chart's folder or package, by its path from the work folder.
+    pub from: String,
+    /// Defines the variable `digest.ID`, as `sha256:...`.
+    pub id: Option<String>,
+}
+
+/// A plain file at a URL. Give one of `text`, `from` and `chart`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct FileSpec {
+    /// Where it is found, as `https://HOST/PATH`.
+    pub url: String,
+    /// The content itself.
+    pub text: Option<String>,
+    /// A file, by its path from the work folder.
+    pub from: Option<String>,
+    /// A chart's folder, by its path from the work folder, to serve as a package.
+    pub chart: Option<String>,
+    /// Defines the variable `digest.ID`, as `sha256:...`.
+    pub id: Option<String>,
+}
+
+impl ImageSpec {
+    /// `name`, if given, and `also`.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.name).filter(|name| !name.is_empty()).chain(&self.also)
+    }
+
+    pub(super) fn problems(&self) -> Vec<String> {
+        let name = &self.name;
+        let mut problems: Vec<_> =
+            self.names().filter_map(|name| problem_with_name(name)).collect();
+        problems
+            .extend(self.platforms.iter().filter_map(|platform| problem_as::<Platform>(platform)));
+        if name.is_empty() && self.from.is_none() {
+            problems.push(
+                "an image needs a `name`, unless it comes `from` an archive that has one".into(),
+            );
+        }
+        let generated = !self.platforms.is_empty() || self.padding_kib > 0;
+        if count([generated, self.built.is_some(), self.from.is_some()]) > 1 {
+            problems.push(format!(
+                "the image `{name}` has two sources: use `built`, or `from`, or `platforms` and `padding-kib`"
+            ));
+        }
+        if self.padding_kib > MOST_PADDING_KIB {
+            problems
+                .push(format!("the `padding-kib` of `{name}` may be {MOST_PADDING_KIB} at most"));
+        }
+        problems
+    }
+}
+
+impl ChartSpec {
+    pub(super) fn problems(&self) -> Vec<String> {
+        Vec::from_iter(problem_with_name(&self.name))
+    }
+}
+
+impl FileSpec {
+    pub(super) fn problems(&self) -> Vec<String> {
+        let mut problems = Vec::from_iter(problem_as::<FileUrl>(&self.url));
+        if count([&self.text, &self.from, &self.chart].map(Option::is_some)) != 1 {
+            problems.push(format!(
+                "the file `{}` needs exactly one of `text`, `from` and `chart`",
+                self.url
+            ));
+        }
+        problems
+    }
+}
+
+fn problem_with_name(name: &str) -> Option<String> {
+    match name.parse::<Reference>() {
+        Ok(Reference { digest: Some(_), .. }) => Some(format!(
+            "`{name}` sets a digest, but that follows from the content: give an `id` and use `digest.ID`"
+        )),
+        _ => problem_as::<Reference>(name),
+    }
+}
+
+fn count(flags: [bool; 3]) -> usize {
+    flags.into_iter().filter(|flag| *flag).count()
+}

@@ -1,0 +1,156 @@
+//! What the gateway can do to a request.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Host, Reference, has_variable, problem_as};
+use crate::journal::Matcher;
+
+/// Spoils the requests to a registry that fit `host`, `method` and `path`, where `*` stands for anything.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct GatewayFault {
+    /// The host. `docker.io` covers Docker Hub's other names. The default is every host that exists.
+    pub host: Option<String>,
+    /// The method, such as `GET`.
+    pub method: Option<String>,
+    /// The path without its query, such as `*/manifests/*`.
+    pub path: Option<String>,
+    /// Let this many fitting requests pass first.
+    #[serde(default)]
+    pub after: u32,
+    /// Spoil only this many. The default is all.
+    pub times: Option<u32>,
+    /// What to do to them.
+    #[serde(rename = "do")]
+    pub action: GatewayAction,
+    /// With `status`: the seconds to put in a Retry-After header.
+    pub retry_after: Option<u32>,
+}
+
+/// One way to spoil a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub enum GatewayAction {
+    /// Turn the connection away before any request. Counts connections.
+    Refuse,
+    /// Present a certificate that nothing trusts. Counts connections.
+    UntrustedCertificate,
+    /// Read the request, then reset the connection.
+    Reset,
+    /// Answer with this status, from 400 to 599.
+    Status(u16),
+    /// Hold the answer back until the fault is lifted.
+    Stall,
+    /// Hold the answer back until the journal has a line that fits this pattern.
+    StallUntil(Matcher),
+    /// Send half of the body, then hang up. Without `path`, acts on downloads of blobs and files.
+    Truncate,
+    /// Change one byte of the body. Without `path`, acts on downloads of blobs and files.
+    Corrupt,
+    /// Answer a request for a tag with this other image of the scenario.
+    MoveTag(String),
+    /// Reject the request's bearer token from now on. A new token works.
+    ExpireToken,
+    /// Redirect to the same path on this host, which then serves what the first would have.
+    Redirect(String),
+}
+
+impl GatewayFault {
+    /// A fault that does this to every request.
+    pub fn new(action: GatewayAction) -> Self {
+        Self {
+            host: None,
+            method: None,
+            path: None,
+            after: 0,
+            times: None,
+            action,
+            retry_after: None,
+        }
+    }
+
+    /// Every mistake that shows without running. Strings with variables are skipped.
+    pub fn problems(&self) -> Vec<String> {
+        let mut problems = Vec::from_iter(match &self.action {
+            GatewayAction::Status(status) if !(400..600).contains(status) => {
+                Some(format!("`status` must be from 400 to 599, not {status}"))
+            }
+            GatewayAction::MoveTag(image) => problem_as::<Reference>(image),
+            GatewayAction::Redirect(host) => problem_as::<Host>(host),
+            _ => None,
+        });
+        let exact_host = self.host.as_ref().filter(|host| !host.contains('*'));
+        problems.extend(exact_host.and_then(|host| problem_as::<Host>(host)));
+        if self.action.acts_on_connections() && (self.method.is_some() || self.path.is_some()) {
+            problems.push(format!(
+                "`{}` acts before there is a request: remove `method` and `path`, or use `reset`",
+                self.action
+            ));
+        }
+        if let Some(path) =
+            self.path.as_ref().filter(|path| !path.starts_with(['/', '*']) && !has_variable(path))
+        {
+            problems.push(format!("no path fits `{path}`: start it with `/` or `*`"));
+        }
+        if self.retry_after.is_some() && !matches!(self.action, GatewayAction::Status(_)) {
+            problems.push("`retry-after` goes with `do: {status: CODE}` only".into());
+        }
+        if self.times == Some(0) {
+            problems.push(
+                "with `times: 0` the fault never fires; leave it out to spoil every request".into(),
+            );
+        }
+        problems
+    }
+}
+
+impl GatewayAction {
+    /// Whether it takes effect before a client has sent its request.
+    pub fn acts_on_connections(&self) -> bool {
+        matches!(self, Self::Refuse | Self::UntrustedCertificate)
+    }
+}
+
+impl fmt::Display for GatewayFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.action.fmt(f)?;
+        if let Some(seconds) = self.retry_after {
+            write!(f, " (Retry-After {seconds})")?;
+        }
+        let method = self.method.as_ref().map(|method| format!("{method} ")).unwrap_or_default();
+        write!(f, " for {method}{}", self.host.as_deref().unwrap_or("every host"))?;
+        if let Some(path) = &self.path {
+            write!(f, " {path}")?;
+        }
+        match self.times {
+            None => {}
+            Some(1) => f.write_str(", once")?,
+            Some(times) => write!(f, ", {times} times")?,
+        }
+        if self.after > 0 {
+            write!(f, ", after the first {}", self.after)?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for GatewayAction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refuse => f.write_str("refuse"),
+            Self::UntrustedCertificate => f.write_str("untrusted-certificate"),
+            Self::Reset => f.write_str("reset"),
+            Self::Status(status) => write!(f, "status {status}"),
+            Self::Stall => f.write_str("stall"),
+            Self::StallUntil(Matcher(pattern)) => write!(f, "stall until `{pattern}`"),
+            Self::Truncate => f.write_str("truncate"),
+            Self::Corrupt => f.write_str("corrupt"),
+            Self::MoveTag(image) => write!(f, "move the tag to {image}"),
+            Self::ExpireToken => f.write_str("expire the token"),
+            Self::Redirect(host) => write!(f, "redirect to {host}"),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! How one registry host behaves.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::shorthand::{allow_name, name_or_map};
+use super::{Host, has_variable, problem_as};
+
+/// A host that the gateway answers for. A bare name stands for an open, empty registry.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(rename = "HostSpec", transform = allow_name)]
+pub struct HostSpec {
+    /// The host, with its port unless that is 443 or 80.
+    pub name: String,
+    /// Answer as Harbor does, with these projects: a token for every pull, and 401 for any other project.
+    #[serde(default)]
+    pub harbor: Vec<String>,
+    /// Demand this `USER:PASSWORD`.
+    pub login: Option<String>,
+    /// Demand a bearer token, as Docker Hub does. Anyone gets one, unless `login` is set.
+    #[serde(default)]
+    pub tokens: bool,
+    /// Speak plain HTTP in place of TLS.
+    #[serde(default)]
+    pub plain_http: bool,
+}
+name_or_map!(HostSpec);
+
+impl HostSpec {
+    pub(super) fn problems(&self) -> Vec<String> {
+        let name = &self.name;
+        let mut problems = Vec::from_iter(problem_as::<Host>(name));
+        if self.login.as_ref().is_some_and(|login| !login.contains(':') && !has_variable(login)) {
+            problems.push(format!("the `login` of `{name}` must read USER:PASSWORD"));
+        }
+        for project in
+            self.harbor.iter().filter(|project| project.is_empty() || project.contains('/'))
+        {
+            problems.push(format!(
+                "`{project}` is no project of `{name}`: give one part of a path, without `/`"
+            ));
+        }
+        problems
+    }
+}

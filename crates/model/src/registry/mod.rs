@@ -1,0 +1,77 @@
+//! What a scenario says about registries: their content, their settings and the gateway's faults.
+//!
+//! Strings may hold `${{ variables }}`, so they stay text here and are parsed where they are used.
+
+mod content;
+mod fault;
+mod host;
+mod reference;
+mod shorthand;
+
+pub use content::{ChartSpec, FileSpec, ImageSpec};
+pub use fault::{GatewayAction, GatewayFault};
+pub use host::HostSpec;
+pub use reference::{BadReference, FileUrl, Host, Platform, Reference};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What the gateway serves. It refuses every host that is not named here.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct RegistrySpec {
+    /// Hosts that need settings, or that exist but hold nothing. Content implies its own host.
+    pub hosts: Vec<HostSpec>,
+    /// Container images and multi-platform indexes.
+    pub images: Vec<ImageSpec>,
+    /// Helm charts, stored as OCI artifacts.
+    pub charts: Vec<ChartSpec>,
+    /// Plain files, such as a chart index.
+    pub files: Vec<FileSpec>,
+}
+
+impl RegistrySpec {
+    /// Every mistake that shows without reading a file. Strings with variables are skipped.
+    pub fn problems(&self) -> Vec<String> {
+        let mut problems: Vec<_> = self.hosts.iter().flat_map(HostSpec::problems).collect();
+        problems.extend(self.images.iter().flat_map(ImageSpec::problems));
+        problems.extend(self.charts.iter().flat_map(ChartSpec::problems));
+        problems.extend(self.files.iter().flat_map(FileSpec::problems));
+
+        let hosts = self.hosts.iter().filter_map(|host| host.name.parse::<Host>().ok());
+        let images = self.images.iter().flat_map(ImageSpec::names);
+        let names = images.chain(self.charts.iter().map(|chart| &chart.name));
+        let names = names.filter_map(|name| name.parse::<Reference>().ok());
+        let urls = self.files.iter().filter_map(|file| file.url.parse::<FileUrl>().ok());
+        let mut seen = std::collections::BTreeSet::new();
+        let all = (hosts.map(|host| host.to_string()))
+            .chain(names.map(|name| name.to_string()))
+            .chain(urls.map(|url| url.to_string()))
+            .chain(self.variables());
+        for repeated in all.filter(|name| !seen.insert(name.clone())) {
+            problems.push(format!("`{repeated}` is given twice; remove one"));
+        }
+        problems
+    }
+
+    /// The names of the variables that the gateway will define, such as `digest.app`.
+    pub fn variables(&self) -> Vec<String> {
+        let images = self.images.iter().map(|image| &image.id);
+        let charts = self.charts.iter().map(|chart| &chart.id);
+        let files = self.files.iter().map(|file| &file.id);
+        images.chain(charts).chain(files).flatten().map(|id| digest_variable(id)).collect()
+    }
+}
+
+/// The variable that holds the digest of the content with this `id`.
+pub fn digest_variable(id: &str) -> String {
+    format!("digest.{id}")
+}
+
+fn has_variable(text: &str) -> bool {
+    text.contains("${{")
+}
+
+/// Why `text` is no `T`, unless a variable keeps us from knowing.
+fn problem_as<T: std::str::FromStr<Err = BadReference>>(text: &str) -> Option<String> {
+    text.parse::<T>().err().filter(|_| !has_variable(text)).map(|error| error.to_string())
+}

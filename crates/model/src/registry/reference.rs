@@ -1,0 +1,219 @@
+//! Hosts, image references, platforms and URLs, parsed as container tools parse them.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+const DOCKER_HUB: &str = "docker.io";
+const DOCKER_HUB_ALIASES: [&str; 3] =
+    ["index.docker.io", "registry-1.docker.io", "registry.hub.docker.com"];
+const LONGEST_NAME: usize = 255;
+
+macro_rules! fits {
+    ($pattern:literal, $text:expr) => {{
+        static WHOLE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(concat!("^(?:", $pattern, ")$")).expect("a fixed pattern"));
+        WHOLE.is_match($text)
+    }};
+}
+
+/// Text that does not name what it should.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{text}` is not {expected}: {hint}")]
+pub struct BadReference {
+    text: String,
+    expected: &'static str,
+    hint: &'static str,
+}
+
+fn require(
+    holds: bool,
+    text: &str,
+    expected: &'static str,
+    hint: &'static str,
+) -> Result<(), BadReference> {
+    if holds { Ok(()) } else { Err(BadReference { text: text.into(), expected, hint }) }
+}
+
+/// A registry's one true name: lower case, without port 443 or 80, and `docker.io` for all of Docker Hub.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Host(String);
+
+impl Host {
+    /// The name, with its port if it has one.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// `authority` in lower case and without a default port, but under the alias that it used.
+    pub fn as_written(authority: &str) -> String {
+        let bare = authority.strip_suffix(":443").or_else(|| authority.strip_suffix(":80"));
+        bare.unwrap_or(authority).to_ascii_lowercase()
+    }
+
+    /// Every name that leads to this host, without the port.
+    pub fn dns_names(&self) -> Vec<&str> {
+        let aliases = DOCKER_HUB_ALIASES.into_iter().filter(|_| self.0 == DOCKER_HUB);
+        self.0.split(':').take(1).chain(aliases).collect()
+    }
+}
+
+impl FromStr for Host {
+    type Err = BadReference;
+
+    fn from_str(text: &str) -> Result<Self, BadReference> {
+        let (name, port) =
+            text.split_once(':').map_or((text, None), |(name, port)| (name, Some(port)));
+        let valid = name.len() <= LONGEST_NAME
+            && name.split('.').all(|label| fits!("[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?", label))
+            && port.is_none_or(|port| !port.starts_with(['0', '+']) && port.parse::<u16>().is_ok());
+        require(valid, text, "a host", "write NAME or NAME:PORT, with no scheme and no path")?;
+        let name = Self::as_written(text);
+        Ok(Self(if DOCKER_HUB_ALIASES.contains(&name.as_str()) { DOCKER_HUB.into() } else { name }))
+    }
+}
+
+/// An image's full name. `nginx` is `docker.io/library/nginx:latest`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reference {
+    pub host: Host,
+    pub repository: String,
+    /// `latest` where neither a tag nor a digest was written.
+    pub tag: Option<String>,
+    pub digest: Option<String>,
+}
+
+impl Reference {
+    /// Whether a registry takes `path` as the name of a repository.
+    pub fn is_repository(path: &str) -> bool {
+        path.len() <= LONGEST_NAME
+            && path.split('/').all(|part| fits!("[a-z0-9]+((\\.|_|__|-+)[a-z0-9]+)*", part))
+    }
+
+    /// Whether a registry takes `text` as a tag.
+    pub fn is_tag(text: &str) -> bool {
+        fits!("[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,127}", text)
+    }
+
+    /// Whether `text` is `sha256:` and 64 hex digits.
+    pub fn is_digest(text: &str) -> bool {
+        fits!("sha256:[0-9a-f]{64}", text)
+    }
+
+    /// Whether both names are known to lead to one image: by digest if both have one, or else by name and tag.
+    pub fn is_same_image(&self, other: &Self) -> bool {
+        match (&self.digest, &other.digest) {
+            (Some(ours), Some(theirs)) => ours == theirs,
+            _ => {
+                (&self.host, &self.repository, &self.tag)
+                    == (&other.host, &other.repository, &other.tag)
+            }
+        }
+    }
+}
+
+impl FromStr for Reference {
+    type Err = BadReference;
+
+    fn from_str(text: &str) -> Result<Self, BadReference> {
+        let check = |holds, hint| require(holds, text, "an image reference", hint);
+        check(!text.contains("://"), "leave out the scheme")?;
+        let (named, digest) =
+            text.split_once('@').map_or((text, None), |(named, digest)| (named, Some(digest)));
+        check(digest.is_none_or(Self::is_digest), "a digest is `sha256:` and 64 hex digits")?;
+        let (host, rest) = match named.split_once('/') {
+            Some((first, rest)) if first.contains(['.', ':']) || first == "localhost" => {
+                (first, rest)
+            }
+            _ => (DOCKER_HUB, named),
+        };
+        let host: Host = host.parse()?;
+        let (path, tag) =
+            rest.split_once(':').map_or((rest, None), |(path, tag)| (path, Some(tag)));
+        check(
+            tag.is_none_or(Self::is_tag),
+            "a tag has up to 128 letters, digits, `_`, `.` and `-`",
+        )?;
+        let is_official = host.0 == DOCKER_HUB && !path.contains('/');
+        let repository = if is_official { format!("library/{path}") } else { path.into() };
+        check(
+            Self::is_repository(&repository),
+            "a repository has lower-case letters and digits, joined by `/`, `.`, `_` or `-`",
+        )?;
+        let tag = tag.or_else(|| digest.is_none().then_some("latest"));
+        Ok(Self { host, repository, tag: tag.map(Into::into), digest: digest.map(Into::into) })
+    }
+}
+
+/// What an image runs on, as `linux/arm64` or `linux/arm/v7`.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Platform {
+    pub architecture: String,
+    pub os: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
+}
+
+impl FromStr for Platform {
+    type Err = BadReference;
+
+    fn from_str(text: &str) -> Result<Self, BadReference> {
+        require(
+            fits!("[a-z0-9]+(/[a-z0-9]+){1,2}", text),
+            text,
+            "a platform",
+            "write OS/ARCH, as in linux/arm64",
+        )?;
+        let mut parts = text.split('/').map(String::from);
+        let (os, architecture) =
+            (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        Ok(Self { architecture, os, variant: parts.next() })
+    }
+}
+
+/// Where a plain file is served.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileUrl {
+    pub plain_http: bool,
+    pub host: Host,
+    pub path: String,
+}
+
+impl FromStr for FileUrl {
+    type Err = BadReference;
+
+    fn from_str(text: &str) -> Result<Self, BadReference> {
+        let valid = fits!("https?://[^/]+/[!-\"$->@-~]*", text);
+        require(
+            valid,
+            text,
+            "a file's URL",
+            "write https://HOST/PATH, in ASCII and with no query",
+        )?;
+        let (scheme, rest) = text.split_once("://").unwrap_or_default();
+        let (host, path) = rest.split_once('/').unwrap_or_default();
+        Ok(Self { plain_http: scheme == "http", host: host.parse()?, path: format!("/{path}") })
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.host, self.repository)?;
+        self.tag.iter().try_for_each(|tag| write!(f, ":{tag}"))?;
+        self.digest.iter().try_for_each(|digest| write!(f, "@{digest}"))
+    }
+}
+
+impl fmt::Display for FileUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}{}", if self.plain_http { "http" } else { "https" }, self.host, self.path)
+    }
+}

@@ -1,0 +1,39 @@
+//! Snapshot files, in the form that insta reads and writes.
+
+/// The ending of an accepted snapshot's file name.
+pub const ACCEPTED: &str = ".snap";
+/// The ending of a snapshot that waits for review.
+pub const PENDING: &str = ".snap.new";
+/// The folder, beside a scenario file, that holds its snapshots.
+pub const FOLDER: &str = "snapshots";
+
+/// A snapshot file's text for the outcome `body` of the case `id`.
+pub fn render(id: &str, body: &str) -> String {
+    let header = serde_yaml::to_string(&serde_json::json!({"description": id})).unwrap_or_default();
+    format!("---\n{header}---\n{}\n", body.trim_end())
+}
+
+/// The id of the case that a snapshot file was recorded for.
+pub fn id(file: &str) -> Option<String> {
+    let header = file.trim_start_matches('\u{feff}').split("---").nth(1)?;
+    serde_yaml::from_str::<serde_yaml::Value>(header).ok()?["description"].as_str().map(Into::into)
+}
+
+/// The outcome in a snapshot file, whatever line endings it was checked out with.
+pub fn body(file: &str) -> String {
+    let text = file.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let below_header = text.strip_prefix("---\n").and_then(|rest| rest.split_once("---\n"));
+    format!("{}\n", below_header.map_or(text.as_str(), |(_, body)| body).trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_checkout_with_crlf_and_a_bom_holds_the_same_outcome() {
+        let body = "format: 1\noutput: |-\n  ---\n  x\n";
+        let file = super::render("a/b", body);
+        assert_eq!(super::body(&file), body);
+        assert_eq!(super::id(&file).as_deref(), Some("a/b"));
+        assert_eq!(super::body(&format!("\u{feff}{}", file.replace('\n', "\r\n"))), body);
+    }
+}

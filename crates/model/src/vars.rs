@@ -1,0 +1,157 @@
+//! `${{ name }}` in a scenario's text.
+
+use std::collections::BTreeSet;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use regex::{Captures, Regex};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::scenario::Values;
+
+/// The variables that every case has. `value` is set only for an `identify` step.
+pub const BUILT_IN: [&str; 6] = ["home", "work", "ca-file", "ca-bundle", "webhook-url", "value"];
+/// How deep a variable may refer to others.
+const DEEPEST: usize = 8;
+const LONGEST_TEXT: usize = 16 << 20;
+
+static REFERENCE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$\{\{\s*([^\s{}]+)\s*\}\}").expect("a valid pattern"));
+
+/// A variable that cannot be put in.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum VarError {
+    #[error(
+        "the variable `{0}` has no value here; set it in `vars`, or capture it in an earlier step"
+    )]
+    Unset(String),
+    #[error("the variable `{0}` refers to itself, or grows too large; write its value out")]
+    Circular(String),
+    #[error("{0}")]
+    Invalid(String),
+}
+
+/// The variables of one run. It remembers which were used, which is how a setting fires.
+#[derive(Debug, Default)]
+pub struct Vars {
+    templates: Values,
+    literals: Values,
+    used: Mutex<BTreeSet<String>>,
+}
+
+impl Vars {
+    /// Sets a variable whose value may refer to others.
+    pub fn define(&mut self, name: &str, template: &str) {
+        self.literals.swap_remove(name);
+        self.templates.insert(name.into(), template.into());
+    }
+
+    /// Sets a variable to a value that is taken as it is.
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.literals.insert(name.into(), value.into());
+    }
+
+    pub fn was_used(&self, name: &str) -> bool {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).contains(name)
+    }
+
+    /// `text` with every variable put in.
+    pub fn fill(&self, text: &str) -> Result<String, VarError> {
+        replace(text, |name| self.value(name, 0))
+    }
+
+    /// A copy of `value` with every variable in its strings and keys put in.
+    pub fn fill_all<T: Serialize + DeserializeOwned>(&self, value: &T) -> Result<T, VarError> {
+        let invalid = |error: serde_json::Error| VarError::Invalid(error.to_string());
+        serde_json::from_value(self.fill_value(serde_json::to_value(value).map_err(invalid)?)?)
+            .map_err(invalid)
+    }
+
+    /// A command's words. A value stays within its word, whatever it holds.
+    pub fn words(&self, line: &str) -> Result<Vec<String>, VarError> {
+        split_command(line).map_err(VarError::Invalid)?.iter().map(|word| self.fill(word)).collect()
+    }
+
+    /// A shell script that reads each value from the environment, and that environment.
+    pub fn script(&self, script: &str) -> Result<(String, Values), VarError> {
+        let mut env = Values::new();
+        let script = replace(script, |name| {
+            let holder = format!("SHAKEDOWN_VALUE_{}", env.len());
+            env.insert(holder.clone(), self.value(name, 0)?);
+            Ok(format!("\"${{{holder}}}\""))
+        })?;
+        Ok((script, env))
+    }
+
+    fn value(&self, name: &str, depth: usize) -> Result<String, VarError> {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into());
+        match (self.literals.get(name), self.templates.get(name)) {
+            (Some(literal), _) => Ok(literal.clone()),
+            (None, Some(_)) if depth == DEEPEST => Err(VarError::Circular(name.into())),
+            (None, Some(template)) => replace(template, |inner| self.value(inner, depth + 1)),
+            (None, None) => Err(VarError::Unset(name.into())),
+        }
+    }
+
+    fn fill_value(&self, value: Value) -> Result<Value, VarError> {
+        Ok(match value {
+            Value::String(text) => self.fill(&text)?.into(),
+            Value::Array(items) => {
+                items.into_iter().map(|item| self.fill_value(item)).collect::<Result<_, _>>()?
+            }
+            Value::Object(fields) => {
+                let fields = fields
+                    .into_iter()
+                    .map(|(key, value)| Ok((self.fill(&key)?, self.fill_value(value)?)));
+                Value::Object(fields.collect::<Result<_, _>>()?)
+            }
+            other => other,
+        })
+    }
+}
+
+fn replace(
+    text: &str,
+    mut value: impl FnMut(&str) -> Result<String, VarError>,
+) -> Result<String, VarError> {
+    let mut filled = String::new();
+    let mut copied = 0;
+    for found in REFERENCE.captures_iter(text) {
+        filled.push_str(&text[copied..found.get_match().start()]);
+        filled.push_str(&value(&found[1])?);
+        copied = found.get_match().end();
+        if filled.len() > LONGEST_TEXT {
+            return Err(VarError::Circular(found[1].into()));
+        }
+    }
+    Ok(filled + &text[copied..])
+}
+
+/// Each reference in `text`, as it is written and by its name.
+pub(crate) fn references(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    REFERENCE
+        .captures_iter(text)
+        .map(|found| found.extract::<1>())
+        .map(|(written, [name])| (written, name))
+}
+
+/// Splits a command into words, with its references left in place.
+pub(crate) fn split_command(line: &str) -> Result<Vec<String>, String> {
+    let tight =
+        REFERENCE.replace_all(line, |found: &Captures<'_>| format!("${{{{{}}}}}", &found[1]));
+    let words =
+        shlex::split(&tight).ok_or_else(|| format!("`{line}` has an open quote; close it"))?;
+    // An operator in quotes is an ordinary argument, so it must be bare both before and after splitting.
+    let is_operator = |word: &&String| {
+        ["|", "||", "&&", ";", ">", ">>", "<", "2>&1"].contains(&word.as_str())
+            && tight.split_whitespace().any(|bare| bare == *word)
+    };
+    match words.iter().find(is_operator) {
+        Some(operator) => {
+            Err(format!("`run` has no shell, so `{operator}` would be an argument; use `sh`"))
+        }
+        None if words.is_empty() => Err("the command is empty; write one".into()),
+        None => Ok(words),
+    }
+}

@@ -1,0 +1,96 @@
+//! What a case says about its subject.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What a case says about its subject.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// The control passes, the fault fired, and the checks pass.
+    Survives,
+    /// The control passes, the fault fired, and the checks fail.
+    Exposed,
+    /// The control fails, so the fault is not the cause.
+    AlwaysFails,
+    /// The control passes and the fault never fired, so nothing is known.
+    Untouched,
+    /// A requirement is missing.
+    NotRun,
+    /// The harness itself broke.
+    Error,
+}
+
+impl Verdict {
+    /// The verdict that follows from what was observed.
+    pub fn of(control_passed: bool, fault_fired: bool, faulted_passed: bool) -> Self {
+        match (control_passed, fault_fired, faulted_passed) {
+            (false, ..) => Self::AlwaysFails,
+            (true, false, _) => Self::Untouched,
+            (true, true, true) => Self::Survives,
+            (true, true, false) => Self::Exposed,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Survives => "survives",
+            Self::Exposed => "exposed",
+            Self::AlwaysFails => "always-fails",
+            Self::Untouched => "untouched",
+            Self::NotRun => "not-run",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// Whether a case speaks of the real tool.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Evidence {
+    /// The named tool's own binary ran.
+    #[default]
+    Real,
+    /// A stand-in played a part. It says nothing about the real tool.
+    Model,
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Real => "real",
+            Self::Model => "model",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Verdict;
+
+    #[rstest::rstest]
+    #[case(true, true, true, Verdict::Survives)]
+    #[case(true, true, false, Verdict::Exposed)]
+    #[case(false, true, false, Verdict::AlwaysFails)]
+    #[case(false, true, true, Verdict::AlwaysFails)]
+    #[case(true, false, true, Verdict::Untouched)]
+    #[case(true, false, false, Verdict::Untouched)]
+    fn follows_from_observations(
+        #[case] control: bool,
+        #[case] fired: bool,
+        #[case] faulted: bool,
+        #[case] verdict: Verdict,
+    ) {
+        assert_eq!(Verdict::of(control, fired, faulted), verdict);
+    }
+}
