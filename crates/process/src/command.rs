@@ -1,0 +1,172 @@
+//! The one way in which Shakedown runs a program.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+use crate::tree::Tree;
+use crate::{Capture, Daemon, Ending, Output};
+
+/// How long to wait for the pipes to close once the whole tree has been killed.
+const DRAIN_LIMIT: Duration = Duration::from_secs(2);
+
+/// A program to run, with an empty environment, no standard input and a time limit.
+///
+/// The fields are public so that a lab can run the same description inside a container.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Command {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    pub env: BTreeMap<OsString, OsString>,
+    pub dir: Option<PathBuf>,
+    pub stdin: Option<Vec<u8>>,
+    pub timeout: Duration,
+}
+
+impl Command {
+    /// A command with a time limit of two minutes.
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Self {
+            program: program.as_ref().into(),
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            dir: None,
+            stdin: None,
+            timeout: Duration::from_secs(120),
+        }
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.env.insert(name.as_ref().into(), value.as_ref().into());
+        self
+    }
+
+    pub fn envs(
+        self,
+        vars: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> Self {
+        vars.into_iter().fold(self, |command, (name, value)| command.env(name, value))
+    }
+
+    /// Passes on this process's whole environment: for our own chores, never for a subject.
+    pub fn inherit_env(self) -> Self {
+        self.envs(std::env::vars_os())
+    }
+
+    pub fn dir(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.dir = Some(dir.into());
+        self
+    }
+
+    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.stdin = Some(bytes.into());
+        self
+    }
+
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = limit;
+        self
+    }
+
+    /// Runs to the end or to the time limit, then kills whatever the program left running.
+    ///
+    /// Dropping the future kills the tree too. Only a failure to start is an error.
+    pub async fn output(&self) -> Result<Output> {
+        let stdin = self.stdin.as_ref().map_or_else(Stdio::null, |_| Stdio::piped());
+        let (mut child, tree) = self.spawn(stdin, Stdio::piped(), Stdio::piped())?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
+        let ending = {
+            let talk = async {
+                let feed = async {
+                    if let (Some(mut pipe), Some(bytes)) = (pipes.0, &self.stdin) {
+                        // A program may exit without reading its input.
+                        let _ = pipe.write_all(bytes).await;
+                    }
+                };
+                tokio::join!(feed, drain(pipes.1, &mut stdout), drain(pipes.2, &mut stderr));
+            };
+            let wait = async {
+                let ending = match tokio::time::timeout(self.timeout, child.wait()).await {
+                    Ok(status) => status?.into(),
+                    Err(_) => Ending::TimedOut,
+                };
+                drop(tree);
+                child.wait().await?;
+                anyhow::Ok(ending)
+            };
+            tokio::pin!(talk, wait);
+            tokio::select! {
+                () = &mut talk => wait.await?,
+                ending = &mut wait => {
+                    let _ = tokio::time::timeout(DRAIN_LIMIT, talk).await;
+                    ending?
+                }
+            }
+        };
+        Ok(Output { ending, stdout: stdout.into_text(), stderr: stderr.into_text() })
+    }
+
+    /// Like [`Self::output`], but anything other than exit status 0 is an error.
+    pub async fn checked(&self) -> Result<Output> {
+        self.output().await?.ensure_success(self)
+    }
+
+    /// Starts a server that writes to `log` and lives until the result is dropped.
+    pub fn daemon(&self, log: &Path) -> Result<Daemon> {
+        let file = std::fs::File::create(log)
+            .with_context(|| format!("cannot write {}", log.display()))?;
+        let (child, tree) = self.spawn(Stdio::null(), file.try_clone()?.into(), file.into())?;
+        Ok(Daemon::new(self, child, tree, log))
+    }
+
+    fn spawn(
+        &self,
+        stdin: Stdio,
+        stdout: Stdio,
+        stderr: Stdio,
+    ) -> Result<(tokio::process::Child, Tree)> {
+        let mut command = tokio::process::Command::new(&self.program);
+        command.args(&self.args).env_clear().envs(&self.env);
+        command.stdin(stdin).stdout(stdout).stderr(stderr);
+        if let Some(dir) = &self.dir {
+            command.current_dir(dir);
+        }
+        Tree::spawn(command).with_context(|| format!("cannot start `{self}`"))
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words: Vec<_> = std::iter::once(&self.program)
+            .chain(&self.args)
+            .map(|word| word.to_string_lossy())
+            .collect();
+        let line = shlex::try_join(words.iter().map(AsRef::as_ref));
+        f.write_str(&line.unwrap_or_else(|_| words.join(" ")))
+    }
+}
+
+async fn drain(pipe: Option<impl AsyncRead + Unpin>, capture: &mut Capture) {
+    let Some(mut pipe) = pipe else { return };
+    let mut buffer = vec![0; 64 << 10];
+    while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+        capture.push(&buffer[..length]);
+    }
+}

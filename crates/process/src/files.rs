@@ -1,0 +1,33 @@
+//! Writing files that must be whole, or private.
+
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+/// Replaces `path` in one step, so that a reader never sees half a file. Makes missing folders.
+pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    write_with_mode(path, contents.as_ref(), 0o666)
+}
+
+/// Like [`write_atomically`], for a file that only its owner may read.
+pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    write_with_mode(path, contents.as_ref(), 0o600)
+}
+
+fn write_with_mode(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
+    let write = || -> Result<()> {
+        let path = std::path::absolute(path)?;
+        let folder = path.parent().context("it is not a file's path")?;
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(mode))
+            .tempfile_in(folder)?;
+        file.write_all(contents)?;
+        file.persist(&path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,16 @@
+//! Bounded child processes, and the lease that ends them with their owner.
+
+mod capture;
+mod command;
+mod daemon;
+mod files;
+mod lease;
+mod output;
+mod tree;
+
+pub use capture::Capture;
+pub use command::Command;
+pub use daemon::Daemon;
+pub use files::{write_atomically, write_private};
+pub use lease::Lease;
+pub use output::{Ending, Output};

@@ -1,0 +1,121 @@
+//! Nothing outlives an owner that is killed, and a sweep touches no live run.
+//!
+//! Each test runs itself again as a child, to play a part in a temporary folder of its own.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::{env, fs, thread};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use shakedown_process::{Lease, write_atomically};
+use tempfile::TempDir;
+use tokio::process::{Child, Command};
+
+use crate::{background, id_in, is_alive, shell, until, until_dead};
+
+const PART: &str = "TEST_PART";
+const DAEMONS: [(&str, &str); 3] = [("", "plain"), ("setsid", "detached"), ("env -i", "unmarked")];
+
+/// In a child, plays its part and exits.
+async fn play_part() {
+    match env::var(PART).as_deref() {
+        Ok("owner") => {
+            write_atomically(
+                Path::new("lease"),
+                Lease::current().unwrap().dir().as_os_str().as_bytes(),
+            )
+            .unwrap();
+            let scripts = DAEMONS.map(|(launcher, name)| background(launcher, name));
+            shell(&format!("{}; wait", scripts.join("\n"))).output().await.unwrap();
+        }
+        Ok("sweeper") => fs::write("swept", Lease::sweep().unwrap().to_string()).unwrap(),
+        _ => return,
+    }
+    std::process::exit(0);
+}
+
+fn cast(part: &str, temp: &Path, dir: &Path) -> Child {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command
+        .args(["--exact", thread::current().name().unwrap()])
+        .env(PART, part)
+        .env("TMPDIR", temp);
+    command.current_dir(dir).stdout(Stdio::null()).kill_on_drop(true).spawn().unwrap()
+}
+
+/// Short, because a lease passes over a long `TMPDIR`.
+fn private_temp() -> TempDir {
+    TempDir::new_in("/tmp").unwrap()
+}
+
+struct Owner {
+    process: Child,
+    lease: PathBuf,
+    daemons: Vec<i32>,
+}
+
+impl Owner {
+    async fn start(temp: &Path) -> Self {
+        let dir = TempDir::new_in(temp).unwrap().keep();
+        let process = cast("owner", temp, &dir);
+        let mut daemons = Vec::new();
+        for (_, name) in DAEMONS {
+            daemons.push(id_in(&dir.join(name)).await);
+        }
+        Self { process, lease: fs::read_to_string(dir.join("lease")).unwrap().into(), daemons }
+    }
+
+    fn is_intact(&self) -> bool {
+        self.lease.exists() && self.daemons.iter().all(|id| is_alive(*id))
+    }
+
+    async fn until_gone(&self) {
+        for id in &self.daemons {
+            until_dead(*id).await;
+        }
+        until("the lease's folder is gone", || !self.lease.exists()).await;
+    }
+
+    /// The only process whose last argument is this owner's private folder.
+    fn watchdog(&self) -> i32 {
+        let ending = [self.lease.as_os_str().as_bytes(), b"\0"].concat();
+        let mut processes = fs::read_dir("/proc").unwrap().flatten();
+        let found = processes.find(|process| {
+            fs::read(process.path().join("cmdline")).is_ok_and(|line| line.ends_with(&ending))
+        });
+        found.unwrap().file_name().to_str().unwrap().parse().unwrap()
+    }
+}
+
+#[tokio::test]
+async fn the_watchdog_cleans_up_after_sigkill() {
+    play_part().await;
+    let temp = private_temp();
+    let (mut killed, bystander) =
+        (Owner::start(temp.path()).await, Owner::start(temp.path()).await);
+    assert!(killed.is_intact());
+    killed.process.kill().await.unwrap();
+    killed.until_gone().await;
+    assert!(bystander.is_intact());
+}
+
+#[tokio::test]
+async fn a_sweep_cleans_up_when_the_watchdog_died_too() {
+    play_part().await;
+    let temp = private_temp();
+    let (mut killed, bystander) =
+        (Owner::start(temp.path()).await, Owner::start(temp.path()).await);
+    let watchdog = killed.watchdog();
+    kill(Pid::from_raw(watchdog), Signal::SIGKILL).unwrap();
+    until_dead(watchdog).await;
+    killed.process.kill().await.unwrap();
+    assert!(killed.is_intact());
+
+    assert!(cast("sweeper", temp.path(), temp.path()).wait().await.unwrap().success());
+
+    assert_eq!(fs::read_to_string(temp.path().join("swept")).unwrap(), "1");
+    killed.until_gone().await;
+    assert!(bystander.is_intact());
+}

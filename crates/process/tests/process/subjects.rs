@@ -1,0 +1,115 @@
+//! A subject is bounded, ended with its whole tree, and reported.
+
+use std::fs;
+use std::time::Duration;
+
+use nix::sys::resource::{UsageWho, getrusage};
+use rstest::rstest;
+use shakedown_process::{Command, Ending};
+use tempfile::TempDir;
+
+use crate::{PATIENCE, background, id_in, is_alive, shell, until, until_dead};
+
+#[rstest]
+#[case::sleeps("sleep 300")]
+#[case::ignores_signals("trap '' TERM INT HUP; sleep 300")]
+#[case::closes_its_output("exec >&- 2>&-; sleep 300")]
+#[case::stops_itself("kill -STOP $$")]
+#[case::never_stops_printing("yes")]
+#[tokio::test]
+async fn a_subject_that_hangs_times_out(#[case] script: &str) {
+    let command = shell(script).timeout(Duration::from_millis(500));
+    let output = tokio::time::timeout(PATIENCE, command.output()).await.unwrap().unwrap();
+    assert_eq!(output.ending, Ending::TimedOut);
+}
+
+#[tokio::test]
+async fn standard_input_is_empty_unless_given() {
+    assert_eq!(shell("wc -c").checked().await.unwrap().stdout, "0\n");
+    // More than a pipe holds, both for a program that answers as it reads and one that never reads.
+    let input = "x".repeat(1 << 20);
+    assert!(shell("cat").stdin(input.clone()).checked().await.unwrap().stdout == input);
+    assert_eq!(shell("exit 4").stdin(input).output().await.unwrap().ending, Ending::Exited(4));
+}
+
+#[rstest]
+#[case::in_the_background("")]
+#[case::in_a_new_session("setsid")]
+#[case::with_an_empty_environment("env -i")]
+#[tokio::test]
+async fn what_a_subject_leaves_running_is_ended(#[case] launcher: &str) {
+    let dir = TempDir::new().unwrap();
+    let command = shell(&format!("{}; echo done", background(launcher, "daemon"))).dir(dir.path());
+    assert_eq!(command.checked().await.unwrap().stdout, "done\n");
+    until_dead(id_in(&dir.path().join("daemon")).await).await;
+}
+
+#[tokio::test]
+async fn a_daemons_own_unmarked_child_is_ended() {
+    let dir = TempDir::new().unwrap();
+    fs::write(dir.path().join("daemon.sh"), format!("{}; wait", background("env -i", "child")))
+        .unwrap();
+    let script = "setsid sh daemon.sh & until [ -e child ]; do sleep 0.01; done";
+    shell(script).dir(dir.path()).checked().await.unwrap();
+    until_dead(id_in(&dir.path().join("child")).await).await;
+}
+
+#[tokio::test]
+async fn cancelling_ends_that_tree_and_no_other() {
+    let dir = TempDir::new().unwrap();
+    let command = |name| shell(&format!("{}; wait", background("setsid", name))).dir(dir.path());
+    let server = command("server").daemon(&dir.path().join("log")).unwrap();
+    let server_id = id_in(&dir.path().join("server")).await;
+    let (subject, file) = (command("subject"), dir.path().join("subject"));
+    let subject_id = tokio::select! {
+        output = subject.output() => panic!("the subject ended by itself: {output:?}"),
+        id = id_in(&file) => id,
+    };
+    until_dead(subject_id).await;
+    assert!(is_alive(server_id));
+    drop(server);
+    until_dead(server_id).await;
+}
+
+#[tokio::test]
+async fn a_gigabyte_of_output_keeps_its_start_and_end_in_bounded_memory() {
+    let script = "echo first; head -c 1000000000 /dev/zero; echo last";
+    let text = shell(script).checked().await.unwrap().stdout;
+    assert!(text.starts_with("first\n") && text.ends_with("last\n"));
+    assert!(text.contains("bytes of output left out") && text.len() < 5 << 20);
+    let peak_megabytes = getrusage(UsageWho::RUSAGE_SELF).unwrap().max_rss() >> 10;
+    assert!(peak_megabytes < 150, "{peak_megabytes} MB");
+}
+
+#[tokio::test]
+async fn invalid_utf8_is_replaced() {
+    let output = shell(r"printf 'a\377b'; printf 'c\303' >&2").checked().await.unwrap();
+    assert_eq!((output.stdout.as_str(), output.stderr.as_str()), ("a\u{fffd}b", "c\u{fffd}"));
+}
+
+#[tokio::test]
+async fn a_subject_sees_nothing_of_our_environment() {
+    let output = Command::new("/usr/bin/env").env("GIVEN", "yes").checked().await.unwrap();
+    let names: Vec<_> = output.stdout.lines().map(|line| line.split('=').next().unwrap()).collect();
+    assert_eq!(names, ["GIVEN", "SHAKEDOWN_PROCESS"]);
+}
+
+#[rstest]
+#[case("echo why >&2; exit 3", "`/bin/sh -c 'echo why >&2; exit 3'` failed (exit 3):\nwhy")]
+#[case("kill -KILL $$", "failed (killed by signal 9)")]
+#[tokio::test]
+async fn a_failure_holds_a_line_to_paste_and_the_output(#[case] script: &str, #[case] text: &str) {
+    let error = shell(script).checked().await.unwrap_err().to_string();
+    assert!(error.contains(text), "{error}");
+}
+
+#[tokio::test]
+async fn a_dead_server_is_reported_with_its_log() {
+    let dir = TempDir::new().unwrap();
+    let server = shell("echo port in use; exit 1").daemon(&dir.path().join("log")).unwrap();
+    until("the server has stopped", || server.ensure_running().is_err()).await;
+    assert_eq!(
+        server.ensure_running().unwrap_err().to_string(),
+        "sh stopped (exit 1):\nport in use"
+    );
+}

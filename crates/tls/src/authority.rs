@@ -1,0 +1,106 @@
+//! Issues certificates that nothing outside a run trusts.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType,
+    ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
+};
+use rustls::ServerConfig;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::TlsAcceptor;
+
+/// A certificate authority whose key lives in memory only.
+pub struct Authority {
+    issuer: CertifiedIssuer<'static, KeyPair>,
+}
+
+/// A certificate and its key.
+#[derive(Clone)]
+pub struct Identity {
+    pub certificate_pem: String,
+    pub key_pem: String,
+}
+
+impl Authority {
+    /// A new authority that nothing trusts yet.
+    pub fn new(name: &str) -> Result<Self> {
+        let mut params = params(name, Vec::new())?;
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
+        Ok(Self { issuer: CertifiedIssuer::self_signed(params, KeyPair::generate()?)? })
+    }
+
+    /// The authority that this process tells its subjects and labs to trust.
+    pub fn shared() -> Result<&'static Self> {
+        static SHARED: OnceLock<Result<Authority>> = OnceLock::new();
+        let shared = SHARED.get_or_init(|| Self::new("Shakedown"));
+        shared.as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
+
+    pub fn certificate_pem(&self) -> String {
+        self.issuer.pem()
+    }
+
+    /// A server's identity, valid for these host names or IP addresses.
+    pub fn server(&self, names: &[&str]) -> Result<Identity> {
+        let names = names.iter().map(ToString::to_string).collect();
+        self.issue(params("server", names)?, ExtendedKeyUsagePurpose::ServerAuth)
+    }
+
+    /// A client's identity, which Kubernetes reads as a user in a group.
+    pub fn client(&self, user: &str, group: &str) -> Result<Identity> {
+        let mut params = params(user, Vec::new())?;
+        params.distinguished_name.push(DnType::OrganizationName, group);
+        self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
+    }
+
+    fn issue(
+        &self,
+        mut params: CertificateParams,
+        usage: ExtendedKeyUsagePurpose,
+    ) -> Result<Identity> {
+        params.extended_key_usages = vec![usage];
+        params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+        params.use_authority_key_identifier_extension = true;
+        let key = KeyPair::generate()?;
+        let certificate = params.signed_by(&key, &self.issuer)?;
+        Ok(Identity { certificate_pem: certificate.pem(), key_pem: key.serialize_pem() })
+    }
+}
+
+impl Identity {
+    /// The certificate chain and the key, as rustls takes them.
+    pub fn to_der(&self) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>)> {
+        let chain = CertificateDer::pem_slice_iter(self.certificate_pem.as_bytes());
+        Ok((
+            chain.collect::<Result<_, _>>()?,
+            PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes())?,
+        ))
+    }
+
+    /// Server settings that present this identity and offer HTTP/2 and HTTP/1.1.
+    pub fn server_config(&self) -> Result<ServerConfig> {
+        let (chain, key) = self.to_der()?;
+        let mut config = ServerConfig::builder_with_provider(crate::provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(chain, key)?;
+        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        Ok(config)
+    }
+
+    /// Accepts connections with [`Self::server_config`].
+    pub fn acceptor(&self) -> Result<TlsAcceptor> {
+        Ok(Arc::new(self.server_config()?).into())
+    }
+}
+
+fn params(common_name: &str, names: Vec<String>) -> Result<CertificateParams> {
+    let mut params = CertificateParams::new(names)?;
+    params.distinguished_name = DistinguishedName::new();
+    params.distinguished_name.push(DnType::CommonName, common_name);
+    Ok(params)
+}

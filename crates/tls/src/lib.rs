@@ -1,0 +1,24 @@
+//! A throw-away certificate authority, and loopback HTTP servers that use it.
+
+mod authority;
+mod body;
+mod server;
+
+pub use authority::{Authority, Identity};
+pub use body::{Body, BoxError, full, respond};
+pub use server::{Server, bind_loopback, serve_connection};
+
+/// The cryptography of every connection.
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, which throw-away keys don't need"
+)]
+pub fn provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// Makes `ring` the process's provider, for libraries that build their own TLS settings.
+pub fn install_provider() {
+    // An error only means that a provider is there already.
+    let _ = provider().install_default();
+}

@@ -1,0 +1,75 @@
+//! Listeners that bind loopback alone, and end with their owner.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use http::{Request, Response};
+use hyper::body::Incoming;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{Body, BoxError};
+
+/// Binds a free port of 127.0.0.1.
+pub async fn bind_loopback() -> Result<TcpListener> {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on 127.0.0.1")
+}
+
+/// A running listener. Dropping it closes the port and every connection.
+#[derive(Debug)]
+pub struct Server {
+    address: SocketAddr,
+    _accepting: AbortOnDropHandle<()>,
+}
+
+impl Server {
+    /// Calls `on_connection` in a task of its own for each client.
+    pub fn spawn<F>(
+        listener: TcpListener,
+        on_connection: impl Fn(TcpStream) -> F + Send + 'static,
+    ) -> Result<Self>
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let address = listener.local_addr()?;
+        let accepting = tokio::spawn(async move {
+            let mut connections = JoinSet::new();
+            loop {
+                match listener.accept().await {
+                    Ok((stream, _)) => {
+                        let _ = stream.set_nodelay(true);
+                        connections.spawn(on_connection(stream));
+                    }
+                    // Out of file handles: let some close rather than spin.
+                    Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
+                }
+                while connections.try_join_next().is_some() {}
+            }
+        });
+        Ok(Self { address, _accepting: AbortOnDropHandle::new(accepting) })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+}
+
+/// Speaks HTTP/1.1 (with upgrades) or HTTP/2 until the client leaves.
+///
+/// An error from `handler` drops the connection or the stream without an answer.
+pub async fn serve_connection<F>(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    handler: impl Fn(Request<Incoming>) -> F + Send,
+) where
+    F: Future<Output = Result<Response<Body>, BoxError>> + Send + 'static,
+{
+    let builder = auto::Builder::new(TokioExecutor::new());
+    // Clients hang up rudely all the time, and that is theirs to report.
+    let _ = builder.serve_connection_with_upgrades(TokioIo::new(stream), service_fn(handler)).await;
+}
