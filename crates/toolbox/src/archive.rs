@@ -1,0 +1,49 @@
+//! Hashes and unpacks the two kinds of conda package.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use sha2::{Digest, Sha256};
+
+pub(crate) fn sha256(path: &Path) -> Result<String> {
+    let (mut file, mut hasher) = (File::open(path)?, Sha256::new());
+    let mut buffer = vec![0; 256 << 10];
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hex::encode(hasher.finalize())),
+            length => hasher.update(&buffer[..length]),
+        }
+    }
+}
+
+pub(crate) fn unpack(archive: &Path, into: &Path) -> Result<()> {
+    let file = BufReader::new(File::open(archive)?);
+    match archive.extension().and_then(|extension| extension.to_str()) {
+        Some("bz2") => unpack_tar(bzip2::bufread::MultiBzDecoder::new(file), into),
+        Some("conda") => {
+            let mut zip = zip::ZipArchive::new(file)?;
+            for number in 0..zip.len() {
+                let member = zip.by_index(number)?;
+                if member.name_raw().starts_with(b"pkg-") {
+                    return unpack_tar(zstd::Decoder::new(member)?, into);
+                }
+            }
+            bail!("it holds no pkg-*.tar.zst")
+        }
+        _ => bail!("only .conda and .tar.bz2 packages can be unpacked"),
+    }
+}
+
+fn unpack_tar(stream: impl Read, into: &Path) -> Result<()> {
+    for entry in tar::Archive::new(stream).entries()? {
+        let mut entry = entry?;
+        let path = entry.path()?.into_owned();
+        // `unpack_in` skips a path with `..`, and fails where a link would lead the write outside.
+        let inside = path.is_relative()
+            && entry.unpack_in(into).with_context(|| format!("cannot write {}", path.display()))?;
+        ensure!(inside, "{} lies outside the package's folder", path.display());
+    }
+    Ok(())
+}

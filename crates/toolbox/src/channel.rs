@@ -1,0 +1,104 @@
+//! Downloads from conda-forge, or from a mirror of it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use rattler_conda_types::ChannelConfig;
+use reqwest::{Client, StatusCode, Url};
+use tokio::io::AsyncWriteExt;
+
+use crate::Task;
+
+const ATTEMPTS: u32 = 3;
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const STALL_LIMIT: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub(crate) struct Channel {
+    base: Url,
+}
+
+impl Channel {
+    pub fn conda_forge() -> Result<Self> {
+        let server = ChannelConfig::default_with_root_dir("/".into()).channel_alias;
+        Ok(Self { base: server.join("conda-forge/")? })
+    }
+
+    pub fn mirror(address: &str) -> Result<Self> {
+        match Url::parse(&format!("{}/", address.trim_end_matches('/'))) {
+            Ok(base) if matches!(base.scheme(), "http" | "https") => Ok(Self { base }),
+            _ => bail!(
+                "the mirror must be an http or https address, such as https://mirror.example.com/conda-forge"
+            ),
+        }
+    }
+
+    /// Tells one channel's cached index from another's.
+    pub fn address(&self) -> &str {
+        self.base.as_str()
+    }
+
+    /// Saves `path` as `target`, trying again when the transfer breaks or `accept` refuses it.
+    pub async fn download<F>(
+        &self,
+        path: &str,
+        target: &Path,
+        task: &Task,
+        accept: impl Fn() -> F,
+    ) -> Result<()>
+    where
+        F: Future<Output = Result<()>>,
+    {
+        let url = self.base.join(path)?;
+        let mut attempt = 1;
+        loop {
+            let result = match transfer(&url, target, task).await {
+                Ok(()) => accept().await,
+                failed => failed,
+            };
+            match result {
+                Err(error) if attempt < ATTEMPTS && !is_final(&error) => {
+                    tokio::time::sleep(FIRST_PAUSE * attempt * attempt).await;
+                    attempt += 1;
+                }
+                result => return result.with_context(|| advice(url)),
+            }
+        }
+    }
+}
+
+async fn transfer(url: &Url, target: &Path, task: &Task) -> Result<()> {
+    shakedown_tls::install_provider();
+    let client = Client::builder()
+        .user_agent(concat!("shakedown/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(STALL_LIMIT / 4)
+        .read_timeout(STALL_LIMIT)
+        .build()?;
+    let sent = client.get(url.clone()).send().await;
+    let mut response = sent
+        .and_then(|response| response.error_for_status())
+        .map_err(reqwest::Error::without_url)?;
+    let (mut done, total) = (0, response.content_length());
+    let cannot_write = || format!("cannot write {}", target.display());
+    let mut file = tokio::fs::File::create(target).await.with_context(cannot_write)?;
+    while let Some(chunk) = response.chunk().await.context("the download was cut short")? {
+        file.write_all(&chunk).await.with_context(cannot_write)?;
+        done += chunk.len() as u64;
+        task.bytes(done, total);
+    }
+    file.flush().await.with_context(cannot_write)
+}
+
+fn is_final(error: &anyhow::Error) -> bool {
+    let status = error.downcast_ref().and_then(reqwest::Error::status);
+    status.is_some_and(|status| status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS)
+}
+
+fn advice(mut url: Url) -> String {
+    // A mirror's address may hold credentials.
+    let _ = (url.set_username(""), url.set_password(None));
+    format!(
+        "cannot download {url} (set SHAKEDOWN_MIRROR for a mirror, or use `shakedown tools import` offline)"
+    )
+}

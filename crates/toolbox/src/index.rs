@@ -1,0 +1,162 @@
+//! Learns from the channel's index about versions that the lock lacks.
+//!
+//! The index is hundreds of megabytes of JSON, so it is cached compressed and read as a stream.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use sha2::{Digest, Sha256};
+
+use crate::lock::{Lock, Pin, ensure_plain};
+use crate::{Toolbox, Unavailable};
+
+const FRESH_FOR: Duration = Duration::from_secs(3600);
+
+impl Toolbox {
+    /// Adds the versions of these tools that the channel offers, trusting its index for their hashes.
+    ///
+    /// This downloads the whole index, so do it only when the user asks for it.
+    pub async fn with_offered(mut self, names: &[&str]) -> Result<Self> {
+        let packages = names.iter().map(|name| self.lock.package(name).cloned());
+        let builds = self.read_index(packages.collect::<Result<_, _>>()?).await?;
+        let lock = Arc::make_mut(&mut self.lock);
+        for ((package, version), (_, pin)) in builds {
+            lock.pins_mut(self.platform, &package).entry(version).or_insert(pin);
+        }
+        Ok(self)
+    }
+
+    /// Pins each `(name, version)` in the lock at `path`, which may be new. Returns the exact versions.
+    pub async fn add_to_lock(&self, path: &Path, wanted: &[(&str, &str)]) -> Result<Vec<String>> {
+        let mut file = if path.exists() { Lock::read(path)? } else { Lock::default() };
+        let mut known = self.clone();
+        Arc::make_mut(&mut known.lock).overlay(file.clone());
+        let names: Vec<_> = wanted.iter().map(|(name, _)| *name).collect();
+        let lock = known.with_offered(&names).await?.lock;
+        let mut versions = Vec::new();
+        for (name, version) in wanted {
+            let (version, pin) = match lock.find(self.platform, name, Some(version)) {
+                Err(Unavailable::UnknownVersion { locked, .. }) => {
+                    bail!("the channel has no {name} {version}; it offers {}", locked.join(", "))
+                }
+                found => found?,
+            };
+            let pinned = &lock.packages[self.platform];
+            let holds = |package: &&String| {
+                pinned.get(*package).and_then(|pins| pins.get(version)) == Some(pin)
+            };
+            let package =
+                lock.entry(name)?.packages.iter().find(holds).unwrap_or(lock.package(name)?);
+            file.pins_mut(self.platform, package).insert(version.clone(), pin.clone());
+            versions.push(version.clone());
+        }
+        file.write(path)?;
+        Ok(versions)
+    }
+
+    async fn read_index(&self, packages: BTreeSet<String>) -> Result<Builds> {
+        let channel = hex::encode(&Sha256::digest(self.channel.address())[..8]);
+        let key = format!("{channel}-{}-index.json.zst", self.platform);
+        let (claim, cached) = (self.cache.claim(&key).await?, self.cache.archive(&key));
+        let task = self.task("reading the channel's index");
+        let read = async |path: &Path| {
+            let (path, packages) = (path.to_owned(), packages.clone());
+            tokio::task::spawn_blocking(move || scan(&path, &packages)).await?
+        };
+        let age = fs::metadata(&cached)
+            .and_then(|file| file.modified())
+            .ok()
+            .and_then(|at| at.elapsed().ok());
+        if age.is_some_and(|age| age < FRESH_FOR)
+            && let Ok(builds) = read(&cached).await
+        {
+            return Ok(builds);
+        }
+        let (source, partial) =
+            (format!("{}/repodata.json.zst", self.platform), claim.dir.join("download"));
+        self.channel.download(&source, &partial, &task, || async { Ok(()) }).await?;
+        let builds = read(&partial).await.context("the channel's index is damaged; try again")?;
+        fs::rename(partial, cached)?;
+        Ok(builds)
+    }
+}
+
+/// The best build so far, with its rank, by package and version.
+type Builds = BTreeMap<(String, String), ((u64, u64), Pin)>;
+
+#[derive(Deserialize)]
+struct Record {
+    name: String,
+    version: String,
+    #[serde(default)]
+    build_number: u64,
+    timestamp: Option<u64>,
+    sha256: Option<String>,
+}
+
+fn scan(path: &Path, packages: &BTreeSet<String>) -> Result<Builds> {
+    let stream = BufReader::with_capacity(1 << 16, zstd::Decoder::new(File::open(path)?)?);
+    let mut builds = Builds::new();
+    Scan { packages, builds: &mut builds }
+        .deserialize(&mut serde_json::Deserializer::from_reader(stream))?;
+    Ok(builds)
+}
+
+/// Walks the index and its two lists of files, keeping the records of `packages` alone.
+struct Scan<'a> {
+    packages: &'a BTreeSet<String>,
+    builds: &'a mut Builds,
+}
+
+impl Scan<'_> {
+    fn keep(&mut self, file: String, record: Record) {
+        let pin = Pin { file, sha256: record.sha256.unwrap_or_default() };
+        if pin.validate().and(ensure_plain(&record.version)).is_ok() {
+            let rank = (record.build_number, record.timestamp.unwrap_or_default());
+            let best =
+                self.builds.entry((record.name, record.version)).or_insert((rank, pin.clone()));
+            if rank >= best.0 {
+                *best = (rank, pin);
+            }
+        }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Scan<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Scan<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a channel's index")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(mut self, mut map: M) -> Result<(), M::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            // A file is named PACKAGE-VERSION-BUILD.
+            let package = key.rsplitn(3, '-').nth(2);
+            if key == "packages" || key == "packages.conda" {
+                map.next_value_seed(Scan { packages: self.packages, builds: self.builds })?;
+            } else if package.is_some_and(|package| self.packages.contains(package)) {
+                self.keep(key, map.next_value()?);
+            } else {
+                map.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,24 @@
+//! Pinned tools: lock, download, verify and cache.
+//!
+//! All that is known about any one tool is data in `shakedown.lock`.
+
+mod archive;
+mod cache;
+mod channel;
+mod index;
+mod install;
+mod lock;
+mod progress;
+mod tool;
+mod toolbox;
+mod unavailable;
+mod upkeep;
+
+pub use progress::{Progress, Task};
+pub use tool::{OWN_VERSION, Tool};
+pub use toolbox::Toolbox;
+pub use unavailable::Unavailable;
+pub use upkeep::Pruned;
+
+/// The name of a lock, here and in a user's own scenario folder.
+pub const LOCK_FILE: &str = "shakedown.lock";

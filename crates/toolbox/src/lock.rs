@@ -1,0 +1,213 @@
+//! The lock: which package holds each tool, and the hash of each version of each package.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use rattler_conda_types::Version;
+use serde::{Deserialize, Serialize};
+use shakedown_process::write_atomically;
+
+use crate::Unavailable;
+
+const FORMAT: u32 = 1;
+const HEADER: &str =
+    "# Pins tools by version and SHA-256. `shakedown tools lock` writes `packages`.\n";
+
+/// Pins by package name, then by version.
+pub(crate) type Packages = BTreeMap<String, BTreeMap<String, Pin>>;
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Lock {
+    version: u32,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tools: BTreeMap<String, Entry>,
+    /// By platform.
+    #[serde(default)]
+    pub packages: BTreeMap<String, Packages>,
+}
+
+/// What is known about one program.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Entry {
+    /// The first holds today's versions; the others held old ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+    /// For a Terraform provider: its `NAMESPACE/TYPE`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
+    /// For a program that loads providers: the host that it assumes in their addresses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider_host: Option<String>,
+}
+
+/// One archive.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Pin {
+    pub file: String,
+    pub sha256: String,
+}
+
+impl Pin {
+    /// Its name in the cache. Two locks may disagree about a file, so the hash is a part of it.
+    pub fn key(&self) -> String {
+        format!("{}-{}", &self.sha256[..16], self.file)
+    }
+
+    /// Both fields end up in paths.
+    pub fn validate(&self) -> Result<()> {
+        let Self { file, sha256 } = self;
+        ensure_plain(file)?;
+        ensure!(
+            sha256.len() == 64 && sha256.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f')),
+            "the sha256 of {file} must be 64 lower-case hex digits"
+        );
+        Ok(())
+    }
+}
+
+impl Default for Lock {
+    fn default() -> Self {
+        Self { version: FORMAT, tools: BTreeMap::new(), packages: BTreeMap::new() }
+    }
+}
+
+impl Lock {
+    pub fn built_in() -> Result<Self> {
+        Self::parse(include_str!("../shakedown.lock")).context("the built-in lock is broken")
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || Self::parse(&std::fs::read_to_string(path)?);
+        read().with_context(|| format!("cannot use the lock {}", path.display()))
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        write_atomically(path, format!("{HEADER}{}", serde_yaml::to_string(self)?))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let lock: Self = serde_saphyr::from_str(text.trim_start_matches('\u{feff}'))?;
+        ensure!(
+            lock.version == FORMAT,
+            "it has format version {}, and this Shakedown reads {FORMAT}; upgrade Shakedown",
+            lock.version
+        );
+        for (name, entry) in &lock.tools {
+            ensure_plain(name)?;
+            let addresses = entry.provider.iter().chain(&entry.provider_host);
+            addresses.flat_map(|address| address.split('/')).try_for_each(ensure_plain)?;
+        }
+        for (version, pin) in lock.packages.values().flat_map(Packages::values).flatten() {
+            ensure_plain(version)?;
+            pin.validate()?;
+        }
+        Ok(lock)
+    }
+
+    /// Lays `other` over this lock, field by field.
+    pub fn overlay(&mut self, other: Self) {
+        for (name, over) in other.tools {
+            let entry = self.tools.entry(name).or_default();
+            if !over.packages.is_empty() {
+                entry.packages = over.packages;
+            }
+            entry.default = over.default.or(entry.default.take());
+            entry.env.extend(over.env);
+            entry.provider = over.provider.or(entry.provider.take());
+            entry.provider_host = over.provider_host.or(entry.provider_host.take());
+        }
+        for (platform, packages) in other.packages {
+            for (package, pins) in packages {
+                self.pins_mut(&platform, &package).extend(pins);
+            }
+        }
+    }
+
+    pub fn pins_mut(&mut self, platform: &str, package: &str) -> &mut BTreeMap<String, Pin> {
+        self.packages.entry(platform.into()).or_default().entry(package.into()).or_default()
+    }
+
+    pub fn entry(&self, name: &str) -> Result<&Entry, Unavailable> {
+        self.tools.get(name).ok_or_else(|| {
+            let distances =
+                self.tools.keys().map(|known| (strsim::osa_distance(name, known), known));
+            let nearest =
+                distances.min().filter(|(distance, _)| *distance <= name.len().div_ceil(3));
+            Unavailable::UnknownTool {
+                name: name.into(),
+                nearest: nearest.map(|(_, known)| known.clone()),
+            }
+        })
+    }
+
+    /// The package that holds today's versions of a tool.
+    pub fn package(&self, name: &str) -> Result<&String, Unavailable> {
+        self.entry(name)?
+            .packages
+            .first()
+            .ok_or_else(|| Unavailable::NoPackage { name: name.into() })
+    }
+
+    /// A tool's versions, oldest first.
+    pub fn pins(&self, platform: &str, name: &str) -> Result<Vec<(&String, &Pin)>, Unavailable> {
+        self.package(name)?;
+        let unsupported = || Unavailable::Platform { name: name.into(), platform: platform.into() };
+        let packages = self.packages.get(platform).ok_or_else(unsupported)?;
+        let holders = self.entry(name)?.packages.iter().rev();
+        let pins: BTreeMap<_, _> =
+            holders.filter_map(|package| packages.get(package)).flatten().collect();
+        let mut pins = Vec::from_iter(pins);
+        pins.sort_by_cached_key(|(version, _)| version.parse::<Version>().ok());
+        Ok(pins)
+    }
+
+    /// The version that `wanted` stands for: itself, the newest that it begins, or the default.
+    pub fn find(
+        &self,
+        platform: &str,
+        name: &str,
+        wanted: Option<&str>,
+    ) -> Result<(&String, &Pin), Unavailable> {
+        let pins = self.pins(platform, name)?;
+        let wanted = wanted.or(self.entry(name)?.default.as_deref()).unwrap_or("latest");
+        let bare = wanted.strip_prefix('v').unwrap_or(wanted);
+        let series = format!("{bare}.");
+        let exact = pins.iter().find(|(version, _)| *version == bare);
+        let newest =
+            pins.iter().rfind(|(version, _)| bare == "latest" || version.starts_with(&series));
+        exact.or(newest).copied().ok_or_else(|| Unavailable::UnknownVersion {
+            name: name.into(),
+            version: wanted.into(),
+            locked: pins.iter().map(|(version, _)| version.to_string()).collect(),
+        })
+    }
+}
+
+/// Refuses a name that could lead a path or a URL elsewhere.
+pub(crate) fn ensure_plain(name: &str) -> Result<()> {
+    ensure!(
+        name.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c)),
+        "`{name}` is not a plain name: start with a letter or a digit, and go on with those or `._-+`"
+    );
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Lock;
+
+    #[test]
+    fn an_unsupported_platform_gets_a_plain_message() {
+        let error = Lock::built_in().unwrap().find("osx-arm64", "helm", None).unwrap_err();
+        assert!(error.to_string().starts_with("helm is not locked for osx-arm64"), "{error}");
+    }
+}

@@ -1,0 +1,60 @@
+//! A program that is ready to run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use walkdir::WalkDir;
+
+/// The version of a binary that the user brought.
+pub const OWN_VERSION: &str = "own";
+
+/// A program on this machine, at a known version.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tool {
+    name: String,
+    version: String,
+    path: PathBuf,
+    root: PathBuf,
+}
+
+impl Tool {
+    pub(crate) fn own(name: &str, path: &Path) -> Self {
+        let root = path.parent().unwrap_or(path).into();
+        Self { name: name.into(), version: OWN_VERSION.into(), path: path.into(), root }
+    }
+
+    /// Looks in `bin`, then anywhere for `NAME_vVERSION`, as Terraform providers are named.
+    pub(crate) fn in_package(name: &str, version: &str, root: PathBuf) -> Result<Self> {
+        let versioned = format!("{name}_v");
+        let elsewhere = WalkDir::new(&root).sort_by_file_name().into_iter().flatten();
+        let elsewhere =
+            elsewhere.filter(|entry| entry.file_name().to_string_lossy().starts_with(&versioned));
+        let path = std::iter::once(root.join("bin").join(name))
+            .chain(elsewhere.map(|entry| entry.into_path()))
+            .find(|path| path.is_file())
+            .with_context(|| {
+                format!("the package in {} holds no `{name}`; check the lock", root.display())
+            })?;
+        Ok(Self { name: name.into(), version: version.into(), path, root })
+    }
+
+    /// The program's name, such as `kubectl`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The exact version, or [`OWN_VERSION`].
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// The program. Run it by this path: it may be a link to one that acts on its own name.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The unpacked package, or the folder of a user's own binary.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+}

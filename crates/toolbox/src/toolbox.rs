@@ -1,0 +1,189 @@
+//! Turns a tool's name and version into a program on disk.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{env, fmt};
+
+use anyhow::{Context, Result, ensure};
+use rattler_conda_types::Subdir;
+
+use crate::cache::{Cache, verify};
+use crate::channel::Channel;
+use crate::lock::{Lock, Pin, ensure_plain};
+use crate::progress::Hook;
+use crate::{OWN_VERSION, Progress, Task, Tool, Unavailable};
+
+/// The lock, the cache and the channel. Cheap to clone.
+#[derive(Clone)]
+pub struct Toolbox {
+    pub(crate) lock: Arc<Lock>,
+    pub(crate) platform: &'static str,
+    pub(crate) cache: Cache,
+    pub(crate) channel: Channel,
+    dir: PathBuf,
+    own: BTreeMap<String, PathBuf>,
+    hook: Hook,
+    /// The packages handed out, which no other process may prune while we live.
+    held: Arc<Mutex<BTreeMap<String, File>>>,
+}
+
+impl Toolbox {
+    /// The built-in lock and this user's cache, obeying `SHAKEDOWN_CACHE_DIR` and `SHAKEDOWN_MIRROR`.
+    pub fn open() -> Result<Self> {
+        let setting = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let dir = setting("SHAKEDOWN_CACHE_DIR")
+            .map(PathBuf::from)
+            .or_else(|| Some(dirs::cache_dir()?.join("shakedown")))
+            .context("there is no home folder for the cache; set SHAKEDOWN_CACHE_DIR")?;
+        let toolbox = Self::at(dir)?;
+        match setting("SHAKEDOWN_MIRROR") {
+            Some(mirror) => {
+                toolbox.with_mirror(&mirror.to_string_lossy()).context("SHAKEDOWN_MIRROR is wrong")
+            }
+            None => Ok(toolbox),
+        }
+    }
+
+    /// The built-in lock and a cache in `dir`, whatever the environment says.
+    pub fn at(dir: impl AsRef<Path>) -> Result<Self> {
+        let dir = std::path::absolute(dir)?;
+        Ok(Self {
+            lock: Arc::new(Lock::built_in()?),
+            platform: Subdir::current().map_or(env::consts::ARCH, Subdir::as_str),
+            cache: Cache::new(&dir),
+            channel: Channel::conda_forge()?,
+            dir,
+            own: BTreeMap::new(),
+            hook: Arc::new(|_, _| {}),
+            held: Arc::default(),
+        })
+    }
+
+    /// Downloads from a copy of the channel: the address of the folder that holds `linux-64`.
+    pub fn with_mirror(self, address: &str) -> Result<Self> {
+        Ok(Self { channel: Channel::mirror(address)?, ..self })
+    }
+
+    /// Lays a user's lock over ours.
+    pub fn with_lock_file(mut self, path: impl AsRef<Path>) -> Result<Self> {
+        Arc::make_mut(&mut self.lock).overlay(Lock::read(path.as_ref())?);
+        Ok(self)
+    }
+
+    /// Uses the user's own binary for every version of `name`, which the lock need not know.
+    pub fn with_own(mut self, name: &str, path: impl AsRef<Path>) -> Result<Self> {
+        ensure_plain(name)?;
+        let path =
+            std::path::absolute(path).with_context(|| format!("your own {name} needs a path"))?;
+        let found = fs::metadata(&path)
+            .with_context(|| format!("cannot use {} as {name}", path.display()))?;
+        ensure!(
+            found.is_file() && found.permissions().mode() & 0o111 != 0,
+            "cannot use {} as {name}: it is not an executable file",
+            path.display()
+        );
+        self.own.insert(name.into(), path);
+        Ok(self)
+    }
+
+    /// Calls `hook` with a task's label whenever there is news of that task.
+    pub fn with_progress(self, hook: impl Fn(&str, Progress<'_>) + Send + Sync + 'static) -> Self {
+        Self { hook: Arc::new(hook), ..self }
+    }
+
+    /// Announces slow work to the progress hook.
+    pub fn task(&self, label: impl Into<String>) -> Task {
+        Task::start(label.into(), self.hook.clone())
+    }
+
+    /// Shakedown's whole cache folder. Every downloaded tool lies below it.
+    pub fn cache_dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The names in the lock.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.lock.tools.keys().map(String::as_str)
+    }
+
+    /// A tool's locked versions, oldest first. [`Self::with_offered`] adds the channel's.
+    pub fn versions(&self, name: &str) -> Result<Vec<String>, Unavailable> {
+        Ok(self
+            .lock
+            .pins(self.platform, name)?
+            .into_iter()
+            .map(|(version, _)| version.clone())
+            .collect())
+    }
+
+    /// The exact version for `wanted`: `None` is the default, and `1.30` the newest locked 1.30.x.
+    pub fn resolve(&self, name: &str, wanted: Option<&str>) -> Result<String, Unavailable> {
+        if self.own.contains_key(name) {
+            return Ok(OWN_VERSION.into());
+        }
+        Ok(self.lock.find(self.platform, name, wanted)?.0.clone())
+    }
+
+    /// The tool, downloaded and verified unless it is cached. `version` is read as by [`Self::resolve`].
+    pub async fn fetch(&self, name: &str, version: &str) -> Result<Tool> {
+        if let Some(path) = self.own.get(name) {
+            return Ok(Tool::own(name, path));
+        }
+        let (version, pin) = self.lock.find(self.platform, name, Some(version))?;
+        let label = format!("{name} {version}");
+        let handle = match self.cache.hold(&pin.key()) {
+            Some(handle) => handle,
+            None => self.fill(pin, &label).await.with_context(|| format!("cannot get {label}"))?,
+        };
+        self.held.lock().unwrap_or_else(PoisonError::into_inner).insert(pin.key(), handle);
+        Tool::in_package(name, version, self.cache.package(&pin.key()))
+    }
+
+    /// The tool at its default version.
+    pub async fn fetch_default(&self, name: &str) -> Result<Tool> {
+        self.fetch(name, &self.resolve(name, None)?).await
+    }
+
+    async fn fill(&self, pin: &Pin, label: &str) -> Result<File> {
+        let key = pin.key();
+        let claim = self.cache.claim(&key).await?;
+        if let Some(handle) = self.cache.hold(&key) {
+            return Ok(handle);
+        }
+        let task = self.task(format!("fetching {label}"));
+        self.ensure_archive(pin, &claim.dir, &task).await?;
+        task.step("unpacking");
+        let cache = self.cache.clone();
+        let unpack = move || {
+            cache.unpack(&key, &claim)?;
+            cache.hold(&key).context("the cache's file system must support file locks")
+        };
+        tokio::task::spawn_blocking(unpack)
+            .await?
+            .with_context(|| format!("cannot unpack {}", pin.file))
+    }
+
+    /// Leaves a verified archive in the cache. `work` is the folder of the caller's claim on it.
+    pub(crate) async fn ensure_archive(&self, pin: &Pin, work: &Path, task: &Task) -> Result<()> {
+        let archive = self.cache.archive(&pin.key());
+        if verify(&archive, pin).await.is_err() {
+            let (source, partial) =
+                (format!("{}/{}", self.platform, pin.file), work.join("download"));
+            self.channel.download(&source, &partial, task, || verify(&partial, pin)).await?;
+            fs::rename(partial, archive)?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Toolbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Toolbox")
+            .field("dir", &self.dir)
+            .field("own", &self.own)
+            .finish_non_exhaustive()
+    }
+}

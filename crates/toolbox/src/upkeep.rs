@@ -1,0 +1,114 @@
+//! Looks into the cache, prunes it, and carries it to a machine with no network.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, BufReader};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::Toolbox;
+use crate::cache::verify;
+use crate::lock::Pin;
+
+/// What [`Toolbox::prune`] did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pruned {
+    pub removed: usize,
+    pub bytes: u64,
+    /// Packages that stay because a live run uses them.
+    pub in_use: usize,
+}
+
+impl Toolbox {
+    /// Whether [`Self::fetch`] has no need of the network for this locked version.
+    pub fn is_cached(&self, name: &str, version: &str) -> bool {
+        self.lock.find(self.platform, name, Some(version)).is_ok_and(|(_, pin)| {
+            self.cache.archive(&pin.key()).is_file() || self.cache.hold(&pin.key()).is_some()
+        })
+    }
+
+    /// Empties the cache of all but these `(name, version)` pairs and what live runs use.
+    pub fn prune(&self, keep: &[(String, String)]) -> Result<Pruned> {
+        let keep = self.pins_of(keep)?;
+        let mut pruned = Pruned::default();
+        for key in self.cache.keys().iter().filter(|key| !keep.contains_key(*key)) {
+            match self.cache.evict(key)? {
+                Some(bytes) => {
+                    pruned.removed += 1;
+                    pruned.bytes += bytes;
+                }
+                None => pruned.in_use += 1,
+            }
+        }
+        Ok(pruned)
+    }
+
+    /// Writes the packages of these `(name, version)` pairs to a tar file. Returns how many.
+    pub async fn export(&self, tools: &[(String, String)], path: &Path) -> Result<usize> {
+        let pins = self.pins_of(tools)?;
+        let cannot_write = || format!("cannot write {}", path.display());
+        let folder = std::path::absolute(path)?.with_file_name("");
+        let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o666);
+        let staged = tempfile::Builder::new().permissions(permissions).tempfile_in(folder);
+        let mut bundle = tar::Builder::new(staged.with_context(cannot_write)?);
+        bundle.mode(tar::HeaderMode::Deterministic);
+        for (key, pin) in &pins {
+            let claim = self.cache.claim(key).await?;
+            self.ensure_archive(pin, &claim.dir, &self.task(format!("exporting {}", pin.file)))
+                .await?;
+            let name = Path::new(self.platform).join(&pin.file);
+            bundle
+                .append_path_with_name(self.cache.archive(key), name)
+                .with_context(cannot_write)?;
+        }
+        bundle.into_inner().with_context(cannot_write)?.persist(path).with_context(cannot_write)?;
+        Ok(pins.len())
+    }
+
+    /// Takes in what [`Self::export`] wrote, checking each package against the lock. Returns how many.
+    pub async fn import(&self, path: &Path) -> Result<usize> {
+        self.take_in(path).await.with_context(|| format!("cannot import {}", path.display()))
+    }
+
+    async fn take_in(&self, path: &Path) -> Result<usize> {
+        const NOT_A_BUNDLE: &str = "it is not a whole file from `shakedown tools export`";
+        let packages = self.lock.packages.get(self.platform).into_iter().flat_map(BTreeMap::values);
+        let pins = packages.flat_map(BTreeMap::values);
+        let pins: BTreeMap<_, _> =
+            pins.map(|pin| (Path::new(self.platform).join(&pin.file), pin)).collect();
+        let mut bundle = tar::Archive::new(BufReader::new(File::open(path)?));
+        let (mut imported, mut unknown) = (0, Vec::new());
+        for entry in bundle.entries()? {
+            let mut entry = entry.ok().context(NOT_A_BUNDLE)?;
+            let Some(pin) = pins.get(entry.path()?.as_ref()) else {
+                unknown.push(entry.path()?.display().to_string());
+                continue;
+            };
+            let _task = self.task(format!("importing {}", pin.file));
+            let claim = self.cache.claim(&pin.key()).await?;
+            let partial = claim.dir.join("import");
+            io::copy(&mut entry, &mut File::create(&partial)?)?;
+            verify(&partial, pin).await.context(NOT_A_BUNDLE)?;
+            fs::rename(partial, self.cache.archive(&pin.key()))?;
+            imported += 1;
+        }
+        ensure!(
+            unknown.is_empty(),
+            "took {imported} packages, but the lock does not name {}; use the same Shakedown and \
+             lock on both machines",
+            unknown.join(", ")
+        );
+        ensure!(imported > 0, NOT_A_BUNDLE);
+        Ok(imported)
+    }
+
+    fn pins_of(&self, tools: &[(String, String)]) -> Result<BTreeMap<String, &Pin>> {
+        let find = |(name, version): &(String, String)| {
+            let (_, pin) = self.lock.find(self.platform, name, Some(version))?;
+            Ok((pin.key(), pin))
+        };
+        tools.iter().map(find).collect()
+    }
+}
