@@ -1,0 +1,92 @@
+//! The user's Docker engine.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use bollard::errors::Error;
+use bollard::{API_DEFAULT_VERSION, Docker};
+use tokio::net::UnixStream;
+
+use crate::images::debian;
+
+const DEFAULT_SOCKET: &str = "/var/run/docker.sock";
+/// Importing an image answers only when it is done, which is slow on some storage drivers.
+const REQUEST_LIMIT_SECONDS: u64 = 900;
+const ANSWER_LIMIT: Duration = Duration::from_secs(20);
+
+/// Why labs can't run here and how to mend that, or `None` if they can.
+pub async fn docker_problem() -> Option<String> {
+    let check = async { debian::ensure_obtainable(&connect().await?).await };
+    check.await.err().map(|problem| problem.to_string())
+}
+
+/// Whether a local engine answers, be it one that cannot run labs.
+pub async fn has_engine() -> bool {
+    connect().await.is_ok()
+}
+
+pub(crate) async fn connect() -> Result<Docker> {
+    let host = std::env::var("DOCKER_HOST").unwrap_or_default();
+    connect_at(socket_of(&host)?).await
+}
+
+fn socket_of(docker_host: &str) -> Result<&Path> {
+    if docker_host.is_empty() {
+        return Ok(Path::new(DEFAULT_SOCKET));
+    }
+    let socket = docker_host.strip_prefix("unix://").map(Path::new);
+    socket.context("labs share folders with Docker, so it must be local: set DOCKER_HOST to unix://SOCKET, or unset it")
+}
+
+pub(crate) async fn connect_at(socket: &Path) -> Result<Docker> {
+    let name = socket.to_string_lossy();
+    if let Err(error) = UnixStream::connect(socket).await {
+        ensure!(
+            error.kind() != std::io::ErrorKind::PermissionDenied,
+            "you may not use Docker at {name}: join the group that owns it, then log in again"
+        );
+        bail!("no Docker engine listens at {name}: install and start Docker, or set DOCKER_HOST");
+    }
+    let docker = Docker::connect_with_unix(&name, REQUEST_LIMIT_SECONDS, API_DEFAULT_VERSION)?;
+    let silent = || format!("the Docker engine at {name} does not answer: restart it");
+    let answer = tokio::time::timeout(ANSWER_LIMIT, docker.negotiate_version()).await;
+    answer.with_context(silent)?.with_context(silent)
+}
+
+pub(crate) async fn has_image(docker: &Docker, name: &str) -> Result<bool> {
+    match docker.inspect_image(name).await {
+        Ok(_) => Ok(true),
+        Err(error) if status_of(&error) == Some(404) => Ok(false),
+        Err(error) => Err(error).with_context(|| format!("cannot look up the image {name}")),
+    }
+}
+
+pub(crate) fn status_of(error: &Error) -> Option<u16> {
+    match error {
+        Error::DockerResponseServerError { status_code, .. } => Some(*status_code),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_local_engine_will_do() {
+        assert_eq!(socket_of("").unwrap(), Path::new(DEFAULT_SOCKET));
+        assert_eq!(
+            socket_of("unix:///run/user/docker.sock").unwrap(),
+            Path::new("/run/user/docker.sock")
+        );
+        assert!(socket_of("ssh://builder").unwrap_err().to_string().contains("must be local"));
+    }
+
+    #[tokio::test]
+    async fn a_missing_engine_says_what_to_do() {
+        let folder = tempfile::tempdir().unwrap();
+        let problem = connect_at(&folder.path().join("docker.sock")).await.unwrap_err();
+        assert!(problem.to_string().contains("install and start Docker"), "{problem}");
+    }
+}

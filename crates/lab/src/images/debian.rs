@@ -1,0 +1,129 @@
+//! Gets the plain Debian from which every other image is built.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use bollard::Docker;
+use bollard::query_parameters::{
+    CreateImageOptionsBuilder, RemoveImageOptions, TagImageOptionsBuilder,
+};
+use futures::TryStreamExt;
+use shakedown_process::{Command, Lease};
+use tokio_util::io::ReaderStream;
+
+use super::recipe::{Recipe, message};
+use crate::engine::has_image;
+
+const SUITE: &str = "trixie";
+const STOCK_IMAGE: &str = "debian:trixie-slim";
+const IMAGE_VARIABLE: &str = "SHAKEDOWN_DEBIAN_IMAGE";
+const MIRROR_VARIABLE: &str = "SHAKEDOWN_DEBIAN_MIRROR";
+const LOOK_UP_LIMIT: Duration = Duration::from_secs(10);
+const BOOTSTRAP_LIMIT: Duration = Duration::from_secs(1800);
+
+enum Source {
+    /// An image that is in the engine, or that it can pull.
+    Image(String),
+    /// The path of mmdebstrap, which needs root but no image registry.
+    Bootstrap(PathBuf),
+}
+
+async fn source(docker: &Docker) -> Result<Source> {
+    if let Some(image) = chosen_image() {
+        return Ok(Source::Image(image));
+    }
+    Ok(match which::which("mmdebstrap") {
+        Ok(program)
+            if nix::unistd::geteuid().is_root() && !has_image(docker, STOCK_IMAGE).await? =>
+        {
+            Source::Bootstrap(program)
+        }
+        _ => Source::Image(STOCK_IMAGE.into()),
+    })
+}
+
+fn chosen_image() -> Option<String> {
+    std::env::var(IMAGE_VARIABLE).ok().filter(|image| !image.is_empty())
+}
+
+pub(super) fn tag() -> String {
+    Recipe::named("debian").tag(&[&chosen_image().unwrap_or_else(|| SUITE.into())])
+}
+
+/// An error that says what to do, if the image is missing and can't be had.
+pub(crate) async fn ensure_obtainable(docker: &Docker) -> Result<()> {
+    if has_image(docker, &tag()).await? {
+        return Ok(());
+    }
+    if let Source::Image(image) = source(docker).await?
+        && !has_image(docker, &image).await?
+    {
+        let found =
+            tokio::time::timeout(LOOK_UP_LIMIT, docker.inspect_registry_image(&image, None)).await;
+        ensure!(matches!(found, Ok(Ok(_))), cannot_pull(&image));
+    }
+    Ok(())
+}
+
+fn cannot_pull(image: &str) -> String {
+    format!(
+        "Docker cannot pull {image}: set {IMAGE_VARIABLE} to a Debian {SUITE} image that it has or \
+         can pull, or install mmdebstrap and run once as root"
+    )
+}
+
+pub(super) async fn build(docker: &Docker) -> Result<()> {
+    let plain = format!("{}-plain", tag());
+    match source(docker).await? {
+        Source::Image(image) => borrow(docker, &image, &plain).await?,
+        Source::Bootstrap(program) => bootstrap(docker, program, &plain).await?,
+    }
+    let built = Recipe::named("debian").build(docker, &plain, &tag()).await;
+    untag(docker, &plain).await?;
+    built
+}
+
+/// Gives `image` our own `name`. A stock name that wasn't in the engine doesn't stay there.
+async fn borrow(docker: &Docker, image: &str, name: &str) -> Result<()> {
+    let was_there = has_image(docker, image).await?;
+    if !was_there {
+        // Without a tag, the engine would pull every tag of the repository.
+        let has_tag = image.rsplit('/').next().is_some_and(|last| last.contains(':'));
+        let options = CreateImageOptionsBuilder::new().from_image(image).tag(if has_tag {
+            ""
+        } else {
+            "latest"
+        });
+        let pulled = docker
+            .create_image(Some(options.build()), None, None)
+            .try_for_each(|_| async { Ok(()) })
+            .await;
+        pulled.map_err(|error| anyhow!(message(error))).with_context(|| cannot_pull(image))?;
+    }
+    docker.tag_image(image, Some(TagImageOptionsBuilder::new().repo(name).build())).await?;
+    if !was_there {
+        untag(docker, image).await?;
+    }
+    Ok(())
+}
+
+async fn bootstrap(docker: &Docker, program: PathBuf, name: &str) -> Result<()> {
+    let folder = Lease::current()?.scratch("debian")?;
+    let tarball = folder.path().join("root.tar");
+    let command = Command::new(program).inherit_env().timeout(BOOTSTRAP_LIMIT);
+    // In a mount namespace of its own, it leaves no mounts behind even if it is killed.
+    let command = command.args(["--variant=apt", "--mode=unshare", SUITE]).arg(&tarball);
+    command.args(std::env::var_os(MIRROR_VARIABLE)).checked().await?;
+
+    let root = ReaderStream::with_capacity(tokio::fs::File::open(tarball).await?, 1 << 20);
+    let options = CreateImageOptionsBuilder::new().from_src("-").repo(name).build();
+    let importing = docker.create_image(Some(options), Some(bollard::body_try_stream(root)), None);
+    let imported = importing.try_for_each(|_| async { Ok(()) }).await;
+    imported.map_err(|error| anyhow!("cannot import Debian into Docker: {}", message(error)))
+}
+
+async fn untag(docker: &Docker, name: &str) -> Result<()> {
+    let removed = docker.remove_image(name, None::<RemoveImageOptions>, None).await;
+    removed.map(drop).with_context(|| format!("cannot remove the tag {name}"))
+}

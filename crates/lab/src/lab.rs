@@ -1,0 +1,210 @@
+//! A running lab.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use bollard::Docker;
+use bollard::models::{
+    HostConfig, HostConfigCgroupnsModeEnum, Mount, MountType, MountVolumeOptions,
+};
+use bollard::query_parameters::ImportImageOptions;
+use futures::TryStreamExt;
+use shakedown_process::{Command, Lease, Output};
+use shakedown_tls::Authority;
+use tempfile::TempDir;
+
+use crate::container::{Container, read_only, text};
+use crate::routes::Routes;
+use crate::{Images, engine, exec};
+
+/// What a nested engine and a kubelet need beyond Docker's defaults. They are named because
+/// Docker 20.10 refuses `--privileged` on a host that itself lacks a capability.
+const CAPABILITIES: [&str; 13] = [
+    "AUDIT_CONTROL",
+    "AUDIT_READ",
+    "DAC_READ_SEARCH",
+    "IPC_LOCK",
+    "IPC_OWNER",
+    "LEASE",
+    "LINUX_IMMUTABLE",
+    "NET_ADMIN",
+    "NET_BROADCAST",
+    "SYSLOG",
+    "SYS_ADMIN",
+    "SYS_NICE",
+    "SYS_PTRACE",
+];
+const SLOW_STEP: Duration = Duration::from_secs(600);
+
+/// What a lab holds from the start.
+#[derive(Clone, Debug, Default)]
+pub struct LabSpec {
+    /// Host files and folders that the lab can read at the same paths, besides the tool cache.
+    pub read_only: Vec<PathBuf>,
+    /// A Kubernetes version, for which the lab's engine then has [`Images::NODE`] and
+    /// [`Images::BARE_NODE`].
+    pub node_images: Option<String>,
+}
+
+/// A container with a Docker engine of its own and no network.
+///
+/// It sees the lease's folder at the same path, trusts the shared authority, and ends when it is
+/// dropped or this process dies.
+#[derive(Debug)]
+pub struct Lab {
+    container: Container,
+    inner_engine: Docker,
+    pub(crate) routes: Routes,
+    folder: TempDir,
+}
+
+impl Lab {
+    /// Starts a lab, first building any image that it lacks.
+    pub async fn start(images: &Images, spec: LabSpec) -> Result<Self> {
+        let store = match &spec.node_images {
+            Some(version) => Some(images.node_store(version).await?),
+            None => None,
+        };
+        let mut paths = Vec::new();
+        for path in &spec.read_only {
+            fs::metadata(path)
+                .with_context(|| format!("cannot show {} to a lab", path.display()))?;
+            paths.push(std::path::absolute(path)?);
+        }
+        paths.retain(|path| !path.starts_with(images.cache()));
+        paths.sort();
+        paths.dedup();
+        let lease = Lease::current()?.dir();
+        let mounts =
+            paths.iter().filter(|path| !path.starts_with(lease)).map(|path| read_only(path));
+        Self::boot(images, mounts.collect(), store).await
+    }
+
+    pub(crate) async fn boot(
+        images: &Images,
+        mut mounts: Vec<Mount>,
+        store: Option<PathBuf>,
+    ) -> Result<Self> {
+        let lease = Lease::current()?;
+        let image = images.lab().await?;
+        let folder = lease.scratch("lab")?;
+        fs::write(folder.path().join("authority.crt"), Authority::shared()?.certificate_pem())?;
+        let routes = Routes::new(folder.path())?;
+        mounts.extend([read_only(images.cache()), engine_volume(lease)]);
+        let arguments = vec![text(&lease.lock_file())];
+        let docker = engine::connect().await?;
+        let container = Container::start(&docker, &image, arguments, nesting(mounts)).await?;
+
+        let boot = Command::new("lab-boot").arg(folder.path()).arg(Self::ADDRESS.to_string());
+        let booted = async {
+            container.checked(&boot.args(store).timeout(SLOW_STEP)).await?;
+            engine::connect_at(&folder.path().join("docker.sock")).await
+        };
+        match booted.await {
+            Ok(inner_engine) => Ok(Self { container, inner_engine, routes, folder }),
+            Err(error) => {
+                container.remove().await?;
+                Err(error.context("the lab did not start"))
+            }
+        }
+    }
+
+    /// Runs a command as root in the lab, then ends whatever it left running.
+    ///
+    /// The lab's own programs are put last on the PATH. A death by signal shows as exit 128 + N.
+    pub async fn run(&self, command: &Command) -> Result<Output> {
+        let output = exec::run(&self.container.docker, &self.container.id, command).await?;
+        self.hand_over_files().await?;
+        Ok(output)
+    }
+
+    /// Like [`Self::run`], but anything other than exit status 0 is an error.
+    pub async fn checked(&self, command: &Command) -> Result<Output> {
+        self.run(command).await?.ensure_success(command)
+    }
+
+    /// Like [`Self::run`], in a container of the lab's engine, such as a node.
+    ///
+    /// Such a container sees neither the lease's folder nor the tool cache.
+    pub async fn run_in(&self, container: &str, command: &Command) -> Result<Output> {
+        exec::run(&self.inner_engine, container, command).await
+    }
+
+    /// The upstream version of a Debian package in the lab, such as 1.7.24 for `containerd`.
+    pub async fn package_version(&self, package: &str) -> Result<String> {
+        let query =
+            Command::new("dpkg-query").args(["-Wf", "${source:Upstream-Version}", "--", package]);
+        let version = self.container.checked(&query).await?.stdout;
+        Ok(version.split(['+', '~']).next().unwrap_or_default().into())
+    }
+
+    /// Copies an image from the user's engine into the lab's. Nothing is pulled.
+    pub async fn copy_image(&self, name: &str) -> Result<()> {
+        let docker = &self.container.docker;
+        let found = engine::has_image(docker, name).await?;
+        anyhow::ensure!(found, "Docker has no image {name}: get it with `docker pull {name}`");
+        let saved = docker.export_image(name).map_err(std::io::Error::other);
+        let loading =
+            self.inner_engine.import_image_stream(ImportImageOptions::default(), saved, None);
+        let loaded = loading.try_for_each(|_| async { Ok(()) }).await;
+        loaded.with_context(|| format!("cannot copy the image {name} into the lab"))
+    }
+
+    /// The lab's container in the user's engine.
+    pub fn id(&self) -> &str {
+        &self.container.id
+    }
+
+    /// An error with the cause, if the lab or its engine has died.
+    pub async fn ensure_running(&self) -> Result<()> {
+        let state = self.container.docker.inspect_container(&self.container.id, None).await;
+        state.context("the lab has gone")?;
+        self.inner_engine.ping().await.map(drop).with_context(|| {
+            let log =
+                fs::read_to_string(self.folder.path().join("dockerd.log")).unwrap_or_default();
+            format!("the lab's engine has stopped: {}", log.lines().last().unwrap_or_default())
+        })
+    }
+
+    /// Removes the lab with all that is in it, and waits until it has gone.
+    pub async fn stop(self) -> Result<()> {
+        self.container.remove().await
+    }
+
+    /// Gives this user the files that root has made, so that they can be read and removed.
+    async fn hand_over_files(&self) -> Result<()> {
+        let lease = Lease::current()?;
+        if fs::metadata(lease.dir())?.uid() != 0 {
+            self.container.checked(&Command::new("lab-hand-over").arg(lease.dir())).await?;
+        }
+        Ok(())
+    }
+}
+
+/// An engine can't keep its images on the layered file system of another.
+fn engine_volume(lease: &Lease) -> Mount {
+    let labels = Some(lease.labels().into_iter().collect());
+    Mount {
+        typ: Some(MountType::VOLUME),
+        target: Some("/var/lib/docker".into()),
+        volume_options: Some(MountVolumeOptions { labels, ..Default::default() }),
+        ..Default::default()
+    }
+}
+
+fn nesting(mounts: Vec<Mount>) -> HostConfig {
+    let unconfined = ["seccomp=unconfined", "apparmor=unconfined", "label=disable"];
+    HostConfig {
+        mounts: Some(mounts),
+        cap_add: Some(CAPABILITIES.map(String::from).into()),
+        cgroupns_mode: Some(HostConfigCgroupnsModeEnum::PRIVATE),
+        security_opt: Some(unconfined.map(String::from).into()),
+        masked_paths: Some(Vec::new()),
+        readonly_paths: Some(Vec::new()),
+        device_cgroup_rules: Some(vec!["a *:* rwm".into()]),
+        ..Default::default()
+    }
+}

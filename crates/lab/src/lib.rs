@@ -1,0 +1,18 @@
+//! Sealed Docker labs, and the images that they need.
+//!
+//! A lab is a container with a Docker engine of its own and no network. Only the Unix sockets in
+//! its owner's private folder lead out.
+
+mod container;
+mod engine;
+mod exec;
+mod images;
+mod lab;
+mod relay;
+mod routes;
+mod sweep;
+
+pub use engine::{docker_problem, has_engine};
+pub use images::Images;
+pub use lab::{Lab, LabSpec};
+pub use sweep::{remove_own, sweep};

@@ -1,0 +1,173 @@
+//! Reads images from `docker save` tarballs and OCI layouts, in place.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use flate2::read::MultiGzDecoder;
+use serde::Deserialize;
+use serde_json::Value;
+use shakedown_model::registry::Reference;
+
+use super::artifact::{Descriptor, OCI_CONFIG, OCI_GZIP_LAYER, OCI_LAYER};
+use super::{Artifact, Blob, Links, Slice};
+
+const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
+const DEEPEST_INDEX: usize = 4;
+
+/// An image, with the names that its archive gives it.
+pub struct Found {
+    pub names: Vec<Reference>,
+    pub artifact: Artifact,
+}
+
+/// Every image at `path`. A gzipped tarball is unpacked to the file `scratch`.
+pub fn read(path: &Path, scratch: &Path) -> Result<Vec<Found>> {
+    let archive = Archive::open(path, scratch)?;
+    // The OCI form keeps digests, so it comes first. Docker may save an index without all its platforms.
+    match (archive.member("index.json"), archive.member("manifest.json")) {
+        (Ok(index), Ok(list)) => {
+            archive.oci_images(&index).or_else(|_| archive.docker_images(&list))
+        }
+        (Ok(index), Err(_)) => archive.oci_images(&index),
+        (Err(_), Ok(list)) => archive.docker_images(&list),
+        (Err(_), Err(_)) => anyhow::bail!(
+            "it has no index.json or manifest.json; make it with `docker save` or `crane pull`"
+        ),
+    }
+}
+
+enum Archive {
+    Folder(PathBuf),
+    Tarball(BTreeMap<PathBuf, Slice>),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct SavedImage {
+    config: String,
+    repo_tags: Option<Vec<String>>,
+    layers: Vec<String>,
+}
+
+impl Archive {
+    fn open(path: &Path, scratch: &Path) -> Result<Self> {
+        if path.is_dir() {
+            return Ok(Self::Folder(path.into()));
+        }
+        let mut path = path;
+        if Slice::whole(path)?.starts_with(GZIP_MAGIC)? {
+            io::copy(&mut MultiGzDecoder::new(File::open(path)?), &mut File::create(scratch)?)?;
+            path = scratch;
+        }
+        Ok(Self::Tarball(members(path).context("it is not a whole tarball")?))
+    }
+
+    fn member(&self, name: &str) -> Result<Slice> {
+        let name = normalized(Path::new(name));
+        match self {
+            Self::Folder(root) => Slice::whole(&root.join(name)),
+            Self::Tarball(members) => {
+                members.get(&name).cloned().with_context(|| format!("it lacks {}", name.display()))
+            }
+        }
+    }
+
+    fn oci_images(&self, index: &Slice) -> Result<Vec<Found>> {
+        let index: Links =
+            serde_json::from_slice(&index.read_document()?).context("index.json is not valid")?;
+        let found = index.manifests.iter().map(|entry| {
+            let keys = ["io.containerd.image.name", "org.opencontainers.image.ref.name"];
+            // The second key often holds a bare tag, which names no repository.
+            let names = keys
+                .iter()
+                .filter_map(|key| entry.annotations[key].as_str())
+                .filter(|name| name.contains(['/', ':']));
+            let names = names.filter_map(|name| name.parse().ok()).take(1).collect();
+            Ok(Found { names, artifact: self.oci_artifact(entry, 0)? })
+        });
+        found.collect()
+    }
+
+    fn oci_artifact(&self, entry: &Descriptor, depth: usize) -> Result<Artifact> {
+        ensure!(depth <= DEEPEST_INDEX, "its indexes nest more than {DEEPEST_INDEX} deep");
+        let slice = |entry: &Descriptor| {
+            self.member(&format!("blobs/{}", entry.digest.replacen(':', "/", 1)))
+        };
+        let manifest = slice(entry)?.read_document()?;
+        let links: Links = serde_json::from_slice(&manifest)
+            .with_context(|| format!("{} is no manifest", entry.digest))?;
+        let blobs = links.blobs().map(|blob| Ok(Blob::claiming(blob.digest.clone(), slice(blob)?)));
+        let children = links.manifests.iter().map(|child| self.oci_artifact(child, depth + 1));
+        Ok(Artifact {
+            media_type: entry.media_type.clone(),
+            manifest,
+            blobs: blobs.collect::<Result<_>>()?,
+            children: children.collect::<Result<_>>()?,
+        })
+    }
+
+    fn docker_images(&self, list: &Slice) -> Result<Vec<Found>> {
+        let list: Vec<SavedImage> =
+            serde_json::from_slice(&list.read_document()?).context("manifest.json is not valid")?;
+        list.iter().map(|image| self.docker_image(image)).collect()
+    }
+
+    fn docker_image(&self, image: &SavedImage) -> Result<Found> {
+        let config = self.member(&image.config)?.read_document()?;
+        let parsed: Value = serde_json::from_slice(&config)
+            .with_context(|| format!("{} is not valid", image.config))?;
+        let layers = image.layers.iter().enumerate().map(|(position, name)| {
+            let slice = self.member(name)?;
+            if slice.starts_with(GZIP_MAGIC)? {
+                return Ok((OCI_GZIP_LAYER, Blob::hashing(slice)?));
+            }
+            // An uncompressed layer's digest is its diff id, so even a huge one costs nothing here.
+            let diff_id = parsed["rootfs"]["diff_ids"][position].as_str();
+            let diff_id =
+                diff_id.with_context(|| format!("{} lists too few layers", image.config))?;
+            Ok((OCI_LAYER, Blob::claiming(diff_id.into(), slice)))
+        });
+        Ok(Found {
+            names: image.repo_tags.iter().flatten().filter_map(|name| name.parse().ok()).collect(),
+            artifact: Artifact::new(
+                (OCI_CONFIG, Blob::new(config)),
+                layers.collect::<Result<_>>()?,
+            ),
+        })
+    }
+}
+
+fn members(path: &Path) -> Result<BTreeMap<PathBuf, Slice>> {
+    let (mut members, mut links) = (BTreeMap::new(), Vec::new());
+    let length = path.metadata()?.len();
+    for entry in tar::Archive::new(File::open(path)?).entries_with_seek()? {
+        let entry = entry?;
+        let name = normalized(&entry.path()?);
+        let (offset, size) = (entry.raw_file_position(), entry.size());
+        ensure!(offset.saturating_add(size) <= length, "it ends within {}", name.display());
+        match entry.link_name()? {
+            // Docker saves a repeated layer as a link to the first.
+            Some(target) => links.push((normalized(&name.with_file_name(&*target)), name)),
+            None => drop(members.insert(name, Slice { path: path.into(), offset, size })),
+        }
+    }
+    for (target, name) in links {
+        members.extend(members.get(&target).cloned().map(|slice| (name, slice)));
+    }
+    Ok(members)
+}
+
+/// `name` without `.` and `..`, and never outside the archive.
+fn normalized(name: &Path) -> PathBuf {
+    name.components().fold(PathBuf::new(), |mut path, part| {
+        match part {
+            std::path::Component::Normal(part) => path.push(part),
+            std::path::Component::ParentDir => drop(path.pop()),
+            _ => {}
+        }
+        path
+    })
+}

@@ -1,0 +1,63 @@
+//! Helm charts, packaged without Helm so that they hold no time of day.
+
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use flate2::read::GzDecoder;
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::{Artifact, Blob, pack};
+
+const METADATA: &str = "Chart.yaml";
+const CONFIG_TYPE: &str = "application/vnd.cncf.helm.config.v1+json";
+const CONTENT_TYPE: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+
+/// The chart in a folder or a package, as `helm push` would store it.
+pub fn artifact(path: &Path) -> Result<Artifact> {
+    let package = package(path)?;
+    let config = Blob::new(metadata_in(&package)?.to_string());
+    Ok(Artifact::new((CONFIG_TYPE, config), vec![(CONTENT_TYPE, Blob::new(package))]))
+}
+
+/// The `.tgz` of a chart's folder, or the file itself if it is a package already.
+pub fn package(path: &Path) -> Result<Vec<u8>> {
+    let read =
+        |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+    if !path.is_dir() {
+        return read(path);
+    }
+    let metadata = parse(&read(&path.join(METADATA))?)?;
+    let name = metadata["name"].as_str().context("Chart.yaml has no `name`")?;
+    let mut tar = tar::Builder::new(Vec::new());
+    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            let bytes = read(entry.path())?;
+            let member = Path::new(name).join(entry.path().strip_prefix(path)?);
+            pack::append(&mut tar, member, bytes.len() as u64, &bytes[..])?;
+        }
+    }
+    Ok(pack::gzip(&tar.into_inner()?))
+}
+
+fn metadata_in(package: &[u8]) -> Result<Value> {
+    let find = || -> Result<Vec<u8>> {
+        for entry in tar::Archive::new(GzDecoder::new(package)).entries()? {
+            let entry = entry?;
+            if entry.path()?.iter().skip(1).eq([METADATA]) {
+                let mut bytes = Vec::new();
+                entry.take(super::LARGEST_DOCUMENT as u64).read_to_end(&mut bytes)?;
+                return Ok(bytes);
+            }
+        }
+        anyhow::bail!("it has no {METADATA}")
+    };
+    parse(&find().context("it is neither a chart's folder nor a file from `helm package`")?)
+}
+
+fn parse(yaml: &[u8]) -> Result<Value> {
+    serde_yaml::from_slice(yaml).context("Chart.yaml is not valid YAML")
+}

@@ -1,0 +1,268 @@
+//! The way of one request: its host, faults, login, the registry API, and the journal.
+
+use anyhow::{Context, Result};
+use futures::FutureExt;
+use http::header::{CONTENT_LENGTH, HOST, HeaderName, LOCATION, RETRY_AFTER};
+use http::{Method, Request, Response, StatusCode};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use serde_json::json;
+use shakedown_model::journal::Answer;
+use shakedown_model::registry::{GatewayAction, GatewayFault, Host, Reference};
+use shakedown_tls::Body;
+
+use super::answers::{self, WithHeader};
+use super::call::{Call, Item, Route};
+use super::connection::{admit, without_login};
+use super::faults::{FAULT, Hit};
+use super::sites::{Scheme, Site};
+use super::{Shared, pulls, pushes, spoil};
+use crate::storage::Repository;
+
+const API_VERSION: HeaderName = HeaderName::from_static("docker-distribution-api-version");
+/// Tells the target of a redirect whose content to serve.
+const ORIGIN: &str = "origin";
+
+/// What goes back over the connection.
+pub enum Reply {
+    Whole(Response<Body>),
+    /// The head, half of the body, and the end of the stream.
+    Half(Response<Body>),
+    Reset,
+}
+
+impl Shared {
+    /// Answers a request. Plain HTTP is not yet `admitted`, as only the request names its host.
+    pub async fn dispatch(
+        &self,
+        request: Request<Incoming>,
+        scheme: Scheme,
+        admitted: bool,
+    ) -> Reply {
+        let (head, body) = request.into_parts();
+        let authority = head.uri.authority().map(|authority| authority.as_str());
+        let authority =
+            authority.or_else(|| head.headers.get(HOST)?.to_str().ok()).unwrap_or("unnamed");
+        let host = Host::as_written(without_login(authority));
+        let call = Call { scheme, host, route: Route::of(head.uri.path()), head };
+        let mut body = Some(body);
+        let reply = self.reply(&call, admitted, &mut body).await;
+        // Closing with bytes unread would be a reset, which may overtake the answer.
+        if let Some(mut unread) = body.filter(|_| call.header(http::header::EXPECT).is_none()) {
+            while let Some(Ok(_)) = unread.frame().await {}
+        }
+        reply
+    }
+
+    async fn reply(&self, call: &Call, admitted: bool, body: &mut Option<Incoming>) -> Reply {
+        let Some(site) = self.site(&call.host) else {
+            self.record(call, Answer::UnknownHost);
+            // Clients would try a 502 again and again.
+            return Reply::Whole(answers::text(StatusCode::FORBIDDEN, "no such host"));
+        };
+        if !admitted && admit(self, &call.host, Some(site.clone())).is_err() {
+            return Reply::Reset;
+        }
+        if !site.schemes.contains(&call.scheme) {
+            return self.whole(
+                call,
+                answers::text(
+                    StatusCode::BAD_REQUEST,
+                    "Client sent an HTTP request to an HTTPS server.",
+                ),
+            );
+        }
+        if let Some(reply) = self.intercept(&site, call).await {
+            return reply;
+        }
+        let response = self.answer(&site, call, body).await.unwrap_or_else(|error| {
+            self.failure.get_or_init(|| {
+                format!("{} {}{}: {error:#}", call.method(), call.host, call.path())
+            });
+            answers::text(StatusCode::INTERNAL_SERVER_ERROR, "the gateway has failed")
+        });
+        self.deliver(&site, call, response)
+    }
+
+    fn whole(&self, call: &Call, response: Response<Body>) -> Reply {
+        self.record(call, Answer::Status(response.status().as_u16()));
+        Reply::Whole(response.with(API_VERSION, "registry/2.0"))
+    }
+
+    /// Applies the faults that act before the registry has seen the request.
+    async fn intercept(&self, site: &Site, call: &Call) -> Option<Reply> {
+        let hit = self.faults.hit(&site.host, Some(call), |fault| match &fault.action {
+            GatewayAction::Reset | GatewayAction::Status(_) | GatewayAction::Stall => true,
+            GatewayAction::StallUntil(event) => {
+                tokio::task::unconstrained(self.journal.wait_for(event)).now_or_never().is_none()
+            }
+            GatewayAction::ExpireToken => self.tokens.is_live(site, call),
+            _ => false,
+        })?;
+        match hit.fault.action {
+            GatewayAction::Reset => {
+                self.record(call, Answer::Reset);
+                return Some(Reply::Reset);
+            }
+            GatewayAction::Status(status) => {
+                let mut response = answers::injected(StatusCode::from_u16(status).ok()?);
+                response
+                    .headers_mut()
+                    .extend(hit.fault.retry_after.map(|seconds| (RETRY_AFTER, seconds.into())));
+                return Some(self.whole(call, response));
+            }
+            GatewayAction::ExpireToken => self.tokens.expire(site, call),
+            _ => self.stall(site, call, hit).await,
+        }
+        None
+    }
+
+    async fn stall(&self, site: &Site, call: &Call, hit: Hit) {
+        self.record(call, Answer::Stalled);
+        let GatewayAction::StallUntil(event) = &hit.fault.action else {
+            return hit.lifted.cancelled().await;
+        };
+        if hit.lifted.run_until_cancelled(self.journal.wait_for(event)).await.is_some() && hit.first
+        {
+            self.journal.released(
+                FAULT,
+                site.host.as_str(),
+                format!("answered after `{}`", event.0),
+            );
+        }
+    }
+
+    /// Applies the faults that act on a good answer.
+    fn deliver(&self, site: &Site, call: &Call, response: Response<Body>) -> Reply {
+        let applies = |fault: &GatewayFault| {
+            let is_download = match &call.route {
+                Route::Repository(_, item) => matches!(item, Item::Blob(_)),
+                _ => site.policy.token_path() != Some(call.path()) && call.route == Route::Other,
+            };
+            let is_get = call.method() == Method::GET;
+            let suits = match &fault.action {
+                GatewayAction::Truncate | GatewayAction::Corrupt => {
+                    is_get && spoil::length(&response) > 0
+                }
+                GatewayAction::Redirect(target) => {
+                    call.is_read() && !site.stands_in && target.parse() != Ok(site.host.clone())
+                }
+                _ => false,
+            };
+            suits
+                && response.status().is_success()
+                && (fault.path.is_some() || (is_download && is_get))
+        };
+        match self.faults.hit(&site.host, Some(call), applies).map(|hit| hit.fault.action) {
+            None => self.whole(call, response),
+            Some(GatewayAction::Redirect(target)) => {
+                let target = self.site(&target);
+                let origin = target
+                    .as_ref()
+                    .filter(|target| target.stands_in)
+                    .map(|_| format!("?{ORIGIN}={}", site.host));
+                let base = target
+                    .map(|target| format!("{}://{}", target.schemes[0].as_str(), target.host));
+                let location = format!(
+                    "{}{}{}",
+                    base.unwrap_or_default(),
+                    call.path(),
+                    origin.unwrap_or_default()
+                );
+                self.whole(
+                    call,
+                    answers::empty(StatusCode::TEMPORARY_REDIRECT).with(LOCATION, location),
+                )
+            }
+            Some(GatewayAction::Corrupt) => {
+                self.record(call, Answer::Corrupted);
+                Reply::Whole(spoil::corrupt(response))
+            }
+            Some(_) => {
+                self.record(call, Answer::Truncated);
+                Reply::Half(response)
+            }
+        }
+    }
+
+    /// What a healthy host says.
+    async fn answer(
+        &self,
+        asked: &Site,
+        call: &Call,
+        body: &mut Option<Incoming>,
+    ) -> Result<Response<Body>> {
+        if asked.policy.token_path() == Some(call.path()) {
+            return Ok(self.tokens.issue(asked, call));
+        }
+        if let Some(challenge) = self.tokens.challenge(asked, call) {
+            return Ok(challenge);
+        }
+        let origin = call
+            .parameter(ORIGIN)
+            .filter(|_| asked.stands_in && call.is_read())
+            .and_then(|origin| self.site(&origin));
+        let site = origin.as_deref().unwrap_or(asked);
+        if let Some(file) = site.files.get(call.path()).filter(|_| call.is_read()) {
+            return Ok(Response::new(file.body()?).with(CONTENT_LENGTH, file.size));
+        }
+        let (name, item) = match &call.route {
+            Route::Ping => return Ok(answers::document(&json!({}))),
+            Route::Catalog => {
+                return Ok(answers::document(
+                    &json!({"repositories": self.namespace.catalog(&site.host)}),
+                ));
+            }
+            Route::Other => return Ok(answers::text(StatusCode::NOT_FOUND, "404 page not found")),
+            Route::Repository(name, item) => (name, item),
+        };
+        let repository = &Repository { host: site.host.clone(), name: name.clone() };
+        let mut body = || body.take().context("the body was read twice");
+        match (item, call.is_read()) {
+            (Item::Manifest(reference), true) => {
+                let moved = self.moved_tag(call, repository, reference).await?;
+                pulls::manifest(
+                    &self.namespace,
+                    call,
+                    repository,
+                    moved.as_ref().unwrap_or(reference),
+                )
+                .await
+            }
+            (Item::Manifest(reference), false) if call.method() == Method::PUT => {
+                pushes::manifest(&self.namespace, call, repository, reference, body()?).await
+            }
+            (Item::Blob(digest), true) => {
+                pulls::blob(&self.namespace, call, repository, digest).await
+            }
+            (Item::Tags, true) => Ok(pulls::tags(&self.namespace, repository)),
+            (Item::Upload, _) => {
+                self.uploads.answer(&self.namespace, call, repository, body()?).await
+            }
+            _ => Ok(answers::error(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "UNSUPPORTED",
+                "The operation is unsupported.",
+            )),
+        }
+    }
+
+    /// The digest to serve in place of a tag, if a fault moves it.
+    async fn moved_tag(
+        &self,
+        call: &Call,
+        repository: &Repository,
+        reference: &str,
+    ) -> Result<Option<String>> {
+        let is_tag = self.namespace.inspect(repository, |held| held.tags.contains(reference));
+        let applies =
+            |fault: &GatewayFault| is_tag && matches!(fault.action, GatewayAction::MoveTag(_));
+        let action =
+            self.faults.hit(&repository.host, Some(call), applies).map(|hit| hit.fault.action);
+        let Some(GatewayAction::MoveTag(name)) = action else { return Ok(None) };
+        let image =
+            self.content.artifacts.get(&name.parse::<Reference>()?).context("the image is gone")?;
+        self.namespace.put(repository, None, image).await?;
+        Ok(Some(image.digest()))
+    }
+}

@@ -1,0 +1,222 @@
+//! One loopback port that answers for every registry host of a run.
+
+mod answers;
+mod auth;
+mod call;
+mod connection;
+mod dispatch;
+mod faults;
+mod pulls;
+mod pushes;
+mod sites;
+mod spoil;
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use anyhow::{Context, Result, bail, ensure};
+use shakedown_model::journal::{Answer, Journal, RegistryRequest};
+use shakedown_model::registry::{GatewayAction, GatewayFault, Host, RegistrySpec};
+use shakedown_process::Lease;
+use shakedown_tls::{Authority, Server, bind_loopback};
+use tempfile::TempDir;
+use tokio_rustls::rustls::ServerConfig;
+
+use self::sites::{Scheme, Site};
+use crate::content::{Content, Sources};
+use crate::locked;
+use crate::storage::{Namespace, Repository, Storage};
+
+const CERTIFICATE_FILE: &str = "ca.crt";
+
+/// The registries of one run. Dropping it closes the port and every connection.
+///
+/// The port takes an HTTP proxy's requests, TLS with a server name, and plain HTTP alike.
+/// It leads to [`Storage`] and nowhere else, and it has no control endpoint.
+pub struct Gateway {
+    server: Server,
+    shared: Arc<Shared>,
+    scratch: TempDir,
+}
+
+/// What all connections of a gateway have in common.
+struct Shared {
+    sites: Mutex<BTreeMap<Host, Arc<Site>>>,
+    tls_configs: Mutex<BTreeMap<Host, Arc<ServerConfig>>>,
+    content: Content,
+    namespace: Namespace,
+    uploads: pushes::Uploads,
+    tokens: auth::Tokens,
+    faults: faults::Faults,
+    journal: Journal,
+    /// The first failure of our own.
+    failure: OnceLock<String>,
+}
+
+impl Gateway {
+    /// Stores the spec's content and starts to listen. Paths in the spec start at `work_dir`.
+    ///
+    /// Storage is started only when there is an image or a chart to keep.
+    pub async fn start(
+        storage: &Storage,
+        spec: &RegistrySpec,
+        work_dir: &Path,
+        journal: Journal,
+    ) -> Result<Self> {
+        let problems = spec.problems();
+        ensure!(problems.is_empty(), "{}", problems.join("; "));
+        let scratch = Lease::current()?.scratch("gateway")?;
+        std::fs::write(
+            scratch.path().join(CERTIFICATE_FILE),
+            Authority::shared()?.certificate_pem(),
+        )?;
+
+        let mut sources = Sources {
+            work_dir: work_dir.into(),
+            built: BTreeMap::new(),
+            scratch: scratch.path().into(),
+        };
+        for name in spec.images.iter().filter_map(|image| image.built.as_ref()) {
+            sources.built.insert(name.clone(), storage.built_archive(name).await?);
+        }
+        let owned_spec = spec.clone();
+        let content =
+            tokio::task::spawn_blocking(move || Content::load(&owned_spec, &sources)).await??;
+        let namespace = Namespace::new(storage);
+        for (name, artifact) in &content.artifacts {
+            let repository = Repository { host: name.host.clone(), name: name.repository.clone() };
+            let stored = namespace.put(&repository, name.tag.as_deref(), artifact).await;
+            stored.with_context(|| format!("cannot store {name}"))?;
+        }
+
+        let sites =
+            sites::sites(spec, &content)?.into_iter().map(|(host, site)| (host, Arc::new(site)));
+        let shared = Arc::new(Shared {
+            sites: Mutex::new(sites.collect()),
+            tls_configs: Mutex::default(),
+            content,
+            namespace,
+            uploads: pushes::Uploads::new(scratch.path().into()),
+            tokens: auth::Tokens::default(),
+            faults: faults::Faults::new(journal.clone()),
+            journal,
+            failure: OnceLock::new(),
+        });
+        let for_server = shared.clone();
+        let server = Server::spawn(bind_loopback().await?, move |stream| {
+            let shared = for_server.clone();
+            async move { drop(connection::serve(&shared, stream).await) }
+        })?;
+        Ok(Self { server, shared, scratch })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.server.address()
+    }
+
+    /// The environment that sends a local process here, and makes it trust us.
+    pub fn env(&self) -> BTreeMap<String, String> {
+        let proxy = format!("http://{}", self.address());
+        let routes = [
+            ("HTTPS_PROXY", &*proxy),
+            ("HTTP_PROXY", &proxy),
+            ("NO_PROXY", "localhost,127.0.0.1,::1"),
+        ];
+        let routes = routes.into_iter().flat_map(|(name, value)| {
+            [(name.into(), value.into()), (name.to_lowercase(), value.into())]
+        });
+        let file = self.scratch.path().join(CERTIFICATE_FILE).display().to_string();
+        let trust = [
+            "SSL_CERT_FILE",
+            "CURL_CA_BUNDLE",
+            "REQUESTS_CA_BUNDLE",
+            "GIT_SSL_CAINFO",
+            "NODE_EXTRA_CA_CERTS",
+        ];
+        routes.chain(trust.map(|name| (name.into(), file.clone()))).collect()
+    }
+
+    /// The variable `digest.ID` for each piece of content that has an `id`.
+    pub fn vars(&self) -> BTreeMap<String, String> {
+        self.shared.content.vars.clone()
+    }
+
+    /// Applies a fault from now on, beside any others. One that could never fire is an error.
+    pub fn arm(&self, fault: &GatewayFault) -> Result<()> {
+        let problems = fault.problems();
+        ensure!(problems.is_empty(), "{}", problems.join("; "));
+        let mut sites = locked(&self.shared.sites);
+        if let Some(pattern) = &fault.host {
+            let covered: Vec<_> =
+                sites.values().filter(|site| faults::covers(fault, &site.host)).collect();
+            ensure!(
+                !covered.is_empty(),
+                "no host fits `{pattern}`; give it content, or list it under `registry.hosts`"
+            );
+            ensure!(
+                fault.action != GatewayAction::ExpireToken
+                    || covered.iter().any(|site| site.policy.uses_tokens()),
+                "`{pattern}` issues no tokens; set `tokens: true` for it under `registry.hosts`"
+            );
+        }
+        match &fault.action {
+            GatewayAction::MoveTag(image)
+                if !self.shared.content.artifacts.contains_key(&image.parse()?) =>
+            {
+                bail!("the tag cannot move to `{image}`; list that under `registry.images`");
+            }
+            GatewayAction::Redirect(target) => {
+                let site = Site { stands_in: true, ..Site::new(target.parse()?, Scheme::Https) };
+                sites.entry(site.host.clone()).or_insert(site.into());
+            }
+            _ => {}
+        }
+        self.shared.faults.arm(fault.clone());
+        Ok(())
+    }
+
+    /// Ends all faults, and answers the requests that they hold.
+    pub fn lift(&self) {
+        self.shared.faults.lift();
+    }
+
+    /// An error if storage failed a request, in which case the run says nothing about its subject.
+    pub fn ensure_healthy(&self) -> Result<()> {
+        self.shared
+            .failure
+            .get()
+            .map_or(Ok(()), |failure| bail!("the gateway could not answer {failure}"))
+    }
+}
+
+impl Shared {
+    fn site(&self, authority: &str) -> Option<Arc<Site>> {
+        locked(&self.sites).get(&authority.parse().ok()?).cloned()
+    }
+
+    /// A TLS server name has no port, so the request that follows must settle that.
+    fn site_on_any_port(&self, name: &str) -> Option<Arc<Site>> {
+        let on_other_port = || {
+            locked(&self.sites).values().find(|site| site.host.dns_names().contains(&name)).cloned()
+        };
+        self.site(name).or_else(on_other_port)
+    }
+
+    fn record(&self, call: &call::Call, answer: Answer) {
+        let (host, method, path) =
+            (call.host.clone(), call.method().to_string(), call.path().into());
+        self.journal.record(RegistryRequest { host, method, path, answer });
+    }
+
+    fn record_connection(&self, host: &str, answer: Answer) {
+        self.journal.record(RegistryRequest {
+            host: host.into(),
+            method: "CONNECT".into(),
+            path: String::new(),
+            answer,
+        });
+    }
+}

@@ -1,0 +1,89 @@
+//! Reads: manifests, blobs and lists.
+
+use anyhow::Result;
+use http::header::{ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, RANGE};
+use http::{Method, Response, StatusCode};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use serde_json::json;
+use shakedown_tls::{Body, BoxError};
+
+use super::answers::{self, DIGEST_HEADER, WithHeader};
+use super::call::Call;
+use crate::storage::{Namespace, Repository};
+
+pub async fn manifest(
+    namespace: &Namespace,
+    call: &Call,
+    repository: &Repository,
+    reference: &str,
+) -> Result<Response<Body>> {
+    if !namespace.inspect(repository, |held| {
+        held.tags.contains(reference) || held.manifests.contains(reference)
+    }) {
+        return Ok(answers::error(StatusCode::NOT_FOUND, "MANIFEST_UNKNOWN", "manifest unknown"));
+    }
+    Ok(relay(
+        namespace.fetch(call.method(), repository, &format!("manifests/{reference}"), None).await?,
+    ))
+}
+
+pub async fn blob(
+    namespace: &Namespace,
+    call: &Call,
+    repository: &Repository,
+    digest: &str,
+) -> Result<Response<Body>> {
+    let Some(size) = namespace.inspect(repository, |held| held.blobs.get(digest).copied()) else {
+        return Ok(answers::error(
+            StatusCode::NOT_FOUND,
+            "BLOB_UNKNOWN",
+            "blob unknown to registry",
+        ));
+    };
+    let range = call
+        .header(RANGE)
+        .filter(|_| call.method() == Method::GET)
+        .and_then(|header| range(header, size));
+    if range.is_some_and(|(first, last)| first > last || first >= size) {
+        return Ok(answers::empty(StatusCode::RANGE_NOT_SATISFIABLE)
+            .with(CONTENT_RANGE, format!("bytes */{size}")));
+    }
+    let stored =
+        namespace.fetch(call.method(), repository, &format!("blobs/{digest}"), range).await?;
+    Ok(relay(stored).with(CONTENT_TYPE, "application/octet-stream").with(ACCEPT_RANGES, "bytes"))
+}
+
+pub fn tags(namespace: &Namespace, repository: &Repository) -> Response<Body> {
+    namespace.inspect(repository, |held| {
+        if held.manifests.is_empty() {
+            return answers::error(
+                StatusCode::NOT_FOUND,
+                "NAME_UNKNOWN",
+                "repository name not known to registry",
+            );
+        }
+        answers::document(&json!({"name": repository.name, "tags": held.tags}))
+    })
+}
+
+/// The first and last byte of a single range. Any other form is ignored, as HTTP allows.
+fn range(header: &str, size: u64) -> Option<(u64, u64)> {
+    let end = size.saturating_sub(1);
+    match header.strip_prefix("bytes=")?.split_once('-')? {
+        ("", length) => Some((size.saturating_sub(length.parse().ok()?), end)),
+        (first, "") => Some((first.parse().ok()?, end)),
+        (first, last) => Some((first.parse().ok()?, end.min(last.parse().ok()?))),
+    }
+}
+
+/// Streams storage's answer on, with only the headers that both kinds of storage send.
+fn relay(stored: Response<Incoming>) -> Response<Body> {
+    let (head, body) = stored.into_parts();
+    let mut response =
+        answers::empty(head.status).map(|_| body.map_err(BoxError::from).boxed_unsync());
+    for name in [CONTENT_TYPE, CONTENT_LENGTH, CONTENT_RANGE, DIGEST_HEADER] {
+        response.headers_mut().extend(head.headers.get(&name).map(|value| (name, value.clone())));
+    }
+    response
+}

@@ -1,0 +1,21 @@
+//! `crane registry serve`, for a machine without Docker.
+
+use anyhow::Result;
+use shakedown_process::{Command, Daemon, Lease};
+use shakedown_tls::bind_loopback;
+use shakedown_toolbox::Toolbox;
+
+use super::client::Endpoint;
+
+pub async fn start(toolbox: &Toolbox) -> Result<(Daemon, Endpoint)> {
+    let crane = toolbox.fetch_default("crane").await?;
+    let folder = Lease::current()?.scratch("registry")?.keep();
+    let address = bind_loopback().await?.local_addr()?;
+    let serve = Command::new(crane.path())
+        .args(["registry", "serve", "--address", &address.to_string(), "--disk"])
+        .arg(&folder);
+    let process = serve.env("HOME", &folder).daemon(&folder.join("registry.log"))?;
+    let endpoint = Endpoint::Tcp(address);
+    endpoint.wait_until_serving(|| async { process.ensure_running() }).await?;
+    Ok((process, endpoint))
+}
