@@ -1,0 +1,170 @@
+//! The harness's own requests, as plain JSON, so that they work on servers of every age.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::{Method, Request, StatusCode};
+use http_body_util::BodyExt;
+use serde_json::Value;
+use shakedown_model::journal::ApiRequest;
+
+use crate::Access;
+use crate::access::client_from;
+
+const JSON: &str = "application/json";
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
+                          application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,\
+                          application/json";
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
+/// An administrator's client. Cheap to clone.
+#[derive(Clone)]
+pub struct Api {
+    client: kube::Client,
+}
+
+impl From<kube::Client> for Api {
+    fn from(client: kube::Client) -> Self {
+        Self { client }
+    }
+}
+
+impl Api {
+    /// Makes a client, and sends nothing yet.
+    pub async fn new(access: &Access) -> Result<Self> {
+        Ok(Self { client: client_from(access.kubeconfig()).await? })
+    }
+
+    /// The same connection, for kube's typed interface.
+    pub fn client(&self) -> kube::Client {
+        self.client.clone()
+    }
+
+    /// The status and the body of any answer. A body that is not JSON becomes a string.
+    pub async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<(StatusCode, Value)> {
+        self.send_accepting(JSON, method, path, body).await
+    }
+
+    async fn send_accepting(
+        &self,
+        accept: &str,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<(StatusCode, Value)> {
+        let sent = if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
+        let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
+        let request = Request::builder()
+            .method(method)
+            .uri(path)
+            .header(ACCEPT, accept)
+            .header(CONTENT_TYPE, sent);
+        let response = self.client.send(request.body(body.into())?).await;
+        let response = response.context("the API server does not answer")?;
+        let status = response.status();
+        let bytes = response.into_body().collect().await?.to_bytes();
+        let parsed = serde_json::from_slice(&bytes);
+        Ok((status, parsed.unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into())))
+    }
+
+    /// Like [`Self::send`]. 404 gives `None`, and any other failure is an error.
+    pub async fn checked(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Option<Value>> {
+        match self.send(method.clone(), path, body).await? {
+            (status, answer) if status.is_success() => Ok(Some(answer)),
+            (StatusCode::NOT_FOUND, _) => Ok(None),
+            (status, answer) => {
+                bail!("{method} {path} gave {status}: {}", answer.get("message").unwrap_or(&answer))
+            }
+        }
+    }
+
+    /// What is at `path`, if anything is.
+    pub async fn get(&self, path: &str) -> Result<Option<Value>> {
+        self.checked(Method::GET, path, None).await
+    }
+
+    /// Adds an object to the collection at `path`.
+    pub async fn create(&self, path: &str, object: &Value) -> Result<()> {
+        let created = self.checked(Method::POST, path, Some(object)).await?;
+        created.map(drop).with_context(|| format!("the API server has no {path}"))
+    }
+
+    /// Merges `fields` into an object, if it is still there.
+    pub async fn merge(&self, path: &str, fields: &Value) -> Result<()> {
+        self.checked(Method::PATCH, path, Some(fields)).await.map(drop)
+    }
+
+    /// Asks for an object to go, if it is still there.
+    pub async fn delete(&self, path: &str) -> Result<()> {
+        self.checked(Method::DELETE, path, None).await.map(drop)
+    }
+
+    /// The API groups as a client of the server's own age sees them: with their resources, if it can.
+    pub async fn discovery(&self) -> Result<Value> {
+        Ok(self.send_accepting(AGGREGATED, Method::GET, "/apis", None).await?.1)
+    }
+
+    /// The path of the version of `group` that the server prefers, such as `/apis/apps/v1`.
+    pub async fn preferred(&self, group: &str) -> Result<String> {
+        let found = self.get(&format!("/apis/{group}")).await?.unwrap_or_default();
+        let version = found["preferredVersion"]["groupVersion"].as_str();
+        Ok(format!("/apis/{}", version.with_context(|| format!("the API server lacks {group}"))?))
+    }
+
+    /// The path of a group's version. The core group has no name.
+    pub fn root(group: &str, version: &str) -> String {
+        if group.is_empty() {
+            format!("/api/{version}")
+        } else {
+            format!("/apis/{group}/{version}")
+        }
+    }
+
+    /// The path of the object that a request names, or of its collection.
+    pub fn path_of(request: &ApiRequest) -> String {
+        let mut path = Self::root(&request.group, &request.version);
+        if !request.namespace.is_empty() {
+            path += &format!("/namespaces/{}", request.namespace);
+        }
+        format!("{path}/{}/{}", request.resource, request.name).trim_end_matches('/').into()
+    }
+
+    /// The status of one of an object's conditions, if it has that one.
+    pub fn condition(object: &Value, name: &str) -> Option<bool> {
+        let conditions = object["status"]["conditions"].as_array()?;
+        conditions.iter().find(|found| found["type"] == name).map(|found| found["status"] == "True")
+    }
+}
+
+/// The items of a JSON list. Anything else has none.
+pub fn items(list: &Value) -> std::slice::Iter<'_, Value> {
+    list.as_array().map(Vec::as_slice).unwrap_or_default().iter()
+}
+
+/// Polls until `condition` holds. The error for a time-out says that it waited for `what`.
+pub async fn until<F>(what: &str, limit: Duration, condition: impl Fn() -> F) -> Result<()>
+where
+    F: Future<Output = Result<bool>>,
+{
+    let poll = async {
+        let mut pause = Duration::from_millis(5);
+        while !condition().await? {
+            tokio::time::sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 3 / 2);
+        }
+        Ok(())
+    };
+    let waited = tokio::time::timeout(limit, poll).await;
+    waited.with_context(|| format!("waited {} s in vain for {what}", limit.as_secs()))?
+}

@@ -1,0 +1,203 @@
+//! etcd and kube-apiserver as local processes, with the controller manager where it is wanted.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use http::Method;
+use shakedown_process::{Command, Daemon, Lease, write_private};
+use shakedown_tls::{Authority, bind_loopback};
+use shakedown_toolbox::Toolbox;
+use tempfile::TempDir;
+
+use crate::{Access, Api, Cluster, Node, until};
+
+/// etcd wants a port even in a socket's name. The socket lies in the private folder.
+const ETCD: &str = "unix://client:0";
+const ETCD_PEER: &str = "unix://peer:0";
+const START_LIMIT: Duration = Duration::from_secs(180);
+/// Another process may take a free port before the server binds it.
+const PORT_ATTEMPTS: usize = 3;
+/// Collecting garbage less often saves a third of a server's start.
+const GO_COLLECTOR: (&str, &str) = ("GOGC", "300");
+
+/// Which control plane to start.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ControlPlaneSpec {
+    /// The version of Kubernetes. `None` is the lock's default.
+    pub kubernetes: Option<String>,
+    /// Run the controller manager too.
+    pub controllers: bool,
+    /// More flags for kube-apiserver.
+    pub server_flags: Vec<String>,
+}
+
+/// A control plane with no node. Dropping it kills its processes.
+pub struct ControlPlane {
+    access: Access,
+    api: Api,
+    controllers: bool,
+    processes: Vec<Daemon>,
+    folder: TempDir,
+}
+
+impl ControlPlane {
+    /// Fetches the programs, starts them and waits until they serve.
+    pub async fn start(toolbox: &Toolbox, spec: &ControlPlaneSpec) -> Result<Self> {
+        let mut attempt = 1;
+        loop {
+            match Self::try_start(toolbox, spec).await {
+                Err(error)
+                    if attempt < PORT_ATTEMPTS && error.to_string().contains("already in use") =>
+                {
+                    attempt += 1
+                }
+                started => return started.context("the control plane did not start"),
+            }
+        }
+    }
+
+    async fn try_start(toolbox: &Toolbox, spec: &ControlPlaneSpec) -> Result<Self> {
+        let version = toolbox.resolve("kube-apiserver", spec.kubernetes.as_deref())?;
+        let (etcd, server) = tokio::try_join!(
+            toolbox.fetch_default("etcd"),
+            toolbox.fetch("kube-apiserver", &version)
+        )?;
+        let folder = Lease::current()?.scratch("plane")?;
+        let access = write_credentials(folder.path(), bind_loopback().await?.local_addr()?)?;
+        let api = Api::new(&access).await?;
+        let mut plane =
+            Self { access, api, controllers: spec.controllers, processes: Vec::new(), folder };
+
+        plane.spawn("etcd", etcd_command(etcd.path()))?;
+        // A server that finds no etcd backs off for a whole second.
+        let socket = plane.folder.path().join(ETCD.trim_start_matches("unix://"));
+        until("etcd", START_LIMIT, || async {
+            plane.ensure_running().await.map(|()| socket.exists())
+        })
+        .await?;
+        let minor =
+            version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(u32::MAX);
+        let command = server_command(server.path(), minor, plane.access.address);
+        plane.spawn("kube-apiserver", command.args(&spec.server_flags))?;
+        plane.wait_for(if minor < 16 { "/healthz" } else { "/readyz" }).await?;
+        plane.wait_for("/api/v1/namespaces/default").await?;
+        plane.wait_for("/api/v1/namespaces/kube-system").await?;
+
+        if spec.controllers {
+            let manager = toolbox
+                .fetch("kube-controller-manager", spec.kubernetes.as_ref().unwrap_or(&version))
+                .await?;
+            plane.spawn("kube-controller-manager", manager_command(manager.path(), minor))?;
+            plane.wait_for("/api/v1/namespaces/default/serviceaccounts/default").await?;
+        }
+        Ok(plane)
+    }
+
+    fn spawn(&mut self, name: &str, command: Command) -> Result<()> {
+        let folder = self.folder.path();
+        let command = command.dir(folder).env("HOME", folder).env(GO_COLLECTOR.0, GO_COLLECTOR.1);
+        self.processes.push(command.daemon(&folder.join(format!("{name}.log")))?);
+        Ok(())
+    }
+
+    async fn wait_for(&self, path: &str) -> Result<()> {
+        until(path, START_LIMIT, || async {
+            self.ensure_running().await?;
+            let answer = self.api.send(Method::GET, path, None).await;
+            Ok(answer.is_ok_and(|(status, _)| status.is_success()))
+        })
+        .await
+    }
+}
+
+fn write_credentials(folder: &Path, address: SocketAddr) -> Result<Access> {
+    let authority = Authority::new("kubernetes")?;
+    let server = authority.server(&["127.0.0.1", "localhost"])?;
+    let signer = rcgen::KeyPair::generate()?;
+    let administrator = authority.client("administrator", "system:masters")?;
+    let access = Access { address, authority_pem: authority.certificate_pem(), administrator };
+    for (name, contents) in [
+        ("ca.crt", access.authority_pem.clone()),
+        ("server.crt", server.certificate_pem),
+        ("server.key", server.key_pem),
+        ("signer.key", signer.serialize_pem()),
+        ("signer.pub", signer.public_key_pem()),
+        ("kubeconfig", access.kubeconfig().to_string()),
+    ] {
+        write_private(&folder.join(name), contents)?;
+    }
+    Ok(access)
+}
+
+fn etcd_command(program: &Path) -> Command {
+    Command::new(program)
+        .args(["--data-dir=data", "--heartbeat-interval=5", "--election-timeout=25"])
+        .args(["--listen-client-urls", ETCD, "--advertise-client-urls", ETCD])
+        .args(["--listen-peer-urls", ETCD_PEER, "--initial-advertise-peer-urls", ETCD_PEER])
+        .args([&format!("--initial-cluster=default={ETCD_PEER}"), "--enable-grpc-gateway=false"])
+        // The data is thrown away, and waiting for a busy disk would only time requests out.
+        .arg("--unsafe-no-fsync")
+}
+
+fn server_command(program: &Path, minor: u32, address: SocketAddr) -> Command {
+    let command = Command::new(program)
+        .args([format!("--etcd-servers={ETCD}"), format!("--secure-port={}", address.port())])
+        .args(["--bind-address=127.0.0.1", "--cert-dir=.", "--client-ca-file=ca.crt"])
+        .args(["--tls-cert-file=server.crt", "--tls-private-key-file=server.key"])
+        // An address set aside for documents: it is only ever written down.
+        .args(["--advertise-address=192.0.2.1", "--service-cluster-ip-range=10.96.0.0/16"])
+        // The server then looks for a Service's endpoints, and never dials its address from this machine.
+        .arg("--enable-aggregator-routing=true")
+        .args(["--anonymous-auth=false", "--allow-privileged=true", "--profiling=false"])
+        .arg("--service-account-key-file=signer.pub");
+    match minor {
+        ..20 => command.arg("--insecure-port=0"),
+        _ => command.args([
+            "--service-account-signing-key-file=signer.key",
+            "--service-account-issuer=https://kubernetes.default.svc",
+        ]),
+    }
+}
+
+fn manager_command(program: &Path, minor: u32) -> Command {
+    Command::new(program)
+        .args(["--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"])
+        .args(["--root-ca-file=ca.crt", "--service-account-private-key-file=signer.key"])
+        // The default folder for volume plugins is made if it is missing.
+        .args(["--flex-volume-plugin-dir=plugins", "--kube-api-qps=500", "--kube-api-burst=500"])
+        .args((minor < 22).then_some("--port=0"))
+}
+
+#[async_trait]
+impl Cluster for ControlPlane {
+    fn access(&self) -> &Access {
+        &self.access
+    }
+
+    fn api(&self) -> &Api {
+        &self.api
+    }
+
+    fn has_controllers(&self) -> bool {
+        self.controllers
+    }
+
+    async fn route_from_server(&self, local: SocketAddr) -> Result<SocketAddr> {
+        Ok(local)
+    }
+
+    fn node(&self) -> Option<Node<'_>> {
+        None
+    }
+
+    async fn ensure_running(&self) -> Result<()> {
+        self.processes.iter().try_for_each(Daemon::ensure_running)
+    }
+
+    async fn stop(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}
