@@ -1,0 +1,91 @@
+//! Turns each case of a folder into a test, for `cargo test` and nextest.
+//!
+//! `SHAKEDOWN_STRICT` fails a case that this machine cannot run, where it would be ignored.
+//! `SHAKEDOWN_QUICK` keeps one case of each scenario that needs no Docker.
+//! `SHAKEDOWN_RESULTS` names a folder for a result file of each case.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow};
+use libtest_mimic::{Arguments, Trial};
+use shakedown_model::case::Overrides;
+use shakedown_model::results::Results;
+use shakedown_model::snapshot::ACCEPTED;
+use shakedown_process::write_atomically;
+use tokio::runtime::Runtime;
+
+use crate::suite::{Entry, Suite};
+use crate::{Harness, plan};
+
+/// The `main` of a test with `harness = false`, for the scenarios in `dir`.
+pub fn main(dir: impl AsRef<Path>) -> ExitCode {
+    let arguments = Arguments::from_args();
+    match trials(dir.as_ref(), &arguments) {
+        Ok(trials) => libtest_mimic::run(&arguments, trials).exit_code(),
+        Err(error) => {
+            eprintln!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn is_set(name: &str) -> bool {
+    std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
+    let loaded = Suite::read(dir).and_then(|suite| suite.cases(&Overrides::default()));
+    let mut entries = loaded.map_err(|errors| {
+        anyhow!(errors.iter().map(|error| format!("{error}\n")).collect::<String>())
+    })?;
+    let (harness, runtime) = (Harness::open()?, Runtime::new()?);
+    let is_own = |entry: &Entry| plan::is_own(&plan::info(&entry.case, harness.toolbox()));
+    if is_set("SHAKEDOWN_QUICK") {
+        let mut seen = HashSet::new();
+        entries.retain(|entry| {
+            !plan::needs_docker(&entry.case)
+                && !is_own(entry)
+                && seen.insert(entry.case.scenario.clone())
+        });
+    }
+    entries
+        .retain(|entry| arguments.filter.as_ref().is_none_or(|part| entry.case.id.contains(part)));
+    let trial = |entry: Entry| {
+        // A skip at run time would show as a pass, so it is decided here.
+        let may_skip = is_own(&entry) || !is_set("SHAKEDOWN_STRICT");
+        let is_skipped = may_skip && runtime.block_on(harness.obstacle(&entry.case)).is_some();
+        Trial::test(entry.case.id.clone(), move || {
+            test(&entry).map_err(|error| format!("{error:#}").into())
+        })
+        .with_ignored_flag(is_skipped)
+    };
+    Ok(entries.into_iter().map(trial).collect())
+}
+
+fn test(entry: &Entry) -> Result<()> {
+    let result = Runtime::new()?.block_on(async {
+        let harness = Harness::open()?;
+        let result = harness.run_case(entry, 1).await;
+        harness.stop().await.map(|()| result)
+    })?;
+    let id = &entry.case.id;
+    if let Some(folder) = std::env::var_os("SHAKEDOWN_RESULTS") {
+        let file = Path::new(&folder).join(format!("{}.json", id.replace('/', "__")));
+        write_atomically(&file, serde_json::to_string(&Results::new(vec![result.clone()]))?)?;
+    }
+    result.logs.iter().for_each(|logs| println!("logs: {}", logs.display()));
+    let outcome = result
+        .outcome
+        .with_context(|| format!("{}: {}", result.verdict, result.reason.unwrap_or_default()))?;
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(
+        entry.snapshot_path(ACCEPTED).context("the case has no folder")?.with_file_name(""),
+    );
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    settings.set_description(id);
+    settings.bind(|| insta::assert_snapshot!(entry.case.snapshot_name(), outcome.to_yaml()));
+    Ok(())
+}

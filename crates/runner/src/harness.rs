@@ -1,0 +1,141 @@
+//! What all the runs of one process share.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+use shakedown_lab::Images;
+use shakedown_process::Lease;
+use shakedown_registry::Storage;
+use shakedown_toolbox::Toolbox;
+use tokio::sync::OnceCell;
+
+use crate::World;
+use crate::pool::Pool;
+
+const KEPT_FOR: Duration = Duration::from_secs(8 * 3600);
+
+/// Choices that hold for every run.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Start a new cluster for every run, even where one could be cleaned and used again.
+    pub fresh: bool,
+    /// Leave the last world of a failed case up.
+    pub keep_failed: bool,
+    /// A stock node image in the user's engine, to use in place of the rebuilt one.
+    pub node_image: Option<String>,
+    /// Names of faults that are never armed, to show that a verdict depends on its fault.
+    pub disarmed: Vec<String>,
+}
+
+/// The tools, the images, the registry's storage and the idle clusters.
+pub struct Harness {
+    pub(crate) settings: Settings,
+    pub(crate) images: Images,
+    pub(crate) pool: Pool,
+    storage: OnceCell<Storage>,
+    docker_problem: OnceCell<Option<String>>,
+    /// How to get into each world that was left up.
+    kept: Mutex<Vec<String>>,
+}
+
+impl Harness {
+    /// With the built-in lock, this user's cache and the default settings.
+    pub fn open() -> Result<Self> {
+        Ok(Self::new(Toolbox::open()?, Settings::default()))
+    }
+
+    /// Starts nothing yet.
+    pub fn new(toolbox: Toolbox, settings: Settings) -> Self {
+        let (pool, storage, docker_problem, kept) = Default::default();
+        Self { settings, images: Images::new(toolbox), pool, storage, docker_problem, kept }
+    }
+
+    pub fn toolbox(&self) -> &Toolbox {
+        self.images.toolbox()
+    }
+
+    /// Why labs can't run here, if they can't. Where they can, what killed runs left is swept first.
+    pub async fn docker_problem(&self) -> Option<&str> {
+        let look = async || {
+            let problem = shakedown_lab::docker_problem().await;
+            if problem.is_none() {
+                // What stays is no harm to this run, and `shakedown clean` reports why.
+                let _ = shakedown_lab::sweep().await;
+            }
+            problem
+        };
+        self.docker_problem.get_or_init(look).await.as_deref()
+    }
+
+    /// Removes what this user's killed runs left. Returns how many runs, and how many Docker objects.
+    pub async fn sweep(&self) -> Result<(usize, usize)> {
+        let runs = Lease::sweep()?;
+        let in_docker =
+            if shakedown_lab::has_engine().await { shakedown_lab::sweep().await? } else { 0 };
+        Ok((runs, in_docker))
+    }
+
+    /// Removes the idle clusters and the registry, and waits until they have gone.
+    pub async fn stop(&self) -> Result<()> {
+        self.pool.drain().await?;
+        match self.storage.get() {
+            Some(storage) => storage.stop().await,
+            None => Ok(()),
+        }
+    }
+
+    /// Like [`Self::stop`], after runs were cut short: it removes every container of this process.
+    pub async fn abort(&self) -> Result<()> {
+        self.stop().await?;
+        if self.docker_problem.get().is_some_and(Option::is_none) && self.kept_worlds().is_empty() {
+            shakedown_lab::remove_own().await?;
+        }
+        Ok(())
+    }
+
+    /// Lets the kept worlds outlive this process. Returns how to get into them, and how to remove them.
+    pub fn hand_over_kept(&self) -> Result<Option<String>> {
+        let kept = self.kept_worlds();
+        if kept.is_empty() {
+            return Ok(None);
+        }
+        let holder = Lease::current()?.hand_over(KEPT_FOR)?;
+        let hours = KEPT_FOR.as_secs() / 3600;
+        Ok(Some(format!(
+            "{}\nAll this goes by itself in {hours} hours. To remove it now: kill {holder}",
+            kept.join("\n")
+        )))
+    }
+
+    pub(crate) async fn storage(&self) -> &Storage {
+        let choose = async || {
+            let images = self.docker_problem().await.is_none().then(|| self.images.clone());
+            Storage::new(self.toolbox().clone(), images)
+        };
+        self.storage.get_or_init(choose).await
+    }
+
+    /// The folder for the logs of the case `id`. Each run of the case replaces them.
+    pub(crate) fn logs(&self, id: &str) -> PathBuf {
+        self.toolbox().cache_dir().join("logs").join(id)
+    }
+
+    /// Ends the last world of the case `id`, unless it has failed and is to be kept.
+    pub(crate) async fn dispose(&self, id: &str, world: World, failed: bool) -> Result<()> {
+        if !(failed && self.settings.keep_failed) {
+            return world.stop(self).await;
+        }
+        // Our webhooks end with this process. A world that is too broken to lift them is still worth keeping.
+        let _ = world.lift().await;
+        let way_in = format!("Kept {id}:\n{}", world.keep()?);
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner).push(way_in);
+        Ok(())
+    }
+
+    fn kept_worlds(&self) -> Vec<String> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}

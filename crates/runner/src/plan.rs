@@ -1,0 +1,155 @@
+//! Works out what a case needs, and whether this machine has it.
+
+use std::collections::BTreeMap;
+
+use shakedown_lab::Images;
+use shakedown_model::case::Case;
+use shakedown_model::results::CaseInfo;
+use shakedown_model::scenario::{ClusterKind, Fault, KUBERNETES, OWN, Requirements, Values};
+use shakedown_toolbox::Toolbox;
+
+use crate::{Harness, WorldSpec};
+
+/// The program whose version is that of Kubernetes.
+const SERVER: &str = "kube-apiserver";
+const NODE_IMAGE: &str = "node";
+
+/// What is known of a case before it runs.
+pub fn info(case: &Case, toolbox: &Toolbox) -> CaseInfo {
+    let mut tools: BTreeMap<_, _> = case.tools.clone().into_iter().collect();
+    // Helpers are not under test.
+    let is_shown = |name: &String| {
+        case.tools.contains_key(name) || name == KUBERNETES || name == case.cluster.name()
+    };
+    tools.extend(versions(case, toolbox).into_iter().flatten().filter(|(name, _)| is_shown(name)));
+    CaseInfo {
+        id: case.id.clone(),
+        family: case.family.clone(),
+        scenario: case.scenario.clone(),
+        subject: case.subject.clone(),
+        cluster: case.cluster,
+        tools,
+        evidence: case.evidence(),
+        fault: None,
+        story: (*case.story).clone(),
+    }
+}
+
+/// Whether a case asks for a binary that only the user can bring.
+pub fn is_own(case: &CaseInfo) -> bool {
+    case.tools.values().any(|version| version == OWN)
+}
+
+/// The lock's name for a key of a matrix.
+pub fn program_for(tool: &str) -> &str {
+    if tool == KUBERNETES { SERVER } else { tool }
+}
+
+/// The first tool or version that a case needs and the lock lacks, unless the user is to bring it.
+pub fn unlocked(case: &Case, toolbox: &Toolbox) -> Option<String> {
+    versions(case, toolbox).err().filter(|_| !case.tools.values().any(|version| version == OWN))
+}
+
+/// The exact version of every tool that it needs, or how to get the first that is missing.
+fn versions(case: &Case, toolbox: &Toolbox) -> Result<Values, String> {
+    let resolve = |(name, wanted): (String, Option<String>)| {
+        let program = program_for(&name);
+        let of_node = (name == KUBERNETES && case.cluster.has_node()).then_some(Images::KUBERNETES);
+        match toolbox.resolve(program, wanted.as_deref().or(of_node)) {
+            Ok(version) => Ok((name, version)),
+            Err(_) if wanted.as_deref() == Some(OWN) => {
+                Err(format!("{name} is yours to bring: add `--tool {program}=PATH`"))
+            }
+            Err(missing) => Err(missing.to_string()),
+        }
+    };
+    case.wanted_tools().into_iter().map(resolve).collect()
+}
+
+pub(crate) fn requirements(case: &Case) -> Requirements {
+    case.script.requires.clone().unwrap_or_default()
+}
+
+/// The images that Shakedown must build for it.
+pub(crate) fn built_images(case: &Case) -> Vec<String> {
+    let served = case.script.registry.iter().flat_map(|registry| &registry.images);
+    served.filter_map(|image| image.built.clone()).chain(requirements(case).images).collect()
+}
+
+pub(crate) fn needs_docker(case: &Case) -> bool {
+    case.cluster.needs_docker() || !built_images(case).is_empty()
+}
+
+impl Harness {
+    /// Why a case cannot run here and how to mend that, as far as shows without a download.
+    pub async fn obstacle(&self, case: &Case) -> Option<String> {
+        self.world_for(case).await.err()
+    }
+
+    pub(crate) async fn world_for(&self, case: &Case) -> Result<WorldSpec, String> {
+        let (tools, requires) = (versions(case, self.toolbox())?, requirements(case));
+        if let Some(missing) =
+            requires.programs.iter().find(|program| which::which(program).is_err())
+        {
+            return Err(format!("`{missing}` is not on PATH: install it"));
+        }
+        if needs_docker(case)
+            && let Some(problem) = self.docker_problem().await
+        {
+            return Err(format!("needs Docker, but {problem}"));
+        }
+        Ok(WorldSpec {
+            cluster: case.cluster,
+            tools,
+            controllers: requires.controllers
+                || case.script.faults.iter().any(Fault::needs_controllers),
+            node_images: requires.images.iter().any(|image| image == NODE_IMAGE),
+            ..WorldSpec::default()
+        })
+    }
+
+    /// Downloads the programs of a world. A failure makes its case `not-run`, not an `error`.
+    pub(crate) async fn prefetch(&self, spec: &WorldSpec) -> Result<(), String> {
+        let fetching = self
+            .programs_of(spec)
+            .into_iter()
+            .map(async |(name, version)| self.toolbox().fetch(&name, &version).await);
+        futures::future::try_join_all(fetching)
+            .await
+            .map(drop)
+            .map_err(|error| format!("{error:#}"))
+    }
+
+    /// Every locked program that a case could fetch, with its version. Empty if one is missing.
+    pub fn programs_for(&self, case: &Case) -> Vec<(String, String)> {
+        let Ok(tools) = versions(case, self.toolbox()) else { return Vec::new() };
+        let mut programs = self.programs_of(&WorldSpec {
+            cluster: case.cluster,
+            tools: tools.clone(),
+            ..WorldSpec::default()
+        });
+        if case.cluster.has_node() || !built_images(case).is_empty() {
+            let kubernetes = tools.get(KUBERNETES).map_or(Images::KUBERNETES, String::as_str);
+            programs.extend(Images::programs(kubernetes));
+        }
+        if case.script.registry.is_some() {
+            programs.extend(
+                self.toolbox().resolve("crane", None).map(|version| ("crane".into(), version)),
+            );
+        }
+        programs.retain(|(_, version)| version != OWN);
+        programs
+    }
+
+    fn programs_of(&self, spec: &WorldSpec) -> Vec<(String, String)> {
+        let named =
+            |(name, version): (&String, &String)| (program_for(name).into(), version.clone());
+        let mut programs: Vec<_> = spec.tools.iter().map(named).collect();
+        if spec.cluster == ClusterKind::ControlPlane {
+            programs.extend(
+                self.toolbox().resolve("etcd", None).map(|version| ("etcd".into(), version)),
+            );
+        }
+        programs
+    }
+}

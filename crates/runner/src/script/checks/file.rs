@@ -1,0 +1,54 @@
+//! Checks on the files that a run left.
+
+use anyhow::Result;
+use serde_json::Value;
+use serde_json_path::JsonPath;
+use shakedown_model::document;
+use shakedown_model::outcome::CheckRecord;
+use shakedown_model::scenario::FileCheck;
+
+use super::{demands, unmet_in_text};
+use crate::world::Folder;
+
+pub fn contents(check: &FileCheck, folder: &Folder) -> Result<CheckRecord> {
+    let mut wanted = demands(&check.has, &check.lacks);
+    wanted.extend(check.is.iter().map(|value| format!("is {}", document::plain(value))));
+    let wanted = if wanted.is_empty() { "exists".into() } else { wanted.join(", ") };
+    let at = check.at.as_ref().map(|at| format!(" at {at}")).unwrap_or_default();
+    let failed = match std::fs::read(folder.resolve(&check.path)) {
+        Ok(bytes) => findings(check, &String::from_utf8_lossy(&bytes))?,
+        Err(_) => vec!["there is no such file".into()],
+    };
+    Ok(CheckRecord { check: format!("{}{at} {wanted}", check.path), failed })
+}
+
+fn findings(check: &FileCheck, text: &str) -> Result<Vec<String>> {
+    let value = match (&check.at, &check.is) {
+        (None, None | Some(Value::String(_))) => text.trim().into(),
+        (at, _) => {
+            let Ok(parsed) = document::parse(text) else {
+                return Ok(vec!["it is neither JSON nor YAML".into()]);
+            };
+            let found =
+                JsonPath::parse(at.as_deref().unwrap_or("$"))?.query(&parsed).first().cloned();
+            let Some(found) = found else { return Ok(vec!["there is nothing there".into()]) };
+            found
+        }
+    };
+    let mut failed = unmet_in_text(&check.has, &check.lacks, &document::plain(&value));
+    let mismatches = check.is.iter().flat_map(|expected| document::mismatches(expected, &value));
+    failed.extend(
+        mismatches.map(|found| {
+            found.strip_prefix("$ ").map_or(found.clone(), |rest| format!("it {rest}"))
+        }),
+    );
+    Ok(failed)
+}
+
+pub fn absent(path: &str, folder: &Folder) -> CheckRecord {
+    let exists = folder.resolve(path).symlink_metadata().is_ok();
+    CheckRecord {
+        check: format!("there is no {path}"),
+        failed: Vec::from_iter(exists.then(|| "there is one".into())),
+    }
+}

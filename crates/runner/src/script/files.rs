@@ -1,0 +1,38 @@
+//! Fills the work folder before the first step.
+
+use anyhow::Result;
+use shakedown_model::scenario::Subject;
+use shakedown_model::vars::Vars;
+
+use crate::check::Project;
+use crate::suite::Origin;
+use crate::world::Folder;
+
+/// Where a run's files come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Files<'a> {
+    /// The fixtures that its scenario names.
+    Fixtures(&'a Origin),
+    /// A copy of the user's folder.
+    Project(&'a Project),
+}
+
+impl Files<'_> {
+    pub(super) fn lay_out(self, script: &Subject, folder: &mut Folder) -> Result<()> {
+        match self {
+            Self::Project(project) => folder.work = project.copy_below(&folder.work)?,
+            Self::Fixtures(origin) => {
+                for (target, name) in &script.fixtures {
+                    for (path, contents) in origin.fixture(name)? {
+                        folder.write(&format!("{target}/{}", path.display()), &contents)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn write(folder: &Folder, vars: &Vars, path: &str, text: &str) -> Result<()> {
+    folder.write(&vars.fill(path)?, vars.fill(text)?.as_bytes())
+}

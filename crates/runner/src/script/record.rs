@@ -1,0 +1,86 @@
+//! Writes a run down: briefly for its snapshot, and in full for its log.
+
+use std::path::Path;
+
+use anyhow::Result;
+use regex::Regex;
+use shakedown_model::document::first_group;
+use shakedown_model::journal::{Entry, summary};
+use shakedown_model::outcome::StepRecord;
+use shakedown_model::redact::Redactor;
+use shakedown_process::write_private;
+
+use super::Run;
+use super::step::Done;
+
+const MOST_LINES: usize = 12;
+const LONGEST_LINE: usize = 500;
+/// Of a huge output, only the two ends can reach a snapshot, so only they are worth redacting.
+const MOST_LINES_READ: usize = 400;
+
+pub(super) fn step(done: &Done, journal: &[Entry], run: &Run<'_>) -> Result<StepRecord> {
+    let redactor = &run.world.redactor;
+    let wanted = run.vars.fill_all(&run.script.record.clone().unwrap_or_default())?;
+    let output = match &done.step.show {
+        Some(pattern) => {
+            let (regex, all) = (Regex::new(&run.vars.fill(pattern)?)?, done.all_output());
+            let shown = |line| {
+                if regex.captures_len() > 1 {
+                    first_group(&regex, line)
+                } else {
+                    regex.is_match(line).then_some(line)
+                }
+            };
+            all.lines().filter_map(shown).collect::<Vec<_>>().join("\n")
+        }
+        None if done.output.succeeded() => String::new(),
+        None if done.output.stderr.trim().is_empty() => done.output.stdout.clone(),
+        None => done.output.stderr.clone(),
+    };
+    let requests = summary::requests(&journal[done.entries.clone()], &wanted);
+    Ok(StepRecord {
+        run: redactor.redact(&done.label),
+        requests: requests.iter().map(|line| redactor.redact(line)).collect(),
+        ended: done.ended.clone(),
+        output: excerpt(&output, redactor),
+    })
+}
+
+pub(crate) fn fault_lines(journal: &[Entry], redactor: &Redactor) -> Vec<String> {
+    summary::faults(journal).iter().map(|line| redactor.redact(line)).collect()
+}
+
+/// The start and the end of some output, redacted, with no line twice.
+pub(crate) fn excerpt(output: &str, redactor: &Redactor) -> String {
+    let output = redactor.hide_secrets(output);
+    let read = ends(
+        output.lines().map(|line| line.chars().take(4 * LONGEST_LINE).collect()).collect(),
+        MOST_LINES_READ,
+    );
+    let text = redactor.redact(&read.join("\n"));
+    let lines = text.lines().filter(|line| !line.trim().is_empty()).map(|line| {
+        match line.char_indices().nth(LONGEST_LINE) {
+            Some((end, _)) => format!("{}...", &line[..end]),
+            None => line.trim().replace('\t', " "),
+        }
+    });
+    let distinct: indexmap::IndexSet<_> = lines.collect();
+    ends(distinct.into_iter().collect(), MOST_LINES).join("\n")
+}
+
+fn ends(mut lines: Vec<String>, most: usize) -> Vec<String> {
+    if lines.len() > most {
+        lines.splice(most / 2..lines.len() - most / 2, ["[...]".to_string()]);
+    }
+    lines
+}
+
+pub(super) fn write_log(path: &Path, run: &Run<'_>, journal: &[Entry]) -> Result<()> {
+    let mut log = String::new();
+    for Done { label, output, .. } in &run.done {
+        log += &format!("$ {label}\n{}{}[{}]\n\n", output.stdout, output.stderr, output.ending);
+    }
+    log += "Journal, in milliseconds:\n";
+    log.extend(journal.iter().map(|entry| format!("{:>7} {}\n", entry.millis, entry.event)));
+    write_private(path, run.world.redactor.hide_secrets(&log))
+}

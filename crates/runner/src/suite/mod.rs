@@ -1,0 +1,182 @@
+//! Scenarios, from a folder or from the binary itself, and the cases that they expand to.
+
+mod origin;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use include_dir::Dir;
+pub(crate) use origin::FIXTURES;
+pub use origin::Origin;
+use shakedown_model::case::{Case, Overrides};
+use shakedown_model::outcome::Outcome;
+use shakedown_model::results::{CaseResult, Comparison, Timelines};
+use shakedown_model::scenario::{LARGEST_FILE, LoadError, Scenario};
+use shakedown_model::snapshot;
+use shakedown_model::verdict::Verdict;
+use shakedown_toolbox::Toolbox;
+use walkdir::WalkDir;
+
+/// Folders beside scenarios whose YAML is something else.
+const NOT_SCENARIOS: [&str; 3] = [FIXTURES, snapshot::FOLDER, "target"];
+
+/// A case, and where its files are.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub case: Case,
+    pub origin: Origin,
+}
+
+impl Entry {
+    /// The outcome that its snapshot holds, if it has one.
+    pub fn snapshot(&self) -> Result<Option<String>> {
+        Ok(self.origin.snapshot(&self.case.snapshot_name())?.map(|file| snapshot::body(&file)))
+    }
+
+    /// The case as its snapshot tells it. Without one, it has never run.
+    pub fn recorded(&self, toolbox: &Toolbox) -> Result<CaseResult> {
+        let mut info = crate::info(&self.case, toolbox);
+        let Some(text) = self.snapshot()? else {
+            let saw =
+                self.case.script.reported.map(|verdict| format!("; the report saw `{verdict}`"));
+            return Ok(CaseResult::without_outcome(
+                info,
+                Verdict::NotRun,
+                format!("no run has been recorded{}", saw.unwrap_or_default()),
+            ));
+        };
+        let outcome = Outcome::from_yaml(&text)
+            .with_context(|| format!("cannot use the snapshot of {}", info.id))?;
+        info.tools.clone_from(&outcome.tools);
+        Ok(CaseResult {
+            snapshot: Some(Comparison::Match),
+            ..CaseResult::with_outcome(info, outcome, Timelines::default())
+        })
+    }
+
+    /// Where its snapshot lies, with this ending. A built-in case has no such place.
+    pub fn snapshot_path(&self, ending: &str) -> Option<PathBuf> {
+        let Origin::Folder(folder) = &self.origin else { return None };
+        Some(folder.join(snapshot::FOLDER).join(format!("{}{ending}", self.case.snapshot_name())))
+    }
+}
+
+#[derive(Debug)]
+struct File {
+    path: PathBuf,
+    scenario: Scenario,
+    origin: Origin,
+}
+
+/// Scenario files that have been read and checked.
+#[derive(Debug, Default)]
+pub struct Suite {
+    files: Vec<File>,
+}
+
+impl Suite {
+    /// The scenarios at the top of each embedded folder.
+    pub fn embedded(folders: &[&'static Dir<'static>]) -> Result<Self, Vec<LoadError>> {
+        let files = folders.iter().flat_map(|dir| dir.files().map(move |file| (file, dir)));
+        let files = files.filter(|(file, _)| is_yaml(file.path()));
+        Self::parse(files.map(|(file, dir)| {
+            (file.path().into(), Ok(file.contents().into()), Origin::Embedded(dir))
+        }))
+    }
+
+    /// One scenario file, or all that are in and below a folder.
+    pub fn read(path: &Path) -> Result<Self, Vec<LoadError>> {
+        let fail = |message: String| vec![LoadError::new(path, message)];
+        let is_wanted = |entry: &walkdir::DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            entry.depth() == 0 || !(name.starts_with('.') || NOT_SCENARIOS.contains(&&*name))
+        };
+        let mut paths = Vec::new();
+        for entry in WalkDir::new(path)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_wanted)
+        {
+            let entry =
+                entry.map_err(|error| fail(format!("cannot read it ({error}); check the path")))?;
+            paths.extend(
+                (entry.file_type().is_file() && is_yaml(entry.path())).then(|| entry.into_path()),
+            );
+        }
+        if paths.is_empty() {
+            return Err(fail(
+                "it holds no .yaml or .yml file; make one with `shakedown new NAME --dir DIR`"
+                    .into(),
+            ));
+        }
+        Self::parse(paths.into_iter().map(|path| {
+            let folder = std::path::absolute(&path).unwrap_or_default().with_file_name("");
+            (path.clone(), read_bounded(&path), Origin::Folder(Arc::from(folder)))
+        }))
+    }
+
+    fn parse(
+        found: impl Iterator<Item = (PathBuf, std::io::Result<Vec<u8>>, Origin)>,
+    ) -> Result<Self, Vec<LoadError>> {
+        let (mut files, mut errors) = (Vec::new(), Vec::new());
+        for (path, bytes, origin) in found {
+            let bytes = bytes
+                .map_err(|error| vec![LoadError::new(&path, format!("cannot read it: {error}"))]);
+            match bytes.and_then(|bytes| Scenario::parse(&path, &bytes)) {
+                Ok(scenario) => {
+                    let subjects = scenario.subjects.values().map(|subject| &subject.fixtures);
+                    let names =
+                        subjects.chain([&scenario.fixtures]).flat_map(|fixtures| fixtures.values());
+                    errors.extend(
+                        names
+                            .filter_map(|name| origin.lacks(name))
+                            .map(|message| LoadError::new(&path, message)),
+                    );
+                    files.push(File { path, scenario, origin });
+                }
+                Err(found) => errors.extend(found),
+            }
+        }
+        if errors.is_empty() { Ok(Self { files }) } else { Err(errors) }
+    }
+
+    /// How many scenarios it has.
+    pub fn size(&self) -> usize {
+        self.files.len()
+    }
+
+    /// Every case, in the order of the files.
+    pub fn cases(&self, overrides: &Overrides) -> Result<Vec<Entry>, Vec<LoadError>> {
+        let (mut entries, mut owners) = (Vec::new(), HashMap::new());
+        for File { path, scenario, origin } in &self.files {
+            let fail = |message| vec![LoadError::new(path, message)];
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            if let Some(other) = owners.insert((&scenario.family, name.clone()), path) {
+                return Err(fail(format!(
+                    "{} has the same name and family; rename one",
+                    other.display()
+                )));
+            }
+            let cases = Case::expand(scenario, &name, overrides).map_err(fail)?;
+            entries.extend(cases.into_iter().map(|case| Entry { case, origin: origin.clone() }));
+        }
+        Ok(entries)
+    }
+}
+
+fn is_yaml(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| {
+        ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml")
+    })
+}
+
+/// Reads just enough of a file for the loader to refuse one that is too large.
+fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
+    use std::io::Read;
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,40 @@
+//! The variables that a subject gets, in place of the user's own.
+
+use std::path::Path;
+
+use shakedown_model::scenario::Values;
+
+use super::Folder;
+
+pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// For a step anywhere but on a node.
+pub fn common(folder: &Folder, of_tools: Vec<(String, String)>) -> Values {
+    let mut env: Values = of_tools.into_iter().collect();
+    let fixed = [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("NO_COLOR", "1"), ("USER", "shakedown")];
+    env.extend(fixed.map(|(name, value)| (name.into(), value.into())));
+    env.extend([
+        ("HOME".into(), text(&folder.home())),
+        ("TMPDIR".into(), text(&folder.root().join("tmp"))),
+        ("PATH".into(), text(&folder.tools().join("bin"))),
+    ]);
+    env
+}
+
+/// What a process of this machine needs beyond that.
+pub fn on_host(folder: &Folder) -> Values {
+    Values::from([
+        ("PATH".into(), format!("{}:{SYSTEM_PATH}", text(&folder.tools().join("bin")))),
+        // The user's engine is no part of a case.
+        ("DOCKER_HOST".into(), format!("unix://{}", text(&folder.root().join("no-docker.sock")))),
+    ])
+}
+
+/// Terraform's providers read only the second.
+pub fn kubeconfig(file: &Path) -> Values {
+    ["KUBECONFIG", "KUBE_CONFIG_PATH"].map(|name| (name.into(), text(file))).into()
+}
+
+pub fn text(path: &Path) -> String {
+    path.display().to_string()
+}

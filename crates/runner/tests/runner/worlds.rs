@@ -1,0 +1,59 @@
+//! A cluster that is used again is as good as new, and no other user can drive one.
+
+use rstest::rstest;
+use shakedown_runner::{CrdDelay, Fault, Harness, WorldSpec};
+
+use crate::{shell, with_widgets};
+
+const IDENTITY: &str = "kubectl get namespace kube-system -o jsonpath={.metadata.uid}";
+const CONTENTS: &str = "kubectl api-resources -o name | sort; kubectl get crd,ns,cm,secret,sa,validatingwebhookconfigurations -A -o name";
+
+#[rstest]
+#[case::inert_objects(
+    "kubectl apply -f v1/release.yaml; kubectl create ns a; kubectl -n a create sa b",
+    true
+)]
+#[case::an_object_it_did_not_make("kubectl label namespace default spoilt=yes", false)]
+#[case::an_object_that_acts("kubectl create priorityclass all --global-default", false)]
+#[tokio::test]
+async fn a_cluster_is_used_again_only_if_all_can_be_undone(
+    #[case] script: &str,
+    #[case] is_reused: bool,
+) {
+    let harness = Harness::open().unwrap();
+    let first = with_widgets(&harness, WorldSpec::default()).await;
+    let (identity, contents) = (shell(&first, IDENTITY).await, shell(&first, CONTENTS).await);
+    first.arm(&Fault::CrdDelay(CrdDelay::default())).await.unwrap();
+    assert!(shell(&first, script).await.ends_with("exit 0"));
+    first.stop(&harness).await.unwrap();
+
+    let second = with_widgets(&harness, WorldSpec::default()).await;
+    assert_eq!(shell(&second, IDENTITY).await == identity, is_reused);
+    // The server makes its own ConfigMaps in the first moments, so the second look may show more of those.
+    let lines = |text: &str| {
+        text.lines()
+            .filter(|line| !line.contains("apiserver"))
+            .map(String::from)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(lines(&shell(&second, CONTENTS).await), lines(&contents));
+}
+
+#[tokio::test]
+async fn without_our_credentials_nothing_answers_and_etcd_has_no_port() {
+    let harness = Harness::open().unwrap();
+    let world = with_widgets(&harness, WorldSpec::default()).await;
+    assert!(shell(&world, "kubectl get --raw /api").await.ends_with("exit 0"));
+    assert!(shell(&world, "kubectl --token wrong get --raw /api").await.contains("Unauthorized"));
+    assert!(
+        shell(
+            &world,
+            "kubectl config unset users; kubectl --username a --password b get --raw /api"
+        )
+        .await
+        .contains("Unauthorized")
+    );
+    assert_eq!(world.journal().count(), 1, "strangers must not reach the journal");
+    let sockets = shell(&world, "stat -c '%F' ../../plane-*/client:0; stat -c %a ../..").await;
+    assert_eq!(sockets, "socket\n700\nexit 0");
+}
