@@ -1,0 +1,34 @@
+version: 1
+family: image-drift
+title: terraform-provider-minikube replaces a cluster whose image came from a fallback
+source: https://github.com/scott-the-programmer/terraform-provider-minikube/issues/101
+cause: A change of `base_image` forces a new cluster, and each read overwrites it with the name that minikube saved.
+remedy: Delete `~/.minikube/cache/kic` and the fallback image. Compare images by digest, not by name.
+reported: exposed
+cluster: lab
+matrix: [{tofu: 1.11.5, terraform-provider-minikube: own}]
+requires: {tools: [minikube]}
+fixtures: {.: terraform/minikube, ./: scripts/minikube}
+vars: {image: "gcr.io/k8s-minikube/kicbase:v0.0.50", tf: tofu}
+# The provider always starts Kubernetes, so the node and its images must all be there to pull.
+registry:
+  images:
+    - {built: node, name: "${{ image }}", also: ["docker.io/kicbase/stable:v0.0.50"]}
+    - {built: kube-apiserver, name: "registry.k8s.io/kube-apiserver:v1.33.4"}
+    - {built: kube-controller-manager, name: "registry.k8s.io/kube-controller-manager:v1.33.4"}
+    - {built: kube-scheduler, name: "registry.k8s.io/kube-scheduler:v1.33.4"}
+    - {built: kube-proxy, name: "registry.k8s.io/kube-proxy:v1.33.4"}
+    - {built: etcd, name: "registry.k8s.io/etcd:3.5.21-0"}
+    - {built: coredns, name: "registry.k8s.io/coredns/coredns:v1.12.0"}
+    - {built: pause, name: "registry.k8s.io/pause:3.10"}
+record: {only: [GET */manifests/v0.0.50]}
+timeout: 10m
+env: {TF_CLI_ARGS: -no-color, TF_VAR_base_image: "${{ image }}"}
+setup: ["./start ${{ image }} --download-only", "${{ tf }} init"]
+faults: [file: {path: ~/.minikube/cache/kic/*.tar, damage: truncate}]
+steps:
+  - ${{ tf }} apply -auto-approve
+  - ${{ tf }} plan -out=second.plan
+  - ${{ tf }} show -json second.plan
+checks:
+  - empty-plan: {identify: "skopeo inspect --no-tags --format {{.Digest}} docker://${{ value }}"}
