@@ -1,0 +1,34 @@
+//! Each speed figure as a ratio of two measurements in one run. `docs/performance.md` has the method.
+
+mod clusters;
+mod gateway;
+mod measure;
+mod scaling;
+
+use anyhow::Result;
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let is_wanted = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
+    // Tools and images are fetched by a first, unmeasured, use within each benchmark.
+    if is_wanted("lint") {
+        scaling::scenarios()?;
+    }
+    if is_wanted("gateway") {
+        gateway::blob().await?;
+    }
+    if is_wanted("check") {
+        scaling::crds()?;
+    }
+    if is_wanted("bundle") {
+        clusters::check_on_a_bundle().await?;
+    }
+    if is_wanted("suite") {
+        clusters::crd_race()?;
+    }
+    if is_wanted("reset") {
+        clusters::clean_kind().await?;
+    }
+    Ok(())
+}

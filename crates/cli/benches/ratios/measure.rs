@@ -1,0 +1,77 @@
+//! Times and sizes of the real binary, and how a ratio is printed.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+/// What one run took.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub seconds: f64,
+    /// The most that the harness's own process held.
+    pub megabytes: f64,
+}
+
+/// Runs `shakedown LINE` in `dir`, which must end with `status`.
+pub fn shakedown(dir: &Path, line: &str, status: i32) -> Result<Cost> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_shakedown"));
+    command
+        .args(shlex::split(line).unwrap_or_default())
+        .current_dir(dir)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    let (start, mut child, mut megabytes) = (Instant::now(), command.spawn()?, 0.0);
+    let ended = loop {
+        megabytes = peak_megabytes(&child.id().to_string()).unwrap_or(megabytes);
+        match child.try_wait()? {
+            Some(ended) => break ended,
+            None => std::thread::sleep(
+                start
+                    .elapsed()
+                    .div_f64(200.0)
+                    .clamp(Duration::from_micros(200), Duration::from_millis(50)),
+            ),
+        }
+    };
+    ensure!(ended.code() == Some(status), "`shakedown {line}` ended with {ended}");
+    Ok(Cost { seconds: start.elapsed().as_secs_f64(), megabytes })
+}
+
+pub fn peak_megabytes(process: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    Some(status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+}
+
+pub async fn seconds(work: impl Future<Output = Result<()>>) -> Result<f64> {
+    let start = Instant::now();
+    work.await.map(|()| start.elapsed().as_secs_f64())
+}
+
+pub fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+/// For work that should be `target` times faster than its baseline.
+pub fn faster(what: &str, ours: f64, baseline: f64, target: f64) {
+    let ratio = baseline / ours;
+    println!(
+        "{what}: {ours:.2} s against {baseline:.2} s, {ratio:.1} times faster; target {target}: {}",
+        verdict(ratio >= target)
+    );
+}
+
+/// For a cost that may be `target` times that of its baseline.
+pub fn at_most(what: &str, unit: &str, ours: f64, baseline: f64, target: f64) {
+    let ratio = ours / baseline;
+    println!(
+        "{what}: {ours:.3} {unit} against {baseline:.3} {unit}, {ratio:.2} times; target {target}: {}",
+        verdict(ratio <= target)
+    );
+}
+
+pub fn verdict(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "MISSED" }
+}

@@ -1,0 +1,197 @@
+//! `shakedown check`
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::Args;
+use shakedown_model::case::Overrides;
+use shakedown_model::registry::{ChartSpec, HostSpec, ImageSpec, RegistrySpec};
+use shakedown_model::results::Results;
+use shakedown_model::scenario::{ClusterKind, Values};
+use shakedown_model::verdict::Verdict;
+use shakedown_report::terminal;
+use shakedown_runner::check::{Finding, Project, Request, fault_names};
+use shakedown_runner::suite::Suite;
+use shakedown_runner::{Harness, review};
+
+use crate::exit::{Exit, Failure, OrUsage, Result};
+use crate::interrupt::guarded;
+use crate::output::{OutputFlags, Progress};
+use crate::selection::Source;
+use crate::tool_flags::{ToolFlags, WorldFlags, open_toolbox};
+
+#[derive(Args, Debug)]
+pub struct Check {
+    #[arg(long = "fault", value_name = "NAME", help = format!("Only these faults: {}", fault_names().join(", ")))]
+    faults: Vec<String>,
+    /// Also check that a second run succeeds and changes nothing
+    #[arg(long)]
+    twice: bool,
+    #[command(flatten)]
+    tools: ToolFlags,
+    /// Where to run; no Pod ever runs on control-plane
+    #[arg(long, value_name = "control-plane|kind|minikube", default_value = "control-plane")]
+    cluster: ClusterKind,
+    /// The time limit of each run of the command
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
+    timeout: Duration,
+    /// Pass a variable in; the command sees none of yours but PATH
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+    /// Serve the images in a `docker save` tarball or an OCI layout, under their own names or under NAME
+    #[arg(long = "image", value_name = "[NAME=]PATH")]
+    images: Vec<String>,
+    /// Serve a chart's folder or package as an OCI artifact
+    #[arg(long = "chart", value_name = "HOST/REPOSITORY:VERSION=PATH")]
+    charts: Vec<String>,
+    /// Serve an empty registry to push to
+    #[arg(long = "registry", value_name = "HOST")]
+    registries: Vec<String>,
+    /// Let every run use this path itself, and not a copy
+    #[arg(long, value_name = "PATH")]
+    share: Vec<PathBuf>,
+    /// Write each fault that applied as a scenario with its snapshot, for `shakedown run --dir DIR`
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
+    #[command(flatten)]
+    worlds: WorldFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    /// The installer
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<String>,
+}
+
+impl Check {
+    pub async fn execute(self) -> Result {
+        let (toolbox, tools) = self.tools.apply(open_toolbox(Some(Path::new(".")))?)?;
+        let request = self.request(tools)?;
+        let progress = Progress::default();
+        let harness = self.worlds.harness(progress.watching(toolbox));
+        let work = async {
+            let findings =
+                harness.check(&request, self.worlds.schedule(), &progress).await.or_usage()?;
+            let saved = match &self.save {
+                Some(dir) => save(&findings, &request, dir, &harness, &progress).await,
+                None => Ok(()),
+            };
+            Ok::<_, Failure>((findings, saved))
+        };
+        let (cases, ended) = match guarded(&harness, &progress, work).await?.transpose()? {
+            Some((findings, saved)) => {
+                (findings.into_iter().map(|finding| finding.result).collect(), Some(saved))
+            }
+            None => (progress.take_results(), None),
+        };
+        let results = Results::new(cases);
+        self.output.emit(&results, || terminal::findings(&results))?;
+        Ok(ended.transpose()?.map_or(Exit::Broken, |()| Exit::of(&results.cases, false)))
+    }
+
+    fn request(&self, tools: Values) -> Result<Request> {
+        let mut request = Request::new(
+            self.command.clone(),
+            Project::read(Path::new("."), &self.share).or_usage()?,
+        );
+        (request.faults, request.twice, request.cluster) =
+            (self.faults.clone(), self.twice, self.cluster);
+        (request.tools, request.timeout, request.registry) =
+            (tools, self.timeout, self.registry().or_usage()?);
+        // Scripts call it from places where no reading of their text would find it.
+        request.expected_tools = vec!["kubectl".into()];
+        for flag in &self.env {
+            let (name, value) = match flag.split_once('=') {
+                Some((name, value)) => (name, value.into()),
+                None => (
+                    &**flag,
+                    std::env::var(flag)
+                        .with_context(|| {
+                            format!("{flag} is not set; export it, or write --env {flag}=VALUE")
+                        })
+                        .or_usage()?,
+                ),
+            };
+            request.env.insert(name.into(), value);
+        }
+        Ok(request)
+    }
+
+    fn registry(&self) -> anyhow::Result<RegistrySpec> {
+        let named = |flag: &String| {
+            let (name, path) =
+                flag.split_once('=').filter(|_| !Path::new(flag).exists()).unwrap_or(("", flag));
+            let path =
+                Path::new(path).canonicalize().with_context(|| format!("cannot serve {path}"))?;
+            anyhow::Ok((name.trim_start_matches("oci://").to_string(), path.display().to_string()))
+        };
+        let image = |flag| {
+            named(flag).map(|(name, from)| ImageSpec {
+                name,
+                from: Some(from),
+                ..ImageSpec::default()
+            })
+        };
+        let chart = |flag| named(flag).map(|(name, from)| ChartSpec { name, from, id: None });
+        anyhow::ensure!(
+            self.charts.iter().all(|flag| flag.contains('=')),
+            "a chart needs a name: write --chart HOST/REPOSITORY:VERSION=PATH"
+        );
+        Ok(RegistrySpec {
+            hosts: self
+                .registries
+                .iter()
+                .map(|name| HostSpec { name: name.clone(), ..HostSpec::default() })
+                .collect(),
+            images: self.images.iter().map(image).collect::<anyhow::Result<_>>()?,
+            charts: self.charts.iter().map(chart).collect::<anyhow::Result<_>>()?,
+            files: Vec::new(),
+        })
+    }
+}
+
+/// Each snapshot comes from a run of the saved scenario itself.
+async fn save(
+    findings: &[Finding],
+    request: &Request,
+    dir: &Path,
+    harness: &Harness,
+    progress: &Progress,
+) -> Result<()> {
+    let mut worth_it: Vec<_> = findings
+        .iter()
+        .filter(|it| it.result.outcome.is_some() && it.result.verdict != Verdict::Untouched)
+        .collect();
+    worth_it.dedup_by(|_, first| first.result.verdict == Verdict::AlwaysFails);
+    if worth_it.is_empty() {
+        progress.live.note("No fault applied, so nothing was saved.");
+    }
+    for finding in worth_it {
+        let file = finding.save(request, dir).or_usage()?;
+        let _task = harness.toolbox().task(format!("recording {}", file.display()));
+        for entry in Suite::read(&file)?.cases(&Overrides::default())? {
+            let result = harness.run_case(&entry, 1).await;
+            if result.verdict != finding.result.verdict {
+                return Err(Failure::usage(format!(
+                    "{} gives `{}`, not `{}`, so it has no snapshot yet. A saved scenario has only this folder's files, and none \
+                     of --env or your PATH: add what it lacks, then run it",
+                    file.display(),
+                    result.verdict,
+                    finding.result.verdict,
+                )));
+            }
+            review::propose(&entry, &result)?;
+            review::pending(dir)?
+                .iter()
+                .filter(|it| it.id == entry.case.id)
+                .try_for_each(review::Pending::accept)?;
+        }
+        let source = Source { dir: Some(dir.into()) };
+        progress.live.note(&format!(
+            "Saved {}. Guard it with: shakedown run {}",
+            file.display(),
+            source.words()
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! `shakedown doctor`
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use clap::Args;
+use console::style;
+use shakedown_model::case::Overrides;
+use shakedown_process::Lease;
+use shakedown_report::text::counted;
+use shakedown_runner::{Harness, Schedule, Settings};
+
+use crate::exit::{Exit, Result};
+use crate::output::print;
+use crate::selection::Source;
+
+#[derive(Args, Debug)]
+pub struct Doctor {
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Doctor {
+    pub async fn execute(self) -> Result {
+        let harness = Harness::new(self.source.toolbox()?, Settings::default());
+        let (toolbox, entries) =
+            (harness.toolbox(), self.source.matching(&[], &Overrides::default())?);
+        let cache = toolbox.cache_dir();
+        let probe = cache.join(format!(".doctor-{}", std::process::id()));
+        let writable = shakedown_process::write_atomically(&probe, "")
+            .and_then(|()| Ok(std::fs::remove_file(probe)?));
+        let essentials = [
+            (
+                "Platform",
+                toolbox
+                    .resolve("kube-apiserver", None)
+                    .map(|_| format!("Linux on x86-64, {} jobs at once", Schedule::default().jobs))
+                    .map_err(|error| error.to_string()),
+            ),
+            (
+                "Cache",
+                writable
+                    .map(|()| cache.display().to_string())
+                    .map_err(|error| format!("{error:#}; set SHAKEDOWN_CACHE_DIR")),
+            ),
+            (
+                "Scratch",
+                Lease::current()
+                    .map(|lease| lease.dir().with_file_name("").display().to_string())
+                    .map_err(|error| format!("{error:#}")),
+            ),
+        ];
+        let docker = harness
+            .docker_problem()
+            .await
+            .map_or(Ok("labs, kind and minikube can run".into()), |problem| Err(problem.into()));
+        for (what, found) in essentials.iter().chain([&("Docker", docker)]) {
+            let mark = if found.is_ok() { style("ok").green() } else { style("no").red() };
+            print(&format!(
+                "{mark}  {what:<9}{}\n",
+                found.as_ref().unwrap_or_else(|problem| problem)
+            ));
+        }
+
+        let (mut obstacles, mut programs) = (BTreeMap::<_, usize>::new(), BTreeSet::new());
+        for entry in &entries {
+            match harness.obstacle(&entry.case).await {
+                Some(obstacle) => *obstacles.entry(obstacle).or_default() += 1,
+                None => programs.extend(harness.programs_for(&entry.case)),
+            }
+        }
+        let ready = entries.len() - obstacles.values().sum::<usize>();
+        print(&format!("\n{ready} of {} can run here.\n", counted(entries.len(), "case")));
+        for (obstacle, count) in obstacles {
+            print(&format!("  {} cannot: {obstacle}\n", counted(count, "case")));
+        }
+        let missing =
+            programs.iter().filter(|(name, version)| !toolbox.is_cached(name, version)).count();
+        if missing > 0 {
+            print(&format!(
+                "{} will be downloaded on first use. `shakedown tools fetch` does it now.\n",
+                counted(missing, "tool")
+            ));
+        }
+        Ok(if ready > 0 && essentials.iter().all(|(_, found)| found.is_ok()) {
+            Exit::AsExpected
+        } else {
+            Exit::Broken
+        })
+    }
+}

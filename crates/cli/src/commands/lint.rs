@@ -1,0 +1,66 @@
+//! `shakedown lint`
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use clap::Args;
+use shakedown_model::case::Overrides;
+use shakedown_report::text::counted;
+
+use crate::exit::{Exit, Failure, Result};
+use crate::output::print;
+use crate::selection::Source;
+
+#[derive(Args, Debug)]
+pub struct Lint {
+    /// Scenario files, or folders of them [default: the built-in suite]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Lint {
+    pub fn execute(self) -> Result {
+        let mut sources: Vec<_> = self
+            .paths
+            .into_iter()
+            .chain(self.source.dir)
+            .map(|path| Source { dir: Some(path) })
+            .collect();
+        let whose = if sources.is_empty() { "built-in scenario" } else { "scenario" };
+        sources.resize_with(sources.len().max(1), Source::default);
+        let (mut scenarios, mut cases, mut errors) = (0, 0, Vec::new());
+        for source in sources {
+            let toolbox = source.toolbox()?;
+            let loaded = source
+                .suite()
+                .and_then(|suite| Ok((suite.size(), suite.cases(&Overrides::default())?)));
+            match loaded {
+                Ok((size, entries)) => {
+                    (scenarios, cases) = (scenarios + size, cases + entries.len());
+                    let lacking = entries.iter().filter_map(|entry| {
+                        Some((
+                            &entry.case.scenario,
+                            shakedown_runner::unlocked(&entry.case, &toolbox)?,
+                        ))
+                    });
+                    for (scenario, problem) in lacking.collect::<BTreeSet<_>>() {
+                        eprintln!("warning: {scenario}: {problem}");
+                    }
+                }
+                Err(Failure::Scenarios(found)) => errors.extend(found),
+                Err(other) => return Err(other),
+            }
+        }
+        if !errors.is_empty() {
+            return Err(errors.into());
+        }
+        print(&format!(
+            "No errors in {}, with {}.\n",
+            counted(scenarios, whose),
+            counted(cases, "case")
+        ));
+        Ok(Exit::AsExpected)
+    }
+}

@@ -1,0 +1,96 @@
+//! One module for each command.
+
+mod bisect;
+mod check;
+mod clean;
+mod doctor;
+mod explain;
+mod lint;
+mod list;
+mod new;
+mod report;
+mod review;
+mod run;
+mod tools;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+use shakedown_model::scenario::Scenario;
+
+use crate::exit::{Exit, Result};
+use crate::output::print;
+
+const EXIT_STATUS: &str = "Exit status:
+  0  all is as expected
+  1  a snapshot differs or is missing, or the command is exposed or always fails
+  2  bad usage, or a bad scenario file
+  3  the harness broke, nothing ran, or --strict met a case that did not run";
+
+/// Force bad conditions on Kubernetes installers, and record what they do
+#[derive(Debug, Parser)]
+#[command(name = "shakedown", version, after_help = EXIT_STATUS, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Find out whether your own installer will flake, and why
+    Check(check::Check),
+    /// Run cases, and compare each outcome with its snapshot
+    Run(run::Run),
+    /// List cases
+    List(list::List),
+    /// Tell a case's story, or find the scenarios that show an error
+    Explain(explain::Explain),
+    /// Find the version of a tool at which a verdict changes
+    Bisect(bisect::Bisect),
+    /// Accept or reject changed snapshots
+    Review(review::Review),
+    /// Turn result files into HTML, JUnit or Markdown
+    Report(report::Report),
+    /// Write a scenario to start from
+    New(new::New),
+    /// Check scenario files without starting anything
+    Lint(lint::Lint),
+    /// Print the JSON Schema of scenario files
+    Schema,
+    /// List, fetch, pin, prune, export and import tools
+    Tools(tools::Tools),
+    /// Say what this machine can run, and how to get the rest
+    Doctor(doctor::Doctor),
+    /// Remove what killed runs left behind
+    Clean,
+    /// Print completions for a shell
+    Completions { shell: Shell },
+}
+
+impl Command {
+    pub async fn execute(self) -> Result {
+        match self {
+            Self::Check(command) => command.execute().await,
+            Self::Run(command) => command.execute().await,
+            Self::List(command) => command.execute(),
+            Self::Explain(command) => command.execute(),
+            Self::Bisect(command) => command.execute().await,
+            Self::Review(command) => command.execute(),
+            Self::Report(command) => command.execute(),
+            Self::New(command) => command.execute(),
+            Self::Lint(command) => command.execute(),
+            Self::Tools(command) => command.execute().await,
+            Self::Doctor(command) => command.execute().await,
+            Self::Clean => clean::execute().await,
+            Self::Schema => {
+                print(&format!("{:#}\n", schemars::schema_for!(Scenario).as_value()));
+                Ok(Exit::AsExpected)
+            }
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "shakedown", &mut script);
+                print(&String::from_utf8_lossy(&script));
+                Ok(Exit::AsExpected)
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! `shakedown new`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use shakedown_process::write_atomically;
+
+use crate::exit::{Exit, Failure, OrUsage, Result};
+use crate::output::print;
+use crate::selection::Source;
+
+#[derive(Args, Debug)]
+pub struct New {
+    /// The scenario's name, which is its file's
+    name: String,
+    /// The folder to put it in
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    dir: PathBuf,
+}
+
+impl New {
+    pub fn execute(self) -> Result {
+        let name = self.name.trim_end_matches(".yaml");
+        if !name.starts_with(char::is_alphanumeric)
+            || !name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
+        {
+            return Err(Failure::usage(format!(
+                "`{name}` would be part of a case's id; use letters, digits, `.`, `_` and `-`, and --dir for the folder"
+            )));
+        }
+        let file = self.dir.join(format!("{name}.yaml"));
+        if let Some(taken) =
+            [file.clone(), file.with_extension("yml")].iter().find(|file| file.exists())
+        {
+            return Err(Failure::usage(format!(
+                "{} is there already; choose another name",
+                taken.display()
+            )));
+        }
+        write_atomically(&file, include_str!("new.yaml")).or_usage()?;
+        let dir = Source { dir: Some(self.dir) }.words();
+        print(&format!(
+            "Wrote {}. Run it, then review its first snapshot:\n  shakedown run {dir} {name}\n  shakedown review {dir}\n",
+            file.display()
+        ));
+        Ok(Exit::AsExpected)
+    }
+}

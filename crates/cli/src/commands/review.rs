@@ -1,0 +1,119 @@
+//! `shakedown review`
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::Args;
+use console::style;
+use shakedown_model::case::Overrides;
+use shakedown_report::terminal;
+use shakedown_report::text::{counted, one_line};
+use shakedown_runner::review::{self, Pending};
+use shakedown_runner::suite::Suite;
+
+use crate::exit::{Exit, Result};
+use crate::output::print;
+
+#[derive(Args, Debug)]
+pub struct Review {
+    /// Only the cases whose id holds one of these
+    #[arg(value_name = "FILTER")]
+    filters: Vec<String>,
+    /// The folder of the scenarios
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    dir: PathBuf,
+    /// Accept every change without asking
+    #[arg(long, conflicts_with = "reject")]
+    accept: bool,
+    /// Reject every change without asking
+    #[arg(long)]
+    reject: bool,
+    /// Delete the snapshots that no case owns
+    #[arg(long)]
+    prune: bool,
+}
+
+impl Review {
+    pub fn execute(self) -> Result {
+        let entries = Suite::read(&self.dir)?.cases(&Overrides::default())?;
+        let folder =
+            if self.dir.is_file() { self.dir.with_file_name(".") } else { self.dir.clone() };
+        let mut pending = review::pending(&folder)?;
+        pending.retain(|it| {
+            self.filters.is_empty() || self.filters.iter().any(|filter| it.id.contains(filter))
+        });
+        print(&pending.iter().map(|it| format!("{}\n", heading(it))).collect::<String>());
+        let mut left = 0;
+        for change in &pending {
+            match self.decide(change)? {
+                Some(true) => change.accept()?,
+                Some(false) => change.reject()?,
+                None => left += 1,
+            }
+        }
+        let done = pending.len() - left;
+        print(&match (done, left) {
+            (0, 0) => "No snapshot waits for review.\n".into(),
+            (_, 0) => format!("\nSettled {}.\n", counted(done, "snapshot")),
+            _ => format!(
+                "\nLeft for review: {}. Add --accept or --reject, or run this on a terminal.\n",
+                counted(left, "snapshot")
+            ),
+        });
+
+        // One file's cases can't tell who owns the rest of its folder.
+        let orphans =
+            if self.dir.is_file() { Vec::new() } else { review::orphans(&folder, &entries)? };
+        for orphan in &orphans {
+            if self.prune {
+                std::fs::remove_file(orphan)
+                    .with_context(|| format!("cannot remove {}", orphan.display()))?;
+            }
+            print(&format!(
+                "No case owns {}: {}\n",
+                orphan.display(),
+                if self.prune { "deleted" } else { "--prune deletes it" }
+            ));
+        }
+        Ok(if left > 0 { Exit::Found } else { Exit::AsExpected })
+    }
+
+    fn decide(&self, change: &Pending) -> anyhow::Result<Option<bool>> {
+        if self.accept || self.reject {
+            return Ok(Some(self.accept));
+        }
+        print(&format!(
+            "\n{}\n{}",
+            style(heading(change)).bold(),
+            terminal::diff(change.before.as_deref().unwrap_or_default(), &change.after)
+        ));
+        if !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal()) {
+            return Ok(None);
+        }
+        print("[a]ccept, [r]eject or [s]kip? ");
+        let mut answer = String::new();
+        std::io::stdin().read_line(&mut answer)?;
+        Ok(match answer.trim() {
+            "a" | "accept" => Some(true),
+            "r" | "reject" => Some(false),
+            _ => None,
+        })
+    }
+}
+
+/// Such as `helm 4.2.0: survives -> exposed`, then the id.
+fn heading(change: &Pending) -> String {
+    let tools = change
+        .id
+        .split('/')
+        .find(|part| part.contains('@'))
+        .map(|tools| format!("{}: ", tools.replace('@', " ").replace('+', ", ")));
+    let what = match (change.verdicts(), &change.before) {
+        ((Some(before), Some(after)), _) if before != after => format!("{before} -> {after}"),
+        ((_, Some(after)), None) => format!("new, {after}"),
+        ((_, Some(after)), Some(_)) => format!("still {after}, in another way"),
+        ((_, None), _) => "not an outcome".into(),
+    };
+    one_line(&format!("{}{what} ({})", tools.unwrap_or_default(), change.id))
+}

@@ -1,0 +1,69 @@
+//! `shakedown run`
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+
+use clap::Args;
+use shakedown_model::results::{CaseResult, Results};
+use shakedown_model::verdict::Verdict;
+use shakedown_report::terminal;
+use shakedown_runner::{info, review};
+
+use crate::exit::{Exit, Result};
+use crate::interrupt::guarded;
+use crate::output::{OutputFlags, Progress};
+use crate::selection::Selection;
+use crate::tool_flags::WorldFlags;
+
+#[derive(Args, Debug)]
+pub struct Run {
+    #[command(flatten)]
+    selection: Selection,
+    /// Run each case N times; runs that disagree are a mismatch
+    #[arg(long, value_name = "N", default_value = "1")]
+    repeat: NonZeroUsize,
+    /// Fail if a case did not run, unless it needs a binary that you must bring
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    worlds: WorldFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+impl Run {
+    pub async fn execute(self) -> Result {
+        let (toolbox, entries) = self.selection.load()?;
+        let progress = Progress::default();
+        let harness = self.worlds.harness(progress.watching(toolbox));
+        let mut schedule = self.worlds.schedule();
+        schedule.repeat = self.repeat.into();
+        progress.live.expect(entries.len());
+        let ended =
+            guarded(&harness, &progress, harness.run_cases(&entries, schedule, &progress)).await?;
+
+        let mut finished: HashMap<_, _> = progress
+            .take_results()
+            .into_iter()
+            .map(|result| (result.info.id.clone(), result))
+            .collect();
+        let cases = entries.iter().map(|entry| {
+            let cut_short = || {
+                CaseResult::without_outcome(
+                    info(&entry.case, harness.toolbox()),
+                    Verdict::NotRun,
+                    "the run was interrupted",
+                )
+            };
+            finished.remove(&entry.case.id).unwrap_or_else(cut_short)
+        });
+        let results = Results::new(cases.collect());
+        self.output
+            .emit(&results, || terminal::summary(&results, &self.selection.source.words()))?;
+        entries
+            .iter()
+            .zip(&results.cases)
+            .try_for_each(|(entry, result)| review::propose(entry, result))?;
+        Ok(ended.map_or(Exit::Broken, |()| Exit::of(&results.cases, self.strict)))
+    }
+}

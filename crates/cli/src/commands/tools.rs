@@ -1,0 +1,149 @@
+//! `shakedown tools`
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use shakedown_model::case::Overrides;
+use shakedown_report::text::counted;
+use shakedown_runner::{Harness, Settings};
+use shakedown_toolbox::{LOCK_FILE, Toolbox};
+
+use crate::exit::{Exit, OrUsage, Result};
+use crate::output::{Progress, print};
+use crate::selection::Source;
+
+#[derive(Args, Debug)]
+pub struct Tools {
+    /// The folder of your own scenarios and their shakedown.lock
+    #[arg(long, global = true, value_name = "DIR")]
+    dir: Option<PathBuf>,
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Action {
+    /// List the locked versions; `*` marks those in the cache
+    List,
+    /// Download tools now, and print their paths [default: all that the scenarios need]
+    Fetch {
+        #[arg(value_name = "NAME[@VERSION]")]
+        tools: Vec<String>,
+    },
+    /// Pin versions that the channel offers in DIR/shakedown.lock; the version may be `latest`
+    Lock {
+        #[arg(required = true, value_name = "NAME@VERSION")]
+        tools: Vec<String>,
+    },
+    /// Remove the cached tools that no scenario needs
+    Prune {
+        /// Remove the others too
+        #[arg(long)]
+        all: bool,
+    },
+    /// Write tools to a file for a machine with no network [default: all that the scenarios need]
+    Export {
+        file: PathBuf,
+        #[arg(value_name = "NAME[@VERSION]")]
+        tools: Vec<String>,
+    },
+    /// Take in an exported file, checking each tool against the lock
+    Import { file: PathBuf },
+}
+
+impl Tools {
+    pub async fn execute(self) -> Result {
+        let (source, progress) = (Source { dir: self.dir }, Progress::default());
+        let toolbox = progress.watching(source.toolbox()?);
+        match self.action.unwrap_or(Action::List) {
+            Action::List => list(&toolbox),
+            Action::Fetch { tools } => {
+                for (name, version) in named_or_needed(&tools, &source, &toolbox)? {
+                    print(&format!("{}\n", toolbox.fetch(&name, &version).await?.path().display()));
+                }
+            }
+            Action::Lock { tools } => {
+                let wanted: Vec<_> = tools
+                    .iter()
+                    .map(|tool| tool.split_once('@').unwrap_or((tool, "latest")))
+                    .collect();
+                let file = source.dir.as_deref().unwrap_or(Path::new(".")).join(LOCK_FILE);
+                for ((name, _), version) in
+                    wanted.iter().zip(toolbox.add_to_lock(&file, &wanted).await.or_usage()?)
+                {
+                    print(&format!("{name}@{version}\n"));
+                }
+            }
+            Action::Prune { all } => {
+                let pruned = toolbox.prune(&if all {
+                    Vec::new()
+                } else {
+                    named_or_needed(&[], &source, &toolbox)?
+                })?;
+                print(&format!(
+                    "Removed {} ({} MB). Live runs hold {} more.\n",
+                    counted(pruned.removed, "package"),
+                    pruned.bytes >> 20,
+                    pruned.in_use
+                ));
+            }
+            Action::Export { file, tools } => {
+                let count =
+                    toolbox.export(&named_or_needed(&tools, &source, &toolbox)?, &file).await?;
+                print(&format!(
+                    "Wrote {} to {}. Take it in with `shakedown tools import`.\n",
+                    counted(count, "package"),
+                    file.display()
+                ));
+            }
+            Action::Import { file } => print(&format!(
+                "Took in {}.\n",
+                counted(toolbox.import(&file).await.or_usage()?, "package")
+            )),
+        }
+        Ok(Exit::AsExpected)
+    }
+}
+
+fn list(toolbox: &Toolbox) {
+    let width = toolbox.names().map(str::len).max().unwrap_or_default();
+    for name in toolbox.names() {
+        let marked = |version: &String| {
+            format!("{version}{}", if toolbox.is_cached(name, version) { "*" } else { "" })
+        };
+        let versions = toolbox
+            .versions(name)
+            .map(|versions| versions.iter().map(marked).collect::<Vec<_>>().join(" "));
+        print(&format!(
+            "{name:width$}  {}\n",
+            versions.unwrap_or_else(|missing| missing.to_string())
+        ));
+    }
+    print(&format!("\n* is in {}\n", toolbox.cache_dir().display()));
+}
+
+fn named_or_needed(
+    named: &[String],
+    source: &Source,
+    toolbox: &Toolbox,
+) -> Result<Vec<(String, String)>> {
+    if named.is_empty() {
+        let (harness, entries) = (
+            Harness::new(toolbox.clone(), Settings::default()),
+            source.matching(&[], &Overrides::default())?,
+        );
+        return Ok(Vec::from_iter(
+            entries
+                .iter()
+                .flat_map(|entry| harness.programs_for(&entry.case))
+                .collect::<BTreeSet<_>>(),
+        ));
+    }
+    let resolve = |flag: &String| {
+        let (name, version) =
+            flag.split_once('@').map_or((&**flag, None), |(name, version)| (name, Some(version)));
+        Ok((name.into(), toolbox.resolve(name, version).or_usage()?))
+    };
+    named.iter().map(resolve).collect()
+}

@@ -1,0 +1,43 @@
+//! Ends a harness's work on Ctrl-C or SIGTERM, and cleans up either way.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use shakedown_process::Lease;
+use shakedown_runner::Harness;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::output::Progress;
+
+/// A lab that takes longer to remove ends by itself once this process has gone.
+const CLEAN_UP_LIMIT: Duration = Duration::from_secs(6);
+
+/// The result of `work`, or `None` if a signal came first.
+pub async fn guarded<T>(
+    harness: &Harness,
+    progress: &Progress,
+    work: impl Future<Output = T>,
+) -> Result<Option<T>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Lease::sweep()?;
+    let done = tokio::select! {
+        done = work => Some(done),
+        _ = interrupt.recv() => None,
+        _ = terminate.recv() => None,
+    };
+    progress.live.clear();
+    let cleaned = match done {
+        Some(_) => harness.stop().await,
+        None => {
+            progress.live.note("Interrupted. Cleaning up.");
+            tokio::time::timeout(CLEAN_UP_LIMIT, harness.abort()).await.unwrap_or(Ok(()))
+        }
+    };
+    // The results are worth more than a tidy end, which the lease brings about anyway.
+    if let Err(error) = cleaned {
+        progress.live.note(&format!("warning: {error:#}; run `shakedown clean`"));
+    }
+    harness.hand_over_kept()?.inspect(|ways_in| progress.live.note(ways_in));
+    Ok(done)
+}

@@ -1,0 +1,26 @@
+//! The `shakedown` binary.
+
+mod commands;
+mod exit;
+mod interrupt;
+mod output;
+mod selection;
+mod tool_flags;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Cli;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let runtime = match tokio::runtime::Runtime::new() {
+        Ok(runtime) => runtime,
+        Err(error) => return exit::Failure::Broken(error.into()).report(),
+    };
+    let ended = runtime.block_on(cli.command.execute());
+    // An unpacking that was cut short is thrown away, so there is no need to wait for it.
+    runtime.shutdown_background();
+    ended.map_or_else(exit::Failure::report, Into::into)
+}

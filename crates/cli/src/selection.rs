@@ -1,0 +1,103 @@
+//! Which cases a command is about.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use shakedown_model::case::Overrides;
+use shakedown_model::scenario::{ClusterKind, nearest};
+use shakedown_runner::suite::{Entry, Suite};
+use shakedown_toolbox::Toolbox;
+
+use crate::exit::{Failure, Result};
+use crate::tool_flags::{ToolFlags, open_toolbox};
+
+#[derive(Args, Debug, Default)]
+pub struct Source {
+    /// Your own scenarios and snapshots, in place of the built-in suite
+    #[arg(long, value_name = "DIR")]
+    pub dir: Option<PathBuf>,
+}
+
+impl Source {
+    pub fn suite(&self) -> Result<Suite> {
+        Ok(match &self.dir {
+            Some(dir) => Suite::read(dir)?,
+            None => Suite::embedded(&[
+                &shakedown_crd_race::FILES,
+                &shakedown_image_drift::FILES,
+                &shakedown_readiness::FILES,
+                &shakedown_registry_override::FILES,
+            ])?,
+        })
+    }
+
+    pub fn toolbox(&self) -> Result<Toolbox> {
+        open_toolbox(self.dir.as_deref())
+    }
+
+    /// The cases whose ids hold one of `filters`. To find none is an error.
+    pub fn matching(&self, filters: &[String], overrides: &Overrides) -> Result<Vec<Entry>> {
+        let all = self.suite()?.cases(overrides)?;
+        let fits = |entry: &Entry, filter: &String| entry.case.id.contains(filter);
+        if let Some(filter) =
+            filters.iter().find(|filter| !all.iter().any(|entry| fits(entry, filter)))
+        {
+            let near = nearest(
+                filter,
+                all.iter().flat_map(|entry| [&*entry.case.family, &entry.case.scenario]),
+            )
+            .unwrap_or_default();
+            let list = format!("shakedown list {}", self.words());
+            return Err(Failure::usage(format!(
+                "no case's id holds `{filter}`; did you mean `{near}`? `{}` shows them all",
+                list.trim()
+            )));
+        }
+        Ok(all
+            .into_iter()
+            .filter(|entry| filters.is_empty() || filters.iter().any(|filter| fits(entry, filter)))
+            .collect())
+    }
+
+    /// The flag as a suggested command repeats it.
+    pub fn words(&self) -> String {
+        let quoted = self
+            .dir
+            .as_ref()
+            .and_then(|dir| Some(shlex::try_quote(&dir.to_string_lossy()).ok()?.into_owned()));
+        quoted.map(|dir| format!("--dir {dir}")).unwrap_or_default()
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct Selection {
+    /// Only the cases whose id holds one of these
+    #[arg(value_name = "FILTER")]
+    filters: Vec<String>,
+    #[command(flatten)]
+    pub source: Source,
+    /// Only the cases on this cluster; scenarios that name none run on it
+    #[arg(long, value_name = "control-plane|kind|minikube|lab|none")]
+    cluster: Option<ClusterKind>,
+    #[command(flatten)]
+    tools: ToolFlags,
+}
+
+impl Selection {
+    pub fn load(&self) -> Result<(Toolbox, Vec<Entry>)> {
+        let (toolbox, tools) = self.tools.apply(self.source.toolbox()?)?;
+        // A scenario of ours names its clusters, and has snapshots for those alone.
+        let cluster =
+            self.cluster.filter(|cluster| self.source.dir.is_some() && cluster.has_api_server());
+        let mut entries = self.source.matching(&self.filters, &Overrides { cluster, tools })?;
+        if let Some(cluster) = self.cluster {
+            entries.retain(|entry| entry.case.cluster == cluster);
+            if entries.is_empty() {
+                return Err(Failure::usage(format!(
+                    "none of these cases runs on `{cluster}`; leave --cluster out, or widen the filter"
+                )));
+            }
+        }
+        Ok((toolbox, entries))
+    }
+}

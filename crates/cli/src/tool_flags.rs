@@ -1,0 +1,87 @@
+//! `--tool` and `--kubernetes`, and the other flags of every command that starts worlds.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use clap::Args;
+use shakedown_model::scenario::{KUBERNETES, OWN, Values};
+use shakedown_runner::{Harness, Schedule, Settings};
+use shakedown_toolbox::{LOCK_FILE, Toolbox};
+
+use crate::exit::{Failure, OrUsage, Result};
+
+#[derive(Args, Debug, Default)]
+pub struct ToolFlags {
+    /// Use this version of a tool, or your own binary
+    #[arg(long = "tool", value_name = "NAME@VERSION|NAME=PATH")]
+    pub tools: Vec<String>,
+    /// The server's version
+    #[arg(long, value_name = "VERSION")]
+    pub kubernetes: Option<String>,
+}
+
+/// The built-in lock, with the one in `dir` laid over it.
+pub fn open_toolbox(dir: Option<&Path>) -> Result<Toolbox> {
+    let toolbox = Toolbox::open().or_usage()?;
+    let folder = dir.map(|dir| if dir.is_file() { dir.with_file_name("") } else { dir.into() });
+    match folder.map(|dir| dir.join(LOCK_FILE)).filter(|lock| lock.exists()) {
+        Some(lock) => toolbox.with_lock_file(lock).or_usage(),
+        None => Ok(toolbox),
+    }
+}
+
+impl ToolFlags {
+    /// The toolbox with the user's own binaries in it, and the exact version of each chosen tool.
+    pub fn apply(&self, mut toolbox: Toolbox) -> Result<(Toolbox, Values)> {
+        let mut chosen = Values::new();
+        let server = self.kubernetes.iter().map(|version| format!("{KUBERNETES}@{version}"));
+        for flag in self.tools.iter().cloned().chain(server) {
+            let (name, rest) = flag.split_at(flag.find(['@', '=']).unwrap_or(flag.len()));
+            let program = shakedown_runner::program_for(name);
+            let version = match rest.split_at_checked(1) {
+                Some(("=", path)) => {
+                    toolbox = toolbox.with_own(program, path).or_usage()?;
+                    OWN.into()
+                }
+                wanted => {
+                    toolbox.resolve(program, wanted.map(|(_, version)| version)).or_usage()?
+                }
+            };
+            if chosen.insert(name.into(), version).is_some() {
+                return Err(Failure::usage(format!("{name} is chosen twice; keep one")));
+            }
+        }
+        Ok((toolbox, chosen))
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct WorldFlags {
+    /// How many light cases run at once; a lab counts as 3 and a node as 6 [default: 3 for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Leave a failed case's cluster up, and say how to get in
+    #[arg(long)]
+    keep_failed: bool,
+    /// A stock kindest/node or kicbase image in your Docker engine, in place of the rebuilt one
+    #[arg(long, value_name = "IMAGE")]
+    node_image: Option<String>,
+    /// Start a new cluster for every run, even where one could be cleaned and used again
+    #[arg(long)]
+    fresh: bool,
+}
+
+impl WorldFlags {
+    pub fn harness(&self, toolbox: Toolbox) -> Harness {
+        let mut settings = Settings::default();
+        (settings.fresh, settings.keep_failed) = (self.fresh, self.keep_failed);
+        settings.node_image.clone_from(&self.node_image);
+        Harness::new(toolbox, settings)
+    }
+
+    pub fn schedule(&self) -> Schedule {
+        let mut schedule = Schedule::default();
+        schedule.jobs = self.jobs.map_or(schedule.jobs, usize::from);
+        schedule
+    }
+}

@@ -1,0 +1,116 @@
+//! `check`, on installers that a user might have.
+
+use std::process::Command;
+
+use crate::sandbox::{Ran, Sandbox};
+
+fn with_installer(script: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox
+        .fixture(".", "manifests/widgets")
+        .write("install.sh", format!("#!/bin/sh\nset -e\n{script}\n"));
+    sandbox
+}
+
+#[test]
+fn a_finding_names_the_one_crd_that_matters_and_can_be_saved_as_a_guard() {
+    let sandbox = with_installer(
+        "kubectl apply -f v1/crd.yaml -f v1/gadget-crd.yaml\nkubectl apply -f widget.yaml || true",
+    );
+    let ran = sandbox.run("check --fault crd-delay --save guards -- ./install.sh").exits(1);
+    ran.says("only widgets.example.io needs to be late")
+        .says("widgets.example.io: 1 of 1 missing")
+        .says("kubectl wait --for=condition=Established");
+    assert_eq!(sandbox.run("run --dir guards --format json").exits(0).each("verdict"), ["exposed"]);
+    sandbox.assert_tidy();
+}
+
+#[test]
+fn faults_that_do_not_apply_are_untouched() {
+    let ran = with_installer("kubectl create configmap settings")
+        .run("check --format json -- ./install.sh")
+        .exits(0);
+    assert!(ran.each("verdict").iter().all(|verdict| verdict == "untouched"));
+    assert_eq!((&*ran.each("fault")[0], &*ran.each("reason")[0]), ("crd-delay", "it makes no CRD"));
+}
+
+#[rstest::rstest]
+#[case::applies("kubectl apply -f settings.yaml", "survives", "")]
+#[case::helm_keeps_its_own_record("helm upgrade --install app ./chart", "survives", "")]
+#[case::creates("kubectl create -f settings.yaml", "exposed", "a second run fails")]
+#[case::stamps(
+    "kubectl apply -f settings.yaml; kubectl label --overwrite -f settings.yaml run=$$",
+    "exposed",
+    "$.metadata.labels.run has changed"
+)]
+#[case::piles_up("kubectl create configmap run-$$", "exposed", "configmaps: there is one more")]
+fn twice(#[case] script: &str, #[case] verdict: &str, #[case] words: &str) {
+    let sandbox = with_installer(script);
+    sandbox
+        .fixture("chart", "charts/plain")
+        .write("settings.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\n");
+    let ran =
+        sandbox.run("check --fault crd-delay --twice --format json -- ./install.sh").says(words);
+    assert_eq!(ran.each("verdict"), ["untouched", verdict]);
+}
+
+#[test]
+fn runs_neither_see_each_other_nor_harm_the_users_files() {
+    let sandbox = Sandbox::new();
+    let script = "#!/bin/sh\nset -e\ntest ! -e state\ntouch state\necho spoilt >notes\nkubectl apply -f ../shared/v1/crd.yaml";
+    sandbox
+        .fixture("shared", "manifests/widgets")
+        .write("project/install.sh", script)
+        .write("project/notes", "mine");
+    let line = format!(
+        "check --fault crd-delay --format json -- '{}'",
+        sandbox.path("project/install.sh").display()
+    );
+    assert_eq!(
+        Ran::of(sandbox.command(&line).current_dir(sandbox.path("project")))
+            .exits(0)
+            .each("verdict"),
+        ["survives"]
+    );
+    assert_eq!(
+        (sandbox.read("project/notes").as_str(), sandbox.path("project/state").exists()),
+        ("mine", false)
+    );
+}
+
+#[test]
+fn the_command_sees_only_the_variables_that_are_passed_by_name() {
+    let sandbox = with_installer(
+        r#"test -z "$HIDDEN"; test "$PASSED" = yes; test "$KUBECONFIG" != /mine; test "$HOME" != "$OUTER_HOME""#,
+    );
+    let mut command =
+        sandbox.command("check --fault crd-delay --env PASSED --env OUTER_HOME -- ./install.sh");
+    command
+        .envs([("HIDDEN", "yes"), ("PASSED", "yes"), ("KUBECONFIG", "/mine")])
+        .env("OUTER_HOME", std::env::var("HOME").unwrap());
+    Ran::of(&mut command).exits(0);
+}
+
+#[test]
+fn a_wait_for_a_pod_suggests_kind_and_an_unknown_host_suggests_an_image() {
+    let script = "crane digest quay.io/app:1 || true\nkubectl create deployment web --image web\nkubectl rollout status deployment web --timeout 2s";
+    let ran = with_installer(script).run("check -- ./install.sh").exits(1);
+    ran.says("always-fails").says("Try `--cluster kind`").says("It asked for quay.io");
+}
+
+#[test]
+fn images_and_charts_can_be_given_for_it_to_pull_and_push() {
+    let script = "crane copy example.com/app:1 mine.example.com/app:1\nhelm pull oci://example.com/plain --version 1.0.0";
+    let sandbox = with_installer(script);
+    let crane = sandbox.fixture("chart", "charts/plain").run("tools fetch crane").stdout;
+    let make = "tar -cf layer.tar widget.yaml && \"$0\" append -f layer.tar -t example.com/app:1 -o app.tar";
+    Ran::of(Command::new("sh").args(["-c", make, crane.trim()]).current_dir(sandbox.path("")))
+        .exits(0);
+    let content =
+        "--image app.tar --chart example.com/plain:1.0.0=chart --registry mine.example.com";
+    let faults = "--fault registry-throttle --fault registry-redirect";
+    let ran = sandbox
+        .run(&format!("check {content} {faults} --tool crane@0.21.3 --format json -- ./install.sh"))
+        .exits(1);
+    assert_eq!(ran.each("verdict"), ["exposed", "survives"]);
+}

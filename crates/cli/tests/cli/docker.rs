@@ -1,0 +1,97 @@
+//! Labs are sealed, and leave nothing in the user's engine.
+
+use std::net::TcpListener;
+use std::process::Command;
+
+use nix::sys::signal::Signal;
+use rstest::rstest;
+
+use crate::mess::{signal, start};
+use crate::sandbox::{Ran, Sandbox, until};
+
+fn docker(line: &str) -> String {
+    Ran::of(Command::new("docker").args(shlex::split(line).unwrap())).exits(0).stdout
+}
+
+/// The ids of the containers, and the names of the volumes, of this sandbox's runs.
+fn ours(sandbox: &Sandbox) -> Vec<String> {
+    let all = docker("ps --all --format '{{.ID}} {{.Labels}}'")
+        + &docker("volume ls --format '{{.Name}} {{.Labels}}'");
+    let lines = all.lines().filter(|line| line.contains(sandbox.temp().to_str().unwrap()));
+    lines.map(|line| line.split(' ').next().unwrap().into()).collect()
+}
+
+fn in_a_lab(sandbox: &Sandbox, script: &str) {
+    let registry = "registry: {images: ['docker.io/library/stock:1']}";
+    sandbox.write("a.yaml", format!("version: 1\ntitle: A lab\ncluster: lab\n{registry}\nsteps:\n- sh: |\n    {script}\n  show: .+\n"));
+}
+
+/// The lab's container, once its step has begun.
+fn until_stepping(sandbox: &Sandbox) -> String {
+    let is_stepping = |id: &String| {
+        Ran::of(Command::new("docker").args(["top", id])).stdout.contains("sleep 600")
+    };
+    until("the step has begun", || ours(sandbox).iter().any(is_stepping));
+    ours(sandbox).into_iter().find(is_stepping).unwrap()
+}
+
+#[test]
+#[ignore = "needs Docker"]
+fn a_listener_outside_a_lab_cannot_be_reached_and_its_images_stay_inside() {
+    let (sandbox, listener) = (Sandbox::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let port = listener.local_addr().unwrap().port();
+    let knock = format!(
+        "for host in 127.0.0.1 example.com; do socat -u /dev/null TCP:$host:{port} 2>/dev/null || echo $host is shut; done"
+    );
+    in_a_lab(
+        &sandbox,
+        &format!(
+            "docker pull -q stock:1; {knock}; echo ways out: $(ip route show default | wc -l) $(ls /sys/class/net | grep -c eth)"
+        ),
+    );
+    let ran = Ran::of(&mut sandbox.with_docker("run --dir . --format json")).exits(1);
+    ran.says("docker.io/library/stock:1")
+        .says("127.0.0.1 is shut")
+        .says("example.com is shut")
+        .says("ways out: 0 0");
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.accept().is_err());
+    assert_eq!((docker("images --quiet stock").as_str(), ours(&sandbox)), ("", vec![]));
+    sandbox.assert_tidy();
+}
+
+#[rstest]
+#[ignore = "needs Docker"]
+fn a_lab_ends_with_its_run(#[values(Signal::SIGINT, Signal::SIGKILL)] which: Signal) {
+    let sandbox = Sandbox::new();
+    in_a_lab(&sandbox, "sleep 600");
+    let mut run = start(&mut sandbox.with_docker("run --dir ."));
+    let lab = until_stepping(&sandbox);
+    Ran::of(&mut sandbox.with_docker("clean")).exits(0);
+    assert!(ours(&sandbox).contains(&lab));
+    signal(run.id(), which);
+    run.wait().unwrap();
+    until("the engine is clean", || ours(&sandbox).is_empty());
+    sandbox.assert_tidy();
+}
+
+#[test]
+#[ignore = "needs Docker"]
+fn a_dead_engine_is_an_error_and_never_a_verdict() {
+    let sandbox = Sandbox::new();
+    in_a_lab(&sandbox, "engine=$(cat /run/docker.pid); kill $engine; lab-wait $engine false");
+    let ran = Ran::of(&mut sandbox.with_docker("run --dir . --format json"))
+        .exits(3)
+        .says("the lab's engine has stopped");
+    assert_eq!(ran.each("verdict"), ["error"]);
+}
+
+#[test]
+#[ignore = "needs Docker"]
+fn a_node_image_that_is_missing_says_how_to_get_it() {
+    let line =
+        "check --cluster kind --fault crd-delay --node-image shakedown/no-such-node:1 -- true";
+    Ran::of(&mut Sandbox::new().with_docker(line))
+        .exits(3)
+        .says("docker pull shakedown/no-such-node:1");
+}

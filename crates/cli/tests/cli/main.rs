@@ -1,0 +1,15 @@
+//! The real binary, in throw-away folders.
+
+mod bisect;
+mod check;
+mod docker;
+mod installers;
+mod manual;
+mod mess;
+mod report;
+mod review;
+mod run;
+mod sandbox;
+mod stress;
+mod subjects;
+mod upkeep;

@@ -1,0 +1,253 @@
+//! The generated parts of the manual are current, and the README's examples run.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use rstest::rstest;
+use serde_json::Value;
+use shakedown_model::case::Overrides;
+use shakedown_model::results::CaseResult;
+use shakedown_runner::suite::Suite;
+
+use crate::sandbox::{ROOT, Sandbox};
+
+const FORMS: [&str; 5] = ["host", "host-port", "host-path", "host-path-slash", "scheme"];
+
+fn read(page: &str) -> String {
+    fs::read_to_string(format!("{ROOT}/{page}")).unwrap_or_default()
+}
+
+#[track_caller]
+fn ensure_file(page: &str, wanted: &str) {
+    if std::env::var_os("SHAKEDOWN_UPDATE_DOCS").is_some() {
+        shakedown_process::write_atomically(format!("{ROOT}/{page}").as_ref(), wanted).unwrap();
+    }
+    assert!(read(page) == wanted, "{page} is out of date; run `cargo xtask docs`");
+}
+
+/// The text between `<!-- NAME -->` and `<!-- /NAME -->` must be the one given for that name.
+#[track_caller]
+fn ensure_parts(page: &str, parts: &[(&str, String)]) {
+    let mut text = read(page);
+    for (name, wanted) in parts {
+        let (open, close) = (format!("<!-- {name} -->\n"), format!("<!-- /{name} -->"));
+        let start = text.find(&open).unwrap_or_else(|| panic!("{page} lacks {open}")) + open.len();
+        text.replace_range(start..text.find(&close).unwrap(), wanted);
+    }
+    ensure_file(page, &text);
+}
+
+fn recorded(family: &str) -> Vec<CaseResult> {
+    let toolbox = shakedown_toolbox::Toolbox::open().unwrap();
+    let suite = Suite::read(format!("{ROOT}/scenarios/{family}").as_ref()).unwrap();
+    suite
+        .cases(&Overrides::default())
+        .unwrap()
+        .iter()
+        .map(|entry| entry.recorded(&toolbox).unwrap())
+        .collect()
+}
+
+fn scenarios(cases: &[CaseResult]) -> String {
+    let row = |cases: &[CaseResult]| {
+        let info = &cases[0].info;
+        let link = info.story.source.iter().map(|url| {
+            format!(
+                "[{}]({url})",
+                url.trim_start_matches("https://github.com/").replace("/issues/", "#")
+            )
+        });
+        format!(
+            "| [{0}](../../scenarios/{1}/{0}.yaml) | {2} | {3} |\n",
+            info.scenario,
+            info.family,
+            info.story.title,
+            link.collect::<String>()
+        )
+    };
+    let rows: String = cases.chunk_by(|a, b| a.info.scenario == b.info.scenario).map(row).collect();
+    format!("| Scenario | What happens | Report |\n|---|---|---|\n{rows}")
+}
+
+/// A row for each tool and a column for each form, with what was asked for first.
+fn conformance(cases: &[CaseResult]) -> String {
+    let mut rows = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for case in cases {
+        let (Some(name), Some(outcome)) =
+            (case.info.scenario.strip_prefix("forms-"), &case.outcome)
+        else {
+            continue;
+        };
+        let cell = |run: &shakedown_model::outcome::RunRecord| {
+            let asked =
+                run.steps.iter().flat_map(|step| &step.requests).find_map(|line| {
+                    line.split(' ').nth(1).filter(|it| it.contains("example.com"))
+                });
+            let asked = asked.map(|it| {
+                it.split("/manifests/").next().unwrap_or(it).replace("registry.example.com", "HOST")
+            });
+            match (run.passed, asked) {
+                (true, asked) => format!("works: `{}`", asked.unwrap_or_default()),
+                (false, Some(asked)) => format!("**misses**: `{asked}`"),
+                (false, None) if run.checks.is_empty() => "**refused**".into(),
+                (false, None) => "**never asks**".into(),
+            }
+        };
+        let version = case.info.tools.iter().find(|(tool, _)| tool.starts_with(&name[..4]));
+        let row = rows.entry(format!("{name} {}", version.unwrap().1)).or_default();
+        row.insert(
+            case.info.subject.as_str(),
+            cell(outcome.faulted.as_ref().unwrap_or(&outcome.control)),
+        );
+        // The one form that is no subject is the control's.
+        if case.info.subject == "host-port" {
+            row.insert("", cell(&outcome.control));
+        }
+    }
+    let line = |(tool, cells): (String, BTreeMap<&str, String>)| {
+        format!(
+            "| {tool} | {} |\n",
+            FORMS.map(|form| cells.get(form).unwrap_or(&cells[""]).as_str()).join(" | ")
+        )
+    };
+    format!(
+        "| | {} |\n|---|{}\n{}",
+        FORMS.join(" | "),
+        "---|".repeat(FORMS.len()),
+        rows.into_iter().map(line).collect::<String>()
+    )
+}
+
+#[rstest]
+fn the_page_of_a_family_shows_its_snapshots(
+    #[values("crd-race", "image-drift", "readiness", "registry-override")] family: &str,
+) {
+    let cases = recorded(family);
+    let mut parts = vec![
+        ("scenarios", scenarios(&cases)),
+        ("matrix", shakedown_report::markdown::tables(&cases)),
+    ];
+    parts.extend((family == "registry-override").then(|| ("conformance", conformance(&cases))));
+    ensure_parts(&format!("docs/families/{family}.md"), &parts);
+}
+
+#[test]
+fn the_readme_counts_the_snapshots() {
+    let cases = recorded("");
+    let ran = |evidence: &str| {
+        cases
+            .iter()
+            .filter(|case| case.outcome.is_some() && case.info.evidence.to_string() == evidence)
+            .count()
+    };
+    let never = cases.len() - ran("real") - ran("model");
+    let words = format!(
+        "The suite has {} cases on real tools, {} on models, and {never} that need a binary of yours.\n",
+        ran("real"),
+        ran("model")
+    );
+    ensure_parts("README.md", &[("count", words)]);
+}
+
+#[test]
+fn the_command_reference_is_the_help() {
+    let sandbox = Sandbox::new();
+    let help = |command: &str| sandbox.run(&format!("{command} --help")).exits(0).stdout;
+    let top = help("");
+    let commands = top
+        .split("Commands:\n")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .take_while(|line| !line.is_empty())
+        .filter_map(|line| line.split_whitespace().next());
+    let sections: String = commands
+        .filter(|name| *name != "help")
+        .map(|name| format!("\n## {name}\n\n```text\n{}```\n", help(name)))
+        .collect();
+    ensure_parts("docs/commands.md", &[("help", format!("```text\n{top}```\n{sections}"))]);
+}
+
+/// The keys or the choices of one type of the schema, as rows.
+fn rows(schema: &Value) -> String {
+    let words = |schema: &Value| {
+        schema["description"].as_str().unwrap_or_default().replace('\n', " ").replace('|', "\\|")
+    };
+    let target = |schema: &Value| {
+        let text = schema.to_string();
+        let name = text.split("#/$defs/").nth(1)?.split('"').next()?.to_string();
+        Some(format!("[{name}](#{})", name.to_lowercase()))
+    };
+    let mut text = String::new();
+    for (key, value) in schema["properties"].as_object().into_iter().flatten() {
+        let meaning = if value["description"].is_null() { words(schema) } else { words(value) };
+        text += &format!("| `{key}` | {meaning} | {} |\n", target(value).unwrap_or_default());
+    }
+    text.extend(
+        schema["const"].as_str().map(|name| format!("| `{name}` | {} | |\n", words(schema))),
+    );
+    text + &["oneOf", "anyOf"]
+        .iter()
+        .flat_map(|key| schema[key].as_array())
+        .flatten()
+        .map(rows)
+        .collect::<String>()
+}
+
+#[test]
+fn the_schema_and_the_reference_follow_the_types() {
+    let text = Sandbox::new().run("schema").exits(0).stdout;
+    ensure_file("docs/scenario.schema.json", &text);
+    let schema: Value = serde_json::from_str(&text).unwrap();
+    let types: BTreeMap<_, _> = schema["$defs"].as_object().unwrap().iter().collect();
+    let section = |(name, schema): (&str, &Value)| {
+        let rows = match name {
+            "Subject" => "| `about` | What sets this subject apart, in one line. | |\n| the rest | Every key of a scenario from `evidence` on. | |\n".into(),
+            _ => rows(schema),
+        };
+        let table = if rows.is_empty() {
+            rows
+        } else {
+            format!("\n| Key | Meaning | Type |\n|---|---|---|\n{rows}")
+        };
+        format!("## {name}\n\n{}\n{table}", schema["description"].as_str().unwrap_or_default())
+    };
+    let all = std::iter::once(("Scenario", &schema))
+        .chain(types.into_iter().map(|(name, schema)| (name.as_str(), schema)));
+    ensure_parts(
+        "docs/reference.md",
+        &[("types", all.map(section).collect::<Vec<_>>().join("\n"))],
+    );
+}
+
+/// Each `$ shakedown` line of the README runs in the example's folder, and prints the lines below it.
+#[test]
+fn the_readmes_examples_print_what_it_shows() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture(".", "manifests/widgets").fixture("chart", "charts/crds-folder");
+    let readme = read("README.md");
+    let examples: Vec<_> = readme
+        .split("\n$ shakedown ")
+        .skip(1)
+        .map(|rest| rest.split("\n```").next().unwrap())
+        .collect();
+    assert!(!examples.is_empty());
+    // Times differ from run to run.
+    let without_times = |line: &str| {
+        line.split_whitespace()
+            .filter(|word| word.strip_suffix('s').is_none_or(|it| it.parse::<f64>().is_err()))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    for example in examples {
+        let (line, shown) = example.split_once('\n').unwrap();
+        let printed: Vec<_> = sandbox.run(line).stdout.lines().map(without_times).collect();
+        for line in shown.lines().filter(|line| line.trim() != "...") {
+            assert!(
+                printed.contains(&without_times(line)),
+                "`{line}` is not in:\n{}",
+                printed.join("\n")
+            );
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! `review` and `explain`.
+
+use crate::sandbox::{Sandbox, bare, exposed};
+
+#[test]
+fn verdict_changes_come_first_and_each_can_be_settled_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.yaml", exposed()).write("b.yaml", exposed()).run("run --dir .");
+    sandbox.run("review --accept").exits(0);
+    sandbox
+        .write("a.yaml", exposed().replace("= calm", "!= storm"))
+        .write("b.yaml", bare("steps: ['test ${{ word }}']"))
+        .run("run --dir .");
+
+    let shown = sandbox.run("review").exits(1).stdout;
+    assert!(
+        shown.starts_with(
+            "exposed -> survives (local/b/none)\nstill exposed, in another way (local/a/none)\n"
+        ),
+        "{shown}"
+    );
+    sandbox.run("review local/b --accept").exits(0);
+    sandbox.run("review --reject").exits(0);
+    assert_eq!(sandbox.run("run --dir . --format json").each("snapshot"), ["mismatch", "match"]);
+}
+
+#[test]
+fn a_snapshot_that_no_case_owns_is_found_and_deleted_only_on_request() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.yaml", exposed()).write("b.yaml", exposed()).run("run --dir .");
+    sandbox.run("review --accept");
+    std::fs::remove_file(sandbox.path("b.yaml")).unwrap();
+    sandbox.run("review").says("No case owns ./snapshots/b__none.snap");
+    assert!(sandbox.path("snapshots/b__none.snap").exists());
+    sandbox.run("review --prune");
+    assert!(
+        !sandbox.path("snapshots/b__none.snap").exists()
+            && sandbox.path("snapshots/a__none.snap").exists()
+    );
+}
+
+#[test]
+fn every_snapshot_of_the_suite_has_an_owner() {
+    let shown =
+        Sandbox::new().run(&format!("review --dir '{}/scenarios'", crate::sandbox::ROOT)).stdout;
+    assert!(shown.contains("review") && !shown.contains("No case owns"), "{shown}");
+}
+
+#[test]
+fn explain_tells_the_report_the_cause_the_observation_and_the_remedy() {
+    let ran = Sandbox::new()
+        .run("explain helm-crds-folder/default-flags/helm@4.2.0+kubernetes@1.34.3")
+        .exits(0);
+    ran.says("helm/issues/32671")
+        .says("Helm 4 waits only")
+        .says("verdict: exposed")
+        .says("pass `--wait`");
+    Sandbox::new().run("explain rke2").says("no run has been recorded; the report saw `exposed`");
+}
+
+#[test]
+fn a_pasted_error_finds_its_scenarios_whatever_its_own_names() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("explain --error 'no matches for kind'")
+        .exits(0)
+        .says("shakedown explain crd-race/crds-then-objects/");
+    let pasted = r#"Error: pods "db-0" is forbidden: error looking up service account shop/default: serviceaccount "default" not found"#;
+    let found = sandbox.run(&format!("explain --error '{pasted}'")).exits(0).stdout;
+    assert!(
+        found.contains("readiness/default-service-account/") && !found.contains("crd-race"),
+        "{found}"
+    );
+    sandbox.run("explain --error 'the kettle is empty'").exits(1);
+}

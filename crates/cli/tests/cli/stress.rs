@@ -1,0 +1,57 @@
+//! The long reliability jobs, for `cargo xtask stress`.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::installers::{CORRECT, alarms};
+use crate::sandbox::{Ran, Sandbox};
+
+/// The cases of the three founding failures that need no Docker.
+const LIGHT: &str = "crds-then-objects/no-wait/kubectl@1.15.4+kubernetes@1.15.4 crds-then-objects/wait-established/kubectl@1.15.4+kubernetes@1.15.4 \
+    crds-then-objects/no-wait/kubectl@1.34.3+kubernetes@1.34.3 crds-then-objects/wait-established/kubectl@1.34.3+kubernetes@1.34.3 \
+    default-flags/helm@3.19.0+kubernetes@1.34.3 default-flags/helm@4.2.0+kubernetes@1.34.3 \
+    forms-crane-catalog/host-path/ forms-helm-login/host-path/ missing-project-prefix/crane";
+const IN_LABS: &str = "no-wait/kind@0.31.0 wait-established/kind@0.31.0 no-wait/kubectl@1.33.4+minikube wait-established/kubectl@1.33.4+minikube \
+    truncated-cache/start";
+
+fn with_every_core_busy(line: &str) {
+    let is_over = AtomicBool::new(false);
+    let ran = std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| {
+                while !is_over.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
+        }
+        let ran = Sandbox::new().with_docker(line).output();
+        is_over.store(true, Ordering::Relaxed);
+        ran
+    });
+    Ran::from(ran.unwrap()).exits(0);
+}
+
+#[test]
+#[ignore = "takes long"]
+fn light_cases_give_fifty_like_outcomes() {
+    with_every_core_busy(&format!("run --strict --repeat 50 {LIGHT}"));
+}
+
+#[test]
+#[ignore = "takes long, and needs Docker"]
+fn lab_cases_give_five_like_outcomes() {
+    with_every_core_busy(&format!("run --strict --repeat 5 {IN_LABS}"));
+}
+
+#[test]
+#[ignore = "takes long"]
+fn correct_installers_raise_no_alarm_in_ten_runs_each() {
+    std::thread::scope(|scope| {
+        for share in CORRECT.chunks(4) {
+            scope.spawn(move || {
+                for (flags, script) in share.iter().flat_map(|installer| [installer; 10]) {
+                    assert_eq!(alarms(flags, script), [""; 0], "{script}");
+                }
+            });
+        }
+    });
+}

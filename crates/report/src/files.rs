@@ -1,0 +1,64 @@
+//! Result files: writing one, and merging several.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use shakedown_model::results::{CaseResult, Results, SCHEMA};
+
+use crate::Status;
+
+/// One object, with a line break after it.
+pub fn json<C: Serialize>(results: &Results<C>) -> Result<String> {
+    Ok(serde_json::to_string_pretty(results)? + "\n")
+}
+
+/// The cases of these files, and of the `.json` files in these folders, by id.
+///
+/// Where an id comes twice, a failure is kept over a pass, and a pass over a case that did not run.
+pub fn merge(paths: &[PathBuf]) -> Result<Results> {
+    let mut cases = BTreeMap::<String, CaseResult>::new();
+    let rank = |case: &CaseResult| (Status::of(case) != Status::Skipped, Status::of(case));
+    for file in paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat() {
+        for case in read(&file).with_context(|| format!("cannot use {}", file.display()))?.cases {
+            if cases.get(&case.info.id).is_none_or(|known| rank(known) <= rank(&case)) {
+                cases.insert(case.info.id.clone(), case);
+            }
+        }
+    }
+    Ok(Results::new(cases.into_values().collect()))
+}
+
+fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
+    let Ok(entries) = path.read_dir() else { return Ok(vec![path.into()]) };
+    let mut files: Vec<_> = entries
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|file| file.extension() == Some("json".as_ref()))
+        .collect();
+    ensure!(
+        !files.is_empty(),
+        "{} holds no .json file; make one with `shakedown run --output FILE`",
+        path.display()
+    );
+    files.sort();
+    Ok(files)
+}
+
+fn read(file: &Path) -> Result<Results> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        schema: u32,
+    }
+    const NOT_RESULTS: &str =
+        "it is not from `shakedown run` or `check` with `--output` or `--format json`";
+    let text = std::fs::read_to_string(file)?;
+    let text = text.trim_start_matches('\u{feff}');
+    let Versioned { schema } = serde_json::from_str(text).context(NOT_RESULTS)?;
+    ensure!(
+        schema <= SCHEMA,
+        "it has schema {schema}, and this release reads {SCHEMA}; upgrade Shakedown"
+    );
+    serde_json::from_str(text).context(NOT_RESULTS)
+}

@@ -1,0 +1,143 @@
+//! One page with the matrix, filters and each case's timelines. It loads nothing and runs no script.
+
+mod timeline;
+
+use std::collections::HashMap;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use shakedown_model::results::{CaseResult, Results};
+use shakedown_model::verdict::Verdict;
+
+use crate::matrix::{Table, cell_text, families};
+use crate::status::{Status, headline, is_model, particulars, totals};
+use crate::text::plain;
+
+const VERDICTS: [Verdict; 6] = [
+    Verdict::Exposed,
+    Verdict::AlwaysFails,
+    Verdict::Survives,
+    Verdict::Untouched,
+    Verdict::NotRun,
+    Verdict::Error,
+];
+
+/// The whole page.
+pub fn render(results: &Results) -> String {
+    let cases = &results.cases;
+    let anchors: HashMap<_, _> = cases
+        .iter()
+        .enumerate()
+        .map(|(index, case)| (case.info.id.as_str(), format!("case-{index}")))
+        .collect();
+    let families = families(cases);
+    // Each filter is a checkbox, and a rule that hides its class while it is unchecked.
+    let mut filters: Vec<_> =
+        VERDICTS.iter().map(|verdict| (verdict.to_string(), verdict.to_string())).collect();
+    filters.retain(|(name, _)| cases.iter().any(|case| case.verdict.name() == name));
+    filters.extend(
+        [("model", "models"), ("passed", "as expected")]
+            .map(|(class, label)| (class.into(), label.into())),
+    );
+    filters.extend(
+        families
+            .keys()
+            .enumerate()
+            .map(|(index, family)| (format!("family-{index}"), family.clone())),
+    );
+    let rules: String = filters.iter().map(|(class, _)| filter_rule(class)).collect();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { "Shakedown" }
+                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(rules)) }
+            }
+            body {
+                header {
+                    h1 { "Shakedown" }
+                    @for line in totals(cases) { p { (line) "." } }
+                }
+                nav aria-label="Filters" {
+                    "Show"
+                    @for (class, text) in &filters {
+                        label { input type="checkbox" id={ "show-" (class) } checked; (text) }
+                    }
+                }
+                @for (index, (family, tables)) in families.iter().enumerate() {
+                    section class={ "family-" (index) } {
+                        h2 { (family) }
+                        @for found in tables { (table(found, &anchors)) }
+                        h3 { "Cases" }
+                        @for case in cases.iter().filter(|case| crate::text::one_line(&case.info.family) == *family) {
+                            (details(case, &anchors[case.info.id.as_str()]))
+                        }
+                    }
+                }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn filter_rule(class: &str) -> String {
+    let off = format!("body:has(#show-{class}:not(:checked))");
+    format!("{off} .{class}, {off} tbody tr:not(:has(a:not(.{class}))) {{ display: none }}\n")
+}
+
+fn classes(case: &CaseResult) -> String {
+    let status = match Status::of(case) {
+        Status::Passed => "passed",
+        Status::Failed | Status::Broken => "failed",
+        Status::Skipped => "skipped",
+    };
+    format!("{} {status} {}", case.verdict, case.info.evidence)
+}
+
+fn table(table: &Table, anchors: &HashMap<&str, String>) -> Markup {
+    html! {
+        table {
+            thead { tr { th { (table.tool) } @for version in &table.versions { th { (version) } } } }
+            tbody {
+                @for row in &table.rows {
+                    tr {
+                        th { (row.name) " " small { (row.setting) } }
+                        @for cell in &row.cells {
+                            td {
+                                @if let Some(case) = cell {
+                                    a class={ "chip " (classes(case)) } href={ "#" (anchors[case.info.id.as_str()]) } { (cell_text(case)) }
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn details(case: &CaseResult, anchor: &str) -> Markup {
+    let (story, particulars) = (&case.info.story, particulars(case));
+    let link = story.source.as_ref().filter(|source| source.starts_with("https://"));
+    html! {
+        details class=(classes(case)) open[matches!(Status::of(case), Status::Failed | Status::Broken)] {
+            summary { span class={ "chip " (classes(case)) } { (cell_text(case)) } " " (plain(&case.info.id)) }
+            // A link to something inside a closed `details` opens it.
+            div id=(anchor) {
+                h4 { (plain(&story.title)) }
+                @if is_model(case) { p.warning { "A model played a part. This says nothing about the real tool." } }
+                @if case.verdict == Verdict::NotRun { p.warning { "This case did not run." } }
+                dl {
+                    @for (term, text) in [("Result", &headline(case)), ("Subject", &story.about), ("Cause", &story.cause), ("Remedy", &story.remedy)] {
+                        @if !text.is_empty() { dt { (term) } dd { (plain(text)) } }
+                    }
+                    @if let Some(link) = link { dt { "Report" } dd { a href=(link) { (link) } } }
+                }
+                @if !particulars.is_empty() { pre { (particulars) } }
+                (timeline::both(&case.timelines))
+            }
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Shakedown's results for people and machines: terminal, JSON, JUnit, Markdown and HTML.
+//!
+//! Reporters only listen: nothing here runs a case or decides a verdict.
+
+mod diff;
+mod files;
+pub mod html;
+pub mod junit;
+pub mod markdown;
+mod matrix;
+mod status;
+pub mod terminal;
+pub mod text;
+
+pub use files::{json, merge};
+pub use status::Status;

@@ -1,0 +1,105 @@
+//! Whether a case counts as passed, which every report must agree on.
+
+use std::collections::BTreeMap;
+
+use shakedown_model::outcome::Outcome;
+use shakedown_model::results::{CaseResult, Comparison};
+use shakedown_model::verdict::{Evidence, Verdict};
+
+use crate::text::counted;
+
+/// How a case fared as a test. Its verdict describes the subject instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    /// It matches its snapshot or, under `check`, it survives.
+    Passed,
+    /// Its snapshot differs or is missing or, under `check`, it is exposed or always fails.
+    Failed,
+    /// It did not run or, under `check`, its fault never fired.
+    Skipped,
+    /// The harness broke.
+    Broken,
+}
+
+impl Status {
+    /// The status that follows from a case's verdict and snapshot.
+    pub fn of(case: &CaseResult) -> Self {
+        match (case.verdict, case.snapshot) {
+            (Verdict::Error, _) => Self::Broken,
+            (Verdict::NotRun, _) | (Verdict::Untouched, None) => Self::Skipped,
+            (_, Some(Comparison::Match)) | (Verdict::Survives, None) => Self::Passed,
+            _ => Self::Failed,
+        }
+    }
+}
+
+/// What happened in a few words, such as `mismatch: survives -> exposed`.
+pub(crate) fn headline(case: &CaseResult) -> String {
+    let verdict = case.verdict;
+    let expected = case.expected.as_deref().and_then(|text| Outcome::from_yaml(text).ok());
+    match (case.snapshot, expected.map(|outcome| outcome.verdict)) {
+        _ if case.is_unstable => "mismatch: its repeats disagree".into(),
+        (Some(Comparison::Mismatch), Some(before)) if before != verdict => {
+            format!("mismatch: {before} -> {verdict}")
+        }
+        (Some(Comparison::Mismatch), _) => format!("mismatch: {verdict}, in another way"),
+        (Some(Comparison::Missing), _) => format!("no snapshot: {verdict}"),
+        _ => verdict.to_string(),
+    }
+}
+
+/// All that a reader needs of a case that did not pass: the reason, the error and the difference.
+pub(crate) fn particulars(case: &CaseResult) -> String {
+    let error = case.outcome.as_ref().and_then(Outcome::error_text);
+    let error =
+        error.filter(|error| !case.reason.as_ref().is_some_and(|reason| reason.contains(error)));
+    let parts: Vec<_> =
+        [case.reason.clone(), error, crate::diff::of(case)].into_iter().flatten().collect();
+    crate::text::plain(&parts.join("\n\n"))
+}
+
+pub(crate) fn is_model(case: &CaseResult) -> bool {
+    case.info.evidence == Evidence::Model
+}
+
+/// The closing lines of a report: real cases, then models, then all that showed nothing.
+pub(crate) fn totals(cases: &[CaseResult]) -> Vec<String> {
+    let count = |verdict| cases.iter().filter(|case| case.verdict == verdict).count();
+    let ran = cases.iter().filter(|case| !matches!(case.verdict, Verdict::NotRun | Verdict::Error));
+    let (models, real): (Vec<_>, Vec<_>) = ran.partition(|case| is_model(case));
+    let mut lines = vec![tally(&real, "real case")];
+    if !models.is_empty() {
+        lines.push(tally(&models, "model") + ". A model says nothing about the real tool");
+    }
+    for (verdict, what) in [(Verdict::NotRun, "did not run"), (Verdict::Error, "broke the harness")]
+    {
+        if count(verdict) > 0 {
+            lines.push(format!("{} {what}", counted(count(verdict), "case")));
+        }
+    }
+    lines
+}
+
+fn tally(cases: &[&CaseResult], noun: &str) -> String {
+    let mut verdicts = BTreeMap::<Verdict, usize>::new();
+    for case in cases {
+        *verdicts.entry(case.verdict).or_default() += 1;
+    }
+    let verdicts: Vec<_> = verdicts.iter().map(|(name, count)| format!("{count} {name}")).collect();
+    let words = [
+        (Comparison::Match, "matching"),
+        (Comparison::Mismatch, "mismatched"),
+        (Comparison::Missing, "missing"),
+    ];
+    let snapshots = words.iter().filter_map(|(comparison, word)| {
+        let count = cases.iter().filter(|case| case.snapshot == Some(*comparison)).count();
+        (count > 0).then(|| format!("{count} {word}"))
+    });
+    let mut line = format!("{} ran", counted(cases.len(), noun));
+    for (lead, parts) in [(": ", verdicts), (". Snapshots: ", snapshots.collect())] {
+        if !parts.is_empty() {
+            line += &format!("{lead}{}", parts.join(", "));
+        }
+    }
+    line
+}

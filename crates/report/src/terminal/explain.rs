@@ -1,0 +1,61 @@
+//! The story of one scenario.
+
+use console::style;
+use shakedown_model::results::CaseResult;
+
+use super::{colour, model_mark};
+use crate::text::{counted, indented, one_line, shortened};
+
+/// The report, the cause, what was observed and the remedy, for cases of one scenario.
+///
+/// One case is shown with its whole outcome, and several with their verdicts and errors.
+pub fn explain(cases: &[CaseResult]) -> String {
+    let Some(first) = cases.first() else { return String::new() };
+    let section = |title: &str, body: &str| match body.trim() {
+        "" => String::new(),
+        _ => format!("\n{}\n{}", style(title).bold(), indented(body, 2)),
+    };
+    let story = &first.info.story;
+    let mut text = format!("{}\n", style(one_line(&story.title)).bold().underlined());
+    text += &section("Report", story.source.as_deref().unwrap_or_default());
+    text += &section("Cause", &story.cause);
+    text += &format!("\n{}\n", style("Observed").bold());
+    let mut shown_error = None;
+    for case in cases {
+        text += &format!(
+            "  {:<12}  {}{}\n",
+            colour(case).apply_to(case.verdict),
+            one_line(&case.info.id),
+            model_mark(&case.info)
+        );
+        let error = case.outcome.as_ref().and_then(|outcome| outcome.error_text());
+        let details = match (&case.outcome, cases.len()) {
+            (None, _) => case.reason.clone(),
+            (Some(outcome), 1) => Some(format!("{}\n{}", story.about, outcome.to_yaml())),
+            _ => error
+                .filter(|_| shown_error.replace(&case.info.subject) != Some(&case.info.subject)),
+        };
+        text += &indented(details.unwrap_or_default().trim(), 6);
+    }
+    text + &section("Remedy", &story.remedy)
+}
+
+/// A scenario in brief, for cases of it that show an error, and the command that tells the rest.
+pub fn pointer(cases: &[CaseResult], dir_words: &str) -> String {
+    let Some(first) = cases.first() else { return String::new() };
+    let (info, error) = (
+        &first.info,
+        first.outcome.as_ref().and_then(|outcome| outcome.error_text()).unwrap_or_default(),
+    );
+    let command =
+        one_line(&format!("shakedown explain {dir_words} {}/{}/", info.family, info.scenario));
+    format!(
+        "{}{} ({})\n{}{}  more: {}\n\n",
+        style(one_line(&info.story.title)).bold(),
+        model_mark(info),
+        counted(cases.len(), "case"),
+        indented(&shortened(&error, 3), 4),
+        indented(&format!("remedy: {}", one_line(&info.story.remedy)), 2),
+        style(command).cyan(),
+    )
+}

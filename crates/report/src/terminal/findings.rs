@@ -1,0 +1,87 @@
+//! What `check` prints when it is over.
+
+use console::style;
+use shakedown_model::journal::summary;
+use shakedown_model::outcome::Outcome;
+use shakedown_model::results::{CaseResult, Results};
+use shakedown_model::verdict::Verdict;
+
+use super::colour;
+use crate::text::{indented, one_line};
+
+const LONGEST_TIMELINE: usize = 14;
+
+/// A line for each fault, then the story of each finding, for standard output.
+pub fn findings(results: &Results) -> String {
+    let cases = &results.cases;
+    let Some(first) = cases.first() else { return String::new() };
+    let tools: Vec<_> =
+        first.info.tools.iter().map(|(tool, version)| format!("{tool} {version}")).collect();
+    let mut text = format!(
+        "{} on {} ({})\n\n",
+        style(one_line(&first.info.story.title)).bold(),
+        first.info.cluster,
+        tools.join(", ")
+    );
+    let width = cases.iter().map(|case| fault(case).len()).max().unwrap_or_default();
+    for case in cases {
+        let note = case
+            .reason
+            .as_deref()
+            .filter(|_| case.verdict == Verdict::Untouched)
+            .unwrap_or_default();
+        let line = format!(
+            "  {:width$}  {:<12}  {}",
+            fault(case),
+            colour(case).apply_to(case.verdict),
+            style(note).dim()
+        );
+        text += &format!("{}\n", line.trim_end());
+    }
+    let mut told: Vec<&CaseResult> = cases
+        .iter()
+        .filter(|case| !matches!(case.verdict, Verdict::Survives | Verdict::Untouched))
+        .collect();
+    // Where the clean run is what failed, every fault has the same story.
+    told.dedup_by(|a, b| a.verdict != Verdict::Exposed && a.reason == b.reason);
+    text.extend(told.into_iter().map(story));
+    if cases.iter().all(|case| case.verdict == Verdict::Untouched) {
+        text += "\nNo fault applied, so this says nothing about the command.\n";
+    }
+    text
+}
+
+fn fault(case: &CaseResult) -> &str {
+    case.info.fault.as_deref().unwrap_or(&case.info.id)
+}
+
+fn story(case: &CaseResult) -> String {
+    let (heading, entries) = match case.verdict {
+        Verdict::Exposed => (
+            format!("{}: {}", fault(case), case.reason.as_deref().unwrap_or_default()),
+            &case.timelines.faulted,
+        ),
+        Verdict::AlwaysFails => {
+            (format!("{}: {}", case.verdict, case.info.story.cause), &case.timelines.control)
+        }
+        _ => {
+            return format!(
+                "\n{}\n{}",
+                colour(case).apply_to(case.verdict),
+                indented(case.reason.as_deref().unwrap_or_default(), 2)
+            );
+        }
+    };
+    let mut text = format!("\n{}\n", colour(case).apply_to(one_line(&heading)));
+    for (title, body) in [
+        ("What it did", summary::story(entries, LONGEST_TIMELINE).join("\n")),
+        ("The error", case.outcome.as_ref().and_then(Outcome::error_text).unwrap_or_default()),
+        ("The fix", case.info.story.remedy.clone()),
+        ("Logs", case.logs.as_ref().map(|logs| logs.display().to_string()).unwrap_or_default()),
+    ] {
+        if !body.is_empty() {
+            text += &format!("  {}\n{}", style(title).bold(), indented(&body, 4));
+        }
+    }
+    text
+}

@@ -1,0 +1,149 @@
+//! Progress on standard error while work goes on.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use shakedown_model::results::{CaseInfo, CaseResult};
+
+use super::{colour, model_mark};
+use crate::status::headline;
+use crate::text::one_line;
+
+const OVERALL: &str = "{bar:24.cyan/dim} {pos}/{len} cases, {elapsed}";
+const SPINNING: &str = "{spinner:.cyan} {elapsed:>4.dim} {prefix} {wide_msg:.dim}";
+const TRANSFER: &str = "{bar:24.cyan/dim} {prefix} {bytes}/{total_bytes}";
+const ENDLESS_TRANSFER: &str = "{spinner:.cyan} {elapsed:>4.dim} {prefix} {bytes}";
+
+/// Bars on a terminal, and one plain line for each event anywhere else. Threads may share it.
+#[derive(Default)]
+pub struct Live {
+    bars: MultiProgress,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    total: usize,
+    done: usize,
+    overall: Option<ProgressBar>,
+    /// By case id or task label.
+    running: HashMap<String, ProgressBar>,
+}
+
+impl Live {
+    /// Draws nothing until it hears of some work.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Says how many cases there are in all.
+    pub fn expect(&self, total: usize) {
+        let mut state = self.state();
+        state.total = total;
+        let add = || self.bars.add(ProgressBar::no_length().with_style(style(OVERALL)));
+        state.overall.get_or_insert_with(add).set_length(total as u64);
+    }
+
+    /// Shows that a case is running.
+    pub fn started(&self, case: &CaseInfo) {
+        self.spin(&case.id);
+    }
+
+    /// Prints a case's line.
+    pub fn finished(&self, case: &CaseResult) {
+        self.task_finished(&case.info.id);
+        let mut state = self.state();
+        state.done += 1;
+        let (done, total) = (state.done, state.total);
+        let digits = total.to_string().len();
+        let count = if total > 0 { format!("[{done:>digits$}/{total}] ") } else { String::new() };
+        self.print(&format!(
+            "{count}{:>5.1}s {:<12} {}{}",
+            case.seconds,
+            colour(case).for_stderr().apply_to(headline(case)),
+            one_line(&case.info.id),
+            model_mark(&case.info),
+        ));
+        state.overall.iter().for_each(|bar| bar.inc(1));
+        if let Some(bar) = state.overall.take_if(|_| done == total) {
+            bar.finish_and_clear();
+        }
+    }
+
+    /// Shows slow work that is not a case, such as a download or an image build.
+    pub fn task_started(&self, label: &str) {
+        if self.bars.is_hidden() {
+            self.note(label);
+        }
+        self.spin(label);
+    }
+
+    /// Shows how much of a task's transfer is done.
+    pub fn task_bytes(&self, label: &str, done: u64, total: Option<u64>) {
+        if let Some(bar) = self.state().running.get(label) {
+            if bar.position() == 0 {
+                bar.set_style(style(if total.is_some() { TRANSFER } else { ENDLESS_TRANSFER }));
+                total.into_iter().for_each(|total| bar.set_length(total));
+            }
+            bar.set_position(done);
+        }
+    }
+
+    /// Shows the step that a task has reached. Off a terminal that would only be noise.
+    pub fn task_step(&self, label: &str, step: &str) {
+        if let Some(bar) = self.state().running.get(label) {
+            bar.set_message(one_line(step));
+        }
+    }
+
+    /// Takes a task off the screen.
+    pub fn task_finished(&self, label: &str) {
+        if let Some(bar) = self.state().running.remove(label) {
+            bar.finish_and_clear();
+            self.bars.remove(&bar);
+        }
+    }
+
+    /// Prints text above the bars.
+    pub fn note(&self, text: &str) {
+        self.print(crate::text::plain(text).trim_end());
+    }
+
+    /// Takes every bar off the screen. Call it before printing the summary of a run cut short.
+    pub fn clear(&self) {
+        let State { overall, running, .. } = &mut *self.state();
+        let bars = running.drain().map(|(_, bar)| bar).chain(overall.take());
+        bars.for_each(|bar| bar.finish_and_clear());
+    }
+
+    fn spin(&self, label: &str) {
+        let bar = ProgressBar::no_length().with_style(style(SPINNING)).with_prefix(one_line(label));
+        let bar = self.bars.insert(0, bar);
+        if !self.bars.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(150));
+        }
+        self.state().running.insert(label.into(), bar);
+    }
+
+    fn print(&self, line: &str) {
+        // A closed standard error must not end a run.
+        let _ = self.bars.suspend(|| writeln!(std::io::stderr(), "{line}"));
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the templates are constants")
+}
