@@ -1,0 +1,72 @@
+name: test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  lint:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/prepare
+      - run: cargo xtask lint
+
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/prepare
+        with:
+          cache-key: shard-${{ matrix.shard }}
+      - run: cargo xtask test --strict --shard ${{ matrix.shard }}/4
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: results-${{ matrix.shard }}
+          path: target/results
+      - uses: actions/upload-artifact@v4
+        if: ${{ failure() }}
+        with:
+          name: logs-${{ matrix.shard }}
+          path: ~/.cache/shakedown/logs
+
+  action:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/check
+        with:
+          command: helm install app ./crds-folder --wait
+          flags: --tool helm@4.2.0
+          working-directory: fixtures/charts
+
+  report:
+    needs: test
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/prepare
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: results-*
+          path: results
+          merge-multiple: true
+      - run: |
+          cargo run -- report results --format markdown >>"$GITHUB_STEP_SUMMARY"
+          cargo run -- report results --output report/index.html
+          cargo run -- report results --output report/junit.xml
+      - uses: actions/upload-artifact@v4
+        with:
+          name: report
+          path: report

@@ -1,0 +1,58 @@
+//! The project's own chores. They only start other programs, so that this builds in seconds.
+
+mod lint;
+mod programs;
+mod test;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::programs::{cargo, run, shakedown};
+
+#[derive(Debug, Parser)]
+#[command(name = "cargo xtask")]
+enum Task {
+    /// Run every test and every case through nextest
+    Test(test::Test),
+    /// Review the changed snapshots of the suite
+    Review(Rest),
+    /// Run rustfmt, clippy, and the linters of the other languages
+    Lint,
+    /// Rewrite the generated parts of the manual
+    Docs,
+    /// Pin tool versions, as NAME@VERSION, in the built-in lock
+    Lock(Rest),
+    /// Measure each speed ratio; a word picks those whose name holds it
+    Bench(Rest),
+    /// Run the long reliability jobs; a word picks those whose name holds it
+    Stress(Rest),
+}
+
+#[derive(Debug, clap::Args)]
+struct Rest {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    words: Vec<String>,
+}
+
+fn main() -> Result<()> {
+    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
+    match Task::parse() {
+        Task::Test(test) => test.run(),
+        Task::Review(Rest { words }) => {
+            run(shakedown()?.args(["review", "--dir", "scenarios"]).args(words))
+        }
+        Task::Lint => lint::run_all(),
+        Task::Docs => run(programs::nextest()?
+            .args(["-E", "test(/^manual::/)"])
+            .env("SHAKEDOWN_UPDATE_DOCS", "1")),
+        Task::Lock(Rest { words }) => {
+            run(shakedown()?.args(["tools", "lock", "--dir", "crates/toolbox"]).args(words))
+        }
+        Task::Bench(Rest { words }) => run(cargo()
+            .args(["bench", "--package", "shakedown", "--bench", "ratios", "--"])
+            .args(words)),
+        Task::Stress(Rest { words }) => run(programs::nextest()?
+            .args(["--profile", "stress", "--run-ignored", "only"])
+            .args(words)),
+    }
+}

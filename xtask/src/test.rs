@@ -1,0 +1,65 @@
+//! `cargo xtask test`
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::programs::{cargo, nextest, output, run, shakedown, target_dir};
+
+/// A case mostly waits. `.config/nextest.toml` gives the heavy ones more than one thread.
+const THREADS_PER_CORE: usize = 3;
+
+#[derive(Args, Debug)]
+pub struct Test {
+    /// Only one case of each scenario that needs no Docker
+    #[arg(long)]
+    quick: bool,
+    /// Fail what this machine cannot run, where it would be skipped
+    #[arg(long)]
+    strict: bool,
+    /// Run only this share of the tests
+    #[arg(long, value_name = "N/TOTAL")]
+    shard: Option<String>,
+    /// Only the tests whose name holds one of these
+    filters: Vec<String>,
+}
+
+impl Test {
+    pub fn run(self) -> Result<()> {
+        let results = std::path::absolute(target_dir().join("results"))?;
+        let _ = std::fs::remove_dir_all(&results);
+        let has_docker = !self.quick
+            && (self.strict || output(shakedown()?.arg("doctor"))?.contains("ok  Docker"));
+        let threads = std::thread::available_parallelism()?.get() * THREADS_PER_CORE;
+        let pass = |arguments: &[&str]| {
+            let mut nextest = nextest()?;
+            nextest
+                .args(arguments)
+                .args(&self.filters)
+                .args(["--no-tests=warn", &format!("--test-threads={threads}")]);
+            nextest.args(self.shard.iter().map(|shard| format!("--partition=hash:{shard}")));
+            nextest.envs(
+                [("SHAKEDOWN_QUICK", self.quick), ("SHAKEDOWN_STRICT", self.strict)]
+                    .map(|(name, on)| (name, if on { "1" } else { "0" })),
+            );
+            run(nextest.env("SHAKEDOWN_RESULTS", &results))
+        };
+        // Every pass runs, so that one failure hides no other.
+        let mut passes = vec![pass(if self.quick { &["-E", "binary(cases)"] } else { &[] })];
+        if has_docker {
+            passes.push(pass(&["--profile", "docker", "--run-ignored", "only"]));
+        }
+        if !self.quick && self.filters.is_empty() {
+            passes.push(run(cargo().args(["test", "--workspace", "--doc"])));
+        }
+        if results.exists() {
+            eprintln!(
+                "\nFor a report: cargo run -- report {} --output report.html",
+                results.display()
+            );
+        }
+        passes
+            .into_iter()
+            .collect::<Result<()>>()
+            .inspect_err(|_| eprintln!("If a snapshot has changed: cargo xtask review"))
+    }
+}
