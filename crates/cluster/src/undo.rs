@@ -6,9 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use http::Method;
 use serde_json::json;
-use shakedown_model::journal::{ApiRequest, Entry};
+use shakedown_model::journal::{ApiRequest, CRDS, Entry};
 
-use crate::tap::CRDS;
 use crate::{Api, Cluster, until};
 
 /// Past this, a new cluster is the quicker way.

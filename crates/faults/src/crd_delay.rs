@@ -3,9 +3,9 @@
 use anyhow::Result;
 use async_trait::async_trait;
 use serde_json::json;
-use shakedown_cluster::tap::{CRDS, Change};
+use shakedown_cluster::tap::Change;
 use shakedown_cluster::{Api, items};
-use shakedown_model::journal::ApiRequest;
+use shakedown_model::journal::{ApiRequest, CRDS};
 use shakedown_model::scenario::{Conditions, CrdDelay};
 
 use crate::admission::{Object, Review};

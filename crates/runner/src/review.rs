@@ -12,7 +12,7 @@ use shakedown_model::verdict::Verdict;
 use shakedown_process::write_atomically;
 use walkdir::WalkDir;
 
-use crate::suite::Entry;
+use crate::suite::{BUILD_OUTPUT, Entry, FIXTURES};
 
 /// An outcome that differs from its snapshot, or has none.
 #[derive(Debug)]
@@ -75,7 +75,8 @@ pub fn orphans(dir: &Path, entries: &[Entry]) -> Result<Vec<PathBuf>> {
 
 fn snapshot_files(dir: &Path, ending: &str) -> impl Iterator<Item = PathBuf> {
     let is_wanted = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !["fixtures", "target"].iter().any(|name| entry.file_name() == *name)
+        entry.depth() == 0
+            || ![FIXTURES, BUILD_OUTPUT].iter().any(|name| entry.file_name() == *name)
     };
     let paths = WalkDir::new(dir)
         .sort_by_file_name()

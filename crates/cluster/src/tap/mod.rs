@@ -15,7 +15,7 @@ use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use serde_json::{Value, json};
-pub use settle::{CRDS, Change, Settling};
+pub use settle::{Change, Settling};
 use shakedown_lab::Lab;
 use shakedown_model::journal::{ApiRequest, Journal};
 use shakedown_tls::{Authority, Body, BoxError, Server, bind_loopback, full, serve_connection};

@@ -11,12 +11,10 @@ use std::time::Duration;
 use anyhow::Result;
 use http::Method;
 use serde_json::Value;
-use shakedown_model::journal::ApiRequest;
+use shakedown_model::journal::{ApiRequest, CRDS};
 
 use crate::{Api, items, until};
 
-/// The resource of CRDs.
-pub const CRDS: &str = "customresourcedefinitions";
 const LIMIT: Duration = Duration::from_secs(120);
 
 /// Something that the cluster does by itself after a write, for the object of this name.

@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// The resource of CRDs.
+pub const CRDS: &str = "customresourcedefinitions";
+
 /// An event and its time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
@@ -113,7 +116,7 @@ impl ApiRequest {
 
     /// Whether it made a new CRD.
     pub fn makes_crd(&self) -> bool {
-        self.created() && self.resource == "customresourcedefinitions"
+        self.created() && self.resource == CRDS
     }
 
     /// Whether it made a new configuration of admission webhooks.

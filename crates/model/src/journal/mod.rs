@@ -8,7 +8,7 @@ pub mod summary;
 use std::sync::Arc;
 use std::time::Instant;
 
-pub use event::{Answer, ApiRequest, Entry, Event, FaultEvent, Phase, RegistryRequest};
+pub use event::{Answer, ApiRequest, CRDS, Entry, Event, FaultEvent, Phase, RegistryRequest};
 pub use matcher::Matcher;
 use tokio::sync::watch;
 

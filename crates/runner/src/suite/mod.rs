@@ -19,8 +19,9 @@ use shakedown_model::verdict::Verdict;
 use shakedown_toolbox::Toolbox;
 use walkdir::WalkDir;
 
+pub(crate) const BUILD_OUTPUT: &str = "target";
 /// Folders beside scenarios whose YAML is something else.
-const NOT_SCENARIOS: [&str; 3] = [FIXTURES, snapshot::FOLDER, "target"];
+const NOT_SCENARIOS: [&str; 3] = [FIXTURES, snapshot::FOLDER, BUILD_OUTPUT];
 
 /// A case, and where its files are.
 #[derive(Clone, Debug)]
