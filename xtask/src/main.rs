@@ -1,5 +1,6 @@
 //! The project's own chores. They only start other programs, so that this builds in seconds.
 
+mod case_server;
 mod lint;
 mod programs;
 mod test;

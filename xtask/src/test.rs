@@ -3,6 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
+use crate::case_server::CaseServer;
 use crate::programs::{cargo, nextest, output, run, shakedown, target_dir};
 
 /// A case mostly waits. `.config/nextest.toml` gives the heavy ones more than one thread.
@@ -16,6 +17,9 @@ pub struct Test {
     /// Fail what this machine cannot run, where it would be skipped
     #[arg(long)]
     strict: bool,
+    /// Run each case in its test's own process, sharing no cluster and no control with another
+    #[arg(long)]
+    fresh: bool,
     /// Run only this share of the tests
     #[arg(long, value_name = "N/TOTAL")]
     shard: Option<String>,
@@ -30,7 +34,7 @@ impl Test {
         let has_docker = !self.quick
             && (self.strict || output(shakedown()?.arg("doctor"))?.contains("ok  Docker"));
         let threads = std::thread::available_parallelism()?.get() * THREADS_PER_CORE;
-        let pass = |arguments: &[&str]| {
+        let pass = |arguments: &[&str], server: Option<&CaseServer>| {
             let mut nextest = nextest()?;
             nextest
                 .args(arguments)
@@ -41,12 +45,16 @@ impl Test {
                 [("SHAKEDOWN_QUICK", self.quick), ("SHAKEDOWN_STRICT", self.strict)]
                     .map(|(name, on)| (name, if on { "1" } else { "0" })),
             );
+            nextest.envs(server.map(|server| ("SHAKEDOWN_CASE_SERVER", &server.socket)));
             run(nextest.env("SHAKEDOWN_RESULTS", &results))
         };
+        let server = (!self.fresh).then(CaseServer::start).transpose()?;
+        let chosen: &[&str] = if self.quick { &["-E", "binary(cases)"] } else { &[] };
         // Every pass runs, so that one failure hides no other.
-        let mut passes = vec![pass(if self.quick { &["-E", "binary(cases)"] } else { &[] })];
+        let mut passes = vec![pass(chosen, server.as_ref())];
+        passes.extend(server.map(CaseServer::stop));
         if has_docker {
-            passes.push(pass(&["--profile", "docker", "--run-ignored", "only"]));
+            passes.push(pass(&["--profile", "docker", "--run-ignored", "only"], None));
         }
         if !self.quick && self.filters.is_empty() {
             passes.push(run(cargo().args(["test", "--workspace", "--doc"])));

@@ -66,7 +66,7 @@ pub struct WorldFlags {
     /// A stock kindest/node or kicbase image in your Docker engine, in place of the rebuilt one
     #[arg(long, value_name = "IMAGE")]
     node_image: Option<String>,
-    /// Start a new cluster for every run, even where one could be cleaned and used again
+    /// Share nothing: a new cluster for every run, and a control of its own for every case
     #[arg(long)]
     fresh: bool,
 }

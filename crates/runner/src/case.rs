@@ -1,12 +1,15 @@
 //! Runs one case to its result: the control, the faulted run, and the comparison with its snapshot.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Instant;
 
 use anyhow::Result;
 use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseInfo, CaseResult, Comparison, Timelines};
 use shakedown_model::verdict::Verdict;
+use shakedown_process::write_private;
 
+use crate::controls::{Control, Controls, Slot};
 use crate::script::{Files, Play, Ran};
 use crate::suite::Entry;
 use crate::{Harness, plan};
@@ -14,6 +17,16 @@ use crate::{Harness, plan};
 impl Harness {
     /// Runs a case `repeat` times and compares it with its snapshot. Nothing is written but logs.
     pub async fn run_case(&self, entry: &Entry, repeat: usize) -> CaseResult {
+        self.run_among(entry, repeat, &Controls::default()).await
+    }
+
+    /// Like [`Self::run_case`], where another case may have run the same control.
+    pub(crate) async fn run_among(
+        &self,
+        entry: &Entry,
+        repeat: usize,
+        controls: &Controls,
+    ) -> CaseResult {
         let (info, start) = (plan::info(&entry.case, self.toolbox()), Instant::now());
         let planned = async {
             let spec = self.world_for(&entry.case).await?;
@@ -29,7 +42,7 @@ impl Harness {
             spec: &spec,
             files: Files::Fixtures(&entry.origin),
         };
-        let ran = play.repeat(&info, entry, repeat).await;
+        let ran = play.repeat(&info, entry, repeat, controls).await;
         let result = ran.unwrap_or_else(|error| {
             CaseResult::without_outcome(info, Verdict::Error, format!("{error:#}"))
         });
@@ -44,12 +57,18 @@ pub(crate) fn seconds_since(start: Instant) -> f64 {
 }
 
 impl Play<'_> {
-    async fn repeat(&self, info: &CaseInfo, entry: &Entry, times: usize) -> Result<CaseResult> {
+    async fn repeat(
+        &self,
+        info: &CaseInfo,
+        entry: &Entry,
+        times: usize,
+        controls: &Controls,
+    ) -> Result<CaseResult> {
         let snapshot = entry.snapshot()?;
         let _ = std::fs::remove_dir_all(self.harness.logs(&info.id));
         let mut first = None;
         for round in 1.. {
-            let (mut result, last) = self.both_runs(info).await?;
+            let (mut result, last) = self.both_runs(info, controls.slot(self.case, round)).await?;
             let text = result.outcome.as_ref().map(Outcome::to_yaml).unwrap_or_default();
             let agrees = *first.get_or_insert_with(|| text.clone()) == text;
             (result.snapshot, result.expected) = match &snapshot {
@@ -85,18 +104,18 @@ impl Play<'_> {
         unreachable!("the rounds are endless")
     }
 
-    async fn both_runs(&self, info: &CaseInfo) -> Result<(CaseResult, Ran)> {
-        let faults = &self.case.script.faults;
-        let control = self.run(&[], "control").await?;
-        let mut timelines = Timelines { control: control.timeline(), faulted: Vec::new() };
-        let record = control.record.clone();
-        let (outcome, last) = if record.passed && !faults.is_empty() {
-            control.world.stop(self.harness).await?;
-            let faulted = self.run(faults, "faulted").await?;
-            timelines.faulted = faulted.timeline();
-            (Outcome::judge(record, Some(faulted.record.clone())), faulted)
-        } else {
-            (Outcome::judge(record, None), control)
+    async fn both_runs(&self, info: &CaseInfo, slot: Slot) -> Result<(CaseResult, Ran)> {
+        let (outcome, timelines, last) = match self.control(slot).await? {
+            Continue(control) => {
+                let faulted = self.run(&self.case.script.faults, "faulted").await?;
+                let timelines =
+                    Timelines { control: control.timeline, faulted: faulted.timeline() };
+                (Outcome::judge(control.record, Some(faulted.record.clone())), timelines, faulted)
+            }
+            Break(only) => {
+                let timelines = Timelines { control: only.timeline(), faulted: Vec::new() };
+                (Outcome::judge(only.record.clone(), None), timelines, only)
+            }
         };
         let outcome = self.label(outcome, info, &last).await?;
         Ok((
@@ -107,6 +126,27 @@ impl Play<'_> {
             ),
             last,
         ))
+    }
+
+    /// Breaks with the run itself if no faulted run is to follow.
+    async fn control(&self, slot: Slot) -> Result<ControlFlow<Ran, Control>> {
+        let mut shared = slot.lock().await;
+        if let Some(control) = &*shared {
+            let log = |id| self.harness.logs(id).join("control.log");
+            let pointer = format!("The same run as {}\n", log(&control.case).display());
+            write_private(&log(&self.case.id), pointer)?;
+            return Ok(Continue(control.clone()));
+        }
+        let ran = self.run(&[], "control").await?;
+        if !ran.record.passed || self.case.script.faults.is_empty() {
+            return Ok(Break(ran));
+        }
+        let control =
+            Control { case: self.case.id.clone(), timeline: ran.timeline(), record: ran.record };
+        *shared = Some(control.clone());
+        drop(shared);
+        ran.world.stop(self.harness).await?;
+        Ok(Continue(control))
     }
 
     /// Adds what the runs were runs of.

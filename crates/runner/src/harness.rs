@@ -20,7 +20,7 @@ const KEPT_FOR: Duration = Duration::from_secs(8 * 3600);
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Settings {
-    /// Start a new cluster for every run, even where one could be cleaned and used again.
+    /// Share nothing: a new cluster for every run, and a control of its own for every case.
     pub fresh: bool,
     /// Leave the last world of a failed case up.
     pub keep_failed: bool,

@@ -24,6 +24,7 @@ pub mod bisect;
 mod case;
 pub mod cases;
 pub mod check;
+mod controls;
 mod harness;
 mod judge;
 mod plan;

@@ -1,11 +1,15 @@
 //! Clusters that a run has finished with, and that the next may be able to use.
 
-use std::sync::{Mutex, PoisonError};
+use std::mem::discriminant;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use shakedown_cluster::{Cluster, ControlPlane, ControlPlaneSpec, NodeCluster, NodeSpec, Undo};
 use shakedown_faults::Armed;
 use shakedown_lab::Images;
+
+const LONGEST_IDLE: Duration = Duration::from_secs(20);
 
 /// All that tells one cluster from another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,19 +49,19 @@ impl Used {
 }
 
 #[derive(Default)]
-pub struct Pool(Mutex<Vec<Used>>);
+pub struct Pool(Mutex<Vec<(Used, Instant)>>);
 
 impl Pool {
     /// A used cluster that has been made as good as new, or else a new one.
     pub async fn take(&self, blueprint: &Blueprint, images: &Images) -> Result<Box<dyn Cluster>> {
         let used = {
-            let mut idle = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            // One that doesn't fit makes room for the new one, so there are never more than there are jobs.
-            let chosen = idle
-                .iter()
-                .rposition(|used| used.blueprint == *blueprint)
-                .or((!idle.is_empty()).then_some(0));
-            chosen.map(|index| idle.remove(index))
+            let mut idle = self.idle();
+            // One of the same sort makes room for the new one, so there are never more than there are jobs.
+            let is_same_sort =
+                |used: &Used| discriminant(&used.blueprint) == discriminant(blueprint);
+            let fitting = idle.iter().rposition(|(used, _)| used.blueprint == *blueprint);
+            let chosen = fitting.or_else(|| idle.iter().position(|(used, _)| is_same_sort(used)));
+            chosen.map(|index| idle.remove(index).0)
         };
         match used {
             Some(used) if used.blueprint == *blueprint && used.clean().await.is_ok() => {
@@ -70,13 +74,27 @@ impl Pool {
     }
 
     pub fn put(&self, used: Used) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(used);
+        self.idle().push((used, Instant::now()));
+    }
+
+    /// Stops the clusters that no run has wanted for a while: even an idle one takes processor time.
+    pub async fn trim(&self) -> Result<()> {
+        self.stop_idle_for(LONGEST_IDLE).await
     }
 
     pub async fn drain(&self) -> Result<()> {
-        let idle = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
-        futures::future::try_join_all(idle.into_iter().map(|used| used.cluster.stop()))
+        self.stop_idle_for(Duration::ZERO).await
+    }
+
+    async fn stop_idle_for(&self, limit: Duration) -> Result<()> {
+        let unwanted: Vec<_> =
+            self.idle().extract_if(.., |(_, since)| since.elapsed() >= limit).collect();
+        futures::future::try_join_all(unwanted.into_iter().map(|(used, _)| used.cluster.stop()))
             .await
             .map(drop)
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<(Used, Instant)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -6,6 +6,7 @@ use shakedown_model::case::Case;
 use shakedown_model::results::{CaseInfo, CaseResult};
 use shakedown_model::scenario::{ClusterKind, KUBERNETES};
 
+use crate::controls::Controls;
 use crate::suite::Entry;
 use crate::{Harness, plan};
 
@@ -75,6 +76,7 @@ impl Harness {
         let mut waiting: Vec<_> = entries.iter().collect();
         waiting.sort_by_cached_key(|entry| cluster_key(&entry.case));
         let mut waiting = waiting.into_iter().peekable();
+        let controls = Controls::of(entries, self);
         let (mut running, mut load) = (FuturesUnordered::new(), 0);
         loop {
             while let Some(entry) =
@@ -82,7 +84,7 @@ impl Harness {
             {
                 load += schedule.weight(entry.case.cluster);
                 listener.started(&plan::info(&entry.case, self.toolbox()));
-                running.push(Box::pin(self.run_case(entry, schedule.repeat)));
+                running.push(Box::pin(self.run_among(entry, schedule.repeat, &controls)));
             }
             let Some(result) = running.next().await else { return };
             load -= schedule.weight(result.info.cluster);

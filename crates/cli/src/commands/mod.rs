@@ -11,6 +11,7 @@ mod new;
 mod report;
 mod review;
 mod run;
+mod serve_cases;
 mod tools;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -64,6 +65,9 @@ pub enum Command {
     Clean,
     /// Print completions for a shell
     Completions { shell: Shell },
+    /// Run the cases of test processes, for `cargo xtask test`
+    #[command(hide = true)]
+    ServeCases,
 }
 
 impl Command {
@@ -81,6 +85,7 @@ impl Command {
             Self::Tools(command) => command.execute().await,
             Self::Doctor(command) => command.execute().await,
             Self::Clean => clean::execute().await,
+            Self::ServeCases => serve_cases::execute().await,
             Self::Schema => {
                 print(&format!("{:#}\n", schemars::schema_for!(Scenario).as_value()));
                 Ok(Exit::AsExpected)

@@ -1,5 +1,7 @@
 //! However a run ends, it leaves nothing behind and tells no lie.
 
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
@@ -55,6 +57,24 @@ fn after_sigkill_nothing_lives_on_and_clean_spares_a_live_run() {
     assert!(sandbox.processes().iter().any(|(_, name)| name == "kube-apiserver"));
     run.kill().unwrap();
     run.wait().unwrap();
+    sandbox.assert_tidy();
+}
+
+#[test]
+fn the_case_server_ends_a_case_with_its_test_and_itself_with_its_input() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.yaml", waiting(&sandbox));
+    let mut server = start(sandbox.command("serve-cases").stdin(Stdio::piped()));
+    let socket = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let mut test = UnixStream::connect(socket).unwrap();
+    let question = serde_json::json!({"dir": sandbox.path(""), "id": "local/a/control-plane"});
+    writeln!(test, "{question}").unwrap();
+    until_running(&sandbox, "sleep");
+    drop(test);
+    until("the case has ended", || sandbox.processes().is_empty());
+    assert!(server.try_wait().unwrap().is_none());
+    drop(server.stdin.take());
+    assert!(server.wait().unwrap().success());
     sandbox.assert_tidy();
 }
 

@@ -72,6 +72,24 @@ fn repeats_that_disagree_are_a_mismatch_and_cannot_be_accepted() {
     sandbox.run("review").exits(0).says("No snapshot waits");
 }
 
+#[rstest]
+#[case::shared("", 1)]
+#[case::not_between_repeats("--repeat 2", 2)]
+#[case::not_when_fresh("--fresh", 2)]
+fn cases_that_differ_only_in_their_faults_have_one_control(
+    #[case] flags: &str,
+    #[case] controls: usize,
+) {
+    let sandbox = Sandbox::new();
+    let subjects = "{a: {}, b: {faults: [setting: {word: rain}]}, c: {vars: {word: mild}}}";
+    let step = format!("sh: echo ${{{{ word }}}} >>'{}'", sandbox.path("runs").display());
+    sandbox.write("a.yaml", bare(&format!("steps:\n- {step}\nsubjects: {subjects}")));
+    let ran = sandbox.run(&format!("run --dir . --format json {flags}"));
+    assert_eq!(ran.each("verdict"), ["survives"; 3]);
+    let count = |word| sandbox.read("runs").matches(word).count();
+    assert_eq!((count("calm"), count("mild")), (controls, count("rain")));
+}
+
 #[test]
 fn without_docker_the_rest_runs_and_only_strict_minds() {
     let sandbox = Sandbox::new();

@@ -90,6 +90,7 @@ impl World {
             let tap = Tap::start(&*started, journal.clone()).await?;
             cluster = Some(Attached { blueprint, cluster: started, tap });
         }
+        harness.pool.trim().await?;
         let mut bare_lab = None;
         if spec.cluster == ClusterKind::Lab {
             let node_images = spec.node_images.then(|| spec.node_version());

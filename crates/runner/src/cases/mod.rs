@@ -3,6 +3,9 @@
 //! `SHAKEDOWN_STRICT` fails a case that this machine cannot run, where it would be ignored.
 //! `SHAKEDOWN_QUICK` keeps one case of each scenario that needs no Docker.
 //! `SHAKEDOWN_RESULTS` names a folder for a result file of each case.
+//! `SHAKEDOWN_CASE_SERVER` names the socket of a process that [`serve`]s, and runs the cases there.
+
+mod server;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -10,14 +13,17 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use libtest_mimic::{Arguments, Trial};
+pub use server::serve;
 use shakedown_model::case::Overrides;
-use shakedown_model::results::Results;
+use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::snapshot::ACCEPTED;
 use shakedown_process::write_atomically;
 use tokio::runtime::Runtime;
 
 use crate::suite::{Entry, Suite};
 use crate::{Harness, plan};
+
+const SERVER: &str = "SHAKEDOWN_CASE_SERVER";
 
 /// The `main` of a test with `harness = false`, for the scenarios in `dir`.
 pub fn main(dir: impl AsRef<Path>) -> ExitCode {
@@ -35,11 +41,15 @@ fn is_set(name: &str) -> bool {
     std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
 }
 
-fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
+fn load(dir: &Path) -> Result<Vec<Entry>> {
     let loaded = Suite::read(dir).and_then(|suite| suite.cases(&Overrides::default()));
-    let mut entries = loaded.map_err(|errors| {
+    loaded.map_err(|errors| {
         anyhow!(errors.iter().map(|error| format!("{error}\n")).collect::<String>())
-    })?;
+    })
+}
+
+fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
+    let mut entries = load(dir)?;
     let (harness, runtime) = (Harness::open()?, Runtime::new()?);
     let is_own = |entry: &Entry| plan::is_own(&plan::info(&entry.case, harness.toolbox()));
     if is_set("SHAKEDOWN_QUICK") {
@@ -56,21 +66,27 @@ fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
         // A skip at run time would show as a pass, so it is decided here.
         let may_skip = is_own(&entry) || !is_set("SHAKEDOWN_STRICT");
         let is_skipped = may_skip && runtime.block_on(harness.obstacle(&entry.case)).is_some();
+        let dir = dir.to_owned();
         Trial::test(entry.case.id.clone(), move || {
-            test(&entry).map_err(|error| format!("{error:#}").into())
+            test(&dir, &entry).map_err(|error| format!("{error:#}").into())
         })
         .with_ignored_flag(is_skipped)
     };
     Ok(entries.into_iter().map(trial).collect())
 }
 
-fn test(entry: &Entry) -> Result<()> {
-    let result = Runtime::new()?.block_on(async {
-        let harness = Harness::open()?;
-        let result = harness.run_case(entry, 1).await;
-        harness.stop().await.map(|()| result)
-    })?;
+async fn run_here(entry: &Entry) -> Result<CaseResult> {
+    let harness = Harness::open()?;
+    let result = harness.run_case(entry, 1).await;
+    harness.stop().await.map(|()| result)
+}
+
+fn test(dir: &Path, entry: &Entry) -> Result<()> {
     let id = &entry.case.id;
+    let result = match std::env::var_os(SERVER) {
+        Some(socket) => server::ask(socket.as_ref(), dir, id)?,
+        None => Runtime::new()?.block_on(run_here(entry))?,
+    };
     if let Some(folder) = std::env::var_os("SHAKEDOWN_RESULTS") {
         let file = Path::new(&folder).join(format!("{}.json", id.replace('/', "__")));
         write_atomically(&file, serde_json::to_string(&Results::new(vec![result.clone()]))?)?;

@@ -1,0 +1,97 @@
+//! Runs the cases of many test processes in one harness, so that they share clusters and controls.
+//!
+//! A test sends one line of JSON and reads one answer. If it hangs up first, its case is ended.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, anyhow};
+use futures::StreamExt;
+use serde::{Deserialize, Serialize};
+use shakedown_model::results::CaseResult;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+
+use crate::Harness;
+use crate::controls::Controls;
+use crate::suite::Entry;
+
+#[derive(Serialize, Deserialize)]
+struct Question {
+    dir: PathBuf,
+    id: String,
+}
+
+/// The result and the folder with its logs, or why there is none.
+type Answer = Result<(CaseResult, Option<PathBuf>), String>;
+
+struct Folder {
+    entries: Vec<Entry>,
+    controls: Controls,
+}
+
+struct Server<'a> {
+    harness: &'a Harness,
+    folders: Mutex<HashMap<PathBuf, Arc<Folder>>>,
+}
+
+/// Has the server at `socket` run the case `id` of the scenarios in `dir`.
+pub(super) fn ask(socket: &Path, dir: &Path, id: &str) -> Result<CaseResult> {
+    let exchange = || -> Result<Answer> {
+        let mut stream = std::os::unix::net::UnixStream::connect(socket)?;
+        let question = Question { dir: std::path::absolute(dir)?, id: id.into() };
+        writeln!(stream, "{}", serde_json::to_string(&question)?)?;
+        Ok(serde_json::from_reader(std::io::BufReader::new(stream))?)
+    };
+    let answer = exchange().with_context(|| {
+        format!("no case server answers at {}; unset {}", socket.display(), super::SERVER)
+    })?;
+    let (result, logs) = answer.map_err(|error| anyhow!(error))?;
+    Ok(CaseResult { logs, ..result })
+}
+
+/// Runs the cases that tests ask for, until it is dropped. Only this user must reach `listener`.
+pub async fn serve(harness: &Harness, listener: UnixListener) {
+    let server = Server { harness, folders: Mutex::default() };
+    let accept = async |listener: UnixListener| Some((listener.accept().await.ok()?.0, listener));
+    futures::stream::unfold(listener, accept)
+        .for_each_concurrent(None, |stream| async {
+            // A test that has gone needs no answer.
+            let _ = Box::pin(server.answer(stream)).await;
+        })
+        .await;
+}
+
+impl Server<'_> {
+    async fn answer(&self, stream: UnixStream) -> Result<()> {
+        let (mut stream, mut line) = (BufReader::new(stream), String::new());
+        stream.read_line(&mut line).await?;
+        let answer: Answer = tokio::select! {
+            ran = self.run(&line) => ran.map_err(|error| format!("{error:#}")),
+            _ = stream.read_u8() => return Ok(()),
+        };
+        Ok(stream.write_all(&serde_json::to_vec(&answer)?).await?)
+    }
+
+    async fn run(&self, question: &str) -> Result<(CaseResult, Option<PathBuf>)> {
+        let Question { dir, id } = serde_json::from_str(question)?;
+        let folder = self.folder(&dir)?;
+        let entry = folder.entries.iter().find(|entry| entry.case.id == id);
+        let entry = entry.with_context(|| format!("{} has no case {id}", dir.display()))?;
+        let mut result = self.harness.run_among(entry, 1, &folder.controls).await;
+        let logs = result.logs.take();
+        Ok((result, logs))
+    }
+
+    fn folder(&self, dir: &Path) -> Result<Arc<Folder>> {
+        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        if !folders.contains_key(dir) {
+            let entries = super::load(dir)?;
+            let controls = Controls::of(&entries, self.harness);
+            folders.insert(dir.into(), Arc::new(Folder { entries, controls }));
+        }
+        Ok(folders[dir].clone())
+    }
+}
