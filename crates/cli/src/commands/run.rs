@@ -58,12 +58,15 @@ impl Run {
             finished.remove(&entry.case.id).unwrap_or_else(cut_short)
         });
         let results = Results::new(cases.collect());
-        self.output
-            .emit(&results, || terminal::summary(&results, &self.selection.source.words()))?;
+        // A result file that can't be written must not cost the new outcomes too.
+        let emitted = self
+            .output
+            .emit(&results, || terminal::summary(&results, &self.selection.source.words()));
         entries
             .iter()
             .zip(&results.cases)
             .try_for_each(|(entry, result)| review::propose(entry, result))?;
+        emitted?;
         Ok(ended.map_or(Exit::Broken, |()| Exit::of(&results.cases, self.strict)))
     }
 }

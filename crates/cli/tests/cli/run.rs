@@ -65,6 +65,14 @@ fn verdicts_follow_from_what_happens(#[case] script: &str, #[case] verdict: &str
 }
 
 #[test]
+fn a_result_file_that_cannot_be_written_loses_no_outcome() {
+    let sandbox = Sandbox::new();
+    let ran = sandbox.write("a.yaml", exposed()).run("run --dir . --output a.yaml/results.json");
+    ran.exits(3).says("a.yaml/results.json").says("exposed");
+    assert!(sandbox.path("snapshots/a__none.snap.new").exists());
+}
+
+#[test]
 fn repeats_that_disagree_are_a_mismatch_and_cannot_be_accepted() {
     let sandbox = Sandbox::new();
     sandbox.write("a.yaml", bare("steps: [{sh: 'echo $$', show: .+}]"));
