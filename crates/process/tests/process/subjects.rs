@@ -4,6 +4,8 @@ use std::fs;
 use std::time::Duration;
 
 use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use rstest::rstest;
 use shakedown_process::{Command, Ending};
 use tempfile::TempDir;
@@ -112,4 +114,21 @@ async fn a_dead_server_is_reported_with_its_log() {
         server.ensure_running().unwrap_err().to_string(),
         "sh stopped (exit 1):\nport in use"
     );
+}
+
+#[tokio::test]
+async fn a_server_that_is_still_freeing_its_memory_counts_as_dead() {
+    let dir = TempDir::new().unwrap();
+    let script =
+        "import time; held = b'x' * (1 << 29); print('ready', flush=True); time.sleep(300)";
+    let log = dir.path().join("log");
+    let server = shell(&format!("exec python3 -c \"{script}\"")).daemon(&log).unwrap();
+    until("it holds the memory", || fs::read(&log).unwrap() == b"ready\n").await;
+    let id = server.id().unwrap();
+    kill(Pid::from_raw(id.try_into().unwrap()), Signal::SIGKILL).unwrap();
+    // The command line goes with the address space, well before the pages are freed.
+    while !fs::read(format!("/proc/{id}/cmdline")).unwrap().is_empty() {
+        std::thread::yield_now();
+    }
+    assert!(server.ensure_running().unwrap_err().to_string().contains("killed by signal 9"));
 }
