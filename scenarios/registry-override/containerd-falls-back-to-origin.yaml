@@ -12,7 +12,7 @@ registry: {images: ["docker.io/library/app:1", "mirror.example.com/library/app:1
 faults: [gateway: {host: mirror.example.com, do: {status: 503}}]
 record: {only: [HEAD *]}
 steps:
-  - {run: "ctr images pull --hosts-dir hosts docker.io/library/app:1", allow-failure: true}
+  - {run: "./ctr-pull --hosts-dir hosts docker.io/library/app:1", allow-failure: true}
 checks:
   - journal: {has: HEAD mirror.example.com/*, lacks: "HEAD registry-1.docker.io/*"}
 subjects:

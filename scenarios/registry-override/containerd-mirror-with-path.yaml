@@ -14,7 +14,7 @@ registry:
   hosts: [{name: registry.example.com, harbor: [docker.io]}]
   images: ["root.example.com/library/app:1", "registry.example.com/docker.io/library/app:1"]
 record: {only: [HEAD *, CONNECT *]}
-steps: ["ctr images pull --hosts-dir hosts docker.io/library/app:1"]
+steps: ["./ctr-pull --hosts-dir hosts docker.io/library/app:1"]
 subjects:
   default:
     files:

@@ -20,8 +20,8 @@ files:
 record: {only: [HEAD *, CONNECT *]}
 subjects:
   plain:
-    steps: ["ctr images pull docker.io/library/app:1"]
+    steps: ["./ctr-pull docker.io/library/app:1"]
   hosts-dir:
     about: Docker Hub is never asked, so its being down is never felt.
-    steps: ["ctr images pull --hosts-dir hosts docker.io/library/app:1"]
+    steps: ["./ctr-pull --hosts-dir hosts docker.io/library/app:1"]
     checks: [journal: {has: "HEAD mirror.example.com/* -> 200"}]

@@ -13,7 +13,7 @@ files:
   hosts/docker.io/hosts.toml: |
     [host."${{ registry }}"]
 record: {only: [HEAD *, CONNECT *]}
-steps: ["ctr images pull --hosts-dir hosts docker.io/library/app:1"]
+steps: ["./ctr-pull --hosts-dir hosts docker.io/library/app:1"]
 # `place` is where the content is: where a reader would expect `registry` to lead.
 vars: {registry: "registry.example.com", place: registry.example.com}
 subjects:
