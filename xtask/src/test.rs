@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::case_server::CaseServer;
-use crate::programs::{cargo, nextest, output, run, shakedown, target_dir};
+use crate::programs::{cargo, nextest, run, shakedown, target_dir};
 
 /// A case mostly waits. `.config/nextest.toml` gives the heavy ones more than one thread.
 const THREADS_PER_CORE: usize = 3;
@@ -32,7 +32,7 @@ impl Test {
         let results = std::path::absolute(target_dir().join("results"))?;
         let _ = std::fs::remove_dir_all(&results);
         let has_docker = !self.quick
-            && (self.strict || output(shakedown()?.arg("doctor"))?.contains("ok  Docker"));
+            && (self.strict || shakedown()?.args(["doctor", "--docker"]).status()?.success());
         let threads = std::thread::available_parallelism()?.get() * THREADS_PER_CORE;
         let pass = |arguments: &[&str], server: Option<&CaseServer>| {
             let mut nextest = nextest()?;

@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use shakedown_model::results::CaseResult;
-use shakedown_model::scenario::LoadError;
 use shakedown_model::verdict::Verdict;
 use shakedown_report::Status;
+use shakedown_scenario::LoadError;
 
 /// What a command tells its caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

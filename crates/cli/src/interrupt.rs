@@ -7,7 +7,7 @@ use shakedown_process::Lease;
 use shakedown_runner::Harness;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::output::Progress;
+use crate::output::Reporters;
 
 /// A lab that takes longer to remove ends by itself once this process has gone.
 const CLEAN_UP_LIMIT: Duration = Duration::from_secs(6);
@@ -15,7 +15,7 @@ const CLEAN_UP_LIMIT: Duration = Duration::from_secs(6);
 /// The result of `work`, or `None` if a signal came first.
 pub async fn guarded<T>(
     harness: &Harness,
-    progress: &Progress,
+    reporters: &Reporters,
     work: impl Future<Output = T>,
 ) -> Result<Option<T>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -26,18 +26,18 @@ pub async fn guarded<T>(
         _ = interrupt.recv() => None,
         _ = terminate.recv() => None,
     };
-    progress.live.clear();
+    reporters.live.clear();
     let cleaned = match done {
         Some(_) => harness.stop().await,
         None => {
-            progress.live.note("Interrupted. Cleaning up.");
+            reporters.note("Interrupted. Cleaning up.");
             tokio::time::timeout(CLEAN_UP_LIMIT, harness.abort()).await.unwrap_or(Ok(()))
         }
     };
     // The results are worth more than a tidy end, which the lease brings about anyway.
     if let Err(error) = cleaned {
-        progress.live.note(&format!("warning: {error:#}; run `shakedown clean`"));
+        reporters.note(&format!("warning: {error:#}; run `shakedown clean`"));
     }
-    harness.hand_over_kept()?.inspect(|ways_in| progress.live.note(ways_in));
+    harness.hand_over_kept()?.inspect(|ways_in| reporters.note(ways_in));
     Ok(done)
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod exit;
 mod interrupt;
+mod logging;
 mod output;
 mod selection;
 mod tool_flags;
@@ -15,6 +16,7 @@ use crate::commands::Cli;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    logging::start(cli.verbose);
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
         Err(error) => return exit::Failure::Broken(error.into()).report(),

@@ -2,14 +2,15 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use shakedown_model::results::{CaseInfo, CaseResult, Results};
+use parking_lot::Mutex;
+use shakedown_model::results::{CaseResult, Results};
 use shakedown_process::write_atomically;
 use shakedown_report::terminal::Live;
-use shakedown_runner::Listener;
-use shakedown_toolbox::{Progress as News, Toolbox};
+use shakedown_runner::{Listener, News};
+use shakedown_toolbox::Toolbox;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -43,35 +44,32 @@ pub fn print(text: &str) {
 
 /// Shows work as it goes, and keeps each result in case the run is cut short.
 #[derive(Default)]
-pub struct Progress {
+pub struct Reporters {
     pub live: Arc<Live>,
     finished: Mutex<Vec<CaseResult>>,
 }
 
-impl Progress {
+impl Reporters {
     /// Has the toolbox's downloads and image builds shown too.
     pub fn watching(&self, toolbox: Toolbox) -> Toolbox {
         let live = self.live.clone();
-        toolbox.with_progress(move |label, news| match news {
-            News::Started => live.task_started(label),
-            News::Bytes { done, total } => live.task_bytes(label, done, total),
-            News::Step(step) => live.task_step(label, step),
-            News::Finished => live.task_finished(label),
-        })
+        toolbox.with_progress(move |label, progress| live.hear(News::Task(label, progress)))
+    }
+
+    pub fn note(&self, text: &str) {
+        self.hear(News::Note(text));
     }
 
     pub fn take_results(&self) -> Vec<CaseResult> {
-        std::mem::take(&mut self.finished.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.finished.lock())
     }
 }
 
-impl Listener for Progress {
-    fn started(&self, case: &CaseInfo) {
-        self.live.started(case);
-    }
-
-    fn finished(&self, result: &CaseResult) {
-        self.live.finished(result);
-        self.finished.lock().unwrap_or_else(PoisonError::into_inner).push(result.clone());
+impl Listener for Reporters {
+    fn hear(&self, news: News<'_>) {
+        self.live.hear(news);
+        if let News::CaseFinished(result) = news {
+            self.finished.lock().push(result.clone());
+        }
     }
 }

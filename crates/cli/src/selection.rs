@@ -3,22 +3,23 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use shakedown_model::case::Overrides;
-use shakedown_model::scenario::{ClusterKind, nearest};
-use shakedown_runner::suite::{Entry, Suite};
+use shakedown_cluster::provider;
+use shakedown_model::cluster::ClusterKind;
+use shakedown_runner::suite::{Suite, SuiteCase};
+use shakedown_scenario::{Overrides, nearest};
 use shakedown_toolbox::Toolbox;
 
 use crate::exit::{Failure, Result};
 use crate::tool_flags::{ToolFlags, open_toolbox};
 
 #[derive(Args, Debug, Default)]
-pub struct Source {
+pub struct SuiteFlag {
     /// Your own scenarios and snapshots, in place of the built-in suite
     #[arg(long, value_name = "DIR")]
     pub dir: Option<PathBuf>,
 }
 
-impl Source {
+impl SuiteFlag {
     pub fn suite(&self) -> Result<Suite> {
         Ok(match &self.dir {
             Some(dir) => Suite::read(dir)?,
@@ -36,9 +37,9 @@ impl Source {
     }
 
     /// The cases whose ids hold one of `filters`. To find none is an error.
-    pub fn matching(&self, filters: &[String], overrides: &Overrides) -> Result<Vec<Entry>> {
+    pub fn matching(&self, filters: &[String], overrides: &Overrides) -> Result<Vec<SuiteCase>> {
         let all = self.suite()?.cases(overrides)?;
-        let fits = |entry: &Entry, filter: &String| entry.case.id.contains(filter);
+        let fits = |entry: &SuiteCase, filter: &String| entry.case.id.contains(filter);
         if let Some(filter) =
             filters.iter().find(|filter| !all.iter().any(|entry| fits(entry, filter)))
         {
@@ -75,7 +76,7 @@ pub struct Selection {
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
     #[command(flatten)]
-    pub source: Source,
+    pub source: SuiteFlag,
     /// Only the cases on this cluster; scenarios that name none run on it
     #[arg(long, value_name = "control-plane|kind|minikube|lab|none")]
     cluster: Option<ClusterKind>,
@@ -84,11 +85,12 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn load(&self) -> Result<(Toolbox, Vec<Entry>)> {
+    pub fn load(&self) -> Result<(Toolbox, Vec<SuiteCase>)> {
         let (toolbox, tools) = self.tools.apply(self.source.toolbox()?)?;
         // A scenario of ours names its clusters, and has snapshots for those alone.
-        let cluster =
-            self.cluster.filter(|cluster| self.source.dir.is_some() && cluster.has_api_server());
+        let cluster = self.cluster.filter(|cluster| {
+            self.source.dir.is_some() && provider(*cluster).capabilities().api_server
+        });
         let mut entries = self.source.matching(&self.filters, &Overrides { cluster, tools })?;
         if let Some(cluster) = self.cluster {
             entries.retain(|entry| entry.case.cluster == cluster);

@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use clap::Args;
-use shakedown_model::scenario::{KUBERNETES, OWN, Values};
+use shakedown_model::cluster::{KUBERNETES, OWN};
+use shakedown_model::scalar::Values;
 use shakedown_runner::{Harness, Schedule, Settings};
 use shakedown_toolbox::{LOCK_FILE, Toolbox};
 

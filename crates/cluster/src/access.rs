@@ -1,53 +1,61 @@
-//! An API server's address and credentials.
+//! Kubeconfigs, and the client settings that follow from them.
 
 use std::net::SocketAddr;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kube::config::Kubeconfig;
-use serde_json::{Value, json};
+use kube::Config;
+use kube::config::{
+    AuthInfo, Cluster, Context, Kubeconfig, NamedAuthInfo, NamedCluster, NamedContext,
+};
 use shakedown_tls::Identity;
 
-/// How this process reaches an API server.
-#[derive(Clone)]
-pub struct Access {
-    /// On loopback. The server's certificate is valid for 127.0.0.1.
-    pub address: SocketAddr,
-    pub authority_pem: String,
-    pub administrator: Identity,
-}
+const NAME: &str = "shakedown";
 
-impl Access {
-    /// An administrator's kubeconfig.
-    pub fn kubeconfig(&self) -> Value {
-        let user = json!({
-            "client-certificate-data": BASE64_STANDARD.encode(&self.administrator.certificate_pem),
-            "client-key-data": BASE64_STANDARD.encode(&self.administrator.key_pem),
-        });
-        kubeconfig(self.address, &self.authority_pem, &user)
+/// A kubeconfig with one cluster and one user.
+pub fn kubeconfig(server: SocketAddr, authority_pem: &str, user: AuthInfo) -> Kubeconfig {
+    let cluster = Cluster {
+        server: Some(format!("https://{server}")),
+        certificate_authority_data: Some(BASE64_STANDARD.encode(authority_pem)),
+        ..Cluster::default()
+    };
+    let context = Context { cluster: NAME.into(), user: Some(NAME.into()), ..Context::default() };
+    Kubeconfig {
+        api_version: Some("v1".into()),
+        kind: Some("Config".into()),
+        current_context: Some(NAME.into()),
+        contexts: vec![NamedContext {
+            name: NAME.into(),
+            context: Some(context),
+            ..Default::default()
+        }],
+        clusters: vec![NamedCluster {
+            name: NAME.into(),
+            cluster: Some(cluster),
+            ..Default::default()
+        }],
+        auth_infos: vec![NamedAuthInfo {
+            name: NAME.into(),
+            auth_info: Some(user),
+            ..Default::default()
+        }],
+        ..Kubeconfig::default()
     }
 }
 
-pub(crate) fn kubeconfig(server: SocketAddr, authority_pem: &str, user: &Value) -> Value {
-    json!({
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": "shakedown",
-        "contexts": [{"name": "shakedown", "context": {"cluster": "shakedown", "user": "shakedown"}}],
-        "clusters": [{"name": "shakedown", "cluster": {
-            "server": format!("https://{server}"),
-            "certificate-authority-data": BASE64_STANDARD.encode(authority_pem),
-        }}],
-        "users": [{"name": "shakedown", "user": user}],
-    })
+pub fn user_with(identity: &Identity) -> AuthInfo {
+    AuthInfo {
+        client_certificate_data: Some(BASE64_STANDARD.encode(&identity.certificate_pem)),
+        client_key_data: Some(BASE64_STANDARD.encode(&identity.key_pem).into()),
+        ..AuthInfo::default()
+    }
 }
 
-pub(crate) async fn client_from(kubeconfig: Value) -> Result<kube::Client> {
+pub async fn config_from(kubeconfig: Kubeconfig) -> Result<Config> {
     shakedown_tls::install_provider();
-    let kubeconfig: Kubeconfig = serde_json::from_value(kubeconfig)?;
-    let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await?;
-    // The user's proxy must not see loopback traffic, and a silent retry would hide a fault.
+    let mut config = Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await?;
+    // The user's proxy must not see loopback traffic, and a silent retry would hide a refusal.
     config.proxy_url = None;
     config.default_retry = false;
-    Ok(config.try_into()?)
+    Ok(config)
 }

@@ -6,16 +6,14 @@ use anyhow::{Context, Result, bail};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{Method, Request, StatusCode};
 use http_body_util::BodyExt;
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
+use kube::runtime::wait::await_condition;
 use serde_json::Value;
 use shakedown_model::journal::ApiRequest;
 
-use crate::Access;
-use crate::access::client_from;
+use crate::Catalog;
 
 const JSON: &str = "application/json";
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
-                          application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,\
-                          application/json";
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 /// An administrator's client. Cheap to clone.
@@ -32,8 +30,8 @@ impl From<kube::Client> for Api {
 
 impl Api {
     /// Makes a client, and sends nothing yet.
-    pub async fn new(access: &Access) -> Result<Self> {
-        Ok(Self { client: client_from(access.kubeconfig()).await? })
+    pub fn new(config: &kube::Config) -> Result<Self> {
+        Ok(Self { client: config.clone().try_into()? })
     }
 
     /// The same connection, for kube's typed interface.
@@ -48,22 +46,12 @@ impl Api {
         path: &str,
         body: Option<&Value>,
     ) -> Result<(StatusCode, Value)> {
-        self.send_accepting(JSON, method, path, body).await
-    }
-
-    async fn send_accepting(
-        &self,
-        accept: &str,
-        method: Method,
-        path: &str,
-        body: Option<&Value>,
-    ) -> Result<(StatusCode, Value)> {
         let sent = if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
         let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
         let request = Request::builder()
             .method(method)
             .uri(path)
-            .header(ACCEPT, accept)
+            .header(ACCEPT, JSON)
             .header(CONTENT_TYPE, sent);
         let response = self.client.send(request.body(body.into())?).await;
         let response = response.context("the API server does not answer")?;
@@ -110,16 +98,48 @@ impl Api {
         self.checked(Method::DELETE, path, None).await.map(drop)
     }
 
-    /// The API groups as a client of the server's own age sees them: with their resources, if it can.
-    pub async fn discovery(&self) -> Result<Value> {
-        Ok(self.send_accepting(AGGREGATED, Method::GET, "/apis", None).await?.1)
+    /// What discovery lists now.
+    pub async fn catalog(&self) -> Result<Catalog> {
+        Catalog::read(self.client()).await
     }
 
     /// The path of the version of `group` that the server prefers, such as `/apis/apps/v1`.
     pub async fn preferred(&self, group: &str) -> Result<String> {
-        let found = self.get(&format!("/apis/{group}")).await?.unwrap_or_default();
-        let version = found["preferredVersion"]["groupVersion"].as_str();
-        Ok(format!("/apis/{}", version.with_context(|| format!("the API server lacks {group}"))?))
+        let mut groups = self.client.list_api_groups().await?.groups.into_iter();
+        let version = groups.find(|it| it.name == group).and_then(|it| it.preferred_version);
+        let version = version.with_context(|| format!("the API server lacks {group}"))?;
+        Ok(Self::root(group, &version.version))
+    }
+
+    /// The resource of a kind, if the server serves it.
+    pub async fn resource_of(&self, kind: &GroupVersionKind) -> Result<Option<ApiResource>> {
+        match kube::discovery::pinned_kind(&self.client, kind).await {
+            Ok((resource, _)) => Ok(Some(resource)),
+            Err(kube::Error::Discovery(_)) => Ok(None),
+            Err(kube::Error::Api(status)) if status.code == StatusCode::NOT_FOUND => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Watches an object of a core kind until it is there and `is_ready`. The namespace may be empty.
+    pub async fn wait_for(
+        &self,
+        (kind, namespace, name): (&str, &str, &str),
+        limit: Duration,
+        is_ready: impl Fn(&Value) -> bool,
+    ) -> Result<()> {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", kind));
+        let api = match namespace {
+            "" => kube::Api::all_with(self.client(), &resource),
+            _ => kube::Api::namespaced_with(self.client(), namespace, &resource),
+        };
+        let condition =
+            |object: Option<&DynamicObject>| object.is_some_and(|it| is_ready(&it.data));
+        let waited = tokio::time::timeout(limit, await_condition(api, name, condition)).await;
+        waited.with_context(|| {
+            format!("waited {} s in vain for the {kind} {name}", limit.as_secs())
+        })??;
+        Ok(())
     }
 
     /// The path of a group's version. The core group has no name.
@@ -152,7 +172,8 @@ pub fn items(list: &Value) -> std::slice::Iter<'_, Value> {
     list.as_array().map(Vec::as_slice).unwrap_or_default().iter()
 }
 
-/// Polls until `condition` holds. The error for a time-out says that it waited for `what`.
+/// Polls for what cannot be watched, such as discovery, until `condition` holds.
+/// The error for a time-out says that it waited for `what`.
 pub async fn until<F>(what: &str, limit: Duration, condition: impl Fn() -> F) -> Result<()>
 where
     F: Future<Output = Result<bool>>,

@@ -4,15 +4,19 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use async_trait::async_trait;
 use http::Method;
-use shakedown_process::{Command, Daemon, Lease, write_private};
+use kube::Config;
+use kube::config::Kubeconfig;
+use shakedown_lab::Images;
+use shakedown_process::{Command, Daemon, Lease, Log, write_private};
 use shakedown_tls::{Authority, bind_loopback};
 use shakedown_toolbox::Toolbox;
 use tempfile::TempDir;
 
-use crate::{Access, Api, Cluster, Node, until};
+use crate::access::{config_from, kubeconfig, user_with};
+use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider, until};
 
 /// etcd wants a port even in a socket's name. The socket lies in the private folder.
 const ETCD: &str = "unix://client:0";
@@ -23,20 +27,26 @@ const PORT_ATTEMPTS: usize = 3;
 /// Collecting garbage less often saves a third of a server's start.
 const GO_COLLECTOR: (&str, &str) = ("GOGC", "300");
 
-/// Which control plane to start.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ControlPlaneSpec {
-    /// The version of Kubernetes. `None` is the lock's default.
-    pub kubernetes: Option<String>,
-    /// Run the controller manager too.
-    pub controllers: bool,
-    /// More flags for kube-apiserver.
-    pub server_flags: Vec<String>,
+pub struct LocalProcesses;
+
+#[async_trait]
+impl Provider for LocalProcesses {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { rewind: true, ..Capabilities::CONTROLLERS }
+    }
+
+    fn helpers(&self) -> &'static [&'static str] {
+        &["etcd"]
+    }
+
+    async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground> {
+        Ok(Ground::Cluster(Box::new(ControlPlane::start(images.toolbox(), blueprint).await?)))
+    }
 }
 
 /// A control plane with no node. Dropping it kills its processes.
 pub struct ControlPlane {
-    access: Access,
+    config: Config,
     api: Api,
     controllers: bool,
     processes: Vec<Daemon>,
@@ -45,55 +55,61 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     /// Fetches the programs, starts them and waits until they serve.
-    pub async fn start(toolbox: &Toolbox, spec: &ControlPlaneSpec) -> Result<Self> {
+    pub async fn start(toolbox: &Toolbox, blueprint: &Blueprint) -> Result<Self> {
         let mut attempt = 1;
         loop {
-            match Self::try_start(toolbox, spec).await {
-                Err(error)
-                    if attempt < PORT_ATTEMPTS && error.to_string().contains("already in use") =>
-                {
-                    attempt += 1
-                }
-                started => return started.context("the control plane did not start"),
+            let folder = Lease::current()?.scratch("plane")?;
+            let address = bind_loopback().await?.local_addr()?;
+            let config = config_from(write_credentials(folder.path(), address)?).await?;
+            let (api, controllers) = (Api::new(&config)?, blueprint.controllers);
+            let mut plane = Self { config, api, controllers, processes: Vec::new(), folder };
+            let Err(error) = plane.boot(toolbox, blueprint, address).await else {
+                return Ok(plane);
+            };
+            let logs = plane.logs().await;
+            let lost_its_port = logs.iter().any(|log| log.text.contains("address already in use"));
+            if attempt == PORT_ATTEMPTS || !lost_its_port {
+                return Err(error.context(NotStarted { what: "control plane", logs }));
             }
+            attempt += 1;
         }
     }
 
-    async fn try_start(toolbox: &Toolbox, spec: &ControlPlaneSpec) -> Result<Self> {
-        let version = toolbox.resolve("kube-apiserver", spec.kubernetes.as_deref())?;
+    async fn boot(
+        &mut self,
+        toolbox: &Toolbox,
+        blueprint: &Blueprint,
+        address: SocketAddr,
+    ) -> Result<()> {
+        let version = toolbox.resolve("kube-apiserver", blueprint.kubernetes.as_deref())?;
+        tracing::info!(version, controllers = self.controllers, "starting a control plane");
         let (etcd, server) = tokio::try_join!(
             toolbox.fetch_default("etcd"),
             toolbox.fetch("kube-apiserver", &version)
         )?;
-        let folder = Lease::current()?.scratch("plane")?;
-        let access = write_credentials(folder.path(), bind_loopback().await?.local_addr()?)?;
-        let api = Api::new(&access).await?;
-        let mut plane =
-            Self { access, api, controllers: spec.controllers, processes: Vec::new(), folder };
-
-        plane.spawn("etcd", etcd_command(etcd.path()))?;
+        self.spawn("etcd", etcd_command(etcd.path()))?;
         // A server that finds no etcd backs off for a whole second.
-        let socket = plane.folder.path().join(ETCD.trim_start_matches("unix://"));
+        let socket = self.folder.path().join(ETCD.trim_start_matches("unix://"));
         until("etcd", START_LIMIT, || async {
-            plane.ensure_running().await.map(|()| socket.exists())
+            self.ensure_running().await.map(|()| socket.exists())
         })
         .await?;
         let minor =
             version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(u32::MAX);
-        let command = server_command(server.path(), minor, plane.access.address);
-        plane.spawn("kube-apiserver", command.args(&spec.server_flags))?;
-        plane.wait_for(if minor < 16 { "/healthz" } else { "/readyz" }).await?;
-        plane.wait_for("/api/v1/namespaces/default").await?;
-        plane.wait_for("/api/v1/namespaces/kube-system").await?;
+        let command = server_command(server.path(), minor, address);
+        self.spawn("kube-apiserver", command.args(&blueprint.server_flags))?;
+        // These poll, so that a process that dies is noticed at once.
+        self.wait_for(if minor < 16 { "/healthz" } else { "/readyz" }).await?;
+        self.wait_for("/api/v1/namespaces/default").await?;
+        self.wait_for("/api/v1/namespaces/kube-system").await?;
 
-        if spec.controllers {
-            let manager = toolbox
-                .fetch("kube-controller-manager", spec.kubernetes.as_ref().unwrap_or(&version))
-                .await?;
-            plane.spawn("kube-controller-manager", manager_command(manager.path(), minor))?;
-            plane.wait_for("/api/v1/namespaces/default/serviceaccounts/default").await?;
+        if self.controllers {
+            let version = blueprint.kubernetes.as_ref().unwrap_or(&version);
+            let manager = toolbox.fetch("kube-controller-manager", version).await?;
+            self.spawn("kube-controller-manager", manager_command(manager.path(), minor))?;
+            self.wait_for("/api/v1/namespaces/default/serviceaccounts/default").await?;
         }
-        Ok(plane)
+        Ok(())
     }
 
     fn spawn(&mut self, name: &str, command: Command) -> Result<()> {
@@ -113,23 +129,23 @@ impl ControlPlane {
     }
 }
 
-fn write_credentials(folder: &Path, address: SocketAddr) -> Result<Access> {
+fn write_credentials(folder: &Path, address: SocketAddr) -> Result<Kubeconfig> {
     let authority = Authority::new("kubernetes")?;
     let server = authority.server(&["127.0.0.1", "localhost"])?;
     let signer = rcgen::KeyPair::generate()?;
     let administrator = authority.client("administrator", "system:masters")?;
-    let access = Access { address, authority_pem: authority.certificate_pem(), administrator };
+    let kubeconfig = kubeconfig(address, &authority.certificate_pem(), user_with(&administrator));
     for (name, contents) in [
-        ("ca.crt", access.authority_pem.clone()),
+        ("ca.crt", authority.certificate_pem()),
         ("server.crt", server.certificate_pem),
         ("server.key", server.key_pem),
         ("signer.key", signer.serialize_pem()),
         ("signer.pub", signer.public_key_pem()),
-        ("kubeconfig", access.kubeconfig().to_string()),
+        ("kubeconfig", serde_json::to_string(&kubeconfig)?),
     ] {
         write_private(&folder.join(name), contents)?;
     }
-    Ok(access)
+    Ok(kubeconfig)
 }
 
 fn etcd_command(program: &Path) -> Command {
@@ -173,8 +189,12 @@ fn manager_command(program: &Path, minor: u32) -> Command {
 
 #[async_trait]
 impl Cluster for ControlPlane {
-    fn access(&self) -> &Access {
-        &self.access
+    fn config(&self) -> &Config {
+        &self.config
+    }
+
+    fn way_in(&self) -> String {
+        format!("export KUBECONFIG={}", self.folder.path().join("kubeconfig").display())
     }
 
     fn api(&self) -> &Api {
@@ -195,6 +215,10 @@ impl Cluster for ControlPlane {
 
     async fn ensure_running(&self) -> Result<()> {
         self.processes.iter().try_for_each(Daemon::ensure_running)
+    }
+
+    async fn logs(&self) -> Vec<Log> {
+        self.processes.iter().map(Daemon::log).collect()
     }
 
     async fn stop(self: Box<Self>) -> Result<()> {

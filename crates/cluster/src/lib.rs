@@ -1,16 +1,22 @@
-//! Real clusters behind one trait: a bare control plane, kind and minikube.
+//! Real clusters behind one trait, the providers that make them, and the tap in front of them.
+//!
+//! Nothing here knows of any fault.
 
 mod access;
 mod api;
+mod catalog;
+mod cluster;
 mod control_plane;
-mod interface;
 mod nodes;
+mod provider;
+mod providers;
 pub mod tap;
 mod undo;
 
-pub use access::Access;
 pub use api::{Api, items, until};
-pub use control_plane::{ControlPlane, ControlPlaneSpec};
-pub use interface::{Cluster, Node};
-pub use nodes::{Flavour, NodeCluster, NodeSpec};
+pub use catalog::Catalog;
+pub use cluster::{Cluster, Node, NotStarted};
+pub use control_plane::ControlPlane;
+pub use provider::{Blueprint, Capabilities, Ground, Provider};
+pub use providers::provider;
 pub use undo::Undo;

@@ -89,8 +89,8 @@ async fn remove(api: &Api, made: &[ApiRequest]) -> Result<()> {
         until(path, LIMIT, || async { Ok(api.get(path).await?.is_none()) }).await?;
     }
     until("discovery", LIMIT, || async {
-        let listed = api.get("/apis").await?.unwrap_or_default().to_string();
-        Ok(!groups.iter().any(|group| listed.contains(&format!("\"{group}\""))))
+        let catalog = api.catalog().await?;
+        Ok(!groups.iter().any(|group| catalog.lists_group(group)))
     })
     .await
 }

@@ -8,7 +8,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{Method, Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use serde::Deserialize;
+use kube::core::DynamicObject;
+use kube::core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview};
 use serde_json::{Value, json};
 use shakedown_cluster::{Api, Cluster, until};
 use shakedown_tls::{Authority, Body, BoxError, Server, bind_loopback, respond, serve_connection};
@@ -16,31 +17,8 @@ use shakedown_tls::{Authority, Body, BoxError, Server, bind_loopback, respond, s
 const LIMIT: Duration = Duration::from_secs(60);
 const CANARY_LABEL: &str = "shakedown.example.com/canary";
 
-/// The few fields of an object under review that any fault looks at.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Object {
-    pub metadata: Value,
-    pub status: Value,
-}
-
 /// A write that waits for our word.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Review {
-    uid: String,
-    #[serde(default)]
-    pub namespace: String,
-    pub object: Option<Object>,
-    pub old_object: Option<Object>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Envelope {
-    api_version: String,
-    request: Review,
-}
+pub(crate) type WriteUnderReview = AdmissionRequest<DynamicObject>;
 
 /// The authority behind every [`Webhook`], as a `caBundle` wants it.
 pub fn authority_bundle() -> Result<String> {
@@ -66,7 +44,7 @@ impl Webhook {
 
     pub(crate) async fn serve(
         cluster: &dyn Cluster,
-        allows: impl Fn(&Review) -> bool + Send + Sync + 'static,
+        allows: impl Fn(&WriteUnderReview) -> bool + Send + Sync + 'static,
     ) -> Result<Self> {
         let listener = bind_loopback().await?;
         let address = cluster.route_from_server(listener.local_addr()?).await?;
@@ -104,7 +82,7 @@ impl Webhook {
 
 struct Judge {
     path: String,
-    allows: Box<dyn Fn(&Review) -> bool + Send + Sync>,
+    allows: Box<dyn Fn(&WriteUnderReview) -> bool + Send + Sync>,
 }
 
 impl Judge {
@@ -115,10 +93,16 @@ impl Judge {
         if request.uri().path() != self.path {
             return Ok(respond(StatusCode::NOT_FOUND, "text/plain", ""));
         }
-        let asked: Envelope = serde_json::from_slice(&request.collect().await?.to_bytes())?;
-        let response = json!({"uid": asked.request.uid, "allowed": (self.allows)(&asked.request)});
-        let answer = json!({"apiVersion": asked.api_version, "kind": "AdmissionReview", "response": response});
-        Ok(respond(StatusCode::OK, "application/json", answer.to_string()))
+        let review: AdmissionReview<_> =
+            serde_json::from_slice(&request.collect().await?.to_bytes())?;
+        let write: WriteUnderReview = review.try_into()?;
+        let mut response = AdmissionResponse::from(&write);
+        response.allowed = (self.allows)(&write);
+        Ok(respond(
+            StatusCode::OK,
+            "application/json",
+            serde_json::to_vec(&response.into_review())?,
+        ))
     }
 }
 

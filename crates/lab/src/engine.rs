@@ -8,23 +8,10 @@ use bollard::errors::Error;
 use bollard::{API_DEFAULT_VERSION, Docker};
 use tokio::net::UnixStream;
 
-use crate::images::debian;
-
 const DEFAULT_SOCKET: &str = "/var/run/docker.sock";
 /// Importing an image answers only when it is done, which is slow on some storage drivers.
 const REQUEST_LIMIT_SECONDS: u64 = 900;
 const ANSWER_LIMIT: Duration = Duration::from_secs(20);
-
-/// Why labs can't run here and how to mend that, or `None` if they can.
-pub async fn docker_problem() -> Option<String> {
-    let check = async { debian::ensure_obtainable(&connect().await?).await };
-    check.await.err().map(|problem| problem.to_string())
-}
-
-/// Whether a local engine answers, be it one that cannot run labs.
-pub async fn has_engine() -> bool {
-    connect().await.is_ok()
-}
 
 pub(crate) async fn connect() -> Result<Docker> {
     let host = std::env::var("DOCKER_HOST").unwrap_or_default();

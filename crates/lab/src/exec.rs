@@ -28,7 +28,7 @@ pub(crate) async fn run(docker: &Docker, container: &str, command: &Command) -> 
     let config =
         ExecConfig { cmd: Some(words), env: Some(environment(command)), ..Default::default() };
 
-    let mut tree = Tree { docker, container, marker: &marker, ended: false };
+    let mut tree = Descendants { docker, container, marker: &marker, ended: false };
     let mut streams = Streams::default();
     let talking = talk(docker, container, config, command.stdin.as_deref(), &mut streams);
     let ending = match timeout(command.timeout, talking).await {
@@ -123,14 +123,14 @@ async fn talk(
 }
 
 /// All that a command started. Dropping it kills them, unless they have ended.
-struct Tree<'a> {
+struct Descendants<'a> {
     docker: &'a Docker,
     container: &'a str,
     marker: &'a str,
     ended: bool,
 }
 
-impl Tree<'_> {
+impl Descendants<'_> {
     fn kill(&self) -> impl Future<Output = Result<i32>> + use<> {
         let (docker, container) = (self.docker.clone(), self.container.to_owned());
         let config = ExecConfig { cmd: Some(wrapper(self.marker)), ..Default::default() };
@@ -143,7 +143,7 @@ impl Tree<'_> {
     }
 }
 
-impl Drop for Tree<'_> {
+impl Drop for Descendants<'_> {
     fn drop(&mut self) {
         if let (false, Ok(runtime)) = (self.ended, tokio::runtime::Handle::try_current()) {
             runtime.spawn(self.kill());

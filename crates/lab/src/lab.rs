@@ -1,6 +1,7 @@
 //! A running lab.
 
 use std::fs;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use bollard::models::{
 };
 use bollard::query_parameters::ImportImageOptions;
 use futures::TryStreamExt;
-use shakedown_process::{Command, Lease, Output};
+use shakedown_process::{Command, Lease, Log, Output};
 use shakedown_tls::Authority;
 use tempfile::TempDir;
 
@@ -39,16 +40,6 @@ const CAPABILITIES: [&str; 13] = [
 ];
 const SLOW_STEP: Duration = Duration::from_secs(600);
 
-/// What a lab holds from the start.
-#[derive(Clone, Debug, Default)]
-pub struct LabSpec {
-    /// Host files and folders that the lab can read at the same paths, besides the tool cache.
-    pub read_only: Vec<PathBuf>,
-    /// A Kubernetes version, for which the lab's engine then has [`Images::NODE`] and
-    /// [`Images::BARE_NODE`].
-    pub node_images: Option<String>,
-}
-
 /// A container with a Docker engine of its own and no network.
 ///
 /// It sees the lease's folder at the same path, trusts the shared authority, and ends when it is
@@ -57,31 +48,14 @@ pub struct LabSpec {
 pub struct Lab {
     container: Container,
     inner_engine: Docker,
-    pub(crate) routes: Routes,
+    routes: Routes,
     folder: TempDir,
 }
 
 impl Lab {
-    /// Starts a lab, first building any image that it lacks.
-    pub async fn start(images: &Images, spec: LabSpec) -> Result<Self> {
-        let store = match &spec.node_images {
-            Some(version) => Some(images.node_store(version).await?),
-            None => None,
-        };
-        let mut paths = Vec::new();
-        for path in &spec.read_only {
-            fs::metadata(path)
-                .with_context(|| format!("cannot show {} to a lab", path.display()))?;
-            paths.push(std::path::absolute(path)?);
-        }
-        paths.retain(|path| !path.starts_with(images.cache()));
-        paths.sort();
-        paths.dedup();
-        let lease = Lease::current()?.dir();
-        let mounts =
-            paths.iter().filter(|path| !path.starts_with(lease)).map(|path| read_only(path));
-        Self::boot(images, mounts.collect(), store).await
-    }
+    /// What every name in a lab resolves to. The range is set aside for tests, and no tool treats
+    /// it as private, which would make some of them drop TLS.
+    pub const ADDRESS: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
 
     pub(crate) async fn boot(
         images: &Images,
@@ -98,6 +72,7 @@ impl Lab {
         let docker = engine::connect().await?;
         let container = Container::start(&docker, &image, arguments, nesting(mounts)).await?;
 
+        tracing::debug!(container = container.id, "booting a lab");
         let boot = Command::new("lab-boot").arg(folder.path()).arg(Self::ADDRESS.to_string());
         let booted = async {
             container.checked(&boot.args(store).timeout(SLOW_STEP)).await?;
@@ -133,6 +108,30 @@ impl Lab {
         exec::run(&self.inner_engine, container, command).await
     }
 
+    /// Leads ports 80, 443, 5000 and 8443 of every name in the lab, its nodes and its Pods to a
+    /// loopback listener. Connections to the previous one are cut. Until the first call, every
+    /// connection is closed at once.
+    pub fn route_gateway(&self, gateway: SocketAddr) {
+        self.routes.lead_to_gateway(gateway);
+    }
+
+    /// An address that the lab and its nodes can reach, which leads to our loopback listener.
+    pub async fn route_in(&self, local: SocketAddr) -> Result<SocketAddr> {
+        let (port, socket) = self.routes.open_to_host(local)?;
+        let inside = SocketAddr::from((Self::ADDRESS, port));
+        self.checked(&Command::new("lab-relay").args(["to-host", &inside.to_string()]).arg(socket))
+            .await?;
+        Ok(inside)
+    }
+
+    /// A loopback address on the host, which leads to a listener in the lab.
+    pub async fn route_out(&self, inside: SocketAddr) -> Result<SocketAddr> {
+        let (address, socket) = self.routes.open_to_lab().await?;
+        self.checked(&Command::new("lab-relay").args(["to-lab", &inside.to_string()]).arg(&socket))
+            .await?;
+        Ok(address)
+    }
+
     /// The upstream version of a Debian package in the lab, such as 1.7.24 for `containerd`.
     pub async fn package_version(&self, package: &str) -> Result<String> {
         let query =
@@ -158,13 +157,17 @@ impl Lab {
         &self.container.id
     }
 
+    /// The log of the lab's engine.
+    pub fn log(&self) -> Log {
+        Log::read("lab", &self.folder.path().join("dockerd.log"))
+    }
+
     /// An error with the cause, if the lab or its engine has died.
     pub async fn ensure_running(&self) -> Result<()> {
         let state = self.container.docker.inspect_container(&self.container.id, None).await;
         state.context("the lab has gone")?;
         self.inner_engine.ping().await.map(drop).with_context(|| {
-            let log =
-                fs::read_to_string(self.folder.path().join("dockerd.log")).unwrap_or_default();
+            let log = self.log().text;
             format!("the lab's engine has stopped: {}", log.lines().last().unwrap_or_default())
         })
     }

@@ -8,11 +8,14 @@ mod engine;
 mod exec;
 mod images;
 mod lab;
+mod readiness;
 mod relay;
 mod routes;
+mod start;
 mod sweep;
 
-pub use engine::{docker_problem, has_engine};
 pub use images::Images;
-pub use lab::{Lab, LabSpec};
+pub use lab::Lab;
+pub use readiness::{docker_problem, has_engine};
+pub use start::LabSpec;
 pub use sweep::{remove_own, sweep};

@@ -6,7 +6,7 @@ use serde_json::Value;
 /// Reads JSON or YAML.
 pub fn parse(text: &str) -> Result<Value, String> {
     serde_json::from_str(text)
-        .or_else(|_| serde_yaml::from_str(text))
+        .or_else(|_| crate::yaml::read(text))
         .map_err(|error| error.to_string())
 }
 

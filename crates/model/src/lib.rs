@@ -1,16 +1,21 @@
-//! The scenario format, journal, outcome, verdict and redaction of Shakedown.
+//! The words that every part of Shakedown shares: journal, outcome, verdict and redaction.
 //!
-//! Nothing here knows of Docker, the network or processes.
+//! Nothing here knows of Docker, the network, processes, or any one fault.
 
-pub mod case;
+#![warn(missing_docs)]
+
+pub mod cluster;
 pub mod document;
 pub mod journal;
+pub mod news;
 pub mod outcome;
 pub mod pattern;
 pub mod redact;
 pub mod registry;
 pub mod results;
-pub mod scenario;
+pub mod scalar;
 pub mod snapshot;
+pub mod step;
 pub mod vars;
 pub mod verdict;
+pub mod yaml;

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::scenario::is_default;
+use crate::scalar::is_default;
 use crate::verdict::{Evidence, Verdict};
+use crate::yaml;
 
 /// The version of the snapshot format that this release reads and writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -14,9 +15,13 @@ pub const FORMAT_VERSION: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Outcome {
+    /// The version of the snapshot format.
     pub format: u32,
+    /// What it says about the subject.
     pub verdict: Verdict,
+    /// Whether a stand-in played the subject.
     pub evidence: Evidence,
+    /// The tools under test, with their versions.
     pub tools: BTreeMap<String, String>,
     /// `rebuilt` where a node image was made from packages, or `stock`.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -27,6 +32,7 @@ pub struct Outcome {
     /// Missing where the control failed, since the fault can then show nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub faulted: Option<RunRecord>,
+    /// The run without a fault.
     pub control: RunRecord,
 }
 
@@ -34,13 +40,16 @@ pub struct Outcome {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct RunRecord {
+    /// Whether every step and check passed.
     pub passed: bool,
     /// What the faults did. Empty if none fired.
     #[serde(skip_serializing_if = "is_default")]
     pub fault: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
+    /// The steps that ran.
     pub steps: Vec<StepRecord>,
     #[serde(skip_serializing_if = "is_default")]
+    /// The checks that ran.
     pub checks: Vec<CheckRecord>,
 }
 
@@ -48,6 +57,7 @@ pub struct RunRecord {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct StepRecord {
+    /// The command, or the step's name.
     pub run: String,
     /// The requests that mattered.
     #[serde(skip_serializing_if = "is_default")]
@@ -56,6 +66,7 @@ pub struct StepRecord {
     #[serde(skip_serializing_if = "is_default")]
     pub ended: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
+    /// The part of its output that matters.
     pub output: String,
 }
 
@@ -63,6 +74,7 @@ pub struct StepRecord {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct CheckRecord {
+    /// What it asks for, in words.
     pub check: String,
     /// Every way in which it failed. Empty if it passed.
     #[serde(skip_serializing_if = "is_default")]
@@ -75,9 +87,11 @@ pub enum OutcomeError {
     #[error(
         "it has format version {0}, and this release reads {FORMAT_VERSION}; upgrade Shakedown"
     )]
+    /// A later release wrote it, in this format.
     Newer(u64),
     #[error("it is not an outcome ({0}); record it again")]
-    Malformed(#[from] serde_yaml::Error),
+    /// It is not an outcome.
+    Malformed(#[from] yaml::WriteError),
 }
 
 impl Outcome {
@@ -105,14 +119,16 @@ impl Outcome {
 
     /// The text that a snapshot holds below its header.
     pub fn to_yaml(&self) -> String {
-        serde_yaml::to_string(self).expect("an outcome holds only text, numbers and lists")
+        yaml::write(self).expect("an outcome holds only text, numbers and lists")
     }
 
+    /// Reads what [`Self::to_yaml`] wrote.
     pub fn from_yaml(text: &str) -> Result<Self, OutcomeError> {
-        let value: serde_yaml::Value = serde_yaml::from_str(text)?;
-        match value.get("format").and_then(serde_yaml::Value::as_u64) {
+        let malformed = <yaml::WriteError as serde::de::Error>::custom;
+        let value: serde_json::Value = yaml::read(text).map_err(malformed)?;
+        match value["format"].as_u64() {
             Some(format) if format > FORMAT_VERSION.into() => Err(OutcomeError::Newer(format)),
-            _ => Ok(serde_yaml::from_value(value)?),
+            _ => Ok(yaml::read(text).map_err(malformed)?),
         }
     }
 

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::case::Story;
+use crate::cluster::ClusterKind;
 use crate::journal::Entry;
 use crate::outcome::Outcome;
-use crate::scenario::{ClusterKind, is_default};
+use crate::scalar::is_default;
 use crate::verdict::{Evidence, Verdict};
 
 /// The version of the result format that this release reads and writes.
@@ -17,32 +17,63 @@ pub const SCHEMA: u32 = 1;
 /// A list of cases: [`CaseResult`] after a run, and [`CaseInfo`] from `list`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Results<C = CaseResult> {
+    /// The version of the result format.
     pub schema: u32,
+    /// The cases.
     pub cases: Vec<C>,
 }
 
 impl<C> Results<C> {
+    /// These cases, in the present format.
     pub fn new(cases: Vec<C>) -> Self {
         Self { schema: SCHEMA, cases }
     }
 }
 
+/// What a scenario says of its failure.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Story {
+    /// The failure, in one line.
+    pub title: String,
+    #[serde(skip_serializing_if = "is_default")]
+    /// What sets the subject apart.
+    pub about: String,
+    #[serde(skip_serializing_if = "is_default")]
+    /// A link to the report.
+    pub source: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    /// Why it goes wrong.
+    pub cause: String,
+    #[serde(skip_serializing_if = "is_default")]
+    /// How to avoid it.
+    pub remedy: String,
+}
+
 /// What is known of a case before it runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CaseInfo {
+    /// The case's stable id.
     pub id: String,
+    /// The first part of the id.
     pub family: String,
     #[serde(default)]
+    /// The scenario's name. Empty under `check`.
     pub scenario: String,
     #[serde(default, skip_serializing_if = "is_default")]
+    /// The subject's name, if it has one.
     pub subject: String,
+    /// Where it runs.
     pub cluster: ClusterKind,
+    /// The tools under test, with their versions.
     pub tools: BTreeMap<String, String>,
+    /// Whether a stand-in plays the subject.
     pub evidence: Evidence,
     /// The fault that `check` tried.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fault: Option<String>,
     #[serde(flatten)]
+    /// What its scenario says of the failure.
     pub story: Story,
 }
 
@@ -50,14 +81,18 @@ pub struct CaseInfo {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CaseResult {
     #[serde(flatten)]
+    /// Which case it is.
     pub info: CaseInfo,
+    /// What it says about the subject.
     pub verdict: Verdict,
     /// Missing where there was nothing to compare.
     pub snapshot: Option<Comparison>,
     /// Why it did not run, what broke, or what else a reader must know.
     pub reason: Option<String>,
+    /// How long it took.
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "is_default")]
+    /// Missing where nothing ran.
     pub outcome: Option<Outcome>,
     /// On a mismatch, the text that the outcome differs from: its snapshot, or another repeat.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -66,6 +101,7 @@ pub struct CaseResult {
     #[serde(default, rename = "unstable", skip_serializing_if = "is_default")]
     pub is_unstable: bool,
     #[serde(default, skip_serializing_if = "is_default")]
+    /// What happened when.
     pub timelines: Timelines,
     /// The folder with its logs. A result file is the same on any machine, so it leaves this out.
     #[serde(skip)]
@@ -76,8 +112,11 @@ pub struct CaseResult {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Comparison {
+    /// They are the same.
     Match,
+    /// They differ.
     Mismatch,
+    /// There is no snapshot.
     Missing,
 }
 
@@ -85,7 +124,9 @@ pub enum Comparison {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Timelines {
+    /// The run without a fault.
     pub control: Vec<Entry>,
+    /// The run with the faults.
     pub faulted: Vec<Entry>,
 }
 

@@ -1,5 +1,7 @@
 //! Snapshot files, in the form that insta reads and writes.
 
+use crate::yaml;
+
 /// The ending of an accepted snapshot's file name.
 pub const ACCEPTED: &str = ".snap";
 /// The ending of a snapshot that waits for review.
@@ -9,14 +11,14 @@ pub const FOLDER: &str = "snapshots";
 
 /// A snapshot file's text for the outcome `body` of the case `id`.
 pub fn render(id: &str, body: &str) -> String {
-    let header = serde_yaml::to_string(&serde_json::json!({"description": id})).unwrap_or_default();
+    let header = yaml::write(&serde_json::json!({"description": id})).unwrap_or_default();
     format!("---\n{header}---\n{}\n", body.trim_end())
 }
 
 /// The id of the case that a snapshot file was recorded for.
 pub fn id(file: &str) -> Option<String> {
     let header = file.trim_start_matches('\u{feff}').split("---").nth(1)?;
-    serde_yaml::from_str::<serde_yaml::Value>(header).ok()?["description"].as_str().map(Into::into)
+    yaml::read::<serde_json::Value>(header).ok()?["description"].as_str().map(Into::into)
 }
 
 /// The outcome in a snapshot file, whatever line endings it was checked out with.

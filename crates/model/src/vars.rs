@@ -1,14 +1,15 @@
 //! `${{ name }}` in a scenario's text.
 
 use std::collections::BTreeSet;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 
+use parking_lot::Mutex;
 use regex::{Captures, Regex};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::scenario::Values;
+use crate::scalar::Values;
 
 /// The variables that every case has. `value` is set only for an `identify` step.
 pub const BUILT_IN: [&str; 6] = ["home", "work", "ca-file", "ca-bundle", "webhook-url", "value"];
@@ -25,10 +26,13 @@ pub enum VarError {
     #[error(
         "the variable `{0}` has no value here; set it in `vars`, or capture it in an earlier step"
     )]
+    /// This variable has no value.
     Unset(String),
     #[error("the variable `{0}` refers to itself, or grows too large; write its value out")]
+    /// This variable has no end.
     Circular(String),
     #[error("{0}")]
+    /// The text is wrong, as this message says.
     Invalid(String),
 }
 
@@ -52,8 +56,9 @@ impl Vars {
         self.literals.insert(name.into(), value.into());
     }
 
+    /// Whether the variable has been put in anywhere.
     pub fn was_used(&self, name: &str) -> bool {
-        self.used.lock().unwrap_or_else(PoisonError::into_inner).contains(name)
+        self.used.lock().contains(name)
     }
 
     /// `text` with every variable put in.
@@ -85,7 +90,7 @@ impl Vars {
     }
 
     fn value(&self, name: &str, depth: usize) -> Result<String, VarError> {
-        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into());
+        self.used.lock().insert(name.into());
         match (self.literals.get(name), self.templates.get(name)) {
             (Some(literal), _) => Ok(literal.clone()),
             (None, Some(_)) if depth == DEEPEST => Err(VarError::Circular(name.into())),
@@ -129,7 +134,7 @@ fn replace(
 }
 
 /// Each reference in `text`, as it is written and by its name.
-pub(crate) fn references(text: &str) -> impl Iterator<Item = (&str, &str)> {
+pub fn references(text: &str) -> impl Iterator<Item = (&str, &str)> {
     REFERENCE
         .captures_iter(text)
         .map(|found| found.extract::<1>())

@@ -36,6 +36,7 @@ impl Verdict {
         }
     }
 
+    /// Its name in results and snapshots.
     pub fn name(self) -> &'static str {
         match self {
             Self::Survives => "survives",

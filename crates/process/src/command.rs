@@ -22,11 +22,17 @@ const DRAIN_LIMIT: Duration = Duration::from_secs(2);
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Command {
+    /// The program, by its path or by a name on the command's own PATH.
     pub program: OsString,
+    /// Its arguments.
     pub args: Vec<OsString>,
+    /// Its whole environment.
     pub env: BTreeMap<OsString, OsString>,
+    /// The folder in which it starts.
     pub dir: Option<PathBuf>,
+    /// Its standard input.
     pub stdin: Option<Vec<u8>>,
+    /// Its time limit.
     pub timeout: Duration,
 }
 
@@ -43,20 +49,24 @@ impl Command {
         }
     }
 
+    /// Adds an argument.
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
         self.args([arg])
     }
 
+    /// Adds arguments.
     pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
         self
     }
 
+    /// Sets a variable.
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
         self.env.insert(name.as_ref().into(), value.as_ref().into());
         self
     }
 
+    /// Sets variables.
     pub fn envs(
         self,
         vars: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
@@ -69,16 +79,19 @@ impl Command {
         self.envs(std::env::vars_os())
     }
 
+    /// Chooses the folder in which it starts.
     pub fn dir(mut self, dir: impl Into<PathBuf>) -> Self {
         self.dir = Some(dir.into());
         self
     }
 
+    /// Gives it standard input.
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.stdin = Some(bytes.into());
         self
     }
 
+    /// Sets its time limit.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.timeout = limit;
         self
@@ -133,7 +146,7 @@ impl Command {
         let file = std::fs::File::create(log)
             .with_context(|| format!("cannot write {}", log.display()))?;
         let (child, tree) = self.spawn(Stdio::null(), file.try_clone()?.into(), file.into())?;
-        Ok(Daemon::new(self, child, tree, log))
+        Ok(Daemon::new(self.program.as_ref(), child, tree, log))
     }
 
     fn spawn(
@@ -142,6 +155,8 @@ impl Command {
         stdout: Stdio,
         stderr: Stdio,
     ) -> Result<(tokio::process::Child, Tree)> {
+        // The arguments may be secret.
+        tracing::debug!(program = %self.program.display(), "starting a process");
         let mut command = tokio::process::Command::new(&self.program);
         command.args(&self.args).env_clear().envs(&self.env);
         command.stdin(stdin).stdout(stdout).stderr(stderr);

@@ -1,15 +1,16 @@
 //! A server that runs beside a case.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use parking_lot::Mutex;
+use procfs::process::{Process, StatFlags};
 use tokio::process::Child;
 
 use crate::output::last_lines;
 use crate::tree::Tree;
-use crate::{Command, Ending};
+use crate::{Ending, Log};
 
 const EXIT_LIMIT: Duration = Duration::from_secs(5);
 
@@ -23,8 +24,8 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub(crate) fn new(command: &Command, child: Child, tree: Tree, log: &Path) -> Self {
-        let name = Path::new(&command.program).file_name().unwrap_or_default();
+    pub(crate) fn new(program: &Path, child: Child, tree: Tree, log: &Path) -> Self {
+        let name = program.file_name().unwrap_or_default();
         Self {
             name: name.to_string_lossy().into_owned(),
             log: log.into(),
@@ -35,17 +36,17 @@ impl Daemon {
 
     /// The server's process id, while it runs.
     pub fn id(&self) -> Option<u32> {
-        self.child.lock().unwrap_or_else(PoisonError::into_inner).id()
+        self.child.lock().id()
     }
 
-    /// The file that holds the server's output.
-    pub fn log(&self) -> &Path {
-        &self.log
+    /// The end of the server's output.
+    pub fn log(&self) -> Log {
+        Log::read(&self.name, &self.log)
     }
 
     /// An error with the end of the log, if the server has stopped.
     pub fn ensure_running(&self) -> Result<()> {
-        let mut child = self.child.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut child = self.child.lock();
         let deadline = Instant::now() + EXIT_LIMIT;
         // A server's sockets close before its last thread has gone and its status can be read.
         while child.try_wait()?.is_none()
@@ -55,18 +56,15 @@ impl Daemon {
             std::thread::sleep(Duration::from_millis(5));
         }
         if let Some(status) = child.try_wait()? {
-            let log = std::fs::read(&self.log).unwrap_or_default();
-            let log = last_lines(&String::from_utf8_lossy(&log));
+            let log = last_lines(&self.log().text);
             bail!("{} stopped ({}):\n{log}", self.name, Ending::from(status));
         }
         Ok(())
     }
 }
 
-/// Whether the kernel has begun to end the process, by its flags in `/proc`.
+/// Whether the kernel has begun to end the process.
 fn is_exiting(id: u32) -> bool {
-    const EXITING: u32 = 0x4;
-    let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
-    let flags = stat.rsplit_once(") ").and_then(|(_, fields)| fields.split(' ').nth(6));
-    flags.and_then(|flags| flags.parse::<u32>().ok()).is_some_and(|flags| flags & EXITING != 0)
+    let stat = Process::new(id.cast_signed()).and_then(|process| process.stat());
+    stat.is_ok_and(|stat| stat.flags & StatFlags::PF_EXITING.bits() != 0)
 }

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use nix::unistd::{gethostname, getuid};
 use tempfile::TempDir;
 
-use crate::tree::{MARKER, kill_marked};
+use crate::marker::{MARKER, kill_marked};
 
 const LOCK_FILE: &str = "lease";
 /// Unix sockets live below the lease's folder, and their paths may have 107 bytes at most.
@@ -84,6 +84,7 @@ impl Lease {
         Ok(holder.context("cannot start `sleep`")?.id())
     }
 
+    /// A name that no other lease has.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -136,7 +137,7 @@ impl Lease {
         for entry in fs::read_dir(&root)? {
             let entry = entry?;
             if !Self::is_held(&entry.path().join(LOCK_FILE)) {
-                kill_marked(&format!("{MARKER}={}/", entry.file_name().display()));
+                kill_marked(&format!("{}/", entry.file_name().display()));
                 swept += usize::from(fs::remove_dir_all(entry.path()).is_ok());
             }
         }

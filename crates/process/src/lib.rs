@@ -1,10 +1,14 @@
 //! Bounded child processes, and the lease that ends them with their owner.
 
+#![warn(missing_docs)]
+
 mod capture;
 mod command;
 mod daemon;
 mod files;
 mod lease;
+mod log;
+mod marker;
 mod output;
 mod tree;
 
@@ -13,4 +17,5 @@ pub use command::Command;
 pub use daemon::Daemon;
 pub use files::{write_atomically, write_private};
 pub use lease::Lease;
+pub use log::Log;
 pub use output::{Ending, Output};

@@ -6,13 +6,14 @@ use std::process::ExitStatus;
 
 use anyhow::{Result, bail};
 
-use crate::Command;
-
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
+    /// It exited with this status.
     Exited(i32),
+    /// This signal killed it.
     Signalled(i32),
+    /// Its time limit ended it.
     TimedOut,
 }
 
@@ -38,8 +39,11 @@ impl fmt::Display for Ending {
 /// A command's ending and its bounded output.
 #[derive(Clone, Debug)]
 pub struct Output {
+    /// How it ended.
     pub ending: Ending,
+    /// Its standard output.
     pub stdout: String,
+    /// Its standard error.
     pub stderr: String,
 }
 
@@ -50,7 +54,7 @@ impl Output {
     }
 
     /// Turns a failure into an error that holds a line to paste and the end of the output.
-    pub fn ensure_success(self, command: &Command) -> Result<Self> {
+    pub fn ensure_success(self, command: &impl fmt::Display) -> Result<Self> {
         if !self.succeeded() {
             let output = format!("{}\n{}", self.stdout, self.stderr);
             bail!("`{command}` failed ({}):\n{}", self.ending, last_lines(&output));

@@ -7,12 +7,5 @@ mod content;
 mod gateway;
 mod storage;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use gateway::Gateway;
 pub use storage::Storage;
-
-/// No lock here guards an invariant that a panic could break halfway.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use shakedown_model::cluster::KUBERNETES;
 use shakedown_model::results::{CaseInfo, CaseResult, Comparison};
-use shakedown_model::scenario::{ClusterKind, KUBERNETES};
 
 use crate::status::is_model;
 use crate::text::one_line;
@@ -14,11 +14,11 @@ pub(crate) struct Table<'a> {
     /// Empty for cases that name no tool.
     pub tool: String,
     pub versions: Vec<String>,
-    pub rows: Vec<Row<'a>>,
+    pub rows: Vec<TableRow<'a>>,
 }
 
 /// Cases that differ only in the version of the table's tool.
-pub(crate) struct Row<'a> {
+pub(crate) struct TableRow<'a> {
     pub name: String,
     /// The other tools, and the cluster where it runs in a lab.
     pub setting: String,
@@ -26,7 +26,7 @@ pub(crate) struct Row<'a> {
     pub cells: Vec<Option<&'a CaseResult>>,
 }
 
-impl Row<'_> {
+impl TableRow<'_> {
     /// Its name and its setting.
     pub fn label(&self) -> String {
         match self.setting.as_str() {
@@ -101,7 +101,7 @@ fn table<'a>(tool: &str, cases: &[&'a CaseResult]) -> Table<'a> {
         alike[row][column] = Some(*case);
     }
     let rows = rows.into_iter().flat_map(|((name, setting), alike)| {
-        alike.into_iter().map(move |cells| Row {
+        alike.into_iter().map(move |cells| TableRow {
             name: name.clone(),
             setting: setting.clone(),
             cells,
@@ -117,7 +117,7 @@ fn setting(info: &CaseInfo, varied: &str) -> String {
         *tool != varied && (*tool != KUBERNETES || Some(*version) != column)
     });
     let mut parts: Vec<_> = others.map(|(tool, version)| format!("{tool} {version}")).collect();
-    if !matches!(info.cluster, ClusterKind::None | ClusterKind::ControlPlane) {
+    if info.cluster.needs_docker() {
         parts.push(format!("on {}", info.cluster));
     }
     one_line(&parts.join(", "))

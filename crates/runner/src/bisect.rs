@@ -1,17 +1,18 @@
 //! Finds the versions of a tool at which a case's verdict changes.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Result, bail};
 use shakedown_model::results::CaseResult;
 
-use crate::suite::Entry;
-use crate::{Harness, Listener, plan};
+use crate::experiment::Controls;
+use crate::suite::SuiteCase;
+use crate::{Harness, Listener, News, search};
 
 /// Two neighbouring versions with different verdicts.
 #[derive(Clone, Debug)]
 pub struct Change {
+    /// The older version's result.
     pub before: CaseResult,
+    /// The newer version's result.
     pub after: CaseResult,
 }
 
@@ -31,7 +32,7 @@ impl Harness {
     /// A verdict that changes and changes back within one gap is not seen.
     pub async fn bisect(
         &self,
-        entry: &Entry,
+        entry: &SuiteCase,
         tool: &str,
         versions: &[String],
         known: &[String],
@@ -40,38 +41,25 @@ impl Harness {
         let is_seed = |index: &usize| {
             *index == 0 || *index + 1 == versions.len() || known.contains(&versions[*index])
         };
-        let mut next: Vec<_> = (0..versions.len()).filter(is_seed).collect();
-        let mut tried = BTreeMap::new();
-        while !next.is_empty() {
-            for index in next {
-                let entry = Entry {
-                    case: entry.case.with_version(tool, &versions[index]),
-                    origin: entry.origin.clone(),
-                };
-                listener.started(&plan::info(&entry.case, self.toolbox()));
-                // Most of these versions have no snapshot, and a search compares with none.
-                let result =
-                    CaseResult { snapshot: None, expected: None, ..self.run_case(&entry, 1).await };
-                listener.finished(&result);
-                if result.outcome.is_none() {
-                    bail!("{}: {}", result.info.id, result.reason.unwrap_or_default());
-                }
-                tried.insert(index, result);
+        let try_version = |index: usize| async move {
+            let case = entry.case.with_version(tool, &versions[index]);
+            let entry = SuiteCase { case, origin: entry.origin.clone() };
+            let result = self.run_among(&entry, 1, &Controls::default(), listener).await;
+            // Most of these versions have no snapshot, and a search compares with none.
+            let result = CaseResult { snapshot: None, expected: None, ..result };
+            listener.hear(News::CaseFinished(&result));
+            if result.outcome.is_none() {
+                bail!("{}: {}", result.info.id, result.reason.unwrap_or_default());
             }
-            next = differing(&tried)
-                .filter(|(old, new)| new - old > 1)
-                .map(|(old, new)| old.midpoint(new))
-                .collect();
-        }
-        let changes = differing(&tried)
+            Ok(result)
+        };
+        let differ = |old: &CaseResult, new: &CaseResult| old.verdict != new.verdict;
+        let tried =
+            search::halve((0..versions.len()).filter(is_seed).collect(), differ, try_version)
+                .await?;
+        let changes = search::differing(&tried, differ)
+            .into_iter()
             .map(|(old, new)| Change { before: tried[&old].clone(), after: tried[&new].clone() });
         Ok(Found { changes: changes.collect(), tried: tried.into_values().collect() })
     }
-}
-
-fn differing(tried: &BTreeMap<usize, CaseResult>) -> impl Iterator<Item = (usize, usize)> {
-    let pairs = tried.iter().zip(tried.iter().skip(1));
-    pairs
-        .filter(|((_, old), (_, new))| old.verdict != new.verdict)
-        .map(|((old, _), (new, _))| (*old, *new))
 }

@@ -1,17 +1,16 @@
 //! What all the runs of one process share.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use shakedown_lab::Images;
 use shakedown_process::Lease;
 use shakedown_registry::Storage;
 use shakedown_toolbox::Toolbox;
 use tokio::sync::OnceCell;
 
-use crate::World;
 use crate::pool::Pool;
 
 const KEPT_FOR: Duration = Duration::from_secs(8 * 3600);
@@ -27,6 +26,7 @@ pub struct Settings {
     /// A stock node image in the user's engine, to use in place of the rebuilt one.
     pub node_image: Option<String>,
     /// Names of faults that are never armed, to show that a verdict depends on its fault.
+    #[doc(hidden)]
     pub disarmed: Vec<String>,
 }
 
@@ -38,7 +38,7 @@ pub struct Harness {
     storage: OnceCell<Storage>,
     docker_problem: OnceCell<Option<String>>,
     /// How to get into each world that was left up.
-    kept: Mutex<Vec<String>>,
+    pub(crate) kept: Mutex<Vec<String>>,
 }
 
 impl Harness {
@@ -53,6 +53,7 @@ impl Harness {
         Self { settings, images: Images::new(toolbox), pool, storage, docker_problem, kept }
     }
 
+    /// The tools that runs can use.
     pub fn toolbox(&self) -> &Toolbox {
         self.images.toolbox()
     }
@@ -123,19 +124,13 @@ impl Harness {
         self.toolbox().cache_dir().join("logs").join(id)
     }
 
-    /// Ends the last world of the case `id`, unless it has failed and is to be kept.
-    pub(crate) async fn dispose(&self, id: &str, world: World, failed: bool) -> Result<()> {
-        if !(failed && self.settings.keep_failed) {
-            return world.stop(self).await;
-        }
-        // Our webhooks end with this process. A world that is too broken to lift them is still worth keeping.
-        let _ = world.lift().await;
-        let way_in = format!("Kept {id}:\n{}", world.keep()?);
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner).push(way_in);
-        Ok(())
+    /// Like [`Self::logs`], with the logs of earlier runs removed.
+    pub(crate) fn new_logs(&self, id: &str) -> PathBuf {
+        let _ = std::fs::remove_dir_all(self.logs(id));
+        self.logs(id)
     }
 
     fn kept_worlds(&self) -> Vec<String> {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.kept.lock().clone()
     }
 }

@@ -1,12 +1,14 @@
 //! A case whose steps are Rust code.
 
 use anyhow::Result;
+use shakedown_faults::Fault;
+use shakedown_model::journal::summary::Record;
 use shakedown_model::journal::{Event, summary};
 use shakedown_model::outcome::{Outcome, RunRecord, StepRecord};
-use shakedown_model::scenario::{Fault, Record};
 
+use crate::experiment::{Experiment, Heading, Performance, Workload};
 use crate::script::{excerpt, fault_lines};
-use crate::{Harness, World, WorldSpec};
+use crate::{Ending, Harness, Output, World, WorldSpec};
 
 const STEP: &str = "the test's own code";
 
@@ -14,6 +16,7 @@ impl Harness {
     /// Runs `subject` in a clean world, then in another under `faults`, and judges the two runs.
     ///
     /// An error from `subject` is a run that failed. An error from here is a harness that broke.
+    /// The logs go into the cache, under `logs/library/` and the name of the thread.
     pub async fn judge(
         &self,
         spec: &WorldSpec,
@@ -22,32 +25,47 @@ impl Harness {
     ) -> Result<Outcome> {
         let mut spec = spec.clone();
         spec.controllers |= faults.iter().any(Fault::needs_controllers);
-        let control = self.run_code(&spec, &[], &subject).await?;
-        let faulted =
-            if control.passed { Some(self.run_code(&spec, faults, &subject).await?) } else { None };
-        Ok(Outcome {
-            tools: spec.tools.into_iter().collect(),
-            faults: faults.iter().map(Fault::describe).collect(),
-            ..Outcome::judge(control, faulted)
-        })
+        // A test's thread has the test's name.
+        let id = format!(
+            "library/{}",
+            std::thread::current().name().unwrap_or("unnamed").replace('/', "-")
+        );
+        let experiment =
+            Experiment::new(self, &(), &id, self.new_logs(&id), Closure { spec, subject });
+        let control = experiment.control(&Default::default()).await?;
+        let trial = experiment.trial(control, faults, "faulted").await?;
+        experiment.close(!trial.last().record.passed).await?;
+        Ok(trial.outcome())
+    }
+}
+
+struct Closure<F> {
+    spec: WorldSpec,
+    subject: F,
+}
+
+impl<F: AsyncFn(&World) -> Result<()>> Workload for Closure<F> {
+    type Props = ();
+
+    async fn stage(&self, harness: &Harness, _: &[Fault]) -> Result<(World, ())> {
+        Ok((World::start(harness, &self.spec).await?, ()))
     }
 
-    async fn run_code(
-        &self,
-        spec: &WorldSpec,
-        faults: &[Fault],
-        subject: &impl AsyncFn(&World) -> Result<()>,
-    ) -> Result<RunRecord> {
-        let world = World::start(self, spec).await?;
+    async fn perform(&self, world: &World, (): (), faults: &[Fault]) -> Result<Performance> {
         for fault in faults {
             world.arm(fault).await?;
         }
         world.journal().record(Event::Step(STEP.into()));
-        let result = subject(&world).await;
+        let result = (self.subject)(world).await;
         world.wind_down().await?;
-        let record = world.record(&result);
-        world.stop(self).await?;
-        Ok(record)
+        let (ending, stderr) = match &result {
+            Ok(()) => (Ending::Exited(0), String::new()),
+            Err(error) => (Ending::Exited(1), format!("{error:#}\n")),
+        };
+        world.transcribe(STEP, &Output { ending, stdout: String::new(), stderr });
+        let heading =
+            Heading { tools: self.spec.tools.clone().into_iter().collect(), ..Heading::default() };
+        Ok(Performance { record: world.record(&result), heading, ..Performance::default() })
     }
 }
 
@@ -55,19 +73,19 @@ impl World {
     /// The redacted record of all that has happened here, for a subject that ended with `result`.
     pub fn record(&self, result: &Result<()>) -> RunRecord {
         let journal = self.journal().entries();
-        let error = result.as_ref().err();
+        let (error, redactor) = (result.as_ref().err(), self.redactor());
         let requests = summary::requests(&journal, &Record::default());
         let step = StepRecord {
             run: STEP.into(),
-            requests: requests.iter().map(|line| self.redactor.redact(line)).collect(),
+            requests: requests.iter().map(|line| redactor.redact(line)).collect(),
             ended: error.map(|_| "failed".into()),
             output: error
-                .map(|error| excerpt(&format!("{error:#}"), &self.redactor))
+                .map(|error| excerpt(&format!("{error:#}"), &redactor))
                 .unwrap_or_default(),
         };
         RunRecord {
             passed: result.is_ok(),
-            fault: fault_lines(&journal, &self.redactor),
+            fault: fault_lines(&journal, &redactor),
             steps: vec![step],
             checks: Vec::new(),
         }

@@ -19,28 +19,41 @@
 //!
 //! [`Harness::judge`] runs your code twice, without and with the faults. For one run under your own
 //! control, use [`World::start`] and [`World::arm`].
+//!
+//! Your own manifest must choose a version feature of `k8s-openapi`, as with any user of `kube`.
+
+#![warn(missing_docs)]
 
 pub mod bisect;
 mod case;
 pub mod cases;
 pub mod check;
-mod controls;
+mod experiment;
 mod harness;
 mod judge;
+pub mod model;
 mod plan;
 mod pool;
+mod project;
 pub mod review;
 mod schedule;
 mod script;
+mod search;
 pub mod suite;
 mod world;
 
+pub use anyhow;
 pub use harness::{Harness, Settings};
+pub use include_dir;
+pub use kube;
 pub use plan::{info, is_own, program_for, unlocked};
-pub use schedule::{Listener, Schedule};
-pub use shakedown_model as model;
+pub use schedule::Schedule;
+pub use shakedown_faults::settings::*;
+pub use shakedown_faults::{Delay, Fault};
+pub use shakedown_model::cluster::ClusterKind;
+pub use shakedown_model::news::{Listener, News, Progress};
 pub use shakedown_model::outcome::Outcome;
-pub use shakedown_model::scenario::{ClusterKind, CrdDelay, Delay, Fault};
 pub use shakedown_model::verdict::Verdict;
-pub use shakedown_process::Command;
+pub use shakedown_process::{Command, Daemon, Ending, Log, Output};
+pub use shakedown_toolbox::{Pruned, Task, Tool, Toolbox, Unavailable};
 pub use world::{World, WorldSpec};

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use shakedown_cluster::provider;
+use shakedown_faults::Fault;
 use shakedown_lab::Images;
-use shakedown_model::case::Case;
+use shakedown_model::cluster::{KUBERNETES, OWN};
 use shakedown_model::results::CaseInfo;
-use shakedown_model::scenario::{ClusterKind, Fault, KUBERNETES, OWN, Requirements, Values};
+use shakedown_model::scalar::Values;
+use shakedown_scenario::{Case, Requirements};
 use shakedown_toolbox::Toolbox;
 
 use crate::{Harness, WorldSpec};
@@ -19,7 +22,9 @@ pub fn info(case: &Case, toolbox: &Toolbox) -> CaseInfo {
     let mut tools: BTreeMap<_, _> = case.tools.clone().into_iter().collect();
     // Helpers are not under test.
     let is_shown = |name: &String| {
-        case.tools.contains_key(name) || name == KUBERNETES || name == case.cluster.name()
+        case.tools.contains_key(name)
+            || name == KUBERNETES
+            || case.provider().launcher() == Some(name)
     };
     tools.extend(versions(case, toolbox).into_iter().flatten().filter(|(name, _)| is_shown(name)));
     CaseInfo {
@@ -54,7 +59,7 @@ pub fn unlocked(case: &Case, toolbox: &Toolbox) -> Option<String> {
 fn versions(case: &Case, toolbox: &Toolbox) -> Result<Values, String> {
     let resolve = |(name, wanted): (String, Option<String>)| {
         let program = program_for(&name);
-        let of_node = (name == KUBERNETES && case.cluster.has_node()).then_some(Images::KUBERNETES);
+        let of_node = case.provider().default_kubernetes().filter(|_| name == KUBERNETES);
         match toolbox.resolve(program, wanted.as_deref().or(of_node)) {
             Ok(version) => Ok((name, version)),
             Err(_) if wanted.as_deref() == Some(OWN) => {
@@ -77,7 +82,7 @@ pub(crate) fn built_images(case: &Case) -> Vec<String> {
 }
 
 pub(crate) fn needs_docker(case: &Case) -> bool {
-    case.cluster.needs_docker() || !built_images(case).is_empty()
+    case.provider().capabilities().docker || !built_images(case).is_empty()
 }
 
 impl Harness {
@@ -86,7 +91,7 @@ impl Harness {
         self.world_for(case).await.err()
     }
 
-    pub(crate) async fn world_for(&self, case: &Case) -> Result<WorldSpec, String> {
+    async fn world_for(&self, case: &Case) -> Result<WorldSpec, String> {
         let (tools, requires) = (versions(case, self.toolbox())?, requirements(case));
         if let Some(missing) =
             requires.programs.iter().find(|program| which::which(program).is_err())
@@ -108,15 +113,16 @@ impl Harness {
         })
     }
 
-    /// Downloads the programs of a world. A failure makes its case `not-run`, not an `error`.
-    pub(crate) async fn prefetch(&self, spec: &WorldSpec) -> Result<(), String> {
+    /// Its world, with the programs downloaded. A failure makes the case `not-run`, not an `error`.
+    pub(crate) async fn ready_world_for(&self, case: &Case) -> Result<WorldSpec, String> {
+        let spec = self.world_for(case).await?;
         let fetching = self
-            .programs_of(spec)
+            .programs_of(&spec)
             .into_iter()
             .map(async |(name, version)| self.toolbox().fetch(&name, &version).await);
         futures::future::try_join_all(fetching)
             .await
-            .map(drop)
+            .map(|_| spec)
             .map_err(|error| format!("{error:#}"))
     }
 
@@ -128,7 +134,7 @@ impl Harness {
             tools: tools.clone(),
             ..WorldSpec::default()
         });
-        if case.cluster.has_node() || !built_images(case).is_empty() {
+        if case.provider().capabilities().pods || !built_images(case).is_empty() {
             let kubernetes = tools.get(KUBERNETES).map_or(Images::KUBERNETES, String::as_str);
             programs.extend(Images::programs(kubernetes));
         }
@@ -145,9 +151,9 @@ impl Harness {
         let named =
             |(name, version): (&String, &String)| (program_for(name).into(), version.clone());
         let mut programs: Vec<_> = spec.tools.iter().map(named).collect();
-        if spec.cluster == ClusterKind::ControlPlane {
+        for helper in provider(spec.cluster).helpers() {
             programs.extend(
-                self.toolbox().resolve("etcd", None).map(|version| ("etcd".into(), version)),
+                self.toolbox().resolve(helper, None).map(|version| (helper.to_string(), version)),
             );
         }
         programs

@@ -1,33 +1,13 @@
 //! Clusters that a run has finished with, and that the next may be able to use.
 
-use std::mem::discriminant;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use shakedown_cluster::{Cluster, ControlPlane, ControlPlaneSpec, NodeCluster, NodeSpec, Undo};
+use parking_lot::{Mutex, MutexGuard};
+use shakedown_cluster::{Blueprint, Cluster, Undo, provider};
 use shakedown_faults::Armed;
-use shakedown_lab::Images;
 
 const LONGEST_IDLE: Duration = Duration::from_secs(20);
-
-/// All that tells one cluster from another.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Blueprint {
-    ControlPlane(ControlPlaneSpec),
-    Node(NodeSpec),
-}
-
-impl Blueprint {
-    pub async fn start(&self, images: &Images) -> Result<Box<dyn Cluster>> {
-        Ok(match self {
-            Self::ControlPlane(spec) => {
-                Box::new(ControlPlane::start(images.toolbox(), spec).await?)
-            }
-            Self::Node(spec) => Box::new(NodeCluster::start(images, spec).await?),
-        })
-    }
-}
 
 /// A cluster as a run left it. It is cleaned only when it is wanted, since it may never be.
 pub struct Used {
@@ -52,25 +32,28 @@ impl Used {
 pub struct Pool(Mutex<Vec<(Used, Instant)>>);
 
 impl Pool {
-    /// A used cluster that has been made as good as new, or else a new one.
-    pub async fn take(&self, blueprint: &Blueprint, images: &Images) -> Result<Box<dyn Cluster>> {
+    /// A used cluster that has been made as good as new, if there is one.
+    pub async fn take(&self, blueprint: &Blueprint) -> Result<Option<Box<dyn Cluster>>> {
         let used = {
             let mut idle = self.idle();
             // One of the same sort makes room for the new one, so there are never more than there are jobs.
-            let is_same_sort =
-                |used: &Used| discriminant(&used.blueprint) == discriminant(blueprint);
+            let is_same_sort = |used: &Used| {
+                provider(used.blueprint.kind).capabilities()
+                    == provider(blueprint.kind).capabilities()
+            };
             let fitting = idle.iter().rposition(|(used, _)| used.blueprint == *blueprint);
             let chosen = fitting.or_else(|| idle.iter().position(|(used, _)| is_same_sort(used)));
             chosen.map(|index| idle.remove(index).0)
         };
         match used {
             Some(used) if used.blueprint == *blueprint && used.clean().await.is_ok() => {
-                return Ok(used.cluster);
+                tracing::info!("using a cluster again");
+                return Ok(Some(used.cluster));
             }
             Some(used) => used.cluster.stop().await?,
             None => {}
         }
-        blueprint.start(images).await
+        Ok(None)
     }
 
     pub fn put(&self, used: Used) {
@@ -95,6 +78,6 @@ impl Pool {
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<(Used, Instant)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }

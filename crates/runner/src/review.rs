@@ -12,19 +12,22 @@ use shakedown_model::verdict::Verdict;
 use shakedown_process::write_atomically;
 use walkdir::WalkDir;
 
-use crate::suite::{BUILD_OUTPUT, Entry, FIXTURES};
+use crate::suite::{BUILD_OUTPUT, FIXTURES, SuiteCase};
 
 /// An outcome that differs from its snapshot, or has none.
 #[derive(Debug)]
 pub struct Pending {
+    /// The case's id.
     pub id: String,
+    /// The outcome in the snapshot, if there is one.
     pub before: Option<String>,
+    /// The new outcome.
     pub after: String,
     file: PathBuf,
 }
 
 /// Leaves a changed outcome beside its snapshot for review, and clears one that is out of date.
-pub fn propose(entry: &Entry, result: &CaseResult) -> Result<()> {
+pub fn propose(entry: &SuiteCase, result: &CaseResult) -> Result<()> {
     let (Some(path), Some(outcome)) = (entry.snapshot_path(PENDING), &result.outcome) else {
         return Ok(());
     };
@@ -61,7 +64,7 @@ pub fn pending(dir: &Path) -> Result<Vec<Pending>> {
 }
 
 /// The snapshots in and below `dir` that belong to none of these cases.
-pub fn orphans(dir: &Path, entries: &[Entry]) -> Result<Vec<PathBuf>> {
+pub fn orphans(dir: &Path, entries: &[SuiteCase]) -> Result<Vec<PathBuf>> {
     let owned: BTreeSet<_> = entries
         .iter()
         .filter_map(|entry| entry.snapshot_path(ACCEPTED)?.canonicalize().ok())

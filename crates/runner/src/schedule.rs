@@ -1,27 +1,19 @@
 //! Runs many cases side by side, within the machine's cores and memory.
 
-use futures::StreamExt;
-use futures::stream::FuturesUnordered;
-use shakedown_model::case::Case;
-use shakedown_model::results::{CaseInfo, CaseResult};
-use shakedown_model::scenario::{ClusterKind, KUBERNETES};
+use procfs::{Current, Meminfo};
+use shakedown_cluster::{Capabilities, provider};
+use shakedown_model::cluster::{ClusterKind, KUBERNETES};
+use shakedown_model::news::{Listener, News};
+use shakedown_scenario::Case;
 
-use crate::controls::Controls;
-use crate::suite::Entry;
-use crate::{Harness, plan};
+use crate::experiment::Controls;
+use crate::suite::SuiteCase;
+use crate::{Harness, plan, search};
 
 /// A case mostly waits, so a core has room for several.
 const JOBS_PER_CORE: usize = 3;
 /// A control plane, with its subject.
 const MEGABYTES_PER_JOB: usize = 600;
-
-/// Hears of cases as they go.
-pub trait Listener: Sync {
-    fn started(&self, _case: &CaseInfo) {}
-    fn finished(&self, _result: &CaseResult) {}
-}
-
-impl Listener for () {}
 
 /// How to run many cases.
 #[derive(Clone, Copy, Debug)]
@@ -44,19 +36,17 @@ impl Default for Schedule {
 impl Schedule {
     /// How many of its jobs a world of this kind takes.
     pub(crate) fn weight(&self, cluster: ClusterKind) -> usize {
-        let weight = match cluster {
-            ClusterKind::None | ClusterKind::ControlPlane => 1,
-            ClusterKind::Lab => JOBS_PER_CORE,
-            ClusterKind::Kind | ClusterKind::Minikube => 2 * JOBS_PER_CORE,
+        let weight = match provider(cluster).capabilities() {
+            Capabilities { pods: true, .. } => 2 * JOBS_PER_CORE,
+            Capabilities { docker: true, .. } => JOBS_PER_CORE,
+            _ => 1,
         };
         weight.min(self.jobs)
     }
 }
 
 fn available_megabytes() -> Option<usize> {
-    let report = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let line = report.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?;
-    Some(line.split_whitespace().next()?.parse::<usize>().ok()? / 1024)
+    usize::try_from(Meminfo::current().ok()?.mem_available? >> 20).ok()
 }
 
 /// Cases that can use one cluster in turn have the same key.
@@ -65,30 +55,28 @@ fn cluster_key(case: &Case) -> impl Ord + use<> {
     (
         case.cluster,
         version(KUBERNETES),
-        version(case.cluster.name()),
+        case.provider().launcher().and_then(version),
         plan::requirements(case).controllers,
     )
 }
 
 impl Harness {
     /// Runs every case, light ones first, and gives each result to `listener` as it comes.
-    pub async fn run_cases(&self, entries: &[Entry], schedule: Schedule, listener: &dyn Listener) {
+    pub async fn run_cases(
+        &self,
+        entries: &[SuiteCase],
+        schedule: Schedule,
+        listener: &dyn Listener,
+    ) {
         let mut waiting: Vec<_> = entries.iter().collect();
         waiting.sort_by_cached_key(|entry| cluster_key(&entry.case));
-        let mut waiting = waiting.into_iter().peekable();
-        let controls = Controls::of(entries, self);
-        let (mut running, mut load) = (FuturesUnordered::new(), 0);
-        loop {
-            while let Some(entry) =
-                waiting.next_if(|entry| load + schedule.weight(entry.case.cluster) <= schedule.jobs)
-            {
-                load += schedule.weight(entry.case.cluster);
-                listener.started(&plan::info(&entry.case, self.toolbox()));
-                running.push(Box::pin(self.run_among(entry, schedule.repeat, &controls)));
-            }
-            let Some(result) = running.next().await else { return };
-            load -= schedule.weight(result.info.cluster);
-            listener.finished(&result);
-        }
+        listener.hear(News::Planned(entries.len()));
+        let controls = &Controls::of(entries, self);
+        let run = |entry| async move {
+            let result = self.run_among(entry, schedule.repeat, controls, listener).await;
+            listener.hear(News::CaseFinished(&result));
+        };
+        search::scan(waiting, schedule.jobs, |entry| schedule.weight(entry.case.cluster), run)
+            .await;
     }
 }

@@ -93,7 +93,7 @@ impl Toolbox {
 type Builds = BTreeMap<(String, String), ((u64, u64), Pin)>;
 
 #[derive(Deserialize)]
-struct Record {
+struct Listing {
     name: String,
     version: String,
     #[serde(default)]
@@ -117,7 +117,7 @@ struct Scan<'a> {
 }
 
 impl Scan<'_> {
-    fn keep(&mut self, file: String, record: Record) {
+    fn keep(&mut self, file: String, record: Listing) {
         let pin = Pin { file, sha256: record.sha256.unwrap_or_default() };
         if pin.validate().and(ensure_plain(&record.version)).is_ok() {
             let rank = (record.build_number, record.timestamp.unwrap_or_default());

@@ -2,6 +2,8 @@
 //!
 //! All that is known about any one tool is data in `shakedown.lock`.
 
+#![warn(missing_docs)]
+
 mod archive;
 mod cache;
 mod channel;

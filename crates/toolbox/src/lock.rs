@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use rattler_conda_types::Version;
 use serde::{Deserialize, Serialize};
+use shakedown_model::yaml;
 use shakedown_process::write_atomically;
 
 use crate::Unavailable;
@@ -22,7 +23,7 @@ pub(crate) type Packages = BTreeMap<String, BTreeMap<String, Pin>>;
 pub(crate) struct Lock {
     version: u32,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub tools: BTreeMap<String, Entry>,
+    pub tools: BTreeMap<String, LockedTool>,
     /// By platform.
     #[serde(default)]
     pub packages: BTreeMap<String, Packages>,
@@ -31,7 +32,7 @@ pub(crate) struct Lock {
 /// What is known about one program.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub(crate) struct Entry {
+pub(crate) struct LockedTool {
     /// The first holds today's versions; the others held old ones.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<String>,
@@ -90,11 +91,11 @@ impl Lock {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        write_atomically(path, format!("{HEADER}{}", serde_yaml::to_string(self)?))
+        write_atomically(path, format!("{HEADER}{}", yaml::write(self)?))
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let lock: Self = serde_saphyr::from_str(text.trim_start_matches('\u{feff}'))?;
+        let lock: Self = yaml::read(text)?;
         ensure!(
             lock.version == FORMAT,
             "it has format version {}, and this Shakedown reads {FORMAT}; upgrade Shakedown",
@@ -135,7 +136,7 @@ impl Lock {
         self.packages.entry(platform.into()).or_default().entry(package.into()).or_default()
     }
 
-    pub fn entry(&self, name: &str) -> Result<&Entry, Unavailable> {
+    pub fn entry(&self, name: &str) -> Result<&LockedTool, Unavailable> {
         self.tools.get(name).ok_or_else(|| {
             let distances =
                 self.tools.keys().map(|known| (strsim::osa_distance(name, known), known));

@@ -2,22 +2,9 @@
 
 use std::sync::Arc;
 
-pub(crate) type Hook = Arc<dyn Fn(&str, Progress<'_>) + Send + Sync>;
+pub use shakedown_model::news::Progress;
 
-/// News of one piece of slow work, such as a download or an image build.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress<'a> {
-    Started,
-    /// `done` bytes have arrived, of `total` if that is known.
-    Bytes {
-        done: u64,
-        total: Option<u64>,
-    },
-    /// The step that the work has reached.
-    Step(&'a str),
-    /// The work is over, whether or not it succeeded.
-    Finished,
-}
+pub(crate) type Hook = Arc<dyn Fn(&str, Progress<'_>) + Send + Sync>;
 
 /// Slow work under way. Dropping it reports [`Progress::Finished`].
 pub struct Task {
@@ -27,6 +14,7 @@ pub struct Task {
 
 impl Task {
     pub(crate) fn start(label: String, hook: Hook) -> Self {
+        tracing::info!("{label}");
         hook(&label, Progress::Started);
         Self { label, hook }
     }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::{env, fmt};
 
 use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 use rattler_conda_types::Subdir;
 
 use crate::cache::{Cache, verify};
@@ -138,7 +139,7 @@ impl Toolbox {
             Some(handle) => handle,
             None => self.fill(pin, &label).await.with_context(|| format!("cannot get {label}"))?,
         };
-        self.held.lock().unwrap_or_else(PoisonError::into_inner).insert(pin.key(), handle);
+        self.held.lock().insert(pin.key(), handle);
         Tool::in_package(name, version, self.cache.package(&pin.key()))
     }
 

@@ -6,23 +6,43 @@
 pub enum Unavailable {
     /// The lock has no such name.
     #[error("unknown tool `{name}`; {}bring your own with `--tool {name}=PATH`", suggest(.nearest))]
-    UnknownTool { name: String, nearest: Option<String> },
+    UnknownTool {
+        /// The tool.
+        name: String,
+        /// The locked name that is most like it.
+        nearest: Option<String>,
+    },
     /// The lock has other versions only.
     #[error(
         "{name} {version} is not locked (these are: {}); add it with `shakedown tools lock \
          {name}@{version}`, or bring your own with `--tool {name}=PATH`",
         .locked.join(", ")
     )]
-    UnknownVersion { name: String, version: String, locked: Vec<String> },
+    UnknownVersion {
+        /// The tool.
+        name: String,
+        /// The version that was asked for.
+        version: String,
+        /// The versions that there are.
+        locked: Vec<String>,
+    },
     /// The lock knows the tool, but no package holds it.
     #[error("{name} cannot be downloaded; bring your own with `--tool {name}=PATH`")]
-    NoPackage { name: String },
+    NoPackage {
+        /// The tool.
+        name: String,
+    },
     /// The lock has nothing for this machine.
     #[error(
         "{name} is not locked for {platform}: Shakedown's own lock covers Linux on x86-64. \
          Run it there, or bring your own with `--tool {name}=PATH`"
     )]
-    Platform { name: String, platform: String },
+    Platform {
+        /// The tool.
+        name: String,
+        /// This machine's platform.
+        platform: String,
+    },
 }
 
 fn suggest(nearest: &Option<String>) -> String {

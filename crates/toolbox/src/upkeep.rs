@@ -15,7 +15,9 @@ use crate::lock::Pin;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Pruned {
+    /// How many packages it removed.
     pub removed: usize,
+    /// How much room that freed.
     pub bytes: u64,
     /// Packages that stay because a live run uses them.
     pub in_use: usize,

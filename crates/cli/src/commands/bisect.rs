@@ -2,20 +2,20 @@
 
 use clap::Args;
 use console::style;
-use shakedown_model::case::Overrides;
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_report::text::indented;
 use shakedown_runner::bisect::Found;
-use shakedown_runner::suite::Entry;
+use shakedown_runner::suite::SuiteCase;
+use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Failure, OrUsage, Result};
 use crate::interrupt::guarded;
-use crate::output::{OutputFlags, Progress};
-use crate::selection::Source;
+use crate::output::{OutputFlags, Reporters};
+use crate::selection::SuiteFlag;
 use crate::tool_flags::WorldFlags;
 
 #[derive(Args, Debug)]
-pub struct Bisect {
+pub struct BisectArgs {
     /// A part of a case's id; the first case that has the tool is used
     scenario: String,
     /// The tool whose version varies, or `kubernetes`
@@ -31,14 +31,14 @@ pub struct Bisect {
     #[arg(long)]
     offered: bool,
     #[command(flatten)]
-    source: Source,
+    source: SuiteFlag,
     #[command(flatten)]
     worlds: WorldFlags,
     #[command(flatten)]
     output: OutputFlags,
 }
 
-impl Bisect {
+impl BisectArgs {
     pub async fn execute(self) -> Result {
         let tool = self.tool.as_str();
         let program = shakedown_runner::program_for(tool);
@@ -51,13 +51,13 @@ impl Bisect {
                 self.scenario
             ))
         })?;
-        let progress = Progress::default();
-        let mut toolbox = progress.watching(self.source.toolbox()?);
+        let reporters = Reporters::default();
+        let mut toolbox = reporters.watching(self.source.toolbox()?);
         if self.offered {
             toolbox = toolbox.with_offered(&[program]).await?;
         }
 
-        let is_sibling = |other: &&Entry| {
+        let is_sibling = |other: &&SuiteCase| {
             (&other.case.scenario, &other.case.subject)
                 == (&entry.case.scenario, &entry.case.subject)
         };
@@ -87,9 +87,12 @@ impl Bisect {
         })?;
 
         let harness = self.worlds.harness(toolbox.clone());
-        let searched =
-            guarded(&harness, &progress, harness.bisect(entry, tool, versions, &known, &progress))
-                .await?;
+        let searched = guarded(
+            &harness,
+            &reporters,
+            harness.bisect(entry, tool, versions, &known, &reporters),
+        )
+        .await?;
         let Some(found) = searched.transpose()? else { return Ok(Exit::Broken) };
         self.output.emit(&Results::new(found.tried.clone()), || words(&found, tool, versions))?;
         Ok(if found.changes.is_empty() { Exit::Found } else { Exit::AsExpected })

@@ -5,24 +5,25 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::Args;
-use shakedown_model::case::Overrides;
+use shakedown_model::cluster::ClusterKind;
 use shakedown_model::registry::{ChartSpec, HostSpec, ImageSpec, RegistrySpec};
 use shakedown_model::results::Results;
-use shakedown_model::scenario::{ClusterKind, Values};
+use shakedown_model::scalar::Values;
 use shakedown_model::verdict::Verdict;
 use shakedown_report::terminal;
 use shakedown_runner::check::{Finding, Project, Request, fault_names};
 use shakedown_runner::suite::Suite;
 use shakedown_runner::{Harness, review};
+use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Failure, OrUsage, Result};
 use crate::interrupt::guarded;
-use crate::output::{OutputFlags, Progress};
-use crate::selection::Source;
+use crate::output::{OutputFlags, Reporters};
+use crate::selection::SuiteFlag;
 use crate::tool_flags::{ToolFlags, WorldFlags, open_toolbox};
 
 #[derive(Args, Debug)]
-pub struct Check {
+pub struct CheckArgs {
     #[arg(long = "fault", value_name = "NAME", help = format!("Only these faults: {}", fault_names().join(", ")))]
     faults: Vec<String>,
     /// Also check that a second run succeeds and changes nothing
@@ -63,26 +64,26 @@ pub struct Check {
     command: Vec<String>,
 }
 
-impl Check {
+impl CheckArgs {
     pub async fn execute(self) -> Result {
         let (toolbox, tools) = self.tools.apply(open_toolbox(Some(Path::new(".")))?)?;
         let request = self.request(tools)?;
-        let progress = Progress::default();
-        let harness = self.worlds.harness(progress.watching(toolbox));
+        let reporters = Reporters::default();
+        let harness = self.worlds.harness(reporters.watching(toolbox));
         let work = async {
             let findings =
-                harness.check(&request, self.worlds.schedule(), &progress).await.or_usage()?;
+                harness.check(&request, self.worlds.schedule(), &reporters).await.or_usage()?;
             let saved = match &self.save {
-                Some(dir) => save(&findings, &request, dir, &harness, &progress).await,
+                Some(dir) => save(&findings, &request, dir, &harness, &reporters).await,
                 None => Ok(()),
             };
             Ok::<_, Failure>((findings, saved))
         };
-        let (cases, ended) = match guarded(&harness, &progress, work).await?.transpose()? {
+        let (cases, ended) = match guarded(&harness, &reporters, work).await?.transpose()? {
             Some((findings, saved)) => {
                 (findings.into_iter().map(|finding| finding.result).collect(), Some(saved))
             }
-            None => (progress.take_results(), None),
+            None => (reporters.take_results(), None),
         };
         let results = Results::new(cases);
         self.output.emit(&results, || terminal::findings(&results))?;
@@ -156,7 +157,7 @@ async fn save(
     request: &Request,
     dir: &Path,
     harness: &Harness,
-    progress: &Progress,
+    reporters: &Reporters,
 ) -> Result<()> {
     let mut worth_it: Vec<_> = findings
         .iter()
@@ -164,7 +165,7 @@ async fn save(
         .collect();
     worth_it.dedup_by(|_, first| first.result.verdict == Verdict::AlwaysFails);
     if worth_it.is_empty() {
-        progress.live.note("No fault applied, so nothing was saved.");
+        reporters.note("No fault applied, so nothing was saved.");
     }
     for finding in worth_it {
         let file = finding.save(request, dir).or_usage()?;
@@ -186,8 +187,8 @@ async fn save(
                 .filter(|it| it.id == entry.case.id)
                 .try_for_each(review::Pending::accept)?;
         }
-        let source = Source { dir: Some(dir.into()) };
-        progress.live.note(&format!(
+        let source = SuiteFlag { dir: Some(dir.into()) };
+        reporters.note(&format!(
             "Saved {}. Guard it with: shakedown run {}",
             file.display(),
             source.words()

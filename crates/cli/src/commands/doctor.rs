@@ -4,24 +4,34 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use clap::Args;
 use console::style;
-use shakedown_model::case::Overrides;
 use shakedown_process::Lease;
 use shakedown_report::text::counted;
 use shakedown_runner::{Harness, Schedule, Settings};
+use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Result};
 use crate::output::print;
-use crate::selection::Source;
+use crate::selection::SuiteFlag;
+
+const LABS_RUN: &str = "labs, kind and minikube can run";
 
 #[derive(Args, Debug)]
-pub struct Doctor {
+pub struct DoctorArgs {
+    /// Only ask whether labs can run; the exit status is 3 if they cannot
+    #[arg(long)]
+    docker: bool,
     #[command(flatten)]
-    source: Source,
+    source: SuiteFlag,
 }
 
-impl Doctor {
+impl DoctorArgs {
     pub async fn execute(self) -> Result {
         let harness = Harness::new(self.source.toolbox()?, Settings::default());
+        if self.docker {
+            let problem = harness.docker_problem().await;
+            print(&format!("{}\n", problem.unwrap_or(LABS_RUN)));
+            return Ok(problem.map_or(Exit::AsExpected, |_| Exit::Broken));
+        }
         let (toolbox, entries) =
             (harness.toolbox(), self.source.matching(&[], &Overrides::default())?);
         let cache = toolbox.cache_dir();
@@ -52,7 +62,7 @@ impl Doctor {
         let docker = harness
             .docker_problem()
             .await
-            .map_or(Ok("labs, kind and minikube can run".into()), |problem| Err(problem.into()));
+            .map_or(Ok(LABS_RUN.into()), |problem| Err(problem.into()));
         for (what, found) in essentials.iter().chain([&("Docker", docker)]) {
             let mark = if found.is_ok() { style("ok").green() } else { style("no").red() };
             print(&format!(

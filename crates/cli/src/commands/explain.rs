@@ -3,30 +3,30 @@
 use std::collections::BTreeSet;
 
 use clap::Args;
-use shakedown_model::case::Overrides;
 use shakedown_model::results::CaseResult;
 use shakedown_report::terminal;
+use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Result};
 use crate::output::print;
-use crate::selection::Source;
+use crate::selection::SuiteFlag;
 
 /// A pasted error has its own names and paths, so it is matched by runs of this many words.
 const PHRASE: usize = 3;
 
 #[derive(Args, Debug)]
 #[group(id = "what", required = true, multiple = true, args = ["case", "error"])]
-pub struct Explain {
+pub struct ExplainArgs {
     /// A case's id, or a part of it
     case: Option<String>,
     /// Find the scenarios that show this error
     #[arg(long, value_name = "TEXT")]
     error: Option<String>,
     #[command(flatten)]
-    source: Source,
+    source: SuiteFlag,
 }
 
-impl Explain {
+impl ExplainArgs {
     pub fn execute(self) -> Result {
         let toolbox = self.source.toolbox()?;
         let entries = self.source.matching(self.case.as_slice(), &Overrides::default())?;

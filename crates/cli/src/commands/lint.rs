@@ -4,32 +4,32 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::Args;
-use shakedown_model::case::Overrides;
 use shakedown_report::text::counted;
+use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Failure, Result};
 use crate::output::print;
-use crate::selection::Source;
+use crate::selection::SuiteFlag;
 
 #[derive(Args, Debug)]
-pub struct Lint {
+pub struct LintArgs {
     /// Scenario files, or folders of them [default: the built-in suite]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    source: Source,
+    source: SuiteFlag,
 }
 
-impl Lint {
+impl LintArgs {
     pub fn execute(self) -> Result {
         let mut sources: Vec<_> = self
             .paths
             .into_iter()
             .chain(self.source.dir)
-            .map(|path| Source { dir: Some(path) })
+            .map(|path| SuiteFlag { dir: Some(path) })
             .collect();
         let whose = if sources.is_empty() { "built-in scenario" } else { "scenario" };
-        sources.resize_with(sources.len().max(1), Source::default);
+        sources.resize_with(sources.len().max(1), SuiteFlag::default);
         let (mut scenarios, mut cases, mut errors) = (0, 0, Vec::new());
         for source in sources {
             let toolbox = source.toolbox()?;

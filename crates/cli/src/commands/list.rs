@@ -9,7 +9,7 @@ use crate::output::{Format, print};
 use crate::selection::Selection;
 
 #[derive(Args, Debug)]
-pub struct List {
+pub struct ListArgs {
     #[command(flatten)]
     selection: Selection,
     /// What to print
@@ -17,7 +17,7 @@ pub struct List {
     format: Format,
 }
 
-impl List {
+impl ListArgs {
     pub fn execute(self) -> Result {
         let (toolbox, entries) = self.selection.load()?;
         let cases = Results::new(

@@ -16,7 +16,7 @@ mod tools;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
-use shakedown_model::scenario::Scenario;
+use shakedown_scenario::Scenario;
 
 use crate::exit::{Exit, Result};
 use crate::output::print;
@@ -32,35 +32,38 @@ const EXIT_STATUS: &str = "Exit status:
 #[command(name = "shakedown", version, after_help = EXIT_STATUS, max_term_width = 100)]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Invocation,
+    /// Log what the harness does on standard error; repeat it for more. RUST_LOG overrides it
+    #[arg(long, short, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
 }
 
 #[derive(Debug, Subcommand)]
-pub enum Command {
+pub enum Invocation {
     /// Find out whether your own installer will flake, and why
-    Check(check::Check),
+    Check(check::CheckArgs),
     /// Run cases, and compare each outcome with its snapshot
-    Run(run::Run),
+    Run(run::RunArgs),
     /// List cases
-    List(list::List),
+    List(list::ListArgs),
     /// Tell a case's story, or find the scenarios that show an error
-    Explain(explain::Explain),
+    Explain(explain::ExplainArgs),
     /// Find the version of a tool at which a verdict changes
-    Bisect(bisect::Bisect),
+    Bisect(bisect::BisectArgs),
     /// Accept or reject changed snapshots
-    Review(review::Review),
+    Review(review::ReviewArgs),
     /// Turn result files into HTML, JUnit or Markdown
-    Report(report::Report),
+    Report(report::ReportArgs),
     /// Write a scenario to start from
-    New(new::New),
+    New(new::NewArgs),
     /// Check scenario files without starting anything
-    Lint(lint::Lint),
+    Lint(lint::LintArgs),
     /// Print the JSON Schema of scenario files
     Schema,
     /// List, fetch, pin, prune, export and import tools
-    Tools(tools::Tools),
+    Tools(tools::ToolsArgs),
     /// Say what this machine can run, and how to get the rest
-    Doctor(doctor::Doctor),
+    Doctor(doctor::DoctorArgs),
     /// Remove what killed runs left behind
     Clean,
     /// Print completions for a shell
@@ -70,7 +73,7 @@ pub enum Command {
     ServeCases,
 }
 
-impl Command {
+impl Invocation {
     pub async fn execute(self) -> Result {
         match self {
             Self::Check(command) => command.execute().await,

@@ -7,10 +7,10 @@ use shakedown_process::write_atomically;
 
 use crate::exit::{Exit, Failure, OrUsage, Result};
 use crate::output::print;
-use crate::selection::Source;
+use crate::selection::SuiteFlag;
 
 #[derive(Args, Debug)]
-pub struct New {
+pub struct NewArgs {
     /// The scenario's name, which is its file's
     name: String,
     /// The folder to put it in
@@ -18,7 +18,7 @@ pub struct New {
     dir: PathBuf,
 }
 
-impl New {
+impl NewArgs {
     pub fn execute(self) -> Result {
         let name = self.name.trim_end_matches(".yaml");
         if !name.starts_with(char::is_alphanumeric)
@@ -38,7 +38,7 @@ impl New {
             )));
         }
         write_atomically(&file, include_str!("new.yaml")).or_usage()?;
-        let dir = Source { dir: Some(self.dir) }.words();
+        let dir = SuiteFlag { dir: Some(self.dir) }.words();
         print(&format!(
             "Wrote {}. Run it, then review its first snapshot:\n  shakedown run {dir} {name}\n  shakedown review {dir}\n",
             file.display()

@@ -10,7 +10,7 @@ use crate::exit::{Exit, OrUsage, Result};
 use crate::output::print;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-enum Format {
+enum ReportFormat {
     Text,
     Json,
     Html,
@@ -19,37 +19,37 @@ enum Format {
 }
 
 #[derive(Args, Debug)]
-pub struct Report {
+pub struct ReportArgs {
     /// Result files to merge, or folders of them
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// What to make [default: by the ending of --output, or else text]
     #[arg(long, value_enum)]
-    format: Option<Format>,
+    format: Option<ReportFormat>,
     /// Write to FILE, not to standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
-impl Report {
+impl ReportArgs {
     pub fn execute(self) -> Result {
         let results = shakedown_report::merge(&self.files).or_usage()?;
         let by_ending = match self.output.as_ref().and_then(|file| file.extension()?.to_str()) {
-            Some("html" | "htm") => Format::Html,
-            Some("xml") => Format::Junit,
-            Some("md") => Format::Markdown,
-            Some("json") => Format::Json,
-            _ => Format::Text,
+            Some("html" | "htm") => ReportFormat::Html,
+            Some("xml") => ReportFormat::Junit,
+            Some("md") => ReportFormat::Markdown,
+            Some("json") => ReportFormat::Json,
+            _ => ReportFormat::Text,
         };
         let text = match self.format.unwrap_or(by_ending) {
-            Format::Text if results.cases.iter().all(|case| case.info.fault.is_some()) => {
+            ReportFormat::Text if results.cases.iter().all(|case| case.info.fault.is_some()) => {
                 terminal::findings(&results)
             }
-            Format::Text => terminal::summary(&results, ""),
-            Format::Json => shakedown_report::json(&results)?,
-            Format::Html => html::render(&results),
-            Format::Junit => junit::render(&results)?,
-            Format::Markdown => markdown::render(&results),
+            ReportFormat::Text => terminal::summary(&results, ""),
+            ReportFormat::Json => shakedown_report::json(&results)?,
+            ReportFormat::Html => html::render(&results),
+            ReportFormat::Junit => junit::render(&results)?,
+            ReportFormat::Markdown => markdown::render(&results),
         };
         match &self.output {
             Some(file) => {

@@ -6,17 +6,17 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use console::style;
-use shakedown_model::case::Overrides;
 use shakedown_report::terminal;
 use shakedown_report::text::{counted, one_line};
 use shakedown_runner::review::{self, Pending};
 use shakedown_runner::suite::Suite;
+use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Result};
 use crate::output::print;
 
 #[derive(Args, Debug)]
-pub struct Review {
+pub struct ReviewArgs {
     /// Only the cases whose id holds one of these
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
@@ -34,7 +34,7 @@ pub struct Review {
     prune: bool,
 }
 
-impl Review {
+impl ReviewArgs {
     pub fn execute(self) -> Result {
         let entries = Suite::read(&self.dir)?.cases(&Overrides::default())?;
         let folder =

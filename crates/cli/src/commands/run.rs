@@ -11,12 +11,12 @@ use shakedown_runner::{info, review};
 
 use crate::exit::{Exit, Result};
 use crate::interrupt::guarded;
-use crate::output::{OutputFlags, Progress};
+use crate::output::{OutputFlags, Reporters};
 use crate::selection::Selection;
 use crate::tool_flags::WorldFlags;
 
 #[derive(Args, Debug)]
-pub struct Run {
+pub struct RunArgs {
     #[command(flatten)]
     selection: Selection,
     /// Run each case N times; runs that disagree are a mismatch
@@ -31,18 +31,18 @@ pub struct Run {
     output: OutputFlags,
 }
 
-impl Run {
+impl RunArgs {
     pub async fn execute(self) -> Result {
         let (toolbox, entries) = self.selection.load()?;
-        let progress = Progress::default();
-        let harness = self.worlds.harness(progress.watching(toolbox));
+        let reporters = Reporters::default();
+        let harness = self.worlds.harness(reporters.watching(toolbox));
         let mut schedule = self.worlds.schedule();
         schedule.repeat = self.repeat.into();
-        progress.live.expect(entries.len());
         let ended =
-            guarded(&harness, &progress, harness.run_cases(&entries, schedule, &progress)).await?;
+            guarded(&harness, &reporters, harness.run_cases(&entries, schedule, &reporters))
+                .await?;
 
-        let mut finished: HashMap<_, _> = progress
+        let mut finished: HashMap<_, _> = reporters
             .take_results()
             .into_iter()
             .map(|result| (result.info.id.clone(), result))

@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 
 use crate::exit::{Exit, Result};
 use crate::interrupt::guarded;
-use crate::output::{Progress, print};
+use crate::output::{Reporters, print};
 
 /// Prints the path of its socket, and serves until its standard input ends.
 pub async fn execute() -> Result {
@@ -29,5 +29,5 @@ pub async fn execute() -> Result {
             _ = input_ended => Exit::AsExpected,
         }
     };
-    Ok(guarded(&harness, &Progress::default(), serving).await?.unwrap_or(Exit::Broken))
+    Ok(guarded(&harness, &Reporters::default(), serving).await?.unwrap_or(Exit::Broken))
 }

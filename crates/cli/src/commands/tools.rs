@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use shakedown_model::case::Overrides;
 use shakedown_report::text::counted;
 use shakedown_runner::{Harness, Settings};
+use shakedown_scenario::Overrides;
 use shakedown_toolbox::{LOCK_FILE, Toolbox};
 
 use crate::exit::{Exit, OrUsage, Result};
-use crate::output::{Progress, print};
-use crate::selection::Source;
+use crate::output::{Reporters, print};
+use crate::selection::SuiteFlag;
 
 #[derive(Args, Debug)]
-pub struct Tools {
+pub struct ToolsArgs {
     /// The folder of your own scenarios and their shakedown.lock
     #[arg(long, global = true, value_name = "DIR")]
     dir: Option<PathBuf>,
@@ -52,10 +52,10 @@ enum Action {
     Import { file: PathBuf },
 }
 
-impl Tools {
+impl ToolsArgs {
     pub async fn execute(self) -> Result {
-        let (source, progress) = (Source { dir: self.dir }, Progress::default());
-        let toolbox = progress.watching(source.toolbox()?);
+        let (source, reporters) = (SuiteFlag { dir: self.dir }, Reporters::default());
+        let toolbox = reporters.watching(source.toolbox()?);
         match self.action.unwrap_or(Action::List) {
             Action::List => list(&toolbox),
             Action::Fetch { tools } => {
@@ -125,7 +125,7 @@ fn list(toolbox: &Toolbox) {
 
 fn named_or_needed(
     named: &[String],
-    source: &Source,
+    source: &SuiteFlag,
     toolbox: &Toolbox,
 ) -> Result<Vec<(String, String)>> {
     if named.is_empty() {

@@ -5,9 +5,10 @@ use std::fs;
 
 use rstest::rstest;
 use serde_json::Value;
-use shakedown_model::case::Overrides;
+use shakedown_faults::Fault;
 use shakedown_model::results::CaseResult;
 use shakedown_runner::suite::Suite;
+use shakedown_scenario::Overrides;
 
 use crate::sandbox::{ROOT, Sandbox};
 
@@ -147,6 +148,26 @@ fn the_readme_counts_the_snapshots() {
         ran("model")
     );
     ensure_parts("README.md", &[("count", words)]);
+}
+
+#[test]
+fn the_tables_of_faults_are_the_catalogue() {
+    let pages = Fault::pages()
+        .into_iter()
+        .map(|it| format!("| `{}` | {} | {} |\n", it.name, it.how, it.fires_when));
+    let table = format!(
+        "| Fault | How it is done | It fires when |\n|---|---|---|\n{}",
+        String::from_iter(pages)
+    );
+    ensure_parts("docs/faults.md", &[("faults", table)]);
+    let probes = Fault::probes()
+        .into_iter()
+        .map(|it| format!("| `{}` | {} | {} |\n", it.name, it.applies_if, it.effect));
+    let table = format!(
+        "| `--fault` | It applies if the command | What happens |\n|---|---|---|\n{}",
+        String::from_iter(probes)
+    );
+    ensure_parts("docs/check.md", &[("faults", table)]);
 }
 
 #[test]

@@ -201,3 +201,34 @@ fn outcomes_are_the_same_for_any_folder_locale_time_zone_and_line_ending() {
     ]))
     .exits(0);
 }
+
+#[test]
+fn a_failed_run_keeps_the_logs_of_its_servers_and_a_passing_one_does_not() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.yaml", exposed().replace("cluster: none", "requires: {controllers: true}"));
+    sandbox.run("run --dir . -v").exits(1).says("starting a control plane");
+    let logs = sandbox.logs().join("local/a/control-plane");
+    for server in ["etcd", "kube-apiserver", "kube-controller-manager"] {
+        assert!(logs.join(format!("faulted/{server}.log")).metadata().unwrap().len() > 0);
+    }
+    assert!(logs.join("control.log").exists() && !logs.join("control").exists());
+}
+
+#[test]
+fn a_server_that_never_starts_leaves_its_log() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("a.yaml", exposed().replace("cluster: none", ""))
+        .write("broken", "#!/bin/sh\necho out of luck");
+    sandbox.run("run --dir . --tool kube-apiserver=broken").exits(3).says("did not start");
+    let log = sandbox.logs().join("local/a/control-plane/control/kube-apiserver.log");
+    assert_eq!(std::fs::read_to_string(log).unwrap(), "out of luck\n");
+}
+
+#[test]
+fn the_harness_logs_only_when_it_is_asked_to() {
+    let sandbox = Sandbox::new();
+    let mut run = sandbox.write("a.yaml", exposed()).command("run --dir .");
+    assert!(!Ran::of(run.env_remove("RUST_LOG")).stderr.contains("the run is over"));
+    Ran::of(run.env("RUST_LOG", "shakedown_runner=info")).says("the run is over");
+}

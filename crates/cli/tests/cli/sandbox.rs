@@ -80,6 +80,18 @@ impl Sandbox {
         self
     }
 
+    /// Copies a folder of this repository.
+    pub fn copy(&self, folder: &str) -> &Self {
+        let root = Path::new(ROOT).join(folder);
+        for file in
+            walkdir::WalkDir::new(&root).into_iter().flatten().filter(|it| it.path().is_file())
+        {
+            let below = file.path().strip_prefix(&root).unwrap().to_str().unwrap();
+            self.write(below, fs::read(file.path()).unwrap());
+        }
+        self
+    }
+
     /// Without Docker. `line` is split as a shell would.
     pub fn command(&self, line: &str) -> Command {
         let mut command = self.with_docker(line);

@@ -37,6 +37,11 @@ fn doctor_says_what_is_missing_and_how_to_get_it() {
 }
 
 #[test]
+fn doctor_tells_a_script_by_its_exit_status_whether_labs_can_run() {
+    Sandbox::new().run("doctor --docker").exits(3).says("install and start Docker");
+}
+
+#[test]
 fn completions_know_the_flags() {
     Sandbox::new().run("completions bash").exits(0).says("--keep-failed");
 }

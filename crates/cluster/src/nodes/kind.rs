@@ -2,7 +2,7 @@
 
 use shakedown_process::Command;
 
-pub const NODE: &str = "kind-control-plane";
+use super::launch::Launcher;
 
 /// With one node there is no leader to elect, and waiting for a lease only slows the start.
 const CONFIGURATION: &str = "\
@@ -15,6 +15,13 @@ kubeadmConfigPatches:
   scheduler: {extraArgs: {leader-elect: 'false'}}
 ";
 
-pub fn create(kind: Command, image: &str) -> Command {
-    kind.args(["create", "cluster", "--image", image, "--config", "-"]).stdin(CONFIGURATION)
+pub struct Kind;
+
+impl Launcher for Kind {
+    const PROGRAM: &str = "kind";
+    const NODE: &str = "kind-control-plane";
+
+    fn create(kind: Command, image: &str, _: &str) -> Command {
+        kind.args(["create", "cluster", "--image", image, "--config", "-"]).stdin(CONFIGURATION)
+    }
 }

@@ -3,44 +3,53 @@
 use std::path::Path;
 
 use anyhow::Result;
+use async_trait::async_trait;
 use shakedown_process::Command;
 use shakedown_toolbox::Toolbox;
 
-pub const NODE: &str = "minikube";
+use super::launch::Launcher;
 
-/// Puts the programs where minikube would download them to.
-pub async fn fill_cache(toolbox: &Toolbox, home: &Path, kubernetes: &str) -> Result<()> {
-    let folder = home.join(format!(".minikube/cache/linux/amd64/v{kubernetes}"));
-    std::fs::create_dir_all(&folder)?;
-    for name in ["kubeadm", "kubectl", "kubelet"] {
-        std::os::unix::fs::symlink(
-            toolbox.fetch(name, kubernetes).await?.path(),
-            folder.join(name),
-        )?;
+pub struct Minikube;
+
+#[async_trait]
+impl Launcher for Minikube {
+    const PROGRAM: &str = "minikube";
+    const NODE: &str = "minikube";
+
+    /// Puts the programs where minikube would download them to.
+    async fn prepare(toolbox: &Toolbox, home: &Path, kubernetes: &str) -> Result<()> {
+        let folder = home.join(format!(".minikube/cache/linux/amd64/v{kubernetes}"));
+        std::fs::create_dir_all(&folder)?;
+        for name in ["kubeadm", "kubectl", "kubelet"] {
+            std::os::unix::fs::symlink(
+                toolbox.fetch(name, kubernetes).await?.path(),
+                folder.join(name),
+            )?;
+        }
+        Ok(())
     }
-    Ok(())
-}
 
-pub fn start(minikube: Command, image: &str, kubernetes: &str) -> Command {
-    minikube
-        .env("MINIKUBE_WANTUPDATENOTIFICATION", "false")
-        .args([
-            "start",
-            "--driver=docker",
-            "--force",
-            "--container-runtime=containerd",
-            "--cni=bridge",
-        ])
-        .args([format!("--base-image={image}"), format!("--kubernetes-version=v{kubernetes}")])
-        .args([
-            "--preload=false",
-            "--cache-images=false",
-            "--install-addons=false",
-            "--embed-certs",
-        ])
-        // Not every host lets a kubelet lower its score.
-        .args([
-            "--feature-gates=KubeletInUserNamespace=true",
-            "--extra-config=kubelet.oom-score-adj=0",
-        ])
+    fn create(minikube: Command, image: &str, kubernetes: &str) -> Command {
+        minikube
+            .env("MINIKUBE_WANTUPDATENOTIFICATION", "false")
+            .args([
+                "start",
+                "--driver=docker",
+                "--force",
+                "--container-runtime=containerd",
+                "--cni=bridge",
+            ])
+            .args([format!("--base-image={image}"), format!("--kubernetes-version=v{kubernetes}")])
+            .args([
+                "--preload=false",
+                "--cache-images=false",
+                "--install-addons=false",
+                "--embed-certs",
+            ])
+            // Not every host lets a kubelet lower its score.
+            .args([
+                "--feature-gates=KubeletInUserNamespace=true",
+                "--extra-config=kubelet.oom-score-adj=0",
+            ])
+    }
 }

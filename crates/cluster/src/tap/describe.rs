@@ -1,12 +1,41 @@
 //! Reads a request as the API server does: a verb, a resource and a name.
 
-use http::{Method, Uri};
-use serde::Deserialize;
+use bytes::Bytes;
+use http::header::USER_AGENT;
+use http::request::Parts;
+use http::{Method, Request, Uri};
 use shakedown_model::journal::ApiRequest;
+use tokio_util::sync::CancellationToken;
 
-const PROTOBUF_MAGIC: &[u8] = b"k8s\0";
+use super::{Call, body};
 
-pub fn request(method: &Method, uri: &Uri) -> ApiRequest {
+pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
+    let mut request = request(&head.method, &head.uri);
+    let agent = head.headers.get(USER_AGENT).and_then(|agent| agent.to_str().ok());
+    request.client =
+        agent.and_then(|agent| agent.split(['/', ' ']).next()).unwrap_or_default().into();
+    if request.verb == "create" && request.name.is_empty() {
+        request.name = body::names(&body).name;
+    }
+    Call {
+        request,
+        head,
+        body,
+        is_administrator: true,
+        connection,
+        ended: CancellationToken::new(),
+    }
+}
+
+/// The call for a line such as `GET /apis`, for tests that have no cluster.
+#[doc(hidden)]
+pub fn made_up(line: &str, body: &str) -> Call {
+    let (method, uri) = line.split_once(' ').expect("a method and a path");
+    let request = Request::builder().method(method).uri(uri).body(()).expect("a valid request");
+    call(request.into_parts().0, body.to_owned().into(), 0)
+}
+
+fn request(method: &Method, uri: &Uri) -> ApiRequest {
     let mut request = ApiRequest { path: uri.path().into(), ..ApiRequest::default() };
     let parts: Vec<_> = uri.path().split('/').filter(|part| !part.is_empty()).collect();
     let (group, version, below) = match parts[..] {
@@ -50,45 +79,6 @@ pub fn request(method: &Method, uri: &Uri) -> ApiRequest {
     request
 }
 
-/// The name of the object in a request's body, be that JSON, YAML or protobuf.
-pub fn name_in(body: &[u8]) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Object {
-        metadata: Metadata,
-    }
-    #[derive(Deserialize)]
-    struct Metadata {
-        name: String,
-    }
-    if let Some(envelope) = body.strip_prefix(PROTOBUF_MAGIC) {
-        // The envelope's `raw`, the object's `metadata`, and its `name`.
-        let name = [2, 1, 1].into_iter().try_fold(envelope, field)?;
-        return String::from_utf8(name.into()).ok();
-    }
-    let object = serde_json::from_slice::<Object>(body)
-        .ok()
-        .or_else(|| serde_yaml::from_slice(body).ok())?;
-    Some(object.metadata.name)
-}
-
-/// A field of a protobuf message in which only fields with a length come before it.
-fn field(mut message: &[u8], number: usize) -> Option<&[u8]> {
-    loop {
-        let (key, length) = (varint(&mut message)?, varint(&mut message)?);
-        let (value, rest) = message.split_at_checked(length).filter(|_| key & 7 == 2)?;
-        if key >> 3 == number {
-            return Some(value);
-        }
-        message = rest;
-    }
-}
-
-fn varint(bytes: &mut &[u8]) -> Option<usize> {
-    let length = bytes.iter().take(5).position(|byte| *byte < 0x80)? + 1;
-    let digits = bytes.split_off(..length)?;
-    Some(digits.iter().rev().fold(0, |value, digit| value << 7 | usize::from(digit & 0x7f)))
-}
-
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
@@ -110,19 +100,8 @@ mod tests {
         ""
     )]
     fn requests(#[case] line: &str, #[case] expected: &str, #[case] namespace: &str) {
-        let (method, uri) = line.split_once(' ').unwrap();
-        let request = super::request(&method.parse().unwrap(), &uri.parse().unwrap());
+        let request = super::made_up(line, "").request;
         assert_eq!(request.to_string(), format!("{expected} -> 0"));
         assert_eq!(request.namespace, namespace);
-    }
-
-    #[rstest]
-    #[case::json(br#"{"kind": "Pod", "metadata": {"name": "web"}}"#, Some("web"))]
-    #[case::yaml(b"metadata:\n  name: web\n", Some("web"))]
-    #[case::protobuf(b"k8s\0\x0a\x02v1\x12\x07\x0a\x05\x0a\x03web", Some("web"))]
-    #[case::protobuf_cut_short(b"k8s\0\x0a\x02v1\x12\x07\x0a", None)]
-    #[case::generated(br#"{"metadata": {"generateName": "web-"}}"#, None)]
-    fn names(#[case] body: &[u8], #[case] name: Option<&str>) {
-        assert_eq!(super::name_in(body).as_deref(), name);
     }
 }

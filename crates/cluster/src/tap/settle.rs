@@ -1,45 +1,46 @@
-//! Takes chance out of the races that no fault is forcing.
+//! Takes chance out of the races that nothing is forcing.
 //!
 //! A cluster needs some milliseconds to serve a new CRD, to give a new namespace its ServiceAccount
 //! and to remove a deleted one. The subject's next request waits for that, so each race is either
-//! always won or, where a fault holds the change back, always lost.
+//! always won or, where the reaction is held back, always lost.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use http::Method;
+use async_trait::async_trait;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use shakedown_model::journal::{ApiRequest, CRDS};
 
-use crate::{Api, items, until};
+use super::{Call, Interceptor, Next, Reply};
+use crate::{Api, Catalog, items, until};
 
 const LIMIT: Duration = Duration::from_secs(120);
 
 /// Something that the cluster does by itself after a write, for the object of this name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Change {
+pub enum Reaction {
     ServeCrd(String),
     AddServiceAccount(String),
     RemoveNamespace(String),
 }
 
-/// The changes that are under way.
+/// The reactions that are under way.
 pub struct Settling {
     api: Api,
     has_controllers: bool,
-    state: Mutex<State>,
+    state: Mutex<Backlog>,
     /// One request does the polling while the others queue.
     turn: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
-struct State {
+struct Backlog {
     /// With the path of the object that was written.
-    begun: BTreeMap<Change, String>,
-    pending: BTreeSet<Change>,
-    held: BTreeSet<Change>,
+    begun: BTreeMap<Reaction, String>,
+    pending: BTreeSet<Reaction>,
+    held: BTreeSet<Reaction>,
 }
 
 impl Settling {
@@ -47,49 +48,49 @@ impl Settling {
         Self { api, has_controllers, state: Mutex::default(), turn: Default::default() }
     }
 
-    /// Says that a fault keeps this change from happening, so that nothing waits for it.
-    pub fn hold(&self, change: Change) {
-        self.state().held.insert(change);
+    /// Says that this reaction is kept from happening, so that nothing waits for it.
+    pub fn hold(&self, reaction: Reaction) {
+        self.state().held.insert(reaction);
     }
 
     /// Undoes [`Self::hold`].
-    pub fn resume(&self, change: Change) {
+    pub fn resume(&self, reaction: Reaction) {
         let mut state = self.state();
-        state.held.remove(&change);
-        if state.begun.contains_key(&change) {
-            state.pending.insert(change);
+        state.held.remove(&reaction);
+        if state.begun.contains_key(&reaction) {
+            state.pending.insert(reaction);
         }
     }
 
-    /// Waits until every change has happened or is held.
+    /// Waits until every reaction has happened or is held.
     pub async fn wait(&self) -> Result<()> {
         let _turn = self.turn.lock().await;
         until("the cluster to catch up with the subject", LIMIT, || self.catch_up()).await
     }
 
-    pub(super) fn note(&self, request: &ApiRequest) {
+    fn note(&self, request: &ApiRequest) {
         let name = request.name.clone();
-        let change = match (request.resource.as_str(), request.verb.as_str(), request.status) {
+        let reaction = match (request.resource.as_str(), request.verb.as_str(), request.status) {
             _ if !request.is_write() || name.is_empty() => return,
-            (CRDS, _, 201) => Change::ServeCrd(name),
-            ("namespaces", _, 201) if self.has_controllers => Change::AddServiceAccount(name),
+            (CRDS, _, 201) => Reaction::ServeCrd(name),
+            ("namespaces", _, 201) if self.has_controllers => Reaction::AddServiceAccount(name),
             ("namespaces", "delete", 200 | 202) if self.has_controllers => {
-                Change::RemoveNamespace(name)
+                Reaction::RemoveNamespace(name)
             }
             _ => return,
         };
         let mut state = self.state();
-        state.begun.insert(change.clone(), Api::path_of(request));
-        state.pending.insert(change);
+        state.begun.insert(reaction.clone(), Api::path_of(request));
+        state.pending.insert(reaction);
     }
 
-    pub(super) async fn wait_before(&self, request: &ApiRequest) -> Result<()> {
+    async fn wait_before(&self, request: &ApiRequest) -> Result<()> {
         let can_tell = {
             let pending = &self.state().pending;
             // A run of new CRDs is waited for once, at its end.
             let is_other_crd = request.resource == CRDS
                 && !request.name.is_empty()
-                && !pending.contains(&Change::ServeCrd(request.name.clone()));
+                && !pending.contains(&Reaction::ServeCrd(request.name.clone()));
             !pending.is_empty() && !is_other_crd
         };
         if can_tell { self.wait().await } else { Ok(()) }
@@ -99,78 +100,76 @@ impl Settling {
         let mut discovery = None;
         loop {
             let next = {
-                let State { begun, pending, held } = &mut *self.state();
-                pending.retain(|change| !held.contains(change));
-                pending.first().map(|change| (change.clone(), begun[change].clone()))
+                let Backlog { begun, pending, held } = &mut *self.state();
+                pending.retain(|reaction| !held.contains(reaction));
+                pending.first().map(|reaction| (reaction.clone(), begun[reaction].clone()))
             };
-            let Some((change, path)) = next else { return Ok(true) };
+            let Some((reaction, path)) = next else { return Ok(true) };
             if let Some(object) = self.api.get(&path).await?
-                && !self.has_happened(&change, &path, &object, &mut discovery).await?
+                && !self.has_happened(&reaction, &path, &object, &mut discovery).await?
             {
                 return Ok(false);
             }
-            self.state().pending.remove(&change);
+            self.state().pending.remove(&reaction);
         }
     }
 
     async fn has_happened(
         &self,
-        change: &Change,
+        reaction: &Reaction,
         path: &str,
         object: &Value,
-        discovery: &mut Option<Value>,
+        discovery: &mut Option<Catalog>,
     ) -> Result<bool> {
         let is_going = !object["metadata"]["deletionTimestamp"].is_null();
-        Ok(match change {
-            Change::ServeCrd(_)
+        Ok(match reaction {
+            Reaction::ServeCrd(_)
                 if is_going || Api::condition(object, "NamesAccepted") == Some(false) =>
             {
                 true
             }
-            Change::ServeCrd(_) => {
+            Reaction::ServeCrd(_) => {
                 Api::condition(object, "Established") == Some(true)
                     && self.is_served(object, discovery).await?
             }
-            Change::AddServiceAccount(_) => {
+            Reaction::AddServiceAccount(_) => {
                 is_going
                     || self.api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
             }
             // Any condition means that the controller has tried, and that something is in its way.
-            Change::RemoveNamespace(_) => {
+            Reaction::RemoveNamespace(_) => {
                 !is_going || items(&object["status"]["conditions"]).any(|it| it["status"] == "True")
             }
         })
     }
 
-    async fn is_served(&self, crd: &Value, discovery: &mut Option<Value>) -> Result<bool> {
+    async fn is_served(&self, crd: &Value, discovery: &mut Option<Catalog>) -> Result<bool> {
         let spec = &crd["spec"];
-        let (group, plural) =
-            (spec["group"].as_str().unwrap_or_default(), &spec["names"]["plural"]);
-        let all = match discovery {
-            Some(all) => all,
-            None => discovery.insert(self.api.discovery().await?),
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let (group, plural) = (text(&spec["group"]), text(&spec["names"]["plural"]));
+        let catalog = match discovery {
+            Some(catalog) => catalog,
+            None => discovery.insert(self.api.catalog().await?),
         };
         for version in items(&spec["versions"]).filter(|version| version["served"] == true) {
-            let name = version["name"].as_str().unwrap_or_default();
-            let groups = items(&all["items"]).chain(items(&all["groups"]));
-            let mut versions = groups
-                .filter(|it| it["metadata"]["name"] == group || it["name"] == group)
-                .flat_map(|it| items(&it["versions"]));
-            let Some(listed) = versions.find(|it| it["version"] == name) else { return Ok(false) };
-            let served = if all["items"].is_array() {
-                items(&listed["resources"]).any(|it| it["resource"] == *plural)
-            } else {
-                let one = self.api.send(Method::GET, &Api::root(group, name), None).await?.1;
-                items(&one["resources"]).any(|it| it["name"] == *plural)
-            };
-            if !served {
+            if !catalog.lists_resource(&group, &text(&version["name"]), &plural).await {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, Backlog> {
+        self.state.lock()
+    }
+}
+
+#[async_trait]
+impl Interceptor for Settling {
+    async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
+        self.wait_before(&call.request).await?;
+        let reply = next.run(call).await?;
+        self.note(&call.answered(&reply));
+        Ok(reply)
     }
 }

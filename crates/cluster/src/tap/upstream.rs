@@ -1,58 +1,54 @@
-//! Carries one request to the API server.
-
-use std::net::SocketAddr;
+//! The end of the chain: carries a request to the API server.
 
 use anyhow::Result;
+use async_trait::async_trait;
 use http::header::HOST;
-use http::{Request, Response, StatusCode, Version};
-use hyper::body::Incoming;
+use http::{Request, StatusCode, Uri, Version};
+use http_body_util::BodyExt;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
-use shakedown_tls::Body;
+use kube::Config;
+use kube::client::ConfigExt;
+use shakedown_tls::{Body, BoxError, full};
 
-use crate::Access;
+use super::{Call, HangUp, Interceptor, Next, Reply};
 
-type Pool = Client<HttpsConnector<HttpConnector>, Body>;
+type Connections = Client<HttpsConnector<HttpConnector>, Body>;
 
 pub struct Upstream {
-    address: SocketAddr,
-    administrator: Pool,
+    server: Uri,
+    administrator: Connections,
     /// For a request with credentials of its own, or none: the server judges those.
-    stranger: Pool,
+    stranger: Connections,
 }
 
 impl Upstream {
-    pub fn new(access: &Access) -> Result<Self> {
-        let mut roots = RootCertStore::empty();
-        roots.add(CertificateDer::from_pem_slice(access.authority_pem.as_bytes())?)?;
-        let trusting = ClientConfig::builder_with_provider(shakedown_tls::provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots);
-        let (chain, key) = access.administrator.to_der()?;
+    pub fn new(config: &Config) -> Result<Self> {
+        let mut anonymous = config.clone();
+        anonymous.auth_info = Default::default();
         Ok(Self {
-            address: access.address,
-            administrator: pool(trusting.clone().with_client_auth_cert(chain, key)?),
-            stranger: pool(trusting.with_no_client_auth()),
+            server: config.cluster_url.clone(),
+            administrator: connections(config)?,
+            stranger: connections(&anonymous)?,
         })
     }
+}
 
-    pub async fn send(
-        &self,
-        mut request: Request<Body>,
-        as_administrator: bool,
-    ) -> Result<Response<Incoming>> {
-        let path = request.uri().path_and_query().map_or("/", |path| path.as_str());
-        *request.uri_mut() = format!("https://{}{path}", self.address).parse()?;
+#[async_trait]
+impl Interceptor for Upstream {
+    async fn handle(&self, call: &Call, _: Next<'_>) -> Result<Reply> {
+        let mut request = Request::from_parts(call.head.clone(), full(call.body.clone()));
+        let mut target = self.server.clone().into_parts();
+        target.path_and_query = request.uri().path_and_query().cloned().or(target.path_and_query);
+        *request.uri_mut() = Uri::from_parts(target)?;
         *request.version_mut() = Version::HTTP_11;
         request.headers_mut().remove(HOST);
         let from_client = hyper::upgrade::on(&mut request);
-        let pool = if as_administrator { &self.administrator } else { &self.stranger };
-        let mut response = pool.request(request).await?;
+        let connections = if call.is_administrator { &self.administrator } else { &self.stranger };
+        let response = connections.request(request).await;
+        let mut response = response.map_err(|error| HangUp(error.to_string()))?;
         if response.status() == StatusCode::SWITCHING_PROTOCOLS {
             let from_server = hyper::upgrade::on(&mut response);
             tokio::spawn(async move {
@@ -62,19 +58,19 @@ impl Upstream {
                 anyhow::Ok(())
             });
         }
-        Ok(response)
+        Ok(response.map(|body| body.map_err(BoxError::from).boxed_unsync()))
     }
 }
 
 /// HTTP/1.1, which `exec` and `port-forward` need.
-fn pool(tls: ClientConfig) -> Pool {
+fn connections(config: &Config) -> Result<Connections> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     let connector = HttpsConnectorBuilder::new()
-        .with_tls_config(tls)
+        .with_tls_config(config.rustls_client_config()?)
         .https_only()
         .enable_http1()
         .wrap_connector(tcp);
-    Client::builder(TokioExecutor::new()).build(connector)
+    Ok(Client::builder(TokioExecutor::new()).build(connector))
 }

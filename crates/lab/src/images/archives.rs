@@ -12,10 +12,10 @@ use shakedown_toolbox::OWN_VERSION;
 use super::recipe::Recipe;
 use super::{Images, debian};
 use crate::container::{Container, read_only, text, writable};
-use crate::{Lab, engine};
+use crate::engine;
 
 const COREDNS_VERSION: &str = "1.8.4";
-const ASSEMBLY_LIMIT: Duration = Duration::from_secs(900);
+pub(crate) const ASSEMBLY_LIMIT: Duration = Duration::from_secs(900);
 
 impl Images {
     /// The archives that stand for the images of a cluster's control plane.
@@ -75,35 +75,12 @@ impl Images {
         .await
     }
 
-    /// A file system that holds an engine's store with the node images, ready to be mounted.
-    pub(crate) async fn node_store(&self, kubernetes_version: &str) -> Result<PathBuf> {
-        let contents = || std::iter::once("node").chain(Self::COMPONENTS);
-        let mut inputs = String::new();
-        for name in contents() {
-            inputs += &self.archive_file(name, kubernetes_version).await?;
-        }
-        let file = &format!("store-{}.squashfs", Recipe::named("store").hash(&[&inputs]));
-        self.cached_file(file, |partial| async move {
-            let mut make = Command::new("/recipe/make-store").timeout(ASSEMBLY_LIMIT);
-            make = make.arg(partial.join(file));
-            for name in contents() {
-                make = make.arg(self.archive(name, kubernetes_version).await?);
-            }
-            let lab = Lab::boot(self, vec![writable(&partial)], None).await?;
-            let _progress = self.announce("preloaded node");
-            let made = async {
-                lab.checked(&unpack("store")?).await?;
-                lab.checked(&make).await
-            };
-            let made = made.await;
-            lab.stop().await?;
-            made.map(drop)
-        })
-        .await
-    }
-
     /// A file name that changes with anything that goes into the archive.
-    async fn archive_file(&self, name: &str, kubernetes_version: &str) -> Result<String> {
+    pub(crate) async fn archive_file(
+        &self,
+        name: &str,
+        kubernetes_version: &str,
+    ) -> Result<String> {
         let (programs, version) = programs_of(name, kubernetes_version)?;
         let mut inputs = Recipe::named("node").tag(&[&debian::tag()]);
         for program in programs {
@@ -118,7 +95,7 @@ impl Images {
     }
 
     /// The cache's `file`. If it is missing, `make` writes it into the folder that it is given.
-    async fn cached_file<Made>(
+    pub(crate) async fn cached_file<Made>(
         &self,
         file: &str,
         make: impl FnOnce(PathBuf) -> Made,
@@ -165,7 +142,7 @@ fn programs_of<'a>(name: &'a str, kubernetes_version: &'a str) -> Result<(Vec<&'
     })
 }
 
-fn unpack(recipe: &'static str) -> Result<Command> {
+pub(crate) fn unpack(recipe: &'static str) -> Result<Command> {
     Ok(Command::new("tar")
         .args(["--extract", "--one-top-level=recipe"])
         .stdin(Recipe::named(recipe).tarball()?))

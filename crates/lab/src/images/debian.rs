@@ -22,24 +22,24 @@ const MIRROR_VARIABLE: &str = "SHAKEDOWN_DEBIAN_MIRROR";
 const LOOK_UP_LIMIT: Duration = Duration::from_secs(10);
 const BOOTSTRAP_LIMIT: Duration = Duration::from_secs(1800);
 
-enum Source {
+enum Supplier {
     /// An image that is in the engine, or that it can pull.
     Image(String),
     /// The path of mmdebstrap, which needs root but no image registry.
     Bootstrap(PathBuf),
 }
 
-async fn source(docker: &Docker) -> Result<Source> {
+async fn source(docker: &Docker) -> Result<Supplier> {
     if let Some(image) = chosen_image() {
-        return Ok(Source::Image(image));
+        return Ok(Supplier::Image(image));
     }
     Ok(match which::which("mmdebstrap") {
         Ok(program)
             if nix::unistd::geteuid().is_root() && !has_image(docker, STOCK_IMAGE).await? =>
         {
-            Source::Bootstrap(program)
+            Supplier::Bootstrap(program)
         }
-        _ => Source::Image(STOCK_IMAGE.into()),
+        _ => Supplier::Image(STOCK_IMAGE.into()),
     })
 }
 
@@ -56,7 +56,7 @@ pub(crate) async fn ensure_obtainable(docker: &Docker) -> Result<()> {
     if has_image(docker, &tag()).await? {
         return Ok(());
     }
-    if let Source::Image(image) = source(docker).await?
+    if let Supplier::Image(image) = source(docker).await?
         && !has_image(docker, &image).await?
     {
         let found =
@@ -76,8 +76,8 @@ fn cannot_pull(image: &str) -> String {
 pub(super) async fn build(docker: &Docker) -> Result<()> {
     let plain = format!("{}-plain", tag());
     match source(docker).await? {
-        Source::Image(image) => borrow(docker, &image, &plain).await?,
-        Source::Bootstrap(program) => bootstrap(docker, program, &plain).await?,
+        Supplier::Image(image) => borrow(docker, &image, &plain).await?,
+        Supplier::Bootstrap(program) => bootstrap(docker, program, &plain).await?,
     }
     let built = Recipe::named("debian").build(docker, &plain, &tag()).await;
     untag(docker, &plain).await?;

@@ -1,8 +1,8 @@
 //! Builds images from the recipes in `fixtures/images/`, each at most once.
 
-mod archives;
+pub(crate) mod archives;
 pub(crate) mod debian;
-mod recipe;
+pub(crate) mod recipe;
 
 use std::fmt;
 use std::fs::{self, File, TryLockError};
@@ -82,7 +82,7 @@ impl Images {
         self.cache().join("images")
     }
 
-    fn announce(&self, name: &str) -> Task {
+    pub(crate) fn announce(&self, name: &str) -> Task {
         self.toolbox.task(format!("building the {name} image"))
     }
 

@@ -15,18 +15,18 @@ const PROXY_VARIABLES: [&str; 6] =
     ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
 const LOG_LINES_SHOWN: usize = 15;
 
-pub(super) struct Recipe {
+pub(crate) struct Recipe {
     name: &'static str,
     files: Vec<File>,
 }
 
 impl Recipe {
-    pub(super) fn named(name: &'static str) -> Self {
+    pub(crate) fn named(name: &'static str) -> Self {
         Self { name, files: shakedown_fixtures::files(&format!("images/{name}")) }
     }
 
     /// Changes whenever the recipe or one of its `inputs` does.
-    pub(super) fn hash(&self, inputs: &[&str]) -> String {
+    pub(crate) fn hash(&self, inputs: &[&str]) -> String {
         let files = self
             .files
             .iter()

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 /// The resource of CRDs.
 pub const CRDS: &str = "customresourcedefinitions";
+/// A subject in a tight retry loop must not fill the harness's memory.
+pub(super) const MOST_REQUESTS: usize = 100_000;
 
 /// An event and its time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,10 +15,16 @@ pub struct Entry {
     /// Since the journal was opened. Never part of a snapshot.
     pub millis: u64,
     #[serde(flatten)]
+    /// What happened.
     pub event: Event,
 }
 
 impl Entry {
+    /// An event at this time.
+    pub fn at(millis: u64, event: impl Into<Event>) -> Self {
+        Self { millis, event: event.into() }
+    }
+
     /// The request, if this is one to the API server.
     pub fn api(&self) -> Option<&ApiRequest> {
         match &self.event {
@@ -35,7 +43,7 @@ impl Entry {
 
     /// Whether a journal with these entries has had room for every request.
     pub fn is_whole(entries: &[Self]) -> bool {
-        entries.len() < super::MOST_REQUESTS
+        entries.len() < MOST_REQUESTS
     }
 }
 
@@ -45,8 +53,11 @@ impl Entry {
 pub enum Event {
     /// The step of this name began.
     Step(String),
+    /// A request to the API server.
     Api(ApiRequest),
+    /// A request to the gateway.
     Registry(RegistryRequest),
+    /// Something that a fault did.
     Fault(FaultEvent),
 }
 
@@ -59,21 +70,27 @@ pub struct ApiRequest {
     /// Without the query.
     pub path: String,
     #[serde(skip_serializing_if = "String::is_empty")]
+    /// The API group. Empty for the core group.
     pub group: String,
     #[serde(skip_serializing_if = "String::is_empty")]
+    /// The group's version.
     pub version: String,
     /// The plural. Empty for discovery and other paths that name no resource.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub resource: String,
     #[serde(skip_serializing_if = "String::is_empty")]
+    /// Such as `status`.
     pub subresource: String,
     #[serde(skip_serializing_if = "String::is_empty")]
+    /// Empty for what has none, or for all namespaces.
     pub namespace: String,
     /// From the path, a selector on the name, or the object that was sent.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub name: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
+    /// Whether the server was asked to store nothing.
     pub dry_run: bool,
+    /// The status of the answer.
     pub status: u16,
     /// The program that sent it, as its User-Agent begins.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -124,6 +141,12 @@ impl ApiRequest {
         self.created() && self.resource.ends_with("webhookconfigurations")
     }
 
+    /// Whether it asks for a namespace to go.
+    pub fn removes_namespace(&self) -> bool {
+        self.is_write() && self.verb == "delete" && self.resource == "namespaces"
+    }
+
+    /// Whether the server did as it asked.
     pub fn succeeded(&self) -> bool {
         (200..300).contains(&self.status)
     }
@@ -138,6 +161,7 @@ pub struct RegistryRequest {
     pub method: String,
     /// Without the query.
     pub path: String,
+    /// What the gateway did with it.
     pub answer: Answer,
 }
 
@@ -145,20 +169,30 @@ pub struct RegistryRequest {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Answer {
+    /// It answered with this status.
     Status(u16),
+    /// It knows no such host.
     UnknownHost,
+    /// It turned the connection away.
     Refused,
+    /// It reset the connection.
     Reset,
+    /// It held the answer back.
     Stalled,
+    /// It sent half of the body.
     Truncated,
+    /// It changed a byte of the body.
     Corrupted,
+    /// It presented a certificate that nothing trusts.
     UntrustedCertificate,
 }
 
 /// Something that a fault did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FaultEvent {
+    /// The fault's name.
     pub fault: String,
+    /// Whether it took hold or let go.
     pub phase: Phase,
     /// What it acted on: a CRD, a host, a file.
     pub target: String,
@@ -170,7 +204,9 @@ pub struct FaultEvent {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Phase {
+    /// It took hold.
     Fired,
+    /// It let go.
     Released,
 }
 

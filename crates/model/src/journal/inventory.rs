@@ -65,7 +65,7 @@ mod tests {
                 status,
                 ..Default::default()
             };
-            Entry { millis: 0, event: request.into() }
+            Entry::at(0, request)
         };
         let entries: Vec<_> = writes.iter().map(entry).collect();
         assert_eq!(counts(&entries).get("pods").copied().unwrap_or_default(), left);

@@ -14,6 +14,7 @@ use crate::pattern::fits;
 pub struct Matcher(pub String);
 
 impl Matcher {
+    /// Whether the event's line fits.
     pub fn matches(&self, event: &Event) -> bool {
         let line = event.to_string();
         let request = line.rsplit_once(" -> ").map(|(request, _)| request);

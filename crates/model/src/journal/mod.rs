@@ -8,12 +8,10 @@ pub mod summary;
 use std::sync::Arc;
 use std::time::Instant;
 
+use event::MOST_REQUESTS;
 pub use event::{Answer, ApiRequest, CRDS, Entry, Event, FaultEvent, Phase, RegistryRequest};
 pub use matcher::Matcher;
 use tokio::sync::watch;
-
-/// A subject in a tight retry loop must not fill the harness's memory.
-const MOST_REQUESTS: usize = 100_000;
 
 /// The journal of one run. Clones share it.
 #[derive(Clone, Debug)]
@@ -32,11 +30,12 @@ impl Journal {
     /// Appends an event. Record a request before answering it, so that the order is the subject's own.
     pub fn record(&self, event: impl Into<Event>) {
         let event = event.into();
+        tracing::trace!("{event}");
         self.entries.send_modify(|entries| {
             let is_request = matches!(event, Event::Api(_) | Event::Registry(_));
             if !is_request || entries.len() < MOST_REQUESTS {
                 let millis = self.opened.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-                entries.push(Entry { millis, event });
+                entries.push(Entry::at(millis, event));
             }
         });
     }

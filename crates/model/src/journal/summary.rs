@@ -3,14 +3,31 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Answer, Entry, Event, Matcher};
-use crate::scenario::Record;
+use crate::scalar::is_default;
 
 /// More like requests or targets than this are counted, not listed.
 const MOST_LISTED: usize = 3;
 const MOST_REQUEST_LINES: usize = 40;
 const LONGEST_TIMELINE: usize = 200;
+
+/// Which requests a snapshot shows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Record {
+    /// Show these, in place of the default: API writes, manifests, files and every failed download.
+    #[serde(skip_serializing_if = "is_default")]
+    pub only: Vec<Matcher>,
+    /// Leave these out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub except: Vec<Matcher>,
+    /// Sort each step's requests, for a subject that sends them in parallel.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sorted: bool,
+}
 
 /// The requests that mattered, each once, in the order in which they first came.
 pub fn requests(entries: &[Entry], record: &Record) -> Vec<String> {

@@ -12,6 +12,7 @@ pub use content::{ChartSpec, FileSpec, ImageSpec};
 pub use fault::{GatewayAction, GatewayFault};
 pub use host::HostSpec;
 pub use reference::{BadReference, FileUrl, Host, Platform, Reference};
+use reference::{has_variable, problem_as};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -65,13 +66,4 @@ impl RegistrySpec {
 /// The variable that holds the digest of the content with this `id`.
 pub fn digest_variable(id: &str) -> String {
     format!("digest.{id}")
-}
-
-fn has_variable(text: &str) -> bool {
-    text.contains("${{")
-}
-
-/// Why `text` is no `T`, unless a variable keeps us from knowing.
-fn problem_as<T: std::str::FromStr<Err = BadReference>>(text: &str) -> Option<String> {
-    text.parse::<T>().err().filter(|_| !has_variable(text)).map(|error| error.to_string())
 }

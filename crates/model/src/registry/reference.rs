@@ -78,10 +78,13 @@ impl FromStr for Host {
 /// An image's full name. `nginx` is `docker.io/library/nginx:latest`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reference {
+    /// The registry.
     pub host: Host,
+    /// The path below the host.
     pub repository: String,
     /// `latest` where neither a tag nor a digest was written.
     pub tag: Option<String>,
+    /// Such as `sha256:...`.
     pub digest: Option<String>,
 }
 
@@ -120,39 +123,42 @@ impl FromStr for Reference {
     fn from_str(text: &str) -> Result<Self, BadReference> {
         let check = |holds, hint| require(holds, text, "an image reference", hint);
         check(!text.contains("://"), "leave out the scheme")?;
-        let (named, digest) =
-            text.split_once('@').map_or((text, None), |(named, digest)| (named, Some(digest)));
-        check(digest.is_none_or(Self::is_digest), "a digest is `sha256:` and 64 hex digits")?;
-        let (host, rest) = match named.split_once('/') {
-            Some((first, rest)) if first.contains(['.', ':']) || first == "localhost" => {
-                (first, rest)
-            }
-            _ => (DOCKER_HUB, named),
-        };
-        let host: Host = host.parse()?;
-        let (path, tag) =
-            rest.split_once(':').map_or((rest, None), |(path, tag)| (path, Some(tag)));
+        let parsed =
+            text.parse::<oci_spec::distribution::Reference>().map_err(|_| BadReference {
+                text: text.into(),
+                expected: "an image reference",
+                hint: "write HOST/REPOSITORY:TAG, with the repository in lower case",
+            })?;
+        // These are narrower than the grammar, as registries are.
         check(
-            tag.is_none_or(Self::is_tag),
+            parsed.digest().is_none_or(Self::is_digest),
+            "a digest is `sha256:` and 64 hex digits",
+        )?;
+        check(
+            parsed.tag().is_none_or(Self::is_tag),
             "a tag has up to 128 letters, digits, `_`, `.` and `-`",
         )?;
+        let (host, path): (Host, _) = (parsed.registry().parse()?, parsed.repository());
         let is_official = host.0 == DOCKER_HUB && !path.contains('/');
         let repository = if is_official { format!("library/{path}") } else { path.into() };
         check(
             Self::is_repository(&repository),
             "a repository has lower-case letters and digits, joined by `/`, `.`, `_` or `-`",
         )?;
-        let tag = tag.or_else(|| digest.is_none().then_some("latest"));
-        Ok(Self { host, repository, tag: tag.map(Into::into), digest: digest.map(Into::into) })
+        let (tag, digest) = (parsed.tag().map(Into::into), parsed.digest().map(Into::into));
+        Ok(Self { host, repository, tag, digest })
     }
 }
 
 /// What an image runs on, as `linux/arm64` or `linux/arm/v7`.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Platform {
+    /// Such as `arm64`.
     pub architecture: String,
+    /// Such as `linux`.
     pub os: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    /// Such as `v7`.
     pub variant: Option<String>,
 }
 
@@ -176,8 +182,11 @@ impl FromStr for Platform {
 /// Where a plain file is served.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileUrl {
+    /// Whether the scheme is `http`.
     pub plain_http: bool,
+    /// The server.
     pub host: Host,
+    /// It starts with `/`.
     pub path: String,
 }
 
@@ -216,4 +225,13 @@ impl fmt::Display for FileUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}://{}{}", if self.plain_http { "http" } else { "https" }, self.host, self.path)
     }
+}
+
+pub(super) fn has_variable(text: &str) -> bool {
+    text.contains("${{")
+}
+
+/// Why `text` is no `T`, unless a variable keeps us from knowing.
+pub(super) fn problem_as<T: FromStr<Err = BadReference>>(text: &str) -> Option<String> {
+    text.parse::<T>().err().filter(|_| !has_variable(text)).map(|error| error.to_string())
 }

@@ -7,24 +7,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use flate2::read::MultiGzDecoder;
+use oci_spec::image::Descriptor;
 use serde::Deserialize;
 use serde_json::Value;
 use shakedown_model::registry::Reference;
 
-use super::artifact::{Descriptor, OCI_CONFIG, OCI_GZIP_LAYER, OCI_LAYER};
+use super::artifact::{OCI_CONFIG, OCI_GZIP_LAYER, OCI_INDEX, OCI_LAYER};
 use super::{Artifact, Blob, Links, Slice};
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const DEEPEST_INDEX: usize = 4;
 
 /// An image, with the names that its archive gives it.
-pub struct Found {
+pub struct NamedImage {
     pub names: Vec<Reference>,
     pub artifact: Artifact,
 }
 
 /// Every image at `path`. A gzipped tarball is unpacked to the file `scratch`.
-pub fn read(path: &Path, scratch: &Path) -> Result<Vec<Found>> {
+pub fn read(path: &Path, scratch: &Path) -> Result<Vec<NamedImage>> {
     let archive = Archive::open(path, scratch)?;
     // The OCI form keeps digests, so it comes first. Docker may save an index without all its platforms.
     match (archive.member("index.json"), archive.member("manifest.json")) {
@@ -75,18 +76,18 @@ impl Archive {
         }
     }
 
-    fn oci_images(&self, index: &Slice) -> Result<Vec<Found>> {
-        let index: Links =
-            serde_json::from_slice(&index.read_document()?).context("index.json is not valid")?;
+    fn oci_images(&self, index: &Slice) -> Result<Vec<NamedImage>> {
+        let index =
+            Links::of(&index.read_document()?, OCI_INDEX).context("index.json is not valid")?;
         let found = index.manifests.iter().map(|entry| {
             let keys = ["io.containerd.image.name", "org.opencontainers.image.ref.name"];
             // The second key often holds a bare tag, which names no repository.
             let names = keys
                 .iter()
-                .filter_map(|key| entry.annotations[key].as_str())
+                .filter_map(|key| entry.annotations().as_ref()?.get(*key))
                 .filter(|name| name.contains(['/', ':']));
             let names = names.filter_map(|name| name.parse().ok()).take(1).collect();
-            Ok(Found { names, artifact: self.oci_artifact(entry, 0)? })
+            Ok(NamedImage { names, artifact: self.oci_artifact(entry, 0)? })
         });
         found.collect()
     }
@@ -94,28 +95,31 @@ impl Archive {
     fn oci_artifact(&self, entry: &Descriptor, depth: usize) -> Result<Artifact> {
         ensure!(depth <= DEEPEST_INDEX, "its indexes nest more than {DEEPEST_INDEX} deep");
         let slice = |entry: &Descriptor| {
-            self.member(&format!("blobs/{}", entry.digest.replacen(':', "/", 1)))
+            self.member(&format!("blobs/{}", entry.digest().as_ref().replacen(':', "/", 1)))
         };
         let manifest = slice(entry)?.read_document()?;
-        let links: Links = serde_json::from_slice(&manifest)
-            .with_context(|| format!("{} is no manifest", entry.digest))?;
-        let blobs = links.blobs().map(|blob| Ok(Blob::claiming(blob.digest.clone(), slice(blob)?)));
+        let links = Links::of(&manifest, entry.media_type().as_ref())
+            .with_context(|| format!("{} is no manifest", entry.digest()))?;
+        let blobs = links
+            .blobs
+            .iter()
+            .map(|blob| Ok(Blob::claiming(blob.digest().to_string(), slice(blob)?)));
         let children = links.manifests.iter().map(|child| self.oci_artifact(child, depth + 1));
         Ok(Artifact {
-            media_type: entry.media_type.clone(),
+            media_type: entry.media_type().to_string(),
             manifest,
             blobs: blobs.collect::<Result<_>>()?,
             children: children.collect::<Result<_>>()?,
         })
     }
 
-    fn docker_images(&self, list: &Slice) -> Result<Vec<Found>> {
+    fn docker_images(&self, list: &Slice) -> Result<Vec<NamedImage>> {
         let list: Vec<SavedImage> =
             serde_json::from_slice(&list.read_document()?).context("manifest.json is not valid")?;
         list.iter().map(|image| self.docker_image(image)).collect()
     }
 
-    fn docker_image(&self, image: &SavedImage) -> Result<Found> {
+    fn docker_image(&self, image: &SavedImage) -> Result<NamedImage> {
         let config = self.member(&image.config)?.read_document()?;
         let parsed: Value = serde_json::from_slice(&config)
             .with_context(|| format!("{} is not valid", image.config))?;
@@ -130,12 +134,12 @@ impl Archive {
                 diff_id.with_context(|| format!("{} lists too few layers", image.config))?;
             Ok((OCI_LAYER, Blob::claiming(diff_id.into(), slice)))
         });
-        Ok(Found {
+        Ok(NamedImage {
             names: image.repo_tags.iter().flatten().filter_map(|name| name.parse().ok()).collect(),
             artifact: Artifact::new(
                 (OCI_CONFIG, Blob::new(config)),
                 layers.collect::<Result<_>>()?,
-            ),
+            )?,
         })
     }
 }

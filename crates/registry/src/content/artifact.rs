@@ -1,8 +1,11 @@
 //! Manifests, and all that they point to.
 
+use anyhow::{Result, ensure};
 use bytes::Bytes;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use oci_spec::image::{
+    Descriptor, ImageIndex, ImageIndexBuilder, ImageManifest, ImageManifestBuilder,
+    PlatformBuilder, SCHEMA_VERSION,
+};
 use shakedown_model::registry::Platform;
 
 use super::{Blob, digest_of};
@@ -31,37 +34,42 @@ pub struct Artifact {
 
 impl Artifact {
     /// A manifest for a configuration and layers, each with its media type.
-    pub fn new(config: (&str, Blob), layers: Vec<(&str, Blob)>) -> Self {
-        let descriptors: Vec<_> =
-            layers.iter().map(|(media_type, blob)| blob.descriptor(media_type)).collect();
-        let manifest = json!({
-            "schemaVersion": 2,
-            "mediaType": OCI_MANIFEST,
-            "config": config.1.descriptor(config.0),
-            "layers": descriptors,
-        });
-        Self {
+    pub fn new(config: (&str, Blob), layers: Vec<(&str, Blob)>) -> Result<Self> {
+        let descriptors = layers.iter().map(|(media_type, blob)| blob.descriptor(media_type));
+        let manifest = ImageManifestBuilder::default()
+            .schema_version(SCHEMA_VERSION)
+            .media_type(OCI_MANIFEST)
+            .config(config.1.descriptor(config.0)?)
+            .layers(descriptors.collect::<Result<Vec<_>>>()?)
+            .build()?;
+        Ok(Self {
             media_type: OCI_MANIFEST.into(),
-            manifest: manifest.to_string().into(),
+            manifest: manifest.to_string()?.into(),
             blobs: std::iter::once(config).chain(layers).map(|(_, blob)| blob).collect(),
             children: Vec::new(),
-        }
+        })
     }
 
-    pub fn index(images: Vec<(Platform, Self)>) -> Self {
-        let describe = |(platform, image): &(Platform, Self)| {
-            let mut descriptor = Blob::new(image.manifest.clone()).descriptor(&image.media_type);
-            descriptor["platform"] = json!(platform);
-            descriptor
+    pub fn index(images: Vec<(Platform, Self)>) -> Result<Self> {
+        let describe = |(Platform { architecture, os, variant }, image): &(Platform, Self)| {
+            let mut platform =
+                PlatformBuilder::default().architecture(&**architecture).os(&**os).build()?;
+            platform.set_variant(variant.clone());
+            let mut descriptor = Blob::new(image.manifest.clone()).descriptor(&image.media_type)?;
+            descriptor.set_platform(Some(platform));
+            Ok(descriptor)
         };
-        let manifests: Vec<_> = images.iter().map(describe).collect();
-        let manifest = json!({"schemaVersion": 2, "mediaType": OCI_INDEX, "manifests": manifests});
-        Self {
+        let index = ImageIndexBuilder::default()
+            .schema_version(SCHEMA_VERSION)
+            .media_type(OCI_INDEX)
+            .manifests(images.iter().map(describe).collect::<Result<Vec<_>>>()?)
+            .build()?;
+        Ok(Self {
             media_type: OCI_INDEX.into(),
-            manifest: manifest.to_string().into(),
+            manifest: index.to_string()?.into(),
             blobs: Vec::new(),
             children: images.into_iter().map(|(_, image)| image).collect(),
-        }
+        })
     }
 
     pub fn digest(&self) -> String {
@@ -70,35 +78,62 @@ impl Artifact {
 }
 
 /// What a manifest or an index points to.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug)]
 pub struct Links {
-    schema_version: u32,
-    media_type: Option<String>,
-    config: Option<Descriptor>,
-    layers: Option<Vec<Descriptor>>,
+    /// The blobs that the registry must hold: all but layers that name a home elsewhere.
+    pub blobs: Vec<Descriptor>,
     pub manifests: Vec<Descriptor>,
 }
 
 impl Links {
-    /// Whether this is a manifest of the kind that it was sent as.
-    pub fn suit(&self, media_type: &str) -> bool {
-        let is_index = media_type.contains("index") || media_type.contains("list");
-        let stated = self.media_type.as_deref().unwrap_or(media_type);
-        self.schema_version == 2 && stated == media_type && is_index == self.config.is_none()
-    }
-
-    /// The blobs that the registry must hold: all but layers that name a home elsewhere.
-    pub fn blobs(&self) -> impl Iterator<Item = &Descriptor> {
-        self.config.iter().chain(self.layers.iter().flatten()).filter(|blob| blob.urls.is_empty())
+    /// An error unless `document` is of the kind that it was sent as.
+    pub fn of(document: &[u8], media_type: &str) -> Result<Self> {
+        let mut document: serde_json::Map<_, _> = serde_json::from_slice(document)?;
+        // Go writes a list with nothing in it as null.
+        for list in ["layers", "manifests"] {
+            if document.get(list).is_none_or(serde_json::Value::is_null) {
+                document.insert(list.into(), serde_json::json!([]));
+            }
+        }
+        let (version, stated, links) =
+            if media_type.contains("index") || media_type.contains("list") {
+                ensure!(!document.contains_key("config"), "an index has no configuration");
+                let index: ImageIndex = serde_json::from_value(document.into())?;
+                let links = Self { blobs: Vec::new(), manifests: index.manifests().clone() };
+                (index.schema_version(), index.media_type().clone(), links)
+            } else {
+                let image: ImageManifest = serde_json::from_value(document.into())?;
+                let blobs = std::iter::once(image.config()).chain(image.layers());
+                let blobs = blobs.filter(|blob| blob.urls().as_ref().is_none_or(Vec::is_empty));
+                let links = Self { blobs: blobs.cloned().collect(), manifests: Vec::new() };
+                (image.schema_version(), image.media_type().clone(), links)
+            };
+        ensure!(version == SCHEMA_VERSION, "it has schema version {version}");
+        ensure!(stated.is_none_or(|it| it.as_ref() == media_type), "it is not {media_type}");
+        Ok(links)
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Descriptor {
-    pub media_type: String,
-    pub digest: String,
-    pub annotations: Value,
-    urls: Vec<String>,
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn image() -> Artifact {
+        Artifact::new((OCI_CONFIG, Blob::new("{}")), vec![(OCI_LAYER, Blob::new("layer"))]).unwrap()
+    }
+
+    #[test]
+    fn an_index_links_its_images_and_an_image_its_blobs() {
+        let index = Artifact::index(vec![("linux/arm/v7".parse().unwrap(), image())]).unwrap();
+        let child = &Links::of(&index.manifest, OCI_INDEX).unwrap().manifests[0];
+        assert_eq!(child.digest().to_string(), image().digest());
+        assert_eq!(child.platform().as_ref().unwrap().variant().as_deref(), Some("v7"));
+        let blobs = Links::of(&image().manifest, OCI_MANIFEST).unwrap().blobs;
+        assert_eq!(blobs.iter().map(Descriptor::size).collect::<Vec<_>>(), [2, 5]);
+    }
+
+    #[rstest::rstest]
+    fn a_manifest_sent_as_another_kind_is_refused(#[values(1, 2, 3)] other: usize) {
+        assert!(Links::of(&image().manifest, MANIFEST_TYPES[other]).is_err());
+    }
 }

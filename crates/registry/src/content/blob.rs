@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures::TryStreamExt;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
-use serde_json::{Value, json};
+use oci_spec::image::Descriptor;
 use sha2::{Digest, Sha256};
 use shakedown_tls::{Body, BoxError, full};
 use tokio::io::AsyncReadExt;
@@ -61,7 +61,7 @@ impl Slice {
 }
 
 #[derive(Clone, Debug)]
-enum Source {
+enum Backing {
     Memory(Bytes),
     Disk(Slice),
 }
@@ -70,13 +70,13 @@ enum Source {
 pub struct Blob {
     pub digest: String,
     pub size: u64,
-    source: Source,
+    source: Backing,
 }
 
 impl Blob {
     pub fn new(bytes: impl Into<Bytes>) -> Self {
         let bytes = bytes.into();
-        Self { digest: digest_of(&bytes), size: bytes.len() as u64, source: Source::Memory(bytes) }
+        Self { digest: digest_of(&bytes), size: bytes.len() as u64, source: Backing::Memory(bytes) }
     }
 
     /// Reads the whole slice to find its digest.
@@ -90,18 +90,22 @@ impl Blob {
 
     /// Takes the digest on trust. Storage checks it when the blob arrives.
     pub fn claiming(digest: String, slice: Slice) -> Self {
-        Self { digest, size: slice.size, source: Source::Disk(slice) }
+        Self { digest, size: slice.size, source: Backing::Disk(slice) }
     }
 
     /// How a manifest points to this blob.
-    pub fn descriptor(&self, media_type: &str) -> Value {
-        json!({"mediaType": media_type, "digest": self.digest, "size": self.size})
+    pub fn descriptor(&self, media_type: &str) -> Result<Descriptor> {
+        Ok(Descriptor::new(
+            media_type.into(),
+            self.size,
+            self.digest.parse::<oci_spec::image::Digest>()?,
+        ))
     }
 
     pub fn body(&self) -> Result<Body> {
         Ok(match &self.source {
-            Source::Memory(bytes) => full(bytes.clone()),
-            Source::Disk(slice) => {
+            Backing::Memory(bytes) => full(bytes.clone()),
+            Backing::Disk(slice) => {
                 let reader = tokio::fs::File::from_std(slice.seek()?).take(slice.size);
                 let chunks = ReaderStream::with_capacity(reader, CHUNK);
                 StreamBody::new(chunks.map_ok(Frame::data).map_err(BoxError::from)).boxed_unsync()

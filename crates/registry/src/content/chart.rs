@@ -19,7 +19,7 @@ const CONTENT_TYPE: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 pub fn artifact(path: &Path) -> Result<Artifact> {
     let package = package(path)?;
     let config = Blob::new(metadata_in(&package)?.to_string());
-    Ok(Artifact::new((CONFIG_TYPE, config), vec![(CONTENT_TYPE, Blob::new(package))]))
+    Artifact::new((CONFIG_TYPE, config), vec![(CONTENT_TYPE, Blob::new(package))])
 }
 
 /// The `.tgz` of a chart's folder, or the file itself if it is a package already.
@@ -59,5 +59,5 @@ fn metadata_in(package: &[u8]) -> Result<Value> {
 }
 
 fn parse(yaml: &[u8]) -> Result<Value> {
-    serde_yaml::from_slice(yaml).context("Chart.yaml is not valid YAML")
+    shakedown_model::yaml::read(std::str::from_utf8(yaml)?).context("Chart.yaml is not valid YAML")
 }

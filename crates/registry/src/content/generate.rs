@@ -22,7 +22,7 @@ pub fn generate(spec: &ImageSpec, scratch: &Path) -> Result<Artifact> {
         return Ok(image("linux/amd64")?.1);
     }
     let images = spec.platforms.iter().map(|platform| image(platform));
-    Ok(Artifact::index(images.collect::<Result<_>>()?))
+    Artifact::index(images.collect::<Result<_>>()?)
 }
 
 fn image(name: &Reference, platform: &str, padding: Option<Blob>) -> Result<(Platform, Artifact)> {
@@ -41,7 +41,7 @@ fn image(name: &Reference, platform: &str, padding: Option<Blob>) -> Result<(Pla
     let mut config = json!(platform);
     config["config"] = json!({});
     config["rootfs"] = json!({"type": "layers", "diff_ids": diff_ids});
-    Ok((platform, Artifact::new((OCI_CONFIG, Blob::new(config.to_string())), layers)))
+    Ok((platform, Artifact::new((OCI_CONFIG, Blob::new(config.to_string())), layers)?))
 }
 
 fn padding(name: &Reference, kib: u32, path: &Path) -> Result<Blob> {

@@ -86,12 +86,12 @@ impl Content {
         Ok(())
     }
 
-    fn add_under_own_names(&mut self, found: Vec<archive::Found>) -> Result<()> {
+    fn add_under_own_names(&mut self, found: Vec<archive::NamedImage>) -> Result<()> {
         ensure!(
             found.iter().any(|image| !image.names.is_empty()),
             "it names no image; give a `name`"
         );
-        for archive::Found { names, artifact } in found {
+        for archive::NamedImage { names, artifact } in found {
             self.artifacts.extend(names.into_iter().map(|name| (name, artifact.clone())));
         }
         Ok(())
@@ -103,7 +103,10 @@ impl Content {
 }
 
 /// The image of that name, or else the only one.
-fn choose(mut found: Vec<archive::Found>, name: Option<&Reference>) -> Result<archive::Found> {
+fn choose(
+    mut found: Vec<archive::NamedImage>,
+    name: Option<&Reference>,
+) -> Result<archive::NamedImage> {
     ensure!(!found.is_empty(), "it holds no image");
     let only = found.iter().all(|image| image.artifact.manifest == found[0].artifact.manifest);
     let named = found.iter().position(|image| name.is_some_and(|name| image.names.contains(name)));

@@ -3,7 +3,7 @@
 //! Every connection carries a single HTTP/1.1 request. Clients quietly repeat a request that fails
 //! on a reused connection, and HTTP/2 puts stream numbers into errors: both would make outcomes vary.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use http::Request;
@@ -11,6 +11,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use shakedown_model::journal::Answer;
 use shakedown_model::registry::{GatewayAction, Host};
 use shakedown_tls::Authority;
@@ -20,10 +21,11 @@ use tokio_rustls::LazyConfigAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::server::Acceptor;
 
-use super::dispatch::Reply;
-use super::sites::{Scheme, Site};
-use super::{Shared, spoil};
-use crate::locked;
+use super::dispatch::Delivery;
+use super::inquiry::{Scheme, without_login};
+use super::service::Service;
+use super::sites::Site;
+use super::spoil;
 
 const TLS_HANDSHAKE: u8 = 0x16;
 const LONGEST_CONNECT: usize = 16 << 10;
@@ -31,11 +33,11 @@ const ACCESS_DENIED: [u8; 7] = [0x15, 3, 3, 0, 2, 2, 49];
 const UNRECOGNIZED_NAME: [u8; 7] = [0x15, 3, 3, 0, 2, 2, 112];
 
 /// Serves a client until it is done. Errors are the client's to report.
-pub async fn serve(gateway: &Shared, mut stream: TcpStream) -> Result<()> {
+pub async fn serve(gateway: &Service, mut stream: TcpStream) -> Result<()> {
     let mut tunnel = None;
     if first_byte(&stream).await? == b'C' {
         let name = Host::as_written(&read_connect(&mut stream).await?);
-        match admit(gateway, &name, gateway.site(&name)) {
+        match gateway.admit(&name, gateway.site(&name)) {
             Ok(site) => tunnel = Some((name, site)),
             Err(answer) => {
                 // Go's clients print the reason phrase as their error.
@@ -60,7 +62,7 @@ pub async fn serve(gateway: &Shared, mut stream: TcpStream) -> Result<()> {
 }
 
 async fn serve_tls(
-    gateway: &Shared,
+    gateway: &Service,
     mut stream: TcpStream,
     tunnel: Option<(String, Arc<Site>)>,
 ) -> Result<()> {
@@ -70,7 +72,7 @@ async fn serve_tls(
         None => {
             let name =
                 handshake.client_hello().server_name().unwrap_or("unnamed").to_ascii_lowercase();
-            match admit(gateway, &name, gateway.site_on_any_port(&name)) {
+            match gateway.admit(&name, gateway.site_on_any_port(&name)) {
                 Ok(site) => (name, site),
                 Err(Answer::Refused) => return hang_up(stream, &ACCESS_DENIED).await,
                 Err(_) => return hang_up(stream, &UNRECOGNIZED_NAME).await,
@@ -98,16 +100,6 @@ async fn serve_tls(
     Ok(())
 }
 
-/// Lets a connection in, or journals why not.
-pub fn admit(gateway: &Shared, name: &str, site: Option<Arc<Site>>) -> Result<Arc<Site>, Answer> {
-    let admitted = site.ok_or(Answer::UnknownHost).and_then(|site| {
-        let refusal =
-            gateway.faults.hit(&site.host, None, |fault| fault.action == GatewayAction::Refuse);
-        refusal.map_or(Ok(site), |_| Err(Answer::Refused))
-    });
-    admitted.inspect_err(|answer| gateway.record_connection(name, *answer))
-}
-
 #[derive(PartialEq)]
 enum Close {
     Orderly,
@@ -115,7 +107,7 @@ enum Close {
 }
 
 async fn exchange(
-    gateway: &Shared,
+    gateway: &Service,
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     scheme: Scheme,
     admitted: bool,
@@ -123,9 +115,9 @@ async fn exchange(
     let irregular = Mutex::new(None);
     let service = service_fn(|request: Request<Incoming>| async {
         match gateway.dispatch(request, scheme, admitted).await {
-            Reply::Whole(response) => Ok(response),
+            Delivery::Whole(response) => Ok(response),
             reply => {
-                *locked(&irregular) = Some(reply);
+                *irregular.lock() = Some(reply);
                 Err("hyper must leave the connection to us")
             }
         }
@@ -134,9 +126,9 @@ async fn exchange(
         .keep_alive(false)
         .serve_connection(TokioIo::new(&mut *stream), service)
         .await;
-    let irregular = locked(&irregular).take();
+    let irregular = irregular.lock().take();
     match irregular {
-        Some(Reply::Half(response)) => spoil::write_half(stream, response).await?,
+        Some(Delivery::Half(response)) => spoil::write_half(stream, response).await?,
         Some(_) => return Ok(Close::Reset),
         None => served?,
     }
@@ -164,11 +156,6 @@ async fn read_connect(stream: &mut TcpStream) -> Result<String> {
     Ok(without_login(target).into())
 }
 
-/// `authority` without any `USER:PASSWORD@`, which must not reach the journal.
-pub fn without_login(authority: &str) -> &str {
-    authority.rsplit('@').next().unwrap_or_default()
-}
-
 /// Says the last words and waits for the client to leave. Closing with bytes unread would be a reset.
 async fn hang_up(mut stream: TcpStream, last_words: &[u8]) -> Result<()> {
     stream.write_all(last_words).await?;
@@ -177,8 +164,8 @@ async fn hang_up(mut stream: TcpStream, last_words: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn trusted_config(gateway: &Shared, host: &Host) -> Result<Arc<ServerConfig>> {
-    let mut configs = locked(&gateway.tls_configs);
+fn trusted_config(gateway: &Service, host: &Host) -> Result<Arc<ServerConfig>> {
+    let mut configs = gateway.tls_configs.lock();
     if !configs.contains_key(host) {
         configs.insert(host.clone(), server_config(Authority::shared()?, host)?);
     }

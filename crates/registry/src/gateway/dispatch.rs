@@ -12,11 +12,11 @@ use shakedown_model::registry::{GatewayAction, GatewayFault, Host, Reference};
 use shakedown_tls::Body;
 
 use super::answers::{self, WithHeader};
-use super::call::{Call, Item, Route};
-use super::connection::{admit, without_login};
 use super::faults::{FAULT, Hit};
-use super::sites::{Scheme, Site};
-use super::{Shared, pulls, pushes, spoil};
+use super::inquiry::{Inquiry, Item, Route, Scheme, without_login};
+use super::service::Service;
+use super::sites::Site;
+use super::{pulls, pushes, spoil};
 use crate::storage::Repository;
 
 const API_VERSION: HeaderName = HeaderName::from_static("docker-distribution-api-version");
@@ -24,101 +24,106 @@ const API_VERSION: HeaderName = HeaderName::from_static("docker-distribution-api
 const ORIGIN: &str = "origin";
 
 /// What goes back over the connection.
-pub enum Reply {
+pub enum Delivery {
     Whole(Response<Body>),
     /// The head, half of the body, and the end of the stream.
     Half(Response<Body>),
     Reset,
 }
 
-impl Shared {
+impl Service {
     /// Answers a request. Plain HTTP is not yet `admitted`, as only the request names its host.
     pub async fn dispatch(
         &self,
         request: Request<Incoming>,
         scheme: Scheme,
         admitted: bool,
-    ) -> Reply {
+    ) -> Delivery {
         let (head, body) = request.into_parts();
         let authority = head.uri.authority().map(|authority| authority.as_str());
         let authority =
             authority.or_else(|| head.headers.get(HOST)?.to_str().ok()).unwrap_or("unnamed");
         let host = Host::as_written(without_login(authority));
-        let call = Call { scheme, host, route: Route::of(head.uri.path()), head };
+        let inquiry = Inquiry { scheme, host, route: Route::of(head.uri.path()), head };
         let mut body = Some(body);
-        let reply = self.reply(&call, admitted, &mut body).await;
+        let reply = self.reply(&inquiry, admitted, &mut body).await;
         // Closing with bytes unread would be a reset, which may overtake the answer.
-        if let Some(mut unread) = body.filter(|_| call.header(http::header::EXPECT).is_none()) {
+        if let Some(mut unread) = body.filter(|_| inquiry.header(http::header::EXPECT).is_none()) {
             while let Some(Ok(_)) = unread.frame().await {}
         }
         reply
     }
 
-    async fn reply(&self, call: &Call, admitted: bool, body: &mut Option<Incoming>) -> Reply {
-        let Some(site) = self.site(&call.host) else {
-            self.record(call, Answer::UnknownHost);
+    async fn reply(
+        &self,
+        inquiry: &Inquiry,
+        admitted: bool,
+        body: &mut Option<Incoming>,
+    ) -> Delivery {
+        let Some(site) = self.site(&inquiry.host) else {
+            self.record(inquiry, Answer::UnknownHost);
             // Clients would try a 502 again and again.
-            return Reply::Whole(answers::text(StatusCode::FORBIDDEN, "no such host"));
+            return Delivery::Whole(answers::text(StatusCode::FORBIDDEN, "no such host"));
         };
-        if !admitted && admit(self, &call.host, Some(site.clone())).is_err() {
-            return Reply::Reset;
+        if !admitted && self.admit(&inquiry.host, Some(site.clone())).is_err() {
+            return Delivery::Reset;
         }
-        if !site.schemes.contains(&call.scheme) {
+        if !site.schemes.contains(&inquiry.scheme) {
             return self.whole(
-                call,
+                inquiry,
                 answers::text(
                     StatusCode::BAD_REQUEST,
                     "Client sent an HTTP request to an HTTPS server.",
                 ),
             );
         }
-        if let Some(reply) = self.intercept(&site, call).await {
+        if let Some(reply) = self.intercept(&site, inquiry).await {
             return reply;
         }
-        let response = self.answer(&site, call, body).await.unwrap_or_else(|error| {
+        let response = self.answer(&site, inquiry, body).await.unwrap_or_else(|error| {
             self.failure.get_or_init(|| {
-                format!("{} {}{}: {error:#}", call.method(), call.host, call.path())
+                format!("{} {}{}: {error:#}", inquiry.method(), inquiry.host, inquiry.path())
             });
             answers::text(StatusCode::INTERNAL_SERVER_ERROR, "the gateway has failed")
         });
-        self.deliver(&site, call, response)
+        self.deliver(&site, inquiry, response)
     }
 
-    fn whole(&self, call: &Call, response: Response<Body>) -> Reply {
-        self.record(call, Answer::Status(response.status().as_u16()));
-        Reply::Whole(response.with(API_VERSION, "registry/2.0"))
+    fn whole(&self, inquiry: &Inquiry, response: Response<Body>) -> Delivery {
+        self.record(inquiry, Answer::Status(response.status().as_u16()));
+        Delivery::Whole(response.with(API_VERSION, "registry/2.0"))
     }
 
     /// Applies the faults that act before the registry has seen the request.
-    async fn intercept(&self, site: &Site, call: &Call) -> Option<Reply> {
-        let hit = self.faults.hit(&site.host, Some(call), |fault| match &fault.action {
+    async fn intercept(&self, site: &Site, inquiry: &Inquiry) -> Option<Delivery> {
+        let hit = self.faults.hit(&site.host, Some(inquiry), |fault| match &fault.action {
             GatewayAction::Reset | GatewayAction::Status(_) | GatewayAction::Stall => true,
             GatewayAction::StallUntil(event) => {
                 tokio::task::unconstrained(self.journal.wait_for(event)).now_or_never().is_none()
             }
-            GatewayAction::ExpireToken => self.tokens.is_live(site, call),
+            GatewayAction::ExpireToken => self.tokens.is_live(site, inquiry),
             _ => false,
         })?;
         match hit.fault.action {
             GatewayAction::Reset => {
-                self.record(call, Answer::Reset);
-                return Some(Reply::Reset);
+                self.record(inquiry, Answer::Reset);
+                return Some(Delivery::Reset);
             }
             GatewayAction::Status(status) => {
                 let mut response = answers::injected(StatusCode::from_u16(status).ok()?);
                 response
                     .headers_mut()
                     .extend(hit.fault.retry_after.map(|seconds| (RETRY_AFTER, seconds.into())));
-                return Some(self.whole(call, response));
+                return Some(self.whole(inquiry, response));
             }
-            GatewayAction::ExpireToken => self.tokens.expire(site, call),
-            _ => self.stall(site, call, hit).await,
+            GatewayAction::ExpireToken => self.tokens.expire(site, inquiry),
+            _ => self.stall(site, inquiry, hit).await,
         }
         None
     }
 
-    async fn stall(&self, site: &Site, call: &Call, hit: Hit) {
-        self.record(call, Answer::Stalled);
+    async fn stall(&self, site: &Site, inquiry: &Inquiry, hit: Hit) {
+        self.record(inquiry, Answer::Stalled);
         let GatewayAction::StallUntil(event) = &hit.fault.action else {
             return hit.lifted.cancelled().await;
         };
@@ -133,19 +138,22 @@ impl Shared {
     }
 
     /// Applies the faults that act on a good answer.
-    fn deliver(&self, site: &Site, call: &Call, response: Response<Body>) -> Reply {
+    fn deliver(&self, site: &Site, inquiry: &Inquiry, response: Response<Body>) -> Delivery {
         let applies = |fault: &GatewayFault| {
-            let is_download = match &call.route {
+            let is_download = match &inquiry.route {
                 Route::Repository(_, item) => matches!(item, Item::Blob(_)),
-                _ => site.policy.token_path() != Some(call.path()) && call.route == Route::Other,
+                _ => {
+                    site.policy.token_path() != Some(inquiry.path())
+                        && inquiry.route == Route::Other
+                }
             };
-            let is_get = call.method() == Method::GET;
+            let is_get = inquiry.method() == Method::GET;
             let suits = match &fault.action {
                 GatewayAction::Truncate | GatewayAction::Corrupt => {
                     is_get && spoil::length(&response) > 0
                 }
                 GatewayAction::Redirect(target) => {
-                    call.is_read() && !site.stands_in && target.parse() != Ok(site.host.clone())
+                    inquiry.is_read() && !site.stands_in && target.parse() != Ok(site.host.clone())
                 }
                 _ => false,
             };
@@ -153,8 +161,8 @@ impl Shared {
                 && response.status().is_success()
                 && (fault.path.is_some() || (is_download && is_get))
         };
-        match self.faults.hit(&site.host, Some(call), applies).map(|hit| hit.fault.action) {
-            None => self.whole(call, response),
+        match self.faults.hit(&site.host, Some(inquiry), applies).map(|hit| hit.fault.action) {
+            None => self.whole(inquiry, response),
             Some(GatewayAction::Redirect(target)) => {
                 let target = self.site(&target);
                 let origin = target
@@ -166,21 +174,21 @@ impl Shared {
                 let location = format!(
                     "{}{}{}",
                     base.unwrap_or_default(),
-                    call.path(),
+                    inquiry.path(),
                     origin.unwrap_or_default()
                 );
                 self.whole(
-                    call,
+                    inquiry,
                     answers::empty(StatusCode::TEMPORARY_REDIRECT).with(LOCATION, location),
                 )
             }
             Some(GatewayAction::Corrupt) => {
-                self.record(call, Answer::Corrupted);
-                Reply::Whole(spoil::corrupt(response))
+                self.record(inquiry, Answer::Corrupted);
+                Delivery::Whole(spoil::corrupt(response))
             }
             Some(_) => {
-                self.record(call, Answer::Truncated);
-                Reply::Half(response)
+                self.record(inquiry, Answer::Truncated);
+                Delivery::Half(response)
             }
         }
     }
@@ -189,24 +197,24 @@ impl Shared {
     async fn answer(
         &self,
         asked: &Site,
-        call: &Call,
+        inquiry: &Inquiry,
         body: &mut Option<Incoming>,
     ) -> Result<Response<Body>> {
-        if asked.policy.token_path() == Some(call.path()) {
-            return Ok(self.tokens.issue(asked, call));
+        if asked.policy.token_path() == Some(inquiry.path()) {
+            return Ok(self.tokens.issue(asked, inquiry));
         }
-        if let Some(challenge) = self.tokens.challenge(asked, call) {
+        if let Some(challenge) = self.tokens.challenge(asked, inquiry) {
             return Ok(challenge);
         }
-        let origin = call
+        let origin = inquiry
             .parameter(ORIGIN)
-            .filter(|_| asked.stands_in && call.is_read())
+            .filter(|_| asked.stands_in && inquiry.is_read())
             .and_then(|origin| self.site(&origin));
         let site = origin.as_deref().unwrap_or(asked);
-        if let Some(file) = site.files.get(call.path()).filter(|_| call.is_read()) {
+        if let Some(file) = site.files.get(inquiry.path()).filter(|_| inquiry.is_read()) {
             return Ok(Response::new(file.body()?).with(CONTENT_LENGTH, file.size));
         }
-        let (name, item) = match &call.route {
+        let (name, item) = match &inquiry.route {
             Route::Ping => return Ok(answers::document(&json!({}))),
             Route::Catalog => {
                 return Ok(answers::document(
@@ -218,26 +226,26 @@ impl Shared {
         };
         let repository = &Repository { host: site.host.clone(), name: name.clone() };
         let mut body = || body.take().context("the body was read twice");
-        match (item, call.is_read()) {
+        match (item, inquiry.is_read()) {
             (Item::Manifest(reference), true) => {
-                let moved = self.moved_tag(call, repository, reference).await?;
+                let moved = self.moved_tag(inquiry, repository, reference).await?;
                 pulls::manifest(
                     &self.namespace,
-                    call,
+                    inquiry,
                     repository,
                     moved.as_ref().unwrap_or(reference),
                 )
                 .await
             }
-            (Item::Manifest(reference), false) if call.method() == Method::PUT => {
-                pushes::manifest(&self.namespace, call, repository, reference, body()?).await
+            (Item::Manifest(reference), false) if inquiry.method() == Method::PUT => {
+                pushes::manifest(&self.namespace, inquiry, repository, reference, body()?).await
             }
             (Item::Blob(digest), true) => {
-                pulls::blob(&self.namespace, call, repository, digest).await
+                pulls::blob(&self.namespace, inquiry, repository, digest).await
             }
             (Item::Tags, true) => Ok(pulls::tags(&self.namespace, repository)),
             (Item::Upload, _) => {
-                self.uploads.answer(&self.namespace, call, repository, body()?).await
+                self.uploads.answer(&self.namespace, inquiry, repository, body()?).await
             }
             _ => Ok(answers::error(
                 StatusCode::METHOD_NOT_ALLOWED,
@@ -250,7 +258,7 @@ impl Shared {
     /// The digest to serve in place of a tag, if a fault moves it.
     async fn moved_tag(
         &self,
-        call: &Call,
+        inquiry: &Inquiry,
         repository: &Repository,
         reference: &str,
     ) -> Result<Option<String>> {
@@ -258,7 +266,7 @@ impl Shared {
         let applies =
             |fault: &GatewayFault| is_tag && matches!(fault.action, GatewayAction::MoveTag(_));
         let action =
-            self.faults.hit(&repository.host, Some(call), applies).map(|hit| hit.fault.action);
+            self.faults.hit(&repository.host, Some(inquiry), applies).map(|hit| hit.fault.action);
         let Some(GatewayAction::MoveTag(name)) = action else { return Ok(None) };
         let image =
             self.content.artifacts.get(&name.parse::<Reference>()?).context("the image is gone")?;

@@ -1,20 +1,19 @@
 //! The armed faults: which one takes a request, and what the journal says of it.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use shakedown_model::journal::Journal;
 use shakedown_model::pattern::{fits, fits_if_given};
 use shakedown_model::registry::{GatewayAction, GatewayFault, Host};
 use tokio_util::sync::CancellationToken;
 
-use super::call::Call;
-use crate::locked;
+use super::inquiry::Inquiry;
 
 /// The name of all these faults in the journal.
 pub const FAULT: &str = "gateway";
 
-struct Armed {
+struct Rule {
     fault: GatewayFault,
     seen: u64,
     fired_on: BTreeSet<Host>,
@@ -30,7 +29,7 @@ pub struct Hit {
 }
 
 pub struct Faults {
-    armed: Mutex<Vec<Armed>>,
+    armed: Mutex<Vec<Rule>>,
     journal: Journal,
 }
 
@@ -40,7 +39,7 @@ impl Faults {
     }
 
     pub fn arm(&self, fault: GatewayFault) {
-        locked(&self.armed).push(Armed {
+        self.armed.lock().push(Rule {
             fault,
             seen: 0,
             fired_on: BTreeSet::new(),
@@ -49,23 +48,23 @@ impl Faults {
     }
 
     pub fn lift(&self) {
-        locked(&self.armed).drain(..).for_each(|armed| armed.lifted.cancel());
+        self.armed.lock().drain(..).for_each(|armed| armed.lifted.cancel());
     }
 
-    /// Counts a connection or a call against each fitting fault that `applies`, and fires the first that is due.
+    /// Counts a connection or an inquiry against each fitting fault that `applies`, and fires the first that is due.
     pub fn hit(
         &self,
         host: &Host,
-        call: Option<&Call>,
+        inquiry: Option<&Inquiry>,
         applies: impl Fn(&GatewayFault) -> bool,
     ) -> Option<Hit> {
         let mut hit = None;
-        for armed in locked(&self.armed).iter_mut() {
+        for armed in self.armed.lock().iter_mut() {
             let fault = &armed.fault;
-            let fits_call = call.is_none_or(|call| {
+            let fits_call = inquiry.is_none_or(|inquiry| {
                 let method = fault.method.as_ref().map(|method| method.to_ascii_uppercase());
-                fits_if_given(method.as_ref(), call.method().as_str())
-                    && fits_if_given(fault.path.as_ref(), call.path())
+                fits_if_given(method.as_ref(), inquiry.method().as_str())
+                    && fits_if_given(fault.path.as_ref(), inquiry.path())
             });
             if !(covers(fault, host) && fits_call && applies(fault)) {
                 continue;
@@ -109,5 +108,38 @@ fn words(action: &GatewayAction) -> String {
         GatewayAction::MoveTag(image) => format!("moved the tag to {image}"),
         GatewayAction::ExpireToken => "expired a token".into(),
         GatewayAction::Redirect(host) => format!("redirected to {host}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Which of five connections to `host` the fault takes.
+    fn taken(fault: GatewayFault, host: &str) -> Vec<usize> {
+        let faults = Faults::new(Journal::default());
+        faults.arm(fault);
+        (0..5).filter(|_| faults.hit(&host.parse().unwrap(), None, |_| true).is_some()).collect()
+    }
+
+    #[test]
+    fn it_lets_some_pass_and_then_takes_as_many_as_asked() {
+        let fault =
+            GatewayFault { after: 1, times: Some(2), ..GatewayFault::new(GatewayAction::Refuse) };
+        assert_eq!(taken(fault, "a.example"), [1, 2]);
+    }
+
+    #[rstest::rstest]
+    #[case("docker.io", "registry-1.docker.io", 5)]
+    #[case("*.docker.io", "docker.io", 5)]
+    #[case("gcr.io", "eu.gcr.io", 0)]
+    fn a_host_is_covered_under_any_of_its_names(
+        #[case] pattern: &str,
+        #[case] host: &str,
+        #[case] hits: usize,
+    ) {
+        let fault =
+            GatewayFault { host: Some(pattern.into()), ..GatewayFault::new(GatewayAction::Refuse) };
+        assert_eq!(taken(fault, host).len(), hits);
     }
 }

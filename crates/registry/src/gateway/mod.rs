@@ -2,31 +2,34 @@
 
 mod answers;
 mod auth;
-mod call;
 mod connection;
 mod dispatch;
 mod faults;
+mod inquiry;
+mod policy;
 mod pulls;
 mod pushes;
+mod service;
 mod sites;
 mod spoil;
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
-use shakedown_model::journal::{Answer, Journal, RegistryRequest};
-use shakedown_model::registry::{GatewayAction, GatewayFault, Host, RegistrySpec};
+use parking_lot::Mutex;
+use shakedown_model::journal::Journal;
+use shakedown_model::registry::{GatewayAction, GatewayFault, RegistrySpec};
 use shakedown_process::Lease;
 use shakedown_tls::{Authority, Server, bind_loopback};
 use tempfile::TempDir;
-use tokio_rustls::rustls::ServerConfig;
 
-use self::sites::{Scheme, Site};
+use self::inquiry::Scheme;
+use self::service::Service;
+use self::sites::Site;
 use crate::content::{Content, Sources};
-use crate::locked;
 use crate::storage::{Namespace, Repository, Storage};
 
 const CERTIFICATE_FILE: &str = "ca.crt";
@@ -37,22 +40,8 @@ const CERTIFICATE_FILE: &str = "ca.crt";
 /// It leads to [`Storage`] and nowhere else, and it has no control endpoint.
 pub struct Gateway {
     server: Server,
-    shared: Arc<Shared>,
+    shared: Arc<Service>,
     scratch: TempDir,
-}
-
-/// What all connections of a gateway have in common.
-struct Shared {
-    sites: Mutex<BTreeMap<Host, Arc<Site>>>,
-    tls_configs: Mutex<BTreeMap<Host, Arc<ServerConfig>>>,
-    content: Content,
-    namespace: Namespace,
-    uploads: pushes::Uploads,
-    tokens: auth::Tokens,
-    faults: faults::Faults,
-    journal: Journal,
-    /// The first failure of our own.
-    failure: OnceLock<String>,
 }
 
 impl Gateway {
@@ -93,7 +82,7 @@ impl Gateway {
 
         let sites =
             sites::sites(spec, &content)?.into_iter().map(|(host, site)| (host, Arc::new(site)));
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(Service {
             sites: Mutex::new(sites.collect()),
             tls_configs: Mutex::default(),
             content,
@@ -109,6 +98,7 @@ impl Gateway {
             let shared = for_server.clone();
             async move { drop(connection::serve(&shared, stream).await) }
         })?;
+        tracing::debug!(address = %server.address(), "the gateway listens");
         Ok(Self { server, shared, scratch })
     }
 
@@ -148,7 +138,7 @@ impl Gateway {
     pub fn arm(&self, fault: &GatewayFault) -> Result<()> {
         let problems = fault.problems();
         ensure!(problems.is_empty(), "{}", problems.join("; "));
-        let mut sites = locked(&self.shared.sites);
+        let mut sites = self.shared.sites.lock();
         if let Some(pattern) = &fault.host {
             let covered: Vec<_> =
                 sites.values().filter(|site| faults::covers(fault, &site.host)).collect();
@@ -189,34 +179,5 @@ impl Gateway {
             .failure
             .get()
             .map_or(Ok(()), |failure| bail!("the gateway could not answer {failure}"))
-    }
-}
-
-impl Shared {
-    fn site(&self, authority: &str) -> Option<Arc<Site>> {
-        locked(&self.sites).get(&authority.parse().ok()?).cloned()
-    }
-
-    /// A TLS server name has no port, so the request that follows must settle that.
-    fn site_on_any_port(&self, name: &str) -> Option<Arc<Site>> {
-        let on_other_port = || {
-            locked(&self.sites).values().find(|site| site.host.dns_names().contains(&name)).cloned()
-        };
-        self.site(name).or_else(on_other_port)
-    }
-
-    fn record(&self, call: &call::Call, answer: Answer) {
-        let (host, method, path) =
-            (call.host.clone(), call.method().to_string(), call.path().into());
-        self.journal.record(RegistryRequest { host, method, path, answer });
-    }
-
-    fn record_connection(&self, host: &str, answer: Answer) {
-        self.journal.record(RegistryRequest {
-            host: host.into(),
-            method: "CONNECT".into(),
-            path: String::new(),
-            answer,
-        });
     }
 }

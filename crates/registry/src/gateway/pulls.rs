@@ -9,12 +9,12 @@ use serde_json::json;
 use shakedown_tls::{Body, BoxError};
 
 use super::answers::{self, DIGEST_HEADER, WithHeader};
-use super::call::Call;
+use super::inquiry::Inquiry;
 use crate::storage::{Namespace, Repository};
 
 pub async fn manifest(
     namespace: &Namespace,
-    call: &Call,
+    inquiry: &Inquiry,
     repository: &Repository,
     reference: &str,
 ) -> Result<Response<Body>> {
@@ -24,13 +24,15 @@ pub async fn manifest(
         return Ok(answers::error(StatusCode::NOT_FOUND, "MANIFEST_UNKNOWN", "manifest unknown"));
     }
     Ok(relay(
-        namespace.fetch(call.method(), repository, &format!("manifests/{reference}"), None).await?,
+        namespace
+            .fetch(inquiry.method(), repository, &format!("manifests/{reference}"), None)
+            .await?,
     ))
 }
 
 pub async fn blob(
     namespace: &Namespace,
-    call: &Call,
+    inquiry: &Inquiry,
     repository: &Repository,
     digest: &str,
 ) -> Result<Response<Body>> {
@@ -41,16 +43,16 @@ pub async fn blob(
             "blob unknown to registry",
         ));
     };
-    let range = call
+    let range = inquiry
         .header(RANGE)
-        .filter(|_| call.method() == Method::GET)
+        .filter(|_| inquiry.method() == Method::GET)
         .and_then(|header| range(header, size));
     if range.is_some_and(|(first, last)| first > last || first >= size) {
         return Ok(answers::empty(StatusCode::RANGE_NOT_SATISFIABLE)
             .with(CONTENT_RANGE, format!("bytes */{size}")));
     }
     let stored =
-        namespace.fetch(call.method(), repository, &format!("blobs/{digest}"), range).await?;
+        namespace.fetch(inquiry.method(), repository, &format!("blobs/{digest}"), range).await?;
     Ok(relay(stored).with(CONTENT_TYPE, "application/octet-stream").with(ACCEPT_RANGES, "bytes"))
 }
 
@@ -86,4 +88,17 @@ fn relay(stored: Response<Incoming>) -> Response<Body> {
         response.headers_mut().extend(head.headers.get(&name).map(|value| (name, value.clone())));
     }
     response
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("bytes=2-4", Some((2, 4)))]
+    #[case("bytes=2-", Some((2, 9)))]
+    #[case("bytes=-3", Some((7, 9)))]
+    #[case("bytes=5-99", Some((5, 9)))]
+    #[case("bytes=0-1,4-5", None)]
+    fn ranges_of_ten_bytes(#[case] header: &str, #[case] expected: Option<(u64, u64)>) {
+        assert_eq!(super::range(header, 10), expected);
+    }
 }

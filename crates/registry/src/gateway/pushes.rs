@@ -5,7 +5,6 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Result;
@@ -13,15 +12,15 @@ use http::header::{CONTENT_RANGE, CONTENT_TYPE, LOCATION, RANGE};
 use http::{Method, Response, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
+use parking_lot::Mutex;
 use shakedown_model::registry::Reference;
 use shakedown_tls::Body;
 use tokio::fs::{self, OpenOptions};
 use tokio::io::AsyncWriteExt;
 
 use super::answers::{self, DIGEST_HEADER, WithHeader};
-use super::call::Call;
+use super::inquiry::Inquiry;
 use crate::content::{Blob, LARGEST_DOCUMENT, Links, MANIFEST_TYPES, Slice, digest_of};
-use crate::locked;
 use crate::storage::{Namespace, Repository};
 
 /// The uploads that are under way.
@@ -39,12 +38,13 @@ impl Uploads {
     pub async fn answer(
         &self,
         namespace: &Namespace,
-        call: &Call,
+        inquiry: &Inquiry,
         repository: &Repository,
         body: Incoming,
     ) -> Result<Response<Body>> {
-        let id = if call.method() == Method::POST {
-            if let (Some(digest), Some(name)) = (call.parameter("mount"), call.parameter("from"))
+        let id = if inquiry.method() == Method::POST {
+            if let (Some(digest), Some(name)) =
+                (inquiry.parameter("mount"), inquiry.parameter("from"))
                 && namespace
                     .mount(repository, &digest, &Repository { host: repository.host.clone(), name })
                     .await?
@@ -52,10 +52,11 @@ impl Uploads {
                 return Ok(created(repository, "blobs", &digest));
             }
             let id = self.opened.fetch_add(1, Ordering::Relaxed).to_string();
-            locked(&self.open).insert(id.clone(), repository.clone());
+            self.open.lock().insert(id.clone(), repository.clone());
             id
         } else {
-            match call.parameter("id").filter(|id| locked(&self.open).get(id) == Some(repository)) {
+            match inquiry.parameter("id").filter(|id| self.open.lock().get(id) == Some(repository))
+            {
                 Some(id) => id,
                 None => {
                     return Ok(answers::error(
@@ -68,7 +69,7 @@ impl Uploads {
         };
         let path = self.folder.join(format!("upload-{id}"));
         let mut file = OpenOptions::new().create(true).append(true).open(&path).await?;
-        let start = call
+        let start = inquiry
             .header(CONTENT_RANGE)
             .and_then(|range| range.split('-').next()?.parse::<u64>().ok());
         let in_order = start.is_none() || start == Some(file.metadata().await?.len());
@@ -79,7 +80,7 @@ impl Uploads {
         let range = format!("0-{}", file.metadata().await?.len().saturating_sub(1));
         let progress =
             |status| answers::empty(status).with(LOCATION, &location).with(RANGE, &range);
-        let response = match (call.method(), call.parameter("digest")) {
+        let response = match (inquiry.method(), inquiry.parameter("digest")) {
             _ if !whole => return Ok(progress(StatusCode::RANGE_NOT_SATISFIABLE)),
             (&Method::GET | &Method::HEAD, _) => return Ok(progress(StatusCode::NO_CONTENT)),
             (&Method::PATCH, _) | (&Method::POST, None) => {
@@ -88,7 +89,7 @@ impl Uploads {
             (&Method::DELETE, _) => answers::empty(StatusCode::NO_CONTENT),
             (_, digest) => finish(namespace, repository, Slice::whole(&path)?, digest).await?,
         };
-        if locked(&self.open).remove(&id).is_some() {
+        if self.open.lock().remove(&id).is_some() {
             fs::remove_file(path).await?;
         }
         Ok(response)
@@ -123,7 +124,7 @@ async fn finish(
 
 pub async fn manifest(
     namespace: &Namespace,
-    call: &Call,
+    inquiry: &Inquiry,
     repository: &Repository,
     reference: &str,
     body: Incoming,
@@ -136,11 +137,9 @@ pub async fn manifest(
         .map(|body| body.to_bytes())
         .unwrap_or_default();
     let media_type =
-        call.header(CONTENT_TYPE).filter(|media_type| MANIFEST_TYPES.contains(media_type));
-    let links = serde_json::from_slice::<Links>(&manifest).ok();
-    let Some((media_type, links)) =
-        media_type.zip(links).filter(|(media_type, links)| links.suit(media_type))
-    else {
+        inquiry.header(CONTENT_TYPE).filter(|media_type| MANIFEST_TYPES.contains(media_type));
+    let links = media_type.and_then(|media_type| Links::of(&manifest, media_type).ok());
+    let Some((media_type, links)) = media_type.zip(links) else {
         return Ok(invalid());
     };
     let digest = digest_of(&manifest);
@@ -149,8 +148,8 @@ pub async fn manifest(
         return Ok(wrong_digest());
     }
     let complete = namespace.inspect(repository, |held| {
-        links.blobs().all(|blob| held.blobs.contains_key(&blob.digest))
-            && links.manifests.iter().all(|child| held.manifests.contains(&child.digest))
+        links.blobs.iter().all(|blob| held.blobs.contains_key(blob.digest().as_ref()))
+            && links.manifests.iter().all(|child| held.manifests.contains(child.digest().as_ref()))
     });
     if !complete {
         return Ok(answers::error(

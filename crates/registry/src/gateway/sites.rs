@@ -5,28 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use shakedown_model::registry::{Host, RegistrySpec};
 
-use super::auth::Policy;
+use super::inquiry::Scheme;
+use super::policy::Policy;
 use crate::content::{Blob, Content};
-
-/// How a client talks to a host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scheme {
-    Http,
-    Https,
-}
-
-impl Scheme {
-    fn of(plain_http: bool) -> Self {
-        if plain_http { Self::Http } else { Self::Https }
-    }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Http => "http",
-            Self::Https => "https",
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Site {

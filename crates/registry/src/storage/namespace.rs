@@ -1,19 +1,18 @@
 //! One gateway's share of the storage.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
 
 use anyhow::Result;
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, RANGE};
 use http::{Method, Request, Response};
 use hyper::body::Incoming;
+use parking_lot::Mutex;
 use shakedown_model::registry::Host;
 use shakedown_tls::full;
 
 use super::Storage;
 use crate::content::{Artifact, Blob, MANIFEST_TYPES, digest_of};
-use crate::locked;
 
 /// A repository as a subject knows it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,16 +54,16 @@ impl Namespace {
 
     /// Looks at what a repository holds. One that doesn't exist holds nothing.
     pub fn inspect<T>(&self, repository: &Repository, look: impl FnOnce(&Inventory) -> T) -> T {
-        look(locked(&self.inventories).get(repository).unwrap_or(&Inventory::default()))
+        look(self.inventories.lock().get(repository).unwrap_or(&Inventory::default()))
     }
 
     fn record(&self, repository: &Repository, change: impl FnOnce(&mut Inventory)) {
-        change(locked(&self.inventories).entry(repository.clone()).or_default());
+        change(self.inventories.lock().entry(repository.clone()).or_default());
     }
 
     /// The names of a host's repositories, in order.
     pub fn catalog(&self, host: &Host) -> Vec<String> {
-        let inventories = locked(&self.inventories);
+        let inventories = self.inventories.lock();
         let listed = inventories
             .iter()
             .filter(|(repository, held)| repository.host == *host && !held.manifests.is_empty());

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use shakedown_model::results::{CaseInfo, CaseResult};
+use parking_lot::{Mutex, MutexGuard};
+use shakedown_model::news::{Listener, News, Progress};
+use shakedown_model::results::CaseResult;
 
 use super::{colour, model_mark};
 use crate::status::headline;
@@ -21,11 +22,11 @@ const ENDLESS_TRANSFER: &str = "{spinner:.cyan} {elapsed:>4.dim} {prefix} {bytes
 #[derive(Default)]
 pub struct Live {
     bars: MultiProgress,
-    state: Mutex<State>,
+    state: Mutex<Screen>,
 }
 
 #[derive(Default)]
-struct State {
+struct Screen {
     total: usize,
     done: usize,
     overall: Option<ProgressBar>,
@@ -40,20 +41,15 @@ impl Live {
     }
 
     /// Says how many cases there are in all.
-    pub fn expect(&self, total: usize) {
+    fn expect(&self, total: usize) {
         let mut state = self.state();
         state.total = total;
         let add = || self.bars.add(ProgressBar::no_length().with_style(style(OVERALL)));
         state.overall.get_or_insert_with(add).set_length(total as u64);
     }
 
-    /// Shows that a case is running.
-    pub fn started(&self, case: &CaseInfo) {
-        self.spin(&case.id);
-    }
-
     /// Prints a case's line.
-    pub fn finished(&self, case: &CaseResult) {
+    fn case_finished(&self, case: &CaseResult) {
         self.task_finished(&case.info.id);
         let mut state = self.state();
         state.done += 1;
@@ -74,7 +70,7 @@ impl Live {
     }
 
     /// Shows slow work that is not a case, such as a download or an image build.
-    pub fn task_started(&self, label: &str) {
+    fn task_started(&self, label: &str) {
         if self.bars.is_hidden() {
             self.note(label);
         }
@@ -82,7 +78,7 @@ impl Live {
     }
 
     /// Shows how much of a task's transfer is done.
-    pub fn task_bytes(&self, label: &str, done: u64, total: Option<u64>) {
+    fn task_bytes(&self, label: &str, done: u64, total: Option<u64>) {
         if let Some(bar) = self.state().running.get(label) {
             if bar.position() == 0 {
                 bar.set_style(style(if total.is_some() { TRANSFER } else { ENDLESS_TRANSFER }));
@@ -93,14 +89,14 @@ impl Live {
     }
 
     /// Shows the step that a task has reached. Off a terminal that would only be noise.
-    pub fn task_step(&self, label: &str, step: &str) {
+    fn task_step(&self, label: &str, step: &str) {
         if let Some(bar) = self.state().running.get(label) {
             bar.set_message(one_line(step));
         }
     }
 
     /// Takes a task off the screen.
-    pub fn task_finished(&self, label: &str) {
+    fn task_finished(&self, label: &str) {
         if let Some(bar) = self.state().running.remove(label) {
             bar.finish_and_clear();
             self.bars.remove(&bar);
@@ -108,13 +104,13 @@ impl Live {
     }
 
     /// Prints text above the bars.
-    pub fn note(&self, text: &str) {
+    fn note(&self, text: &str) {
         self.print(crate::text::plain(text).trim_end());
     }
 
     /// Takes every bar off the screen. Call it before printing the summary of a run cut short.
     pub fn clear(&self) {
-        let State { overall, running, .. } = &mut *self.state();
+        let Screen { overall, running, .. } = &mut *self.state();
         let bars = running.drain().map(|(_, bar)| bar).chain(overall.take());
         bars.for_each(|bar| bar.finish_and_clear());
     }
@@ -133,8 +129,27 @@ impl Live {
         let _ = self.bars.suspend(|| writeln!(std::io::stderr(), "{line}"));
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, Screen> {
+        self.state.lock()
+    }
+}
+
+impl Listener for Live {
+    fn hear(&self, news: News<'_>) {
+        match news {
+            News::Planned(total) => self.expect(total),
+            News::CaseStarted(case) => self.spin(&case.id),
+            News::RunStarted { case, run } => self.task_step(case, run),
+            News::CaseFinished(case) => self.case_finished(case),
+            News::Task(label, Progress::Started) => self.task_started(label),
+            News::Task(label, Progress::Bytes { done, total }) => {
+                self.task_bytes(label, done, total)
+            }
+            News::Task(label, Progress::Step(step)) => self.task_step(label, step),
+            News::Task(label, Progress::Finished) => self.task_finished(label),
+            News::Note(text) => self.note(text),
+            _ => {}
+        }
     }
 }
 

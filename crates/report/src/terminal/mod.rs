@@ -4,17 +4,18 @@ mod explain;
 mod findings;
 mod grid;
 mod live;
+mod styles;
 mod summary;
 
-use console::{Style, style};
+use console::style;
 pub use explain::{explain, pointer};
 pub use findings::findings;
 pub use live::Live;
-use shakedown_model::results::{CaseInfo, CaseResult, Results};
-use shakedown_model::verdict::{Evidence, Verdict};
+use shakedown_model::results::{CaseInfo, Results};
+use shakedown_model::verdict::Evidence;
 pub use summary::summary;
 
-use crate::Status;
+use self::styles::{colour, coloured_diff, model_mark};
 use crate::text::{counted, one_line};
 
 /// The cases under their scenarios' titles, for standard output.
@@ -39,32 +40,4 @@ pub fn list(results: &Results<CaseInfo>) -> String {
 /// The lines in which two outcomes differ, for standard output.
 pub fn diff(before: &str, after: &str) -> String {
     coloured_diff(&crate::diff::between(before, after))
-}
-
-fn coloured_diff(diff: &str) -> String {
-    let line = |line: &str| {
-        let colour = match line.as_bytes() {
-            [b' ', ..] => Style::new().dim(),
-            [b'-', ..] => Style::new().red(),
-            [b'+', ..] => Style::new().green(),
-            _ => Style::new(),
-        };
-        format!("    {}\n", colour.apply_to(line.trim_end()))
-    };
-    diff.lines().map(line).collect()
-}
-
-fn model_mark(case: &CaseInfo) -> &'static str {
-    if case.evidence == Evidence::Model { " (model)" } else { "" }
-}
-
-/// Red is kept for what needs the reader: a known bug that still reproduces does not.
-fn colour(case: &CaseResult) -> Style {
-    match (Status::of(case), case.verdict) {
-        (Status::Failed | Status::Broken, _) => Style::new().red().bold(),
-        (_, Verdict::Survives) => Style::new().green(),
-        (_, Verdict::Exposed) => Style::new().yellow(),
-        (_, Verdict::AlwaysFails) => Style::new().magenta(),
-        _ => Style::new().dim(),
-    }
 }

@@ -3,7 +3,7 @@
 //! `SHAKEDOWN_STRICT` fails a case that this machine cannot run, where it would be ignored.
 //! `SHAKEDOWN_QUICK` keeps one case of each scenario that needs no Docker.
 //! `SHAKEDOWN_RESULTS` names a folder for a result file of each case.
-//! `SHAKEDOWN_CASE_SERVER` names the socket of a process that [`serve`]s, and runs the cases there.
+//! `SHAKEDOWN_CASE_SERVER` names the socket of the case server that `cargo xtask test` starts.
 
 mod server;
 
@@ -11,19 +11,18 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use libtest_mimic::{Arguments, Trial};
+#[doc(hidden)]
 pub use server::serve;
-use shakedown_model::case::Overrides;
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::snapshot::ACCEPTED;
 use shakedown_process::write_atomically;
 use tokio::runtime::Runtime;
 
-use crate::suite::{Entry, Suite};
+use self::server::{SERVER, load};
+use crate::suite::SuiteCase;
 use crate::{Harness, plan};
-
-const SERVER: &str = "SHAKEDOWN_CASE_SERVER";
 
 /// The `main` of a test with `harness = false`, for the scenarios in `dir`.
 pub fn main(dir: impl AsRef<Path>) -> ExitCode {
@@ -41,17 +40,10 @@ fn is_set(name: &str) -> bool {
     std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
 }
 
-fn load(dir: &Path) -> Result<Vec<Entry>> {
-    let loaded = Suite::read(dir).and_then(|suite| suite.cases(&Overrides::default()));
-    loaded.map_err(|errors| {
-        anyhow!(errors.iter().map(|error| format!("{error}\n")).collect::<String>())
-    })
-}
-
 fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
     let mut entries = load(dir)?;
     let (harness, runtime) = (Harness::open()?, Runtime::new()?);
-    let is_own = |entry: &Entry| plan::is_own(&plan::info(&entry.case, harness.toolbox()));
+    let is_own = |entry: &SuiteCase| plan::is_own(&plan::info(&entry.case, harness.toolbox()));
     if is_set("SHAKEDOWN_QUICK") {
         let mut seen = HashSet::new();
         entries.retain(|entry| {
@@ -62,7 +54,7 @@ fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
     }
     entries
         .retain(|entry| arguments.filter.as_ref().is_none_or(|part| entry.case.id.contains(part)));
-    let trial = |entry: Entry| {
+    let trial = |entry: SuiteCase| {
         // A skip at run time would show as a pass, so it is decided here.
         let may_skip = is_own(&entry) || !is_set("SHAKEDOWN_STRICT");
         let is_skipped = may_skip && runtime.block_on(harness.obstacle(&entry.case)).is_some();
@@ -75,13 +67,13 @@ fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
     Ok(entries.into_iter().map(trial).collect())
 }
 
-async fn run_here(entry: &Entry) -> Result<CaseResult> {
+async fn run_here(entry: &SuiteCase) -> Result<CaseResult> {
     let harness = Harness::open()?;
     let result = harness.run_case(entry, 1).await;
     harness.stop().await.map(|()| result)
 }
 
-fn test(dir: &Path, entry: &Entry) -> Result<()> {
+fn test(dir: &Path, entry: &SuiteCase) -> Result<()> {
     let id = &entry.case.id;
     let result = match std::env::var_os(SERVER) {
         Some(socket) => server::ask(socket.as_ref(), dir, id)?,

@@ -5,18 +5,22 @@
 use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use futures::StreamExt;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use shakedown_model::results::CaseResult;
+use shakedown_scenario::Overrides;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 
 use crate::Harness;
-use crate::controls::Controls;
-use crate::suite::Entry;
+use crate::experiment::Controls;
+use crate::suite::{Suite, SuiteCase};
+
+pub(super) const SERVER: &str = "SHAKEDOWN_CASE_SERVER";
 
 #[derive(Serialize, Deserialize)]
 struct Question {
@@ -25,28 +29,35 @@ struct Question {
 }
 
 /// The result and the folder with its logs, or why there is none.
-type Answer = Result<(CaseResult, Option<PathBuf>), String>;
+type Served = Result<(CaseResult, Option<PathBuf>), String>;
 
-struct Folder {
-    entries: Vec<Entry>,
+struct LoadedSuite {
+    entries: Vec<SuiteCase>,
     controls: Controls,
 }
 
-struct Server<'a> {
+struct CaseServer<'a> {
     harness: &'a Harness,
-    folders: Mutex<HashMap<PathBuf, Arc<Folder>>>,
+    folders: Mutex<HashMap<PathBuf, Arc<LoadedSuite>>>,
+}
+
+pub(super) fn load(dir: &Path) -> Result<Vec<SuiteCase>> {
+    let loaded = Suite::read(dir).and_then(|suite| suite.cases(&Overrides::default()));
+    loaded.map_err(|errors| {
+        anyhow!(errors.iter().map(|error| format!("{error}\n")).collect::<String>())
+    })
 }
 
 /// Has the server at `socket` run the case `id` of the scenarios in `dir`.
 pub(super) fn ask(socket: &Path, dir: &Path, id: &str) -> Result<CaseResult> {
-    let exchange = || -> Result<Answer> {
+    let exchange = || -> Result<Served> {
         let mut stream = std::os::unix::net::UnixStream::connect(socket)?;
         let question = Question { dir: std::path::absolute(dir)?, id: id.into() };
         writeln!(stream, "{}", serde_json::to_string(&question)?)?;
         Ok(serde_json::from_reader(std::io::BufReader::new(stream))?)
     };
     let answer = exchange().with_context(|| {
-        format!("no case server answers at {}; unset {}", socket.display(), super::SERVER)
+        format!("no case server answers at {}; unset {}", socket.display(), SERVER)
     })?;
     let (result, logs) = answer.map_err(|error| anyhow!(error))?;
     Ok(CaseResult { logs, ..result })
@@ -54,7 +65,7 @@ pub(super) fn ask(socket: &Path, dir: &Path, id: &str) -> Result<CaseResult> {
 
 /// Runs the cases that tests ask for, until it is dropped. Only this user must reach `listener`.
 pub async fn serve(harness: &Harness, listener: UnixListener) {
-    let server = Server { harness, folders: Mutex::default() };
+    let server = CaseServer { harness, folders: Mutex::default() };
     let accept = async |listener: UnixListener| Some((listener.accept().await.ok()?.0, listener));
     futures::stream::unfold(listener, accept)
         .for_each_concurrent(None, |stream| async {
@@ -64,11 +75,11 @@ pub async fn serve(harness: &Harness, listener: UnixListener) {
         .await;
 }
 
-impl Server<'_> {
+impl CaseServer<'_> {
     async fn answer(&self, stream: UnixStream) -> Result<()> {
         let (mut stream, mut line) = (BufReader::new(stream), String::new());
         stream.read_line(&mut line).await?;
-        let answer: Answer = tokio::select! {
+        let answer: Served = tokio::select! {
             ran = self.run(&line) => ran.map_err(|error| format!("{error:#}")),
             _ = stream.read_u8() => return Ok(()),
         };
@@ -80,17 +91,17 @@ impl Server<'_> {
         let folder = self.folder(&dir)?;
         let entry = folder.entries.iter().find(|entry| entry.case.id == id);
         let entry = entry.with_context(|| format!("{} has no case {id}", dir.display()))?;
-        let mut result = self.harness.run_among(entry, 1, &folder.controls).await;
+        let mut result = self.harness.run_among(entry, 1, &folder.controls, &()).await;
         let logs = result.logs.take();
         Ok((result, logs))
     }
 
-    fn folder(&self, dir: &Path) -> Result<Arc<Folder>> {
-        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+    fn folder(&self, dir: &Path) -> Result<Arc<LoadedSuite>> {
+        let mut folders = self.folders.lock();
         if !folders.contains_key(dir) {
-            let entries = super::load(dir)?;
+            let entries = load(dir)?;
             let controls = Controls::of(&entries, self.harness);
-            folders.insert(dir.into(), Arc::new(Folder { entries, controls }));
+            folders.insert(dir.into(), Arc::new(LoadedSuite { entries, controls }));
         }
         Ok(folders[dir].clone())
     }

@@ -1,13 +1,13 @@
 //! What to do about a finding. The words, and the names of tools, are data in `advice.yaml`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 use shakedown_model::journal::{Answer, ApiRequest, Entry};
 use shakedown_model::outcome::RunRecord;
-use shakedown_model::pattern::fits;
-use shakedown_model::scenario::{ClusterKind, OneOrMany, UnchangedCheck};
+use shakedown_model::scalar::OneOrMany;
+use shakedown_scenario::{Case, UnchangedCheck};
 
 /// Reads of a workload that make it a wait, and not a look before a write.
 const READS_OF_A_WAIT: usize = 3;
@@ -15,47 +15,19 @@ const READS_OF_A_WAIT: usize = 3;
 #[derive(Deserialize)]
 struct Advice {
     bookkeeping: Vec<String>,
-    remedies: BTreeMap<String, Vec<Remedy>>,
-}
-
-#[derive(Deserialize)]
-struct Remedy {
-    client: Option<String>,
-    text: String,
 }
 
 static ADVICE: LazyLock<Advice> = LazyLock::new(|| {
-    serde_yaml::from_str(include_str!("advice.yaml")).expect("a test reads this file")
+    shakedown_model::yaml::read(include_str!("advice.yaml")).expect("a test reads this file")
 });
 
 pub fn bookkeeping() -> UnchangedCheck {
     UnchangedCheck { except: OneOrMany(ADVICE.bookkeeping.clone()) }
 }
 
-pub fn for_fault(fault: &str, journal: &[Entry]) -> String {
-    let clients: BTreeSet<_> = journal
-        .iter()
-        .filter_map(Entry::api)
-        .map(|request| request.client.to_lowercase())
-        .collect();
-    let suits = |remedy: &&Remedy| {
-        remedy
-            .client
-            .as_ref()
-            .is_none_or(|pattern| clients.iter().any(|client| fits(pattern, client)))
-    };
-    ADVICE
-        .remedies
-        .get(fault)
-        .into_iter()
-        .flatten()
-        .find(suits)
-        .map(|remedy| remedy.text.clone())
-        .unwrap_or_default()
-}
-
 /// Names what the harness itself may have denied the command.
-pub fn for_failing_control(record: &RunRecord, journal: &[Entry], cluster: ClusterKind) -> String {
+pub fn for_failing_control(record: &RunRecord, journal: &[Entry], case: &Case) -> String {
+    let cluster = case.cluster;
     let mut lines = Vec::new();
     let requests = || journal.iter().filter_map(Entry::api);
     let on_workloads =
@@ -64,7 +36,7 @@ pub fn for_failing_control(record: &RunRecord, journal: &[Entry], cluster: Clust
         || on_workloads().filter(|it| !it.is_write()).count() >= READS_OF_A_WAIT;
     let lacks_backend = requests().any(ApiRequest::makes_webhooks)
         && record.error_text().contains("failed calling webhook");
-    if !cluster.has_node() && (has_waited || lacks_backend) {
+    if !case.provider().capabilities().pods && (has_waited || lacks_backend) {
         lines.push(format!(
             "It waits for a Pod, and none ever runs on `{cluster}`. Try `--cluster kind`."
         ));
@@ -82,14 +54,4 @@ pub fn for_failing_control(record: &RunRecord, journal: &[Entry], cluster: Clust
         lines.push("If it only needs longer, raise --timeout.".into());
     }
     lines.join("\n")
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_fault_has_a_remedy_for_any_client() {
-        for fault in crate::check::fault_names().into_iter().chain(["twice"]) {
-            assert_ne!(super::for_fault(fault, &[]), "", "{fault}");
-        }
-    }
 }

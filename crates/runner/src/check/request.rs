@@ -5,16 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use shakedown_lab::Images;
-use shakedown_model::case::{Case, Story};
+use shakedown_cluster::provider;
+use shakedown_faults::{Fault, Probe};
+use shakedown_model::cluster::{ClusterKind, KUBERNETES};
 use shakedown_model::registry::RegistrySpec;
-use shakedown_model::scenario::{
-    ClusterKind, KUBERNETES, Requirements, Span, Step, Subject, Values,
-};
+use shakedown_model::results::Story;
+use shakedown_model::scalar::{Span, Values};
+use shakedown_model::step::Step;
+use shakedown_scenario::{Case, Requirements, Subject};
 use shakedown_toolbox::Toolbox;
 
-use super::Project;
-use super::probe::Probe;
+use crate::project::Project;
 
 pub(super) const FAMILY: &str = "check";
 const LARGEST_SCRIPT: u64 = 1 << 20;
@@ -23,12 +24,15 @@ const LARGEST_SCRIPT: u64 = 1 << 20;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Request {
+    /// The program and its arguments.
     pub command: Vec<String>,
+    /// The folder in which it runs.
     pub project: Project,
     /// Names of faults. Empty means all that apply.
     pub faults: Vec<String>,
     /// Also check that a second run succeeds and changes nothing.
     pub twice: bool,
+    /// Where it runs.
     pub cluster: ClusterKind,
     /// The chosen tools, and `kubernetes` for the server, each with its version.
     pub tools: Values,
@@ -38,6 +42,7 @@ pub struct Request {
     pub timeout: Duration,
     /// Variables to pass in.
     pub env: Values,
+    /// What the gateway serves.
     pub registry: RegistrySpec,
 }
 
@@ -59,10 +64,10 @@ impl Request {
         }
     }
 
-    pub(super) fn case(&self, toolbox: &Toolbox, probes: &[Probe]) -> Result<Case> {
+    pub(super) fn case(&self, toolbox: &Toolbox, probes: &[Probe<Fault>]) -> Result<Case> {
         let cluster = self.cluster;
         ensure!(
-            cluster.has_api_server(),
+            provider(cluster).capabilities().api_server,
             "`check` cannot use `--cluster {cluster}`; use control-plane, kind or minikube"
         );
         let problems = self.registry.problems();
@@ -78,8 +83,8 @@ impl Request {
         let line = shlex::try_join(self.words().iter().map(String::as_str))?;
         let mut env = Values::from_iter(std::env::var("PATH").map(|path| ("PATH".into(), path)));
         env.extend(self.env.clone());
-        let controllers = !self.faults.is_empty()
-            && probes.iter().any(|probe| probe.fault(&[]).needs_controllers());
+        let controllers =
+            !self.faults.is_empty() && probes.iter().any(|probe| probe.needs.controllers);
         let script = Subject {
             steps: vec![Step::run(&line)],
             requires: Some(Requirements { programs, controllers, ..Requirements::default() }),
@@ -134,7 +139,7 @@ impl Request {
             .tools
             .get(KUBERNETES)
             .map(String::as_str)
-            .or(self.cluster.has_node().then_some(Images::KUBERNETES));
+            .or(provider(self.cluster).default_kubernetes());
         let (mut tools, mut programs) = (self.tools.clone(), Vec::new());
         for name in
             toolbox.names().filter(|name| words.contains(name) && !self.tools.contains_key(*name))

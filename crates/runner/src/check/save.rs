@@ -3,15 +3,25 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use shakedown_model::scenario::{FORMAT_VERSION, OneOrMany, Row, Scenario, Values};
+use shakedown_model::results::CaseResult;
+use shakedown_model::scalar::{OneOrMany, Values};
 use shakedown_process::write_atomically;
+use shakedown_scenario::{Case, FORMAT_VERSION, Row, Scenario};
 
+use super::Request;
 use super::request::FAMILY;
-use super::{Finding, Request};
 use crate::suite::FIXTURES;
 
 /// Where served images and charts go within the fixture.
 const SERVED: &str = ".served";
+
+/// One fault's result, and the case that shows it.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// What happened under the fault.
+    pub result: CaseResult,
+    pub(super) case: Case,
+}
 
 impl Finding {
     /// Writes `DIR/NAME.yaml` and its fixture, and returns that file. It overwrites neither.

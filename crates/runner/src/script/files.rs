@@ -1,10 +1,10 @@
 //! Fills the work folder before the first step.
 
 use anyhow::Result;
-use shakedown_model::scenario::Subject;
 use shakedown_model::vars::Vars;
+use shakedown_scenario::Subject;
 
-use crate::check::Project;
+use crate::project::Project;
 use crate::suite::Origin;
 use crate::world::Folder;
 

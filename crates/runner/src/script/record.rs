@@ -1,6 +1,4 @@
-//! Writes a run down: briefly for its snapshot, and in full for its log.
-
-use std::path::Path;
+//! Writes a run down briefly, for its snapshot.
 
 use anyhow::Result;
 use regex::Regex;
@@ -8,9 +6,8 @@ use shakedown_model::document::first_group;
 use shakedown_model::journal::{Entry, summary};
 use shakedown_model::outcome::StepRecord;
 use shakedown_model::redact::Redactor;
-use shakedown_process::write_private;
 
-use super::Run;
+use super::stage::Stage;
 use super::step::Done;
 
 const MOST_LINES: usize = 12;
@@ -18,12 +15,12 @@ const LONGEST_LINE: usize = 500;
 /// Of a huge output, only the two ends can reach a snapshot, so only they are worth redacting.
 const MOST_LINES_READ: usize = 400;
 
-pub(super) fn step(done: &Done, journal: &[Entry], run: &Run<'_>) -> Result<StepRecord> {
-    let redactor = &run.world.redactor;
-    let wanted = run.vars.fill_all(&run.script.record.clone().unwrap_or_default())?;
+pub(super) fn step(done: &Done, journal: &[Entry], stage: &Stage<'_>) -> Result<StepRecord> {
+    let redactor = &stage.world.redactor();
+    let wanted = stage.vars.fill_all(&stage.script.record.clone().unwrap_or_default())?;
     let output = match &done.step.show {
         Some(pattern) => {
-            let (regex, all) = (Regex::new(&run.vars.fill(pattern)?)?, done.all_output());
+            let (regex, all) = (Regex::new(&stage.vars.fill(pattern)?)?, done.all_output());
             let shown = |line| {
                 if regex.captures_len() > 1 {
                     first_group(&regex, line)
@@ -73,14 +70,4 @@ fn ends(mut lines: Vec<String>, most: usize) -> Vec<String> {
         lines.splice(most / 2..lines.len() - most / 2, ["[...]".to_string()]);
     }
     lines
-}
-
-pub(super) fn write_log(path: &Path, run: &Run<'_>, journal: &[Entry]) -> Result<()> {
-    let mut log = String::new();
-    for Done { label, output, .. } in &run.done {
-        log += &format!("$ {label}\n{}{}[{}]\n\n", output.stdout, output.stderr, output.ending);
-    }
-    log += "Journal, in milliseconds:\n";
-    log.extend(journal.iter().map(|entry| format!("{:>7} {}\n", entry.millis, entry.event)));
-    write_private(path, run.world.redactor.hide_secrets(&log))
 }

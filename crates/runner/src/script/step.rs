@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures::FutureExt;
 use shakedown_model::journal::{Event, Matcher};
-use shakedown_model::scenario::{Place, Step, Subject};
+use shakedown_model::step::{Place, Step};
 use shakedown_model::vars::Vars;
 use shakedown_process::{Command, Ending, Output};
+use shakedown_scenario::Subject;
 use tokio_util::sync::CancellationToken;
 
 use crate::World;
@@ -89,7 +90,7 @@ pub fn prepare(step: &Step, script: &Subject, world: &World, vars: &Vars) -> Res
 impl Ready {
     pub async fn run(self, world: &World) -> Result<Done> {
         let journal = world.journal();
-        journal.record(Event::Step(world.redactor.redact(&self.label)));
+        journal.record(Event::Step(world.redactor.lock().redact(&self.label)));
         let first = journal.count();
         let done = self.attempt(world).await?;
         Ok(Done { entries: first..journal.count(), ..done })
@@ -108,6 +109,12 @@ impl Ready {
     }
 
     async fn attempt(self, world: &World) -> Result<Done> {
+        let done = self.try_often(world).await?;
+        world.transcribe(&done.label, &done.output);
+        Ok(done)
+    }
+
+    async fn try_often(self, world: &World) -> Result<Done> {
         let (place, command) = match &self.work {
             Work::Run(place, command) => (*place, command),
             Work::Write(files) => {

@@ -10,12 +10,11 @@ use anyhow::{Context, Result};
 use include_dir::Dir;
 pub(crate) use origin::FIXTURES;
 pub use origin::Origin;
-use shakedown_model::case::{Case, Overrides};
 use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseResult, Comparison, Timelines};
-use shakedown_model::scenario::{LARGEST_FILE, LoadError, Scenario};
 use shakedown_model::snapshot;
 use shakedown_model::verdict::Verdict;
+use shakedown_scenario::{Case, LARGEST_FILE, LoadError, Overrides, Scenario};
 use shakedown_toolbox::Toolbox;
 use walkdir::WalkDir;
 
@@ -25,12 +24,18 @@ const NOT_SCENARIOS: [&str; 3] = [FIXTURES, snapshot::FOLDER, BUILD_OUTPUT];
 
 /// A case, and where its files are.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct SuiteCase {
+    /// The case.
     pub case: Case,
+    /// Where its snapshot and fixtures are.
     pub origin: Origin,
 }
 
-impl Entry {
+/// The name under which [`SuiteCase`] was released.
+#[doc(hidden)]
+pub use SuiteCase as Entry;
+
+impl SuiteCase {
     /// The outcome that its snapshot holds, if it has one.
     pub fn snapshot(&self) -> Result<Option<String>> {
         Ok(self.origin.snapshot(&self.case.snapshot_name())?.map(|file| snapshot::body(&file)))
@@ -65,7 +70,7 @@ impl Entry {
 }
 
 #[derive(Debug)]
-struct File {
+struct ScenarioFile {
     path: PathBuf,
     scenario: Scenario,
     origin: Origin,
@@ -74,7 +79,7 @@ struct File {
 /// Scenario files that have been read and checked.
 #[derive(Debug, Default)]
 pub struct Suite {
-    files: Vec<File>,
+    files: Vec<ScenarioFile>,
 }
 
 impl Suite {
@@ -136,7 +141,7 @@ impl Suite {
                             .filter_map(|name| origin.lacks(name))
                             .map(|message| LoadError::new(&path, message)),
                     );
-                    files.push(File { path, scenario, origin });
+                    files.push(ScenarioFile { path, scenario, origin });
                 }
                 Err(found) => errors.extend(found),
             }
@@ -150,9 +155,9 @@ impl Suite {
     }
 
     /// Every case, in the order of the files.
-    pub fn cases(&self, overrides: &Overrides) -> Result<Vec<Entry>, Vec<LoadError>> {
+    pub fn cases(&self, overrides: &Overrides) -> Result<Vec<SuiteCase>, Vec<LoadError>> {
         let (mut entries, mut owners) = (Vec::new(), HashMap::new());
-        for File { path, scenario, origin } in &self.files {
+        for ScenarioFile { path, scenario, origin } in &self.files {
             let fail = |message| vec![LoadError::new(path, message)];
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
             if let Some(other) = owners.insert((&scenario.family, name.clone()), path) {
@@ -162,7 +167,8 @@ impl Suite {
                 )));
             }
             let cases = Case::expand(scenario, &name, overrides).map_err(fail)?;
-            entries.extend(cases.into_iter().map(|case| Entry { case, origin: origin.clone() }));
+            entries
+                .extend(cases.into_iter().map(|case| SuiteCase { case, origin: origin.clone() }));
         }
         Ok(entries)
     }

@@ -14,7 +14,9 @@ pub(crate) const FIXTURES: &str = "fixtures";
 /// Where a scenario file lies.
 #[derive(Clone, Debug)]
 pub enum Origin {
+    /// In the binary itself.
     Embedded(&'static Dir<'static>),
+    /// In this folder.
     Folder(Arc<Path>),
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use shakedown_model::scenario::Values;
+use shakedown_model::scalar::Values;
 
 use super::Folder;
 

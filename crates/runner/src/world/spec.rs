@@ -1,19 +1,20 @@
 //! What a world is to hold.
 
-use anyhow::{Context, Result};
-use shakedown_cluster::{ControlPlaneSpec, Flavour, NodeSpec};
+use anyhow::Result;
+use shakedown_cluster::{Blueprint, provider};
 use shakedown_lab::Images;
+use shakedown_model::cluster::{ClusterKind, KUBERNETES, OWN};
 use shakedown_model::registry::RegistrySpec;
-use shakedown_model::scenario::{ClusterKind, KUBERNETES, OWN, Values};
+use shakedown_model::scalar::Values;
 use shakedown_toolbox::Tool;
 
 use crate::Harness;
-use crate::pool::Blueprint;
 
 /// What a world is to hold. The default is a control plane of the lock's default version.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct WorldSpec {
+    /// The kind of cluster.
     pub cluster: ClusterKind,
     /// The tools to put on PATH, and `kubernetes` for the server, each with its version.
     pub tools: Values,
@@ -56,37 +57,34 @@ impl WorldSpec {
             wanted.map(|(name, version)| harness.toolbox().fetch(name, version)),
         )
         .await?;
-        if self.cluster.has_node() && !self.tools.contains_key(self.cluster.name()) {
-            tools.push(harness.toolbox().fetch_default(self.cluster.name()).await?);
+        if let Some(launcher) =
+            provider(self.cluster).launcher().filter(|it| !self.tools.contains_key(*it))
+        {
+            tools.push(harness.toolbox().fetch_default(launcher).await?);
         }
         Ok(tools)
     }
 
-    pub(super) fn blueprint(&self, harness: &Harness, tools: &[Tool]) -> Result<Option<Blueprint>> {
-        let flavour = match self.cluster {
-            ClusterKind::None | ClusterKind::Lab => return Ok(None),
-            ClusterKind::ControlPlane => {
-                return Ok(Some(Blueprint::ControlPlane(ControlPlaneSpec {
-                    kubernetes: self.tools.get(KUBERNETES).cloned(),
-                    controllers: self.controllers,
-                    server_flags: self.server_flags.clone(),
-                })));
-            }
-            ClusterKind::Kind => Flavour::Kind,
-            ClusterKind::Minikube => Flavour::Minikube,
-        };
-        let program = tools.iter().find(|tool| tool.name() == self.cluster.name());
-        Ok(Some(Blueprint::Node(NodeSpec {
-            flavour,
-            program: program.context("the cluster's program was not fetched")?.path().into(),
-            kubernetes: self.node_version(),
+    /// Leaves out what the provider has no use for, so that like clusters have equal blueprints.
+    pub(super) fn blueprint(&self, harness: &Harness, tools: &[Tool]) -> Blueprint {
+        let provider = provider(self.cluster);
+        let offered = provider.capabilities();
+        let launcher = tools.iter().find(|tool| provider.launcher() == Some(tool.name()));
+        // A lab must be shown the binaries that lie outside the cache.
+        let own = tools.iter().filter(|tool| offered.docker && tool.version() == OWN);
+        Blueprint {
+            kind: self.cluster,
+            kubernetes: self
+                .tools
+                .get(KUBERNETES)
+                .cloned()
+                .or(provider.default_kubernetes().map(Into::into)),
+            controllers: self.controllers || offered.pods,
+            server_flags: self.server_flags.clone(),
+            launcher: launcher.map(|tool| tool.path().into()),
             node_image: harness.settings.node_image.clone(),
-            read_only: own_paths(tools),
-        })))
+            node_images: self.node_images && !offered.api_server,
+            read_only: own.map(|tool| tool.path().into()).collect(),
+        }
     }
-}
-
-/// The binaries that lie outside the cache, which a lab must be shown.
-pub(super) fn own_paths(tools: &[Tool]) -> Vec<std::path::PathBuf> {
-    tools.iter().filter(|tool| tool.version() == OWN).map(|tool| tool.path().into()).collect()
 }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use rstest::rstest;
 use serde_json::{Value, json};
-use shakedown_cluster::{Api, Cluster, ControlPlane, ControlPlaneSpec, items, until};
-use shakedown_model::case::Overrides;
+use shakedown_cluster::{Api, Blueprint, Cluster, ControlPlane, items, until};
 use shakedown_model::results::Comparison;
 use shakedown_runner::suite::Suite;
 use shakedown_runner::{CrdDelay, Fault, Harness, Settings, Verdict, WorldSpec};
+use shakedown_scenario::Overrides;
 use shakedown_toolbox::Toolbox;
 
 use crate::with_widgets;
@@ -60,12 +60,18 @@ async fn view_of_a_late_crd(api: &Api) -> Value {
     let file = shakedown_fixtures::files("manifests/widgets/v1")
         .into_iter()
         .find(|file| file.path == Path::new("crd.yaml"));
-    api.create(CRDS, &serde_yaml::from_slice(file.unwrap().contents).unwrap()).await.unwrap();
+    api.create(
+        CRDS,
+        &shakedown_model::yaml::read(str::from_utf8(file.unwrap().contents).unwrap()).unwrap(),
+    )
+    .await
+    .unwrap();
     let has_names = || async {
         Ok(api.send(http::Method::GET, "/apis/example.io/v1/widgets", None).await?.0.is_success())
     };
     until("the names to be accepted", std::time::Duration::from_secs(60), has_names).await.unwrap();
-    let discovery = api.discovery().await.unwrap().to_string().contains("widgets");
+    let discovery =
+        api.catalog().await.unwrap().lists_resource("example.io", "v1", "widgets").await;
     let group = api.send(http::Method::GET, "/apis/example.io/v1", None).await.unwrap().0.as_u16();
     let crd = api.get(&format!("{CRDS}/widgets.example.io")).await.unwrap().unwrap();
     let conditions: Vec<_> = items(&crd["status"]["conditions"])
@@ -78,10 +84,8 @@ async fn view_of_a_late_crd(api: &Api) -> Value {
 async fn a_client_sees_the_same_under_the_hold_as_on_the_slow_reference_server() {
     let harness = Harness::open().unwrap();
     // A server that believes it has peers waits five seconds before Established.
-    let slow = ControlPlaneSpec {
-        server_flags: vec!["--apiserver-count=3".into()],
-        ..ControlPlaneSpec::default()
-    };
+    let slow =
+        Blueprint { server_flags: vec!["--apiserver-count=3".into()], ..Blueprint::default() };
     let mut reference = Value::Null;
     // A busy machine can miss that window, which shows as a CRD that is Established already.
     for _ in 0..3 {

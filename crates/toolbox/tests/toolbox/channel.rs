@@ -90,7 +90,7 @@ impl Channel {
     /// A toolbox that shares nothing with the others but the cache on disk, as another process would.
     pub fn toolbox(&self) -> Toolbox {
         let path = self.dir.path().join("shakedown.lock");
-        fs::write(&path, serde_yaml::to_string(&self.lock).unwrap()).unwrap();
+        fs::write(&path, shakedown_model::yaml::write(&self.lock).unwrap()).unwrap();
         Toolbox::at(self.cache())
             .unwrap()
             .with_mirror(&self.address())

@@ -5,9 +5,9 @@ use serde_json::Value;
 use serde_json_path::JsonPath;
 use shakedown_model::document;
 use shakedown_model::outcome::CheckRecord;
-use shakedown_model::scenario::FileCheck;
+use shakedown_scenario::FileCheck;
 
-use super::{demands, unmet_in_text};
+use super::demands::{demands, unmet_in_text};
 use crate::world::Folder;
 
 pub fn contents(check: &FileCheck, folder: &Folder) -> Result<CheckRecord> {

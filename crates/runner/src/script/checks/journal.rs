@@ -4,14 +4,15 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use shakedown_model::journal::{Entry, Event, Matcher, inventory};
 use shakedown_model::outcome::CheckRecord;
-use shakedown_model::scenario::JournalCheck;
+use shakedown_scenario::JournalCheck;
 
-use super::{Run, demands, step_of, unmet};
+use super::demands::{demands, unmet};
+use crate::script::stage::Stage;
 
-pub fn entries(check: &JournalCheck, run: &Run<'_>) -> Result<CheckRecord> {
-    let all = run.world.journal().entries();
+pub fn entries(check: &JournalCheck, stage: &Stage<'_>) -> Result<CheckRecord> {
+    let all = stage.world.journal().entries();
     let entries = match &check.step {
-        Some(name) => &all[step_of(run, Some(name))?.entries.clone()],
+        Some(name) => &all[stage.step(Some(name))?.entries.clone()],
         None => &all[..],
     };
     // A step's own line would fit many a pattern that is meant for a request.

@@ -1,6 +1,7 @@
 //! Checks on the objects in the cluster.
 
 use anyhow::Result;
+use kube::core::GroupVersion;
 use serde_json::Value;
 use shakedown_cluster::{Api, items};
 use shakedown_model::document::{mismatches, plain};
@@ -28,15 +29,12 @@ fn words(like: &Value) -> String {
 
 /// The objects of that kind, and of that name if one is given. A kind that is not served has none.
 async fn candidates(like: &Value, api: &Api) -> Result<Vec<Value>> {
-    let version = plain(&like["apiVersion"]);
-    let (group, number) = version.split_once('/').unwrap_or(("", &version));
-    let root = Api::root(group, number);
-    let served = api.get(&root).await?.unwrap_or_default();
-    let mut plurals = items(&served["resources"])
-        .filter(|it| it["kind"] == like["kind"])
-        .map(|it| plain(&it["name"]));
-    let Some(plural) = plurals.find(|name| !name.contains('/')) else { return Ok(Vec::new()) };
-    let list = api.get(&format!("{root}/{plural}")).await?.unwrap_or_default();
+    let version: GroupVersion = plain(&like["apiVersion"]).parse()?;
+    let Some(resource) = api.resource_of(&version.with_kind(&plain(&like["kind"]))).await? else {
+        return Ok(Vec::new());
+    };
+    let path = format!("{}/{}", Api::root(&resource.group, &resource.version), resource.plural);
+    let list = api.get(&path).await?.unwrap_or_default();
     let name = &like["metadata"]["name"];
     let mut found: Vec<_> = items(&list["items"])
         .filter(|it| name.is_null() || it["metadata"]["name"] == *name)

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use regex::Regex;
 use shakedown_model::outcome::CheckRecord;
-use shakedown_model::scenario::{ExitCheck, OutputCheck};
 use shakedown_process::Ending;
+use shakedown_scenario::{ExitCheck, OutputCheck};
 
-use super::{Done, demands, unmet_in_text};
+use super::demands::{demands, unmet_in_text};
+use crate::script::step::Done;
 
 fn named(name: Option<&String>) -> String {
     name.map_or("the last step".into(), |name| format!("`{name}`"))

@@ -6,13 +6,14 @@ use shakedown_cluster::items;
 use shakedown_model::document::plain;
 use shakedown_model::outcome::CheckRecord;
 use shakedown_model::registry::Reference;
-use shakedown_model::scenario::{EmptyPlanCheck, Step};
+use shakedown_model::step::Step;
+use shakedown_scenario::EmptyPlanCheck;
 
-use super::super::step;
-use super::{Run, step_of};
+use crate::script::stage::Stage;
+use crate::script::step;
 
-pub async fn empty(check: &EmptyPlanCheck, run: &mut Run<'_>) -> Result<CheckRecord> {
-    let printed = &step_of(run, check.step.as_deref())?.output.stdout;
+pub async fn empty(check: &EmptyPlanCheck, stage: &mut Stage<'_>) -> Result<CheckRecord> {
+    let printed = &stage.step(check.step.as_deref())?.output.stdout;
     let plan = serde_json::from_str::<Value>(printed).unwrap_or_default();
     let mut failed = Vec::new();
     if plan["format_version"].is_null() {
@@ -31,7 +32,7 @@ pub async fn empty(check: &EmptyPlanCheck, run: &mut Run<'_>) -> Result<CheckRec
         }
         for path in forcing {
             let [before, after] = ["before", "after"].map(|side| value_at(change, side, path));
-            let same = if is_one_image(&before, &after, check.identify.as_deref(), run).await? {
+            let same = if is_one_image(&before, &after, check.identify.as_deref(), stage).await? {
                 " (one image under two names)"
             } else {
                 ""
@@ -66,7 +67,7 @@ async fn is_one_image(
     before: &str,
     after: &str,
     identify: Option<&Step>,
-    run: &mut Run<'_>,
+    stage: &mut Stage<'_>,
 ) -> Result<bool> {
     if let (Ok(before), Ok(after)) = (before.parse::<Reference>(), after.parse::<Reference>())
         && before.is_same_image(&after)
@@ -76,9 +77,9 @@ async fn is_one_image(
     let Some(identify) = identify else { return Ok(false) };
     let mut identities = Vec::new();
     for name in [before, after] {
-        run.vars.set("value", name);
-        let output = step::prepare(identify, run.script, &run.world, &run.vars)?
-            .run(&run.world)
+        stage.vars.set("value", name);
+        let output = step::prepare(identify, stage.script, stage.world, &stage.vars)?
+            .run(stage.world)
             .await?
             .output;
         identities.push(

@@ -6,9 +6,9 @@ use shakedown_cluster::Api;
 use shakedown_model::journal::{ApiRequest, inventory};
 use shakedown_model::outcome::CheckRecord;
 use shakedown_model::pattern::fits;
-use shakedown_model::scenario::{Check, UnchangedCheck};
+use shakedown_scenario::{Check, UnchangedCheck};
 
-use super::Run;
+use crate::script::stage::Stage;
 
 /// Fields that the server and the controllers keep up to date by themselves.
 const BOOKKEEPING: [&str; 5] = [
@@ -27,14 +27,14 @@ pub struct Before {
 }
 
 impl Before {
-    pub(in crate::script) async fn take(run: &Run<'_>) -> Result<Self> {
-        if !run.script.checks.iter().any(|check| matches!(check, Check::Unchanged(_))) {
+    pub(in crate::script) async fn take(stage: &Stage<'_>) -> Result<Self> {
+        if !stage.script.checks.iter().any(|check| matches!(check, Check::Unchanged(_))) {
             return Ok(Self::default());
         }
-        let journal = run.world.journal().entries();
+        let journal = stage.world.journal().entries();
         let mut objects = Vec::new();
         for request in inventory::objects(&journal) {
-            objects.push((request.clone(), read(request, run).await?));
+            objects.push((request.clone(), read(request, stage).await?));
         }
         Ok(Self { entries: journal.len(), objects })
     }
@@ -42,7 +42,7 @@ impl Before {
     pub(super) async fn compare(
         &self,
         check: &UnchangedCheck,
-        run: &Run<'_>,
+        stage: &Stage<'_>,
     ) -> Result<CheckRecord> {
         let label = |request: &ApiRequest| format!("{}/{}", request.resource, request.name);
         let counts = |request: &ApiRequest| {
@@ -52,7 +52,7 @@ impl Before {
         for (request, before) in self.objects.iter().filter(|(request, _)| counts(request)) {
             let Some(before) = before else { continue };
             let mut fields = Vec::new();
-            match read(request, run).await? {
+            match read(request, stage).await? {
                 None => fields.push("it is gone".into()),
                 Some(now) if now["metadata"]["uid"] != before["metadata"]["uid"] => {
                     fields.push("it was made anew".into())
@@ -61,7 +61,7 @@ impl Before {
             }
             failed.extend(fields.iter().map(|field| format!("{}: {field}", label(request))));
         }
-        let journal = run.world.journal().entries();
+        let journal = stage.world.journal().entries();
         for request in
             inventory::objects(&journal[self.entries..]).into_iter().filter(|it| counts(it))
         {
@@ -82,11 +82,11 @@ impl Before {
     }
 }
 
-async fn read(request: &ApiRequest, run: &Run<'_>) -> Result<Option<Value>> {
+async fn read(request: &ApiRequest, stage: &Stage<'_>) -> Result<Option<Value>> {
     if request.name.is_empty() {
         Ok(None)
     } else {
-        run.world.cluster()?.api().get(&Api::path_of(request)).await
+        stage.world.cluster()?.api().get(&Api::path_of(request)).await
     }
 }
 

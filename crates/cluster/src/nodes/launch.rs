@@ -1,0 +1,174 @@
+//! What all launchers have in common.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use kube::Config;
+use kube::config::Kubeconfig;
+use shakedown_lab::{Images, Lab, LabSpec};
+use shakedown_process::{Command, Lease, Log};
+use shakedown_toolbox::Toolbox;
+use tempfile::TempDir;
+
+use crate::access::config_from;
+use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider};
+
+const START_LIMIT: Duration = Duration::from_secs(420);
+const LOG_LIMIT: Duration = Duration::from_secs(20);
+const LOGGING_PODS: [&str; 3] = ["etcd", "kube-apiserver", "kube-controller-manager"];
+
+/// A program that makes a cluster of one node.
+#[async_trait]
+pub trait Launcher: Send + Sync {
+    const PROGRAM: &'static str;
+    /// The name of the node and of its container.
+    const NODE: &'static str;
+
+    /// Fills the program's HOME.
+    async fn prepare(_toolbox: &Toolbox, _home: &Path, _kubernetes: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Adds the arguments that make the cluster.
+    fn create(program: Command, image: &str, kubernetes: &str) -> Command;
+}
+
+#[async_trait]
+impl<L: Launcher> Provider for L {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { docker: true, rewind: true, ..Capabilities::PODS }
+    }
+
+    fn launcher(&self) -> Option<&'static str> {
+        Some(L::PROGRAM)
+    }
+
+    fn default_kubernetes(&self) -> Option<&'static str> {
+        Some(Images::KUBERNETES)
+    }
+
+    async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground> {
+        tracing::info!(version = blueprint.node_version(), "starting a {} cluster", L::PROGRAM);
+        let read_only = blueprint.read_only.iter().chain(&blueprint.launcher).cloned().collect();
+        let node_images = blueprint.node_image.is_none().then(|| blueprint.node_version().into());
+        let lab = Lab::start(images, LabSpec { read_only, node_images }).await?;
+        let home = Lease::current()?.scratch("cluster")?;
+        match create::<L>(images, blueprint, &lab, home.path()).await {
+            Ok((config, api)) => Ok(Ground::Cluster(Box::new(NodeCluster {
+                config,
+                api,
+                lab,
+                node: L::NODE,
+                _home: home,
+            }))),
+            Err(error) => {
+                let logs = logs(Node { lab: &lab, container: L::NODE }).await;
+                lab.stop().await?;
+                Err(error.context(NotStarted { what: "cluster", logs }))
+            }
+        }
+    }
+}
+
+/// Dropping it starts the removal of its lab.
+struct NodeCluster {
+    config: Config,
+    api: Api,
+    lab: Lab,
+    node: &'static str,
+    _home: TempDir,
+}
+
+async fn create<L: Launcher>(
+    images: &Images,
+    blueprint: &Blueprint,
+    lab: &Lab,
+    home: &Path,
+) -> Result<(Config, Api)> {
+    if let Some(image) = &blueprint.node_image {
+        lab.copy_image(image).await?;
+    }
+    let (image, file) =
+        (blueprint.node_image.as_deref().unwrap_or(Images::NODE), home.join("kubeconfig"));
+    let program = blueprint.launcher.as_ref().context("the cluster's program was not fetched")?;
+    let program =
+        Command::new(program).env("HOME", home).env("KUBECONFIG", &file).timeout(START_LIMIT);
+    L::prepare(images.toolbox(), home, blueprint.node_version()).await?;
+    lab.checked(&L::create(program, image, blueprint.node_version())).await?;
+
+    let kubeconfig =
+        Kubeconfig::read_from(&file).context("cannot read the cluster's kubeconfig")?;
+    let mut config = config_from(kubeconfig).await?;
+    let inside = config.cluster_url.authority().context("the kubeconfig names no server")?;
+    let outside = lab.route_out(inside.as_str().parse()?).await?;
+    config.cluster_url = format!("https://{outside}").parse()?;
+    let api = Api::new(&config)?;
+    api.wait_for(("ServiceAccount", "default", "default"), START_LIMIT, |_| true).await?;
+    let is_ready = |node: &_| Api::condition(node, "Ready") == Some(true);
+    api.wait_for(("Node", "", L::NODE), START_LIMIT, is_ready).await?;
+    Ok((config, api))
+}
+
+async fn logs(Node { lab, container }: Node<'_>) -> Vec<Log> {
+    let of_pods = LOGGING_PODS
+        .map(|pod| (pod, format!("tail -qn 1000 /var/log/pods/kube-system_{pod}-*/*/*.log")));
+    let scripts =
+        of_pods.into_iter().chain([("node", "journalctl --no-pager --lines 1000".into())]);
+    let reading = scripts.map(|(name, script): (_, String)| async move {
+        let command = Command::new("sh").args(["-c", &script]).timeout(LOG_LIMIT);
+        let text = match lab.run_in(container, &command).await {
+            Ok(output) => output.stdout + &output.stderr,
+            Err(error) => format!("cannot read the log: {error:#}"),
+        };
+        Log { name: name.into(), text }
+    });
+    let mut logs = futures::future::join_all(reading).await;
+    logs.push(lab.log());
+    logs
+}
+
+#[async_trait]
+impl Cluster for NodeCluster {
+    fn config(&self) -> &Config {
+        &self.config
+    }
+
+    fn way_in(&self) -> String {
+        let lab = format!("docker exec -it {:.12}", self.lab.id());
+        let node =
+            format!("docker exec -it -e KUBECONFIG=/etc/kubernetes/admin.conf {}", self.node);
+        format!("{lab} {node} bash")
+    }
+
+    fn api(&self) -> &Api {
+        &self.api
+    }
+
+    fn has_controllers(&self) -> bool {
+        true
+    }
+
+    async fn route_from_server(&self, local: SocketAddr) -> Result<SocketAddr> {
+        self.lab.route_in(local).await
+    }
+
+    fn node(&self) -> Option<Node<'_>> {
+        Some(Node { lab: &self.lab, container: self.node })
+    }
+
+    async fn ensure_running(&self) -> Result<()> {
+        self.lab.ensure_running().await?;
+        self.api.get("/version").await.map(drop)
+    }
+
+    async fn logs(&self) -> Vec<Log> {
+        logs(Node { lab: &self.lab, container: self.node }).await
+    }
+
+    async fn stop(self: Box<Self>) -> Result<()> {
+        self.lab.stop().await
+    }
+}

@@ -1,0 +1,100 @@
+//! What makes clusters, and what it says that they can do.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use shakedown_lab::{Images, Lab};
+use shakedown_model::cluster::ClusterKind;
+
+use crate::Cluster;
+
+/// What a provider offers, or what a fault or a step needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Capabilities {
+    /// A run starts with an API server.
+    pub api_server: bool,
+    /// A controller manager runs, at least when it is asked for.
+    pub controllers: bool,
+    /// A node runs containers.
+    pub pods: bool,
+    /// It lives in a lab, so it needs Docker and has an engine of its own.
+    pub docker: bool,
+    /// It can be taken back to its first state, and used again.
+    pub rewind: bool,
+}
+
+impl Capabilities {
+    pub const NONE: Self =
+        Self { api_server: false, controllers: false, pods: false, docker: false, rewind: false };
+    pub const API_SERVER: Self = Self { api_server: true, ..Self::NONE };
+    pub const CONTROLLERS: Self = Self { controllers: true, ..Self::API_SERVER };
+    pub const PODS: Self = Self { pods: true, ..Self::CONTROLLERS };
+    pub const DOCKER: Self = Self { docker: true, ..Self::NONE };
+
+    /// Whether it has all that is `needed`.
+    pub fn covers(self, needed: Self) -> bool {
+        let flags = |it: Self| [it.api_server, it.controllers, it.pods, it.docker, it.rewind];
+        flags(self).into_iter().zip(flags(needed)).all(|(has, needs)| has || !needs)
+    }
+}
+
+/// All that tells one cluster from another.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Blueprint {
+    pub kind: ClusterKind,
+    /// The version of Kubernetes. `None` is the provider's default.
+    pub kubernetes: Option<String>,
+    /// Run the controller manager, where that is a choice.
+    pub controllers: bool,
+    /// More flags for an API server that we start ourselves.
+    pub server_flags: Vec<String>,
+    /// The path of [`Provider::launcher`].
+    pub launcher: Option<PathBuf>,
+    /// An image in the user's engine, to use in place of the rebuilt node.
+    pub node_image: Option<String>,
+    /// Give a lab that has no cluster the node images.
+    pub node_images: bool,
+    /// More of the host's files for a lab to see.
+    pub read_only: Vec<PathBuf>,
+}
+
+impl Blueprint {
+    /// The version of Kubernetes for a node's images.
+    pub fn node_version(&self) -> &str {
+        self.kubernetes.as_deref().unwrap_or(Images::KUBERNETES)
+    }
+}
+
+/// What a run stands on.
+pub enum Ground {
+    /// Only this machine.
+    Host,
+    /// A lab with no cluster.
+    Lab(Lab),
+    Cluster(Box<dyn Cluster>),
+}
+
+/// One way of making clusters.
+#[async_trait]
+pub trait Provider: Send + Sync {
+    fn capabilities(&self) -> Capabilities;
+
+    /// The tool that makes the cluster, whose version is part of an outcome.
+    fn launcher(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Other locked programs that it always runs, in their default versions.
+    fn helpers(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The version of Kubernetes when none is asked for, unless that is the lock's default.
+    fn default_kubernetes(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Returns once it is ready for a subject.
+    async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground>;
+}

@@ -1,0 +1,63 @@
+//! The provider of each kind of cluster.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use shakedown_lab::{Images, Lab, LabSpec};
+use shakedown_model::cluster::ClusterKind;
+
+use crate::control_plane::LocalProcesses;
+use crate::nodes::{Kind, Minikube};
+use crate::{Blueprint, Capabilities, Ground, Provider};
+
+/// The one place that tells the kinds apart.
+pub fn provider(kind: ClusterKind) -> &'static dyn Provider {
+    match kind {
+        ClusterKind::None => &NoCluster,
+        ClusterKind::ControlPlane => &LocalProcesses,
+        ClusterKind::Lab => &BareLab,
+        ClusterKind::Kind => &Kind,
+        ClusterKind::Minikube => &Minikube,
+    }
+}
+
+struct NoCluster;
+
+#[async_trait]
+impl Provider for NoCluster {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::NONE
+    }
+
+    async fn start(&self, _: &Images, _: &Blueprint) -> Result<Ground> {
+        Ok(Ground::Host)
+    }
+}
+
+struct BareLab;
+
+#[async_trait]
+impl Provider for BareLab {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::DOCKER
+    }
+
+    async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground> {
+        let node_images = blueprint.node_images.then(|| blueprint.node_version().into());
+        let spec = LabSpec { read_only: blueprint.read_only.clone(), node_images };
+        Lab::start(images, spec).await.map(Ground::Lab)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_released_questions_about_a_kind_agree_with_its_provider() {
+        for kind in ClusterKind::ALL {
+            let Capabilities { api_server, pods, docker, .. } = provider(kind).capabilities();
+            let told = (kind.has_api_server(), kind.has_node(), kind.needs_docker());
+            assert_eq!(told, (api_server, pods, docker), "{kind}");
+        }
+    }
+}

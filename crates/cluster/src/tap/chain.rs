@@ -1,0 +1,63 @@
+//! A request's way through the interceptors.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use bytes::Bytes;
+use http::Response;
+use http::request::Parts;
+use shakedown_model::journal::ApiRequest;
+use shakedown_tls::Body;
+use tokio_util::sync::CancellationToken;
+
+/// A request of the subject.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// What it asks for. Its status is 0.
+    pub request: ApiRequest,
+    pub head: Parts,
+    pub body: Bytes,
+    /// Whether it came with the tap's own token.
+    pub is_administrator: bool,
+    /// Tells one connection from another, and so, as a rule, one process.
+    pub connection: u64,
+    /// Cancelled once the answer has ended, or the client has left.
+    pub ended: CancellationToken,
+}
+
+impl Call {
+    /// The request with the status of its answer.
+    pub fn answered(&self, reply: &Reply) -> ApiRequest {
+        ApiRequest { status: reply.status().as_u16(), ..self.request.clone() }
+    }
+}
+
+/// What the subject is to get.
+pub type Reply = Response<Body>;
+
+/// The error that drops the subject's connection without an answer. Any other breaks the run.
+#[derive(Debug, thiserror::Error)]
+#[error("the connection was dropped: {0}")]
+pub struct HangUp(pub String);
+
+/// One link of the tap. The subject waits while it works.
+#[async_trait]
+pub trait Interceptor: Send + Sync {
+    /// Passes `call` on with [`Next::run`], answers it without, or spoils what comes back.
+    async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply>;
+}
+
+/// The rest of the chain.
+#[derive(Clone, Copy)]
+pub struct Next<'a>(pub &'a [Arc<dyn Interceptor>]);
+
+impl Next<'_> {
+    /// What the rest of the chain, and in the end the server, answers.
+    pub async fn run(self, call: &Call) -> Result<Reply> {
+        match self.0.split_first() {
+            Some((first, rest)) => first.handle(call, Next(rest)).await,
+            None => anyhow::bail!("no interceptor answered `{}`", call.request),
+        }
+    }
+}

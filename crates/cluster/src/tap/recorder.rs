@@ -1,0 +1,68 @@
+//! Writes each request into the journal, with the answer that the subject got.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use http::StatusCode;
+use shakedown_model::journal::Journal;
+
+use super::{Call, Interceptor, Next, Reply};
+
+pub struct Recorder(pub Journal);
+
+#[async_trait]
+impl Interceptor for Recorder {
+    async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
+        let reply = next.run(call).await?;
+        // Another local user's knock is no part of the run.
+        if call.is_administrator || reply.status() != StatusCode::UNAUTHORIZED {
+            self.0.record(call.answered(&reply));
+        }
+        Ok(reply)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use shakedown_tls::respond;
+
+    use super::*;
+    use crate::tap::made_up;
+
+    struct Answers(StatusCode);
+    struct Spoils;
+
+    #[async_trait]
+    impl Interceptor for Answers {
+        async fn handle(&self, _: &Call, _: Next<'_>) -> Result<Reply> {
+            Ok(respond(self.0, "text/plain", ""))
+        }
+    }
+
+    #[async_trait]
+    impl Interceptor for Spoils {
+        async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
+            let mut reply = next.run(call).await?;
+            *reply.status_mut() = StatusCode::GATEWAY_TIMEOUT;
+            Ok(reply)
+        }
+    }
+
+    #[rstest::rstest]
+    #[case::passed_on(vec![], 200)]
+    #[case::answered(vec![Arc::new(Answers(StatusCode::TOO_MANY_REQUESTS)) as _], 429)]
+    #[case::spoilt(vec![Arc::new(Spoils) as _], 504)]
+    #[tokio::test]
+    async fn the_journal_has_what_the_subject_got(
+        #[case] mut chain: Vec<Arc<dyn Interceptor>>,
+        #[case] status: u16,
+    ) {
+        let journal = Journal::default();
+        chain.insert(0, Arc::new(Recorder(journal.clone())));
+        chain.push(Arc::new(Answers(StatusCode::OK)));
+        let reply = Next(&chain).run(&made_up("GET /api/v1/pods", "")).await.unwrap();
+        assert_eq!(reply.status(), status);
+        assert_eq!(journal.entries()[0].event.to_string(), format!("list pods -> {status}"));
+    }
+}

@@ -1,0 +1,173 @@
+//! The list of all faults, from which the schema, `--fault` and the manual follow.
+
+use std::fmt;
+
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use shakedown_cluster::Capabilities;
+use shakedown_model::registry::GatewayFault;
+use shakedown_model::scalar::{OneOrMany, Values};
+use shakedown_model::step::Step;
+
+use crate::delay::Delay;
+use crate::kind::{Armed, FaultKind, ScriptPart, Target};
+use crate::kinds::settings::*;
+use crate::kinds::*;
+use crate::probe::Probe;
+
+/// What the manual says of one fault.
+#[derive(Clone, Copy, Debug)]
+pub struct Page {
+    /// Its key in a scenario.
+    pub name: &'static str,
+    /// How it is done.
+    pub how: &'static str,
+    /// Ends the sentence "It fires when".
+    pub fires_when: &'static str,
+}
+
+/// A fault with no settings has `()` for them.
+macro_rules! or_unit {
+    ($unit:tt) => {
+        $unit
+    };
+    ($unit:tt $it:ident) => {
+        $it
+    };
+}
+
+macro_rules! catalogue {
+    ($($(#[$doc:meta])* $variant:ident $(($it:ident: $settings:ty))? => $kind:ty,)*) => {
+        /// A bad condition.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum Fault {
+            $($(#[$doc])* $variant $(($settings))?,)*
+        }
+
+        impl Fault {
+            /// The key that asks for it.
+            pub fn name(&self) -> &'static str {
+                match self { $(Self::$variant { .. } => <$kind>::NAME,)* }
+            }
+
+            #[doc(hidden)]
+            pub fn needs(&self) -> Capabilities {
+                match self { $(Self::$variant { .. } => <$kind>::NEEDS,)* }
+            }
+
+            /// Every mistake in its settings that shows without running.
+            pub fn problems(&self) -> Vec<String> {
+                match self { $(Self::$variant $(($it))? => <$kind>::problems(or_unit!((&()) $($it)?)),)* }
+            }
+
+            #[doc(hidden)]
+            pub fn script_part(&self) -> ScriptPart<'_> {
+                match self { $(Self::$variant $(($it))? => <$kind>::script_part(or_unit!((&()) $($it)?)),)* }
+            }
+
+            /// The same fault on these targets alone, if it is one that has targets.
+            pub fn limited_to(&self, targets: &[String]) -> Option<Self> {
+                let (mut limited, targets) = (self.clone(), OneOrMany(targets.into()));
+                match &mut limited {
+                    $(Self::$variant $(($it))? => *<$kind>::targets(or_unit!((&mut ()) $($it)?))? = targets,)*
+                }
+                Some(limited)
+            }
+
+            /// Puts it in force, and returns once it is proved to be.
+            #[doc(hidden)]
+            pub async fn arm(&self, target: Target<'_>) -> Result<Box<dyn Armed>> {
+                tracing::debug!(fault = self.name(), "arming");
+                let arming = match self {
+                    $(Self::$variant $(($it))? => <$kind>::arm(or_unit!((&()) $($it)?), target),)*
+                };
+                arming.await.with_context(|| format!("cannot arm `{}`", self.name()))
+            }
+
+            /// All that `check` can try, in the order in which it reports them.
+            #[doc(hidden)]
+            pub fn probes() -> Vec<Probe<Self>> {
+                let mut all = Vec::new();
+                $(all.extend(<$kind>::probes().into_iter().map(|probe| {
+                    probe.of(<$kind>::NEEDS, |or_unit!(() $($it)?)| Self::$variant $(($it))?)
+                }));)*
+                all
+            }
+
+            #[doc(hidden)]
+            pub fn pages() -> Vec<Page> {
+                vec![$(Page { name: <$kind>::NAME, how: <$kind>::HOW, fires_when: <$kind>::FIRES_WHEN },)*]
+            }
+        }
+
+        impl fmt::Display for Fault {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(&match self {
+                    $(Self::$variant $(($it))? => <$kind>::describe(or_unit!((&()) $($it)?)),)*
+                })
+            }
+        }
+    };
+}
+
+catalogue! {
+    /// New CRDs are not Established until the subject waits for them.
+    CrdDelay(it: CrdDelay) => crd_delay::LateCrds,
+    /// New fail-closed webhooks refuse connections until the subject waits or tries again.
+    WebhookDelay(it: Delay) => webhook_delay::LateWebhooks,
+    /// New namespaces get no default ServiceAccount until the subject waits for it.
+    ServiceAccountDelay(it: Delay) => service_account_delay::LateAccounts,
+    /// Deleted namespaces stay Terminating until the subject waits for them to go.
+    NamespaceStuck(it: Delay) => namespace_stuck::StuckNamespaces,
+    /// The cluster has an APIService with no backend.
+    ApiserviceDown(it: ApiServiceDown) => apiservice_down::MissingBackend,
+    /// The discovery cache in HOME is full, and knows nothing that is added after `setup`.
+    StaleDiscovery => stale_discovery::StaleCache,
+    /// The gateway mistreats some requests.
+    Gateway(it: GatewayFault) => gateway::RoughRegistry,
+    /// A file that `setup` left is damaged.
+    File(it: FileFault) => file::DamagedFile,
+    /// Variables take these awkward values, from the start of the run. It fires when one is used.
+    Setting(it: Values) => setting::AwkwardValues,
+    /// Steps that only the faulted run takes, after `setup`.
+    Action(it: Vec<Step>) => action::ExtraSteps,
+}
+
+impl Fault {
+    /// Its name, and what it does in words.
+    pub fn describe(&self) -> String {
+        format!("{} - {self}", self.name())
+    }
+
+    /// Whether it acts on what the controller manager does.
+    pub fn needs_controllers(&self) -> bool {
+        self.needs().controllers
+    }
+
+    /// Whether it acts on an API server.
+    pub fn needs_api_server(&self) -> bool {
+        self.needs().api_server
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_key_of_the_schema_is_the_name_that_its_fault_gives() {
+        let schema = schemars::schema_for!(Fault).to_value();
+        let keys = schema["oneOf"].as_array().unwrap().iter();
+        let keys = keys.map(|it| it["const"].as_str().or(it["required"][0].as_str()).unwrap());
+        assert_eq!(Vec::from_iter(keys), Vec::from_iter(Fault::pages().iter().map(|it| it.name)));
+    }
+
+    #[test]
+    fn every_probe_has_a_remedy_for_any_client() {
+        for probe in Fault::probes() {
+            assert_ne!(probe.remedy(&[]), "", "{}", probe.name);
+        }
+    }
+}

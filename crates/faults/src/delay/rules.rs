@@ -1,0 +1,45 @@
+//! The settings of a delay.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use shakedown_model::scalar::{OneOrMany, Span, is_default};
+
+/// Which objects are late, and what ends the delay.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Delay {
+    /// Names of namespaces or webhook configurations, in which `*` stands for anything. The default is all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub names: OneOrMany,
+    /// What counts as waiting.
+    #[serde(skip_serializing_if = "is_default")]
+    pub release: Release,
+}
+
+impl Delay {
+    pub(crate) fn describe(&self, all: &str, state: &str) -> String {
+        let which = if self.names.0.is_empty() { all.into() } else { self.names.0.join(", ") };
+        let Release { watch, reads, .. } = self.release;
+        format!("{which} {state} until a watch of {watch}, or {reads} reads or tries")
+    }
+}
+
+/// What counts as waiting. The first rule that is met ends the hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Release {
+    /// A watch that is still open after this long. The default is `1s`.
+    pub watch: Span,
+    /// This many reads of the held object, or tries of a write that it blocks. The default is 3.
+    pub reads: u32,
+    /// This many requests for the list of API groups, or of all such objects. The default is 4.
+    pub discoveries: u32,
+}
+
+impl Default for Release {
+    fn default() -> Self {
+        Self { watch: Span(Duration::from_secs(1)), reads: 3, discoveries: 4 }
+    }
+}

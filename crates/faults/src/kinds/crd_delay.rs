@@ -1,0 +1,190 @@
+//! New CRDs are not Established: a webhook denies that one write of the server's own controller.
+
+use std::fmt;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use kube::core::DynamicObject;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use shakedown_cluster::tap::Reaction;
+use shakedown_cluster::{Api, Capabilities};
+use shakedown_model::journal::{ApiRequest, CRDS};
+use shakedown_model::scalar::{OneOrMany, is_default};
+
+use crate::admission::WriteUnderReview;
+use crate::delay::{Delayed, Holds, Look, Release, Veto, nudge};
+use crate::kind::{Armed, FaultKind, Target};
+use crate::probe::{Probe, Remedy};
+
+const GROUP: &str = "apiextensions.k8s.io";
+
+const REMEDIES: &[Remedy] = &[
+    Remedy::for_client(
+        "*terraform*",
+        "Put the CRDs in a configuration of their own and apply it first, or ship them in a chart's crds/ folder.",
+    ),
+    Remedy::for_client(
+        "*helm*",
+        "Keep the CRDs in the chart's crds/ folder, and with Helm 4 add --wait. CRDs that are applied another way need `kubectl wait --for=condition=Established -f CRDS` before the release.",
+    ),
+    Remedy::for_client(
+        "kubectl",
+        "After the CRDs, add: kubectl wait --for=condition=Established -f CRDS",
+    ),
+    Remedy::for_any(
+        "Watch or poll each CRD until its Established condition is True, and only then run discovery again.",
+    ),
+];
+
+/// Which CRDs are late, and what ends the delay.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct CrdDelay {
+    /// Names of CRDs, in which `*` stands for anything. The default is all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub crds: OneOrMany,
+    /// Which conditions are held back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
+    /// What counts as waiting.
+    #[serde(skip_serializing_if = "is_default")]
+    pub release: Release,
+}
+
+impl fmt::Display for CrdDelay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let which =
+            if self.crds.0.is_empty() { "each new CRD".into() } else { self.crds.0.join(", ") };
+        let lacks = match self.conditions {
+            Conditions::Established => "is not Established",
+            Conditions::All => "has no conditions",
+        };
+        let Release { watch, reads, discoveries } = self.release;
+        write!(
+            f,
+            "{which} {lacks} until a watch of {watch}, {reads} reads or {discoveries} discoveries"
+        )
+    }
+}
+
+/// Which of a CRD's conditions are held back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Conditions {
+    /// Its names are accepted, but it is not Established: what a slow server shows.
+    #[default]
+    Established,
+    /// It has no conditions at all, as in the first moments of every CRD.
+    All,
+}
+
+pub struct LateCrds;
+
+#[async_trait]
+impl FaultKind for LateCrds {
+    type Settings = CrdDelay;
+    const NAME: &str = "crd-delay";
+    const NEEDS: Capabilities = Capabilities::API_SERVER;
+    const HOW: &str = "A webhook denies the server's own write of `Established=True`. With `conditions: all` it denies every condition";
+    const FIRES_WHEN: &str = "a write is denied";
+
+    fn describe(delay: &CrdDelay) -> String {
+        delay.to_string()
+    }
+
+    fn probes() -> Vec<Probe<CrdDelay>> {
+        let words = ("makes a CRD", "It is not Established until the command waits");
+        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
+            survey.needs("makes no CRD", ApiRequest::makes_crd)?;
+            Ok(CrdDelay::default())
+        })]
+    }
+
+    fn targets(delay: &mut CrdDelay) -> Option<&mut OneOrMany> {
+        Some(&mut delay.crds)
+    }
+
+    async fn arm(delay: &CrdDelay, target: Target<'_>) -> Result<Box<dyn Armed>> {
+        let scene = target.scene::<Self>()?;
+        let api = scene.cluster.api().clone();
+        let path = format!("{}/{CRDS}", api.preferred(GROUP).await?);
+        let crds = Crds { api, path, conditions: delay.conditions };
+        let holds = Holds::intercepting(crds, &delay.crds, delay.release, scene);
+        let rule = json!({"operations": ["UPDATE"], "apiGroups": [GROUP], "apiVersions": ["*"], "resources": [format!("{CRDS}/status")]});
+        Veto::arm(holds, rule, denies, scene).await
+    }
+}
+
+struct Crds {
+    api: Api,
+    path: String,
+    conditions: Conditions,
+}
+
+fn denies(holds: &Holds<Crds>, review: &WriteUnderReview) -> bool {
+    let (Some(new), Some(old)) = (&review.object, &review.old_object) else { return false };
+    let is_established =
+        |crd: &DynamicObject| Api::condition(&crd.data, "Established") == Some(true);
+    let is_due = holds.delayed.conditions == Conditions::All || is_established(new);
+    let is_new = !is_established(old) && new.metadata.deletion_timestamp.is_none();
+    is_due && is_new && holds.hold(new.metadata.name.as_deref().unwrap_or_default())
+}
+
+#[async_trait]
+impl Delayed for Crds {
+    fn state(&self) -> &'static str {
+        match self.conditions {
+            Conditions::Established => "kept from being Established",
+            Conditions::All => "kept without conditions",
+        }
+    }
+
+    fn reaction(&self, crd: &str) -> Option<Reaction> {
+        Some(Reaction::ServeCrd(crd.into()))
+    }
+
+    fn look(request: &ApiRequest, crd: &str) -> Option<Look> {
+        let (plural, group) = crd.split_once('.')?;
+        match request.resource.as_str() {
+            CRDS => Look::at_object(request, crd),
+            "" if request.path.trim_end_matches('/') == "/apis" => Some(Look::Discovery),
+            "" if request.group == group => Some(Look::GroupDiscovery),
+            resource if resource == plural && request.group == group => Some(Look::Retry),
+            _ => None,
+        }
+    }
+
+    async fn let_go(&self, crd: &str) -> Result<()> {
+        self.api.merge(&format!("{}/{crd}", self.path), &nudge()).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::kinds::made_up::{request, why_not};
+
+    #[rstest]
+    #[case("GET CRDS/widgets.example.io", Some(Look::Read))]
+    #[case("GET CRDS/gadgets.example.io", None)]
+    #[case("GET CRDS", Some(Look::List))]
+    #[case("GET CRDS?watch=true", Some(Look::Watch))]
+    #[case("GET /apis", Some(Look::Discovery))]
+    #[case("GET /apis/example.io/v1", Some(Look::GroupDiscovery))]
+    #[case("POST /apis/example.io/v1/widgets a", Some(Look::Retry))]
+    #[case("GET /api/v1/pods", None)]
+    fn looks(#[case] line: &str, #[case] look: Option<Look>) {
+        assert_eq!(Crds::look(&request(line), "widgets.example.io"), look);
+    }
+
+    #[rstest]
+    #[case(&["POST CRDS a"], "")]
+    #[case(&["POST CRDS?dryRun=All a", "GET CRDS"], "it makes no CRD")]
+    fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
+        assert_eq!(why_not::<LateCrds>(lines), reason);
+    }
+}

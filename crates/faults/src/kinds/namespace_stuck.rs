@@ -1,0 +1,150 @@
+//! Deleted namespaces stay Terminating: each gets a finalizer just before the server sees the delete.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
+use shakedown_cluster::{Api, Capabilities, items};
+use shakedown_model::journal::ApiRequest;
+use shakedown_model::scalar::OneOrMany;
+
+use crate::delay::{Delay, Delayed, Holds, Look};
+use crate::kind::{Armed, FaultKind, Target};
+use crate::probe::{Probe, Remedy};
+
+const NAMESPACES: &str = "namespaces";
+const FINALIZER: &str = "shakedown.example.com/stuck";
+
+const REMEDIES: &[Remedy] = &[
+    Remedy::for_client(
+        "kubectl",
+        "Leave out --wait=false, or add: kubectl wait --for=delete namespace/NAME",
+    ),
+    Remedy::for_any("Poll until the namespace is gone before using its name again."),
+];
+
+pub struct StuckNamespaces;
+
+#[async_trait]
+impl FaultKind for StuckNamespaces {
+    type Settings = Delay;
+    const NAME: &str = "namespace-stuck";
+    const NEEDS: Capabilities = Capabilities::CONTROLLERS;
+    const HOW: &str = "A namespace gets a finalizer just before it is deleted";
+    const FIRES_WHEN: &str = "it is deleted";
+
+    fn describe(delay: &Delay) -> String {
+        delay.describe("each deleted namespace", "stays Terminating")
+    }
+
+    fn probes() -> Vec<Probe<Delay>> {
+        let words = ("deletes a namespace", "It stays Terminating until the command waits");
+        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
+            survey.needs("deletes no namespace", |it| it.removes_namespace() && it.succeeded())?;
+            Ok(Delay::default())
+        })]
+    }
+
+    fn targets(delay: &mut Delay) -> Option<&mut OneOrMany> {
+        Some(&mut delay.names)
+    }
+
+    async fn arm(delay: &Delay, target: Target<'_>) -> Result<Box<dyn Armed>> {
+        let scene = target.scene::<Self>()?;
+        let holds = Holds::intercepting(
+            Namespaces(scene.cluster.api().clone()),
+            &delay.names,
+            delay.release,
+            scene,
+        );
+        scene.tap.intercept(Arc::new(Deletions(holds.clone())));
+        Ok(Box::new(holds))
+    }
+}
+
+struct Namespaces(Api);
+
+struct Deletions(Arc<Holds<Namespaces>>);
+
+#[async_trait]
+impl Interceptor for Deletions {
+    async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
+        let request = &call.request;
+        if request.removes_namespace()
+            && let Some(mut finalizers) = self.0.delayed.other_finalizers(&request.name).await?
+            && self.0.hold(&request.name)
+        {
+            finalizers.push(FINALIZER.into());
+            self.0.delayed.set_finalizers(&request.name, finalizers).await?;
+        }
+        next.run(call).await
+    }
+}
+
+impl Namespaces {
+    async fn other_finalizers(&self, name: &str) -> Result<Option<Vec<Value>>> {
+        let found = self.0.get(&format!("/api/v1/{NAMESPACES}/{name}")).await?;
+        Ok(found.map(|it| {
+            items(&it["metadata"]["finalizers"]).filter(|it| *it != FINALIZER).cloned().collect()
+        }))
+    }
+
+    async fn set_finalizers(&self, name: &str, finalizers: Vec<Value>) -> Result<()> {
+        self.0
+            .merge(
+                &format!("/api/v1/{NAMESPACES}/{name}"),
+                &json!({"metadata": {"finalizers": finalizers}}),
+            )
+            .await
+    }
+}
+
+#[async_trait]
+impl Delayed for Namespaces {
+    fn state(&self) -> &'static str {
+        "kept Terminating"
+    }
+
+    fn reaction(&self, name: &str) -> Option<Reaction> {
+        Some(Reaction::RemoveNamespace(name.into()))
+    }
+
+    fn look(request: &ApiRequest, name: &str) -> Option<Look> {
+        match request.verb.as_str() {
+            "create" if request.namespace == name => Some(Look::Retry),
+            _ if request.resource != NAMESPACES => None,
+            "create" if request.name == name => Some(Look::Retry),
+            _ => Look::at_object(request, name),
+        }
+    }
+
+    async fn let_go(&self, name: &str) -> Result<()> {
+        self.set_finalizers(name, self.other_finalizers(name).await?.unwrap_or_default()).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::kinds::made_up::{request, why_not};
+
+    #[rstest]
+    #[case("GET /api/v1/namespaces/team", Some(Look::Read))]
+    #[case("POST /api/v1/namespaces team", Some(Look::Retry))]
+    #[case("POST /api/v1/namespaces other", None)]
+    #[case("POST /api/v1/namespaces/team/secrets a", Some(Look::Retry))]
+    fn looks(#[case] line: &str, #[case] look: Option<Look>) {
+        assert_eq!(Namespaces::look(&request(line), "team"), look);
+    }
+
+    #[rstest]
+    #[case(&["DELETE /api/v1/namespaces/a"], "")]
+    #[case(&["DELETE /api/v1/namespaces/a/pods/b"], "it deletes no namespace")]
+    fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
+        assert_eq!(why_not::<StuckNamespaces>(lines), reason);
+    }
+}

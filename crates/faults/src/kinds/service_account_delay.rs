@@ -1,0 +1,152 @@
+//! New namespaces get no default ServiceAccount: a webhook denies the controller's write.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use serde_json::json;
+use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
+use shakedown_cluster::{Api, Capabilities};
+use shakedown_model::journal::ApiRequest;
+use shakedown_model::scalar::OneOrMany;
+
+use crate::admission::WriteUnderReview;
+use crate::delay::{Delay, Delayed, Holds, Look, Veto, nudge};
+use crate::kind::{Armed, FaultKind, Target};
+use crate::probe::{Probe, Remedy};
+
+const ACCOUNTS: &str = "serviceaccounts";
+const DEFAULT: &str = "default";
+
+const REMEDIES: &[Remedy] = &[
+    Remedy::for_client(
+        "kubectl",
+        "After the namespace, add: kubectl wait --for=create serviceaccount/default -n NAMESPACE",
+    ),
+    Remedy::for_any(
+        "Wait for the namespace's default ServiceAccount, or give the Pod an account that you make yourself.",
+    ),
+];
+
+pub struct LateAccounts;
+
+#[async_trait]
+impl FaultKind for LateAccounts {
+    type Settings = Delay;
+    const NAME: &str = "service-account-delay";
+    const NEEDS: Capabilities = Capabilities::CONTROLLERS;
+    const HOW: &str =
+        "A webhook denies the controller's default ServiceAccount in the subject's namespaces";
+    const FIRES_WHEN: &str = "a write is denied";
+
+    fn describe(delay: &Delay) -> String {
+        delay.describe("each new namespace", "has no default ServiceAccount")
+    }
+
+    fn probes() -> Vec<Probe<Delay>> {
+        let words = ("makes a namespace and a Pod", "The default ServiceAccount is late");
+        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
+            survey.needs("makes no namespace", |it| it.created() && it.resource == "namespaces")?;
+            survey.needs("makes no Pod itself", |it| it.created() && it.resource == "pods")?;
+            Ok(Delay::default())
+        })]
+    }
+
+    fn targets(delay: &mut Delay) -> Option<&mut OneOrMany> {
+        Some(&mut delay.names)
+    }
+
+    async fn arm(delay: &Delay, target: Target<'_>) -> Result<Box<dyn Armed>> {
+        let scene = target.scene::<Self>()?;
+        let holds = Holds::intercepting(
+            Accounts { api: scene.cluster.api().clone(), written: Mutex::default() },
+            &delay.names,
+            delay.release,
+            scene,
+        );
+        scene.tap.intercept(Arc::new(Writes(holds.clone())));
+        let rule = json!({"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": [ACCOUNTS]});
+        Veto::arm(holds, rule, denies, scene).await
+    }
+}
+
+struct Accounts {
+    api: Api,
+    /// The namespaces that the subject has written. The cluster's own are left alone.
+    written: Mutex<BTreeSet<String>>,
+}
+
+fn denies(holds: &Holds<Accounts>, review: &WriteUnderReview) -> bool {
+    let namespace = review.namespace.as_deref().unwrap_or_default();
+    review.object.as_ref().is_some_and(|account| account.metadata.name.as_deref() == Some(DEFAULT))
+        && holds.delayed.written.lock().contains(namespace)
+        && holds.hold(namespace)
+}
+
+struct Writes(Arc<Holds<Accounts>>);
+
+#[async_trait]
+impl Interceptor for Writes {
+    async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
+        let request = &call.request;
+        if request.is_write() && request.resource == "namespaces" {
+            self.0.delayed.written.lock().insert(request.name.clone());
+        }
+        // A subject that applies the account itself must not meet our webhook.
+        if request.is_write() && request.resource == ACCOUNTS && request.name == DEFAULT {
+            self.0.give_up(&request.namespace, "released because the subject made it");
+        }
+        next.run(call).await
+    }
+}
+
+#[async_trait]
+impl Delayed for Accounts {
+    fn state(&self) -> &'static str {
+        "kept without a default ServiceAccount"
+    }
+
+    fn reaction(&self, namespace: &str) -> Option<Reaction> {
+        Some(Reaction::AddServiceAccount(namespace.into()))
+    }
+
+    fn look(request: &ApiRequest, namespace: &str) -> Option<Look> {
+        match request.resource.as_str() {
+            _ if request.namespace != namespace => None,
+            ACCOUNTS => Look::at_object(request, DEFAULT),
+            "pods" if request.verb == "create" => Some(Look::Retry),
+            // Whoever waits for a workload is also waiting for the account that its Pods need.
+            _ => Look::at_workload(request),
+        }
+    }
+
+    async fn let_go(&self, namespace: &str) -> Result<()> {
+        self.api.merge(&format!("/api/v1/namespaces/{namespace}"), &nudge()).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::kinds::made_up::{request, why_not};
+
+    #[rstest]
+    #[case("GET /api/v1/namespaces/team/serviceaccounts/default", Some(Look::Read))]
+    #[case("GET /api/v1/namespaces/other/serviceaccounts/default", None)]
+    #[case("POST /api/v1/namespaces/team/pods a", Some(Look::Retry))]
+    #[case("GET /apis/apps/v1/namespaces/team/deployments?watch=true", Some(Look::Watch))]
+    fn looks(#[case] line: &str, #[case] look: Option<Look>) {
+        assert_eq!(Accounts::look(&request(line), "team"), look);
+    }
+
+    #[rstest]
+    #[case(&["POST /api/v1/namespaces a", "POST /api/v1/namespaces/a/pods b"], "")]
+    #[case(&["POST /api/v1/namespaces a"], "it makes no Pod itself")]
+    fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
+        assert_eq!(why_not::<LateAccounts>(lines), reason);
+    }
+}

@@ -1,0 +1,117 @@
+//! The discovery cache that kubectl and helm share is filled with the server's answers of now.
+
+use std::sync::{Arc, Once};
+
+use anyhow::Result;
+use async_trait::async_trait;
+use serde_json::json;
+use shakedown_cluster::tap::{Call, Interceptor, Next, Reply};
+use shakedown_cluster::{Capabilities, items};
+use shakedown_model::journal::{ApiRequest, Journal};
+use shakedown_process::write_atomically;
+
+use crate::kind::{Armed, FaultKind, Target};
+use crate::probe::{Probe, Remedy};
+
+const REMEDIES: &[Remedy] = &[
+    Remedy::for_client(
+        "kubectl",
+        "Name the resource in full (PLURAL.GROUP), or run `kubectl api-resources` after adding CRDs.",
+    ),
+    Remedy::for_any("Drop the discovery cache when a kind is not found, and look again."),
+];
+
+pub struct StaleCache;
+
+#[async_trait]
+impl FaultKind for StaleCache {
+    type Settings = ();
+    const NAME: &str = "stale-discovery";
+    const NEEDS: Capabilities = Capabilities::API_SERVER;
+    const HOW: &str =
+        "The cache that kubectl and Helm share is filled with the server's present answers";
+    const FIRES_WHEN: &str = "a CRD is added";
+
+    fn describe((): &()) -> String {
+        "the discovery cache is from before the steps".into()
+    }
+
+    fn probes() -> Vec<Probe<()>> {
+        let words =
+            ("makes a CRD and runs discovery", "The discovery cache is warm from the start");
+        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
+            survey.needs("makes no CRD", ApiRequest::makes_crd)?;
+            survey.needs("runs no discovery", |it| it.path == "/apis")?;
+            Ok(())
+        })]
+    }
+
+    async fn arm((): &(), target: Target<'_>) -> Result<Box<dyn Armed>> {
+        let scene = target.scene::<Self>()?;
+        let client = scene.cluster.api().client();
+        let folder = target
+            .home
+            .join(".kube/cache/discovery")
+            .join(scene.tap.address().to_string().replace(':', "_"));
+        let mut listed = json!(client.list_api_groups().await?);
+        let core = json!({"groupVersion": "v1", "version": "v1"});
+        let core = json!({"name": "", "versions": [core], "preferredVersion": core});
+        listed["groups"] =
+            std::iter::once(&core).chain(items(&listed["groups"])).cloned().collect();
+        for version in items(&listed["groups"]).flat_map(|group| items(&group["versions"])) {
+            let name = version["groupVersion"].as_str().unwrap_or_default();
+            let resources = match name {
+                "v1" => client.list_core_api_resources(name).await,
+                _ => client.list_api_group_resources(name).await,
+            };
+            if let Ok(resources) = resources {
+                write_atomically(
+                    &folder.join(name).join("serverresources.json"),
+                    serde_json::to_vec(&resources)?,
+                )?;
+            }
+        }
+        write_atomically(&folder.join("servergroups.json"), listed.to_string())?;
+        scene.tap.intercept(Arc::new(NewCrds {
+            fault: scene.fault,
+            journal: scene.journal.clone(),
+            fired: Once::new(),
+        }));
+        Ok(Box::new(()))
+    }
+}
+
+struct NewCrds {
+    fault: &'static str,
+    journal: Journal,
+    fired: Once,
+}
+
+#[async_trait]
+impl Interceptor for NewCrds {
+    /// A read of a file can't be seen from here, so it fires with the first change that the cache lacks.
+    async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
+        let reply = next.run(call).await?;
+        if call.answered(&reply).makes_crd() {
+            self.fired.call_once(|| {
+                self.journal.fired(self.fault, "~/.kube/cache", "filled before a CRD was added")
+            });
+        }
+        Ok(reply)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::kinds::made_up::why_not;
+
+    #[rstest]
+    #[case(&["POST CRDS a", "GET /apis"], "")]
+    #[case(&["POST CRDS a"], "it runs no discovery")]
+    fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
+        assert_eq!(why_not::<StaleCache>(lines), reason);
+    }
+}

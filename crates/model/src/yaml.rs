@@ -1,0 +1,36 @@
+//! The one YAML reader and the one YAML writer. `docs/architecture.md` says why they are two crates.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+pub use serde_saphyr::Error as ReadError;
+pub use serde_yaml::Error as WriteError;
+
+/// How all YAML is read: only `true` and `false` are booleans, and an error is one line.
+pub fn options() -> serde_saphyr::Options {
+    let mut options = serde_saphyr::Options::default();
+    options.with_snippet = false;
+    options.strict_booleans = true;
+    options
+}
+
+/// Reads one document.
+pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
+    serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options())
+}
+
+/// Writes one document, in the style that snapshots have.
+pub fn write(value: &impl Serialize) -> Result<String, WriteError> {
+    serde_yaml::to_string(value)
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    fn what_is_written_reads_back(
+        #[values("1.30", "no", "null", "~", "", " a\n  b", "0x1f", "a: b", "# c", "é\t")]
+        text: &str,
+    ) {
+        let written = super::write(&[text]).unwrap();
+        assert_eq!(super::read::<Vec<String>>(&written).unwrap(), [text]);
+    }
+}

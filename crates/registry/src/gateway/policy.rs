@@ -1,0 +1,115 @@
+//! Who may do what on a host, and the profile that answers as Harbor does.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use http::header::AUTHORIZATION;
+use shakedown_model::registry::HostSpec;
+
+use super::inquiry::{Inquiry, Item, Route};
+
+/// Who may do what on a host. The default lets anyone do anything.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub login: Option<String>,
+    tokens: bool,
+    harbor_projects: Vec<String>,
+}
+
+impl From<&HostSpec> for Policy {
+    fn from(spec: &HostSpec) -> Self {
+        Self {
+            login: spec.login.clone(),
+            tokens: spec.tokens || !spec.harbor.is_empty(),
+            harbor_projects: spec.harbor.clone(),
+        }
+    }
+}
+
+/// One action on one thing, such as `pull` on `repository:library/app`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Right {
+    pub resource: String,
+    pub action: String,
+}
+
+impl Right {
+    pub fn needed_for(inquiry: &Inquiry) -> Option<Self> {
+        let (resource, action) = match &inquiry.route {
+            Route::Catalog => ("registry:catalog".into(), "*"),
+            Route::Repository(name, item) => (
+                format!("repository:{name}"),
+                if inquiry.is_read() && *item != Item::Upload { "pull" } else { "push" },
+            ),
+            Route::Ping | Route::Other => return None,
+        };
+        Some(Self { resource, action: action.into() })
+    }
+
+    pub fn in_scope(scope: &str) -> impl Iterator<Item = Self> {
+        let (resource, actions) = scope.rsplit_once(':').unwrap_or_default();
+        actions
+            .split(',')
+            .map(move |action| Self { resource: resource.into(), action: action.into() })
+    }
+}
+
+impl Policy {
+    pub fn uses_tokens(&self) -> bool {
+        self.tokens
+    }
+
+    pub fn is_harbor(&self) -> bool {
+        !self.harbor_projects.is_empty()
+    }
+
+    /// Where tokens are issued, if anywhere.
+    pub fn token_path(&self) -> Option<&'static str> {
+        self.tokens.then_some(if self.is_harbor() { "/service/token" } else { "/token" })
+    }
+
+    /// `None` for an anonymous inquiry, or else whether its password is right.
+    pub fn check_password(&self, inquiry: &Inquiry) -> Option<bool> {
+        let given = BASE64_STANDARD.decode(credentials(inquiry, "Basic")?).unwrap_or_default();
+        Some(self.login.as_ref().is_none_or(|login| login.as_bytes() == given))
+    }
+
+    pub fn allows(&self, right: &Right, logged_in: bool) -> bool {
+        if self.login.is_some() && !logged_in {
+            return false;
+        }
+        if !self.is_harbor() {
+            return true;
+        }
+        let Some(name) = right.resource.strip_prefix("repository:") else {
+            return logged_in;
+        };
+        let in_project = name
+            .split_once('/')
+            .is_some_and(|(first, _)| self.harbor_projects.iter().any(|project| project == first));
+        in_project && (logged_in || right.action == "pull")
+    }
+}
+
+pub fn credentials<'a>(inquiry: &'a Inquiry, scheme: &str) -> Option<&'a str> {
+    let (given, credentials) = inquiry.header(AUTHORIZATION)?.split_once(' ')?;
+    given.eq_ignore_ascii_case(scheme).then_some(credentials)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[rstest::rstest]
+    #[case::in_the_project("repository:hub/library/app:pull", false, true)]
+    #[case::without_the_project("repository:library/app:pull", true, false)]
+    #[case::anonymous_push("repository:hub/app:push", false, false)]
+    #[case::anonymous_catalog("registry:catalog:*", false, false)]
+    fn the_harbor_profile_grants(
+        #[case] scope: &str,
+        #[case] logged_in: bool,
+        #[case] granted: bool,
+    ) {
+        let policy = Policy::from(&HostSpec { harbor: vec!["hub".into()], ..HostSpec::default() });
+        assert_eq!(Right::in_scope(scope).all(|right| policy.allows(&right, logged_in)), granted);
+    }
+}

@@ -1,0 +1,67 @@
+//! The state of one gateway.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use shakedown_model::journal::{Answer, Journal, RegistryRequest};
+use shakedown_model::registry::{GatewayAction, Host};
+use tokio_rustls::rustls::ServerConfig;
+
+use super::sites::Site;
+use super::{auth, faults, inquiry, pushes};
+use crate::content::Content;
+use crate::storage::Namespace;
+
+/// What all connections of a gateway have in common.
+pub struct Service {
+    pub sites: Mutex<BTreeMap<Host, Arc<Site>>>,
+    pub tls_configs: Mutex<BTreeMap<Host, Arc<ServerConfig>>>,
+    pub content: Content,
+    pub namespace: Namespace,
+    pub uploads: pushes::Uploads,
+    pub tokens: auth::Tokens,
+    pub faults: faults::Faults,
+    pub journal: Journal,
+    /// The first failure of our own.
+    pub failure: OnceLock<String>,
+}
+
+impl Service {
+    /// Lets a connection in, or journals why not.
+    pub fn admit(&self, name: &str, site: Option<Arc<Site>>) -> Result<Arc<Site>, Answer> {
+        let admitted = site.ok_or(Answer::UnknownHost).and_then(|site| {
+            let refusal =
+                self.faults.hit(&site.host, None, |fault| fault.action == GatewayAction::Refuse);
+            refusal.map_or(Ok(site), |_| Err(Answer::Refused))
+        });
+        admitted.inspect_err(|answer| self.record_connection(name, *answer))
+    }
+
+    pub fn site(&self, authority: &str) -> Option<Arc<Site>> {
+        self.sites.lock().get(&authority.parse().ok()?).cloned()
+    }
+
+    /// A TLS server name has no port, so the request that follows must settle that.
+    pub fn site_on_any_port(&self, name: &str) -> Option<Arc<Site>> {
+        let on_other_port = || {
+            self.sites.lock().values().find(|site| site.host.dns_names().contains(&name)).cloned()
+        };
+        self.site(name).or_else(on_other_port)
+    }
+
+    pub fn record(&self, inquiry: &inquiry::Inquiry, answer: Answer) {
+        let (host, method, path) =
+            (inquiry.host.clone(), inquiry.method().to_string(), inquiry.path().into());
+        self.journal.record(RegistryRequest { host, method, path, answer });
+    }
+
+    pub fn record_connection(&self, host: &str, answer: Answer) {
+        self.journal.record(RegistryRequest {
+            host: host.into(),
+            method: "CONNECT".into(),
+            path: String::new(),
+            answer,
+        });
+    }
+}

@@ -1,0 +1,45 @@
+//! What an experiment runs: a scenario's script, a user's command or a closure.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use shakedown_faults::Fault;
+use shakedown_model::outcome::RunRecord;
+use shakedown_model::vars::Vars;
+use shakedown_model::verdict::Evidence;
+
+use crate::{Harness, World};
+
+/// Something that can be run again and again, each time in a clean world.
+pub(crate) trait Workload {
+    /// What it carries from [`Self::stage`] to [`Self::perform`].
+    type Props;
+
+    /// Starts a world. Some faults act from the very start.
+    async fn stage(&self, harness: &Harness, faults: &[Fault]) -> Result<(World, Self::Props)>;
+
+    /// Arms `faults` and runs the subject. An error means that the harness broke.
+    async fn perform(
+        &self,
+        world: &World,
+        props: Self::Props,
+        faults: &[Fault],
+    ) -> Result<Performance>;
+}
+
+/// What a workload says of one run.
+#[derive(Default)]
+pub(crate) struct Performance {
+    pub record: RunRecord,
+    pub heading: Heading,
+    /// As they stood at the end, for describing the faults.
+    pub vars: Vars,
+}
+
+/// What a run was a run of.
+#[derive(Clone, Default)]
+pub(crate) struct Heading {
+    pub evidence: Evidence,
+    pub tools: BTreeMap<String, String>,
+    pub node_image: Option<String>,
+}

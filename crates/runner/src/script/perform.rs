@@ -1,0 +1,205 @@
+//! One run of a case: setup, arm, steps, lift, afterwards, checks.
+
+use anyhow::{Context, Result};
+use shakedown_faults::{Fault, ScriptPart, Webhook};
+use shakedown_model::outcome::RunRecord;
+use shakedown_model::vars::Vars;
+use shakedown_scenario::Case;
+
+use super::stage::Stage;
+use super::{Files, checks, fault_lines, files, record};
+use crate::experiment::{Heading, Performance, Workload};
+use crate::world::{Folder, text};
+use crate::{Harness, World, WorldSpec, plan};
+
+/// A case, with all that is needed to run it.
+#[derive(Clone, Copy)]
+pub(crate) struct Script<'a> {
+    pub case: &'a Case,
+    pub spec: &'a WorldSpec,
+    pub files: Files<'a>,
+}
+
+pub(crate) struct ScriptProps {
+    vars: Vars,
+    heading: Heading,
+    _webhook: Option<Webhook>,
+}
+
+impl Workload for Script<'_> {
+    type Props = ScriptProps;
+
+    async fn stage(&self, harness: &Harness, faults: &[Fault]) -> Result<(World, ScriptProps)> {
+        let script = &*self.case.script;
+        let mut folder = Folder::new()?;
+        self.files.lay_out(script, &mut folder)?;
+        let mut vars = self.variables(harness, faults, &folder).await?;
+        // The registry may serve a file, and a file may name a digest, so those that can go first do.
+        let late: Vec<_> = script
+            .files
+            .iter()
+            .filter(|(path, text)| files::write(&folder, &vars, path, text).is_err())
+            .collect();
+        let registry = vars.fill_all(&script.registry.clone().unwrap_or_default())?;
+        let mut world =
+            World::start_in(folder, harness, &WorldSpec { registry, ..self.spec.clone() }).await?;
+
+        world.gateway.vars().into_iter().for_each(|(name, digest)| vars.set(&name, digest));
+        let mut webhook = None;
+        if serde_json::to_string(script)?.contains("webhook-url") {
+            vars.set(
+                "webhook-url",
+                webhook.insert(Webhook::allowing_all(world.cluster()?).await?).url(),
+            );
+        }
+        for (path, text) in late {
+            files::write(&world.folder, &vars, path, text)?;
+        }
+        for program in plan::requirements(self.case).programs {
+            std::os::unix::fs::symlink(
+                which::which(&program)?,
+                world.folder.tools().join("bin").join(&program),
+            )?;
+        }
+        for (name, value) in script.vars.iter().chain(&script.env).chain(settings(faults)) {
+            world.redactor.get_mut().secret_if_named_so(name, value);
+        }
+        for (name, pattern) in &script.redact {
+            world.redactor.get_mut().pattern(name, &vars.fill(pattern)?)?;
+        }
+        let heading = self.heading(harness, &world).await?;
+        Ok((world, ScriptProps { vars, heading, _webhook: webhook }))
+    }
+
+    async fn perform(
+        &self,
+        world: &World,
+        props: ScriptProps,
+        faults: &[Fault],
+    ) -> Result<Performance> {
+        let mut stage =
+            Stage { script: &self.case.script, world, vars: props.vars, done: Vec::new() };
+        let record = stage.play(faults).await?;
+        Ok(Performance { record, heading: props.heading, vars: stage.vars })
+    }
+}
+
+impl Script<'_> {
+    async fn heading(&self, harness: &Harness, world: &World) -> Result<Heading> {
+        let mut tools = plan::info(self.case, harness.toolbox()).tools;
+        if let Some(lab) = world.lab() {
+            for package in plan::requirements(self.case).packages {
+                tools.insert(package.clone(), lab.package_version(&package).await?);
+            }
+        }
+        let runs_pods = self.case.provider().capabilities().pods;
+        let is_stock = runs_pods && harness.settings.node_image.is_some();
+        let has_node = runs_pods
+            || plan::built_images(self.case).iter().any(|name| name == "node" || name == "base");
+        let node_image = has_node.then(|| if is_stock { "stock" } else { "rebuilt" }.into());
+        Ok(Heading { evidence: self.case.evidence(), tools, node_image })
+    }
+
+    async fn variables(
+        &self,
+        harness: &Harness,
+        faults: &[Fault],
+        folder: &Folder,
+    ) -> Result<Vars> {
+        let mut vars = Vars::default();
+        let authority = shakedown_tls::Authority::shared()?.certificate_pem();
+        let ca_file = folder.root().join("ca.crt");
+        std::fs::write(&ca_file, authority).context("cannot write to the run's folder")?;
+        for (name, path) in
+            [("home", &folder.home()), ("work", &folder.work), ("ca-file", &ca_file)]
+        {
+            vars.set(name, text(path));
+        }
+        vars.set("ca-bundle", shakedown_faults::authority_bundle()?);
+        for (tool, version) in &self.spec.tools {
+            vars.set(&format!("{tool}.version"), version);
+        }
+        for name in plan::requirements(self.case).images {
+            let archive = harness.images.archive(&name, &self.spec.node_version()).await?;
+            vars.set(&format!("image.{name}"), text(&archive));
+        }
+        for (name, value) in
+            self.case.script.vars.iter().chain(&self.case.vars).chain(settings(faults))
+        {
+            vars.define(name, value);
+        }
+        Ok(vars)
+    }
+}
+
+impl Stage<'_> {
+    async fn play(&mut self, faults: &[Fault]) -> Result<RunRecord> {
+        let script = self.script;
+        let mut went_on = self.steps(&script.setup).await?;
+        let set_up = self.done.len();
+        for fault in faults {
+            match fault.script_part() {
+                _ if !went_on => {}
+                ScriptPart::Variables(_) => {}
+                ScriptPart::Steps(steps) => {
+                    self.world.journal().fired(
+                        fault.name(),
+                        "the world",
+                        "changed before the steps",
+                    );
+                    went_on = self.steps(steps).await?;
+                }
+                _ => self.world.arm(&self.vars.fill_all(fault)?).await?,
+            }
+        }
+        let before = checks::Before::take(self).await?;
+        went_on = went_on && self.steps(&script.steps).await?;
+        // Serving what was held is real work for a server, so it is left undone if no step needs it.
+        if script.afterwards.is_empty() {
+            self.world.wind_down().await?
+        } else {
+            self.world.lift().await?
+        }
+        went_on = went_on && self.steps(&script.afterwards).await?;
+        self.fire_used_settings(faults);
+
+        let checks = if went_on { checks::evaluate(self, &before).await? } else { Vec::new() };
+        let journal = self.world.journal().entries();
+        let shown = self
+            .done
+            .iter()
+            .enumerate()
+            .filter(|(index, done)| *index >= set_up || done.is_notable());
+        Ok(RunRecord {
+            passed: went_on && checks.iter().all(|check| check.failed.is_empty()),
+            fault: fault_lines(&journal, &self.world.redactor()),
+            steps: shown
+                .map(|(_, done)| record::step(done, &journal, self))
+                .collect::<Result<_>>()?,
+            checks,
+        })
+    }
+
+    fn fire_used_settings(&self, faults: &[Fault]) {
+        for fault in faults {
+            let names = settings(std::slice::from_ref(fault)).map(|(name, _)| name);
+            for name in names.filter(|name| self.vars.was_used(name)) {
+                self.world.journal().fired(fault.name(), name, "given to the subject");
+            }
+        }
+    }
+}
+
+/// The variables that `faults` set, with their awkward values.
+fn settings(faults: &[Fault]) -> impl Iterator<Item = (&String, &String)> {
+    faults
+        .iter()
+        .flat_map(|fault| {
+            if let ScriptPart::Variables(values) = fault.script_part() {
+                Some(values)
+            } else {
+                None
+            }
+        })
+        .flatten()
+}

@@ -1,0 +1,112 @@
+//! Brings a world up.
+
+use anyhow::Result;
+use shakedown_cluster::tap::Tap;
+use shakedown_cluster::{Ground, provider};
+use shakedown_model::journal::Journal;
+use shakedown_model::registry::RegistrySpec;
+use shakedown_process::write_private;
+use shakedown_registry::{Gateway, Storage};
+
+use super::state::Attached;
+use super::{Folder, World, WorldSpec, environment, text};
+use crate::Harness;
+
+impl World {
+    /// Fetches the tools, and brings up all that `spec` asks for.
+    pub async fn start(harness: &Harness, spec: &WorldSpec) -> Result<Self> {
+        Self::start_in(Folder::new()?, harness, spec).await
+    }
+
+    pub(crate) async fn start_in(
+        folder: Folder,
+        harness: &Harness,
+        spec: &WorldSpec,
+    ) -> Result<Self> {
+        let provider = provider(spec.cluster);
+        let offered = provider.capabilities();
+        if offered.docker
+            && let Some(problem) = harness.docker_problem().await
+        {
+            anyhow::bail!("{problem}");
+        }
+        let tools = spec.fetch_tools(harness).await?;
+        let common =
+            environment::common(&folder, harness.toolbox().install(&tools, folder.tools()).await?);
+        let journal = Journal::default();
+
+        // With no host to answer for, storage is never started, so it is not worth a look for Docker.
+        let unused = Storage::new(harness.toolbox().clone(), None);
+        let storage = if spec.registry == RegistrySpec::default() {
+            &unused
+        } else {
+            harness.storage().await
+        };
+        let gateway =
+            Gateway::start(storage, &spec.registry, &folder.work, journal.clone()).await?;
+        let blueprint = spec.blueprint(harness, &tools);
+        let may_reuse = offered.rewind && !(spec.fresh || harness.settings.fresh);
+        let used = if may_reuse { harness.pool.take(&blueprint).await? } else { None };
+        let ground = match used {
+            Some(cluster) => Ground::Cluster(cluster),
+            None => provider.start(&harness.images, &blueprint).await?,
+        };
+        harness.pool.trim().await?;
+        let (cluster, bare_lab) = match ground {
+            Ground::Host => (None, None),
+            Ground::Lab(lab) => (None, Some(lab)),
+            Ground::Cluster(cluster) => {
+                let tap = Tap::start(&*cluster, journal.clone()).await?;
+                (Some(Attached { blueprint, cluster, tap }), None)
+            }
+        };
+
+        let mut host_env = common.clone();
+        host_env.extend(environment::on_host(&folder).into_iter().chain(gateway.env()));
+        let (redactor, transcript, armed) = Default::default();
+        let mut world = Self {
+            folder,
+            gateway,
+            redactor,
+            journal,
+            transcript,
+            cluster,
+            bare_lab,
+            host_env,
+            lab_env: common,
+            armed,
+            may_reuse: may_reuse.into(),
+        };
+        world.connect(harness).await?;
+        Ok(world)
+    }
+
+    /// Leads the subject to the tap and the gateway, and names what would differ from run to run.
+    async fn connect(&mut self, harness: &Harness) -> Result<()> {
+        self.lab().inspect(|lab| lab.route_gateway(self.gateway.address()));
+        if let Some(Attached { cluster, tap, .. }) = &self.cluster {
+            let file = self.folder.home().join(".kube/config");
+            write_private(&file, serde_json::to_vec(&tap.kubeconfig(tap.address())?)?)?;
+            self.host_env.extend(environment::kubeconfig(&file));
+            self.redactor.get_mut().secret(tap.token());
+            if let Some(node) = cluster.node() {
+                let file = self.folder.root().join("lab-kubeconfig");
+                write_private(
+                    &file,
+                    serde_json::to_vec(&tap.kubeconfig(node.lab.route_in(tap.address()).await?)?)?,
+                )?;
+                self.lab_env.extend(environment::kubeconfig(&file));
+            }
+        }
+        let (home, folder) = (self.folder.home(), &self.folder);
+        for (name, path) in [
+            ("HOME", &*home),
+            ("WORK", &folder.work),
+            ("ROOT", folder.root()),
+            ("CACHE", harness.toolbox().cache_dir()),
+        ] {
+            self.redactor.get_mut().literal(name, &text(path));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,182 @@
+//! A world that is up, and what can be done in it.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use shakedown_cluster::tap::Tap;
+use shakedown_cluster::{Blueprint, Cluster};
+use shakedown_faults::{Armed, Fault, Target};
+use shakedown_lab::Lab;
+use shakedown_model::journal::Journal;
+use shakedown_model::redact::Redactor;
+use shakedown_model::scalar::Values;
+use shakedown_model::step::Place;
+use shakedown_process::{Command, Log, Output};
+use shakedown_registry::Gateway;
+
+use super::Folder;
+
+/// One run's surroundings. Dropping it ends them; [`World::stop`] also waits for that.
+pub struct World {
+    pub(crate) folder: Folder,
+    pub(crate) gateway: Gateway,
+    pub(crate) redactor: Mutex<Redactor>,
+    pub(super) journal: Journal,
+    /// Each step that has ended, by its label.
+    pub(super) transcript: Mutex<Vec<(String, Output)>>,
+    pub(super) cluster: Option<Attached>,
+    /// A lab that has no cluster.
+    pub(super) bare_lab: Option<Lab>,
+    pub(super) host_env: Values,
+    pub(super) lab_env: Values,
+    pub(super) armed: tokio::sync::Mutex<Vec<Box<dyn Armed>>>,
+    /// Whether the journal tells of all that was done to the cluster.
+    pub(super) may_reuse: AtomicBool,
+}
+
+pub(super) struct Attached {
+    pub blueprint: Blueprint,
+    pub cluster: Box<dyn Cluster>,
+    pub tap: Tap,
+}
+
+impl World {
+    /// What the subject has asked so far, and what the faults have done.
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    /// The folder in which commands start.
+    pub fn work_dir(&self) -> &Path {
+        &self.folder.work
+    }
+
+    /// The kubeconfig of the subject.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder.home().join(".kube/config")
+    }
+
+    /// A client for the code under test: its requests are journalled, and meet the faults.
+    pub async fn client(&self) -> Result<kube::Client> {
+        self.cluster.as_ref().context("this world has no cluster")?.tap.client().await
+    }
+
+    /// A process of this machine, with the world's tools, HOME, kubeconfig and gateway.
+    pub fn command(&self, program: &str) -> Command {
+        self.command_in(Place::Host, program)
+    }
+
+    /// Puts a fault in force until [`Self::lift`].
+    pub async fn arm(&self, fault: &Fault) -> Result<()> {
+        self.settle().await?;
+        let target = Target {
+            journal: &self.journal,
+            gateway: &self.gateway,
+            cluster: self.cluster.as_ref().map(|it| (&*it.cluster, &it.tap)),
+            home: &self.folder.home(),
+            work: &self.folder.work,
+        };
+        let armed = fault.arm(target).await?;
+        self.armed.lock().await.push(armed);
+        Ok(())
+    }
+
+    /// Waits until the cluster has caught up with the subject, and ends the gateway's faults.
+    pub(crate) async fn wind_down(&self) -> Result<()> {
+        self.ensure_healthy().await?;
+        self.settle().await?;
+        self.gateway.lift();
+        self.cluster.iter().for_each(|it| it.tap.stop_intercepting());
+        Ok(())
+    }
+
+    /// Ends all faults.
+    pub async fn lift(&self) -> Result<()> {
+        self.wind_down().await?;
+        for armed in self.armed.lock().await.drain(..).rev() {
+            armed.lift().await?;
+        }
+        Ok(())
+    }
+
+    /// An error with the cause, if a part of the harness has failed.
+    pub async fn ensure_healthy(&self) -> Result<()> {
+        if let Some(Attached { cluster, tap, .. }) = &self.cluster {
+            cluster.ensure_running().await?;
+            tap.ensure_healthy()?;
+        }
+        if let Some(lab) = &self.bare_lab {
+            lab.ensure_running().await?;
+        }
+        self.armed.lock().await.iter().try_for_each(|armed| armed.ensure_healthy())?;
+        self.folder.ensure_room()?;
+        self.gateway.ensure_healthy()
+    }
+
+    /// A copy of the redactor, with every secret that is known so far.
+    pub(crate) fn redactor(&self) -> Redactor {
+        self.redactor.lock().clone()
+    }
+
+    pub(crate) fn transcribe(&self, label: &str, output: &Output) {
+        self.transcript.lock().push((label.into(), output.clone()));
+    }
+
+    pub(crate) fn transcript(&self) -> Vec<(String, Output)> {
+        self.transcript.lock().clone()
+    }
+
+    pub(crate) async fn server_logs(&self) -> Vec<Log> {
+        match self.cluster() {
+            Ok(cluster) => cluster.logs().await,
+            Err(_) => self.bare_lab.iter().map(Lab::log).collect(),
+        }
+    }
+
+    async fn settle(&self) -> Result<()> {
+        match &self.cluster {
+            Some(attached) => attached.tap.settling().wait().await,
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn cluster(&self) -> Result<&dyn Cluster> {
+        Ok(&*self.cluster.as_ref().context("this world has no cluster")?.cluster)
+    }
+
+    pub(crate) fn lab(&self) -> Option<&Lab> {
+        self.bare_lab.as_ref().or_else(|| Some(self.cluster().ok()?.node()?.lab))
+    }
+
+    pub(crate) fn default_place(&self) -> Place {
+        if self.bare_lab.is_some() { Place::Lab } else { Place::Host }
+    }
+
+    pub(crate) fn command_in(&self, place: Place, program: &str) -> Command {
+        match place {
+            Place::Host => Command::new(program).envs(&self.host_env).dir(&self.folder.work),
+            Place::Lab => Command::new(program).envs(&self.lab_env).dir(&self.folder.work),
+            Place::Node => Command::new(program).env("HOME", "/root"),
+        }
+    }
+
+    pub(crate) async fn run(&self, place: Place, command: &Command) -> Result<Output> {
+        if place == Place::Host {
+            return command.output().await;
+        }
+        self.may_reuse.store(false, Ordering::Relaxed);
+        let lab = self.lab().context("this world has no lab")?;
+        match place {
+            Place::Node => {
+                lab.run_in(
+                    self.cluster()?.node().context("this cluster has no node")?.container,
+                    command,
+                )
+                .await
+            }
+            _ => lab.run(command).await,
+        }
+    }
+}

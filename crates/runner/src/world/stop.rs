@@ -1,0 +1,50 @@
+//! Ends a world, or leaves it up for a person to look into.
+
+use std::sync::atomic::Ordering;
+
+use anyhow::Result;
+use shakedown_cluster::Undo;
+
+use super::state::Attached;
+use super::{World, text};
+use crate::Harness;
+use crate::pool::Used;
+
+impl World {
+    /// Ends the world. Its cluster goes back to the harness if it can be made as good as new.
+    pub async fn stop(self, harness: &Harness) -> Result<()> {
+        let may_reuse =
+            self.may_reuse.load(Ordering::Relaxed) && self.ensure_healthy().await.is_ok();
+        if let Some(Attached { blueprint, cluster, tap }) = self.cluster {
+            drop(tap);
+            match Undo::of(&self.journal.entries(), &*cluster).filter(|_| may_reuse) {
+                Some(undo) => harness.pool.put(Used {
+                    blueprint,
+                    cluster,
+                    undo,
+                    armed: self.armed.into_inner(),
+                }),
+                None => cluster.stop().await?,
+            }
+        }
+        match self.bare_lab {
+            Some(lab) => lab.stop().await,
+            None => Ok(()),
+        }
+    }
+
+    /// Gives up ending the world of the case `id`, and tells the harness how to get in.
+    pub(crate) async fn keep(self, harness: &Harness, id: &str) {
+        // Our webhooks end with this process. A world that is too broken to lift them is still worth keeping.
+        let _ = self.lift().await;
+        let mut lines = vec![
+            format!("cd {}", text(&self.folder.work)),
+            format!("export PATH={}:$PATH", text(&self.folder.tools().join("bin"))),
+        ];
+        lines.extend(self.cluster().map(|cluster| cluster.way_in()));
+        lines.extend(self.lab().map(|lab| format!("docker exec -it {:.12} bash", lab.id())));
+        let lines: String = lines.iter().map(|line| format!("  {line}\n")).collect();
+        harness.kept.lock().push(format!("Kept {id}:\n{lines}"));
+        std::mem::forget(self);
+    }
+}

@@ -1,0 +1,163 @@
+//! One scenario, one subject, one cluster.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use shakedown_cluster::{Provider, provider};
+use shakedown_model::cluster::{ClusterKind, KUBERNETES};
+use shakedown_model::results::Story;
+use shakedown_model::scalar::Values;
+use shakedown_model::verdict::Evidence;
+
+use crate::{MOST_CASES, Row, Scenario, Subject};
+
+/// One scenario, one subject, one cluster. It has a stable id and one snapshot.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// `FAMILY/SCENARIO/SUBJECT/TOOL@VERSION+TOOL@VERSION/CLUSTER`, less the parts that it lacks.
+    pub id: String,
+    /// The first part of the id.
+    pub family: String,
+    /// The scenario's name.
+    pub scenario: String,
+    /// Empty where the scenario names no subjects.
+    pub subject: String,
+    /// Where it runs.
+    pub cluster: ClusterKind,
+    /// The tools under test, with their versions as the matrix gives them.
+    pub tools: Values,
+    /// The variables that the matrix sets.
+    pub vars: Values,
+    /// What its scenario says of the failure.
+    pub story: Arc<Story>,
+    /// The subject's keys, laid over the scenario's.
+    pub script: Arc<Subject>,
+}
+
+/// Choices of the user that change which cases a scenario has.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    /// The cluster for scenarios that name none.
+    pub cluster: Option<ClusterKind>,
+    /// Versions that replace the matrix's own, by tool.
+    pub tools: Values,
+}
+
+impl Case {
+    /// Every case of the scenario called `name`, in the file's order.
+    pub fn expand(
+        scenario: &Scenario,
+        name: &str,
+        overrides: &Overrides,
+    ) -> Result<Vec<Self>, String> {
+        let shared = scenario.over(Subject::default());
+        let unnamed = (String::new(), Subject::default());
+        let subjects = scenario
+            .subjects
+            .iter()
+            .chain(scenario.subjects.is_empty().then_some((&unnamed.0, &unnamed.1)));
+        let family = scenario.family.as_deref().unwrap_or("local");
+        let (mut cases, mut ids, mut size) = (Vec::new(), BTreeSet::new(), 0usize);
+        for (subject, keys) in subjects {
+            let script = Arc::new(keys.over(shared.clone()));
+            let story = Arc::new(Story {
+                title: scenario.title.clone(),
+                about: keys.about.clone(),
+                source: scenario.source.clone(),
+                cause: scenario.cause.trim().into(),
+                remedy: scenario.remedy.trim().into(),
+            });
+            let only_row = Row::default();
+            for row in script.matrix.iter().chain(script.matrix.is_empty().then_some(&only_row)) {
+                size = size.saturating_add(row.size());
+                if size > MOST_CASES {
+                    return Err(format!(
+                        "the matrix gives more than {MOST_CASES} cases; trim it, or split the scenario"
+                    ));
+                }
+                for mut cell in row.cells()? {
+                    for (tool, version) in &mut cell.tools {
+                        overrides
+                            .tools
+                            .get(tool)
+                            .into_iter()
+                            .for_each(|chosen| version.clone_from(chosen));
+                    }
+                    let cluster =
+                        cell.cluster.or(script.cluster).or(overrides.cluster).unwrap_or_default();
+                    let id = id(&[family, name, subject], &cell.tools, cluster);
+                    if ids.insert(id.clone()) {
+                        cases.push(Self {
+                            id,
+                            family: family.into(),
+                            scenario: name.into(),
+                            subject: subject.clone(),
+                            cluster,
+                            tools: cell.tools,
+                            vars: cell.vars,
+                            story: story.clone(),
+                            script: script.clone(),
+                        });
+                    }
+                }
+            }
+        }
+        Ok(cases)
+    }
+
+    /// The same case with another version of one tool.
+    pub fn with_version(&self, tool: &str, version: &str) -> Self {
+        let mut tools = self.tools.clone();
+        tools.insert(tool.into(), version.into());
+        let id = id(&[&self.family, &self.scenario, &self.subject], &tools, self.cluster);
+        Self { id, tools, ..self.clone() }
+    }
+
+    /// What makes its cluster.
+    #[doc(hidden)]
+    pub fn provider(&self) -> &'static dyn Provider {
+        provider(self.cluster)
+    }
+
+    /// Whether it speaks of the real tool.
+    pub fn evidence(&self) -> Evidence {
+        self.script.evidence.unwrap_or_default()
+    }
+
+    /// Every tool that it needs: those under test, the helpers, and the cluster's own.
+    /// `None` asks for the default version.
+    pub fn wanted_tools(&self) -> indexmap::IndexMap<String, Option<String>> {
+        let mut wanted: indexmap::IndexMap<_, _> = self
+            .tools
+            .iter()
+            .map(|(tool, version)| (tool.clone(), Some(version.clone())))
+            .collect();
+        for helper in self.script.requires.iter().flat_map(|requires| &requires.tools) {
+            let (tool, version) = helper
+                .split_once('@')
+                .map_or((&**helper, None), |(tool, version)| (tool, Some(version)));
+            wanted.entry(tool.into()).or_insert(version.map(Into::into));
+        }
+        if let Some(launcher) = self.provider().launcher() {
+            wanted.entry(launcher.into()).or_default();
+        }
+        if self.provider().capabilities().api_server {
+            wanted.entry(KUBERNETES.into()).or_default();
+        }
+        wanted
+    }
+
+    /// The name of its snapshot file, without `.snap`.
+    pub fn snapshot_name(&self) -> String {
+        self.id[self.family.len() + 1..].replace('/', "__")
+    }
+}
+
+fn id(names: &[&str], tools: &Values, cluster: ClusterKind) -> String {
+    let mut sorted: Vec<_> = tools.iter().collect();
+    sorted.sort_by_key(|(tool, _)| (*tool == KUBERNETES, *tool));
+    let tools: Vec<_> = sorted.iter().map(|(tool, version)| format!("{tool}@{version}")).collect();
+    let tools = tools.join("+");
+    let parts = names.iter().copied().chain([tools.as_str(), cluster.name()]);
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")
+}

@@ -1,0 +1,19 @@
+//! One documented failure as a YAML file, and the cases that it expands to.
+
+#![warn(missing_docs)]
+
+mod case;
+mod check;
+mod load;
+mod matrix;
+mod scenario;
+mod validate;
+
+pub use case::{Case, Overrides};
+pub use check::{
+    Check, EmptyPlanCheck, ExitCheck, FileCheck, JournalCheck, OutputCheck, UnchangedCheck,
+};
+pub use load::{LARGEST_FILE, LoadError};
+pub use matrix::{MOST_CASES, Row};
+pub use scenario::{FORMAT_VERSION, Requirements, Scenario, Subject};
+pub use validate::nearest;

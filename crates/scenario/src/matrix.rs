@@ -1,0 +1,91 @@
+//! Rows of tools and versions, and where they run.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use shakedown_model::cluster::{ClusterKind, KUBERNETES};
+use shakedown_model::scalar::{OneOrMany, Values};
+
+/// Starts a matrix key that sets a variable.
+const VARIABLE: &str = "vars.";
+/// The most cases that one scenario may have.
+pub const MOST_CASES: usize = 1000;
+
+/// Tools and their versions, such as `{helm: [3.19.0, 4.2.0], kubernetes: 1.34.3}`.
+///
+/// The version `own` asks for the user's binary, and `kubernetes` for the server's version. The key
+/// `cluster` lists clusters. Values such as `tf: [tofu@1.11.5, terraform@1.15.5]` vary the tool
+/// itself, and set `${{ tf }}` to its name. A key such as `vars.api` sets a variable for the row.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Row(pub IndexMap<String, OneOrMany>);
+
+/// One combination of a row's values.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Combination {
+    pub cluster: Option<ClusterKind>,
+    pub tools: Values,
+    pub vars: Values,
+}
+
+impl Row {
+    /// How many combinations it has, counted without making them.
+    pub(crate) fn size(&self) -> usize {
+        self.0.values().fold(1, |size, values| size.saturating_mul(values.0.len()))
+    }
+
+    pub(crate) fn cells(&self) -> Result<Vec<Combination>, String> {
+        let mut cells = vec![Combination::default()];
+        for (key, values) in &self.0 {
+            if values.0.is_empty() {
+                return Err(format!(
+                    "`{key}` has no values in the matrix; give it one, or remove it"
+                ));
+            }
+            if key.starts_with(VARIABLE) && values.0.len() > 1 {
+                return Err(format!(
+                    "`{key}` is no part of a case's id, so it takes one value; use subjects"
+                ));
+            }
+            let pairs =
+                cells.iter().flat_map(|cell| values.0.iter().map(move |value| (cell, value)));
+            cells = pairs
+                .map(|(cell, value)| cell.clone().with(key, value))
+                .collect::<Result<_, _>>()?;
+        }
+        cells.into_iter().map(Combination::with_server_version).collect()
+    }
+}
+
+impl Combination {
+    fn with(mut self, key: &str, value: &str) -> Result<Self, String> {
+        if key == "cluster" {
+            self.cluster = Some(value.parse()?);
+            return Ok(self);
+        }
+        if let Some(name) = key.strip_prefix(VARIABLE) {
+            self.vars.insert(name.into(), value.into());
+            return Ok(self);
+        }
+        let (tool, version) = value.split_once('@').unwrap_or((key, value));
+        let plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        if [tool, version].iter().any(|part| part.is_empty() || !part.chars().all(plain)) {
+            return Err(format!("`{value}` is not a version of `{key}`; write it like `1.34.3`"));
+        }
+        if tool != key {
+            self.vars.insert(key.into(), tool.into());
+        }
+        self.tools.insert(tool.into(), version.into());
+        Ok(self)
+    }
+
+    fn with_server_version(mut self) -> Result<Self, String> {
+        let server = self.tools.get(KUBERNETES).cloned();
+        for (tool, version) in self.tools.iter_mut().filter(|(_, version)| *version == KUBERNETES) {
+            let missing =
+                || format!("`{tool}: {KUBERNETES}` needs a `{KUBERNETES}` version in the same row");
+            *version = server.clone().ok_or_else(missing)?;
+        }
+        Ok(self)
+    }
+}

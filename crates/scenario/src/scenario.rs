@@ -1,0 +1,180 @@
+//! The keys of a scenario file.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use shakedown_faults::{Fault, ScriptPart};
+use shakedown_model::cluster::ClusterKind;
+use shakedown_model::journal::summary::Record;
+use shakedown_model::registry::RegistrySpec;
+use shakedown_model::scalar::{Span, Values, is_default};
+use shakedown_model::step::Step;
+use shakedown_model::verdict::{Evidence, Verdict};
+
+use crate::{Check, Row};
+
+/// The version of the scenario format that this release reads and writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+// `#[serde(flatten)]` would lose the position of every error, so the shared keys are spliced in.
+macro_rules! with_subject_keys {
+    ($(#[$meta:meta])* pub struct $name:ident { $($own:tt)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields, rename_all = "kebab-case")]
+        pub struct $name {
+            $($own)*
+            /// `model` where a stand-in plays a part of the story. The default is `real`.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub evidence: Option<Evidence>,
+            /// The verdict that the report saw. It never decides a result: a run says whether it agrees.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub reported: Option<Verdict>,
+            /// Where the cases run, unless a matrix row says otherwise. The default is `control-plane`.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub cluster: Option<ClusterKind>,
+            /// Rows of tools and versions. Each row gives one case for each combination of its values.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub matrix: Vec<Row>,
+            /// What else the cases need.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub requires: Option<Requirements>,
+            /// Values for `${{ name }}`. One whose name has `password`, `secret` or `token` is redacted.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub vars: Values,
+            /// Environment variables for every step.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub env: Values,
+            /// Folders to copy into the work folder: where each goes (`.` for the top), and which it is.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub fixtures: Values,
+            /// Files to write before the first step, by path. `~/` is the case's own HOME.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub files: Values,
+            /// What the registries hold, and how their hosts behave.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub registry: Option<RegistrySpec>,
+            /// Steps that run before the fault is armed.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub setup: Vec<Step>,
+            /// The bad conditions. The control runs without them.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub faults: Vec<Fault>,
+            /// Steps that run under the fault. The first that fails ends the run.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub steps: Vec<Step>,
+            /// Steps that run once the fault is lifted.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub afterwards: Vec<Step>,
+            /// What must hold at the end, beyond every step succeeding.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub checks: Vec<Check>,
+            /// Which requests the snapshot shows.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub record: Option<Record>,
+            /// More redactions: text that matches a regular expression is shown as `[NAME]`.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub redact: Values,
+            /// The time limit of each step. The default is `2m`.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub timeout: Option<Span>,
+        }
+
+        impl $name {
+            /// Lays these keys over `base`: maps merge, `setup` and `checks` add, the rest replace.
+            pub(crate) fn over(&self, mut base: Subject) -> Subject {
+                fn replace<T: Clone + Default + PartialEq>(old: &mut T, new: &T) {
+                    if !is_default(new) {
+                        old.clone_from(new);
+                    }
+                }
+                replace(&mut base.evidence, &self.evidence);
+                replace(&mut base.reported, &self.reported);
+                replace(&mut base.cluster, &self.cluster);
+                replace(&mut base.matrix, &self.matrix);
+                replace(&mut base.requires, &self.requires);
+                replace(&mut base.registry, &self.registry);
+                replace(&mut base.faults, &self.faults);
+                replace(&mut base.steps, &self.steps);
+                replace(&mut base.afterwards, &self.afterwards);
+                replace(&mut base.record, &self.record);
+                replace(&mut base.timeout, &self.timeout);
+                base.vars.extend(self.vars.clone());
+                base.env.extend(self.env.clone());
+                base.fixtures.extend(self.fixtures.clone());
+                base.files.extend(self.files.clone());
+                base.redact.extend(self.redact.clone());
+                base.setup.extend(self.setup.clone());
+                base.checks.extend(self.checks.clone());
+                base
+            }
+        }
+    };
+}
+
+with_subject_keys! {
+    /// One documented failure. Its name is its file's name.
+    pub struct Scenario {
+        /// The version of the scenario format: `1`.
+        pub version: u32,
+        /// The first part of each case's id. The default is `local`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub family: Option<String>,
+        /// The failure, in one line.
+        pub title: String,
+        /// A link to the report that this replays.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub source: Option<String>,
+        /// Why it goes wrong.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub cause: String,
+        /// How to avoid it.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub remedy: String,
+        /// Ways of using the tools, by name. Each inherits the keys of the scenario.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub subjects: IndexMap<String, Subject>,
+    }
+}
+
+with_subject_keys! {
+    /// One way of using the tools.
+    pub struct Subject {
+        /// What sets this subject apart, in one line.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub about: String,
+    }
+}
+
+impl Subject {
+    /// Every step, including those of `action` faults.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        let actions = self.faults.iter().flat_map(|fault| match fault.script_part() {
+            ScriptPart::Steps(steps) => steps,
+            _ => &[],
+        });
+        self.setup.iter().chain(actions).chain(&self.steps).chain(&self.afterwards)
+    }
+}
+
+/// What cases need beyond the tools under test.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Requirements {
+    /// Helper tools to put on PATH, as `NAME` or `NAME@VERSION`. They are no part of a case's id.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tools: Vec<String>,
+    /// Programs that the machine itself must have, such as `python3`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub programs: Vec<String>,
+    /// Run the controller manager beside a `control-plane`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub controllers: bool,
+    /// Debian packages of the lab that are under test. The outcome names their versions.
+    #[serde(skip_serializing_if = "is_default")]
+    pub packages: Vec<String>,
+    /// Images built by Shakedown. `${{ image.NAME }}` is the path of each one's tarball.
+    /// With `node`, a lab's engine also has `shakedown/node` and `shakedown/node-preloaded`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub images: Vec<String>,
+}

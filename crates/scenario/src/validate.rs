@@ -1,0 +1,223 @@
+//! Mistakes that parse: found before anything is started.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path};
+
+use regex::Regex;
+use serde_json_path::JsonPath;
+use shakedown_cluster::{Capabilities, provider};
+use shakedown_faults::ScriptPart;
+use shakedown_model::cluster::ClusterKind;
+use shakedown_model::step::Place;
+use shakedown_model::vars;
+
+use crate::{Case, Check, Overrides, Scenario, Subject};
+
+/// A mistake, and some text of the file that it is near.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Problem {
+    pub near: String,
+    pub message: String,
+}
+
+impl Problem {
+    pub(crate) fn at(near: &str, message: impl Into<String>) -> Self {
+        Self { near: near.into(), message: message.into() }
+    }
+}
+
+pub(super) fn problems(scenario: &Scenario) -> Vec<Problem> {
+    let mut problems = BTreeSet::new();
+    for name in scenario.subjects.keys().chain(&scenario.family) {
+        let plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
+        if name.is_empty() || !name.chars().all(plain) {
+            let message =
+                format!("`{name}` is part of a case's id; use letters, digits, `.`, `_` and `-`");
+            problems.insert(Problem::at(name, message));
+        }
+    }
+    match Case::expand(scenario, "", &Overrides::default()) {
+        Ok(cases) => {
+            let mut subjects = BTreeSet::new();
+            for case in &cases {
+                let names: Vec<_> = case.vars.keys().chain(case.tools.keys()).collect();
+                if subjects.insert((&case.subject, case.cluster, names)) {
+                    problems.extend(structure(&case.script));
+                    problems.extend(places(&case.script, case.cluster));
+                    problems.extend(variables(case));
+                    problems.extend(patterns(&case.script));
+                    problems.extend(paths(&case.script));
+                }
+            }
+        }
+        Err(message) => drop(problems.insert(Problem::at("matrix:", message))),
+    }
+    problems.into_iter().collect()
+}
+
+fn structure(script: &Subject) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    if script.steps.is_empty() {
+        problems.push(Problem::at("", "there is nothing to run; add `steps`"));
+    }
+    let mut names = BTreeSet::new();
+    for name in script.all_steps().filter_map(|step| step.name.as_deref()) {
+        if !names.insert(name) {
+            problems.push(Problem::at(
+                &format!("name: {name}"),
+                format!("two steps are named `{name}`; rename one"),
+            ));
+        }
+    }
+    for check in &script.checks {
+        if let Some(name) = check.step().filter(|name| !names.contains(name)) {
+            let message = format!(
+                "no step is named `{name}`; {}",
+                hint(name, names.iter().copied(), "give one a `name`")
+            );
+            problems.push(Problem::at(&format!("step: {name}"), message));
+        }
+        let asserts_nothing = match check {
+            Check::Output(it) => {
+                (it.has.0.is_empty() && it.lacks.0.is_empty() && it.matches.is_none())
+                    .then_some(("output:", "`has`, `lacks` or `matches`"))
+            }
+            Check::Journal(it) => (it.has.0.is_empty() && it.lacks.0.is_empty())
+                .then_some(("journal:", "`has` or `lacks`")),
+            Check::Object(it) | Check::NoObject(it) => (!it["apiVersion"].is_string()
+                || !it["kind"].is_string())
+            .then_some(("object:", "`apiVersion` and `kind`")),
+            _ => None,
+        };
+        problems.extend(
+            asserts_nothing
+                .map(|(near, keys)| Problem::at(near, format!("this check needs {keys}"))),
+        );
+    }
+    let registry = script.registry.iter().flat_map(|registry| registry.problems());
+    problems.extend(registry.map(|message| Problem::at("registry:", message)));
+    for fault in &script.faults {
+        let near = format!("{}:", fault.name());
+        problems.extend(fault.problems().into_iter().map(|message| Problem::at(&near, message)));
+    }
+    problems
+}
+
+fn places(script: &Subject, cluster: ClusterKind) -> Vec<Problem> {
+    let runs_in = |place| script.all_steps().any(|step| step.place == Some(place));
+    let has_packages = script.requires.iter().any(|requires| !requires.packages.is_empty());
+    let needs = [
+        (runs_in(Place::Lab), "in: lab", Capabilities::DOCKER),
+        (runs_in(Place::Node), "in: node", Capabilities::PODS),
+        (script.checks.iter().any(Check::reads_objects), "object", Capabilities::API_SERVER),
+        (has_packages, "packages", Capabilities::DOCKER),
+    ];
+    let of_faults = script.faults.iter().map(|fault| (true, fault.name(), fault.needs()));
+    let problem = |(is_used, near, needed): (bool, &str, Capabilities)| {
+        let suits = |kind: &ClusterKind| provider(*kind).capabilities().covers(needed);
+        let mut others: Vec<_> =
+            ClusterKind::ALL.into_iter().filter(suits).map(|it| format!("`{it}`")).collect();
+        let last = others.pop().filter(|_| is_used && !suits(&cluster))?;
+        let others = others.join(", ");
+        Some(Problem::at(
+            near,
+            format!("`{near}` cannot work on `cluster: {cluster}`; use {others} or {last}"),
+        ))
+    };
+    needs.into_iter().chain(of_faults).filter_map(problem).collect()
+}
+
+fn variables(case: &Case) -> Vec<Problem> {
+    let script = &*case.script;
+    let mut known: BTreeSet<String> = vars::BUILT_IN.map(String::from).into();
+    known.extend(case.vars.keys().chain(script.vars.keys()).cloned());
+    known.extend(script.all_steps().flat_map(|step| step.capture.keys().cloned()));
+    known.extend(case.wanted_tools().keys().map(|tool| format!("{tool}.version")));
+    known.extend(script.registry.iter().flat_map(|registry| registry.variables()));
+    known.extend(
+        script.requires.iter().flat_map(|it| &it.images).map(|name| format!("image.{name}")),
+    );
+    let mut problems = Vec::new();
+    for fault in &script.faults {
+        if let ScriptPart::Variables(values) = fault.script_part() {
+            for name in values.keys().filter(|name| !script.vars.contains_key(*name)) {
+                let message = format!("`{name}` has no value for the control; add it to `vars`");
+                problems.push(Problem::at(&format!("{}:", fault.name()), message));
+            }
+        }
+    }
+    let text = serde_json::to_string(script).unwrap_or_default();
+    for (written, name) in vars::references(&text) {
+        if !known.contains(name) {
+            let hint = hint(name, known.iter().map(String::as_str), "add it to `vars`");
+            problems.push(Problem::at(written, format!("unknown variable `{name}`; {hint}")));
+        }
+    }
+    problems
+}
+
+fn patterns(script: &Subject) -> Vec<Problem> {
+    let mut regexes: Vec<_> = script.all_steps().filter_map(|step| step.show.as_ref()).collect();
+    regexes.extend(script.redact.values());
+    let mut problems = Vec::new();
+    for check in &script.checks {
+        match check {
+            Check::Output(check) => regexes.extend(&check.matches),
+            Check::File(check) => {
+                let path = check.at.iter().filter(|path| !path.contains("${{"));
+                problems.extend(path.filter_map(|path| {
+                    let error = JsonPath::parse(path).err()?;
+                    Some(Problem::at(
+                        path,
+                        format!("`{path}` is not a JSON path like `$.spec.image`: {error}"),
+                    ))
+                }));
+            }
+            _ => {}
+        }
+    }
+    problems.extend(regexes.into_iter().filter(|regex| !regex.contains("${{")).filter_map(
+        |regex| {
+            Some(Problem::at(
+                regex,
+                format!("mend this regular expression: {}", Regex::new(regex).err()?),
+            ))
+        },
+    ));
+    problems
+}
+
+fn paths(script: &Subject) -> Vec<Problem> {
+    let written = script.all_steps().flat_map(|step| step.write.keys());
+    let damaged = script.faults.iter().filter_map(|fault| match fault.script_part() {
+        ScriptPart::Path(path) => Some(path),
+        _ => None,
+    });
+    let all = script.files.keys().chain(script.fixtures.keys()).chain(written).chain(damaged);
+    let leaves = |path: &&String| {
+        Path::new(path)
+            .components()
+            .any(|part| matches!(part, Component::RootDir | Component::ParentDir))
+    };
+    let problem = |path: &String| {
+        Problem::at(
+            path,
+            format!("`{path}` is outside the case's folder; use a relative path, or `~/`"),
+        )
+    };
+    all.filter(leaves).map(problem).collect()
+}
+
+/// The candidate that `name` is most likely a slip for.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored =
+        candidates.into_iter().map(|candidate| (strsim::jaro_winkler(name, candidate), candidate));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+}
+
+fn hint<'a>(name: &str, known: impl Iterator<Item = &'a str>, otherwise: &str) -> String {
+    match nearest(name, known).filter(|near| strsim::jaro_winkler(name, near) > 0.7) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => otherwise.into(),
+    }
+}
