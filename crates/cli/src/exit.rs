@@ -14,7 +14,7 @@ pub enum Exit {
     /// A snapshot differs or is missing, or a command is exposed or always fails.
     Found = 1,
     BadUsage = 2,
-    /// The harness broke, nothing ran, or not all ran that had to.
+    /// The harness broke, nothing ran, not all ran that had to, or a verdict is in doubt.
     Broken = 3,
 }
 
@@ -38,6 +38,10 @@ impl Exit {
             Self::Broken
         } else if any(Status::Failed) {
             Self::Found
+        } else if any(Status::Unsure)
+            || cases.iter().any(|case| did_not_run(case) && case.info.fault.is_some())
+        {
+            Self::Broken
         } else {
             Self::AsExpected
         }

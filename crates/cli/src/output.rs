@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::Context;
 use clap::{Args, ValueEnum};
 use parking_lot::Mutex;
 use shakedown_model::results::{CaseResult, Results};
-use shakedown_process::write_atomically;
+use shakedown_process::write_output;
 use shakedown_report::terminal::Live;
 use shakedown_runner::{Listener, News};
 use shakedown_toolbox::Toolbox;
@@ -32,14 +33,22 @@ pub struct OutputFlags {
 impl OutputFlags {
     pub fn emit(&self, results: &Results, as_text: impl FnOnce() -> String) -> anyhow::Result<()> {
         let json = shakedown_report::json(results)?;
-        print(&if self.format == Format::Json { json.clone() } else { format!("\n{}", as_text()) });
-        self.output.iter().try_for_each(|file| write_atomically(file, &json))
+        let printed = print(&if self.format == Format::Json {
+            json.clone()
+        } else {
+            format!("\n{}", as_text())
+        });
+        self.output.iter().try_for_each(|file| write_output(file, &json)).and(printed)
     }
 }
 
 /// A reader that has had enough, such as `head`, is no error.
-pub fn print(text: &str) {
-    let _ = std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush());
+pub fn print(text: &str) -> anyhow::Result<()> {
+    let mut output = std::io::stdout();
+    match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
 }
 
 /// Shows work as it goes, and keeps each result in case the run is cut short.

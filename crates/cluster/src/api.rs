@@ -151,13 +151,26 @@ impl Api {
         }
     }
 
+    /// Every object of the resource that a request is about. A resource that is not served has none.
+    pub async fn all_like(&self, request: &ApiRequest) -> Result<Vec<Value>> {
+        let path = format!("{}/{}", Self::root(&request.group, &request.version), request.resource);
+        let mut list = self.get(&path).await?.unwrap_or_default();
+        Ok(list
+            .get_mut("items")
+            .and_then(Value::as_array_mut)
+            .map(std::mem::take)
+            .unwrap_or_default())
+    }
+
     /// The path of the object that a request names, or of its collection.
     pub fn path_of(request: &ApiRequest) -> String {
         let mut path = Self::root(&request.group, &request.version);
         if !request.namespace.is_empty() {
             path += &format!("/namespaces/{}", request.namespace);
         }
-        format!("{path}/{}/{}", request.resource, request.name).trim_end_matches('/').into()
+        format!("{path}/{}/{}", request.resource, request.object_name())
+            .trim_end_matches('/')
+            .into()
     }
 
     /// The status of one of an object's conditions, if it has that one.

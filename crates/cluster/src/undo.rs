@@ -42,10 +42,7 @@ fn made_objects(journal: &[Entry], has_controllers: bool) -> Option<Vec<ApiReque
     let (mut made, mut paths, mut crds) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
     for request in journal.iter().filter_map(Entry::api) {
         // Reviews of access are answered, not stored.
-        if !request.is_write()
-            || (400..500).contains(&request.status)
-            || request.group.starts_with("auth")
-        {
+        if !request.is_write() || (400..500).contains(&request.status) || request.is_review() {
             continue;
         }
         let resource = request.resource.as_str();

@@ -109,7 +109,7 @@ impl Judge {
 /// A ValidatingWebhookConfiguration of ours.
 pub(crate) struct Registration {
     api: Api,
-    name: String,
+    pub name: String,
     path: String,
 }
 

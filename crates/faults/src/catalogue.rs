@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shakedown_cluster::Capabilities;
-use shakedown_model::registry::GatewayFault;
+use shakedown_model::registry::{GatewayFault, RegistrySpec};
 use shakedown_model::scalar::{OneOrMany, Values};
 use shakedown_model::step::Step;
 
@@ -58,8 +58,8 @@ macro_rules! catalogue {
             }
 
             /// Every mistake in its settings that shows without running.
-            pub fn problems(&self) -> Vec<String> {
-                match self { $(Self::$variant $(($it))? => <$kind>::problems(or_unit!((&()) $($it)?)),)* }
+            pub fn problems(&self, served: &RegistrySpec) -> Vec<String> {
+                match self { $(Self::$variant $(($it))? => <$kind>::problems(or_unit!((&()) $($it)?), served),)* }
             }
 
             #[doc(hidden)]
@@ -167,7 +167,7 @@ mod tests {
     #[test]
     fn every_probe_has_a_remedy_for_any_client() {
         for probe in Fault::probes() {
-            assert_ne!(probe.remedy(&[]), "", "{}", probe.name);
+            assert_ne!(probe.remedy(&Default::default()), "", "{}", probe.name);
         }
     }
 }

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use shakedown_cluster::tap::Tap;
 use shakedown_cluster::{Capabilities, Cluster};
-use shakedown_model::journal::Journal;
+use shakedown_model::journal::{Entry, Journal};
+use shakedown_model::registry::RegistrySpec;
 use shakedown_model::scalar::{OneOrMany, Values};
 use shakedown_model::step::Step;
 use shakedown_registry::Gateway;
@@ -30,7 +31,7 @@ pub(crate) trait FaultKind {
     fn describe(settings: &Self::Settings) -> String;
 
     /// Every mistake that shows without running.
-    fn problems(_settings: &Self::Settings) -> Vec<String> {
+    fn problems(_settings: &Self::Settings, _served: &RegistrySpec) -> Vec<String> {
         Vec::new()
     }
 
@@ -73,6 +74,8 @@ pub enum ScriptPart<'a> {
 pub struct Target<'a> {
     /// Where it says what it has done.
     pub journal: &'a Journal,
+    /// The journal of the run without a fault. Empty if there was none.
+    pub control: &'a [Entry],
     /// The run's registries.
     pub gateway: &'a Gateway,
     /// The cluster, and the subject's way to it.
@@ -90,7 +93,7 @@ impl<'a> Target<'a> {
             !K::NEEDS.controllers || cluster.has_controllers(),
             "it needs the controller manager; start the cluster with controllers"
         );
-        Ok(Scene { fault: K::NAME, cluster, tap, journal: self.journal })
+        Ok(Scene { fault: K::NAME, cluster, tap, journal: self.journal, control: self.control })
     }
 }
 
@@ -100,6 +103,7 @@ pub(crate) struct Scene<'a> {
     pub fault: &'static str,
     pub cluster: &'a dyn Cluster,
     pub tap: &'a Tap,
+    pub control: &'a [Entry],
     pub journal: &'a Journal,
 }
 

@@ -13,7 +13,7 @@ mod probe;
 
 pub use admission::{Webhook, authority_bundle};
 pub use catalogue::{Fault, Page};
-pub use delay::{Delay, Release};
+pub use delay::{Delay, MARK, Release};
 pub use kind::{Armed, ScriptPart, Target};
 pub use kinds::settings;
-pub use probe::{Oracle, Probe, Survey};
+pub use probe::{Oracle, Probe, Survey, Traces};

@@ -1,5 +1,8 @@
 //! One way in which `check` tries a fault: when it applies, and what to advise.
 
+use std::collections::HashSet;
+
+use regex::Regex;
 use shakedown_cluster::Capabilities;
 use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::pattern::fits;
@@ -36,20 +39,65 @@ pub enum Oracle {
     Unchanged,
 }
 
+/// What is known of a command that a fault has broken.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traces<'a> {
+    /// The command line, and the scripts that it names.
+    pub text: &'a str,
+    /// The clean run's journal.
+    pub control: &'a [Entry],
+    /// The broken run's.
+    pub faulted: &'a [Entry],
+}
+
+impl Traces<'_> {
+    /// Whether the command has text that fits this regular expression.
+    pub(crate) fn says(&self, pattern: &str) -> bool {
+        Regex::new(pattern).expect("a valid pattern").is_match(self.text)
+    }
+
+    /// The first write of the control that the broken run lacks, or else that run's last request.
+    pub(crate) fn stumble(&self) -> Option<&ApiRequest> {
+        let object =
+            |it: &ApiRequest| (it.qualified_resource(), it.namespace.clone(), it.name.clone());
+        let made: HashSet<_> = writes(self.faulted).map(object).collect();
+        let lacking = writes(self.control).find(|it| !made.contains(&object(it)));
+        lacking.or(self.faulted.iter().rev().find_map(Entry::api))
+    }
+
+    /// Whether it waited out all that was held, and failed even so.
+    fn has_waited(&self) -> bool {
+        let events = || self.faulted.iter().filter_map(Entry::fault);
+        let is_waited_out =
+            |target: &String| events().any(|it| it.target == *target && !it.patience.is_empty());
+        events().next().is_some() && events().all(|it| is_waited_out(&it.target))
+    }
+}
+
+fn writes(journal: &[Entry]) -> impl Iterator<Item = &ApiRequest> {
+    journal.iter().filter_map(Entry::api).filter(|it| it.changed_an_object())
+}
+
 /// Advice, for the clients whose User-Agent fits a pattern.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Remedy {
     client: &'static str,
     text: &'static str,
+    applies: fn(&Traces<'_>) -> bool,
 }
 
 impl Remedy {
     pub const fn for_client(client: &'static str, text: &'static str) -> Self {
-        Self { client, text }
+        Self { client, text, applies: |_| true }
     }
 
     pub const fn for_any(text: &'static str) -> Self {
         Self::for_client("*", text)
+    }
+
+    /// No advice may tell a command to do what it does already.
+    pub const fn only_if(self, applies: fn(&Traces<'_>) -> bool) -> Self {
+        Self { applies, ..self }
     }
 }
 
@@ -98,10 +146,13 @@ impl<F: 'static> Probe<F> {
     }
 
     /// What to do about a run that it broke.
-    pub fn remedy(&self, journal: &[Entry]) -> String {
-        let clients = journal.iter().filter_map(Entry::api).map(|it| it.client.to_lowercase());
-        let clients: Vec<_> = clients.chain([String::new()]).collect();
-        let suits = |remedy: &&Remedy| clients.iter().any(|client| fits(remedy.client, client));
+    pub fn remedy(&self, traces: &Traces<'_>) -> String {
+        if traces.has_waited() {
+            return "It does wait, but only after something has failed, and that is not done again. \
+                    Move the wait before the first use, or repeat what failed.".into();
+        }
+        let client = traces.stumble().map(|it| it.client.to_lowercase()).unwrap_or_default();
+        let suits = |remedy: &&Remedy| fits(remedy.client, &client) && (remedy.applies)(traces);
         self.remedies.iter().find(suits).map_or("", |remedy| remedy.text).into()
     }
 }

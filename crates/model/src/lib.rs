@@ -14,6 +14,7 @@ pub mod redact;
 pub mod registry;
 pub mod results;
 pub mod scalar;
+mod shell;
 pub mod snapshot;
 pub mod step;
 pub mod vars;

@@ -69,6 +69,9 @@ pub struct CaseInfo {
     pub tools: BTreeMap<String, String>,
     /// Whether a stand-in plays the subject.
     pub evidence: Evidence,
+    /// What tells one `check` from another.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: Option<String>,
     /// The fault that `check` tried.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fault: Option<String>,
@@ -97,6 +100,12 @@ pub struct CaseResult {
     /// On a mismatch, the text that the outcome differs from: its snapshot, or another repeat.
     #[serde(default, skip_serializing_if = "is_default")]
     pub expected: Option<String>,
+    /// How the subject waited out a delay, in words. It differs from run to run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub patience: Option<String>,
+    /// What a reader must know of all the runs, such as that none used the cluster.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub warnings: Vec<String>,
     /// Whether repeats of the case disagreed.
     #[serde(default, rename = "unstable", skip_serializing_if = "is_default")]
     pub is_unstable: bool,
@@ -151,6 +160,8 @@ impl CaseResult {
             seconds: 0.0,
             outcome: None,
             expected: None,
+            patience: None,
+            warnings: Vec::new(),
             is_unstable: false,
             timelines: Timelines::default(),
             logs: None,

@@ -24,7 +24,7 @@ pub struct Step {
     /// A command. It is split into words as a shell would, and only then are variables put in.
     #[serde(skip_serializing_if = "is_default")]
     pub run: Option<String>,
-    /// A script for `sh -e`. Each `${{ name }}` is one word already, so put no quotes around it.
+    /// A script for `sh -e`. Each `${{ name }}` gives its value as it is, in quotes or not.
     #[serde(skip_serializing_if = "is_default")]
     pub sh: Option<String>,
     /// Files to write, by path.

@@ -10,9 +10,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::scalar::Values;
+use crate::shell::{Quoting, quoting_after};
 
 /// The variables that every case has. `value` is set only for an `identify` step.
 pub const BUILT_IN: [&str; 6] = ["home", "work", "ca-file", "ca-bundle", "webhook-url", "value"];
+/// The variable whose value is `$`, unless a scenario gives it another.
+pub const DOLLAR: &str = "dollar";
 /// How deep a variable may refer to others.
 const DEEPEST: usize = 8;
 const LONGEST_TEXT: usize = 16 << 20;
@@ -63,7 +66,8 @@ impl Vars {
 
     /// `text` with every variable put in.
     pub fn fill(&self, text: &str) -> Result<String, VarError> {
-        replace(text, |name| self.value(name, 0))
+        let mut known = Values::new();
+        replace(text, |name, _| self.value(name, 0, &mut known))
     }
 
     /// A copy of `value` with every variable in its strings and keys put in.
@@ -81,20 +85,49 @@ impl Vars {
     /// A shell script that reads each value from the environment, and that environment.
     pub fn script(&self, script: &str) -> Result<(String, Values), VarError> {
         let mut env = Values::new();
-        let script = replace(script, |name| {
-            let holder = format!("SHAKEDOWN_VALUE_{}", env.len());
-            env.insert(holder.clone(), self.value(name, 0)?);
-            Ok(format!("\"${{{holder}}}\""))
+        let mut known = Values::new();
+        let script = replace(script, |name, before| {
+            let (holder, value) =
+                (format!("SHAKEDOWN_VALUE_{}", env.len()), self.value(name, 0, &mut known)?);
+            let written = match quoting_after(&REFERENCE.replace_all(before, "x")) {
+                // The shell expands nothing here, so the value itself goes in.
+                Quoting::Document { end, expands: false }
+                    if value.lines().all(|line| line.trim() != end) =>
+                {
+                    return Ok(value);
+                }
+                Quoting::Document { end, expands: false } => {
+                    return Err(VarError::Invalid(format!(
+                        "`{name}` would end the here-document; use another word than `{end}`"
+                    )));
+                }
+                Quoting::Double | Quoting::Document { .. } => format!("${{{holder}}}"),
+                Quoting::Single => format!("'\"${{{holder}}}\"'"),
+                Quoting::Bare | Quoting::Backquotes | Quoting::Comment => {
+                    format!("\"${{{holder}}}\"")
+                }
+            };
+            env.insert(holder, value);
+            Ok(written)
         })?;
         Ok((script, env))
     }
 
-    fn value(&self, name: &str, depth: usize) -> Result<String, VarError> {
+    /// Each template is filled once and kept in `known`, or the time could grow without bound.
+    fn value(&self, name: &str, depth: usize, known: &mut Values) -> Result<String, VarError> {
         self.used.lock().insert(name.into());
-        match (self.literals.get(name), self.templates.get(name)) {
+        match (self.literals.get(name).or(known.get(name)), self.templates.get(name)) {
             (Some(literal), _) => Ok(literal.clone()),
             (None, Some(_)) if depth == DEEPEST => Err(VarError::Circular(name.into())),
-            (None, Some(template)) => replace(template, |inner| self.value(inner, depth + 1)),
+            (None, Some(template)) => {
+                let value = replace(template, |inner, _| self.value(inner, depth + 1, known))?;
+                if known.values().map(String::len).sum::<usize>() + value.len() > LONGEST_TEXT {
+                    return Err(VarError::Circular(name.into()));
+                }
+                known.insert(name.into(), value.clone());
+                Ok(value)
+            }
+            (None, None) if name == DOLLAR => Ok("$".into()),
             (None, None) => Err(VarError::Unset(name.into())),
         }
     }
@@ -116,15 +149,21 @@ impl Vars {
     }
 }
 
+/// `text` in a form that [`Vars::fill`] turns back into it.
+pub fn escaped(text: &str) -> String {
+    text.replace("${{", &format!("${{{{{DOLLAR}}}}}{{{{"))
+}
+
+/// `value` gets each name, and the text before it.
 fn replace(
     text: &str,
-    mut value: impl FnMut(&str) -> Result<String, VarError>,
+    mut value: impl FnMut(&str, &str) -> Result<String, VarError>,
 ) -> Result<String, VarError> {
     let mut filled = String::new();
     let mut copied = 0;
     for found in REFERENCE.captures_iter(text) {
         filled.push_str(&text[copied..found.get_match().start()]);
-        filled.push_str(&value(&found[1])?);
+        filled.push_str(&value(&found[1], &text[..found.get_match().start()])?);
         copied = found.get_match().end();
         if filled.len() > LONGEST_TEXT {
             return Err(VarError::Circular(found[1].into()));
@@ -147,10 +186,14 @@ pub(crate) fn split_command(line: &str) -> Result<Vec<String>, String> {
         REFERENCE.replace_all(line, |found: &Captures<'_>| format!("${{{{{}}}}}", &found[1]));
     let words =
         shlex::split(&tight).ok_or_else(|| format!("`{line}` has an open quote; close it"))?;
-    // An operator in quotes is an ordinary argument, so it must be bare both before and after splitting.
+    // An operator in quotes is an ordinary argument.
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*""#).expect("a valid pattern")
+    });
+    let unquoted = QUOTED.replace_all(&tight, "x");
     let is_operator = |word: &&String| {
         ["|", "||", "&&", ";", ">", ">>", "<", "2>&1"].contains(&word.as_str())
-            && tight.split_whitespace().any(|bare| bare == *word)
+            && unquoted.split_whitespace().any(|bare| bare == *word)
     };
     match words.iter().find(is_operator) {
         Some(operator) => {
@@ -158,5 +201,35 @@ pub(crate) fn split_command(line: &str) -> Result<Vec<String>, String> {
         }
         None if words.is_empty() => Err("the command is empty; write one".into()),
         None => Ok(words),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[rstest::rstest]
+    #[case::bare("printf %s ${{ v }}")]
+    #[case::single("printf %s '${{ v }}'")]
+    #[case::double(r#"printf %s "${{ v }}""#)]
+    #[case::within_a_substitution(r#"printf %s "$(printf %s '${{ v }}')""#)]
+    #[case::after_a_comment("# it's here\nprintf %s ${{ v }}")]
+    #[case::after_an_escape(r": \' ; printf %s ${{ v }}")]
+    #[case::document("cat <<END\n${{ v }}\nEND")]
+    #[case::quoted_document("cat <<'END' # it's here\n${{ v }}\nEND")]
+    #[case::after_a_document(": <<END\nit's\nEND\nprintf %s ${{ v }}")]
+    fn a_script_gets_the_value_however_it_is_quoted(#[case] script: &str) {
+        let (mut vars, value) = (Vars::default(), r#"a  'b' "c" $HOME *"#);
+        vars.set("v", value);
+        let (script, env) = vars.script(script).unwrap();
+        let printed =
+            std::process::Command::new("sh").args(["-ec", &script]).envs(env).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&printed.stdout).trim_end(), value, "{script}");
+    }
+
+    #[test]
+    fn escaped_text_comes_back_as_it_was() {
+        let text = "${{ github.sha }} $${{a}} ${{";
+        assert_eq!(Vars::default().fill(&escaped(text)).unwrap(), text);
     }
 }

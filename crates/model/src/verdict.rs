@@ -23,6 +23,8 @@ pub enum Verdict {
     NotRun,
     /// The harness itself broke.
     Error,
+    /// Runs disagreed, or a time limit of the harness ended one. It is never stored in a snapshot.
+    Inconclusive,
 }
 
 impl Verdict {
@@ -45,6 +47,7 @@ impl Verdict {
             Self::Untouched => "untouched",
             Self::NotRun => "not-run",
             Self::Error => "error",
+            Self::Inconclusive => "inconclusive",
         }
     }
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use crate::tree::Tree;
-use crate::{Capture, Daemon, Ending, Output};
+use crate::{Capture, Daemon, Ending, Output, Stopwatch, confine};
 
 /// How long to wait for the pipes to close once the whole tree has been killed.
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
@@ -34,6 +34,11 @@ pub struct Command {
     pub stdin: Option<Vec<u8>>,
     /// Its time limit.
     pub timeout: Duration,
+    /// The time during which this runs does not count against the limit.
+    #[doc(hidden)]
+    pub excused: Stopwatch,
+    /// If given, it can write only below these paths. That takes a kernel that has Landlock.
+    pub writable: Option<Vec<PathBuf>>,
 }
 
 impl Command {
@@ -46,6 +51,8 @@ impl Command {
             dir: None,
             stdin: None,
             timeout: Duration::from_secs(120),
+            excused: Stopwatch::default(),
+            writable: None,
         }
     }
 
@@ -116,9 +123,9 @@ impl Command {
                 tokio::join!(feed, drain(pipes.1, &mut stdout), drain(pipes.2, &mut stderr));
             };
             let wait = async {
-                let ending = match tokio::time::timeout(self.timeout, child.wait()).await {
-                    Ok(status) => status?.into(),
-                    Err(_) => Ending::TimedOut,
+                let ending = tokio::select! {
+                    status = child.wait() => status?.into(),
+                    () = self.excused.sleep_beside(self.timeout) => Ending::TimedOut,
                 };
                 drop(tree);
                 child.wait().await?;
@@ -163,7 +170,13 @@ impl Command {
         if let Some(dir) = &self.dir {
             command.current_dir(dir);
         }
-        Tree::spawn(command).with_context(|| format!("cannot start `{self}`"))
+        // The lease is taken on first use, and a confined thread could not do that.
+        crate::Lease::current()?;
+        let started = match &self.writable {
+            Some(writable) => confine::confined(writable, || Tree::spawn(command)),
+            None => Tree::spawn(command),
+        };
+        started.with_context(|| format!("cannot start `{self}`"))
     }
 }
 

@@ -41,7 +41,7 @@ impl Daemon {
 
     /// The end of the server's output.
     pub fn log(&self) -> Log {
-        Log::read(&self.name, &self.log)
+        Log::read(&self.log.file_stem().unwrap_or_default().to_string_lossy(), &self.log)
     }
 
     /// An error with the end of the log, if the server has stopped.

@@ -17,6 +17,15 @@ pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     write_with_mode(path, contents.as_ref(), 0o600)
 }
 
+/// Writes where the user asked for output. A link, a device or a pipe is written through.
+pub fn write_output(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+        return fs::write(path, contents)
+            .with_context(|| format!("cannot write {}", path.display()));
+    }
+    write_atomically(path, contents)
+}
+
 fn write_with_mode(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
     let write = || -> Result<()> {
         let path = std::path::absolute(path)?;

@@ -4,18 +4,22 @@
 
 mod capture;
 mod command;
+mod confine;
 mod daemon;
 mod files;
 mod lease;
 mod log;
 mod marker;
 mod output;
+mod stopwatch;
 mod tree;
 
 pub use capture::Capture;
 pub use command::Command;
+pub use confine::can_confine;
 pub use daemon::Daemon;
-pub use files::{write_atomically, write_private};
+pub use files::{write_atomically, write_output, write_private};
 pub use lease::Lease;
 pub use log::Log;
 pub use output::{Ending, Output};
+pub use stopwatch::{Lap, Stopwatch};

@@ -14,16 +14,23 @@ pub fn json<C: Serialize>(results: &Results<C>) -> Result<String> {
     Ok(serde_json::to_string_pretty(results)? + "\n")
 }
 
-/// The cases of these files, and of the `.json` files in these folders, by id.
+/// The cases of these files, and of the `.json` files in these folders, by check and id.
 ///
-/// Where an id comes twice, a failure is kept over a pass, and a pass over a case that did not run.
+/// Where a case comes twice, a failure is kept over a pass, and a pass over a case that did not run.
 pub fn merge(paths: &[PathBuf]) -> Result<Results> {
-    let mut cases = BTreeMap::<String, CaseResult>::new();
+    let mut cases = BTreeMap::<_, CaseResult>::new();
     let rank = |case: &CaseResult| (Status::of(case) != Status::Skipped, Status::of(case));
     for file in paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat() {
         for case in read(&file).with_context(|| format!("cannot use {}", file.display()))?.cases {
-            if cases.get(&case.info.id).is_none_or(|known| rank(known) <= rank(&case)) {
-                cases.insert(case.info.id.clone(), case);
+            // A check from before there were names is told apart by its command.
+            let check = case.info.name.clone().or(case
+                .info
+                .fault
+                .as_ref()
+                .map(|_| case.info.story.title.clone()));
+            let key = (check, case.info.id.clone());
+            if cases.get(&key).is_none_or(|known| rank(known) <= rank(&case)) {
+                cases.insert(key, case);
             }
         }
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use shakedown_model::results::{CaseResult, Results};
 
-use crate::status::{Status, headline, is_model, particulars};
+use crate::status::{Status, full_id, headline, is_model, particulars};
 
 /// The whole document.
 pub fn render(results: &Results) -> Result<String> {
@@ -28,12 +28,12 @@ fn test_case(case: &CaseResult) -> TestCase {
     let mut status = match Status::of(case) {
         Status::Passed => TestCaseStatus::success(),
         Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        Status::Broken => TestCaseStatus::non_success(NonSuccessKind::Error),
+        Status::Unsure | Status::Broken => TestCaseStatus::non_success(NonSuccessKind::Error),
         Status::Skipped => TestCaseStatus::skipped(),
     };
     status.set_message(headline(case)).set_description(particulars(case));
     let mut test = TestCase::new(
-        format!("{}{}", case.info.id, if is_model(case) { " (model)" } else { "" }),
+        format!("{}{}", full_id(case), if is_model(case) { " (model)" } else { "" }),
         status,
     );
     test.set_classname(&case.info.family)

@@ -1,10 +1,12 @@
 //! Markdown, for a GitHub step summary and for the pages of the manual.
 
+use std::collections::BTreeSet;
+
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 
 use crate::matrix::{Table, cell_text, families};
-use crate::status::{Status, headline, particulars, totals};
+use crate::status::{Status, full_id, headline, particulars, totals};
 use crate::text::{one_line, shortened};
 
 /// A step summary may have 1 MiB.
@@ -16,10 +18,10 @@ pub fn render(results: &Results) -> String {
     let cases = &results.cases;
     let mut text = String::from("## Shakedown\n\n");
     text.extend(totals(cases).iter().map(|line| format!("- {line}.\n")));
-    let needs_reader = |case: &&CaseResult| {
-        matches!(Status::of(case), Status::Failed | Status::Broken)
-            || case.verdict == Verdict::NotRun
-    };
+    let warnings: BTreeSet<_> = cases.iter().flat_map(|case| &case.warnings).collect();
+    text.extend(warnings.iter().map(|line| format!("- **{}**\n", escaped(line))));
+    let needs_reader =
+        |case: &&CaseResult| Status::of(case).is_trouble() || case.verdict == Verdict::NotRun;
     let mut detailed: Vec<_> = cases.iter().filter(needs_reader).collect();
     detailed.sort_by_key(|case| case.verdict == Verdict::NotRun);
     for case in detailed.iter().take(MOST_DETAILED) {
@@ -30,7 +32,7 @@ pub fn render(results: &Results) -> String {
         text += &format!(
             "\n**{}**: {}\n\n{}",
             escaped(&headline(case)),
-            escaped(&case.info.id),
+            escaped(&full_id(case)),
             fenced(&details)
         );
     }

@@ -66,7 +66,9 @@ pub(crate) fn cell_text(case: &CaseResult) -> String {
 
 fn name(info: &CaseInfo) -> String {
     one_line(&match (&info.fault, info.scenario.as_str(), info.subject.as_str()) {
-        (Some(fault), ..) => fault.clone(),
+        (Some(fault), ..) => {
+            info.name.as_ref().map_or(fault.clone(), |name| format!("{name}/{fault}"))
+        }
         (None, "", _) => info.id.clone(),
         (None, scenario, "") => scenario.into(),
         (None, scenario, subject) => format!("{scenario}/{subject}"),

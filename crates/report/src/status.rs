@@ -13,6 +13,8 @@ use crate::text::counted;
 pub enum Status {
     /// It matches its snapshot or, under `check`, it survives.
     Passed,
+    /// Its runs disagreed, or the harness cut one short.
+    Unsure,
     /// Its snapshot differs or is missing or, under `check`, it is exposed or always fails.
     Failed,
     /// It did not run or, under `check`, its fault never fired.
@@ -22,10 +24,16 @@ pub enum Status {
 }
 
 impl Status {
+    /// Whether a reader must look into it.
+    pub fn is_trouble(self) -> bool {
+        matches!(self, Self::Unsure | Self::Failed | Self::Broken)
+    }
+
     /// The status that follows from a case's verdict and snapshot.
     pub fn of(case: &CaseResult) -> Self {
         match (case.verdict, case.snapshot) {
             (Verdict::Error, _) => Self::Broken,
+            (Verdict::Inconclusive, _) => Self::Unsure,
             (Verdict::NotRun, _) | (Verdict::Untouched, None) => Self::Skipped,
             (_, Some(Comparison::Match)) | (Verdict::Survives, None) => Self::Passed,
             _ => Self::Failed,
@@ -53,9 +61,20 @@ pub(crate) fn particulars(case: &CaseResult) -> String {
     let error = case.outcome.as_ref().and_then(Outcome::error_text);
     let error =
         error.filter(|error| !case.reason.as_ref().is_some_and(|reason| reason.contains(error)));
-    let parts: Vec<_> =
-        [case.reason.clone(), error, crate::diff::of(case)].into_iter().flatten().collect();
+    let parts: Vec<_> = [case.reason.clone(), case.patience.clone(), error, crate::diff::of(case)]
+        .into_iter()
+        .flatten()
+        .chain(case.warnings.clone())
+        .collect();
     crate::text::plain(&parts.join("\n\n"))
+}
+
+/// Its id, and the name of the check that it is a part of.
+pub(crate) fn full_id(case: &CaseResult) -> String {
+    case.info
+        .name
+        .as_ref()
+        .map_or(case.info.id.clone(), |name| format!("{} ({name})", case.info.id))
 }
 
 pub(crate) fn is_model(case: &CaseResult) -> bool {

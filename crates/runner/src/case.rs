@@ -8,7 +8,7 @@ use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseResult, Comparison};
 use shakedown_model::verdict::Verdict;
 
-use crate::experiment::{Controls, Experiment, Trial};
+use crate::experiment::{CleanRuns, Controls, Experiment, Trial};
 use crate::script::{Files, Script};
 use crate::suite::SuiteCase;
 use crate::{Harness, WorldSpec, plan};
@@ -50,15 +50,25 @@ impl Harness {
         listener: &dyn Listener,
     ) -> Result<CaseResult> {
         let (case, snapshot) = (&entry.case, entry.snapshot()?);
-        let script = Script { case, spec, files: Files::Fixtures(&entry.origin) };
+        let script = Script {
+            case,
+            spec,
+            files: Files::Fixtures(&entry.origin),
+            secrets: &Default::default(),
+        };
         let experiment = Experiment::new(self, listener, &case.id, self.new_logs(&case.id), script);
         let mut first = None;
         for round in 1.. {
             let control = experiment.control(&controls.slot(case, round)).await?;
-            let trial = match &case.script.faults[..] {
-                [] => Trial { faults: Vec::new(), control, faulted: None },
+            let mut trial = match &case.script.faults[..] {
+                [] => Trial::of(control),
                 faults => experiment.trial(control, faults, "faulted").await?,
             };
+            if trial.last().record.passed && !trial.passed() {
+                trial.compare_with(
+                    &CleanRuns::new(trial.control.clone()).repeat(&experiment, None).await?,
+                );
+            }
             let mut result = trial.result(plan::info(case, self.toolbox()));
             let text = result.outcome.as_ref().map(Outcome::to_yaml).unwrap_or_default();
             let agrees = *first.get_or_insert_with(|| text.clone()) == text;

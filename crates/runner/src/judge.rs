@@ -6,7 +6,7 @@ use shakedown_model::journal::summary::Record;
 use shakedown_model::journal::{Event, summary};
 use shakedown_model::outcome::{Outcome, RunRecord, StepRecord};
 
-use crate::experiment::{Experiment, Heading, Performance, Workload};
+use crate::experiment::{Circumstances, Experiment, Heading, Performance, Workload};
 use crate::script::{excerpt, fault_lines};
 use crate::{Ending, Harness, Output, World, WorldSpec};
 
@@ -47,13 +47,18 @@ struct Closure<F> {
 impl<F: AsyncFn(&World) -> Result<()>> Workload for Closure<F> {
     type Props = ();
 
-    async fn stage(&self, harness: &Harness, _: &[Fault]) -> Result<(World, ())> {
+    async fn stage(&self, harness: &Harness, _: Circumstances<'_>) -> Result<(World, ())> {
         Ok((World::start(harness, &self.spec).await?, ()))
     }
 
-    async fn perform(&self, world: &World, (): (), faults: &[Fault]) -> Result<Performance> {
-        for fault in faults {
-            world.arm(fault).await?;
+    async fn perform(
+        &self,
+        world: &World,
+        (): (),
+        given: Circumstances<'_>,
+    ) -> Result<Performance> {
+        for fault in given.faults {
+            world.arm_against(fault, given.control).await?;
         }
         world.journal().record(Event::Step(STEP.into()));
         let result = (self.subject)(world).await;

@@ -29,6 +29,7 @@ mod case;
 pub mod cases;
 pub mod check;
 mod experiment;
+mod habits;
 mod harness;
 mod judge;
 pub mod model;
@@ -39,6 +40,7 @@ pub mod review;
 mod schedule;
 mod script;
 mod search;
+mod state;
 pub mod suite;
 mod world;
 

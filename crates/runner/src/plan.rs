@@ -35,6 +35,7 @@ pub fn info(case: &Case, toolbox: &Toolbox) -> CaseInfo {
         cluster: case.cluster,
         tools,
         evidence: case.evidence(),
+        name: None,
         fault: None,
         story: (*case.story).clone(),
     }

@@ -9,6 +9,7 @@ use shakedown_model::results::Story;
 use shakedown_model::scalar::Values;
 use shakedown_model::verdict::Evidence;
 
+use crate::matrix::suiting;
 use crate::{MOST_CASES, Row, Scenario, Subject};
 
 /// One scenario, one subject, one cluster. It has a stable id and one snapshot.
@@ -68,21 +69,15 @@ impl Case {
                 remedy: scenario.remedy.trim().into(),
             });
             let only_row = Row::default();
-            for row in script.matrix.iter().chain(script.matrix.is_empty().then_some(&only_row)) {
+            let rows = suiting(&script.matrix, &overrides.tools);
+            for row in rows.into_iter().chain(script.matrix.is_empty().then_some(&only_row)) {
                 size = size.saturating_add(row.size());
                 if size > MOST_CASES {
                     return Err(format!(
                         "the matrix gives more than {MOST_CASES} cases; trim it, or split the scenario"
                     ));
                 }
-                for mut cell in row.cells()? {
-                    for (tool, version) in &mut cell.tools {
-                        overrides
-                            .tools
-                            .get(tool)
-                            .into_iter()
-                            .for_each(|chosen| version.clone_from(chosen));
-                    }
+                for cell in row.cells(&overrides.tools)? {
                     let cluster =
                         cell.cluster.or(script.cluster).or(overrides.cluster).unwrap_or_default();
                     let id = id(&[family, name, subject], &cell.tools, cluster);

@@ -33,6 +33,9 @@ pub enum Check {
     Leaves(IndexMap<String, usize>),
     /// The steps change no object that `setup` or an `action` wrote, and add no more of its resource.
     Unchanged(UnchangedCheck),
+    /// The control makes all that it sends, and the faulted run leaves the same objects with the same fields.
+    /// Names and fields that differ between two controls are passed over.
+    EndsAsControl,
 }
 
 /// A step's exit status.
@@ -126,7 +129,19 @@ pub struct UnchangedCheck {
 impl Check {
     /// Whether it looks into the cluster.
     pub fn reads_objects(&self) -> bool {
-        matches!(self, Self::Object(_) | Self::NoObject(_) | Self::Unchanged(_))
+        matches!(
+            self,
+            Self::Object(_) | Self::NoObject(_) | Self::Unchanged(_) | Self::EndsAsControl
+        )
+    }
+
+    /// Whether it asks the cluster or runs a step, and so must wait until the faults are lifted.
+    /// An end state is read without what a fault has done to it.
+    pub fn looks_at_the_world(&self) -> bool {
+        match self {
+            Self::EmptyPlan(check) => check.identify.is_some(),
+            other => other.reads_objects() && *other != Self::EndsAsControl,
+        }
     }
 
     /// The name of the step that it looks at, if it names one.

@@ -34,7 +34,8 @@ impl Row {
         self.0.values().fold(1, |size, values| size.saturating_mul(values.0.len()))
     }
 
-    pub(crate) fn cells(&self) -> Result<Vec<Combination>, String> {
+    /// `chosen` versions take the place of the row's own.
+    pub(crate) fn cells(&self, chosen: &Values) -> Result<Vec<Combination>, String> {
         let mut cells = vec![Combination::default()];
         for (key, values) in &self.0 {
             if values.0.is_empty() {
@@ -53,8 +54,42 @@ impl Row {
                 .map(|(cell, value)| cell.clone().with(key, value))
                 .collect::<Result<_, _>>()?;
         }
+        for (tool, version) in cells.iter_mut().flat_map(|cell| &mut cell.tools) {
+            chosen.get(tool).into_iter().for_each(|chosen| version.clone_from(chosen));
+        }
         cells.into_iter().map(Combination::with_server_version).collect()
     }
+}
+
+/// The rows whose variables suit the `chosen` versions.
+///
+/// A row's variables were written for its own versions, so they come from the rows that are nearest.
+pub(crate) fn suiting<'a>(rows: &'a [Row], chosen: &Values) -> Vec<&'a Row> {
+    let numbers = |version: &String| {
+        Vec::from_iter(version.split('.').map(|it| it.parse().unwrap_or(u64::MAX)))
+    };
+    let variables =
+        |row: &'a Row| Vec::from_iter(row.0.iter().filter(|(key, _)| key.starts_with(VARIABLE)));
+    let mut rows: Vec<_> = rows.iter().collect();
+    for (tool, wanted) in chosen {
+        let versions = |row: &Row| {
+            let cells = row.cells(&Values::new()).unwrap_or_default();
+            Vec::from_iter(cells.iter().filter_map(|cell| cell.tools.get(tool)).map(numbers))
+        };
+        let all: Vec<_> = rows.iter().flat_map(|row| versions(row)).collect();
+        let Some(nearest) =
+            all.iter().filter(|it| **it <= numbers(wanted)).max().or(all.iter().min())
+        else {
+            continue;
+        };
+        let right: Vec<_> = rows
+            .iter()
+            .filter(|row| versions(row).contains(nearest))
+            .map(|row| variables(row))
+            .collect();
+        rows.retain(|row| versions(row).is_empty() || right.contains(&variables(row)));
+    }
+    rows
 }
 
 impl Combination {

@@ -78,6 +78,9 @@ macro_rules! with_subject_keys {
             /// The time limit of each step. The default is `2m`.
             #[serde(default, skip_serializing_if = "is_default")]
             pub timeout: Option<Span>,
+            /// Steps on the host can write only to the run's own folders, where the kernel has Landlock.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub confined: bool,
         }
 
         impl $name {
@@ -99,6 +102,7 @@ macro_rules! with_subject_keys {
                 replace(&mut base.afterwards, &self.afterwards);
                 replace(&mut base.record, &self.record);
                 replace(&mut base.timeout, &self.timeout);
+                base.confined |= self.confined;
                 base.vars.extend(self.vars.clone());
                 base.env.extend(self.env.clone());
                 base.fixtures.extend(self.fixtures.clone());

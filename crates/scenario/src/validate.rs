@@ -98,7 +98,12 @@ fn structure(script: &Subject) -> Vec<Problem> {
     problems.extend(registry.map(|message| Problem::at("registry:", message)));
     for fault in &script.faults {
         let near = format!("{}:", fault.name());
-        problems.extend(fault.problems().into_iter().map(|message| Problem::at(&near, message)));
+        problems.extend(
+            fault
+                .problems(&script.registry.clone().unwrap_or_default())
+                .into_iter()
+                .map(|message| Problem::at(&near, message)),
+        );
     }
     problems
 }
@@ -130,6 +135,7 @@ fn places(script: &Subject, cluster: ClusterKind) -> Vec<Problem> {
 fn variables(case: &Case) -> Vec<Problem> {
     let script = &*case.script;
     let mut known: BTreeSet<String> = vars::BUILT_IN.map(String::from).into();
+    known.insert(vars::DOLLAR.into());
     known.extend(case.vars.keys().chain(script.vars.keys()).cloned());
     known.extend(script.all_steps().flat_map(|step| step.capture.keys().cloned()));
     known.extend(case.wanted_tools().keys().map(|tool| format!("{tool}.version")));
@@ -146,6 +152,7 @@ fn variables(case: &Case) -> Vec<Problem> {
             }
         }
     }
+    problems.extend(endless(case, &known));
     let text = serde_json::to_string(script).unwrap_or_default();
     for (written, name) in vars::references(&text) {
         if !known.contains(name) {
@@ -154,6 +161,26 @@ fn variables(case: &Case) -> Vec<Problem> {
         }
     }
     problems
+}
+
+/// A variable that refers to itself or grows too large, in the control or under the faults.
+fn endless(case: &Case, known: &BTreeSet<String>) -> Option<Problem> {
+    let mut vars = vars::Vars::default();
+    known.iter().for_each(|name| vars.define(name, "x"));
+    let awkward = case.script.faults.iter().filter_map(|fault| match fault.script_part() {
+        ScriptPart::Variables(values) => Some(values),
+        _ => None,
+    });
+    let all: String = known.iter().map(|name| format!("${{{{{name}}}}}")).collect();
+    [&case.script.vars, &case.vars].into_iter().chain(awkward).find_map(|values| {
+        values.iter().for_each(|(name, template)| vars.define(name, template));
+        match vars.fill(&all) {
+            Err(ref error @ vars::VarError::Circular(ref name)) => {
+                Some(Problem::at(&format!("{name}:"), error.to_string()))
+            }
+            _ => None,
+        }
+    })
 }
 
 fn patterns(script: &Subject) -> Vec<Problem> {

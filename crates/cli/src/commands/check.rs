@@ -29,6 +29,12 @@ pub struct CheckArgs {
     /// Also check that a second run succeeds and changes nothing
     #[arg(long)]
     twice: bool,
+    /// What tells this check from others in results, reports and logs [default: from the folder and the command]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    name: Option<String>,
+    /// Exit with 3 if no fault applied
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     tools: ToolFlags,
     /// Where to run; no Pod ever runs on control-plane
@@ -49,7 +55,7 @@ pub struct CheckArgs {
     /// Serve an empty registry to push to
     #[arg(long = "registry", value_name = "HOST")]
     registries: Vec<String>,
-    /// Let every run use this path itself, and not a copy
+    /// Let every run use this path itself, and not a copy, and write to it
     #[arg(long, value_name = "PATH")]
     share: Vec<PathBuf>,
     /// Write each fault that applied as a scenario with its snapshot, for `shakedown run --dir DIR`
@@ -87,7 +93,10 @@ impl CheckArgs {
         };
         let results = Results::new(cases);
         self.output.emit(&results, || terminal::findings(&results))?;
-        Ok(ended.transpose()?.map_or(Exit::Broken, |()| Exit::of(&results.cases, false)))
+        let shows_nothing =
+            self.strict && results.cases.iter().all(|case| case.verdict == Verdict::Untouched);
+        let ended = ended.transpose()?.filter(|()| !shows_nothing);
+        Ok(ended.map_or(Exit::Broken, |()| Exit::of(&results.cases, false)))
     }
 
     fn request(&self, tools: Values) -> Result<Request> {
@@ -99,6 +108,7 @@ impl CheckArgs {
             (self.faults.clone(), self.twice, self.cluster);
         (request.tools, request.timeout, request.registry) =
             (tools, self.timeout, self.registry().or_usage()?);
+        request.name.clone_from(&self.name);
         // Scripts call it from places where no reading of their text would find it.
         request.expected_tools = vec!["kubectl".into()];
         for flag in &self.env {
@@ -174,8 +184,8 @@ async fn save(
             let result = harness.run_case(&entry, 1).await;
             if result.verdict != finding.result.verdict {
                 return Err(Failure::usage(format!(
-                    "{} gives `{}`, not `{}`, so it has no snapshot yet. A saved scenario has only this folder's files, and none \
-                     of --env or your PATH: add what it lacks, then run it",
+                    "{} gives `{}`, not `{}`, so it has no snapshot yet. A saved scenario has only the files of this folder that git does not \
+                     ignore, stand-ins for secrets, and none of --env, --share or your PATH: add what it lacks, then run it",
                     file.display(),
                     result.verdict,
                     finding.result.verdict,

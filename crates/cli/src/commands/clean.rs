@@ -12,6 +12,6 @@ pub async fn execute() -> Result {
         "Swept up after {}, and removed {} from Docker.\n",
         counted(runs, "dead run"),
         counted(in_docker, "object")
-    ));
+    ))?;
     Ok(Exit::AsExpected)
 }

@@ -29,7 +29,7 @@ impl DoctorArgs {
         let harness = Harness::new(self.source.toolbox()?, Settings::default());
         if self.docker {
             let problem = harness.docker_problem().await;
-            print(&format!("{}\n", problem.unwrap_or(LABS_RUN)));
+            print(&format!("{}\n", problem.unwrap_or(LABS_RUN)))?;
             return Ok(problem.map_or(Exit::AsExpected, |_| Exit::Broken));
         }
         let (toolbox, entries) =
@@ -63,12 +63,17 @@ impl DoctorArgs {
             .docker_problem()
             .await
             .map_or(Ok(LABS_RUN.into()), |problem| Err(problem.into()));
-        for (what, found) in essentials.iter().chain([&("Docker", docker)]) {
+        let landlock = match shakedown_process::can_confine() {
+            true => Ok("in force: `check` can write only to its own folders".into()),
+            false => Err("not in force, since that takes Linux 5.19 with Landlock on: a command under `check` can change a file that it names by its absolute path".into()),
+        };
+        for (what, found) in essentials.iter().chain([&("Docker", docker), &("Landlock", landlock)])
+        {
             let mark = if found.is_ok() { style("ok").green() } else { style("no").red() };
             print(&format!(
                 "{mark}  {what:<9}{}\n",
                 found.as_ref().unwrap_or_else(|problem| problem)
-            ));
+            ))?;
         }
 
         let (mut obstacles, mut programs) = (BTreeMap::<_, usize>::new(), BTreeSet::new());
@@ -79,9 +84,9 @@ impl DoctorArgs {
             }
         }
         let ready = entries.len() - obstacles.values().sum::<usize>();
-        print(&format!("\n{ready} of {} can run here.\n", counted(entries.len(), "case")));
+        print(&format!("\n{ready} of {} can run here.\n", counted(entries.len(), "case")))?;
         for (obstacle, count) in obstacles {
-            print(&format!("  {} cannot: {obstacle}\n", counted(count, "case")));
+            print(&format!("  {} cannot: {obstacle}\n", counted(count, "case")))?;
         }
         let missing =
             programs.iter().filter(|(name, version)| !toolbox.is_cached(name, version)).count();
@@ -89,7 +94,7 @@ impl DoctorArgs {
             print(&format!(
                 "{} will be downloaded on first use. `shakedown tools fetch` does it now.\n",
                 counted(missing, "tool")
-            ));
+            ))?;
         }
         Ok(if ready > 0 && essentials.iter().all(|(_, found)| found.is_ok()) {
             Exit::AsExpected

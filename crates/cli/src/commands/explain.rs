@@ -44,7 +44,7 @@ impl ExplainArgs {
                     .map(terminal::explain)
                     .collect::<Vec<_>>()
                     .join("\n"),
-            );
+            )?;
             return Ok(Exit::AsExpected);
         };
         let score = |case: &CaseResult| {
@@ -58,12 +58,12 @@ impl ExplainArgs {
         let mut scenarios: Vec<_> = cases.chunk_by(same_scenario).collect();
         scenarios.sort_by_cached_key(|cases| std::cmp::Reverse(cases.iter().map(score).max()));
         for cases in &scenarios {
-            print(&terminal::pointer(cases, &self.source.words()));
+            print(&terminal::pointer(cases, &self.source.words()))?;
         }
         if scenarios.is_empty() {
             print(
                 "No snapshot shows that error. Try a shorter part of it, or run your command under `shakedown check`.\n",
-            );
+            )?;
         }
         Ok(if scenarios.is_empty() { Exit::Found } else { Exit::AsExpected })
     }

@@ -60,7 +60,7 @@ impl LintArgs {
             "No errors in {}, with {}.\n",
             counted(scenarios, whose),
             counted(cases, "case")
-        ));
+        ))?;
         Ok(Exit::AsExpected)
     }
 }

@@ -26,7 +26,7 @@ impl ListArgs {
         print(&match self.format {
             Format::Text => terminal::list(&cases),
             Format::Json => shakedown_report::json(&cases)?,
-        });
+        })?;
         Ok(Exit::AsExpected)
     }
 }

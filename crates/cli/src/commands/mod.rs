@@ -25,7 +25,8 @@ const EXIT_STATUS: &str = "Exit status:
   0  all is as expected
   1  a snapshot differs or is missing, or the command is exposed or always fails
   2  bad usage, or a bad scenario file
-  3  the harness broke, nothing ran, or --strict met a case that did not run";
+  3  the harness broke, nothing ran, a check is inconclusive or did not run, or --strict met a
+     case that did not run or a check to which no fault applied";
 
 /// Force bad conditions on Kubernetes installers, and record what they do
 #[derive(Debug, Parser)]
@@ -90,13 +91,13 @@ impl Invocation {
             Self::Clean => clean::execute().await,
             Self::ServeCases => serve_cases::execute().await,
             Self::Schema => {
-                print(&format!("{:#}\n", schemars::schema_for!(Scenario).as_value()));
+                print(&format!("{:#}\n", schemars::schema_for!(Scenario).as_value()))?;
                 Ok(Exit::AsExpected)
             }
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "shakedown", &mut script);
-                print(&String::from_utf8_lossy(&script));
+                print(&String::from_utf8_lossy(&script))?;
                 Ok(Exit::AsExpected)
             }
         }

@@ -42,7 +42,7 @@ impl NewArgs {
         print(&format!(
             "Wrote {}. Run it, then review its first snapshot:\n  shakedown run {dir} {name}\n  shakedown review {dir}\n",
             file.display()
-        ));
+        ))?;
         Ok(Exit::AsExpected)
     }
 }

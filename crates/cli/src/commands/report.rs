@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use shakedown_process::write_atomically;
+use shakedown_process::write_output;
 use shakedown_report::{html, junit, markdown, terminal};
 
 use crate::exit::{Exit, OrUsage, Result};
@@ -53,9 +53,9 @@ impl ReportArgs {
         };
         match &self.output {
             Some(file) => {
-                write_atomically(file, console::strip_ansi_codes(&text).as_bytes()).or_usage()?
+                write_output(file, console::strip_ansi_codes(&text).as_bytes()).or_usage()?
             }
-            None => print(&text),
+            None => print(&text)?,
         }
         Ok(Exit::AsExpected)
     }

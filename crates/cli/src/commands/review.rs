@@ -43,7 +43,7 @@ impl ReviewArgs {
         pending.retain(|it| {
             self.filters.is_empty() || self.filters.iter().any(|filter| it.id.contains(filter))
         });
-        print(&pending.iter().map(|it| format!("{}\n", heading(it))).collect::<String>());
+        print(&pending.iter().map(|it| format!("{}\n", heading(it))).collect::<String>())?;
         let mut left = 0;
         for change in &pending {
             match self.decide(change)? {
@@ -60,7 +60,7 @@ impl ReviewArgs {
                 "\nLeft for review: {}. Add --accept or --reject, or run this on a terminal.\n",
                 counted(left, "snapshot")
             ),
-        });
+        })?;
 
         // One file's cases can't tell who owns the rest of its folder.
         let orphans =
@@ -74,7 +74,7 @@ impl ReviewArgs {
                 "No case owns {}: {}\n",
                 orphan.display(),
                 if self.prune { "deleted" } else { "--prune deletes it" }
-            ));
+            ))?;
         }
         Ok(if left > 0 { Exit::Found } else { Exit::AsExpected })
     }
@@ -87,11 +87,11 @@ impl ReviewArgs {
             "\n{}\n{}",
             style(heading(change)).bold(),
             terminal::diff(change.before.as_deref().unwrap_or_default(), &change.after)
-        ));
+        ))?;
         if !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal()) {
             return Ok(None);
         }
-        print("[a]ccept, [r]eject or [s]kip? ");
+        print("[a]ccept, [r]eject or [s]kip? ")?;
         let mut answer = String::new();
         std::io::stdin().read_line(&mut answer)?;
         Ok(match answer.trim() {

@@ -14,7 +14,7 @@ use crate::output::{Reporters, print};
 pub async fn execute() -> Result {
     let socket = Lease::current()?.dir().join("cases.sock");
     let listener = UnixListener::bind(&socket).context("cannot listen for tests")?;
-    print(&format!("{}\n", socket.display()));
+    print(&format!("{}\n", socket.display()))?;
 
     // A read on one of the runtime's threads would keep the process alive after a signal.
     let (input, input_ended) = oneshot::channel::<()>();

@@ -57,10 +57,13 @@ impl ToolsArgs {
         let (source, reporters) = (SuiteFlag { dir: self.dir }, Reporters::default());
         let toolbox = reporters.watching(source.toolbox()?);
         match self.action.unwrap_or(Action::List) {
-            Action::List => list(&toolbox),
+            Action::List => list(&toolbox)?,
             Action::Fetch { tools } => {
                 for (name, version) in named_or_needed(&tools, &source, &toolbox)? {
-                    print(&format!("{}\n", toolbox.fetch(&name, &version).await?.path().display()));
+                    print(&format!(
+                        "{}\n",
+                        toolbox.fetch(&name, &version).await?.path().display()
+                    ))?;
                 }
             }
             Action::Lock { tools } => {
@@ -72,7 +75,7 @@ impl ToolsArgs {
                 for ((name, _), version) in
                     wanted.iter().zip(toolbox.add_to_lock(&file, &wanted).await.or_usage()?)
                 {
-                    print(&format!("{name}@{version}\n"));
+                    print(&format!("{name}@{version}\n"))?;
                 }
             }
             Action::Prune { all } => {
@@ -86,7 +89,7 @@ impl ToolsArgs {
                     counted(pruned.removed, "package"),
                     pruned.bytes >> 20,
                     pruned.in_use
-                ));
+                ))?;
             }
             Action::Export { file, tools } => {
                 let count =
@@ -95,18 +98,18 @@ impl ToolsArgs {
                     "Wrote {} to {}. Take it in with `shakedown tools import`.\n",
                     counted(count, "package"),
                     file.display()
-                ));
+                ))?;
             }
             Action::Import { file } => print(&format!(
                 "Took in {}.\n",
                 counted(toolbox.import(&file).await.or_usage()?, "package")
-            )),
+            ))?,
         }
         Ok(Exit::AsExpected)
     }
 }
 
-fn list(toolbox: &Toolbox) {
+fn list(toolbox: &Toolbox) -> anyhow::Result<()> {
     let width = toolbox.names().map(str::len).max().unwrap_or_default();
     for name in toolbox.names() {
         let marked = |version: &String| {
@@ -118,9 +121,9 @@ fn list(toolbox: &Toolbox) {
         print(&format!(
             "{name:width$}  {}\n",
             versions.unwrap_or_else(|missing| missing.to_string())
-        ));
+        ))?;
     }
-    print(&format!("\n* is in {}\n", toolbox.cache_dir().display()));
+    print(&format!("\n* is in {}\n", toolbox.cache_dir().display()))
 }
 
 fn named_or_needed(

@@ -19,7 +19,7 @@ fn a_finding_names_the_one_crd_that_matters_and_can_be_saved_as_a_guard() {
     );
     let ran = sandbox.run("check --fault crd-delay --save guards -- ./install.sh").exits(1);
     ran.says("only widgets.example.io needs to be late")
-        .says("widgets.example.io: 1 of 1 missing")
+        .says("widgets.example.io/first is missing")
         .says("kubectl wait --for=condition=Established");
     assert_eq!(sandbox.run("run --dir guards --format json").exits(0).each("verdict"), ["exposed"]);
     sandbox.assert_tidy();
@@ -92,10 +92,19 @@ fn the_command_sees_only_the_variables_that_are_passed_by_name() {
 }
 
 #[test]
-fn a_wait_for_a_pod_suggests_kind_and_an_unknown_host_suggests_an_image() {
+fn what_the_harness_lacks_is_said_once_with_its_flag() {
     let script = "crane digest quay.io/app:1 || true\nkubectl create deployment web --image web\nkubectl rollout status deployment web --timeout 2s";
-    let ran = with_installer(script).run("check -- ./install.sh").exits(1);
-    ran.says("always-fails").says("Try `--cluster kind`").says("It asked for quay.io");
+    let ran = with_installer(script).run("check -- ./install.sh").exits(3).says("not-run");
+    for words in ["Try `--cluster kind`", "It asked for quay.io"] {
+        assert_eq!(ran.stdout.matches(words).count(), 1, "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn a_command_that_never_meets_the_cluster_is_warned_of_and_fails_a_strict_check() {
+    let sandbox = Sandbox::new();
+    sandbox.run("check -- true").exits(0).says("WARNING: The test cluster saw no request at all");
+    sandbox.run("check --strict -- true").exits(3);
 }
 
 #[test]

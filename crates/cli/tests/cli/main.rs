@@ -3,7 +3,7 @@
 mod bisect;
 mod check;
 mod docker;
-mod installers;
+mod harm;
 mod manual;
 mod mess;
 mod released;

@@ -232,3 +232,23 @@ fn the_harness_logs_only_when_it_is_asked_to() {
     assert!(!Ran::of(run.env_remove("RUST_LOG")).stderr.contains("the run is over"));
     Ran::of(run.env("RUST_LOG", "shakedown_runner=info")).says("the run is over");
 }
+
+#[rstest]
+#[case::during_the_steps("$ sh -c*", "exposed")]
+#[case::never("$ no such step", "untouched")]
+fn a_background_step_of_an_action_starts(#[case] when: &str, #[case] verdict: &str) {
+    let sandbox = Sandbox::new();
+    let fault = format!("faults: [action: [{{when: '{when}', run: touch spoilt}}]]");
+    sandbox.write("a.yaml", format!("version: 1\ntitle: a\ncluster: none\n{fault}\nsteps: [sh -c true]\nchecks: [no-file: spoilt]"));
+    assert_eq!(sandbox.run("run --dir . --format json").each("verdict"), [verdict]);
+}
+
+#[test]
+fn checks_look_at_the_cluster_once_the_faults_are_lifted() {
+    let sandbox = Sandbox::new();
+    let established = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, status: {conditions: [{type: Established, status: 'True'}]}}";
+    let rest = "matrix: [kubectl: 1.34.3]\nfixtures: {.: manifests/widgets}\nfaults: [crd-delay: {}]\nsteps: [kubectl apply -f v1/crd.yaml]";
+    sandbox
+        .write("a.yaml", format!("version: 1\ntitle: a\n{rest}\nchecks: [object: {established}]"));
+    assert_eq!(sandbox.run("run --dir . --format json").each("verdict"), ["survives"]);
+}

@@ -1,9 +1,9 @@
 //! The long reliability jobs, for `cargo xtask stress`.
 
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::installers::{CORRECT, alarms};
-use crate::sandbox::{Ran, Sandbox};
+use crate::sandbox::{ROOT, Ran, Sandbox};
 
 /// The cases of the three founding failures that need no Docker.
 const LIGHT: &str = "crds-then-objects/no-wait/kubectl@1.15.4+kubernetes@1.15.4 crds-then-objects/wait-established/kubectl@1.15.4+kubernetes@1.15.4 \
@@ -13,7 +13,7 @@ const LIGHT: &str = "crds-then-objects/no-wait/kubectl@1.15.4+kubernetes@1.15.4 
 const IN_LABS: &str = "no-wait/kind@0.31.0 wait-established/kind@0.31.0 no-wait/kubectl@1.33.4+minikube wait-established/kubectl@1.33.4+minikube \
     truncated-cache/start";
 
-fn with_every_core_busy(line: &str) {
+fn with_every_core_busy(command: &mut Command) {
     let is_over = AtomicBool::new(false);
     let ran = std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().unwrap().get() {
@@ -23,7 +23,7 @@ fn with_every_core_busy(line: &str) {
                 }
             });
         }
-        let ran = Sandbox::new().with_docker(line).output();
+        let ran = command.output();
         is_over.store(true, Ordering::Relaxed);
         ran
     });
@@ -33,25 +33,33 @@ fn with_every_core_busy(line: &str) {
 #[test]
 #[ignore = "takes long"]
 fn light_cases_give_fifty_like_outcomes() {
-    with_every_core_busy(&format!("run --strict --repeat 50 {LIGHT}"));
+    with_every_core_busy(
+        &mut Sandbox::new().with_docker(&format!("run --strict --repeat 50 {LIGHT}")),
+    );
 }
 
 #[test]
 #[ignore = "takes long, and needs Docker"]
 fn lab_cases_give_five_like_outcomes() {
-    with_every_core_busy(&format!("run --strict --repeat 5 {IN_LABS}"));
+    with_every_core_busy(
+        &mut Sandbox::new().with_docker(&format!("run --strict --repeat 5 {IN_LABS}")),
+    );
 }
 
 #[test]
 #[ignore = "takes long"]
-fn correct_installers_raise_no_alarm_in_ten_runs_each() {
-    std::thread::scope(|scope| {
-        for share in CORRECT.chunks(4) {
-            scope.spawn(move || {
-                for (flags, script) in share.iter().flat_map(|installer| [installer; 10]) {
-                    assert_eq!(alarms(flags, script), [""; 0], "{script}");
-                }
-            });
-        }
-    });
+fn every_known_installer_gets_its_verdict_three_times() {
+    for _ in 0..3 {
+        let mut nextest = Command::new(env!("CARGO"));
+        nextest.args([
+            "nextest",
+            "run",
+            "--workspace",
+            "--profile",
+            "default",
+            "-E",
+            "binary(installers)",
+        ]);
+        with_every_core_busy(nextest.current_dir(ROOT));
+    }
 }

@@ -1,9 +1,13 @@
 //! Reads the few fields that matter from a request's body, be that JSON, YAML or protobuf.
 
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use prost::Message;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use shakedown_model::yaml;
 
 const PROTOBUF_MAGIC: &[u8] = b"k8s\0";
@@ -32,10 +36,59 @@ pub fn names(body: &[u8]) -> Names {
     read::<AnyObject>(body).unwrap_or_default().metadata
 }
 
-fn read<T: DeserializeOwned + Message + Default>(body: &[u8]) -> Option<T> {
-    if let Some(envelope) = body.strip_prefix(PROTOBUF_MAGIC) {
-        return T::decode(Envelope::decode(envelope).ok()?.raw).ok();
+#[derive(Deserialize, Message)]
+#[serde(default, rename_all = "camelCase")]
+struct DeleteOptions {
+    #[prost(string, repeated, tag = "5")]
+    dry_run: Vec<String>,
+}
+
+/// A delete says this in its body, and not in its query.
+pub fn is_dry_delete(body: &[u8]) -> bool {
+    read::<DeleteOptions>(body).is_some_and(|options| !options.dry_run.is_empty())
+}
+
+#[derive(Message)]
+struct PackedSecret {
+    #[prost(btree_map = "string, bytes", tag = "2")]
+    data: BTreeMap<String, Vec<u8>>,
+    #[prost(btree_map = "string, bytes", tag = "4")]
+    string_data: BTreeMap<String, Vec<u8>>,
+}
+
+/// The values in a Secret, or in a patch of one, that are text.
+pub fn secret_values(body: &[u8]) -> Vec<String> {
+    let mut values = Vec::new();
+    if let Some(secret) = unpack::<PackedSecret>(body) {
+        values.extend(secret.data.into_values().chain(secret.string_data.into_values()));
     }
+    let mut add = |field: &str, value: &Value| {
+        let texts = value.as_object().into_iter().flat_map(|map| map.values()).chain([value]);
+        values.extend(texts.filter_map(Value::as_str).filter_map(|text| match field {
+            "data" => BASE64_STANDARD.decode(text).ok(),
+            "stringData" => Some(text.into()),
+            _ => None,
+        }));
+    };
+    match parse(body).unwrap_or_default() {
+        Value::Object(secret) => secret.iter().for_each(|(field, value)| add(field, value)),
+        patch => crate::items(&patch).for_each(|step| {
+            let field = step["path"].as_str().and_then(|path| path.split('/').nth(1));
+            add(field.unwrap_or_default(), &step["value"]);
+        }),
+    }
+    values.into_iter().flat_map(String::from_utf8).collect()
+}
+
+fn read<T: DeserializeOwned + Message + Default>(body: &[u8]) -> Option<T> {
+    unpack(body).or_else(|| parse(body))
+}
+
+fn unpack<T: Message + Default>(body: &[u8]) -> Option<T> {
+    T::decode(Envelope::decode(body.strip_prefix(PROTOBUF_MAGIC)?).ok()?.raw).ok()
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Option<T> {
     serde_json::from_slice(body).ok().or_else(|| yaml::read(str::from_utf8(body).ok()?).ok())
 }
 
@@ -49,5 +102,14 @@ mod tests {
     #[case::generated(br#"{"metadata": {"generateName": "web-"}}"#, "")]
     fn names(#[case] body: &[u8], #[case] name: &str) {
         assert_eq!(super::names(body).name, name);
+    }
+
+    #[rstest::rstest]
+    #[case::data(br#"{"metadata": {"name": "web"}, "data": {"k": "aHVudGVyMg=="}}"#)]
+    #[case::yaml(b"stringData: {k: hunter2}")]
+    #[case::patch(br#"[{"op": "add", "path": "/data/k", "value": "aHVudGVyMg=="}]"#)]
+    #[case::protobuf(b"k8s\0\x12\x0e\x12\x0c\x0a\x01k\x12\x07hunter2")]
+    fn secret_values(#[case] body: &[u8]) {
+        assert_eq!(super::secret_values(body), ["hunter2"]);
     }
 }

@@ -29,9 +29,21 @@ pub struct Call {
 impl Call {
     /// The request with the status of its answer.
     pub fn answered(&self, reply: &Reply) -> ApiRequest {
-        ApiRequest { status: reply.status().as_u16(), ..self.request.clone() }
+        let mut request = ApiRequest { status: reply.status().as_u16(), ..self.request.clone() };
+        if let Some(GeneratedName(name)) = reply.extensions().get() {
+            request.detail.generated_name.clone_from(name);
+        }
+        request
     }
 }
+
+/// Goes with the reply to a create whose name the server made up.
+#[derive(Clone)]
+pub(super) struct GeneratedName(pub String);
+
+/// Goes with the reply that turns a connection into a stream, which lives on after the reply.
+#[derive(Clone)]
+pub(super) struct Upgraded;
 
 /// What the subject is to get.
 pub type Reply = Response<Body>;

@@ -11,11 +11,24 @@ use super::{Call, body};
 
 pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
     let mut request = request(&head.method, &head.uri);
-    let agent = head.headers.get(USER_AGENT).and_then(|agent| agent.to_str().ok());
-    request.client =
-        agent.and_then(|agent| agent.split(['/', ' ']).next()).unwrap_or_default().into();
-    if request.verb == "create" && request.name.is_empty() {
-        request.name = body::names(&body).name;
+    let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
+    let agent = header(USER_AGENT.as_str()).unwrap_or_default();
+    request.client = agent.split(['/', ' ']).next().unwrap_or_default().into();
+    let detail = &mut request.detail;
+    detail.command = header("kubectl-command").unwrap_or(&request.client).into();
+    detail.process = header("kubectl-session").map_or(connection.to_string(), Into::into);
+    detail.is_server_side_apply =
+        header("content-type").is_some_and(|it| it.contains("apply-patch"));
+    if detail.manager.is_empty() {
+        detail.manager = agent.split('/').next().unwrap_or_default().into();
+    }
+    if request.resource == "secrets" && !body.is_empty() {
+        detail.secrets = body::secret_values(&body);
+    }
+    match &*request.verb {
+        "create" if request.name.is_empty() => request.name = body::names(&body).name,
+        "delete" if !body.is_empty() => request.dry_run = body::is_dry_delete(&body),
+        _ => {}
     }
     Call {
         request,
@@ -43,6 +56,9 @@ fn request(method: &Method, uri: &Uri) -> ApiRequest {
         ["apis", group, version, ref below @ ..] => (group, version, below),
         _ => ("", "", &[][..]),
     };
+    // The old form of a watch has the word in its path.
+    let (mut is_watch, below) =
+        below.strip_prefix(&["watch"]).map_or((false, below), |rest| (true, rest));
     let (namespace, below) = match below {
         ["namespaces", _] | ["namespaces", _, "status" | "finalize"] => ("", below),
         ["namespaces", namespace, below @ ..] => (*namespace, below),
@@ -54,12 +70,15 @@ fn request(method: &Method, uri: &Uri) -> ApiRequest {
     (request.resource, request.name, request.subresource) = (part(0), part(1), part(2));
 
     let is_collection = below.len() == 1;
-    let mut is_watch = false;
     for (key, value) in form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()) {
         match &*key {
             "watch" => is_watch = matches!(&*value, "true" | "True" | "1"),
             "dryRun" => request.dry_run = true,
+            "continue" => request.detail.is_later_page = !value.is_empty(),
+            "fieldManager" => request.detail.manager = value.into(),
+            "labelSelector" => request.detail.label_selector = value.into(),
             "fieldSelector" if is_collection => {
+                request.detail.field_selector = value.to_string();
                 let named = value.split(',').find_map(|term| term.strip_prefix("metadata.name="));
                 request.name = named.unwrap_or_default().trim_start_matches('=').into();
             }
@@ -85,6 +104,7 @@ mod tests {
 
     #[rstest]
     #[case("GET /apis", "get /apis", "")]
+    #[case("GET /api/v1/watch/namespaces/a/pods/b", "watch pods/b", "a")]
     #[case("GET /apis/apps/v1", "get /apis/apps/v1", "")]
     #[case("GET /api/v1/namespaces", "list namespaces", "")]
     #[case("PUT /api/v1/namespaces/a/finalize", "update namespaces/a/finalize", "")]
@@ -103,5 +123,12 @@ mod tests {
         let request = super::made_up(line, "").request;
         assert_eq!(request.to_string(), format!("{expected} -> 0"));
         assert_eq!(request.namespace, namespace);
+    }
+
+    #[rstest]
+    #[case(r#"{"dryRun": ["All"]}"#, true)]
+    #[case(r#"{"propagationPolicy": "Background"}"#, false)]
+    fn a_delete_says_in_its_body_whether_it_is_dry(#[case] body: &str, #[case] is_dry: bool) {
+        assert_eq!(super::made_up("DELETE /api/v1/namespaces/a", body).request.dry_run, is_dry);
     }
 }

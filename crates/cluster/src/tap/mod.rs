@@ -5,6 +5,7 @@
 mod body;
 mod chain;
 mod describe;
+mod gate;
 mod recorder;
 mod settle;
 mod upstream;
@@ -25,8 +26,10 @@ use parking_lot::Mutex;
 pub use settle::{Reaction, Settling};
 use shakedown_lab::Lab;
 use shakedown_model::journal::Journal;
+use shakedown_process::Stopwatch;
 use shakedown_tls::{Authority, BoxError, Server, bind_loopback, serve_connection};
 
+use self::gate::Gate;
 use self::recorder::Recorder;
 use self::upstream::Upstream;
 use crate::Cluster;
@@ -46,7 +49,9 @@ struct Relay {
     recorder: Arc<Recorder>,
     settling: Arc<Settling>,
     added: Mutex<Vec<Arc<dyn Interceptor>>>,
+    gate: Gate,
     upstream: Arc<Upstream>,
+    added_time: Stopwatch,
     /// The first failure of our own.
     failure: OnceLock<String>,
 }
@@ -54,12 +59,20 @@ struct Relay {
 impl Tap {
     /// Starts to listen.
     pub async fn start(cluster: &dyn Cluster, journal: Journal) -> Result<Self> {
+        let (upstream, added_time) =
+            (Arc::new(Upstream::new(cluster.config())?), Stopwatch::default());
         let relay = Arc::new(Relay {
             token: format!("{:032x}", rand::random::<u128>()),
             recorder: Arc::new(Recorder(journal)),
-            settling: Arc::new(Settling::new(cluster.api().clone(), cluster.has_controllers())),
+            settling: Arc::new(Settling::new(
+                cluster.api().clone(),
+                cluster.has_controllers(),
+                added_time.clone(),
+            )),
             added: Mutex::default(),
-            upstream: Arc::new(Upstream::new(cluster.config())?),
+            gate: Gate::new(upstream.clone()),
+            upstream,
+            added_time,
             failure: OnceLock::new(),
         });
         let acceptor =
@@ -106,6 +119,11 @@ impl Tap {
         self.relay.settling.clone()
     }
 
+    /// Runs while the harness, and not the cluster, keeps the subject waiting.
+    pub fn added_time(&self) -> Stopwatch {
+        self.relay.added_time.clone()
+    }
+
     /// Adds a link just before the server.
     pub fn intercept(&self, interceptor: Arc<dyn Interceptor>) {
         self.relay.added.lock().push(interceptor);
@@ -140,6 +158,10 @@ impl Relay {
         let open = call.ended.clone().drop_guard();
         // In a task of its own, so that a client that hangs up can't leave a write out of the journal.
         let reply = tokio::spawn(async move { self.exchange(&call).await }).await??;
+        if reply.extensions().get::<chain::Upgraded>().is_some() {
+            open.disarm();
+            return Ok(reply);
+        }
         let holding_open = move |frame| {
             let _open = &open;
             frame
@@ -150,8 +172,8 @@ impl Relay {
     async fn exchange(&self, call: &Call) -> Result<Reply> {
         let mut chain: Vec<Arc<dyn Interceptor>> =
             vec![self.recorder.clone(), self.settling.clone()];
-        // The added links act as the administrator, so another local user must not set them off.
-        if call.is_administrator {
+        let has_links = !self.added.lock().is_empty();
+        if has_links && self.gate.admits(call).await {
             chain.extend(self.added.lock().iter().cloned());
         }
         chain.push(self.upstream.clone());

@@ -14,8 +14,18 @@ impl Interceptor for Recorder {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let reply = next.run(call).await?;
         // Another local user's knock is no part of the run.
-        if call.is_administrator || reply.status() != StatusCode::UNAUTHORIZED {
-            self.0.record(call.answered(&reply));
+        if !call.is_administrator && reply.status() == StatusCode::UNAUTHORIZED {
+            return Ok(reply);
+        }
+        let request = call.answered(&reply);
+        if request.is_open_watch() {
+            let (close, ended) = (self.0.record_watch(request), call.ended.clone());
+            tokio::spawn(async move {
+                ended.cancelled().await;
+                close();
+            });
+        } else {
+            self.0.record(request);
         }
         Ok(reply)
     }

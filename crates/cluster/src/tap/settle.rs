@@ -12,6 +12,7 @@ use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use shakedown_model::journal::{ApiRequest, CRDS};
+use shakedown_process::Stopwatch;
 
 use super::{Call, Interceptor, Next, Reply};
 use crate::{Api, Catalog, items, until};
@@ -26,10 +27,13 @@ pub enum Reaction {
     RemoveNamespace(String),
 }
 
+type Filter<'a> = dyn Fn(&Reaction) -> bool + Sync + 'a;
+
 /// The reactions that are under way.
 pub struct Settling {
     api: Api,
     has_controllers: bool,
+    added_time: Stopwatch,
     state: Mutex<Backlog>,
     /// One request does the polling while the others queue.
     turn: tokio::sync::Mutex<()>,
@@ -44,8 +48,8 @@ struct Backlog {
 }
 
 impl Settling {
-    pub(super) fn new(api: Api, has_controllers: bool) -> Self {
-        Self { api, has_controllers, state: Mutex::default(), turn: Default::default() }
+    pub(super) fn new(api: Api, has_controllers: bool, added_time: Stopwatch) -> Self {
+        Self { api, has_controllers, added_time, state: Mutex::default(), turn: Default::default() }
     }
 
     /// Says that this reaction is kept from happening, so that nothing waits for it.
@@ -64,12 +68,16 @@ impl Settling {
 
     /// Waits until every reaction has happened or is held.
     pub async fn wait(&self) -> Result<()> {
-        let _turn = self.turn.lock().await;
-        until("the cluster to catch up with the subject", LIMIT, || self.catch_up()).await
+        self.wait_for(&|_| true).await
+    }
+
+    async fn wait_for(&self, matters: &Filter<'_>) -> Result<()> {
+        let _added = self.added_time.start();
+        until("the cluster to catch up with the subject", LIMIT, || self.catch_up(matters)).await
     }
 
     fn note(&self, request: &ApiRequest) {
-        let name = request.name.clone();
+        let name = request.object_name().to_owned();
         let reaction = match (request.resource.as_str(), request.verb.as_str(), request.status) {
             _ if !request.is_write() || name.is_empty() => return,
             (CRDS, _, 201) => Reaction::ServeCrd(name),
@@ -85,24 +93,22 @@ impl Settling {
     }
 
     async fn wait_before(&self, request: &ApiRequest) -> Result<()> {
-        let can_tell = {
-            let pending = &self.state().pending;
-            // A run of new CRDs is waited for once, at its end.
-            let is_other_crd = request.resource == CRDS
-                && !request.name.is_empty()
-                && !pending.contains(&Reaction::ServeCrd(request.name.clone()));
-            !pending.is_empty() && !is_other_crd
-        };
-        if can_tell { self.wait().await } else { Ok(()) }
+        let matters = |reaction: &Reaction| can_tell(request, reaction);
+        let is_due = self.state().pending.iter().any(matters);
+        if is_due { self.wait_for(&matters).await } else { Ok(()) }
     }
 
-    async fn catch_up(&self) -> Result<bool> {
+    async fn catch_up(&self, matters: &Filter<'_>) -> Result<bool> {
+        let _turn = self.turn.lock().await;
         let mut discovery = None;
         loop {
             let next = {
                 let Backlog { begun, pending, held } = &mut *self.state();
                 pending.retain(|reaction| !held.contains(reaction));
-                pending.first().map(|reaction| (reaction.clone(), begun[reaction].clone()))
+                pending
+                    .iter()
+                    .find(|it| matters(it))
+                    .map(|reaction| (reaction.clone(), begun[reaction].clone()))
             };
             let Some((reaction, path)) = next else { return Ok(true) };
             if let Some(object) = self.api.get(&path).await?
@@ -171,5 +177,39 @@ impl Interceptor for Settling {
         let reply = next.run(call).await?;
         self.note(&call.answered(&reply));
         Ok(reply)
+    }
+}
+
+/// Whether a request could go wrong for coming before `reaction`.
+fn can_tell(request: &ApiRequest, reaction: &Reaction) -> bool {
+    let names = |name: &String| request.name.is_empty() || request.name == *name;
+    match reaction {
+        // A run of new CRDs is waited for once, at its end.
+        Reaction::ServeCrd(name) => request.resource != CRDS || names(name),
+        Reaction::AddServiceAccount(_) => true,
+        // A real namespace lingers for seconds, in which its objects can still be read and deleted.
+        Reaction::RemoveNamespace(_) if request.verb == "delete" => false,
+        Reaction::RemoveNamespace(name) if request.resource == "namespaces" => names(name),
+        Reaction::RemoveNamespace(name) => {
+            request.namespace == *name
+                && (request.verb == "create" || request.detail.is_server_side_apply)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[rstest::rstest]
+    #[case("DELETE /api/v1/namespaces/app/configmaps/a", false)]
+    #[case("GET /api/v1/namespaces/app/configmaps/a", false)]
+    #[case("GET /apis", false)]
+    #[case("GET /api/v1/namespaces/other", false)]
+    #[case("GET /api/v1/namespaces/app", true)]
+    #[case("POST /api/v1/namespaces/app/configmaps", true)]
+    fn a_deleted_namespace_is_gone_before(#[case] line: &str, #[case] is_gone: bool) {
+        let request = crate::tap::made_up(line, "").request;
+        assert_eq!(can_tell(&request, &Reaction::RemoveNamespace("app".into())), is_gone);
     }
 }

@@ -13,7 +13,8 @@ use kube::Config;
 use kube::client::ConfigExt;
 use shakedown_tls::{Body, BoxError, full};
 
-use super::{Call, HangUp, Interceptor, Next, Reply};
+use super::chain::{GeneratedName, Upgraded};
+use super::{Call, HangUp, Interceptor, Next, Reply, body};
 
 type Connections = Client<HttpsConnector<HttpConnector>, Body>;
 
@@ -45,18 +46,30 @@ impl Interceptor for Upstream {
         *request.uri_mut() = Uri::from_parts(target)?;
         *request.version_mut() = Version::HTTP_11;
         request.headers_mut().remove(HOST);
+        if call.request.verb == "create" && call.request.name.is_empty() {
+            request.headers_mut().remove(http::header::ACCEPT_ENCODING);
+        }
         let from_client = hyper::upgrade::on(&mut request);
         let connections = if call.is_administrator { &self.administrator } else { &self.stranger };
         let response = connections.request(request).await;
         let mut response = response.map_err(|error| HangUp(error.to_string()))?;
         if response.status() == StatusCode::SWITCHING_PROTOCOLS {
             let from_server = hyper::upgrade::on(&mut response);
+            let open = call.ended.clone().drop_guard();
+            response.extensions_mut().insert(Upgraded);
             tokio::spawn(async move {
+                let _open = open;
                 let (client, server) = tokio::try_join!(from_client, from_server)?;
                 tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(server))
                     .await?;
                 anyhow::Ok(())
             });
+        }
+        if response.status() == StatusCode::CREATED && call.request.name.is_empty() {
+            let (mut head, body) = response.into_parts();
+            let made = body.collect().await.map_err(|error| HangUp(error.to_string()))?.to_bytes();
+            head.extensions.insert(GeneratedName(body::names(&made).name));
+            return Ok(Reply::from_parts(head, full(made)));
         }
         Ok(response.map(|body| body.map_err(BoxError::from).boxed_unsync()))
     }

@@ -1,23 +1,28 @@
 //! Keeps something back until the subject shows that it is waiting for it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock, Weak};
+use std::time::Instant;
 
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply, Settling};
 use shakedown_model::journal::{ApiRequest, Journal};
 use shakedown_model::pattern::fits;
 use shakedown_model::scalar::OneOrMany;
+use shakedown_process::Stopwatch;
 use tokio::sync::watch;
 
 use super::patience::Patience;
+use super::selector::{Labels, covers};
 use super::{Look, Release};
 use crate::kind::{Armed, Scene};
 
 const RELEASES_AT_ONCE: usize = 8;
+/// Every name that the harness puts on a subject's object starts with this.
+pub const MARK: &str = "shakedown.example.com/";
 
 /// What one kind of delay knows.
 #[async_trait]
@@ -31,6 +36,11 @@ pub trait Delayed: Send + Sync + 'static {
     /// Whether `request` could be part of waiting for `target`.
     fn look(request: &ApiRequest, target: &str) -> Option<Look>;
 
+    /// Whether what `request` looks at is itself kept from changing.
+    fn is_direct(&self, _request: &ApiRequest, _target: &str) -> bool {
+        true
+    }
+
     /// Makes the cluster get on with `target`.
     async fn let_go(&self, target: &str) -> Result<()>;
 }
@@ -42,7 +52,8 @@ pub(crate) struct Holds<D> {
     names: OneOrMany,
     journal: Journal,
     settling: Arc<Settling>,
-    state: Mutex<Ledger>,
+    added_time: Stopwatch,
+    ledger: Mutex<Ledger>,
     begun: watch::Sender<()>,
     /// From a release that no request was waiting on.
     failure: OnceLock<String>,
@@ -50,11 +61,20 @@ pub(crate) struct Holds<D> {
 }
 
 struct Ledger {
-    held: BTreeSet<String>,
+    held: BTreeMap<String, Held>,
     released: BTreeSet<String>,
     patience: Patience,
     lifted: bool,
 }
+
+struct Held {
+    since: Instant,
+    /// The resource and the labels of the object, if the target is one.
+    object: Option<(&'static str, Labels)>,
+}
+
+/// A target to let go, and how the subject has waited for it and for how long.
+type Due = (String, Option<(Look, String)>);
 
 impl<D: Delayed> Holds<D> {
     /// Adds itself to the tap.
@@ -64,34 +84,49 @@ impl<D: Delayed> Holds<D> {
         rules: Release,
         scene: Scene<'_>,
     ) -> Arc<Self> {
-        let holds = Arc::new_cyclic(|this| Self {
+        let holds = Self::new(delayed, names, rules, scene);
+        scene.tap.intercept(holds.clone());
+        holds
+    }
+
+    /// Outside the tap it sees no wait, and so holds until it is lifted.
+    pub fn new(delayed: D, names: &OneOrMany, rules: Release, scene: Scene<'_>) -> Arc<Self> {
+        let patience = Patience::new(rules, scene.journal.clone(), scene.control);
+        let (held, released, lifted) = Default::default();
+        Arc::new_cyclic(|this| Self {
             delayed,
             fault: scene.fault,
             names: names.clone(),
             journal: scene.journal.clone(),
             settling: scene.tap.settling(),
-            state: Mutex::new(Ledger {
-                held: BTreeSet::new(),
-                released: BTreeSet::new(),
-                patience: Patience::new(rules),
-                lifted: false,
-            }),
+            added_time: scene.tap.added_time(),
+            ledger: Mutex::new(Ledger { held, released, patience, lifted }),
             begun: watch::Sender::new(()),
             failure: OnceLock::new(),
             this: this.clone(),
-        });
-        scene.tap.intercept(holds.clone());
-        holds
+        })
     }
 
     /// Holds `target`, unless the fault does not cover it or has let it go. Returns whether it is held.
     pub fn hold(&self, target: &str) -> bool {
-        let state = &mut *self.state();
+        self.hold_as(target, None)
+    }
+
+    /// Like [`Self::hold`], for an object that a list or a watch sees only if its selectors fit.
+    pub fn hold_object(&self, resource: &'static str, name: &str, labels: Labels) -> bool {
+        self.hold_as(name, Some((resource, labels)))
+    }
+
+    fn hold_as(&self, target: &str, object: Option<(&'static str, Labels)>) -> bool {
+        let ledger = &mut *self.ledger.lock();
         let covered = self.names.0.is_empty() || self.names.0.iter().any(|name| fits(name, target));
-        if !covered || state.lifted || state.released.contains(target) {
+        if !covered || ledger.lifted || ledger.released.contains(target) {
             return false;
         }
-        if state.held.insert(target.into()) {
+        if let Some(held) = ledger.held.get_mut(target) {
+            held.object = object;
+        } else {
+            ledger.held.insert(target.into(), Held { since: Instant::now(), object });
             self.journal.fired(self.fault, target, self.delayed.state());
             self.delayed.reaction(target).into_iter().for_each(|it| self.settling.hold(it));
             self.begun.send_replace(());
@@ -99,40 +134,44 @@ impl<D: Delayed> Holds<D> {
         true
     }
 
-    /// Lets everything go, without a word in the journal.
-    async fn release_all(&self) -> Result<()> {
-        let all = {
-            let mut state = self.state();
-            state.lifted = true;
-            state.held.iter().map(|target| (target.clone(), None)).collect()
-        };
-        self.release(all).await
-    }
-
     /// Stops holding `target`, and leaves the cluster to its own pace.
     pub fn give_up(&self, target: &str, why: &str) {
-        let mut state = self.state();
-        state.released.insert(target.into());
-        if state.held.remove(target) {
+        let mut ledger = self.ledger.lock();
+        ledger.released.insert(target.into());
+        if ledger.held.remove(target).is_some() {
             self.journal.released(self.fault, target, why);
         }
     }
 
+    /// Counts the time until the result is dropped as the harness's own.
+    pub fn at_work(&self) -> impl Send + use<D> {
+        self.added_time.start()
+    }
+
+    fn look(&self, request: &ApiRequest, target: &str, held: &Held) -> Option<Look> {
+        let selected = held.object.as_ref().filter(|(resource, _)| *resource == request.resource);
+        D::look(request, target)
+            .filter(|_| selected.is_none_or(|(_, labels)| covers(request, target, labels)))
+    }
+
     /// Returns once the cluster has caught up, so that the subject's next request sees the change.
-    async fn release(&self, mut targets: Vec<(String, Option<&'static str>)>) -> Result<()> {
+    async fn release(&self, mut targets: Vec<Due>) -> Result<()> {
         targets.retain(|(target, why)| {
-            let mut state = self.state();
-            let was_held = state.held.remove(target);
+            let mut ledger = self.ledger.lock();
+            let was_held = ledger.held.remove(target).is_some();
             if was_held {
-                state.released.insert(target.clone());
+                ledger.released.insert(target.clone());
                 self.delayed.reaction(target).into_iter().for_each(|it| self.settling.resume(it));
-                why.iter().for_each(|why| self.journal.released(self.fault, target, *why));
+                if let Some((look, patience)) = why {
+                    self.journal.waited_out(self.fault, target, look.words(), patience);
+                }
             }
             was_held
         });
         if targets.is_empty() {
             return Ok(());
         }
+        let _at_work = self.at_work();
         let letting_go = futures::stream::iter(targets).map(Ok);
         letting_go
             .try_for_each_concurrent(RELEASES_AT_ONCE, |(target, _)| async move {
@@ -143,55 +182,60 @@ impl<D: Delayed> Holds<D> {
     }
 
     async fn release_while_watched(&self, call: &Call) -> Result<()> {
-        let mut begun = self.begun.subscribe();
+        let (mut begun, request) = (self.begun.subscribe(), &call.request);
         loop {
             let (watched, needed) = {
-                let state = self.state();
-                let targets = state
-                    .held
+                let Ledger { held, patience, .. } = &mut *self.ledger.lock();
+                let watched = held
                     .iter()
-                    .filter(|target| D::look(&call.request, target) == Some(Look::Watch));
-                let watched: Vec<_> =
-                    targets.map(|target| (target.clone(), Some(Look::Watch.words()))).collect();
-                (watched, state.patience.watch_needed(call))
+                    .filter(|(target, held)| self.look(request, target, held) == Some(Look::Watch));
+                let watched: Vec<_> = watched.map(|(target, _)| target.clone()).collect();
+                let is_direct =
+                    watched.iter().all(|target| self.delayed.is_direct(request, target));
+                (watched, patience.watch_needed(call, is_direct))
             };
             let due = async {
                 if watched.is_empty() {
                     let _ = begun.changed().await;
                 } else {
+                    let _at_work = self.at_work();
                     tokio::time::sleep(needed).await;
-                    self.state().patience.has_watched(call);
+                    self.ledger.lock().patience.has_watched(call);
                 }
             };
             if call.ended.run_until_cancelled(due).await.is_none() {
                 return Ok(());
             }
-            self.release(watched).await?;
+            let patience = format!("a watch of {:.1} s", needed.as_secs_f64());
+            self.release(
+                watched
+                    .into_iter()
+                    .map(|target| (target, Some((Look::Watch, patience.clone()))))
+                    .collect(),
+            )
+            .await?;
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, Ledger> {
-        self.state.lock()
+    fn due(&self, call: &Call) -> Vec<Due> {
+        let (Ledger { held, patience, .. }, request) = (&mut *self.ledger.lock(), &call.request);
+        let due = held.iter().filter_map(|(target, held)| {
+            let look = self.look(request, target, held)?;
+            let tries =
+                patience.has_waited(call, target, look, self.delayed.is_direct(request, target))?;
+            let shown = format!("{tries} tries in {:.1} s", held.since.elapsed().as_secs_f64());
+            Some((target.clone(), Some((look, shown))))
+        });
+        due.collect()
     }
 }
 
 #[async_trait]
 impl<D: Delayed> Interceptor for Holds<D> {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
-        let due = {
-            let Ledger { held, patience, .. } = &mut *self.state();
-            let looks =
-                held.iter().filter_map(|target| Some((target, D::look(&call.request, target)?)));
-            let due = looks.filter(|(target, look)| patience.has_waited(call, target, *look));
-            due.map(|(target, look)| (target.clone(), Some(look.words()))).collect()
-        };
-        self.release(due).await?;
+        self.release(self.due(call)).await?;
         let reply = next.run(call).await?;
-        if let Some(this) = self
-            .this
-            .upgrade()
-            .filter(|_| call.request.verb == "watch" && reply.status().is_success())
-        {
+        if let Some(this) = self.this.upgrade().filter(|_| call.answered(&reply).is_open_watch()) {
             let call = call.clone();
             tokio::spawn(async move {
                 if let Err(error) = this.release_while_watched(&call).await {
@@ -205,8 +249,14 @@ impl<D: Delayed> Interceptor for Holds<D> {
 
 #[async_trait]
 impl<D: Delayed> Armed for Arc<Holds<D>> {
+    /// Lets everything go, without a word in the journal.
     async fn lift(&self) -> Result<()> {
-        self.release_all().await
+        let all = {
+            let mut ledger = self.ledger.lock();
+            ledger.lifted = true;
+            ledger.held.keys().map(|target| (target.clone(), None)).collect()
+        };
+        self.release(all).await
     }
 
     fn ensure_healthy(&self) -> Result<()> {
@@ -216,5 +266,5 @@ impl<D: Delayed> Armed for Arc<Holds<D>> {
 
 /// A change to an object that makes its controller look at it again at once, not after a back-off.
 pub fn nudge() -> serde_json::Value {
-    serde_json::json!({"metadata": {"annotations": {"shakedown.example.com/released": "true"}}})
+    serde_json::json!({"metadata": {"annotations": {format!("{MARK}released"): "true"}}})
 }

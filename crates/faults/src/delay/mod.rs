@@ -4,8 +4,11 @@ mod hold;
 mod look;
 mod patience;
 mod rules;
+mod selector;
 mod veto;
+mod yardstick;
 
+pub use hold::MARK;
 pub(crate) use hold::{Delayed, Holds, nudge};
 pub(crate) use look::Look;
 pub use rules::{Delay, Release};

@@ -1,10 +1,12 @@
 //! Decides when a subject has shown that it waits.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use shakedown_cluster::tap::Call;
+use shakedown_model::journal::{Entry, Journal};
 
+use super::yardstick::Yardstick;
 use super::{Look, Release};
 
 /// A client that reads every group asks for a failing one up to three times in a row.
@@ -13,6 +15,13 @@ const GROUP_READS_PER_DISCOVERY: u32 = 3;
 /// What the subject has done so far about the things that are held.
 pub struct Patience {
     rules: Release,
+    /// In place of the counts of `rules`.
+    yardstick: Option<Yardstick>,
+    journal: Journal,
+    /// How much of the journal has been taken in.
+    read: usize,
+    /// The writes that have been refused, whatever object they named.
+    refused: HashSet<String>,
     /// How often each request has been seen for each target: in all, and on one connection.
     seen: HashMap<(String, String, Option<u64>), u32>,
     /// Connections that have waited one hold out in this way, and so need not prove it for each.
@@ -20,39 +29,72 @@ pub struct Patience {
 }
 
 impl Patience {
-    pub fn new(rules: Release) -> Self {
-        Self { rules, seen: HashMap::new(), patient: BTreeSet::new() }
+    pub fn new(rules: Release, journal: Journal, control: &[Entry]) -> Self {
+        let yardstick = rules.beyond_control.then(|| Yardstick::new(control));
+        let (read, refused, seen, patient) = Default::default();
+        Self { rules, yardstick, journal, read, refused, seen, patient }
     }
 
-    /// Counts one look at `target`. Returns whether the subject has now waited for it.
-    pub fn has_waited(&mut self, call: &Call, target: &str, look: Look) -> bool {
-        let (needed, is_patient) =
-            (self.needed(look), self.patient.contains(&(call.connection, look)));
+    /// Counts one look at `target`. If the subject has now waited for it, returns how many it has taken.
+    ///
+    /// A look that is not `direct` is at something that is not itself held. It goes as in the
+    /// control, so only its number can tell.
+    pub fn has_waited(
+        &mut self,
+        call: &Call,
+        target: &str,
+        look: Look,
+        is_direct: bool,
+    ) -> Option<u32> {
+        self.catch_up();
+        let (request, needed) = (&call.request, self.needed(look));
         let mut count = |connection| {
             let count =
-                self.seen.entry((target.into(), call.request.to_string(), connection)).or_default();
+                self.seen.entry((target.into(), request.to_string(), connection)).or_default();
             *count += 1;
             *count
         };
         // Counted apart, since the reads of other processes prove nothing of this one.
         let (in_all, own) = (count(None), count(Some(call.connection)));
-        if own >= needed {
-            self.patient.insert((call.connection, look));
+        let is_unhindered = (request.is_write() || request.dry_run)
+            && !self.refused.contains(&request.without_name());
+        if look == Look::Watch || request.detail.is_later_page || is_unhindered {
+            return None;
         }
-        in_all >= needed || (look == Look::Read && is_patient)
+        let (has_waited, is_patient) = match self.yardstick.as_ref().filter(|_| is_direct) {
+            Some(yardstick) => {
+                let has_waited = yardstick.is_exceeded_by(request, look);
+                (has_waited, has_waited && own > 1)
+            }
+            None => (in_all >= needed, own >= needed),
+        };
+        let was_patient = look == Look::Read && self.patient.contains(&(call.connection, look));
+        self.patient.extend(is_patient.then_some((call.connection, look)));
+        (has_waited || was_patient).then_some(in_all.max(2))
     }
 
     /// How long a watch must stay open to count.
-    pub fn watch_needed(&self, call: &Call) -> Duration {
-        if self.patient.contains(&(call.connection, Look::Watch)) {
-            Duration::ZERO
-        } else {
-            self.rules.watch.0
+    pub fn watch_needed(&mut self, call: &Call, is_direct: bool) -> Duration {
+        self.catch_up();
+        let idle =
+            self.yardstick.as_ref().filter(|_| is_direct).map(|it| it.idle_watch(&call.request));
+        match self.patient.contains(&(call.connection, Look::Watch)) {
+            true => Duration::ZERO,
+            false => self.rules.watch.0 + idle.unwrap_or_default(),
         }
     }
 
     pub fn has_watched(&mut self, call: &Call) {
         self.patient.insert((call.connection, Look::Watch));
+    }
+
+    fn catch_up(&mut self) {
+        let entries = self.journal.entries_from(self.read);
+        self.read += entries.len();
+        for request in entries.iter().filter_map(Entry::api) {
+            self.refused.extend((!request.succeeded()).then(|| request.without_name()));
+            self.yardstick.iter_mut().for_each(|yardstick| yardstick.follow(request));
+        }
     }
 
     fn needed(&self, look: Look) -> u32 {
@@ -68,25 +110,43 @@ impl Patience {
 
 #[cfg(test)]
 mod tests {
+    use rstest::rstest;
     use shakedown_cluster::tap::made_up;
+    use shakedown_model::journal::ApiRequest;
 
     use super::*;
 
-    #[rstest::rstest]
-    #[case(Look::Read, 3)]
-    #[case(Look::Retry, 3)]
-    #[case(Look::Discovery, 4)]
-    #[case(Look::GroupDiscovery, 12)]
-    fn the_default_rules_are_met_by(#[case] look: Look, #[case] times: u32) {
-        let (mut patience, call) = (Patience::new(Release::default()), made_up("GET /any", ""));
-        assert_eq!((1..20).find(|_| patience.has_waited(&call, "a", look)), Some(times));
+    #[rstest]
+    #[case::reads("GET /api/v1/pods/a", 200, Look::Read, Some(3))]
+    #[case::discoveries("GET /apis", 200, Look::Discovery, Some(4))]
+    #[case::one_group("GET /apis/a/v1", 404, Look::GroupDiscovery, Some(12))]
+    #[case::refused_writes("POST /api/v1/pods", 500, Look::Retry, Some(3))]
+    #[case::writes_that_pass("POST /api/v1/pods", 201, Look::Retry, None)]
+    #[case::pages_of_one_list("GET /api/v1/pods?continue=a", 200, Look::List, None)]
+    fn the_default_rules_are_met_by(
+        #[case] line: &str,
+        #[case] status: u16,
+        #[case] look: Look,
+        #[case] times: Option<u32>,
+    ) {
+        let (journal, call) = (Journal::default(), made_up(line, ""));
+        let mut patience = Patience::new(Release::default(), journal.clone(), &[]);
+        let mut send = || {
+            let waited = patience.has_waited(&call, "a", look, true);
+            journal.record(ApiRequest { status, ..call.request.clone() });
+            waited
+        };
+        assert_eq!((1..20).find(|_| send().is_some()), times);
     }
 
     #[test]
     fn only_the_connection_that_has_waited_gets_the_next_target_at_once() {
-        let (mut patience, call) = (Patience::new(Release::default()), made_up("GET /any", ""));
-        while !patience.has_waited(&call, "a", Look::Read) {}
-        assert!(patience.has_waited(&call, "b", Look::Read));
-        assert!(!patience.has_waited(&Call { connection: 1, ..call }, "c", Look::Read));
+        let mut patience = Patience::new(Release::default(), Journal::default(), &[]);
+        let call = made_up("GET /any", "");
+        while patience.has_waited(&call, "a", Look::Read, true).is_none() {}
+        assert!(patience.has_waited(&call, "b", Look::Read, true).is_some());
+        assert!(
+            patience.has_waited(&Call { connection: 1, ..call }, "c", Look::Read, true).is_none()
+        );
     }
 }

@@ -19,10 +19,17 @@ pub struct Delay {
 }
 
 impl Delay {
+    /// As `check` tries it.
+    pub(crate) fn for_check() -> Self {
+        Self { release: Release::for_check(), ..Self::default() }
+    }
+
     pub(crate) fn describe(&self, all: &str, state: &str) -> String {
         let which = if self.names.0.is_empty() { all.into() } else { self.names.0.join(", ") };
-        let Release { watch, reads, .. } = self.release;
-        format!("{which} {state} until a watch of {watch}, or {reads} reads or tries")
+        format!(
+            "{which} {state} until {}",
+            self.release.describe(format!(", or {} reads or tries", self.release.reads))
+        )
     }
 }
 
@@ -36,10 +43,36 @@ pub struct Release {
     pub reads: u32,
     /// This many requests for the list of API groups, or of all such objects. The default is 4.
     pub discoveries: u32,
+    /// In place of those counts, anything more than the control did, as `check` has it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub beyond_control: bool,
 }
 
 impl Default for Release {
     fn default() -> Self {
-        Self { watch: Span(Duration::from_secs(1)), reads: 3, discoveries: 4 }
+        Self {
+            watch: Span(Duration::from_secs(1)),
+            reads: 3,
+            discoveries: 4,
+            beyond_control: false,
+        }
+    }
+}
+
+impl Release {
+    /// As `check` judges waiting.
+    pub(crate) fn for_check() -> Self {
+        Self { beyond_control: true, ..Self::default() }
+    }
+
+    /// Ends a sentence after "until". `counts` names those that the fault goes by.
+    pub(crate) fn describe(&self, counts: String) -> String {
+        match self.beyond_control {
+            true => format!(
+                "a request is repeated more than in the control, or a watch stays open {} longer",
+                self.watch
+            ),
+            false => format!("a watch of {}{counts}", self.watch),
+        }
     }
 }

@@ -7,15 +7,13 @@ use crate::kind::{FaultKind, ScriptPart};
 use crate::probe::{Oracle, Probe, Remedy};
 
 const REMEDIES: &[Remedy] = &[
-    Remedy::for_client(
-        "*helm*",
-        "Use `helm upgrade --install`, and keep random values and times out of the templates.",
+    Remedy::for_client("*helm*", "Use `helm upgrade --install`.")
+        .only_if(|it| it.says(r"helm\s+install")),
+    Remedy::for_client("kubectl", "Use `kubectl apply` in place of `create`, with fixed names.")
+        .only_if(|it| it.says(r"(?m)kubectl\b[^|;\n]*\bcreate\b[^|;\n]*(;|$)")),
+    Remedy::for_any(
+        "Give each object a fixed name, look for it before making it, and write no times or random values into it.",
     ),
-    Remedy::for_client(
-        "kubectl",
-        "Use `kubectl apply` in place of `create`, with fixed names, and no times or random values.",
-    ),
-    Remedy::for_any("Look for each object before making it, and write only what differs."),
 ];
 
 pub struct ExtraSteps;

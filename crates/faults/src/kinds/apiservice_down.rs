@@ -1,6 +1,6 @@
 //! An APIService whose Service does not exist, as when a metrics server is still starting.
 
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -9,14 +9,18 @@ use http::{Method, StatusCode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use shakedown_cluster::tap::{Call, Interceptor, Next, Reply};
+use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
 use shakedown_cluster::{Api, Capabilities, until};
-use shakedown_model::journal::{ApiRequest, Journal};
+use shakedown_model::journal::ApiRequest;
+use shakedown_model::scalar::OneOrMany;
 
+use crate::delay::{Delayed, Holds, Look, Release};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::{Probe, Remedy};
 
 const ALL: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
+const APISERVICES: &str = "apiservices";
+const NO_BACKEND: &str = "no-backend";
 const LIMIT: Duration = Duration::from_secs(90);
 
 const REMEDIES: &[Remedy] = &[
@@ -32,11 +36,14 @@ const REMEDIES: &[Remedy] = &[
 pub struct ApiServiceDown {
     /// `VERSION.GROUP`. The default is `v1beta1.metrics.k8s.io`.
     pub name: String,
+    /// What counts as waiting for it. Without this, it stays down whatever the subject does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<Release>,
 }
 
 impl Default for ApiServiceDown {
     fn default() -> Self {
-        Self { name: "v1beta1.metrics.k8s.io".into() }
+        Self { name: "v1beta1.metrics.k8s.io".into(), release: None }
     }
 }
 
@@ -50,8 +57,14 @@ impl FaultKind for MissingBackend {
     const HOW: &str = "An APIService points to a Service that does not exist";
     const FIRES_WHEN: &str = "the subject runs discovery or deletes a namespace";
 
-    fn describe(ApiServiceDown { name }: &ApiServiceDown) -> String {
-        format!("{name} has no backend")
+    fn describe(ApiServiceDown { name, release }: &ApiServiceDown) -> String {
+        let until = release.map(|it| {
+            format!(
+                " until {}",
+                it.describe(format!(", {} reads or {} discoveries", it.reads, it.discoveries))
+            )
+        });
+        format!("{name} has no backend{}", until.unwrap_or_default())
     }
 
     fn probes() -> Vec<Probe<ApiServiceDown>> {
@@ -62,14 +75,18 @@ impl FaultKind for MissingBackend {
         vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
             survey.needs("runs no discovery", |it| it.path == "/apis")?;
             survey.needs("uses no APIService; name the fault to try it anyway", |it| {
-                survey.is_named || it.resource == "apiservices"
+                survey.is_named || it.resource == APISERVICES
             })?;
-            Ok(ApiServiceDown::default())
+            // No installer has a use for this name, as many have for that of the metrics API.
+            Ok(ApiServiceDown {
+                name: "v1.unready.example.com".into(),
+                release: Some(Release::for_check()),
+            })
         })]
     }
 
     async fn arm(
-        ApiServiceDown { name }: &ApiServiceDown,
+        ApiServiceDown { name, release }: &ApiServiceDown,
         target: Target<'_>,
     ) -> Result<Box<dyn Armed>> {
         let scene = target.scene::<Self>()?;
@@ -79,21 +96,13 @@ impl FaultKind for MissingBackend {
         let spec = json!({
             "group": group,
             "version": version,
-            "service": {"namespace": "kube-system", "name": "no-backend"},
+            "service": {"namespace": "kube-system", "name": NO_BACKEND},
             "insecureSkipTLSVerify": true,
             "groupPriorityMinimum": 100,
             "versionPriority": 100,
         });
         api.create(ALL, &json!({"metadata": {"name": name}, "spec": spec})).await?;
-        let (journal, fired) = (scene.journal.clone(), Once::new());
-        let down = Arc::new(Down {
-            fault: scene.fault,
-            name: name.clone(),
-            group: group.into(),
-            api: api.clone(),
-            journal,
-            fired,
-        });
+        let down = Down { name: name.clone(), group: group.into(), api: api.clone() };
         until("the APIService to be found down", LIMIT, || async {
             let found = api.get(&format!("{ALL}/{name}")).await?.unwrap_or_default();
             let (status, _) = api.send(Method::GET, &Api::root(group, version), None).await?;
@@ -102,44 +111,99 @@ impl FaultKind for MissingBackend {
                 && down.is_listed().await?)
         })
         .await?;
-        scene.tap.intercept(down.clone());
-        Ok(Box::new(down))
+        let holds = Holds::new(down, &OneOrMany::default(), release.unwrap_or_default(), scene);
+        scene.tap.intercept(Arc::new(Meetings(holds.clone())));
+        if release.is_some() {
+            scene.tap.intercept(holds.clone());
+        }
+        Ok(Box::new(Meetings(holds)))
     }
 }
 
 struct Down {
-    fault: &'static str,
     name: String,
     group: String,
     api: Api,
-    journal: Journal,
-    fired: Once,
 }
 
 impl Down {
     async fn is_listed(&self) -> Result<bool> {
         Ok(self.api.catalog().await?.lists_group(&self.group))
     }
-}
 
-#[async_trait]
-impl Interceptor for Down {
-    async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
-        let reply = next.run(call).await?;
-        if meets(&call.request, &self.group) {
-            self.fired.call_once(|| {
-                self.journal.fired(self.fault, &self.name, "listed, with no backend")
-            });
+    /// The subject may have put one of its own in its place, and that stays.
+    async fn remove(&self) -> Result<()> {
+        let path = format!("{ALL}/{}", self.name);
+        let Some(found) = self.api.get(&path).await? else { return Ok(()) };
+        if found["spec"]["service"]["name"].as_str().is_some_and(|name| name != NO_BACKEND) {
+            return Ok(());
         }
-        Ok(reply)
+        self.api.delete(&path).await?;
+        until("the APIService to go", LIMIT, || async { Ok(!self.is_listed().await?) }).await
     }
 }
 
 #[async_trait]
-impl Armed for Arc<Down> {
+impl Delayed for Down {
+    fn state(&self) -> &'static str {
+        "listed, with no backend"
+    }
+
+    fn reaction(&self, _: &str) -> Option<Reaction> {
+        None
+    }
+
+    fn look(request: &ApiRequest, name: &str) -> Option<Look> {
+        match request.resource.as_str() {
+            APISERVICES => Look::at_object(request, name),
+            _ => (request.path == "/apis").then_some(Look::Discovery),
+        }
+    }
+
+    /// With no Service it is Available, which a watch must see before it goes.
+    async fn let_go(&self, name: &str) -> Result<()> {
+        let path = format!("{ALL}/{name}");
+        self.api
+            .merge(&path, &json!({"spec": {"service": null, "insecureSkipTLSVerify": null}}))
+            .await?;
+        until("the APIService to be Available", LIMIT, || async {
+            Ok(self
+                .api
+                .get(&path)
+                .await?
+                .is_none_or(|it| Api::condition(&it, "Available") == Some(true)))
+        })
+        .await?;
+        self.remove().await
+    }
+}
+
+struct Meetings(Arc<Holds<Down>>);
+
+#[async_trait]
+impl Interceptor for Meetings {
+    async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
+        let (Self(holds), request) = (self, &call.request);
+        let Down { name, group, .. } = &holds.delayed;
+        if request.verb == "create" && request.resource == APISERVICES && request.name == *name {
+            let _at_work = holds.at_work();
+            holds.give_up(name, "released because the subject made it");
+            holds.delayed.remove().await?;
+        } else if meets(request, group) {
+            holds.hold_object(APISERVICES, name, Default::default());
+        }
+        next.run(call).await
+    }
+}
+
+#[async_trait]
+impl Armed for Meetings {
     async fn lift(&self) -> Result<()> {
-        self.api.delete(&format!("{ALL}/{}", self.name)).await?;
-        until("the APIService to go", LIMIT, || async { Ok(!self.is_listed().await?) }).await
+        self.0.delayed.remove().await
+    }
+
+    fn ensure_healthy(&self) -> Result<()> {
+        self.0.ensure_healthy()
     }
 }
 

@@ -4,39 +4,38 @@ use std::fmt;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use kube::core::DynamicObject;
+use kube::core::{DynamicObject, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use shakedown_cluster::tap::Reaction;
 use shakedown_cluster::{Api, Capabilities};
-use shakedown_model::journal::{ApiRequest, CRDS};
+use shakedown_model::journal::{ApiRequest, CRDS, Entry};
 use shakedown_model::scalar::{OneOrMany, is_default};
 
 use crate::admission::WriteUnderReview;
 use crate::delay::{Delayed, Holds, Look, Release, Veto, nudge};
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::{Probe, Remedy, Traces};
 
 const GROUP: &str = "apiextensions.k8s.io";
 
 const REMEDIES: &[Remedy] = &[
-    Remedy::for_client(
-        "*terraform*",
-        "Put the CRDs in a configuration of their own and apply it first, or ship them in a chart's crds/ folder.",
-    ),
-    Remedy::for_client(
-        "*helm*",
-        "Keep the CRDs in the chart's crds/ folder, and with Helm 4 add --wait. CRDs that are applied another way need `kubectl wait --for=condition=Established -f CRDS` before the release.",
-    ),
-    Remedy::for_client(
-        "kubectl",
-        "After the CRDs, add: kubectl wait --for=condition=Established -f CRDS",
-    ),
-    Remedy::for_any(
-        "Watch or poll each CRD until its Established condition is True, and only then run discovery again.",
-    ),
+    Remedy::for_client("*helm*", "Add --wait. Without it, Helm 4 does not wait for the CRDs that it has made.").only_if(|it| is_one_process(it) && !it.says("--wait|--atomic")),
+    Remedy::for_any("It waits for CRDs, but not for this one before its first use. Move the wait before that use, or have it cover this CRD.").only_if(|it| it.says("(?i)established")),
+    Remedy::for_client("*terraform*", "Put the CRDs in a configuration of their own, and wait until they are Established before the next apply."),
+    Remedy::for_client("*helm*", "Before the release that uses the CRDs, add: kubectl wait --for=condition=Established crd/NAME"),
+    Remedy::for_client("kubectl", "After the CRDs, add: kubectl wait --for=condition=Established -f CRDS"),
+    Remedy::for_any("Watch or poll each CRD until its Established condition is True, and only then run discovery again."),
 ];
+
+/// Whether the process that stumbled is one that makes CRDs itself.
+fn is_one_process(traces: &Traces<'_>) -> bool {
+    let mut makers = traces.control.iter().filter_map(Entry::api).filter(|it| it.makes_crd());
+    traces
+        .stumble()
+        .is_some_and(|stumble| makers.any(|it| it.detail.process == stumble.detail.process))
+}
 
 /// Which CRDs are late, and what ends the delay.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -61,11 +60,9 @@ impl fmt::Display for CrdDelay {
             Conditions::Established => "is not Established",
             Conditions::All => "has no conditions",
         };
-        let Release { watch, reads, discoveries } = self.release;
-        write!(
-            f,
-            "{which} {lacks} until a watch of {watch}, {reads} reads or {discoveries} discoveries"
-        )
+        let Release { reads, discoveries, .. } = self.release;
+        let until = self.release.describe(format!(", {reads} reads or {discoveries} discoveries"));
+        write!(f, "{which} {lacks} until {until}")
     }
 }
 
@@ -98,7 +95,7 @@ impl FaultKind for LateCrds {
         let words = ("makes a CRD", "It is not Established until the command waits");
         vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
             survey.needs("makes no CRD", ApiRequest::makes_crd)?;
-            Ok(CrdDelay::default())
+            Ok(CrdDelay { release: Release::for_check(), ..CrdDelay::default() })
         })]
     }
 
@@ -129,7 +126,7 @@ fn denies(holds: &Holds<Crds>, review: &WriteUnderReview) -> bool {
         |crd: &DynamicObject| Api::condition(&crd.data, "Established") == Some(true);
     let is_due = holds.delayed.conditions == Conditions::All || is_established(new);
     let is_new = !is_established(old) && new.metadata.deletion_timestamp.is_none();
-    is_due && is_new && holds.hold(new.metadata.name.as_deref().unwrap_or_default())
+    is_due && is_new && holds.hold_object(CRDS, &new.name_any(), new.labels().clone())
 }
 
 #[async_trait]
@@ -186,5 +183,25 @@ mod tests {
     #[case(&["POST CRDS?dryRun=All a", "GET CRDS"], "it makes no CRD")]
     fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
         assert_eq!(why_not::<LateCrds>(lines), reason);
+    }
+
+    #[rstest]
+    #[case("kubectl", "kubectl apply -f .", "After the CRDs, add")]
+    #[case("kubectl", "kubectl wait --for=condition=Established crd/other", "not for this one")]
+    #[case("Helm", "helm install a .", "Add --wait")]
+    #[case("Helm", "helm install a . --wait", "Before the release")]
+    fn the_advice_is_never_what_it_does_already(
+        #[case] client: &str,
+        #[case] text: &str,
+        #[case] advice: &str,
+    ) {
+        let sent = |line| Entry::at(0, ApiRequest { client: client.into(), ..request(line) });
+        let control = ["POST CRDS a", "POST /apis/example.io/v1/widgets b"].map(sent);
+        let remedy = LateCrds::probes()[0].remedy(&Traces {
+            text,
+            control: &control,
+            faulted: &control[..1],
+        });
+        assert!(remedy.contains(advice), "{remedy}");
     }
 }

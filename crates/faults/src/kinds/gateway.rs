@@ -4,7 +4,8 @@ use anyhow::Result;
 use async_trait::async_trait;
 use shakedown_cluster::Capabilities;
 use shakedown_model::journal::{Answer, Entry, RegistryRequest};
-use shakedown_model::registry::{GatewayAction, GatewayFault};
+use shakedown_model::pattern::fits;
+use shakedown_model::registry::{FileUrl, GatewayAction, GatewayFault, RegistrySpec};
 
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::{Probe, Remedy, Survey};
@@ -33,8 +34,18 @@ impl FaultKind for RoughRegistry {
         fault.to_string()
     }
 
-    fn problems(fault: &GatewayFault) -> Vec<String> {
-        fault.problems()
+    fn problems(fault: &GatewayFault, served: &RegistrySpec) -> Vec<String> {
+        let urls = served.files.iter().flat_map(|file| file.url.parse::<FileUrl>());
+        let paths: Vec<_> = urls.map(|url| url.path).collect();
+        let of_cluster = fault.path.iter().filter(|path| {
+            let first = path.trim_start_matches(['*', '/']).split(['/', '*']).next();
+            matches!(first, Some("api" | "apis" | "openapi"))
+                && !paths.iter().any(|served| fits(path, served))
+        });
+        let misplaced = of_cluster.map(|path| {
+            format!("no request to the API server passes the gateway, so nothing fits `{path}`; use a fault on the cluster, or serve such a path under `registry.files`")
+        });
+        fault.problems().into_iter().chain(misplaced).collect()
     }
 
     fn probes() -> Vec<Probe<GatewayFault>> {
@@ -43,10 +54,22 @@ impl FaultKind for RoughRegistry {
         vec![
             Probe::new(
                 "registry-throttle",
-                (registry, "The first request for a manifest gets 429"),
+                (
+                    registry,
+                    "The first GET of a manifest gets 429, or the first PUT if it only pushes",
+                ),
                 THROTTLED,
                 |survey| {
-                    Ok(GatewayFault { retry_after: Some(1), ..on_manifest(survey, Status(429))? })
+                    let fault = on_manifest(survey, Status(429))?;
+                    // Registries count downloads, and clients take no notice of a HEAD that fails.
+                    let is_sent = |method: &&str| {
+                        served(survey, "/manifests/").any(|it| it.method == *method)
+                    };
+                    let method = ["GET", "PUT"]
+                        .into_iter()
+                        .find(is_sent)
+                        .ok_or("neither pulls nor pushes a manifest")?;
+                    Ok(GatewayFault { method: Some(method.into()), retry_after: Some(1), ..fault })
                 },
             ),
             Probe::new(
@@ -131,5 +154,12 @@ mod tests {
             tried(&[("GET", "/v2/a/blobs/sha256:0", 200)])[0],
             "truncate for every host */blobs/sha256*, once"
         );
+    }
+
+    #[test]
+    fn a_throttle_is_spent_on_a_download() {
+        let pulled =
+            tried(&[("HEAD", "/v2/a/manifests/1", 200), ("GET", "/v2/a/manifests/1", 200)]);
+        assert_eq!(pulled[0], "status 429 (Retry-After 1) for GET every host */manifests/*, once");
     }
 }

@@ -6,7 +6,7 @@ pub mod crd_delay;
 pub mod file;
 pub mod gateway;
 #[cfg(test)]
-mod made_up;
+pub mod made_up;
 pub mod namespace_stuck;
 pub mod service_account_delay;
 pub mod setting;

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use serde_json::{Value, json};
+use kube::core::ObjectMeta;
+use serde::Deserialize;
+use serde_json::json;
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
-use shakedown_cluster::{Api, Capabilities, items};
+use shakedown_cluster::{Api, Capabilities};
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
 
@@ -18,10 +20,8 @@ const NAMESPACES: &str = "namespaces";
 const FINALIZER: &str = "shakedown.example.com/stuck";
 
 const REMEDIES: &[Remedy] = &[
-    Remedy::for_client(
-        "kubectl",
-        "Leave out --wait=false, or add: kubectl wait --for=delete namespace/NAME",
-    ),
+    Remedy::for_any("It waits for a deletion, but not for this one before the name is used again. Have the wait cover this namespace.").only_if(|it| it.says("--for.delete")),
+    Remedy::for_any("Leave out --wait=false, or add: kubectl wait --for=delete namespace/NAME").only_if(|it| it.says("--wait=false")),
     Remedy::for_any("Poll until the namespace is gone before using its name again."),
 ];
 
@@ -43,7 +43,7 @@ impl FaultKind for StuckNamespaces {
         let words = ("deletes a namespace", "It stays Terminating until the command waits");
         vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
             survey.needs("deletes no namespace", |it| it.removes_namespace() && it.succeeded())?;
-            Ok(Delay::default())
+            Ok(Delay::for_check())
         })]
     }
 
@@ -73,9 +73,12 @@ impl Interceptor for Deletions {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let request = &call.request;
         if request.removes_namespace()
-            && let Some(mut finalizers) = self.0.delayed.other_finalizers(&request.name).await?
-            && self.0.hold(&request.name)
+            && !request.name.is_empty()
+            && let Some(namespace) = self.0.delayed.read(&request.name).await?
+            && self.0.hold_object(NAMESPACES, &request.name, namespace.labels.unwrap_or_default())
         {
+            let _at_work = self.0.at_work();
+            let mut finalizers = namespace.finalizers.unwrap_or_default();
             finalizers.push(FINALIZER.into());
             self.0.delayed.set_finalizers(&request.name, finalizers).await?;
         }
@@ -84,14 +87,17 @@ impl Interceptor for Deletions {
 }
 
 impl Namespaces {
-    async fn other_finalizers(&self, name: &str) -> Result<Option<Vec<Value>>> {
-        let found = self.0.get(&format!("/api/v1/{NAMESPACES}/{name}")).await?;
-        Ok(found.map(|it| {
-            items(&it["metadata"]["finalizers"]).filter(|it| *it != FINALIZER).cloned().collect()
-        }))
+    /// Its metadata, without our finalizer.
+    async fn read(&self, name: &str) -> Result<Option<ObjectMeta>> {
+        let Some(found) = self.0.get(&format!("/api/v1/{NAMESPACES}/{name}")).await? else {
+            return Ok(None);
+        };
+        let mut metadata = ObjectMeta::deserialize(&found["metadata"])?;
+        metadata.finalizers.iter_mut().for_each(|all| all.retain(|it| it != FINALIZER));
+        Ok(Some(metadata))
     }
 
-    async fn set_finalizers(&self, name: &str, finalizers: Vec<Value>) -> Result<()> {
+    async fn set_finalizers(&self, name: &str, finalizers: Vec<String>) -> Result<()> {
         self.0
             .merge(
                 &format!("/api/v1/{NAMESPACES}/{name}"),
@@ -121,7 +127,11 @@ impl Delayed for Namespaces {
     }
 
     async fn let_go(&self, name: &str) -> Result<()> {
-        self.set_finalizers(name, self.other_finalizers(name).await?.unwrap_or_default()).await
+        self.set_finalizers(
+            name,
+            self.read(name).await?.and_then(|it| it.finalizers).unwrap_or_default(),
+        )
+        .await
     }
 }
 

@@ -21,13 +21,9 @@ const ACCOUNTS: &str = "serviceaccounts";
 const DEFAULT: &str = "default";
 
 const REMEDIES: &[Remedy] = &[
-    Remedy::for_client(
-        "kubectl",
-        "After the namespace, add: kubectl wait --for=create serviceaccount/default -n NAMESPACE",
-    ),
-    Remedy::for_any(
-        "Wait for the namespace's default ServiceAccount, or give the Pod an account that you make yourself.",
-    ),
+    Remedy::for_any("It waits for a default ServiceAccount, but not for this one before the Pod. Have the wait name this namespace.").only_if(|it| it.says("wait.*(serviceaccount|sa)s?[/ ]default")),
+    Remedy::for_client("kubectl", "After the namespace, add: kubectl wait --for=create serviceaccount/default -n NAMESPACE"),
+    Remedy::for_any("Wait for the namespace's default ServiceAccount, or give the Pod an account that you make yourself."),
 ];
 
 pub struct LateAccounts;
@@ -50,7 +46,7 @@ impl FaultKind for LateAccounts {
         vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
             survey.needs("makes no namespace", |it| it.created() && it.resource == "namespaces")?;
             survey.needs("makes no Pod itself", |it| it.created() && it.resource == "pods")?;
-            Ok(Delay::default())
+            Ok(Delay::for_check())
         })]
     }
 

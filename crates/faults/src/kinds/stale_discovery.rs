@@ -14,10 +14,7 @@ use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::{Probe, Remedy};
 
 const REMEDIES: &[Remedy] = &[
-    Remedy::for_client(
-        "kubectl",
-        "Name the resource in full (PLURAL.GROUP), or run `kubectl api-resources` after adding CRDs.",
-    ),
+    Remedy::for_client("kubectl", "Name the resource in full (PLURAL.GROUP), or run `kubectl api-resources` after adding CRDs.").only_if(|it| !it.says("api-resources")),
     Remedy::for_any("Drop the discovery cache when a kind is not found, and look again."),
 ];
 

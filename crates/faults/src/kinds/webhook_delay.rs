@@ -2,7 +2,7 @@
 //!
 //! The subject's configuration stays as it is. A twin with the same rules points to a closed port.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -23,14 +23,9 @@ const SELECTING_FIELDS: [&str; 6] =
     ["name", "rules", "matchPolicy", "matchConditions", "namespaceSelector", "objectSelector"];
 
 const REMEDIES: &[Remedy] = &[
-    Remedy::for_client(
-        "*helm*",
-        "Install the webhook in a release of its own with --wait, and retry the first object that it judges.",
-    ),
-    Remedy::for_client(
-        "kubectl",
-        "Retry `kubectl apply --dry-run=server -f OBJECT` until it passes, then apply for real.",
-    ),
+    Remedy::for_client("*helm*", "Install the webhook in a release of its own with --wait, before the objects that it judges.").only_if(|it| !it.says("--wait|--atomic")),
+    Remedy::for_any("Its dry run does not meet this webhook, or is not repeated. Repeat a dry run of an object that the webhook judges until it passes.").only_if(|it| it.says("--dry-run.server")),
+    Remedy::for_client("kubectl", "Retry `kubectl apply --dry-run=server -f OBJECT` until it passes, then apply for real."),
     Remedy::for_any("Retry a write that fails with \"failed calling webhook\"."),
 ];
 
@@ -56,7 +51,7 @@ impl FaultKind for LateWebhooks {
         );
         vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
             survey.needs("registers no webhook", ApiRequest::makes_webhooks)?;
-            Ok(Delay::default())
+            Ok(Delay::for_check())
         })]
     }
 
@@ -68,40 +63,84 @@ impl FaultKind for LateWebhooks {
         let scene = target.scene::<Self>()?;
         let twins = Twins { api: scene.cluster.api().clone(), by_name: Mutex::default() };
         let holds = Holds::intercepting(twins, &delay.names, delay.release, scene);
-        scene.tap.intercept(Arc::new(NewWebhooks(holds.clone())));
+        scene.tap.intercept(Arc::new(NewWebhooks { holds: holds.clone(), made: Mutex::default() }));
         Ok(Box::new(holds))
     }
 }
 
 struct Twins {
     api: Api,
-    by_name: Mutex<HashMap<String, Vec<Registration>>>,
+    /// For each name, the twin of each resource that has a configuration of that name.
+    by_name: Mutex<HashMap<String, Vec<Twin>>>,
 }
 
-struct NewWebhooks(Arc<Holds<Twins>>);
+struct Twin {
+    resource: String,
+    entries: Vec<Value>,
+    registration: Registration,
+}
+
+struct NewWebhooks {
+    holds: Arc<Holds<Twins>>,
+    /// The configurations that were made under the fault. An older one has had time to start.
+    made: Mutex<HashSet<String>>,
+}
 
 #[async_trait]
 impl Interceptor for NewWebhooks {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let reply = next.run(call).await?;
         let request = &call.answered(&reply);
-        if !request.makes_webhooks() || request.name.is_empty() {
-            return Ok(reply);
+        if writes_webhooks(request) {
+            let _at_work = self.holds.at_work();
+            let known = Vec::from_iter(self.holds.delayed.by_name.lock().await.keys().cloned());
+            let names = if request.object_name().is_empty() {
+                known
+            } else {
+                vec![request.object_name().into()]
+            };
+            for name in names {
+                self.follow(&ApiRequest { name, ..request.clone() }).await?;
+            }
         }
-        let Twins { api, by_name } = &self.0.delayed;
+        Ok(reply)
+    }
+}
+
+impl NewWebhooks {
+    /// Gives the twin the rules that the subject's configuration now has.
+    async fn follow(&self, request: &ApiRequest) -> Result<()> {
+        let Twins { api, by_name } = &self.holds.delayed;
         let original = api.get(&Api::path_of(request)).await?.unwrap_or_default();
         let mut by_name = by_name.lock().await;
         // A mutating and a validating configuration often have the same name.
         let twins = by_name.entry(request.name.clone()).or_default();
-        let name = format!("{}-{}", ["late", "later"][twins.len().min(1)], request.name);
+        let own = twins.iter().position(|twin| twin.resource == request.resource);
+        let is_first_name_taken = twins.iter().any(|twin| {
+            twin.resource != request.resource && twin.registration.name.starts_with("late-")
+        });
+        let name =
+            format!("{}-{}", if is_first_name_taken { "later" } else { "late" }, request.name);
         let fail_closed =
             items(&original["webhooks"]).filter(|entry| entry["failurePolicy"] == "Fail");
         let entries: Vec<_> = fail_closed.map(|entry| twin_of(entry, &name)).collect();
-        if !entries.is_empty() && twins.len() < 2 && self.0.hold(&request.name) {
-            twins.push(Registration::add(api, &name, entries).await?);
+        match own {
+            Some(own) if twins[own].entries == entries => return Ok(()),
+            Some(own) => twins.remove(own).registration.remove().await?,
+            None => {}
         }
-        Ok(reply)
+        let is_new = request.created() || self.made.lock().await.contains(&request.name);
+        self.made.lock().await.extend(is_new.then(|| request.name.clone()));
+        if is_new && !entries.is_empty() && self.holds.hold(&request.name) {
+            let registration = Registration::add(api, &name, entries.clone()).await?;
+            twins.push(Twin { resource: request.resource.clone(), entries, registration });
+        }
+        Ok(())
     }
+}
+
+fn writes_webhooks(request: &ApiRequest) -> bool {
+    request.changed_an_object() && request.resource.ends_with("webhookconfigurations")
 }
 
 fn twin_of(entry: &Value, name: &str) -> Value {
@@ -123,13 +162,18 @@ impl Delayed for Twins {
     }
 
     fn look(request: &ApiRequest, _: &str) -> Option<Look> {
-        let is_try = (request.is_write() || request.dry_run) && !request.name.is_empty();
+        let is_try = request.is_write() || request.dry_run;
         if is_try { Some(Look::Retry) } else { Look::at_workload(request) }
+    }
+
+    /// A twin holds no Pod back.
+    fn is_direct(&self, request: &ApiRequest, _: &str) -> bool {
+        request.is_write() || request.dry_run
     }
 
     async fn let_go(&self, name: &str) -> Result<()> {
         for twin in self.by_name.lock().await.remove(name).unwrap_or_default() {
-            twin.remove().await?;
+            twin.registration.remove().await?;
         }
         Ok(())
     }

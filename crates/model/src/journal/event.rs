@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// The resource of CRDs.
-pub const CRDS: &str = "customresourcedefinitions";
+use super::ApiRequest;
+use crate::scalar::is_default;
+
 /// A subject in a tight retry loop must not fill the harness's memory.
 pub(super) const MOST_REQUESTS: usize = 100_000;
 
@@ -17,12 +18,15 @@ pub struct Entry {
     #[serde(flatten)]
     /// What happened.
     pub event: Event,
+    /// In a timeline, how many like events follow and are left out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub more: usize,
 }
 
 impl Entry {
     /// An event at this time.
     pub fn at(millis: u64, event: impl Into<Event>) -> Self {
-        Self { millis, event: event.into() }
+        Self { millis, event: event.into(), more: 0 }
     }
 
     /// The request, if this is one to the API server.
@@ -37,6 +41,14 @@ impl Entry {
     pub fn registry(&self) -> Option<&RegistryRequest> {
         match &self.event {
             Event::Registry(request) => Some(request),
+            _ => None,
+        }
+    }
+
+    /// What a fault did, if this is such an event.
+    pub fn fault(&self) -> Option<&FaultEvent> {
+        match &self.event {
+            Event::Fault(event) => Some(event),
             _ => None,
         }
     }
@@ -59,97 +71,6 @@ pub enum Event {
     Registry(RegistryRequest),
     /// Something that a fault did.
     Fault(FaultEvent),
-}
-
-/// A request of the subject to the API server.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ApiRequest {
-    /// As RBAC names it: `get`, `list`, `watch`, `create`, `update`, `patch`, `delete`.
-    pub verb: String,
-    /// Without the query.
-    pub path: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    /// The API group. Empty for the core group.
-    pub group: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    /// The group's version.
-    pub version: String,
-    /// The plural. Empty for discovery and other paths that name no resource.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub resource: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    /// Such as `status`.
-    pub subresource: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    /// Empty for what has none, or for all namespaces.
-    pub namespace: String,
-    /// From the path, a selector on the name, or the object that was sent.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub name: String,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    /// Whether the server was asked to store nothing.
-    pub dry_run: bool,
-    /// The status of the answer.
-    pub status: u16,
-    /// The program that sent it, as its User-Agent begins.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub client: String,
-}
-
-impl ApiRequest {
-    /// The resource with its group, as in `widgets.example.io`.
-    pub fn qualified_resource(&self) -> String {
-        match self.group.as_str() {
-            "" => self.resource.clone(),
-            group => format!("{}.{group}", self.resource),
-        }
-    }
-
-    /// Whether it asks for a change.
-    pub fn is_write(&self) -> bool {
-        !self.dry_run && !matches!(self.verb.as_str(), "get" | "list" | "watch")
-    }
-
-    /// Whether it is about Pods, what makes them, or what leads to them.
-    pub fn is_on_workload(&self) -> bool {
-        const WORKLOADS: [&str; 8] = [
-            "daemonsets",
-            "deployments",
-            "endpoints",
-            "endpointslices",
-            "jobs",
-            "pods",
-            "replicasets",
-            "statefulsets",
-        ];
-        WORKLOADS.contains(&self.resource.as_str())
-    }
-
-    /// Whether it made a new object.
-    pub fn created(&self) -> bool {
-        self.is_write() && self.status == 201
-    }
-
-    /// Whether it made a new CRD.
-    pub fn makes_crd(&self) -> bool {
-        self.created() && self.resource == CRDS
-    }
-
-    /// Whether it made a new configuration of admission webhooks.
-    pub fn makes_webhooks(&self) -> bool {
-        self.created() && self.resource.ends_with("webhookconfigurations")
-    }
-
-    /// Whether it asks for a namespace to go.
-    pub fn removes_namespace(&self) -> bool {
-        self.is_write() && self.verb == "delete" && self.resource == "namespaces"
-    }
-
-    /// Whether the server did as it asked.
-    pub fn succeeded(&self) -> bool {
-        (200..300).contains(&self.status)
-    }
 }
 
 /// A request that reached the gateway.
@@ -198,6 +119,9 @@ pub struct FaultEvent {
     pub target: String,
     /// A short phrase that is the same on every run, such as "answered 503".
     pub what: String,
+    /// How much patience the subject showed, such as "2 tries in 1.3 s". Never part of a snapshot.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub patience: String,
 }
 
 /// Whether a fault took hold or let go.
@@ -234,19 +158,6 @@ impl fmt::Display for Event {
                 write!(f, "{fault} on {target} - {what}")
             }
         }
-    }
-}
-
-impl fmt::Display for ApiRequest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ", self.verb)?;
-        f.write_str(if self.resource.is_empty() { &self.path } else { &self.resource })?;
-        for part in [&self.name, &self.subresource] {
-            if !part.is_empty() {
-                write!(f, "/{part}")?;
-            }
-        }
-        write!(f, "{} -> {}", if self.dry_run { " (dry run)" } else { "" }, self.status)
     }
 }
 

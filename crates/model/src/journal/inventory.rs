@@ -6,16 +6,12 @@ use super::{Answer, ApiRequest, Entry};
 
 /// Stands for the manifests that were pushed to a registry.
 pub const IMAGES: &str = "images";
-/// Records of what happened, whose number means nothing.
-const CHATTER: [&str; 2] = ["events", "leases"];
 
 /// The last write to each object that was written and not deleted, in the order of the first.
 pub fn objects(entries: &[Entry]) -> Vec<&ApiRequest> {
     let mut objects = IndexMap::new();
     for (position, request) in entries.iter().filter_map(Entry::api).enumerate() {
-        let is_stored =
-            !request.group.starts_with("auth") && !CHATTER.contains(&request.resource.as_str());
-        if !(request.is_write() && request.succeeded() && is_stored) {
+        if !(request.is_on_stored_object() && request.succeeded()) {
             continue;
         }
         let place = (request.qualified_resource(), &request.namespace);

@@ -3,14 +3,16 @@
 mod event;
 pub mod inventory;
 mod matcher;
+mod request;
 pub mod summary;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use event::MOST_REQUESTS;
-pub use event::{Answer, ApiRequest, CRDS, Entry, Event, FaultEvent, Phase, RegistryRequest};
+pub use event::{Answer, Entry, Event, FaultEvent, Phase, RegistryRequest};
 pub use matcher::Matcher;
+pub use request::{ApiRequest, CRDS, Detail};
 use tokio::sync::watch;
 
 /// The journal of one run. Clones share it.
@@ -29,34 +31,86 @@ impl Default for Journal {
 impl Journal {
     /// Appends an event. Record a request before answering it, so that the order is the subject's own.
     pub fn record(&self, event: impl Into<Event>) {
-        let event = event.into();
-        tracing::trace!("{event}");
+        self.push(event.into());
+    }
+
+    /// Records a watch, and returns what to call when it ends.
+    #[doc(hidden)]
+    pub fn record_watch(&self, request: ApiRequest) -> impl FnOnce() + use<> {
+        let (journal, position) = (self.clone(), self.push(request.into()));
+        move || {
+            journal.entries.send_if_modified(|entries| {
+                if let Some(Entry { event: Event::Api(watch), .. }) =
+                    position.and_then(|it| entries.get_mut(it))
+                {
+                    watch.detail.closed = Some(journal.millis());
+                }
+                false
+            });
+        }
+    }
+
+    fn push(&self, event: Event) -> Option<usize> {
+        let (is_request, mut position) =
+            (matches!(event, Event::Api(_) | Event::Registry(_)), None);
+        // A step's line may hold a secret that is only learnt later.
+        if !matches!(event, Event::Step(_)) {
+            tracing::trace!("{event}");
+        }
         self.entries.send_modify(|entries| {
-            let is_request = matches!(event, Event::Api(_) | Event::Registry(_));
             if !is_request || entries.len() < MOST_REQUESTS {
-                let millis = self.opened.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-                entries.push(Entry::at(millis, event));
+                position = Some(entries.len());
+                entries.push(Entry::at(self.millis(), event));
             }
         });
+        position
+    }
+
+    /// How long it has been open.
+    pub fn millis(&self) -> u64 {
+        self.opened.elapsed().as_millis().try_into().unwrap_or(u64::MAX)
     }
 
     /// Records that `fault` took effect on `target`. Without this a case is `untouched`.
     pub fn fired(&self, fault: &str, target: impl Into<String>, what: impl Into<String>) {
-        self.record_fault(fault, Phase::Fired, target.into(), what.into());
+        self.record_fault(fault, Phase::Fired, target.into(), what.into(), "");
     }
 
     /// Records that `fault` let go of `target`.
     pub fn released(&self, fault: &str, target: impl Into<String>, what: impl Into<String>) {
-        self.record_fault(fault, Phase::Released, target.into(), what.into());
+        self.record_fault(fault, Phase::Released, target.into(), what.into(), "");
     }
 
-    fn record_fault(&self, fault: &str, phase: Phase, target: String, what: String) {
-        self.record(Event::Fault(FaultEvent { fault: fault.into(), phase, target, what }));
+    /// Like [`Self::released`], with how much `patience` the subject showed.
+    pub fn waited_out(&self, fault: &str, target: &str, what: &str, patience: &str) {
+        self.record_fault(fault, Phase::Released, target.into(), what.into(), patience);
+    }
+
+    fn record_fault(
+        &self,
+        fault: &str,
+        phase: Phase,
+        target: String,
+        what: String,
+        patience: &str,
+    ) {
+        self.record(Event::Fault(FaultEvent {
+            fault: fault.into(),
+            phase,
+            target,
+            what,
+            patience: patience.into(),
+        }));
     }
 
     /// A copy of all entries so far.
     pub fn entries(&self) -> Vec<Entry> {
         self.entries.borrow().clone()
+    }
+
+    /// A copy of the entries after the first `skipped`.
+    pub fn entries_from(&self, skipped: usize) -> Vec<Entry> {
+        self.entries.borrow().get(skipped..).unwrap_or_default().into()
     }
 
     /// How many entries it has so far.
@@ -66,11 +120,16 @@ impl Journal {
 
     /// Returns once an entry matches, be it an earlier one.
     pub async fn wait_for(&self, matcher: &Matcher) {
+        self.wait_until(|entry| matcher.matches(&entry.event)).await;
+    }
+
+    /// Like [`Self::wait_for`], with any test.
+    pub async fn wait_until(&self, fits: impl Fn(&Entry) -> bool) {
         let mut seen = 0;
         let mut changes = self.entries.subscribe();
         let arrived = changes.wait_for(|entries| {
             let new = &entries[std::mem::replace(&mut seen, entries.len())..];
-            new.iter().any(|entry| matcher.matches(&entry.event))
+            new.iter().any(&fits)
         });
         // `self` keeps the channel open, so this cannot fail.
         let _ = arrived.await;

@@ -76,7 +76,7 @@ fn group(event: &Event) -> String {
 /// Whether a reader would want to see this event.
 pub fn matters(event: &Event) -> bool {
     match event {
-        Event::Api(request) => request.is_write() && !request.group.starts_with("auth"),
+        Event::Api(request) => request.is_write() && !request.is_review(),
         Event::Registry(request) => {
             let is_routine = request.path.contains("/blobs/") || request.path.ends_with("/v2/");
             !is_routine || !matches!(request.answer, Answer::Status(200..=399 | 401 | 404))
@@ -106,41 +106,64 @@ pub fn faults(entries: &[Entry]) -> Vec<String> {
     targets.into_iter().map(line).collect()
 }
 
-/// A journal short enough for a result file: routine requests go first, then its middle.
+/// A journal short enough for a result file. Routine requests go first, then like events are counted.
 pub fn timeline(mut entries: Vec<Entry>) -> Vec<Entry> {
     if entries.len() > LONGEST_TIMELINE {
-        entries.retain(|entry| matters(&entry.event));
+        entries.retain(is_told);
     }
     if entries.len() > LONGEST_TIMELINE {
-        entries.drain(LONGEST_TIMELINE / 2..entries.len() - LONGEST_TIMELINE / 2);
+        entries = folded(entries);
+    }
+    if entries.len() > LONGEST_TIMELINE {
+        let middle = LONGEST_TIMELINE / 2..entries.len() - LONGEST_TIMELINE / 2;
+        let left_out: usize = entries[middle.clone()].iter().map(|entry| entry.more + 1).sum();
+        let gap = Entry::at(
+            entries[middle.start].millis,
+            Event::Step(format!("[{left_out} events are left out]")),
+        );
+        entries.splice(middle, [gap]);
     }
     entries
 }
 
-/// At most `most` timed lines that tell what happened, with each run of like events on one.
-pub fn story(entries: &[Entry], most: usize) -> Vec<String> {
-    let is_told = |entry: &&Entry| {
-        matters(&entry.event)
-            || entry.api().is_some_and(|it| it.verb == "watch" || it.path == "/apis")
-    };
+fn is_told(entry: &Entry) -> bool {
+    matters(&entry.event) || entry.api().is_some_and(|it| it.verb == "watch" || it.path == "/apis")
+}
+
+/// Each run of like events as its first, with a count of the rest.
+fn folded(entries: Vec<Entry>) -> Vec<Entry> {
     let kind = |entry: &Entry| match &entry.event {
-        Event::Fault(event) => event.what.clone(),
-        other => group(other),
+        Event::Fault(event) => Some(event.what.clone()),
+        Event::Step(_) => None,
+        Event::Api(request) if request.path == "/apis" => None,
+        other => Some(group(other)),
     };
-    // A fault acts beside a run of requests, which must not break that run up.
-    let mut runs: Vec<(&Entry, usize)> = Vec::new();
-    for entry in entries.iter().filter(is_told) {
-        let recent = runs.len().saturating_sub(2);
-        match runs[recent..]
+    let mut runs: Vec<Entry> = Vec::new();
+    for entry in entries {
+        // A fault acts beside a run of requests, which must not break that run up.
+        let is_beside = |last: &Entry| {
+            last.fault().is_some() != entry.fault().is_some() && kind(last).is_some()
+        };
+        let reach = if runs.last().is_some_and(is_beside) { 2 } else { 1 };
+        match runs
             .iter_mut()
-            .find(|(first, _)| kind(first) == kind(entry) && !matches!(entry.event, Event::Step(_)))
+            .rev()
+            .take(reach)
+            .find(|first| kind(&entry).is_some() && kind(first) == kind(&entry))
         {
-            Some((first, more)) if first.api().is_none_or(|it| it.path != "/apis") => *more += 1,
-            _ => runs.push((entry, 0)),
+            Some(first) => first.more += entry.more + 1,
+            None => runs.push(entry),
         }
     }
+    runs
+}
+
+/// At most `most` timed lines that tell what happened, with each run of like events on one.
+pub fn story(entries: &[Entry], most: usize) -> Vec<String> {
+    let runs = folded(entries.iter().filter(|entry| is_told(entry)).cloned().collect());
     let start = entries.first().map_or(0, |entry| entry.millis);
-    let line = |(entry, more): (&Entry, usize)| {
+    let line = |entry: Entry| {
+        let more = entry.more;
         let seconds = entry.millis.saturating_sub(start) as f64 / 1000.0;
         let mark = if matches!(entry.event, Event::Fault(_)) { "! " } else { "" };
         format!(
@@ -154,4 +177,29 @@ pub fn story(entries: &[Entry], most: usize) -> Vec<String> {
         lines.splice(most / 2..lines.len() - most / 2, ["   ...".to_string()]);
     }
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::journal::ApiRequest;
+
+    #[test]
+    fn a_thinned_timeline_still_counts_every_write() {
+        let create = |number: usize| {
+            let (verb, resource) = ("create".into(), "pods".into());
+            Entry::at(
+                0,
+                ApiRequest {
+                    verb,
+                    resource,
+                    name: number.to_string(),
+                    status: 201,
+                    ..Default::default()
+                },
+            )
+        };
+        let timeline = timeline((0..500).map(create).collect());
+        assert_eq!(story(&timeline, 10), [" 0.00s create pods/0 -> 201 (and 499 more like it)"]);
+    }
 }

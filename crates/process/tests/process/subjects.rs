@@ -132,3 +132,14 @@ async fn a_server_that_is_still_freeing_its_memory_counts_as_dead() {
     }
     assert!(server.ensure_running().unwrap_err().to_string().contains("killed by signal 9"));
 }
+
+#[tokio::test]
+async fn excused_time_does_not_count_against_the_limit() {
+    let mut command = shakedown_process::Command::new("/bin/sleep")
+        .arg("0.3")
+        .timeout(std::time::Duration::from_millis(50));
+    assert_eq!(command.output().await.unwrap().ending, shakedown_process::Ending::TimedOut);
+    command.excused = shakedown_process::Stopwatch::default();
+    let _running = command.excused.start();
+    assert!(command.output().await.unwrap().succeeded());
+}

@@ -9,14 +9,15 @@ use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 
 use crate::matrix::{Table, cell_text, families};
-use crate::status::{Status, headline, is_model, particulars, totals};
+use crate::status::{Status, full_id, headline, is_model, particulars, totals};
 use crate::text::plain;
 
-const VERDICTS: [Verdict; 6] = [
+const VERDICTS: [Verdict; 7] = [
     Verdict::Exposed,
     Verdict::AlwaysFails,
     Verdict::Survives,
     Verdict::Untouched,
+    Verdict::Inconclusive,
     Verdict::NotRun,
     Verdict::Error,
 ];
@@ -24,10 +25,11 @@ const VERDICTS: [Verdict; 6] = [
 /// The whole page.
 pub fn render(results: &Results) -> String {
     let cases = &results.cases;
+    // Checks have the same ids, so a case is known by where it lies.
     let anchors: HashMap<_, _> = cases
         .iter()
         .enumerate()
-        .map(|(index, case)| (case.info.id.as_str(), format!("case-{index}")))
+        .map(|(index, case)| (std::ptr::from_ref(case), format!("case-{index}")))
         .collect();
     let families = families(cases);
     // Each filter is a checkbox, and a rule that hides its class while it is unchecked.
@@ -72,7 +74,7 @@ pub fn render(results: &Results) -> String {
                         @for found in tables { (table(found, &anchors)) }
                         h3 { "Cases" }
                         @for case in cases.iter().filter(|case| crate::text::one_line(&case.info.family) == *family) {
-                            (details(case, &anchors[case.info.id.as_str()]))
+                            (details(case, &anchors[&std::ptr::from_ref(case)]))
                         }
                     }
                 }
@@ -90,13 +92,13 @@ fn filter_rule(class: &str) -> String {
 fn classes(case: &CaseResult) -> String {
     let status = match Status::of(case) {
         Status::Passed => "passed",
-        Status::Failed | Status::Broken => "failed",
+        Status::Unsure | Status::Failed | Status::Broken => "failed",
         Status::Skipped => "skipped",
     };
     format!("{} {status} {}", case.verdict, case.info.evidence)
 }
 
-fn table(table: &Table, anchors: &HashMap<&str, String>) -> Markup {
+fn table(table: &Table, anchors: &HashMap<*const CaseResult, String>) -> Markup {
     html! {
         table {
             thead { tr { th { (table.tool) } @for version in &table.versions { th { (version) } } } }
@@ -107,7 +109,7 @@ fn table(table: &Table, anchors: &HashMap<&str, String>) -> Markup {
                         @for cell in &row.cells {
                             td {
                                 @if let Some(case) = cell {
-                                    a class={ "chip " (classes(case)) } href={ "#" (anchors[case.info.id.as_str()]) } { (cell_text(case)) }
+                                    a class={ "chip " (classes(case)) } href={ "#" (anchors[&std::ptr::from_ref(*case)]) } { (cell_text(case)) }
                                 }
                             }
                         }
@@ -122,8 +124,8 @@ fn details(case: &CaseResult, anchor: &str) -> Markup {
     let (story, particulars) = (&case.info.story, particulars(case));
     let link = story.source.as_ref().filter(|source| source.starts_with("https://"));
     html! {
-        details class=(classes(case)) open[matches!(Status::of(case), Status::Failed | Status::Broken)] {
-            summary { span class={ "chip " (classes(case)) } { (cell_text(case)) } " " (plain(&case.info.id)) }
+        details class=(classes(case)) open[Status::of(case).is_trouble()] {
+            summary { span class={ "chip " (classes(case)) } { (cell_text(case)) } " " (plain(&full_id(case))) }
             // A link to something inside a closed `details` opens it.
             div id=(anchor) {
                 h4 { (plain(&story.title)) }

@@ -13,15 +13,27 @@ const LONGEST_TIMELINE: usize = 14;
 
 /// A line for each fault, then the story of each finding, for standard output.
 pub fn findings(results: &Results) -> String {
-    let cases = &results.cases;
+    let same_check = |a: &CaseResult, b: &CaseResult| {
+        (&a.info.name, &a.info.story.title) == (&b.info.name, &b.info.story.title)
+    };
+    Vec::from_iter(results.cases.chunk_by(same_check).map(one_check)).join("\n")
+}
+
+fn one_check(cases: &[CaseResult]) -> String {
     let Some(first) = cases.first() else { return String::new() };
     let tools: Vec<_> =
         first.info.tools.iter().map(|(tool, version)| format!("{tool} {version}")).collect();
     let mut text = format!(
-        "{} on {} ({})\n\n",
+        "{} on {} ({}){}\n\n",
         style(one_line(&first.info.story.title)).bold(),
         first.info.cluster,
-        tools.join(", ")
+        tools.join(", "),
+        first
+            .info
+            .name
+            .as_ref()
+            .map(|name| style(format!(", as {}", one_line(name))).dim().to_string())
+            .unwrap_or_default()
     );
     let width = cases.iter().map(|case| fault(case).len()).max().unwrap_or_default();
     for case in cases {
@@ -29,6 +41,8 @@ pub fn findings(results: &Results) -> String {
             .reason
             .as_deref()
             .filter(|_| case.verdict == Verdict::Untouched)
+            .or(case.patience.as_deref().filter(|_| case.verdict == Verdict::Survives))
+            .map(one_line)
             .unwrap_or_default();
         let line = format!(
             "  {:width$}  {:<12}  {}",
@@ -48,6 +62,9 @@ pub fn findings(results: &Results) -> String {
     if cases.iter().all(|case| case.verdict == Verdict::Untouched) {
         text += "\nNo fault applied, so this says nothing about the command.\n";
     }
+    for warning in &first.warnings {
+        text += &format!("\n{} {}\n", style("WARNING:").yellow().bold(), one_line(warning));
+    }
     text
 }
 
@@ -65,16 +82,24 @@ fn story(case: &CaseResult) -> String {
             (format!("{}: {}", case.verdict, case.info.story.cause), &case.timelines.control)
         }
         _ => {
+            let whose = if case.timelines.faulted.is_empty() {
+                String::new()
+            } else {
+                format!("{}: ", fault(case))
+            };
+            let logs = case.logs.iter().map(|logs| format!("\nLogs: {}", logs.display()));
+            let reason = case.reason.clone().unwrap_or_default() + &String::from_iter(logs);
             return format!(
                 "\n{}\n{}",
-                colour(case).apply_to(case.verdict),
-                indented(case.reason.as_deref().unwrap_or_default(), 2)
+                colour(case).apply_to(format!("{whose}{}", case.verdict)),
+                indented(&reason, 2)
             );
         }
     };
     let mut text = format!("\n{}\n", colour(case).apply_to(one_line(&heading)));
     for (title, body) in [
         ("What it did", summary::story(entries, LONGEST_TIMELINE).join("\n")),
+        ("Its patience", case.patience.clone().unwrap_or_default()),
         ("The error", case.outcome.as_ref().and_then(Outcome::error_text).unwrap_or_default()),
         ("The fix", case.info.story.remedy.clone()),
         ("Logs", case.logs.as_ref().map(|logs| logs.display().to_string()).unwrap_or_default()),

@@ -27,6 +27,7 @@ pub fn model_mark(case: &CaseInfo) -> &'static str {
 pub fn colour(case: &CaseResult) -> Style {
     match (Status::of(case), case.verdict) {
         (Status::Failed | Status::Broken, _) => Style::new().red().bold(),
+        (Status::Unsure, _) => Style::new().yellow().bold(),
         (_, Verdict::Survives) => Style::new().green(),
         (_, Verdict::Exposed) => Style::new().yellow(),
         (_, Verdict::AlwaysFails) => Style::new().magenta(),

@@ -29,7 +29,7 @@ pub fn summary(results: &Results, dir_words: &str) -> String {
     blocks.extend(not_run(cases));
     let missing = cases.iter().filter(|case| case.snapshot == Some(Comparison::Missing)).count();
     for case in cases.iter().filter(|case| case.verdict != Verdict::NotRun) {
-        if matches!(Status::of(case), Status::Failed | Status::Broken) || case.reason.is_some() {
+        if Status::of(case).is_trouble() || case.reason.is_some() {
             blocks.push(details(case, dir_words, missing <= MOST_NEW_OUTCOMES_SHOWN));
         }
     }

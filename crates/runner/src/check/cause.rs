@@ -1,29 +1,29 @@
 //! Which of a fault's targets are to blame, and the words for it.
 
 use indexmap::IndexSet;
-use shakedown_model::journal::{Entry, Event, Phase, inventory};
+use shakedown_model::journal::{Entry, Phase};
+
+use crate::experiment::Trial;
+use crate::search::Narrowed;
 
 const MOST_NAMED: usize = 5;
 
-/// The resources of which the faulted run left fewer objects, in the order of the control's writes.
-pub fn missing(control: &[Entry], faulted: &[Entry]) -> Vec<String> {
-    let left = inventory::counts(faulted);
-    let short = inventory::counts(control)
-        .into_iter()
-        .filter(|(resource, count)| left.get(resource).is_none_or(|left| left < count));
-    short.map(|(resource, _)| resource).collect()
+/// The resources that lack an object, in the order of the control's writes.
+fn missing(trial: &Trial) -> Vec<String> {
+    let missing = trial.differences.iter().filter(|it| it.is_missing).map(|it| it.resource.clone());
+    Vec::from_iter(IndexSet::<_>::from_iter(missing))
+}
+
+fn targets(journal: &[Entry], phase: Phase) -> IndexSet<String> {
+    let events = journal.iter().filter_map(Entry::fault);
+    events.filter(|event| event.phase == phase).map(|event| event.target.clone()).collect()
 }
 
 /// What the fault took hold of, likeliest first.
-pub fn suspects(journal: &[Entry], missing: &[String]) -> Vec<String> {
-    let in_phase = |phase| -> IndexSet<_> {
-        let events = journal.iter().filter_map(|entry| {
-            if let Event::Fault(event) = &entry.event { Some(event) } else { None }
-        });
-        events.filter(|event| event.phase == phase).map(|event| event.target.clone()).collect()
-    };
-    let released = in_phase(Phase::Released);
-    let mut fired = Vec::from_iter(in_phase(Phase::Fired));
+pub fn suspects(trial: &Trial) -> Vec<String> {
+    let (journal, missing) = (&trial.last().journal, missing(trial));
+    let (mut fired, released) =
+        (Vec::from_iter(targets(journal, Phase::Fired)), targets(journal, Phase::Released));
     fired.sort_by_cached_key(|target| {
         // A CRD has the name of its resource, so what went missing points to the culprit.
         let position = missing.iter().position(|resource| resource == target);
@@ -32,8 +32,40 @@ pub fn suspects(journal: &[Entry], missing: &[String]) -> Vec<String> {
     fired
 }
 
+pub fn of_narrowed(Narrowed { targets, is_minimal, .. }: &Narrowed<Trial>) -> String {
+    match &targets[..] {
+        [only] => format!("only {only} needs to be late"),
+        many if *is_minimal => format!("{} need to be late together", listed(many)),
+        many => format!("it breaks when {} are late, and fewer may do", listed(many)),
+    }
+}
+
+/// What became of the cluster, to follow the cause.
+pub fn harm(trial: &Trial) -> String {
+    match &missing(trial)[..] {
+        [] if trial.last().record.passed => "; it exits 0, and leaves the cluster otherwise".into(),
+        [] => String::new(),
+        missing => format!("; objects went missing for {}", listed(missing)),
+    }
+}
+
+/// How it waited for what was held, if the fault is one that waiting ends.
+pub fn patience(journal: &[Entry]) -> String {
+    let shown = journal.iter().filter_map(Entry::fault).filter(|it| !it.patience.is_empty());
+    let shown: Vec<_> = shown.map(|it| format!("{} for {}", it.patience, it.target)).collect();
+    let unmet =
+        Vec::from_iter(&targets(journal, Phase::Fired) - &targets(journal, Phase::Released));
+    let waited = shown.split_first().map(|(first, more)| match more.len() {
+        0 => format!("it waited: {first}"),
+        more => format!("it waited: {first}, and for {more} more"),
+    });
+    let unmet = (!unmet.is_empty())
+        .then(|| format!("it did no more than in the clean run to wait for {}", listed(&unmet)));
+    Vec::from_iter(waited.into_iter().chain(unmet)).join("; ")
+}
+
 /// The first few names, and how many follow.
-pub fn listed(names: &[String]) -> String {
+fn listed(names: &[String]) -> String {
     let (shown, rest) = names.split_at(names.len().min(MOST_NAMED));
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
     shown.join(", ") + &more

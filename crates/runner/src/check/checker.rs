@@ -1,21 +1,29 @@
 //! One control, and a scan of the faults that apply to it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use shakedown_faults::{Fault, Oracle, Probe, Survey};
-use shakedown_model::journal::{ApiRequest, Entry, inventory};
+use indexmap::IndexSet;
+use shakedown_faults::{Fault, Oracle, Probe, Survey, Traces};
+use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::news::{Listener, News};
+use shakedown_model::redact::Redactor;
 use shakedown_model::results::{CaseInfo, CaseResult};
+use shakedown_model::scalar::OneOrMany;
 use shakedown_model::verdict::Verdict;
-use shakedown_scenario::{Case, Check};
+use shakedown_scenario::{Case, Check, UnchangedCheck};
 
-use super::{Finding, Request, advice, cause, probes};
+use super::{Finding, Request, cause, lacks, probes};
 use crate::case::seconds_since;
-use crate::experiment::{Experiment, Run, Trial};
+use crate::experiment::{CleanRuns, Experiment, Run, Trial};
+use crate::habits::HABITS;
 use crate::script::{Files, Script};
 use crate::{Harness, Schedule, WorldSpec, plan, search};
+
+const SAW_NO_REQUEST: &str = "The test cluster saw no request at all, so nothing was tested. If the command \
+    names a kubeconfig, a context or a server of its own, it may have gone to another cluster.";
 
 struct Checker<'a> {
     harness: &'a Harness,
@@ -23,6 +31,16 @@ struct Checker<'a> {
     listener: &'a dyn Listener,
     case: Case,
     spec: WorldSpec,
+    name: String,
+    logs: PathBuf,
+    /// The secrets that are known before any run.
+    secrets: Redactor,
+}
+
+/// The clean run, and the verdict that it gives every fault if it has failed.
+struct Baseline {
+    clean: CleanRuns,
+    failure: Option<(Verdict, String)>,
 }
 
 impl Harness {
@@ -33,20 +51,23 @@ impl Harness {
         schedule: Schedule,
         listener: &dyn Listener,
     ) -> Result<Vec<Finding>> {
-        let probes = probes::chosen(request)?;
-        let case = request.case(self.toolbox(), &probes)?;
+        let (probes, secrets) = (probes::chosen(request)?, request.secrets());
+        let case = request.case(self.toolbox(), &probes, &secrets)?;
+        let (name, folder) = request.name_and_folder(&case);
+        let (logs, spec) =
+            (self.new_logs(&format!("{}/{folder}", case.family)), WorldSpec::default());
         let mut checker =
-            Checker { harness: self, request, listener, case, spec: WorldSpec::default() };
-        let control = match self.ready_world_for(&checker.case).await {
+            Checker { harness: self, request, listener, case, spec, name, logs, secrets };
+        let baseline = match self.ready_world_for(&checker.case).await {
             Ok(spec) => {
-                checker.control(spec).await.map_err(|error| (Verdict::Error, format!("{error:#}")))
+                checker.baseline(spec).await.map_err(|error| (Verdict::Error, format!("{error:#}")))
             }
             Err(reason) => Err((Verdict::NotRun, reason)),
         };
-        let (checker, control, weight) = (&checker, &control, schedule.weight(request.cluster));
+        let (checker, baseline, weight) = (&checker, &baseline, schedule.weight(request.cluster));
         let finding = |probe: Probe<Fault>| async move {
-            match control {
-                Ok(control) => checker.try_probe(control, &probe).await,
+            match baseline {
+                Ok(baseline) => checker.try_probe(baseline, &probe).await,
                 Err((verdict, reason)) => checker.without_run(&probe, *verdict, reason.clone()),
             }
         };
@@ -56,42 +77,60 @@ impl Harness {
 
 impl Checker<'_> {
     fn experiment<'a>(&'a self, id: &'a str, case: &'a Case) -> Experiment<'a, Script<'a>> {
-        let script =
-            Script { case, spec: &self.spec, files: Files::Project(&self.request.project) };
-        Experiment::new(self.harness, self.listener, id, self.harness.logs(&case.id), script)
+        let script = Script {
+            case,
+            spec: &self.spec,
+            files: Files::Project(&self.request.project),
+            secrets: &self.secrets,
+        };
+        Experiment::new(self.harness, self.listener, id, self.logs.clone(), script)
     }
 
     fn info(&self, probe: &Probe<Fault>) -> CaseInfo {
-        let id = format!("{}/{}", self.case.family, probe.name);
-        CaseInfo {
+        let (id, name) = (format!("{}/{}", self.case.family, probe.name), Some(self.name.clone()));
+        let mut info = CaseInfo {
             id,
+            name,
             fault: Some(probe.name.into()),
             ..plan::info(&self.case, self.harness.toolbox())
-        }
+        };
+        info.story.title = self.request.title(&self.secrets);
+        info
+    }
+
+    fn finding(&self, result: CaseResult) -> Finding {
+        Finding { result, case: self.case.clone(), secrets: self.secrets.clone() }
     }
 
     fn without_run(&self, probe: &Probe<Fault>, verdict: Verdict, reason: String) -> Finding {
-        Finding {
-            result: CaseResult::without_outcome(self.info(probe), verdict, reason),
-            case: self.case.clone(),
-        }
+        self.finding(CaseResult::without_outcome(self.info(probe), verdict, reason))
     }
 
-    async fn control(&mut self, spec: WorldSpec) -> Result<Arc<Run>> {
-        self.spec = WorldSpec { fresh: true, ..spec };
-        self.harness.new_logs(&self.case.id);
-        let _task = self.harness.toolbox().task("running it once with no fault");
+    fn lacks(&self, run: &Run) -> IndexSet<String> {
+        let lacks = lacks::lacks(run, self.case.provider().capabilities());
+        lacks.iter().map(|line| run.redactor.hide_secrets(line)).collect()
+    }
+
+    async fn baseline(&mut self, spec: WorldSpec) -> Result<Baseline> {
+        self.spec = spec;
+        let _task = self.harness.toolbox().task("running it with no fault");
         loop {
-            let experiment = self.experiment(&self.case.id, &self.case);
-            let control = experiment.control(&Default::default()).await?;
             // The controller manager costs seconds for each run, and most installers never meet it.
-            let lacks_controllers = !(self.spec.controllers
-                || self.case.provider().capabilities().pods)
-                && control.journal.iter().filter_map(Entry::api).any(needs_controllers);
-            experiment.close(!lacks_controllers && !control.record.passed).await?;
-            if !lacks_controllers {
-                return Ok(control);
+            let has_controllers = self.spec.controllers || self.case.provider().capabilities().pods;
+            let lacks_controllers =
+                move |entry: &Entry| !has_controllers && entry.api().is_some_and(needs_controllers);
+            let experiment =
+                self.experiment(&self.case.id, &self.case).giving_up_on(lacks_controllers);
+            let control = experiment.control(&Default::default()).await?;
+            if !control.journal.iter().any(lacks_controllers) {
+                let clean = CleanRuns::new(control);
+                let failure = self.failure(&experiment, &clean).await?;
+                experiment.close(failure.is_some()).await?;
+                drop(experiment);
+                self.secrets = clean.first.redactor.clone();
+                return Ok(Baseline { clean, failure });
             }
+            experiment.close(false).await?;
             drop(experiment);
             self.spec.controllers = true;
             Arc::make_mut(&mut self.case.script).requires.get_or_insert_default().controllers =
@@ -99,98 +138,156 @@ impl Checker<'_> {
         }
     }
 
-    async fn try_probe(&self, control: &Arc<Run>, probe: &Probe<Fault>) -> Finding {
-        let (mut info, start) = (self.info(probe), Instant::now());
-        let (steps, is_named) = (&self.case.script.steps, !self.request.faults.is_empty());
-        let mut finding = match probe.fault(&Survey { journal: &control.journal, steps, is_named })
-        {
-            _ if !control.record.passed => {
-                info.story.cause = "it fails with no fault at all".into();
-                info.story.remedy =
-                    advice::for_failing_control(&control.record, &control.journal, &self.case);
-                let reason = format!(
-                    "{}: {}\n{}",
-                    info.story.cause,
-                    control.record.error_text(),
-                    info.story.remedy
-                );
-                let result = Trial { faults: Vec::new(), control: control.clone(), faulted: None }
-                    .result(info);
-                Finding {
-                    result: CaseResult { reason: Some(reason.trim_end().into()), ..result },
-                    case: self.case.clone(),
-                }
-            }
-            Err(reason) => self.without_run(probe, Verdict::Untouched, reason),
-            Ok(fault) => {
-                self.listener.hear(News::CaseStarted(&info));
-                let found = self.under_fault(control, probe, fault).await;
-                let mut finding = found.unwrap_or_else(|error| {
-                    self.without_run(probe, Verdict::Error, format!("{error:#}"))
-                });
-                finding.result.seconds = seconds_since(start);
-                self.listener.hear(News::CaseFinished(&finding.result));
-                finding
-            }
+    /// What follows from a clean run that failed. It is blamed only if it fails again, through no lack of ours.
+    async fn failure(
+        &self,
+        experiment: &Experiment<'_, Script<'_>>,
+        clean: &CleanRuns,
+    ) -> Result<Option<(Verdict, String)>> {
+        let (control, lacks) = (&clean.first, Vec::from_iter(self.lacks(&clean.first)));
+        let (verdict, cause) = if control.record.passed {
+            return Ok(None);
+        } else if !lacks.is_empty() {
+            (Verdict::NotRun, lacks.join("\n"))
+        } else if let Some(doubt) = control.cut_short(None) {
+            (Verdict::Inconclusive, doubt)
+        } else if clean.repeat(experiment, None).await?.iter().any(|run| run.record.passed) {
+            (Verdict::Inconclusive, "with no fault at all it failed once and passed once".into())
+        } else {
+            (Verdict::AlwaysFails, "it fails with no fault at all".into())
         };
-        finding.result.logs = Some(self.harness.logs(&self.case.id));
+        Ok(Some((verdict, cause)))
+    }
+
+    async fn try_probe(
+        &self,
+        Baseline { clean, failure }: &Baseline,
+        probe: &Probe<Fault>,
+    ) -> Finding {
+        let (control, start) = (&clean.first, Instant::now());
+        let (steps, is_named) = (&self.case.script.steps, !self.request.faults.is_empty());
+        let mut finding =
+            match (failure, probe.fault(&Survey { journal: &control.journal, steps, is_named })) {
+                (Some((verdict, cause)), _) => self.finding(Trial::of(control.clone()).failure(
+                    self.info(probe),
+                    *verdict,
+                    cause,
+                )),
+                (None, Err(reason)) => self.without_run(probe, Verdict::Untouched, reason),
+                (None, Ok(fault)) => {
+                    self.listener.hear(News::CaseStarted(&self.info(probe)));
+                    let found = self.under_fault(clean, probe, fault).await;
+                    let mut finding = found.unwrap_or_else(|error| {
+                        self.without_run(probe, Verdict::Error, format!("{error:#}"))
+                    });
+                    finding.result.seconds = seconds_since(start);
+                    self.listener.hear(News::CaseFinished(&finding.result));
+                    finding
+                }
+            };
+        if failure.is_none() {
+            let saw_none = control
+                .journal
+                .iter()
+                .all(|entry| entry.api().is_none() && entry.registry().is_none());
+            finding.result.warnings = saw_none
+                .then(|| SAW_NO_REQUEST.into())
+                .into_iter()
+                .chain(self.lacks(control))
+                .collect();
+        }
+        finding.result.logs = Some(self.logs.clone());
         finding
     }
 
     async fn under_fault(
         &self,
-        control: &Arc<Run>,
+        clean: &CleanRuns,
         probe: &Probe<Fault>,
         fault: Fault,
     ) -> Result<Finding> {
-        let (mut case, id) = (self.case.clone(), self.info(probe).id);
-        Arc::make_mut(&mut case.script).checks = vec![match probe.oracle {
-            Oracle::Unchanged => Check::Unchanged(advice::bookkeeping()),
-            Oracle::EndState => Check::Leaves(inventory::counts(&control.journal)),
-        }];
+        let (mut case, mut info) = (self.case.clone(), self.info(probe));
+        if probe.oracle == Oracle::Unchanged {
+            let except =
+                OneOrMany(HABITS.histories.iter().flat_map(|it| it.objects.clone()).collect());
+            Arc::make_mut(&mut case.script).checks =
+                vec![Check::Unchanged(UnchangedCheck { except })];
+        }
+        let id = info.id.clone();
         let experiment = self.experiment(&id, &case);
-        let mut trial =
-            experiment.trial(control.clone(), std::slice::from_ref(&fault), probe.name).await?;
-        let (mut info, mut reason) = (self.info(probe), None);
-        if trial.last().is_broken_by_fault() {
-            let missing = cause::missing(&control.journal, &trial.last().journal);
-            let record = &trial.last().record;
-            info.story.cause = match probe.oracle {
-                Oracle::Unchanged if record.checks.is_empty() => "a second run fails".into(),
-                Oracle::Unchanged => "a second run changes what the first made".into(),
-                Oracle::EndState => format!("it does not get past {}", record.fault.join("; ")),
-            };
-            if fault.limited_to(&[]).is_some() {
-                let (experiment, fault, suspects) =
-                    (&experiment, &fault, cause::suspects(&trial.last().journal, &missing));
-                let try_only = |part: Vec<String>| async move {
-                    let name = format!("{}-{}-of-them", probe.name, part.len());
-                    let tried = experiment
-                        .trial(control.clone(), fault.limited_to(&part).as_slice(), &name)
-                        .await?;
-                    Ok(tried.last().is_broken_by_fault().then_some(tried))
-                };
-                let targets;
-                (targets, trial) = search::narrow(suspects, trial, try_only).await?;
-                info.story.cause = match &targets[..] {
-                    [only] => format!("only {only} needs to be late"),
-                    many => format!("{} need to be late together", cause::listed(many)),
-                };
+        let (mut trial, doubt) =
+            experiment.confirmed_trial(clean, std::slice::from_ref(&fault), probe.name).await?;
+        let is_delay = fault.limited_to(&[]).is_some();
+        let lacks = Vec::from_iter(&self.lacks(trial.last()) - &self.lacks(&clean.first));
+        let mut result = match doubt {
+            _ if !trial.passed() && !lacks.is_empty() => {
+                trial.failure(info, Verdict::NotRun, &lacks.join("\n"))
             }
-            info.story.remedy = probe.remedy(&trial.last().journal);
-            let also = (!missing.is_empty())
-                .then(|| format!("; objects went missing for {}", missing.join(", ")));
-            reason = Some(info.story.cause.clone() + &also.unwrap_or_default());
+            Some(doubt) => trial.failure(info, Verdict::Inconclusive, &doubt),
+            None if trial.passed() => trial.result(info),
+            None => {
+                let record = &trial.last().record;
+                let mut cause = match probe.oracle {
+                    Oracle::Unchanged if record.checks.is_empty() => "a second run fails".into(),
+                    Oracle::Unchanged => "a second run changes what the first made".into(),
+                    Oracle::EndState => format!("it does not get past {}", record.fault.join("; ")),
+                };
+                if is_delay {
+                    let narrowed = narrow(&experiment, clean, trial, probe.name).await?;
+                    (cause, trial) = (cause::of_narrowed(&narrowed), narrowed.broken);
+                }
+                let Run { journal: faulted, redactor, .. } = trial.last();
+                info.story.cause = redactor.hide_secrets(&cause);
+                info.story.remedy = probe.remedy(&Traces {
+                    text: &self.request.text(),
+                    control: &clean.first.journal,
+                    faulted,
+                });
+                CaseResult {
+                    reason: Some(info.story.cause.clone() + &cause::harm(&trial)),
+                    ..trial.result(info)
+                }
+            }
+        };
+        match result.verdict {
+            Verdict::Untouched => {
+                result.reason = Some("the fault was armed, and nothing set it off".into())
+            }
+            // The last run may have been one that passed.
+            Verdict::Exposed if self.harness.settings.keep_failed => {
+                _ = experiment.trial(clean.first.clone(), &trial.faults, "kept").await?
+            }
+            _ => {}
         }
-        let result = trial.result(info);
-        if result.verdict == Verdict::Untouched {
-            reason = Some("the fault was armed, and nothing set it off".into());
-        }
-        experiment.close(result.verdict == Verdict::Exposed).await?;
+        let patience = trial.last().redactor.hide_secrets(&cause::patience(&trial.last().journal));
+        result.patience = Some(patience).filter(|words| is_delay && !words.is_empty());
+        experiment.close(!trial.passed()).await?;
         drop(experiment);
         Arc::make_mut(&mut case.script).faults = trial.faults;
-        Ok(Finding { result: CaseResult { reason, ..result }, case })
+        Ok(Finding { case, ..self.finding(result) })
     }
+}
+
+/// Runs again with fewer targets held, until no fewer will break it.
+async fn narrow(
+    experiment: &Experiment<'_, Script<'_>>,
+    clean: &CleanRuns,
+    broken: Trial,
+    name: &str,
+) -> Result<search::Narrowed<Trial>> {
+    let (fault, controls, mut tries) = (broken.faults[0].clone(), &clean.all().await, 0);
+    let try_only = |part: Vec<String>| {
+        tries += 1;
+        let (fault, name) = (fault.limited_to(&part), format!("{name}-narrowed-{tries}"));
+        async move {
+            let mut tried = experiment.trial(clean.first.clone(), fault.as_slice(), &name).await?;
+            tried.compare_with(controls);
+            let is_broken =
+                tried.is_broken_by_fault() && tried.last().cut_short(Some(&clean.first)).is_none();
+            Ok(is_broken.then_some(tried))
+        }
+    };
+    search::narrow(cause::suspects(&broken), broken, try_only).await
 }
 
 /// Whether only a controller can make this request go as it would on a whole cluster.

@@ -1,8 +1,10 @@
 //! `shakedown check`: learns what a command depends on, then runs it under each fault that applies.
 
-mod advice;
 mod cause;
 mod checker;
+mod command;
+mod fixture;
+mod lacks;
 mod probes;
 mod request;
 mod save;

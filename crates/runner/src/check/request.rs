@@ -1,23 +1,28 @@
 //! What the user asks of `check`, and the case that stands for it.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use sha2::{Digest, Sha256};
 use shakedown_cluster::provider;
 use shakedown_faults::{Fault, Probe};
 use shakedown_model::cluster::{ClusterKind, KUBERNETES};
+use shakedown_model::redact::Redactor;
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::results::Story;
 use shakedown_model::scalar::{Span, Values};
-use shakedown_model::step::Step;
-use shakedown_scenario::{Case, Requirements, Subject};
+use shakedown_model::vars::escaped;
+use shakedown_scenario::{Case, Check, Requirements, Subject};
 use shakedown_toolbox::Toolbox;
 
+use super::command;
 use crate::project::Project;
 
 pub(super) const FAMILY: &str = "check";
+const LONGEST_NAME: usize = 40;
 const LARGEST_SCRIPT: u64 = 1 << 20;
 
 /// A command to check, and how.
@@ -44,6 +49,8 @@ pub struct Request {
     pub env: Values,
     /// What the gateway serves.
     pub registry: RegistrySpec,
+    /// What tells this check from others. The default is made from the folder and the command.
+    pub name: Option<String>,
 }
 
 impl Request {
@@ -55,6 +62,7 @@ impl Request {
             project,
             faults,
             twice: false,
+            name: None,
             cluster,
             tools,
             expected_tools,
@@ -64,7 +72,12 @@ impl Request {
         }
     }
 
-    pub(super) fn case(&self, toolbox: &Toolbox, probes: &[Probe<Fault>]) -> Result<Case> {
+    pub(super) fn case(
+        &self,
+        toolbox: &Toolbox,
+        probes: &[Probe<Fault>],
+        secrets: &Redactor,
+    ) -> Result<Case> {
         let cluster = self.cluster;
         ensure!(
             provider(cluster).capabilities().api_server,
@@ -80,13 +93,17 @@ impl Request {
             "cannot run `{program}`: it is not on PATH, or not executable; for a script here, write `./{program}` or `sh {program}`",
             program = program.trim_start_matches("./")
         );
-        let line = shlex::try_join(self.words().iter().map(String::as_str))?;
+        let (step, vars) = command::step(&self.command, self.project.root(), secrets)?;
         let mut env = Values::from_iter(std::env::var("PATH").map(|path| ("PATH".into(), path)));
         env.extend(self.env.clone());
+        env.values_mut().for_each(|value| *value = escaped(value));
         let controllers =
             !self.faults.is_empty() && probes.iter().any(|probe| probe.needs.controllers);
         let script = Subject {
-            steps: vec![Step::run(&line)],
+            steps: vec![step],
+            checks: vec![Check::EndsAsControl],
+            confined: true,
+            vars,
             requires: Some(Requirements { programs, controllers, ..Requirements::default() }),
             registry: Some(self.registry.clone())
                 .filter(|registry| *registry != RegistrySpec::default()),
@@ -102,39 +119,80 @@ impl Request {
             cluster,
             tools,
             vars: Values::new(),
-            story: Arc::new(Story { title: line, ..Story::default() }),
+            story: Arc::new(Story { title: self.title(secrets), ..Story::default() }),
             script: Arc::new(script),
         })
     }
 
-    /// The command, with paths into the user's folder led into the copy.
-    fn words(&self) -> Vec<String> {
-        let root = self.project.root().to_string_lossy();
-        let inside = |word: &String| match word.strip_prefix(&*root) {
-            Some(rest) if rest.is_empty() || rest.starts_with('/') => format!(".{rest}"),
-            _ => word.replace(&format!("={root}/"), "=./"),
+    pub(super) fn secrets(&self) -> Redactor {
+        command::secrets(&self.command, &self.scripts(), &self.env)
+    }
+
+    /// The command as it was typed, without its secrets.
+    pub(super) fn title(&self, secrets: &Redactor) -> String {
+        let words: Vec<_> = self.command.iter().map(|word| secrets.hide_secrets(word)).collect();
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or(words.join(" "))
+    }
+
+    /// Its name, and a form of that for the folder of its logs.
+    pub(super) fn name_and_folder(&self, case: &Case) -> (String, String) {
+        let hash = |text: String| hex::encode(&Sha256::digest(text)[..4]);
+        let last =
+            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let plain = |text: &str| {
+            String::from_iter(
+                text.chars()
+                    .take(LONGEST_NAME)
+                    .map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' }),
+            )
         };
-        self.command.iter().map(inside).collect()
+        let name = self.name.clone().unwrap_or_else(|| {
+            let (root, program) =
+                (self.project.root(), self.command.first().map_or("", String::as_str));
+            let env = Vec::from_iter(
+                self.env.iter().map(|(name, value)| (name, self.secrets().hide_secrets(value))),
+            );
+            let all = format!("{:?}", (root, &case.story.title, &self.tools, self.cluster, env));
+            format!(
+                "{}-{}",
+                plain(&format!("{}-{}", last(root), last(program.as_ref()))),
+                hash(all)
+            )
+        });
+        let is_plain = !name.is_empty()
+            && name.len() <= 2 * LONGEST_NAME
+            && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+        let folder = if is_plain {
+            name.clone()
+        } else {
+            format!("{}-{}", plain(&name), hash(name.clone()))
+        };
+        (name, folder)
+    }
+
+    /// The command and the scripts that it names, without their comments.
+    pub(super) fn text(&self) -> String {
+        let all = format!("{}\n{}", self.command.join(" "), self.scripts());
+        Vec::from_iter(all.lines().filter(|line| !line.trim_start().starts_with('#'))).join("\n")
+    }
+
+    fn scripts(&self) -> String {
+        let named =
+            self.command.iter().flat_map(|word| word.split_whitespace().chain([word.as_str()]));
+        let files = BTreeSet::from_iter(
+            named.map(|word| self.project.root().join(word.trim_end_matches(';'))),
+        );
+        let scripts = files.into_iter().filter(|path| {
+            path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SCRIPT)
+        });
+        Vec::from_iter(scripts.flat_map(std::fs::read_to_string)).join("\n")
     }
 
     /// The locked tools to supply, and those that the user's PATH supplies.
     fn tools(&self, toolbox: &Toolbox) -> (Values, Vec<String>) {
-        let scripts = self.command.iter().map(|word| self.project.root().join(word));
-        let scripts = scripts.filter(|path| {
-            path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SCRIPT)
-        });
-        let texts: Vec<_> = scripts
-            .flat_map(std::fs::read_to_string)
-            .chain(self.command.clone())
-            .chain(self.expected_tools.clone())
-            .collect();
-        let lines = texts
-            .iter()
-            .flat_map(|text| text.lines())
-            .filter(|line| !line.trim_start().starts_with('#'));
-        let words: BTreeSet<_> = lines
-            .flat_map(|line| line.split(|c: char| !(c.is_alphanumeric() || "-_./:".contains(c))))
-            .collect();
+        let text = format!("{} {}", self.text(), self.expected_tools.join(" "));
+        let words: BTreeSet<_> =
+            text.split(|c: char| !(c.is_alphanumeric() || "-_./:".contains(c))).collect();
         let server = self
             .tools
             .get(KUBERNETES)

@@ -3,30 +3,41 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use shakedown_model::redact::Redactor;
 use shakedown_model::results::CaseResult;
 use shakedown_model::scalar::{OneOrMany, Values};
+use shakedown_model::step::Step;
 use shakedown_process::write_atomically;
 use shakedown_scenario::{Case, FORMAT_VERSION, Row, Scenario};
 
-use super::Request;
+use super::fixture::{self, StandIns};
 use super::request::FAMILY;
+use super::{Request, command};
 use crate::suite::FIXTURES;
 
 /// Where served images and charts go within the fixture.
 const SERVED: &str = ".served";
 
 /// One fault's result, and the case that shows it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Finding {
     /// What happened under the fault.
     pub result: CaseResult,
     pub(super) case: Case,
+    pub(super) secrets: Redactor,
+}
+
+/// The case holds secrets.
+impl std::fmt::Debug for Finding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Finding").field("result", &self.result).finish_non_exhaustive()
+    }
 }
 
 impl Finding {
     /// Writes `DIR/NAME.yaml` and its fixture, and returns that file. It overwrites neither.
     ///
-    /// The values of `--env` are left out, since they may be secret.
+    /// It leaves out the values of `--env` and what git ignores, and puts a stand-in for each secret.
     pub fn save(&self, request: &Request, dir: &Path) -> Result<PathBuf> {
         let fault = self.result.info.fault.as_deref().context("the finding has no fault")?;
         let is_free = |name: &String| {
@@ -46,13 +57,9 @@ impl Finding {
             "the files to save lie in {}; use `--save` with a folder below or beside them",
             dir.display()
         );
-        for path in request
-            .project
-            .files()
-            .filter(|path| !path.starts_with(".git") && !root.join(path).starts_with(&saved))
-        {
-            copy(&root.join(path), &fixture.join(path))?;
-        }
+        let stand_ins = StandIns::for_all(&self.secrets);
+        let left_out = [&[saved], request.project.shared()].concat();
+        fixture::copy_project(root, &left_out, &fixture, &stand_ins)?;
         let script = &self.case.script;
         let mut registry = script.registry.clone();
         let sources = registry.iter_mut().flat_map(|it| {
@@ -63,22 +70,18 @@ impl Finding {
         });
         for (number, from) in sources.enumerate() {
             let source = root.join(std::mem::replace(from, format!("{SERVED}/{number}")));
-            for file in walkdir::WalkDir::new(&source)
-                .follow_links(true)
-                .into_iter()
-                .flatten()
-                .filter(|it| it.file_type().is_file())
-            {
-                let target: PathBuf = fixture
-                    .join(&*from)
-                    .join(file.path().strip_prefix(&source)?)
-                    .components()
-                    .collect();
-                copy(file.path(), &target)?;
-            }
+            fixture::copy_whole(&source, &fixture.join(&*from))?;
         }
 
         let (info, tools) = (&self.result.info, self.result.info.tools.clone());
+        let (step, mut vars) = command::step(&request.command, root, &self.secrets)?;
+        vars.values_mut().for_each(|secret| *secret = stand_ins.replaced(secret));
+        // A fault may repeat the command.
+        let renew = |steps: &[Step]| {
+            serde_json::to_string(steps).map(|json| json.trim_matches(['[', ']']).to_owned())
+        };
+        let faults = serde_json::to_string(&script.faults)?
+            .replace(&renew(&script.steps)?, &renew(std::slice::from_ref(&step))?);
         let scenario = Scenario {
             version: FORMAT_VERSION,
             family: Some(FAMILY.into()),
@@ -93,8 +96,10 @@ impl Finding {
             requires: script.requires.clone().filter(|requires| *requires != Default::default()),
             fixtures: Values::from([(".".into(), name.clone())]),
             registry,
-            faults: script.faults.clone(),
-            steps: script.steps.clone(),
+            faults: serde_json::from_str(&faults)?,
+            steps: vec![step],
+            vars,
+            confined: true,
             checks: script.checks.clone(),
             timeout: script.timeout,
             ..Scenario::default()
@@ -104,10 +109,4 @@ impl Finding {
         let file = dir.join(format!("{name}.yaml"));
         write_atomically(&file, scenario.to_yaml()?).map(|()| file)
     }
-}
-
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    let copied =
-        std::fs::create_dir_all(to.with_file_name("")).and_then(|()| std::fs::copy(from, to));
-    copied.map(drop).with_context(|| format!("cannot copy {}", from.display()))
 }

@@ -1,12 +1,14 @@
 //! Control, then faulted, then judge: the one experiment that every caller runs.
 
 mod conduct;
+mod confirm;
 mod controls;
 mod logs;
 mod run;
 mod workload;
 
 pub(crate) use conduct::Experiment;
+pub(crate) use confirm::CleanRuns;
 pub(crate) use controls::Controls;
 pub(crate) use run::{Run, Trial};
-pub(crate) use workload::{Heading, Performance, Workload};
+pub(crate) use workload::{Circumstances, Heading, Performance, Workload};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use shakedown_faults::Fault;
+use shakedown_model::journal::Entry;
 use shakedown_model::outcome::RunRecord;
 use shakedown_model::vars::Vars;
 use shakedown_model::verdict::Evidence;
@@ -16,15 +17,34 @@ pub(crate) trait Workload {
     type Props;
 
     /// Starts a world. Some faults act from the very start.
-    async fn stage(&self, harness: &Harness, faults: &[Fault]) -> Result<(World, Self::Props)>;
+    async fn stage(
+        &self,
+        harness: &Harness,
+        given: Circumstances<'_>,
+    ) -> Result<(World, Self::Props)>;
 
-    /// Arms `faults` and runs the subject. An error means that the harness broke.
+    /// Arms the faults and runs the subject. An error means that the harness broke.
     async fn perform(
         &self,
         world: &World,
         props: Self::Props,
-        faults: &[Fault],
+        given: Circumstances<'_>,
     ) -> Result<Performance>;
+
+    /// Whether a run must also leave the cluster as the control does.
+    fn must_end_as_control(&self) -> bool {
+        false
+    }
+}
+
+/// What tells one run of a workload from another.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Circumstances<'a> {
+    pub faults: &'a [Fault],
+    /// The journal of the control, unless this is the control.
+    pub control: &'a [Entry],
+    /// Whether it must have a cluster that no run has used.
+    pub is_fresh: bool,
 }
 
 /// What a workload says of one run.

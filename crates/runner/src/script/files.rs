@@ -19,6 +19,9 @@ pub(crate) enum Files<'a> {
 
 impl Files<'_> {
     pub(super) fn lay_out(self, script: &Subject, folder: &mut Folder) -> Result<()> {
+        if script.confined {
+            folder.confine(if let Self::Project(project) = self { project.shared() } else { &[] });
+        }
         match self {
             Self::Project(project) => folder.work = project.copy_below(&folder.work)?,
             Self::Fixtures(origin) => {

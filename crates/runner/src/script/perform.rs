@@ -3,12 +3,13 @@
 use anyhow::{Context, Result};
 use shakedown_faults::{Fault, ScriptPart, Webhook};
 use shakedown_model::outcome::RunRecord;
+use shakedown_model::redact::{Redactor, secrets_in};
 use shakedown_model::vars::Vars;
-use shakedown_scenario::Case;
+use shakedown_scenario::{Case, Check};
 
 use super::stage::Stage;
 use super::{Files, checks, fault_lines, files, record};
-use crate::experiment::{Heading, Performance, Workload};
+use crate::experiment::{Circumstances, Heading, Performance, Workload};
 use crate::world::{Folder, text};
 use crate::{Harness, World, WorldSpec, plan};
 
@@ -18,6 +19,8 @@ pub(crate) struct Script<'a> {
     pub case: &'a Case,
     pub spec: &'a WorldSpec,
     pub files: Files<'a>,
+    /// Those that are known beyond the script's own.
+    pub secrets: &'a Redactor,
 }
 
 pub(crate) struct ScriptProps {
@@ -29,8 +32,12 @@ pub(crate) struct ScriptProps {
 impl Workload for Script<'_> {
     type Props = ScriptProps;
 
-    async fn stage(&self, harness: &Harness, faults: &[Fault]) -> Result<(World, ScriptProps)> {
-        let script = &*self.case.script;
+    async fn stage(
+        &self,
+        harness: &Harness,
+        given: Circumstances<'_>,
+    ) -> Result<(World, ScriptProps)> {
+        let (script, faults) = (&*self.case.script, given.faults);
         let mut folder = Folder::new()?;
         self.files.lay_out(script, &mut folder)?;
         let mut vars = self.variables(harness, faults, &folder).await?;
@@ -41,8 +48,12 @@ impl Workload for Script<'_> {
             .filter(|(path, text)| files::write(&folder, &vars, path, text).is_err())
             .collect();
         let registry = vars.fill_all(&script.registry.clone().unwrap_or_default())?;
-        let mut world =
-            World::start_in(folder, harness, &WorldSpec { registry, ..self.spec.clone() }).await?;
+        let mut world = World::start_in(
+            folder,
+            harness,
+            &WorldSpec { registry, fresh: given.is_fresh, ..self.spec.clone() },
+        )
+        .await?;
 
         world.gateway.vars().into_iter().for_each(|(name, digest)| vars.set(&name, digest));
         let mut webhook = None;
@@ -64,6 +75,11 @@ impl Workload for Script<'_> {
         for (name, value) in script.vars.iter().chain(&script.env).chain(settings(faults)) {
             world.redactor.get_mut().secret_if_named_so(name, value);
         }
+        let lines = script.all_steps().flat_map(|step| step.run.iter().chain(&step.sh));
+        let written = lines.flat_map(|line| secrets_in(line)).filter(|it| !it.contains("${{"));
+        for secret in written.chain(self.secrets.secrets().map(Into::into)) {
+            world.redactor.get_mut().likely_secret(&secret);
+        }
         for (name, pattern) in &script.redact {
             world.redactor.get_mut().pattern(name, &vars.fill(pattern)?)?;
         }
@@ -75,12 +91,21 @@ impl Workload for Script<'_> {
         &self,
         world: &World,
         props: ScriptProps,
-        faults: &[Fault],
+        given: Circumstances<'_>,
     ) -> Result<Performance> {
-        let mut stage =
-            Stage { script: &self.case.script, world, vars: props.vars, done: Vec::new() };
-        let record = stage.play(faults).await?;
+        let mut stage = Stage {
+            script: &self.case.script,
+            world,
+            vars: props.vars,
+            done: Vec::new(),
+            waiting: Vec::new(),
+        };
+        let record = stage.play(given).await?;
         Ok(Performance { record, heading: props.heading, vars: stage.vars })
+    }
+
+    fn must_end_as_control(&self) -> bool {
+        self.case.script.checks.contains(&Check::EndsAsControl)
     }
 }
 
@@ -133,7 +158,10 @@ impl Script<'_> {
 }
 
 impl Stage<'_> {
-    async fn play(&mut self, faults: &[Fault]) -> Result<RunRecord> {
+    async fn play(
+        &mut self,
+        Circumstances { faults, control, .. }: Circumstances<'_>,
+    ) -> Result<RunRecord> {
         let script = self.script;
         let mut went_on = self.steps(&script.setup).await?;
         let set_up = self.done.len();
@@ -141,21 +169,15 @@ impl Stage<'_> {
             match fault.script_part() {
                 _ if !went_on => {}
                 ScriptPart::Variables(_) => {}
-                ScriptPart::Steps(steps) => {
-                    self.world.journal().fired(
-                        fault.name(),
-                        "the world",
-                        "changed before the steps",
-                    );
-                    went_on = self.steps(steps).await?;
-                }
-                _ => self.world.arm(&self.vars.fill_all(fault)?).await?,
+                ScriptPart::Steps(steps) => went_on = self.steps_of(fault.name(), steps).await?,
+                _ => self.world.arm_against(&self.vars.fill_all(fault)?, control).await?,
             }
         }
         let before = checks::Before::take(self).await?;
         went_on = went_on && self.steps(&script.steps).await?;
-        // Serving what was held is real work for a server, so it is left undone if no step needs it.
-        if script.afterwards.is_empty() {
+        // Serving what was held is real work for a server, so it is left undone if nothing is to look at it.
+        let looks = |check: &Check| went_on && check.looks_at_the_world();
+        if script.afterwards.is_empty() && !script.checks.iter().any(looks) {
             self.world.wind_down().await?
         } else {
             self.world.lift().await?

@@ -15,17 +15,52 @@ pub struct Stage<'a> {
     pub world: &'a World,
     pub vars: Vars,
     pub done: Vec<Done>,
+    /// Background steps of a fault, by its name, whose entry may yet come during the next steps.
+    pub waiting: Vec<(&'static str, Step)>,
 }
 
 impl Stage<'_> {
+    /// Takes the steps of `fault`, which fires with the first that starts. Returns whether the run may go on.
+    pub async fn steps_of(&mut self, fault: &'static str, steps: &[Step]) -> Result<bool> {
+        let (later, now): (Vec<_>, Vec<_>) =
+            steps.iter().cloned().partition(|step| step.when.is_some());
+        if !now.is_empty() || later.is_empty() {
+            fire(self.world, fault, "changed before the steps");
+        }
+        self.waiting.extend(later.into_iter().map(|step| (fault, step)));
+        let went_on = self.steps(&now).await?;
+        let unstarted =
+            self.done.extract_if(.., |done| done.is_unstarted && steps.contains(&done.step));
+        self.waiting.extend(unstarted.map(|done| (fault, done.step)));
+        Ok(went_on)
+    }
+
     /// Returns whether the run may go on.
     pub async fn steps(&mut self, steps: &[Step]) -> Result<bool> {
         let (world, script) = (self.world, self.script);
         let foreground_over = CancellationToken::new();
+        let own = steps.iter().filter(|step| step.when.is_some()).map(|step| (None, step.clone()));
         let mut background = Vec::new();
-        for step in steps.iter().filter(|step| step.when.is_some()) {
-            let (ready, over) = (step::prepare(step, script, world, &self.vars)?, &foreground_over);
-            background.push(async move { ready.run_when_due(world, over).await });
+        for (fault, step) in
+            self.waiting.drain(..).map(|(fault, step)| (Some(fault), step)).chain(own)
+        {
+            let (ready, over) =
+                (step::prepare(&step, script, world, &self.vars)?, &foreground_over);
+            background.push(async move {
+                let done = ready.run_when_due(world, over).await?;
+                let has_fired = |fault| {
+                    world
+                        .journal()
+                        .entries()
+                        .iter()
+                        .any(|it| it.fault().is_some_and(|it| it.fault == fault))
+                };
+                if let Some(fault) = fault.filter(|fault| !done.is_unstarted && !has_fired(*fault))
+                {
+                    fire(world, fault, "changed during the steps");
+                }
+                anyhow::Ok(done)
+            });
         }
         let (vars, done) = (&mut self.vars, &mut self.done);
         let foreground = async {
@@ -59,4 +94,8 @@ impl Stage<'_> {
             )
         })
     }
+}
+
+fn fire(world: &World, fault: &str, what: &str) {
+    world.journal().fired(fault, "the world", what);
 }

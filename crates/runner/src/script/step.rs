@@ -39,6 +39,8 @@ pub struct Done {
     pub ended: Option<String>,
     /// Its part of the journal. A background step has none of its own.
     pub entries: Range<usize>,
+    /// Whether it is a background step whose entry never came.
+    pub is_unstarted: bool,
     failed: bool,
 }
 
@@ -105,7 +107,10 @@ impl Ready {
         {
             return self.attempt(world).await;
         }
-        Ok(self.done(nothing(), Some(format!("never started: no `{}`", trigger.0)), false))
+        Ok(Done {
+            is_unstarted: true,
+            ..self.done(nothing(), Some(format!("never started: no `{}`", trigger.0)), false)
+        })
     }
 
     async fn attempt(self, world: &World) -> Result<Done> {
@@ -146,7 +151,15 @@ impl Ready {
     }
 
     fn done(self, output: Output, ended: Option<String>, failed: bool) -> Done {
-        Done { step: self.step, label: self.label, output, ended, entries: 0..0, failed }
+        Done {
+            step: self.step,
+            label: self.label,
+            output,
+            ended,
+            entries: 0..0,
+            is_unstarted: false,
+            failed,
+        }
     }
 }
 

@@ -5,5 +5,5 @@ mod narrow;
 mod scan;
 
 pub(crate) use halve::{differing, halve};
-pub(crate) use narrow::narrow;
+pub(crate) use narrow::{Narrowed, narrow};
 pub(crate) use scan::scan;

@@ -5,12 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use shakedown_process::{Lease, write_atomically};
+use shakedown_process::{Lease, can_confine, write_atomically};
 use tempfile::TempDir;
 
 pub struct Folder {
     root: TempDir,
     pub work: PathBuf,
+    /// If given, a step on the host can write only below these paths.
+    pub writable: Option<Vec<PathBuf>>,
 }
 
 impl Folder {
@@ -19,7 +21,12 @@ impl Folder {
         for name in ["home", "tmp", "work"] {
             fs::create_dir(root.path().join(name))?;
         }
-        Ok(Self { work: root.path().join("work"), root })
+        Ok(Self { work: root.path().join("work"), root, writable: None })
+    }
+
+    /// Keeps steps to this folder and to `shared`, where the kernel can.
+    pub fn confine(&mut self, shared: &[PathBuf]) {
+        self.writable = can_confine().then(|| [&[self.root().into()], shared].concat());
     }
 
     pub fn root(&self) -> &Path {

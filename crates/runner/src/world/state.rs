@@ -1,5 +1,6 @@
 //! A world that is up, and what can be done in it.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -9,11 +10,11 @@ use shakedown_cluster::tap::Tap;
 use shakedown_cluster::{Blueprint, Cluster};
 use shakedown_faults::{Armed, Fault, Target};
 use shakedown_lab::Lab;
-use shakedown_model::journal::Journal;
-use shakedown_model::redact::Redactor;
+use shakedown_model::journal::{Entry, Journal};
+use shakedown_model::redact::{Redactor, secrets_in};
 use shakedown_model::scalar::Values;
 use shakedown_model::step::Place;
-use shakedown_process::{Command, Log, Output};
+use shakedown_process::{Command, Log, Output, Stopwatch};
 use shakedown_registry::Gateway;
 
 use super::Folder;
@@ -70,8 +71,14 @@ impl World {
 
     /// Puts a fault in force until [`Self::lift`].
     pub async fn arm(&self, fault: &Fault) -> Result<()> {
+        self.arm_against(fault, &[]).await
+    }
+
+    /// Like [`Self::arm`], with the journal of the `control` to judge waiting by.
+    pub(crate) async fn arm_against(&self, fault: &Fault, control: &[Entry]) -> Result<()> {
         self.settle().await?;
         let target = Target {
+            control,
             journal: &self.journal,
             gateway: &self.gateway,
             cluster: self.cluster.as_ref().map(|it| (&*it.cluster, &it.tap)),
@@ -117,7 +124,37 @@ impl World {
 
     /// A copy of the redactor, with every secret that is known so far.
     pub(crate) fn redactor(&self) -> Redactor {
-        self.redactor.lock().clone()
+        let (mut redactor, journal) = (self.redactor.lock().clone(), self.journal.entries());
+        let requests = || journal.iter().filter_map(Entry::api);
+        // A value that is also an object's name is no secret in this cluster.
+        let names: HashSet<_> = requests().flat_map(|it| [&it.name, &it.namespace]).collect();
+        let sent: HashSet<_> = requests().flat_map(|it| &it.detail.secrets).collect();
+        sent.difference(&names).for_each(|value| redactor.likely_secret(value));
+        // A shell that traces its commands shows the values that a script works out.
+        for (_, output) in &*self.transcript.lock() {
+            let traced = output.stderr.lines().filter(|line| line.starts_with('+'));
+            traced.flat_map(secrets_in).for_each(|secret| redactor.likely_secret(&secret));
+        }
+        redactor
+    }
+
+    /// Runs while the harness keeps the subject waiting.
+    pub(crate) fn added_time(&self) -> Stopwatch {
+        self.cluster.as_ref().map(|it| it.tap.added_time()).unwrap_or_default()
+    }
+
+    /// Keeps its cluster from being used again.
+    pub(crate) fn spoil(&self) {
+        self.may_reuse.store(false, Ordering::Relaxed);
+    }
+
+    /// All that its steps have printed.
+    pub(crate) fn output(&self) -> String {
+        self.transcript
+            .lock()
+            .iter()
+            .map(|(_, it)| format!("{}\n{}\n", it.stdout, it.stderr))
+            .collect()
     }
 
     pub(crate) fn transcribe(&self, label: &str, output: &Output) {
@@ -156,7 +193,12 @@ impl World {
 
     pub(crate) fn command_in(&self, place: Place, program: &str) -> Command {
         match place {
-            Place::Host => Command::new(program).envs(&self.host_env).dir(&self.folder.work),
+            Place::Host => {
+                let mut command = Command::new(program).envs(&self.host_env).dir(&self.folder.work);
+                (command.writable, command.excused) =
+                    (self.folder.writable.clone(), self.added_time());
+                command
+            }
             Place::Lab => Command::new(program).envs(&self.lab_env).dir(&self.folder.work),
             Place::Node => Command::new(program).env("HOME", "/root"),
         }
@@ -166,7 +208,7 @@ impl World {
         if place == Place::Host {
             return command.output().await;
         }
-        self.may_reuse.store(false, Ordering::Relaxed);
+        self.spoil();
         let lab = self.lab().context("this world has no lab")?;
         match place {
             Place::Node => {

@@ -76,6 +76,16 @@ fn a_written_scenario_reads_back_and_expands_to_stable_ids() {
     "checks: [output: {}]\nsteps:",
     "this check needs `has`, `lacks` or `matches`"
 )]
+#[case::a_variable_of_itself(
+    "steps:",
+    "vars: {a: '${{ b }}', b: '${{ a }}'}\nsteps:",
+    "refers to itself"
+)]
+#[case::gateway_fault_on_the_api(
+    "- stale-discovery",
+    "- gateway: {path: /apis/*, do: reset}",
+    "no request to the API server passes the gateway"
+)]
 fn a_mistake_is_shown_where_it_is(#[case] right: &str, #[case] wrong: &str, #[case] message: &str) {
     let error = load(CLEAN.replacen(right, wrong, 1)).unwrap_err();
     assert!(error.contains(message), "{error}");
@@ -96,4 +106,40 @@ fn aliases() -> String {
 fn a_stated_limit_refuses(#[case] more: String, #[case] message: &str) {
     let error = load(format!("{CLEAN}{more}\n")).unwrap_err();
     assert!(error.contains(message), "{error}");
+}
+
+#[rstest]
+#[case::too_large("0123456789", false)]
+#[case::empty_and_so_only_slow("", true)]
+fn variables_that_multiply(#[case] seed: &str, #[case] loads: bool) {
+    let level = |level: usize| {
+        format!("v{level}: '{}', ", format!("${{{{ v{} }}}}", level - 1).repeat(100))
+    };
+    let loaded =
+        load(format!("{CLEAN}vars: {{{}v0: '{seed}'}}\n", String::from_iter((1..7).map(level))));
+    assert_eq!(
+        loaded.err().map(|error| error.contains("grows too large")),
+        (!loads).then_some(true)
+    );
+}
+
+#[rstest]
+#[case("1.34.3", "v1")]
+#[case("1.30.0", "v1")]
+#[case("1.15.4", "v1beta1")]
+#[case("1.14.0", "v1beta1")]
+fn a_chosen_server_brings_the_variables_and_the_client_of_the_nearest_row(
+    #[case] server: &str,
+    #[case] api: &str,
+) {
+    let rows = "[{kubectl: kubernetes, kubernetes: 1.15.4, vars.api: v1beta1}, {kubectl: kubernetes, kubernetes: [1.24.3, 1.34.3], vars.api: v1}]";
+    let scenario =
+        load(format!("{{version: 1, title: a, steps: ['true'], matrix: {rows}}}")).unwrap();
+    let overrides =
+        Overrides { tools: [("kubernetes".into(), server.into())].into(), cluster: None };
+    let cases = Case::expand(&scenario, "a", &overrides).unwrap();
+    assert_eq!(
+        Vec::from_iter(cases.iter().map(|it| (&*it.tools["kubectl"], &*it.vars["api"]))),
+        [(server, api)]
+    );
 }

@@ -34,6 +34,8 @@ pub(super) async fn evaluate(stage: &mut Stage<'_>, before: &Before) -> Result<V
             Check::Journal(check) => journal::entries(check, stage)?,
             Check::Leaves(counts) => journal::leaves(counts, &stage.world.journal().entries()),
             Check::EmptyPlan(check) => plan::empty(check, stage).await?,
+            // It takes two runs, so the experiment judges it.
+            Check::EndsAsControl => continue,
             Check::Unchanged(check) => before.compare(check, stage).await?,
         };
         let redactor = &stage.world.redactor();

@@ -9,15 +9,7 @@ use shakedown_model::pattern::fits;
 use shakedown_scenario::{Check, UnchangedCheck};
 
 use crate::script::stage::Stage;
-
-/// Fields that the server and the controllers keep up to date by themselves.
-const BOOKKEEPING: [&str; 5] = [
-    "$.status",
-    "$.metadata.resourceVersion",
-    "$.metadata.generation",
-    "$.metadata.managedFields",
-    "$.metadata.annotations.deployment.kubernetes.io/revision",
-];
+use crate::state::{managers, own_fields};
 
 /// The objects that had been written when `steps` began, as they then were.
 #[derive(Default)]
@@ -48,7 +40,8 @@ impl Before {
         let counts = |request: &ApiRequest| {
             !check.except.0.iter().any(|pattern| fits(pattern, &label(request)))
         };
-        let mut failed = Vec::new();
+        let (mut failed, journal) = (Vec::new(), stage.world.journal().entries());
+        let managers = managers(&journal);
         for (request, before) in self.objects.iter().filter(|(request, _)| counts(request)) {
             let Some(before) = before else { continue };
             let mut fields = Vec::new();
@@ -57,11 +50,13 @@ impl Before {
                 Some(now) if now["metadata"]["uid"] != before["metadata"]["uid"] => {
                     fields.push("it was made anew".into())
                 }
-                Some(now) => differences(before, &now, "$", &mut fields),
+                Some(now) => {
+                    let [before, now] = [before.clone(), now].map(|it| own_fields(it, &managers));
+                    differences(&before, &now, "$", &mut fields)
+                }
             }
             failed.extend(fields.iter().map(|field| format!("{}: {field}", label(request))));
         }
-        let journal = stage.world.journal().entries();
         for request in
             inventory::objects(&journal[self.entries..]).into_iter().filter(|it| counts(it))
         {
@@ -93,7 +88,7 @@ async fn read(request: &ApiRequest, stage: &Stage<'_>) -> Result<Option<Value>> 
 /// Names the fields alone, since their values may be secret or the time of day.
 fn differences(before: &Value, now: &Value, path: &str, found: &mut Vec<String>) {
     match (before, now) {
-        _ if before == now || BOOKKEEPING.contains(&path) => {}
+        _ if before == now => {}
         (Value::Object(old), Value::Object(new)) => {
             for key in old.keys().chain(new.keys()).collect::<std::collections::BTreeSet<_>>() {
                 differences(&before[key], &now[key], &format!("{path}.{key}"), found);

@@ -1,18 +1,22 @@
 //! Every redaction, by name and in one place.
 
+mod secrets;
+
 use std::sync::LazyLock;
 
 use regex::{NoExpand, Regex};
+use secrets::{SHORTEST_SECRET, other_forms};
+pub use secrets::{could_be_secret, is_secret_name, replace_secret, secrets_in};
 
 const SECRET: &str = "[SECRET]";
-/// Hiding a shorter value would damage unrelated words.
-const SHORTEST_SECRET: usize = 4;
 
 /// What must reach no snapshot, log or report.
 static SECRETS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     compile(&[
         (r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|\z)", SECRET),
         (r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*", SECRET),
+        // The base64 form of such a token, as a Secret holds it.
+        (r"\bZXlK[A-Za-z0-9+/]{60,}=*", SECRET),
         (r"(?i)(authorization:\s*\[?(?:bearer|basic) +)[\w.~+/=-]+", "${1}[SECRET]"),
         (r"(--(?:password|token)[= ])[^\s-]\S*", "${1}[SECRET]"),
         (r#"((?:client-key-data|"auth"|"password"|"token")"?: *"?)[^\s"]+"#, "${1}[SECRET]"),
@@ -43,7 +47,10 @@ fn compile(rules: &[(&str, &'static str)]) -> Vec<(Regex, &'static str)> {
 /// Makes a run's text stable, and safe to share.
 #[derive(Clone, Debug, Default)]
 pub struct Redactor {
-    secrets: Vec<String>,
+    /// Each secret, as it was given.
+    secrets: std::collections::BTreeSet<String>,
+    /// What to hide, longest first, and whether it is only a guess.
+    forms: std::collections::BTreeMap<(std::cmp::Reverse<usize>, String), bool>,
     literals: Vec<(String, String)>,
     patterns: Vec<(Regex, String)>,
 }
@@ -51,10 +58,30 @@ pub struct Redactor {
 impl Redactor {
     /// Hides `value` everywhere, logs included.
     pub fn secret(&mut self, value: &str) {
-        if value.len() >= SHORTEST_SECRET {
-            self.secrets.push(value.into());
-            self.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        self.add(value, false);
+    }
+
+    /// Like [`Self::secret`], for a guess: it is passed over if it could be none.
+    pub fn likely_secret(&mut self, value: &str) {
+        if could_be_secret(value.trim()) {
+            self.add(value.trim(), true);
         }
+    }
+
+    fn add(&mut self, value: &str, is_guess: bool) {
+        if value.len() >= SHORTEST_SECRET {
+            self.secrets.insert(value.into());
+            let forms = other_forms(value).into_iter().map(|form| (form, false));
+            for (form, is_guess) in forms.chain([(value.into(), is_guess)]) {
+                *self.forms.entry((std::cmp::Reverse(form.len()), form)).or_insert(true) &=
+                    is_guess;
+            }
+        }
+    }
+
+    /// Every value that it hides.
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.secrets.iter().map(String::as_str)
     }
 
     /// Hides `value` if `name` says that it is a password, a secret or a token.
@@ -62,6 +89,8 @@ impl Redactor {
         let name = name.to_lowercase();
         if ["password", "secret", "token"].iter().any(|word| name.contains(word)) {
             self.secret(value);
+        } else if is_secret_name(&name) {
+            self.likely_secret(value);
         }
     }
 
@@ -81,8 +110,11 @@ impl Redactor {
 
     /// `text` without its secrets, for a log.
     pub fn hide_secrets(&self, text: &str) -> String {
-        let text =
-            self.secrets.iter().fold(text.to_string(), |text, secret| text.replace(secret, SECRET));
+        let hide = |text: String, ((_, form), is_guess): (&(_, String), &bool)| match is_guess {
+            true => replace_secret(&text, form, SECRET),
+            false => text.replace(form, SECRET),
+        };
+        let text = self.forms.iter().fold(text.to_string(), hide);
         apply(&SECRETS, text)
     }
 

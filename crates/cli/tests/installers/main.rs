@@ -1,0 +1,98 @@
+//! One test for each installer in the YAML files beside this one, whose right verdicts are known.
+//!
+//! The verdicts are model-labelled: each follows from reading the script, and was written down
+//! before `check` had run it.
+
+#[allow(dead_code, reason = "the tests of the command line use the rest")]
+#[path = "../cli/sandbox.rs"]
+mod sandbox;
+
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+use serde::Deserialize;
+use shakedown_model::scalar::OneOrMany;
+
+use crate::sandbox::{ROOT, Sandbox};
+
+const FOLDER: &str = "crates/cli/tests/installers";
+const SHORTHANDS: [(&str, &str); 3] = [
+    ("@CRD", "kubectl apply -f crd.yaml"),
+    ("@WAIT", "kubectl wait --for=condition=Established crd --all --timeout=2m"),
+    ("@WIDGET", "kubectl apply -f widget.yaml"),
+];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Installer {
+    /// For `sh -e`, in a copy of `files`.
+    script: String,
+    /// The verdict of the last fault that is not `untouched`, or else that.
+    verdict: String,
+    /// For `check`.
+    #[serde(default)]
+    flags: String,
+    /// Text that the results must have.
+    #[serde(default)]
+    says: OneOrMany,
+    /// Text that they must not have.
+    #[serde(default)]
+    never_says: OneOrMany,
+}
+
+fn main() -> ExitCode {
+    let files = std::fs::read_dir(format!("{ROOT}/{FOLDER}")).unwrap().map(|it| it.unwrap().path());
+    let mut trials = Vec::new();
+    for file in files.filter(|file| file.extension() == Some("yaml".as_ref())) {
+        let all: BTreeMap<String, Installer> =
+            shakedown_model::yaml::read(&std::fs::read_to_string(&file).unwrap()).unwrap();
+        trials.extend(all.into_iter().map(|(name, installer)| {
+            let name =
+                format!("{}::{}::{name}", file.file_stem().unwrap().display(), installer.verdict);
+            Trial::test(name, move || {
+                installer.check();
+                Ok(())
+            })
+        }));
+    }
+    assert!(trials.len() >= 60);
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+impl Installer {
+    fn check(&self) {
+        let sandbox = Sandbox::new();
+        let expand = |text: &str| {
+            SHORTHANDS.iter().fold(text.to_owned(), |text, (short, long)| text.replace(short, long))
+        };
+        sandbox
+            .copy(&format!("{FOLDER}/files"))
+            .write("install.sh", format!("#!/bin/sh\nset -e\n{}\n", expand(&self.script)));
+        sandbox
+            .fixture(".", "manifests/widgets/v1")
+            .fixture("chart", "charts/crds-folder")
+            .fixture(".", "terraform/release");
+        sandbox
+            .fixture("manifest", "terraform/manifest")
+            .fixture("manifest/widgets", "manifests/widgets");
+        let ran =
+            sandbox.run(&format!("check --format json {} -- ./install.sh", expand(&self.flags)));
+
+        let mut verdicts = ran.each("verdict");
+        verdicts.retain(|verdict| verdict != "untouched");
+        let reasons = ran.each("reason");
+        assert_eq!(verdicts.last().map_or("untouched", |it| it), self.verdict, "{reasons:#?}");
+        let status = match &*self.verdict {
+            "survives" | "untouched" => 0,
+            "exposed" | "always-fails" => 1,
+            _ => 3,
+        };
+        assert_eq!(ran.status, status, "{reasons:#?}");
+        for (texts, is_wanted) in [(&self.says, true), (&self.never_says, false)] {
+            for text in &texts.0 {
+                assert_eq!(ran.stdout.contains(text), is_wanted, "`{text}` in {}", ran.stdout);
+            }
+        }
+    }
+}

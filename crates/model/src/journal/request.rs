@@ -1,0 +1,186 @@
+//! A request to the API server, as the server reads it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The resource of CRDs.
+pub const CRDS: &str = "customresourcedefinitions";
+/// Their reviews are answered, and not stored.
+const REVIEW_GROUPS: [&str; 2] = ["authentication.k8s.io", "authorization.k8s.io"];
+
+/// A request of the subject to the API server.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ApiRequest {
+    /// As RBAC names it: `get`, `list`, `watch`, `create`, `update`, `patch`, `delete`.
+    pub verb: String,
+    /// Without the query.
+    pub path: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    /// The API group. Empty for the core group.
+    pub group: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    /// The group's version.
+    pub version: String,
+    /// The plural. Empty for discovery and other paths that name no resource.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub resource: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    /// Such as `status`.
+    pub subresource: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    /// Empty for what has none, or for all namespaces.
+    pub namespace: String,
+    /// From the path, a selector on the name, or the object that was sent.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    /// Whether the server was asked to store nothing.
+    pub dry_run: bool,
+    /// The status of the answer.
+    pub status: u16,
+    /// The program that sent it, as its User-Agent begins.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub client: String,
+    /// What only a live run needs.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub detail: Box<Detail>,
+}
+
+/// The parts of a request that no file holds.
+#[derive(Clone, Default, PartialEq, Eq)]
+#[doc(hidden)]
+pub struct Detail {
+    /// The program with its subcommand, where the client tells that.
+    pub command: String,
+    /// The same for all requests of one process, as far as can be told.
+    pub process: String,
+    /// The name under which the server files the fields that it writes.
+    pub manager: String,
+    pub label_selector: String,
+    pub field_selector: String,
+    pub is_later_page: bool,
+    pub is_server_side_apply: bool,
+    /// The name that the server made up for a new object.
+    pub generated_name: String,
+    /// The values of a Secret that was sent.
+    pub secrets: Vec<String>,
+    /// When a watch ended, in the journal's milliseconds.
+    pub closed: Option<u64>,
+}
+
+impl fmt::Debug for Detail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Detail").field("command", &self.command).finish_non_exhaustive()
+    }
+}
+
+impl ApiRequest {
+    /// The resource with its group, as in `widgets.example.io`.
+    pub fn qualified_resource(&self) -> String {
+        match self.group.as_str() {
+            "" => self.resource.clone(),
+            group => format!("{}.{group}", self.resource),
+        }
+    }
+
+    /// Whether it asks for a change.
+    pub fn is_write(&self) -> bool {
+        !self.dry_run && !matches!(self.verb.as_str(), "get" | "list" | "watch")
+    }
+
+    /// Whether it only asks who may do what.
+    pub fn is_review(&self) -> bool {
+        REVIEW_GROUPS.contains(&self.group.as_str())
+    }
+
+    /// Whether it asks for a change to an object, and not just for a record of what has happened.
+    pub fn is_on_stored_object(&self) -> bool {
+        let is_chatter = matches!(
+            &*self.qualified_resource(),
+            "events" | "events.events.k8s.io" | "leases.coordination.k8s.io"
+        );
+        self.is_write() && !self.resource.is_empty() && !self.is_review() && !is_chatter
+    }
+
+    /// Whether an object was made, changed or removed.
+    pub fn changed_an_object(&self) -> bool {
+        self.is_on_stored_object()
+            && self.succeeded()
+            && matches!(&*self.subresource, "" | "status" | "scale")
+    }
+
+    /// Whether it is a watch that the server has begun to serve, be it over a WebSocket.
+    pub fn is_open_watch(&self) -> bool {
+        self.verb == "watch" && (self.succeeded() || self.status == 101)
+    }
+
+    /// Its `name`, or else the one that the server made up.
+    pub fn object_name(&self) -> &str {
+        if self.name.is_empty() { &self.detail.generated_name } else { &self.name }
+    }
+
+    /// What it asks for, whichever object it names.
+    pub fn without_name(&self) -> String {
+        if self.resource.is_empty() {
+            return format!("{} {}", self.verb, self.path.trim_end_matches('/'));
+        }
+        let Self { verb, subresource, namespace, dry_run, .. } = self;
+        format!("{verb} {}/{subresource} {namespace} {dry_run}", self.qualified_resource())
+    }
+
+    /// Whether it is about Pods, what makes them, or what leads to them.
+    pub fn is_on_workload(&self) -> bool {
+        const WORKLOADS: [&str; 8] = [
+            "daemonsets",
+            "deployments",
+            "endpoints",
+            "endpointslices",
+            "jobs",
+            "pods",
+            "replicasets",
+            "statefulsets",
+        ];
+        WORKLOADS.contains(&self.resource.as_str())
+    }
+
+    /// Whether it made a new object.
+    pub fn created(&self) -> bool {
+        self.is_write() && self.status == 201
+    }
+
+    /// Whether it made a new CRD.
+    pub fn makes_crd(&self) -> bool {
+        self.created() && self.resource == CRDS
+    }
+
+    /// Whether it made a new configuration of admission webhooks.
+    pub fn makes_webhooks(&self) -> bool {
+        self.created() && self.resource.ends_with("webhookconfigurations")
+    }
+
+    /// Whether it asks for a namespace to go.
+    pub fn removes_namespace(&self) -> bool {
+        self.is_write() && self.verb == "delete" && self.resource == "namespaces"
+    }
+
+    /// Whether the server did as it asked.
+    pub fn succeeded(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+}
+
+impl fmt::Display for ApiRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ", self.verb)?;
+        f.write_str(if self.resource.is_empty() { &self.path } else { &self.resource })?;
+        for part in [&self.name, &self.subresource] {
+            if !part.is_empty() {
+                write!(f, "/{part}")?;
+            }
+        }
+        write!(f, "{} -> {}", if self.dry_run { " (dry run)" } else { "" }, self.status)
+    }
+}
