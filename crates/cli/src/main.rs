@@ -6,6 +6,7 @@ mod interrupt;
 mod logging;
 mod output;
 mod selection;
+mod served_flags;
 mod tool_flags;
 
 use std::process::ExitCode;

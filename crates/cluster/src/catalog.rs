@@ -33,6 +33,10 @@ impl Catalog {
         Ok(Self { client, versions })
     }
 
+    pub(crate) fn groups(&self) -> impl Iterator<Item = &str> {
+        self.versions.iter().map(|(listed, _)| listed.group.as_str())
+    }
+
     pub fn lists_group(&self, group: &str) -> bool {
         self.versions.iter().any(|(listed, _)| listed.group == group)
     }

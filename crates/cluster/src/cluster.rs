@@ -1,6 +1,7 @@
 //! What every kind of cluster offers.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -29,6 +30,16 @@ pub trait Cluster: Send + Sync {
 
     /// Where Pods run, if they do.
     fn node(&self) -> Option<Node<'_>>;
+
+    /// The socket to which the server sends its calls to Services, if Pods are simulated.
+    fn egress(&self) -> Option<PathBuf> {
+        None
+    }
+
+    /// Undoes all that has happened since its start. Only a cluster with simulated Pods can.
+    async fn rewind(&self) -> Result<()> {
+        anyhow::bail!("this cluster cannot be rewound")
+    }
 
     /// An error with the cause, if a part of the cluster has died.
     async fn ensure_running(&self) -> Result<()>;

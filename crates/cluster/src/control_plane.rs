@@ -1,21 +1,24 @@
 //! etcd and kube-apiserver as local processes, with the controller manager where it is wanted.
 
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use http::Method;
 use kube::Config;
 use kube::config::Kubeconfig;
+use serde_json::json;
 use shakedown_lab::Images;
+use shakedown_model::cluster::{Pods, minor_of};
 use shakedown_process::{Command, Daemon, Lease, Log, write_private};
 use shakedown_tls::{Authority, bind_loopback};
 use shakedown_toolbox::Toolbox;
 use tempfile::TempDir;
 
 use crate::access::{config_from, kubeconfig, user_with};
+use crate::rewind::FirstState;
 use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider, until};
 
 /// etcd wants a port even in a socket's name. The socket lies in the private folder.
@@ -26,6 +29,8 @@ const START_LIMIT: Duration = Duration::from_secs(180);
 const PORT_ATTEMPTS: usize = 3;
 /// Collecting garbage less often saves a third of a server's start.
 const GO_COLLECTOR: (&str, &str) = ("GOGC", "300");
+
+const EGRESS: &str = "egress";
 
 pub struct LocalProcesses;
 
@@ -49,11 +54,16 @@ pub struct ControlPlane {
     config: Config,
     api: Api,
     controllers: bool,
+    /// Only where Pods are simulated.
+    first_state: Option<FirstState>,
     processes: Vec<Daemon>,
     folder: TempDir,
 }
 
 impl ControlPlane {
+    /// The user as whom the controller manager writes.
+    pub const CONTROLLERS: &str = "system:kube-controller-manager";
+
     /// Fetches the programs, starts them and waits until they serve.
     pub async fn start(toolbox: &Toolbox, blueprint: &Blueprint) -> Result<Self> {
         let mut attempt = 1;
@@ -62,7 +72,8 @@ impl ControlPlane {
             let address = bind_loopback().await?.local_addr()?;
             let config = config_from(write_credentials(folder.path(), address)?).await?;
             let (api, controllers) = (Api::new(&config)?, blueprint.controllers);
-            let mut plane = Self { config, api, controllers, processes: Vec::new(), folder };
+            let mut plane =
+                Self { config, api, controllers, first_state: None, processes: Vec::new(), folder };
             let Err(error) = plane.boot(toolbox, blueprint, address).await else {
                 return Ok(plane);
             };
@@ -94,22 +105,62 @@ impl ControlPlane {
             self.ensure_running().await.map(|()| socket.exists())
         })
         .await?;
-        let minor =
-            version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(u32::MAX);
-        let command = server_command(server.path(), minor, address);
+        let minor = minor_of(&version);
+        let mut command = server_command(server.path(), minor, address);
+        if blueprint.simulated {
+            ensure!(Pods::can_simulate(&version), "{}", Pods::TOO_OLD);
+            command = self.prepared_for_simulation(command, minor)?;
+        }
         self.spawn("kube-apiserver", command.args(&blueprint.server_flags))?;
         // These poll, so that a process that dies is noticed at once.
         self.wait_for(if minor < 16 { "/healthz" } else { "/readyz" }).await?;
         self.wait_for("/api/v1/namespaces/default").await?;
         self.wait_for("/api/v1/namespaces/kube-system").await?;
 
+        if blueprint.simulated {
+            crate::simulation::furnish(&self.api, &version).await?;
+        }
         if self.controllers {
             let version = blueprint.kubernetes.as_ref().unwrap_or(&version);
             let manager = toolbox.fetch("kube-controller-manager", version).await?;
-            self.spawn("kube-controller-manager", manager_command(manager.path(), minor))?;
+            // These would find that the node has no kubelet, and its volumes no driver.
+            let left_out =
+                blueprint.simulated.then_some("--controllers=*,-nodelifecycle,-attachdetach");
+            self.spawn(
+                "kube-controller-manager",
+                manager_command(manager.path(), minor).args(left_out),
+            )?;
             self.wait_for("/api/v1/namespaces/default/serviceaccounts/default").await?;
         }
+        if blueprint.simulated {
+            self.wait_for("/api/v1/namespaces/default/configmaps/kube-root-ca.crt").await?;
+            until("the stock roles", START_LIMIT, || async {
+                let role =
+                    self.api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin").await?;
+                Ok(role.is_some_and(|role| role["rules"].is_array()))
+            })
+            .await?;
+            self.first_state = Some(FirstState::take(&socket, &self.api).await?);
+        }
         Ok(())
+    }
+
+    fn prepared_for_simulation(&self, server: Command, minor: u32) -> Result<Command> {
+        let folder = self.folder.path();
+        let connection =
+            json!({"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": EGRESS}}});
+        let egress = json!({
+            "apiVersion": "apiserver.k8s.io/v1beta1",
+            "kind": "EgressSelectorConfiguration",
+            "egressSelections": [{"name": "cluster", "connection": connection}],
+        });
+        write_private(&folder.join("egress.json"), egress.to_string())?;
+        write_private(&folder.join("trusted.crt"), Authority::shared()?.certificate_pem())?;
+        Ok(server
+            .args(["--authorization-mode=RBAC", "--egress-selector-config-file=egress.json"])
+            // With our etcd, it would end every watch that has no resourceVersion with an error.
+            .args((minor >= 32).then_some("--feature-gates=WatchList=false"))
+            .env("SSL_CERT_FILE", "trusted.crt"))
     }
 
     fn spawn(&mut self, name: &str, command: Command) -> Result<()> {
@@ -134,7 +185,9 @@ fn write_credentials(folder: &Path, address: SocketAddr) -> Result<Kubeconfig> {
     let server = authority.server(&["127.0.0.1", "localhost"])?;
     let signer = rcgen::KeyPair::generate()?;
     let administrator = authority.client("administrator", "system:masters")?;
-    let kubeconfig = kubeconfig(address, &authority.certificate_pem(), user_with(&administrator));
+    let controllers = authority.client(ControlPlane::CONTROLLERS, "system:masters")?;
+    let [kubeconfig, controllers] = [administrator, controllers]
+        .map(|user| kubeconfig(address, &authority.certificate_pem(), user_with(&user)));
     for (name, contents) in [
         ("ca.crt", authority.certificate_pem()),
         ("server.crt", server.certificate_pem),
@@ -142,6 +195,7 @@ fn write_credentials(folder: &Path, address: SocketAddr) -> Result<Kubeconfig> {
         ("signer.key", signer.serialize_pem()),
         ("signer.pub", signer.public_key_pem()),
         ("kubeconfig", serde_json::to_string(&kubeconfig)?),
+        ("controllers", serde_json::to_string(&controllers)?),
     ] {
         write_private(&folder.join(name), contents)?;
     }
@@ -155,7 +209,7 @@ fn etcd_command(program: &Path) -> Command {
         .args(["--listen-peer-urls", ETCD_PEER, "--initial-advertise-peer-urls", ETCD_PEER])
         .args([&format!("--initial-cluster=default={ETCD_PEER}"), "--enable-grpc-gateway=false"])
         // The data is thrown away, and waiting for a busy disk would only time requests out.
-        .arg("--unsafe-no-fsync")
+        .args(["--unsafe-no-fsync", "--max-txn-ops=100000"])
 }
 
 fn server_command(program: &Path, minor: u32, address: SocketAddr) -> Command {
@@ -180,7 +234,7 @@ fn server_command(program: &Path, minor: u32, address: SocketAddr) -> Command {
 
 fn manager_command(program: &Path, minor: u32) -> Command {
     Command::new(program)
-        .args(["--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"])
+        .args(["--kubeconfig=controllers", "--leader-elect=false", "--secure-port=0"])
         .args(["--root-ca-file=ca.crt", "--service-account-private-key-file=signer.key"])
         // The default folder for volume plugins is made if it is missing.
         .args(["--flex-volume-plugin-dir=plugins", "--kube-api-qps=500", "--kube-api-burst=500"])
@@ -211,6 +265,14 @@ impl Cluster for ControlPlane {
 
     fn node(&self) -> Option<Node<'_>> {
         None
+    }
+
+    fn egress(&self) -> Option<PathBuf> {
+        self.first_state.as_ref().map(|_| self.folder.path().join(EGRESS))
+    }
+
+    async fn rewind(&self) -> Result<()> {
+        self.first_state.as_ref().context("its first state was not kept")?.restore(&self.api).await
     }
 
     async fn ensure_running(&self) -> Result<()> {

@@ -10,6 +10,8 @@ mod control_plane;
 mod nodes;
 mod provider;
 mod providers;
+mod rewind;
+pub mod simulation;
 pub mod tap;
 mod undo;
 

@@ -47,6 +47,8 @@ pub struct Blueprint {
     pub kubernetes: Option<String>,
     /// Run the controller manager, where that is a choice.
     pub controllers: bool,
+    /// Make it ready for simulated Pods, with RBAC on.
+    pub simulated: bool,
     /// More flags for an API server that we start ourselves.
     pub server_flags: Vec<String>,
     /// The path of [`Provider::launcher`].

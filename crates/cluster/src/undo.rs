@@ -19,19 +19,25 @@ const INERT: [&str; 3] = [CRDS, "configmaps", "secrets"];
 const INERT_ALONE: [&str; 5] =
     ["namespaces", "serviceaccounts", "deployments", "roles", "rolebindings"];
 
-/// The objects that a run made, all of which can be removed without a trace.
+/// The objects that a run made, all of which can be removed without a trace. A rewind needs no list.
 #[derive(Debug)]
-pub struct Undo(Vec<ApiRequest>);
+pub struct Undo(Option<Vec<ApiRequest>>);
 
 impl Undo {
     /// `None` if the subject changed an object that it had not made, or made one that acts.
     pub fn of(journal: &[Entry], cluster: &dyn Cluster) -> Option<Self> {
-        made_objects(journal, cluster.has_controllers()).map(Self)
+        match cluster.egress() {
+            Some(_) => Some(Self(None)),
+            None => made_objects(journal, cluster.has_controllers()).map(|made| Self(Some(made))),
+        }
     }
 
     /// Returns once they have gone. After an error the cluster must not be used again.
-    pub async fn apply(&self, api: &Api) -> Result<()> {
-        tokio::time::timeout(LIMIT, remove(api, &self.0)).await?
+    pub async fn apply(&self, cluster: &dyn Cluster) -> Result<()> {
+        match &self.0 {
+            Some(made) => tokio::time::timeout(LIMIT, remove(cluster.api(), made)).await?,
+            None => cluster.rewind().await,
+        }
     }
 }
 
@@ -69,6 +75,9 @@ async fn remove(api: &Api, made: &[ApiRequest]) -> Result<()> {
     let mut groups = BTreeSet::new();
     for (request, path) in made.iter().zip(gone.clone()).rev() {
         let Some(mut object) = api.get(&path).await? else { continue };
+        if object["metadata"]["deletionTimestamp"].is_string() {
+            api.merge(&path, &json!({"metadata": {"finalizers": null}})).await?;
+        }
         api.delete(&path).await?;
         if request.resource == CRDS {
             let group = object["spec"]["group"].as_str().unwrap_or_default().to_string();

@@ -106,7 +106,15 @@ impl Judge {
     }
 }
 
-/// A ValidatingWebhookConfiguration of ours.
+#[derive(PartialEq)]
+enum Canary {
+    Passes,
+    RefusedByUs,
+    /// A webhook of the subject's is down, and the server asks no further.
+    RefusedEarlier,
+}
+
+/// A configuration of webhooks of ours.
 pub(crate) struct Registration {
     api: Api,
     pub name: String,
@@ -120,7 +128,21 @@ impl Registration {
     }
 
     /// Returns once the server obeys these fail-closed entries.
-    pub async fn add(api: &Api, name: &str, mut entries: Vec<Value>) -> Result<Self> {
+    pub async fn add(api: &Api, name: &str, entries: Vec<Value>) -> Result<Self> {
+        Self::add_to(api, "validatingwebhookconfigurations", name, entries).await
+    }
+
+    /// Returns once the server has loaded every configuration of `resource`, which it does in order.
+    pub async fn catch_up(api: &Api, resource: &str) -> Result<()> {
+        Self::add_to(api, resource, "0-shakedown-marker", Vec::new()).await?.remove().await
+    }
+
+    async fn add_to(
+        api: &Api,
+        resource: &str,
+        name: &str,
+        mut entries: Vec<Value>,
+    ) -> Result<Self> {
         // The server loads a configuration whole, so when this entry bites, all of them do.
         entries.push(json!({
             "name": "canary.shakedown.example.com",
@@ -133,14 +155,12 @@ impl Registration {
             entry["sideEffects"] = "None".into();
             entry["admissionReviewVersions"] = json!(["v1", "v1beta1"]);
         }
-        let all = format!(
-            "{}/validatingwebhookconfigurations",
-            api.preferred("admissionregistration.k8s.io").await?
-        );
+        let all = format!("{}/{resource}", api.preferred("admissionregistration.k8s.io").await?);
         api.create(&all, &json!({"metadata": {"name": name}, "webhooks": entries})).await?;
         let registration =
             Self { api: api.clone(), name: name.into(), path: format!("{all}/{name}") };
-        until("the server to load a webhook", LIMIT, || registration.canary_is_refused()).await?;
+        let is_loaded = || async { Ok(registration.canary().await? != Canary::Passes) };
+        until("the server to load a webhook", LIMIT, is_loaded).await?;
         Ok(registration)
     }
 
@@ -148,18 +168,21 @@ impl Registration {
     pub async fn remove(&self) -> Result<()> {
         self.api.delete(&self.path).await?;
         until("the server to drop a webhook", LIMIT, || async {
-            Ok(!self.canary_is_refused().await?)
+            Ok(self.canary().await? != Canary::RefusedByUs)
         })
         .await
     }
 
-    async fn canary_is_refused(&self) -> Result<bool> {
+    async fn canary(&self) -> Result<Canary> {
         let canary = json!({"metadata": {"name": "shakedown-canary", "labels": {CANARY_LABEL: label(&self.name)}}});
         let path = "/api/v1/namespaces/kube-system/configmaps?dryRun=All";
         let (_, answer) = self.api.send(Method::POST, path, Some(&canary)).await?;
-        Ok(answer["message"]
-            .as_str()
-            .is_some_and(|message| message.contains(&Self::dead_end(&self.name))))
+        let message = answer["message"].as_str().unwrap_or_default();
+        Ok(match message.contains(&Self::dead_end(&self.name)) {
+            true => Canary::RefusedByUs,
+            false if message.contains("no endpoints available") => Canary::RefusedEarlier,
+            false => Canary::Passes,
+        })
     }
 }
 

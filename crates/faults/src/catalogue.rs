@@ -125,6 +125,14 @@ catalogue! {
     ApiserviceDown(it: ApiServiceDown) => apiservice_down::MissingBackend,
     /// The discovery cache in HOME is full, and knows nothing that is added after `setup`.
     StaleDiscovery => stale_discovery::StaleCache,
+    /// Controllers write nothing for the subject's objects until it waits for that.
+    ControllerDelay(it: Delay) => controller_delay::SlowControllers,
+    /// Deleted objects stay terminating until the subject waits for them to go.
+    DeletionDelay(it: Delay) => deletion_delay::SlowDeletions,
+    /// New fail-closed webhooks refuse connections, though their Pods are Ready, until the subject tries again.
+    WebhookLag(it: Delay) => webhook_lag::LaggingWebhooks,
+    /// New CRDs are Established, and missing from discovery until the subject repeats that.
+    DiscoveryLag(it: Delay) => discovery_lag::LaggingDiscovery,
     /// The gateway mistreats some requests.
     Gateway(it: GatewayFault) => gateway::RoughRegistry,
     /// A file that `setup` left is damaged.

@@ -17,6 +17,10 @@ pub struct Survey<'a> {
     pub steps: &'a [Step],
     /// Whether the user asked for this fault by name.
     pub is_named: bool,
+    /// Whether a controller manager ran.
+    pub has_controllers: bool,
+    /// The step that installs an older version, if the user gave one.
+    pub old_version: Option<&'a Step>,
 }
 
 impl Survey<'_> {
@@ -35,8 +39,10 @@ impl Survey<'_> {
 pub enum Oracle {
     /// It must leave what the clean run left.
     EndState,
-    /// It runs on top of a first run, and must change nothing. Such a probe is tried only on request.
+    /// It runs on top of a first run, and must change nothing.
     Unchanged,
+    /// It runs on top of an older version, and must leave what the clean run left.
+    FreshInstall,
 }
 
 /// What is known of a command that a fault has broken.
@@ -115,6 +121,8 @@ pub struct Probe<F> {
     pub needs: Capabilities,
     /// What its run is held to.
     pub oracle: Oracle,
+    /// Whether it is left out unless it is asked for.
+    pub is_optional: bool,
     remedies: &'static [Remedy],
     choose: Box<Choice<F>>,
 }
@@ -127,7 +135,20 @@ impl<F: 'static> Probe<F> {
         choose: impl Fn(&Survey<'_>) -> Result<F, &'static str> + Send + Sync + 'static,
     ) -> Self {
         let (needs, oracle) = (Capabilities::NONE, Oracle::EndState);
-        Self { name, applies_if, effect, needs, oracle, remedies, choose: Box::new(choose) }
+        Self {
+            name,
+            applies_if,
+            effect,
+            needs,
+            oracle,
+            is_optional: false,
+            remedies,
+            choose: Box::new(choose),
+        }
+    }
+
+    pub(crate) fn only_when_named(self) -> Self {
+        Self { is_optional: true, ..self }
     }
 
     pub(crate) fn of<G>(
@@ -135,9 +156,9 @@ impl<F: 'static> Probe<F> {
         needs: Capabilities,
         wrap: impl Fn(F) -> G + Send + Sync + 'static,
     ) -> Probe<G> {
-        let Self { name, applies_if, effect, oracle, remedies, choose, .. } = self;
+        let Self { name, applies_if, effect, oracle, is_optional, remedies, choose, .. } = self;
         let choose = Box::new(move |survey: &Survey<'_>| choose(survey).map(&wrap));
-        Probe { name, applies_if, effect, needs, oracle, remedies, choose }
+        Probe { name, applies_if, effect, needs, oracle, is_optional, remedies, choose }
     }
 
     /// The fault to try on this command, or why it can have no effect.

@@ -11,6 +11,33 @@ pub const KUBERNETES: &str = "kubernetes";
 /// The version of a binary that the user brings.
 pub const OWN: &str = "own";
 
+/// The 34 of `1.34.3`. A version that does not tell counts as the newest.
+pub fn minor_of(version: &str) -> u32 {
+    version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(u32::MAX)
+}
+
+/// What becomes of Pods on a `control-plane`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Pods {
+    /// None is ever scheduled.
+    #[default]
+    None,
+    /// A stand-in kubelet makes them Ready, and a stand-in answers for their Services. No container runs.
+    Simulated,
+}
+
+impl Pods {
+    /// Why [`Self::can_simulate`] says no.
+    pub const TOO_OLD: &str =
+        "simulated Pods need Kubernetes 1.20 or later; choose one, or `none` for the Pods";
+
+    /// Whether a server of this version can send its calls to Services to a stand-in.
+    pub fn can_simulate(kubernetes: &str) -> bool {
+        minor_of(kubernetes) >= 20
+    }
+}
+
 /// Where a case runs.
 #[derive(
     Clone,

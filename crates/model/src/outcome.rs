@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::cluster::Pods;
 use crate::scalar::is_default;
 use crate::verdict::{Evidence, Verdict};
 use crate::yaml;
@@ -26,6 +27,9 @@ pub struct Outcome {
     /// `rebuilt` where a node image was made from packages, or `stock`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub node_image: Option<String>,
+    /// `simulated` where stand-ins played the Pods.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pods: Pods,
     /// The faults that were asked for, with their release rules.
     #[serde(default, skip_serializing_if = "is_default")]
     pub faults: Vec<String>,
@@ -111,6 +115,7 @@ impl Outcome {
             evidence: Evidence::Real,
             tools: BTreeMap::new(),
             node_image: None,
+            pods: Pods::None,
             faults: Vec::new(),
             faulted,
             control,

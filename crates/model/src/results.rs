@@ -65,6 +65,9 @@ pub struct CaseInfo {
     pub subject: String,
     /// Where it runs.
     pub cluster: ClusterKind,
+    /// What became of its Pods, on a `control-plane`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pods: Option<crate::cluster::Pods>,
     /// The tools under test, with their versions.
     pub tools: BTreeMap<String, String>,
     /// Whether a stand-in plays the subject.

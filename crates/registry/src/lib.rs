@@ -5,7 +5,9 @@
 
 mod content;
 mod gateway;
+mod online;
 mod storage;
 
 pub use gateway::Gateway;
+pub use online::Recordings;
 pub use storage::Storage;

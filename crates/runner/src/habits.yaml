@@ -18,8 +18,8 @@ lacks:
   - sign: '(?m)^(?:/usr/bin/env|env|make(?:\[\d+\])?): [‘'']?([\w+-]+)[’'']?: No such file or directory'
     says: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
   - sign: 'list\s+of\s+available\s+versions\s+for\s+provider\s+\S*/([\w-]+)|resolve\s+provider\s+\S*/([\w-]+)'
-    says: It needs the provider `$1`. Add `--tool terraform-provider-$1`, with `=PATH` if the lock lacks it.
-  - sign: 'no-docker\.sock'
+    says: It needs the provider `$1`. Add `--tool terraform-provider-$1`, with `=PATH` if the lock lacks it, or `--online`.
+  - sign: 'no-docker\.sock|docker: (?:command )?not found|"docker\\?": executable'
     says: >-
-      It needs Docker, and your own engine is no part of a check. Give it its images with `--image` and
-      `--registry`, or pass an engine that it may change with `--env DOCKER_HOST=ADDRESS`.
+      It needs Docker, and your own engine is no part of a check. Use `--cluster lab`, which has one of its own,
+      with `--image` for its images, or pass an engine that it may change with `--env DOCKER_HOST=ADDRESS`.

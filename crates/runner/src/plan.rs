@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use shakedown_cluster::provider;
 use shakedown_faults::Fault;
 use shakedown_lab::Images;
-use shakedown_model::cluster::{KUBERNETES, OWN};
+use shakedown_model::cluster::{KUBERNETES, OWN, Pods};
 use shakedown_model::results::CaseInfo;
 use shakedown_model::scalar::Values;
 use shakedown_scenario::{Case, Requirements};
@@ -33,6 +33,7 @@ pub fn info(case: &Case, toolbox: &Toolbox) -> CaseInfo {
         scenario: case.scenario.clone(),
         subject: case.subject.clone(),
         cluster: case.cluster,
+        pods: pods(case),
         tools,
         evidence: case.evidence(),
         name: None,
@@ -76,6 +77,12 @@ pub(crate) fn requirements(case: &Case) -> Requirements {
     case.script.requires.clone().unwrap_or_default()
 }
 
+/// `None` where that is no choice.
+pub(crate) fn pods(case: &Case) -> Option<Pods> {
+    let offered = case.provider().capabilities();
+    (offered.api_server && !offered.pods).then(|| requirements(case).pods)
+}
+
 /// The images that Shakedown must build for it.
 pub(crate) fn built_images(case: &Case) -> Vec<String> {
     let served = case.script.registry.iter().flat_map(|registry| &registry.images);
@@ -99,6 +106,9 @@ impl Harness {
         {
             return Err(format!("`{missing}` is not on PATH: install it"));
         }
+        if pods(case) == Some(Pods::Simulated) && !Pods::can_simulate(&tools[KUBERNETES]) {
+            return Err(Pods::TOO_OLD.into());
+        }
         if needs_docker(case)
             && let Some(problem) = self.docker_problem().await
         {
@@ -109,6 +119,7 @@ impl Harness {
             tools,
             controllers: requires.controllers
                 || case.script.faults.iter().any(Fault::needs_controllers),
+            pods: requires.pods,
             node_images: requires.images.iter().any(|image| image == NODE_IMAGE),
             ..WorldSpec::default()
         })

@@ -20,7 +20,10 @@ pub struct Used {
 impl Used {
     /// Objects go first: a held CRD that is never served costs the server far less.
     async fn clean(&self) -> Result<()> {
-        self.undo.apply(self.cluster.api()).await?;
+        self.undo
+            .apply(&*self.cluster)
+            .await
+            .inspect_err(|error| tracing::info!("cannot use a cluster again: {error:#}"))?;
         for armed in self.armed.iter().rev() {
             armed.lift().await?;
         }

@@ -81,6 +81,9 @@ macro_rules! with_subject_keys {
             /// Steps on the host can write only to the run's own folders, where the kernel has Landlock.
             #[serde(default, skip_serializing_if = "is_default")]
             pub confined: bool,
+            /// A folder of yours, by its path from this file. Each run starts in a copy of it as it then is.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub folder: Option<String>,
         }
 
         impl $name {
@@ -102,6 +105,7 @@ macro_rules! with_subject_keys {
                 replace(&mut base.afterwards, &self.afterwards);
                 replace(&mut base.record, &self.record);
                 replace(&mut base.timeout, &self.timeout);
+                replace(&mut base.folder, &self.folder);
                 base.confined |= self.confined;
                 base.vars.extend(self.vars.clone());
                 base.env.extend(self.env.clone());
@@ -174,6 +178,9 @@ pub struct Requirements {
     /// Run the controller manager beside a `control-plane`.
     #[serde(skip_serializing_if = "is_default")]
     pub controllers: bool,
+    /// With `simulated`, a `control-plane` has controllers, RBAC and stand-ins for its Pods.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pods: shakedown_model::cluster::Pods,
     /// Debian packages of the lab that are under test. The outcome names their versions.
     #[serde(skip_serializing_if = "is_default")]
     pub packages: Vec<String>,

@@ -13,6 +13,31 @@ use crate::{OWN_VERSION, Tool, Toolbox};
 
 const PROVIDER_PREFIX: &str = "terraform-provider-";
 
+const MIRROR: &str = "providers";
+const PROVIDER_SETTINGS: &str = "providers.tfrc";
+
+/// Lets the Terraform that is installed in `dir` download each provider that its mirror lacks.
+pub fn allow_other_providers(dir: &Path) -> Result<()> {
+    let file = dir.join(PROVIDER_SETTINGS);
+    let Ok(settings) = fs::read_to_string(&file) else { return Ok(()) };
+    let mirror = dir.join(MIRROR);
+    let folders = walkdir::WalkDir::new(&mirror).min_depth(3).max_depth(3).into_iter().flatten();
+    let mirrored =
+        Vec::from_iter(folders.flat_map(|it| it.path().strip_prefix(&mirror).map(Path::to_owned)));
+    let opened = settings.trim_end().trim_end_matches('}');
+    write_atomically(
+        &file,
+        format!(
+            "{opened}  direct {{
+    exclude = {}
+  }}
+}}
+",
+            serde_json::to_string(&mirrored)?
+        ),
+    )
+}
+
 impl Toolbox {
     /// Links `tools` into `dir/bin`, and returns the variables that they need, without `PATH`.
     ///
@@ -29,7 +54,7 @@ impl Toolbox {
     }
 
     fn lay_out(&self, tools: &[Tool], dir: &Path) -> Result<Vec<(String, String)>> {
-        let mirror = dir.join("providers");
+        let mirror = dir.join(MIRROR);
         let mut env = BTreeMap::new();
         let mut needs_mirror = false;
         fs::create_dir_all(dir.join("bin"))?;
@@ -46,7 +71,7 @@ impl Toolbox {
         }
         if needs_mirror {
             fs::create_dir_all(&mirror)?;
-            let (config, path) = (dir.join("providers.tfrc"), serde_json::to_string(&mirror)?);
+            let (config, path) = (dir.join(PROVIDER_SETTINGS), serde_json::to_string(&mirror)?);
             let text = format!(
                 "provider_installation {{\n  filesystem_mirror {{\n    path = {path}\n  }}\n}}\n"
             );

@@ -24,3 +24,4 @@ pub use upkeep::Pruned;
 
 /// The name of a lock, here and in a user's own scenario folder.
 pub const LOCK_FILE: &str = "shakedown.lock";
+pub use install::allow_other_providers;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::Args;
-use shakedown_model::cluster::ClusterKind;
-use shakedown_model::registry::{ChartSpec, HostSpec, ImageSpec, RegistrySpec};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use shakedown_model::cluster::{ClusterKind, Pods};
 use shakedown_model::results::Results;
 use shakedown_model::scalar::Values;
 use shakedown_model::verdict::Verdict;
@@ -20,6 +20,7 @@ use crate::exit::{Exit, Failure, OrUsage, Result};
 use crate::interrupt::guarded;
 use crate::output::{OutputFlags, Reporters};
 use crate::selection::SuiteFlag;
+use crate::served_flags::ServedFlags;
 use crate::tool_flags::{ToolFlags, WorldFlags, open_toolbox};
 
 #[derive(Args, Debug)]
@@ -37,30 +38,35 @@ pub struct CheckArgs {
     strict: bool,
     #[command(flatten)]
     tools: ToolFlags,
-    /// Where to run; no Pod ever runs on control-plane
-    #[arg(long, value_name = "control-plane|kind|minikube", default_value = "control-plane")]
+    /// Where to run; `lab` is for a command that makes its own cluster
+    #[arg(long, value_name = "control-plane|kind|minikube|lab", default_value = "control-plane")]
     cluster: ClusterKind,
+    /// What becomes of Pods on control-plane [default: simulated, from Kubernetes 1.20 on]
+    #[arg(long, value_parser = PossibleValuesParser::new(["simulated", "none"]).map(|it| if it == "none" { Pods::None } else { Pods::Simulated }))]
+    pods: Option<Pods>,
+    /// A shell command that runs first in each run, with no fault
+    #[arg(long, value_name = "COMMAND")]
+    setup: Option<String>,
+    /// A shell command that installs the old version; adds the case `upgrade`
+    #[arg(long, value_name = "COMMAND")]
+    upgrade_from: Option<String>,
     /// The time limit of each run of the command
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
     timeout: Duration,
     /// Pass a variable in; the command sees none of yours but PATH
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
-    /// Serve the images in a `docker save` tarball or an OCI layout, under their own names or under NAME
-    #[arg(long = "image", value_name = "[NAME=]PATH")]
-    images: Vec<String>,
-    /// Serve a chart's folder or package as an OCI artifact
-    #[arg(long = "chart", value_name = "HOST/REPOSITORY:VERSION=PATH")]
-    charts: Vec<String>,
-    /// Serve an empty registry to push to
-    #[arg(long = "registry", value_name = "HOST")]
-    registries: Vec<String>,
+    #[command(flatten)]
+    served: ServedFlags,
     /// Let every run use this path itself, and not a copy, and write to it
     #[arg(long, value_name = "PATH")]
     share: Vec<PathBuf>,
     /// Write each fault that applied as a scenario with its snapshot, for `shakedown run --dir DIR`
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
+    /// Have the saved scenarios guard this folder as it changes, and not a frozen copy
+    #[arg(long, requires = "save")]
+    live: bool,
     #[command(flatten)]
     worlds: WorldFlags,
     #[command(flatten)]
@@ -107,8 +113,11 @@ impl CheckArgs {
         (request.faults, request.twice, request.cluster) =
             (self.faults.clone(), self.twice, self.cluster);
         (request.tools, request.timeout, request.registry) =
-            (tools, self.timeout, self.registry().or_usage()?);
+            (tools, self.timeout, self.served.registry().or_usage()?);
         request.name.clone_from(&self.name);
+        (request.setup, request.upgrade_from) = (self.setup.clone(), self.upgrade_from.clone());
+        (request.online, request.record) = (self.served.online.clone(), self.served.record.clone());
+        (request.pods, request.save_live) = (self.pods, self.live);
         // Scripts call it from places where no reading of their text would find it.
         request.expected_tools = vec!["kubectl".into()];
         for flag in &self.env {
@@ -126,38 +135,6 @@ impl CheckArgs {
             request.env.insert(name.into(), value);
         }
         Ok(request)
-    }
-
-    fn registry(&self) -> anyhow::Result<RegistrySpec> {
-        let named = |flag: &String| {
-            let (name, path) =
-                flag.split_once('=').filter(|_| !Path::new(flag).exists()).unwrap_or(("", flag));
-            let path =
-                Path::new(path).canonicalize().with_context(|| format!("cannot serve {path}"))?;
-            anyhow::Ok((name.trim_start_matches("oci://").to_string(), path.display().to_string()))
-        };
-        let image = |flag| {
-            named(flag).map(|(name, from)| ImageSpec {
-                name,
-                from: Some(from),
-                ..ImageSpec::default()
-            })
-        };
-        let chart = |flag| named(flag).map(|(name, from)| ChartSpec { name, from, id: None });
-        anyhow::ensure!(
-            self.charts.iter().all(|flag| flag.contains('=')),
-            "a chart needs a name: write --chart HOST/REPOSITORY:VERSION=PATH"
-        );
-        Ok(RegistrySpec {
-            hosts: self
-                .registries
-                .iter()
-                .map(|name| HostSpec { name: name.clone(), ..HostSpec::default() })
-                .collect(),
-            images: self.images.iter().map(image).collect::<anyhow::Result<_>>()?,
-            charts: self.charts.iter().map(chart).collect::<anyhow::Result<_>>()?,
-            files: Vec::new(),
-        })
     }
 }
 
@@ -185,7 +162,7 @@ async fn save(
             if result.verdict != finding.result.verdict {
                 return Err(Failure::usage(format!(
                     "{} gives `{}`, not `{}`, so it has no snapshot yet. A saved scenario has only the files of this folder that git does not \
-                     ignore, stand-ins for secrets, and none of --env, --share or your PATH: add what it lacks, then run it",
+                     ignore, stand-ins for secrets, and none of --env, --share, --online or your PATH: add what it lacks, then run it",
                     file.display(),
                     result.verdict,
                     finding.result.verdict,

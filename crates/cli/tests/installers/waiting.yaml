@@ -59,7 +59,7 @@ terraform-in-two-applies:
 needs-either-of-two:
   script: |
     @CRD -f gadget-crd.yaml
-    kubectl get widgets || kubectl get gadgets
+    kubectl api-resources | grep -E 'widgets|gadgets'
   flags: *crd
   verdict: exposed
   says: need to be late together
@@ -186,9 +186,9 @@ namespace-made-again-in-a-loop:
   verdict: survives
 wants-every-group:
   script: kubectl api-resources
-  flags: &down --fault apiservice-down
+  flags: --fault apiservice-down --kubernetes 1.24.3 --tool kubectl@1.24.3
   verdict: exposed
 waits-for-every-apiservice:
   script: kubectl wait apiservice --all --for condition=Available --timeout 2m; kubectl api-resources
-  flags: *down
+  flags: &down --fault apiservice-down
   verdict: survives

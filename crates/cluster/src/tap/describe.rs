@@ -25,6 +25,12 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
     if request.resource == "secrets" && !body.is_empty() {
         detail.secrets = body::secret_values(&body);
     }
+    let mark = match &*request.resource {
+        "secrets" => Some("kubernetes.io/service-account-token"),
+        "clusterroles" => Some("aggregationRule"),
+        _ => None,
+    };
+    detail.is_filled_in_later = mark.is_some_and(|it| String::from_utf8_lossy(&body).contains(it));
     match &*request.verb {
         "create" if request.name.is_empty() => request.name = body::names(&body).name,
         "delete" if !body.is_empty() => request.dry_run = body::is_dry_delete(&body),

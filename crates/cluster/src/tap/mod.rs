@@ -28,12 +28,14 @@ use shakedown_lab::Lab;
 use shakedown_model::journal::Journal;
 use shakedown_process::Stopwatch;
 use shakedown_tls::{Authority, BoxError, Server, bind_loopback, serve_connection};
+use tokio::task::JoinSet;
 
 use self::gate::Gate;
 use self::recorder::Recorder;
 use self::upstream::Upstream;
 use crate::Cluster;
 use crate::access::{config_from, kubeconfig};
+use crate::simulation::{Simulation, StaleRefusals};
 
 /// Above the API server's own limit, so that the server is the one to refuse.
 const LARGEST_OBJECT: usize = 16 << 20;
@@ -42,6 +44,7 @@ const LARGEST_OBJECT: usize = 16 << 20;
 pub struct Tap {
     server: Server,
     relay: Arc<Relay>,
+    simulation: Option<(Arc<Simulation>, JoinSet<()>)>,
 }
 
 struct Relay {
@@ -50,6 +53,7 @@ struct Relay {
     settling: Arc<Settling>,
     added: Mutex<Vec<Arc<dyn Interceptor>>>,
     gate: Gate,
+    stale_refusals: Option<Arc<StaleRefusals>>,
     upstream: Arc<Upstream>,
     added_time: Stopwatch,
     /// The first failure of our own.
@@ -61,12 +65,18 @@ impl Tap {
     pub async fn start(cluster: &dyn Cluster, journal: Journal) -> Result<Self> {
         let (upstream, added_time) =
             (Arc::new(Upstream::new(cluster.config())?), Stopwatch::default());
+        let simulation =
+            cluster.egress().map(|it| Simulation::start(cluster.api(), &it)).transpose()?;
+        let stale_refusals =
+            StaleRefusals { api: cluster.api().clone(), added_time: added_time.clone() };
         let relay = Arc::new(Relay {
+            stale_refusals: simulation.as_ref().map(|_| stale_refusals.into()),
             token: format!("{:032x}", rand::random::<u128>()),
             recorder: Arc::new(Recorder(journal)),
             settling: Arc::new(Settling::new(
                 cluster.api().clone(),
                 cluster.has_controllers(),
+                simulation.as_ref().map(|it| it.0.clone()),
                 added_time.clone(),
             )),
             added: Mutex::default(),
@@ -90,7 +100,12 @@ impl Tap {
                 }
             }
         })?;
-        Ok(Self { server, relay })
+        Ok(Self { server, relay, simulation })
+    }
+
+    /// The stand-ins for Pods, if the cluster has them. They work for as long as the tap does.
+    pub fn simulation(&self) -> Option<&Arc<Simulation>> {
+        self.simulation.as_ref().map(|it| &it.0)
     }
 
     /// Where it listens.
@@ -176,6 +191,7 @@ impl Relay {
         if has_links && self.gate.admits(call).await {
             chain.extend(self.added.lock().iter().cloned());
         }
+        chain.extend(self.stale_refusals.clone().map(|it| it as _));
         chain.push(self.upstream.clone());
         Next(&chain).run(call).await.inspect_err(|error| {
             tracing::debug!("no answer to `{}`: {error:#}", call.request);

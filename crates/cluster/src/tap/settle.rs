@@ -5,7 +5,8 @@
 //! always won or, where the reaction is held back, always lost.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -15,9 +16,12 @@ use shakedown_model::journal::{ApiRequest, CRDS};
 use shakedown_process::Stopwatch;
 
 use super::{Call, Interceptor, Next, Reply};
+use crate::simulation::{Progress, Simulation, is_reconciled};
 use crate::{Api, Catalog, items, until};
 
 const LIMIT: Duration = Duration::from_secs(120);
+/// A controller may have reasons of its own to do nothing, so it is waited for no longer than this.
+const PATIENCE_WITH_CONTROLLERS: Duration = Duration::from_secs(30);
 
 /// Something that the cluster does by itself after a write, for the object of this name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +29,8 @@ pub enum Reaction {
     ServeCrd(String),
     AddServiceAccount(String),
     RemoveNamespace(String),
+    /// All that controllers and simulated Pods do for `RESOURCE/NAMESPACE/NAME`.
+    Reconcile(String),
 }
 
 type Filter<'a> = dyn Fn(&Reaction) -> bool + Sync + 'a;
@@ -33,6 +39,7 @@ type Filter<'a> = dyn Fn(&Reaction) -> bool + Sync + 'a;
 pub struct Settling {
     api: Api,
     has_controllers: bool,
+    simulation: Option<Arc<Simulation>>,
     added_time: Stopwatch,
     state: Mutex<Backlog>,
     /// One request does the polling while the others queue.
@@ -45,11 +52,40 @@ struct Backlog {
     begun: BTreeMap<Reaction, String>,
     pending: BTreeSet<Reaction>,
     held: BTreeSet<Reaction>,
+    /// Those that any change may set going again.
+    blocked: BTreeSet<Reaction>,
+    first_looks: BTreeMap<Reaction, Instant>,
+}
+
+impl Backlog {
+    fn is_over(&mut self, reaction: &Reaction, progress: Progress) -> bool {
+        let first_look = *self.first_looks.entry(reaction.clone()).or_insert_with(Instant::now);
+        match progress {
+            Progress::UnderWay if first_look.elapsed() < PATIENCE_WITH_CONTROLLERS => return false,
+            Progress::UnderWay => tracing::debug!(?reaction, "no longer waiting"),
+            Progress::Done => self.pending.append(&mut self.blocked),
+            Progress::Blocked => _ = self.blocked.insert(reaction.clone()),
+        }
+        self.first_looks.remove(reaction);
+        true
+    }
 }
 
 impl Settling {
-    pub(super) fn new(api: Api, has_controllers: bool, added_time: Stopwatch) -> Self {
-        Self { api, has_controllers, added_time, state: Mutex::default(), turn: Default::default() }
+    pub(super) fn new(
+        api: Api,
+        has_controllers: bool,
+        simulation: Option<Arc<Simulation>>,
+        added_time: Stopwatch,
+    ) -> Self {
+        let (state, turn) = Default::default();
+        Self { api, has_controllers, simulation, added_time, state, turn }
+    }
+
+    /// Says that the readiness of any Pod may have changed.
+    pub fn look_again(&self) {
+        let Backlog { begun, pending, .. } = &mut *self.state();
+        pending.extend(begun.keys().filter(|it| matches!(it, Reaction::Reconcile(_))).cloned());
     }
 
     /// Says that this reaction is kept from happening, so that nothing waits for it.
@@ -78,6 +114,15 @@ impl Settling {
 
     fn note(&self, request: &ApiRequest) {
         let name = request.object_name().to_owned();
+        if self.simulation.is_some() && request.changed_an_object() {
+            let Backlog { begun, pending, blocked, .. } = &mut *self.state();
+            pending.append(blocked);
+            if is_reconciled(request) && !name.is_empty() {
+                let reaction = Reaction::Reconcile(request.place());
+                begun.insert(reaction.clone(), Api::path_of(request));
+                pending.insert(reaction);
+            }
+        }
         let reaction = match (request.resource.as_str(), request.verb.as_str(), request.status) {
             _ if !request.is_write() || name.is_empty() => return,
             (CRDS, _, 201) => Reaction::ServeCrd(name),
@@ -103,7 +148,7 @@ impl Settling {
         let mut discovery = None;
         loop {
             let next = {
-                let Backlog { begun, pending, held } = &mut *self.state();
+                let Backlog { begun, pending, held, .. } = &mut *self.state();
                 pending.retain(|reaction| !held.contains(reaction));
                 pending
                     .iter()
@@ -111,7 +156,12 @@ impl Settling {
                     .map(|reaction| (reaction.clone(), begun[reaction].clone()))
             };
             let Some((reaction, path)) = next else { return Ok(true) };
-            if let Some(object) = self.api.get(&path).await?
+            if let (Reaction::Reconcile(target), Some(simulation)) = (&reaction, &self.simulation) {
+                let progress = simulation.progress(target, &path).await?;
+                if !self.state().is_over(&reaction, progress) {
+                    return Ok(false);
+                }
+            } else if let Some(object) = self.api.get(&path).await?
                 && !self.has_happened(&reaction, &path, &object, &mut discovery).await?
             {
                 return Ok(false);
@@ -138,6 +188,7 @@ impl Settling {
                 Api::condition(object, "Established") == Some(true)
                     && self.is_served(object, discovery).await?
             }
+            Reaction::Reconcile(_) => true,
             Reaction::AddServiceAccount(_) => {
                 is_going
                     || self.api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
@@ -187,6 +238,9 @@ fn can_tell(request: &ApiRequest, reaction: &Reaction) -> bool {
         // A run of new CRDs is waited for once, at its end.
         Reaction::ServeCrd(name) => request.resource != CRDS || names(name),
         Reaction::AddServiceAccount(_) => true,
+        Reaction::Reconcile(_) if request.verb == "delete" => false,
+        Reaction::Reconcile(target) if target.starts_with("jobs/") => request.resource != "jobs",
+        Reaction::Reconcile(_) => true,
         // A real namespace lingers for seconds, in which its objects can still be read and deleted.
         Reaction::RemoveNamespace(_) if request.verb == "delete" => false,
         Reaction::RemoveNamespace(name) if request.resource == "namespaces" => names(name),

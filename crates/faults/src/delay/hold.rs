@@ -36,6 +36,16 @@ pub trait Delayed: Send + Sync + 'static {
     /// Whether `request` could be part of waiting for `target`.
     fn look(request: &ApiRequest, target: &str) -> Option<Look>;
 
+    /// What such a look is worth, given what has happened in this run.
+    fn weigh(&self, _request: &ApiRequest, _target: &str, look: Look) -> Option<Look> {
+        Some(look)
+    }
+
+    /// Whether `request` is about `target` itself. Others go only if the subject still waits after that.
+    fn is_foremost(&self, _request: &ApiRequest, _target: &str) -> bool {
+        true
+    }
+
     /// Whether what `request` looks at is itself kept from changing.
     fn is_direct(&self, _request: &ApiRequest, _target: &str) -> bool {
         true
@@ -117,10 +127,37 @@ impl<D: Delayed> Holds<D> {
         self.hold_as(name, Some((resource, labels)))
     }
 
+    /// What [`Self::hold`] would return.
+    pub fn would_hold(&self, target: &str) -> bool {
+        self.takes(&self.ledger.lock(), target)
+    }
+
+    /// The targets that are held now.
+    pub fn held(&self) -> Vec<String> {
+        self.ledger.lock().held.keys().cloned().collect()
+    }
+
+    fn takes(&self, ledger: &Ledger, target: &str) -> bool {
+        let covered = self.names.0.is_empty() || self.names.0.iter().any(|name| fits(name, target));
+        covered && !ledger.lifted && !ledger.released.contains(target)
+    }
+
+    /// Keeps only the targets that `request` is about, if there are any. Returns whether there are.
+    fn keep_foremost<T>(
+        &self,
+        request: &ApiRequest,
+        all: &mut Vec<T>,
+        target: fn(&T) -> &str,
+    ) -> bool {
+        let is_foremost = |it: &T| self.delayed.is_foremost(request, target(it));
+        let has_foremost = all.iter().any(is_foremost);
+        all.retain(|it| !has_foremost || is_foremost(it));
+        has_foremost
+    }
+
     fn hold_as(&self, target: &str, object: Option<(&'static str, Labels)>) -> bool {
         let ledger = &mut *self.ledger.lock();
-        let covered = self.names.0.is_empty() || self.names.0.iter().any(|name| fits(name, target));
-        if !covered || ledger.lifted || ledger.released.contains(target) {
+        if !self.takes(ledger, target) {
             return false;
         }
         if let Some(held) = ledger.held.get_mut(target) {
@@ -151,6 +188,7 @@ impl<D: Delayed> Holds<D> {
     fn look(&self, request: &ApiRequest, target: &str, held: &Held) -> Option<Look> {
         let selected = held.object.as_ref().filter(|(resource, _)| *resource == request.resource);
         D::look(request, target)
+            .and_then(|look| self.delayed.weigh(request, target, look))
             .filter(|_| selected.is_none_or(|(_, labels)| covers(request, target, labels)))
     }
 
@@ -189,10 +227,11 @@ impl<D: Delayed> Holds<D> {
                 let watched = held
                     .iter()
                     .filter(|(target, held)| self.look(request, target, held) == Some(Look::Watch));
-                let watched: Vec<_> = watched.map(|(target, _)| target.clone()).collect();
+                let mut watched: Vec<_> = watched.map(|(target, _)| target.clone()).collect();
+                let is_foremost = self.keep_foremost(request, &mut watched, |it| it);
                 let is_direct =
                     watched.iter().all(|target| self.delayed.is_direct(request, target));
-                (watched, patience.watch_needed(call, is_direct))
+                (watched, patience.watch_needed(call, is_direct, is_foremost))
             };
             let due = async {
                 if watched.is_empty() {
@@ -226,7 +265,9 @@ impl<D: Delayed> Holds<D> {
             let shown = format!("{tries} tries in {:.1} s", held.since.elapsed().as_secs_f64());
             Some((target.clone(), Some((look, shown))))
         });
-        due.collect()
+        let mut due: Vec<Due> = due.collect();
+        self.keep_foremost(request, &mut due, |it| &it.0);
+        due
     }
 }
 

@@ -7,6 +7,8 @@ use shakedown_model::journal::ApiRequest;
 pub enum Look {
     Watch,
     Read,
+    /// A read by a process that may have other reasons to repeat it.
+    Glance,
     Retry,
     List,
     Discovery,
@@ -29,10 +31,25 @@ impl Look {
         Self::at_object(request, &request.name).filter(|_| request.is_on_workload())
     }
 
+    /// Like [`Self::at_workload`], and also for all else that changes when a Pod becomes ready.
+    pub fn at_what_pods_bring(request: &ApiRequest) -> Option<Self> {
+        let follows = matches!(&*request.resource, "apiservices" | "events" | "services");
+        Self::at_object(request, &request.name).filter(|_| follows || request.is_on_workload())
+    }
+
+    /// For a request that could find out whether `group` is served.
+    pub fn at_discovery(request: &ApiRequest, group: &str) -> Option<Self> {
+        match &*request.resource {
+            "" if request.path.trim_end_matches('/') == "/apis" => Some(Self::Discovery),
+            "" if request.group == group => Some(Self::GroupDiscovery),
+            _ => None,
+        }
+    }
+
     pub fn words(self) -> &'static str {
         match self {
             Self::Watch => "released by a watch",
-            Self::Read | Self::List => "released by repeated reads",
+            Self::Read | Self::Glance | Self::List => "released by repeated reads",
             Self::Retry => "released by repeated tries",
             Self::Discovery | Self::GroupDiscovery => "released by repeated discovery",
         }

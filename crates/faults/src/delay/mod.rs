@@ -6,6 +6,7 @@ mod patience;
 mod rules;
 mod selector;
 mod veto;
+pub mod webhooks;
 mod yardstick;
 
 pub use hold::MARK;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use shakedown_cluster::tap::Call;
 use shakedown_model::journal::{Entry, Journal};
 
-use super::yardstick::Yardstick;
+use super::yardstick::{GLANCES_OF_ONE_COMMAND, Yardstick};
 use super::{Look, Release};
 
 /// A client that reads every group asks for a failing one up to three times in a row.
@@ -56,7 +56,8 @@ impl Patience {
         };
         // Counted apart, since the reads of other processes prove nothing of this one.
         let (in_all, own) = (count(None), count(Some(call.connection)));
-        let is_unhindered = (request.is_write() || request.dry_run)
+        let is_unhindered = look == Look::Retry
+            && (request.is_write() || request.dry_run)
             && !self.refused.contains(&request.without_name());
         if look == Look::Watch || request.detail.is_later_page || is_unhindered {
             return None;
@@ -74,11 +75,11 @@ impl Patience {
     }
 
     /// How long a watch must stay open to count.
-    pub fn watch_needed(&mut self, call: &Call, is_direct: bool) -> Duration {
+    pub fn watch_needed(&mut self, call: &Call, is_direct: bool, is_foremost: bool) -> Duration {
         self.catch_up();
         let idle =
             self.yardstick.as_ref().filter(|_| is_direct).map(|it| it.idle_watch(&call.request));
-        match self.patient.contains(&(call.connection, Look::Watch)) {
+        match is_foremost && self.patient.contains(&(call.connection, Look::Watch)) {
             true => Duration::ZERO,
             false => self.rules.watch.0 + idle.unwrap_or_default(),
         }
@@ -102,6 +103,7 @@ impl Patience {
         match look {
             Look::Watch => u32::MAX,
             Look::Read | Look::Retry => rules.reads,
+            Look::Glance => rules.reads.saturating_add(GLANCES_OF_ONE_COMMAND),
             Look::List | Look::Discovery => rules.discoveries,
             Look::GroupDiscovery => rules.discoveries.saturating_mul(GROUP_READS_PER_DISCOVERY),
         }

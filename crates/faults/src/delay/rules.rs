@@ -10,7 +10,7 @@ use shakedown_model::scalar::{OneOrMany, Span, is_default};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Delay {
-    /// Names of namespaces or webhook configurations, in which `*` stands for anything. The default is all.
+    /// Names of namespaces, webhook configurations or CRDs, or else `RESOURCE/NAMESPACE/NAME`, in which `*` stands for anything. The default is all.
     #[serde(skip_serializing_if = "is_default")]
     pub names: OneOrMany,
     /// What counts as waiting.
@@ -25,11 +25,13 @@ impl Delay {
     }
 
     pub(crate) fn describe(&self, all: &str, state: &str) -> String {
+        let until = self.release.describe(format!(", or {} reads or tries", self.release.reads));
+        self.describe_until(all, state, &until)
+    }
+
+    pub(crate) fn describe_until(&self, all: &str, state: &str, until: &str) -> String {
         let which = if self.names.0.is_empty() { all.into() } else { self.names.0.join(", ") };
-        format!(
-            "{which} {state} until {}",
-            self.release.describe(format!(", or {} reads or tries", self.release.reads))
-        )
+        format!("{which} {state} until {until}")
     }
 }
 

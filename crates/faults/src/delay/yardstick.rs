@@ -13,6 +13,9 @@ use super::Look;
 /// Clients look again by themselves when their cache lacks a kind, and that is no retry.
 const OWN_LOOKS_AT_DISCOVERY: u32 = 1;
 
+/// Helm reads an object this often more when it finds one there than when it makes it.
+pub const GLANCES_OF_ONE_COMMAND: u32 = 4;
+
 /// A resource, whether an object of it was removed, and how many such writes there have been.
 type Milestone = (String, bool, usize);
 
@@ -169,15 +172,20 @@ impl Yardstick {
                 now.own_count(request)
                     >= control.counts(request).max().unwrap_or(1) + OWN_LOOKS_AT_DISCOVERY
             }
+            Look::Glance => {
+                now.own_count(request)
+                    >= control.counts(request).max().unwrap_or(1) + GLANCES_OF_ONE_COMMAND
+            }
             _ => now.counts(request).sum::<u32>() >= control.counts(request).sum::<u32>().max(1),
         };
         // Whether a process runs discovery hangs on its cache, so it is the processes that are counted.
         let is_known =
             now.processes.get(&request.detail.command).is_some_and(|it| it.contains(process));
-        let is_run_again = matches!(look, Look::Discovery | Look::GroupDiscovery | Look::Retry)
-            && now.senders(&request.without_name()).any(|it| it != process)
-            && now.processes_like(request) + usize::from(!is_known)
-                > control.processes_like(request);
+        let is_run_again =
+            matches!(look, Look::Discovery | Look::GroupDiscovery | Look::Retry | Look::Glance)
+                && now.senders(&request.without_name()).any(|it| it != process)
+                && now.processes_like(request) + usize::from(!is_known)
+                    > control.processes_like(request);
         is_repeated || is_run_again
     }
 

@@ -1,6 +1,7 @@
 //! Steps that only the faulted run takes. For a second run, the bad condition is the first.
 
 use shakedown_cluster::Capabilities;
+use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::step::Step;
 
 use crate::kind::{FaultKind, ScriptPart};
@@ -13,6 +14,21 @@ const REMEDIES: &[Remedy] = &[
         .only_if(|it| it.says(r"(?m)kubectl\b[^|;\n]*\bcreate\b[^|;\n]*(;|$)")),
     Remedy::for_any(
         "Give each object a fixed name, look for it before making it, and write no times or random values into it.",
+    ),
+];
+
+const UPGRADE_REMEDIES: &[Remedy] = &[
+    Remedy::for_any("Use `helm upgrade --install`.").only_if(|it| it.says(r"helm\s+install")),
+    Remedy::for_any(
+        "Helm never updates the CRDs in a chart's `crds` folder. Apply them before the upgrade.",
+    )
+    .only_if(|it| {
+        it.says("helm")
+            && !it.says(r"apply[^;\n]*crd")
+            && it.control.iter().filter_map(Entry::api).any(ApiRequest::makes_crd)
+    }),
+    Remedy::for_any(
+        "Update all that the old version made, and remove what the new one no longer has.",
     ),
 ];
 
@@ -33,7 +49,15 @@ impl FaultKind for ExtraSteps {
         let words = ("is checked with `--twice`", "It has already run once");
         let mut twice = Probe::new("twice", words, REMEDIES, |survey| Ok(survey.steps.into()));
         twice.oracle = Oracle::Unchanged;
-        vec![twice]
+        let words = ("is checked with `--upgrade-from`", "The old version is installed already");
+        let mut upgrade = Probe::new("upgrade", words, UPGRADE_REMEDIES, |survey| {
+            survey
+                .old_version
+                .map(|step| vec![step.clone()])
+                .ok_or("has no old version; add --upgrade-from")
+        });
+        upgrade.oracle = Oracle::FreshInstall;
+        vec![twice.only_when_named(), upgrade.only_when_named()]
     }
 
     fn script_part(steps: &Vec<Step>) -> ScriptPart<'_> {

@@ -146,8 +146,7 @@ impl Delayed for Crds {
         let (plural, group) = crd.split_once('.')?;
         match request.resource.as_str() {
             CRDS => Look::at_object(request, crd),
-            "" if request.path.trim_end_matches('/') == "/apis" => Some(Look::Discovery),
-            "" if request.group == group => Some(Look::GroupDiscovery),
+            "" => Look::at_discovery(request, group),
             resource if resource == plural && request.group == group => Some(Look::Retry),
             _ => None,
         }

@@ -2,7 +2,10 @@
 
 pub mod action;
 pub mod apiservice_down;
+pub mod controller_delay;
 pub mod crd_delay;
+pub mod deletion_delay;
+pub mod discovery_lag;
 pub mod file;
 pub mod gateway;
 #[cfg(test)]
@@ -12,6 +15,7 @@ pub mod service_account_delay;
 pub mod setting;
 pub mod stale_discovery;
 pub mod webhook_delay;
+pub mod webhook_lag;
 
 /// The settings that belong to one fault alone.
 pub mod settings {

@@ -63,6 +63,8 @@ pub struct Detail {
     pub field_selector: String,
     pub is_later_page: bool,
     pub is_server_side_apply: bool,
+    /// Whether it sends a token's Secret or an aggregated role, which a controller completes.
+    pub is_filled_in_later: bool,
     /// The name that the server made up for a new object.
     pub generated_name: String,
     /// The values of a Secret that was sent.
@@ -120,6 +122,11 @@ impl ApiRequest {
     /// Its `name`, or else the one that the server made up.
     pub fn object_name(&self) -> &str {
         if self.name.is_empty() { &self.detail.generated_name } else { &self.name }
+    }
+
+    /// Its object, as `RESOURCE/NAMESPACE/NAME`.
+    pub fn place(&self) -> String {
+        format!("{}/{}/{}", self.resource, self.namespace, self.object_name())
     }
 
     /// What it asks for, whichever object it names.

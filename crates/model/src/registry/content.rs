@@ -50,12 +50,28 @@ pub struct FileSpec {
     pub url: String,
     /// The content itself.
     pub text: Option<String>,
-    /// A file, by its path from the work folder.
+    /// A file, by its path from the work folder. A folder is served below the URL.
     pub from: Option<String>,
     /// A chart's folder, by its path from the work folder, to serve as a package.
     pub chart: Option<String>,
     /// Defines the variable `digest.ID`, as `sha256:...`.
     pub id: Option<String>,
+}
+
+/// A chart in a classic repository. Those with the same URL share an index.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct HelmRepoSpec {
+    /// What `helm repo add` is given.
+    pub url: String,
+    /// The chart's folder or package, by its path from the work folder.
+    pub from: String,
+}
+
+impl HelmRepoSpec {
+    pub(super) fn problem(&self) -> Option<String> {
+        problem_as::<FileUrl>(&format!("{}/index.yaml", self.url.trim_end_matches('/')))
+    }
 }
 
 impl ImageSpec {

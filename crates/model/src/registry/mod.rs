@@ -8,7 +8,7 @@ mod host;
 mod reference;
 mod shorthand;
 
-pub use content::{ChartSpec, FileSpec, ImageSpec};
+pub use content::{ChartSpec, FileSpec, HelmRepoSpec, ImageSpec};
 pub use fault::{GatewayAction, GatewayFault};
 pub use host::HostSpec;
 pub use reference::{BadReference, FileUrl, Host, Platform, Reference};
@@ -28,6 +28,9 @@ pub struct RegistrySpec {
     pub charts: Vec<ChartSpec>,
     /// Plain files, such as a chart index.
     pub files: Vec<FileSpec>,
+    /// Helm charts in classic repositories.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub helm_repos: Vec<HelmRepoSpec>,
 }
 
 impl RegistrySpec {
@@ -37,6 +40,7 @@ impl RegistrySpec {
         problems.extend(self.images.iter().flat_map(ImageSpec::problems));
         problems.extend(self.charts.iter().flat_map(ChartSpec::problems));
         problems.extend(self.files.iter().flat_map(FileSpec::problems));
+        problems.extend(self.helm_repos.iter().filter_map(HelmRepoSpec::problem));
 
         let hosts = self.hosts.iter().filter_map(|host| host.name.parse::<Host>().ok());
         let images = self.images.iter().flat_map(ImageSpec::names);

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use flate2::read::GzDecoder;
+use ignore::gitignore::Gitignore;
 use serde_json::Value;
 use walkdir::WalkDir;
 
@@ -32,7 +33,16 @@ pub fn package(path: &Path) -> Result<Vec<u8>> {
     let metadata = parse(&read(&path.join(METADATA))?)?;
     let name = metadata["name"].as_str().context("Chart.yaml has no `name`")?;
     let mut tar = tar::Builder::new(Vec::new());
-    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+    let (ignored, _) = Gitignore::new(path.join(".helmignore"));
+    let is_packed = |it: &walkdir::DirEntry| {
+        it.depth() == 0 || !ignored.matched(it.path(), it.file_type().is_dir()).is_ignore()
+    };
+    for entry in WalkDir::new(path)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_packed)
+    {
         let entry = entry?;
         if entry.file_type().is_file() {
             let bytes = read(entry.path())?;
@@ -43,7 +53,7 @@ pub fn package(path: &Path) -> Result<Vec<u8>> {
     Ok(pack::gzip(&tar.into_inner()?))
 }
 
-fn metadata_in(package: &[u8]) -> Result<Value> {
+pub fn metadata_in(package: &[u8]) -> Result<Value> {
     let find = || -> Result<Vec<u8>> {
         for entry in tar::Archive::new(GzDecoder::new(package)).entries()? {
             let entry = entry?;

@@ -6,6 +6,7 @@ mod blob;
 mod chart;
 mod generate;
 mod pack;
+mod repository;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -52,7 +53,9 @@ impl Content {
             content.define(spec.id.as_deref(), artifact.digest());
             content.artifacts.insert(spec.name.parse()?, artifact);
         }
-        for (position, spec) in spec.files.iter().enumerate() {
+        content.files = repository::files(&spec.helm_repos, &sources.work_dir)?;
+        let files = spec.files.iter().map(|spec| single_files(spec, &sources.work_dir));
+        for (position, spec) in files.collect::<Result<Vec<_>>>()?.concat().iter().enumerate() {
             let blob =
                 file(spec, &sources.work_dir, &sources.scratch.join(format!("file-{position}")));
             let blob = blob.with_context(|| format!("cannot serve {}", spec.url))?;
@@ -119,6 +122,36 @@ fn choose(
         );
     };
     Ok(found.swap_remove(position))
+}
+
+/// A folder stands for each file in it, below its URL.
+fn single_files(spec: &FileSpec, work_dir: &Path) -> Result<Vec<FileSpec>> {
+    let Some(folder) = spec.from.as_ref().map(|it| work_dir.join(it)).filter(|it| it.is_dir())
+    else {
+        return Ok(vec![spec.clone()]);
+    };
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(&folder)
+        .follow_links(true)
+        .into_iter()
+        .filter_entry(|it| it.file_name() != ".git")
+    {
+        let path = entry?.into_path();
+        if path.is_file() {
+            let below = path
+                .strip_prefix(&folder)?
+                .to_string_lossy()
+                .replace('%', "%25")
+                .replace(' ', "%20");
+            let url = format!("{}/{below}", spec.url.trim_end_matches('/'));
+            files.push(FileSpec {
+                url,
+                from: Some(path.display().to_string()),
+                ..FileSpec::default()
+            });
+        }
+    }
+    Ok(files)
 }
 
 fn file(spec: &FileSpec, work_dir: &Path, scratch: &Path) -> Result<Blob> {

@@ -86,7 +86,22 @@ impl Service {
             });
             answers::text(StatusCode::INTERNAL_SERVER_ERROR, "the gateway has failed")
         });
-        self.deliver(&site, inquiry, response)
+        let is_lacking = response.status() == StatusCode::NOT_FOUND && !site.is_closed;
+        let Some(recordings) = self.recordings.get().filter(|_| is_lacking) else {
+            return self.deliver(&site, inquiry, response);
+        };
+        match replayed(recordings, &site, inquiry).await {
+            Some(response) => self.deliver(&site, inquiry, response),
+            // A client asks whether a blob is there before it pushes one.
+            None if inquiry.method() == Method::HEAD => self.whole(inquiry, response),
+            None => {
+                self.record(inquiry, Answer::UnknownHost);
+                Delivery::Whole(answers::text(
+                    StatusCode::FORBIDDEN,
+                    "the gateway cannot fetch this",
+                ))
+            }
+        }
     }
 
     fn whole(&self, inquiry: &Inquiry, response: Response<Body>) -> Delivery {
@@ -273,4 +288,20 @@ impl Service {
         self.namespace.put(repository, None, image).await?;
         Ok(Some(image.digest()))
     }
+}
+
+/// No write is ever passed on.
+async fn replayed(
+    recordings: &crate::Recordings,
+    site: &Site,
+    inquiry: &Inquiry,
+) -> Option<Response<Body>> {
+    let target = inquiry.head.uri.path_and_query().filter(|_| inquiry.is_read())?;
+    let url = format!("{}://{}{target}", inquiry.scheme.as_str(), inquiry.host);
+    let accepted =
+        inquiry.head.headers.get_all(http::header::ACCEPT).iter().flat_map(|it| it.to_str());
+    let accept = Vec::from_iter(accepted).join(", ");
+    recordings
+        .answer((site.host.as_str(), &url), if accept.is_empty() { "*/*" } else { &accept })
+        .await
 }

@@ -37,7 +37,7 @@ const CERTIFICATE_FILE: &str = "ca.crt";
 /// The registries of one run. Dropping it closes the port and every connection.
 ///
 /// The port takes an HTTP proxy's requests, TLS with a server name, and plain HTTP alike.
-/// It leads to [`Storage`] and nowhere else, and it has no control endpoint.
+/// It leads to [`Storage`] and, if it is given any, to recordings. It has no control endpoint.
 pub struct Gateway {
     server: Server,
     shared: Arc<Service>,
@@ -91,6 +91,7 @@ impl Gateway {
             tokens: auth::Tokens::default(),
             faults: faults::Faults::new(journal.clone()),
             journal,
+            recordings: OnceLock::new(),
             failure: OnceLock::new(),
         });
         let for_server = shared.clone();
@@ -100,6 +101,11 @@ impl Gateway {
         })?;
         tracing::debug!(address = %server.address(), "the gateway listens");
         Ok(Self { server, shared, scratch })
+    }
+
+    /// From now on, a read of what it lacks is answered from `recordings`.
+    pub fn fall_back_on(&self, recordings: Arc<crate::Recordings>) {
+        self.shared.recordings.get_or_init(|| recordings);
     }
 
     /// Where it listens.

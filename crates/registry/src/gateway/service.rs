@@ -23,6 +23,7 @@ pub struct Service {
     pub tokens: auth::Tokens,
     pub faults: faults::Faults,
     pub journal: Journal,
+    pub recordings: OnceLock<Arc<crate::Recordings>>,
     /// The first failure of our own.
     pub failure: OnceLock<String>,
 }
@@ -39,7 +40,13 @@ impl Service {
     }
 
     pub fn site(&self, authority: &str) -> Option<Arc<Site>> {
-        self.sites.lock().get(&authority.parse().ok()?).cloned()
+        let host: Host = authority.parse().ok()?;
+        let known = self.sites.lock().get(&host).cloned();
+        known.or_else(|| {
+            self.recordings.get().filter(|it| it.may_have(host.as_str()))?;
+            let schemes = vec![inquiry::Scheme::Https, inquiry::Scheme::Http];
+            Some(Site { schemes, ..Site::new(host, inquiry::Scheme::Https) }.into())
+        })
     }
 
     /// A TLS server name has no port, so the request that follows must settle that.

@@ -18,6 +18,8 @@ pub struct Site {
     pub files: BTreeMap<String, Blob>,
     /// Whether it exists only as the target of a redirect.
     pub stands_in: bool,
+    /// Whether the user has said all that it holds, so that nothing is fetched for it.
+    pub is_closed: bool,
 }
 
 impl Site {
@@ -28,6 +30,7 @@ impl Site {
             policy: Policy::default(),
             files: BTreeMap::new(),
             stands_in: false,
+            is_closed: false,
         }
     }
 }
@@ -37,7 +40,10 @@ pub fn sites(spec: &RegistrySpec, content: &Content) -> Result<BTreeMap<Host, Si
     let mut sites = BTreeMap::new();
     for spec in &spec.hosts {
         let site = Site::new(spec.name.parse()?, Scheme::of(spec.plain_http));
-        sites.insert(site.host.clone(), Site { policy: Policy::from(spec), ..site });
+        sites.insert(
+            site.host.clone(),
+            Site { policy: Policy::from(spec), is_closed: true, ..site },
+        );
     }
     for name in content.artifacts.keys() {
         sites

@@ -1,6 +1,7 @@
 //! What `check` prints when it is over.
 
 use console::style;
+use shakedown_model::cluster::Pods;
 use shakedown_model::journal::summary;
 use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseResult, Results};
@@ -23,8 +24,9 @@ fn one_check(cases: &[CaseResult]) -> String {
     let Some(first) = cases.first() else { return String::new() };
     let tools: Vec<_> =
         first.info.tools.iter().map(|(tool, version)| format!("{tool} {version}")).collect();
+    let pods = if first.info.pods == Some(Pods::Simulated) { " with simulated Pods" } else { "" };
     let mut text = format!(
-        "{} on {} ({}){}\n\n",
+        "{} on {}{pods} ({}){}\n\n",
         style(one_line(&first.info.story.title)).bold(),
         first.info.cluster,
         tools.join(", "),

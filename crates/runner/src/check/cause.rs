@@ -1,10 +1,12 @@
 //! Which of a fault's targets are to blame, and the words for it.
 
+use anyhow::Result;
 use indexmap::IndexSet;
 use shakedown_model::journal::{Entry, Phase};
 
-use crate::experiment::Trial;
-use crate::search::Narrowed;
+use crate::experiment::{CleanRuns, Experiment, Trial};
+use crate::script::Script;
+use crate::search::{self, Narrowed};
 
 const MOST_NAMED: usize = 5;
 
@@ -20,7 +22,7 @@ fn targets(journal: &[Entry], phase: Phase) -> IndexSet<String> {
 }
 
 /// What the fault took hold of, likeliest first.
-pub fn suspects(trial: &Trial) -> Vec<String> {
+fn suspects(trial: &Trial) -> Vec<String> {
     let (journal, missing) = (&trial.last().journal, missing(trial));
     let (mut fired, released) =
         (Vec::from_iter(targets(journal, Phase::Fired)), targets(journal, Phase::Released));
@@ -30,6 +32,28 @@ pub fn suspects(trial: &Trial) -> Vec<String> {
         (position.unwrap_or(usize::MAX), released.contains(target), target.clone())
     });
     fired
+}
+
+/// Runs again with fewer targets held, until no fewer will break it.
+pub async fn narrow(
+    experiment: &Experiment<'_, Script<'_>>,
+    clean: &CleanRuns,
+    broken: Trial,
+    name: &str,
+) -> Result<Narrowed<Trial>> {
+    let (fault, controls, mut tries) = (broken.faults[0].clone(), &clean.all().await, 0);
+    let try_only = |part: Vec<String>| {
+        tries += 1;
+        let (fault, name) = (fault.limited_to(&part), format!("{name}-narrowed-{tries}"));
+        async move {
+            let mut tried = experiment.trial(clean.first.clone(), fault.as_slice(), &name).await?;
+            tried.compare_with(controls);
+            let is_broken =
+                tried.is_broken_by_fault() && tried.last().cut_short(Some(&clean.first)).is_none();
+            Ok(is_broken.then_some(tried))
+        }
+    };
+    search::narrow(suspects(&broken), broken, try_only).await
 }
 
 pub fn of_narrowed(Narrowed { targets, is_minimal, .. }: &Narrowed<Trial>) -> String {

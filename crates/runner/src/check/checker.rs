@@ -7,12 +7,14 @@ use std::time::Instant;
 use anyhow::Result;
 use indexmap::IndexSet;
 use shakedown_faults::{Fault, Oracle, Probe, Survey, Traces};
-use shakedown_model::journal::{ApiRequest, Entry};
+use shakedown_model::cluster::Pods;
+use shakedown_model::journal::{ApiRequest, Entry, Event};
 use shakedown_model::news::{Listener, News};
 use shakedown_model::redact::Redactor;
 use shakedown_model::results::{CaseInfo, CaseResult};
 use shakedown_model::scalar::OneOrMany;
 use shakedown_model::verdict::Verdict;
+use shakedown_registry::Recordings;
 use shakedown_scenario::{Case, Check, UnchangedCheck};
 
 use super::{Finding, Request, cause, lacks, probes};
@@ -35,6 +37,7 @@ struct Checker<'a> {
     logs: PathBuf,
     /// The secrets that are known before any run.
     secrets: Redactor,
+    old_version: Option<shakedown_model::step::Step>,
 }
 
 /// The clean run, and the verdict that it gives every fault if it has failed.
@@ -56,12 +59,28 @@ impl Harness {
         let (name, folder) = request.name_and_folder(&case);
         let (logs, spec) =
             (self.new_logs(&format!("{}/{folder}", case.family)), WorldSpec::default());
-        let mut checker =
-            Checker { harness: self, request, listener, case, spec, name, logs, secrets };
+        let old_version = request.steps(&secrets)?.old_version;
+        let recordings = (request.online.is_some() || request.record.is_some())
+            .then(|| {
+                Recordings::open(request.record.as_deref(), request.online.as_deref()).map(Arc::new)
+            })
+            .transpose()?;
+        let mut checker = Checker {
+            harness: self,
+            request,
+            listener,
+            case,
+            spec,
+            name,
+            logs,
+            secrets,
+            old_version,
+        };
         let baseline = match self.ready_world_for(&checker.case).await {
-            Ok(spec) => {
-                checker.baseline(spec).await.map_err(|error| (Verdict::Error, format!("{error:#}")))
-            }
+            Ok(spec) => checker
+                .baseline(WorldSpec { recordings, ..spec })
+                .await
+                .map_err(|error| (Verdict::Error, format!("{error:#}"))),
             Err(reason) => Err((Verdict::NotRun, reason)),
         };
         let (checker, baseline, weight) = (&checker, &baseline, schedule.weight(request.cluster));
@@ -107,8 +126,14 @@ impl Checker<'_> {
     }
 
     fn lacks(&self, run: &Run) -> IndexSet<String> {
-        let lacks = lacks::lacks(run, self.case.provider().capabilities());
+        let lacks = lacks::lacks(run, &self.spec);
         lacks.iter().map(|line| run.redactor.hide_secrets(line)).collect()
+    }
+
+    fn has_controllers(&self) -> bool {
+        self.spec.controllers
+            || self.spec.pods == Pods::Simulated
+            || self.case.provider().capabilities().pods
     }
 
     async fn baseline(&mut self, spec: WorldSpec) -> Result<Baseline> {
@@ -116,7 +141,7 @@ impl Checker<'_> {
         let _task = self.harness.toolbox().task("running it with no fault");
         loop {
             // The controller manager costs seconds for each run, and most installers never meet it.
-            let has_controllers = self.spec.controllers || self.case.provider().capabilities().pods;
+            let has_controllers = self.has_controllers();
             let lacks_controllers =
                 move |entry: &Entry| !has_controllers && entry.api().is_some_and(needs_controllers);
             let experiment =
@@ -149,6 +174,8 @@ impl Checker<'_> {
             return Ok(None);
         } else if !lacks.is_empty() {
             (Verdict::NotRun, lacks.join("\n"))
+        } else if own_part(&control.journal, self.case.script.setup.len()).is_none() {
+            (Verdict::NotRun, "the command of --setup failed".into())
         } else if let Some(doubt) = control.cut_short(None) {
             (Verdict::Inconclusive, doubt)
         } else if clean.repeat(experiment, None).await?.iter().any(|run| run.record.passed) {
@@ -165,26 +192,29 @@ impl Checker<'_> {
         probe: &Probe<Fault>,
     ) -> Finding {
         let (control, start) = (&clean.first, Instant::now());
-        let (steps, is_named) = (&self.case.script.steps, !self.request.faults.is_empty());
-        let mut finding =
-            match (failure, probe.fault(&Survey { journal: &control.journal, steps, is_named })) {
-                (Some((verdict, cause)), _) => self.finding(Trial::of(control.clone()).failure(
-                    self.info(probe),
-                    *verdict,
-                    cause,
-                )),
-                (None, Err(reason)) => self.without_run(probe, Verdict::Untouched, reason),
-                (None, Ok(fault)) => {
-                    self.listener.hear(News::CaseStarted(&self.info(probe)));
-                    let found = self.under_fault(clean, probe, fault).await;
-                    let mut finding = found.unwrap_or_else(|error| {
-                        self.without_run(probe, Verdict::Error, format!("{error:#}"))
-                    });
-                    finding.result.seconds = seconds_since(start);
-                    self.listener.hear(News::CaseFinished(&finding.result));
-                    finding
-                }
-            };
+        let survey = Survey {
+            journal: own_part(&control.journal, self.case.script.setup.len()).unwrap_or_default(),
+            steps: &self.case.script.steps,
+            is_named: !self.request.faults.is_empty(),
+            has_controllers: self.has_controllers(),
+            old_version: self.old_version.as_ref(),
+        };
+        let mut finding = match (failure, probe.fault(&survey)) {
+            (Some((verdict, cause)), _) => {
+                self.finding(Trial::of(control.clone()).failure(self.info(probe), *verdict, cause))
+            }
+            (None, Err(reason)) => self.without_run(probe, Verdict::Untouched, reason),
+            (None, Ok(fault)) => {
+                self.listener.hear(News::CaseStarted(&self.info(probe)));
+                let found = self.under_fault(clean, probe, fault).await;
+                let mut finding = found.unwrap_or_else(|error| {
+                    self.without_run(probe, Verdict::Error, format!("{error:#}"))
+                });
+                finding.result.seconds = seconds_since(start);
+                self.listener.hear(News::CaseFinished(&finding.result));
+                finding
+            }
+        };
         if failure.is_none() {
             let saw_none = control
                 .journal
@@ -194,6 +224,7 @@ impl Checker<'_> {
                 .then(|| SAW_NO_REQUEST.into())
                 .into_iter()
                 .chain(self.lacks(control))
+                .chain(lacks::simulated_jobs(control))
                 .collect();
         }
         finding.result.logs = Some(self.logs.clone());
@@ -223,6 +254,11 @@ impl Checker<'_> {
             _ if !trial.passed() && !lacks.is_empty() => {
                 trial.failure(info, Verdict::NotRun, &lacks.join("\n"))
             }
+            _ if probe.oracle == Oracle::FreshInstall
+                && own_part(&trial.last().journal, case.script.setup.len() + 1).is_none() =>
+            {
+                trial.failure(info, Verdict::NotRun, "the command of --upgrade-from failed")
+            }
             Some(doubt) => trial.failure(info, Verdict::Inconclusive, &doubt),
             None if trial.passed() => trial.result(info),
             None => {
@@ -230,10 +266,14 @@ impl Checker<'_> {
                 let mut cause = match probe.oracle {
                     Oracle::Unchanged if record.checks.is_empty() => "a second run fails".into(),
                     Oracle::Unchanged => "a second run changes what the first made".into(),
+                    Oracle::FreshInstall if record.passed => {
+                        "an upgrade does not end as a fresh install does".into()
+                    }
+                    Oracle::FreshInstall => "it fails on top of the old version".into(),
                     Oracle::EndState => format!("it does not get past {}", record.fault.join("; ")),
                 };
                 if is_delay {
-                    let narrowed = narrow(&experiment, clean, trial, probe.name).await?;
+                    let narrowed = cause::narrow(&experiment, clean, trial, probe.name).await?;
                     (cause, trial) = (cause::of_narrowed(&narrowed), narrowed.broken);
                 }
                 let Run { journal: faulted, redactor, .. } = trial.last();
@@ -268,26 +308,10 @@ impl Checker<'_> {
     }
 }
 
-/// Runs again with fewer targets held, until no fewer will break it.
-async fn narrow(
-    experiment: &Experiment<'_, Script<'_>>,
-    clean: &CleanRuns,
-    broken: Trial,
-    name: &str,
-) -> Result<search::Narrowed<Trial>> {
-    let (fault, controls, mut tries) = (broken.faults[0].clone(), &clean.all().await, 0);
-    let try_only = |part: Vec<String>| {
-        tries += 1;
-        let (fault, name) = (fault.limited_to(&part), format!("{name}-narrowed-{tries}"));
-        async move {
-            let mut tried = experiment.trial(clean.first.clone(), fault.as_slice(), &name).await?;
-            tried.compare_with(controls);
-            let is_broken =
-                tried.is_broken_by_fault() && tried.last().cut_short(Some(&clean.first)).is_none();
-            Ok(is_broken.then_some(tried))
-        }
-    };
-    search::narrow(cause::suspects(&broken), broken, try_only).await
+/// The journal from the command's own step on, if the `earlier` steps let it start.
+fn own_part(journal: &[Entry], earlier: usize) -> Option<&[Entry]> {
+    let steps = journal.iter().enumerate().filter(|(_, it)| matches!(it.event, Event::Step(_)));
+    steps.map(|(start, _)| &journal[start..]).nth(earlier)
 }
 
 /// Whether only a controller can make this request go as it would on a whole cluster.

@@ -39,9 +39,14 @@ pub fn secrets(words: &[String], scripts: &str, env: &Values) -> Redactor {
     redactor
 }
 
-/// The step for `words`, in which each secret is a variable. Those come with it.
-pub fn step(words: &[String], root: &Path, redactor: &Redactor) -> Result<(Step, Values)> {
-    let mut words: Vec<_> = words.iter().map(|word| led_into_copy(word, root)).collect();
+/// A step for each command, in which each secret is a variable. Those come with them.
+pub fn steps(
+    commands: &[Vec<String>],
+    root: &Path,
+    redactor: &Redactor,
+) -> Result<(Vec<Step>, Values)> {
+    let mut words: Vec<_> =
+        commands.iter().flatten().map(|word| led_into_copy(word, root)).collect();
     let (mut vars, mut secrets) = (Values::new(), Vec::from_iter(redactor.secrets()));
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     // A character that no argument can hold keeps the place, since one secret may be a part of another's name.
@@ -58,7 +63,10 @@ pub fn step(words: &[String], root: &Path, redactor: &Redactor) -> Result<(Step,
             .iter_mut()
             .for_each(|word| *word = word.replace(&mark(number), &format!("${{{{{name}}}}}")));
     }
-    Ok((Step::run(shlex::try_join(words.iter().map(String::as_str))?), vars))
+    let mut words = words.iter().map(String::as_str);
+    let lines =
+        commands.iter().map(|it| shlex::try_join(words.by_ref().take(it.len())).map(Step::run));
+    Ok((lines.collect::<Result<_, _>>()?, vars))
 }
 
 /// A word, or a flag's value, that is a path into the user's folder names the same file of the copy.
@@ -98,9 +106,10 @@ mod tests {
             "db.token=secret",
         ]
         .map(String::from);
-        let (step, values) =
-            step(&words, Path::new("/nowhere"), &secrets(&words, "", &Values::new())).unwrap();
-        let (line, mut vars) = (step.run.unwrap(), Vars::default());
+        let (mut steps, values) =
+            steps(&[words.to_vec()], Path::new("/nowhere"), &secrets(&words, "", &Values::new()))
+                .unwrap();
+        let (line, mut vars) = (steps.remove(0).run.unwrap(), Vars::default());
         values.iter().for_each(|(name, value)| vars.define(name, value));
         assert_eq!(vars.words(&line).unwrap(), words);
         assert!(!line.contains("it's") && !line.contains("=secret"), "{line}");

@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 use regex::Regex;
-use shakedown_cluster::Capabilities;
+use shakedown_cluster::provider;
+use shakedown_cluster::simulation::PodReport;
 use shakedown_model::journal::{Answer, ApiRequest, Entry};
 
-use crate::experiment::Run;
+use crate::WorldSpec;
+use crate::experiment::{Awaited, Run};
 use crate::habits::HABITS;
 
 /// What a shell gives for a file that it may not run.
 const NOT_EXECUTABLE: &str = "exit 126";
 
-pub fn lacks(run: &Run, offered: Capabilities) -> IndexSet<String> {
+pub fn lacks(run: &Run, spec: &WorldSpec) -> IndexSet<String> {
     let mut lines = in_output(&run.output);
     let refused = run
         .journal
@@ -21,8 +23,31 @@ pub fn lacks(run: &Run, offered: Capabilities) -> IndexSet<String> {
         .filter_map(Entry::registry)
         .filter(|it| it.answer == Answer::UnknownHost);
     let hosts = Vec::from_iter(BTreeSet::from_iter(refused.map(|request| request.host.as_str())));
-    if !hosts.is_empty() {
-        lines.insert(format!("It asked for {}, and only the gateway answers here. Use --image, --chart or --registry.", hosts.join(", ")));
+    let failures =
+        spec.recordings.iter().flat_map(|it| it.failures()).filter(|_| !hosts.is_empty());
+    match Vec::from_iter(failures) {
+        failures if !failures.is_empty() => lines.extend(failures.iter().map(|it| format!("The gateway cannot fetch {it}."))),
+        _ if hosts.is_empty() => {}
+        _ => _ = lines.insert(format!(
+            "It asked for {}, and only the gateway answers here. Use --url, --helm-repo, --image, --chart or --registry, or read from the real host with --online.",
+            hosts.join(", ")
+        )),
+    }
+    let last = run
+        .journal
+        .iter()
+        .rev()
+        .find_map(Entry::registry)
+        .filter(|_| !run.record.passed && spec.recordings.is_none());
+    if let Some(request) = last.filter(|it| {
+        it.answer == Answer::Status(404)
+            && !it.path.starts_with("/v2/")
+            && !it.path.ends_with(".prov")
+    }) {
+        lines.insert(format!(
+            "It asked for {}{}, which is not served. Use --url or --online.",
+            request.host, request.path
+        ));
     }
     let is_not_executable =
         run.record.steps.iter().any(|step| step.ended.as_deref() == Some(NOT_EXECUTABLE));
@@ -37,12 +62,61 @@ pub fn lacks(run: &Run, offered: Capabilities) -> IndexSet<String> {
         requests().next_back().is_some_and(|it| it.is_on_workload() && !it.is_write());
     let lacks_backend = requests().any(ApiRequest::makes_webhooks)
         && run.output.contains("no endpoints available for service");
-    if !offered.pods && !run.record.passed && (ends_on_a_workload || lacks_backend) {
-        lines.insert(
-            "It waits for a Pod, and none ever runs on this cluster. Try `--cluster kind`.".into(),
-        );
+    match &run.pods {
+        _ if run.record.passed => {}
+        Some(pods) => lines.extend(real_containers(run, pods)),
+        None if !provider(spec.cluster).capabilities().pods
+            && (ends_on_a_workload || lacks_backend) =>
+        {
+            lines.insert("It waits for a Pod, and none ever runs on this cluster. Try `--pods simulated` or `--cluster kind`.".into());
+        }
+        None => {}
     }
     lines
+}
+
+/// What a failed run wanted that a simulated Pod cannot give. Under a fault, a wait is for what is held.
+fn real_containers(run: &Run, pods: &PodReport) -> Option<String> {
+    let requests = || run.journal.iter().filter_map(Entry::api);
+    let is_clean = run.journal.iter().all(|it| it.fault().is_none()) && !pods.images.is_empty();
+    let reaches_in = |it: &&ApiRequest| {
+        matches!(&*it.subresource, "exec" | "attach" | "portforward" | "proxy" | "log")
+    };
+    let names_a_missing_kind = ["no matches for kind", "doesn't have a resource type"]
+        .iter()
+        .any(|it| run.output.contains(it));
+    let is_missing = |it: &&ApiRequest| it.verb == "get" && it.status == 404 && !it.name.is_empty();
+    let wanted = if !is_clean {
+        return None;
+    } else if let Some(awaited) = Awaited::of(&run.journal, run.millis, pods) {
+        format!("waits for {}", awaited.words())
+    } else if let Some(request) = requests().rfind(reaches_in) {
+        format!("uses the `{}` of {}/{}", request.subresource, request.resource, request.name)
+    } else if pods.may_make_crds && names_a_missing_kind {
+        "uses a kind whose CRD its operator may make".into()
+    } else {
+        let last = requests().rev().take(2).find(is_missing).filter(|_| pods.may_make_crds)?;
+        format!("reads {}/{}, which its operator may make", last.qualified_resource(), last.name)
+    };
+    Some(format!(
+        "It {wanted}, and that takes a real container. Use `--cluster kind`, with --online or an --image for: {}.",
+        Vec::from_iter(pods.images.iter().cloned()).join(", ")
+    ))
+}
+
+/// A warning, if the command waited for a Job whose real work might have been to wait in turn.
+pub fn simulated_jobs(run: &Run) -> Option<String> {
+    let requests = || run.journal.iter().filter_map(Entry::api);
+    let awaited = requests().filter(|it| it.resource == "jobs" && it.is_open_watch());
+    let names = Vec::from_iter(BTreeSet::from_iter(
+        awaited.map(|it| if it.name.is_empty() { "its Jobs" } else { &it.name }),
+    ));
+    (run.pods.is_some() && !names.is_empty()).then(|| {
+        format!(
+            "The verdicts rest on simulated Jobs ({}). Each succeeded without doing its work, and is taken to wait for any webhook that was registered before it.",
+            run.redactor.hide_secrets(&names.join(", "))
+        )
+    })
 }
 
 fn in_output(output: &str) -> IndexSet<String> {

@@ -8,8 +8,8 @@ use super::Request;
 
 /// The names that `--fault` takes.
 pub fn fault_names() -> Vec<&'static str> {
-    let by_default = Fault::probes().into_iter().filter(|probe| probe.oracle == Oracle::EndState);
-    by_default.map(|probe| probe.name).collect()
+    let named = Fault::probes().into_iter().filter(|probe| probe.oracle != Oracle::Unchanged);
+    named.map(|probe| probe.name).collect()
 }
 
 pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
@@ -25,10 +25,15 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
     }
     probes.retain(|probe| {
         let by_default = match probe.oracle {
-            Oracle::EndState => request.faults.is_empty(),
+            Oracle::EndState => request.faults.is_empty() && !probe.is_optional,
+            Oracle::FreshInstall => request.upgrade_from.is_some(),
             Oracle::Unchanged => request.twice,
         };
         by_default || request.faults.iter().any(|name| name == probe.name)
     });
+    let is_upgrade = probes.iter().any(|probe| probe.oracle == Oracle::FreshInstall);
+    if is_upgrade && request.upgrade_from.is_none() {
+        bail!("an upgrade needs an old version; add --upgrade-from COMMAND");
+    }
     Ok(probes)
 }

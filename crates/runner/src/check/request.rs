@@ -9,11 +9,12 @@ use anyhow::{Result, ensure};
 use sha2::{Digest, Sha256};
 use shakedown_cluster::provider;
 use shakedown_faults::{Fault, Probe};
-use shakedown_model::cluster::{ClusterKind, KUBERNETES};
+use shakedown_model::cluster::{ClusterKind, KUBERNETES, Pods};
 use shakedown_model::redact::Redactor;
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::results::Story;
 use shakedown_model::scalar::{Span, Values};
+use shakedown_model::step::Step;
 use shakedown_model::vars::escaped;
 use shakedown_scenario::{Case, Check, Requirements, Subject};
 use shakedown_toolbox::Toolbox;
@@ -51,6 +52,26 @@ pub struct Request {
     pub registry: RegistrySpec,
     /// What tells this check from others. The default is made from the folder and the command.
     pub name: Option<String>,
+    /// What becomes of Pods on a control plane. The default is to simulate them, if the server is new enough.
+    pub pods: Option<Pods>,
+    /// A shell command that runs first in each run, with no fault.
+    pub setup: Option<String>,
+    /// A shell command that installs an older version, for the command to upgrade.
+    pub upgrade_from: Option<String>,
+    /// Fetch what the gateway lacks from the real hosts. Only these may have a private address.
+    pub online: Option<Vec<String>>,
+    /// Where the answers of real hosts are kept, and looked for first.
+    pub record: Option<std::path::PathBuf>,
+    /// Have a saved scenario use the folder itself, and not a frozen copy.
+    pub save_live: bool,
+}
+
+/// The steps of a request, and the variables that hold their secrets.
+pub(super) struct Steps {
+    pub command: Step,
+    pub setup: Vec<Step>,
+    pub old_version: Option<Step>,
+    pub vars: Values,
 }
 
 impl Request {
@@ -63,6 +84,12 @@ impl Request {
             faults,
             twice: false,
             name: None,
+            pods: None,
+            setup: None,
+            upgrade_from: None,
+            online: None,
+            record: None,
+            save_live: false,
             cluster,
             tools,
             expected_tools,
@@ -78,10 +105,18 @@ impl Request {
         probes: &[Probe<Fault>],
         secrets: &Redactor,
     ) -> Result<Case> {
-        let cluster = self.cluster;
+        let (cluster, offered) = (self.cluster, provider(self.cluster).capabilities());
+        let is_bare = offered.api_server && !offered.pods;
         ensure!(
-            provider(cluster).capabilities().api_server,
-            "`check` cannot use `--cluster {cluster}`; use control-plane, kind or minikube"
+            is_bare || self.pods.is_none(),
+            "`--pods` is for `--cluster control-plane` alone; leave it out"
+        );
+        let can_simulate =
+            is_bare && self.tools.get(KUBERNETES).is_none_or(|it| Pods::can_simulate(it));
+        let pods = self.pods.unwrap_or(if can_simulate { Pods::Simulated } else { Pods::None });
+        ensure!(
+            offered.api_server || offered.docker,
+            "`check` cannot use `--cluster {cluster}`; use control-plane, kind, minikube or lab"
         );
         let problems = self.registry.problems();
         ensure!(problems.is_empty(), "{}", problems.join("; "));
@@ -93,18 +128,20 @@ impl Request {
             "cannot run `{program}`: it is not on PATH, or not executable; for a script here, write `./{program}` or `sh {program}`",
             program = program.trim_start_matches("./")
         );
-        let (step, vars) = command::step(&self.command, self.project.root(), secrets)?;
+        let Steps { command, setup, vars, .. } = self.steps(secrets)?;
         let mut env = Values::from_iter(std::env::var("PATH").map(|path| ("PATH".into(), path)));
         env.extend(self.env.clone());
         env.values_mut().for_each(|value| *value = escaped(value));
-        let controllers =
-            !self.faults.is_empty() && probes.iter().any(|probe| probe.needs.controllers);
+        let controllers = pods == Pods::None
+            && !self.faults.is_empty()
+            && probes.iter().any(|probe| probe.needs.controllers);
         let script = Subject {
-            steps: vec![step],
+            steps: vec![command],
+            setup,
             checks: vec![Check::EndsAsControl],
             confined: true,
             vars,
-            requires: Some(Requirements { programs, controllers, ..Requirements::default() }),
+            requires: Some(Requirements { programs, controllers, pods, ..Requirements::default() }),
             registry: Some(self.registry.clone())
                 .filter(|registry| *registry != RegistrySpec::default()),
             timeout: Some(Span(self.timeout)),
@@ -124,8 +161,24 @@ impl Request {
         })
     }
 
+    pub(super) fn steps(&self, secrets: &Redactor) -> Result<Steps> {
+        let lines = self.setup.iter().chain(&self.upgrade_from);
+        let shells = lines.map(|line| ["sh", "-ec", line].map(String::from).into());
+        let commands = Vec::from_iter([self.command.clone()].into_iter().chain(shells));
+        let (mut steps, vars) = command::steps(&commands, self.project.root(), secrets)?;
+        let old_version = self.upgrade_from.as_ref().and_then(|_| steps.pop());
+        Ok(Steps { command: steps.remove(0), setup: steps, old_version, vars })
+    }
+
+    /// What runs before the command, with the scripts that it names.
+    fn preparations(&self) -> String {
+        let lines = Vec::from_iter(self.setup.iter().chain(&self.upgrade_from).cloned());
+        format!("{}\n{}", lines.join("\n"), self.scripts(&lines))
+    }
+
     pub(super) fn secrets(&self) -> Redactor {
-        command::secrets(&self.command, &self.scripts(), &self.env)
+        let scripts = format!("{}\n{}", self.scripts(&self.command), self.preparations());
+        command::secrets(&self.command, &scripts, &self.env)
     }
 
     /// The command as it was typed, without its secrets.
@@ -172,13 +225,12 @@ impl Request {
 
     /// The command and the scripts that it names, without their comments.
     pub(super) fn text(&self) -> String {
-        let all = format!("{}\n{}", self.command.join(" "), self.scripts());
+        let all = format!("{}\n{}", self.command.join(" "), self.scripts(&self.command));
         Vec::from_iter(all.lines().filter(|line| !line.trim_start().starts_with('#'))).join("\n")
     }
 
-    fn scripts(&self) -> String {
-        let named =
-            self.command.iter().flat_map(|word| word.split_whitespace().chain([word.as_str()]));
+    fn scripts(&self, words: &[String]) -> String {
+        let named = words.iter().flat_map(|word| word.split_whitespace().chain([word.as_str()]));
         let files = BTreeSet::from_iter(
             named.map(|word| self.project.root().join(word.trim_end_matches(';'))),
         );
@@ -190,7 +242,8 @@ impl Request {
 
     /// The locked tools to supply, and those that the user's PATH supplies.
     fn tools(&self, toolbox: &Toolbox) -> (Values, Vec<String>) {
-        let text = format!("{} {}", self.text(), self.expected_tools.join(" "));
+        let text =
+            format!("{} {} {}", self.text(), self.preparations(), self.expected_tools.join(" "));
         let words: BTreeSet<_> =
             text.split(|c: char| !(c.is_alphanumeric() || "-_./:".contains(c))).collect();
         let server = self
@@ -202,7 +255,8 @@ impl Request {
         for name in
             toolbox.names().filter(|name| words.contains(name) && !self.tools.contains_key(*name))
         {
-            if which::which(name).is_ok() {
+            // A lab cannot see this machine's programs.
+            if self.cluster != ClusterKind::Lab && which::which(name).is_ok() {
                 programs.push(name.into());
             } else if let Ok(version) =
                 toolbox.resolve(name, server).or_else(|_| toolbox.resolve(name, None))

@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use shakedown_faults::Fault;
 use shakedown_model::redact::Redactor;
 use shakedown_model::results::CaseResult;
 use shakedown_model::scalar::{OneOrMany, Values};
-use shakedown_model::step::Step;
 use shakedown_process::write_atomically;
 use shakedown_scenario::{Case, FORMAT_VERSION, Row, Scenario};
 
+use super::Request;
 use super::fixture::{self, StandIns};
-use super::request::FAMILY;
-use super::{Request, command};
+use super::request::{FAMILY, Steps};
 use crate::suite::FIXTURES;
 
 /// Where served images and charts go within the fixture.
@@ -57,9 +57,12 @@ impl Finding {
             "the files to save lie in {}; use `--save` with a folder below or beside them",
             dir.display()
         );
+        let live = request.save_live.then(|| path_between(&saved, root));
         let stand_ins = StandIns::for_all(&self.secrets);
         let left_out = [&[saved], request.project.shared()].concat();
-        fixture::copy_project(root, &left_out, &fixture, &stand_ins)?;
+        if !request.save_live {
+            fixture::copy_project(root, &left_out, &fixture, &stand_ins)?;
+        }
         let script = &self.case.script;
         let mut registry = script.registry.clone();
         let sources = registry.iter_mut().flat_map(|it| {
@@ -67,21 +70,32 @@ impl Finding {
                 .iter_mut()
                 .flat_map(|image| &mut image.from)
                 .chain(it.charts.iter_mut().map(|chart| &mut chart.from))
+                .chain(it.helm_repos.iter_mut().map(|chart| &mut chart.from))
+                .chain(it.files.iter_mut().flat_map(|file| &mut file.from))
         });
         for (number, from) in sources.enumerate() {
+            if let Ok(inside) = root.join(&*from).strip_prefix(root)
+                && request.save_live
+            {
+                *from = Path::new(".").join(inside).display().to_string();
+                continue;
+            }
             let source = root.join(std::mem::replace(from, format!("{SERVED}/{number}")));
             fixture::copy_whole(&source, &fixture.join(&*from))?;
         }
 
         let (info, tools) = (&self.result.info, self.result.info.tools.clone());
-        let (step, mut vars) = command::step(&request.command, root, &self.secrets)?;
+        let Steps { command, setup, old_version, mut vars } = request.steps(&self.secrets)?;
         vars.values_mut().for_each(|secret| *secret = stand_ins.replaced(secret));
-        // A fault may repeat the command.
-        let renew = |steps: &[Step]| {
-            serde_json::to_string(steps).map(|json| json.trim_matches(['[', ']']).to_owned())
-        };
-        let faults = serde_json::to_string(&script.faults)?
-            .replace(&renew(&script.steps)?, &renew(std::slice::from_ref(&step))?);
+        // The steps of a fault are written anew too, since the runs have taught us more secrets.
+        let mut faults = script.faults.clone();
+        for fault in &mut faults {
+            if let Fault::Action(steps) = fault {
+                let is_repeat = *steps == script.steps;
+                *steps =
+                    vec![old_version.clone().filter(|_| !is_repeat).unwrap_or(command.clone())];
+            }
+        }
         let scenario = Scenario {
             version: FORMAT_VERSION,
             family: Some(FAMILY.into()),
@@ -96,8 +110,10 @@ impl Finding {
             requires: script.requires.clone().filter(|requires| *requires != Default::default()),
             fixtures: Values::from([(".".into(), name.clone())]),
             registry,
-            faults: serde_json::from_str(&faults)?,
-            steps: vec![step],
+            faults,
+            setup,
+            folder: live,
+            steps: vec![command],
             vars,
             confined: true,
             checks: script.checks.clone(),
@@ -109,4 +125,11 @@ impl Finding {
         let file = dir.join(format!("{name}.yaml"));
         write_atomically(&file, scenario.to_yaml()?).map(|()| file)
     }
+}
+
+/// The relative path from one real folder to another.
+fn path_between(from: &Path, to: &Path) -> String {
+    let common = from.iter().zip(to).take_while(|(a, b)| a == b).count();
+    let up = from.iter().skip(common).map(|_| "..".as_ref());
+    PathBuf::from_iter(up.chain(to.iter().skip(common))).display().to_string()
 }

@@ -16,7 +16,7 @@ use shakedown_process::{Ending, write_private};
 use tracing::Instrument;
 
 use super::controls::Slot;
-use super::{Circumstances, Performance, Run, Trial, Workload, logs};
+use super::{Circumstances, Performance, Run, Trial, Workload, logs, stall};
 use crate::state::{EndState, unmade};
 use crate::{Harness, World};
 
@@ -138,6 +138,9 @@ impl<'a, W: Workload> Experiment<'a, W> {
                 world.spoil();
                 Ok(Default::default())
             }
+            () = stall::is_stalled(&world), if given.faults.is_empty() && self.workload.must_end_as_control() => {
+                Ok(Default::default())
+            }
         };
         let (millis, added_time, output) =
             (world.journal().millis(), world.added_time().elapsed(), world.output());
@@ -149,6 +152,10 @@ impl<'a, W: Workload> Experiment<'a, W> {
         tracing::info!(passed, "the run is over");
 
         let (journal, redactor) = (world.journal().entries(), world.redactor());
+        let pods = match world.simulation() {
+            Some(simulation) if !passed => simulation.report().await.ok(),
+            simulation => simulation.map(|it| it.pods()),
+        };
         let servers = if passed { Vec::new() } else { world.server_logs().await };
         let logged =
             logs::write_run(&log, &world).and(logs::write_servers(&log, &servers, &redactor));
@@ -169,6 +176,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
             vars,
             state,
             output,
+            pods,
             began,
             millis,
             added_time,
@@ -183,7 +191,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
         given: Circumstances<'_>,
     ) -> Result<(Performance, Option<EndState>)> {
         let mut performance = self.workload.perform(world, props, given).await?;
-        if !self.workload.must_end_as_control() {
+        if !self.workload.must_end_as_control() || world.cluster().is_err() {
             return Ok((performance, None));
         }
         let (api, journal, record) =

@@ -5,10 +5,12 @@ mod confirm;
 mod controls;
 mod logs;
 mod run;
+mod stall;
 mod workload;
 
 pub(crate) use conduct::Experiment;
 pub(crate) use confirm::CleanRuns;
 pub(crate) use controls::Controls;
 pub(crate) use run::{Run, Trial};
+pub(crate) use stall::Awaited;
 pub(crate) use workload::{Circumstances, Heading, Performance, Workload};

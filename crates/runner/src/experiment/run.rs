@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use shakedown_faults::Fault;
+use shakedown_model::cluster::Pods;
 use shakedown_model::journal::{Entry, Event, summary};
 use shakedown_model::outcome::{CheckRecord, Outcome, RunRecord};
 use shakedown_model::redact::Redactor;
@@ -29,6 +30,8 @@ pub(crate) struct Run {
     pub state: Option<EndState>,
     /// All that its steps printed, secrets included.
     pub output: String,
+    /// Where Pods are simulated.
+    pub pods: Option<shakedown_cluster::simulation::PodReport>,
     pub began: Instant,
     /// How long it took, by the journal's clock.
     pub millis: u64,
@@ -142,6 +145,7 @@ impl Trial {
             evidence,
             tools,
             node_image,
+            pods: if self.control.pods.is_some() { Pods::Simulated } else { Pods::None },
             faults: self.faults.iter().map(describe).collect(),
             ..Outcome::judge(self.control.record.clone(), faulted)
         }

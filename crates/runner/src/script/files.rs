@@ -25,6 +25,10 @@ impl Files<'_> {
         match self {
             Self::Project(project) => folder.work = project.copy_below(&folder.work)?,
             Self::Fixtures(origin) => {
+                if let Some(live) = &script.folder {
+                    folder.work =
+                        Project::read(&origin.path_of(live)?, &[])?.copy_below(&folder.work)?;
+                }
                 for (target, name) in &script.fixtures {
                     for (path, contents) in origin.fixture(name)? {
                         folder.write(&format!("{target}/{}", path.display()), &contents)?;

@@ -93,6 +93,13 @@ fn tidy(value: &mut Value, uid: &Value) {
             fields.retain(|key, value| match key.as_str() {
                 "clusterIP" => value == "None",
                 "clusterIPs" => false,
+                "caBundle" => {
+                    let own = value
+                        .as_str()
+                        .and_then(shakedown_cluster::simulation::without_our_authority);
+                    own.into_iter().for_each(|own| *value = own.into());
+                    true
+                }
                 _ => !key.starts_with(MARK) && (value != uid || uid.is_null()),
             });
             fields.values_mut().for_each(|value| tidy(value, uid));

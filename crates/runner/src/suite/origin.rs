@@ -40,6 +40,16 @@ impl Origin {
         folder.ancestors().map(|above| above.join(FIXTURES).join(name)).find(|path| path.is_dir())
     }
 
+    /// A folder, by its path from the scenario's own.
+    pub(crate) fn path_of(&self, folder: &str) -> Result<PathBuf> {
+        let Self::Folder(own) = self else {
+            anyhow::bail!("a built-in scenario can have no `folder`")
+        };
+        own.join(folder)
+            .canonicalize()
+            .with_context(|| format!("cannot read the `folder` {folder}"))
+    }
+
     /// What to do about it, if there is no such fixture.
     pub(super) fn lacks(&self, name: &str) -> Option<String> {
         let is_missing =

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use shakedown_cluster::{Blueprint, provider};
 use shakedown_lab::Images;
-use shakedown_model::cluster::{ClusterKind, KUBERNETES, OWN};
+use shakedown_model::cluster::{ClusterKind, KUBERNETES, OWN, Pods};
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::scalar::Values;
 use shakedown_toolbox::Tool;
@@ -20,6 +20,8 @@ pub struct WorldSpec {
     pub tools: Values,
     /// Run the controller manager beside a control plane.
     pub controllers: bool,
+    /// Whether a control plane has stand-ins for Pods. Those bring controllers and RBAC with them.
+    pub pods: Pods,
     /// More flags for a control plane's API server.
     pub server_flags: Vec<String>,
     /// What the gateway serves.
@@ -28,6 +30,8 @@ pub struct WorldSpec {
     pub node_images: bool,
     /// Never use a cluster that another run has used.
     pub fresh: bool,
+    /// Where the gateway finds what it lacks.
+    pub(crate) recordings: Option<std::sync::Arc<shakedown_registry::Recordings>>,
 }
 
 impl WorldSpec {
@@ -72,14 +76,16 @@ impl WorldSpec {
         let launcher = tools.iter().find(|tool| provider.launcher() == Some(tool.name()));
         // A lab must be shown the binaries that lie outside the cache.
         let own = tools.iter().filter(|tool| offered.docker && tool.version() == OWN);
+        let simulated = self.pods == Pods::Simulated && !offered.pods;
         Blueprint {
+            simulated,
             kind: self.cluster,
             kubernetes: self
                 .tools
                 .get(KUBERNETES)
                 .cloned()
                 .or(provider.default_kubernetes().map(Into::into)),
-            controllers: self.controllers || offered.pods,
+            controllers: self.controllers || offered.pods || simulated,
             server_flags: self.server_flags.clone(),
             launcher: launcher.map(|tool| tool.path().into()),
             node_image: harness.settings.node_image.clone(),

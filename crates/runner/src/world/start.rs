@@ -44,6 +44,10 @@ impl World {
         };
         let gateway =
             Gateway::start(storage, &spec.registry, &folder.work, journal.clone()).await?;
+        if let Some(recordings) = &spec.recordings {
+            gateway.fall_back_on(recordings.clone());
+            shakedown_toolbox::allow_other_providers(&folder.tools())?;
+        }
         let blueprint = spec.blueprint(harness, &tools);
         let may_reuse = offered.rewind && !(spec.fresh || harness.settings.fresh);
         let used = if may_reuse { harness.pool.take(&blueprint).await? } else { None };

@@ -143,6 +143,10 @@ impl World {
         self.cluster.as_ref().map(|it| it.tap.added_time()).unwrap_or_default()
     }
 
+    pub(crate) fn simulation(&self) -> Option<&shakedown_cluster::simulation::Simulation> {
+        Some(self.cluster.as_ref()?.tap.simulation()?)
+    }
+
     /// Keeps its cluster from being used again.
     pub(crate) fn spoil(&self) {
         self.may_reuse.store(false, Ordering::Relaxed);

@@ -1,0 +1,96 @@
+//! The flags that say what the gateway serves.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use shakedown_model::registry::{
+    ChartSpec, FileSpec, HelmRepoSpec, HostSpec, ImageSpec, RegistrySpec,
+};
+
+#[derive(Args, Debug)]
+pub struct ServedFlags {
+    /// Serve the images in a `docker save` tarball or an OCI layout, under their own names or under NAME
+    #[arg(long = "image", value_name = "[NAME=]PATH")]
+    images: Vec<String>,
+    /// Serve a chart's folder or package as an OCI artifact
+    #[arg(long = "chart", value_name = "HOST/REPOSITORY:VERSION=PATH")]
+    charts: Vec<String>,
+    /// Serve an empty registry to push to
+    #[arg(long = "registry", value_name = "HOST")]
+    registries: Vec<String>,
+    /// Serve a file, or a folder below that URL
+    #[arg(long = "url", value_name = "URL=PATH")]
+    urls: Vec<String>,
+    /// Serve a chart's folder or package from a classic repository; repeat it for more charts
+    #[arg(long = "helm-repo", value_name = "URL=PATH")]
+    helm_repos: Vec<String>,
+    /// Read what the gateway lacks from the real hosts, once; only those named here may be private
+    #[arg(long, value_name = "HOST", num_args = 0.., require_equals = true, value_delimiter = ',')]
+    pub online: Option<Vec<String>>,
+    /// Keep the answers of --online in this folder, and use those that it has
+    #[arg(long, value_name = "DIR")]
+    pub record: Option<PathBuf>,
+}
+
+impl ServedFlags {
+    pub fn registry(&self) -> Result<RegistrySpec> {
+        let image = |flag: &String| {
+            let (name, path) =
+                flag.split_once('=').filter(|_| !Path::new(flag).exists()).unwrap_or(("", flag));
+            let name = name.trim_start_matches("oci://").into();
+            Ok(ImageSpec { name, from: Some(real(path)?), ..ImageSpec::default() })
+        };
+        let host = |name: &String| HostSpec { name: name.clone(), ..HostSpec::default() };
+        let charts = pairs(
+            &self.charts,
+            "a chart needs a name: write --chart HOST/REPOSITORY:VERSION=PATH",
+        )?;
+        let files = pairs(&self.urls, "a file needs its URL: write --url URL=PATH")?;
+        let repos =
+            pairs(&self.helm_repos, "a repository needs its URL: write --helm-repo URL=PATH")?;
+        Ok(RegistrySpec {
+            hosts: self.registries.iter().map(host).collect(),
+            images: self.images.iter().map(image).collect::<Result<_>>()?,
+            charts: charts
+                .map(|(name, from)| ChartSpec {
+                    name: name.trim_start_matches("oci://").into(),
+                    from,
+                    id: None,
+                })
+                .collect(),
+            files: files
+                .map(|(url, from)| FileSpec {
+                    url: with_path(url),
+                    from: Some(from),
+                    ..FileSpec::default()
+                })
+                .collect(),
+            helm_repos: repos.map(|(url, from)| HelmRepoSpec { url, from }).collect(),
+        })
+    }
+}
+
+/// Each flag's name, and its real path. A query may hold `=` too, so the first split that names a path counts.
+fn pairs(flags: &[String], usage: &'static str) -> Result<impl Iterator<Item = (String, String)>> {
+    let pair = |flag: &String| {
+        let splits =
+            Vec::from_iter(flag.match_indices('=').map(|(at, _)| (&flag[..at], &flag[at + 1..])));
+        ensure!(!splits.is_empty(), usage);
+        let (name, path) =
+            splits.iter().find(|(_, path)| Path::new(path).exists()).unwrap_or(&splits[0]);
+        Ok((name.to_string(), real(path)?))
+    };
+    Ok(flags.iter().map(pair).collect::<Result<Vec<_>>>()?.into_iter())
+}
+
+/// The gateway finds a file by its path alone.
+fn with_path(url: String) -> String {
+    let url = url.split('?').next().unwrap_or_default();
+    if url.matches('/').count() == 2 { format!("{url}/") } else { url.into() }
+}
+
+fn real(path: &str) -> Result<String> {
+    let real = Path::new(path).canonicalize().with_context(|| format!("cannot serve {path}"))?;
+    Ok(real.display().to_string())
+}

@@ -1,0 +1,97 @@
+//! The two calls of etcd's gRPC interface that rewinding needs.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use http::Request;
+use http_body_util::{BodyExt, Full};
+use hyper::client::conn::http2;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use prost::Message;
+use tokio::net::UnixStream;
+
+/// A flag for compression, and a length.
+const FRAME_HEAD: usize = 5;
+
+pub type Keys = BTreeMap<String, Bytes>;
+
+/// A put has a value in its second field, and a range has its end there.
+#[derive(Message)]
+struct Operand {
+    #[prost(string, tag = "1")]
+    key: String,
+    #[prost(bytes = "bytes", tag = "2")]
+    second: Bytes,
+}
+
+#[derive(Message)]
+struct StoredKey {
+    #[prost(string, tag = "1")]
+    key: String,
+    #[prost(bytes = "bytes", tag = "5")]
+    value: Bytes,
+}
+
+#[derive(Message)]
+struct RangeAnswer {
+    #[prost(message, repeated, tag = "2")]
+    found: Vec<StoredKey>,
+}
+
+#[derive(Message)]
+struct Operation {
+    #[prost(message, optional, tag = "2")]
+    put: Option<Operand>,
+    #[prost(message, optional, tag = "3")]
+    delete: Option<Operand>,
+}
+
+#[derive(Message)]
+struct Transaction {
+    #[prost(message, repeated, tag = "2")]
+    operations: Vec<Operation>,
+}
+
+pub struct Etcd(http2::SendRequest<Full<Bytes>>);
+
+impl Etcd {
+    pub async fn connect(socket: &Path) -> Result<Self> {
+        let stream = TokioIo::new(UnixStream::connect(socket).await?);
+        let (sender, connection) = http2::handshake(TokioExecutor::new(), stream).await?;
+        tokio::spawn(connection);
+        Ok(Self(sender))
+    }
+
+    /// All that the API server has stored.
+    pub async fn read(&mut self) -> Result<Keys> {
+        let range = Operand { key: "/registry/".into(), second: "/registry0".into() };
+        let answer = RangeAnswer::decode(self.call("Range", range).await?)?;
+        Ok(answer.found.into_iter().map(|it| (it.key, it.value)).collect())
+    }
+
+    /// Makes all changes at once. A key with no value is deleted.
+    pub async fn write(&mut self, changes: Vec<(String, Option<Bytes>)>) -> Result<()> {
+        let operation = |(key, value)| match value {
+            Some(second) => Operation { put: Some(Operand { key, second }), delete: None },
+            None => Operation { put: None, delete: Some(Operand { key, second: Bytes::new() }) },
+        };
+        let operations = changes.into_iter().map(operation).collect();
+        self.call("Txn", Transaction { operations }).await.map(drop)
+    }
+
+    async fn call(&mut self, method: &str, message: impl Message) -> Result<Bytes> {
+        let length = u32::try_from(message.encoded_len())?.to_be_bytes();
+        let frame = [&[0][..], &length, &message.encode_to_vec()].concat();
+        let request = Request::post(format!("http://etcd/etcdserverpb.KV/{method}"))
+            .header("content-type", "application/grpc")
+            .header("te", "trailers")
+            .body(frame.into())?;
+        let answer = self.0.send_request(request).await?.collect().await?;
+        let status = answer.trailers().and_then(|it| it.get("grpc-status"));
+        ensure!(status.is_some_and(|it| it == "0"), "etcd refused `{method}`");
+        let body = answer.to_bytes();
+        Ok(body.slice_ref(body.get(FRAME_HEAD..).context("etcd's answer is cut short")?))
+    }
+}

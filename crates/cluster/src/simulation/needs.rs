@@ -1,0 +1,148 @@
+//! What a Pod needs before it can start.
+//!
+//! A Secret or a ConfigMap that is missing counts as made once a Pod of another workload has
+//! started whose ServiceAccount may create it.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use http::Method;
+use serde_json::{Value, json};
+
+use super::Simulation;
+use super::kubelet::containers;
+use super::object::{core_path, meta, text, workload_of};
+use crate::items;
+
+/// A group and a resource.
+type GroupResource = (&'static str, &'static str);
+
+pub(super) const CRDS: GroupResource = ("apiextensions.k8s.io", shakedown_model::journal::CRDS);
+const SECRETS: &str = "secrets";
+const CONFIG_MAPS: &str = "configmaps";
+const CLAIMS: &str = "persistentvolumeclaims";
+
+#[derive(Default)]
+pub(super) struct Accounts {
+    /// The workload, the namespace and the ServiceAccount of each Pod that has started.
+    started: BTreeSet<(String, String, String)>,
+    /// The resources and namespaces of Pods that have ended, since a hook's rights go with it.
+    past_rights: BTreeSet<(GroupResource, String)>,
+}
+
+impl Simulation {
+    /// The first thing that keeps it from starting, in a kubelet's words.
+    pub(super) async fn lack_of(&self, pod: &Value) -> Result<Option<String>> {
+        let (namespace, workload) = (meta(pod, "namespace"), workload_of(pod));
+        for (resource, name) in references(pod) {
+            let is_there = self.api.get(&core_path(resource, namespace, name)).await?.is_some();
+            if !is_there
+                && (resource == CLAIMS
+                    || !self.someone_may_create(("", resource), namespace, Some(&workload)).await?)
+            {
+                return Ok(Some(format!(
+                    "{} \"{name}\" not found",
+                    resource.trim_end_matches('s')
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) async fn note_start(&self, pod: &Value, ends: bool) -> Result<()> {
+        let (namespace, account) =
+            (meta(pod, "namespace"), text(&pod["spec"]["serviceAccountName"]));
+        let is_new = {
+            let started = &mut self.memory.lock().accounts.started;
+            started.insert((workload_of(pod), namespace.into(), account.into()))
+        };
+        let rights = [SECRETS, CONFIG_MAPS].map(|it| [(("", it), namespace), (("", it), "")]);
+        for (what, place) in
+            rights.concat().into_iter().chain([(CRDS, "")]).filter(|_| ends && is_new)
+        {
+            if self.may_create((namespace, account), what, place).await? {
+                self.memory.lock().accounts.past_rights.insert((what, place.into()));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn someone_may_create(
+        &self,
+        what: GroupResource,
+        place: &str,
+        except: Option<&str>,
+    ) -> Result<bool> {
+        let started = {
+            let Accounts { started, past_rights } = &self.memory.lock().accounts;
+            if [place, ""].into_iter().any(|place| past_rights.contains(&(what, place.into()))) {
+                return Ok(true);
+            }
+            started.clone()
+        };
+        for (_, namespace, account) in started.iter().filter(|it| Some(&*it.0) != except) {
+            if self.may_create((namespace, account), what, place).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    async fn may_create(
+        &self,
+        (namespace, account): (&str, &str),
+        (group, resource): GroupResource,
+        place: &str,
+    ) -> Result<bool> {
+        let review = json!({"spec": {
+            "user": format!("system:serviceaccount:{namespace}:{account}"),
+            "groups": ["system:serviceaccounts", format!("system:serviceaccounts:{namespace}")],
+            "resourceAttributes": {"verb": "create", "group": group, "resource": resource, "namespace": place},
+        }});
+        let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+        let (_, answer) = self.api.send(Method::POST, path, Some(&review)).await?;
+        Ok(answer["status"]["allowed"] == true)
+    }
+}
+
+/// The resource and the name of each object that a Pod mounts or reads, unless it is optional.
+fn references(pod: &Value) -> BTreeSet<(&'static str, &str)> {
+    const KEYS: [(&str, &str); 7] = [
+        ("secret", SECRETS),
+        ("secretRef", SECRETS),
+        ("secretKeyRef", SECRETS),
+        ("configMap", CONFIG_MAPS),
+        ("configMapRef", CONFIG_MAPS),
+        ("configMapKeyRef", CONFIG_MAPS),
+        ("persistentVolumeClaim", CLAIMS),
+    ];
+    let volumes = || items(&pod["spec"]["volumes"]);
+    let variables = containers(pod)
+        .flat_map(|it| items(&it["env"]).map(|it| &it["valueFrom"]).chain(items(&it["envFrom"])));
+    let sources = volumes()
+        .chain(volumes().flat_map(|it| items(&it["projected"]["sources"])))
+        .chain(variables);
+    let named = sources.flat_map(|source| KEYS.map(|(key, resource)| (resource, &source[key])));
+    named
+        .filter(|(_, reference)| reference["optional"] != true)
+        .filter_map(|(resource, reference)| {
+            let name = ["name", "secretName", "claimName"]
+                .into_iter()
+                .find_map(|it| reference[it].as_str());
+            // The cluster's own, which a controller is about to publish.
+            Some((resource, name.filter(|name| *name != "kube-root-ca.crt")?))
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_pod_needs_all_that_is_not_optional() {
+        let pod = serde_json::json!({"spec": {
+            "volumes": [{"secret": {"secretName": "a"}}, {"configMap": {"name": "b", "optional": true}}],
+            "containers": [{"envFrom": [{"configMapRef": {"name": "c"}}]}],
+        }});
+        assert_eq!(super::references(&pod), [("secrets", "a"), ("configmaps", "c")].into());
+    }
+}

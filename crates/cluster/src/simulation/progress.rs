@@ -1,0 +1,194 @@
+//! Tells whether the controllers and the stand-ins have caught up with one object.
+
+use anyhow::Result;
+use http::Method;
+use serde_json::{Value, json};
+use shakedown_model::journal::{ApiRequest, CRDS};
+
+use super::object::{
+    core_path, has_ended, is_going, is_ready, is_served, list, meta, text, workload_of,
+};
+use super::{Simulation, Tended, trust};
+use crate::{Api, items};
+
+const POD_OWNERS: [&str; 6] =
+    ["daemonsets", "deployments", "jobs", "pods", "replicasets", "statefulsets"];
+const OTHERS: [&str; 7] = [
+    "apiservices",
+    CRDS,
+    "mutatingwebhookconfigurations",
+    "persistentvolumeclaims",
+    "resourcequotas",
+    "services",
+    "validatingwebhookconfigurations",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Done,
+    UnderWay,
+    /// It can get no further until something else changes.
+    Blocked,
+}
+
+/// Whether something follows from this write that [`Simulation::progress`] can tell of.
+pub fn is_reconciled(request: &ApiRequest) -> bool {
+    let is_built_in = !request.group.contains('.') || request.group.ends_with(".k8s.io");
+    let is_listed = POD_OWNERS.iter().chain(&OTHERS).any(|it| *it == request.resource);
+    is_built_in && (is_listed || request.detail.is_filled_in_later)
+}
+
+fn done_if(is_done: bool) -> Progress {
+    if is_done { Progress::Done } else { Progress::UnderWay }
+}
+
+impl Simulation {
+    /// `target` is `RESOURCE/NAMESPACE/NAME`, and `path` is where the server has it.
+    pub(crate) async fn progress(&self, target: &str, path: &str) -> Result<Progress> {
+        let mut parts = target.split('/');
+        let (resource, namespace) =
+            (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let object = self.api.get(path).await?;
+        if POD_OWNERS.contains(&resource) {
+            return self.of_workload(target, (resource, namespace), object).await;
+        }
+        let Some(object) = object else { return Ok(Progress::Done) };
+        Ok(match resource {
+            _ if is_going(&object) => of_deletion(&object),
+            "services" => done_if(self.tend("Service", &object).await? != Tended::Changed),
+            "persistentvolumeclaims" => done_if(
+                self.tend("PersistentVolumeClaim", &object).await? != Tended::Changed
+                    && (object["status"]["phase"] != "Pending"
+                        || object["spec"]["volumeName"] != format!("pvc-{}", meta(&object, "uid"))),
+            ),
+            "resourcequotas" => done_if(object["status"]["hard"] == object["spec"]["hard"]),
+            "secrets" => self.of_token(&object).await?,
+            "clusterroles" => self.of_aggregated_role(&object).await?,
+            _ if !trust::add_our_authority(&self.api, path, &object).await? => Progress::UnderWay,
+            "apiservices" if object["spec"]["service"].is_object() => {
+                let service = &object["spec"]["service"];
+                match is_served(&self.api, text(&service["namespace"]), text(&service["name"]))
+                    .await?
+                {
+                    true => done_if(Api::condition(&object, "Available") == Some(true)),
+                    false => Progress::Blocked,
+                }
+            }
+            _ => Progress::Done,
+        })
+    }
+
+    async fn of_workload(
+        &self,
+        target: &str,
+        (resource, namespace): (&str, &str),
+        object: Option<Value>,
+    ) -> Result<Progress> {
+        let mut pods = list(&self.api, &core_path("pods", namespace, "")).await?;
+        pods.retain(|pod| {
+            workload_of(pod) == target
+                || target == format!("pods/{namespace}/{}", meta(pod, "name"))
+        });
+        let mut tended = Vec::new();
+        for pod in &pods {
+            tended.push(self.tend("Pod", pod).await?);
+        }
+        pods.retain(|pod| !is_going(pod));
+        let object = match object {
+            _ if tended.contains(&Tended::Changed) => return Ok(Progress::UnderWay),
+            None => return Ok(done_if(pods.is_empty())),
+            Some(object) if is_going(&object) => return Ok(of_deletion(&object)),
+            Some(object) => object,
+        };
+        let (spec, status) = (&object["spec"], &object["status"]);
+        let count =
+            |keys: &[&str]| keys.iter().find_map(|key| status[key].as_u64()).unwrap_or_default();
+        let ready = pods.iter().filter(|pod| is_ready(pod)).count() as u64;
+        let is_done = match resource {
+            "pods" => true,
+            // A Job's own status is left to follow, since one that is removed as it ends must be seen first.
+            "jobs" => {
+                pods.iter().any(has_ended)
+                    || spec["suspend"] == true
+                    || !status["conditions"].is_null()
+            }
+            _ if status["observedGeneration"] != object["metadata"]["generation"]
+                || count(&["readyReplicas", "numberReady"]) != ready =>
+            {
+                return Ok(Progress::UnderWay);
+            }
+            _ => {
+                let wanted =
+                    spec["replicas"].as_u64().unwrap_or(count(&["desiredNumberScheduled"]));
+                let strategy = &spec["updateStrategy"];
+                let takes_its_time = spec["minReadySeconds"].as_u64() > Some(0)
+                    || strategy["type"] == "OnDelete"
+                    || strategy["rollingUpdate"]["partition"].as_u64() > Some(0);
+                let updated =
+                    count(&["updatedReplicas", "updatedNumberScheduled", "fullyLabeledReplicas"]);
+                spec["paused"] == true
+                    || (takes_its_time && ready > 0)
+                    || [ready, updated, pods.len() as u64] == [wanted; 3]
+            }
+        };
+        Ok(match is_done {
+            _ if tended.contains(&Tended::Waiting) => Progress::Blocked,
+            false if self.is_refused(namespace, spec).await? => Progress::Blocked,
+            _ => done_if(is_done),
+        })
+    }
+
+    /// Whether admission would turn a Pod of this workload away.
+    async fn is_refused(&self, namespace: &str, spec: &Value) -> Result<bool> {
+        let mut pod = spec["template"].clone();
+        pod["metadata"]["name"] = "shakedown-dry-run".into();
+        let claims =
+            items(&spec["volumeClaimTemplates"]).map(|it| json!({"name": meta(it, "name")}));
+        pod["spec"]["volumes"] = items(&pod["spec"]["volumes"]).cloned().chain(claims).collect();
+        let path = format!("{}?dryRun=All", core_path("pods", namespace, ""));
+        Ok(matches!(self.api.send(Method::POST, &path, Some(&pod)).await?.0.as_u16(), 403 | 500))
+    }
+
+    async fn of_token(&self, secret: &Value) -> Result<Progress> {
+        let account =
+            text(&secret["metadata"]["annotations"]["kubernetes.io/service-account.name"]);
+        if account.is_empty() || secret["data"]["token"].is_string() {
+            return Ok(Progress::Done);
+        }
+        let account =
+            self.api.get(&core_path("serviceaccounts", meta(secret, "namespace"), account)).await?;
+        Ok(account.map_or(Progress::Blocked, |_| Progress::UnderWay))
+    }
+
+    /// Never `Done`, since any later role may add to it.
+    async fn of_aggregated_role(&self, role: &Value) -> Result<Progress> {
+        for selector in items(&role["aggregationRule"]["clusterRoleSelectors"]) {
+            let Some(labels) = selector["matchLabels"]
+                .as_object()
+                .filter(|_| selector["matchExpressions"].is_null())
+            else {
+                continue;
+            };
+            let terms =
+                Vec::from_iter(labels.iter().map(|(key, value)| format!("{key}={}", text(value))));
+            let path = format!(
+                "/apis/rbac.authorization.k8s.io/v1/clusterroles?labelSelector={}",
+                terms.join(",")
+            );
+            let parts = list(&self.api, &path).await?;
+            let mut rules = parts.iter().flat_map(|part| items(&part["rules"]));
+            if rules.any(|rule| items(&role["rules"]).all(|own| own != rule)) {
+                return Ok(Progress::UnderWay);
+            }
+        }
+        Ok(Progress::Blocked)
+    }
+}
+
+/// Only the finalizers of the server and the garbage collector are sure to go.
+fn of_deletion(object: &Value) -> Progress {
+    const SURE: [&str; 3] =
+        ["customresourcecleanup.apiextensions.k8s.io", "foregroundDeletion", "orphan"];
+    let is_sure = items(&object["metadata"]["finalizers"]).all(|it| SURE.contains(&text(it)));
+    if is_sure { Progress::UnderWay } else { Progress::Blocked }
+}

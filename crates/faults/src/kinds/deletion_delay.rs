@@ -1,0 +1,205 @@
+//! Deleted objects stay terminating: each gets a finalizer just before the server sees the delete.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use async_trait::async_trait;
+use http::{Method, StatusCode};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
+use shakedown_cluster::{Api, Capabilities, items};
+use shakedown_model::journal::{ApiRequest, CRDS};
+use shakedown_model::scalar::OneOrMany;
+
+use crate::delay::{Delay, Delayed, Holds, Look};
+use crate::kind::{Armed, FaultKind, Target};
+use crate::probe::{Probe, Remedy};
+
+const FINALIZER: &str = "shakedown.example.com/slow";
+const ATTEMPTS: usize = 20;
+
+const REMEDIES: &[Remedy] = &[
+    Remedy::for_any("Add --wait to `helm uninstall`.").only_if(|it| {
+        it.says(r"helm\s+(uninstall|delete)") && !it.says(r"helm\s+(uninstall|delete)[^;\n]*--wait")
+    }),
+    Remedy::for_any(
+        "Leave out --wait=false, or wait for this object with `kubectl wait --for=delete`.",
+    )
+    .only_if(|it| it.says("--wait=false")),
+    Remedy::for_any("Wait until this object is gone before using its name again."),
+];
+
+pub struct SlowDeletions;
+
+#[async_trait]
+impl FaultKind for SlowDeletions {
+    type Settings = Delay;
+    const NAME: &str = "deletion-delay";
+    const NEEDS: Capabilities = Capabilities::API_SERVER;
+    const HOW: &str = "An object gets a finalizer just before it is deleted. Namespaces and Helm's release records are left alone";
+    const FIRES_WHEN: &str = "it is deleted";
+
+    fn describe(delay: &Delay) -> String {
+        delay.describe("each deleted object", "stays terminating")
+    }
+
+    fn probes() -> Vec<Probe<Delay>> {
+        let words = ("deletes an object", "It stays terminating until the command waits");
+        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
+            survey.needs("deletes no object", |it| can_be_slow(it) && it.succeeded())?;
+            Ok(Delay::for_check())
+        })]
+    }
+
+    fn targets(delay: &mut Delay) -> Option<&mut OneOrMany> {
+        Some(&mut delay.names)
+    }
+
+    async fn arm(delay: &Delay, target: Target<'_>) -> Result<Box<dyn Armed>> {
+        let scene = target.scene::<Self>()?;
+        let objects = Terminating { api: scene.cluster.api().clone(), deletes: Mutex::default() };
+        let holds = Holds::intercepting(objects, &delay.names, delay.release, scene);
+        scene.tap.intercept(Arc::new(Deletes(holds.clone())));
+        Ok(Box::new(holds))
+    }
+}
+
+/// Nothing ever puts a finalizer on a tool's own records, and namespaces have a fault of their own.
+fn can_be_slow(request: &ApiRequest) -> bool {
+    request.verb == "delete"
+        && request.is_on_stored_object()
+        && !(request.name.is_empty()
+            || request.removes_namespace()
+            || request.name.starts_with("sh.helm.release."))
+}
+
+struct Terminating {
+    api: Api,
+    /// The request that deleted each target.
+    deletes: Mutex<HashMap<String, ApiRequest>>,
+}
+
+struct Deletes(Arc<Holds<Terminating>>);
+
+#[async_trait]
+impl Interceptor for Deletes {
+    async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
+        let (request, objects, target) = (&call.request, &self.0.delayed, call.request.place());
+        if !can_be_slow(request) || !self.0.would_hold(&target) {
+            return next.run(call).await;
+        }
+        let (at_work, path) = (self.0.at_work(), Api::path_of(request));
+        let is_marked = objects.set_finalizer(&path, true).await.unwrap_or(false);
+        drop(at_work);
+        let reply = next.run(call).await?;
+        if is_marked && reply.status().is_success() && self.0.hold(&target) {
+            objects.deletes.lock().insert(target, request.clone());
+        } else if is_marked {
+            objects.set_finalizer(&path, false).await?;
+        }
+        Ok(reply)
+    }
+}
+
+impl Terminating {
+    /// Returns whether the object was there.
+    async fn set_finalizer(&self, path: &str, is_wanted: bool) -> Result<bool> {
+        let mut answer = Value::Null;
+        for _ in 0..ATTEMPTS {
+            let Some(object) = self.api.get(path).await? else { return Ok(false) };
+            let (metadata, ours) = (&object["metadata"], json!(FINALIZER));
+            let others = items(&metadata["finalizers"]).filter(|it| **it != ours);
+            let finalizers = Vec::from_iter(others.chain(is_wanted.then_some(&ours)));
+            let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"], "finalizers": finalizers}});
+            let status;
+            (status, answer) = self.api.send(Method::PATCH, path, Some(&patch)).await?;
+            match status {
+                StatusCode::OK => return Ok(true),
+                StatusCode::CONFLICT | StatusCode::NOT_FOUND => {}
+                _ => break,
+            }
+        }
+        bail!("cannot change the finalizers of {path}: {}", answer["message"])
+    }
+}
+
+#[async_trait]
+impl Delayed for Terminating {
+    fn state(&self) -> &'static str {
+        "kept terminating"
+    }
+
+    fn reaction(&self, target: &str) -> Option<Reaction> {
+        Some(Reaction::Reconcile(target.into()))
+    }
+
+    fn look(request: &ApiRequest, target: &str) -> Option<Look> {
+        let is_of_this_crd = target == format!("{CRDS}//{}", request.qualified_resource());
+        // These cannot go before the object has.
+        let may_depend = matches!(
+            &*request.resource,
+            "namespaces" | CRDS | "persistentvolumeclaims" | "persistentvolumes"
+        ) || request.is_on_workload();
+        match &*request.verb {
+            "create" | "patch" if is_of_this_crd || request.place() == target => Some(Look::Retry),
+            _ if is_of_this_crd || may_depend || is_about(request, target) => {
+                Look::at_object(request, &request.name)
+            }
+            _ => None,
+        }
+    }
+
+    /// A later command reads an object several times just to adopt it.
+    fn weigh(&self, request: &ApiRequest, target: &str, look: Look) -> Option<Look> {
+        let is_deleter = self
+            .deletes
+            .lock()
+            .get(target)
+            .is_some_and(|it| it.detail.process == request.detail.process);
+        Some(if look == Look::Read && !is_deleter { Look::Glance } else { look })
+    }
+
+    fn is_foremost(&self, request: &ApiRequest, target: &str) -> bool {
+        is_about(request, target)
+    }
+
+    async fn let_go(&self, target: &str) -> Result<()> {
+        let Some(request) = self.deletes.lock().remove(target) else { return Ok(()) };
+        self.set_finalizer(&Api::path_of(&request), false).await.map(drop)
+    }
+}
+
+fn is_about(request: &ApiRequest, target: &str) -> bool {
+    let asked = [&request.resource, &request.namespace, &request.name];
+    !request.resource.is_empty()
+        && asked
+            .into_iter()
+            .zip(target.splitn(3, '/'))
+            .all(|(asked, part)| asked.is_empty() || asked == part)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::kinds::made_up::{request, why_not};
+
+    #[rstest]
+    #[case("GET /api/v1/configmaps?watch=true", Some(Look::Watch))]
+    #[case("GET /api/v1/namespaces/a/configmaps/other", None)]
+    #[case("POST /api/v1/namespaces/a/configmaps b", Some(Look::Retry))]
+    #[case("GET /api/v1/namespaces/a", Some(Look::Read))]
+    fn looks(#[case] line: &str, #[case] look: Option<Look>) {
+        assert_eq!(Terminating::look(&request(line), "configmaps/a/b"), look);
+    }
+
+    #[rstest]
+    #[case(&["DELETE /api/v1/namespaces/a/pods/b"], "")]
+    #[case(&["DELETE /api/v1/namespaces/a/secrets/sh.helm.release.v1.a.v1"], "it deletes no object")]
+    fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
+        assert_eq!(why_not::<SlowDeletions>(lines), reason);
+    }
+}
