@@ -26,6 +26,21 @@ fn a_finding_names_the_one_crd_that_matters_and_can_be_saved_as_a_guard() {
 }
 
 #[test]
+fn a_live_guard_follows_the_folder() {
+    let sandbox = with_installer("kubectl apply -f v1/crd.yaml\nkubectl apply -f widget.yaml");
+    sandbox
+        .run("check --pods none --fault crd-delay --save guards --live -- ./install.sh")
+        .exits(1);
+    let wait = "kubectl wait --for condition=Established crd --all\nkubectl apply -f widget";
+    sandbox
+        .write("install.sh", sandbox.read("install.sh").replace("kubectl apply -f widget", wait));
+    assert_eq!(
+        sandbox.run("run --dir guards --format json").exits(1).each("verdict"),
+        ["survives"]
+    );
+}
+
+#[test]
 fn faults_that_do_not_apply_are_untouched() {
     let ran = with_installer("kubectl create configmap settings")
         .run("check --format json -- ./install.sh")
@@ -49,8 +64,9 @@ fn twice(#[case] script: &str, #[case] verdict: &str, #[case] words: &str) {
     sandbox
         .fixture("chart", "charts/plain")
         .write("settings.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\n");
-    let ran =
-        sandbox.run("check --fault crd-delay --twice --format json -- ./install.sh").says(words);
+    let ran = sandbox
+        .run("check --pods none --fault crd-delay --twice --format json -- ./install.sh")
+        .says(words);
     assert_eq!(ran.each("verdict"), ["untouched", verdict]);
 }
 
@@ -94,7 +110,8 @@ fn the_command_sees_only_the_variables_that_are_passed_by_name() {
 #[test]
 fn what_the_harness_lacks_is_said_once_with_its_flag() {
     let script = "crane digest quay.io/app:1 || true\nkubectl create deployment web --image web\nkubectl rollout status deployment web --timeout 2s";
-    let ran = with_installer(script).run("check -- ./install.sh").exits(3).says("not-run");
+    let ran =
+        with_installer(script).run("check --pods none -- ./install.sh").exits(3).says("not-run");
     for words in ["Try `--cluster kind`", "It asked for quay.io"] {
         assert_eq!(ran.stdout.matches(words).count(), 1, "{}", ran.stdout);
     }

@@ -95,3 +95,17 @@ fn a_node_image_that_is_missing_says_how_to_get_it() {
         .exits(3)
         .says("docker pull shakedown/no-such-node:1");
 }
+
+#[test]
+#[ignore = "needs Docker"]
+fn a_command_that_needs_docker_is_sent_to_a_lab_and_has_an_engine_there() {
+    let (sandbox, rest) = (
+        Sandbox::new(),
+        "--fault crd-delay --twice -- sh -ec 'docker volume create shakedown-in-a-lab'",
+    );
+    sandbox.run(&format!("check --pods none {rest}")).exits(3).says("--cluster lab");
+    Ran::of(&mut sandbox.with_docker(&format!("check --cluster lab {rest}")))
+        .exits(0)
+        .says("survives");
+    assert_eq!(docker("volume ls --quiet --filter name=shakedown-in-a-lab"), "");
+}

@@ -7,7 +7,7 @@ use rstest::rstest;
 use crate::sandbox::{BINARY, Ran, Sandbox};
 
 const PRELUDE: &str = r#"set -e
-    quick() { "$SD" check --fault crd-delay "$@"; }
+    quick() { "$SD" check --pods none --fault crd-delay "$@"; }
     repo() { git init -qb main .; git config user.name u; git config user.email u@example.com; git add .; git commit -qm one; }
     CRD='kubectl apply -f crd.yaml' WIDGET='kubectl apply -f widget.yaml'
 "#;

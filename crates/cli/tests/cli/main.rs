@@ -6,6 +6,7 @@ mod docker;
 mod harm;
 mod manual;
 mod mess;
+mod online;
 mod released;
 mod report;
 mod review;

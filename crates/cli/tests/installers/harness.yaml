@@ -58,3 +58,26 @@ missing-provider:
   flags: *crd
   verdict: not-run
   says: --tool terraform-provider-helm
+asks-for-a-file-that-is-not-served:
+  script: kubectl apply -f https://releases.example.io/v2/crd.yaml
+  flags: --fault crd-delay --url https://releases.example.io/v1/crd.yaml=crd.yaml
+  verdict: not-run
+  says: --url
+has-a-draft-in-its-chart:
+  script: helm install app oci://registry.example.io/team/ignoring --version 1.0.0
+  flags: --fault crd-delay --chart registry.example.io/team/ignoring:1.0.0=ignoring
+  verdict: untouched
+has-its-crd-from-the-setup:
+  script: "@WIDGET"
+  flags: --fault crd-delay --setup '@CRD'
+  verdict: untouched
+has-a-broken-old-version:
+  script: "@CRD"
+  flags: --fault upgrade --upgrade-from false
+  verdict: not-run
+  says: --upgrade-from failed
+leaves-an-old-object-behind:
+  script: kubectl create configmap new
+  flags: --fault upgrade --upgrade-from 'kubectl create configmap old'
+  verdict: exposed
+  says: does not end as a fresh install does

@@ -111,6 +111,8 @@ impl Redactor {
     /// `text` without its secrets, for a log.
     pub fn hide_secrets(&self, text: &str) -> String {
         let hide = |text: String, ((_, form), is_guess): (&(_, String), &bool)| match is_guess {
+            // A chart's whole release is one secret, and setting up a search for it takes long.
+            _ if !text.contains(form) => text,
             true => replace_secret(&text, form, SECRET),
             false => text.replace(form, SECRET),
         };

@@ -249,6 +249,8 @@ impl Checker<'_> {
         let (mut trial, doubt) =
             experiment.confirmed_trial(clean, std::slice::from_ref(&fault), probe.name).await?;
         let is_delay = fault.limited_to(&[]).is_some();
+        let doubt = doubt
+            .or_else(|| lacks::job_in_doubt(trial.last()).filter(|_| is_delay && !trial.passed()));
         let lacks = Vec::from_iter(&self.lacks(trial.last()) - &self.lacks(&clean.first));
         let mut result = match doubt {
             _ if !trial.passed() && !lacks.is_empty() => {

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use regex::Regex;
 use shakedown_cluster::provider;
 use shakedown_cluster::simulation::PodReport;
-use shakedown_model::journal::{Answer, ApiRequest, Entry};
+use shakedown_model::journal::{Answer, ApiRequest, Entry, Phase};
 
 use crate::WorldSpec;
 use crate::experiment::{Awaited, Run};
@@ -102,6 +102,28 @@ fn real_containers(run: &Run, pods: &PodReport) -> Option<String> {
         "It {wanted}, and that takes a real container. Use `--cluster kind`, with --online or an --image for: {}.",
         Vec::from_iter(pods.images.iter().cloned()).join(", ")
     ))
+}
+
+/// The reason for doubt, if a failed run waited for a simulated Job while something was held.
+pub fn job_in_doubt(run: &Run) -> Option<String> {
+    let is_released = |target: &String| {
+        run.journal
+            .iter()
+            .filter_map(Entry::fault)
+            .any(|it| it.target == *target && it.phase == Phase::Released)
+    };
+    let held =
+        run.journal.iter().position(|it| it.fault().is_some_and(|it| !is_released(&it.target)))?;
+    let job = run.journal[held..]
+        .iter()
+        .filter_map(Entry::api)
+        .find(|it| it.resource == "jobs" && it.is_open_watch())?;
+    run.pods.as_ref().map(|_| {
+        format!(
+            "It failed after waiting for the Job {}, which was simulated. The real one may wait for what was late; `--cluster kind` can tell.",
+            run.redactor.hide_secrets(&job.name)
+        )
+    })
 }
 
 /// A warning, if the command waited for a Job whose real work might have been to wait in turn.

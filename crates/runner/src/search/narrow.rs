@@ -23,7 +23,8 @@ pub async fn narrow<R, F: Future<Output = Result<Option<R>>>>(
 ) -> Result<Narrowed<R>> {
     let mut tried = HashSet::new();
     'shrinking: while targets.len() > 1 {
-        for part in parts(&targets) {
+        let likeliest = tried.is_empty().then(|| targets[..1].to_vec());
+        for part in likeliest.into_iter().chain(parts(&targets)) {
             if !tried.insert(part.clone()) {
                 continue;
             }
@@ -40,9 +41,9 @@ pub async fn narrow<R, F: Future<Output = Result<Option<R>>>>(
     Ok(Narrowed { targets, broken, is_minimal: true })
 }
 
-/// The likeliest alone, then all but a half, all but a quarter, and so on to all but one.
+/// All but a half, all but a quarter, and so on to all but one.
 fn parts(targets: &[String]) -> Vec<Vec<String>> {
-    let mut parts = vec![targets[..1].to_vec()];
+    let mut parts = Vec::new();
     let mut size = targets.len();
     while size > 1 && parts.len() <= 2 * MOST_TRIES {
         size = size.div_ceil(2);
@@ -58,7 +59,7 @@ fn parts(targets: &[String]) -> Vec<Vec<String>> {
 mod tests {
     #[rstest::rstest]
     #[case::the_likeliest(100, &[0], true, 1)]
-    #[case::the_least_likely(100, &[99], true, 14)]
+    #[case::the_least_likely(100, &[99], true, 15)]
     #[case::two_far_apart(8, &[1, 6], true, 16)]
     #[case::too_many_to_tell(60, &[3, 11, 19, 27, 35, 43, 51, 59], false, 24)]
     #[tokio::test]

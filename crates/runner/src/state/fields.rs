@@ -124,7 +124,7 @@ mod tests {
     fn only_what_the_subject_wrote_is_left() {
         let object = json!({
             "metadata": {
-                "name": "a", "uid": "1", "labels": {"job": "1", "mine": "x"},
+                "name": "a", "uid": "u", "labels": {"job": "u", "mine": "x"},
                 "annotations": {"shakedown.example.com/released": "true"},
                 "managedFields": [
                     {"manager": "Installer", "fieldsV1": {"f:data": {"f:mine": {}, "f:both": {}}}},

@@ -2,6 +2,7 @@
 
 mod faults;
 mod released;
+mod stress;
 mod worlds;
 
 use shakedown_runner::{Harness, World, WorldSpec};

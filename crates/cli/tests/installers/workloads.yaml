@@ -1,0 +1,85 @@
+# Installers that need Pods, controllers, RBAC or a URL. These alone have simulated Pods.
+
+helm-waits-for-hook-and-webhook:
+  script: "@CRD; @WAIT; cp operator.yaml hooked/templates; helm install app ./hooked --wait; @WIDGET"
+  flags: --fault webhook-delay --fault controller-delay
+  verdict: survives
+  says: [rest on simulated Jobs (migrate), '"pods": "simulated"']
+  never-says: exposed
+waits-and-then-registers:
+  script: |
+    @CRD; @WAIT
+    sed '/admissionregistration/,$d' operator.yaml | kubectl apply -f -
+    kubectl rollout status deployment/hook
+    kubectl apply -f operator.yaml; @WIDGET
+  flags: --fault webhook-delay
+  verdict: untouched
+waits-for-the-wrong-rollout:
+  script: |
+    kubectl create deployment other --image other:1; kubectl apply -f operator.yaml
+    kubectl rollout status deployment/other
+    kubectl wait pod -l app=hook --for condition=Ready
+  flags: --fault controller-delay
+  verdict: exposed
+  says: [only deployments/default/hook needs, fails at once]
+reads-a-token-at-once:
+  script: kubectl apply -f token.yaml; kubectl get secret robot -o 'jsonpath={.data.token}' | grep -q .
+  flags: --fault controller-delay
+  verdict: exposed
+retries-past-a-quota-and-an-aggregated-role:
+  script: |
+    kubectl create quota few --hard configmaps=9
+    until kubectl create configmap a; do sleep 1; done
+    kubectl apply -f aggregated.yaml
+    until kubectl get pods --as reader; do sleep 1; done
+  flags: --fault controller-delay
+  verdict: survives
+  says: [resourcequotas/default/few, clusterroles//all-readers]
+uses-a-whole-cluster:
+  script: |
+    kubectl apply --server-side -f whole.yaml
+    kubectl rollout status statefulset/db; kubectl rollout status daemonset/agent
+    kubectl get pvc data-db-0 | grep -q Bound
+    kubectl get service db -o 'jsonpath={.status.loadBalancer.ingress[0].ip}' | grep -q .
+    kubectl wait apiservice v1.numbers.example.io --for condition=Available
+    echo '{"apiVersion": "example.io/v2", "kind": "Dial", "metadata": {"name": "a"}}' | kubectl apply -f -
+    kubectl get dials.v1.example.io a
+    kubectl logs db-0
+    kubectl get --raw '/api/v1/namespaces?watch=1&timeoutSeconds=1' | grep -q ADDED
+    if kubectl get pods --as nobody; then exit 1; fi
+  flags: --fault upgrade --twice --upgrade-from 'kubectl apply --server-side -f whole.yaml'
+  verdict: survives
+  never-says: exposed
+mounts-a-secret-that-nobody-makes:
+  script: |
+    kubectl apply -f operator.yaml; kubectl rollout status deployment/hook
+    kubectl patch deployment hook -p '{"spec": {"template": {"spec": {"volumes": [{"name": "a", "secret": {"secretName": "a"}}]}}}}'
+    kubectl rollout status deployment/hook --timeout 2s
+  flags: --fault crd-delay
+  verdict: always-fails
+waits-for-its-operator:
+  script: |
+    @CRD; kubectl apply -f operator.yaml; @WIDGET
+    kubectl wait -f widget.yaml --for condition=Ready --timeout 10m
+  flags: --fault crd-delay --timeout 10m
+  verdict: not-run
+  says: [waits for widgets.example.io/, --cluster kind, "registry.example.io/hook:1"]
+deletes-and-waits:
+  script: kubectl apply -f operator.yaml; kubectl delete -f operator.yaml; kubectl create -f operator.yaml
+  flags: --fault deletion-delay
+  verdict: survives
+reinstalls-from-a-repository:
+  script: |
+    helm repo add shop https://charts.example.io/stable
+    helm install a shop/owns-crd; helm uninstall a; helm install a shop/owns-crd
+    kubectl apply -f https://releases.example.io/v1/widget.yaml
+  flags: >-
+    --fault deletion-delay --helm-repo https://charts.example.io/stable=owns-crd
+    --helm-repo https://charts.example.io/stable/=plain --url https://releases.example.io/v1=.
+  verdict: exposed
+  says: Add --wait
+leaves-the-waiting-to-a-job:
+  script: "@CRD; helm install app ./hooked; @WIDGET"
+  flags: --fault crd-delay
+  verdict: inconclusive
+  says: the Job migrate, which was simulated
