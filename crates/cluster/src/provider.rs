@@ -73,7 +73,7 @@ pub enum Ground {
     /// Only this machine.
     Host,
     /// A lab with no cluster.
-    Lab(Lab),
+    Lab(Box<Lab>),
     Cluster(Box<dyn Cluster>),
 }
 

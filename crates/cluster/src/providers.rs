@@ -44,7 +44,7 @@ impl Provider for BareLab {
     async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground> {
         let node_images = blueprint.node_images.then(|| blueprint.node_version().into());
         let spec = LabSpec { read_only: blueprint.read_only.clone(), node_images };
-        Lab::start(images, spec).await.map(Ground::Lab)
+        Lab::start(images, spec).await.map(|lab| Ground::Lab(lab.into()))
     }
 }
 

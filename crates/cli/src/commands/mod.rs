@@ -42,7 +42,7 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Invocation {
     /// Find out whether your own installer will flake, and why
-    Check(check::CheckArgs),
+    Check(Box<check::CheckArgs>),
     /// Run cases, and compare each outcome with its snapshot
     Run(run::RunArgs),
     /// List cases

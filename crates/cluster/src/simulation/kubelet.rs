@@ -10,7 +10,7 @@ use super::object::{
     core_path, has_ended, is_going, is_ready, meta, path_of, selects, text, workload_of,
 };
 use super::provision::{NODE, NODE_ADDRESS};
-use super::{Simulation, Tended};
+use super::state::{Simulation, Tended};
 use crate::items;
 
 #[derive(Clone, Copy, PartialEq)]

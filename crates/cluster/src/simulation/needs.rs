@@ -9,26 +9,15 @@ use anyhow::Result;
 use http::Method;
 use serde_json::{Value, json};
 
-use super::Simulation;
 use super::kubelet::containers;
 use super::object::{core_path, meta, text, workload_of};
+use super::state::{GroupResource, PodAccounts, Simulation};
 use crate::items;
-
-/// A group and a resource.
-type GroupResource = (&'static str, &'static str);
 
 pub(super) const CRDS: GroupResource = ("apiextensions.k8s.io", shakedown_model::journal::CRDS);
 const SECRETS: &str = "secrets";
 const CONFIG_MAPS: &str = "configmaps";
 const CLAIMS: &str = "persistentvolumeclaims";
-
-#[derive(Default)]
-pub(super) struct Accounts {
-    /// The workload, the namespace and the ServiceAccount of each Pod that has started.
-    started: BTreeSet<(String, String, String)>,
-    /// The resources and namespaces of Pods that have ended, since a hook's rights go with it.
-    past_rights: BTreeSet<(GroupResource, String)>,
-}
 
 impl Simulation {
     /// The first thing that keeps it from starting, in a kubelet's words.
@@ -74,7 +63,7 @@ impl Simulation {
         except: Option<&str>,
     ) -> Result<bool> {
         let started = {
-            let Accounts { started, past_rights } = &self.memory.lock().accounts;
+            let PodAccounts { started, past_rights } = &self.memory.lock().accounts;
             if [place, ""].into_iter().any(|place| past_rights.contains(&(what, place.into()))) {
                 return Ok(true);
             }

@@ -8,7 +8,8 @@ use shakedown_model::journal::{ApiRequest, CRDS};
 use super::object::{
     core_path, has_ended, is_going, is_ready, is_served, list, meta, text, workload_of,
 };
-use super::{Simulation, Tended, trust};
+use super::state::{Simulation, Tended};
+use super::trust;
 use crate::{Api, items};
 
 const POD_OWNERS: [&str; 6] =
@@ -24,7 +25,7 @@ const OTHERS: [&str; 7] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum Reconciling {
     Done,
     UnderWay,
     /// It can get no further until something else changes.
@@ -38,13 +39,13 @@ pub fn is_reconciled(request: &ApiRequest) -> bool {
     is_built_in && (is_listed || request.detail.is_filled_in_later)
 }
 
-fn done_if(is_done: bool) -> Progress {
-    if is_done { Progress::Done } else { Progress::UnderWay }
+fn done_if(is_done: bool) -> Reconciling {
+    if is_done { Reconciling::Done } else { Reconciling::UnderWay }
 }
 
 impl Simulation {
     /// `target` is `RESOURCE/NAMESPACE/NAME`, and `path` is where the server has it.
-    pub(crate) async fn progress(&self, target: &str, path: &str) -> Result<Progress> {
+    pub(crate) async fn progress(&self, target: &str, path: &str) -> Result<Reconciling> {
         let mut parts = target.split('/');
         let (resource, namespace) =
             (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
@@ -52,7 +53,7 @@ impl Simulation {
         if POD_OWNERS.contains(&resource) {
             return self.of_workload(target, (resource, namespace), object).await;
         }
-        let Some(object) = object else { return Ok(Progress::Done) };
+        let Some(object) = object else { return Ok(Reconciling::Done) };
         Ok(match resource {
             _ if is_going(&object) => of_deletion(&object),
             "services" => done_if(self.tend("Service", &object).await? != Tended::Changed),
@@ -64,17 +65,19 @@ impl Simulation {
             "resourcequotas" => done_if(object["status"]["hard"] == object["spec"]["hard"]),
             "secrets" => self.of_token(&object).await?,
             "clusterroles" => self.of_aggregated_role(&object).await?,
-            _ if !trust::add_our_authority(&self.api, path, &object).await? => Progress::UnderWay,
+            _ if !trust::add_our_authority(&self.api, path, &object).await? => {
+                Reconciling::UnderWay
+            }
             "apiservices" if object["spec"]["service"].is_object() => {
                 let service = &object["spec"]["service"];
                 match is_served(&self.api, text(&service["namespace"]), text(&service["name"]))
                     .await?
                 {
                     true => done_if(Api::condition(&object, "Available") == Some(true)),
-                    false => Progress::Blocked,
+                    false => Reconciling::Blocked,
                 }
             }
-            _ => Progress::Done,
+            _ => Reconciling::Done,
         })
     }
 
@@ -83,7 +86,7 @@ impl Simulation {
         target: &str,
         (resource, namespace): (&str, &str),
         object: Option<Value>,
-    ) -> Result<Progress> {
+    ) -> Result<Reconciling> {
         let mut pods = list(&self.api, &core_path("pods", namespace, "")).await?;
         pods.retain(|pod| {
             workload_of(pod) == target
@@ -95,7 +98,7 @@ impl Simulation {
         }
         pods.retain(|pod| !is_going(pod));
         let object = match object {
-            _ if tended.contains(&Tended::Changed) => return Ok(Progress::UnderWay),
+            _ if tended.contains(&Tended::Changed) => return Ok(Reconciling::UnderWay),
             None => return Ok(done_if(pods.is_empty())),
             Some(object) if is_going(&object) => return Ok(of_deletion(&object)),
             Some(object) => object,
@@ -115,7 +118,7 @@ impl Simulation {
             _ if status["observedGeneration"] != object["metadata"]["generation"]
                 || count(&["readyReplicas", "numberReady"]) != ready =>
             {
-                return Ok(Progress::UnderWay);
+                return Ok(Reconciling::UnderWay);
             }
             _ => {
                 let wanted =
@@ -132,8 +135,8 @@ impl Simulation {
             }
         };
         Ok(match is_done {
-            _ if tended.contains(&Tended::Waiting) => Progress::Blocked,
-            false if self.is_refused(namespace, spec).await? => Progress::Blocked,
+            _ if tended.contains(&Tended::Waiting) => Reconciling::Blocked,
+            false if self.is_refused(namespace, spec).await? => Reconciling::Blocked,
             _ => done_if(is_done),
         })
     }
@@ -149,19 +152,19 @@ impl Simulation {
         Ok(matches!(self.api.send(Method::POST, &path, Some(&pod)).await?.0.as_u16(), 403 | 500))
     }
 
-    async fn of_token(&self, secret: &Value) -> Result<Progress> {
+    async fn of_token(&self, secret: &Value) -> Result<Reconciling> {
         let account =
             text(&secret["metadata"]["annotations"]["kubernetes.io/service-account.name"]);
         if account.is_empty() || secret["data"]["token"].is_string() {
-            return Ok(Progress::Done);
+            return Ok(Reconciling::Done);
         }
         let account =
             self.api.get(&core_path("serviceaccounts", meta(secret, "namespace"), account)).await?;
-        Ok(account.map_or(Progress::Blocked, |_| Progress::UnderWay))
+        Ok(account.map_or(Reconciling::Blocked, |_| Reconciling::UnderWay))
     }
 
     /// Never `Done`, since any later role may add to it.
-    async fn of_aggregated_role(&self, role: &Value) -> Result<Progress> {
+    async fn of_aggregated_role(&self, role: &Value) -> Result<Reconciling> {
         for selector in items(&role["aggregationRule"]["clusterRoleSelectors"]) {
             let Some(labels) = selector["matchLabels"]
                 .as_object()
@@ -178,17 +181,17 @@ impl Simulation {
             let parts = list(&self.api, &path).await?;
             let mut rules = parts.iter().flat_map(|part| items(&part["rules"]));
             if rules.any(|rule| items(&role["rules"]).all(|own| own != rule)) {
-                return Ok(Progress::UnderWay);
+                return Ok(Reconciling::UnderWay);
             }
         }
-        Ok(Progress::Blocked)
+        Ok(Reconciling::Blocked)
     }
 }
 
 /// Only the finalizers of the server and the garbage collector are sure to go.
-fn of_deletion(object: &Value) -> Progress {
+fn of_deletion(object: &Value) -> Reconciling {
     const SURE: [&str; 3] =
         ["customresourcecleanup.apiextensions.k8s.io", "foregroundDeletion", "orphan"];
     let is_sure = items(&object["metadata"]["finalizers"]).all(|it| SURE.contains(&text(it)));
-    if is_sure { Progress::UnderWay } else { Progress::Blocked }
+    if is_sure { Reconciling::UnderWay } else { Reconciling::Blocked }
 }

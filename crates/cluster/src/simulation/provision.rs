@@ -5,7 +5,7 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::object::{is_going, meta, path_of};
-use super::{Simulation, Tended};
+use super::state::{Simulation, Tended};
 use crate::Api;
 
 pub(super) const NODE: &str = "simulated";

@@ -16,7 +16,7 @@ use shakedown_model::journal::{ApiRequest, CRDS};
 use shakedown_process::Stopwatch;
 
 use super::{Call, Interceptor, Next, Reply};
-use crate::simulation::{Progress, Simulation, is_reconciled};
+use crate::simulation::{Reconciling, Simulation, is_reconciled};
 use crate::{Api, Catalog, items, until};
 
 const LIMIT: Duration = Duration::from_secs(120);
@@ -58,13 +58,15 @@ struct Backlog {
 }
 
 impl Backlog {
-    fn is_over(&mut self, reaction: &Reaction, progress: Progress) -> bool {
+    fn is_over(&mut self, reaction: &Reaction, progress: Reconciling) -> bool {
         let first_look = *self.first_looks.entry(reaction.clone()).or_insert_with(Instant::now);
         match progress {
-            Progress::UnderWay if first_look.elapsed() < PATIENCE_WITH_CONTROLLERS => return false,
-            Progress::UnderWay => tracing::debug!(?reaction, "no longer waiting"),
-            Progress::Done => self.pending.append(&mut self.blocked),
-            Progress::Blocked => _ = self.blocked.insert(reaction.clone()),
+            Reconciling::UnderWay if first_look.elapsed() < PATIENCE_WITH_CONTROLLERS => {
+                return false;
+            }
+            Reconciling::UnderWay => tracing::debug!(?reaction, "no longer waiting"),
+            Reconciling::Done => self.pending.append(&mut self.blocked),
+            Reconciling::Blocked => _ = self.blocked.insert(reaction.clone()),
         }
         self.first_looks.remove(reaction);
         true

@@ -93,7 +93,11 @@ impl Service {
         match replayed(recordings, &site, inquiry).await {
             Some(response) => self.deliver(&site, inquiry, response),
             // A client asks whether a blob is there before it pushes one.
-            None if inquiry.method() == Method::HEAD => self.whole(inquiry, response),
+            None if inquiry.method() == Method::HEAD
+                && matches!(inquiry.route, Route::Repository(_, Item::Blob(_))) =>
+            {
+                self.whole(inquiry, response)
+            }
             None => {
                 self.record(inquiry, Answer::UnknownHost);
                 Delivery::Whole(answers::text(
@@ -297,11 +301,20 @@ async fn replayed(
     inquiry: &Inquiry,
 ) -> Option<Response<Body>> {
     let target = inquiry.head.uri.path_and_query().filter(|_| inquiry.is_read())?;
-    let url = format!("{}://{}{target}", inquiry.scheme.as_str(), inquiry.host);
+    let (host, target) = match inquiry.parameter(ORIGIN) {
+        Some(origin) if site.stands_in => (origin.to_string(), target.path()),
+        _ => (inquiry.host.clone(), target.as_str()),
+    };
+    // Docker Hub's plain name is not where its registry is.
+    let real = if host == "docker.io" { "registry-1.docker.io" } else { &host };
+    let url = format!("{}://{real}{target}", inquiry.scheme.as_str());
     let accepted =
         inquiry.head.headers.get_all(http::header::ACCEPT).iter().flat_map(|it| it.to_str());
     let accept = Vec::from_iter(accepted).join(", ");
     recordings
-        .answer((site.host.as_str(), &url), if accept.is_empty() { "*/*" } else { &accept })
+        .answer(
+            (host.parse::<Host>().ok()?.as_str(), &url),
+            if accept.is_empty() { "*/*" } else { &accept },
+        )
         .await
 }

@@ -41,7 +41,9 @@ pub fn lacks(run: &Run, spec: &WorldSpec) -> IndexSet<String> {
         .filter(|_| !run.record.passed && spec.recordings.is_none());
     if let Some(request) = last.filter(|it| {
         it.answer == Answer::Status(404)
-            && !it.path.starts_with("/v2/")
+            && !["/manifests/", "/blobs/", "/referrers/", "/tags/"]
+                .iter()
+                .any(|part| it.path.starts_with("/v2/") && it.path.contains(part))
             && !it.path.ends_with(".prov")
     }) {
         lines.insert(format!(

@@ -58,7 +58,7 @@ impl World {
         harness.pool.trim().await?;
         let (cluster, bare_lab) = match ground {
             Ground::Host => (None, None),
-            Ground::Lab(lab) => (None, Some(lab)),
+            Ground::Lab(lab) => (None, Some(*lab)),
             Ground::Cluster(cluster) => {
                 let tap = Tap::start(&*cluster, journal.clone()).await?;
                 (Some(Attached { blueprint, cluster, tap }), None)

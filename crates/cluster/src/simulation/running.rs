@@ -1,0 +1,70 @@
+//! Sets the stand-ins to work.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::StreamExt;
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
+use kube::runtime::controller::Action;
+use kube::runtime::{Controller, watcher};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::task::JoinSet;
+
+use super::state::{PodReport, Simulation, Tended};
+use super::{backend, needs};
+use crate::Api;
+
+/// What a waiting Pod waits for can be of any kind, so it is looked at again after this long.
+const LOOK_AGAIN: Duration = Duration::from_millis(250);
+
+impl Simulation {
+    /// The stand-ins work until the tasks are dropped. The server sends its calls to Services to `egress`.
+    pub(crate) fn start(api: &Api, egress: &Path) -> Result<(Arc<Self>, JoinSet<()>)> {
+        let this =
+            Arc::new(Self { api: api.clone(), memory: Mutex::default(), turn: Default::default() });
+        let mut tasks = JoinSet::new();
+        tasks.spawn(backend::serve(this.clone(), backend::listen(egress)?));
+        for kind in ["Pod", "PersistentVolumeClaim", "Service"] {
+            tasks.spawn(this.clone().tend_all(kind));
+        }
+        Ok((this, tasks))
+    }
+
+    /// Like [`Self::pods`], with what takes a question to the server.
+    pub async fn report(&self) -> Result<PodReport> {
+        let may_make_crds = self.someone_may_create(needs::CRDS, "", None).await?;
+        Ok(PodReport { may_make_crds, ..self.pods() })
+    }
+
+    async fn tend_all(self: Arc<Self>, kind: &'static str) {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", kind));
+        let objects = kube::Api::<DynamicObject>::all_with(self.api.client(), &resource);
+        let reconcile = move |object: Arc<DynamicObject>, this: Arc<Self>| async move {
+            let tended = async { this.tend(kind, &serde_json::to_value(&*object)?).await };
+            Ok::<_, std::convert::Infallible>(match tended.await {
+                Ok(Tended::Steady) => Action::await_change(),
+                Ok(_) => Action::requeue(LOOK_AGAIN),
+                Err(error) => {
+                    tracing::debug!("cannot tend a {kind}: {error:#}");
+                    Action::requeue(LOOK_AGAIN)
+                }
+            })
+        };
+        Controller::new_with(objects, watcher::Config::default(), resource)
+            .run(reconcile, |_, _, _| Action::await_change(), self)
+            .for_each(|_| async {})
+            .await;
+    }
+
+    pub(super) async fn tend(&self, kind: &str, object: &Value) -> Result<Tended> {
+        let _turn = self.turn.lock().await;
+        match kind {
+            "Pod" => self.tend_pod(object).await,
+            "Service" => self.tend_service(object).await,
+            _ => self.tend_claim(object).await,
+        }
+    }
+}
