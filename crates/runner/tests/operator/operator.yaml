@@ -10,7 +10,7 @@ spec:
         - name: hook
           image: registry.example.com/web:1
           # The image has no TLS server, so it borrows the node's Python.
-          command: [chroot, /node, /usr/bin/python3, /hook/hook.py]
+          command: [busybox, chroot, /node, /usr/bin/python3, /hook/hook.py]
           readinessProbe: {tcpSocket: {port: 8443}, periodSeconds: 1}
           volumeMounts:
             - {name: usr, mountPath: /node/usr, readOnly: true}
