@@ -262,7 +262,10 @@ impl<D: Delayed> Holds<D> {
             let look = self.look(request, target, held)?;
             let tries =
                 patience.has_waited(call, target, look, self.delayed.is_direct(request, target))?;
-            let shown = format!("{tries} tries in {:.1} s", held.since.elapsed().as_secs_f64());
+            let shown = match tries {
+                1 => "a wait for its workload".into(),
+                _ => format!("{tries} tries in {:.1} s", held.since.elapsed().as_secs_f64()),
+            };
             Some((target.clone(), Some((look, shown))))
         });
         let mut due: Vec<Due> = due.collect();

@@ -12,6 +12,8 @@ use super::{Look, Release};
 /// A client that reads every group asks for a failing one up to three times in a row.
 const GROUP_READS_PER_DISCOVERY: u32 = 3;
 
+const WAITING_COMMANDS: [&str; 2] = ["kubectl rollout status", "kubectl wait"];
+
 /// What the subject has done so far about the things that are held.
 pub struct Patience {
     rules: Release,
@@ -59,6 +61,12 @@ impl Patience {
         let is_unhindered = look == Look::Retry
             && (request.is_write() || request.dry_run)
             && !self.refused.contains(&request.without_name());
+        // What is not held may be ready at once, so that a true wait for it is over in one look.
+        let is_meant_as_a_wait =
+            look == Look::Watch || WAITING_COMMANDS.contains(&&*request.detail.command);
+        if self.yardstick.is_some() && !is_direct && is_meant_as_a_wait {
+            return Some(in_all);
+        }
         if look == Look::Watch || request.detail.is_later_page || is_unhindered {
             return None;
         }
@@ -139,6 +147,13 @@ mod tests {
             waited
         };
         assert_eq!((1..20).find(|_| send().is_some()), times);
+    }
+
+    #[rstest]
+    fn one_watch_is_a_wait_for_what_is_not_itself_held(#[values(true, false)] is_held: bool) {
+        let mut patience = Patience::new(Release::for_check(), Journal::default(), &[]);
+        let call = made_up("GET /api/v1/pods?watch=true", "");
+        assert_eq!(patience.has_waited(&call, "a", Look::Watch, is_held).is_none(), is_held);
     }
 
     #[test]
