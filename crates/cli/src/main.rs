@@ -7,6 +7,7 @@ mod logging;
 mod output;
 mod selection;
 mod served_flags;
+mod sweep_flags;
 mod tool_flags;
 
 use std::process::ExitCode;

@@ -27,6 +27,7 @@ impl SuiteFlag {
                 &shakedown_crd_race::FILES,
                 &shakedown_image_drift::FILES,
                 &shakedown_readiness::FILES,
+                &shakedown_recovery::FILES,
                 &shakedown_registry_override::FILES,
             ])?,
         })

@@ -36,8 +36,10 @@ pub trait Cluster: Send + Sync {
         None
     }
 
-    /// Undoes all that has happened since its start. Only a cluster with simulated Pods can.
-    async fn rewind(&self) -> Result<()> {
+    /// Undoes all that has happened since its start. Returns the keys in etcd that had changed.
+    ///
+    /// A cluster with a node cannot, since etcd does not hold all of a node's state.
+    async fn rewind(&self) -> Result<Vec<String>> {
         anyhow::bail!("this cluster cannot be rewound")
     }
 

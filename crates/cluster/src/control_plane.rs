@@ -54,7 +54,8 @@ pub struct ControlPlane {
     config: Config,
     api: Api,
     controllers: bool,
-    /// Only where Pods are simulated.
+    is_simulated: bool,
+    /// Missing only while it starts.
     first_state: Option<FirstState>,
     processes: Vec<Daemon>,
     folder: TempDir,
@@ -72,8 +73,15 @@ impl ControlPlane {
             let address = bind_loopback().await?.local_addr()?;
             let config = config_from(write_credentials(folder.path(), address)?).await?;
             let (api, controllers) = (Api::new(&config)?, blueprint.controllers);
-            let mut plane =
-                Self { config, api, controllers, first_state: None, processes: Vec::new(), folder };
+            let mut plane = Self {
+                config,
+                api,
+                controllers,
+                is_simulated: blueprint.simulated,
+                first_state: None,
+                processes: Vec::new(),
+                folder,
+            };
             let Err(error) = plane.boot(toolbox, blueprint, address).await else {
                 return Ok(plane);
             };
@@ -114,8 +122,12 @@ impl ControlPlane {
         self.spawn("kube-apiserver", command.args(&blueprint.server_flags))?;
         // These poll, so that a process that dies is noticed at once.
         self.wait_for(if minor < 16 { "/healthz" } else { "/readyz" }).await?;
-        self.wait_for("/api/v1/namespaces/default").await?;
-        self.wait_for("/api/v1/namespaces/kube-system").await?;
+        // What the server adds after the first state is taken would be missing after a rewind.
+        for made in
+            ["kube-system", "kube-public", "kube-node-lease", "default/endpoints/kubernetes"]
+        {
+            self.wait_for(&format!("/api/v1/namespaces/{made}")).await?;
+        }
 
         if blueprint.simulated {
             crate::simulation::furnish(&self.api, &version).await?;
@@ -140,9 +152,13 @@ impl ControlPlane {
                 Ok(role.is_some_and(|role| role["rules"].is_array()))
             })
             .await?;
-            self.first_state = Some(FirstState::take(&socket, &self.api).await?);
         }
+        self.first_state = Some(FirstState::take(&socket, &self.api, self.manager()).await?);
         Ok(())
+    }
+
+    fn manager(&self) -> Option<&Daemon> {
+        self.processes.last().filter(|_| self.controllers)
     }
 
     fn prepared_for_simulation(&self, server: Command, minor: u32) -> Result<Command> {
@@ -268,11 +284,12 @@ impl Cluster for ControlPlane {
     }
 
     fn egress(&self) -> Option<PathBuf> {
-        self.first_state.as_ref().map(|_| self.folder.path().join(EGRESS))
+        self.is_simulated.then(|| self.folder.path().join(EGRESS))
     }
 
-    async fn rewind(&self) -> Result<()> {
-        self.first_state.as_ref().context("its first state was not kept")?.restore(&self.api).await
+    async fn rewind(&self) -> Result<Vec<String>> {
+        let first_state = self.first_state.as_ref().context("its first state was not kept")?;
+        first_state.restore(&self.api, self.manager()).await
     }
 
     async fn ensure_running(&self) -> Result<()> {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use http::Method;
 use serde_json::json;
 use shakedown_model::journal::{ApiRequest, CRDS, Entry};
 
@@ -15,33 +14,32 @@ const LIMIT: Duration = Duration::from_secs(10);
 const MOST_OBJECTS: usize = 100;
 /// No controller makes anything out of these, and the server keeps no copy that could lag.
 const INERT: [&str; 3] = [CRDS, "configmaps", "secrets"];
-/// These are inert too where no controller runs.
-const INERT_ALONE: [&str; 5] =
-    ["namespaces", "serviceaccounts", "deployments", "roles", "rolebindings"];
 
 /// The objects that a run made, all of which can be removed without a trace. A rewind needs no list.
 #[derive(Debug)]
 pub struct Undo(Option<Vec<ApiRequest>>);
 
 impl Undo {
-    /// `None` if the subject changed an object that it had not made, or made one that acts.
+    /// `None` if, on a cluster with a node, the subject changed an object that it had not made, or made one that acts.
     pub fn of(journal: &[Entry], cluster: &dyn Cluster) -> Option<Self> {
-        match cluster.egress() {
-            Some(_) => Some(Self(None)),
-            None => made_objects(journal, cluster.has_controllers()).map(|made| Self(Some(made))),
+        match cluster.node() {
+            None => Some(Self(None)),
+            Some(_) => made_objects(journal).map(|made| Self(Some(made))),
         }
     }
 
-    /// Returns once they have gone. After an error the cluster must not be used again.
-    pub async fn apply(&self, cluster: &dyn Cluster) -> Result<()> {
+    /// Returns once they have gone, with the keys that a rewind put back. After an error the cluster must not be used again.
+    pub async fn apply(&self, cluster: &dyn Cluster) -> Result<Vec<String>> {
         match &self.0 {
-            Some(made) => tokio::time::timeout(LIMIT, remove(cluster.api(), made)).await?,
+            Some(made) => {
+                tokio::time::timeout(LIMIT, remove(cluster.api(), made)).await?.map(|()| Vec::new())
+            }
             None => cluster.rewind().await,
         }
     }
 }
 
-fn made_objects(journal: &[Entry], has_controllers: bool) -> Option<Vec<ApiRequest>> {
+fn made_objects(journal: &[Entry]) -> Option<Vec<ApiRequest>> {
     if !Entry::is_whole(journal) {
         return None;
     }
@@ -52,9 +50,7 @@ fn made_objects(journal: &[Entry], has_controllers: bool) -> Option<Vec<ApiReque
             continue;
         }
         let resource = request.resource.as_str();
-        let is_inert = INERT.contains(&resource)
-            || (!has_controllers && INERT_ALONE.contains(&resource))
-            || crds.contains(&request.qualified_resource());
+        let is_inert = INERT.contains(&resource) || crds.contains(&request.qualified_resource());
         if request.status == 201
             && is_inert
             && !request.name.is_empty()
@@ -74,7 +70,7 @@ async fn remove(api: &Api, made: &[ApiRequest]) -> Result<()> {
     let mut gone: Vec<_> = made.iter().map(Api::path_of).collect();
     let mut groups = BTreeSet::new();
     for (request, path) in made.iter().zip(gone.clone()).rev() {
-        let Some(mut object) = api.get(&path).await? else { continue };
+        let Some(object) = api.get(&path).await? else { continue };
         if object["metadata"]["deletionTimestamp"].is_string() {
             api.merge(&path, &json!({"metadata": {"finalizers": null}})).await?;
         }
@@ -83,12 +79,6 @@ async fn remove(api: &Api, made: &[ApiRequest]) -> Result<()> {
             let group = object["spec"]["group"].as_str().unwrap_or_default().to_string();
             gone.push(format!("/apis/{group}"));
             groups.insert(group);
-        } else if request.resource == "namespaces" {
-            // It is empty by now, and there is no controller to say so.
-            object["spec"]["finalizers"] = json!([]);
-            object["metadata"] = json!({"name": request.name});
-            api.checked(Method::PUT, &format!("{path}/finalize"), Some(&object)).await?;
-            api.send(Method::DELETE, &path, None).await?;
         }
     }
     for path in &gone {

@@ -25,6 +25,11 @@ pub fn authority_bundle() -> Result<String> {
     Ok(BASE64_STANDARD.encode(Authority::shared()?.certificate_pem()))
 }
 
+/// Returns once the server's admission has taken in every change to these configurations so far.
+pub async fn catch_up_with_webhooks(api: &Api, resource: &str) -> Result<()> {
+    Registration::catch_up(api, resource).await
+}
+
 /// A webhook's server. Dropping it closes the port.
 pub struct Webhook {
     url: String,

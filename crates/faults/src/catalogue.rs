@@ -141,6 +141,16 @@ catalogue! {
     Setting(it: Values) => setting::AwkwardValues,
     /// Steps that only the faulted run takes, after `setup`.
     Action(it: Vec<Step>) => action::ExtraSteps,
+    /// A request to the API server is refused, in one of the forms that a real server uses.
+    ApiError(it: AtRequest<Refusal>) => api_error::RefusedRequests,
+    /// A write is stored, and its answer is an error or a reset.
+    ApiLostAnswer(it: AtRequest<Loss>) => api_lost_answer::LostAnswers,
+    /// Another writer changes an object just before the subject updates it.
+    ApiConflict(it: AtRequest<Meddling>) => api_conflict::Conflicts,
+    /// A watch closes or expires.
+    WatchCut(it: AtRequest<Cut>) => watch_cut::CutWatches,
+    /// The step's processes are signalled just after a write.
+    Interrupt(it: AtRequest<Stop>) => interrupt::Interrupts,
 }
 
 impl Fault {

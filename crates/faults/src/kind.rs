@@ -10,6 +10,7 @@ use shakedown_model::journal::{Entry, Journal};
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::scalar::{OneOrMany, Values};
 use shakedown_model::step::Step;
+use shakedown_process::Signals;
 use shakedown_registry::Gateway;
 
 use crate::probe::Probe;
@@ -80,6 +81,8 @@ pub struct Target<'a> {
     pub gateway: &'a Gateway,
     /// The cluster, and the subject's way to it.
     pub cluster: Option<(&'a dyn Cluster, &'a Tap)>,
+    /// Reaches the subject's processes.
+    pub signals: &'a Signals,
     /// The subject's HOME.
     pub home: &'a Path,
     /// The subject's working folder.

@@ -10,10 +10,14 @@ mod delay;
 mod kind;
 mod kinds;
 mod probe;
+mod refusal;
+mod spoiler;
+mod spot;
 
-pub use admission::{Webhook, authority_bundle};
+pub use admission::{Webhook, authority_bundle, catch_up_with_webhooks};
 pub use catalogue::{Fault, Page};
 pub use delay::{Delay, MARK, Release};
 pub use kind::{Armed, ScriptPart, Target};
 pub use kinds::settings;
 pub use probe::{Oracle, Probe, Survey, Traces};
+pub use spot::{Promise, Spot, Strike};

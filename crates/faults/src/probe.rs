@@ -8,6 +8,8 @@ use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::pattern::fits;
 use shakedown_model::step::Step;
 
+use crate::spot::{Spot, Strike};
+
 /// What the clean run showed of a command.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Survey<'a> {
@@ -43,6 +45,8 @@ pub enum Oracle {
     Unchanged,
     /// It runs on top of an older version, and must leave what the clean run left.
     FreshInstall,
+    /// It is tried at many points. At each it may fail, if a second run then leaves what the clean run left.
+    Recovery,
 }
 
 /// What is known of a command that a fault has broken.
@@ -108,6 +112,7 @@ impl Remedy {
 }
 
 type Choice<F> = dyn Fn(&Survey<'_>) -> Result<F, &'static str> + Send + Sync;
+type Striking<F> = dyn Fn(Spot<'_>) -> Vec<Strike<F>> + Send + Sync;
 
 /// A name for `check --fault`, and the fault `F` that it stands for.
 pub struct Probe<F> {
@@ -125,6 +130,7 @@ pub struct Probe<F> {
     pub is_optional: bool,
     remedies: &'static [Remedy],
     choose: Box<Choice<F>>,
+    strike: Box<Striking<F>>,
 }
 
 impl<F: 'static> Probe<F> {
@@ -144,21 +150,40 @@ impl<F: 'static> Probe<F> {
             is_optional: false,
             remedies,
             choose: Box::new(choose),
+            strike: Box::new(|_| Vec::new()),
         }
+    }
+
+    /// One that has a fault for each request that it can `strike`.
+    pub(crate) fn sweeping(
+        name: &'static str,
+        words: (&'static str, &'static str),
+        remedies: &'static [Remedy],
+        strike: impl Fn(Spot<'_>) -> Vec<Strike<F>> + Send + Sync + 'static,
+    ) -> Self {
+        let probe = Self::new(name, words, remedies, |_| Err("is swept"));
+        Self { oracle: Oracle::Recovery, strike: Box::new(strike), ..probe }
     }
 
     pub(crate) fn only_when_named(self) -> Self {
         Self { is_optional: true, ..self }
     }
 
-    pub(crate) fn of<G>(
-        self,
-        needs: Capabilities,
-        wrap: impl Fn(F) -> G + Send + Sync + 'static,
-    ) -> Probe<G> {
-        let Self { name, applies_if, effect, oracle, is_optional, remedies, choose, .. } = self;
-        let choose = Box::new(move |survey: &Survey<'_>| choose(survey).map(&wrap));
-        Probe { name, applies_if, effect, needs, oracle, is_optional, remedies, choose }
+    pub(crate) fn of<G: 'static>(self, needs: Capabilities, wrap: fn(F) -> G) -> Probe<G> {
+        let Self {
+            name, applies_if, effect, oracle, is_optional, remedies, choose, strike, ..
+        } = self;
+        let choose = Box::new(move |survey: &Survey<'_>| choose(survey).map(wrap));
+        let wrapped =
+            move |Strike { fault, form, promise }| Strike { fault: wrap(fault), form, promise };
+        let strike =
+            Box::new(move |spot: Spot<'_>| strike(spot).into_iter().map(wrapped).collect());
+        Probe { name, applies_if, effect, needs, oracle, is_optional, remedies, choose, strike }
+    }
+
+    /// Every way in which it can spoil one request of a sweep.
+    pub fn strikes(&self, spot: Spot<'_>) -> Vec<Strike<F>> {
+        (self.strike)(spot)
     }
 
     /// The fault to try on this command, or why it can have no effect.

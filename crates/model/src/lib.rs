@@ -17,6 +17,7 @@ pub mod scalar;
 mod shell;
 pub mod snapshot;
 pub mod step;
+pub mod sweep;
 pub mod vars;
 pub mod verdict;
 pub mod yaml;

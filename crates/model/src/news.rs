@@ -17,6 +17,15 @@ pub enum News<'a> {
         /// Such as `control`.
         run: &'a str,
     },
+    /// A sweep has begun, or has finished one more point.
+    Sweeping {
+        /// How many points are over.
+        done: usize,
+        /// How many it means to try.
+        total: usize,
+        /// About how long the rest will take.
+        left: std::time::Duration,
+    },
     /// A case is over.
     CaseFinished(&'a CaseResult),
     /// Slow work that is not a case, by its label.

@@ -9,6 +9,7 @@ use crate::cluster::ClusterKind;
 use crate::journal::Entry;
 use crate::outcome::Outcome;
 use crate::scalar::is_default;
+use crate::sweep::Swept;
 use crate::verdict::{Evidence, Verdict};
 
 /// The version of the result format that this release reads and writes.
@@ -106,6 +107,9 @@ pub struct CaseResult {
     /// How the subject waited out a delay, in words. It differs from run to run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub patience: Option<String>,
+    /// The points of a sweep.
+    #[serde(flatten)]
+    pub swept: Option<Swept>,
     /// What a reader must know of all the runs, such as that none used the cluster.
     #[serde(default, skip_serializing_if = "is_default")]
     pub warnings: Vec<String>,
@@ -164,6 +168,7 @@ impl CaseResult {
             outcome: None,
             expected: None,
             patience: None,
+            swept: None,
             warnings: Vec::new(),
             is_unstable: false,
             timelines: Timelines::default(),

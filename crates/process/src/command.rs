@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use crate::tree::Tree;
-use crate::{Capture, Daemon, Ending, Output, Stopwatch, confine};
+use crate::{Capture, Daemon, Ending, Output, Signals, Stopwatch, confine};
 
 /// How long to wait for the pipes to close once the whole tree has been killed.
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
@@ -37,6 +37,9 @@ pub struct Command {
     /// The time during which this runs does not count against the limit.
     #[doc(hidden)]
     pub excused: Stopwatch,
+    /// Through this it can be signalled while it runs.
+    #[doc(hidden)]
+    pub signals: Signals,
     /// If given, it can write only below these paths. That takes a kernel that has Landlock.
     pub writable: Option<Vec<PathBuf>>,
 }
@@ -52,6 +55,7 @@ impl Command {
             stdin: None,
             timeout: Duration::from_secs(120),
             excused: Stopwatch::default(),
+            signals: Signals::default(),
             writable: None,
         }
     }
@@ -110,6 +114,7 @@ impl Command {
     pub async fn output(&self) -> Result<Output> {
         let stdin = self.stdin.as_ref().map_or_else(Stdio::null, |_| Stdio::piped());
         let (mut child, tree) = self.spawn(stdin, Stdio::piped(), Stdio::piped())?;
+        let enrolment = self.signals.enrol(&tree);
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
         let ending = {
@@ -127,6 +132,7 @@ impl Command {
                     status = child.wait() => status?.into(),
                     () = self.excused.sleep_beside(self.timeout) => Ending::TimedOut,
                 };
+                enrolment.wait_out_grace().await;
                 drop(tree);
                 child.wait().await?;
                 anyhow::Ok(ending)

@@ -39,6 +39,14 @@ impl Daemon {
         self.child.lock().id()
     }
 
+    /// Whether no thread of it runs, or waits for a processor.
+    #[doc(hidden)]
+    pub fn is_asleep(&self) -> bool {
+        let process = self.id().and_then(|id| Process::new(id.cast_signed()).ok());
+        let threads = process.and_then(|process| process.tasks().ok()).into_iter().flatten();
+        threads.flatten().flat_map(|thread| thread.stat()).all(|stat| stat.state != 'R')
+    }
+
     /// The end of the server's output.
     pub fn log(&self) -> Log {
         Log::read(&self.log.file_stem().unwrap_or_default().to_string_lossy(), &self.log)

@@ -11,6 +11,7 @@ mod lease;
 mod log;
 mod marker;
 mod output;
+mod signals;
 mod stopwatch;
 mod tree;
 
@@ -22,4 +23,5 @@ pub use files::{write_atomically, write_output, write_private};
 pub use lease::Lease;
 pub use log::Log;
 pub use output::{Ending, Output};
+pub use signals::Signals;
 pub use stopwatch::{Lap, Stopwatch};

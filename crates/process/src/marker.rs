@@ -30,7 +30,7 @@ pub(crate) fn kill_marked(marker: &str) {
     }
 }
 
-fn marked(marker: &str) -> impl Iterator<Item = Pid> {
+pub(crate) fn marked(marker: &str) -> impl Iterator<Item = Pid> {
     let (name, start) = (OsStr::new(MARKER), marker.as_bytes());
     let processes = procfs::process::all_processes().into_iter().flatten().flatten();
     processes.filter_map(move |process| {

@@ -3,18 +3,37 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Result;
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::{Pid, getpgid};
 use tokio::process::{Child, Command};
 
 use crate::Lease;
-use crate::marker::{MARKER, kill_marked};
+use crate::marker::{MARKER, kill_marked, marked};
 
 /// A child and its descendants. Dropping it kills them.
 #[derive(Debug)]
 pub(crate) struct Tree {
+    pub id: TreeId,
+}
+
+/// What the processes of a tree are found by.
+#[derive(Clone, Debug)]
+pub(crate) struct TreeId {
     group: Option<Pid>,
     marker: String,
+}
+
+impl TreeId {
+    /// Each process gets it once, since a second one tells many tools to give up at once.
+    pub fn signal(&self, signal: Signal) {
+        self.group.into_iter().for_each(|group| _ = killpg(group, signal));
+        let has_left = |pid: &Pid| getpgid(Some(*pid)).ok() != self.group;
+        marked(&self.marker).filter(has_left).for_each(|pid| _ = kill(pid, signal));
+    }
+
+    pub fn is_alive(&self) -> bool {
+        marked(&self.marker).next().is_some()
+    }
 }
 
 impl Tree {
@@ -24,15 +43,15 @@ impl Tree {
         let value = format!("{}/{number}/", Lease::current()?.id());
         let child = command.env(MARKER, &value).process_group(0).spawn()?;
         let group = child.id().and_then(|id| id.try_into().ok()).map(Pid::from_raw);
-        Ok((child, Self { group, marker: value }))
+        Ok((child, Self { id: TreeId { group, marker: value } }))
     }
 }
 
 impl Drop for Tree {
     fn drop(&mut self) {
-        if let Some(group) = self.group {
+        if let Some(group) = self.id.group {
             let _ = killpg(group, Signal::SIGKILL);
         }
-        kill_marked(&self.marker);
+        kill_marked(&self.id.marker);
     }
 }

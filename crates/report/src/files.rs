@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use shakedown_model::results::{CaseResult, Results, SCHEMA};
+use shakedown_model::sweep::Swept;
 
 use crate::Status;
 
@@ -17,11 +18,13 @@ pub fn json<C: Serialize>(results: &Results<C>) -> Result<String> {
 /// The cases of these files, and of the `.json` files in these folders, by check and id.
 ///
 /// Where a case comes twice, a failure is kept over a pass, and a pass over a case that did not run.
+/// The points of a sweep's shards are put together.
 pub fn merge(paths: &[PathBuf]) -> Result<Results> {
     let mut cases = BTreeMap::<_, CaseResult>::new();
     let rank = |case: &CaseResult| (Status::of(case) != Status::Skipped, Status::of(case));
     for file in paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat() {
-        for case in read(&file).with_context(|| format!("cannot use {}", file.display()))?.cases {
+        for mut case in read(&file).with_context(|| format!("cannot use {}", file.display()))?.cases
+        {
             // A check from before there were names is told apart by its command.
             let check = case.info.name.clone().or(case
                 .info
@@ -29,9 +32,14 @@ pub fn merge(paths: &[PathBuf]) -> Result<Results> {
                 .as_ref()
                 .map(|_| case.info.story.title.clone()));
             let key = (check, case.info.id.clone());
-            if cases.get(&key).is_none_or(|known| rank(known) <= rank(&case)) {
-                cases.insert(key, case);
+            if let Some(mut known) = cases.remove(&key) {
+                let shards = [known.swept.take(), case.swept.take()].into_iter().flatten();
+                if rank(&known) > rank(&case) {
+                    case = known;
+                }
+                case.swept = shards.reduce(Swept::merged);
             }
+            cases.insert(key, case);
         }
     }
     Ok(Results::new(cases.into_values().collect()))

@@ -2,6 +2,7 @@
 //!
 //! Reporters only listen: nothing here runs a case or decides a verdict.
 
+mod causes;
 mod diff;
 mod files;
 pub mod html;

@@ -58,6 +58,12 @@ pub(crate) fn headline(case: &CaseResult) -> String {
 
 /// All that a reader needs of a case that did not pass: the reason, the error and the difference.
 pub(crate) fn particulars(case: &CaseResult) -> String {
+    if let Some(swept) = case.swept.as_ref().filter(|swept| !swept.points.is_empty()) {
+        let causes = crate::causes::causes([case]).into_iter().map(|cause| cause.text());
+        let parts =
+            [format!("Points: {swept}.")].into_iter().chain(causes).chain(case.warnings.clone());
+        return crate::text::plain(&Vec::from_iter(parts).join("\n\n"));
+    }
     let error = case.outcome.as_ref().and_then(Outcome::error_text);
     let error =
         error.filter(|error| !case.reason.as_ref().is_some_and(|reason| reason.contains(error)));

@@ -9,6 +9,17 @@ histories:
     order: version
     says: status
 
+# What a sweep asks after each run, in every folder that has the marker. The exit status 0 means that all is well.
+inspections:
+  - marker: .terraform
+    programs: [tofu, terraform]
+    arguments: plan -detailed-exitcode -input=false -no-color
+    # These flags of the user's own command are given to it too.
+    passes-on: '-var(?:-file)?[= ][^\s''";&|()<>`]+'
+    shown-as: the next plan
+    status: 2
+    says: has changes
+
 # Output that shows that the harness, and not the command, lacks something. `$1` is the first group.
 lacks:
   - sign: '(?m)(?:\d|sh|eval|exec): ([\w.+-]+): (?:command )?not found$'
@@ -23,3 +34,36 @@ lacks:
     says: >-
       It needs Docker, and your own engine is no part of a check. Use `--cluster lab`, which has one of its own,
       with `--image` for its images, or pass an engine that it may change with `--env DOCKER_HOST=ADDRESS`.
+
+# What a sweep's point has in its last error or its differences, where the cause is a known one. The first that fits counts.
+harms:
+  - harm: silent
+    sign: 'releases/.*: status is "pending-'
+    cause: Helm reports success and leaves the release pending, so the next upgrade is refused
+    fix: After Helm has exited, fail unless `helm status RELEASE` says "deployed".
+  - harm: silent
+    sign: 'releases/.*: status is "'
+    cause: Helm reports success, and its record of the release says otherwise
+    fix: After Helm has exited, check that `helm status RELEASE` says what you expect.
+  - harm: wedged
+    sign: 'another\s+operation\s+\(install/upgrade/rollback\)\s+is\s+in\s+progress'
+    cause: the Helm release is left pending, and Helm then refuses to touch it
+    fix: >-
+      Before Helm runs, look at `helm status RELEASE`. Uninstall a release that is pending-install, and roll back one
+      that is pending-upgrade or pending-rollback.
+  - harm: wedged
+    sign: 'has\s+no\s+deployed\s+releases'
+    cause: the Helm release is left with no revision that Helm will upgrade
+    fix: Uninstall a release that was never deployed before installing it again.
+  - harm: wedged
+    sign: 'cannot\s+re-?use\s+a\s+name'
+    cause: the Helm release exists, and the installer does not know that it is its own
+    fix: Use `helm upgrade --install`. In Terraform, set `upgrade_install = true` or import the release.
+  - harm: wedged
+    sign: 'Error\s+acquiring\s+the\s+state\s+lock'
+    cause: the lock on Terraform's state is left behind
+    fix: Once you know that no other run is under way, release it with `force-unlock`.
+  - harm: wedged
+    sign: '(?i)already\s*exists'
+    cause: an object was stored without the installer knowing, and every later try finds it in the way
+    fix: Apply the object, or take AlreadyExists for success. In Terraform, import it.

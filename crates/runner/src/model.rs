@@ -1,7 +1,8 @@
 //! Scenarios, cases, journals, outcomes and results, as data.
 
 pub use shakedown_model::{
-    document, journal, news, outcome, pattern, redact, registry, results, snapshot, vars, verdict,
+    document, journal, news, outcome, pattern, redact, registry, results, snapshot, sweep, vars,
+    verdict,
 };
 
 /// One scenario, one subject, one cluster.

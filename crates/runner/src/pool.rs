@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard};
 use shakedown_cluster::{Blueprint, Cluster, Undo, provider};
-use shakedown_faults::Armed;
+use shakedown_faults::{Armed, catch_up_with_webhooks};
 
 const LONGEST_IDLE: Duration = Duration::from_secs(20);
 
@@ -20,12 +20,20 @@ pub struct Used {
 impl Used {
     /// Objects go first: a held CRD that is never served costs the server far less.
     async fn clean(&self) -> Result<()> {
-        self.undo
+        let undone = self
+            .undo
             .apply(&*self.cluster)
             .await
             .inspect_err(|error| tracing::info!("cannot use a cluster again: {error:#}"))?;
         for armed in self.armed.iter().rev() {
             armed.lift().await?;
+        }
+        // Admission works from a copy, which may still hold a webhook that has left etcd.
+        for resource in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"] {
+            let is_subjects = |key: &String| key.contains(resource) && !key.contains("shakedown");
+            if undone.iter().any(is_subjects) {
+                catch_up_with_webhooks(self.cluster.api(), resource).await?;
+            }
         }
         Ok(())
     }

@@ -63,6 +63,9 @@ macro_rules! with_subject_keys {
             /// Steps that run under the fault. The first that fails ends the run.
             #[serde(default, skip_serializing_if = "is_default")]
             pub steps: Vec<Step>,
+            /// If `steps` fail under the fault, lift it and take them again, as their user would.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub rerun: bool,
             /// Steps that run once the fault is lifted.
             #[serde(default, skip_serializing_if = "is_default")]
             pub afterwards: Vec<Step>,
@@ -107,6 +110,7 @@ macro_rules! with_subject_keys {
                 replace(&mut base.timeout, &self.timeout);
                 replace(&mut base.folder, &self.folder);
                 base.confined |= self.confined;
+                base.rerun |= self.rerun;
                 base.vars.extend(self.vars.clone());
                 base.env.extend(self.env.clone());
                 base.fixtures.extend(self.fixtures.clone());

@@ -1,5 +1,6 @@
 //! `shakedown check`
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,11 +8,11 @@ use anyhow::Context;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use shakedown_model::cluster::{ClusterKind, Pods};
-use shakedown_model::results::Results;
+use shakedown_model::results::{CaseInfo, Results};
 use shakedown_model::scalar::Values;
 use shakedown_model::verdict::Verdict;
 use shakedown_report::terminal;
-use shakedown_runner::check::{Finding, Project, Request, fault_names};
+use shakedown_runner::check::{Finding, Project, Request, fault_names, is_swept};
 use shakedown_runner::suite::Suite;
 use shakedown_runner::{Harness, review};
 use shakedown_scenario::Overrides;
@@ -21,6 +22,7 @@ use crate::interrupt::guarded;
 use crate::output::{OutputFlags, Reporters};
 use crate::selection::SuiteFlag;
 use crate::served_flags::ServedFlags;
+use crate::sweep_flags::SweepFlags;
 use crate::tool_flags::{ToolFlags, WorldFlags, open_toolbox};
 
 #[derive(Args, Debug)]
@@ -30,6 +32,8 @@ pub struct CheckArgs {
     /// Also check that a second run succeeds and changes nothing
     #[arg(long)]
     twice: bool,
+    #[command(flatten)]
+    sweep: SweepFlags,
     /// What tells this check from others in results, reports and logs [default: from the folder and the command]
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     name: Option<String>,
@@ -115,6 +119,7 @@ impl CheckArgs {
         (request.tools, request.timeout, request.registry) =
             (tools, self.timeout, self.served.registry().or_usage()?);
         request.name.clone_from(&self.name);
+        request.sweep = self.sweep.sweep(&self.faults)?;
         (request.setup, request.upgrade_from) = (self.setup.clone(), self.upgrade_from.clone());
         (request.online, request.record) = (self.served.online.clone(), self.served.record.clone());
         (request.pods, request.save_live) = (self.pods, self.live);
@@ -146,13 +151,16 @@ async fn save(
     harness: &Harness,
     reporters: &Reporters,
 ) -> Result<()> {
-    let mut worth_it: Vec<_> = findings
-        .iter()
-        .filter(|it| it.result.outcome.is_some() && it.result.verdict != Verdict::Untouched)
-        .collect();
+    let mut worth_it = Vec::from_iter(findings.iter().flat_map(Finding::parts));
+    // The faults of a sweep often lead to one cause.
+    let mut causes = HashSet::new();
+    worth_it.retain(|it| {
+        let CaseInfo { fault, story, .. } = &it.result.info;
+        !fault.as_deref().is_some_and(is_swept) || causes.insert(&story.cause)
+    });
     worth_it.dedup_by(|_, first| first.result.verdict == Verdict::AlwaysFails);
     if worth_it.is_empty() {
-        reporters.note("No fault applied, so nothing was saved.");
+        reporters.note("Nothing was saved: no fault applied, or a sweep found no harm.");
     }
     for finding in worth_it {
         let file = finding.save(request, dir).or_usage()?;

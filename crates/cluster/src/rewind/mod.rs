@@ -5,17 +5,21 @@ mod etcd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use bytes::Bytes;
+use shakedown_process::Daemon;
 
 use self::etcd::{Etcd, Keys};
 use crate::{Api, until};
 
 /// A controller may still be reacting, so the state must stay as it is for some looks in a row.
 const QUIET_LOOKS: usize = 3;
-const BETWEEN_LOOKS: Duration = Duration::from_millis(60);
-const MOST_LOOKS: usize = 100;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(30);
+const MOST_LOOKS: usize = 200;
 const DISCOVERY_LIMIT: Duration = Duration::from_secs(10);
+/// A server takes longer to forget more CRDs than this than a new one takes to start.
+const MOST_CRDS: usize = 100;
+const CRD_KEYS: &str = "/registry/apiextensions.k8s.io/";
 /// The server renews these by itself.
 const THE_SERVERS_OWN: [&str; 2] =
     ["/registry/masterleases/", "/registry/leases/kube-system/apiserver-"];
@@ -28,12 +32,14 @@ pub struct FirstState {
 
 impl FirstState {
     /// Waits until the new cluster has come to rest.
-    pub async fn take(socket: &Path, api: &Api) -> Result<Self> {
+    pub async fn take(socket: &Path, api: &Api, controllers: Option<&Daemon>) -> Result<Self> {
         let mut etcd = Etcd::connect(socket).await?;
         let (mut keys, mut quiet) = (Keys::new(), 0);
         for _ in 0..MOST_LOOKS {
+            let is_asleep = controllers.is_none_or(Daemon::is_asleep);
             let now = etcd.read().await?;
-            quiet = if changes(&now, &keys).is_empty() { quiet + 1 } else { 0 };
+            quiet =
+                if changes(&now, &keys).is_empty() { quiet + usize::from(is_asleep) } else { 0 };
             keys = now;
             if quiet == QUIET_LOOKS {
                 break;
@@ -43,25 +49,40 @@ impl FirstState {
         Ok(Self { socket: socket.into(), keys, groups: groups(api).await? })
     }
 
-    /// After an error the cluster must not be used again.
-    pub async fn restore(&self, api: &Api) -> Result<()> {
-        let (mut etcd, mut quiet) = (Etcd::connect(&self.socket).await?, 0);
-        let mut left = Vec::new();
-        for _ in 0..MOST_LOOKS / QUIET_LOOKS {
+    /// Returns the keys that had changed. After an error the cluster must not be used again.
+    ///
+    /// On a busy machine a controller may only be waiting for its turn, so a look counts only if it sleeps.
+    pub async fn restore(&self, api: &Api, controllers: Option<&Daemon>) -> Result<Vec<String>> {
+        let (mut etcd, mut undone) = (Etcd::connect(&self.socket).await?, Vec::new());
+        let (mut quiet, enough) = (0, if controllers.is_some() { QUIET_LOOKS } else { 1 });
+        for _ in 0..MOST_LOOKS {
+            let is_asleep = controllers.is_none_or(Daemon::is_asleep);
             let changes = changes(&etcd.read().await?, &self.keys);
             if changes.is_empty() {
-                quiet += 1;
-            } else {
-                (quiet, left) = (0, changes.iter().map(|(key, _)| key.clone()).collect());
-                etcd.write(changes).await?;
+                quiet += usize::from(is_asleep);
+                if quiet == enough {
+                    return Ok(undone);
+                }
+                tokio::time::sleep(BETWEEN_LOOKS).await;
+                continue;
             }
-            if quiet == QUIET_LOOKS {
-                let is_forgotten = || async { Ok(groups(api).await? == self.groups) };
-                return until("discovery", DISCOVERY_LIMIT, is_forgotten).await;
+            let crds = changes.iter().filter(|(key, _)| key.starts_with(CRD_KEYS)).count();
+            ensure!(crds <= MOST_CRDS, "it has {crds} CRDs");
+            quiet = 0;
+            undone.extend(changes.iter().map(|(key, _)| key.clone()));
+            etcd.write(changes).await?;
+            let is_forgotten = || async {
+                // A group is registered anew for as long as the server remembers a CRD of it.
+                let mut etcd = Etcd::connect(&self.socket).await?;
+                let again = self::changes(&etcd.read().await?, &self.keys);
+                etcd.write(again).await?;
+                Ok(groups(api).await? == self.groups)
+            };
+            if undone.iter().any(|key| key.starts_with("/registry/api")) {
+                until("discovery", DISCOVERY_LIMIT, is_forgotten).await?;
             }
-            tokio::time::sleep(BETWEEN_LOOKS).await;
         }
-        bail!("the cluster keeps writing {}", left.join(", "))
+        bail!("the cluster keeps writing {}", undone.last().map_or("", String::as_str))
     }
 }
 

@@ -24,12 +24,14 @@ struct AnyObject {
     metadata: Names,
 }
 
-/// What an object is called, or is to be called.
+/// What an object is called, and which version of it was read.
 #[derive(Deserialize, Message, PartialEq)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Names {
     #[prost(string, tag = "1")]
     pub name: String,
+    #[prost(string, tag = "6")]
+    pub resource_version: String,
 }
 
 pub fn names(body: &[u8]) -> Names {

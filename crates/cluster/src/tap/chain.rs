@@ -27,9 +27,12 @@ pub struct Call {
 }
 
 impl Call {
-    /// The request with the status of its answer.
+    /// The request with the status that tells what became of it.
     pub fn answered(&self, reply: &Reply) -> ApiRequest {
         let mut request = ApiRequest { status: reply.status().as_u16(), ..self.request.clone() };
+        if let Some(TrueStatus(status)) = reply.extensions().get() {
+            request.status = *status;
+        }
         if let Some(GeneratedName(name)) = reply.extensions().get() {
             request.detail.generated_name.clone_from(name);
         }
@@ -52,6 +55,14 @@ pub type Reply = Response<Body>;
 #[derive(Debug, thiserror::Error)]
 #[error("the connection was dropped: {0}")]
 pub struct HangUp(pub String);
+
+/// Goes with an error in whose stead the server has really given this status.
+#[derive(Clone, Copy, Debug)]
+pub struct TrueStatus(pub u16);
+
+/// Goes with a reply that the subject must never get. Its request is reset instead.
+#[derive(Clone, Copy, Debug)]
+pub struct Undelivered;
 
 /// One link of the tap. The subject waits while it works.
 #[async_trait]

@@ -17,6 +17,7 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
     let detail = &mut request.detail;
     detail.command = header("kubectl-command").unwrap_or(&request.client).into();
     detail.process = header("kubectl-session").map_or(connection.to_string(), Into::into);
+    detail.is_process_known = header("kubectl-session").is_some();
     detail.is_server_side_apply =
         header("content-type").is_some_and(|it| it.contains("apply-patch"));
     if detail.manager.is_empty() {
@@ -33,6 +34,9 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
     detail.is_filled_in_later = mark.is_some_and(|it| String::from_utf8_lossy(&body).contains(it));
     match &*request.verb {
         "create" if request.name.is_empty() => request.name = body::names(&body).name,
+        "update" | "patch" => {
+            request.detail.is_conditional = !body::names(&body).resource_version.is_empty()
+        }
         "delete" if !body.is_empty() => request.dry_run = body::is_dry_delete(&body),
         _ => {}
     }

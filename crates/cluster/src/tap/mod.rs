@@ -8,6 +8,7 @@ mod describe;
 mod gate;
 mod recorder;
 mod settle;
+mod short_body;
 mod upstream;
 
 use std::net::SocketAddr;
@@ -15,7 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
-pub use chain::{Call, HangUp, Interceptor, Next, Reply};
+pub use chain::{Call, HangUp, Interceptor, Next, Reply, TrueStatus, Undelivered};
 pub use describe::made_up;
 use http::Request;
 use http::header::AUTHORIZATION;
@@ -32,6 +33,7 @@ use tokio::task::JoinSet;
 
 use self::gate::Gate;
 use self::recorder::Recorder;
+use self::short_body::RefusedLength;
 use self::upstream::Upstream;
 use crate::Cluster;
 use crate::access::{config_from, kubeconfig};
@@ -56,6 +58,8 @@ struct Relay {
     stale_refusals: Option<Arc<StaleRefusals>>,
     upstream: Arc<Upstream>,
     added_time: Stopwatch,
+    /// Shared by the requests that have no answer yet.
+    under_way: tokio::sync::RwLock<()>,
     /// The first failure of our own.
     failure: OnceLock<String>,
 }
@@ -83,6 +87,7 @@ impl Tap {
             gate: Gate::new(upstream.clone()),
             upstream,
             added_time,
+            under_way: Default::default(),
             failure: OnceLock::new(),
         });
         let acceptor =
@@ -92,11 +97,15 @@ impl Tap {
             let (relay, accepting) = (for_server.clone(), acceptor.accept(stream));
             let connection = connections.fetch_add(1, Ordering::Relaxed);
             async move {
-                if let Ok(stream) = accepting.await {
-                    serve_connection(stream, move |request| {
-                        relay.clone().serve(request, connection)
-                    })
-                    .await;
+                let Ok(stream) = accepting.await else { return };
+                let length = RefusedLength::default();
+                let noted = length.clone();
+                let serve = move |request| relay.clone().serve(request, connection, noted.clone());
+                if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
+                    let (stream, carry) = short_body::answered_as_the_server_does(stream, length);
+                    let _ = tokio::join!(serve_connection(stream, serve), carry);
+                } else {
+                    serve_connection(stream, serve).await;
                 }
             }
         })?;
@@ -149,6 +158,11 @@ impl Tap {
         self.relay.added.lock().clear();
     }
 
+    /// Returns once the server has answered all that was sent, even by a client that has since died.
+    pub async fn drain(&self) {
+        drop(self.relay.under_way.write().await);
+    }
+
     /// An error if the harness failed a request, in which case the run says nothing about its subject.
     pub fn ensure_healthy(&self) -> Result<()> {
         self.relay.failure.get().map_or(Ok(()), |failure| bail!("{failure}"))
@@ -160,6 +174,7 @@ impl Relay {
         self: Arc<Self>,
         request: Request<Incoming>,
         connection: u64,
+        refused: RefusedLength,
     ) -> Result<Reply, BoxError> {
         let (mut head, body) = request.into_parts();
         let credentials = head.headers.get(AUTHORIZATION);
@@ -171,8 +186,15 @@ impl Relay {
         let body = Limited::new(body, LARGEST_OBJECT).collect().await?.to_bytes();
         let call = Call { is_administrator, ..describe::call(head, body, connection) };
         let open = call.ended.clone().drop_guard();
+        let length = call.body.len();
         // In a task of its own, so that a client that hangs up can't leave a write out of the journal.
         let reply = tokio::spawn(async move { self.exchange(&call).await }).await??;
+        if reply.extensions().get::<Undelivered>().is_some() {
+            return Err(HangUp("its answer was lost".into()).into());
+        }
+        if reply.status().is_server_error() {
+            refused.0.store(length, Ordering::Relaxed);
+        }
         if reply.extensions().get::<chain::Upgraded>().is_some() {
             open.disarm();
             return Ok(reply);
@@ -185,6 +207,7 @@ impl Relay {
     }
 
     async fn exchange(&self, call: &Call) -> Result<Reply> {
+        let _under_way = self.under_way.read().await;
         let mut chain: Vec<Arc<dyn Interceptor>> =
             vec![self.recorder.clone(), self.settling.clone()];
         let has_links = !self.added.lock().is_empty();

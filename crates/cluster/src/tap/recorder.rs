@@ -1,4 +1,4 @@
-//! Writes each request into the journal, with the answer that the subject got.
+//! Writes each request into the journal, with what became of it.
 
 use anyhow::Result;
 use async_trait::async_trait;

@@ -9,6 +9,7 @@ use shakedown_model::registry::{FileUrl, GatewayAction, GatewayFault, RegistrySp
 
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::{Probe, Remedy, Survey};
+use crate::spot::{Promise, Spot, Strike};
 
 const THROTTLED: &[Remedy] = &[Remedy::for_any("Retry on 429, after the seconds in Retry-After.")];
 const FAILED: &[Remedy] = &[Remedy::for_any(
@@ -18,6 +19,9 @@ const CUT: &[Remedy] =
     &[Remedy::for_any("Retry the download, and check its digest before keeping it.")];
 const MOVED: &[Remedy] = &[Remedy::for_any(
     "Follow redirects for blobs, since most registries serve them from another host.",
+)];
+const SWEPT: &[Remedy] = &[Remedy::for_any(
+    "Check every download: use `curl --fail --retry 3` or the like, and keep a file only once it is whole.",
 )];
 
 pub struct RoughRegistry;
@@ -96,6 +100,15 @@ impl FaultKind for RoughRegistry {
                 MOVED,
                 |survey| on_blob(survey, Redirect("blobs.example.com".into())),
             ),
+            Probe::sweeping(
+                "gateway-error",
+                (
+                    "uses a registry or fetches a URL",
+                    "One request gets 503, is reset or is cut short",
+                ),
+                SWEPT,
+                strikes,
+            ),
         ]
     }
 
@@ -103,6 +116,27 @@ impl FaultKind for RoughRegistry {
         target.gateway.arm(fault)?;
         Ok(Box::new(()))
     }
+}
+
+fn strikes(spot: Spot<'_>) -> Vec<Strike<GatewayFault>> {
+    let Spot::Gateway(request, path, after) = spot else { return Vec::new() };
+    let Answer::Status(status) = request.answer else { return Vec::new() };
+    let is_download = request.method == "GET" && status == 200 && !path.ends_with("/v2/");
+    let forms = [
+        Some(("unavailable", GatewayAction::Status(503), Promise::High)),
+        Some(("reset", GatewayAction::Reset, Promise::Low)),
+        is_download.then_some(("truncate", GatewayAction::Truncate, Promise::High)),
+        Some(("overloaded", GatewayAction::Status(429), Promise::Slight)),
+    ];
+    let strike = |(form, action, promise): (&str, _, _)| {
+        let (host, method) = (Some(request.host.clone()), Some(request.method.clone()));
+        Strike {
+            fault: GatewayFault { host, method, after, ..once(path, action) },
+            form: form.into(),
+            promise,
+        }
+    };
+    forms.into_iter().flatten().map(strike).collect()
 }
 
 fn on_manifest(survey: &Survey<'_>, action: GatewayAction) -> Result<GatewayFault, &'static str> {

@@ -5,6 +5,7 @@ use shakedown_model::journal::{ApiRequest, Entry};
 
 use crate::kind::FaultKind;
 use crate::probe::Survey;
+use crate::spot::Spot;
 
 pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
@@ -25,4 +26,14 @@ pub fn journal(lines: &[&str]) -> Vec<Entry> {
 pub fn why_not<K: FaultKind<Settings: 'static>>(lines: &[&str]) -> String {
     let survey = Survey { journal: &journal(lines), ..Survey::default() };
     K::probes()[0].fault(&survey).err().unwrap_or_default()
+}
+
+/// The ways in which a sweep with `K` spoils a request.
+pub fn forms_at<K: FaultKind<Settings: 'static>>(request: &ApiRequest) -> String {
+    let strikes = K::probes()[0].strikes(Spot::Api(request, &Default::default()));
+    Vec::from_iter(strikes.into_iter().map(|strike| strike.form)).join(" ")
+}
+
+pub fn forms<K: FaultKind<Settings: 'static>>(line: &str) -> String {
+    forms_at::<K>(&request(line))
 }

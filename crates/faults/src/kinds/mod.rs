@@ -1,6 +1,9 @@
 //! One module for each fault.
 
 pub mod action;
+pub mod api_conflict;
+pub mod api_error;
+pub mod api_lost_answer;
 pub mod apiservice_down;
 pub mod controller_delay;
 pub mod crd_delay;
@@ -8,18 +11,26 @@ pub mod deletion_delay;
 pub mod discovery_lag;
 pub mod file;
 pub mod gateway;
+pub mod interrupt;
 #[cfg(test)]
 pub mod made_up;
 pub mod namespace_stuck;
 pub mod service_account_delay;
 pub mod setting;
 pub mod stale_discovery;
+pub mod watch_cut;
 pub mod webhook_delay;
 pub mod webhook_lag;
 
-/// The settings that belong to one fault alone.
+/// The settings of the faults that are no delays.
 pub mod settings {
+    pub use super::api_conflict::Meddling;
+    pub use super::api_lost_answer::Loss;
     pub use super::apiservice_down::ApiServiceDown;
     pub use super::crd_delay::{Conditions, CrdDelay};
     pub use super::file::{Damage, FileFault};
+    pub use super::interrupt::Stop;
+    pub use super::watch_cut::Cut;
+    pub use crate::refusal::Refusal;
+    pub use crate::spoiler::AtRequest;
 }

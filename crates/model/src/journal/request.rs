@@ -57,12 +57,16 @@ pub struct Detail {
     pub command: String,
     /// The same for all requests of one process, as far as can be told.
     pub process: String,
+    /// Whether the client names its process, and so `process` is no guess.
+    pub is_process_known: bool,
     /// The name under which the server files the fields that it writes.
     pub manager: String,
     pub label_selector: String,
     pub field_selector: String,
     pub is_later_page: bool,
     pub is_server_side_apply: bool,
+    /// Whether it is to fail if the object has changed since it was read.
+    pub is_conditional: bool,
     /// Whether it sends a token's Secret or an aggregated role, which a controller completes.
     pub is_filled_in_later: bool,
     /// The name that the server made up for a new object.

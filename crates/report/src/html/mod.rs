@@ -1,5 +1,6 @@
 //! One page with the matrix, filters and each case's timelines. It loads nothing and runs no script.
 
+mod sweep;
 mod timeline;
 
 use std::collections::HashMap;
@@ -68,6 +69,7 @@ pub fn render(results: &Results) -> String {
                         label { input type="checkbox" id={ "show-" (class) } checked; (text) }
                     }
                 }
+                (sweep::all(cases))
                 @for (index, (family, tables)) in families.iter().enumerate() {
                     section class={ "family-" (index) } {
                         h2 { (family) }
@@ -86,7 +88,9 @@ pub fn render(results: &Results) -> String {
 
 fn filter_rule(class: &str) -> String {
     let off = format!("body:has(#show-{class}:not(:checked))");
-    format!("{off} .{class}, {off} tbody tr:not(:has(a:not(.{class}))) {{ display: none }}\n")
+    format!(
+        "{off} .{class}, {off} section:not(.sweep) tbody tr:not(:has(a:not(.{class}))) {{ display: none }}\n"
+    )
 }
 
 fn classes(case: &CaseResult) -> String {

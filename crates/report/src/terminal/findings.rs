@@ -8,6 +8,7 @@ use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 
 use super::colour;
+use crate::causes::causes;
 use crate::text::{indented, one_line};
 
 const LONGEST_TIMELINE: usize = 14;
@@ -46,6 +47,8 @@ fn one_check(cases: &[CaseResult]) -> String {
             .or(case.patience.as_deref().filter(|_| case.verdict == Verdict::Survives))
             .map(one_line)
             .unwrap_or_default();
+        let note =
+            case.swept.as_ref().filter(|_| has_points(case)).map_or(note, ToString::to_string);
         let line = format!(
             "  {:width$}  {:<12}  {}",
             fault(case),
@@ -57,10 +60,20 @@ fn one_check(cases: &[CaseResult]) -> String {
     let mut told: Vec<&CaseResult> = cases
         .iter()
         .filter(|case| !matches!(case.verdict, Verdict::Survives | Verdict::Untouched))
+        .filter(|case| !has_points(case))
         .collect();
     // Where the clean run is what failed, every fault has the same story.
     told.dedup_by(|a, b| a.verdict != Verdict::Exposed && a.reason == b.reason);
     text.extend(told.into_iter().map(story));
+    let causes = causes(cases);
+    for cause in &causes {
+        let heading = style(one_line(&cause.heading()));
+        let heading = if cause.is_doubt() { heading.yellow() } else { heading.red().bold() };
+        text += &format!("\n{heading}\n{}", sections(cause.sections()));
+    }
+    if let Some(logs) = first.logs.as_ref().filter(|_| !causes.is_empty()) {
+        text += &format!("\nEach point has a log in {}\n", logs.display());
+    }
     if cases.iter().all(|case| case.verdict == Verdict::Untouched) {
         text += "\nNo fault applied, so this says nothing about the command.\n";
     }
@@ -68,6 +81,10 @@ fn one_check(cases: &[CaseResult]) -> String {
         text += &format!("\n{} {}\n", style("WARNING:").yellow().bold(), one_line(warning));
     }
     text
+}
+
+fn has_points(case: &CaseResult) -> bool {
+    case.swept.as_ref().is_some_and(|swept| !swept.points.is_empty())
 }
 
 fn fault(case: &CaseResult) -> &str {
@@ -98,17 +115,19 @@ fn story(case: &CaseResult) -> String {
             );
         }
     };
-    let mut text = format!("\n{}\n", colour(case).apply_to(one_line(&heading)));
-    for (title, body) in [
+    let body = sections(vec![
         ("What it did", summary::story(entries, LONGEST_TIMELINE).join("\n")),
         ("Its patience", case.patience.clone().unwrap_or_default()),
         ("The error", case.outcome.as_ref().and_then(Outcome::error_text).unwrap_or_default()),
         ("The fix", case.info.story.remedy.clone()),
         ("Logs", case.logs.as_ref().map(|logs| logs.display().to_string()).unwrap_or_default()),
-    ] {
-        if !body.is_empty() {
-            text += &format!("  {}\n{}", style(title).bold(), indented(&body, 4));
-        }
-    }
-    text
+    ]);
+    format!("\n{}\n{body}", colour(case).apply_to(one_line(&heading)))
+}
+
+fn sections(sections: Vec<(&str, String)>) -> String {
+    let given = sections.into_iter().filter(|(_, body)| !body.is_empty());
+    given
+        .map(|(title, body)| format!("  {}\n{}", style(title).bold(), indented(&body, 4)))
+        .collect()
 }

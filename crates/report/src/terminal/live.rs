@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 use parking_lot::{Mutex, MutexGuard};
 use shakedown_model::news::{Listener, News, Progress};
 use shakedown_model::results::CaseResult;
@@ -15,6 +15,10 @@ use crate::text::one_line;
 
 const OVERALL: &str = "{bar:24.cyan/dim} {pos}/{len} cases, {elapsed}";
 const SPINNING: &str = "{spinner:.cyan} {elapsed:>4.dim} {prefix} {wide_msg:.dim}";
+const SWEEPING: &str = "{bar:24.cyan/dim} {msg}";
+const SWEEP: &str = "sweep";
+/// Off a terminal, a sweep says how far it is about this many times.
+const SWEEP_LINES: usize = 10;
 const TRANSFER: &str = "{bar:24.cyan/dim} {prefix} {bytes}/{total_bytes}";
 const ENDLESS_TRANSFER: &str = "{spinner:.cyan} {elapsed:>4.dim} {prefix} {bytes}";
 
@@ -67,6 +71,22 @@ impl Live {
         if let Some(bar) = state.overall.take_if(|_| done == total) {
             bar.finish_and_clear();
         }
+    }
+
+    fn sweeping(&self, done: usize, total: usize, left: Duration) {
+        if done == total {
+            return self.task_finished(SWEEP);
+        }
+        let words =
+            format!("sweeping: {done} of {total} points, about {} left", HumanDuration(left));
+        if self.bars.is_hidden() && done.is_multiple_of(total.div_ceil(SWEEP_LINES)) {
+            self.note(&words);
+        }
+        let add = || self.bars.add(ProgressBar::new(total as u64).with_style(style(SWEEPING)));
+        let mut state = self.state();
+        let bar = state.running.entry(SWEEP.into()).or_insert_with(add);
+        bar.set_message(words);
+        bar.set_position(done as u64);
     }
 
     /// Shows slow work that is not a case, such as a download or an image build.
@@ -140,6 +160,7 @@ impl Listener for Live {
             News::Planned(total) => self.expect(total),
             News::CaseStarted(case) => self.spin(&case.id),
             News::RunStarted { case, run } => self.task_step(case, run),
+            News::Sweeping { done, total, left } => self.sweeping(done, total, left),
             News::CaseFinished(case) => self.case_finished(case),
             News::Task(label, Progress::Started) => self.task_started(label),
             News::Task(label, Progress::Bytes { done, total }) => {

@@ -1,4 +1,4 @@
-//! One control, and a scan of the faults that apply to it.
+//! The runs of one command: its control, and its trial under one fault.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,88 +14,55 @@ use shakedown_model::redact::Redactor;
 use shakedown_model::results::{CaseInfo, CaseResult};
 use shakedown_model::scalar::OneOrMany;
 use shakedown_model::verdict::Verdict;
-use shakedown_registry::Recordings;
 use shakedown_scenario::{Case, Check, UnchangedCheck};
 
-use super::{Finding, Request, cause, lacks, probes};
+use super::{Finding, Request, cause, lacks};
 use crate::case::seconds_since;
 use crate::experiment::{CleanRuns, Experiment, Run, Trial};
 use crate::habits::HABITS;
 use crate::script::{Files, Script};
-use crate::{Harness, Schedule, WorldSpec, plan, search};
+use crate::{Harness, WorldSpec, plan};
 
 const SAW_NO_REQUEST: &str = "The test cluster saw no request at all, so nothing was tested. If the command \
     names a kubeconfig, a context or a server of its own, it may have gone to another cluster.";
 
-struct Checker<'a> {
-    harness: &'a Harness,
-    request: &'a Request,
-    listener: &'a dyn Listener,
-    case: Case,
+pub(super) struct Checker<'a> {
+    pub harness: &'a Harness,
+    pub request: &'a Request,
+    pub listener: &'a dyn Listener,
+    pub case: Case,
     spec: WorldSpec,
     name: String,
-    logs: PathBuf,
+    pub logs: PathBuf,
     /// The secrets that are known before any run.
-    secrets: Redactor,
+    pub secrets: Redactor,
     old_version: Option<shakedown_model::step::Step>,
 }
 
 /// The clean run, and the verdict that it gives every fault if it has failed.
-struct Baseline {
-    clean: CleanRuns,
-    failure: Option<(Verdict, String)>,
+pub(super) struct Baseline {
+    pub clean: CleanRuns,
+    pub failure: Option<(Verdict, String)>,
 }
 
-impl Harness {
-    /// One finding for each fault that `request` names, or for all. An error means that none can be made.
-    pub async fn check(
-        &self,
-        request: &Request,
-        schedule: Schedule,
-        listener: &dyn Listener,
-    ) -> Result<Vec<Finding>> {
-        let (probes, secrets) = (probes::chosen(request)?, request.secrets());
-        let case = request.case(self.toolbox(), &probes, &secrets)?;
+impl<'a> Checker<'a> {
+    pub fn new(
+        harness: &'a Harness,
+        request: &'a Request,
+        listener: &'a dyn Listener,
+        probes: &[Probe<Fault>],
+    ) -> Result<Self> {
+        let secrets = request.secrets();
+        let case = request.case(harness.toolbox(), probes, &secrets)?;
         let (name, folder) = request.name_and_folder(&case);
-        let (logs, spec) =
-            (self.new_logs(&format!("{}/{folder}", case.family)), WorldSpec::default());
-        let old_version = request.steps(&secrets)?.old_version;
-        let recordings = (request.online.is_some() || request.record.is_some())
-            .then(|| {
-                Recordings::open(request.record.as_deref(), request.online.as_deref()).map(Arc::new)
-            })
-            .transpose()?;
-        let mut checker = Checker {
-            harness: self,
-            request,
-            listener,
-            case,
-            spec,
-            name,
-            logs,
-            secrets,
-            old_version,
-        };
-        let baseline = match self.ready_world_for(&checker.case).await {
-            Ok(spec) => checker
-                .baseline(WorldSpec { recordings, ..spec })
-                .await
-                .map_err(|error| (Verdict::Error, format!("{error:#}"))),
-            Err(reason) => Err((Verdict::NotRun, reason)),
-        };
-        let (checker, baseline, weight) = (&checker, &baseline, schedule.weight(request.cluster));
-        let finding = |probe: Probe<Fault>| async move {
-            match baseline {
-                Ok(baseline) => checker.try_probe(baseline, &probe).await,
-                Err((verdict, reason)) => checker.without_run(&probe, *verdict, reason.clone()),
-            }
-        };
-        Ok(search::scan(probes, schedule.jobs, |_| weight, finding).await)
+        let logs = harness.new_logs(&format!("{}/{folder}", case.family));
+        let (old_version, spec) = (request.steps(&secrets)?.old_version, WorldSpec::default());
+        Ok(Self { harness, request, listener, case, spec, name, logs, secrets, old_version })
     }
 }
 
 impl Checker<'_> {
-    fn experiment<'a>(&'a self, id: &'a str, case: &'a Case) -> Experiment<'a, Script<'a>> {
+    pub fn experiment<'a>(&'a self, id: &'a str, case: &'a Case) -> Experiment<'a, Script<'a>> {
         let script = Script {
             case,
             spec: &self.spec,
@@ -105,7 +72,7 @@ impl Checker<'_> {
         Experiment::new(self.harness, self.listener, id, self.logs.clone(), script)
     }
 
-    fn info(&self, probe: &Probe<Fault>) -> CaseInfo {
+    pub fn info(&self, probe: &Probe<Fault>) -> CaseInfo {
         let (id, name) = (format!("{}/{}", self.case.family, probe.name), Some(self.name.clone()));
         let mut info = CaseInfo {
             id,
@@ -117,11 +84,12 @@ impl Checker<'_> {
         info
     }
 
-    fn finding(&self, result: CaseResult) -> Finding {
-        Finding { result, case: self.case.clone(), secrets: self.secrets.clone() }
+    pub fn finding(&self, result: CaseResult) -> Finding {
+        let (case, secrets) = (self.case.clone(), self.secrets.clone());
+        Finding { result, case, secrets, causes: Vec::new() }
     }
 
-    fn without_run(&self, probe: &Probe<Fault>, verdict: Verdict, reason: String) -> Finding {
+    pub fn without_run(&self, probe: &Probe<Fault>, verdict: Verdict, reason: String) -> Finding {
         self.finding(CaseResult::without_outcome(self.info(probe), verdict, reason))
     }
 
@@ -136,7 +104,7 @@ impl Checker<'_> {
             || self.case.provider().capabilities().pods
     }
 
-    async fn baseline(&mut self, spec: WorldSpec) -> Result<Baseline> {
+    pub async fn baseline(&mut self, spec: WorldSpec) -> Result<Baseline> {
         self.spec = spec;
         let _task = self.harness.toolbox().task("running it with no fault");
         loop {
@@ -186,7 +154,7 @@ impl Checker<'_> {
         Ok(Some((verdict, cause)))
     }
 
-    async fn try_probe(
+    pub async fn try_probe(
         &self,
         Baseline { clean, failure }: &Baseline,
         probe: &Probe<Fault>,
@@ -216,19 +184,36 @@ impl Checker<'_> {
             }
         };
         if failure.is_none() {
-            let saw_none = control
-                .journal
-                .iter()
-                .all(|entry| entry.api().is_none() && entry.registry().is_none());
-            finding.result.warnings = saw_none
-                .then(|| SAW_NO_REQUEST.into())
-                .into_iter()
-                .chain(self.lacks(control))
-                .chain(lacks::simulated_jobs(control))
-                .collect();
+            finding.result.warnings = self.warnings(control);
         }
         finding.result.logs = Some(self.logs.clone());
         finding
+    }
+
+    /// What a reader must know of every verdict that rests on this `control`.
+    pub fn warnings(&self, control: &Run) -> Vec<String> {
+        let saw_none =
+            control.journal.iter().all(|it| it.api().is_none() && it.registry().is_none());
+        let complaints = control.state.iter().flat_map(|state| &state.complaints);
+        let unchecked = complaints.filter_map(|(label, complaint)| {
+            Some(format!("With no fault, {label} {}, so it is not compared.", complaint.as_ref()?))
+        });
+        let warnings =
+            saw_none.then(|| SAW_NO_REQUEST.into()).into_iter().chain(self.lacks(control));
+        warnings.chain(lacks::simulated_jobs(control)).chain(unchecked).collect()
+    }
+
+    /// What the harness has denied a failed `trial`, and not its control.
+    pub fn new_lacks(&self, trial: &Trial) -> Option<String> {
+        let lacks = Vec::from_iter(&self.lacks(trial.last()) - &self.lacks(&trial.control));
+        (!trial.passed() && !lacks.is_empty()).then(|| lacks.join("\n"))
+    }
+
+    /// The case in which a failure is final, and no tool is asked about its state.
+    pub fn single_try(&self) -> Case {
+        let mut case = self.case.clone();
+        Arc::make_mut(&mut case.script).rerun = false;
+        case
     }
 
     async fn under_fault(
@@ -237,7 +222,7 @@ impl Checker<'_> {
         probe: &Probe<Fault>,
         fault: Fault,
     ) -> Result<Finding> {
-        let (mut case, mut info) = (self.case.clone(), self.info(probe));
+        let (mut case, mut info) = (self.single_try(), self.info(probe));
         if probe.oracle == Oracle::Unchanged {
             let except =
                 OneOrMany(HABITS.histories.iter().flat_map(|it| it.objects.clone()).collect());
@@ -251,10 +236,9 @@ impl Checker<'_> {
         let is_delay = fault.limited_to(&[]).is_some();
         let doubt = doubt
             .or_else(|| lacks::job_in_doubt(trial.last()).filter(|_| is_delay && !trial.passed()));
-        let lacks = Vec::from_iter(&self.lacks(trial.last()) - &self.lacks(&clean.first));
         let mut result = match doubt {
-            _ if !trial.passed() && !lacks.is_empty() => {
-                trial.failure(info, Verdict::NotRun, &lacks.join("\n"))
+            _ if let Some(lacks) = self.new_lacks(&trial) => {
+                trial.failure(info, Verdict::NotRun, &lacks)
             }
             _ if probe.oracle == Oracle::FreshInstall
                 && own_part(&trial.last().journal, case.script.setup.len() + 1).is_none() =>
@@ -272,7 +256,9 @@ impl Checker<'_> {
                         "an upgrade does not end as a fresh install does".into()
                     }
                     Oracle::FreshInstall => "it fails on top of the old version".into(),
-                    Oracle::EndState => format!("it does not get past {}", record.fault.join("; ")),
+                    Oracle::EndState | Oracle::Recovery => {
+                        format!("it does not get past {}", record.fault.join("; "))
+                    }
                 };
                 if is_delay {
                     let narrowed = cause::narrow(&experiment, clean, trial, probe.name).await?;
@@ -311,7 +297,7 @@ impl Checker<'_> {
 }
 
 /// The journal from the command's own step on, if the `earlier` steps let it start.
-fn own_part(journal: &[Entry], earlier: usize) -> Option<&[Entry]> {
+pub(super) fn own_part(journal: &[Entry], earlier: usize) -> Option<&[Entry]> {
     let steps = journal.iter().enumerate().filter(|(_, it)| matches!(it.event, Event::Step(_)));
     steps.map(|(start, _)| &journal[start..]).nth(earlier)
 }

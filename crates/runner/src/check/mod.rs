@@ -3,14 +3,18 @@
 mod cause;
 mod checker;
 mod command;
+mod course;
 mod fixture;
 mod lacks;
 mod probes;
 mod request;
 mod save;
+mod scope;
+mod sweep;
 
-pub use probes::fault_names;
+pub use probes::{fault_names, is_swept};
 pub use request::Request;
 pub use save::Finding;
+pub use scope::{Shard, Sweep};
 
 pub use crate::project::Project;

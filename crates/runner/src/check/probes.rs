@@ -12,6 +12,11 @@ pub fn fault_names() -> Vec<&'static str> {
     named.map(|probe| probe.name).collect()
 }
 
+/// Whether `--fault` starts a sweep with this name.
+pub fn is_swept(fault: &str) -> bool {
+    Fault::probes().iter().any(|probe| probe.name == fault && probe.oracle == Oracle::Recovery)
+}
+
 pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
     let mut probes = Fault::probes();
     if let Some(unknown) =
@@ -23,13 +28,22 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
             fault_names().join(", ")
         );
     }
+    let is_named = |probe: &Probe<Fault>| request.faults.iter().any(|name| name == probe.name);
+    let sweeps = |probe: &Probe<Fault>| probe.oracle == Oracle::Recovery;
+    let sweeps_all = request.sweep.is_some() && !probes.iter().any(|it| sweeps(it) && is_named(it));
+    let is_points_only = request.sweep.as_ref().is_some_and(|sweep| {
+        !sweep.points.is_empty() || sweep.shard.is_some_and(|shard| !shard.is_first())
+    });
+    probes.sort_by_key(sweeps);
+    probes.retain(|probe| sweeps(probe) || !is_points_only);
     probes.retain(|probe| {
         let by_default = match probe.oracle {
             Oracle::EndState => request.faults.is_empty() && !probe.is_optional,
             Oracle::FreshInstall => request.upgrade_from.is_some(),
             Oracle::Unchanged => request.twice,
+            Oracle::Recovery => sweeps_all,
         };
-        by_default || request.faults.iter().any(|name| name == probe.name)
+        by_default || is_named(probe)
     });
     let is_upgrade = probes.iter().any(|probe| probe.oracle == Oracle::FreshInstall);
     if is_upgrade && request.upgrade_from.is_none() {

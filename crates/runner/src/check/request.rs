@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use sha2::{Digest, Sha256};
 use shakedown_cluster::provider;
-use shakedown_faults::{Fault, Probe};
+use shakedown_faults::{Fault, Oracle, Probe};
 use shakedown_model::cluster::{ClusterKind, KUBERNETES, Pods};
 use shakedown_model::redact::Redactor;
 use shakedown_model::registry::RegistrySpec;
@@ -19,7 +19,7 @@ use shakedown_model::vars::escaped;
 use shakedown_scenario::{Case, Check, Requirements, Subject};
 use shakedown_toolbox::Toolbox;
 
-use super::command;
+use super::{Sweep, command};
 use crate::project::Project;
 
 pub(super) const FAMILY: &str = "check";
@@ -64,6 +64,8 @@ pub struct Request {
     pub record: Option<std::path::PathBuf>,
     /// Have a saved scenario use the folder itself, and not a frozen copy.
     pub save_live: bool,
+    /// Also spoil single requests in turn. Naming such a fault does so too.
+    pub sweep: Option<Sweep>,
 }
 
 /// The steps of a request, and the variables that hold their secrets.
@@ -90,6 +92,7 @@ impl Request {
             online: None,
             record: None,
             save_live: false,
+            sweep: None,
             cluster,
             tools,
             expected_tools,
@@ -139,6 +142,7 @@ impl Request {
             steps: vec![command],
             setup,
             checks: vec![Check::EndsAsControl],
+            rerun: probes.iter().any(|probe| probe.oracle == Oracle::Recovery),
             confined: true,
             vars,
             requires: Some(Requirements { programs, controllers, pods, ..Requirements::default() }),
@@ -199,13 +203,16 @@ impl Request {
                     .map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' }),
             )
         };
+        let shard = self.sweep.as_ref().and_then(|sweep| sweep.shard);
         let name = self.name.clone().unwrap_or_else(|| {
             let (root, program) =
                 (self.project.root(), self.command.first().map_or("", String::as_str));
             let env = Vec::from_iter(
                 self.env.iter().map(|(name, value)| (name, self.secrets().hide_secrets(value))),
             );
-            let all = format!("{:?}", (root, &case.story.title, &self.tools, self.cluster, env));
+            // Shards are merged by their name, and each may have the folder in another place.
+            let place = if shard.is_some() { Path::new("") } else { root };
+            let all = format!("{:?}", (place, &case.story.title, &self.tools, self.cluster, env));
             format!(
                 "{}-{}",
                 plain(&format!("{}-{}", last(root), last(program.as_ref()))),
@@ -220,7 +227,7 @@ impl Request {
         } else {
             format!("{}-{}", plain(&name), hash(name.clone()))
         };
-        (name, folder)
+        (name, folder + &String::from_iter(shard.map(|shard| format!("-{shard}"))))
     }
 
     /// The command and the scripts that it names, without their comments.

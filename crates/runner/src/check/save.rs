@@ -7,6 +7,7 @@ use shakedown_faults::Fault;
 use shakedown_model::redact::Redactor;
 use shakedown_model::results::CaseResult;
 use shakedown_model::scalar::{OneOrMany, Values};
+use shakedown_model::verdict::Verdict;
 use shakedown_process::write_atomically;
 use shakedown_scenario::{Case, FORMAT_VERSION, Row, Scenario};
 
@@ -25,6 +26,8 @@ pub struct Finding {
     pub result: CaseResult,
     pub(super) case: Case,
     pub(super) secrets: Redactor,
+    /// Of a sweep, one point for each cause.
+    pub(super) causes: Vec<Finding>,
 }
 
 /// The case holds secrets.
@@ -35,6 +38,17 @@ impl std::fmt::Debug for Finding {
 }
 
 impl Finding {
+    /// What there is to [save](Self::save) of it: itself, or for a sweep, one point for each cause.
+    pub fn parts(&self) -> &[Self] {
+        match (&self.result.swept, &self.result.outcome) {
+            (Some(_), _) => &self.causes,
+            (None, Some(_)) if self.result.verdict != Verdict::Untouched => {
+                std::slice::from_ref(self)
+            }
+            _ => &[],
+        }
+    }
+
     /// Writes `DIR/NAME.yaml` and its fixture, and returns that file. It overwrites neither.
     ///
     /// It leaves out the values of `--env` and what git ignores, and puts a stand-in for each secret.
@@ -114,6 +128,8 @@ impl Finding {
             setup,
             folder: live,
             steps: vec![command],
+            rerun: script.rerun,
+            record: script.record.clone(),
             vars,
             confined: true,
             checks: script.checks.clone(),

@@ -151,7 +151,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
         let passed = performed.as_ref().is_ok_and(|(it, _)| it.record.passed);
         tracing::info!(passed, "the run is over");
 
-        let (journal, redactor) = (world.journal().entries(), world.redactor());
+        let (mut journal, redactor) = (world.journal().entries(), world.redactor());
         let pods = match world.simulation() {
             Some(simulation) if !passed => simulation.report().await.ok(),
             simulation => simulation.map(|it| it.pods()),
@@ -164,11 +164,14 @@ impl<'a, W: Workload> Experiment<'a, W> {
         } else {
             world.stop(self.harness).await?;
         }
-        let (Performance { record, heading, vars }, state) = performed
-            .and_then(|performance| logged.map(|()| performance))
-            .map_err(|error| anyhow!(redactor.hide_secrets(&format!("{error:#}"))))?;
+        let (Performance { record, heading, vars, failed_at_first, own_entries, .. }, state) =
+            performed
+                .and_then(|performance| logged.map(|()| performance))
+                .map_err(|error| anyhow!(redactor.hide_secrets(&format!("{error:#}"))))?;
+        journal.truncate(own_entries.unwrap_or(usize::MAX));
         Ok(Run {
             record,
+            failed_at_first,
             journal,
             redactor,
             log,
@@ -204,7 +207,9 @@ impl<'a, W: Workload> Experiment<'a, W> {
             record.passed = failed.is_empty();
             record.checks.push(CheckRecord { check: "it makes all that it sends".into(), failed });
         }
-        Ok((performance, Some(EndState::read(api, &journal, given.control).await?)))
+        let mut state = EndState::read(api, &journal, given.control).await?;
+        state.complaints = std::mem::take(&mut performance.inspections);
+        Ok((performance, Some(state)))
     }
 
     fn log(&self, name: &str) -> PathBuf {

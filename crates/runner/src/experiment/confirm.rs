@@ -16,6 +16,8 @@ const LEAST_ADDED_TIME: Duration = Duration::from_secs(1);
 /// A run is stuck only once it has got nowhere for this long, and for longer than some controls take.
 const SHORTEST_STANDSTILL: Duration = Duration::from_secs(30);
 const CONTROLS_IN_A_STANDSTILL: u64 = 3;
+/// These words are the server's, and tell of no limit of the subject's.
+const THE_SERVERS_TIMEOUT: &str = "request timed out";
 /// Two errors are alike if they have this share of their words in common.
 const LIKENESS: f64 = 0.6;
 
@@ -146,7 +148,7 @@ impl Run {
         let is_rushed = !self.record.passed
             && !self.is_timed_out
             && self.added_time >= LEAST_ADDED_TIME
-            && TIMED_OUT.is_match(&self.output);
+            && TIMED_OUT.is_match(&self.output.replace(THE_SERVERS_TIMEOUT, ""));
         is_rushed.then(|| {
             format!(
                 "its own time limit ran out after the harness had kept it waiting for {:.1} s; \

@@ -21,6 +21,8 @@ const MOST_DIFFERENCES: usize = 10;
 /// One run of a workload.
 pub(crate) struct Run {
     pub record: RunRecord,
+    /// Whether its steps failed when they were first taken.
+    pub failed_at_first: bool,
     pub journal: Vec<Entry>,
     pub redactor: Redactor,
     pub log: PathBuf,
@@ -132,6 +134,11 @@ impl Trial {
     /// The faulted run, or else the control.
     pub fn last(&self) -> &Run {
         self.faulted.as_ref().unwrap_or(&self.control)
+    }
+
+    /// Every error of the last run, and how it has ended otherwise.
+    pub fn evidence(&self) -> String {
+        self.faulted_record().unwrap_or_else(|| self.control.record.clone()).error_text()
     }
 
     pub fn outcome(&self) -> Outcome {

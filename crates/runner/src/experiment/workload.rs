@@ -9,6 +9,7 @@ use shakedown_model::outcome::RunRecord;
 use shakedown_model::vars::Vars;
 use shakedown_model::verdict::Evidence;
 
+use crate::state::Complaints;
 use crate::{Harness, World};
 
 /// Something that can be run again and again, each time in a clean world.
@@ -54,6 +55,11 @@ pub(crate) struct Performance {
     pub heading: Heading,
     /// As they stood at the end, for describing the faults.
     pub vars: Vars,
+    /// Whether its steps failed when they were first taken.
+    pub failed_at_first: bool,
+    pub inspections: Complaints,
+    /// How many entries of the journal are its own, where inspections have added more.
+    pub own_entries: Option<usize>,
 }
 
 /// What a run was a run of.

@@ -2,6 +2,7 @@
 
 mod checks;
 mod files;
+mod inspect;
 mod perform;
 mod record;
 mod stage;

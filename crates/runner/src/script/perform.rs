@@ -1,4 +1,4 @@
-//! One run of a case: setup, arm, steps, lift, afterwards, checks.
+//! One run of a case: setup, arm, steps, lift, the steps again if need be, afterwards, checks.
 
 use anyhow::{Context, Result};
 use shakedown_faults::{Fault, ScriptPart, Webhook};
@@ -8,7 +8,7 @@ use shakedown_model::vars::Vars;
 use shakedown_scenario::{Case, Check};
 
 use super::stage::Stage;
-use super::{Files, checks, fault_lines, files, record};
+use super::{Files, checks, fault_lines, files, inspect, record};
 use crate::experiment::{Circumstances, Heading, Performance, Workload};
 use crate::world::{Folder, text};
 use crate::{Harness, World, WorldSpec, plan};
@@ -100,8 +100,12 @@ impl Workload for Script<'_> {
             done: Vec::new(),
             waiting: Vec::new(),
         };
-        let record = stage.play(given).await?;
-        Ok(Performance { record, heading: props.heading, vars: stage.vars })
+        let mut performance = stage.play(given).await?;
+        if performance.record.passed && stage.script.rerun && self.must_end_as_control() {
+            performance.own_entries = Some(world.journal().count());
+            performance.inspections = inspect::all(&stage).await?;
+        }
+        Ok(Performance { heading: props.heading, vars: stage.vars, ..performance })
     }
 
     fn must_end_as_control(&self) -> bool {
@@ -161,7 +165,7 @@ impl Stage<'_> {
     async fn play(
         &mut self,
         Circumstances { faults, control, .. }: Circumstances<'_>,
-    ) -> Result<RunRecord> {
+    ) -> Result<Performance> {
         let script = self.script;
         let mut went_on = self.steps(&script.setup).await?;
         let set_up = self.done.len();
@@ -174,7 +178,13 @@ impl Stage<'_> {
             }
         }
         let before = checks::Before::take(self).await?;
-        went_on = went_on && self.steps(&script.steps).await?;
+        let failed_at_first = went_on && !self.steps(&script.steps).await?;
+        if failed_at_first && script.rerun && !faults.is_empty() {
+            self.world.lift().await?;
+            went_on = self.steps(&script.steps).await?;
+        } else {
+            went_on = went_on && !failed_at_first;
+        }
         // Serving what was held is real work for a server, so it is left undone if nothing is to look at it.
         let looks = |check: &Check| went_on && check.looks_at_the_world();
         if script.afterwards.is_empty() && !script.checks.iter().any(looks) {
@@ -192,14 +202,15 @@ impl Stage<'_> {
             .iter()
             .enumerate()
             .filter(|(index, done)| *index >= set_up || done.is_notable());
-        Ok(RunRecord {
+        let record = RunRecord {
             passed: went_on && checks.iter().all(|check| check.failed.is_empty()),
             fault: fault_lines(&journal, &self.world.redactor()),
             steps: shown
                 .map(|(_, done)| record::step(done, &journal, self))
                 .collect::<Result<_>>()?,
             checks,
-        })
+        };
+        Ok(Performance { record, failed_at_first, ..Performance::default() })
     }
 
     fn fire_used_settings(&self, faults: &[Fault]) {

@@ -19,6 +19,18 @@ pub struct Difference {
     pub line: String,
 }
 
+impl Difference {
+    /// Whether an object is there that the clean runs do not leave.
+    pub fn is_extra(&self) -> bool {
+        self.key == self.resource
+    }
+
+    /// The field that differs, if it is one.
+    pub fn field(&self) -> Option<&str> {
+        Some(self.key.split_once(": ")?.1)
+    }
+}
+
 /// An object that the clean runs leave.
 struct Expected<'a> {
     first: &'a Leftover,
@@ -83,6 +95,13 @@ pub fn differences(clean: &[&EndState], state: &EndState) -> Vec<Difference> {
         let line =
             format!("{} is there, and the clean run leaves no such object", expect(extra).label());
         add(&extra.resource, extra.resource.clone(), false, line);
+    }
+    for (label, complaint) in &state.complaints {
+        if let Some(complaint) = complaint
+            && clean.iter().all(|it| it.complaints.get(label) == Some(&None))
+        {
+            add(label, format!("{label}: result"), false, format!("{label} {complaint}"));
+        }
     }
     found
 }

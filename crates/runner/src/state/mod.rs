@@ -8,5 +8,5 @@ mod unmade;
 
 pub(crate) use compare::{Difference, differences};
 pub(crate) use fields::{managers, own_fields};
-pub(crate) use read::EndState;
+pub(crate) use read::{Complaints, EndState};
 pub(crate) use unmade::unmade;

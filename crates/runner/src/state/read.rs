@@ -33,7 +33,11 @@ pub struct EndState {
     pub objects: Vec<Leftover>,
     /// Resources that the server could not list, such as those of a backend that is down.
     pub unreadable: BTreeSet<String>,
+    pub complaints: Complaints,
 }
+
+/// What each inspection of a tool's own state has found wrong, if anything.
+pub type Complaints = BTreeMap<String, Option<String>>;
 
 impl EndState {
     /// Reads each object that this run or its `control` has written.

@@ -79,6 +79,7 @@ impl World {
             host_env,
             lab_env: common,
             armed,
+            signals: Default::default(),
             may_reuse: may_reuse.into(),
         };
         world.connect(harness).await?;

@@ -14,7 +14,7 @@ use shakedown_model::journal::{Entry, Journal};
 use shakedown_model::redact::{Redactor, secrets_in};
 use shakedown_model::scalar::Values;
 use shakedown_model::step::Place;
-use shakedown_process::{Command, Log, Output, Stopwatch};
+use shakedown_process::{Command, Log, Output, Signals, Stopwatch};
 use shakedown_registry::Gateway;
 
 use super::Folder;
@@ -33,6 +33,7 @@ pub struct World {
     pub(super) host_env: Values,
     pub(super) lab_env: Values,
     pub(super) armed: tokio::sync::Mutex<Vec<Box<dyn Armed>>>,
+    pub(super) signals: Signals,
     /// Whether the journal tells of all that was done to the cluster.
     pub(super) may_reuse: AtomicBool,
 }
@@ -82,6 +83,7 @@ impl World {
             journal: &self.journal,
             gateway: &self.gateway,
             cluster: self.cluster.as_ref().map(|it| (&*it.cluster, &it.tap)),
+            signals: &self.signals,
             home: &self.folder.home(),
             work: &self.folder.work,
         };
@@ -93,6 +95,9 @@ impl World {
     /// Waits until the cluster has caught up with the subject, and ends the gateway's faults.
     pub(crate) async fn wind_down(&self) -> Result<()> {
         self.ensure_healthy().await?;
+        if let Some(attached) = &self.cluster {
+            attached.tap.drain().await;
+        }
         self.settle().await?;
         self.gateway.lift();
         self.cluster.iter().for_each(|it| it.tap.stop_intercepting());
@@ -201,6 +206,7 @@ impl World {
                 let mut command = Command::new(program).envs(&self.host_env).dir(&self.folder.work);
                 (command.writable, command.excused) =
                     (self.folder.writable.clone(), self.added_time());
+                command.signals = self.signals.clone();
                 command
             }
             Place::Lab => Command::new(program).envs(&self.lab_env).dir(&self.folder.work),

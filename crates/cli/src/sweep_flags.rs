@@ -1,0 +1,97 @@
+//! The flags of `check` that shape a sweep.
+
+use std::time::Duration;
+
+use clap::Args;
+use shakedown_runner::check::{Shard, Sweep, is_swept};
+
+use crate::exit::{Failure, Result};
+
+/// Flags that a replay of one point leaves out, and whether each takes the next word as its value.
+const NOT_REPLAYED: [(&str, bool); 13] = [
+    ("--budget", true),
+    ("--fault", true),
+    ("--format", true),
+    ("--live", false),
+    ("--output", true),
+    ("--point", true),
+    ("--save", true),
+    ("--shard", true),
+    ("--strict", false),
+    ("--sweep", false),
+    ("--twice", false),
+    ("--upgrade-from", true),
+    ("-o", true),
+];
+
+#[derive(Args, Debug)]
+pub struct SweepFlags {
+    /// Also spoil each request in turn, and see whether a second run recovers; `all` skips no like request
+    #[arg(long, value_name = "all", num_args = 0..=1, require_equals = true, value_parser = ["all"], hide_possible_values = true)]
+    sweep: Option<Option<String>>,
+    /// In a sweep, count it against the command if it needs a second run
+    #[arg(long)]
+    first_try: bool,
+    /// Stop a sweep this long after the check began; the likeliest points go first
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    budget: Option<Duration>,
+    /// Try only one share of a sweep's points; `shakedown report` merges the shares
+    #[arg(long, value_name = "N/M")]
+    shard: Option<Shard>,
+    /// Try only this point of a sweep
+    #[arg(long = "point", value_name = "ID", conflicts_with = "shard")]
+    points: Vec<String>,
+}
+
+impl SweepFlags {
+    /// `faults` are the names that `--fault` was given.
+    pub fn sweep(&self, faults: &[String]) -> Result<Option<Sweep>> {
+        if self.sweep.is_none() && self.points.is_empty() && !faults.iter().any(|it| is_swept(it)) {
+            let given = [
+                ("--first-try", self.first_try),
+                ("--budget", self.budget.is_some()),
+                ("--shard", self.shard.is_some()),
+            ];
+            return match given.into_iter().find(|(_, is_given)| *is_given) {
+                Some((flag, _)) => {
+                    Err(Failure::usage(format!("{flag} is for a sweep; add --sweep")))
+                }
+                None => Ok(None),
+            };
+        }
+        let mut sweep = Sweep::default();
+        (sweep.is_exhaustive, sweep.first_try) =
+            (matches!(self.sweep, Some(Some(_))), self.first_try);
+        (sweep.budget, sweep.shard, sweep.points) = (self.budget, self.shard, self.points.clone());
+        sweep.replay =
+            replayed(std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned()));
+        Ok(Some(sweep))
+    }
+}
+
+fn replayed(arguments: impl Iterator<Item = String>) -> Vec<String> {
+    let (mut arguments, mut kept) =
+        (arguments.take_while(|word| word != "--"), vec!["shakedown".into()]);
+    while let Some(word) = arguments.next() {
+        let flag =
+            if word.starts_with("-o") { "-o" } else { word.split('=').next().unwrap_or_default() };
+        match NOT_REPLAYED.iter().find(|(name, _)| *name == flag) {
+            Some((name, true)) if *name == word => _ = arguments.next(),
+            Some(_) => {}
+            None => kept.push(word),
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replay_keeps_what_shapes_the_world_and_writes_no_file() {
+        let line = "check --sweep=all --tool helm@4.2.0 --budget 1m --shard=1/2 -o a.json -ob.json --first-try --save out -- x --save";
+        let kept = replayed(line.split(' ').map(String::from));
+        assert_eq!(kept.join(" "), "shakedown check --tool helm@4.2.0 --first-try");
+    }
+}

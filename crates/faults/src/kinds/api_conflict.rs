@@ -1,0 +1,109 @@
+//! Another writer gets in between a read and an update, so the server itself answers 409.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use shakedown_cluster::tap::{Call, Next, Reply};
+use shakedown_cluster::{Api, Capabilities};
+use shakedown_model::registry::RegistrySpec;
+
+use crate::delay::MARK;
+use crate::kind::{Armed, FaultKind, Target};
+use crate::probe::{Probe, Remedy};
+use crate::spoiler::{self, AtRequest, Fire, Spoiling};
+use crate::spot::{Promise, Spot, Strike};
+
+const REMEDIES: &[Remedy] = &[
+    Remedy::for_client(
+        "kubectl",
+        "Use `kubectl patch` or `kubectl apply`, which send no resourceVersion, or read again and retry on a conflict.",
+    ),
+    Remedy::for_any(
+        "On a 409 Conflict, read the object again and repeat the change, or send a patch with no resourceVersion.",
+    ),
+];
+
+/// What the other writer does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Meddling {
+    /// It adds an annotation and takes it off again, which leaves only a new resourceVersion.
+    #[default]
+    Annotate,
+}
+
+pub struct Conflicts;
+
+#[async_trait]
+impl FaultKind for Conflicts {
+    type Settings = AtRequest<Meddling>;
+    const NAME: &str = "api-conflict";
+    const NEEDS: Capabilities = Capabilities::API_SERVER;
+    const HOW: &str = "The object is really changed just before an update of it is passed on";
+    const FIRES_WHEN: &str = "the object has been changed";
+
+    fn describe(at: &Self::Settings) -> String {
+        at.to_string()
+    }
+
+    fn problems(at: &Self::Settings, _: &RegistrySpec) -> Vec<String> {
+        at.problems(OtherWriter::VERBS)
+    }
+
+    fn probes() -> Vec<Probe<Self::Settings>> {
+        let words =
+            ("updates an object that it has read", "Another writer changes the object first");
+        vec![Probe::sweeping(Self::NAME, words, REMEDIES, |spot| match spot {
+            Spot::Api(request, at)
+                if request.changed_an_object() && request.detail.is_conditional =>
+            {
+                vec![Strike::at(at, Meddling::Annotate, Promise::High)]
+            }
+            _ => Vec::new(),
+        })]
+    }
+
+    async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
+        let scene = target.scene::<Self>()?;
+        Ok(spoiler::arm(scene, at, OtherWriter(scene.cluster.api().clone())))
+    }
+}
+
+struct OtherWriter(Api);
+
+#[async_trait]
+impl Spoiling for OtherWriter {
+    const VERBS: &[&str] = &["update", "patch"];
+
+    async fn spoil(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
+        let path = Api::path_of(&call.request);
+        let annotate = async |value: Value| {
+            let patch =
+                json!({"metadata": {"annotations": {format!("{MARK}other-writer"): value}}});
+            anyhow::Ok(self.0.send(http::Method::PATCH, &path, Some(&patch)).await?.0.is_success())
+        };
+        // An annotation that stayed would be drift to a tool that owns them all.
+        if annotate("here".into()).await? {
+            annotate(Value::Null).await?;
+            fire("changed by another writer first");
+        }
+        next.run(call).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kinds::made_up::forms_at;
+
+    #[rstest::rstest]
+    #[case(r#"{"metadata": {"resourceVersion": "7"}}"#, "annotate")]
+    #[case(r#"{"metadata": {"name": "a"}}"#, "")]
+    fn only_a_write_that_names_a_version_can_conflict(#[case] body: &str, #[case] expected: &str) {
+        let mut request = shakedown_cluster::tap::made_up("PUT /api/v1/namespaces/a", body).request;
+        request.status = 200;
+        assert_eq!(forms_at::<Conflicts>(&request), expected);
+    }
+}

@@ -1,0 +1,86 @@
+//! A request is refused, and never reaches the server.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use shakedown_cluster::Capabilities;
+use shakedown_cluster::tap::{Call, Next, Reply};
+use shakedown_model::registry::RegistrySpec;
+
+use crate::kind::{Armed, FaultKind, Target};
+use crate::probe::{Probe, Remedy};
+use crate::refusal::Refusal;
+use crate::spoiler::{self, AtRequest, Fire, Spoiling};
+use crate::spot::{Promise, Spot, Strike};
+
+const REMEDIES: &[Remedy] = &[Remedy::for_any(
+    "Take only NotFound to mean that an object is missing, and only AlreadyExists to mean that it is there. Retry or fail on any other error.",
+)];
+
+pub struct RefusedRequests;
+
+#[async_trait]
+impl FaultKind for RefusedRequests {
+    type Settings = AtRequest<Refusal>;
+    const NAME: &str = "api-error";
+    const NEEDS: Capabilities = Capabilities::API_SERVER;
+    const HOW: &str = "The tap answers a request with an error, in the words of a real server";
+    const FIRES_WHEN: &str = "a request is refused";
+
+    fn describe(at: &Self::Settings) -> String {
+        at.to_string()
+    }
+
+    fn problems(at: &Self::Settings, _: &RegistrySpec) -> Vec<String> {
+        at.problems(Refusal::VERBS)
+    }
+
+    fn probes() -> Vec<Probe<Self::Settings>> {
+        let words = ("sends a request to the API server", "One request is refused");
+        vec![Probe::sweeping(Self::NAME, words, REMEDIES, strikes)]
+    }
+
+    async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
+        Ok(spoiler::arm(target.scene::<Self>()?, at, at.form))
+    }
+}
+
+fn strikes(spot: Spot<'_>) -> Vec<Strike<AtRequest<Refusal>>> {
+    use Promise::{High, Low, Slight};
+    let Spot::Api(request, at) = spot else { return Vec::new() };
+    let is_charged = request.created() && !request.namespace.is_empty();
+    let forms = [
+        Some((Refusal::Timeout, if request.is_write() { High } else { Low })),
+        Some((Refusal::LeaderChanged, if request.is_write() { Low } else { Slight })),
+        is_charged.then_some((Refusal::QuotaConflict, Low)),
+        Some((Refusal::Overloaded, Slight)),
+        Some((Refusal::ShuttingDown, Slight)),
+        Some((Refusal::Unavailable, Slight)),
+    ];
+    forms.into_iter().flatten().map(|(form, promise)| Strike::at(at, form, promise)).collect()
+}
+
+#[async_trait]
+impl Spoiling for Refusal {
+    const VERBS: &[&str] = &[];
+
+    async fn spoil(&self, _: &Call, _: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
+        let reply = self.reply();
+        fire(&format!("refused with {}", reply.status().as_u16()));
+        Ok(reply)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kinds::made_up::forms;
+
+    #[test]
+    fn only_a_new_object_in_a_namespace_can_meet_a_quota() {
+        let has_it = |line| forms::<RefusedRequests>(line).contains("quota-conflict");
+        assert!(has_it("POST /api/v1/namespaces/a/secrets b"));
+        assert!(
+            !has_it("POST /api/v1/namespaces a") && !has_it("GET /api/v1/namespaces/a/secrets/b")
+        );
+    }
+}

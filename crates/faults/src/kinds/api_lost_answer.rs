@@ -1,0 +1,102 @@
+//! A write is stored, and its sender is not told so.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use shakedown_cluster::Capabilities;
+use shakedown_cluster::tap::{Call, Next, Reply, TrueStatus, Undelivered};
+use shakedown_model::registry::RegistrySpec;
+
+use crate::kind::{Armed, FaultKind, Target};
+use crate::probe::{Probe, Remedy};
+use crate::refusal::Refusal;
+use crate::spoiler::{self, AtRequest, Fire, Spoiling, WRITES};
+use crate::spot::{Promise, Spot, Strike};
+
+const REMEDIES: &[Remedy] = &[Remedy::for_any(
+    "A write that seems to fail may have been stored. Make each one safe to repeat: give the object a fixed name, and apply it.",
+)];
+
+/// What the sender of a stored write gets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Loss {
+    /// 500 with "etcdserver: request timed out".
+    #[default]
+    Timeout,
+    /// No answer: its HTTP/2 stream is reset, or its HTTP/1.1 connection closed.
+    Reset,
+}
+
+pub struct LostAnswers;
+
+#[async_trait]
+impl FaultKind for LostAnswers {
+    type Settings = AtRequest<Loss>;
+    const NAME: &str = "api-lost-answer";
+    const NEEDS: Capabilities = Capabilities::API_SERVER;
+    const HOW: &str = "The tap passes a write on, and replaces the answer with an error or a reset";
+    const FIRES_WHEN: &str = "the server has stored the write";
+
+    fn describe(at: &Self::Settings) -> String {
+        at.to_string()
+    }
+
+    fn problems(at: &Self::Settings, _: &RegistrySpec) -> Vec<String> {
+        at.problems(Loss::VERBS)
+    }
+
+    fn probes() -> Vec<Probe<Self::Settings>> {
+        let words = ("changes an object", "One write is stored, and its answer is lost");
+        vec![Probe::sweeping(Self::NAME, words, REMEDIES, |spot| match spot {
+            Spot::Api(request, at) if request.changed_an_object() => {
+                vec![
+                    Strike::at(at, Loss::Timeout, Promise::High),
+                    Strike::at(at, Loss::Reset, Promise::Low),
+                ]
+            }
+            _ => Vec::new(),
+        })]
+    }
+
+    async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
+        Ok(spoiler::arm(target.scene::<Self>()?, at, at.form))
+    }
+}
+
+#[async_trait]
+impl Spoiling for Loss {
+    const VERBS: &[&str] = WRITES;
+
+    async fn spoil(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
+        let mut reply = next.run(call).await?;
+        if !call.answered(&reply).succeeded() || call.request.dry_run {
+            return Ok(reply);
+        }
+        if *self == Self::Reset {
+            fire("stored, and then reset");
+            reply.extensions_mut().insert(Undelivered);
+            return Ok(reply);
+        }
+        fire("stored, and answered with 500");
+        let mut error = Refusal::Timeout.reply();
+        *error.extensions_mut() = std::mem::take(reply.extensions_mut());
+        error.extensions_mut().insert(TrueStatus(reply.status().as_u16()));
+        Ok(error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kinds::made_up::forms;
+
+    #[rstest::rstest]
+    #[case("DELETE /api/v1/namespaces/a", "timeout reset")]
+    #[case("GET /api/v1/namespaces/a", "")]
+    #[case("POST /api/v1/namespaces?dryRun=All a", "")]
+    fn only_what_is_stored_can_have_its_answer_lost(#[case] line: &str, #[case] expected: &str) {
+        assert_eq!(forms::<LostAnswers>(line), expected);
+    }
+}

@@ -1,0 +1,92 @@
+//! The subject is signalled once a write of its own is stored, and before it has the answer.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use shakedown_cluster::Capabilities;
+use shakedown_cluster::tap::{Call, Next, Reply};
+use shakedown_model::registry::RegistrySpec;
+use shakedown_process::Signals;
+
+use crate::kind::{Armed, FaultKind, Target};
+use crate::probe::{Probe, Remedy};
+use crate::spoiler::{self, AtRequest, Fire, Spoiling, WRITES};
+use crate::spot::{Promise, Spot, Strike};
+
+const REMEDIES: &[Remedy] = &[Remedy::for_any(
+    "Make each step safe to repeat, and never take one object's presence as proof that the later steps are done.",
+)];
+
+/// A tool that stops gently may wait for its answer, so that is held back no longer than this.
+const TIME_TO_NOTICE: Duration = Duration::from_secs(1);
+
+/// The signal that every process of the running step gets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stop {
+    /// As when a machine is lost, or runs out of memory.
+    #[default]
+    Sigkill,
+    /// As when a job is cancelled. What outlives the step's own process is killed ten seconds later.
+    Sigterm,
+}
+
+pub struct Interrupts;
+
+#[async_trait]
+impl FaultKind for Interrupts {
+    type Settings = AtRequest<Stop>;
+    const NAME: &str = "interrupt";
+    const NEEDS: Capabilities = Capabilities::API_SERVER;
+    const HOW: &str =
+        "The step's processes are signalled once a write is stored, before its answer is passed on";
+    const FIRES_WHEN: &str = "a signal is sent";
+
+    fn describe(at: &Self::Settings) -> String {
+        at.to_string()
+    }
+
+    fn problems(at: &Self::Settings, _: &RegistrySpec) -> Vec<String> {
+        at.problems(Signaller::VERBS)
+    }
+
+    fn probes() -> Vec<Probe<Self::Settings>> {
+        let words = ("changes an object", "It gets SIGKILL or SIGTERM just after one write");
+        vec![Probe::sweeping(Self::NAME, words, REMEDIES, |spot| match spot {
+            Spot::Api(request, at) if request.changed_an_object() => {
+                vec![
+                    Strike::at(at, Stop::Sigkill, Promise::High),
+                    Strike::at(at, Stop::Sigterm, Promise::Low),
+                ]
+            }
+            _ => Vec::new(),
+        })]
+    }
+
+    async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
+        Ok(spoiler::arm(target.scene::<Self>()?, at, Signaller(at.form, target.signals.clone())))
+    }
+}
+
+struct Signaller(Stop, Signals);
+
+#[async_trait]
+impl Spoiling for Signaller {
+    const VERBS: &[&str] = WRITES;
+
+    async fn spoil(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
+        let reply = next.run(call).await?;
+        if call.answered(&reply).succeeded() {
+            match self.0 {
+                Stop::Sigkill if self.1.kill() => fire("stored, and then SIGKILL was sent"),
+                Stop::Sigterm if self.1.terminate() => fire("stored, and then SIGTERM was sent"),
+                _ => return Ok(reply),
+            }
+            let _ = tokio::time::timeout(TIME_TO_NOTICE, call.ended.cancelled()).await;
+        }
+        Ok(reply)
+    }
+}

@@ -1,0 +1,99 @@
+//! Draws a sweep as a grid of requests against faults, with its findings below.
+
+use std::collections::BTreeMap;
+
+use maud::{Markup, html};
+use shakedown_model::results::CaseResult;
+use shakedown_model::sweep::Point;
+
+use crate::causes::causes;
+use crate::text::{one_line, plain};
+
+const LEGEND: [(&str, &str); 6] = [
+    ("none", "it succeeded, and ended as a clean run does"),
+    ("recovers", "it failed, and a second run ended well"),
+    ("wedged", "it failed, and a second run did not end well"),
+    ("silent", "it succeeded, and ended otherwise"),
+    ("doubt", "its runs show nothing for sure"),
+    ("unreached", "the request never came"),
+];
+
+/// One grid for each check that has been swept.
+pub fn all(cases: &[CaseResult]) -> Markup {
+    let swept = Vec::from_iter(cases.iter().filter(|case| !points(case).is_empty()));
+    html! {
+        @for cases in swept.chunk_by(|a, b| a.info.name == b.info.name) { (one(cases)) }
+    }
+}
+
+fn points(case: &CaseResult) -> &[Point] {
+    case.swept.as_ref().map_or(&[], |swept| &swept.points)
+}
+
+fn harm(point: &Point) -> String {
+    let without = if point.doubt.is_some() { "doubt" } else { "unreached" };
+    point.harm.map_or(without.into(), |harm| harm.to_string())
+}
+
+fn one(cases: &[&CaseResult]) -> Markup {
+    let (mut positions, mut cells) = (BTreeMap::new(), BTreeMap::new());
+    let mut forms = vec![Vec::new(); cases.len()];
+    for (column, case) in cases.iter().enumerate() {
+        for point in points(case) {
+            positions.entry(&point.request).or_insert(point.position);
+            cells.insert((&point.request, column, &point.form), point);
+            forms[column].push(&point.form);
+        }
+        forms[column].sort();
+        forms[column].dedup();
+    }
+    let mut requests = Vec::from_iter(positions.keys().copied());
+    requests.sort_by_key(|request| positions[request]);
+    let columns = || {
+        forms
+            .iter()
+            .enumerate()
+            .flat_map(|(column, forms)| forms.iter().map(move |form| (column, *form)))
+    };
+    html! {
+        section.sweep {
+            h2 { "Sweep of " code { (one_line(&cases[0].info.story.title)) } }
+            table {
+                thead {
+                    tr {
+                        th rowspan="2" { "Request" }
+                        @for (case, forms) in cases.iter().zip(&forms) {
+                            th colspan=(forms.len()) { (one_line(case.info.fault.as_deref().unwrap_or_default())) }
+                        }
+                    }
+                    tr { @for (_, form) in columns() { th { small { (one_line(form)) } } } }
+                }
+                tbody {
+                    @for request in requests {
+                        tr {
+                            th { (one_line(request)) }
+                            @for (column, form) in columns() {
+                                td {
+                                    @if let Some(point) = cells.get(&(request, column, form)) {
+                                        span class={ "chip harm-" (harm(point)) } title={ "point " (point.id) } { (harm(point)) }
+                                    }
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+            ul {
+                @for (harm, meaning) in LEGEND {
+                    @if cells.values().any(|point| self::harm(point) == harm) {
+                        li { span class={ "chip harm-" (harm) } { (harm) } " " (meaning) }
+                    }
+                }
+            }
+            @for cause in causes(cases.iter().copied()) {
+                h4 { (one_line(&cause.heading())) }
+                dl { @for (title, body) in cause.sections() { dt { (title) } dd { (plain(&body)) } } }
+            }
+        }
+    }
+}

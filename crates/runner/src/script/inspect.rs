@@ -1,0 +1,75 @@
+//! Asks a tool that keeps a state of its own whether that state agrees with the cluster.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use indexmap::IndexSet;
+use regex::Regex;
+use shakedown_model::step::Step;
+use shakedown_model::vars::escaped;
+use shakedown_process::Ending;
+use walkdir::WalkDir;
+
+use super::stage::Stage;
+use super::step;
+use crate::habits::{HABITS, Inspection};
+use crate::state::Complaints;
+
+const DEEPEST_FOLDER: usize = 5;
+
+pub async fn all(stage: &Stage<'_>) -> Result<Complaints> {
+    let (work, mut complaints) = (stage.world.work_dir(), Complaints::new());
+    for inspection in &HABITS.inspections {
+        for folder in folders_with(&inspection.marker, work) {
+            let below = Path::new(".").join(folder.strip_prefix(work)?);
+            let label = format!("{} in {}", inspection.shown_as, below.display());
+            complaints.insert(label, complaint(inspection, &folder, stage).await?);
+        }
+    }
+    Ok(complaints)
+}
+
+fn folders_with(marker: &str, work: &Path) -> Vec<PathBuf> {
+    let entries = WalkDir::new(work).max_depth(DEEPEST_FOLDER).into_iter().flatten();
+    let markers = entries.filter(|entry| entry.file_name() == marker);
+    markers.filter_map(|entry| Some(entry.path().parent()?.into())).collect()
+}
+
+async fn complaint(
+    inspection: &Inspection,
+    folder: &Path,
+    stage: &Stage<'_>,
+) -> Result<Option<String>> {
+    let (world, text) = (stage.world, commands(stage));
+    let pattern = Regex::new(&inspection.passes_on)?;
+    let flags = IndexSet::<_>::from_iter(pattern.find_iter(&text).map(|it| it.as_str()));
+    let is_there = |program: &&String| world.folder.tools().join("bin").join(program).exists();
+    for program in inspection.programs.iter().filter(is_there) {
+        let line = format!(
+            "cd {} && {program} {} {}",
+            shlex::try_quote(&folder.to_string_lossy())?,
+            inspection.arguments,
+            Vec::from_iter(flags.iter().copied()).join(" ")
+        );
+        let step = Step { sh: Some(escaped(&line)), ..Step::default() };
+        let done = step::prepare(&step, stage.script, world, &stage.vars)?.run(world).await?;
+        match done.output.ending {
+            Ending::Exited(0) => return Ok(None),
+            Ending::Exited(status) if status == inspection.status => {
+                return Ok(Some(inspection.says.clone()));
+            }
+            // The folder may be another program's.
+            _ => {}
+        }
+    }
+    Ok(Some("fails".into()))
+}
+
+/// The steps that were taken, and the scripts that they name.
+fn commands(stage: &Stage<'_>) -> String {
+    let labels = || stage.done.iter().map(|done| done.label.clone());
+    let words = Vec::from_iter(labels()).join(" ");
+    let files = words.split_whitespace().map(|word| stage.world.work_dir().join(word));
+    let scripts = files.filter(|file| file.is_file()).flat_map(std::fs::read_to_string);
+    Vec::from_iter(labels().chain(scripts)).join("\n")
+}
