@@ -125,7 +125,7 @@ pub async fn check_on_a_bundle() -> Result<()> {
         "s",
         median(ours),
         median(baseline),
-        4.0,
+        2.8,
     );
     Ok(())
 }

@@ -4,6 +4,7 @@ mod clusters;
 mod gateway;
 mod measure;
 mod scaling;
+mod sweeps;
 
 use anyhow::Result;
 
@@ -23,6 +24,15 @@ async fn main() -> Result<()> {
     }
     if is_wanted("bundle") {
         clusters::check_on_a_bundle().await?;
+    }
+    if is_wanted("rewind") {
+        sweeps::rewind().await?;
+    }
+    if is_wanted("sweep-chart") {
+        sweeps::chart()?;
+    }
+    if is_wanted("sweep-growth") {
+        sweeps::config_maps()?;
     }
     if is_wanted("suite") {
         clusters::crd_race()?;

@@ -15,4 +15,5 @@ mod sandbox;
 mod stress;
 mod structure;
 mod subjects;
+mod sweep;
 mod upkeep;

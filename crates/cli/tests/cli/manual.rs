@@ -121,7 +121,7 @@ fn conformance(cases: &[CaseResult]) -> String {
 
 #[rstest]
 fn the_page_of_a_family_shows_its_snapshots(
-    #[values("crd-race", "image-drift", "readiness", "registry-override")] family: &str,
+    #[values("crd-race", "image-drift", "readiness", "recovery", "registry-override")] family: &str,
 ) {
     let cases = recorded(family);
     let mut parts = vec![

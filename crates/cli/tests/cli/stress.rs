@@ -63,3 +63,18 @@ fn every_known_installer_gets_its_verdict_three_times() {
         with_every_core_busy(nextest.current_dir(ROOT).env("SHAKEDOWN_TEST_PODS", pods));
     }
 }
+
+#[test]
+#[ignore = "takes long"]
+fn ten_sweeps_of_one_chart_give_the_same_findings() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture("chart", "charts/ten-objects");
+    let sweep = |flags: &str| {
+        let helm = "--tool helm@3.19.0 -- helm upgrade --install app ./chart --wait";
+        let faults = "--fault api-error --fault api-lost-answer --fault interrupt";
+        let ran = sandbox.run(&format!("check {faults} --format json {flags} {helm}")).exits(1);
+        (ran.each("reason"), crate::sweep::points(&ran))
+    };
+    let first = sweep("--fresh");
+    (0..10).for_each(|_| assert_eq!(sweep(""), first));
+}

@@ -31,6 +31,8 @@ struct Installer {
     script: String,
     /// The verdict of the last fault that is not `untouched`, or else that.
     verdict: String,
+    /// The harm of that fault, in a sweep.
+    harm: Option<String>,
     /// For `check`.
     #[serde(default)]
     flags: String,
@@ -89,6 +91,9 @@ impl Installer {
         verdicts.retain(|verdict| verdict != "untouched");
         let reasons = ran.each("reason");
         assert_eq!(verdicts.last().map_or("untouched", |it| it), self.verdict, "{reasons:#?}");
+        if let Some(harm) = &self.harm {
+            assert_eq!(ran.each("harm").last(), Some(harm), "{reasons:#?}");
+        }
         let status = match &*self.verdict {
             "survives" | "untouched" => 0,
             "exposed" | "always-fails" => 1,

@@ -1,6 +1,7 @@
 //! The faults are what decides a verdict, they look like the real thing, and a world is private.
 
 mod faults;
+mod fidelity;
 mod released;
 mod stress;
 mod worlds;

@@ -6,20 +6,15 @@ use shakedown_runner::{CrdDelay, Fault, Harness, WorldSpec};
 use crate::{shell, with_widgets};
 
 const IDENTITY: &str = "kubectl get namespace kube-system -o jsonpath={.metadata.uid}";
-const CONTENTS: &str = "kubectl api-resources -o name | sort; kubectl get crd,ns,cm,secret,sa,validatingwebhookconfigurations -A -o name";
+const CONTENTS: &str = "kubectl api-resources -o name | sort; kubectl get crd,cm,secret,sa,pc,validatingwebhookconfigurations -A -o name; kubectl get ns -o yaml | grep -v resourceVersion";
 
 #[rstest]
-#[case::inert_objects(
-    "kubectl apply -f v1/release.yaml; kubectl create ns a; kubectl -n a create sa b",
-    true
-)]
-#[case::an_object_it_did_not_make("kubectl label namespace default spoilt=yes", false)]
-#[case::an_object_that_acts("kubectl create priorityclass all --global-default", false)]
+#[case::inert_objects("kubectl apply -f v1/release.yaml; kubectl create ns a; kubectl -n a create sa b")]
+#[case::an_object_it_did_not_make("kubectl label namespace default spoilt=yes")]
+#[case::an_object_that_acts("kubectl create priorityclass all --global-default")]
+#[case::a_deletion("kubectl delete namespace kube-node-lease --wait=false")]
 #[tokio::test]
-async fn a_cluster_is_used_again_only_if_all_can_be_undone(
-    #[case] script: &str,
-    #[case] is_reused: bool,
-) {
+async fn a_control_plane_is_rewound_whatever_was_done_to_it(#[case] script: &str) {
     let harness = Harness::open().unwrap();
     let first = with_widgets(&harness, WorldSpec::default()).await;
     let (identity, contents) = (shell(&first, IDENTITY).await, shell(&first, CONTENTS).await);
@@ -28,7 +23,7 @@ async fn a_cluster_is_used_again_only_if_all_can_be_undone(
     first.stop(&harness).await.unwrap();
 
     let second = with_widgets(&harness, WorldSpec::default()).await;
-    assert_eq!(shell(&second, IDENTITY).await == identity, is_reused);
+    assert_eq!(shell(&second, IDENTITY).await, identity);
     // The server makes its own ConfigMaps in the first moments, so the second look may show more of those.
     let lines = |text: &str| {
         text.lines()
