@@ -9,8 +9,7 @@ permissions:
 
 jobs:
   release:
-    # The oldest runner, so that the binary works with an older C library.
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95

@@ -13,6 +13,10 @@ matrix:
   - {cluster: minikube, kubectl: 1.33.4, minikube: 1.38.1}
 record: {only: [create pods/web, create pods/client, create services/*]}
 timeout: 3m
+# Many hosts lack br_netfilter, so Services must work with it switched off.
+setup:
+  - &unfiltered {in: lab, sh: "sysctl --ignore net.bridge.bridge-nf-call-iptables=0"}
+  - {<<: *unfiltered, in: node}
 steps:
   - kubectl apply -f web.yaml
   - kubectl wait --for=condition=Ready pod --all --timeout=150s

@@ -27,6 +27,12 @@ enum Task {
     Bench(Rest),
     /// Run the long reliability jobs; a word picks those whose name holds it
     Stress(Rest),
+    /// Run a lab, kind and minikube on cgroup v2, as an ordinary user in an emulated machine
+    Vm {
+        /// Give up on what has not ended after this long
+        #[arg(long, default_value = "60")]
+        minutes: u32,
+    },
 }
 
 #[derive(Debug, clap::Args)]
@@ -55,5 +61,9 @@ fn main() -> Result<()> {
         Task::Stress(Rest { words }) => run(programs::nextest()?
             .args(["--profile", "stress", "--run-ignored", "only"])
             .args(words)),
+        Task::Vm { minutes } => run(std::process::Command::new("xtask/vm/run")
+            .arg(shakedown()?.get_program())
+            .arg(minutes.to_string())
+            .env("PATH", programs::path_with(&["qemu-system-x86_64"])?)),
     }
 }

@@ -1,5 +1,6 @@
 //! The programs that chores run.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -42,6 +43,14 @@ pub fn target_dir() -> PathBuf {
 pub fn shakedown() -> Result<Command> {
     run(cargo().args(["build", "--quiet", "--workspace", "--bins", "--tests"]))?;
     Ok(Command::new(target_dir().join("debug/shakedown")))
+}
+
+/// A PATH that has these programs. Those that the machine lacks are unpacked into the target folder.
+pub fn path_with(programs: &[&str]) -> Result<OsString> {
+    let folder = std::path::absolute(target_dir().join("programs"))?;
+    run(Command::new("fixtures/scripts/debian/provide-programs").arg(&folder).args(programs))?;
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    Ok(std::env::join_paths(std::env::split_paths(&path).chain([folder.join("bin")]))?)
 }
 
 /// `cargo nextest run` for the whole workspace. Installs nextest if it is missing.

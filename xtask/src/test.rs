@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::case_server::CaseServer;
-use crate::programs::{cargo, nextest, run, shakedown, target_dir};
+use crate::programs::{cargo, nextest, path_with, run, shakedown, target_dir};
 
 /// A case mostly waits. `.config/nextest.toml` gives the heavy ones more than one thread.
 const THREADS_PER_CORE: usize = 3;
@@ -33,6 +33,8 @@ impl Test {
         let _ = std::fs::remove_dir_all(&results);
         let has_docker = !self.quick
             && (self.strict || shakedown()?.args(["doctor", "--docker"]).status()?.success());
+        let path =
+            path_with(if self.quick { &[] } else { &["chromium", "curl", "openssl", "python3"] })?;
         let threads = std::thread::available_parallelism()?.get() * THREADS_PER_CORE;
         let pass = |arguments: &[&str], server: Option<&CaseServer>| {
             let mut nextest = nextest()?;
@@ -46,7 +48,7 @@ impl Test {
                     .map(|(name, on)| (name, if on { "1" } else { "0" })),
             );
             nextest.envs(server.map(|server| ("SHAKEDOWN_CASE_SERVER", &server.socket)));
-            run(nextest.env("SHAKEDOWN_RESULTS", &results))
+            run(nextest.env("SHAKEDOWN_RESULTS", &results).env("PATH", &path))
         };
         let server = (!self.fresh).then(CaseServer::start).transpose()?;
         let chosen: &[&str] = if self.quick { &["-E", "binary(cases)"] } else { &[] };

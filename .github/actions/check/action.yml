@@ -27,13 +27,14 @@ runs:
         hash=$(find Cargo.lock crates fixtures scenarios -type f -print0 | sort -z | xargs -0 cat | sha256sum)
         echo "hash=${hash%% *}" >>"$GITHUB_OUTPUT"
     - id: cache
-      uses: actions/cache@v4
+      uses: actions/cache/restore@v4
       with:
         path: |
           ~/.cache/shakedown/bin
           ~/.cache/shakedown/tools-v1/archives
         key: shakedown-${{ runner.os }}-${{ steps.source.outputs.hash }}
-    - if: steps.cache.outputs.cache-hit != 'true'
+    - id: install
+      if: steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: |
         rustup toolchain install 1.95 --profile minimal
@@ -52,3 +53,11 @@ runs:
           ~/.cache/shakedown/bin/shakedown report "$RESULTS" --format markdown >>"$GITHUB_STEP_SUMMARY"
         fi
         exit "$status"
+    # The usual step saves only when the job succeeds, and a check that finds something fails it.
+    - if: always() && steps.install.outcome == 'success'
+      uses: actions/cache/save@v4
+      with:
+        path: |
+          ~/.cache/shakedown/bin
+          ~/.cache/shakedown/tools-v1/archives
+        key: ${{ steps.cache.outputs.cache-primary-key }}

@@ -86,8 +86,8 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn load(&self) -> Result<(Toolbox, Vec<SuiteCase>)> {
-        let (toolbox, tools) = self.tools.apply(self.source.toolbox()?)?;
+    pub async fn load(&self) -> Result<(Toolbox, Vec<SuiteCase>)> {
+        let (toolbox, tools) = self.tools.apply(self.source.toolbox()?).await?;
         // A scenario of ours names its clusters, and has snapshots for those alone.
         let cluster = self.cluster.filter(|cluster| {
             self.source.dir.is_some() && provider(*cluster).capabilities().api_server

@@ -33,7 +33,7 @@ pub fn open_toolbox(dir: Option<&Path>) -> Result<Toolbox> {
 
 impl ToolFlags {
     /// The toolbox with the user's own binaries in it, and the exact version of each chosen tool.
-    pub fn apply(&self, mut toolbox: Toolbox) -> Result<(Toolbox, Values)> {
+    pub async fn apply(&self, mut toolbox: Toolbox) -> Result<(Toolbox, Values)> {
         let mut chosen = Values::new();
         let server = self.kubernetes.iter().map(|version| format!("{KUBERNETES}@{version}"));
         for flag in self.tools.iter().cloned().chain(server) {
@@ -45,6 +45,9 @@ impl ToolFlags {
                     OWN.into()
                 }
                 wanted => {
+                    if let Some((_, version)) = wanted {
+                        toolbox = toolbox.with_release(program, version).await.or_usage()?;
+                    }
                     toolbox.resolve(program, wanted.map(|(_, version)| version)).or_usage()?
                 }
             };

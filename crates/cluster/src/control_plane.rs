@@ -102,8 +102,9 @@ impl ControlPlane {
     ) -> Result<()> {
         let version = toolbox.resolve("kube-apiserver", blueprint.kubernetes.as_deref())?;
         tracing::info!(version, controllers = self.controllers, "starting a control plane");
+        let etcd = toolbox.resolve("etcd", blueprint.etcd.as_deref())?;
         let (etcd, server) = tokio::try_join!(
-            toolbox.fetch_default("etcd"),
+            toolbox.fetch("etcd", &etcd),
             toolbox.fetch("kube-apiserver", &version)
         )?;
         self.spawn("etcd", etcd_command(etcd.path()))?;

@@ -45,6 +45,8 @@ pub struct Blueprint {
     pub kind: ClusterKind,
     /// The version of Kubernetes. `None` is the provider's default.
     pub kubernetes: Option<String>,
+    /// The version of etcd for a control plane. `None` is the lock's default.
+    pub etcd: Option<String>,
     /// Run the controller manager, where that is a choice.
     pub controllers: bool,
     /// Make it ready for simulated Pods, with RBAC on.
@@ -95,6 +97,11 @@ pub trait Provider: Send + Sync {
     /// The version of Kubernetes when none is asked for, unless that is the lock's default.
     fn default_kubernetes(&self) -> Option<&'static str> {
         None
+    }
+
+    /// An error if it cannot run this version, on a stock node image or else on ours.
+    fn ensure_can_run(&self, _kubernetes: &str, _is_stock: bool) -> Result<()> {
+        Ok(())
     }
 
     /// Returns once it is ready for a subject.

@@ -33,6 +33,8 @@ impl Container {
         let lease = Lease::current()?;
         host.mounts.get_or_insert_default().push(writable(lease.dir()));
         host.network_mode = Some("none".into());
+        // Under SELinux it could not use our folders, and relabelling would change the user's.
+        host.security_opt.get_or_insert_default().push("label=disable".into());
         host.auto_remove = Some(true);
         let body = ContainerCreateBody {
             image: Some(image.into()),

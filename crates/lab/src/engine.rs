@@ -1,11 +1,12 @@
 //! The user's Docker engine.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bollard::errors::Error;
 use bollard::{API_DEFAULT_VERSION, Docker};
+use sha2::{Digest, Sha256};
 use tokio::net::UnixStream;
 
 const DEFAULT_SOCKET: &str = "/var/run/docker.sock";
@@ -14,8 +15,42 @@ const REQUEST_LIMIT_SECONDS: u64 = 900;
 const ANSWER_LIMIT: Duration = Duration::from_secs(20);
 
 pub(crate) async fn connect() -> Result<Docker> {
-    let host = std::env::var("DOCKER_HOST").unwrap_or_default();
-    connect_at(socket_of(&host)?).await
+    connect_at(socket_of(&address()?)?).await
+}
+
+/// Whether the engine is the one that testcontainers takes, which knows no contexts and has settings of its own.
+pub fn is_default_engine() -> bool {
+    let has_settings =
+        dirs::home_dir().is_some_and(|it| it.join(".testcontainers.properties").exists());
+    let is_named = variable("DOCKER_HOST").is_some();
+    let is_default = |it: String| socket_of(&it).is_ok_and(|it| it == Path::new(DEFAULT_SOCKET));
+    !has_settings && (is_named || address().is_ok_and(is_default))
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Where the `docker` command would go. Empty for the default.
+pub(crate) fn address() -> Result<String> {
+    let settings = variable("DOCKER_CONFIG").map(PathBuf::from);
+    let settings = settings.or_else(|| Some(dirs::home_dir()?.join(".docker"))).unwrap_or_default();
+    let text_at = |file: PathBuf, pointer: &str| {
+        let document: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(file).ok()?).ok()?;
+        document.pointer(pointer)?.as_str().map(String::from)
+    };
+    let context =
+        variable("DOCKER_CONTEXT").or(text_at(settings.join("config.json"), "/currentContext"));
+    match (variable("DOCKER_HOST"), context.filter(|it| !["", "default"].contains(&&**it))) {
+        (None, Some(context)) => {
+            let folder = settings.join("contexts/meta").join(hex::encode(Sha256::digest(&context)));
+            text_at(folder.join("meta.json"), "/Endpoints/docker/Host").with_context(|| {
+                format!("the Docker context `{context}` cannot be read: choose another with `docker context use`")
+            })
+        }
+        (host, _) => Ok(host.unwrap_or_default()),
+    }
 }
 
 fn socket_of(docker_host: &str) -> Result<&Path> {
@@ -23,7 +58,7 @@ fn socket_of(docker_host: &str) -> Result<&Path> {
         return Ok(Path::new(DEFAULT_SOCKET));
     }
     let socket = docker_host.strip_prefix("unix://").map(Path::new);
-    socket.context("labs share folders with Docker, so it must be local: set DOCKER_HOST to unix://SOCKET, or unset it")
+    socket.context("labs share folders with Docker, so it must be local: choose a local context, or set DOCKER_HOST to unix://SOCKET")
 }
 
 pub(crate) async fn connect_at(socket: &Path) -> Result<Docker> {

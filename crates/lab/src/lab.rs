@@ -19,7 +19,7 @@ use tempfile::TempDir;
 
 use crate::container::{Container, read_only, text};
 use crate::routes::Routes;
-use crate::{Images, engine, exec};
+use crate::{Images, engine, exec, sharing};
 
 /// What a nested engine and a kubelet need beyond Docker's defaults. They are named because
 /// Docker 20.10 refuses `--privileged` on a host that itself lacks a capability.
@@ -38,6 +38,7 @@ const CAPABILITIES: [&str; 13] = [
     "SYS_NICE",
     "SYS_PTRACE",
 ];
+const COPIED_IMAGE: &str = "shakedown/stock-node:latest";
 const SLOW_STEP: Duration = Duration::from_secs(600);
 
 /// A container with a Docker engine of its own and no network.
@@ -69,8 +70,9 @@ impl Lab {
         let routes = Routes::new(folder.path())?;
         mounts.extend([read_only(images.cache()), engine_volume(lease)]);
         let arguments = vec![text(&lease.lock_file())];
-        let docker = engine::connect().await?;
-        let container = Container::start(&docker, &image, arguments, nesting(mounts)).await?;
+        let (docker, host) =
+            (engine::connect().await?, nesting(mounts, sharing::probe(images).await?));
+        let container = Container::start(&docker, &image, arguments, host).await?;
 
         tracing::debug!(container = container.id, "booting a lab");
         let boot = Command::new("lab-boot").arg(folder.path()).arg(Self::ADDRESS.to_string());
@@ -140,16 +142,22 @@ impl Lab {
         Ok(version.split(['+', '~']).next().unwrap_or_default().into())
     }
 
-    /// Copies an image from the user's engine into the lab's. Nothing is pulled.
-    pub async fn copy_image(&self, name: &str) -> Result<()> {
-        let docker = &self.container.docker;
+    /// Copies an image from the user's engine into the lab's, and returns its name there. Nothing is pulled.
+    pub async fn copy_image(&self, name: &str) -> Result<&'static str> {
+        let (docker, failed) =
+            (&self.container.docker, || format!("cannot copy the image {name} into the lab"));
         let found = engine::has_image(docker, name).await?;
         anyhow::ensure!(found, "Docker has no image {name}: get it with `docker pull {name}`");
         let saved = docker.export_image(name).map_err(std::io::Error::other);
         let loading =
             self.inner_engine.import_image_stream(ImportImageOptions::default(), saved, None);
-        let loaded = loading.try_for_each(|_| async { Ok(()) }).await;
-        loaded.with_context(|| format!("cannot copy the image {name} into the lab"))
+        loading.try_for_each(|_| async { Ok(()) }).await.with_context(failed)?;
+        // A name with a digest is lost on the way, but the engine has no other image.
+        let tag = r#"docker tag "$(docker images --quiet | head -n 1)" "$0""#;
+        self.checked(&Command::new("sh").args(["-ec", tag, COPIED_IMAGE]))
+            .await
+            .with_context(failed)?;
+        Ok(COPIED_IMAGE)
     }
 
     /// The lab's container in the user's engine.
@@ -198,11 +206,13 @@ fn engine_volume(lease: &Lease) -> Mount {
     }
 }
 
-fn nesting(mounts: Vec<Mount>) -> HostConfig {
-    let unconfined = ["seccomp=unconfined", "apparmor=unconfined", "label=disable"];
+fn nesting(mounts: Vec<Mount>, more_capabilities: Vec<String>) -> HostConfig {
+    let unconfined = ["seccomp=unconfined", "apparmor=unconfined"];
     HostConfig {
         mounts: Some(mounts),
-        cap_add: Some(CAPABILITIES.map(String::from).into()),
+        cap_add: Some(
+            CAPABILITIES.map(String::from).into_iter().chain(more_capabilities).collect(),
+        ),
         cgroupns_mode: Some(HostConfigCgroupnsModeEnum::PRIVATE),
         security_opt: Some(unconfined.map(String::from).into()),
         masked_paths: Some(Vec::new()),

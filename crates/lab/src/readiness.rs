@@ -1,12 +1,11 @@
 //! Whether this machine can run labs.
 
+use crate::Images;
 use crate::engine::connect;
-use crate::images::debian;
 
 /// Why labs can't run here and how to mend that, or `None` if they can.
-pub async fn docker_problem() -> Option<String> {
-    let check = async { debian::ensure_obtainable(&connect().await?).await };
-    check.await.err().map(|problem| problem.to_string())
+pub async fn docker_problem(images: &Images) -> Option<String> {
+    crate::sharing::probe(images).await.err().map(|problem| format!("{problem:#}"))
 }
 
 /// Whether a local engine answers, be it one that cannot run labs.

@@ -42,27 +42,45 @@ impl Lab {
             paths.iter().filter(|path| !path.starts_with(lease)).map(|path| read_only(path));
         Self::boot(images, mounts.collect(), store).await
     }
+
+    /// From now on, each new node that has no images of a control plane gets the rebuilt ones.
+    pub async fn offer_components(&self, images: &Images, kubernetes_version: &str) -> Result<()> {
+        self.checked(&offer(images, kubernetes_version).await?).await.map(drop)
+    }
+}
+
+async fn offer(images: &Images, kubernetes_version: &str) -> Result<Command> {
+    Images::ensure_etcd_serves(kubernetes_version)?;
+    let kubeadm = images.toolbox().fetch("kubeadm", kubernetes_version).await?;
+    let mut offer = Command::new("lab-offer-images").arg(kubeadm.path()).timeout(ASSEMBLY_LIMIT);
+    for name in Images::COMPONENTS {
+        offer = offer.arg(images.archive(name, kubernetes_version).await?);
+    }
+    Ok(offer)
 }
 
 /// A file system that holds an engine's store with the node images, ready to be mounted.
 async fn node_store(images: &Images, kubernetes_version: &str) -> Result<PathBuf> {
-    let contents = || std::iter::once("node").chain(Images::COMPONENTS);
-    let mut inputs = String::new();
-    for name in contents() {
+    let mut inputs = Recipe::named("lab").hash(&[]);
+    for name in std::iter::once("node").chain(Images::COMPONENTS) {
         inputs += &images.archive_file(name, kubernetes_version).await?;
     }
     let file = &format!("store-{}.squashfs", Recipe::named("store").hash(&[&inputs]));
     images
         .cached_file(file, |partial| async move {
-            let mut make = Command::new("/recipe/make-store").timeout(ASSEMBLY_LIMIT);
-            make = make.arg(partial.join(file));
-            for name in contents() {
-                make = make.arg(images.archive(name, kubernetes_version).await?);
-            }
-            let lab = Lab::boot(images, vec![writable(&partial)], None).await?;
+            let offer = offer(images, kubernetes_version).await?;
+            let make = Command::new("/recipe/make-store").timeout(ASSEMBLY_LIMIT);
+            let make =
+                make.arg(partial.join(file)).arg(images.archive("node", kubernetes_version).await?);
+            // The user's own kubeadm lies outside the cache.
+            let kubeadm = images.toolbox().fetch("kubeadm", kubernetes_version).await?;
+            let own = Some(kubeadm.path()).filter(|path| !path.starts_with(images.cache()));
+            let mounts = own.map(read_only).into_iter().chain([writable(&partial)]);
+            let lab = Lab::boot(images, mounts.collect(), None).await?;
             let _progress = images.announce("preloaded node");
             let made = async {
                 lab.checked(&unpack("store")?).await?;
+                lab.checked(&offer).await?;
                 lab.checked(&make).await
             };
             let made = made.await;

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use crate::tree::Tree;
-use crate::{Capture, Daemon, Ending, Output, Signals, Stopwatch, confine};
+use crate::{Capture, Daemon, Ending, Output, Signals, Stopwatch, platform};
 
 /// How long to wait for the pipes to close once the whole tree has been killed.
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
@@ -179,7 +179,7 @@ impl Command {
         // The lease is taken on first use, and a confined thread could not do that.
         crate::Lease::current()?;
         let started = match &self.writable {
-            Some(writable) => confine::confined(writable, || Tree::spawn(command)),
+            Some(writable) => platform::confined(writable, || Tree::spawn(command)),
             None => Tree::spawn(command),
         };
         started.with_context(|| format!("cannot start `{self}`"))

@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use parking_lot::Mutex;
-use procfs::process::{Process, StatFlags};
 use tokio::process::Child;
 
 use crate::output::last_lines;
 use crate::tree::Tree;
-use crate::{Ending, Log};
+use crate::{Ending, Log, platform};
 
 const EXIT_LIMIT: Duration = Duration::from_secs(5);
 
@@ -42,9 +41,7 @@ impl Daemon {
     /// Whether no thread of it runs, or waits for a processor.
     #[doc(hidden)]
     pub fn is_asleep(&self) -> bool {
-        let process = self.id().and_then(|id| Process::new(id.cast_signed()).ok());
-        let threads = process.and_then(|process| process.tasks().ok()).into_iter().flatten();
-        threads.flatten().flat_map(|thread| thread.stat()).all(|stat| stat.state != 'R')
+        self.id().is_none_or(platform::is_asleep)
     }
 
     /// The end of the server's output.
@@ -58,7 +55,7 @@ impl Daemon {
         let deadline = Instant::now() + EXIT_LIMIT;
         // A server's sockets close before its last thread has gone and its status can be read.
         while child.try_wait()?.is_none()
-            && child.id().is_some_and(is_exiting)
+            && child.id().is_some_and(platform::is_exiting)
             && Instant::now() < deadline
         {
             std::thread::sleep(Duration::from_millis(5));
@@ -69,10 +66,4 @@ impl Daemon {
         }
         Ok(())
     }
-}
-
-/// Whether the kernel has begun to end the process.
-fn is_exiting(id: u32) -> bool {
-    let stat = Process::new(id.cast_signed()).and_then(|process| process.stat());
-    stat.is_ok_and(|stat| stat.flags & StatFlags::PF_EXITING.bits() != 0)
 }

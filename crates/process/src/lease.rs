@@ -15,6 +15,7 @@ use nix::unistd::{gethostname, getuid};
 use tempfile::TempDir;
 
 use crate::marker::{MARKER, kill_marked};
+use crate::platform::{Machine, WATCHDOG};
 
 const LOCK_FILE: &str = "lease";
 /// Unix sockets live below the lease's folder, and their paths may have 107 bytes at most.
@@ -44,6 +45,7 @@ impl Lease {
     }
 
     fn take() -> Result<Self> {
+        let watchdog = WATCHDOG.with_context(|| Machine::current().limits().unwrap_or_default())?;
         let root = root()?;
         let id = format!("{:012x}", rand::random::<u64>() >> 16);
         let dir = root.join(&id);
@@ -54,7 +56,7 @@ impl Lease {
         lock.lock()?;
         let (reader, writer) = std::io::pipe()?;
         std::process::Command::new("/bin/sh")
-            .args(["-c", include_str!("watchdog.sh"), "shakedown-watchdog"])
+            .args(["-c", watchdog, "shakedown-watchdog"])
             .arg(format!("{MARKER}={id}/"))
             .arg(&dir)
             .env_remove(MARKER)

@@ -1,7 +1,5 @@
 //! Finds processes by a variable that they inherit.
 
-use std::ffi::OsStr;
-
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpgid, getpgrp};
 
@@ -31,10 +29,5 @@ pub(crate) fn kill_marked(marker: &str) {
 }
 
 pub(crate) fn marked(marker: &str) -> impl Iterator<Item = Pid> {
-    let (name, start) = (OsStr::new(MARKER), marker.as_bytes());
-    let processes = procfs::process::all_processes().into_iter().flatten().flatten();
-    processes.filter_map(move |process| {
-        let is_marked = process.environ().ok()?.get(name)?.as_encoded_bytes().starts_with(start);
-        is_marked.then(|| Pid::from_raw(process.pid))
-    })
+    crate::platform::with_variable(MARKER, marker).map(Pid::from_raw)
 }

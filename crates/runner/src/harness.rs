@@ -61,7 +61,7 @@ impl Harness {
     /// Why labs can't run here, if they can't. Where they can, what killed runs left is swept first.
     pub async fn docker_problem(&self) -> Option<&str> {
         let look = async || {
-            let problem = shakedown_lab::docker_problem().await;
+            let problem = shakedown_lab::docker_problem(&self.images).await;
             if problem.is_none() {
                 // What stays is no harm to this run, and `shakedown clean` reports why.
                 let _ = shakedown_lab::sweep().await;

@@ -64,9 +64,9 @@ fn versions(case: &Case, toolbox: &Toolbox) -> Result<Values, String> {
         let of_node = case.provider().default_kubernetes().filter(|_| name == KUBERNETES);
         match toolbox.resolve(program, wanted.as_deref().or(of_node)) {
             Ok(version) => Ok((name, version)),
-            Err(_) if wanted.as_deref() == Some(OWN) => {
-                Err(format!("{name} is yours to bring: add `--tool {program}=PATH`"))
-            }
+            Err(_) if wanted.as_deref() == Some(OWN) => Err(format!(
+                "{name} is yours to bring: add `--tool {program}@VERSION`, or `--tool {program}=PATH`"
+            )),
             Err(missing) => Err(missing.to_string()),
         }
     };
@@ -101,13 +101,19 @@ impl Harness {
 
     async fn world_for(&self, case: &Case) -> Result<WorldSpec, String> {
         let (tools, requires) = (versions(case, self.toolbox())?, requirements(case));
-        if let Some(missing) =
-            requires.programs.iter().find(|program| which::which(program).is_err())
+        if let Some(missing) = requires
+            .programs
+            .iter()
+            .find(|it| which::which(it).is_err() && !shakedown_lab::can_provide(it))
         {
             return Err(format!("`{missing}` is not on PATH: install it"));
         }
         if pods(case) == Some(Pods::Simulated) && !Pods::can_simulate(&tools[KUBERNETES]) {
             return Err(Pods::TOO_OLD.into());
+        }
+        if let Some(version) = tools.get(KUBERNETES).filter(|it| *it != OWN) {
+            let is_stock = self.settings.node_image.is_some();
+            case.provider().ensure_can_run(version, is_stock).map_err(|it| it.to_string())?;
         }
         if needs_docker(case)
             && let Some(problem) = self.docker_problem().await
@@ -127,7 +133,11 @@ impl Harness {
 
     /// Its world, with the programs downloaded. A failure makes the case `not-run`, not an `error`.
     pub(crate) async fn ready_world_for(&self, case: &Case) -> Result<WorldSpec, String> {
-        let spec = self.world_for(case).await?;
+        let mut spec = self.world_for(case).await?;
+        for program in requirements(case).programs {
+            let found = shakedown_lab::provide(&program, self.toolbox().cache_dir()).await;
+            spec.programs.push(found.map_err(|error| format!("{error:#}"))?);
+        }
         let fetching = self
             .programs_of(&spec)
             .into_iter()

@@ -1,9 +1,9 @@
 //! Runs many cases side by side, within the machine's cores and memory.
 
-use procfs::{Current, Meminfo};
 use shakedown_cluster::{Capabilities, provider};
 use shakedown_model::cluster::{ClusterKind, KUBERNETES};
 use shakedown_model::news::{Listener, News};
+use shakedown_process::platform::available_megabytes;
 use shakedown_scenario::Case;
 
 use crate::experiment::Controls;
@@ -43,10 +43,6 @@ impl Schedule {
         };
         weight.min(self.jobs)
     }
-}
-
-fn available_megabytes() -> Option<usize> {
-    usize::try_from(Meminfo::current().ok()?.mem_available? >> 20).ok()
 }
 
 /// Cases that can use one cluster in turn have the same key.

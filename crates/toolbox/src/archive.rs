@@ -1,7 +1,8 @@
-//! Hashes and unpacks the two kinds of conda package.
+//! Hashes and unpacks conda packages, other archives and bare programs.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{BufReader, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -18,10 +19,16 @@ pub(crate) fn sha256(path: &Path) -> Result<String> {
     }
 }
 
-pub(crate) fn unpack(archive: &Path, into: &Path) -> Result<()> {
+/// A file that is no archive becomes the program `bin/NAME`.
+pub(crate) fn unpack(archive: &Path, name: &str, into: &Path) -> Result<()> {
     let file = BufReader::new(File::open(archive)?);
     match archive.extension().and_then(|extension| extension.to_str()) {
         Some("bz2") => unpack_tar(bzip2::bufread::MultiBzDecoder::new(file), into),
+        Some("gz" | "tgz") => unpack_tar(flate2::bufread::MultiGzDecoder::new(file), into),
+        Some("zst") => unpack_tar(zstd::Decoder::new(file)?, into),
+        Some("tar") => unpack_tar(file, into),
+        Some("zip") => Ok(zip::ZipArchive::new(file)?.extract(into)?),
+        Some("xz") => bail!("an .xz archive cannot be unpacked; pin a .tar.gz or a .zip"),
         Some("conda") => {
             let mut zip = zip::ZipArchive::new(file)?;
             for number in 0..zip.len() {
@@ -32,7 +39,12 @@ pub(crate) fn unpack(archive: &Path, into: &Path) -> Result<()> {
             }
             bail!("it holds no pkg-*.tar.zst")
         }
-        _ => bail!("only .conda and .tar.bz2 packages can be unpacked"),
+        _ => {
+            let program = into.join("bin").join(name);
+            fs::create_dir(into.join("bin"))?;
+            fs::copy(archive, &program)?;
+            Ok(fs::set_permissions(program, PermissionsExt::from_mode(0o755))?)
+        }
     }
 }
 

@@ -97,10 +97,10 @@ impl Cache {
     }
 
     /// Replaces the package with the contents of its archive, which the caller has verified.
-    pub fn unpack(&self, key: &str, claim: &Claim) -> Result<()> {
+    pub fn unpack(&self, key: &str, name: &str, claim: &Claim) -> Result<()> {
         let staged = claim.dir.join("package");
         fs::create_dir(&staged)?;
-        archive::unpack(&self.archive(key), &staged)?;
+        archive::unpack(&self.archive(key), name, &staged)?;
         // The archive may have put a link here.
         remove(&staged.join(SIZE_FILE))?;
         fs::write(staged.join(SIZE_FILE), size(&staged).to_string())?;
@@ -136,7 +136,7 @@ pub(crate) async fn verify(path: &Path, pin: &Pin) -> Result<()> {
     ensure!(
         found == pin.sha256,
         "{} has SHA-256 {found}, but the lock says {}",
-        pin.file,
+        pin.name(),
         pin.sha256
     );
     Ok(())

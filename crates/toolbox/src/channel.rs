@@ -39,7 +39,7 @@ impl Channel {
         self.base.as_str()
     }
 
-    /// Saves `path` as `target`, trying again when the transfer breaks or `accept` refuses it.
+    /// Saves `path`, or a whole URL, as `target`, trying again when the transfer breaks or `accept` refuses it.
     pub async fn download<F>(
         &self,
         path: &str,
@@ -62,7 +62,7 @@ impl Channel {
                     tokio::time::sleep(FIRST_PAUSE * attempt * attempt).await;
                     attempt += 1;
                 }
-                result => return result.with_context(|| advice(url)),
+                result => return result.with_context(|| advice(url, !path.contains("://"))),
             }
         }
     }
@@ -95,10 +95,10 @@ fn is_final(error: &anyhow::Error) -> bool {
     status.is_some_and(|status| status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS)
 }
 
-fn advice(mut url: Url) -> String {
+fn advice(mut url: Url, is_in_channel: bool) -> String {
     // A mirror's address may hold credentials.
     let _ = (url.set_username(""), url.set_password(None));
-    format!(
-        "cannot download {url} (set SHAKEDOWN_MIRROR for a mirror, or use `shakedown tools import` offline)"
-    )
+    let first =
+        if is_in_channel { "set SHAKEDOWN_MIRROR for a mirror" } else { "check the version" };
+    format!("cannot download {url} ({first}, or use `shakedown tools import` offline)")
 }

@@ -10,13 +10,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use sha2::{Digest, Sha256};
 
-use crate::lock::{Lock, Pin, ensure_plain};
-use crate::{Toolbox, Unavailable};
+use crate::Toolbox;
+use crate::lock::{Pin, ensure_plain};
 
 const FRESH_FOR: Duration = Duration::from_secs(3600);
 
@@ -32,34 +32,6 @@ impl Toolbox {
             lock.pins_mut(self.platform, &package).entry(version).or_insert(pin);
         }
         Ok(self)
-    }
-
-    /// Pins each `(name, version)` in the lock at `path`, which may be new. Returns the exact versions.
-    pub async fn add_to_lock(&self, path: &Path, wanted: &[(&str, &str)]) -> Result<Vec<String>> {
-        let mut file = if path.exists() { Lock::read(path)? } else { Lock::default() };
-        let mut known = self.clone();
-        Arc::make_mut(&mut known.lock).overlay(file.clone());
-        let names: Vec<_> = wanted.iter().map(|(name, _)| *name).collect();
-        let lock = known.with_offered(&names).await?.lock;
-        let mut versions = Vec::new();
-        for (name, version) in wanted {
-            let (version, pin) = match lock.find(self.platform, name, Some(version)) {
-                Err(Unavailable::UnknownVersion { locked, .. }) => {
-                    bail!("the channel has no {name} {version}; it offers {}", locked.join(", "))
-                }
-                found => found?,
-            };
-            let pinned = &lock.packages[self.platform];
-            let holds = |package: &&String| {
-                pinned.get(*package).and_then(|pins| pins.get(version)) == Some(pin)
-            };
-            let package =
-                lock.entry(name)?.packages.iter().find(holds).unwrap_or(lock.package(name)?);
-            file.pins_mut(self.platform, package).insert(version.clone(), pin.clone());
-            versions.push(version.clone());
-        }
-        file.write(path)?;
-        Ok(versions)
     }
 
     async fn read_index(&self, packages: BTreeSet<String>) -> Result<Builds> {
@@ -118,7 +90,7 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     fn keep(&mut self, file: String, record: Listing) {
-        let pin = Pin { file, sha256: record.sha256.unwrap_or_default() };
+        let pin = Pin { file, url: None, sha256: record.sha256.unwrap_or_default() };
         if pin.validate().and(ensure_plain(&record.version)).is_ok() {
             let rank = (record.build_number, record.timestamp.unwrap_or_default());
             let best =

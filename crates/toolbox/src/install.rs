@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use rattler_conda_types::Version;
+use shakedown_process::platform::Machine;
 use shakedown_process::write_atomically;
 
 use crate::cache::remove;
@@ -93,8 +94,10 @@ impl Toolbox {
         };
         let hosts: BTreeSet<_> =
             self.lock.tools.values().flat_map(|entry| &entry.provider_host).collect();
+        let Machine { os, arch, .. } = Machine::current();
         for host in hosts {
-            let folder = mirror.join(host).join(&source).join(&version).join(go_platform());
+            let folder =
+                mirror.join(host).join(&source).join(&version).join(format!("{os}_{arch}"));
             fs::create_dir_all(&folder)?;
             link(tool.path(), &folder.join(format!("{}_v{version}", tool.name())))?;
         }
@@ -107,15 +110,6 @@ fn version_in_name(path: &Path) -> Option<String> {
     let (_, rest) = path.file_name()?.to_str()?.rsplit_once("_v")?;
     let version = rest.split('_').next()?;
     version.parse::<Version>().ok()?.as_major_minor().map(|_| version.into())
-}
-
-fn go_platform() -> String {
-    let arch = match std::env::consts::ARCH {
-        "x86_64" => "amd64",
-        "aarch64" => "arm64",
-        other => other,
-    };
-    format!("{}_{arch}", std::env::consts::OS)
 }
 
 fn link(target: &Path, name: &Path) -> Result<()> {

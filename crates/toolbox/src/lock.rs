@@ -46,25 +46,56 @@ pub(crate) struct LockedTool {
     /// For a program that loads providers: the host that it assumes in their addresses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_host: Option<String>,
+    /// Where its makers publish it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<Publisher>,
 }
 
-/// One archive.
+/// Two addresses, in which `{version}`, `{os}` and `{arch}` are filled in. The second may use `{url}`.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Publisher {
+    pub url: String,
+    pub checksums: String,
+}
+
+/// One archive, or one bare program.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Pin {
+    /// Its name in the channel. Where there is a URL, that has the name.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub file: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     pub sha256: String,
 }
 
 impl Pin {
-    /// Its name in the cache. Two locks may disagree about a file, so the hash is a part of it.
-    pub fn key(&self) -> String {
-        format!("{}-{}", &self.sha256[..16], self.file)
+    pub fn name(&self) -> &str {
+        let of_url = self.url.as_ref().and_then(|url| url.split('?').next()?.rsplit('/').next());
+        of_url.filter(|_| self.file.is_empty()).unwrap_or(&self.file)
     }
 
-    /// Both fields end up in paths.
+    /// Its name in the cache. Two locks may disagree about a file, so the hash is a part of it.
+    pub fn key(&self) -> String {
+        format!("{}-{}", &self.sha256[..16], self.name())
+    }
+
+    /// Its name in an export. Makers give the files of every version one name.
+    pub fn exported_as(&self) -> String {
+        if self.url.is_some() { self.key() } else { self.file.clone() }
+    }
+
+    /// The name and the hash end up in paths.
     pub fn validate(&self) -> Result<()> {
-        let Self { file, sha256 } = self;
+        let (file, sha256) = (self.name(), &self.sha256);
+        ensure!(self.url.is_some() || !file.is_empty(), "a pin needs a `file` or a `url`");
+        let is_web = |url: &String| url.starts_with("https://") || url.starts_with("http://");
+        ensure!(
+            self.url.iter().all(is_web),
+            "the url of {file} must start with https:// or http://"
+        );
         ensure_plain(file)?;
         ensure!(
             sha256.len() == 64 && sha256.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f')),
@@ -106,6 +137,7 @@ impl Lock {
             let addresses = entry.provider.iter().chain(&entry.provider_host);
             addresses.flat_map(|address| address.split('/')).try_for_each(ensure_plain)?;
         }
+        lock.packages.values().flat_map(Packages::keys).try_for_each(|name| ensure_plain(name))?;
         for (version, pin) in lock.packages.values().flat_map(Packages::values).flatten() {
             ensure_plain(version)?;
             pin.validate()?;
@@ -124,9 +156,14 @@ impl Lock {
             entry.env.extend(over.env);
             entry.provider = over.provider.or(entry.provider.take());
             entry.provider_host = over.provider_host.or(entry.provider_host.take());
+            entry.release = over.release.or(entry.release.take());
         }
         for (platform, packages) in other.packages {
             for (package, pins) in packages {
+                // A pin with a URL goes by the tool's own name, and needs no more said of it.
+                if pins.values().any(|pin| pin.url.is_some()) {
+                    self.tools.entry(package.clone()).or_default();
+                }
                 self.pins_mut(&platform, &package).extend(pins);
             }
         }
@@ -159,12 +196,18 @@ impl Lock {
 
     /// A tool's versions, oldest first.
     pub fn pins(&self, platform: &str, name: &str) -> Result<Vec<(&String, &Pin)>, Unavailable> {
-        self.package(name)?;
-        let unsupported = || Unavailable::Platform { name: name.into(), platform: platform.into() };
-        let packages = self.packages.get(platform).ok_or_else(unsupported)?;
-        let holders = self.entry(name)?.packages.iter().rev();
+        let (entry, packages) = (self.entry(name)?, self.packages.get(platform));
+        let of = |package: &str| packages.and_then(|it| it.get(package)).into_iter().flatten();
+        let released = of(name).filter(|(_, pin)| pin.url.is_some());
         let pins: BTreeMap<_, _> =
-            holders.filter_map(|package| packages.get(package)).flatten().collect();
+            entry.packages.iter().rev().flat_map(|it| of(it)).chain(released).collect();
+        if pins.is_empty() {
+            self.package(name)?;
+            packages.ok_or_else(|| Unavailable::Platform {
+                name: name.into(),
+                platform: platform.into(),
+            })?;
+        }
         let mut pins = Vec::from_iter(pins);
         pins.sort_by_cached_key(|(version, _)| version.parse::<Version>().ok());
         Ok(pins)

@@ -23,12 +23,13 @@ impl Tool {
         Self { name: name.into(), version: OWN_VERSION.into(), path: path.into(), root }
     }
 
-    /// Looks in `bin`, then anywhere for `NAME_vVERSION`, as Terraform providers are named.
+    /// Looks in `bin`, then anywhere for `NAME`, or for `NAME_vVERSION` as Terraform providers are named.
     pub(crate) fn in_package(name: &str, version: &str, root: PathBuf) -> Result<Self> {
         let versioned = format!("{name}_v");
         let elsewhere = WalkDir::new(&root).sort_by_file_name().into_iter().flatten();
-        let elsewhere =
-            elsewhere.filter(|entry| entry.file_name().to_string_lossy().starts_with(&versioned));
+        let elsewhere = elsewhere.filter(|it| {
+            it.file_name() == name || it.file_name().to_string_lossy().starts_with(&versioned)
+        });
         let path = std::iter::once(root.join("bin").join(name))
             .chain(elsewhere.map(|entry| entry.into_path()))
             .find(|path| path.is_file())

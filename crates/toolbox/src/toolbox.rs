@@ -9,7 +9,7 @@ use std::{env, fmt};
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
-use rattler_conda_types::Subdir;
+use shakedown_process::platform::Machine;
 
 use crate::cache::{Cache, verify};
 use crate::channel::Channel;
@@ -53,7 +53,7 @@ impl Toolbox {
         let dir = std::path::absolute(dir)?;
         Ok(Self {
             lock: Arc::new(Lock::built_in()?),
-            platform: Subdir::current().map_or(env::consts::ARCH, Subdir::as_str),
+            platform: Machine::current().name,
             cache: Cache::new(&dir),
             channel: Channel::conda_forge()?,
             dir,
@@ -137,7 +137,9 @@ impl Toolbox {
         let label = format!("{name} {version}");
         let handle = match self.cache.hold(&pin.key()) {
             Some(handle) => handle,
-            None => self.fill(pin, &label).await.with_context(|| format!("cannot get {label}"))?,
+            None => {
+                self.fill(pin, name, &label).await.with_context(|| format!("cannot get {label}"))?
+            }
         };
         self.held.lock().insert(pin.key(), handle);
         Tool::in_package(name, version, self.cache.package(&pin.key()))
@@ -148,7 +150,7 @@ impl Toolbox {
         self.fetch(name, &self.resolve(name, None)?).await
     }
 
-    async fn fill(&self, pin: &Pin, label: &str) -> Result<File> {
+    async fn fill(&self, pin: &Pin, name: &str, label: &str) -> Result<File> {
         let key = pin.key();
         let claim = self.cache.claim(&key).await?;
         if let Some(handle) = self.cache.hold(&key) {
@@ -157,22 +159,22 @@ impl Toolbox {
         let task = self.task(format!("fetching {label}"));
         self.ensure_archive(pin, &claim.dir, &task).await?;
         task.step("unpacking");
-        let cache = self.cache.clone();
+        let (cache, name) = (self.cache.clone(), name.to_owned());
         let unpack = move || {
-            cache.unpack(&key, &claim)?;
+            cache.unpack(&key, &name, &claim)?;
             cache.hold(&key).context("the cache's file system must support file locks")
         };
         tokio::task::spawn_blocking(unpack)
             .await?
-            .with_context(|| format!("cannot unpack {}", pin.file))
+            .with_context(|| format!("cannot unpack {}", pin.name()))
     }
 
     /// Leaves a verified archive in the cache. `work` is the folder of the caller's claim on it.
     pub(crate) async fn ensure_archive(&self, pin: &Pin, work: &Path, task: &Task) -> Result<()> {
         let archive = self.cache.archive(&pin.key());
         if verify(&archive, pin).await.is_err() {
-            let (source, partial) =
-                (format!("{}/{}", self.platform, pin.file), work.join("download"));
+            let source = pin.url.clone().unwrap_or(format!("{}/{}", self.platform, pin.file));
+            let partial = work.join("download");
             self.channel.download(&source, &partial, task, || verify(&partial, pin)).await?;
             fs::rename(partial, archive)?;
         }

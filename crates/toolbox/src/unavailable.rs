@@ -27,7 +27,9 @@ pub enum Unavailable {
         locked: Vec<String>,
     },
     /// The lock knows the tool, but no package holds it.
-    #[error("{name} cannot be downloaded; bring your own with `--tool {name}=PATH`")]
+    #[error(
+        "{name} has no locked version; name one as {name}@VERSION, or bring your own with `--tool {name}=PATH`"
+    )]
     NoPackage {
         /// The tool.
         name: String,
@@ -35,7 +37,7 @@ pub enum Unavailable {
     /// The lock has nothing for this machine.
     #[error(
         "{name} is not locked for {platform}: Shakedown's own lock covers Linux on x86-64. \
-         Run it there, or bring your own with `--tool {name}=PATH`"
+         Pin it with `shakedown tools lock`, or bring your own with `--tool {name}=PATH`"
     )]
     Platform {
         /// The tool.

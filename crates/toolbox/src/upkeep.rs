@@ -58,9 +58,9 @@ impl Toolbox {
         bundle.mode(tar::HeaderMode::Deterministic);
         for (key, pin) in &pins {
             let claim = self.cache.claim(key).await?;
-            self.ensure_archive(pin, &claim.dir, &self.task(format!("exporting {}", pin.file)))
+            self.ensure_archive(pin, &claim.dir, &self.task(format!("exporting {}", pin.name())))
                 .await?;
-            let name = Path::new(self.platform).join(&pin.file);
+            let name = Path::new(self.platform).join(pin.exported_as());
             bundle
                 .append_path_with_name(self.cache.archive(key), name)
                 .with_context(cannot_write)?;
@@ -79,7 +79,7 @@ impl Toolbox {
         let packages = self.lock.packages.get(self.platform).into_iter().flat_map(BTreeMap::values);
         let pins = packages.flat_map(BTreeMap::values);
         let pins: BTreeMap<_, _> =
-            pins.map(|pin| (Path::new(self.platform).join(&pin.file), pin)).collect();
+            pins.map(|pin| (Path::new(self.platform).join(pin.exported_as()), pin)).collect();
         let mut bundle = tar::Archive::new(BufReader::new(File::open(path)?));
         let (mut imported, mut unknown) = (0, Vec::new());
         for entry in bundle.entries()? {
@@ -88,7 +88,7 @@ impl Toolbox {
                 unknown.push(entry.path()?.display().to_string());
                 continue;
             };
-            let _task = self.task(format!("importing {}", pin.file));
+            let _task = self.task(format!("importing {}", pin.name()));
             let claim = self.cache.claim(&pin.key()).await?;
             let partial = claim.dir.join("import");
             io::copy(&mut entry, &mut File::create(&partial)?)?;

@@ -45,18 +45,26 @@ pub fn chart() -> Result<()> {
         write_atomically(&dir.path().join(file.path), file.contents)?;
     }
     let sweep = |flags: &str| {
-        let line = format!("check {FAULTS} {flags} --tool helm@3.19.0 -- helm upgrade --install app .");
+        let line =
+            format!("check {FAULTS} {flags} --tool helm@3.19.0 -- helm upgrade --install app .");
         shakedown(dir.path(), &line, 1).map(|cost| cost.seconds)
     };
     shakedown(Path::new("."), "tools fetch helm@3.19.0", 0).context("cannot get Helm")?;
-    faster("a sweep of 10 objects, against a new cluster for each run", sweep("")?, sweep("--fresh")?, 5.0);
+    faster(
+        "a sweep of 10 objects, against a new cluster for each run",
+        sweep("")?,
+        sweep("--fresh")?,
+        5.0,
+    );
     Ok(())
 }
 
 pub fn config_maps() -> Result<()> {
     let sweep = |count: usize| {
         let dir = TempDir::new()?;
-        let object = |number| format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: c{number}}}\n");
+        let object = |number| {
+            format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: c{number}}}\n")
+        };
         write_atomically(&dir.path().join("all.yaml"), String::from_iter((0..count).map(object)))?;
         shakedown(dir.path(), &format!("check {FAULTS} -- kubectl apply -f all.yaml"), 0)
     };

@@ -82,7 +82,7 @@ pub struct CheckArgs {
 
 impl CheckArgs {
     pub async fn execute(self) -> Result {
-        let (toolbox, tools) = self.tools.apply(open_toolbox(Some(Path::new(".")))?)?;
+        let (toolbox, tools) = self.tools.apply(open_toolbox(Some(Path::new(".")))?).await?;
         let request = self.request(tools)?;
         let reporters = Reporters::default();
         let harness = self.worlds.harness(reporters.watching(toolbox));

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use clap::Args;
 use console::style;
 use shakedown_process::Lease;
+use shakedown_process::platform::Machine;
 use shakedown_report::text::counted;
 use shakedown_runner::{Harness, Schedule, Settings};
 use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Result};
-use crate::output::print;
+use crate::output::{Reporters, print};
 use crate::selection::SuiteFlag;
 
 const LABS_RUN: &str = "labs, kind and minikube can run";
@@ -26,7 +27,10 @@ pub struct DoctorArgs {
 
 impl DoctorArgs {
     pub async fn execute(self) -> Result {
-        let harness = Harness::new(self.source.toolbox()?, Settings::default());
+        let harness = Harness::new(
+            Reporters::default().watching(self.source.toolbox()?),
+            Settings::default(),
+        );
         if self.docker {
             let problem = harness.docker_problem().await;
             print(&format!("{}\n", problem.unwrap_or(LABS_RUN)))?;
@@ -41,10 +45,10 @@ impl DoctorArgs {
         let essentials = [
             (
                 "Platform",
-                toolbox
-                    .resolve("kube-apiserver", None)
-                    .map(|_| format!("Linux on x86-64, {} jobs at once", Schedule::default().jobs))
-                    .map_err(|error| error.to_string()),
+                Machine::current().limits().map_or_else(
+                    || Ok(format!("Linux on x86-64, {} jobs at once", Schedule::default().jobs)),
+                    Err,
+                ),
             ),
             (
                 "Cache",

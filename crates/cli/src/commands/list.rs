@@ -18,8 +18,8 @@ pub struct ListArgs {
 }
 
 impl ListArgs {
-    pub fn execute(self) -> Result {
-        let (toolbox, entries) = self.selection.load()?;
+    pub async fn execute(self) -> Result {
+        let (toolbox, entries) = self.selection.load().await?;
         let cases = Results::new(
             entries.iter().map(|entry| shakedown_runner::info(&entry.case, &toolbox)).collect(),
         );

@@ -79,7 +79,7 @@ impl Invocation {
         match self {
             Self::Check(command) => command.execute().await,
             Self::Run(command) => command.execute().await,
-            Self::List(command) => command.execute(),
+            Self::List(command) => command.execute().await,
             Self::Explain(command) => command.execute(),
             Self::Bisect(command) => command.execute().await,
             Self::Review(command) => command.execute(),

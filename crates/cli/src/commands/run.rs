@@ -33,7 +33,7 @@ pub struct RunArgs {
 
 impl RunArgs {
     pub async fn execute(self) -> Result {
-        let (toolbox, entries) = self.selection.load()?;
+        let (toolbox, entries) = self.selection.load().await?;
         let reporters = Reporters::default();
         let harness = self.worlds.harness(reporters.watching(toolbox));
         let mut schedule = self.worlds.schedule();

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
+use shakedown_model::cluster::KUBERNETES;
 use shakedown_report::text::counted;
 use shakedown_runner::{Harness, Settings};
 use shakedown_scenario::Overrides;
@@ -12,6 +13,16 @@ use shakedown_toolbox::{LOCK_FILE, Toolbox};
 use crate::exit::{Exit, OrUsage, Result};
 use crate::output::{Reporters, print};
 use crate::selection::SuiteFlag;
+
+const KUBERNETES_PROGRAMS: [&str; 7] = [
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-proxy",
+    "kube-scheduler",
+    "kubeadm",
+    "kubectl",
+    "kubelet",
+];
 
 #[derive(Args, Debug)]
 pub struct ToolsArgs {
@@ -31,10 +42,17 @@ enum Action {
         #[arg(value_name = "NAME[@VERSION]")]
         tools: Vec<String>,
     },
-    /// Pin versions that the channel offers in DIR/shakedown.lock; the version may be `latest`
+    /// Pin versions in DIR/shakedown.lock, from the channel or else from their makers
     Lock {
+        /// `kubernetes` stands for all its programs, and `latest` for the channel's newest version
         #[arg(required = true, value_name = "NAME@VERSION")]
         tools: Vec<String>,
+        /// Take the makers' own release, even if the channel has the version
+        #[arg(long)]
+        release: bool,
+        /// Pin the makers' release for this platform, such as linux-aarch64
+        #[arg(long = "platform", value_name = "NAME")]
+        platforms: Vec<String>,
     },
     /// Remove the cached tools that no scenario needs
     Prune {
@@ -66,15 +84,14 @@ impl ToolsArgs {
                     ))?;
                 }
             }
-            Action::Lock { tools } => {
-                let wanted: Vec<_> = tools
-                    .iter()
-                    .map(|tool| tool.split_once('@').unwrap_or((tool, "latest")))
-                    .collect();
+            Action::Lock { tools, release, platforms } => {
+                let wanted = Vec::from_iter(tools.iter().flat_map(|tool| programs_of(tool)));
                 let file = source.dir.as_deref().unwrap_or(Path::new(".")).join(LOCK_FILE);
-                for ((name, _), version) in
-                    wanted.iter().zip(toolbox.add_to_lock(&file, &wanted).await.or_usage()?)
-                {
+                let versions = match release || !platforms.is_empty() {
+                    true => toolbox.add_releases_to_lock(&file, &wanted, &platforms).await,
+                    false => toolbox.add_to_lock(&file, &wanted).await,
+                };
+                for ((name, _), version) in wanted.iter().zip(versions.or_usage()?) {
                     print(&format!("{name}@{version}\n"))?;
                 }
             }
@@ -106,6 +123,14 @@ impl ToolsArgs {
             ))?,
         }
         Ok(Exit::AsExpected)
+    }
+}
+
+/// The programs that `NAME@VERSION` stands for, each with the version.
+fn programs_of(tool: &str) -> Vec<(&str, &str)> {
+    match tool.split_once('@').unwrap_or((tool, "latest")) {
+        (KUBERNETES, version) => KUBERNETES_PROGRAMS.map(|name| (name, version)).into(),
+        one => vec![one],
     }
 }
 

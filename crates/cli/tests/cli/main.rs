@@ -3,7 +3,10 @@
 mod bisect;
 mod check;
 mod docker;
+mod engines;
+mod gateway;
 mod harm;
+mod machines;
 mod manual;
 mod mess;
 mod online;

@@ -78,3 +78,19 @@ fn ten_sweeps_of_one_chart_give_the_same_findings() {
     let first = sweep("--fresh");
     (0..10).for_each(|_| assert_eq!(sweep(""), first));
 }
+
+/// The image has no images of a control plane, as kicbase has none, and is named by its id, which has no tag to keep.
+#[tokio::test]
+#[ignore = "takes long, and needs Docker"]
+async fn minikube_runs_pods_on_a_node_image_of_the_users() {
+    let images = shakedown_lab::Images::new(shakedown_toolbox::Toolbox::open().unwrap());
+    let archive = images.archive("node", shakedown_lab::Images::KUBERNETES).await.unwrap();
+    let docker = |words: &[&str]| Ran::of(Command::new("docker").args(words)).exits(0).stdout;
+    docker(&["load", "--quiet", "--input", archive.to_str().unwrap()]);
+    let id = docker(&["inspect", "--format", "{{.Id}}", "shakedown/node"]);
+    let line =
+        format!("run pod-service-and-dns --cluster minikube --format json --node-image {id}");
+    let ran = Ran::of(&mut Sandbox::new().with_docker(&line));
+    docker(&["image", "rm", "shakedown/node"]);
+    assert_eq!(ran.says(r#""node-image": "stock""#).each("verdict"), ["survives"]);
+}

@@ -66,6 +66,7 @@ one-watch:
   flags: --fault watch-cut --first-try
   verdict: exposed
   harm: recovers
+  never-says: '"harm": "none"'
 true-wait:
   script: |
     (sleep 2; kubectl label --overwrite namespace default state=done) &

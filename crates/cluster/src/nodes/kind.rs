@@ -20,6 +20,7 @@ pub struct Kind;
 impl Launcher for Kind {
     const PROGRAM: &str = "kind";
     const NODE: &str = "kind-control-plane";
+    const STOCK_HAS_COMPONENTS: bool = true;
 
     fn create(kind: Command, image: &str, _: &str) -> Command {
         kind.args(["create", "cluster", "--image", image, "--config", "-"]).stdin(CONFIGURATION)

@@ -26,6 +26,8 @@ pub trait Launcher: Send + Sync {
     const PROGRAM: &'static str;
     /// The name of the node and of its container.
     const NODE: &'static str;
+    /// Whether its stock image holds the images of a control plane.
+    const STOCK_HAS_COMPONENTS: bool;
 
     /// Fills the program's HOME.
     async fn prepare(_toolbox: &Toolbox, _home: &Path, _kubernetes: &str) -> Result<()> {
@@ -48,6 +50,14 @@ impl<L: Launcher> Provider for L {
 
     fn default_kubernetes(&self) -> Option<&'static str> {
         Some(Images::KUBERNETES)
+    }
+
+    fn ensure_can_run(&self, kubernetes: &str, is_stock: bool) -> Result<()> {
+        if is_stock && L::STOCK_HAS_COMPONENTS {
+            Ok(())
+        } else {
+            Images::ensure_etcd_serves(kubernetes)
+        }
     }
 
     async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground> {
@@ -88,11 +98,14 @@ async fn create<L: Launcher>(
     lab: &Lab,
     home: &Path,
 ) -> Result<(Config, Api)> {
-    if let Some(image) = &blueprint.node_image {
-        lab.copy_image(image).await?;
+    let image = match &blueprint.node_image {
+        Some(stock) => lab.copy_image(stock).await?,
+        None => Images::NODE,
+    };
+    if blueprint.node_image.is_some() && !L::STOCK_HAS_COMPONENTS {
+        lab.offer_components(images, blueprint.node_version()).await?;
     }
-    let (image, file) =
-        (blueprint.node_image.as_deref().unwrap_or(Images::NODE), home.join("kubeconfig"));
+    let file = home.join("kubeconfig");
     let program = blueprint.launcher.as_ref().context("the cluster's program was not fetched")?;
     let program =
         Command::new(program).env("HOME", home).env("KUBECONFIG", &file).timeout(START_LIMIT);

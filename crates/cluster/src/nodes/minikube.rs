@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use async_trait::async_trait;
 use shakedown_process::Command;
+use shakedown_process::platform::Machine;
 use shakedown_toolbox::Toolbox;
 
 use super::launch::Launcher;
@@ -15,10 +16,12 @@ pub struct Minikube;
 impl Launcher for Minikube {
     const PROGRAM: &str = "minikube";
     const NODE: &str = "minikube";
+    const STOCK_HAS_COMPONENTS: bool = false;
 
     /// Puts the programs where minikube would download them to.
     async fn prepare(toolbox: &Toolbox, home: &Path, kubernetes: &str) -> Result<()> {
-        let folder = home.join(format!(".minikube/cache/linux/amd64/v{kubernetes}"));
+        let folder =
+            home.join(format!(".minikube/cache/linux/{}/v{kubernetes}", Machine::current().arch));
         std::fs::create_dir_all(&folder)?;
         for name in ["kubeadm", "kubectl", "kubelet"] {
             std::os::unix::fs::symlink(
@@ -32,6 +35,7 @@ impl Launcher for Minikube {
     fn create(minikube: Command, image: &str, kubernetes: &str) -> Command {
         minikube
             .env("MINIKUBE_WANTUPDATENOTIFICATION", "false")
+            // With containerd it insists on a network, and this one needs no image. The lab's own outranks it.
             .args([
                 "start",
                 "--driver=docker",

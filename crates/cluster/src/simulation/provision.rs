@@ -15,14 +15,15 @@ const PROVISIONER: &str = "simulated.shakedown.example.com";
 
 /// Gives a new cluster its node and a default StorageClass.
 pub async fn furnish(api: &Api, version: &str) -> Result<()> {
+    let arch = shakedown_process::platform::Machine::current().arch;
     let room = json!({"cpu": "64", "memory": "256Gi", "pods": "1000"});
-    let labels = json!({"kubernetes.io/hostname": NODE, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"});
+    let labels = json!({"kubernetes.io/hostname": NODE, "kubernetes.io/os": "linux", "kubernetes.io/arch": arch});
     let status = json!({
         "capacity": room,
         "allocatable": room,
         "conditions": [{"type": "Ready", "status": "True"}],
         "addresses": [{"type": "InternalIP", "address": NODE_ADDRESS}],
-        "nodeInfo": {"kubeletVersion": format!("v{version}"), "operatingSystem": "linux", "architecture": "amd64"},
+        "nodeInfo": {"kubeletVersion": format!("v{version}"), "operatingSystem": "linux", "architecture": arch},
     });
     let node = json!({"metadata": {"name": NODE, "labels": labels}, "status": status});
     api.create("/api/v1/nodes", &node).await?;

@@ -12,9 +12,15 @@ use crate::refusal::Refusal;
 use crate::spoiler::{self, AtRequest, Fire, Spoiling};
 use crate::spot::{Promise, Spot, Strike};
 
-const REMEDIES: &[Remedy] = &[Remedy::for_any(
-    "Take only NotFound to mean that an object is missing, and only AlreadyExists to mean that it is there. Retry or fail on any other error.",
-)];
+const REMEDIES: &[Remedy] = &[
+    Remedy::for_client(
+        "*helm*",
+        "Run Helm again if it fails. It does not fail on every refused request, so afterwards also check that what it was to remove has gone.",
+    ),
+    Remedy::for_any(
+        "Take only NotFound to mean that an object is missing, and only AlreadyExists to mean that it is there. Retry or fail on any other error.",
+    ),
+];
 
 pub struct RefusedRequests;
 

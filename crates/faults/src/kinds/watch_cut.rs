@@ -1,9 +1,10 @@
-//! A watch ends before its first event. Its query is changed so that the server itself ends it.
+//! A watch ends before its first event. The server itself closes it, or the tap says that it has expired.
 
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use shakedown_cluster::Capabilities;
 use shakedown_cluster::tap::{Call, Next, Reply};
 use shakedown_model::registry::RegistrySpec;
@@ -35,7 +36,7 @@ pub enum Cut {
     /// The server closes it after a second, in which no event comes.
     #[default]
     Close,
-    /// The server sends an ERROR event with the code 410. It keeps no cache of Events, so a watch of those is closed.
+    /// It gets an ERROR event with the code 410. A watch over a WebSocket is closed instead.
     Expire,
 }
 
@@ -46,8 +47,8 @@ impl FaultKind for CutWatches {
     type Settings = AtRequest<Cut>;
     const NAME: &str = "watch-cut";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "A watch's query is changed so that the server closes it with no event, or finds it expired";
-    const FIRES_WHEN: &str = "the server has begun the watch";
+    const HOW: &str = "A watch's query is changed so that the server closes it with no event, or the tap answers that it has expired";
+    const FIRES_WHEN: &str = "the watch has begun";
 
     fn describe(at: &Self::Settings) -> String {
         at.to_string()
@@ -75,21 +76,26 @@ impl FaultKind for CutWatches {
     }
 }
 
-impl Cut {
-    fn query(self, query: &str) -> String {
-        let nothing = format!("{MARK}nothing");
-        let changed: &[_] = match self {
-            Self::Close => &[("timeoutSeconds", "1"), ("labelSelector", &*nothing)],
-            Self::Expire => &[("resourceVersion", "1")],
-        };
-        let kept = form_urlencoded::parse(query.as_bytes()).filter(|(key, _)| {
-            !BOOKMARKS.contains(&&**key) && changed.iter().all(|(changed, _)| changed != key)
-        });
-        form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(kept)
-            .extend_pairs(changed)
-            .finish()
-    }
+/// The query of a watch that no event fits, and that the server ends after a second.
+fn closing(query: &str) -> String {
+    let changed = [("timeoutSeconds", "1"), ("labelSelector", &format!("{MARK}nothing"))];
+    let kept = form_urlencoded::parse(query.as_bytes()).filter(|(key, _)| {
+        !BOOKMARKS.contains(&&**key) && changed.iter().all(|(changed, _)| changed != key)
+    });
+    form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(kept)
+        .extend_pairs(changed)
+        .finish()
+}
+
+/// Asking a young server for an old version would not do: it has them all, and would replay an earlier run.
+fn expired() -> Reply {
+    let status = json!({
+        "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
+        "message": "too old resource version: 1 (2)", "reason": "Expired", "code": 410,
+    });
+    let event = json!({"type": "ERROR", "object": status});
+    shakedown_tls::respond(http::StatusCode::OK, "application/json", format!("{event}\n"))
 }
 
 #[async_trait]
@@ -97,13 +103,16 @@ impl Spoiling for Cut {
     const VERBS: &[&str] = &["watch"];
 
     async fn spoil(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
-        let cut = if call.request.resource == "events" { Self::Close } else { *self };
+        if *self == Self::Expire && !call.head.headers.contains_key(http::header::UPGRADE) {
+            fire("expired");
+            return Ok(expired());
+        }
         let (mut changed, uri) = (call.clone(), &call.head.uri);
         changed.head.uri =
-            format!("{}?{}", uri.path(), cut.query(uri.query().unwrap_or_default())).parse()?;
+            format!("{}?{}", uri.path(), closing(uri.query().unwrap_or_default())).parse()?;
         let reply = next.run(&changed).await?;
         if call.answered(&reply).is_open_watch() {
-            fire(if cut == Self::Close { "closed before any event" } else { "expired" });
+            fire("closed before any event");
         }
         Ok(reply)
     }
@@ -111,18 +120,13 @@ impl Spoiling for Cut {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
-    #[rstest::rstest]
-    #[case(
-        Cut::Close,
-        "watch=true&resourceVersion=9&timeoutSeconds=1&labelSelector=shakedown.example.com%2Fnothing"
-    )]
-    #[case(Cut::Expire, "watch=true&timeoutSeconds=300&resourceVersion=1")]
-    fn a_cut_watch_gets_no_bookmark(#[case] cut: Cut, #[case] expected: &str) {
+    #[test]
+    fn a_closed_watch_gets_no_bookmark() {
         assert_eq!(
-            cut.query("allowWatchBookmarks=true&watch=true&resourceVersion=9&timeoutSeconds=300"),
-            expected
+            super::closing(
+                "allowWatchBookmarks=true&watch=true&resourceVersion=9&timeoutSeconds=300"
+            ),
+            "watch=true&resourceVersion=9&timeoutSeconds=1&labelSelector=shakedown.example.com%2Fnothing"
         );
     }
 }

@@ -1,46 +1,31 @@
 //! Gets the plain Debian from which every other image is built.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use bollard::Docker;
 use bollard::query_parameters::{
     CreateImageOptionsBuilder, RemoveImageOptions, TagImageOptionsBuilder,
 };
 use futures::TryStreamExt;
-use shakedown_process::{Command, Lease};
+use shakedown_process::Lease;
 use tokio_util::io::ReaderStream;
 
 use super::recipe::{Recipe, message};
 use crate::engine::has_image;
+use crate::{login, system};
 
 const SUITE: &str = "trixie";
 const STOCK_IMAGE: &str = "debian:trixie-slim";
 const IMAGE_VARIABLE: &str = "SHAKEDOWN_DEBIAN_IMAGE";
 const MIRROR_VARIABLE: &str = "SHAKEDOWN_DEBIAN_MIRROR";
-const LOOK_UP_LIMIT: Duration = Duration::from_secs(10);
-const BOOTSTRAP_LIMIT: Duration = Duration::from_secs(1800);
+const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
-enum Supplier {
-    /// An image that is in the engine, or that it can pull.
-    Image(String),
-    /// The path of mmdebstrap, which needs root but no image registry.
-    Bootstrap(PathBuf),
-}
-
-async fn source(docker: &Docker) -> Result<Supplier> {
-    if let Some(image) = chosen_image() {
-        return Ok(Supplier::Image(image));
-    }
-    Ok(match which::which("mmdebstrap") {
-        Ok(program)
-            if nix::unistd::geteuid().is_root() && !has_image(docker, STOCK_IMAGE).await? =>
-        {
-            Supplier::Bootstrap(program)
-        }
-        _ => Supplier::Image(STOCK_IMAGE.into()),
-    })
+/// The image that is in the engine, or that it is to pull. `None` where Debian's own packages serve.
+async fn source(docker: &Docker) -> Result<Option<String>> {
+    let has_packages = Path::new(KEYRING).exists() && which::which("apt-get").is_ok();
+    let is_extracted = has_packages && !has_image(docker, STOCK_IMAGE).await?;
+    Ok(chosen_image().or((!is_extracted).then(|| STOCK_IMAGE.into())))
 }
 
 fn chosen_image() -> Option<String> {
@@ -51,33 +36,18 @@ pub(super) fn tag() -> String {
     Recipe::named("debian").tag(&[&chosen_image().unwrap_or_else(|| SUITE.into())])
 }
 
-/// An error that says what to do, if the image is missing and can't be had.
-pub(crate) async fn ensure_obtainable(docker: &Docker) -> Result<()> {
-    if has_image(docker, &tag()).await? {
-        return Ok(());
-    }
-    if let Supplier::Image(image) = source(docker).await?
-        && !has_image(docker, &image).await?
-    {
-        let found =
-            tokio::time::timeout(LOOK_UP_LIMIT, docker.inspect_registry_image(&image, None)).await;
-        ensure!(matches!(found, Ok(Ok(_))), cannot_pull(&image));
-    }
-    Ok(())
-}
-
 fn cannot_pull(image: &str) -> String {
     format!(
         "Docker cannot pull {image}: set {IMAGE_VARIABLE} to a Debian {SUITE} image that it has or \
-         can pull, or install mmdebstrap and run once as root"
+         can pull, or install the package debian-archive-keyring"
     )
 }
 
 pub(super) async fn build(docker: &Docker) -> Result<()> {
     let plain = format!("{}-plain", tag());
     match source(docker).await? {
-        Supplier::Image(image) => borrow(docker, &image, &plain).await?,
-        Supplier::Bootstrap(program) => bootstrap(docker, program, &plain).await?,
+        Some(image) => borrow(docker, &image, &plain).await?,
+        None => bootstrap(docker, &plain).await?,
     }
     let built = Recipe::named("debian").build(docker, &plain, &tag()).await;
     untag(docker, &plain).await?;
@@ -96,7 +66,7 @@ async fn borrow(docker: &Docker, image: &str, name: &str) -> Result<()> {
             "latest"
         });
         let pulled = docker
-            .create_image(Some(options.build()), None, None)
+            .create_image(Some(options.build()), None, login::for_image(image))
             .try_for_each(|_| async { Ok(()) })
             .await;
         pulled.map_err(|error| anyhow!(message(error))).with_context(|| cannot_pull(image))?;
@@ -108,12 +78,10 @@ async fn borrow(docker: &Docker, image: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
-async fn bootstrap(docker: &Docker, program: PathBuf, name: &str) -> Result<()> {
+async fn bootstrap(docker: &Docker, name: &str) -> Result<()> {
     let folder = Lease::current()?.scratch("debian")?;
     let tarball = folder.path().join("root.tar");
-    let command = Command::new(program).inherit_env().timeout(BOOTSTRAP_LIMIT);
-    // In a mount namespace of its own, it leaves no mounts behind even if it is killed.
-    let command = command.args(["--variant=apt", "--mode=unshare", SUITE]).arg(&tarball);
+    let command = system::script("extract-system", folder.path())?.arg(&tarball).arg(SUITE);
     command.args(std::env::var_os(MIRROR_VARIABLE)).checked().await?;
 
     let root = ReaderStream::with_capacity(tokio::fs::File::open(tarball).await?, 1 << 20);

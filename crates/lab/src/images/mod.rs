@@ -15,6 +15,7 @@ use shakedown_toolbox::{Task, Toolbox};
 use self::recipe::Recipe;
 use crate::engine::{self, has_image};
 
+const NEWEST_MINOR: u32 = 33;
 const LOCK_POLL: Duration = Duration::from_millis(200);
 
 /// Every image that Shakedown needs, built on first use. Cheap to clone.
@@ -30,6 +31,16 @@ impl Images {
     pub const NODE: &str = "shakedown/node-preloaded:latest";
     /// In a lab with node images: a node that must pull every image.
     pub const BARE_NODE: &str = "shakedown/node:latest";
+
+    /// An error if the etcd of our images, which is Debian's 3.5, cannot serve this version.
+    pub fn ensure_etcd_serves(kubernetes: &str) -> Result<()> {
+        anyhow::ensure!(
+            shakedown_model::cluster::minor_of(kubernetes) <= NEWEST_MINOR,
+            "kubeadm {kubernetes} needs etcd 3.6, and the rebuilt images have 3.5: use Kubernetes {}, or kind with a stock --node-image",
+            Self::KUBERNETES
+        );
+        Ok(())
+    }
 
     /// Keeps its files in the toolbox's cache, and reports to the toolbox's progress hook.
     pub fn new(toolbox: Toolbox) -> Self {
@@ -54,22 +65,24 @@ impl Images {
         self.toolbox.cache_dir()
     }
 
-    /// The tag of a recipe's image in the user's engine.
-    async fn built(&self, name: &'static str) -> Result<String> {
-        fs::create_dir_all(self.folder())
-            .with_context(|| format!("cannot make {}", self.folder().display()))?;
-        let docker = engine::connect().await?;
-        let (recipe, parent) = (Recipe::named(name), debian::tag());
-        let tag = recipe.tag(&[&parent]);
-        if has_image(&docker, &tag).await? {
-            return Ok(tag);
-        }
-        let parent_lock = self.lock("debian").await?;
-        if !has_image(&docker, &parent).await? {
+    /// The tag of the plain Debian in the user's engine.
+    pub(crate) async fn debian(&self) -> Result<String> {
+        let (docker, _lock) = (engine::connect().await?, self.lock("debian").await?);
+        if !has_image(&docker, &debian::tag()).await? {
             let _progress = self.announce("Debian");
             debian::build(&docker).await?;
         }
-        drop(parent_lock);
+        Ok(debian::tag())
+    }
+
+    /// The tag of a recipe's image in the user's engine.
+    async fn built(&self, name: &'static str) -> Result<String> {
+        let (docker, recipe) = (engine::connect().await?, Recipe::named(name));
+        let tag = recipe.tag(&[&debian::tag()]);
+        if has_image(&docker, &tag).await? {
+            return Ok(tag);
+        }
+        let parent = self.debian().await?;
         let _lock = self.lock(name).await?;
         if !has_image(&docker, &tag).await? {
             let _progress = self.announce(name);
@@ -78,7 +91,7 @@ impl Images {
         Ok(tag)
     }
 
-    fn folder(&self) -> PathBuf {
+    pub(crate) fn folder(&self) -> PathBuf {
         self.cache().join("images")
     }
 

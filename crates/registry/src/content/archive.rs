@@ -27,7 +27,7 @@ pub struct NamedImage {
 /// Every image at `path`. A gzipped tarball is unpacked to the file `scratch`.
 pub fn read(path: &Path, scratch: &Path) -> Result<Vec<NamedImage>> {
     let archive = Archive::open(path, scratch)?;
-    // The OCI form keeps digests, so it comes first. Docker may save an index without all its platforms.
+    // The OCI form keeps digests, so it comes first.
     match (archive.member("index.json"), archive.member("manifest.json")) {
         (Ok(index), Ok(list)) => {
             archive.oci_images(&index).or_else(|_| archive.docker_images(&list))
@@ -104,12 +104,17 @@ impl Archive {
             .blobs
             .iter()
             .map(|blob| Ok(Blob::claiming(blob.digest().to_string(), slice(blob)?)));
-        let children = links.manifests.iter().map(|child| self.oci_artifact(child, depth + 1));
+        let mut children =
+            Vec::from_iter(links.manifests.iter().map(|child| self.oci_artifact(child, depth + 1)));
+        // Docker saves an index with only the platforms that it has pulled.
+        if children.iter().any(Result::is_ok) {
+            children.retain(Result::is_ok);
+        }
         Ok(Artifact {
             media_type: entry.media_type().to_string(),
             manifest,
             blobs: blobs.collect::<Result<_>>()?,
-            children: children.collect::<Result<_>>()?,
+            children: children.into_iter().collect::<Result<_>>()?,
         })
     }
 

@@ -72,6 +72,13 @@ impl Artifact {
         })
     }
 
+    /// Whether it is an index that points to more than it has.
+    pub fn is_partial(&self) -> bool {
+        let links = Links::of(&self.manifest, &self.media_type);
+        links.is_ok_and(|it| it.manifests.len() > self.children.len())
+            || self.children.iter().any(Self::is_partial)
+    }
+
     pub fn digest(&self) -> String {
         digest_of(&self.manifest)
     }

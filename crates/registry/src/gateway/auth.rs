@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use http::header::WWW_AUTHENTICATE;
+use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use http::{Method, Response, StatusCode};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -70,9 +70,9 @@ impl Tokens {
                 .then(|| unauthorized("authentication required", r#"Basic realm="registry""#));
         };
         let rights = self.rights(site, inquiry);
-        let by_token = rights
-            .as_ref()
-            .is_some_and(|rights| needed.as_ref().is_none_or(|right| rights.contains(right)));
+        let by_token = rights.as_ref().is_some_and(|rights| {
+            needed.as_ref().is_none_or(|right| rights.iter().any(|held| policy.covers(held, right)))
+        });
         if by_token || (by_password && policy.is_harbor()) || inquiry.route == Route::Other {
             return None;
         }
@@ -95,8 +95,14 @@ impl Tokens {
         if rights.is_none() && credentials(inquiry, "Bearer").is_some() {
             challenge += r#",error="invalid_token""#;
             message = "the token has expired".into();
-        } else if rights.is_some() && !policy.is_harbor() {
+        } else if rights.is_some() {
             challenge += r#",error="insufficient_scope""#;
+        }
+        // Harbor names its token service only to a client that has shown nothing yet.
+        if policy.is_harbor()
+            && (inquiry.route == Route::Catalog || inquiry.header(AUTHORIZATION).is_some())
+        {
+            challenge = r#"Basic realm="harbor""#.into();
         }
         Some(unauthorized(&message, &challenge))
     }

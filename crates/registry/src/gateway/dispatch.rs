@@ -16,7 +16,7 @@ use super::faults::{FAULT, Hit};
 use super::inquiry::{Inquiry, Item, Route, Scheme, without_login};
 use super::service::Service;
 use super::sites::Site;
-use super::{pulls, pushes, spoil};
+use super::{harbor, pulls, pushes, spoil};
 use crate::storage::Repository;
 
 const API_VERSION: HeaderName = HeaderName::from_static("docker-distribution-api-version");
@@ -235,15 +235,16 @@ impl Service {
         }
         let (name, item) = match &inquiry.route {
             Route::Ping => return Ok(answers::document(&json!({}))),
-            Route::Catalog => {
-                return Ok(answers::document(
-                    &json!({"repositories": self.namespace.catalog(&site.host)}),
-                ));
-            }
+            Route::Catalog => return Ok(pulls::catalog(&self.namespace, inquiry, &site.host)),
             Route::Other => return Ok(answers::text(StatusCode::NOT_FOUND, "404 page not found")),
             Route::Repository(name, item) => (name, item),
         };
         let repository = &Repository { host: site.host.clone(), name: name.clone() };
+        if let Some(answer) = harbor::as_proxy(&self.namespace, inquiry, repository)
+            .filter(|_| site.policy.is_harbor())
+        {
+            return Ok(answer);
+        }
         let mut body = || body.take().context("the body was read twice");
         match (item, inquiry.is_read()) {
             (Item::Manifest(reference), true) => {
@@ -262,7 +263,7 @@ impl Service {
             (Item::Blob(digest), true) => {
                 pulls::blob(&self.namespace, inquiry, repository, digest).await
             }
-            (Item::Tags, true) => Ok(pulls::tags(&self.namespace, repository)),
+            (Item::Tags, true) => Ok(pulls::tags(&self.namespace, inquiry, repository)),
             (Item::Upload, _) => {
                 self.uploads.answer(&self.namespace, inquiry, repository, body()?).await
             }

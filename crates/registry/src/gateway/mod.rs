@@ -5,6 +5,7 @@ mod auth;
 mod connection;
 mod dispatch;
 mod faults;
+mod harbor;
 mod inquiry;
 mod policy;
 mod pulls;
@@ -92,6 +93,7 @@ impl Gateway {
             faults: faults::Faults::new(journal.clone()),
             journal,
             recordings: OnceLock::new(),
+            tap: OnceLock::new(),
             failure: OnceLock::new(),
         });
         let for_server = shared.clone();
@@ -106,6 +108,11 @@ impl Gateway {
     /// From now on, a read of what it lacks is answered from `recordings`.
     pub fn fall_back_on(&self, recordings: Arc<crate::Recordings>) {
         self.shared.recordings.get_or_init(|| recordings);
+    }
+
+    /// Lets a client that ignores `NO_PROXY` reach the run's own cluster through this proxy.
+    pub fn lead_to(&self, tap: SocketAddr) {
+        self.shared.tap.get_or_init(|| tap);
     }
 
     /// Where it listens.

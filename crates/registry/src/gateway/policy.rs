@@ -73,6 +73,12 @@ impl Policy {
         Some(self.login.as_ref().is_none_or(|login| login.as_bytes() == given))
     }
 
+    /// Whether a token's right is good for what is `needed`. Harbor's are for a whole project.
+    pub fn covers(&self, held: &Right, needed: &Right) -> bool {
+        let is_same_project = held.resource.split('/').next() == needed.resource.split('/').next();
+        held == needed || (self.is_harbor() && is_same_project && held.action == needed.action)
+    }
+
     pub fn allows(&self, right: &Right, logged_in: bool) -> bool {
         if self.login.is_some() && !logged_in {
             return false;

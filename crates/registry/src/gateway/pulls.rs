@@ -1,12 +1,13 @@
 //! Reads: manifests, blobs and lists.
 
 use anyhow::Result;
-use http::header::{ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, RANGE};
+use http::header::{ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, LINK, RANGE};
 use http::{Method, Response, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use serde_json::json;
-use shakedown_tls::{Body, BoxError};
+use shakedown_model::registry::Host;
+use shakedown_tls::{Body, BoxError, full};
 
 use super::answers::{self, DIGEST_HEADER, WithHeader};
 use super::inquiry::Inquiry;
@@ -18,6 +19,14 @@ pub async fn manifest(
     repository: &Repository,
     reference: &str,
 ) -> Result<Response<Body>> {
+    if let Some(index) = namespace.inspect(repository, |held| held.partial.get(reference).cloned())
+    {
+        let response =
+            Response::new(full(index.manifest.clone())).with(CONTENT_TYPE, &index.media_type);
+        return Ok(response
+            .with(CONTENT_LENGTH, index.manifest.len())
+            .with(DIGEST_HEADER, index.digest()));
+    }
     if !namespace.inspect(repository, |held| {
         held.tags.contains(reference) || held.manifests.contains(reference)
     }) {
@@ -56,7 +65,7 @@ pub async fn blob(
     Ok(relay(stored).with(CONTENT_TYPE, "application/octet-stream").with(ACCEPT_RANGES, "bytes"))
 }
 
-pub fn tags(namespace: &Namespace, repository: &Repository) -> Response<Body> {
+pub fn tags(namespace: &Namespace, inquiry: &Inquiry, repository: &Repository) -> Response<Body> {
     namespace.inspect(repository, |held| {
         if held.manifests.is_empty() {
             return answers::error(
@@ -65,8 +74,37 @@ pub fn tags(namespace: &Namespace, repository: &Repository) -> Response<Body> {
                 "repository name not known to registry",
             );
         }
-        answers::document(&json!({"name": repository.name, "tags": held.tags}))
+        page(inquiry, &held.tags, |tags| json!({"name": repository.name, "tags": tags}))
     })
+}
+
+pub fn catalog(namespace: &Namespace, inquiry: &Inquiry, host: &Host) -> Response<Body> {
+    page(inquiry, &namespace.catalog(host), |names| json!({"repositories": names}))
+}
+
+/// The first `n` of the sorted `names` that come after `last`, with a link to the rest.
+fn page<'a>(
+    inquiry: &Inquiry,
+    names: impl IntoIterator<Item = &'a String>,
+    document: impl FnOnce(&[&String]) -> serde_json::Value,
+) -> Response<Body> {
+    let Ok(most) = inquiry.parameter("n").map_or(Ok(usize::MAX), |it| it.parse()) else {
+        return answers::error(
+            StatusCode::BAD_REQUEST,
+            "PAGINATION_NUMBER_INVALID",
+            "invalid number of results requested",
+        );
+    };
+    let last = inquiry.parameter("last").unwrap_or_default();
+    let rest = Vec::from_iter(names.into_iter().filter(|name| **name > last));
+    let shown = &rest[..most.min(rest.len())];
+    let response = answers::document(&document(shown));
+    match shown.last().filter(|_| shown.len() < rest.len()) {
+        Some(last) => {
+            response.with(LINK, format!("<{}?last={last}&n={most}>; rel=\"next\"", inquiry.path()))
+        }
+        None => response,
+    }
 }
 
 /// The first and last byte of a single range. Any other form is ignored, as HTTP allows.

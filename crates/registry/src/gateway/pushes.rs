@@ -136,8 +136,11 @@ pub async fn manifest(
         .await
         .map(|body| body.to_bytes())
         .unwrap_or_default();
-    let media_type =
-        inquiry.header(CONTENT_TYPE).filter(|media_type| MANIFEST_TYPES.contains(media_type));
+    let media_type = inquiry
+        .header(CONTENT_TYPE)
+        .and_then(|it| it.split(';').next())
+        .map(str::trim)
+        .filter(|media_type| MANIFEST_TYPES.contains(media_type));
     let links = media_type.and_then(|media_type| Links::of(&manifest, media_type).ok());
     let Some((media_type, links)) = media_type.zip(links) else {
         return Ok(invalid());

@@ -24,6 +24,8 @@ pub struct Service {
     pub faults: faults::Faults,
     pub journal: Journal,
     pub recordings: OnceLock<Arc<crate::Recordings>>,
+    /// The one address that a CONNECT is passed on to.
+    pub tap: OnceLock<std::net::SocketAddr>,
     /// The first failure of our own.
     pub failure: OnceLock<String>,
 }

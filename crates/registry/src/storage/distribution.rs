@@ -25,6 +25,7 @@ impl Distribution {
             .with_labels(lease.labels())
             .with_host_config_modifier(|host| {
                 host.auto_remove = Some(true);
+                host.security_opt = Some(vec!["label=disable".into()]);
                 host.publish_all_ports = Some(false);
             })
             .start()

@@ -31,6 +31,8 @@ pub struct Inventory {
     pub blobs: BTreeMap<String, u64>,
     pub manifests: BTreeSet<String>,
     pub tags: BTreeSet<String>,
+    /// By tag and by digest, the indexes that storage would refuse because they lack a platform.
+    pub partial: BTreeMap<String, Artifact>,
 }
 
 /// Repositories that no other gateway sees.
@@ -83,6 +85,15 @@ impl Namespace {
         for blob in &artifact.blobs {
             self.put_blob(repository, blob).await?;
         }
+        if artifact.is_partial() {
+            self.record(repository, |held| {
+                let references = tag.map(String::from).into_iter().chain([artifact.digest()]);
+                held.partial.extend(references.map(|it| (it, artifact.clone())));
+                held.manifests.insert(artifact.digest());
+                held.tags.extend(tag.map(String::from));
+            });
+            return Ok(());
+        }
         self.put_manifest(repository, tag, &artifact.media_type, artifact.manifest.clone()).await
     }
 
@@ -121,6 +132,7 @@ impl Namespace {
         let request = Request::put(path).header(CONTENT_TYPE, media_type).body(full(manifest))?;
         self.storage.endpoint().await?.checked(request).await?;
         self.record(repository, |held| {
+            tag.map(|tag| held.partial.remove(tag));
             held.manifests.insert(digest);
             held.tags.extend(tag.map(String::from));
         });

@@ -35,7 +35,7 @@ enum Backend {
 }
 
 impl Storage {
-    /// Distribution in Docker where there are `images`, and else `crane registry serve`.
+    /// Distribution in Docker where there are `images` and testcontainers finds their engine, and else `crane registry serve`.
     pub fn new(toolbox: Toolbox, images: Option<Images>) -> Self {
         let (endpoint, server, homes) = Default::default();
         Self(Arc::new(Inner { toolbox, images, endpoint, server, homes }))
@@ -60,16 +60,17 @@ impl Storage {
 
     pub(super) async fn endpoint(&self) -> Result<&Endpoint> {
         let start = async || {
-            let (server, endpoint) = match &self.0.images {
-                Some(images) => {
-                    let (container, endpoint) = Distribution::start(images).await?;
-                    (Backend::Distribution(container.into()), endpoint)
-                }
-                None => {
-                    let (process, endpoint) = crane::start(&self.0.toolbox).await?;
-                    (Backend::Crane(process.into()), endpoint)
-                }
-            };
+            let (server, endpoint) =
+                match self.0.images.as_ref().filter(|_| shakedown_lab::is_default_engine()) {
+                    Some(images) => {
+                        let (container, endpoint) = Distribution::start(images).await?;
+                        (Backend::Distribution(container.into()), endpoint)
+                    }
+                    None => {
+                        let (process, endpoint) = crane::start(&self.0.toolbox).await?;
+                        (Backend::Crane(process.into()), endpoint)
+                    }
+                };
             *self.0.server.lock() = Some(server);
             anyhow::Ok(endpoint)
         };

@@ -66,11 +66,10 @@ impl Workload for Script<'_> {
         for (path, text) in late {
             files::write(&world.folder, &vars, path, text)?;
         }
-        for program in plan::requirements(self.case).programs {
-            std::os::unix::fs::symlink(
-                which::which(&program)?,
-                world.folder.tools().join("bin").join(&program),
-            )?;
+        for program in &self.spec.programs {
+            let link =
+                world.folder.tools().join("bin").join(program.file_name().unwrap_or_default());
+            std::os::unix::fs::symlink(program, link)?;
         }
         for (name, value) in script.vars.iter().chain(&script.env).chain(settings(faults)) {
             world.redactor.get_mut().secret_if_named_so(name, value);

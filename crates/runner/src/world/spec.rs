@@ -30,6 +30,8 @@ pub struct WorldSpec {
     pub node_images: bool,
     /// Never use a cluster that another run has used.
     pub fresh: bool,
+    /// Programs of the machine that must be on PATH.
+    pub(crate) programs: Vec<std::path::PathBuf>,
     /// Where the gateway finds what it lacks.
     pub(crate) recordings: Option<std::sync::Arc<shakedown_registry::Recordings>>,
 }
@@ -85,6 +87,7 @@ impl WorldSpec {
                 .get(KUBERNETES)
                 .cloned()
                 .or(provider.default_kubernetes().map(Into::into)),
+            etcd: self.tools.get("etcd").cloned(),
             controllers: self.controllers || offered.pods || simulated,
             server_flags: self.server_flags.clone(),
             launcher: launcher.map(|tool| tool.path().into()),

@@ -93,6 +93,7 @@ impl World {
             let file = self.folder.home().join(".kube/config");
             write_private(&file, serde_json::to_vec(&tap.kubeconfig(tap.address())?)?)?;
             self.host_env.extend(environment::kubeconfig(&file));
+            self.gateway.lead_to(tap.address());
             self.redactor.get_mut().secret(tap.token());
             if let Some(node) = cluster.node() {
                 let file = self.folder.root().join("lab-kubeconfig");

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use http::{Request, Response};
 use http_body_util::BodyExt;
+use hyper::body::Incoming;
 use parking_lot::Mutex;
 use regex::Regex;
 use serde_json::{Value, json};
 use shakedown_cluster::{Blueprint, Cluster, ControlPlane, until};
 use shakedown_runner::{ClusterKind, Fault, Harness, World, WorldSpec};
-use shakedown_tls::{Authority, Server, bind_loopback, respond, serve_connection};
+use shakedown_tls::{Authority, Body, BoxError, Server, bind_loopback, respond, serve_connection};
 
 use crate::shell;
 
@@ -79,26 +81,31 @@ async fn serve(next_answer: Arc<Mutex<Option<Value>>>) -> Server {
         let (accepting, next_answer) = (acceptor.accept(stream), next_answer.clone());
         async move {
             let Ok(stream) = accepting.await else { return };
-            serve_connection(stream, move |request| {
-                let status = next_answer.lock().take();
-                async move {
-                    let mut review: Value = serde_json::from_slice(&request.collect().await?.to_bytes())?;
-                    if status == Some(Value::Null) {
-                        std::future::pending::<()>().await;
-                    }
-                    review["response"] = json!({"uid": review["request"]["uid"], "allowed": status.is_none(), "status": status});
-                    Ok(respond(http::StatusCode::OK, "application/json", review.to_string()))
-                }
-            })
-            .await;
+            serve_connection(stream, move |request| review(request, next_answer.lock().take()))
+                .await;
         }
     });
     server.unwrap()
 }
 
+/// With the status `null` it never answers.
+async fn review(
+    request: Request<Incoming>,
+    status: Option<Value>,
+) -> Result<Response<Body>, BoxError> {
+    let mut review: Value = serde_json::from_slice(&request.collect().await?.to_bytes())?;
+    if status == Some(Value::Null) {
+        std::future::pending::<()>().await;
+    }
+    review["response"] =
+        json!({"uid": review["request"]["uid"], "allowed": status.is_none(), "status": status});
+    Ok(respond(http::StatusCode::OK, "application/json", review.to_string()))
+}
+
 /// Without the words that name the webhook, ports, resource versions and kubectl's log lines.
 fn comparable(output: &str) -> String {
-    let noise = r#"admission webhook \S+ denied the request: |127.0.0.1:\d+|\(\d+\)|(?m)^[EW]\d{4} .*\n"#;
+    let noise =
+        r#"admission webhook \S+ denied the request: |127.0.0.1:\d+|\(\d+\)|(?m)^[EW]\d{4} .*\n"#;
     Regex::new(noise).unwrap().replace_all(output, "").into()
 }
 
@@ -120,7 +127,8 @@ async fn each_refusal_has_the_effect_of_the_real_one() {
             *reference.next_answer.lock() = Some(status.clone());
             let real = reference.directly("3.19.0", &script).await;
             assert!(real.contains(&format!("status {exit}")), "{form}: {real}");
-            let fault = json!({"api-error": {"verb": "create", "resource": "configmaps", "do": form}});
+            let fault =
+                json!({"api-error": {"verb": "create", "resource": "configmaps", "do": form}});
             assert_eq!(reference.under(fault, "3.19.0", &script).await, real, "{form}");
         }
     }
@@ -135,17 +143,50 @@ async fn the_other_forms_have_the_effect_of_the_real_ones() {
         assert_eq!(reference.under(fault, "3.19.0", script).await, real);
     };
 
-    *reference.next_answer.lock() = Some(json!({"code": 500, "message": "etcdserver: request timed out"}));
+    *reference.next_answer.lock() =
+        Some(json!({"code": 500, "message": "etcdserver: request timed out"}));
     let stored = format!("{KUBECTL} || {{ {KUBECTL} >/dev/null; false; }}; {AFTERWARDS}");
-    same(json!({"api-lost-answer": {}}), &stored, &format!("{KUBECTL}; {AFTERWARDS}"), "timed out").await;
+    same(json!({"api-lost-answer": {}}), &stored, &format!("{KUBECTL}; {AFTERWARDS}"), "timed out")
+        .await;
 
     let read = format!("{KUBECTL}; kubectl get configmap settings -o yaml >read");
-    let meddled = format!("{read}; kubectl annotate -f read a=b >/dev/null; kubectl replace -f read");
-    same(json!({"api-conflict": {}}), &meddled, &format!("{read}; kubectl replace -f read"), "Conflict").await;
+    let meddled =
+        format!("{read}; kubectl annotate -f read a=b >/dev/null; kubectl replace -f read");
+    same(
+        json!({"api-conflict": {}}),
+        &meddled,
+        &format!("{read}; kubectl replace -f read"),
+        "Conflict",
+    )
+    .await;
 
-    let watch = |query| format!("kubectl get --raw '/api/v1/namespaces/default/secrets?watch=1&{query}'");
-    same(json!({"watch-cut": {"do": "expire"}}), &watch("resourceVersion=1"), &watch("resourceVersion=0"), "Expired").await;
-    same(json!({"watch-cut": {}}), &watch("resourceVersion=0&timeoutSeconds=1"), &watch("resourceVersion=0"), "exit 0").await;
+    // The server's cache of a new kind begins long after the first version.
+    let crd = shakedown_fixtures::files("manifests/widgets/v1")
+        .into_iter()
+        .find(|it| it.path.ends_with("crd.yaml"));
+    let crd = shakedown_model::yaml::read(str::from_utf8(crd.unwrap().contents).unwrap()).unwrap();
+    reference
+        .server
+        .api()
+        .create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &crd)
+        .await
+        .unwrap();
+    let widgets = "/apis/example.io/v1/widgets";
+    let is_served = || async {
+        Ok(reference.server.api().send(http::Method::GET, widgets, None).await?.0.is_success())
+    };
+    until("widgets", LIMIT, is_served).await.unwrap();
+    let watch = |path, query| format!("kubectl get --raw '{path}?watch=1&{query}'");
+    let (old, secrets) =
+        (watch(widgets, "resourceVersion=1"), "/api/v1/namespaces/default/secrets");
+    same(json!({"watch-cut": {"do": "expire"}}), &old, &old, "Expired").await;
+    same(
+        json!({"watch-cut": {}}),
+        &watch(secrets, "resourceVersion=0&timeoutSeconds=1"),
+        &watch(secrets, "resourceVersion=0"),
+        "exit 0",
+    )
+    .await;
 
     let service = json!({"name": "none", "namespace": "default"});
     let spec = json!({"group": "down.example.com", "version": "v1", "service": service, "insecureSkipTLSVerify": true, "groupPriorityMinimum": 1, "versionPriority": 1});
@@ -155,14 +196,21 @@ async fn the_other_forms_have_the_effect_of_the_real_ones() {
     let is_down = || async { Ok(api.send(http::Method::GET, path, None).await?.0 == 503) };
     until("the API to be down", LIMIT, is_down).await.unwrap();
     let get = format!("kubectl get --raw {path}");
-    same(json!({"api-error": {"resource": path, "do": "unavailable"}}), &get, &get, "ServiceUnavailable").await;
+    same(
+        json!({"api-error": {"resource": path, "do": "unavailable"}}),
+        &get,
+        &get,
+        "ServiceUnavailable",
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn a_reset_write_is_not_sent_again_as_when_the_server_dies() {
     let reference = Reference::start().await;
     let script = format!("{KUBECTL} -v=6 2>log; echo status $?; grep -c POST log");
-    let spoiled = reference.under(json!({"api-lost-answer": {"do": "reset"}}), "3.19.0", &script).await;
+    let spoiled =
+        reference.under(json!({"api-lost-answer": {"do": "reset"}}), "3.19.0", &script).await;
 
     let world = reference.world(ClusterKind::None, "3.19.0").await;
     let Reference { server, next_answer, _webhook, .. } = reference;

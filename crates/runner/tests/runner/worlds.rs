@@ -9,7 +9,9 @@ const IDENTITY: &str = "kubectl get namespace kube-system -o jsonpath={.metadata
 const CONTENTS: &str = "kubectl api-resources -o name | sort; kubectl get crd,cm,secret,sa,pc,validatingwebhookconfigurations -A -o name; kubectl get ns -o yaml | grep -v resourceVersion";
 
 #[rstest]
-#[case::inert_objects("kubectl apply -f v1/release.yaml; kubectl create ns a; kubectl -n a create sa b")]
+#[case::inert_objects(
+    "kubectl apply -f v1/release.yaml; kubectl create ns a; kubectl -n a create sa b"
+)]
 #[case::an_object_it_did_not_make("kubectl label namespace default spoilt=yes")]
 #[case::an_object_that_acts("kubectl create priorityclass all --global-default")]
 #[case::a_deletion("kubectl delete namespace kube-node-lease --wait=false")]

@@ -7,4 +7,5 @@ mod install;
 mod lock;
 mod packages;
 mod real_tools;
+mod releases;
 mod upkeep;

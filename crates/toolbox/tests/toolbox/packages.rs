@@ -43,6 +43,20 @@ pub fn tar_bz2(members: &[Member]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+pub fn tar_gz(members: &[Member]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(&tar(members)).unwrap();
+    encoder.finish().unwrap()
+}
+
+pub fn zip(name: &str, contents: &str) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let options = zip::write::SimpleFileOptions::DEFAULT.unix_permissions(0o755);
+    zip.start_file(name, options.compression_method(zip::CompressionMethod::Deflated)).unwrap();
+    zip.write_all(contents.as_bytes()).unwrap();
+    zip.finish().unwrap().into_inner()
+}
+
 fn tar(members: &[Member]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     for member in members {

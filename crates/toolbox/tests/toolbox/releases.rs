@@ -1,0 +1,101 @@
+//! Tools that come from their makers, and not from the channel.
+
+use std::fs;
+use std::path::PathBuf;
+
+use rstest::rstest;
+use serde_json::json;
+use shakedown_toolbox::Toolbox;
+
+use crate::channel::{Channel, platform};
+use crate::packages::{Member, script, sha256, tar_gz, zip};
+
+/// A toolbox whose lock says where `gadget` is published, and the path of that lock.
+fn with_gadget(channel: &Channel, file: &str) -> (Toolbox, PathBuf) {
+    let base = format!("{}/{}/v{{version}}", channel.address(), platform());
+    let release = json!({"url": format!("{base}/{file}"), "checksums": format!("{base}/SUMS")});
+    let path = channel.dir.path().join("mine.lock");
+    fs::write(&path, json!({"version": 1, "tools": {"gadget": {"release": release}}}).to_string())
+        .unwrap();
+    (channel.toolbox().with_lock_file(&path).unwrap(), path)
+}
+
+fn publish(channel: &Channel, version: &str, files: &[(&str, &[u8])]) {
+    let sums = files.iter().map(|(name, bytes)| format!("{} *out/{name}\n", sha256(bytes)));
+    channel.serve(&format!("v{version}/SUMS"), String::from_iter(sums).into());
+    files
+        .iter()
+        .for_each(|(name, bytes)| channel.serve(&format!("v{version}/{name}"), bytes.to_vec()));
+}
+
+async fn output(toolbox: &Toolbox, version: &str) -> String {
+    let tool = toolbox.fetch("gadget", version).await.unwrap();
+    shakedown_process::Command::new("sh")
+        .args(["-c", r#"test -x "$0" && . "$0""#])
+        .arg(tool.path())
+        .checked()
+        .await
+        .unwrap()
+        .stdout
+}
+
+#[rstest]
+#[case::bare("gadget.linux", script("1.2.3").into())]
+#[case::tarball("gadget.tar.gz", tar_gz(&[Member::File("gadget-1.2.3/gadget", &script("1.2.3"))]))]
+#[case::provider("gadget.zip", zip("gadget_v1.2.3_x5", &script("1.2.3")))]
+#[tokio::test]
+async fn a_release_is_pinned_by_its_published_checksum(#[case] file: &str, #[case] bytes: Vec<u8>) {
+    let channel = Channel::with(&[]).await;
+    publish(&channel, "1.2.3%2Br1", &[("other", b"other"), (file, &bytes)]);
+    let (toolbox, lock) = with_gadget(&channel, file);
+    assert_eq!(toolbox.add_to_lock(&lock, &[("gadget", "v1.2.3+r1")]).await.unwrap(), ["1.2.3+r1"]);
+    assert!(fs::read_to_string(&lock).unwrap().contains(&sha256(&bytes)));
+    assert_eq!(output(&toolbox.with_lock_file(&lock).unwrap(), "1.2.3+r1").await, "1.2.3\n");
+}
+
+#[tokio::test]
+async fn a_file_that_differs_from_its_checksum_is_refused() {
+    let channel = Channel::with(&[]).await;
+    publish(&channel, "1.0.0", &[("gadget", b"good")]);
+    channel.serve("v1.0.0/gadget", b"evil".into());
+    let toolbox = with_gadget(&channel, "gadget").0.with_release("gadget", "1.0.0").await.unwrap();
+    let error = toolbox.fetch("gadget", "1.0.0").await.unwrap_err();
+    assert!(format!("{error:#}").contains("but the lock says"), "{error:#}");
+}
+
+#[tokio::test]
+async fn each_platform_gets_its_own_pin_and_a_missing_one_changes_nothing() {
+    let channel = Channel::with(&[]).await;
+    publish(&channel, "1.0.0", &[("gadget-linux-amd64", b"a"), ("gadget-darwin-arm64", b"b")]);
+    let (toolbox, lock) = with_gadget(&channel, "gadget-{os}-{arch}");
+    let pin = async |platforms: [&str; 2]| {
+        toolbox
+            .add_releases_to_lock(&lock, &[("gadget", "1.0.0")], &platforms.map(String::from))
+            .await
+    };
+    let error = pin(["linux-64", "linux-aarch64"]).await.unwrap_err().to_string();
+    assert!(error.contains("have none for gadget-linux-arm64"), "{error}");
+    assert!(!fs::read_to_string(&lock).unwrap().contains("sha256"));
+    pin(["linux-64", "osx-arm64"]).await.unwrap();
+    let written: serde_json::Value =
+        shakedown_model::yaml::read(&fs::read_to_string(&lock).unwrap()).unwrap();
+    assert_eq!(written["packages"]["osx-arm64"]["gadget"]["1.0.0"]["sha256"], sha256(b"b"));
+}
+
+#[tokio::test]
+async fn two_versions_with_one_file_name_can_be_carried_together() {
+    let (channel, versions) = (Channel::with(&[]).await, ["1.0.0", "2.0.0"]);
+    let (mut toolbox, lock) = with_gadget(&channel, "gadget");
+    for version in versions {
+        publish(&channel, version, &[("gadget", script(version).as_bytes())]);
+        toolbox.add_to_lock(&lock, &[("gadget", version)]).await.unwrap();
+    }
+    let (bundle, elsewhere) =
+        (channel.dir.path().join("tools.tar"), channel.dir.path().join("other"));
+    toolbox = toolbox.with_lock_file(&lock).unwrap();
+    toolbox.export(&versions.map(|it| ("gadget".into(), it.into())), &bundle).await.unwrap();
+    let (offline, requests) =
+        (Toolbox::at(elsewhere).unwrap().with_lock_file(&lock).unwrap(), channel.requests());
+    assert_eq!(offline.import(&bundle).await.unwrap(), 2);
+    assert_eq!((output(&offline, "1.0.0").await, channel.requests()), ("1.0.0\n".into(), requests));
+}
