@@ -1,4 +1,4 @@
-# Tries the newest version of each tool, and uploads the snapshots for a person to review.
+# Runs every pinned version. Also tries the newest of each tool, and uploads its snapshots for a person to review.
 name: newest
 
 on:
@@ -10,6 +10,14 @@ permissions:
   contents: read
 
 jobs:
+  every-version:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/prepare
+      - run: cargo xtask test --strict --every-version
+
   newest:
     runs-on: ubuntu-24.04
     timeout-minutes: 90

@@ -25,6 +25,7 @@ subjects:
       - kubectl apply -f ${{ api }}/crd.yaml
       - kubectl apply -f widget.yaml
   wait-established:
+    tests: wait-established
     matrix: *everywhere
     steps:
       - kubectl apply -f ${{ api }}/crd.yaml

@@ -10,11 +10,13 @@ checks:
   - object: {apiVersion: example.io/v1, kind: Widget, metadata: {name: first}}
 subjects:
   default-flags:
+    tests: crd-wait
     matrix:
       - {helm: [3.9.0, 3.19.0, 4.0.0, 4.2.0], kubernetes: 1.34.3}
       - {helm: [3.19.0, 4.2.0], kubernetes: 1.24.3}
       - {helm: [3.19.0, 4.2.0], cluster: [kind, minikube]}
     steps: [helm install app ./chart]
   wait:
+    tests: wait-established
     matrix: [{helm: [3.9.0, 3.19.0, 4.0.0, 4.2.0], kubernetes: 1.34.3}]
     steps: [helm install app ./chart --wait]

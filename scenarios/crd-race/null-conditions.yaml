@@ -14,6 +14,7 @@ checks:
   - object: {apiVersion: example.io/v1, kind: Widget, metadata: {name: first}}
 subjects:
   wait:
+    tests: wait-no-conditions
     steps:
       - kubectl apply -f ${{ api }}/crd.yaml
       - kubectl wait --for=condition=Established crd/widgets.example.io

@@ -14,6 +14,7 @@ checks:
   - object: {apiVersion: example.io/v1, kind: Widget, metadata: {name: first}}
 subjects:
   apply:
+    tests: crd-with-object
     steps: ["kubectl apply -f ${{ api }}/release.yaml"]
   apply-k:
     steps: ["kubectl apply -k ${{ api }}"]

@@ -1,7 +1,7 @@
 version: 1
 family: crd-race
 title: An installer waits for one of its two CRDs
-source: https://github.com/kubernetes-sigs/kind/issues/762
+inspired-by: https://github.com/kubernetes-sigs/kind/issues/762
 cause: Each CRD is Established by itself. That one is served says nothing of the next.
 remedy: Wait for every CRD, as `kubectl wait --for=condition=Established -f FILE` does.
 fixtures: {.: manifests/widgets}

@@ -1,7 +1,7 @@
 version: 1
 family: crd-race
 title: A `helm_release` installs a chart that brings its own CRD
-source: https://github.com/kubernetes-sigs/kind/issues/762
+inspired-by: https://github.com/kubernetes-sigs/kind/issues/762
 cause: The provider is built on Helm 3, so it waits for crds/ and cannot map a CRD in templates/.
 remedy: Keep CRDs in the chart's crds/ folder.
 fixtures: {.: terraform/release}
@@ -15,6 +15,7 @@ checks:
   - object: {apiVersion: example.io/v1, kind: Widget, metadata: {name: first}}
 subjects:
   crds-folder:
+    tests: create-waits-for-crd
     fixtures: {chart: charts/crds-folder}
   crd-in-templates:
     matrix: [{tf: [tofu@1.11.5, terraform@1.15.5], terraform-provider-helm: 3.1.2}]

@@ -14,10 +14,12 @@ checks:
   - object: {apiVersion: example.io/v1, kind: Widget, metadata: {name: first}}
 subjects:
   one-plan:
+    tests: plan-before-crd
     matrix:
       - {tf: [tofu@1.11.5, terraform@1.15.5], terraform-provider-kubernetes: [2.38.0, 3.1.0]}
     steps: ["${{ tf }} apply -auto-approve"]
   crd-first:
+    tests: create-waits-for-crd
     steps:
       - ${{ tf }} apply -auto-approve -target=kubernetes_manifest.crd
       - ${{ tf }} apply -auto-approve

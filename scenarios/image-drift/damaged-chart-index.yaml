@@ -17,7 +17,10 @@ registry:
 setup: ["helm repo add example https://charts.example.com"]
 steps: [helm pull example/plain]
 subjects:
-  truncated: {faults: &cut [file: {path: ~/.cache/helm/*-index.yaml, damage: truncate}]}
+  truncated:
+    tests: damaged-index
+    matrix: [{helm: [3.19.0, 4.2.0]}]
+    faults: &cut [file: {path: ~/.cache/helm/*-index.yaml, damage: truncate}]
   emptied: {faults: [file: {path: ~/.cache/helm/*-index.yaml, damage: empty}]}
   login-page: {faults: [file: {path: ~/.cache/helm/*-index.yaml, damage: {replace: <html>Please log in</html>}}]}
   update-first:

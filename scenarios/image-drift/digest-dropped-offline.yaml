@@ -1,9 +1,10 @@
 version: 1
 family: image-drift
 title: The base image is cached and pinned, and the network is down
-source: https://github.com/scott-the-programmer/terraform-provider-minikube/issues/101
+inspired-by: https://github.com/scott-the-programmer/terraform-provider-minikube/issues/101
 cause: After loading the tarball minikube pulls the digest. When that fails it saves the name without the digest, and says nothing.
 remedy: Compare images by digest as the engine reports it, not by the saved name.
+tests: configured-name
 cluster: lab
 matrix: [{minikube: 1.38.1}]
 fixtures: {.: scripts/minikube}

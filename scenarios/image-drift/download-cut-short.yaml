@@ -4,6 +4,7 @@ title: A download is cut short, and the next start has a healthy network
 source: https://github.com/kubernetes/minikube/issues/12022
 cause: minikube leaves the part that it got in its cache, and takes that for the image ever after.
 remedy: Delete `~/.minikube/cache/kic` and the fallback image. Compare images by digest, not by name.
+tests: damaged-cache
 cluster: lab
 matrix: [{minikube: 1.38.1}]
 fixtures: {.: scripts/minikube}

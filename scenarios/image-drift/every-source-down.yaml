@@ -4,6 +4,8 @@ title: Every source of the base image is down
 source: https://github.com/kubernetes/minikube/issues/10164
 cause: minikube logs the failure, then that it has downloaded everything, and carries on.
 remedy: Do not trust the exit status of `--download-only`. Look for the tarball in the cache.
+tests: failed-download
+refusal: {}
 cluster: lab
 matrix: [{minikube: 1.38.1}]
 fixtures: {.: scripts/minikube}

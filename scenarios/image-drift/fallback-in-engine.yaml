@@ -1,7 +1,7 @@
 version: 1
 family: image-drift
 title: The fallback is in the engine already, and the base image's registry is down
-source: https://github.com/scott-the-programmer/terraform-provider-minikube/issues/101
+inspired-by: https://github.com/scott-the-programmer/terraform-provider-minikube/issues/101
 cause: minikube takes the image that it finds, with no download to show that anything went wrong.
 remedy: Remove the fallback with `docker image rm kicbase/stable:TAG`.
 cluster: lab

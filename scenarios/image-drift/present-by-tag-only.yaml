@@ -4,6 +4,8 @@ title: The engine has another image under the fallback tag, and the pinned one i
 source: https://github.com/kubernetes/minikube/issues/11068
 cause: The later fallbacks have no digest, so minikube runs whatever has that tag.
 remedy: Check the image of the node after a start.
+tests: pinned-digest
+refusal: {}
 cluster: lab
 matrix: [{minikube: 1.38.1}]
 requires: {images: [node]}

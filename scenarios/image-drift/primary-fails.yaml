@@ -1,7 +1,7 @@
 version: 1
 family: image-drift
 title: The base image's registry fails, so minikube saves the name of a fallback
-source: https://github.com/scott-the-programmer/terraform-provider-minikube/issues/101
+inspired-by: https://github.com/scott-the-programmer/terraform-provider-minikube/issues/101
 cause: After any failure minikube tries Docker Hub, and saves the name that worked.
 remedy: Compare images by digest, not by name.
 cluster: lab
@@ -19,7 +19,7 @@ steps: ["./start ${{ image }}"]
 checks:
   - file: {path: ~/.minikube/profiles/minikube/config.json, at: $.KicBaseImage, is: "${{ image }}"}
 subjects:
-  refused: {faults: [gateway: {host: gcr.io, do: refuse}]}
+  refused: {tests: configured-name, faults: [gateway: {host: gcr.io, do: refuse}]}
   "404": {faults: [gateway: {host: gcr.io, path: "*/manifests/*", do: {status: 404}}]}
   "429": {faults: [gateway: {host: gcr.io, path: "*/manifests/*", do: {status: 429}}]}
   "503": {faults: [gateway: {host: gcr.io, path: "*/manifests/*", do: {status: 503}}]}

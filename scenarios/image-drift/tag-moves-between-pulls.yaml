@@ -17,6 +17,7 @@ subjects:
       - crane pull --format oci registry.example.com/app:stable pulled
   by-digest:
     about: The tag moves all the same, as a last look at it shows.
+    tests: pull-by-digest
     steps:
       - {run: "crane digest registry.example.com/app:stable", capture: {seen: stdout}}
       - crane digest registry.example.com/app:stable

@@ -4,6 +4,7 @@ title: A container's image is read back as an ID, so every plan replaces it
 source: https://github.com/kreuzwerker/terraform-provider-docker/issues/426
 cause: Version 3.0.2 of the provider stores the ID where the configuration has a name, and a change there forces a new container.
 remedy: Upgrade the provider, or pass `docker_image.NAME.image_id`.
+tests: empty-plan
 cluster: lab
 matrix: [{tf: [tofu@1.11.5, terraform@1.15.5], terraform-provider-docker: [3.0.2, 3.9.0]}]
 fixtures: {.: terraform/container}

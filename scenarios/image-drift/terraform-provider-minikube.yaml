@@ -4,6 +4,7 @@ title: terraform-provider-minikube replaces a cluster whose image came from a fa
 source: https://github.com/scott-the-programmer/terraform-provider-minikube/issues/101
 cause: A change of `base_image` forces a new cluster, and each read overwrites it with the name that minikube saved.
 remedy: Delete `~/.minikube/cache/kic` and the fallback image. Compare images by digest, not by name.
+tests: empty-plan
 reported: exposed
 cluster: lab
 matrix: [{tofu: 1.11.5, terraform-provider-minikube: own}]

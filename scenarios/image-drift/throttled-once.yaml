@@ -4,6 +4,7 @@ title: A registry answers 429 once
 source: https://github.com/google/go-containerregistry/issues/2111
 cause: Until 0.21.6, go-containerregistry retried server errors but not a rate limit.
 remedy: Upgrade crane, or retry the command.
+tests: retry-throttled
 cluster: none
 fixtures: {chart: charts/plain}
 registry:

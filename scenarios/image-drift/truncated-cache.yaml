@@ -23,6 +23,7 @@ checks:
   - file: {path: ~/.minikube/profiles/minikube/config.json, at: $.KicBaseImage, is: "${{ image }}"}
 subjects:
   start:
+    tests: damaged-cache
     steps:
       - ./start ${{ image }}
       - run: grep -h -e "skipping pull" -e "unexpected EOF" ${{ home }}/.minikube/logs/lastStart.txt

@@ -6,7 +6,7 @@ cause: Helm adopts the CRD that is on its way out, and reports success.
 remedy: Add `--wait` to `helm uninstall`.
 requires: {tools: [kubectl], pods: simulated}
 faults: [deletion-delay: {}]
-matrix: [{helm: 3.19.0, kubernetes: 1.34.3}]
+matrix: [{helm: [3.19.0, 4.2.0], kubernetes: 1.34.3}]
 fixtures: {.: manifests/widgets, chart/templates: manifests/widgets/v1}
 files:
   chart/Chart.yaml: "{apiVersion: v2, name: kinds, version: 1.0.0}"
@@ -18,6 +18,8 @@ setup: [helm install kinds ./chart]
 afterwards: [kubectl apply -f widget.yaml]
 subjects:
   no-wait:
+    tests: terminating-object
     steps: [helm uninstall kinds, helm install kinds ./chart]
   wait:
+    tests: wait-deleted
     steps: [helm uninstall kinds --wait, helm install kinds ./chart]

@@ -8,6 +8,7 @@ matrix: [{kubectl: 1.34.3, kubernetes: 1.34.3}]
 fixtures: {.: manifests/widgets}
 subjects:
   wait-established:
+    tests: late-discovery
     steps:
       - kubectl apply -f v1/crd.yaml
       - kubectl wait --for=condition=Established -f v1/crd.yaml

@@ -1,7 +1,7 @@
 version: 1
 family: readiness
 title: A namespace is deleted while an APIService is down
-source: https://github.com/operator-framework/operator-lifecycle-manager/issues/2901
+inspired-by: https://github.com/operator-framework/operator-lifecycle-manager/issues/2901
 cause: The controller cannot tell that a namespace is empty while one group can't be listed, so it stays Terminating.
 remedy: Delete the APIService before its backend, or mend it.
 requires: {controllers: true}

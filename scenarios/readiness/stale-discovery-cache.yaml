@@ -9,6 +9,7 @@ faults: [stale-discovery]
 matrix: [{kubectl: [1.24.3, 1.25.3, 1.34.3], kubernetes: 1.24.3}]
 subjects:
   short-name:
+    tests: stale-discovery
     steps:
       # As another client would, such as an operator.
       - &install kubectl apply --cache-dir=elsewhere -f v1/crd.yaml

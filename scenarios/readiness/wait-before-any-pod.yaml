@@ -10,6 +10,7 @@ matrix: [{kubectl: 1.34.3, kubernetes: 1.34.3}]
 fixtures: {.: manifests/operator}
 subjects:
   by-label:
+    tests: wait-no-match
     steps: [kubectl apply -f operator.yaml, kubectl wait pod -l app=hook --for=condition=Ready]
   rollout-status:
     steps:

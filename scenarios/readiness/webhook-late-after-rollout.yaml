@@ -1,7 +1,7 @@
 version: 1
 family: readiness
 title: A webhook refuses connections though its rollout is done
-source: https://github.com/cert-manager/cert-manager/issues/2736
+inspired-by: https://github.com/cert-manager/cert-manager/issues/2736
 cause: A Ready Pod does not prove that the API server can reach it yet.
 remedy: Probe with a server-side dry run until it passes.
 requires: {pods: simulated}

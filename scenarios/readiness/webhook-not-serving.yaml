@@ -1,7 +1,7 @@
 version: 1
 family: readiness
 title: An object is sent before its fail-closed webhook serves
-source: https://github.com/cert-manager/cert-manager/issues/3133
+inspired-by: https://github.com/cert-manager/cert-manager/issues/3133
 cause: A webhook is in force once its configuration is stored, but its server starts later.
 remedy: Probe with a server-side dry run until it passes, or retry the object.
 faults: [webhook-delay: {}]
@@ -24,6 +24,7 @@ checks:
   - object: {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}
 subjects:
   no-wait:
+    tests: retry-webhook
     matrix: [{kubectl: kubernetes, kubernetes: [1.24.3, 1.34.3]}]
     steps: [kubectl apply -f webhook.yaml, kubectl create configmap settings]
   dry-run-probe:
@@ -37,6 +38,7 @@ subjects:
     steps: [kubectl apply -f webhook.yaml, kubectl create configmap settings]
   helm-install:
     about: Helm does not retry, even with `--wait`.
+    tests: retry-webhook
     matrix: [{helm: [3.19.0, 4.2.0], kubernetes: 1.34.3}]
     requires: {tools: [kubectl]}
     fixtures: {chart: charts/plain}

@@ -1,7 +1,7 @@
 version: 1
 family: readiness
 title: An object is sent before the Pod of its webhook is Ready
-source: https://github.com/cert-manager/cert-manager/issues/3133
+inspired-by: https://github.com/cert-manager/cert-manager/issues/3133
 cause: A fail-closed webhook refuses every write that it covers until its Service has a ready Pod.
 remedy: Wait for the rollout of the webhook's workload.
 requires: {pods: simulated}

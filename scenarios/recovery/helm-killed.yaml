@@ -10,8 +10,9 @@ faults: [interrupt: {resource: configmaps}]
 steps: [helm upgrade --install app ./chart]
 rerun: true
 subjects:
-  sigkill: {}
+  sigkill: {tests: after-sigkill}
   sigterm:
+    tests: after-sigterm
     faults: [interrupt: {resource: configmaps, do: sigterm}]
   uninstall-if-pending:
     matrix: [{helm: 4.2.0}]

@@ -8,12 +8,20 @@ remedy: After Helm has exited, ask `helm status`. Uninstall a release that is pe
 fixtures: {chart: charts/plain}
 faults: [api-error: {verb: update, resource: secrets, name: sh.helm.release.v1.*}]
 matrix: [{helm: [3.9.0, 3.19.0, 4.2.0]}]
-afterwards: [helm upgrade app ./chart]
 subjects:
   upgrade-install:
     steps: [{run: helm upgrade --install app ./chart, show: "STATUS: .*"}]
+    afterwards: [helm upgrade app ./chart]
+  exit-status:
+    about: Helm may fail, or it may store the release. It must not exit 0 without that.
+    tests: failed-write
+    refusal: {}
+    steps: [helm upgrade --install app ./chart]
+    afterwards: [{run: helm status app, show: "STATUS: .*"}]
+    checks: [output: {has: "STATUS: deployed"}]
   ask-for-the-status:
     matrix: [{helm: 4.2.0}]
     steps:
       - helm upgrade --install app ./chart
       - sh: "helm status app | grep -q 'STATUS: deployed' || { helm uninstall app; helm install app ./chart; }"
+    afterwards: [helm upgrade app ./chart]

@@ -13,6 +13,7 @@ checks:
   - no-object: {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}
 subjects:
   ignore-not-found:
+    tests: failed-read
     steps: [helm uninstall app --ignore-not-found]
   plain:
     matrix: [{helm: 4.2.0}]

@@ -11,7 +11,6 @@ setup: [./start-containerd]
 vars: {url: "https://root.example.com"}
 faults: [setting: {url: "https://registry.example.com/v2/docker.io"}]
 registry:
-  hosts: [{name: registry.example.com, harbor: [docker.io]}]
   images: ["root.example.com/library/app:1", "registry.example.com/docker.io/library/app:1"]
 record: {only: [HEAD *, CONNECT *]}
 steps: ["./ctr-pull --hosts-dir hosts docker.io/library/app:1"]

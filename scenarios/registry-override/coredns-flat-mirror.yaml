@@ -4,6 +4,7 @@ title: kubeadm's images come from a mirror that keeps only the last part of each
 source: https://github.com/kubernetes/kubeadm/issues/2501
 cause: kubeadm 1.21.0 asks a custom repository for `coredns/coredns`, where earlier and later versions ask for `coredns`.
 remedy: Upgrade kubeadm, or set `dns.imageRepository`.
+tests: flat-mirror
 cluster: none
 requires: {tools: [crane]}
 vars: {repository: "${{ upstream-host }}"}

@@ -1,7 +1,7 @@
 version: 1
 family: registry-override
 title: A mirror in containerd's hosts.toml has a port, a path or a scheme
-source: https://github.com/rancher/rancher/issues/39104
+inspired-by: https://github.com/rancher/rancher/issues/39104
 cause: containerd puts `/v2` after the path, where a registry with projects wants it before.
 remedy: For a path, write `HOST/v2/PATH` and set `override_path = true`.
 cluster: lab

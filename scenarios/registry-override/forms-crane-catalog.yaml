@@ -1,7 +1,7 @@
 version: 1
 family: registry-override
 title: crane is given a registry with a port, a path or a scheme
-source: https://github.com/rancher/rancher/issues/39104
+inspired-by: https://github.com/rancher/rancher/issues/39104
 cause: >-
   go-containerregistry parses a registry as a URI authority, which has no path. RKE2 uses the same parser for
   `system-default-registry`, and dies with the same words.
@@ -20,4 +20,5 @@ subjects:
   host-path-slash:
     faults: [setting: {registry: "registry.example.com/docker.io/", place: "registry.example.com/docker.io"}]
   scheme:
+    refusal: {says: must be valid}
     faults: [setting: {registry: "https://registry.example.com", place: "registry.example.com"}]

@@ -1,7 +1,7 @@
 version: 1
 family: registry-override
 title: A mirror of dockerd has a port or a path, or lacks its scheme
-source: https://github.com/rancher/rancher/issues/39104
+inspired-by: https://github.com/rancher/rancher/issues/39104
 cause: dockerd wants a URL, and puts `/v2` after its path.
 remedy: Give dockerd a mirror that serves Docker Hub at its root.
 cluster: lab
@@ -16,6 +16,7 @@ steps:
 vars: {registry: "https://registry.example.com", place: registry.example.com}
 subjects:
   host:
+    refusal: {says: invalid mirror}
     faults: [setting: {registry: "registry.example.com", place: "registry.example.com"}]
   host-port:
     faults: [setting: {registry: "https://registry.example.com:5000", place: "registry.example.com:5000"}]

@@ -18,6 +18,7 @@ subjects:
   host-port:
     faults: [setting: {registry: "registry.example.com:5000"}]
   host-path:
+    tests: login-with-path
     faults: [setting: {registry: "registry.example.com/docker.io"}]
   host-path-slash:
     faults: [setting: {registry: "registry.example.com/docker.io/"}]

@@ -1,7 +1,7 @@
 version: 1
 family: registry-override
 title: kubeadm's `--image-repository` has a port, a path or a scheme
-source: https://github.com/rancher/rancher/issues/39104
+inspired-by: https://github.com/rancher/rancher/issues/39104
 cause: kubeadm takes the value as the start of an image name, so it refuses a scheme and a last slash.
 remedy: Give a host and any path, with no scheme and no last slash.
 cluster: lab
@@ -24,10 +24,14 @@ steps: ["kubeadm config images pull --kubernetes-version 1.34.3 --image-reposito
 vars: {registry: "registry.example.com", place: registry.example.com}
 subjects:
   host-port:
+    tests: repository-forms
     faults: [setting: {registry: "registry.example.com:5000", place: "registry.example.com:5000"}]
   host-path:
+    tests: repository-forms
     faults: [setting: {registry: "registry.example.com/docker.io", place: "registry.example.com/docker.io"}]
   host-path-slash:
+    refusal: {says: invalid image repository}
     faults: [setting: {registry: "registry.example.com/docker.io/", place: "registry.example.com/docker.io"}]
   scheme:
+    refusal: {says: invalid image repository}
     faults: [setting: {registry: "https://registry.example.com", place: "registry.example.com"}]

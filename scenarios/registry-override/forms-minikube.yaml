@@ -1,7 +1,7 @@
 version: 1
 family: registry-override
 title: minikube's `--image-repository` has a port, a path or a scheme
-source: https://github.com/rancher/rancher/issues/39104
+inspired-by: https://github.com/rancher/rancher/issues/39104
 cause: minikube drops a scheme and a last slash. It splits a name with a port in the wrong place, and never asks that host.
 remedy: Look in the journal or the log for the host that answered, since a miss falls back without an error.
 cluster: lab
@@ -19,8 +19,10 @@ checks:
 vars: {registry: registry.example.com, asked: registry.example.com/v2}
 subjects:
   host-port:
+    tests: repository-forms
     faults: [setting: {registry: "registry.example.com:5000", asked: "registry.example.com:5000/v2"}]
   host-path:
+    tests: repository-forms
     faults: [setting: {registry: registry.example.com/docker.io, asked: registry.example.com/v2/docker.io}]
   host-path-slash:
     faults: [setting: {registry: registry.example.com/docker.io/, asked: registry.example.com/v2/docker.io}]

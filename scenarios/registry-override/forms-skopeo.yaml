@@ -1,7 +1,7 @@
 version: 1
 family: registry-override
 title: A `location` in registries.conf has a port, a path or a scheme
-source: https://github.com/rancher/rancher/issues/39104
+inspired-by: https://github.com/rancher/rancher/issues/39104
 cause: The location replaces the prefix of a name, so a path works and a scheme does not.
 remedy: Write the location as the start of an image name.
 cluster: lab
@@ -23,4 +23,5 @@ subjects:
   host-path-slash:
     faults: [setting: {registry: "registry.example.com/docker.io/", place: "registry.example.com/docker.io"}]
   scheme:
+    refusal: {says: invalid location}
     faults: [setting: {registry: "https://registry.example.com", place: "registry.example.com"}]

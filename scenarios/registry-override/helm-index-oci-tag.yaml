@@ -26,4 +26,5 @@ subjects:
     matrix: [{helm: 3.16.4}]
     steps: [helm pull example/plain --version 1.0.0]
   by-repo-flag:
+    tests: tagged-chart-url
     steps: ["helm pull plain --repo https://charts.example.com --version 1.0.0"]

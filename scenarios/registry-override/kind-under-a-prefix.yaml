@@ -25,10 +25,7 @@ files:
     apiVersion: kind.x-k8s.io/v1alpha4
     kubeadmConfigPatches:
       - "{kind: ClusterConfiguration, imageRepository: ${{ repository }} }"
-    containerdConfigPatches:
-      - |
-        [plugins."io.containerd.grpc.v1.cri"]
-          sandbox_image = "${{ sandbox }}/pause:3.10"
+    containerdConfigPatches: [${{ patch }}]
 record: {only: [HEAD */pause/*, HEAD */kube-apiserver/*, HEAD */etcd/*], sorted: true}
 timeout: 6m
 steps: ["kind create cluster --image shakedown/node --config kind.yaml --wait 3m"]
@@ -36,5 +33,11 @@ checks:
   - output: {has: Ready after}
   - journal: {lacks: "HEAD ${{ other }}/*"}
 subjects:
-  default-sandbox: {vars: {sandbox: registry.k8s.io}}
-  sandbox-too: {vars: {sandbox: "${{ repository }}"}}
+  default-sandbox:
+    about: Nothing is said of the sandbox image, so the runtime keeps the one that its node image names.
+    tests: sandbox-image
+    vars: {patch: ""}
+  sandbox-too:
+    vars:
+      patch: |-
+        'plugins."io.containerd.grpc.v1.cri".sandbox_image = "${{ repository }}/pause:3.10"'

@@ -4,6 +4,7 @@ title: minikube and kubeadm disagree on the name of CoreDNS in a custom reposito
 source: https://github.com/kubernetes/minikube/issues/20037
 cause: minikube caches `coredns/coredns`, and kubeadm then wants `coredns`.
 remedy: Serve CoreDNS under both names.
+tests: coredns-name
 cluster: lab
 matrix: [{minikube: 1.38.1, kubeadm: 1.34.3}]
 vars: {repository: registry.k8s.io}

@@ -1,7 +1,7 @@
 version: 1
 family: registry-override
 title: A node's runtime configuration is edited by hand, and minikube is started again
-source: https://github.com/rancher/rancher/issues/39104
+inspired-by: https://github.com/rancher/rancher/issues/39104
 cause: Each start rewrites some keys of config.toml. It leaves other files alone.
 remedy: Keep a mirror in a hosts.toml of its own, and change managed keys through minikube's flags.
 cluster: lab

@@ -1,9 +1,11 @@
 version: 1
 family: registry-override
 title: An image is pulled from a proxy project without its prefix
-source: https://github.com/rancher/rancher/issues/39104
+inspired-by: https://github.com/rancher/rancher/issues/39104
 cause: A Harbor proxy project serves Docker Hub below its own name. For any other name it answers 401, which looks like a bad login.
 remedy: Put the project's name in front of the repository, or have a mirror rule add it.
+# The 401 comes from the gateway's Harbor profile, and not from Harbor.
+evidence: model
 cluster: none
 vars: {registry: registry.example.com/docker.io}
 faults: [setting: {registry: registry.example.com}]

@@ -1,7 +1,7 @@
 version: 1
 family: registry-override
 title: kubeadm has a repository for DNS and one for etcd, beside the global one
-source: https://github.com/rancher/rancher/issues/39104
+inspired-by: https://github.com/rancher/rancher/issues/39104
 cause: Where a global value overwrites a specific one, as in Rancher 2.6.8, images are asked of the wrong registry.
 remedy: None is needed, since in kubeadm the specific value wins.
 cluster: lab

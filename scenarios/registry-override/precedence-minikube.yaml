@@ -1,7 +1,7 @@
 version: 1
 family: registry-override
 title: minikube is given both `--base-image` and `--image-repository`
-source: https://github.com/rancher/rancher/issues/39104
+inspired-by: https://github.com/rancher/rancher/issues/39104
 cause: Where a global value overwrites a specific one, as in Rancher 2.6.8, images are asked of the wrong registry.
 remedy: None is needed, since in minikube the base image wins.
 cluster: lab

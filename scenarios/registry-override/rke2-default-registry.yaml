@@ -4,6 +4,7 @@ title: RKE2's `system-default-registry` has a path
 source: https://github.com/rancher/rancher/issues/39104
 cause: RKE2 parses the value as a registry, which has no path.
 remedy: Upgrade to 1.32.13+rke2r2, 1.33.10, 1.34.6 or 1.35.3, or give the host alone and add the path with a mirror rewrite.
+tests: repository-forms
 reported: exposed
 # A valid value starts a server, so it runs in a sealed lab and is stopped after ten seconds.
 cluster: lab

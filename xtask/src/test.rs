@@ -20,6 +20,9 @@ pub struct Test {
     /// Run each case in its test's own process, sharing no cluster and no control with another
     #[arg(long)]
     fresh: bool,
+    /// Also run the middle versions of a subject whose verdict never differs. A filter does so too
+    #[arg(long)]
+    every_version: bool,
     /// Run only this share of the tests
     #[arg(long, value_name = "N/TOTAL")]
     shard: Option<String>,
@@ -43,10 +46,12 @@ impl Test {
                 .args(&self.filters)
                 .args(["--no-tests=warn", &format!("--test-threads={threads}")]);
             nextest.args(self.shard.iter().map(|shard| format!("--partition=hash:{shard}")));
-            nextest.envs(
-                [("SHAKEDOWN_QUICK", self.quick), ("SHAKEDOWN_STRICT", self.strict)]
-                    .map(|(name, on)| (name, if on { "1" } else { "0" })),
-            );
+            let switches = [
+                ("SHAKEDOWN_QUICK", self.quick),
+                ("SHAKEDOWN_STRICT", self.strict),
+                ("SHAKEDOWN_SKIP_BETWEEN", !self.every_version && self.filters.is_empty()),
+            ];
+            nextest.envs(switches.map(|(name, on)| (name, if on { "1" } else { "0" })));
             nextest.envs(server.map(|server| ("SHAKEDOWN_CASE_SERVER", &server.socket)));
             run(nextest.env("SHAKEDOWN_RESULTS", &results).env("PATH", &path))
         };

@@ -3,6 +3,7 @@
 mod commands;
 mod exit;
 mod interrupt;
+mod known_failures;
 mod logging;
 mod output;
 mod selection;

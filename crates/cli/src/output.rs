@@ -1,23 +1,58 @@
 //! Results go to standard output, and progress to standard error.
 
+use std::collections::HashMap;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context;
 use clap::{Args, ValueEnum};
 use parking_lot::Mutex;
 use shakedown_model::results::{CaseResult, Results};
+use shakedown_model::verdict::Verdict;
 use shakedown_process::write_output;
 use shakedown_report::terminal::Live;
+use shakedown_runner::suite::SuiteCase;
 use shakedown_runner::{Listener, News};
 use shakedown_toolbox::Toolbox;
+
+use crate::exit::OrUsage;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     #[default]
     Text,
     Json,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    #[default]
+    Text,
+    Json,
+    Html,
+    Junit,
+    Markdown,
+}
+
+impl ReportFormat {
+    pub fn by_ending(file: &Path) -> Option<Self> {
+        match file.extension()?.to_str()? {
+            "html" | "htm" => Some(Self::Html),
+            "xml" => Some(Self::Junit),
+            "md" => Some(Self::Markdown),
+            "json" => Some(Self::Json),
+            _ => None,
+        }
+    }
+}
+
+/// Writes a report to `file`, or else to standard output.
+pub fn deliver(text: &str, file: Option<&Path>) -> crate::exit::Result<()> {
+    match file {
+        Some(file) => write_output(file, console::strip_ansi_codes(text).as_bytes()).or_usage(),
+        None => Ok(print(text)?),
+    }
 }
 
 #[derive(Args, Debug)]
@@ -67,6 +102,19 @@ impl Reporters {
 
     pub fn note(&self, text: &str) {
         self.hear(News::Note(text));
+    }
+
+    /// A result for each of `entries`, in their order, even if the run was cut short.
+    pub fn results_of(&self, entries: &[SuiteCase], toolbox: &Toolbox) -> Results {
+        let by_id = |result: CaseResult| (result.info.id.clone(), result);
+        let mut finished: HashMap<_, _> = self.take_results().into_iter().map(by_id).collect();
+        let result = |entry: &SuiteCase| {
+            finished.remove(&entry.case.id).unwrap_or_else(|| {
+                let info = shakedown_runner::info(&entry.case, toolbox);
+                CaseResult::without_outcome(info, Verdict::NotRun, "the run was interrupted")
+            })
+        };
+        Results::new(entries.iter().map(result).collect())
     }
 
     pub fn take_results(&self) -> Vec<CaseResult> {

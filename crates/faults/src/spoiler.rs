@@ -23,6 +23,7 @@ const VERBS: [&str; 7] = ["get", "list", "watch", "create", "update", "patch", "
 #[schemars(rename = "{F}At", bound = "F: JsonSchema + Default + Serialize")]
 pub struct AtRequest<F> {
     /// As RBAC names it: `get`, `list`, `watch`, `create`, `update`, `patch` or `delete`.
+    /// `write` stands for any of the last four.
     #[serde(skip_serializing_if = "is_default")]
     pub verb: Option<String>,
     /// The plural, as in `secrets` or `deployments/scale`, or else a path such as `/apis`.
@@ -59,10 +60,17 @@ impl<F> AtRequest<F> {
     /// Whether a request fits, whatever its count.
     #[doc(hidden)]
     pub fn fits(&self, request: &ApiRequest) -> bool {
-        fits_if_given(self.verb.as_ref(), &request.verb)
+        self.covers(&request.verb)
             && fits_if_given(self.namespace.as_ref(), &request.namespace)
             && fits_if_given(self.name.as_ref(), &request.name)
             && fits_if_given(self.resource.as_ref(), &Self::resource_of(request))
+    }
+
+    fn covers(&self, verb: &str) -> bool {
+        match self.verb.as_deref() {
+            Some("write") => WRITES.contains(&verb),
+            _ => fits_if_given(self.verb.as_ref(), verb),
+        }
     }
 
     /// The same requests, spoiled in another way.
@@ -90,7 +98,7 @@ impl<F> AtRequest<F> {
     pub(crate) fn problems(&self, verbs: &[&str]) -> Vec<String> {
         let verbs = if verbs.is_empty() { &VERBS } else { verbs };
         let mut problems = Vec::new();
-        if !verbs.iter().any(|verb| fits_if_given(self.verb.as_ref(), verb)) {
+        if !verbs.iter().any(|verb| self.covers(verb)) {
             problems
                 .push(format!("this fault cannot act on that `verb`; use {}", verbs.join(", ")));
         }
@@ -209,6 +217,8 @@ mod tests {
     #[case("{resource: secrets, namespace: m}", "PUT /api/v1/namespaces/n/secrets/ab", false)]
     #[case("{resource: pods}", "PUT /api/v1/namespaces/n/pods/a/status", false)]
     #[case("{resource: pods/status}", "PUT /api/v1/namespaces/n/pods/a/status", true)]
+    #[case("{verb: write}", "PATCH /api/v1/namespaces/n/secrets/ab", true)]
+    #[case("{verb: write}", "GET /api/v1/namespaces/n/secrets/ab", false)]
     #[case("{resource: /apis}", "GET /apis", true)]
     #[case("{name: a}", "POST /api/v1/namespaces a", true)]
     fn a_request_must_fit_every_key(#[case] keys: &str, #[case] line: &str, #[case] fits: bool) {

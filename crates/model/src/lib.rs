@@ -5,6 +5,7 @@
 #![warn(missing_docs)]
 
 pub mod cluster;
+pub mod conformance;
 pub mod document;
 pub mod journal;
 pub mod news;
@@ -20,4 +21,5 @@ pub mod step;
 pub mod sweep;
 pub mod vars;
 pub mod verdict;
+pub mod version;
 pub mod yaml;

@@ -151,10 +151,9 @@ impl RunRecord {
             let ended = step.ended.as_ref()?;
             Some(format!("{} ({ended})\n{}", step.run, step.output).trim_end().to_string())
         });
-        let checks = self
-            .checks
-            .iter()
-            .flat_map(|check| check.failed.iter().map(|why| format!("{}: {why}", check.check)));
+        let checks = self.checks.iter().flat_map(|check| {
+            check.failed.iter().map(|why| format!("Expected: {}. Found: {why}", check.check))
+        });
         steps.chain(checks).collect::<Vec<_>>().join("\n")
     }
 }

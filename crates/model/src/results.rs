@@ -41,14 +41,28 @@ pub struct Story {
     /// What sets the subject apart.
     pub about: String,
     #[serde(skip_serializing_if = "is_default")]
-    /// A link to the report.
+    /// A link to the report that it replays.
     pub source: Option<String>,
+    #[serde(rename = "inspired-by", skip_serializing_if = "is_default")]
+    /// A link to a report that gave the idea, and that it does not replay.
+    pub inspired_by: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    /// The id of the requirement that it tests.
+    pub requirement: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     /// Why it goes wrong.
     pub cause: String,
     #[serde(skip_serializing_if = "is_default")]
     /// How to avoid it.
     pub remedy: String,
+}
+
+impl Story {
+    /// How it stands to a report, as `Replays` or `Inspired by`, and the link.
+    pub fn credit(&self) -> Option<(&'static str, &str)> {
+        let inspiration = self.inspired_by.as_deref().map(|link| ("Inspired by", link));
+        self.source.as_deref().map(|link| ("Replays", link)).or(inspiration)
+    }
 }
 
 /// What is known of a case before it runs.

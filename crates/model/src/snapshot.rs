@@ -9,6 +9,15 @@ pub const PENDING: &str = ".snap.new";
 /// The folder, beside a scenario file, that holds its snapshots.
 pub const FOLDER: &str = "snapshots";
 
+/// Lines as an earlier release wrote them, and as this one does.
+const REWORDED: [(&str, &str); 2] = [
+    ("\n  - the world - changed before the steps\n", "\n  - the extra steps ran first\n"),
+    (
+        "\n  - the world - changed during the steps\n",
+        "\n  - the extra steps ran in the background\n",
+    ),
+];
+
 /// A snapshot file's text for the outcome `body` of the case `id`.
 pub fn render(id: &str, body: &str) -> String {
     let header = yaml::write(&serde_json::json!({"description": id})).unwrap_or_default();
@@ -21,9 +30,10 @@ pub fn id(file: &str) -> Option<String> {
     yaml::read::<serde_json::Value>(header).ok()?["description"].as_str().map(Into::into)
 }
 
-/// The outcome in a snapshot file, whatever line endings it was checked out with.
+/// The outcome in a snapshot file, whatever line endings it was checked out with, in today's words.
 pub fn body(file: &str) -> String {
     let text = file.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = REWORDED.iter().fold(text, |text, (old, new)| text.replace(old, new));
     let below_header = text.strip_prefix("---\n").and_then(|rest| rest.split_once("---\n"));
     format!("{}\n", below_header.map_or(text.as_str(), |(_, body)| body).trim_end())
 }

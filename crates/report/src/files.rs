@@ -11,7 +11,7 @@ use shakedown_model::sweep::Swept;
 use crate::Status;
 
 /// One object, with a line break after it.
-pub fn json<C: Serialize>(results: &Results<C>) -> Result<String> {
+pub fn json(results: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string_pretty(results)? + "\n")
 }
 

@@ -3,6 +3,7 @@
 //! Reporters only listen: nothing here runs a case or decides a verdict.
 
 mod causes;
+pub mod conformance;
 mod diff;
 mod files;
 pub mod html;

@@ -70,13 +70,13 @@ fn table(table: &Table) -> String {
     text
 }
 
-fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     let escape = |c: char| if "\\`*_[]<>|&~#!$@".contains(c) { format!("\\{c}") } else { c.into() };
     one_line(text).chars().map(escape).collect()
 }
 
 /// A fence that nothing in `text` can close.
-fn fenced(text: &str) -> String {
+pub(crate) fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}text\n{}\n{fence}\n", crate::text::plain(text))

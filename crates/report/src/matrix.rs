@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use shakedown_model::cluster::KUBERNETES;
 use shakedown_model::results::{CaseInfo, CaseResult, Comparison};
+use shakedown_model::version::order;
 
 use crate::status::is_model;
 use crate::text::one_line;
@@ -89,7 +90,7 @@ fn table<'a>(tool: &str, cases: &[&'a CaseResult]) -> Table<'a> {
         case.info.tools.get(tool).map_or("verdict".into(), |version| one_line(version))
     };
     let mut versions: Vec<String> = cases.iter().map(|case| version(case)).collect();
-    versions.sort_by_cached_key(|version| (numbers(version), version.clone()));
+    versions.sort_by_cached_key(|version| (order(version), version.clone()));
     versions.dedup();
     let mut rows = BTreeMap::<_, Vec<Vec<_>>>::new();
     for case in cases {
@@ -123,9 +124,4 @@ fn setting(info: &CaseInfo, varied: &str) -> String {
         parts.push(format!("on {}", info.cluster));
     }
     one_line(&parts.join(", "))
-}
-
-/// Orders 3.9.0 before 3.19.0.
-fn numbers(version: &str) -> Vec<u64> {
-    version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
 }

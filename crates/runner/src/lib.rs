@@ -28,6 +28,7 @@ pub mod bisect;
 mod case;
 pub mod cases;
 pub mod check;
+pub mod conformance;
 mod experiment;
 mod habits;
 mod harness;

@@ -1,8 +1,8 @@
 //! Scenarios, cases, journals, outcomes and results, as data.
 
 pub use shakedown_model::{
-    document, journal, news, outcome, pattern, redact, registry, results, snapshot, sweep, vars,
-    verdict,
+    conformance, document, journal, news, outcome, pattern, redact, registry, results, snapshot,
+    sweep, vars, verdict,
 };
 
 /// One scenario, one subject, one cluster.
@@ -21,7 +21,7 @@ pub mod scenario {
     pub use shakedown_model::step::{Place, Selector, Step};
     pub use shakedown_scenario::{
         Check, EmptyPlanCheck, ExitCheck, FORMAT_VERSION, FileCheck, JournalCheck, LARGEST_FILE,
-        LoadError, MOST_CASES, OutputCheck, Requirements, Row, Scenario, Subject, UnchangedCheck,
-        nearest,
+        LoadError, MOST_CASES, OutputCheck, Requirements, RightRefusal, Row, Scenario, Subject,
+        UnchangedCheck, nearest,
     };
 }

@@ -65,6 +65,8 @@ impl Case {
                 title: scenario.title.clone(),
                 about: keys.about.clone(),
                 source: scenario.source.clone(),
+                inspired_by: scenario.inspired_by.clone(),
+                requirement: script.tests.clone(),
                 cause: scenario.cause.trim().into(),
                 remedy: scenario.remedy.trim().into(),
             });

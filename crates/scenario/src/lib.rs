@@ -15,5 +15,5 @@ pub use check::{
 };
 pub use load::{LARGEST_FILE, LoadError};
 pub use matrix::{MOST_CASES, Row};
-pub use scenario::{FORMAT_VERSION, Requirements, Scenario, Subject};
+pub use scenario::{FORMAT_VERSION, Requirements, RightRefusal, Scenario, Subject};
 pub use validate::nearest;

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shakedown_model::cluster::{ClusterKind, KUBERNETES};
 use shakedown_model::scalar::{OneOrMany, Values};
+use shakedown_model::version::order;
 
 /// Starts a matrix key that sets a variable.
 const VARIABLE: &str = "vars.";
@@ -65,20 +66,17 @@ impl Row {
 ///
 /// A row's variables were written for its own versions, so they come from the rows that are nearest.
 pub(crate) fn suiting<'a>(rows: &'a [Row], chosen: &Values) -> Vec<&'a Row> {
-    let numbers = |version: &String| {
-        Vec::from_iter(version.split('.').map(|it| it.parse().unwrap_or(u64::MAX)))
-    };
     let variables =
         |row: &'a Row| Vec::from_iter(row.0.iter().filter(|(key, _)| key.starts_with(VARIABLE)));
     let mut rows: Vec<_> = rows.iter().collect();
     for (tool, wanted) in chosen {
         let versions = |row: &Row| {
             let cells = row.cells(&Values::new()).unwrap_or_default();
-            Vec::from_iter(cells.iter().filter_map(|cell| cell.tools.get(tool)).map(numbers))
+            Vec::from_iter(cells.iter().filter_map(|cell| cell.tools.get(tool)).map(|it| order(it)))
         };
         let all: Vec<_> = rows.iter().flat_map(|row| versions(row)).collect();
         let Some(nearest) =
-            all.iter().filter(|it| **it <= numbers(wanted)).max().or(all.iter().min())
+            all.iter().filter(|it| **it <= order(wanted)).max().or(all.iter().min())
         else {
             continue;
         };

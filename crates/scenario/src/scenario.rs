@@ -30,6 +30,9 @@ macro_rules! with_subject_keys {
             /// The verdict that the report saw. It never decides a result: a run says whether it agrees.
             #[serde(default, skip_serializing_if = "is_default")]
             pub reported: Option<Verdict>,
+            /// The id of the requirement that the cases test, for `shakedown conform`.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub tests: Option<String>,
             /// Where the cases run, unless a matrix row says otherwise. The default is `control-plane`.
             #[serde(default, skip_serializing_if = "is_default")]
             pub cluster: Option<ClusterKind>,
@@ -66,6 +69,9 @@ macro_rules! with_subject_keys {
             /// If `steps` fail under the fault, lift it and take them again, as their user would.
             #[serde(default, skip_serializing_if = "is_default")]
             pub rerun: bool,
+            /// Under the fault, a step that fails is the right answer, as it is to a corrupt blob.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub refusal: Option<RightRefusal>,
             /// Steps that run once the fault is lifted.
             #[serde(default, skip_serializing_if = "is_default")]
             pub afterwards: Vec<Step>,
@@ -99,6 +105,8 @@ macro_rules! with_subject_keys {
                 }
                 replace(&mut base.evidence, &self.evidence);
                 replace(&mut base.reported, &self.reported);
+                replace(&mut base.tests, &self.tests);
+                replace(&mut base.refusal, &self.refusal);
                 replace(&mut base.cluster, &self.cluster);
                 replace(&mut base.matrix, &self.matrix);
                 replace(&mut base.requires, &self.requires);
@@ -134,9 +142,12 @@ with_subject_keys! {
         pub family: Option<String>,
         /// The failure, in one line.
         pub title: String,
-        /// A link to the report that this replays.
+        /// A link to the report that this replays: the same tool fails for the same cause.
         #[serde(default, skip_serializing_if = "is_default")]
         pub source: Option<String>,
+        /// A link to a report that gave the idea, where the tool or the cause is another.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub inspired_by: Option<String>,
         /// Why it goes wrong.
         #[serde(default, skip_serializing_if = "is_default")]
         pub cause: String,
@@ -167,6 +178,18 @@ impl Subject {
         });
         self.setup.iter().chain(actions).chain(&self.steps).chain(&self.afterwards)
     }
+}
+
+/// When a step that exits with an error under the fault counts as `survives`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct RightRefusal {
+    /// A regular expression that the step's output must match. The default is any output.
+    #[serde(skip_serializing_if = "is_default")]
+    pub says: Option<String>,
+    /// Steps that succeed are `exposed`. Without this, the checks decide.
+    #[serde(skip_serializing_if = "is_default")]
+    pub required: bool,
 }
 
 /// What cases need beyond the tools under test.

@@ -8,6 +8,7 @@ use serde_json_path::JsonPath;
 use shakedown_cluster::{Capabilities, provider};
 use shakedown_faults::ScriptPart;
 use shakedown_model::cluster::ClusterKind;
+use shakedown_model::conformance::Requirement;
 use shakedown_model::step::Place;
 use shakedown_model::vars;
 
@@ -44,6 +45,7 @@ pub(super) fn problems(scenario: &Scenario) -> Vec<Problem> {
                 if subjects.insert((&case.subject, case.cluster, names)) {
                     problems.extend(structure(&case.script));
                     problems.extend(places(&case.script, case.cluster));
+                    problems.extend(requirement(case));
                     problems.extend(variables(case));
                     problems.extend(patterns(&case.script));
                     problems.extend(paths(&case.script));
@@ -59,6 +61,10 @@ fn structure(script: &Subject) -> Vec<Problem> {
     let mut problems = Vec::new();
     if script.steps.is_empty() {
         problems.push(Problem::at("", "there is nothing to run; add `steps`"));
+    }
+    if script.rerun && script.refusal.is_some() {
+        let message = "a refusal ends the run, so there is nothing to `rerun`; keep one of the two";
+        problems.push(Problem::at("refusal:", message));
     }
     let mut names = BTreeSet::new();
     for name in script.all_steps().filter_map(|step| step.name.as_deref()) {
@@ -106,6 +112,22 @@ fn structure(script: &Subject) -> Vec<Problem> {
         );
     }
     problems
+}
+
+fn requirement(case: &Case) -> Option<Problem> {
+    let id = case.script.tests.as_ref()?;
+    let message = match Requirement::find(id).map(|it| &it.profile().tools) {
+        Some(tools) if tools.iter().any(|tool| case.tools.contains_key(tool)) => return None,
+        Some(tools) => {
+            format!("`{id}` is a requirement for {}; put one in the matrix", tools.join(", "))
+        }
+        None => {
+            let ids = Requirement::all().map(|it| it.id.as_str());
+            let hint = hint(id, ids, "docs/conformance.md lists them");
+            format!("there is no requirement `{id}`; {hint}")
+        }
+    };
+    Some(Problem::at(&format!("tests: {id}"), message))
 }
 
 fn places(script: &Subject, cluster: ClusterKind) -> Vec<Problem> {
@@ -186,6 +208,7 @@ fn endless(case: &Case, known: &BTreeSet<String>) -> Option<Problem> {
 fn patterns(script: &Subject) -> Vec<Problem> {
     let mut regexes: Vec<_> = script.all_steps().filter_map(|step| step.show.as_ref()).collect();
     regexes.extend(script.redact.values());
+    regexes.extend(script.refusal.iter().flat_map(|refusal| &refusal.says));
     let mut problems = Vec::new();
     for check in &script.checks {
         match check {

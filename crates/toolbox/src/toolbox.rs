@@ -90,6 +90,11 @@ impl Toolbox {
         Ok(self)
     }
 
+    /// The same toolbox without the user's own binaries, for what the harness itself runs.
+    pub fn locked(&self) -> Self {
+        Self { own: BTreeMap::new(), ..self.clone() }
+    }
+
     /// Calls `hook` with a task's label whenever there is news of that task.
     pub fn with_progress(self, hook: impl Fn(&str, Progress<'_>) + Send + Sync + 'static) -> Self {
         Self { hook: Arc::new(hook), ..self }

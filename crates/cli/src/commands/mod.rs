@@ -3,6 +3,7 @@
 mod bisect;
 mod check;
 mod clean;
+mod conform;
 mod doctor;
 mod explain;
 mod lint;
@@ -11,6 +12,7 @@ mod new;
 mod report;
 mod review;
 mod run;
+mod scoreboard;
 mod serve_cases;
 mod tools;
 
@@ -22,11 +24,11 @@ use crate::exit::{Exit, Result};
 use crate::output::print;
 
 const EXIT_STATUS: &str = "Exit status:
-  0  all is as expected
-  1  a snapshot differs or is missing, or the command is exposed or always fails
-  2  bad usage, or a bad scenario file
-  3  the harness broke, nothing ran, a check is inconclusive or did not run, or --strict met a
-     case that did not run or a check to which no fault applied";
+  0  All is as expected.
+  1  A snapshot differs or is missing, your command is exposed or always fails, or a MUST failed.
+  2  A flag or a scenario file is wrong.
+  3  There is no answer: the harness broke, nothing ran, or a check is inconclusive or did not run.
+     With --strict, also when a case did not run or no fault applied.";
 
 /// Force bad conditions on Kubernetes installers, and record what they do
 #[derive(Debug, Parser)]
@@ -45,6 +47,10 @@ pub enum Invocation {
     Check(Box<check::CheckArgs>),
     /// Run cases, and compare each outcome with its snapshot
     Run(run::RunArgs),
+    /// Score one build of a tool against the requirements for its kind
+    Conform(conform::ConformArgs),
+    /// Write the page of what each recorded version of each tool survives
+    Scoreboard(scoreboard::ScoreboardArgs),
     /// List cases
     List(list::ListArgs),
     /// Tell a case's story, or find the scenarios that show an error
@@ -79,6 +85,8 @@ impl Invocation {
         match self {
             Self::Check(command) => command.execute().await,
             Self::Run(command) => command.execute().await,
+            Self::Conform(command) => command.execute().await,
+            Self::Scoreboard(command) => command.execute(),
             Self::List(command) => command.execute().await,
             Self::Explain(command) => command.execute(),
             Self::Bisect(command) => command.execute().await,

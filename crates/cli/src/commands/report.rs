@@ -2,21 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
-use shakedown_process::write_output;
+use clap::Args;
 use shakedown_report::{html, junit, markdown, terminal};
 
 use crate::exit::{Exit, OrUsage, Result};
-use crate::output::print;
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum ReportFormat {
-    Text,
-    Json,
-    Html,
-    Junit,
-    Markdown,
-}
+use crate::output::{ReportFormat, deliver};
 
 #[derive(Args, Debug)]
 pub struct ReportArgs {
@@ -34,14 +24,8 @@ pub struct ReportArgs {
 impl ReportArgs {
     pub fn execute(self) -> Result {
         let results = shakedown_report::merge(&self.files).or_usage()?;
-        let by_ending = match self.output.as_ref().and_then(|file| file.extension()?.to_str()) {
-            Some("html" | "htm") => ReportFormat::Html,
-            Some("xml") => ReportFormat::Junit,
-            Some("md") => ReportFormat::Markdown,
-            Some("json") => ReportFormat::Json,
-            _ => ReportFormat::Text,
-        };
-        let text = match self.format.unwrap_or(by_ending) {
+        let by_ending = self.output.as_deref().and_then(ReportFormat::by_ending);
+        let text = match self.format.or(by_ending).unwrap_or_default() {
             ReportFormat::Text if results.cases.iter().all(|case| case.info.fault.is_some()) => {
                 terminal::findings(&results)
             }
@@ -51,12 +35,7 @@ impl ReportArgs {
             ReportFormat::Junit => junit::render(&results)?,
             ReportFormat::Markdown => markdown::render(&results),
         };
-        match &self.output {
-            Some(file) => {
-                write_output(file, console::strip_ansi_codes(&text).as_bytes()).or_usage()?
-            }
-            None => print(&text)?,
-        }
+        deliver(&text, self.output.as_deref())?;
         Ok(Exit::AsExpected)
     }
 }

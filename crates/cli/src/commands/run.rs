@@ -1,13 +1,10 @@
 //! `shakedown run`
 
-use std::collections::HashMap;
 use std::num::NonZeroUsize;
 
 use clap::Args;
-use shakedown_model::results::{CaseResult, Results};
-use shakedown_model::verdict::Verdict;
 use shakedown_report::terminal;
-use shakedown_runner::{info, review};
+use shakedown_runner::review;
 
 use crate::exit::{Exit, Result};
 use crate::interrupt::guarded;
@@ -42,22 +39,7 @@ impl RunArgs {
             guarded(&harness, &reporters, harness.run_cases(&entries, schedule, &reporters))
                 .await?;
 
-        let mut finished: HashMap<_, _> = reporters
-            .take_results()
-            .into_iter()
-            .map(|result| (result.info.id.clone(), result))
-            .collect();
-        let cases = entries.iter().map(|entry| {
-            let cut_short = || {
-                CaseResult::without_outcome(
-                    info(&entry.case, harness.toolbox()),
-                    Verdict::NotRun,
-                    "the run was interrupted",
-                )
-            };
-            finished.remove(&entry.case.id).unwrap_or_else(cut_short)
-        });
-        let results = Results::new(cases.collect());
+        let results = reporters.results_of(&entries, harness.toolbox());
         // A result file that can't be written must not cost the new outcomes too.
         let emitted = self
             .output

@@ -2,8 +2,10 @@
 
 mod bisect;
 mod check;
+mod conform;
 mod docker;
 mod engines;
+mod examples;
 mod gateway;
 mod harm;
 mod machines;

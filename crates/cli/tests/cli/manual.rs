@@ -1,15 +1,18 @@
-//! The generated parts of the manual are current, and the README's examples run.
+//! The generated parts of the manual are current.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use rstest::rstest;
 use serde_json::Value;
 use shakedown_faults::Fault;
+use shakedown_model::conformance::{Board, Grade, Level, Mark, Profile, Requirement};
 use shakedown_model::results::CaseResult;
+use shakedown_model::verdict::Evidence;
 use shakedown_runner::suite::Suite;
 use shakedown_scenario::Overrides;
 
+use crate::conform::boards;
 use crate::sandbox::{ROOT, Sandbox};
 
 const FORMS: [&str; 5] = ["host", "host-port", "host-path", "host-path-slash", "scheme"];
@@ -52,18 +55,16 @@ fn recorded(family: &str) -> Vec<CaseResult> {
 fn scenarios(cases: &[CaseResult]) -> String {
     let row = |cases: &[CaseResult]| {
         let info = &cases[0].info;
-        let link = info.story.source.iter().map(|url| {
-            format!(
-                "[{}]({url})",
-                url.trim_start_matches("https://github.com/").replace("/issues/", "#")
-            )
+        let link = info.story.credit().map(|(relation, url)| {
+            let name = url.trim_start_matches("https://github.com/");
+            format!("{relation} [{}]({url})", name.replace("/issues/", "#").replace("/pull/", "#"))
         });
         format!(
             "| [{0}](../../scenarios/{1}/{0}.yaml) | {2} | {3} |\n",
             info.scenario,
             info.family,
             info.story.title,
-            link.collect::<String>()
+            link.unwrap_or_default()
         )
     };
     let rows: String = cases.chunk_by(|a, b| a.info.scenario == b.info.scenario).map(row).collect();
@@ -71,7 +72,7 @@ fn scenarios(cases: &[CaseResult]) -> String {
 }
 
 /// A row for each tool and a column for each form, with what was asked for first.
-fn conformance(cases: &[CaseResult]) -> String {
+fn forms(cases: &[CaseResult]) -> String {
     let mut rows = BTreeMap::<_, BTreeMap<_, _>>::new();
     for case in cases {
         let (Some(name), Some(outcome)) =
@@ -88,6 +89,7 @@ fn conformance(cases: &[CaseResult]) -> String {
                 it.split("/manifests/").next().unwrap_or(it).replace("registry.example.com", "HOST")
             });
             match (run.passed, asked) {
+                (true, _) if run.steps.iter().any(|step| step.ended.is_some()) => "refused".into(),
                 (true, asked) => format!("works: `{}`", asked.unwrap_or_default()),
                 (false, Some(asked)) => format!("**misses**: `{asked}`"),
                 (false, None) if run.checks.is_empty() => "**refused**".into(),
@@ -128,26 +130,57 @@ fn the_page_of_a_family_shows_its_snapshots(
         ("scenarios", scenarios(&cases)),
         ("matrix", shakedown_report::markdown::tables(&cases)),
     ];
-    parts.extend((family == "registry-override").then(|| ("conformance", conformance(&cases))));
+    parts.extend((family == "registry-override").then(|| ("forms", forms(&cases))));
     ensure_parts(&format!("docs/families/{family}.md"), &parts);
 }
 
 #[test]
-fn the_readme_counts_the_snapshots() {
+fn the_readme_counts_reports_requirements_and_defects() {
     let cases = recorded("");
-    let ran = |evidence: &str| {
-        cases
-            .iter()
-            .filter(|case| case.outcome.is_some() && case.info.evidence.to_string() == evidence)
-            .count()
+    let ran =
+        || cases.iter().filter(|it| it.outcome.is_some() && it.info.evidence == Evidence::Real);
+    let reports: BTreeSet<_> = ran().flat_map(|case| &case.info.story.source).collect();
+    let tested: BTreeSet<_> = ran().flat_map(|case| &case.info.story.requirement).collect();
+    let is_defect = |board: &Board, it: &Requirement| {
+        it.level == Level::Must
+            && Mark::of(it, &board.versions.last().unwrap().1).grade == Grade::Fail
     };
-    let never = cases.len() - ran("real") - ran("model");
+    let boards = boards();
+    let defects =
+        boards.iter().flat_map(|board| board.requirements.iter().filter(|it| is_defect(board, it)));
     let words = format!(
-        "The suite has {} cases on real tools, {} on models, and {never} that need a binary of yours.\n",
-        ran("real"),
-        ran("model")
+        "The suite replays {} public bug reports on the real tools, and tests {} requirements. It shows {} defects, where\n\
+         a defect is a MUST that the newest pinned version of a tool fails.\n",
+        reports.len(),
+        tested.len(),
+        defects.count()
     );
     ensure_parts("README.md", &[("count", words)]);
+}
+
+#[test]
+fn the_tables_of_requirements_are_the_data() {
+    let boards = boards();
+    let row = |it: &Requirement| {
+        let newest = boards.iter().filter_map(|board| {
+            let (version, cases) = board.versions.last()?;
+            let grade = Mark::of(it, cases).grade;
+            let bold = if grade == Grade::Fail { "**" } else { "" };
+            let tool = board.tool.trim_start_matches("terraform-");
+            (grade != Grade::NotTested).then(|| format!("{tool} {version}: {bold}{grade}{bold}"))
+        });
+        let newest = Vec::from_iter(newest).join("<br>");
+        format!("| [{}]({}) | {} | {} | {newest} |\n", it.id, it.ground, it.level, it.says)
+    };
+    let table = |profile: &Profile| {
+        format!(
+            "### {}\n\n| Id | Level | Requirement | Newest pinned version |\n|---|---|---|---|\n{}",
+            profile.name,
+            String::from_iter(profile.requirements.iter().map(row))
+        )
+    };
+    let tables = Vec::from_iter(Profile::all().iter().map(table)).join("\n");
+    ensure_parts("docs/conformance.md", &[("requirements", tables)]);
 }
 
 #[test]
@@ -239,36 +272,4 @@ fn the_schema_and_the_reference_follow_the_types() {
         "docs/reference.md",
         &[("types", all.map(section).collect::<Vec<_>>().join("\n"))],
     );
-}
-
-/// Each `$ shakedown` line of the README runs in the example's folder, and prints the lines below it.
-#[test]
-fn the_readmes_examples_print_what_it_shows() {
-    let sandbox = Sandbox::new();
-    sandbox.fixture(".", "manifests/widgets").fixture("chart", "charts/crds-folder");
-    let readme = read("README.md");
-    let examples: Vec<_> = readme
-        .split("\n$ shakedown ")
-        .skip(1)
-        .map(|rest| rest.split("\n```").next().unwrap())
-        .collect();
-    assert!(!examples.is_empty());
-    // Times differ from run to run.
-    let without_times = |line: &str| {
-        line.split_whitespace()
-            .filter(|word| word.strip_suffix('s').is_none_or(|it| it.parse::<f64>().is_err()))
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    for example in examples {
-        let (line, shown) = example.split_once('\n').unwrap();
-        let printed: Vec<_> = sandbox.run(line).stdout.lines().map(without_times).collect();
-        for line in shown.lines().filter(|line| line.trim() != "...") {
-            assert!(
-                printed.contains(&without_times(line)),
-                "`{line}` is not in:\n{}",
-                printed.join("\n")
-            );
-        }
-    }
 }

@@ -115,7 +115,7 @@ pub struct FaultEvent {
     pub fault: String,
     /// Whether it took hold or let go.
     pub phase: Phase,
-    /// What it acted on: a CRD, a host, a file.
+    /// What it acted on: a CRD, a host, a file. Empty where `what` says it all.
     pub target: String,
     /// A short phrase that is the same on every run, such as "answered 503".
     pub what: String,
@@ -153,6 +153,9 @@ impl fmt::Display for Event {
             Self::Api(request) => request.fmt(f),
             Self::Registry(RegistryRequest { host, method, path, answer }) => {
                 write!(f, "{method} {host}{path} -> {answer}")
+            }
+            Self::Fault(FaultEvent { fault, target, what, .. }) if target.is_empty() => {
+                write!(f, "{fault}: {what}")
             }
             Self::Fault(FaultEvent { fault, target, what, .. }) => {
                 write!(f, "{fault} on {target} - {what}")

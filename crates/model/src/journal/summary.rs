@@ -101,7 +101,7 @@ pub fn faults(entries: &[Entry]) -> Vec<String> {
         if targets.len() > MOST_LISTED {
             named += &format!(" and {} more", targets.len() - MOST_LISTED);
         }
-        format!("{named} - {what}")
+        if named.is_empty() { what.clone() } else { format!("{named} - {what}") }
     };
     targets.into_iter().map(line).collect()
 }

@@ -8,7 +8,8 @@ use shakedown_toolbox::Toolbox;
 use super::client::Endpoint;
 
 pub async fn start(toolbox: &Toolbox) -> Result<(Daemon, Endpoint)> {
-    let crane = toolbox.fetch_default("crane").await?;
+    // The user's own crane is under test, and must not be its own registry.
+    let crane = toolbox.locked().fetch_default("crane").await?;
     let folder = Lease::current()?.scratch("registry")?.keep();
     let address = bind_loopback().await?.local_addr()?;
     let serve = Command::new(crane.path())

@@ -1,16 +1,17 @@
 //! One page with the matrix, filters and each case's timelines. It loads nothing and runs no script.
 
+pub(crate) mod page;
 mod sweep;
 mod timeline;
 
 use std::collections::HashMap;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 
 use crate::matrix::{Table, cell_text, families};
-use crate::status::{Status, full_id, headline, is_model, particulars, totals};
+use crate::status::{Status, full_id, totals};
 use crate::text::plain;
 
 const VERDICTS: [Verdict; 7] = [
@@ -48,42 +49,30 @@ pub fn render(results: &Results) -> String {
             .map(|(index, family)| (format!("family-{index}"), family.clone())),
     );
     let rules: String = filters.iter().map(|(class, _)| filter_rule(class)).collect();
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { "Shakedown" }
-                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(rules)) }
+    let body = html! {
+        header {
+            h1 { "Shakedown" }
+            @for line in totals(cases) { p { (line) "." } }
+        }
+        nav aria-label="Filters" {
+            "Show"
+            @for (class, text) in &filters {
+                label { input type="checkbox" id={ "show-" (class) } checked; (text) }
             }
-            body {
-                header {
-                    h1 { "Shakedown" }
-                    @for line in totals(cases) { p { (line) "." } }
-                }
-                nav aria-label="Filters" {
-                    "Show"
-                    @for (class, text) in &filters {
-                        label { input type="checkbox" id={ "show-" (class) } checked; (text) }
-                    }
-                }
-                (sweep::all(cases))
-                @for (index, (family, tables)) in families.iter().enumerate() {
-                    section class={ "family-" (index) } {
-                        h2 { (family) }
-                        @for found in tables { (table(found, &anchors)) }
-                        h3 { "Cases" }
-                        @for case in cases.iter().filter(|case| crate::text::one_line(&case.info.family) == *family) {
-                            (details(case, &anchors[&std::ptr::from_ref(case)]))
-                        }
-                    }
+        }
+        (sweep::all(cases))
+        @for (index, (family, tables)) in families.iter().enumerate() {
+            section class={ "family-" (index) } {
+                h2 { (family) }
+                @for found in tables { (table(found, &anchors)) }
+                h3 { "Cases" }
+                @for case in cases.iter().filter(|case| crate::text::one_line(&case.info.family) == *family) {
+                    (details(case, &anchors[&std::ptr::from_ref(case)]))
                 }
             }
         }
     };
-    page.into_string()
+    page::whole("Shakedown", &rules, body)
 }
 
 fn filter_rule(class: &str) -> String {
@@ -125,25 +114,11 @@ fn table(table: &Table, anchors: &HashMap<*const CaseResult, String>) -> Markup 
 }
 
 fn details(case: &CaseResult, anchor: &str) -> Markup {
-    let (story, particulars) = (&case.info.story, particulars(case));
-    let link = story.source.as_ref().filter(|source| source.starts_with("https://"));
     html! {
         details class=(classes(case)) open[Status::of(case).is_trouble()] {
             summary { span class={ "chip " (classes(case)) } { (cell_text(case)) } " " (plain(&full_id(case))) }
             // A link to something inside a closed `details` opens it.
-            div id=(anchor) {
-                h4 { (plain(&story.title)) }
-                @if is_model(case) { p.warning { "A model played a part. This says nothing about the real tool." } }
-                @if case.verdict == Verdict::NotRun { p.warning { "This case did not run." } }
-                dl {
-                    @for (term, text) in [("Result", &headline(case)), ("Subject", &story.about), ("Cause", &story.cause), ("Remedy", &story.remedy)] {
-                        @if !text.is_empty() { dt { (term) } dd { (plain(text)) } }
-                    }
-                    @if let Some(link) = link { dt { "Report" } dd { a href=(link) { (link) } } }
-                }
-                @if !particulars.is_empty() { pre { (particulars) } }
-                (timeline::both(&case.timelines))
-            }
+            div id=(anchor) { (page::story(case)) }
         }
     }
 }

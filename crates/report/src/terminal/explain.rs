@@ -17,7 +17,7 @@ pub fn explain(cases: &[CaseResult]) -> String {
     };
     let story = &first.info.story;
     let mut text = format!("{}\n", style(one_line(&story.title)).bold().underlined());
-    text += &section("Report", story.source.as_deref().unwrap_or_default());
+    text.extend(story.credit().map(|(relation, link)| section(relation, link)));
     text += &section("Cause", &story.cause);
     text += &format!("\n{}\n", style("Observed").bold());
     let mut shown_error = None;

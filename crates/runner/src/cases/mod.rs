@@ -2,9 +2,11 @@
 //!
 //! `SHAKEDOWN_STRICT` fails a case that this machine cannot run, where it would be ignored.
 //! `SHAKEDOWN_QUICK` keeps one case of each scenario that needs no Docker.
+//! `SHAKEDOWN_SKIP_BETWEEN` ignores the middle versions of a subject whose verdict never differs.
 //! `SHAKEDOWN_RESULTS` names a folder for a result file of each case.
 //! `SHAKEDOWN_CASE_SERVER` names the socket of the case server that `cargo xtask test` starts.
 
+mod between;
 mod server;
 
 use std::collections::HashSet;
@@ -15,7 +17,7 @@ use anyhow::{Context, Result};
 use libtest_mimic::{Arguments, Trial};
 #[doc(hidden)]
 pub use server::serve;
-use shakedown_model::results::{CaseResult, Results};
+use shakedown_model::results::{CaseResult, Comparison, Results};
 use shakedown_model::snapshot::ACCEPTED;
 use shakedown_process::write_atomically;
 use tokio::runtime::Runtime;
@@ -52,19 +54,21 @@ fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
                 && seen.insert(entry.case.scenario.clone())
         });
     }
-    entries
-        .retain(|entry| arguments.filter.as_ref().is_none_or(|part| entry.case.id.contains(part)));
-    let trial = |entry: SuiteCase| {
+    let is_wanted = |entry: &&SuiteCase| {
+        arguments.filter.as_ref().is_none_or(|part| entry.case.id.contains(part))
+    };
+    let trial = |entry: &SuiteCase| {
         // A skip at run time would show as a pass, so it is decided here.
-        let may_skip = is_own(&entry) || !is_set("SHAKEDOWN_STRICT");
-        let is_skipped = may_skip && runtime.block_on(harness.obstacle(&entry.case)).is_some();
-        let dir = dir.to_owned();
+        let may_skip = is_own(entry) || !is_set("SHAKEDOWN_STRICT");
+        let is_skipped = (is_set("SHAKEDOWN_SKIP_BETWEEN") && between::is_between(entry, &entries))
+            || (may_skip && runtime.block_on(harness.obstacle(&entry.case)).is_some());
+        let (dir, entry) = (dir.to_owned(), entry.clone());
         Trial::test(entry.case.id.clone(), move || {
             test(&dir, &entry).map_err(|error| format!("{error:#}").into())
         })
         .with_ignored_flag(is_skipped)
     };
-    Ok(entries.into_iter().map(trial).collect())
+    Ok(entries.iter().filter(is_wanted).map(trial).collect())
 }
 
 async fn run_here(entry: &SuiteCase) -> Result<CaseResult> {
@@ -87,10 +91,15 @@ fn test(dir: &Path, entry: &SuiteCase) -> Result<()> {
     let outcome = result
         .outcome
         .with_context(|| format!("{}: {}", result.verdict, result.reason.unwrap_or_default()))?;
+    let path = entry.snapshot_path(ACCEPTED).context("the case has no folder")?;
+    // insta compares the text itself, and so would fail a snapshot in an earlier release's words.
+    if result.snapshot == Some(Comparison::Match)
+        && !std::fs::read_to_string(&path)?.contains(&outcome.to_yaml())
+    {
+        return Ok(());
+    }
     let mut settings = insta::Settings::clone_current();
-    settings.set_snapshot_path(
-        entry.snapshot_path(ACCEPTED).context("the case has no folder")?.with_file_name(""),
-    );
+    settings.set_snapshot_path(path.with_file_name(""));
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
     settings.set_description(id);

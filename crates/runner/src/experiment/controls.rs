@@ -48,6 +48,6 @@ fn without_faults(case: &Case) -> String {
     let Case { family, scenario, cluster, tools, vars, script, .. } = case;
     let needs_controllers = script.faults.iter().any(Fault::needs_controllers);
     let mut script = Subject::clone(script);
-    (script.faults, script.matrix, script.about) = Default::default();
+    (script.faults, script.matrix, script.about, script.tests, script.refusal) = Default::default();
     format!("{:?}", (family, scenario, cluster, tools, vars, needs_controllers, script))
 }

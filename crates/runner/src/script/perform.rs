@@ -177,7 +177,12 @@ impl Stage<'_> {
             }
         }
         let before = checks::Before::take(self).await?;
+        let first_step = self.done.len();
         let failed_at_first = went_on && !self.steps(&script.steps).await?;
+        let refusal = match went_on && !faults.is_empty() {
+            true => checks::refusal::judge(self, first_step)?,
+            false => None,
+        };
         if failed_at_first && script.rerun && !faults.is_empty() {
             self.world.lift().await?;
             went_on = self.steps(&script.steps).await?;
@@ -194,7 +199,11 @@ impl Stage<'_> {
         went_on = went_on && self.steps(&script.afterwards).await?;
         self.fire_used_settings(faults);
 
-        let checks = if went_on { checks::evaluate(self, &before).await? } else { Vec::new() };
+        let has_refused = failed_at_first && refusal.is_some();
+        let mut checks = Vec::from_iter(refusal);
+        if went_on {
+            checks.extend(checks::evaluate(self, &before).await?);
+        }
         let journal = self.world.journal().entries();
         let shown = self
             .done
@@ -202,7 +211,7 @@ impl Stage<'_> {
             .enumerate()
             .filter(|(index, done)| *index >= set_up || done.is_notable());
         let record = RunRecord {
-            passed: went_on && checks.iter().all(|check| check.failed.is_empty()),
+            passed: (went_on || has_refused) && checks.iter().all(|check| check.failed.is_empty()),
             fault: fault_lines(&journal, &self.world.redactor()),
             steps: shown
                 .map(|(_, done)| record::step(done, &journal, self))

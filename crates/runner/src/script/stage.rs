@@ -25,7 +25,7 @@ impl Stage<'_> {
         let (later, now): (Vec<_>, Vec<_>) =
             steps.iter().cloned().partition(|step| step.when.is_some());
         if !now.is_empty() || later.is_empty() {
-            fire(self.world, fault, "changed before the steps");
+            self.world.journal().fired(fault, "", "the extra steps ran first");
         }
         self.waiting.extend(later.into_iter().map(|step| (fault, step)));
         let went_on = self.steps(&now).await?;
@@ -57,7 +57,7 @@ impl Stage<'_> {
                 };
                 if let Some(fault) = fault.filter(|fault| !done.is_unstarted && !has_fired(*fault))
                 {
-                    fire(world, fault, "changed during the steps");
+                    world.journal().fired(fault, "", "the extra steps ran in the background");
                 }
                 anyhow::Ok(done)
             });
@@ -94,8 +94,4 @@ impl Stage<'_> {
             )
         })
     }
-}
-
-fn fire(world: &World, fault: &str, what: &str) {
-    world.journal().fired(fault, "the world", what);
 }

@@ -6,6 +6,7 @@ mod journal;
 mod object;
 mod output;
 mod plan;
+pub(super) mod refusal;
 mod unchanged;
 
 use anyhow::Result;

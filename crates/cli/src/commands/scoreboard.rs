@@ -1,0 +1,34 @@
+//! `shakedown scoreboard`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use shakedown_runner::conformance::boards;
+use shakedown_scenario::Overrides;
+
+use crate::exit::{Exit, Failure, Result};
+use crate::output::deliver;
+use crate::selection::SuiteFlag;
+
+#[derive(Args, Debug)]
+pub struct ScoreboardArgs {
+    /// Write to FILE, not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    source: SuiteFlag,
+}
+
+impl ScoreboardArgs {
+    pub fn execute(self) -> Result {
+        let entries = self.source.matching(&[], &Overrides::default())?;
+        let boards = boards(&entries, &self.source.toolbox()?)?;
+        if boards.is_empty() {
+            return Err(Failure::usage(
+                "no snapshot tests a requirement; add `tests: ID` to a scenario, then run and review it",
+            ));
+        }
+        deliver(&shakedown_report::conformance::scoreboard(&boards), self.output.as_deref())?;
+        Ok(Exit::AsExpected)
+    }
+}

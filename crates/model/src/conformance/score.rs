@@ -1,0 +1,188 @@
+//! From the verdicts of cases to a grade for each requirement.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Level, Requirement};
+use crate::results::{CaseResult, Results};
+use crate::scalar::is_default;
+use crate::verdict::Verdict;
+
+/// Whether a tool meets a requirement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Grade {
+    /// It survives every case of the requirement.
+    Pass,
+    /// At least one case shows that it does not meet the requirement.
+    Fail,
+    /// No case fails, and at least one shows nothing.
+    NotTested,
+}
+
+impl fmt::Display for Grade {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::NotTested => "not tested",
+        })
+    }
+}
+
+impl Grade {
+    /// What one verdict says. A control that fails has failed for some other cause than the fault.
+    pub fn of(verdict: Verdict, requirement: &Requirement) -> Self {
+        match verdict {
+            Verdict::Survives => Self::Pass,
+            Verdict::Exposed => Self::Fail,
+            Verdict::AlwaysFails if requirement.needs_no_fault => Self::Fail,
+            _ => Self::NotTested,
+        }
+    }
+}
+
+/// A grade, and the cases that it comes from.
+#[derive(Clone, Debug, Serialize)]
+pub struct Mark {
+    /// The worst among the cases.
+    #[serde(rename = "result")]
+    pub grade: Grade,
+    /// Why it was not tested.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reason: Option<String>,
+    /// The ids of the cases, with those that decide the grade first.
+    pub cases: Vec<String>,
+}
+
+impl Mark {
+    /// Judges a requirement by those of `cases` that test it.
+    pub fn of(requirement: &Requirement, cases: &[CaseResult]) -> Self {
+        let tests_it =
+            |it: &&CaseResult| it.info.story.requirement.as_ref() == Some(&requirement.id);
+        let mut cases: Vec<_> = cases.iter().filter(tests_it).collect();
+        let grade = |case: &CaseResult| Grade::of(case.verdict, requirement);
+        cases.sort_by_key(|case| (grade(case) != Grade::Fail, grade(case) == Grade::Pass));
+        let reason = match cases.first() {
+            None => Some("no case tests it on this tool".into()),
+            Some(case) if grade(case) != Grade::NotTested => None,
+            Some(case) => Some(match case.verdict {
+                Verdict::AlwaysFails => "the tool fails even without the fault".into(),
+                Verdict::Untouched => "the tool never met the fault".into(),
+                _ => case.reason.clone().unwrap_or_default(),
+            }),
+        };
+        Self {
+            grade: cases.first().map_or(Grade::NotTested, |case| grade(case)),
+            reason,
+            cases: cases.iter().map(|case| case.info.id.clone()).collect(),
+        }
+    }
+}
+
+/// One line of a scorecard.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Score {
+    /// What the tool should do.
+    #[serde(flatten)]
+    pub requirement: &'static Requirement,
+    /// Whether this build does it.
+    #[serde(flatten)]
+    pub mark: Mark,
+    /// Whether the newest pinned version does, by its snapshots.
+    pub pinned: Grade,
+    /// Whether the file of known failures lists it.
+    pub known_failure: bool,
+}
+
+impl Score {
+    /// Whether it is a failed MUST that is not a known failure.
+    pub fn is_breach(&self) -> bool {
+        self.mark.grade == Grade::Fail
+            && self.requirement.level == Level::Must
+            && !self.known_failure
+    }
+
+    /// Whether it is a known failure that now passes.
+    pub fn is_mended(&self) -> bool {
+        self.known_failure && self.mark.grade == Grade::Pass
+    }
+}
+
+/// How one build of a tool fares. It is a result file too.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Scorecard {
+    /// The tool's name.
+    pub tool: String,
+    /// Its version, or `own` for one that was given by path.
+    pub version: String,
+    /// The newest pinned version, if the lock has one.
+    pub pinned_version: Option<String>,
+    /// One for each requirement of the tool's profiles.
+    pub requirements: Vec<Score>,
+    /// The cases that ran.
+    #[serde(flatten)]
+    pub results: Results,
+}
+
+impl Scorecard {
+    /// The cases of one line, with those that decide its grade first.
+    pub fn cases_of<'a>(&'a self, score: &'a Score) -> impl Iterator<Item = &'a CaseResult> {
+        let find = |id: &String| self.results.cases.iter().find(|case| case.info.id == *id);
+        score.mark.cases.iter().filter_map(find)
+    }
+
+    /// Whether something broke that should have tested a line, unless that line is a known failure.
+    pub fn is_in_doubt(&self, score: &Score) -> bool {
+        let broke = |case: &CaseResult| {
+            matches!(case.verdict, Verdict::AlwaysFails | Verdict::Error | Verdict::Inconclusive)
+        };
+        score.mark.grade == Grade::NotTested
+            && !score.known_failure
+            && self.cases_of(score).any(broke)
+    }
+}
+
+/// What the snapshots say of every recorded version of one tool.
+#[derive(Clone, Debug)]
+pub struct Board {
+    /// The tool's name.
+    pub tool: String,
+    /// The requirements that some case tests on it.
+    pub requirements: Vec<&'static Requirement>,
+    /// Each version, oldest first, with one case for each subject that tests a requirement.
+    pub versions: Vec<(String, Vec<CaseResult>)>,
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::Verdict::{AlwaysFails, Error, Exposed, NotRun, Survives, Untouched};
+    use super::*;
+
+    #[rstest]
+    #[case("crd-wait", &[Survives, Survives], Grade::Pass)]
+    #[case("crd-wait", &[Survives, NotRun, Exposed], Grade::Fail)]
+    #[case("crd-wait", &[Survives, NotRun], Grade::NotTested)]
+    #[case("crd-wait", &[Survives, Untouched], Grade::NotTested)]
+    #[case("crd-wait", &[Error], Grade::NotTested)]
+    #[case("crd-wait", &[], Grade::NotTested)]
+    #[case("crd-wait", &[AlwaysFails], Grade::NotTested)]
+    #[case("crd-with-object", &[AlwaysFails], Grade::Fail)]
+    fn a_pass_needs_every_case(#[case] id: &str, #[case] seen: &[Verdict], #[case] grade: Grade) {
+        let case = |verdict| {
+            serde_json::from_value(json!({
+                "id": "a", "family": "b", "cluster": "none", "tools": {}, "evidence": "real",
+                "requirement": id, "verdict": verdict, "seconds": 0,
+            }))
+        };
+        let cases: Vec<_> = seen.iter().map(|verdict| case(verdict).unwrap()).collect();
+        let mark = Mark::of(Requirement::find(id).unwrap(), &cases);
+        assert_eq!((mark.grade, mark.reason.is_some()), (grade, grade == Grade::NotTested));
+    }
+}

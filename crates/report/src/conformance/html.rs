@@ -1,0 +1,137 @@
+//! Requirements against versions as a page, where each cell leads to its cases.
+
+use maud::{Markup, html};
+use shakedown_model::conformance::{Board, Grade, Level, Mark, Requirement, Scorecard};
+use shakedown_model::results::CaseResult;
+use shakedown_model::verdict::Verdict;
+
+use super::words;
+use crate::html::page;
+
+const RULES: &str = include_str!("grades.css");
+
+/// One build of a tool, beside the newest pinned version.
+pub fn html(card: &Scorecard) -> String {
+    let body = html! {
+        header {
+            h1 { (words::title(card)) }
+            @for line in words::totals(card) { p { (line) } }
+        }
+        @for (profile, scores) in words::by_profile(card) {
+            table.grades {
+                thead { tr { th { (profile) } @for column in words::columns(card) { th { (column) } } } }
+                tbody {
+                    @for score in scores {
+                        tr {
+                            (heading(score.requirement))
+                            td { (cell(score.requirement, &score.mark, &score.requirement.id, &words::result(score))) }
+                            td { span class=(chip(score.requirement, score.pinned)) { (score.pinned) } }
+                        }
+                    }
+                }
+            }
+        }
+        @for score in card.requirements.iter().filter(|score| !score.mark.cases.is_empty()) {
+            (stories(&score.requirement.id, &words::columns(card)[0], score.requirement, &score.mark, &card.results.cases))
+        }
+    };
+    page::whole(&words::title(card), RULES, body)
+}
+
+/// Every recorded version of every tool.
+pub fn scoreboard(boards: &[Board]) -> String {
+    const TITLE: &str = "What does each version survive?";
+    let body = html! {
+        header {
+            h1 { (TITLE) }
+            p {
+                "Shakedown forces one bad condition on a real, unmodified tool, and records what the tool does. "
+                "A tool that fails a MUST gives a wrong result. One that fails a SHOULD gives up where it could have gone on. "
+                "Choose a result to read its story and the command that shows it. A dash means that the version was not tested."
+            }
+        }
+        nav aria-label="Tools" { @for board in boards { a href={ "#" (board.tool) } { (board.tool) } } }
+        @for board in boards { (section(board)) }
+    };
+    page::whole(TITLE, RULES, body)
+}
+
+fn section(board: &Board) -> Markup {
+    let anchor = |it: &Requirement, version: &str| format!("{}-{version}-{}", board.tool, it.id);
+    // The newest version comes first, so that a narrow screen shows it without scrolling.
+    let versions = || board.versions.iter().rev();
+    html! {
+        section id=(board.tool) {
+            h2 { (board.tool) }
+            table.grades {
+                thead { tr { th { "Requirement" } @for (version, _) in versions() { th { (version) } } } }
+                tbody {
+                    @for it in &board.requirements {
+                        tr {
+                            (heading(it))
+                            @for (version, cases) in versions() {
+                                @let mark = Mark::of(it, cases);
+                                td {
+                                    @if has_run(&mark, cases) { (cell(it, &mark, &anchor(it, version), &mark.grade.to_string())) }
+                                    @else { small title="not tested" { "–" } }
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+            @for it in &board.requirements {
+                @for (version, cases) in versions() {
+                    @let mark = Mark::of(it, cases);
+                    @if has_run(&mark, cases) { (stories(&anchor(it, version), &format!("{} {version}", board.tool), it, &mark, cases)) }
+                }
+            }
+        }
+    }
+}
+
+fn has_run(mark: &Mark, cases: &[CaseResult]) -> bool {
+    cases.iter().any(|case| case.verdict != Verdict::NotRun && mark.cases.contains(&case.info.id))
+}
+
+fn heading(it: &Requirement) -> Markup {
+    html! { th { (it.says) br; small { (it.level) " · " a href=(it.ground) { (it.id) } } } }
+}
+
+fn chip(it: &Requirement, grade: Grade) -> &'static str {
+    match (grade, it.level) {
+        (Grade::Pass, _) => "chip survives",
+        (Grade::Fail, Level::Must) => "chip failed",
+        (Grade::Fail, Level::Should) => "chip exposed",
+        (Grade::NotTested, _) => "chip not-run",
+    }
+}
+
+fn cell(it: &Requirement, mark: &Mark, anchor: &str, text: &str) -> Markup {
+    let link = (!mark.cases.is_empty()).then(|| format!("#{anchor}"));
+    html! { a class=(chip(it, mark.grade)) href=[link] title=[&mark.reason] { (text) } }
+}
+
+/// Hidden until its cell is chosen.
+fn stories(
+    anchor: &str,
+    whose: &str,
+    it: &Requirement,
+    mark: &Mark,
+    cases: &[CaseResult],
+) -> Markup {
+    let find = |id: &String| cases.iter().find(|case| case.info.id == *id);
+    html! {
+        aside id=(anchor) {
+            // No element has this id, so the page stays where it is.
+            a.close href="#closed" { "Close" }
+            h3 { span class=(chip(it, mark.grade)) { (mark.grade) } " " (whose) ": " (it.id) }
+            p { (it.level) ": " (it.says) }
+            @if let Some(reason) = &mark.reason { p.warning { "It was not tested: " (reason) "." } }
+            @for case in mark.cases.iter().filter_map(find) {
+                (page::story(case))
+                pre.command { (words::command(case)) }
+            }
+        }
+    }
+}

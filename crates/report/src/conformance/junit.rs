@@ -1,0 +1,39 @@
+//! A scorecard as JUnit XML, with a test for each requirement.
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use shakedown_model::conformance::{Grade, Score, Scorecard};
+
+use super::words;
+
+/// It agrees with the exit status: a failed SHOULD or a known failure is skipped, and never passed.
+pub fn junit(card: &Scorecard) -> Result<String> {
+    let mut report = Report::new(words::title(card));
+    for (profile, scores) in words::by_profile(card) {
+        let mut suite = TestSuite::new(profile);
+        suite.add_test_cases(scores.iter().map(|score| test(card, score)));
+        report.add_test_suite(suite);
+    }
+    Ok(report.to_string()?)
+}
+
+fn test(card: &Scorecard, score: &Score) -> TestCase {
+    let it = score.requirement;
+    let mut status = match score.mark.grade {
+        Grade::Pass => TestCaseStatus::success(),
+        _ if score.is_breach() => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        _ if card.is_in_doubt(score) => TestCaseStatus::non_success(NonSuccessKind::Error),
+        _ => TestCaseStatus::skipped(),
+    };
+    status
+        .set_message(format!("{}: {}", words::result(score), it.says))
+        .set_description(words::evidence(card, score));
+    let mut test = TestCase::new(format!("{} ({})", it.id, it.level), status);
+    test.set_classname(&card.tool)
+        .add_property(("result", words::result(score).as_str()))
+        .add_property(("pinned", score.pinned.to_string().as_str()));
+    if score.is_mended() {
+        test.set_system_out("This known failure now passes. Remove it from the file.");
+    }
+    test
+}

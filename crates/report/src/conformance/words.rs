@@ -1,0 +1,102 @@
+//! What every format says of a scorecard.
+
+use shakedown_model::cluster::OWN;
+use shakedown_model::conformance::{Grade, Score, Scorecard};
+use shakedown_model::results::CaseResult;
+
+use crate::status::particulars;
+use crate::text::{counted, shortened};
+
+const LONGEST_EVIDENCE: usize = 12;
+
+/// The headings of the two columns of grades.
+pub fn columns(card: &Scorecard) -> [String; 2] {
+    let tested = if card.version == OWN { "your build" } else { &card.version };
+    [
+        tested.into(),
+        card.pinned_version.as_ref().map_or("pinned".into(), |it| format!("pinned {it}")),
+    ]
+}
+
+pub fn title(card: &Scorecard) -> String {
+    format!("Conformance of {} ({})", card.tool, columns(card)[0])
+}
+
+pub fn result(score: &Score) -> String {
+    match (score.mark.grade, score.known_failure) {
+        (Grade::Fail, true) => "fail (known)".into(),
+        (grade, _) => grade.to_string(),
+    }
+}
+
+/// The lines under each profile's name.
+pub fn by_profile(card: &Scorecard) -> impl Iterator<Item = (&str, &[Score])> {
+    let profile = |score: &Score| score.requirement.profile().name.as_str();
+    card.requirements
+        .chunk_by(move |a, b| profile(a) == profile(b))
+        .map(move |it| (profile(&it[0]), it))
+}
+
+/// The lines that a reader must look into. A failed SHOULD is one only if the pinned version passes it.
+pub fn needing_reader(card: &Scorecard) -> impl Iterator<Item = &Score> {
+    card.requirements.iter().filter(|score| match score.mark.grade {
+        Grade::Fail => score.is_breach() || (!score.known_failure && score.pinned == Grade::Pass),
+        Grade::NotTested => !score.mark.cases.is_empty() && !score.known_failure,
+        Grade::Pass => false,
+    })
+}
+
+/// Why a line did not pass, and the command that shows it again.
+pub fn evidence(card: &Scorecard, score: &Score) -> String {
+    let Some(case) = card.cases_of(score).next() else {
+        return score.mark.reason.clone().unwrap_or_default();
+    };
+    let details = shortened(&particulars(case), LONGEST_EVIDENCE);
+    let reason = score.mark.reason.iter().filter(|reason| !details.contains(*reason));
+    let parts = [
+        format!("{}.", case.info.story.title),
+        reason.map(|reason| format!("It was not tested, because {reason}.")).collect(),
+        details,
+        format!("To see it again: {}", command(case)),
+    ];
+    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n")
+}
+
+/// The command that runs one case, in the matrix or not.
+pub fn command(case: &CaseResult) -> String {
+    let chosen = shakedown_model::conformance::Requirement::tested_by(&case.info).map(
+        |(_, tool)| match case.info.tools[tool].as_str() {
+            OWN => format!(" --tool {tool}=PATH"),
+            version => format!(" --tool {tool}@{version}"),
+        },
+    );
+    format!("shakedown run {}{}", case.info.id, chosen.unwrap_or_default())
+}
+
+/// The closing sentences.
+pub fn totals(card: &Scorecard) -> Vec<String> {
+    let ids = |is_it: &dyn Fn(&Score) -> bool| {
+        let found = card.requirements.iter().filter(|it| is_it(it));
+        Vec::from_iter(found.map(|it| it.requirement.id.as_str()))
+    };
+    let [pass, fail, untested] = [Grade::Pass, Grade::Fail, Grade::NotTested]
+        .map(|grade| ids(&|it| it.mark.grade == grade).len());
+    let all = counted(card.requirements.len(), "requirement");
+    let mut lines = vec![format!("{all}: {pass} pass, {fail} fail, {untested} not tested.")];
+    let lists = [
+        ("Failed MUST", ids(&Score::is_breach)),
+        (
+            "Passed by the pinned version, and failed here",
+            ids(&|it| (it.mark.grade, it.pinned) == (Grade::Fail, Grade::Pass)),
+        ),
+        (
+            "Failed by the pinned version, and passed here",
+            ids(&|it| (it.mark.grade, it.pinned) == (Grade::Pass, Grade::Fail)),
+        ),
+        ("Not tested because a run broke", ids(&|it| card.is_in_doubt(it))),
+        ("Known failures that now pass, so remove them from the file", ids(&Score::is_mended)),
+    ];
+    let lists = lists.iter().filter(|(_, ids)| !ids.is_empty());
+    lines.extend(lists.map(|(words, ids)| format!("{words}: {}.", ids.join(", "))));
+    lines
+}

@@ -1,0 +1,46 @@
+//! The parts that every page has. A page loads nothing and runs no script.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use shakedown_model::results::CaseResult;
+use shakedown_model::verdict::Verdict;
+
+use super::timeline;
+use crate::status::{headline, is_model, particulars};
+use crate::text::plain;
+
+/// `rules` are CSS of this page's own.
+pub fn whole(title: &str, rules: &str, body: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (title) }
+                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(rules)) }
+            }
+            body { (body) }
+        }
+    };
+    page.into_string()
+}
+
+/// What a case is about, and what happened in it.
+pub fn story(case: &CaseResult) -> Markup {
+    let (story, particulars) = (&case.info.story, particulars(case));
+    let credit = story.credit().filter(|(_, link)| link.starts_with("https://"));
+    html! {
+        h4 { (plain(&story.title)) }
+        @if is_model(case) { p.warning { "A model played a part. This says nothing about the real tool." } }
+        @if case.verdict == Verdict::NotRun { p.warning { "This case did not run." } }
+        dl {
+            @for (term, text) in [("Result", &headline(case)), ("Subject", &story.about), ("Cause", &story.cause), ("Remedy", &story.remedy)] {
+                @if !text.is_empty() { dt { (term) } dd { (plain(text)) } }
+            }
+            @if let Some((relation, link)) = credit { dt { (relation) } dd { a href=(link) { (link) } } }
+        }
+        @if !particulars.is_empty() { pre { (particulars) } }
+        (timeline::both(&case.timelines))
+    }
+}
