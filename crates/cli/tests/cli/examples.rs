@@ -35,7 +35,11 @@ fn follow(page: &str, sandbox: &Sandbox) -> usize {
             assert!(ran.status < 2, "`{line}` exits {}:\n{all}", ran.status);
             let printed: Vec<_> = all.lines().map(without_times).collect();
             for line in shown.lines().filter(|line| !["...", ""].contains(&line.trim())) {
-                assert!(printed.contains(&without_times(line)), "`{line}` is not in:\n{all}");
+                let wanted = without_times(line);
+                let fits = |it: &String| {
+                    wanted.strip_suffix("...").map_or(*it == wanted, |start| it.starts_with(start))
+                };
+                assert!(printed.iter().any(fits), "`{line}` is not in:\n{all}");
             }
             commands += 1;
         }
