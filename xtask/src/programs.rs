@@ -6,11 +6,17 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+/// The program and its arguments, without the long list of variables that `Debug` adds.
+fn line(command: &Command) -> String {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    Vec::from_iter(words.map(|word| word.to_string_lossy())).join(" ")
+}
+
 pub fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_owned();
     let status =
         command.status().with_context(|| format!("cannot start {program:?}; install it"))?;
-    ensure!(status.success(), "{command:?} failed ({status})");
+    ensure!(status.success(), "`{}` failed ({status})", line(command));
     Ok(())
 }
 
@@ -20,7 +26,7 @@ pub fn output(command: &mut Command) -> Result<String> {
         .stderr(Stdio::inherit())
         .output()
         .with_context(|| format!("cannot start {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} failed ({})", output.status);
+    ensure!(output.status.success(), "`{}` failed ({})", line(command), output.status);
     Ok(String::from_utf8(output.stdout)?)
 }
 

@@ -55,7 +55,8 @@ helm-killed-and-mended:
   verdict: survives
   harm: recovers
 read-then-replace:
-  script: kubectl get namespace default -o json | sed 's/"labels": {/&"a":"b",/' | kubectl replace -f -
+  script: |
+    kubectl get namespace default -o json | sed 's/"labels": {/&"a":"b",/' | kubectl replace -f -
   flags: --fault api-conflict --first-try
   verdict: exposed
   harm: recovers
