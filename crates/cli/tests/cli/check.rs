@@ -112,7 +112,7 @@ fn what_the_harness_lacks_is_said_once_with_its_flag() {
     let script = "crane digest quay.io/app:1 || true\nkubectl create deployment web --image web\nkubectl rollout status deployment web --timeout 2s";
     let ran =
         with_installer(script).run("check --pods none -- ./install.sh").exits(3).says("not-run");
-    for words in ["Try `--cluster kind`", "It asked for quay.io"] {
+    for words in ["Try `--pods simulated` or `--cluster kind`", "It asked for quay.io"] {
         assert_eq!(ran.stdout.matches(words).count(), 1, "{}", ran.stdout);
     }
 }

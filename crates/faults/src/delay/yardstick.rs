@@ -51,7 +51,7 @@ impl Headway {
 
 /// The requests of one stretch.
 #[derive(Default)]
-struct Tally {
+struct Traffic {
     /// How often each process has sent a request, by the command and the request.
     sent: HashMap<(String, String), HashMap<String, u32>>,
     /// The processes that have sent a request, whatever object it names.
@@ -60,7 +60,7 @@ struct Tally {
     processes: HashMap<String, HashSet<String>>,
 }
 
-impl Tally {
+impl Traffic {
     fn add(&mut self, request: &ApiRequest) {
         let (command, process) = (&request.detail.command, &request.detail.process);
         *self.sent.entry(key(request)).or_default().entry(process.clone()).or_default() += 1;
@@ -97,7 +97,7 @@ fn key(request: &ApiRequest) -> (String, String) {
 
 #[derive(Default)]
 struct Stretch {
-    tally: Tally,
+    traffic: Traffic,
     /// In the journal's milliseconds.
     span: (u64, u64),
     end: Option<Milestone>,
@@ -110,7 +110,7 @@ pub struct Yardstick {
     watches: Vec<((String, String), u64, u64)>,
     position: usize,
     headway: Headway,
-    tally: Tally,
+    traffic: Traffic,
 }
 
 impl Yardstick {
@@ -123,7 +123,7 @@ impl Yardstick {
             .flatten()
             .max();
         for (entry, request) in control.iter().filter_map(|entry| Some((entry, entry.api()?))) {
-            stretch.tally.add(request);
+            stretch.traffic.add(request);
             if request.verb == "watch" {
                 watches.push((
                     key(request),
@@ -144,27 +144,27 @@ impl Yardstick {
             watches,
             position: 0,
             headway: Headway::default(),
-            tally: Tally::default(),
+            traffic: Traffic::default(),
         }
     }
 
     /// Takes in a request of the faulted run that has been answered.
     pub fn follow(&mut self, request: &ApiRequest) {
-        self.tally.add(request);
+        self.traffic.add(request);
         self.headway.note(request);
         while self.stretches[self.position]
             .end
             .as_ref()
             .is_some_and(|end| self.headway.has_reached(end))
         {
-            (self.position, self.tally) = (self.position + 1, Tally::default());
+            (self.position, self.traffic) = (self.position + 1, Traffic::default());
         }
     }
 
     /// Whether `request`, which is about to be sent, is a repeat that the control had no need of.
     pub fn is_exceeded_by(&self, request: &ApiRequest, look: Look) -> bool {
         let (control, now, process) =
-            (&self.stretches[self.position].tally, &self.tally, &request.detail.process);
+            (&self.stretches[self.position].traffic, &self.traffic, &request.detail.process);
         let is_repeated = match look {
             // A client that reads every group asks for a failing one several times in a row.
             Look::GroupDiscovery if now.senders("get /apis").any(|it| it == process) => false,
