@@ -1,6 +1,7 @@
 version: 1
 family: readiness
 title: A CRD is Established, and discovery does not list it yet
+inspired-by: https://github.com/kudobuilder/kuttl/issues/508
 cause: One controller establishes a CRD, and another adds it to discovery afterwards.
 remedy: Retry the first use of the kind.
 faults: [discovery-lag: {}]
