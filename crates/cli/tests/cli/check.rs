@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use rstest::rstest;
+
 use crate::sandbox::{Ran, Sandbox};
 
 fn with_installer(script: &str) -> Sandbox {
@@ -139,4 +141,26 @@ fn images_and_charts_can_be_given_for_it_to_pull_and_push() {
         .run(&format!("check {content} {faults} --tool crane@0.21.3 --format json -- ./install.sh"))
         .exits(1);
     assert_eq!(ran.each("verdict"), ["exposed", "survives"]);
+}
+
+#[rstest]
+#[case::a_version("helm pull oci://example.com/other --version 1.0.0", 3, "example.com/other")]
+#[case::any_version("helm pull oci://example.com/other", 3, "example.com/other")]
+#[case::an_image("crane digest example.com/team/app:1", 3, "example.com/team/app")]
+#[case::pushed_elsewhere(
+    "helm package chart\nhelm push plain-*.tgz oci://example.com/a\nhelm pull oci://example.com/b/plain",
+    1,
+    "always-fails"
+)]
+fn what_was_not_given_on_a_served_host_is_not_blamed_on_it(
+    #[case] script: &str,
+    #[case] code: i32,
+    #[case] words: &str,
+) {
+    let flags = "--chart example.com/plain:1.0.0=chart --tool crane --pods none";
+    with_installer(script)
+        .fixture("chart", "charts/plain")
+        .run(&format!("check {flags} --fault registry-throttle -- ./install.sh"))
+        .exits(code)
+        .says(words);
 }

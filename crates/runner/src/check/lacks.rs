@@ -33,23 +33,8 @@ pub fn lacks(run: &Run, spec: &WorldSpec) -> IndexSet<String> {
             hosts.join(", ")
         )),
     }
-    let last = run
-        .journal
-        .iter()
-        .rev()
-        .find_map(Entry::registry)
-        .filter(|_| !run.record.passed && spec.recordings.is_none());
-    if let Some(request) = last.filter(|it| {
-        it.answer == Answer::Status(404)
-            && !["/manifests/", "/blobs/", "/referrers/", "/tags/"]
-                .iter()
-                .any(|part| it.path.starts_with("/v2/") && it.path.contains(part))
-            && !it.path.ends_with(".prov")
-    }) {
-        lines.insert(format!(
-            "It asked for {}{}, which is not served. Use --url or --online.",
-            request.host, request.path
-        ));
+    if !run.record.passed && spec.recordings.is_none() {
+        lines.extend(not_served(&run.journal));
     }
     let is_not_executable =
         run.record.steps.iter().any(|step| step.ended.as_deref() == Some(NOT_EXECUTABLE));
@@ -75,6 +60,29 @@ pub fn lacks(run: &Run, spec: &WorldSpec) -> IndexSet<String> {
         None => {}
     }
     lines
+}
+
+/// The file, image or chart that was missing when a failed run last asked the gateway.
+fn not_served(journal: &[Entry]) -> Option<String> {
+    let requests = || journal.iter().filter_map(Entry::registry);
+    let last = requests().next_back().filter(|it| it.answer == Answer::Status(404))?;
+    let (host, path) = (&last.host, &last.path);
+    let in_registry = Regex::new("^/v2/(.+)/(manifests|tags|blobs|referrers)/");
+    let Some(found) = in_registry.expect("a valid pattern").captures(path) else {
+        return (!path.ends_with(".prov")).then(|| {
+            format!("It asked for {host}{path}, which is not served. Use --url or --online.")
+        });
+    };
+    // After a fault or a push, a missing artifact may be the command's own doing.
+    let is_our_lack = matches!(&found[2], "manifests" | "tags")
+        && journal.iter().all(|it| it.fault().is_none())
+        && !requests().any(|it| it.host == *host && it.method == "PUT");
+    is_our_lack.then(|| {
+        format!(
+            "It asked for a version of {host}/{} that is not served. Use --image, --chart or --online.",
+            &found[1]
+        )
+    })
 }
 
 /// What a failed run wanted that a simulated Pod cannot give. Under a fault, a wait is for what is held.
