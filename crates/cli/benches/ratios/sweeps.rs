@@ -66,7 +66,12 @@ pub fn config_maps() -> Result<()> {
             format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: c{number}}}\n")
         };
         write_atomically(&dir.path().join("all.yaml"), String::from_iter((0..count).map(object)))?;
-        shakedown(dir.path(), &format!("check {FAULTS} -- kubectl apply -f all.yaml"), 0)
+        // Client-side, kubectl's own work would hide the harness's.
+        shakedown(
+            dir.path(),
+            &format!("check {FAULTS} -- kubectl apply --server-side -f all.yaml"),
+            0,
+        )
     };
     let (few, many) = (sweep(50)?, sweep(500)?);
     at_most("a sweep of 500 ConfigMaps, against 50", "s", many.seconds, few.seconds, 12.0);
