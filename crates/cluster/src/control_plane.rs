@@ -221,7 +221,8 @@ fn write_credentials(folder: &Path, address: SocketAddr) -> Result<Kubeconfig> {
 
 fn etcd_command(program: &Path) -> Command {
     Command::new(program)
-        .args(["--data-dir=data", "--heartbeat-interval=5", "--election-timeout=25"])
+        // It elects itself within a tenth of a second. A faster beat would cost more while it idles than it saves.
+        .args(["--data-dir=data", "--heartbeat-interval=20", "--election-timeout=100"])
         .args(["--listen-client-urls", ETCD, "--advertise-client-urls", ETCD])
         .args(["--listen-peer-urls", ETCD_PEER, "--initial-advertise-peer-urls", ETCD_PEER])
         .args([&format!("--initial-cluster=default={ETCD_PEER}"), "--enable-grpc-gateway=false"])

@@ -66,7 +66,9 @@ impl Harness {
             };
             if trial.last().record.passed && !trial.passed() {
                 trial.compare_with(
-                    &CleanRuns::new(trial.control.clone()).repeat(&experiment, None).await?,
+                    &CleanRuns::new(trial.control.clone())
+                        .vary(&experiment, trial.control.began)
+                        .await?,
                 );
             }
             let mut result = trial.result(plan::info(case, self.toolbox()));

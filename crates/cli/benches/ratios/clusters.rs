@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use shakedown_lab::{Images, Lab, LabSpec};
+use shakedown_model::cluster::Pods;
 use shakedown_process::{Command, write_atomically};
 use shakedown_runner::suite::Suite;
 use shakedown_runner::{ClusterKind, Harness, World, WorldSpec};
@@ -100,32 +101,25 @@ pub async fn check_on_a_bundle() -> Result<()> {
         return Ok(());
     };
     let script = "last=$(ls *.yaml | tail -n 1); kubectl apply $(ls *.yaml | grep -vx $last | sed s/^/-f=/); kubectl apply -f $last";
-    let (harness, mut spec) = (Harness::open()?, WorldSpec::default().tool("kubectl", "1.34.3"));
-    spec.fresh = true;
-    let install = async || {
+    let harness = Harness::open()?;
+    let install = async |pods| {
+        let mut spec = WorldSpec::default().tool("kubectl", "1.34.3");
+        (spec.pods, spec.fresh) = (pods, true);
         let world = World::start(&harness, &spec).await?;
         world.command("sh").args(["-ec", script]).dir(&bundle).checked().await?;
         world.stop(&harness).await
     };
-    install().await?;
-    let (mut ours, mut baseline) = (Vec::new(), Vec::new());
+    install(Pods::Simulated).await?;
+    let line = format!("check --fault crd-delay --tool kubectl -- sh -ec '{script}'");
+    let (mut ours, mut bare, mut simulated) = (Vec::new(), Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
-        baseline.push(seconds(install()).await?);
-        ours.push(
-            shakedown(
-                &bundle,
-                &format!("check --fault crd-delay --tool kubectl -- sh -ec '{script}'"),
-                1,
-            )?
-            .seconds,
-        );
+        bare.push(seconds(install(Pods::None)).await?);
+        simulated.push(seconds(install(Pods::Simulated)).await?);
+        ours.push(shakedown(&bundle, &line, 1)?.seconds);
     }
-    at_most(
-        "`check --fault crd-delay` on the bundle, against one control plane and one install",
-        "s",
-        median(ours),
-        median(baseline),
-        2.8,
-    );
+    for (plane, baseline) in [("bare control plane", bare), ("with simulated Pods", simulated)] {
+        let what = format!("`check --fault crd-delay`, against one install on one {plane}");
+        at_most(&what, "s", median(ours.clone()), median(baseline), 2.8);
+    }
     Ok(())
 }

@@ -66,12 +66,9 @@ pub fn config_maps() -> Result<()> {
             format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: c{number}}}\n")
         };
         write_atomically(&dir.path().join("all.yaml"), String::from_iter((0..count).map(object)))?;
-        // Client-side, kubectl's own work would hide the harness's.
-        shakedown(
-            dir.path(),
-            &format!("check {FAULTS} -- kubectl apply --server-side -f all.yaml"),
-            0,
-        )
+        // kubectl would parse the server's schema again for each object, and that would hide the harness's work.
+        let command = "kubectl apply --server-side --validate=false -f all.yaml";
+        shakedown(dir.path(), &format!("check {FAULTS} -- {command}"), 0)
     };
     let (few, many) = (sweep(50)?, sweep(500)?);
     at_most("a sweep of 500 ConfigMaps, against 50", "s", many.seconds, few.seconds, 12.0);

@@ -30,6 +30,22 @@ fails-after-the-first-run:
   flags: *counts
   verdict: inconclusive
   says: the fault may not be the cause
+fails-on-a-cluster-that-it-has-seen:
+  script: "@CRD; @WAIT; @WIDGET; mkdir plain/$(kubectl get ns kube-system -o jsonpath={.metadata.uid})"
+  flags: *counts
+  verdict: inconclusive
+  says: the fault may not be the cause
+swept-on-a-cluster-that-it-has-seen:
+  script: kubectl create configmap a; mkdir plain/$(kubectl get ns kube-system -o jsonpath={.metadata.uid})
+  flags: --fault api-lost-answer --share plain
+  verdict: inconclusive
+  says: with no fault it passed once and then failed
+ends-otherwise-on-a-cluster-that-it-has-seen:
+  script: |
+    @CRD; @WAIT; id=$(kubectl get ns kube-system -o jsonpath={.metadata.uid})
+    if mkdir plain/$id; then kubectl create configmap a --from-literal=new=yes; else kubectl create configmap a --from-literal=new=no; fi
+  flags: *counts
+  verdict: survives
 fails-only-at-first:
   script: kubectl get ns; if mkdir plain/ran; then exit 1; fi
   flags: *counts

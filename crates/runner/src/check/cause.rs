@@ -41,13 +41,16 @@ pub async fn narrow(
     broken: Trial,
     name: &str,
 ) -> Result<Narrowed<Trial>> {
-    let (fault, controls, mut tries) = (broken.faults[0].clone(), &clean.all().await, 0);
+    let (fault, mut tries) = (broken.faults[0].clone(), 0);
     let try_only = |part: Vec<String>| {
         tries += 1;
         let (fault, name) = (fault.limited_to(&part), format!("{name}-narrowed-{tries}"));
         async move {
             let mut tried = experiment.trial(clean.first.clone(), fault.as_slice(), &name).await?;
-            tried.compare_with(controls);
+            tried.compare_with(&clean.all().await);
+            if tried.last().record.passed && !tried.passed() {
+                tried.compare_with(&clean.vary(experiment, clean.first.began).await?);
+            }
             let is_broken =
                 tried.is_broken_by_fault() && tried.last().cut_short(Some(&clean.first)).is_none();
             Ok(is_broken.then_some(tried))

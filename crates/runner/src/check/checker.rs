@@ -146,7 +146,7 @@ impl Checker<'_> {
             (Verdict::NotRun, "the command of --setup failed".into())
         } else if let Some(doubt) = control.cut_short(None) {
             (Verdict::Inconclusive, doubt)
-        } else if clean.repeat(experiment, None).await?.iter().any(|run| run.record.passed) {
+        } else if clean.repeat(experiment).await?.iter().any(|run| run.record.passed) {
             (Verdict::Inconclusive, "with no fault at all it failed once and passed once".into())
         } else {
             (Verdict::AlwaysFails, "it fails with no fault at all".into())

@@ -77,10 +77,9 @@ impl<'a, W: Workload> Experiment<'a, W> {
         Ok(control)
     }
 
-    /// Another run without a fault. It has a new cluster, so that what is a cluster's own shows as varying.
-    pub async fn control_again(&self, first: &Run, number: usize) -> Result<Run> {
-        let given =
-            Circumstances { control: &first.journal, is_fresh: first.record.passed, faults: &[] };
+    /// Another run without a fault.
+    pub async fn control_again(&self, first: &Run, number: usize, is_fresh: bool) -> Result<Run> {
+        let given = Circumstances { control: &first.journal, is_fresh, faults: &[] };
         self.run(given, &format!("{CONTROL}-{number}")).await
     }
 

@@ -1,7 +1,7 @@
 //! Confirms a failure before a fault is blamed for it.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -9,7 +9,7 @@ use regex::Regex;
 use shakedown_faults::Fault;
 use shakedown_model::journal::{Entry, Phase};
 
-use super::{Experiment, Run, Trial, Workload};
+use super::{CleanRuns, Experiment, Run, Trial, Workload};
 
 /// With less added time than this, a subject's own time limit is its own affair.
 const LEAST_ADDED_TIME: Duration = Duration::from_secs(1);
@@ -20,40 +20,6 @@ const CONTROLS_IN_A_STANDSTILL: u64 = 3;
 const THE_SERVERS_TIMEOUT: &str = "request timed out";
 /// Two errors are alike if they have this share of their words in common.
 const LIKENESS: f64 = 0.6;
-
-/// The runs without a fault that one or more trials are compared with.
-pub(crate) struct CleanRuns {
-    pub first: Arc<Run>,
-    later: tokio::sync::Mutex<Vec<Arc<Run>>>,
-}
-
-impl CleanRuns {
-    pub fn new(first: Arc<Run>) -> Self {
-        Self { first, later: Default::default() }
-    }
-
-    /// Those that are known so far.
-    pub async fn all(&self) -> Vec<Arc<Run>> {
-        [&self.first].into_iter().chain(&*self.later.lock().await).cloned().collect()
-    }
-
-    /// Sees to it that there is a second one, which began `after` some moment if that is given.
-    ///
-    /// A time of day in an object then differs between two of them, if it differed under the fault.
-    pub async fn repeat(
-        &self,
-        experiment: &Experiment<'_, impl Workload>,
-        after: Option<Instant>,
-    ) -> Result<Vec<Arc<Run>>> {
-        let mut later = self.later.lock().await;
-        if !later.iter().any(|run| after.is_none_or(|after| run.began >= after)) {
-            let run = experiment.control_again(&self.first, later.len() + 2).await?;
-            later.push(Arc::new(run));
-        }
-        drop(later);
-        Ok(self.all().await)
-    }
-}
 
 impl<W: Workload> Experiment<'_, W> {
     /// A trial whose failure, if it has one, came twice in a row and with a control that passes twice.
@@ -76,7 +42,11 @@ impl<W: Workload> Experiment<'_, W> {
             return Ok((second, Some(doubt)));
         }
         if is_silent == second.last().record.passed {
-            let controls = clean.repeat(self, is_silent.then(Instant::now)).await?;
+            if is_silent {
+                first.compare_with(&clean.vary(self, Instant::now()).await?);
+            }
+            let controls =
+                if first.passed() { clean.all().await } else { clean.repeat(self).await? };
             if let Some(failed) = controls.iter().find(|run| !run.record.passed) {
                 let doubt = format!(
                     "with no fault it passed once and then failed, so the fault may not be the cause:\n{}",

@@ -1,5 +1,6 @@
 //! Control, then faulted, then judge: the one experiment that every caller runs.
 
+mod clean_runs;
 mod conduct;
 mod confirm;
 mod controls;
@@ -8,8 +9,8 @@ mod run;
 mod stall;
 mod workload;
 
+pub(crate) use clean_runs::CleanRuns;
 pub(crate) use conduct::Experiment;
-pub(crate) use confirm::CleanRuns;
 pub(crate) use controls::Controls;
 pub(crate) use run::{Run, Trial};
 pub(crate) use stall::Awaited;

@@ -48,12 +48,8 @@ impl Workload for Script<'_> {
             .filter(|(path, text)| files::write(&folder, &vars, path, text).is_err())
             .collect();
         let registry = vars.fill_all(&script.registry.clone().unwrap_or_default())?;
-        let mut world = World::start_in(
-            folder,
-            harness,
-            &WorldSpec { registry, fresh: given.is_fresh, ..self.spec.clone() },
-        )
-        .await?;
+        let spec = WorldSpec { registry, ..self.spec.clone() };
+        let mut world = World::start_in(folder, harness, &spec, given.is_fresh).await?;
 
         world.gateway.vars().into_iter().for_each(|(name, digest)| vars.set(&name, digest));
         let mut webhook = None;

@@ -15,13 +15,15 @@ use crate::Harness;
 impl World {
     /// Fetches the tools, and brings up all that `spec` asks for.
     pub async fn start(harness: &Harness, spec: &WorldSpec) -> Result<Self> {
-        Self::start_in(Folder::new()?, harness, spec).await
+        Self::start_in(Folder::new()?, harness, spec, false).await
     }
 
+    /// With `is_fresh` it gets a new cluster, which later runs may then use.
     pub(crate) async fn start_in(
         folder: Folder,
         harness: &Harness,
         spec: &WorldSpec,
+        is_fresh: bool,
     ) -> Result<Self> {
         let provider = provider(spec.cluster);
         let offered = provider.capabilities();
@@ -50,7 +52,7 @@ impl World {
         }
         let blueprint = spec.blueprint(harness, &tools);
         let may_reuse = offered.rewind && !(spec.fresh || harness.settings.fresh);
-        let used = if may_reuse { harness.pool.take(&blueprint).await? } else { None };
+        let used = if may_reuse && !is_fresh { harness.pool.take(&blueprint).await? } else { None };
         let ground = match used {
             Some(cluster) => Ground::Cluster(cluster),
             None => provider.start(&harness.images, &blueprint).await?,

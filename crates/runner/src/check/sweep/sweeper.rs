@@ -100,7 +100,7 @@ async fn survey(
         checker.harness.toolbox().task("running it again with no fault, to see what varies");
     let experiment = checker.experiment(&checker.case.id, &checker.case);
     let controls = async {
-        let controls = clean.repeat(&experiment, None).await?;
+        let controls = clean.vary(&experiment, clean.first.began).await?;
         experiment.close(false).await.map(|()| controls)
     };
     let controls = controls.await.map_err(|error| (Verdict::Error, format!("{error:#}")))?;
@@ -181,11 +181,12 @@ impl Sweeper<'_> {
             && !self.confirmed.lock().contains(&key(found, &first))
         {
             if !reading::fields(&first).is_empty() {
-                let controls = self.clean.repeat(&experiment, Some(Instant::now())).await?;
-                first.compare_with(&controls);
-                blame = self.blame(&first, candidate).await?;
-                blame = controls.iter().find_map(|run| unsteady(run)).map_or(blame, Err);
+                self.clean.vary(&experiment, Instant::now()).await?;
             }
+            let controls = self.clean.repeat(&experiment).await?;
+            first.compare_with(&controls);
+            blame = self.blame(&first, candidate).await?;
+            blame = controls.iter().find_map(|run| unsteady(run)).map_or(blame, Err);
             if let Ok(Some(found)) = blame.clone() {
                 let second = self.trial(&experiment, candidate, &format!("{name}-again")).await?;
                 match self.blame(&second, candidate).await? {
