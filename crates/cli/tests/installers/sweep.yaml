@@ -85,6 +85,11 @@ download-checked:
   flags: --fault gateway-error --url https://files.example.com/a.yaml=namespace-first.yaml
   verdict: survives
   harm: recovers
+terraform-plan-has-no-variable-of-the-old-version:
+  script: tofu apply -auto-approve
+  flags: --fault watch-cut --tool terraform-provider-helm --setup 'tofu init; tofu apply -auto-approve -var edition=1'
+  verdict: untouched
+  never-says: so it is not compared
 terraform-forgets-its-release:
   script: tofu init; tofu apply -auto-approve
   flags: --fault api-lost-answer --tool terraform-provider-helm

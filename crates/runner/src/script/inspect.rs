@@ -65,9 +65,9 @@ async fn complaint(
     Ok(Some("fails".into()))
 }
 
-/// The steps that were taken, and the scripts that they name.
+/// The steps that were taken, and the scripts that they name. The set-up is left out, since it may install an old version.
 fn commands(stage: &Stage<'_>) -> String {
-    let labels = || stage.done.iter().map(|done| done.label.clone());
+    let labels = || stage.done.iter().skip(stage.script.setup.len()).map(|done| done.label.clone());
     let words = Vec::from_iter(labels()).join(" ");
     let files = words.split_whitespace().map(|word| stage.world.work_dir().join(word));
     let scripts = files.filter(|file| file.is_file()).flat_map(std::fs::read_to_string);
