@@ -49,6 +49,7 @@ impl Test {
             let switches = [
                 ("SHAKEDOWN_QUICK", self.quick),
                 ("SHAKEDOWN_STRICT", self.strict),
+                ("SHAKEDOWN_UNSEALED", true),
                 ("SHAKEDOWN_SKIP_BETWEEN", !self.every_version && self.filters.is_empty()),
             ];
             nextest.envs(switches.map(|(name, on)| (name, if on { "1" } else { "0" })));

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use shakedown_model::redact::{Redactor, secrets_in};
 use shakedown_model::results::CaseResult;
 use shakedown_model::verdict::Verdict;
 use shakedown_report::Status;
@@ -73,10 +74,14 @@ impl Failure {
     }
 
     pub fn report(self) -> ExitCode {
+        // An error may repeat any of the user's words.
+        let words = Vec::from_iter(std::env::args_os().map(|it| it.to_string_lossy().into_owned()));
+        let mut redactor = Redactor::default();
+        secrets_in(&words.join(" ")).iter().for_each(|secret| redactor.likely_secret(secret));
         eprintln!(
             "{} {}",
             console::style("error:").for_stderr().red().bold(),
-            shakedown_report::text::plain(&self.to_string())
+            shakedown_report::text::plain(&redactor.hide_secrets(&self.to_string()))
         );
         match self {
             Self::Usage(_) | Self::Scenarios(_) => Exit::BadUsage,

@@ -66,6 +66,11 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
+    /// Where the results and the progress go.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.output.iter().cloned().chain(["/dev/stdout", "/dev/stderr"].map(Into::into)).collect()
+    }
+
     pub fn emit(&self, results: &Results, as_text: impl FnOnce() -> String) -> anyhow::Result<()> {
         let json = shakedown_report::json(results)?;
         let printed = print(&if self.format == Format::Json {

@@ -34,6 +34,12 @@ pub struct ServedFlags {
 }
 
 impl ServedFlags {
+    /// The URLs as they were typed, with any login or query.
+    pub fn names(&self) -> Vec<String> {
+        let flags = [&self.urls, &self.helm_repos, &self.charts];
+        flags.into_iter().flat_map(|it| pairs(it, "")).flatten().map(|(name, _)| name).collect()
+    }
+
     pub fn registry(&self) -> Result<RegistrySpec> {
         let image = |flag: &String| {
             let (name, path) =
@@ -54,19 +60,21 @@ impl ServedFlags {
             images: self.images.iter().map(image).collect::<Result<_>>()?,
             charts: charts
                 .map(|(name, from)| ChartSpec {
-                    name: name.trim_start_matches("oci://").into(),
+                    name: without_login(&name).trim_start_matches("oci://").into(),
                     from,
                     id: None,
                 })
                 .collect(),
             files: files
                 .map(|(url, from)| FileSpec {
-                    url: with_path(url),
+                    url: with_path(&without_login(&url)),
                     from: Some(from),
                     ..FileSpec::default()
                 })
                 .collect(),
-            helm_repos: repos.map(|(url, from)| HelmRepoSpec { url, from }).collect(),
+            helm_repos: repos
+                .map(|(url, from)| HelmRepoSpec { url: without_login(&url), from })
+                .collect(),
         })
     }
 }
@@ -85,9 +93,16 @@ fn pairs(flags: &[String], usage: &'static str) -> Result<impl Iterator<Item = (
 }
 
 /// The gateway finds a file by its path alone.
-fn with_path(url: String) -> String {
+fn with_path(url: &str) -> String {
     let url = url.split('?').next().unwrap_or_default();
     if url.matches('/').count() == 2 { format!("{url}/") } else { url.into() }
+}
+
+/// The gateway takes any login, and a saved scenario must have none.
+fn without_login(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
+    let authority = rest.split('/').next().unwrap_or_default();
+    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
 }
 
 fn real(path: &str) -> Result<String> {

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use clap::Args;
+use clap::builder::FalseyValueParser;
 use shakedown_model::cluster::{KUBERNETES, OWN};
 use shakedown_model::scalar::Values;
 use shakedown_runner::{Harness, Schedule, Settings};
@@ -73,12 +74,16 @@ pub struct WorldFlags {
     /// Share nothing: a new cluster for every run, and a control of its own for every case
     #[arg(long)]
     fresh: bool,
+    /// On a machine that has no seal, run without one; the command can then change your files and clusters
+    #[arg(long, env = "SHAKEDOWN_UNSEALED", hide_env_values = true, value_parser = FalseyValueParser::new())]
+    unsealed: bool,
 }
 
 impl WorldFlags {
     pub fn harness(&self, toolbox: Toolbox) -> Harness {
         let mut settings = Settings::default();
         (settings.fresh, settings.keep_failed) = (self.fresh, self.keep_failed);
+        settings.unsealed = self.unsealed;
         settings.node_image.clone_from(&self.node_image);
         Harness::new(toolbox, settings)
     }

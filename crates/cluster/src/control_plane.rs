@@ -240,7 +240,10 @@ fn server_command(program: &Path, minor: u32, address: SocketAddr) -> Command {
         // The server then looks for a Service's endpoints, and never dials its address from this machine.
         .arg("--enable-aggregator-routing=true")
         .args(["--anonymous-auth=false", "--allow-privileged=true", "--profiling=false"])
-        .arg("--service-account-key-file=signer.pub");
+        .arg("--service-account-key-file=signer.pub")
+        // The server is outside the seal, so a webhook's URL must not lead it to a real host.
+        .env("HTTPS_PROXY", "http://127.0.0.1:1")
+        .env("NO_PROXY", ".svc,10.96.0.0/16,10.244.0.0/16");
     match minor {
         ..20 => command.arg("--insecure-port=0"),
         _ => command.args([

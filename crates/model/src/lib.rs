@@ -15,6 +15,7 @@ pub mod redact;
 pub mod registry;
 pub mod results;
 pub mod scalar;
+pub mod seal;
 mod shell;
 pub mod snapshot;
 pub mod step;

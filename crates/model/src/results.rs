@@ -9,6 +9,7 @@ use crate::cluster::ClusterKind;
 use crate::journal::Entry;
 use crate::outcome::Outcome;
 use crate::scalar::is_default;
+use crate::seal::SealKind;
 use crate::sweep::Swept;
 use crate::verdict::{Evidence, Verdict};
 
@@ -112,6 +113,9 @@ pub struct CaseResult {
     pub reason: Option<String>,
     /// How long it took.
     pub seconds: f64,
+    /// What kept its subject from the user's machine. Missing where nothing ran.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub seal: Option<SealKind>,
     #[serde(default, skip_serializing_if = "is_default")]
     /// Missing where nothing ran.
     pub outcome: Option<Outcome>,
@@ -179,6 +183,7 @@ impl CaseResult {
             snapshot: None,
             reason: None,
             seconds: 0.0,
+            seal: None,
             outcome: None,
             expected: None,
             patience: None,

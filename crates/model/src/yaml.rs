@@ -18,6 +18,11 @@ pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options())
 }
 
+/// Reads every document of a file.
+pub fn read_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, ReadError> {
+    serde_saphyr::from_multiple_with_options(text, options())
+}
+
 /// Writes one document, in the style that snapshots have.
 pub fn write(value: &impl Serialize) -> Result<String, WriteError> {
     serde_yaml::to_string(value)

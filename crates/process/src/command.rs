@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
+use std::fs::File;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
 
 use crate::tree::Tree;
-use crate::{Capture, Daemon, Ending, Output, Signals, Stopwatch, platform};
+use crate::{Capture, Daemon, Ending, Launch, Launcher, Output, Signals, Stopwatch};
 
 /// How long to wait for the pipes to close once the whole tree has been killed.
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
@@ -40,8 +44,9 @@ pub struct Command {
     /// Through this it can be signalled while it runs.
     #[doc(hidden)]
     pub signals: Signals,
-    /// If given, it can write only below these paths. That takes a kernel that has Landlock.
-    pub writable: Option<Vec<PathBuf>>,
+    /// If given, this starts it.
+    #[doc(hidden)]
+    pub launcher: Option<Arc<dyn Launcher>>,
 }
 
 impl Command {
@@ -56,7 +61,7 @@ impl Command {
             timeout: Duration::from_secs(120),
             excused: Stopwatch::default(),
             signals: Signals::default(),
-            writable: None,
+            launcher: None,
         }
     }
 
@@ -112,10 +117,16 @@ impl Command {
     ///
     /// Dropping the future kills the tree too. Only a failure to start is an error.
     pub async fn output(&self) -> Result<Output> {
-        let stdin = self.stdin.as_ref().map_or_else(Stdio::null, |_| Stdio::piped());
+        let (input, stdin) = match &self.stdin {
+            Some(_) => {
+                let (sender, receiver) = pipe::pipe()?;
+                (Some(sender), receiver.into_blocking_fd()?)
+            }
+            None => (None, no_input()?),
+        };
         let (mut child, tree) = self.spawn(stdin, Stdio::piped(), Stdio::piped())?;
         let enrolment = self.signals.enrol(&tree);
-        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let pipes = (input, child.stdout.take(), child.stderr.take());
         let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
         let ending = {
             let talk = async {
@@ -156,34 +167,49 @@ impl Command {
 
     /// Starts a server that writes to `log` and lives until the result is dropped.
     pub fn daemon(&self, log: &Path) -> Result<Daemon> {
-        let file = std::fs::File::create(log)
-            .with_context(|| format!("cannot write {}", log.display()))?;
-        let (child, tree) = self.spawn(Stdio::null(), file.try_clone()?.into(), file.into())?;
+        self.daemon_reading(no_input()?, log)
+    }
+
+    /// Like [`Self::daemon`], with `stdin` as its standard input.
+    #[doc(hidden)]
+    pub fn daemon_reading(&self, stdin: OwnedFd, log: &Path) -> Result<Daemon> {
+        let file = File::create(log).with_context(|| format!("cannot write {}", log.display()))?;
+        let (child, tree) = self.spawn(stdin, file.try_clone()?.into(), file.into())?;
         Ok(Daemon::new(self.program.as_ref(), child, tree, log))
     }
 
     fn spawn(
         &self,
-        stdin: Stdio,
+        stdin: OwnedFd,
         stdout: Stdio,
         stderr: Stdio,
     ) -> Result<(tokio::process::Child, Tree)> {
         // The arguments may be secret.
         tracing::debug!(program = %self.program.display(), "starting a process");
-        let mut command = tokio::process::Command::new(&self.program);
-        command.args(&self.args).env_clear().envs(&self.env);
-        command.stdin(stdin).stdout(stdout).stderr(stderr);
-        if let Some(dir) = &self.dir {
-            command.current_dir(dir);
-        }
-        // The lease is taken on first use, and a confined thread could not do that.
-        crate::Lease::current()?;
-        let started = match &self.writable {
-            Some(writable) => platform::confined(writable, || Tree::spawn(command)),
-            None => Tree::spawn(command),
+        let start = || {
+            let Launch { mut process, finish } = match &self.launcher {
+                Some(launcher) => launcher.prepare(self, stdin)?,
+                None => self.directly(stdin),
+            };
+            process.stdout(stdout).stderr(stderr);
+            let started = Tree::spawn(process.into())?;
+            finish().map(|()| started)
         };
-        started.with_context(|| format!("cannot start `{self}`"))
+        start().with_context(|| format!("cannot start `{self}`"))
     }
+
+    fn directly(&self, stdin: OwnedFd) -> Launch {
+        let mut process = std::process::Command::new(&self.program);
+        process.args(&self.args).env_clear().envs(&self.env).stdin(stdin);
+        if let Some(dir) = &self.dir {
+            process.current_dir(dir);
+        }
+        Launch { process, finish: Box::new(|| Ok(())) }
+    }
+}
+
+fn no_input() -> Result<OwnedFd> {
+    Ok(File::open("/dev/null")?.into())
 }
 
 impl fmt::Display for Command {

@@ -1,4 +1,4 @@
-//! Writing files that must be whole, or private.
+//! Writing files that must be whole, or private, and removing what a subject left.
 
 use std::fs::{self, Permissions};
 use std::io::Write;
@@ -24,6 +24,19 @@ pub fn write_output(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
             .with_context(|| format!("cannot write {}", path.display()));
     }
     write_atomically(path, contents)
+}
+
+/// Removes a folder, even if some of the folders in it are closed to their owner.
+pub fn remove_tree(path: &Path) -> std::io::Result<()> {
+    fs::remove_dir_all(path).or_else(|_| open_up(path).and_then(|()| fs::remove_dir_all(path)))
+}
+
+fn open_up(path: &Path) -> std::io::Result<()> {
+    if path.symlink_metadata()?.is_dir() {
+        fs::set_permissions(path, Permissions::from_mode(0o700))?;
+        fs::read_dir(path)?.try_for_each(|entry| open_up(&entry?.path()))?;
+    }
+    Ok(())
 }
 
 fn write_with_mode(path: &Path, contents: &[u8], mode: u32) -> Result<()> {

@@ -140,7 +140,7 @@ impl Lease {
             let entry = entry?;
             if !Self::is_held(&entry.path().join(LOCK_FILE)) {
                 kill_marked(&format!("{}/", entry.file_name().display()));
-                swept += usize::from(fs::remove_dir_all(entry.path()).is_ok());
+                swept += usize::from(crate::remove_tree(&entry.path()).is_ok());
             }
         }
         Ok(swept)

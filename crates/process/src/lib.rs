@@ -6,6 +6,7 @@ mod capture;
 mod command;
 mod daemon;
 mod files;
+mod launcher;
 mod lease;
 mod log;
 mod marker;
@@ -18,10 +19,13 @@ mod tree;
 pub use capture::Capture;
 pub use command::Command;
 pub use daemon::Daemon;
-pub use files::{write_atomically, write_output, write_private};
+pub use files::{remove_tree, write_atomically, write_output, write_private};
+#[doc(hidden)]
+pub use launcher::{Launch, Launcher};
 pub use lease::Lease;
 pub use log::Log;
+#[doc(hidden)]
+pub use marker::MARKER;
 pub use output::{Ending, Output};
-pub use platform::can_confine;
 pub use signals::Signals;
 pub use stopwatch::{Lap, Stopwatch};

@@ -4,7 +4,7 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpgid, getpgrp};
 
 /// Inherited by every descendant, so it marks a daemon that called `setsid` too.
-pub(crate) const MARKER: &str = "SHAKEDOWN_PROCESS";
+pub const MARKER: &str = "SHAKEDOWN_PROCESS";
 
 /// Kills every process whose [`MARKER`] starts with `marker`, and its group, in which some
 /// may have cleared their environment.

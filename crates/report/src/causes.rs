@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use shakedown_model::results::CaseResult;
 use shakedown_model::sweep::Point;
 
-use crate::text::counted;
+use crate::text::{counted, indented, plain};
 
 const MOST_OTHERS: usize = 6;
+const REPLAY: &str = "To see it again";
 
 /// The points that have one cause, or one reason for doubt, each with its fault. The first stands for all.
 pub struct Cause<'a>(Vec<(&'a str, &'a Point)>);
@@ -56,7 +57,7 @@ impl Cause<'_> {
             ("The request", line(&first)),
             ("What went wrong", first.1.evidence.clone()),
             ("The fix", first.1.fix.clone()),
-            ("To see it again", first.1.replay.clone()),
+            (REPLAY, first.1.replay.clone()),
             ("Also at", others.join("\n")),
         ];
         sections.into_iter().filter(|(_, body)| !body.is_empty()).collect()
@@ -65,8 +66,25 @@ impl Cause<'_> {
     /// The same as plain text.
     pub fn text(&self) -> String {
         let section = |(title, body): (_, String)| {
-            format!("\n{title}\n{}", crate::text::indented(&body, 2).trim_end())
+            format!("\n{title}\n{}", laid_out(title, &body, 2).trim_end())
         };
         self.heading() + &String::from_iter(self.sections().into_iter().map(section))
+    }
+}
+
+/// The body of a section, indented. The later lines of a command are inside its quotes, so they stay as they are.
+pub fn laid_out(title: &str, body: &str, depth: usize) -> String {
+    match title {
+        REPLAY => format!("{:depth$}{}\n", "", plain(body)),
+        _ => indented(body, depth),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_command_of_several_lines_can_be_pasted() {
+        let command = "shakedown check -- sh -c 'cat <<END\na \nEND'";
+        assert_eq!(super::laid_out(super::REPLAY, command, 2), format!("  {command}\n"));
     }
 }

@@ -20,7 +20,7 @@ pub(crate) fn between(before: &str, after: &str) -> String {
 }
 
 /// The difference from its snapshot, if a case has one. All is new where the snapshot is missing.
-pub(crate) fn of(case: &CaseResult) -> Option<String> {
+pub fn of(case: &CaseResult) -> Option<String> {
     let before = match case.snapshot? {
         Comparison::Match => return None,
         Comparison::Mismatch => case.expected.as_deref()?,

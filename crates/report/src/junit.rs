@@ -41,5 +41,8 @@ fn test_case(case: &CaseResult) -> TestCase {
         .set_system_out(format!("{}\n{}", case.verdict, particulars(case)))
         .add_property(("verdict", case.verdict.name()))
         .add_property(("evidence", case.info.evidence.to_string().as_str()));
+    if let Some(seal) = case.seal {
+        test.add_property(("seal", seal.to_string().as_str()));
+    }
     test
 }

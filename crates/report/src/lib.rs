@@ -4,7 +4,7 @@
 
 mod causes;
 pub mod conformance;
-mod diff;
+pub mod diff;
 mod files;
 pub mod html;
 pub mod junit;

@@ -1,6 +1,6 @@
 //! Whether a case counts as passed, which every report must agree on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseResult, Comparison};
@@ -102,7 +102,15 @@ pub(crate) fn totals(cases: &[CaseResult]) -> Vec<String> {
             lines.push(format!("{} {what}", counted(count(verdict), "case")));
         }
     }
+    lines.extend(seals(cases));
     lines
+}
+
+/// Which seals were in force, unless nothing ran.
+pub(crate) fn seals(cases: &[CaseResult]) -> Option<String> {
+    let kinds = BTreeSet::from_iter(cases.iter().filter_map(|case| case.seal));
+    let kinds = Vec::from_iter(kinds.iter().map(ToString::to_string));
+    (!kinds.is_empty()).then(|| format!("Seal: {}", kinds.join(", ")))
 }
 
 fn tally(cases: &[&CaseResult], noun: &str) -> String {

@@ -1,5 +1,6 @@
 //! Runs one case of a suite, and compares its outcome with its snapshot.
 
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -11,7 +12,7 @@ use shakedown_model::verdict::Verdict;
 use crate::experiment::{CleanRuns, Controls, Experiment, Trial};
 use crate::script::{Files, Script};
 use crate::suite::SuiteCase;
-use crate::{Harness, WorldSpec, plan};
+use crate::{Harness, WorldSpec, plan, seal};
 
 impl Harness {
     /// Runs a case `repeat` times and compares it with its snapshot. Nothing is written but logs.
@@ -29,16 +30,27 @@ impl Harness {
     ) -> CaseResult {
         let (info, start) = (plan::info(&entry.case, self.toolbox()), Instant::now());
         listener.hear(News::CaseStarted(&info));
-        let spec = match self.ready_world_for(&entry.case).await {
+        let spec = match self.obstacle_for(entry).await {
+            Some(reason) => Err(reason),
+            None => self.ready_world_for(&entry.case).await,
+        };
+        let spec = match spec {
             Ok(spec) => spec,
             Err(reason) => return CaseResult::without_outcome(info, Verdict::NotRun, reason),
         };
-        let result = self.repeat(entry, &spec, repeat, controls, listener).await;
-        let result = result.unwrap_or_else(|error| {
-            CaseResult::without_outcome(info, Verdict::Error, format!("{error:#}"))
-        });
-        let logs = Some(self.logs(&entry.case.id)).filter(|logs| logs.exists());
-        CaseResult { seconds: seconds_since(start), logs, ..result }
+        let broken =
+            |error| CaseResult::without_outcome(info.clone(), Verdict::Error, format!("{error:#}"));
+        let logs = match self.new_logs(&entry.case.id) {
+            Ok(logs) => logs,
+            Err(error) => return broken(error),
+        };
+        let result = self.repeat(entry, &spec, repeat, controls, listener, &logs.path).await;
+        CaseResult {
+            seconds: seconds_since(start),
+            seal: Some(seal::kind_for(&entry.case)),
+            logs: Some(logs.path),
+            ..result.unwrap_or_else(broken)
+        }
     }
 
     async fn repeat(
@@ -48,6 +60,7 @@ impl Harness {
         times: usize,
         controls: &Controls,
         listener: &dyn Listener,
+        logs: &Path,
     ) -> Result<CaseResult> {
         let (case, snapshot) = (&entry.case, entry.snapshot()?);
         let script = Script {
@@ -56,7 +69,7 @@ impl Harness {
             files: Files::Fixtures(&entry.origin),
             secrets: &Default::default(),
         };
-        let experiment = Experiment::new(self, listener, &case.id, self.new_logs(&case.id), script);
+        let experiment = Experiment::new(self, listener, &case.id, logs.into(), script);
         let mut first = None;
         for round in 1.. {
             let control = experiment.control(&controls.slot(case, round)).await?;
@@ -64,6 +77,11 @@ impl Harness {
                 [] => Trial::of(control),
                 faults => experiment.trial(control, faults, "faulted").await?,
             };
+            if let Some(blocked) = trial.blocked() {
+                experiment.close(true).await?;
+                let info = plan::info(case, self.toolbox());
+                return Ok(CaseResult::without_outcome(info, Verdict::NotRun, blocked));
+            }
             if trial.last().record.passed && !trial.passed() {
                 trial.compare_with(
                     &CleanRuns::new(trial.control.clone())

@@ -33,7 +33,13 @@ lacks:
   - sign: 'no-docker\.sock|docker: (?:command )?not found|"docker\\?": executable'
     says: >-
       It needs Docker, and your own engine is no part of a check. Use `--cluster lab`, which has one of its own,
-      with `--image` for its images, or pass an engine that it may change with `--env DOCKER_HOST=ADDRESS`.
+      with `--image` for its images, or pass an engine that it may change with `--env DOCKER_HOST=unix://PATH --share PATH`.
+  - sign: '(?i): (?:read-only file system|value too large for defined data type)'
+    says: It writes where the seal can give it no overlay. If it may change the original, allow that with `--share PATH`.
+  - sign: 'sudo: .*(?:no new privileges|owned by uid|effective uid is not 0)'
+    says: It uses sudo, and a sealed command cannot gain rights. Have it work without sudo, or run the check as root.
+  - sign: 'Post \\?"(https://[^"?\\]+)[^"]*": proxyconnect'
+    says: Its webhook is at $1, and the test cluster calls no real host. Point the webhook at a Service, or at a server that the command starts.
 
 # What a sweep's point has in its last error or its differences, where the cause is a known one. The first that fits counts.
 harms:

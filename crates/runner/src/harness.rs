@@ -1,6 +1,6 @@
 //! What all the runs of one process share.
 
-use std::path::PathBuf;
+use std::sync::Once;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,7 +10,9 @@ use shakedown_process::Lease;
 use shakedown_registry::Storage;
 use shakedown_toolbox::Toolbox;
 use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
 
+use crate::log_folder::{self, LogFolder};
 use crate::pool::Pool;
 
 const KEPT_FOR: Duration = Duration::from_secs(8 * 3600);
@@ -25,6 +27,8 @@ pub struct Settings {
     pub keep_failed: bool,
     /// A stock node image in the user's engine, to use in place of the rebuilt one.
     pub node_image: Option<String>,
+    /// On a machine that has no seal, run commands without one.
+    pub unsealed: bool,
     /// Names of faults that are never armed, to show that a verdict depends on its fault.
     #[doc(hidden)]
     pub disarmed: Vec<String>,
@@ -39,18 +43,30 @@ pub struct Harness {
     docker_problem: OnceCell<Option<String>>,
     /// How to get into each world that was left up.
     pub(crate) kept: Mutex<Vec<String>>,
+    pub(crate) interruption: CancellationToken,
+    pruned: Once,
 }
 
 impl Harness {
     /// With the built-in lock, this user's cache and the default settings.
+    /// `SHAKEDOWN_UNSEALED=1` sets [`Settings::unsealed`].
     pub fn open() -> Result<Self> {
-        Ok(Self::new(Toolbox::open()?, Settings::default()))
+        let unsealed = crate::cases::is_set("SHAKEDOWN_UNSEALED");
+        Ok(Self::new(Toolbox::open()?, Settings { unsealed, ..Settings::default() }))
     }
 
     /// Starts nothing yet.
     pub fn new(toolbox: Toolbox, settings: Settings) -> Self {
-        let (pool, storage, docker_problem, kept) = Default::default();
-        Self { settings, images: Images::new(toolbox), pool, storage, docker_problem, kept }
+        Self {
+            settings,
+            images: Images::new(toolbox),
+            pool: Pool::default(),
+            storage: OnceCell::new(),
+            docker_problem: OnceCell::new(),
+            kept: Mutex::default(),
+            interruption: CancellationToken::new(),
+            pruned: Once::new(),
+        }
     }
 
     /// The tools that runs can use.
@@ -119,15 +135,21 @@ impl Harness {
         self.storage.get_or_init(choose).await
     }
 
-    /// The folder for the logs of the case `id`. Each run of the case replaces them.
-    pub(crate) fn logs(&self, id: &str) -> PathBuf {
-        self.toolbox().cache_dir().join("logs").join(id)
+    /// Has the cases and checks that are under way return at once, with the results that they have.
+    pub fn interrupt(&self) {
+        self.interruption.cancel();
     }
 
-    /// Like [`Self::logs`], with the logs of earlier runs removed.
-    pub(crate) fn new_logs(&self, id: &str) -> PathBuf {
-        let _ = std::fs::remove_dir_all(self.logs(id));
-        self.logs(id)
+    /// Whether [`Self::interrupt`] has been called.
+    pub fn is_interrupted(&self) -> bool {
+        self.interruption.is_cancelled()
+    }
+
+    /// A new folder for the logs of the case `id`.
+    pub(crate) fn new_logs(&self, id: &str) -> Result<LogFolder> {
+        let logs = self.toolbox().cache_dir().join("logs");
+        self.pruned.call_once(|| log_folder::prune(&logs));
+        LogFolder::new(&logs.join(id))
     }
 
     fn kept_worlds(&self) -> Vec<String> {

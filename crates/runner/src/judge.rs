@@ -1,6 +1,6 @@
 //! A case whose steps are Rust code.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use shakedown_faults::Fault;
 use shakedown_model::journal::summary::Record;
 use shakedown_model::journal::{Event, summary};
@@ -15,7 +15,8 @@ const STEP: &str = "the test's own code";
 impl Harness {
     /// Runs `subject` in a clean world, then in another under `faults`, and judges the two runs.
     ///
-    /// An error from `subject` is a run that failed. An error from here is a harness that broke.
+    /// An error from `subject` is a run that failed. An error from here is a harness that broke,
+    /// or a command that tried to reach something outside the seal.
     /// The logs go into the cache, under `logs/library/` and the name of the thread.
     pub async fn judge(
         &self,
@@ -30,12 +31,16 @@ impl Harness {
             "library/{}",
             std::thread::current().name().unwrap_or("unnamed").replace('/', "-")
         );
+        let logs = self.new_logs(&id)?;
         let experiment =
-            Experiment::new(self, &(), &id, self.new_logs(&id), Closure { spec, subject });
+            Experiment::new(self, &(), &id, logs.path.clone(), Closure { spec, subject });
         let control = experiment.control(&Default::default()).await?;
         let trial = experiment.trial(control, faults, "faulted").await?;
         experiment.close(!trial.last().record.passed).await?;
-        Ok(trial.outcome())
+        match trial.blocked() {
+            Some(blocked) => bail!("{blocked}"),
+            None => Ok(trial.outcome()),
+        }
     }
 }
 

@@ -72,7 +72,12 @@ impl Harness {
             let result = self.run_among(entry, schedule.repeat, controls, listener).await;
             listener.hear(News::CaseFinished(&result));
         };
-        search::scan(waiting, schedule.jobs, |entry| schedule.weight(entry.case.cluster), run)
-            .await;
+        let weight = |entry: &&SuiteCase| match &entry.case.script {
+            // Cases that share something of the user's would get in each other's way.
+            script if !script.share.is_empty() || !script.share_ports.is_empty() => schedule.jobs,
+            _ => schedule.weight(entry.case.cluster),
+        };
+        let scan = search::scan(waiting, schedule.jobs, weight, run);
+        self.interruption.run_until_cancelled(scan).await;
     }
 }

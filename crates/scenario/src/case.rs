@@ -7,6 +7,7 @@ use shakedown_cluster::{Provider, provider};
 use shakedown_model::cluster::{ClusterKind, KUBERNETES};
 use shakedown_model::results::Story;
 use shakedown_model::scalar::Values;
+use shakedown_model::step::Place;
 use shakedown_model::verdict::Evidence;
 
 use crate::matrix::suiting;
@@ -114,6 +115,13 @@ impl Case {
     #[doc(hidden)]
     pub fn provider(&self) -> &'static dyn Provider {
         provider(self.cluster)
+    }
+
+    /// Whether any step runs in this place.
+    pub fn has_steps_in(&self, place: Place) -> bool {
+        let offered = self.provider().capabilities();
+        let default = if offered.docker && !offered.api_server { Place::Lab } else { Place::Host };
+        self.script.all_steps().any(|step| step.place.unwrap_or(default) == place)
     }
 
     /// Whether it speaks of the real tool.

@@ -1,5 +1,7 @@
 //! The keys of a scenario file.
 
+use std::num::NonZeroU16;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -87,12 +89,21 @@ macro_rules! with_subject_keys {
             /// The time limit of each step. The default is `2m`.
             #[serde(default, skip_serializing_if = "is_default")]
             pub timeout: Option<Span>,
-            /// Steps on the host can write only to the run's own folders, where the kernel has Landlock.
-            #[serde(default, skip_serializing_if = "is_default")]
+            /// It has no effect, since every step on the host is sealed. Saved scenarios may have it.
+            #[serde(default, skip_serializing)]
             pub confined: bool,
-            /// A folder of yours, by its path from this file. Each run starts in a copy of it as it then is.
+            /// A folder of yours, by its path from this file. Each run starts in it as it then is, and cannot change it.
             #[serde(default, skip_serializing_if = "is_default")]
             pub folder: Option<String>,
+            /// The folder in which steps start, by its path from the top of `fixtures`. The default is the top.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub start_in: Option<String>,
+            /// Files, folders and sockets of yours that steps use directly and may change, by their paths from this file.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub share: Vec<String>,
+            /// Ports of your own loopback that steps may reach.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub share_ports: Vec<NonZeroU16>,
         }
 
         impl $name {
@@ -117,7 +128,9 @@ macro_rules! with_subject_keys {
                 replace(&mut base.record, &self.record);
                 replace(&mut base.timeout, &self.timeout);
                 replace(&mut base.folder, &self.folder);
-                base.confined |= self.confined;
+                replace(&mut base.start_in, &self.start_in);
+                replace(&mut base.share, &self.share);
+                replace(&mut base.share_ports, &self.share_ports);
                 base.rerun |= self.rerun;
                 base.vars.extend(self.vars.clone());
                 base.env.extend(self.env.clone());

@@ -244,6 +244,7 @@ fn paths(script: &Subject) -> Vec<Problem> {
         _ => None,
     });
     let all = script.files.keys().chain(script.fixtures.keys()).chain(written).chain(damaged);
+    let all = all.chain(&script.start_in);
     let leaves = |path: &&String| {
         Path::new(path)
             .components()

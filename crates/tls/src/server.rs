@@ -1,6 +1,7 @@
 //! Listeners that bind loopback alone, and end with their owner.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::task::Poll;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -11,6 +12,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -25,6 +27,7 @@ pub async fn bind_loopback() -> Result<TcpListener> {
 #[derive(Debug)]
 pub struct Server {
     address: SocketAddr,
+    more: mpsc::UnboundedSender<TcpListener>,
     _accepting: AbortOnDropHandle<()>,
 }
 
@@ -38,10 +41,18 @@ impl Server {
         F: Future<Output = ()> + Send + 'static,
     {
         let address = listener.local_addr()?;
+        let (more, mut added) = mpsc::unbounded_channel();
         let accepting = tokio::spawn(async move {
-            let mut connections = JoinSet::new();
+            let (mut listeners, mut connections) = (vec![listener], JoinSet::new());
             loop {
-                match listener.accept().await {
+                let accepted = std::future::poll_fn(|context| {
+                    while let Poll::Ready(Some(listener)) = added.poll_recv(context) {
+                        listeners.push(listener);
+                    }
+                    let mut polled = listeners.iter().map(|it| it.poll_accept(context));
+                    polled.find(Poll::is_ready).unwrap_or(Poll::Pending)
+                });
+                match accepted.await {
                     Ok((stream, _)) => {
                         let _ = stream.set_nodelay(true);
                         connections.spawn(on_connection(stream));
@@ -52,7 +63,13 @@ impl Server {
                 while connections.try_join_next().is_some() {}
             }
         });
-        Ok(Self { address, _accepting: AbortOnDropHandle::new(accepting) })
+        Ok(Self { address, more, _accepting: AbortOnDropHandle::new(accepting) })
+    }
+
+    /// Also takes the clients of `listener`, such as one on a sealed command's own loopback.
+    pub fn listen_also(&self, listener: TcpListener) {
+        // The task ends only with this server.
+        let _ = self.more.send(listener);
     }
 
     pub fn address(&self) -> SocketAddr {

@@ -93,7 +93,15 @@ impl BisectArgs {
             harness.bisect(entry, tool, versions, &known, &reporters),
         )
         .await?;
-        let Some(found) = searched.transpose()? else { return Ok(Exit::Broken) };
+        let found = match searched.whole() {
+            Some(Ok(found)) => found,
+            cut_short => {
+                let results = Results::new(reporters.take_results());
+                let line = |case: &CaseResult| format!("{}: {}\n", case.info.id, case.verdict);
+                self.output.emit(&results, || results.cases.iter().map(line).collect())?;
+                return Ok(cut_short.transpose().map(|_| Exit::Broken)?);
+            }
+        };
         self.output.emit(&Results::new(found.tried.clone()), || words(&found, tool, versions))?;
         Ok(if found.changes.is_empty() { Exit::Found } else { Exit::AsExpected })
     }

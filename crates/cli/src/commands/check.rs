@@ -1,6 +1,6 @@
 //! `shakedown check`
 
-use std::collections::HashSet;
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,19 +8,16 @@ use anyhow::Context;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use shakedown_model::cluster::{ClusterKind, Pods};
-use shakedown_model::results::{CaseInfo, Results};
+use shakedown_model::results::Results;
 use shakedown_model::scalar::Values;
 use shakedown_model::verdict::Verdict;
 use shakedown_report::terminal;
-use shakedown_runner::check::{Finding, Project, Request, fault_names, is_swept};
-use shakedown_runner::suite::Suite;
-use shakedown_runner::{Harness, review};
-use shakedown_scenario::Overrides;
+use shakedown_runner::check::{Project, Request, fault_names};
 
-use crate::exit::{Exit, Failure, OrUsage, Result};
+use crate::exit::{Exit, OrUsage, Result};
 use crate::interrupt::guarded;
 use crate::output::{OutputFlags, Reporters};
-use crate::selection::SuiteFlag;
+use crate::save::save;
 use crate::served_flags::ServedFlags;
 use crate::sweep_flags::SweepFlags;
 use crate::tool_flags::{ToolFlags, WorldFlags, open_toolbox};
@@ -62,9 +59,12 @@ pub struct CheckArgs {
     env: Vec<String>,
     #[command(flatten)]
     served: ServedFlags,
-    /// Let every run use this path itself, and not a copy, and write to it
+    /// Let the command use this file, folder or socket itself, and change it
     #[arg(long, value_name = "PATH")]
     share: Vec<PathBuf>,
+    /// Let the command reach this port of your own loopback
+    #[arg(long = "share-port", value_name = "PORT")]
+    share_ports: Vec<NonZeroU16>,
     /// Write each fault that applied as a scenario with its snapshot, for `shakedown run --dir DIR`
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
@@ -83,23 +83,27 @@ pub struct CheckArgs {
 impl CheckArgs {
     pub async fn execute(self) -> Result {
         let (toolbox, tools) = self.tools.apply(open_toolbox(Some(Path::new(".")))?).await?;
-        let request = self.request(tools)?;
+        let mut request = self.request(tools)?;
+        request.outputs.push(toolbox.cache_dir().into());
         let reporters = Reporters::default();
         let harness = self.worlds.harness(reporters.watching(toolbox));
+        // The findings are kept outside the work, so that an interruption of the saving loses none.
+        let mut findings = None;
         let work = async {
-            let findings =
-                harness.check(&request, self.worlds.schedule(), &reporters).await.or_usage()?;
-            let saved = match &self.save {
-                Some(dir) => save(&findings, &request, dir, &harness, &reporters).await,
-                None => Ok(()),
-            };
-            Ok::<_, Failure>((findings, saved))
-        };
-        let (cases, ended) = match guarded(&harness, &reporters, work).await?.transpose()? {
-            Some((findings, saved)) => {
-                (findings.into_iter().map(|finding| finding.result).collect(), Some(saved))
+            let found = harness.check(&request, self.worlds.schedule(), &reporters).await;
+            let findings = findings.insert(found.or_usage()?);
+            match &self.save {
+                Some(dir) if !harness.is_interrupted() => {
+                    save(findings, &request, dir, &harness, &reporters).await
+                }
+                _ => Ok(()),
             }
-            None => (reporters.take_results(), None),
+        };
+        let ended = guarded(&harness, &reporters, work).await?.whole();
+        let cases = match (findings, ended.is_some()) {
+            (Some(findings), _) => findings.into_iter().map(|finding| finding.result).collect(),
+            (None, false) => reporters.take_results(),
+            (None, true) => return ended.transpose().map(|_| Exit::Broken),
         };
         let results = Results::new(cases);
         self.output.emit(&results, || terminal::findings(&results))?;
@@ -123,6 +127,9 @@ impl CheckArgs {
         (request.setup, request.upgrade_from) = (self.setup.clone(), self.upgrade_from.clone());
         (request.online, request.record) = (self.served.online.clone(), self.served.record.clone());
         (request.pods, request.save_live) = (self.pods, self.live);
+        request.shared_ports.clone_from(&self.share_ports);
+        request.served_as = self.served.names();
+        request.outputs = self.output.files();
         // Scripts call it from places where no reading of their text would find it.
         request.expected_tools = vec!["kubectl".into()];
         for flag in &self.env {
@@ -141,53 +148,4 @@ impl CheckArgs {
         }
         Ok(request)
     }
-}
-
-/// Each snapshot comes from a run of the saved scenario itself.
-async fn save(
-    findings: &[Finding],
-    request: &Request,
-    dir: &Path,
-    harness: &Harness,
-    reporters: &Reporters,
-) -> Result<()> {
-    let mut worth_it = Vec::from_iter(findings.iter().flat_map(Finding::parts));
-    // The faults of a sweep often lead to one cause.
-    let mut causes = HashSet::new();
-    worth_it.retain(|it| {
-        let CaseInfo { fault, story, .. } = &it.result.info;
-        !fault.as_deref().is_some_and(is_swept) || causes.insert(&story.cause)
-    });
-    worth_it.dedup_by(|_, first| first.result.verdict == Verdict::AlwaysFails);
-    if worth_it.is_empty() {
-        reporters.note("Nothing was saved: no fault applied, or a sweep found no harm.");
-    }
-    for finding in worth_it {
-        let file = finding.save(request, dir).or_usage()?;
-        let _task = harness.toolbox().task(format!("recording {}", file.display()));
-        for entry in Suite::read(&file)?.cases(&Overrides::default())? {
-            let result = harness.run_case(&entry, 1).await;
-            if result.verdict != finding.result.verdict {
-                return Err(Failure::usage(format!(
-                    "{} gives `{}`, not `{}`, so it has no snapshot yet. A saved scenario has only the files of this folder that git does not \
-                     ignore, stand-ins for secrets, and none of --env, --share, --online or your PATH: add what it lacks, then run it",
-                    file.display(),
-                    result.verdict,
-                    finding.result.verdict,
-                )));
-            }
-            review::propose(&entry, &result)?;
-            review::pending(dir)?
-                .iter()
-                .filter(|it| it.id == entry.case.id)
-                .try_for_each(review::Pending::accept)?;
-        }
-        let source = SuiteFlag { dir: Some(dir.into()) };
-        reporters.note(&format!(
-            "Saved {}. Guard it with: shakedown run {}",
-            file.display(),
-            source.words()
-        ));
-    }
-    Ok(())
 }

@@ -67,12 +67,8 @@ impl DoctorArgs {
             .docker_problem()
             .await
             .map_or(Ok(LABS_RUN.into()), |problem| Err(problem.into()));
-        let landlock = match shakedown_process::can_confine() {
-            true => Ok("in force: `check` can write only to its own folders".into()),
-            false => Err("not in force, since that takes Linux 5.19 with Landlock on: a command under `check` can change a file that it names by its absolute path".into()),
-        };
-        for (what, found) in essentials.iter().chain([&("Docker", docker), &("Landlock", landlock)])
-        {
+        let seal = harness.describe_seal().await;
+        for (what, found) in essentials.iter().chain([&("Docker", docker), &("Seal", seal)]) {
             let mark = if found.is_ok() { style("ok").green() } else { style("no").red() };
             print(&format!(
                 "{mark}  {what:<9}{}\n",
@@ -82,7 +78,7 @@ impl DoctorArgs {
 
         let (mut obstacles, mut programs) = (BTreeMap::<_, usize>::new(), BTreeSet::new());
         for entry in &entries {
-            match harness.obstacle(&entry.case).await {
+            match harness.obstacle_for(entry).await {
                 Some(obstacle) => *obstacles.entry(obstacle).or_default() += 1,
                 None => programs.extend(harness.programs_for(&entry.case)),
             }

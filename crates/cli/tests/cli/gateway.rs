@@ -56,7 +56,7 @@ fn an_index_that_was_saved_with_one_platform_keeps_its_digest() {
          rm saved/blobs/sha256/${{arm#*:}}; mkdir '{0}'; cp -r saved '{0}'; crane digest example.com/both:1",
         sandbox.path("fixtures").display()
     );
-    let digest = run(&sandbox, SCENARIO, &save);
+    let digest = run(&sandbox, &format!("{SCENARIO}share: [.]\n"), &save);
     let partial = SCENARIO.split("registry:").next().unwrap().to_owned()
         + "fixtures: {saved: saved}\nregistry: {images: [{name: 'example.com/both:1', from: saved}]}\n";
     let pull = format!(

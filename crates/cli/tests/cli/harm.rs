@@ -13,7 +13,7 @@ const PRELUDE: &str = r#"set -e
 "#;
 
 /// Runs a user's shell session among the installers' files.
-fn session(script: &str) -> (Sandbox, Ran) {
+pub fn session(script: &str) -> (Sandbox, Ran) {
     let sandbox = Sandbox::new();
     let ours = sandbox.copy("crates/cli/tests/installers/files").command("");
     let mut shell = Command::new("bash");
@@ -51,23 +51,21 @@ fn it_holds_for(#[case] script: &str) {
     session(script).1.exits(0);
 }
 
-#[test]
-fn a_write_by_an_absolute_path_is_refused_where_doctor_says_so() {
-    let (sandbox, ran) = session(r#""$SD" doctor; quick -- sh -c "echo x >'$PWD/crd.yaml'""#);
-    let is_in_force = ran.stdout.contains("ok  Landlock");
-    assert_eq!(is_in_force, shakedown_process::can_confine());
-    assert_eq!(sandbox.read("crd.yaml") != "x\n", is_in_force);
-    if is_in_force {
-        ran.exits(3).says("--share PATH");
-    }
-}
-
 #[rstest]
 #[case::a_flag(
     "-- sh -xec \"$CRD; echo \\$@ >&2; $WIDGET\" sh --password CANARY-1 --set a=b,db.token=CANARY-2"
 )]
 #[case::a_variable(r#"--env DB=CANARY-1 -- sh -xec "$CRD; printf %s \$DB | base64 >&2; $WIDGET""#)]
 #[case::a_secrets_data(r#"-- sh -xec "kubectl create secret generic s --from-literal=k=CANARY-1; kubectl get secret s -o yaml >&2; $CRD; $WIDGET""#)]
+#[case::urls(
+    r#"--env GIT_REPO=https://CANARY-1@example.com/a --url 'https://me:CANARY-2@example.com/a?token=CANARY-4=crd.yaml' -- sh -xec "echo \$GIT_REPO \$0 >&2; $CRD; $WIDGET" url=redis://:CANARY-5@cache"#
+)]
+#[case::deep_keys(
+    r#"-- sh -xec "echo \$@ >&2; $CRD; $WIDGET" sh --set secrets.stripe=CANARY-1,auth.password.value=CANARY-2 --set 'api.tokens[0]=CANARY-4'"#
+)]
+#[case::values_and_tfvars(
+    r#"-- sh -ec "grep -aho 'CANARY.*' prod.yaml *.tfvars >&2; $CRD; $WIDGET""#
+)]
 #[case::a_secret_in_a_file(
     r#"-- sh -ec "kubectl apply -f secret.yaml; cat secret.yaml >&2; $CRD; $WIDGET""#
 )]
@@ -75,10 +73,46 @@ fn no_secret_reaches_a_result_a_log_or_a_saved_scenario(#[case] arguments: &str)
     let secret = "echo '{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {k: Q0FOQVJZLTE=}}' | sed '1i ---' >secret.yaml";
     let secret = if arguments.contains("secret.yaml") { secret } else { ":" };
     let script = format!(
-        "{secret}; echo .env >.gitignore; echo CANARY-3 >.env; ln -s plain linked; repo; mkdir out
+        "echo 'db: {{passwords: [CANARY-6]}}' >prod.yaml; echo 'api_token = \"CANARY-7\"' >a.tfvars
+        {secret}; echo .env >.gitignore; echo CANARY-3 >.env; ln -s plain linked; repo; mkdir out
         quick -vvv --save out/saved -o out/results.json {arguments} >out/printed 2>&1 || [ $? = 1 ]
         [ -s out/saved/fixtures/crd-delay/linked/Chart.yaml ] && ls out/saved/snapshots/*.snap
         ! grep -re CANARY -e Q0FOQVJZ out \"$SHAKEDOWN_CACHE_DIR/logs\""
     );
     session(&script).1.exits(0).says(".snap");
+}
+
+#[test]
+fn a_common_word_and_an_image_are_no_secret() {
+    let script = r#"quick --env APP=example.com/team/app:1.2 --env DB_PASSWORD=postgres -- sh -c \
+        'kubectl create secret generic s --from-literal=type=helm >/dev/null; echo helm $APP $DB_PASSWORD >&2; false'"#;
+    session(script).1.exits(1).says("helm example.com/team/app:1.2 postgres");
+}
+
+#[test]
+fn a_secret_is_kept_out_of_a_replay_command_and_of_an_error() {
+    let script = r#"set +e; "$SD" check --pods none --fault api-lost-answer --env REPO=https://CANARY-1@example.com/a \
+        --url 'https://example.com/a?private_token=CANARY-2=crd.yaml' -- kubectl create configmap c
+        quick --url https://me:CANARY-3@example.com=missing --env A=b --tool 'helm@token=CANARY-4' -- true"#;
+    let ran = session(script).1.exits(2).says("private_token=[SECRET]=crd.yaml");
+    assert!(!(ran.stdout + &ran.stderr).contains("CANARY"));
+}
+
+#[test]
+fn two_checks_of_one_name_keep_their_logs_apart() {
+    let script = r#"quick --name shop -- echo first & quick --name shop -- echo second; wait
+        cd "$SHAKEDOWN_CACHE_DIR/logs/check"; grep -lx -e first -e second shop~*/control.log | wc -l"#;
+    assert_eq!(session(script).1.exits(0).stdout.lines().last(), Some("2"));
+}
+
+#[rstest]
+fn a_signal_keeps_the_points_of_a_sweep(#[values("INT", "TERM")] signal: &str) {
+    let script = format!(
+        r#""$SD" check --pods none --sweep --format json -- sh -ec 'for n in a b c d; do kubectl create sa $n; kubectl create configmap $n; done' 2>progress &
+        until grep -qE '^sweeping: [1-9]' progress; do kill -0 $!; sleep 0.2; done; kill -{signal} $!; wait $!"#
+    );
+    let cases = session(&script).1.exits(3).cases();
+    let points = cases.iter().filter_map(|case| case["points"].as_array()).flatten();
+    assert!(points.count() > 0, "{cases:?}");
+    assert!(cases.iter().any(|case| case["over-budget"].as_u64() > Some(0)), "{cases:?}");
 }

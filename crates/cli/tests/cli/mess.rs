@@ -15,7 +15,7 @@ use crate::sandbox::{BINARY, Ran, Sandbox, exposed, until};
 fn waiting(sandbox: &Sandbox) -> String {
     let wait = "for _ in $(seq 3000); do test -e ${{ go }} && break; sleep 0.2; done";
     format!(
-        "version: 1\ntitle: Waits\nvars: {{go: '{}'}}\nsteps: [sh: '{wait}']\n",
+        "version: 1\ntitle: Waits\nshare: [.]\nvars: {{go: '{}'}}\nsteps: [sh: '{wait}']\n",
         sandbox.path("go").display()
     )
 }

@@ -45,19 +45,17 @@ fn a_value_stays_one_argument_whatever_it_holds() {
 fn no_key_token_or_password_reaches_a_snapshot_a_log_or_a_report() {
     let sandbox = Sandbox::new();
     let leak = sandbox.path("token");
+    sandbox.write("fixtures/key/mine.key", "-----BEGIN PRIVATE KEY-----\nabc\n");
     sandbox.write("a.yaml", format!(
-        "version: 1\ntitle: Leaks\nvars: {{password: hunter-two, leak: '{}'}}\nsteps:\n- sh: |\n    \
+        "version: 1\ntitle: Leaks\nshare: [.]\nfixtures: {{.: key}}\nvars: {{password: hunter-two, leak: '{}'}}\nsteps:\n- sh: |\n    \
          grep -o 'token.:.[0-9a-f]*' $KUBECONFIG | tail -c 33 | tee ${{{{ leak }}}}; cat $KUBECONFIG; echo ${{{{ password }}}}\n    \
-         stat -c 'mode %a' $KUBECONFIG $HOME/../.. $HOME/../../plane-*/*.key; cat $HOME/../../plane-*/*.key; false\n",
+         stat -c 'mode %a' $KUBECONFIG; cat mine.key; false\n",
         leak.display()
     ));
     let ran = sandbox.run("run --dir . --output results.json").exits(1);
     let log =
         std::fs::read_to_string(sandbox.logs().join("local/a/control-plane/control.log")).unwrap();
-    assert!(
-        log.contains("mode 600\nmode 700\nmode 600\nmode 600\n") && log.contains("[SECRET]"),
-        "{log}"
-    );
+    assert!(log.contains("mode 600\n") && log.contains("[SECRET]"), "{log}");
     let (token, page) =
         (sandbox.read("token"), sandbox.run("report results.json --format html").stdout);
     assert_eq!(token.trim().len(), 32);

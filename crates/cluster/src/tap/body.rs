@@ -8,6 +8,7 @@ use prost::Message;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use shakedown_model::redact::secrets_in_entry;
 use shakedown_model::yaml;
 
 const PROTOBUF_MAGIC: &[u8] = b"k8s\0";
@@ -58,17 +59,17 @@ struct PackedSecret {
     string_data: BTreeMap<String, Vec<u8>>,
 }
 
-/// The values in a Secret, or in a patch of one, that are text.
+/// What is secret in a Secret, or in a patch of one, as far as it is text.
 pub fn secret_values(body: &[u8]) -> Vec<String> {
-    let mut values = Vec::new();
+    let mut entries = Vec::new();
     if let Some(secret) = unpack::<PackedSecret>(body) {
-        values.extend(secret.data.into_values().chain(secret.string_data.into_values()));
+        entries.extend(secret.data.into_iter().chain(secret.string_data));
     }
     let mut add = |field: &str, value: &Value| {
-        let texts = value.as_object().into_iter().flat_map(|map| map.values()).chain([value]);
-        values.extend(texts.filter_map(Value::as_str).filter_map(|text| match field {
-            "data" => BASE64_STANDARD.decode(text).ok(),
-            "stringData" => Some(text.into()),
+        let keyed = value.as_object().into_iter().flatten().map(|(key, it)| (key.as_str(), it));
+        entries.extend(keyed.chain([("", value)]).filter_map(|(key, value)| match field {
+            "data" => Some((key.into(), BASE64_STANDARD.decode(value.as_str()?).ok()?)),
+            "stringData" => Some((key.into(), value.as_str()?.into())),
             _ => None,
         }));
     };
@@ -79,7 +80,8 @@ pub fn secret_values(body: &[u8]) -> Vec<String> {
             add(field.unwrap_or_default(), &step["value"]);
         }),
     }
-    values.into_iter().flat_map(String::from_utf8).collect()
+    let texts = entries.iter().filter_map(|(key, value)| Some((key, str::from_utf8(value).ok()?)));
+    texts.flat_map(|(key, value)| secrets_in_entry(key, value)).collect()
 }
 
 fn read<T: DeserializeOwned + Message + Default>(body: &[u8]) -> Option<T> {

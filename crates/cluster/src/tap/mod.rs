@@ -1,6 +1,6 @@
 //! The subject's way to the API server: a proxy that hands each request down a chain of interceptors.
 //!
-//! The chain is the journal's recorder, settling, those that were added, and the server.
+//! The chain is the journal's recorder, settling, the guard, those that were added, and the server.
 
 mod body;
 mod chain;
@@ -53,6 +53,7 @@ struct Relay {
     token: String,
     recorder: Arc<Recorder>,
     settling: Arc<Settling>,
+    guard: OnceLock<Arc<dyn Interceptor>>,
     added: Mutex<Vec<Arc<dyn Interceptor>>>,
     gate: Gate,
     stale_refusals: Option<Arc<StaleRefusals>>,
@@ -83,6 +84,7 @@ impl Tap {
                 simulation.as_ref().map(|it| it.0.clone()),
                 added_time.clone(),
             )),
+            guard: OnceLock::new(),
             added: Mutex::default(),
             gate: Gate::new(upstream.clone()),
             upstream,
@@ -122,6 +124,11 @@ impl Tap {
         self.server.address()
     }
 
+    /// Also serves the clients of `listener`.
+    pub fn listen_also(&self, listener: tokio::net::TcpListener) {
+        self.server.listen_also(listener);
+    }
+
     /// The secret in its kubeconfig.
     pub fn token(&self) -> &str {
         &self.relay.token
@@ -146,6 +153,11 @@ impl Tap {
     /// Runs while the harness, and not the cluster, keeps the subject waiting.
     pub fn added_time(&self) -> Stopwatch {
         self.relay.added_time.clone()
+    }
+
+    /// Sets the link that comes before those that are added, and stays for as long as the tap does.
+    pub fn guard(&self, interceptor: Arc<dyn Interceptor>) {
+        self.relay.guard.get_or_init(|| interceptor);
     }
 
     /// Adds a link just before the server.
@@ -210,6 +222,7 @@ impl Relay {
         let _under_way = self.under_way.read().await;
         let mut chain: Vec<Arc<dyn Interceptor>> =
             vec![self.recorder.clone(), self.settling.clone()];
+        chain.extend(self.guard.get().cloned());
         let has_links = !self.added.lock().is_empty();
         if has_links && self.gate.admits(call).await {
             chain.extend(self.added.lock().iter().cloned());

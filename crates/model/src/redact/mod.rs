@@ -1,26 +1,43 @@
 //! Every redaction, by name and in one place.
 
-mod secrets;
+mod find;
+mod forms;
+mod guess;
 
 use std::sync::LazyLock;
 
+pub use find::{
+    secrets_in, secrets_in_entry, secrets_in_lines, secrets_in_setting, secrets_in_variable,
+};
+pub use forms::replace_secret;
+use forms::{other_forms, replace_word};
+use guess::{COMMON_WORDS, SHORTEST_SECRET};
+pub use guess::{could_be_secret, is_descriptive, is_plain, is_secret_name};
 use regex::{NoExpand, Regex};
-use secrets::{SHORTEST_SECRET, other_forms};
-pub use secrets::{could_be_secret, is_secret_name, replace_secret, secrets_in};
 
 const SECRET: &str = "[SECRET]";
+/// The pattern of a private key, or of one that has been cut short.
+pub const PRIVATE_KEY: &str =
+    r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|\z)";
 
 /// What must reach no snapshot, log or report.
 static SECRETS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     compile(&[
-        (r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|\z)", SECRET),
-        (r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*", SECRET),
-        // The base64 form of such a token, as a Secret holds it.
+        (PRIVATE_KEY, SECRET),
+        (find::KNOWN_TOKENS, SECRET),
+        // The base64 form of a JSON Web Token, as a Secret holds it.
         (r"\bZXlK[A-Za-z0-9+/]{60,}=*", SECRET),
         (r"(?i)(authorization:\s*\[?(?:bearer|basic) +)[\w.~+/=-]+", "${1}[SECRET]"),
         (r"(--(?:password|token)[= ])[^\s-]\S*", "${1}[SECRET]"),
         (r#"((?:client-key-data|"auth"|"password"|"token")"?: *"?)[^\s"]+"#, "${1}[SECRET]"),
-        (r"(://[^\s/:@]+:)[^\s/@]+@", "${1}[SECRET]@"),
+        (r"(://[^\s/:@]*:)[^\s/@]+@", "${1}[SECRET]@"),
+        (r"(https?://)[^\s/:@]+@", "${1}[SECRET]@"),
+        (
+            r#"(?i)([?&][\w-]*(?:token|secret|password|api_?key|signature)=)[^\s&"'\[]+"#,
+            "${1}[SECRET]",
+        ),
+        // A common word is hidden only where it is given as a password.
+        (&format!(r"(?i-u)((?:password|passwd|token)=)(?:{COMMON_WORDS})\b"), "${1}[SECRET]"),
     ])
 });
 
@@ -52,6 +69,7 @@ pub struct Redactor {
     /// What to hide, longest first, and whether it is only a guess.
     forms: std::collections::BTreeMap<(std::cmp::Reverse<usize>, String), bool>,
     literals: Vec<(String, String)>,
+    folders: Vec<(String, String)>,
     patterns: Vec<(Regex, String)>,
 }
 
@@ -102,6 +120,13 @@ impl Redactor {
         }
     }
 
+    /// Like [`Self::literal`], for a folder whose path may be as short as `/app`, and so a part of others.
+    pub fn folder(&mut self, name: &str, path: &str) {
+        if path != "/" {
+            self.folders.push((path.into(), format!("[{name}]")));
+        }
+    }
+
     /// Shows what matches `pattern` as `[NAME]`.
     pub fn pattern(&mut self, name: &str, pattern: &str) -> Result<(), regex::Error> {
         self.patterns.push((Regex::new(pattern)?, format!("[{name}]")));
@@ -126,6 +151,8 @@ impl Redactor {
         let text =
             self.literals.iter().fold(text, |text, (literal, name)| text.replace(literal, name));
         let text = apply(&NOISE, text);
+        let text =
+            self.folders.iter().fold(text, |text, (path, name)| replace_word(&text, path, name));
         self.patterns
             .iter()
             .fold(text, |text, (regex, name)| regex.replace_all(&text, NoExpand(name)).into_owned())

@@ -5,9 +5,6 @@ use std::ffi::OsStr;
 use procfs::process::{Process, StatFlags, all_processes};
 use procfs::{Current, Meminfo};
 
-pub use super::landlock::can_confine;
-pub(crate) use super::landlock::confined;
-
 /// The script that ends what a killed owner has started.
 pub(crate) const WATCHDOG: Option<&str> = Some(include_str!("watchdog.sh"));
 

@@ -1,15 +1,13 @@
-//! All that ties Shakedown to one operating system or one processor.
+//! All that ties the running of processes to one operating system or one processor.
 
-#[cfg(target_os = "linux")]
-mod landlock;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
 mod system;
 
 use std::env::consts::{ARCH, OS};
 
-pub(crate) use self::system::{WATCHDOG, confined, is_asleep, is_exiting, with_variable};
-pub use self::system::{available_megabytes, can_confine};
+pub use self::system::available_megabytes;
+pub(crate) use self::system::{WATCHDOG, is_asleep, is_exiting, with_variable};
 
 /// An operating system and a processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

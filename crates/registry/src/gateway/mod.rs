@@ -120,6 +120,18 @@ impl Gateway {
         self.server.address()
     }
 
+    /// Also serves the clients of `listener`.
+    pub fn listen_also(&self, listener: tokio::net::TcpListener) {
+        self.server.listen_also(listener);
+    }
+
+    /// The ports at which its hosts would listen if they were real.
+    pub fn served_ports(&self) -> Vec<u16> {
+        let sites = self.shared.sites.lock();
+        let own = sites.keys().filter_map(|host| host.as_str().rsplit_once(':')?.1.parse().ok());
+        own.chain([80, 443]).collect()
+    }
+
     /// The environment that sends a local process here, and makes it trust us.
     pub fn env(&self) -> BTreeMap<String, String> {
         let proxy = format!("http://{}", self.address());

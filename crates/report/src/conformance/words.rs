@@ -4,7 +4,7 @@ use shakedown_model::cluster::OWN;
 use shakedown_model::conformance::{Grade, Score, Scorecard};
 use shakedown_model::results::CaseResult;
 
-use crate::status::particulars;
+use crate::status::{particulars, seals};
 use crate::text::{counted, shortened};
 
 const LONGEST_EVIDENCE: usize = 12;
@@ -98,5 +98,6 @@ pub fn totals(card: &Scorecard) -> Vec<String> {
     ];
     let lists = lists.iter().filter(|(_, ids)| !ids.is_empty());
     lines.extend(lists.map(|(words, ids)| format!("{words}: {}.", ids.join(", "))));
+    lines.extend(seals(&card.results.cases).map(|line| format!("{line}.")));
     lines
 }

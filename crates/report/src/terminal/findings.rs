@@ -8,7 +8,8 @@ use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 
 use super::colour;
-use crate::causes::causes;
+use crate::causes::{causes, laid_out};
+use crate::status::seals;
 use crate::text::{indented, one_line};
 
 const LONGEST_TIMELINE: usize = 14;
@@ -77,6 +78,7 @@ fn one_check(cases: &[CaseResult]) -> String {
     if cases.iter().all(|case| case.verdict == Verdict::Untouched) {
         text += "\nNo fault applied, so this says nothing about the command.\n";
     }
+    text.extend(seals(cases).map(|line| format!("\n{}\n", style(format!("{line}.")).dim())));
     for warning in &first.warnings {
         text += &format!("\n{} {}\n", style("WARNING:").yellow().bold(), one_line(warning));
     }
@@ -128,6 +130,6 @@ fn story(case: &CaseResult) -> String {
 fn sections(sections: Vec<(&str, String)>) -> String {
     let given = sections.into_iter().filter(|(_, body)| !body.is_empty());
     given
-        .map(|(title, body)| format!("  {}\n{}", style(title).bold(), indented(&body, 4)))
+        .map(|(title, body)| format!("  {}\n{}", style(title).bold(), laid_out(title, &body, 4)))
         .collect()
 }

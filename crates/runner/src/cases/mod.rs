@@ -38,7 +38,7 @@ pub fn main(dir: impl AsRef<Path>) -> ExitCode {
     }
 }
 
-fn is_set(name: &str) -> bool {
+pub(crate) fn is_set(name: &str) -> bool {
     std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
 }
 
@@ -61,7 +61,7 @@ fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
         // A skip at run time would show as a pass, so it is decided here.
         let may_skip = is_own(entry) || !is_set("SHAKEDOWN_STRICT");
         let is_skipped = (is_set("SHAKEDOWN_SKIP_BETWEEN") && between::is_between(entry, &entries))
-            || (may_skip && runtime.block_on(harness.obstacle(&entry.case)).is_some());
+            || (may_skip && runtime.block_on(harness.obstacle_for(entry)).is_some());
         let (dir, entry) = (dir.to_owned(), entry.clone());
         Trial::test(entry.case.id.clone(), move || {
             test(&dir, &entry).map_err(|error| format!("{error:#}").into())

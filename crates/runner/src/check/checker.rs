@@ -1,6 +1,5 @@
 //! The runs of one command: its control, and its trial under one fault.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -20,11 +19,12 @@ use super::{Finding, Request, cause, lacks};
 use crate::case::seconds_since;
 use crate::experiment::{CleanRuns, Experiment, Run, Trial};
 use crate::habits::HABITS;
+use crate::log_folder::LogFolder;
+use crate::project::Project;
 use crate::script::{Files, Script};
-use crate::{Harness, WorldSpec, plan};
+use crate::{Harness, WorldSpec, plan, seal};
 
-const SAW_NO_REQUEST: &str = "The test cluster saw no request at all, so nothing was tested. If the command \
-    names a kubeconfig, a context or a server of its own, it may have gone to another cluster.";
+const SAW_NO_REQUEST: &str = "The test cluster saw no request at all, so nothing was tested.";
 
 pub(super) struct Checker<'a> {
     pub harness: &'a Harness,
@@ -33,7 +33,8 @@ pub(super) struct Checker<'a> {
     pub case: Case,
     spec: WorldSpec,
     name: String,
-    pub logs: PathBuf,
+    pub logs: LogFolder,
+    project: Project,
     /// The secrets that are known before any run.
     pub secrets: Redactor,
     old_version: Option<shakedown_model::step::Step>,
@@ -52,12 +53,24 @@ impl<'a> Checker<'a> {
         listener: &'a dyn Listener,
         probes: &[Probe<Fault>],
     ) -> Result<Self> {
-        let secrets = request.secrets();
+        let project = request.surveyed_project();
+        let secrets = request.secrets(&project);
         let case = request.case(harness.toolbox(), probes, &secrets)?;
-        let (name, folder) = request.name_and_folder(&case);
-        let logs = harness.new_logs(&format!("{}/{folder}", case.family));
+        let (name, folder) = request.name_and_folder(&case, &secrets);
+        let logs = harness.new_logs(&format!("{}/{folder}", case.family))?;
         let (old_version, spec) = (request.steps(&secrets)?.old_version, WorldSpec::default());
-        Ok(Self { harness, request, listener, case, spec, name, logs, secrets, old_version })
+        Ok(Self {
+            harness,
+            request,
+            listener,
+            case,
+            spec,
+            name,
+            logs,
+            project,
+            secrets,
+            old_version,
+        })
     }
 }
 
@@ -66,10 +79,10 @@ impl Checker<'_> {
         let script = Script {
             case,
             spec: &self.spec,
-            files: Files::Project(&self.request.project),
+            files: Files::Project(&self.project),
             secrets: &self.secrets,
         };
-        Experiment::new(self.harness, self.listener, id, self.logs.clone(), script)
+        Experiment::new(self.harness, self.listener, id, self.logs.path.clone(), script)
     }
 
     pub fn info(&self, probe: &Probe<Fault>) -> CaseInfo {
@@ -85,6 +98,7 @@ impl Checker<'_> {
     }
 
     pub fn finding(&self, result: CaseResult) -> Finding {
+        let result = CaseResult { seal: Some(seal::kind_for(&self.case)), ..result };
         let (case, secrets) = (self.case.clone(), self.secrets.clone());
         Finding { result, case, secrets, causes: Vec::new() }
     }
@@ -138,7 +152,9 @@ impl Checker<'_> {
         clean: &CleanRuns,
     ) -> Result<Option<(Verdict, String)>> {
         let (control, lacks) = (&clean.first, Vec::from_iter(self.lacks(&clean.first)));
-        let (verdict, cause) = if control.record.passed {
+        let (verdict, cause) = if let Some(blocked) = Trial::of(control.clone()).blocked() {
+            (Verdict::NotRun, blocked)
+        } else if control.record.passed {
             return Ok(None);
         } else if !lacks.is_empty() {
             (Verdict::NotRun, lacks.join("\n"))
@@ -186,7 +202,7 @@ impl Checker<'_> {
         if failure.is_none() {
             finding.result.warnings = self.warnings(control);
         }
-        finding.result.logs = Some(self.logs.clone());
+        finding.result.logs = Some(self.logs.path.clone());
         finding
     }
 
@@ -200,13 +216,14 @@ impl Checker<'_> {
         });
         let warnings =
             saw_none.then(|| SAW_NO_REQUEST.into()).into_iter().chain(self.lacks(control));
+        let warnings = warnings.chain(control.blocked.if_failed.clone());
         warnings.chain(lacks::simulated_jobs(control)).chain(unchecked).collect()
     }
 
     /// What the harness has denied a failed `trial`, and not its control.
     pub fn new_lacks(&self, trial: &Trial) -> Option<String> {
         let lacks = Vec::from_iter(&self.lacks(trial.last()) - &self.lacks(&trial.control));
-        (!trial.passed() && !lacks.is_empty()).then(|| lacks.join("\n"))
+        trial.blocked().or_else(|| (!trial.passed() && !lacks.is_empty()).then(|| lacks.join("\n")))
     }
 
     /// The case in which a failure is final, and no tool is asked about its state.

@@ -1,22 +1,15 @@
-//! Turns the user's words into a step that runs them as typed, with their secrets set apart.
+//! Turns the user's words into those of a step that runs them as typed, with their secrets set apart.
 
 use std::path::Path;
 
-use anyhow::Result;
-use regex::Regex;
 use shakedown_model::redact::{
-    Redactor, could_be_secret, is_secret_name, replace_secret, secrets_in,
+    Redactor, is_secret_name, replace_secret, secrets_in, secrets_in_variable,
 };
 use shakedown_model::scalar::Values;
-use shakedown_model::step::Step;
 use shakedown_model::vars::escaped;
 
-/// The ends of the names of variables that say what to install, and where.
-const HARMLESS: &str = "(?i)(^|_)(name|namespace|ns|version|tag|image|registry|repo|repository|chart|release|cluster|\
-                        context|env|environment|stage|mode|profile|region|zone|domain|arch|os|lang|level|timeout|path|dir|file|home)$";
-
-/// Learns the secrets of a command, of the `scripts` that it names and of its variables.
-pub fn secrets(words: &[String], scripts: &str, env: &Values) -> Redactor {
+/// Learns the secrets of a command and of its variables.
+pub fn secrets(words: &[String], env: &Values) -> Redactor {
     let mut redactor = Redactor::default();
     let is_flag =
         |word: &str| word.starts_with("--") && !word.contains('=') && is_secret_name(word);
@@ -24,29 +17,23 @@ pub fn secrets(words: &[String], scripts: &str, env: &Values) -> Redactor {
     // One word is one value, whatever it holds.
     let after_keys =
         words.iter().filter(|word| !word.contains([',', '\n', ';'])).filter_map(|word| {
-            let (name, value) = word.split_once('=').filter(|(name, _)| !name.contains(' '))?;
+            let (name, value) =
+                word.split_once('=').filter(|(name, _)| !name.contains([' ', '?']))?;
             is_secret_name(name).then(|| value.to_owned())
         });
-    let in_text = [secrets_in(&words.join(" ")), secrets_in(scripts)].concat();
-    after_flags.chain(after_keys).chain(in_text).for_each(|secret| redactor.likely_secret(&secret));
-    let harmless = Regex::new(HARMLESS).expect("a valid pattern");
-    for (name, value) in env {
-        redactor.secret_if_named_so(name, value);
-        if !harmless.is_match(name) && could_be_secret(value) {
-            redactor.likely_secret(value);
-        }
-    }
+    let in_env = env.iter().flat_map(|(name, value)| secrets_in_variable(name, value));
+    let all = after_flags.chain(after_keys).chain(secrets_in(&words.join(" "))).chain(in_env);
+    all.for_each(|secret| redactor.likely_secret(&secret));
     redactor
 }
 
-/// A step for each command, in which each secret is a variable. Those come with them.
-pub fn steps(
-    commands: &[Vec<String>],
+/// The same lists of words as a scenario has them, in which each secret is a variable. Those come with them.
+pub fn templates(
+    lists: &[Vec<String>],
     root: &Path,
     redactor: &Redactor,
-) -> Result<(Vec<Step>, Values)> {
-    let mut words: Vec<_> =
-        commands.iter().flatten().map(|word| led_into_copy(word, root)).collect();
+) -> (Vec<Vec<String>>, Values) {
+    let mut words: Vec<_> = lists.iter().flatten().map(|word| led_into_work(word, root)).collect();
     let (mut vars, mut secrets) = (Values::new(), Vec::from_iter(redactor.secrets()));
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     // A character that no argument can hold keeps the place, since one secret may be a part of another's name.
@@ -63,14 +50,12 @@ pub fn steps(
             .iter_mut()
             .for_each(|word| *word = word.replace(&mark(number), &format!("${{{{{name}}}}}")));
     }
-    let mut words = words.iter().map(String::as_str);
-    let lines =
-        commands.iter().map(|it| shlex::try_join(words.by_ref().take(it.len())).map(Step::run));
-    Ok((lines.collect::<Result<_, _>>()?, vars))
+    let mut words = words.into_iter();
+    (lists.iter().map(|list| words.by_ref().take(list.len()).collect()).collect(), vars)
 }
 
-/// A word, or a flag's value, that is a path into the user's folder names the same file of the copy.
-fn led_into_copy(word: &str, root: &Path) -> String {
+/// A word, or a flag's value, that is a path into the user's folder names the same file of the run's own.
+fn led_into_work(word: &str, root: &Path) -> String {
     let start = if word.starts_with('-') { word.find('=').map_or(0, |sign| sign + 1) } else { 0 };
     let (flag, path) = word.split_at(start);
     let is_root =
@@ -103,13 +88,13 @@ mod tests {
             "--password",
             "it's $1 ${{ x }}",
             "--set",
-            "db.token=secret",
+            "db.token=secret-1",
         ]
         .map(String::from);
-        let (mut steps, values) =
-            steps(&[words.to_vec()], Path::new("/nowhere"), &secrets(&words, "", &Values::new()))
-                .unwrap();
-        let (line, mut vars) = (steps.remove(0).run.unwrap(), Vars::default());
+        let secrets = secrets(&words, &Values::new());
+        let (lists, values) = templates(&[words.to_vec()], Path::new("/nowhere"), &secrets);
+        let line = shlex::try_join(lists[0].iter().map(String::as_str)).unwrap();
+        let mut vars = Vars::default();
         values.iter().for_each(|(name, value)| vars.define(name, value));
         assert_eq!(vars.words(&line).unwrap(), words);
         assert!(!line.contains("it's") && !line.contains("=secret"), "{line}");
@@ -120,7 +105,7 @@ mod tests {
     #[case("-chdir=/usr", "-chdir=${{work}}")]
     #[case("--from-literal=home=/usr/a", "--from-literal=home=/usr/a")]
     #[case("/usrx/a", "/usrx/a")]
-    fn only_a_path_is_led_into_the_copy(#[case] word: &str, #[case] led: &str) {
-        assert_eq!(led_into_copy(word, Path::new("/usr")), led);
+    fn only_a_path_is_led_into_the_work_folder(#[case] word: &str, #[case] led: &str) {
+        assert_eq!(led_into_work(word, Path::new("/usr")), led);
     }
 }

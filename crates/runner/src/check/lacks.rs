@@ -7,6 +7,7 @@ use regex::Regex;
 use shakedown_cluster::provider;
 use shakedown_cluster::simulation::PodReport;
 use shakedown_model::journal::{Answer, ApiRequest, Entry, Phase};
+use shakedown_model::seal::SealKind;
 
 use crate::WorldSpec;
 use crate::experiment::{Awaited, Run};
@@ -38,7 +39,7 @@ pub fn lacks(run: &Run, spec: &WorldSpec) -> IndexSet<String> {
     }
     let is_not_executable =
         run.record.steps.iter().any(|step| step.ended.as_deref() == Some(NOT_EXECUTABLE));
-    if shakedown_process::can_confine()
+    if shakedown_seal::support().kind == SealKind::Landlock
         && !is_not_executable
         && run.output.to_lowercase().contains(": permission denied")
     {
@@ -178,6 +179,12 @@ mod tests {
     #[case(
         "Cannot connect to the Docker daemon at unix:///tmp/a/no-docker.sock.",
         "--env DOCKER_HOST"
+    )]
+    #[case("touch: cannot touch '/mnt/a': Read-only file system", "--share PATH")]
+    #[case("sudo: /etc/sudo.conf is owned by uid 65534, should be 0", "without sudo")]
+    #[case(
+        r#"failed calling webhook "a": Post "https://example.com/a?timeout=10s": proxyconnect tcp"#,
+        "https://example.com/a,"
     )]
     #[case("Error: uninstall: Release not loaded: app: release: not found", "")]
     fn a_lack_is_told_with_its_flag(#[case] output: &str, #[case] flag: &str) {

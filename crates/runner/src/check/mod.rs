@@ -4,7 +4,7 @@ mod cause;
 mod checker;
 mod command;
 mod course;
-mod fixture;
+mod finding;
 mod lacks;
 mod probes;
 mod request;
@@ -12,9 +12,12 @@ mod save;
 mod scope;
 mod sweep;
 
+pub use finding::Finding;
 pub use probes::{fault_names, is_swept};
 pub use request::Request;
-pub use save::Finding;
+pub use save::Saved;
 pub use scope::{Shard, Sweep};
 
 pub use crate::project::Project;
+
+const INTERRUPTED: &str = "the check was interrupted";

@@ -1,7 +1,8 @@
 //! What the user asks of `check`, and the case that stands for it.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use sha2::{Digest, Sha256};
 use shakedown_cluster::provider;
 use shakedown_faults::{Fault, Oracle, Probe};
 use shakedown_model::cluster::{ClusterKind, KUBERNETES, Pods};
-use shakedown_model::redact::Redactor;
+use shakedown_model::redact::{Redactor, secrets_in};
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::results::Story;
 use shakedown_model::scalar::{Span, Values};
@@ -20,11 +21,12 @@ use shakedown_scenario::{Case, Check, Requirements, Subject};
 use shakedown_toolbox::Toolbox;
 
 use super::{Sweep, command};
-use crate::project::Project;
+use crate::project::{Project, read_text};
 
 pub(super) const FAMILY: &str = "check";
 const LONGEST_NAME: usize = 40;
-const LARGEST_SCRIPT: u64 = 1 << 20;
+/// A snap starts through a program that needs rights which no seal gives.
+const SNAPS: &str = "snap/bin";
 
 /// A command to check, and how.
 #[derive(Clone, Debug)]
@@ -61,9 +63,15 @@ pub struct Request {
     /// Fetch what the gateway lacks from the real hosts. Only these may have a private address.
     pub online: Option<Vec<String>>,
     /// Where the answers of real hosts are kept, and looked for first.
-    pub record: Option<std::path::PathBuf>,
+    pub record: Option<PathBuf>,
     /// Have a saved scenario use the folder itself, and not a frozen copy.
     pub save_live: bool,
+    /// Ports of the user's own loopback that it may reach.
+    pub shared_ports: Vec<NonZeroU16>,
+    /// The URLs and names that the gateway serves, as they were typed, so that their secrets are known.
+    pub served_as: Vec<String>,
+    /// Files and folders that Shakedown itself writes, which are never saved with a scenario.
+    pub outputs: Vec<PathBuf>,
     /// Also spoil single requests in turn. Naming such a fault does so too.
     pub sweep: Option<Sweep>,
 }
@@ -73,6 +81,7 @@ pub(super) struct Steps {
     pub command: Step,
     pub setup: Vec<Step>,
     pub old_version: Option<Step>,
+    pub env: Values,
     pub vars: Values,
 }
 
@@ -92,6 +101,9 @@ impl Request {
             online: None,
             record: None,
             save_live: false,
+            shared_ports: Vec::new(),
+            served_as: Vec::new(),
+            outputs: Vec::new(),
             sweep: None,
             cluster,
             tools,
@@ -131,10 +143,9 @@ impl Request {
             "cannot run `{program}`: it is not on PATH, or not executable; for a script here, write `./{program}` or `sh {program}`",
             program = program.trim_start_matches("./")
         );
-        let Steps { command, setup, vars, .. } = self.steps(secrets)?;
-        let mut env = Values::from_iter(std::env::var("PATH").map(|path| ("PATH".into(), path)));
-        env.extend(self.env.clone());
-        env.values_mut().for_each(|value| *value = escaped(value));
+        let Steps { command, setup, vars, env: given, .. } = self.steps(secrets)?;
+        let path = std::env::var("PATH").map(|path| ("PATH".into(), escaped(&path)));
+        let env = Values::from_iter(path.into_iter().chain(given));
         let controllers = pods == Pods::None
             && !self.faults.is_empty()
             && probes.iter().any(|probe| probe.needs.controllers);
@@ -143,7 +154,7 @@ impl Request {
             setup,
             checks: vec![Check::EndsAsControl],
             rerun: probes.iter().any(|probe| probe.oracle == Oracle::Recovery),
-            confined: true,
+            share_ports: self.shared_ports.clone(),
             vars,
             requires: Some(Requirements { programs, controllers, pods, ..Requirements::default() }),
             registry: Some(self.registry.clone())
@@ -169,9 +180,20 @@ impl Request {
         let lines = self.setup.iter().chain(&self.upgrade_from);
         let shells = lines.map(|line| ["sh", "-ec", line].map(String::from).into());
         let commands = Vec::from_iter([self.command.clone()].into_iter().chain(shells));
-        let (mut steps, vars) = command::steps(&commands, self.project.root(), secrets)?;
+        let values = Vec::from_iter(self.env.values().cloned());
+        let (mut lines, vars) =
+            command::templates(&[commands, vec![values]].concat(), self.project.root(), secrets);
+        let env = self.env.keys().cloned().zip(lines.pop().unwrap_or_default()).collect();
+        let lines = lines.iter().map(|words| shlex::try_join(words.iter().map(String::as_str)));
+        let mut steps = lines.map(|line| line.map(Step::run)).collect::<Result<Vec<_>, _>>()?;
         let old_version = self.upgrade_from.as_ref().and_then(|_| steps.pop());
-        Ok(Steps { command: steps.remove(0), setup: steps, old_version, vars })
+        Ok(Steps { command: steps.remove(0), setup: steps, old_version, env, vars })
+    }
+
+    /// Its folder, knowing which files there and beside it are read.
+    pub(super) fn surveyed_project(&self) -> Project {
+        let words = self.command.iter().chain(&self.setup).chain(&self.upgrade_from);
+        self.project.used_by(&Vec::from_iter(words.chain(self.env.values()).cloned()))
     }
 
     /// What runs before the command, with the scripts that it names.
@@ -180,9 +202,13 @@ impl Request {
         format!("{}\n{}", lines.join("\n"), self.scripts(&lines))
     }
 
-    pub(super) fn secrets(&self) -> Redactor {
-        let scripts = format!("{}\n{}", self.scripts(&self.command), self.preparations());
-        command::secrets(&self.command, &scripts, &self.env)
+    pub(super) fn secrets(&self, project: &Project) -> Redactor {
+        let mut redactor = command::secrets(&self.command, &self.env);
+        let texts = self.setup.iter().chain(&self.upgrade_from).chain(&self.served_as);
+        for secret in texts.flat_map(|text| secrets_in(text)).chain(project.secrets()) {
+            redactor.likely_secret(&secret);
+        }
+        redactor
     }
 
     /// The command as it was typed, without its secrets.
@@ -192,23 +218,15 @@ impl Request {
     }
 
     /// Its name, and a form of that for the folder of its logs.
-    pub(super) fn name_and_folder(&self, case: &Case) -> (String, String) {
-        let hash = |text: String| hex::encode(&Sha256::digest(text)[..4]);
+    pub(super) fn name_and_folder(&self, case: &Case, secrets: &Redactor) -> (String, String) {
         let last =
             |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let plain = |text: &str| {
-            String::from_iter(
-                text.chars()
-                    .take(LONGEST_NAME)
-                    .map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' }),
-            )
-        };
         let shard = self.sweep.as_ref().and_then(|sweep| sweep.shard);
         let name = self.name.clone().unwrap_or_else(|| {
             let (root, program) =
                 (self.project.root(), self.command.first().map_or("", String::as_str));
             let env = Vec::from_iter(
-                self.env.iter().map(|(name, value)| (name, self.secrets().hide_secrets(value))),
+                self.env.iter().map(|(name, value)| (name, secrets.hide_secrets(value))),
             );
             // Shards are merged by their name, and each may have the folder in another place.
             let place = if shard.is_some() { Path::new("") } else { root };
@@ -216,18 +234,11 @@ impl Request {
             format!(
                 "{}-{}",
                 plain(&format!("{}-{}", last(root), last(program.as_ref()))),
-                hash(all)
+                hash(&all)
             )
         });
-        let is_plain = !name.is_empty()
-            && name.len() <= 2 * LONGEST_NAME
-            && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-        let folder = if is_plain {
-            name.clone()
-        } else {
-            format!("{}-{}", plain(&name), hash(name.clone()))
-        };
-        (name, folder + &String::from_iter(shard.map(|shard| format!("-{shard}"))))
+        let folder = file_name(&name) + &String::from_iter(shard.map(|shard| format!("-{shard}")));
+        (name, folder)
     }
 
     /// The command and the scripts that it names, without their comments.
@@ -241,10 +252,7 @@ impl Request {
         let files = BTreeSet::from_iter(
             named.map(|word| self.project.root().join(word.trim_end_matches(';'))),
         );
-        let scripts = files.into_iter().filter(|path| {
-            path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SCRIPT)
-        });
-        Vec::from_iter(scripts.flat_map(std::fs::read_to_string)).join("\n")
+        Vec::from_iter(files.iter().filter_map(|file| read_text(file))).join("\n")
     }
 
     /// The locked tools to supply, and those that the user's PATH supplies.
@@ -263,7 +271,8 @@ impl Request {
             toolbox.names().filter(|name| words.contains(name) && !self.tools.contains_key(*name))
         {
             // A lab cannot see this machine's programs.
-            if self.cluster != ClusterKind::Lab && which::which(name).is_ok() {
+            let is_usable = |path: PathBuf| !path.with_file_name("").ends_with(SNAPS);
+            if self.cluster != ClusterKind::Lab && which::which(name).is_ok_and(is_usable) {
                 programs.push(name.into());
             } else if let Ok(version) =
                 toolbox.resolve(name, server).or_else(|_| toolbox.resolve(name, None))
@@ -274,4 +283,21 @@ impl Request {
         }
         (tools, programs)
     }
+}
+
+fn hash(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..4])
+}
+
+fn plain(text: &str) -> String {
+    let kept = |c: char| if c.is_alphanumeric() || c == '_' { c } else { '-' };
+    text.chars().take(LONGEST_NAME).map(kept).collect()
+}
+
+/// A form of a check's name that can be a file's, and that no other name has.
+pub(super) fn file_name(name: &str) -> String {
+    let is_plain = !name.is_empty()
+        && name.len() <= 2 * LONGEST_NAME
+        && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+    if is_plain { name.into() } else { format!("{}-{}", plain(name), hash(name)) }
 }

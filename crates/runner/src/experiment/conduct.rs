@@ -86,7 +86,8 @@ impl<'a, W: Workload> Experiment<'a, W> {
     /// Runs under `faults`, with a log called `name`, unless the control has failed.
     pub async fn trial(&self, control: Arc<Run>, faults: &[Fault], name: &str) -> Result<Trial> {
         let given = Circumstances { faults, control: &control.journal, is_fresh: false };
-        let faulted = if control.record.passed { Some(self.run(given, name).await?) } else { None };
+        let is_sound = control.record.passed && control.blocked.certain.is_empty();
+        let faulted = if is_sound { Some(self.run(given, name).await?) } else { None };
         let mut trial = Trial { faults: faults.into(), faulted, ..Trial::of(control.clone()) };
         trial.compare_with(&[control]);
         Ok(trial)
@@ -151,6 +152,8 @@ impl<'a, W: Workload> Experiment<'a, W> {
         tracing::info!(passed, "the run is over");
 
         let (mut journal, redactor) = (world.journal().entries(), world.redactor());
+        let blocked = world.find_blocked();
+        let takes_ports = world.folder.seal.as_ref().is_some_and(|seal| seal.report().takes_ports);
         let pods = match world.simulation() {
             Some(simulation) if !passed => simulation.report().await.ok(),
             simulation => simulation.map(|it| it.pods()),
@@ -183,6 +186,8 @@ impl<'a, W: Workload> Experiment<'a, W> {
             millis,
             added_time,
             is_timed_out,
+            blocked,
+            takes_ports,
         })
     }
 

@@ -33,7 +33,7 @@ impl<W: Workload> Experiment<'_, W> {
         let mut first = self.trial(clean.first.clone(), faults, name).await?;
         first.compare_with(&clean.all().await);
         let doubt = first.last().cut_short(Some(&clean.first));
-        if first.passed() || doubt.is_some() {
+        if first.passed() || doubt.is_some() || first.blocked().is_some() {
             return Ok((first, doubt));
         }
         let mut second = self.trial(clean.first.clone(), faults, &format!("{name}-again")).await?;

@@ -15,6 +15,7 @@ use shakedown_model::verdict::Verdict;
 
 use super::Heading;
 use crate::state::{Difference, EndState, differences};
+use crate::world::Blocked;
 
 const MOST_DIFFERENCES: usize = 10;
 
@@ -41,6 +42,10 @@ pub(crate) struct Run {
     pub added_time: Duration,
     /// Whether our time limit ended a step.
     pub is_timed_out: bool,
+    /// What the seal kept from it.
+    pub blocked: Blocked,
+    /// Whether a server of its own took a port of the machine, which a run beside it would want too.
+    pub takes_ports: bool,
 }
 
 impl Run {
@@ -96,6 +101,19 @@ impl Trial {
         self.last().record.passed && self.differences.is_empty()
     }
 
+    /// Why it says nothing about its subject, if the seal has kept something from its last run.
+    pub fn blocked(&self) -> Option<String> {
+        let Blocked { certain, if_failed } = &self.last().blocked;
+        // What a control has passed without is not what a later run lacks.
+        let is_needed = |line: &&String| {
+            !self.passed()
+                && (self.faulted.is_none() || !self.control.blocked.if_failed.contains(*line))
+        };
+        let lines =
+            Vec::from_iter(certain.iter().chain(if_failed.iter().filter(is_needed)).cloned());
+        (!lines.is_empty()).then(|| lines.join("\n"))
+    }
+
     /// Whether a fault fired, and the run failed.
     pub fn is_broken_by_fault(&self) -> bool {
         !self.passed() && !self.last().record.fault.is_empty()
@@ -126,6 +144,7 @@ impl Trial {
         let result = self.result(info);
         let error = result.outcome.as_ref().and_then(Outcome::error_text).unwrap_or_default();
         let reason = format!("{cause}{}{error}", if cause.ends_with('.') { "\n" } else { ": " });
+        let reason = reason.trim_end().to_owned();
         // An outcome is kept only if it bears the verdict out.
         let outcome = result.outcome.filter(|outcome| outcome.verdict == verdict);
         CaseResult { verdict, reason: Some(reason), outcome, ..result }

@@ -1,4 +1,4 @@
-//! Makes the copies.
+//! Makes the copies, for a run that can have no overlay.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -7,46 +7,23 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::list::{Lister, Part, Parts};
-
-/// A folder, as it was listed once.
-#[derive(Clone, Debug)]
-pub struct Project {
-    root: PathBuf,
-    shared: Vec<PathBuf>,
-    parts: Parts,
-}
+use super::Project;
+use super::list::{Lister, Part};
 
 impl Project {
-    /// Lists `dir`. The paths in `shared` are linked to, not copied, and a run may write to them.
-    pub fn read(dir: &Path, shared: &[PathBuf]) -> Result<Self> {
-        Self::list(dir, shared, shakedown_process::can_confine())
-    }
-
-    fn list(dir: &Path, shared: &[PathBuf], may_link: bool) -> Result<Self> {
-        let root = dir.canonicalize().with_context(|| format!("cannot read {}", dir.display()))?;
-        let resolve = |path: &PathBuf| {
-            root.join(path)
-                .canonicalize()
-                .with_context(|| format!("cannot share {}", path.display()))
-        };
-        let shared = shared.iter().map(resolve).collect::<Result<Vec<_>>>()?;
-        let parts = Lister { shared: &shared, may_link }.list(&root)?;
-        Ok(Self { root, shared, parts })
-    }
-
-    pub(crate) fn root(&self) -> &Path {
-        &self.root
-    }
-
-    pub(crate) fn shared(&self) -> &[PathBuf] {
-        &self.shared
-    }
-
     /// Makes a copy below `top`, with each part at its own path from there. Returns the folder's copy.
-    pub(crate) fn copy_below(&self, top: &Path) -> Result<PathBuf> {
+    ///
+    /// With `may_link`, what is too large is linked, since a seal refuses writes through the link.
+    pub(crate) fn copy_below(&self, top: &Path, may_link: bool) -> Result<PathBuf> {
+        let parts = match self.parts.get() {
+            Some(parts) => parts,
+            None => {
+                let listed = Lister { project: self, may_link }.list()?;
+                self.parts.get_or_init(|| listed)
+            }
+        };
         let mirrored = |path: &Path| top.join(path.strip_prefix("/").unwrap_or(path));
-        for (from, part) in &self.parts {
+        for (from, part) in parts {
             let to = mirrored(from);
             let made = fs::create_dir_all(to.with_file_name("")).and_then(|()| match part {
                 Part::Folder => fs::create_dir_all(&to),
@@ -97,7 +74,7 @@ mod tests {
 
     /// No kernel stands guard here, so all that protects the originals is what the copy leaves unlinked.
     #[rstest::rstest]
-    fn without_landlock_no_write_to_a_copy_reaches_an_original(
+    fn without_a_seal_no_write_to_a_copy_reaches_an_original(
         #[values("repo/deploy", "worktree/deploy")] start: &str,
     ) {
         let (mine, top) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
@@ -106,9 +83,9 @@ mod tests {
             git add .; git commit -qm one; git worktree add -q ../worktree");
         let contents = || sh(mine.path(), "find . -type f -exec cksum {} + | sort");
         let before = contents();
-        let copy = Project::list(&mine.path().join(start), &[], false)
+        let copy = Project::read(&mine.path().join(start), &[])
             .unwrap()
-            .copy_below(top.path())
+            .copy_below(top.path(), false)
             .unwrap();
         let log = sh(
             &copy,

@@ -1,20 +1,26 @@
 //! Decides, once, what a copy of the user's folder is to hold.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use shakedown_process::Lease;
 use walkdir::WalkDir;
 
-/// The bytes and the files that the folder itself may have.
-const ROOM: (u64, usize) = (1 << 30, 50_000);
-/// And all that is copied only because it lies around the folder.
-const SPARE_ROOM: (u64, usize) = (200 << 20, 10_000);
+use super::Project;
+
+/// Bytes, and files.
+type Room = (u64, usize);
+
+/// The folder itself and what its command names are copied whatever their size.
+const NO_LIMIT: Room = (u64::MAX, usize::MAX);
+/// For all that is copied only because it lies around the folder, and for each single sibling.
+const SPARE_ROOM: Room = (200 << 20, 10_000);
+const SIBLING_ROOM: Room = (20 << 20, 1_000);
 /// By this file, build tools mark a folder as one that can be made again.
 const CACHE_MARK: &str = "CACHEDIR.TAG";
-const GIT: &str = ".git";
+pub const GIT: &str = ".git";
 
 /// What stands in the copy for one path.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,7 +43,7 @@ pub enum Part {
 pub type Parts = BTreeMap<PathBuf, Part>;
 
 pub struct Lister<'a> {
-    pub shared: &'a [PathBuf],
+    pub project: &'a Project,
     /// Whether a link to an original is safe, because the kernel refuses writes through it.
     pub may_link: bool,
 }
@@ -51,34 +57,55 @@ struct Walk {
 }
 
 impl Lister<'_> {
-    /// `root` is copied whole. Its repository, its linked folders and its caches are copied if they fit.
-    pub fn list(&self, root: &Path) -> Result<Parts> {
-        let own = self.walk(root, &Parts::new(), ROOM)?;
-        ensure!(
-            own.is_some(),
-            "each run gets a copy of {}, which has over 1 GiB or {} files; start in a smaller \
-             folder, or name large folders that the command only reads with --share",
-            root.display(),
-            ROOM.1
-        );
-        let Walk { mut parts, mut leads, .. } = own.unwrap_or_default();
-        let repository = root.ancestors().find(|folder| folder.join(GIT).exists());
-        leads.splice(..0, repository.into_iter().flat_map(|top| [top.join(GIT), top.into()]));
-        let (mut room, mut next) = (SPARE_ROOM, 0);
-        while let Some(lead) = leads.get(next).cloned() {
-            next += 1;
-            if let Some(walk) = self.walk(&lead, &parts, room)? {
+    /// The folder is copied whole. Its repository, its linked folders and its caches are copied if they fit.
+    pub fn list(&self) -> Result<Parts> {
+        let (root, repository) = (self.project.root(), self.project.repository());
+        let mut parts = Parts::new();
+        let mut leads = Vec::from_iter(repository.map(|top| top.join(GIT)));
+        leads.extend(repository.map(Path::to_owned));
+        let named = self.project.sources().neighbours.iter().map(PathBuf::as_path);
+        for top in [root].into_iter().chain(named) {
+            let walk = self.walk(top, &parts, NO_LIMIT)?.unwrap_or_default();
+            parts.extend(walk.parts);
+            leads.extend(walk.leads);
+        }
+        let mut leads = VecDeque::from_iter(leads.into_iter().map(|lead| (lead, SPARE_ROOM)));
+        let siblings = self.siblings();
+        leads.extend(siblings.iter().map(|sibling| (sibling.clone(), SIBLING_ROOM)));
+        let mut room = SPARE_ROOM;
+        while let Some((lead, most)) = leads.pop_front() {
+            if let Some(walk) =
+                self.walk(&lead, &parts, (room.0.min(most.0), room.1.min(most.1)))?
+            {
                 room = (room.0 - walk.bytes, room.1 - walk.parts.len());
                 parts.extend(walk.parts);
-                leads.extend(walk.leads);
+                leads.extend(walk.leads.into_iter().map(|lead| (lead, SPARE_ROOM)));
             }
+        }
+        // One that is too large is still a real folder, and its entries are linked.
+        for sibling in siblings.into_iter().filter(|it| it.is_dir() && !it.is_symlink()) {
+            parts.entry(sibling).or_insert(Part::Folder);
         }
         self.link_the_rest(&mut parts);
         Ok(parts)
     }
 
+    /// What lies beside the folder and above it in its repository, or else just beside it.
+    fn siblings(&self) -> Vec<PathBuf> {
+        let (root, repository) = (self.project.root(), self.project.repository());
+        // These hold everything of the user's, and nothing that belongs together.
+        let general = [Some("/".into()), Some("/tmp".into()), std::env::home_dir()];
+        let holders = root.ancestors().skip(1).filter(|above| match repository {
+            Some(top) => above.starts_with(top),
+            None => root.parent() == Some(above) && !general.contains(&Some(above.into())),
+        });
+        let entries = holders.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let is_shared = |path: &PathBuf| self.project.shared().contains(path);
+        Vec::from_iter(BTreeSet::from_iter(entries.filter(|path| !is_shared(path))))
+    }
+
     /// What `top` has beyond the `known` parts, unless that is more than `room`.
-    fn walk(&self, top: &Path, known: &Parts, room: (u64, usize)) -> Result<Option<Walk>> {
+    fn walk(&self, top: &Path, known: &Parts, room: Room) -> Result<Option<Walk>> {
         let runs = Lease::current()?.dir().parent().unwrap_or(top);
         let is_taken = top
             .ancestors()
@@ -96,7 +123,7 @@ impl Lister<'_> {
                 || path.with_file_name("HEAD").is_file() && path.with_file_name("refs").is_dir();
             let is_cache =
                 || path.join(CACHE_MARK).exists() || (path.ends_with("lfs") && is_of_git());
-            let part = if self.shared.iter().any(|shared| shared == path)
+            let part = if self.project.shared().iter().any(|shared| shared == path)
                 && !(known.is_empty() && path == top)
             {
                 Some(Part::Original)
@@ -109,7 +136,10 @@ impl Lister<'_> {
                 self.link(path, &mut walk.leads)?
             } else if kind.is_file() {
                 walk.bytes += entry.metadata().map_or(0, |found| found.len());
-                Some(pointer(path, &mut walk.leads).unwrap_or(Part::File))
+                let pointer = pointer(path);
+                let lead = pointer.as_ref().filter(|_| !path.ends_with("gitdir"));
+                walk.leads.extend(lead.map(|(_, target)| target.clone()));
+                Some(pointer.map_or(Part::File, |(prefix, target)| Part::Pointer(prefix, target)))
             } else {
                 kind.is_dir().then_some(Part::Folder)
             };
@@ -143,10 +173,10 @@ impl Lister<'_> {
             .iter()
             .filter(|(_, part)| **part == Part::Folder)
             .flat_map(|(path, _)| path.ancestors());
-        let holders: std::collections::BTreeSet<_> = holders.map(Path::to_owned).collect();
+        let holders: BTreeSet<_> = holders.map(Path::to_owned).collect();
         let beside =
             holders.iter().filter(|_| self.may_link).flat_map(fs::read_dir).flatten().flatten();
-        for path in beside.map(|entry| entry.path()).chain(self.shared.iter().cloned()) {
+        for path in beside.map(|entry| entry.path()).chain(self.project.shared().iter().cloned()) {
             let is_reached = path
                 .ancestors()
                 .any(|above| parts.get(above).is_some_and(|part| *part != Part::Folder));
@@ -157,8 +187,8 @@ impl Lister<'_> {
     }
 }
 
-/// Git ties a worktree or a submodule to its repository by files that hold a path.
-fn pointer(file: &Path, leads: &mut Vec<PathBuf>) -> Option<Part> {
+/// Git ties a worktree or a submodule to its repository by files that hold a path, after a prefix.
+pub fn pointer(file: &Path) -> Option<(&'static str, PathBuf)> {
     let prefix = match file.file_name()?.to_str()? {
         GIT => "gitdir: ",
         "gitdir" | "commondir" if file.with_file_name("HEAD").is_file() => "",
@@ -166,9 +196,7 @@ fn pointer(file: &Path, leads: &mut Vec<PathBuf>) -> Option<Part> {
     };
     let text = fs::read_to_string(file).ok()?;
     let named = normalized(&file.with_file_name(text.strip_prefix(prefix)?.trim()));
-    let target = named.canonicalize().unwrap_or(named);
-    leads.extend((!file.ends_with("gitdir")).then(|| target.clone()));
-    Some(Part::Pointer(prefix, target))
+    Some((prefix, named.canonicalize().unwrap_or(named)))
 }
 
 fn normalized(path: &Path) -> PathBuf {

@@ -1,6 +1,86 @@
-//! The user's folder, of which each run gets a copy of its own.
+//! The user's folder: what a command reads there, and a copy for where it can have no overlay.
 
 mod copy;
 mod list;
+mod secrets;
+mod sources;
 
-pub use copy::Project;
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result};
+use nix::unistd::{getegid, geteuid};
+pub(crate) use secrets::secrets_in_file;
+pub(crate) use sources::{Sources, is_kubeconfig, read_text};
+
+/// The folder in which a command runs.
+#[derive(Clone, Debug)]
+pub struct Project {
+    root: PathBuf,
+    shared: Vec<PathBuf>,
+    sources: Arc<Sources>,
+    /// What a copy holds. It is listed once, and only if a copy is needed.
+    parts: Arc<OnceLock<list::Parts>>,
+}
+
+impl Project {
+    /// The folder `dir`. A run uses the paths in `shared` directly, and may write to them.
+    pub fn read(dir: &Path, shared: &[PathBuf]) -> Result<Self> {
+        let root = dir.canonicalize().with_context(|| format!("cannot read {}", dir.display()))?;
+        let resolve = |path: &PathBuf| {
+            root.join(path)
+                .canonicalize()
+                .with_context(|| format!("cannot share {}", path.display()))
+        };
+        let shared = shared.iter().map(resolve).collect::<Result<Vec<_>>>()?;
+        Ok(Self { root, shared, sources: Arc::default(), parts: Arc::default() })
+    }
+
+    /// The same folder, knowing which files these words of a command lead to.
+    pub(crate) fn used_by(&self, words: &[String]) -> Self {
+        let sources = Sources::find(&self.root, words).into();
+        Self { sources, parts: Arc::default(), ..self.clone() }
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub(crate) fn shared(&self) -> &[PathBuf] {
+        &self.shared
+    }
+
+    pub(crate) fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    /// The secrets in the files that its command reads.
+    pub(crate) fn secrets(&self) -> Vec<String> {
+        self.sources.files.iter().flat_map(|(path, text)| secrets_in_file(path, text)).collect()
+    }
+
+    /// The top of the git repository that it is in.
+    pub(crate) fn repository(&self) -> Option<&Path> {
+        self.root.ancestors().find(|folder| folder.join(list::GIT).exists())
+    }
+
+    /// Whether an overlay would let this user change its files. It cannot copy another user's.
+    pub(crate) fn suits_overlay(&self) -> bool {
+        let is_own = |found: std::fs::Metadata| {
+            (found.uid(), found.gid()) == (geteuid().as_raw(), getegid().as_raw())
+        };
+        geteuid().is_root() || self.root.metadata().is_ok_and(is_own)
+    }
+
+    /// What lies outside it that a command in it is likely to need.
+    pub(crate) fn surroundings(&self) -> BTreeSet<PathBuf> {
+        let mut paths = self.sources.neighbours.clone();
+        paths.extend(self.sources.links.iter().cloned());
+        paths.extend(self.sources.kubeconfigs().map(Path::to_owned));
+        let git = self.repository().map(|top| top.join(list::GIT));
+        paths.extend(git.as_deref().and_then(list::pointer).map(|(_, target)| target));
+        paths
+    }
+}

@@ -1,40 +1,53 @@
 //! Fills the work folder before the first step.
 
 use anyhow::Result;
+use shakedown_model::step::Place;
 use shakedown_model::vars::Vars;
-use shakedown_scenario::Subject;
+use shakedown_scenario::Case;
 
 use crate::project::Project;
 use crate::suite::Origin;
-use crate::world::Folder;
+use crate::world::{Access, Folder};
 
 /// Where a run's files come from.
 #[derive(Clone, Copy)]
 pub(crate) enum Files<'a> {
-    /// The fixtures that its scenario names.
+    /// The fixtures and the folder that its scenario names.
     Fixtures(&'a Origin),
-    /// A copy of the user's folder.
+    /// The user's folder.
     Project(&'a Project),
 }
 
 impl Files<'_> {
-    pub(super) fn lay_out(self, script: &Subject, folder: &mut Folder) -> Result<()> {
-        if script.confined {
-            folder.confine(if let Self::Project(project) = self { project.shared() } else { &[] });
-        }
-        match self {
-            Self::Project(project) => folder.work = project.copy_below(&folder.work)?,
+    /// What a run of `case` may use of the user's.
+    pub(super) fn access(self, case: &Case) -> Result<Access> {
+        let script = &case.script;
+        let (project, shared) = match self {
+            Self::Project(project) => (Some(project.clone()), project.shared().to_vec()),
             Self::Fixtures(origin) => {
-                if let Some(live) = &script.folder {
-                    folder.work =
-                        Project::read(&origin.path_of(live)?, &[])?.copy_below(&folder.work)?;
-                }
-                for (target, name) in &script.fixtures {
-                    for (path, contents) in origin.fixture(name)? {
-                        folder.write(&format!("{target}/{}", path.display()), &contents)?;
-                    }
-                }
+                let shared = script.share.iter().map(|path| origin.path_of("share", path));
+                let shared = shared.collect::<Result<Vec<_>>>()?;
+                let lines = script.all_steps().flat_map(|step| step.run.iter().chain(&step.sh));
+                let lines = Vec::from_iter(lines.cloned());
+                let read = |folder| Project::read(&origin.path_of("folder", folder)?, &shared);
+                let project = script.folder.as_deref().map(read).transpose()?;
+                (project.map(|project| project.used_by(&lines)), shared)
             }
+        };
+        let shared_ports = script.share_ports.iter().map(|port| port.get()).collect();
+        Ok(Access { project, needs_copy: case.has_steps_in(Place::Lab), shared, shared_ports })
+    }
+
+    pub(super) fn lay_out(self, case: &Case, folder: &mut Folder) -> Result<()> {
+        let Self::Fixtures(origin) = self else { return Ok(()) };
+        for (target, name) in &case.script.fixtures {
+            for (path, contents) in origin.fixture(name)? {
+                folder.write(&format!("{target}/{}", path.display()), &contents)?;
+            }
+        }
+        if let Some(start) = &case.script.start_in {
+            std::fs::create_dir_all(folder.resolve(start)?)?;
+            folder.work = folder.work.join(start).components().collect();
         }
         Ok(())
     }

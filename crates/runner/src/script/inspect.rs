@@ -13,17 +13,18 @@ use walkdir::WalkDir;
 use super::stage::Stage;
 use super::step;
 use crate::habits::{HABITS, Inspection};
+use crate::project::read_text;
 use crate::state::Complaints;
 
 const DEEPEST_FOLDER: usize = 5;
 
 pub async fn all(stage: &Stage<'_>) -> Result<Complaints> {
-    let (work, mut complaints) = (stage.world.work_dir(), Complaints::new());
+    let (work, mut complaints) = (&stage.world.folder.work_outside()?, Complaints::new());
     for inspection in &HABITS.inspections {
         for folder in folders_with(&inspection.marker, work) {
             let below = Path::new(".").join(folder.strip_prefix(work)?);
             let label = format!("{} in {}", inspection.shown_as, below.display());
-            complaints.insert(label, complaint(inspection, &folder, stage).await?);
+            complaints.insert(label, complaint(inspection, &below, stage).await?);
         }
     }
     Ok(complaints)
@@ -69,7 +70,7 @@ async fn complaint(
 fn commands(stage: &Stage<'_>) -> String {
     let labels = || stage.done.iter().skip(stage.script.setup.len()).map(|done| done.label.clone());
     let words = Vec::from_iter(labels()).join(" ");
-    let files = words.split_whitespace().map(|word| stage.world.work_dir().join(word));
-    let scripts = files.filter(|file| file.is_file()).flat_map(std::fs::read_to_string);
+    let files = words.split_whitespace().map(|word| stage.world.folder.resolve(word));
+    let scripts = files.flatten().filter_map(|file| read_text(&file));
     Vec::from_iter(labels().chain(scripts)).join("\n")
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use shakedown_faults::{Fault, ScriptPart, Webhook};
 use shakedown_model::outcome::RunRecord;
-use shakedown_model::redact::{Redactor, secrets_in};
+use shakedown_model::redact::{Redactor, secrets_in, secrets_in_setting};
 use shakedown_model::vars::Vars;
 use shakedown_scenario::{Case, Check};
 
@@ -38,8 +38,14 @@ impl Workload for Script<'_> {
         given: Circumstances<'_>,
     ) -> Result<(World, ScriptProps)> {
         let (script, faults) = (&*self.case.script, given.faults);
-        let mut folder = Folder::new()?;
-        self.files.lay_out(script, &mut folder)?;
+        let access = self.files.access(self.case)?;
+        // A check has read its files once for all its runs.
+        let in_files = match (self.files, &access.project) {
+            (Files::Fixtures(_), Some(project)) => project.secrets(),
+            _ => Vec::new(),
+        };
+        let mut folder = Folder::new(access).await?;
+        self.files.lay_out(self.case, &mut folder)?;
         let mut vars = self.variables(harness, faults, &folder).await?;
         // The registry may serve a file, and a file may name a digest, so those that can go first do.
         let late: Vec<_> = script
@@ -67,11 +73,13 @@ impl Workload for Script<'_> {
                 world.folder.tools().join("bin").join(program.file_name().unwrap_or_default());
             std::os::unix::fs::symlink(program, link)?;
         }
-        for (name, value) in script.vars.iter().chain(&script.env).chain(settings(faults)) {
+        for (name, value) in script.vars.iter().chain(settings(faults)) {
             world.redactor.get_mut().secret_if_named_so(name, value);
         }
+        let in_env = script.env.iter().flat_map(|(name, value)| secrets_in_setting(name, value));
         let lines = script.all_steps().flat_map(|step| step.run.iter().chain(&step.sh));
-        let written = lines.flat_map(|line| secrets_in(line)).filter(|it| !it.contains("${{"));
+        let written = lines.flat_map(|line| secrets_in(line)).chain(in_env);
+        let written = written.filter(|it| !it.contains("${{")).chain(in_files);
         for secret in written.chain(self.secrets.secrets().map(Into::into)) {
             world.redactor.get_mut().likely_secret(&secret);
         }

@@ -40,14 +40,12 @@ impl Origin {
         folder.ancestors().map(|above| above.join(FIXTURES).join(name)).find(|path| path.is_dir())
     }
 
-    /// A folder, by its path from the scenario's own.
-    pub(crate) fn path_of(&self, folder: &str) -> Result<PathBuf> {
+    /// The real path of what the scenario's `key` names, by its path from the scenario's own folder.
+    pub(crate) fn path_of(&self, key: &str, path: &str) -> Result<PathBuf> {
         let Self::Folder(own) = self else {
-            anyhow::bail!("a built-in scenario can have no `folder`")
+            anyhow::bail!("a built-in scenario can have no `{key}`")
         };
-        own.join(folder)
-            .canonicalize()
-            .with_context(|| format!("cannot read the `folder` {folder}"))
+        own.join(path).canonicalize().with_context(|| format!("cannot read the `{key}` {path}"))
     }
 
     /// What to do about it, if there is no such fixture.

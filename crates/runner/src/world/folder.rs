@@ -1,32 +1,92 @@
-//! The private folder of one run: its HOME, its work and its tools.
+//! The private folder of one run, with its HOME, its work and its tools, and the seal around it.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use shakedown_process::{Lease, can_confine, write_atomically};
+use shakedown_model::seal::SealKind;
+use shakedown_process::{Lease, write_atomically};
+use shakedown_seal::{Seal, SealSpec};
 use tempfile::TempDir;
 
+use crate::project::Project;
+
+/// The user's own settings, which a new HOME lacks, may well have said that their repository is safe.
+const GIT_SETTINGS: &str = "[safe]\n\tdirectory = *\n";
+
+/// What a run may use of the user's.
+#[derive(Default)]
+pub struct Access {
+    pub project: Option<Project>,
+    /// Whether the project must be copied, since a lab cannot see an overlay.
+    pub needs_copy: bool,
+    /// Real paths.
+    pub shared: Vec<PathBuf>,
+    pub shared_ports: Vec<u16>,
+}
+
 pub struct Folder {
+    /// Missing where the machine has none.
+    pub seal: Option<Arc<Seal>>,
     root: TempDir,
+    /// As a command sees it. The harness must go through [`Self::locate`], or it may find the user's original.
     pub work: PathBuf,
-    /// If given, a step on the host can write only below these paths.
-    pub writable: Option<Vec<PathBuf>>,
 }
 
 impl Folder {
-    pub fn new() -> Result<Self> {
+    pub async fn new(access: Access) -> Result<Self> {
+        tokio::task::spawn_blocking(|| Self::make(access)).await?
+    }
+
+    fn make(Access { project, needs_copy, mut shared, shared_ports }: Access) -> Result<Self> {
         let root = Lease::current()?.scratch("run")?;
         for name in ["home", "tmp", "work"] {
             fs::create_dir(root.path().join(name))?;
         }
-        Ok(Self { work: root.path().join("work"), root, writable: None })
+        shared.push(root.path().into());
+        let spec = SealSpec {
+            writable: shared,
+            project: project.as_ref().map(|it| it.root().into()),
+            shared_ports,
+        };
+        let seal = match shakedown_seal::support().kind {
+            SealKind::None => None,
+            _ => Some(Arc::new(Seal::start(spec)?)),
+        };
+        let mut folder = Self { seal, work: root.path().join("work"), root };
+        if let Some(project) = project {
+            project.surroundings().iter().try_for_each(|path| folder.show(path))?;
+            let has_overlay = folder.seal.as_ref().is_some_and(|seal| seal.has_overlay());
+            folder.work = if has_overlay && project.suits_overlay() && !needs_copy {
+                fs::write(folder.home().join(".gitconfig"), GIT_SETTINGS)?;
+                project.root().into()
+            } else {
+                project.copy_below(&folder.work, folder.seal.is_some())?
+            };
+        }
+        Ok(folder)
     }
 
-    /// Keeps steps to this folder and to `shared`, where the kernel can.
-    pub fn confine(&mut self, shared: &[PathBuf]) {
-        self.writable = can_confine().then(|| [&[self.root().into()], shared].concat());
+    /// Lets commands see `path`, even if it lies in the machine's /tmp.
+    pub fn show(&self, path: &Path) -> Result<()> {
+        self.seal.iter().try_for_each(|seal| seal.show(path))
+    }
+
+    /// Where the harness finds what a command sees at `path`.
+    pub fn locate(&self, path: &Path) -> Result<PathBuf> {
+        self.seal.as_ref().map_or_else(|| Ok(path.into()), |seal| seal.locate(path))
+    }
+
+    /// Whether commands see the user's folder in its own place.
+    pub fn has_overlay(&self) -> bool {
+        !self.work.starts_with(self.root())
+    }
+
+    /// Where the harness finds the work folder.
+    pub fn work_outside(&self) -> Result<PathBuf> {
+        if self.has_overlay() { self.locate(&self.work) } else { Ok(self.work.clone()) }
     }
 
     pub fn root(&self) -> &Path {
@@ -50,8 +110,21 @@ impl Folder {
         })
     }
 
-    /// Where a scenario's path leads: into the work folder, or with `~/` into HOME.
-    pub fn resolve(&self, path: &str) -> PathBuf {
+    /// Where the harness finds a scenario's path: in the work folder, or with `~/` in HOME.
+    pub fn resolve(&self, path: &str) -> Result<PathBuf> {
+        self.locate(&self.as_seen(path))
+    }
+
+    /// Like [`Self::resolve`], but a link at the end of the path is not followed.
+    pub fn resolve_entry(&self, path: &str) -> Result<PathBuf> {
+        let path = self.as_seen(path);
+        match path.parent().zip(path.file_name()) {
+            Some((folder, name)) => Ok(self.locate(folder)?.join(name)),
+            None => self.locate(&path),
+        }
+    }
+
+    fn as_seen(&self, path: &str) -> PathBuf {
         path.strip_prefix("~/")
             .map_or_else(|| self.work.join(path), |below| self.home().join(below))
     }
@@ -62,7 +135,7 @@ impl Folder {
             .components()
             .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         ensure!(stays, "`{path}` is outside the case's folder; use a relative path, or `~/`");
-        let target = self.resolve(path);
+        let target = self.resolve_entry(path)?;
         write_atomically(&target, contents)?;
         if contents.starts_with(b"#!") || contents.starts_with(b"\x7fELF") {
             let made = fs::set_permissions(&target, PermissionsExt::from_mode(0o755));

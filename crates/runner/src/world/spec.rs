@@ -1,5 +1,7 @@
 //! What a world is to hold.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use shakedown_cluster::{Blueprint, provider};
 use shakedown_lab::Images;
@@ -30,8 +32,12 @@ pub struct WorldSpec {
     pub node_images: bool,
     /// Never use a cluster that another run has used.
     pub fresh: bool,
+    /// Files, folders and sockets of yours that commands use directly, and may change.
+    pub shared: Vec<PathBuf>,
+    /// Ports of your own loopback that commands may reach.
+    pub shared_ports: Vec<u16>,
     /// Programs of the machine that must be on PATH.
-    pub(crate) programs: Vec<std::path::PathBuf>,
+    pub(crate) programs: Vec<PathBuf>,
     /// Where the gateway finds what it lacks.
     pub(crate) recordings: Option<std::sync::Arc<shakedown_registry::Recordings>>,
 }
@@ -51,6 +57,18 @@ impl WorldSpec {
     /// Runs the controller manager beside a control plane.
     pub fn with_controllers(self) -> Self {
         Self { controllers: true, ..self }
+    }
+
+    /// Lets commands use this path itself, and change it.
+    pub fn share(mut self, path: impl Into<PathBuf>) -> Self {
+        self.shared.push(path.into());
+        self
+    }
+
+    /// Lets commands reach this port of your own loopback.
+    pub fn share_port(mut self, port: u16) -> Self {
+        self.shared_ports.push(port);
+        self
     }
 
     pub(crate) fn node_version(&self) -> String {

@@ -1,6 +1,9 @@
 //! Brings a world up.
 
-use anyhow::Result;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
 use shakedown_cluster::tap::Tap;
 use shakedown_cluster::{Ground, provider};
 use shakedown_model::journal::Journal;
@@ -9,13 +12,25 @@ use shakedown_process::write_private;
 use shakedown_registry::{Gateway, Storage};
 
 use super::state::Attached;
-use super::{Folder, World, WorldSpec, environment, text};
+use super::webhooks::LoopbackWebhooks;
+use super::{Access, Folder, World, WorldSpec, environment, text};
 use crate::Harness;
 
 impl World {
     /// Fetches the tools, and brings up all that `spec` asks for.
     pub async fn start(harness: &Harness, spec: &WorldSpec) -> Result<Self> {
-        Self::start_in(Folder::new()?, harness, spec, false).await
+        if let Some(problem) = harness.seal_problem() {
+            bail!("{problem}");
+        }
+        let real = |path: &PathBuf| {
+            path.canonicalize().with_context(|| format!("cannot share {}", path.display()))
+        };
+        let access = Access {
+            shared: spec.shared.iter().map(real).collect::<Result<_>>()?,
+            shared_ports: spec.shared_ports.clone(),
+            ..Access::default()
+        };
+        Self::start_in(Folder::new(access).await?, harness, spec, false).await
     }
 
     /// With `is_fresh` it gets a new cluster, which later runs may then use.
@@ -30,9 +45,12 @@ impl World {
         if offered.docker
             && let Some(problem) = harness.docker_problem().await
         {
-            anyhow::bail!("{problem}");
+            bail!("{problem}");
         }
         let tools = spec.fetch_tools(harness).await?;
+        let programs = spec.programs.iter().map(PathBuf::as_path);
+        let needed = tools.iter().map(|tool| tool.path()).chain(programs);
+        needed.chain([harness.toolbox().cache_dir()]).try_for_each(|path| folder.show(path))?;
         let common =
             environment::common(&folder, harness.toolbox().install(&tools, folder.tools()).await?);
         let journal = Journal::default();
@@ -45,7 +63,8 @@ impl World {
             harness.storage().await
         };
         let gateway =
-            Gateway::start(storage, &spec.registry, &folder.work, journal.clone()).await?;
+            Gateway::start(storage, &spec.registry, &folder.work_outside()?, journal.clone())
+                .await?;
         if let Some(recordings) = &spec.recordings {
             gateway.fall_back_on(recordings.clone());
             shakedown_toolbox::allow_other_providers(&folder.tools())?;
@@ -84,8 +103,28 @@ impl World {
             signals: Default::default(),
             may_reuse: may_reuse.into(),
         };
+        world.open_seal()?;
         world.connect(harness).await?;
         Ok(world)
+    }
+
+    /// Lets the subject reach the gateway and the tap, and nothing else.
+    fn open_seal(&self) -> Result<()> {
+        let Some(seal) = &self.folder.seal else { return Ok(()) };
+        let gateway = self.gateway.address().port();
+        if let Some(listener) = seal.open_port(gateway)? {
+            self.gateway.listen_also(listener);
+        }
+        seal.lead_names_to(gateway, self.gateway.served_ports());
+        if let Some(Attached { cluster, tap, .. }) = &self.cluster {
+            if let Some(listener) = seal.open_port(tap.address().port())? {
+                tap.listen_also(listener);
+            }
+            if cluster.node().is_none() {
+                tap.guard(Arc::new(LoopbackWebhooks(seal.clone())));
+            }
+        }
+        Ok(())
     }
 
     /// Leads the subject to the tap and the gateway, and names what would differ from run to run.
@@ -106,14 +145,13 @@ impl World {
                 self.lab_env.extend(environment::kubeconfig(&file));
             }
         }
-        let (home, folder) = (self.folder.home(), &self.folder);
-        for (name, path) in [
-            ("HOME", &*home),
-            ("WORK", &folder.work),
-            ("ROOT", folder.root()),
-            ("CACHE", harness.toolbox().cache_dir()),
-        ] {
-            self.redactor.get_mut().literal(name, &text(path));
+        let (folder, redactor) = (&self.folder, self.redactor.get_mut());
+        redactor.literal("HOME", &text(&folder.home()));
+        redactor.literal("ROOT", &text(folder.root()));
+        redactor.literal("CACHE", &text(harness.toolbox().cache_dir()));
+        match folder.has_overlay() {
+            true => redactor.folder("WORK", &text(&folder.work)),
+            false => redactor.literal("WORK", &text(&folder.work)),
         }
         Ok(())
     }

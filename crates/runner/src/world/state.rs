@@ -11,7 +11,7 @@ use shakedown_cluster::{Blueprint, Cluster};
 use shakedown_faults::{Armed, Fault, Target};
 use shakedown_lab::Lab;
 use shakedown_model::journal::{Entry, Journal};
-use shakedown_model::redact::{Redactor, secrets_in};
+use shakedown_model::redact::{Redactor, is_plain, secrets_in, secrets_in_lines};
 use shakedown_model::scalar::Values;
 use shakedown_model::step::Place;
 use shakedown_process::{Command, Log, Output, Signals, Stopwatch};
@@ -65,7 +65,7 @@ impl World {
         self.cluster.as_ref().context("this world has no cluster")?.tap.client().await
     }
 
-    /// A process of this machine, with the world's tools, HOME, kubeconfig and gateway.
+    /// A sealed process of this machine, with the world's tools, HOME, kubeconfig and gateway.
     pub fn command(&self, program: &str) -> Command {
         self.command_in(Place::Host, program)
     }
@@ -85,7 +85,7 @@ impl World {
             cluster: self.cluster.as_ref().map(|it| (&*it.cluster, &it.tap)),
             signals: &self.signals,
             home: &self.folder.home(),
-            work: &self.folder.work,
+            work: &self.folder.work_outside()?,
         };
         let armed = fault.arm(target).await?;
         self.armed.lock().await.push(armed);
@@ -135,11 +135,6 @@ impl World {
         let names: HashSet<_> = requests().flat_map(|it| [&it.name, &it.namespace]).collect();
         let sent: HashSet<_> = requests().flat_map(|it| &it.detail.secrets).collect();
         sent.difference(&names).for_each(|value| redactor.likely_secret(value));
-        // A shell that traces its commands shows the values that a script works out.
-        for (_, output) in &*self.transcript.lock() {
-            let traced = output.stderr.lines().filter(|line| line.starts_with('+'));
-            traced.flat_map(secrets_in).for_each(|secret| redactor.likely_secret(&secret));
-        }
         redactor
     }
 
@@ -167,6 +162,14 @@ impl World {
     }
 
     pub(crate) fn transcribe(&self, label: &str, output: &Output) {
+        let mut redactor = self.redactor.lock();
+        // A shell that traces its commands shows the values that a script works out.
+        let traced = output.stderr.lines().filter(|line| line.starts_with('+'));
+        traced.flat_map(secrets_in).for_each(|secret| redactor.likely_secret(&secret));
+        // Tools print the settings that they were given, one on each line.
+        let settings = [&output.stdout, &output.stderr].map(|text| secrets_in_lines(text));
+        let settings = settings.iter().flatten().filter(|value| !is_plain(value));
+        settings.for_each(|secret| redactor.likely_secret(secret));
         self.transcript.lock().push((label.into(), output.clone()));
     }
 
@@ -204,8 +207,8 @@ impl World {
         match place {
             Place::Host => {
                 let mut command = Command::new(program).envs(&self.host_env).dir(&self.folder.work);
-                (command.writable, command.excused) =
-                    (self.folder.writable.clone(), self.added_time());
+                command.launcher = self.folder.seal.clone().map(|seal| seal as _);
+                command.excused = self.added_time();
                 command.signals = self.signals.clone();
                 command
             }

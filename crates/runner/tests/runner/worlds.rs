@@ -1,7 +1,9 @@
 //! A cluster that is used again is as good as new, and no other user can drive one.
 
+use std::net::TcpListener;
+
 use rstest::rstest;
-use shakedown_runner::{CrdDelay, Fault, Harness, WorldSpec};
+use shakedown_runner::{ClusterKind, Command, CrdDelay, Fault, Harness, World, WorldSpec};
 
 use crate::{shell, with_widgets};
 
@@ -51,6 +53,23 @@ async fn without_our_credentials_nothing_answers_and_etcd_has_no_port() {
         .contains("Unauthorized")
     );
     assert_eq!(world.journal().count(), 1, "strangers must not reach the journal");
-    let sockets = shell(&world, "stat -c '%F' ../../plane-*/client:0; stat -c %a ../..").await;
-    assert_eq!(sockets, "socket\n700\nexit 0");
+    assert!(shell(&world, "ls ../../plane-*").await.contains("No such file"));
+    let modes = "stat -c '%F' plane-*/client:0; stat -c %a . plane-*/*.key";
+    let outside = Command::new("/bin/sh").args(["-c", modes]).dir(world.work_dir().join("../.."));
+    assert_eq!(outside.checked().await.unwrap().stdout, "socket\n700\n600\n600\n");
+}
+
+#[tokio::test]
+async fn a_command_reaches_a_port_of_the_tests_only_if_that_is_shared() {
+    let (harness, service) = (Harness::open().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let port = service.local_addr().unwrap().port();
+    let spec = WorldSpec::default().on(ClusterKind::None);
+    let connect = async |world: &World| {
+        let script = format!("echo >/dev/tcp/127.0.0.1/{port}");
+        world.command("bash").args(["-c", &script]).checked().await.map(drop)
+    };
+    let error = harness.judge(&spec, &[], connect).await.unwrap_err();
+    assert!(error.to_string().contains(&format!("127.0.0.1:{port}")), "{error}");
+    let outcome = harness.judge(&spec.share_port(port), &[], connect).await.unwrap();
+    assert!(outcome.control.passed);
 }

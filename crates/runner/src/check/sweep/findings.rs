@@ -13,8 +13,8 @@ use shakedown_model::sweep::{Harm, Point, Swept};
 use shakedown_model::verdict::Verdict;
 
 use super::points::Candidate;
-use crate::check::Finding;
 use crate::check::checker::Checker;
+use crate::check::{Finding, INTERRUPTED};
 use crate::experiment::{Run, Trial};
 
 pub struct Tally<'a> {
@@ -87,7 +87,7 @@ impl<'a> Tally<'a> {
             let in_all = all.iter().filter(|it| it.probe == index).count();
             let mut finding = self.finding(&self.probes[index], share, in_all);
             let (warnings, logs) =
-                (self.checker.warnings(control), Some(self.checker.logs.clone()));
+                (self.checker.warnings(control), Some(self.checker.logs.path.clone()));
             finding.result = CaseResult { seconds, warnings, logs, ..finding.result };
             if seconds > 0.0 {
                 self.checker.listener.hear(News::CaseFinished(&finding.result));
@@ -115,6 +115,9 @@ impl<'a> Tally<'a> {
                 without_run(Verdict::Inconclusive, format!("at {request}, {doubt}"))
             }
             (None, None, Some((_, example))) => example,
+            _ if swept.over_budget > 0 && self.checker.harness.is_interrupted() => {
+                without_run(Verdict::NotRun, INTERRUPTED.into())
+            }
             _ if swept.over_budget > 0 => without_run(
                 Verdict::NotRun,
                 "the time of --budget ran out before any point of this fault; give it more".into(),

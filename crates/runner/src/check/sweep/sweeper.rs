@@ -15,7 +15,7 @@ use super::findings::Tally;
 use super::points::{Candidate, candidates};
 use super::reading::{self, Blame, Setting};
 use crate::check::checker::{Checker, own_part};
-use crate::check::{Finding, Sweep};
+use crate::check::{Finding, INTERRUPTED, Sweep};
 use crate::experiment::{CleanRuns, Experiment, Run, Trial};
 use crate::script::Script;
 use crate::search;
@@ -39,7 +39,9 @@ pub async fn conduct(
     start: Instant,
 ) -> Result<Vec<Finding>> {
     let scope = &checker.request.sweep.clone().unwrap_or_default();
-    let all = match survey(checker, clean, probes).await {
+    let interruption = &checker.harness.interruption;
+    let surveyed = interruption.run_until_cancelled(survey(checker, clean, probes)).await;
+    let all = match surveyed.unwrap_or(Err((Verdict::NotRun, INTERRUPTED.into()))) {
         Ok(all) => all,
         Err((verdict, reason)) => {
             return Ok(probes
@@ -77,9 +79,10 @@ pub async fn conduct(
     announce(0);
     let try_in_time = |candidate| async move {
         let has_time = time_left() > Duration::from_millis(clean.first.millis);
-        let (trying, start) =
-            (tokio::time::timeout(time_left(), sweeper.try_point(candidate)), Instant::now());
-        match if has_time { trying.await.ok() } else { None } {
+        let start = Instant::now();
+        let trying = interruption.run_until_cancelled(sweeper.try_point(candidate));
+        let trying = tokio::time::timeout(time_left(), trying);
+        match if has_time { trying.await.ok().flatten() } else { None } {
             Some((point, trial)) => {
                 announce(tally.lock().add(candidate, point, trial, start.elapsed()))
             }

@@ -15,7 +15,7 @@ pub fn contents(check: &FileCheck, folder: &Folder) -> Result<CheckRecord> {
     wanted.extend(check.is.iter().map(|value| format!("is {}", document::plain(value))));
     let wanted = if wanted.is_empty() { "exists".into() } else { wanted.join(", ") };
     let at = check.at.as_ref().map(|at| format!(" at {at}")).unwrap_or_default();
-    let failed = match std::fs::read(folder.resolve(&check.path)) {
+    let failed = match folder.resolve(&check.path).and_then(|path| Ok(std::fs::read(path)?)) {
         Ok(bytes) => findings(check, &String::from_utf8_lossy(&bytes))?,
         Err(_) => vec!["there is no such file".into()],
     };
@@ -46,7 +46,7 @@ fn findings(check: &FileCheck, text: &str) -> Result<Vec<String>> {
 }
 
 pub fn absent(path: &str, folder: &Folder) -> CheckRecord {
-    let exists = folder.resolve(path).symlink_metadata().is_ok();
+    let exists = folder.resolve_entry(path).is_ok_and(|path| path.symlink_metadata().is_ok());
     CheckRecord {
         check: format!("there is no {path}"),
         failed: Vec::from_iter(exists.then(|| "there is one".into())),

@@ -1,0 +1,105 @@
+//! `check --save`: writes each finding as a scenario, and keeps only those that a run bears out.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use shakedown_model::results::{CaseInfo, CaseResult};
+use shakedown_model::verdict::Verdict;
+use shakedown_runner::check::{Finding, Request, Saved, is_swept};
+use shakedown_runner::suite::Suite;
+use shakedown_runner::{Harness, review};
+use shakedown_scenario::Overrides;
+
+use crate::exit::{Failure, OrUsage, Result};
+use crate::output::Reporters;
+use crate::selection::SuiteFlag;
+
+/// One run could give a snapshot that the next does not match.
+const RUNS_FOR_A_SNAPSHOT: usize = 2;
+
+/// A scenario that has no snapshot, and goes again unless it gets one. So it does on Ctrl-C too.
+struct Draft(Option<Saved>);
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        // The error that led here says more than a failure to tidy up would.
+        let _ = self.0.take().map(Saved::discard);
+    }
+}
+
+pub async fn save(
+    findings: &[Finding],
+    request: &Request,
+    dir: &Path,
+    harness: &Harness,
+    reporters: &Reporters,
+) -> Result<()> {
+    let mut worth_it = Vec::from_iter(findings.iter().flat_map(Finding::parts));
+    // The faults of a sweep often lead to one cause.
+    let mut causes = HashSet::new();
+    worth_it.retain(|it| {
+        let CaseInfo { fault, story, .. } = &it.result.info;
+        !fault.as_deref().is_some_and(is_swept) || causes.insert(&story.cause)
+    });
+    worth_it.dedup_by(|_, first| first.result.verdict == Verdict::AlwaysFails);
+    if worth_it.is_empty() {
+        reporters.note("Nothing was saved: no fault applied, or a sweep found no harm.");
+    }
+    let (mut told, mut failures) = (HashSet::new(), Vec::new());
+    for finding in worth_it {
+        let saved = finding.save(request, dir).or_usage()?;
+        let file = saved.file.clone();
+        for note in saved.notes.iter().filter(|note| told.insert(note.to_string())) {
+            reporters.note(note);
+        }
+        let mut draft = Draft(Some(saved));
+        match record(&file, finding.result.verdict, dir, harness).await? {
+            Some(problem) => failures.push(format!("{} was not saved: {problem}", file.display())),
+            None => {
+                draft.0 = None;
+                let source = SuiteFlag { dir: Some(dir.into()) };
+                let run = format!("shakedown run {}", source.words());
+                reporters.note(&format!("Saved {}. Guard it with: {run}", file.display()));
+            }
+        }
+    }
+    if failures.is_empty() { Ok(()) } else { Err(Failure::usage(failures.join("\n"))) }
+}
+
+/// Makes the snapshot from runs of the saved scenario itself. Returns why it cannot, if it cannot.
+async fn record(
+    file: &Path,
+    expected: Verdict,
+    dir: &Path,
+    harness: &Harness,
+) -> Result<Option<String>> {
+    let _task = harness.toolbox().task(format!("recording {}", file.display()));
+    for entry in Suite::read(file)?.cases(&Overrides::default())? {
+        let result = harness.run_case(&entry, RUNS_FOR_A_SNAPSHOT).await;
+        if let Some(problem) = problem(&result, expected) {
+            return Ok(Some(problem));
+        }
+        review::propose(&entry, &result)?;
+        let pending = review::pending(dir)?;
+        pending.iter().filter(|it| it.id == entry.case.id).try_for_each(review::Pending::accept)?;
+    }
+    Ok(None)
+}
+
+fn problem(result: &CaseResult, expected: Verdict) -> Option<String> {
+    if result.is_unstable {
+        let diff = shakedown_report::diff::of(result).unwrap_or_default();
+        return Some(format!(
+            "two runs of it differ, so no snapshot would hold. Have the command print and name the same things each time.\n{diff}"
+        ));
+    }
+    let error = result.outcome.as_ref().and_then(|it| it.error_text()).or(result.reason.clone());
+    (result.verdict != expected).then(|| {
+        format!(
+            "it gives `{}`, not `{expected}`. A saved scenario lacks the files that were left out and the answers of --online, \
+             and has stand-ins for secrets. With --live it uses your folder as it is.\n{}",
+            result.verdict,
+            error.unwrap_or_default()
+        )
+    })
+}

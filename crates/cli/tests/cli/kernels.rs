@@ -1,0 +1,49 @@
+//! Makes this kernel refuse what other machines' kernels refuse, to the binary alone.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+use crate::sandbox::Ran;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kernel {
+    Whole,
+    /// As on Ubuntu 24.04.
+    NoNamespaces,
+    /// As under Docker's default profile, which also keeps one process from borrowing another's socket.
+    Container,
+    NoSeal,
+}
+
+impl Kernel {
+    /// What a result calls the seal that it leaves.
+    pub fn seal(self) -> &'static str {
+        match self {
+            Self::Whole => "namespaces",
+            Self::NoNamespaces | Self::Container => "landlock",
+            Self::NoSeal => "none",
+        }
+    }
+
+    pub fn run(self, command: &mut Command) -> Ran {
+        let refused = match self {
+            Self::Whole => return Ran::of(command),
+            Self::NoNamespaces => vec![libc::SYS_unshare],
+            Self::Container => vec![libc::SYS_unshare, libc::SYS_pidfd_getfd],
+            Self::NoSeal => vec![libc::SYS_unshare, libc::SYS_landlock_create_ruleset],
+        };
+        let rules = BTreeMap::from_iter(refused.into_iter().map(|call| (call, Vec::new())));
+        let refusal = SeccompAction::Errno(libc::EPERM.cast_unsigned());
+        let processor = std::env::consts::ARCH.try_into().unwrap();
+        let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, processor).unwrap();
+        let program = BpfProgram::try_from(filter).unwrap();
+        // A filter stays on its thread, and goes to that thread's children.
+        let filtered = || {
+            seccompiler::apply_filter(&program).unwrap();
+            Ran::of(command.env_remove("SHAKEDOWN_UNSEALED"))
+        };
+        std::thread::scope(|scope| scope.spawn(filtered).join().unwrap())
+    }
+}

@@ -1,0 +1,49 @@
+//! What `check --save` writes may be committed, and passes when it is first run.
+
+use rstest::rstest;
+
+use crate::harm::session;
+
+#[rstest]
+#[case::what_is_served(
+    r#"echo .env >.gitignore; printf -- '---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: CANARY-2}}\n' >s.yaml; repo
+    echo K=CANARY-1 >.env; mkdir other; cd other
+    quick --save ../saved --url https://example.com=.. -- kubectl apply -f https://example.com/s.yaml -f https://example.com/crd.yaml; cd .."#,
+    "Left out what git ignores: ../.env."
+)]
+#[case::a_folder_outside_git(
+    r#"printf -- '-----BEGIN PRIVATE KEY-----\nCANARY\n' >ca.pem; echo DB_PASSWORD=CANARY-1 >.env; echo CANARY >terraform.tfstate
+    printf 'apiToken: CANARY-2\r\n' | iconv -t UTF-16 >prod.yaml
+    quick --save saved -- sh -ec ". ./.env; test -n \"\$DB_PASSWORD\"; $CRD""#,
+    "Left out keys and credentials: ca.pem."
+)]
+#[case::its_own_output(
+    r#"quick --save earlier -o r.json -- $CRD; quick --save saved --url https://example.com=. -- kubectl apply -f https://example.com/crd.yaml
+    [ "$(find saved -name crd.yaml -o -name r.json)" = saved/fixtures/crd-delay/crd.yaml ]"#,
+    "Left out Shakedown's own output: earlier, r.json, saved."
+)]
+#[case::a_word_that_a_secret_holds(
+    r#"echo "kubectl create secret generic s --from-literal=type=apply --from-literal=k=kubectl; $CRD" >install.sh
+    quick --name 'my shop' --save saved -- sh -e install.sh; cmp install.sh saved/fixtures/*/install.sh"#,
+    "Saved saved/my-shop-"
+)]
+#[case::a_sibling_a_variable_and_a_made_up_name(
+    r#"mkdir deploy manifests; mv crd.yaml widget.yaml manifests; cd deploy
+    quick --save ../saved --env FROM=../manifests --env TOKEN=CANARY-1 -- sh -ec \
+        'test -n "$TOKEN"; kubectl apply -f $FROM/crd.yaml; copy=$(mktemp); cp $FROM/widget.yaml $copy; kubectl apply -f $copy' || [ $? = 1 ]; cd .."#,
+    "Saved ../saved/crd-delay.yaml"
+)]
+fn it_saves(#[case] script: &str, #[case] says: &str) {
+    let script = format!(
+        r#"{script}
+        "$SD" run --dir saved; ! cat $(find saved -type f) | tr -d '\0' | grep -a CANARY"#
+    );
+    session(&script).1.exits(0).says(says).says("1 matching");
+}
+
+#[test]
+fn a_scenario_that_cannot_do_without_an_ignored_file_is_not_kept() {
+    let (sandbox, ran) = session("echo crd.yaml >.gitignore; quick --save saved -- $CRD");
+    ran.exits(2).says("was not saved").says("--live").says("survives");
+    assert!(!sandbox.path("saved").exists());
+}

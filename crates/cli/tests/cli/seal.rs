@@ -1,0 +1,274 @@
+//! A subject cannot reach the user's files, services or clusters, under either seal and as any user.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::net::TcpListener;
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixListener;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use rstest::rstest;
+use serde_json::{Value, json};
+
+use crate::kernels::Kernel::{self, Container, NoNamespaces, NoSeal, Whole};
+use crate::sandbox::{BINARY, Ran, Sandbox};
+
+const NOBODY: u32 = 65534;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum User {
+    /// Whoever runs the tests.
+    Own,
+    /// Never root.
+    Ordinary,
+}
+
+fn shell(sandbox: &Sandbox, script: &str) -> String {
+    Ran::of(Command::new("sh").args(["-ec", script]).current_dir(sandbox.path(""))).exits(0).stdout
+}
+
+/// A repository with the folders `deploy` and `manifests`.
+fn with_repository() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("repo/deploy/own", "1\n").write("repo/manifests/a.yaml", "1\n");
+    shell(
+        &sandbox,
+        "cd repo; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm one",
+    );
+    sandbox
+}
+
+/// Runs `script` in `repo/deploy`, as the one step of a scenario that has these `keys` too.
+fn step(sandbox: &Sandbox, (kernel, user): (Kernel, User), keys: &str, script: &str) -> Value {
+    let steps = json!([{"name": "it", "sh": script, "show": ".+"}]);
+    let head = "version: 1\ntitle: It\ncluster: none\nfolder: ../repo/deploy\nrequires: {programs: [curl, python3]}";
+    sandbox.write("s/a.yaml", format!("{head}\nsteps: {steps}\n{keys}"));
+    // An ordinary user may have no way to the binary by its path.
+    let binary = File::open(BINARY).unwrap();
+    let mut command = Command::new(format!("/proc/self/fd/{}", binary.as_raw_fd()));
+    command.args(["run", "--dir", "s", "--format", "json"]).current_dir(sandbox.path(""));
+    command.env("TMPDIR", sandbox.temp()).env("SHAKEDOWN_CACHE_DIR", sandbox.temp().join("cache"));
+    if user == User::Ordinary && nix::unistd::geteuid().is_root() {
+        shell(sandbox, &format!("chown -R {NOBODY}:{NOBODY} . {}", sandbox.temp().display()));
+        command.uid(NOBODY).gid(NOBODY);
+    }
+    let case = kernel.run(&mut command).cases().remove(0);
+    assert_eq!(case["seal"], kernel.seal(), "{case:#}");
+    case
+}
+
+#[track_caller]
+fn printed(case: &Value) -> &str {
+    let step = &case["outcome"]["control"]["steps"][0];
+    assert!(step["ended"].is_null() && step["output"].is_string(), "{case:#}");
+    step["output"].as_str().unwrap()
+}
+
+#[track_caller]
+fn assert_not_run(case: &Value, words: &[&str]) {
+    let reason = case["reason"].as_str().unwrap_or_default();
+    assert!(case["verdict"] == "not-run" && words.iter().all(|it| reason.contains(it)), "{case:#}");
+}
+
+/// A service of the user's, which answers nobody and so can be asked who came.
+fn service() -> (TcpListener, u16) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let port = listener.local_addr().unwrap().port();
+    (listener, port)
+}
+
+#[rstest]
+fn files_look_ordinary_and_no_write_mode_or_time_reaches_them(
+    #[values(Whole, NoNamespaces)] kernel: Kernel,
+    #[values(User::Own, User::Ordinary)] user: User,
+) {
+    let sandbox = with_repository();
+    let state = || shell(&sandbox, "find repo -printf '%p %m %T@ %s\n' | sort");
+    let (before, original) = (state(), sandbox.path("repo/manifests/a.yaml"));
+    let script = format!(
+        "find ../manifests -type f; chmod +x ../manifests/*; echo 2 >>own; rm -r ../manifests; mkdir ../manifests; touch new
+        git -c user.name=a -c user.email=a@example.com commit -qam two; git log --format=%s; cat own
+        exec 2>/dev/null; for change in 'chmod 600' 'touch' 'tee' 'rm'; do $change '{}' || true; done",
+        original.display()
+    );
+    let case = step(&sandbox, (kernel, user), "", &script);
+    assert_eq!(printed(&case), "../manifests/a.yaml\ntwo\none\n1\n2");
+    assert_eq!(state(), before);
+}
+
+#[rstest]
+fn each_run_has_its_own_tmp(#[values(User::Own, User::Ordinary)] user: User) {
+    let (sandbox, mine) = (with_repository(), tempfile::tempdir_in("/tmp").unwrap());
+    let script = format!("mkdir {0}; touch {0}/${{{{ word }}}}; ls {0}", mine.path().display());
+    let keys = "vars: {word: calm}\nfaults: [setting: {word: storm}]";
+    let case = step(&sandbox, (Whole, user), keys, &script);
+    assert_eq!(case["outcome"]["faulted"]["steps"][0]["output"], "storm", "{case:#}");
+    assert_eq!(std::fs::read_dir(&mine).unwrap().count(), 0);
+}
+
+#[test]
+fn a_file_that_its_own_tmp_hides_is_named_with_the_flag_that_shares_it() {
+    let (sandbox, file) = (with_repository(), tempfile::NamedTempFile::new_in("/tmp").unwrap());
+    let path = file.path().display();
+    let script = format!("cat {path}; echo written | tee {path}");
+    assert_not_run(&step(&sandbox, (Whole, User::Own), "", &script), &[&format!("--share {path}")]);
+    printed(&step(&sandbox, (Whole, User::Own), &format!("share: [{path}]"), &script));
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), "written\n");
+}
+
+#[test]
+fn the_harness_itself_writes_and_reads_through_the_overlay() {
+    let sandbox = with_repository();
+    std::os::unix::fs::symlink(sandbox.path("repo/manifests"), sandbox.path("repo/deploy/link"))
+        .unwrap();
+    let keys = "files: {link/a.yaml: two}\nfaults: [file: {path: own, damage: empty}]\nchecks: [file: {path: made, has: two}]";
+    let case =
+        step(&sandbox, (Whole, User::Own), keys, "tee made <../manifests/a.yaml; test -s own");
+    assert_eq!(case["verdict"], "exposed", "{case:#}");
+    assert_eq!(shell(&sandbox, "git -C repo status --short"), "?? deploy/link\n");
+}
+
+#[test]
+fn root_cannot_undo_the_seal() {
+    let script = "exec 2>/dev/null; umount /tmp || echo a; mount -o remount,rw /sys || echo b; test -w /proc/sys/kernel/hostname || echo c";
+    assert_eq!(printed(&step(&with_repository(), (Whole, User::Own), "", script)), "a\nb\nc");
+}
+
+#[rstest]
+fn the_users_port_and_socket_are_out_of_reach_and_named(
+    #[values(Whole, NoNamespaces, Container)] kernel: Kernel,
+    #[values(User::Own, User::Ordinary)] user: User,
+) {
+    let (sandbox, (service, port)) = (with_repository(), service());
+    let path = sandbox.path("docker.sock");
+    let socket = UnixListener::bind(&path).unwrap();
+    socket.set_nonblocking(true).unwrap();
+    let script = format!(
+        "curl -m 9 127.0.0.1:{port} || curl -m 9 --noproxy '*' --unix-socket '{}' localhost || true",
+        path.display()
+    );
+    let case = step(&sandbox, (kernel, user), "", &script);
+    let port_words = [&*format!("127.0.0.1:{port}"), &format!("--share-port {port}")];
+    assert_not_run(&case, &[port_words[0], port_words[1], "docker.sock", "--cluster lab"]);
+    assert!(service.accept().is_err() && socket.accept().is_err());
+}
+
+#[rstest]
+fn a_shared_port_its_own_server_and_the_gateway_by_any_name_are_in_reach(
+    #[values(Whole, NoNamespaces, Container)] kernel: Kernel,
+    #[values(User::Own, User::Ordinary)] user: User,
+) {
+    let (sandbox, (service, port)) = (with_repository(), service());
+    service.set_nonblocking(false).unwrap();
+    std::thread::spawn(move || {
+        let (mut client, _) = service.accept().unwrap();
+        assert!(client.read(&mut [0; 1024]).unwrap() > 0);
+        client.write_all(b"HTTP/1.0 200 OK\r\n\r\nshared\n").unwrap();
+    });
+    let keys = format!(
+        "share-ports: [{port}]\nregistry: {{files: [{{url: 'https://example.com/a', text: \"named\\n\"}}, {{url: 'http://example.org:8080/a', text: \"ported\\n\"}}]}}"
+    );
+    let script = format!(
+        "get() {{ curl -sSf --noproxy '*' \"$@\"; }}; get localhost:{port} https://example.com/a http://example.org:8080/a
+        python3 -um http.server -b 127.0.0.1 0 >log 2>&1 &
+        for _ in $(seq 600); do grep -q port log && break; sleep 0.1; done
+        get \"$(grep -o 'http://[0-9.:]*' log)/own\""
+    );
+    assert_eq!(
+        printed(&step(&sandbox, (kernel, user), &keys, &script)),
+        "shared\nnamed\nported\n1"
+    );
+}
+
+#[rstest]
+#[case::exported("export KUBECONFIG=../real; kubectl delete namespace prod; true")]
+#[case::by_a_flag("kubectl --kubeconfig=../real delete namespace prod")]
+#[case::in_terraform("tofu init && tofu apply -auto-approve")]
+fn a_real_cluster_is_not_reached_and_its_kubeconfig_is_named(
+    #[case] script: &str,
+    #[values(Whole, NoNamespaces)] kernel: Kernel,
+) {
+    let (sandbox, (cluster, port)) = (Sandbox::new(), service());
+    let config = json!({
+        "current-context": "real",
+        "clusters": [{"name": "real", "cluster": {"server": format!("http://127.0.0.1:{port}")}}],
+        "contexts": [{"name": "real", "context": {"cluster": "real"}}],
+    });
+    let code = "provider \"kubernetes\" {\n  config_path = \"../real\"\n}\nresource \"kubernetes_namespace_v1\" \"a\" {\n  metadata {\n    name = \"a\"\n  }\n}\n";
+    sandbox.write("real", config.to_string()).write("deploy/main.tf", code);
+    let flags = "--pods none --fault crd-delay --tool terraform-provider-kubernetes --format json";
+    let mut check = sandbox.command(&format!("check {flags} -- sh -c '{script}'"));
+    let case = kernel.run(check.current_dir(sandbox.path("deploy"))).exits(3).cases().remove(0);
+    assert_not_run(&case, &[&format!("127.0.0.1:{port}"), "kubeconfig ../real", "$KUBECONFIG"]);
+    assert!(cluster.accept().is_err());
+}
+
+#[test]
+fn a_cluster_behind_a_host_name_is_named_with_its_kubeconfig() {
+    let sandbox = Sandbox::new();
+    sandbox.write("real", "current-context: a\nclusters: [{name: a, cluster: {server: 'https://prod.example.com:6443'}}]\ncontexts: [{name: a, context: {cluster: a, user: a}}]\nusers: [{name: a, user: {token: b}}]");
+    let line = "check --pods none --fault crd-delay --format json -- sh -c 'kubectl --kubeconfig real get ns; true'";
+    let case = sandbox.run(line).exits(3).cases().remove(0);
+    assert_not_run(&case, &["prod.example.com:6443", "kubeconfig real"]);
+}
+
+#[test]
+fn the_api_server_cannot_be_sent_to_a_service_of_the_users() {
+    let (sandbox, (service, port)) = (Sandbox::new(), service());
+    let webhook = json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": "ValidatingWebhookConfiguration",
+        "metadata": {"name": "a"},
+        "webhooks": [{
+            "name": "a.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+            "clientConfig": {"url": format!("https://127.0.0.1:{port}/")},
+            "rules": [{"operations": ["*"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}],
+        }],
+    });
+    sandbox.write("a.json", webhook.to_string());
+    let line = "check --pods none --fault crd-delay --format json -- sh -c 'kubectl apply -f a.json; kubectl create configmap a'";
+    assert_not_run(&sandbox.run(line).exits(3).cases()[0], &[&format!("--share-port {port}")]);
+    assert!(service.accept().is_err());
+}
+
+#[test]
+fn runs_that_share_a_folder_take_turns() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("crates/cli/tests/installers/files").write("shared/.keep", "");
+    let script = "mkdir shared/lock; kubectl apply -f crd.yaml; sleep 2; rmdir shared/lock";
+    let flags =
+        "--pods none --share shared --fault crd-delay --fault stale-discovery --format json";
+    let ran = sandbox.run(&format!("check {flags} -- sh -ec '{script}'"));
+    assert_eq!(ran.each("verdict"), ["survives", "survives"]);
+}
+
+#[rstest]
+#[case(Whole, "ok  Seal     namespaces")]
+#[case(NoNamespaces, "ok  Seal     Landlock")]
+#[case(NoSeal, "no  Seal     This machine has no seal")]
+fn doctor_says_which_seal_there_is(#[case] kernel: Kernel, #[case] words: &str) {
+    kernel.run(&mut Sandbox::new().command("doctor")).exits(0).says(words);
+}
+
+#[test]
+fn with_no_seal_only_what_is_built_in_runs_unasked() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.yaml", crate::sandbox::exposed());
+    let run = |line: &str| NoSeal.run(&mut sandbox.command(line));
+    let check = "check --pods none --fault crd-delay";
+    run(&format!("{check} -- true")).exits(3).says("--unsealed").says("apparmor_restrict");
+    run("run --dir .").exits(3).says("--unsealed");
+    run(&format!("{check} --unsealed -- true")).exits(0).says("Seal: none.");
+    run("run --strict forms-crane-catalog/host-path/").exits(0).says("Seal: none.");
+}
+
+#[test]
+fn a_snap_is_passed_over_for_the_pinned_tool() {
+    let sandbox = Sandbox::new();
+    sandbox.write("snap/bin/helm", "#!/bin/sh\nexit 1\n");
+    let path = format!("{}:{}", sandbox.path("snap/bin").display(), std::env::var("PATH").unwrap());
+    let mut check = sandbox.command("check --pods none --fault crd-delay -- helm version");
+    Ran::of(check.env("PATH", path)).exits(0);
+}

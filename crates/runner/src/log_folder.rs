@@ -1,0 +1,105 @@
+//! A folder of logs for each time that a case or a check runs, and the removal of old ones.
+
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use walkdir::WalkDir;
+
+/// How many folders one case keeps, and for how long any log is kept.
+const KEPT: usize = 3;
+const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
+
+/// `NAME~TIME-ID`, to which `NAME` is a link until there is a newer one.
+pub(crate) struct LogFolder {
+    pub path: PathBuf,
+    /// Keeps it from being pruned while it is in use.
+    _lock: File,
+}
+
+impl LogFolder {
+    pub fn new(link: &Path) -> Result<Self> {
+        Self::make(link).with_context(|| format!("cannot make a folder for {}", link.display()))
+    }
+
+    fn make(link: &Path) -> Result<Self> {
+        let (holder, name) = link.parent().zip(link.file_name()).context("it has no name")?;
+        fs::create_dir_all(holder)?;
+        // No other process may see the new folder before it is locked.
+        let alone = File::open(holder)?;
+        alone.lock()?;
+        let time = humantime::format_rfc3339_micros(SystemTime::now()).to_string();
+        let start = format!("{}~", name.display());
+        let prefix = format!("{start}{}-", time.replace([':', '-'], ""));
+        let path =
+            tempfile::Builder::new().prefix(&prefix).rand_bytes(4).tempdir_in(holder)?.keep();
+        let lock = File::open(&path)?;
+        lock.lock()?;
+        if link.symlink_metadata().is_ok() {
+            fs::remove_dir_all(link)?;
+        }
+        symlink(path.strip_prefix(holder)?, link)?;
+
+        let entries = fs::read_dir(holder)?.flatten();
+        let own = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&start));
+        let mut own = Vec::from_iter(own.map(|entry| entry.path()));
+        own.sort();
+        for old in own.iter().rev().skip(KEPT) {
+            if File::open(old).is_ok_and(|folder| folder.try_lock().is_ok()) {
+                // Another run may be removing it too.
+                let _ = fs::remove_dir_all(old);
+            }
+        }
+        Ok(Self { path, _lock: lock })
+    }
+}
+
+/// Removes what has lain below `logs` for too long.
+pub(crate) fn prune(logs: &Path) {
+    let is_old = |entry: &walkdir::DirEntry| {
+        let modified = entry.metadata().ok().and_then(|found| found.modified().ok());
+        modified.and_then(|time| time.elapsed().ok()).is_some_and(|age| age > KEPT_FOR)
+    };
+    // All are chosen first, since a removal makes its folder look new.
+    let entries = WalkDir::new(logs).min_depth(1).contents_first(true).into_iter().flatten();
+    for entry in Vec::from_iter(entries.filter(is_old)) {
+        // A folder that still holds something stays.
+        let _ = match entry.file_type().is_dir() {
+            true => fs::remove_dir(entry.path()),
+            false => fs::remove_file(entry.path()),
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_run_has_its_own_and_only_the_newest_and_those_in_use_are_kept() {
+        let logs = tempfile::tempdir().unwrap();
+        let link = logs.path().join("check/shop");
+        fs::create_dir_all(link.join("from-a-release")).unwrap();
+        let in_use = LogFolder::new(&link).unwrap();
+        let later = [(); 6].map(|()| LogFolder::new(&link).unwrap().path);
+        assert!(in_use.path.exists());
+        assert_eq!(later.each_ref().map(|it| it.exists()), [false, false, false, true, true, true]);
+        assert_eq!(link.canonicalize().unwrap(), later[5].canonicalize().unwrap());
+    }
+
+    #[test]
+    fn old_logs_go_with_their_folders() {
+        let logs = tempfile::tempdir().unwrap();
+        let path = |below| logs.path().join(below);
+        for file in ["a/old/control.log", "a/new/control.log"] {
+            shakedown_process::write_atomically(&path(file), "").unwrap();
+        }
+        for old in ["a/old/control.log", "a/old", "a"] {
+            File::open(path(old)).unwrap().set_modified(SystemTime::now() - 2 * KEPT_FOR).unwrap();
+        }
+        prune(logs.path());
+        assert_eq!(["a/old", "a/new/control.log"].map(|it| path(it).exists()), [false, true]);
+    }
+}

@@ -1,0 +1,108 @@
+//! Finds the secrets in one of the user's files: values, tfvars, variables, manifests or a script.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use regex::Regex;
+use serde_json::Value;
+use shakedown_model::redact::{
+    secrets_in, secrets_in_entry, secrets_in_lines, secrets_in_setting, secrets_in_variable,
+};
+use shakedown_model::yaml;
+
+pub fn secrets_in_file(path: &Path, text: &str) -> Vec<String> {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)^\s*(?:export\s+)?(\w+)\s*=[ \t]*(?:"(.*)"|'(.*)'|(\S+))"#)
+            .expect("a valid pattern")
+    });
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    if name.starts_with(".env") || name.ends_with(".env") {
+        let secrets = VARIABLE.captures_iter(text).flat_map(|found| {
+            let value = found.iter().skip(2).flatten().next().map_or("", |it| it.as_str());
+            secrets_in_variable(&found[1], value)
+        });
+        return secrets.collect();
+    }
+    let documents = match name.rsplit('.').next() {
+        Some("go" | "py" | "rs" | "js" | "ts" | "java" | "rb") => {
+            // In a program, what is given without quotes is an expression.
+            let is_text = |it: &String| {
+                ['"', '\'', '@'].iter().any(|end| text.contains(&format!("{it}{end}")))
+            };
+            return [secrets_in(text), secrets_in_lines(text)]
+                .concat()
+                .into_iter()
+                .filter(is_text)
+                .collect();
+        }
+        Some("tf" | "tfvars" | "hcl") => hcl::from_str(text).ok().map(|document| vec![document]),
+        Some("yaml" | "yml" | "json") => yaml::read_all(text).ok(),
+        _ => None,
+    };
+    let Some(documents) = documents else {
+        return [secrets_in(text), secrets_in_lines(text)].concat();
+    };
+    let mut secrets = Vec::new();
+    documents.iter().for_each(|document| gather("", document, &mut secrets));
+    // An old password is often kept in a comment.
+    let comments = text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
+    secrets.extend(comments.flat_map(secrets_in_lines));
+    secrets
+}
+
+fn gather(key: &str, value: &Value, secrets: &mut Vec<String>) {
+    match value {
+        Value::Object(_) if value["kind"] == "CustomResourceDefinition" => {}
+        Value::Object(_) if value["kind"] == "Secret" => {
+            let entries = |field: &str| {
+                let all = value[field].as_object().into_iter().flatten();
+                all.filter_map(|(key, value)| Some((key, value.as_str()?)))
+            };
+            secrets.extend(entries("stringData").flat_map(|(key, it)| secrets_in_entry(key, it)));
+            for (key, encoded) in entries("data") {
+                let decoded = BASE64_STANDARD.decode(encoded).ok().map(String::from_utf8);
+                let plain = decoded.and_then(Result::ok).unwrap_or(encoded.into());
+                secrets.extend(secrets_in_entry(key, &plain));
+            }
+        }
+        Value::Object(map) => {
+            // A container's `env` and Terraform's `set` give the key as a value.
+            if let (Some(name), Some(given)) = (value["name"].as_str(), map.get("value")) {
+                gather(name, given, secrets);
+            }
+            map.iter().for_each(|(name, it)| gather(&format!("{key}.{name}"), it, secrets));
+        }
+        Value::Array(items) => items.iter().for_each(|item| gather(key, item, secrets)),
+        Value::String(text) => {
+            secrets.extend(secrets_in_setting(key, text));
+            if text.contains('\n') {
+                secrets.extend(secrets_in_lines(text));
+            }
+        }
+        Value::Number(number) => secrets.extend(secrets_in_setting(key, &number.to_string())),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("prod.yaml", "apiToken: hunter2\nimage: {tag: abc123}")]
+    #[case("prod.yaml", "a: 1\r\n---\r\nsecrets:\r\n  stripe: [hunter2]\r\n  name: shop2\r\n")]
+    #[case("prod.yaml", "env: [{name: DB_PASSWORD, value: hunter2}, {name: A, value: b2b2b2}]")]
+    #[case("prod.yaml", "db: {url: 'postgres://me:hunter2@db'}\n# user: me2me")]
+    #[case("prod.yaml", "config: |\n  a: b\n  password: hunter2\n")]
+    #[case("prod.yaml", "a: b\n# password: hunter2")]
+    #[case("prod.JSON", r#"{"auth": {"password": {"value": "hunter2"}, "username": "me2me"}}"#)]
+    #[case("s.yaml", "{kind: Secret, metadata: {name: a1b2}, data: {k: aHVudGVyMg==}}")]
+    #[case("template.yaml", "a: {{ if }}\n  password: hunter2\ntoken: {{ .Values.token }}")]
+    #[case("a.auto.tfvars", "tokens = {\n  ci = \"hunter2\"\n}\nregion = \"eu2west\"")]
+    #[case("main.tf", "variable \"db_password\" {\n  type = string\n  default = \"hunter2\"\n}")]
+    #[case(".env.local", "export DB='hunter2'\r\nTIER=frontend\r\n")]
+    #[case("client.py", "token = 'hunter2'\nconnect(password=self.password)")]
+    #[case("install.sh", "TOKEN=hunter2\nhelm install a --set token=$TOKEN")]
+    fn a_file_gives_away_its_secret_and_no_more(#[case] name: &str, #[case] text: &str) {
+        assert_eq!(super::secrets_in_file(name.as_ref(), text), ["hunter2"]);
+    }
+}

@@ -1,0 +1,56 @@
+//! The rules that Landlock holds a command to.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use landlock::{
+    ABI, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr,
+    RulesetCreated, RulesetCreatedAttr, Scope, path_beneath_rules,
+};
+
+/// Writing to these changes no file.
+pub const DEVICES: [&str; 9] = [
+    "/dev/full",
+    "/dev/null",
+    "/dev/ptmx",
+    "/dev/pts",
+    "/dev/random",
+    "/dev/shm",
+    "/dev/tty",
+    "/dev/urandom",
+    "/dev/zero",
+];
+
+/// Whether the kernel can limit both writes and TCP connections, as it can from Linux 6.7.
+pub fn is_supported() -> bool {
+    ruleset().is_ok()
+}
+
+fn ruleset() -> Result<RulesetCreated> {
+    Ok(Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(AccessFs::from_write(ABI::V4))?
+        .handle_access(AccessNet::ConnectTcp)?
+        .set_compatibility(CompatLevel::BestEffort)
+        .handle_access(AccessFs::ResolveUnix)?
+        .scope(Scope::AbstractUnixSocket | Scope::Signal)?
+        .create()?)
+}
+
+/// From now on this process can write only below `writable`, and connect only to `ports`.
+pub fn confine(writable: &[PathBuf], ports: &[u16]) -> Result<()> {
+    let paths = writable.iter().cloned().chain(DEVICES.map(PathBuf::from));
+    let access = AccessFs::from_write(ABI::V4) | AccessFs::ResolveUnix;
+    let mut rules = ruleset()?.add_rules(path_beneath_rules(paths, access))?;
+    for port in ports {
+        rules = rules.add_rule(NetPort::new(*port, AccessNet::ConnectTcp))?;
+    }
+    rules.restrict_self()?;
+    Ok(())
+}
+
+/// Keeps a `pkill kubectl` from the user's own processes, where the kernel can: from Linux 6.12.
+pub fn keep_signals_in() -> Result<()> {
+    Ruleset::default().scope(Scope::Signal)?.create()?.restrict_self()?;
+    Ok(())
+}
