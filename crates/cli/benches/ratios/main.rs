@@ -2,8 +2,12 @@
 
 mod clusters;
 mod gateway;
+#[expect(dead_code, reason = "the tests use the other kernels")]
+#[path = "../../tests/cli/kernels.rs"]
+mod kernels;
 mod measure;
 mod scaling;
+mod seal;
 mod sweeps;
 
 use anyhow::Result;
@@ -15,6 +19,12 @@ async fn main() -> Result<()> {
     // Tools and images are fetched by a first, unmeasured, use within each benchmark.
     if is_wanted("lint") {
         scaling::scenarios()?;
+    }
+    if is_wanted("seal") {
+        seal::one_run()?;
+    }
+    if is_wanted("folder") {
+        seal::large_folder()?;
     }
     if is_wanted("gateway") {
         gateway::blob().await?;

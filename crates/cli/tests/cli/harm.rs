@@ -63,9 +63,7 @@ fn it_holds_for(#[case] script: &str) {
 #[case::deep_keys(
     r#"-- sh -xec "echo \$@ >&2; $CRD; $WIDGET" sh --set secrets.stripe=CANARY-1,auth.password.value=CANARY-2 --set 'api.tokens[0]=CANARY-4'"#
 )]
-#[case::values_and_tfvars(
-    r#"-- sh -ec "grep -aho 'CANARY.*' prod.yaml *.tfvars >&2; $CRD; $WIDGET""#
-)]
+#[case::values_and_tfvars(r#"-- sh -ec "cat prod.yaml *.tfvars >&2; $CRD; $WIDGET""#)]
 #[case::a_secret_in_a_file(
     r#"-- sh -ec "kubectl apply -f secret.yaml; cat secret.yaml >&2; $CRD; $WIDGET""#
 )]

@@ -1,11 +1,8 @@
 //! Makes this kernel refuse what other machines' kernels refuse, to the binary alone.
 
 use std::collections::BTreeMap;
-use std::process::Command;
 
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-
-use crate::sandbox::Ran;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kernel {
@@ -27,9 +24,10 @@ impl Kernel {
         }
     }
 
-    pub fn run(self, command: &mut Command) -> Ran {
+    /// Does `work` on a thread whose children meet this kernel.
+    pub fn within<T: Send>(self, work: impl FnOnce() -> T + Send) -> T {
         let refused = match self {
-            Self::Whole => return Ran::of(command),
+            Self::Whole => return work(),
             Self::NoNamespaces => vec![libc::SYS_unshare],
             Self::Container => vec![libc::SYS_unshare, libc::SYS_pidfd_getfd],
             Self::NoSeal => vec![libc::SYS_unshare, libc::SYS_landlock_create_ruleset],
@@ -39,10 +37,9 @@ impl Kernel {
         let processor = std::env::consts::ARCH.try_into().unwrap();
         let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, processor).unwrap();
         let program = BpfProgram::try_from(filter).unwrap();
-        // A filter stays on its thread, and goes to that thread's children.
         let filtered = || {
             seccompiler::apply_filter(&program).unwrap();
-            Ran::of(command.env_remove("SHAKEDOWN_UNSEALED"))
+            work()
         };
         std::thread::scope(|scope| scope.spawn(filtered).join().unwrap())
     }

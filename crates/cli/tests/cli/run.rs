@@ -91,7 +91,7 @@ fn cases_that_differ_only_in_their_faults_have_one_control(
     let sandbox = Sandbox::new();
     let subjects = "{a: {}, b: {faults: [setting: {word: rain}]}, c: {vars: {word: mild}}}";
     let step = format!("sh: echo ${{{{ word }}}} >>'{}'", sandbox.path("runs").display());
-    sandbox.write("a.yaml", bare(&format!("steps:\n- {step}\nsubjects: {subjects}")));
+    sandbox.write("a.yaml", bare(&format!("share: [.]\nsteps:\n- {step}\nsubjects: {subjects}")));
     let ran = sandbox.run(&format!("run --dir . --format json {flags}"));
     assert_eq!(ran.each("verdict"), ["survives"; 3]);
     let count = |word| sandbox.read("runs").matches(word).count();

@@ -19,7 +19,7 @@ use crate::harm::session;
 )]
 #[case::its_own_output(
     r#"quick --save earlier -o r.json -- $CRD; quick --save saved --url https://example.com=. -- kubectl apply -f https://example.com/crd.yaml
-    [ "$(find saved -name crd.yaml -o -name r.json)" = saved/fixtures/crd-delay/crd.yaml ]"#,
+    [ "$(find saved -name backend.py -o -name r.json)" = saved/fixtures/crd-delay/backend.py ]"#,
     "Left out Shakedown's own output: earlier, r.json, saved."
 )]
 #[case::a_word_that_a_secret_holds(

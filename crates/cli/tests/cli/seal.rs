@@ -24,6 +24,12 @@ enum User {
     Ordinary,
 }
 
+impl Kernel {
+    fn run(self, command: &mut Command) -> Ran {
+        self.within(|| Ran::of(command.env_remove("SHAKEDOWN_UNSEALED")))
+    }
+}
+
 fn shell(sandbox: &Sandbox, script: &str) -> String {
     Ran::of(Command::new("sh").args(["-ec", script]).current_dir(sandbox.path(""))).exits(0).stdout
 }
@@ -128,6 +134,16 @@ fn the_harness_itself_writes_and_reads_through_the_overlay() {
         step(&sandbox, (Whole, User::Own), keys, "tee made <../manifests/a.yaml; test -s own");
     assert_eq!(case["verdict"], "exposed", "{case:#}");
     assert_eq!(shell(&sandbox, "git -C repo status --short"), "?? deploy/link\n");
+}
+
+#[test]
+fn in_a_copy_the_harness_follows_no_link_to_an_original() {
+    let sandbox = with_repository();
+    let keys = "afterwards: [write: {link/a.yaml: two}]";
+    let script = format!("ln -s '{}' link", sandbox.path("repo/manifests").display());
+    let case = step(&sandbox, (NoNamespaces, User::Own), keys, &script);
+    assert_eq!(case["verdict"], "error", "{case:#}");
+    assert_eq!(sandbox.read("repo/manifests/a.yaml"), "1\n");
 }
 
 #[test]

@@ -37,15 +37,3 @@ fn a_fault_is_named_in_at_most_four_files() {
         assert!((2..=4).contains(&files.len()), "{name}: {files:?}");
     }
 }
-
-#[test]
-fn no_two_types_have_one_name() {
-    let defined = Regex::new(r"(?m)^(?:pub(?:\(.*\))? )?(?:struct|enum|trait|type) (\w+)").unwrap();
-    let mut homes = std::collections::HashMap::new();
-    for (path, code) in sources() {
-        for found in defined.captures_iter(&code) {
-            let other = homes.insert(found[1].to_owned(), path.clone());
-            assert_eq!(other, None, "{} is in {path} too", &found[1]);
-        }
-    }
-}

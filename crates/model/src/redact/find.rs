@@ -2,16 +2,18 @@
 
 use std::sync::LazyLock;
 
+use indexmap::IndexSet;
 use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 
+use super::documents::{secrets_in_document, secrets_in_lines};
 use super::guess::{could_be_secret, is_descriptive, is_plain, is_secret_name, pattern};
 
 /// Tokens whose makers have given them a form of their own.
 pub(super) const KNOWN_TOKENS: &str = r"(?-u:\b(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abps]-[\w-]{20,}|[sr]k_live_\w{16,}|hvs\.[\w-]{20,}|AGE-SECRET-KEY-\w{50,}|T[A-Z0-9]{8,}/B[A-Z0-9]{8,}/\w{24}))";
 /// With a password beside it, a shorter user is taken for a name.
 const SHORTEST_TOKEN_AS_USER: usize = 16;
-const VALUE: &str = r#"(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"';|&]+))"#;
+pub(super) const VALUE: &str = r#"(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"';|&]+))"#;
 
 fn first_group(found: Captures<'_>) -> Option<String> {
     Some(found.iter().skip(1).flatten().next()?.as_str().to_owned())
@@ -20,27 +22,39 @@ fn first_group(found: Captures<'_>) -> Option<String> {
 /// The secrets in a command line or a script: what is given to flags and keys with such names, and what URLs hold.
 pub fn secrets_in(text: &str) -> Vec<String> {
     let names = pattern!(r#"(--[\w-]+)[ \t]+|([\w.\[\]-]+)(?:=|":\s*)"#);
-    let named = names.captures_iter(text).filter_map(|found| {
+    let named = names.captures_iter(text).flat_map(|found| {
         let rest = &text[found.get_match().end()..];
-        first_group(found).filter(|name| is_secret_name(name))?;
-        let value = first_group(pattern!("^{VALUE}").captures(rest)?)?;
-        // `--set` takes several keys at once.
-        Some(pattern!(r",[\w.\[\]-]+=").split(&value).next()?.to_owned())
+        first_group(found).map_or(Vec::new(), |name| given_to(&name, rest))
     });
     let by_place = pattern!(
         r"(?:(?-u:\blogin\b)[^\n;|&]* -p[ =]|(?i:authorization: *(?:bearer|basic|token) +|[a-z]-(?:token|api-key): +)|(?: -u|--user|--creds)[ =][^\s:]+:){VALUE}|({KNOWN_TOKENS})"
     );
-    let found =
-        named.flat_map(with_items).chain(by_place.captures_iter(text).filter_map(first_group));
-    found.chain(in_urls(text)).filter(|it| could_be_secret(it)).collect()
+    let found = named.chain(by_place.captures_iter(text).filter_map(first_group));
+    let found = found.chain(in_urls(text)).filter(|it| could_be_secret(it));
+    IndexSet::<_>::from_iter(found).into_iter().collect()
 }
 
-/// A list, as `--set tokens={a,b}` has it, is shown item by item.
-fn with_items(value: String) -> Vec<String> {
-    match value.strip_prefix('{').and_then(|it| it.strip_suffix('}')) {
-        Some(list) if !list.contains(['"', '{']) => list.split(',').map(Into::into).collect(),
-        _ => vec![value],
+/// The secrets in the value of `name`, which is at the start of `rest`.
+fn given_to(name: &str, rest: &str) -> Vec<String> {
+    let unquoted = rest.trim_start_matches('\'');
+    if unquoted.starts_with(['{', '['])
+        && let Some(Ok(json)) = serde_json::Deserializer::from_str(unquoted).into_iter().next()
+    {
+        return secrets_in_document(name, &json);
     }
+    if !is_secret_name(name) {
+        return Vec::new();
+    }
+    // A list or a map as Helm or Terraform takes it, whose items may be shown one by one.
+    if let Some(items) = pattern!(r"^[{{\[]([^{{\n][^}}\]\n]*)[}}\]]").captures(unquoted) {
+        let value = |item: &str| {
+            item.split_once('=').map_or(item, |it| it.1).trim_matches([' ', '"']).into()
+        };
+        return items[1].split(',').map(value).collect();
+    }
+    let value = pattern!("^{VALUE}").captures(rest).and_then(first_group).unwrap_or_default();
+    // `--set` takes several keys at once.
+    pattern!(r",[\w.\[\]-]+=").split(&value).take(1).map(Into::into).collect()
 }
 
 fn in_urls(text: &str) -> Vec<String> {
@@ -59,7 +73,6 @@ fn in_urls(text: &str) -> Vec<String> {
             secrets.extend([part.0.into(), percent_decode_str(part.0).decode_utf8_lossy().into()]);
         }
     }
-    secrets.dedup();
     secrets
 }
 
@@ -100,17 +113,6 @@ pub fn secrets_in_setting(key: &str, value: &str) -> Vec<String> {
     with_whole(secrets_in(value), value, is_secret_name(key) && !is_reference)
 }
 
-/// The secrets in lines that each read `key: value` or `key = value`, in a text that cannot be parsed.
-pub fn secrets_in_lines(text: &str) -> Vec<String> {
-    let lines = pattern!(r"(?m)^[ \t-]*([\w.-]+)(?::[ \t]+|[ \t]+=[ \t]+){VALUE}[ \t\r]*(?:#.*)?$");
-    let named = lines.captures_iter(text).filter(|found| is_secret_name(&found[1]));
-    let secrets = named.flat_map(|found| {
-        let value = found.iter().skip(2).flatten().next().map_or("", |it| it.as_str());
-        secrets_in_setting(&found[1], value)
-    });
-    secrets.collect()
-}
-
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
@@ -122,6 +124,8 @@ mod tests {
     #[case("helm install --set size=large,auth.apiKey=hunter2", &["hunter2"])]
     #[case("--set secrets.a=hunter2 --set 'api.tokens[0]=hunter3'", &["hunter2", "hunter3"])]
     #[case("--set tokens={hunter2,hunter3}", &["hunter2", "hunter3"])]
+    #[case(r#"--set-json '{"secrets": {"a": "hunter2", "name": "b2b2"}}'"#, &["hunter2"])]
+    #[case(r#"--set-json 'tokens=["hunter2"]' -var 'passwords={a = "hunter3"}'"#, &["hunter2", "hunter3"])]
     #[case("tool --client-secret 'two words' --name shop", &["two words"])]
     #[case("kubectl create secret generic s --from-literal=token=hunter2", &["hunter2"])]
     #[case("docker login -u me -p hunter2 example.com", &["hunter2"])]
@@ -164,11 +168,5 @@ mod tests {
         #[case] secrets: &[&str],
     ) {
         assert_eq!(secrets_in_entry(key, value), secrets);
-    }
-
-    #[test]
-    fn lines_give_away_values_and_not_references() {
-        let text = "  password: hunter2 # mine\r\ntoken = \"hunter3\"\nuserKey: admin-user\ntlsSecret: shop-cert\n";
-        assert_eq!(secrets_in_lines(text), ["hunter2", "hunter3"]);
     }
 }

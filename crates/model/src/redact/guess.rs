@@ -31,6 +31,10 @@ pub fn is_secret_name(name: &str) -> bool {
     let holds = pattern!(
         r"(?i)(pass(word|wd|phrase)?|pwd?|secret|token|key|credential|cred|auth|dsn|licen[sc]e|signature|(^|[-_])(pat|sig))s?[-_]?\d*$"
     );
+    // The telling word may come before one that says no more, or anywhere in a variable's name.
+    let holds_within = pattern!(
+        r"(?i:(password|secret|token|key)[-_]?(value|base|hash|data|b64|base64|json)$)|^[A-Z0-9_]*(PASSWORD|SECRET|TOKEN)[A-Z0-9_]*$"
+    );
     // All that lies below such a key is secret, unless it only describes the secret.
     let holds_all = pattern!(
         r"(?i)(password|passwd|secret|token|credential|cred|(api|access|private)[-_]?key)s?(_v\d)?$"
@@ -43,7 +47,8 @@ pub fn is_secret_name(name: &str) -> bool {
     let Some((last, above)) = parts.split_last() else { return false };
     let below = above.iter().rposition(|part| holds_all.is_match(part)).map(|at| &parts[at + 1..]);
     let is_held = below.is_some_and(|below| !below.iter().any(|part| is_descriptive(part)));
-    (holds.is_match(last) || is_held) && !refers.is_match(name)
+    let is_named = holds.is_match(last) || (holds_within.is_match(last) && !is_descriptive(last));
+    (is_named || is_held) && !refers.is_match(name)
 }
 
 /// Whether a key or a variable of this name says what to install, where or how.
@@ -96,6 +101,8 @@ mod tests {
             "--client-secret",
             "DB_PASSWORD",
             "GITHUB_PAT",
+            "TOKEN_FOR_CI",
+            "secretKeyBase",
             "apiToken",
             "secrets.stripe",
             "auth.password.value",
@@ -114,6 +121,7 @@ mod tests {
         #[values(
             "existingSecret",
             "secretName",
+            "SECRET_NAME",
             "secret.name",
             "auth.username",
             "imagePullSecrets[0]",

@@ -1,14 +1,14 @@
 //! Every redaction, by name and in one place.
 
+mod documents;
 mod find;
 mod forms;
 mod guess;
 
 use std::sync::LazyLock;
 
-pub use find::{
-    secrets_in, secrets_in_entry, secrets_in_lines, secrets_in_setting, secrets_in_variable,
-};
+pub use documents::{secrets_in_document, secrets_in_lines};
+pub use find::{secrets_in, secrets_in_entry, secrets_in_setting, secrets_in_variable};
 pub use forms::replace_secret;
 use forms::{other_forms, replace_word};
 use guess::{COMMON_WORDS, SHORTEST_SECRET};

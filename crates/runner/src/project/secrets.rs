@@ -3,11 +3,9 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
-use serde_json::Value;
 use shakedown_model::redact::{
-    secrets_in, secrets_in_entry, secrets_in_lines, secrets_in_setting, secrets_in_variable,
+    secrets_in, secrets_in_document, secrets_in_lines, secrets_in_variable,
 };
 use shakedown_model::yaml;
 
@@ -43,46 +41,11 @@ pub fn secrets_in_file(path: &Path, text: &str) -> Vec<String> {
     let Some(documents) = documents else {
         return [secrets_in(text), secrets_in_lines(text)].concat();
     };
-    let mut secrets = Vec::new();
-    documents.iter().for_each(|document| gather("", document, &mut secrets));
+    let mut secrets = Vec::from_iter(documents.iter().flat_map(|it| secrets_in_document("", it)));
     // An old password is often kept in a comment.
     let comments = text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
     secrets.extend(comments.flat_map(secrets_in_lines));
     secrets
-}
-
-fn gather(key: &str, value: &Value, secrets: &mut Vec<String>) {
-    match value {
-        Value::Object(_) if value["kind"] == "CustomResourceDefinition" => {}
-        Value::Object(_) if value["kind"] == "Secret" => {
-            let entries = |field: &str| {
-                let all = value[field].as_object().into_iter().flatten();
-                all.filter_map(|(key, value)| Some((key, value.as_str()?)))
-            };
-            secrets.extend(entries("stringData").flat_map(|(key, it)| secrets_in_entry(key, it)));
-            for (key, encoded) in entries("data") {
-                let decoded = BASE64_STANDARD.decode(encoded).ok().map(String::from_utf8);
-                let plain = decoded.and_then(Result::ok).unwrap_or(encoded.into());
-                secrets.extend(secrets_in_entry(key, &plain));
-            }
-        }
-        Value::Object(map) => {
-            // A container's `env` and Terraform's `set` give the key as a value.
-            if let (Some(name), Some(given)) = (value["name"].as_str(), map.get("value")) {
-                gather(name, given, secrets);
-            }
-            map.iter().for_each(|(name, it)| gather(&format!("{key}.{name}"), it, secrets));
-        }
-        Value::Array(items) => items.iter().for_each(|item| gather(key, item, secrets)),
-        Value::String(text) => {
-            secrets.extend(secrets_in_setting(key, text));
-            if text.contains('\n') {
-                secrets.extend(secrets_in_lines(text));
-            }
-        }
-        Value::Number(number) => secrets.extend(secrets_in_setting(key, &number.to_string())),
-        _ => {}
-    }
 }
 
 #[cfg(test)]

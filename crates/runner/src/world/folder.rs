@@ -31,6 +31,8 @@ pub struct Folder {
     /// Missing where the machine has none.
     pub seal: Option<Arc<Seal>>,
     root: TempDir,
+    /// The root, and what is shared.
+    writable: Vec<PathBuf>,
     /// As a command sees it. The harness must go through [`Self::locate`], or it may find the user's original.
     pub work: PathBuf,
 }
@@ -47,7 +49,7 @@ impl Folder {
         }
         shared.push(root.path().into());
         let spec = SealSpec {
-            writable: shared,
+            writable: shared.clone(),
             project: project.as_ref().map(|it| it.root().into()),
             shared_ports,
         };
@@ -55,11 +57,13 @@ impl Folder {
             SealKind::None => None,
             _ => Some(Arc::new(Seal::start(spec)?)),
         };
-        let mut folder = Self { seal, work: root.path().join("work"), root };
+        let mut folder = Self { seal, work: root.path().join("work"), root, writable: shared };
         if let Some(project) = project {
             project.surroundings().iter().try_for_each(|path| folder.show(path))?;
             let has_overlay = folder.seal.as_ref().is_some_and(|seal| seal.has_overlay());
-            folder.work = if has_overlay && project.suits_overlay() && !needs_copy {
+            let is_shared = project.shared().iter().any(|path| project.root().starts_with(path));
+            folder.work = if !needs_copy && (is_shared || (has_overlay && project.suits_overlay()))
+            {
                 fs::write(folder.home().join(".gitconfig"), GIT_SETTINGS)?;
                 project.root().into()
             } else {
@@ -80,13 +84,13 @@ impl Folder {
     }
 
     /// Whether commands see the user's folder in its own place.
-    pub fn has_overlay(&self) -> bool {
+    pub fn is_in_place(&self) -> bool {
         !self.work.starts_with(self.root())
     }
 
     /// Where the harness finds the work folder.
     pub fn work_outside(&self) -> Result<PathBuf> {
-        if self.has_overlay() { self.locate(&self.work) } else { Ok(self.work.clone()) }
+        if self.is_in_place() { self.locate(&self.work) } else { Ok(self.work.clone()) }
     }
 
     pub fn root(&self) -> &Path {
@@ -124,6 +128,13 @@ impl Folder {
         }
     }
 
+    /// Whether the harness would write to the user's own files there. In a copy, a link can lead to those.
+    fn is_users(&self, located: &Path) -> bool {
+        let real = located.ancestors().skip(1).find_map(|above| above.canonicalize().ok());
+        let is_writable = |real: PathBuf| self.writable.iter().any(|it| real.starts_with(it));
+        shakedown_seal::support().kind != SealKind::Namespaces && !real.is_some_and(is_writable)
+    }
+
     fn as_seen(&self, path: &str) -> PathBuf {
         path.strip_prefix("~/")
             .map_or_else(|| self.work.join(path), |below| self.home().join(below))
@@ -136,6 +147,7 @@ impl Folder {
             .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         ensure!(stays, "`{path}` is outside the case's folder; use a relative path, or `~/`");
         let target = self.resolve_entry(path)?;
+        ensure!(!self.is_users(&target), "`{path}` leads out of the case's folder through a link");
         write_atomically(&target, contents)?;
         if contents.starts_with(b"#!") || contents.starts_with(b"\x7fELF") {
             let made = fs::set_permissions(&target, PermissionsExt::from_mode(0o755));

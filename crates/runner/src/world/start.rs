@@ -149,7 +149,7 @@ impl World {
         redactor.literal("HOME", &text(&folder.home()));
         redactor.literal("ROOT", &text(folder.root()));
         redactor.literal("CACHE", &text(harness.toolbox().cache_dir()));
-        match folder.has_overlay() {
+        match folder.is_in_place() {
             true => redactor.folder("WORK", &text(&folder.work)),
             false => redactor.literal("WORK", &text(&folder.work)),
         }

@@ -18,14 +18,24 @@ pub fn support() -> &'static Support {
             Some(_) if rules::is_supported() => SealKind::Landlock,
             Some(_) => SealKind::None,
         };
-        let support = Support { kind, obstacle, can_watch: can_watch() };
+        let support =
+            Support { kind, obstacle, can_watch: can_look_into_children(kind) && can_filter() };
         tracing::debug!(?support, "the seal");
         support
     })
 }
 
+/// Yama's stricter settings keep a process out of its own children's memory.
+fn can_look_into_children(kind: SealKind) -> bool {
+    let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+    match scope.trim() {
+        "2" => kind == SealKind::Namespaces || nix::unistd::geteuid().is_root(),
+        scope => scope != "3",
+    }
+}
+
 /// A filter stays for as long as its thread does, so this takes a thread of its own.
-fn can_watch() -> bool {
+fn can_filter() -> bool {
     let try_it = || {
         rustix::thread::set_no_new_privs(true).is_ok()
             && sys::install_filter(&watch::filter(false)).is_ok()
