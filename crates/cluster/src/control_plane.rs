@@ -19,6 +19,7 @@ use tempfile::TempDir;
 
 use crate::access::{config_from, kubeconfig, user_with};
 use crate::rewind::FirstState;
+use crate::simulation::NODE_ADDRESS;
 use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider, until};
 
 /// etcd wants a port even in a socket's name. The socket lies in the private folder.
@@ -243,7 +244,7 @@ fn server_command(program: &Path, minor: u32, address: SocketAddr) -> Command {
         .arg("--service-account-key-file=signer.pub")
         // The server is outside the seal, so a webhook's URL must not lead it to a real host.
         .env("HTTPS_PROXY", "http://127.0.0.1:1")
-        .env("NO_PROXY", ".svc,10.96.0.0/16,10.244.0.0/16");
+        .env("NO_PROXY", format!(".svc,10.96.0.0/16,10.244.0.0/16,{NODE_ADDRESS}"));
     match minor {
         ..20 => command.arg("--insecure-port=0"),
         _ => command.args([

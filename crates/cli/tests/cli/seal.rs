@@ -276,7 +276,10 @@ fn with_no_seal_only_what_is_built_in_runs_unasked() {
     let check = "check --pods none --fault crd-delay";
     run(&format!("{check} -- true")).exits(3).says("--unsealed").says("apparmor_restrict");
     run("run --dir .").exits(3).says("--unsealed");
-    run(&format!("{check} --unsealed -- true")).exits(0).says("Seal: none.");
+    run(&format!("{check} --unsealed -- true"))
+        .exits(0)
+        .says("Seal: none.")
+        .says("another cluster");
     run("run --strict forms-crane-catalog/host-path/").exits(0).says("Seal: none.");
 }
 

@@ -15,7 +15,7 @@ mod trust;
 
 pub use object::{ServiceName, workload_of};
 pub(crate) use progress::{Reconciling, is_reconciled};
-pub(crate) use provision::furnish;
+pub(crate) use provision::{NODE_ADDRESS, furnish};
 pub(crate) use stale::StaleRefusals;
 pub use state::{PodReport, Simulation};
 pub use trust::without_our_authority;

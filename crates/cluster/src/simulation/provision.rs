@@ -10,7 +10,7 @@ use crate::Api;
 
 pub(super) const NODE: &str = "simulated";
 /// An address set aside for documents: it is only ever written down.
-pub(super) const NODE_ADDRESS: &str = "192.0.2.2";
+pub(crate) const NODE_ADDRESS: &str = "192.0.2.2";
 const PROVISIONER: &str = "simulated.shakedown.example.com";
 
 /// Gives a new cluster its node and a default StorageClass.

@@ -12,6 +12,7 @@ use shakedown_model::news::{Listener, News};
 use shakedown_model::redact::Redactor;
 use shakedown_model::results::{CaseInfo, CaseResult};
 use shakedown_model::scalar::OneOrMany;
+use shakedown_model::seal::SealKind;
 use shakedown_model::verdict::Verdict;
 use shakedown_scenario::{Case, Check, UnchangedCheck};
 
@@ -25,6 +26,7 @@ use crate::script::{Files, Script};
 use crate::{Harness, WorldSpec, plan, seal};
 
 const SAW_NO_REQUEST: &str = "The test cluster saw no request at all, so nothing was tested.";
+const MAY_HAVE_STRAYED: &str = "With no seal, a command that names a kubeconfig or a server of its own may have gone to another cluster.";
 
 pub(super) struct Checker<'a> {
     pub harness: &'a Harness,
@@ -214,10 +216,17 @@ impl Checker<'_> {
         let unchecked = complaints.filter_map(|(label, complaint)| {
             Some(format!("With no fault, {label} {}, so it is not compared.", complaint.as_ref()?))
         });
-        let warnings =
-            saw_none.then(|| SAW_NO_REQUEST.into()).into_iter().chain(self.lacks(control));
-        let warnings = warnings.chain(control.blocked.if_failed.clone());
-        warnings.chain(lacks::simulated_jobs(control)).chain(unchecked).collect()
+        let mut warnings = Vec::new();
+        if saw_none {
+            warnings.push(SAW_NO_REQUEST.into());
+            if seal::kind_for(&self.case) == SealKind::None {
+                warnings.push(MAY_HAVE_STRAYED.into());
+            }
+        }
+        warnings.extend(self.lacks(control));
+        warnings.extend(control.blocked.if_failed.clone());
+        warnings.extend(lacks::simulated_jobs(control).into_iter().chain(unchecked));
+        warnings
     }
 
     /// What the harness has denied a failed `trial`, and not its control.

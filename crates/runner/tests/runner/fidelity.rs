@@ -48,8 +48,14 @@ impl Reference {
         Self { harness, server, next_answer, _webhook: webhook }
     }
 
+    fn kubeconfig(&self) -> String {
+        self.server.way_in().split_once('=').unwrap().1.into()
+    }
+
     async fn world(&self, cluster: ClusterKind, helm: &str) -> World {
         let spec = WorldSpec::default().on(cluster).tool("kubectl", "1.34.3").tool("helm", helm);
+        let port = self.server.config().cluster_url.port_u16().unwrap();
+        let spec = spec.share(self.kubeconfig()).share_port(port);
         let world = World::start(&self.harness, &spec).await.unwrap();
         for file in shakedown_fixtures::files("charts/plain") {
             let path = world.work_dir().join(file.path);
