@@ -15,6 +15,8 @@ use crate::kernels::Kernel::{self, Container, NoNamespaces, NoSeal, Whole};
 use crate::sandbox::{BINARY, Ran, Sandbox};
 
 const NOBODY: u32 = 65534;
+/// A file of this name gets root's group, where root runs the tests.
+const OF_ANOTHER_GROUP: &str = "of-another-group";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum User {
@@ -57,6 +59,7 @@ fn step(sandbox: &Sandbox, (kernel, user): (Kernel, User), keys: &str, script: &
     command.env("TMPDIR", sandbox.temp()).env("SHAKEDOWN_CACHE_DIR", sandbox.temp().join("cache"));
     if user == User::Ordinary && nix::unistd::geteuid().is_root() {
         shell(sandbox, &format!("chown -R {NOBODY}:{NOBODY} . {}", sandbox.temp().display()));
+        shell(sandbox, &format!("find . -name {OF_ANOTHER_GROUP} -exec chgrp 0 {{}} +"));
         command.uid(NOBODY).gid(NOBODY);
     }
     let case = kernel.run(&mut command).cases().remove(0);
@@ -102,6 +105,15 @@ fn files_look_ordinary_and_no_write_mode_or_time_reaches_them(
     let case = step(&sandbox, (kernel, user), "", &script);
     assert_eq!(printed(&case), "../manifests/a.yaml\ntwo\none\n1\n2");
     assert_eq!(state(), before);
+}
+
+#[test]
+fn a_file_of_another_group_can_be_changed_as_well() {
+    let (sandbox, file) = (with_repository(), format!("repo/deploy/{OF_ANOTHER_GROUP}"));
+    let script = format!("echo 2 >>{OF_ANOTHER_GROUP}; cat {OF_ANOTHER_GROUP}");
+    sandbox.write(&file, "1\n");
+    assert_eq!(printed(&step(&sandbox, (Whole, User::Ordinary), "", &script)), "1\n2");
+    assert_eq!(sandbox.read(&file), "1\n");
 }
 
 #[rstest]

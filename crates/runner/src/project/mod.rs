@@ -11,9 +11,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
-use nix::unistd::{getegid, geteuid};
+use nix::unistd::{AccessFlags, access, getegid, geteuid};
 pub(crate) use secrets::secrets_in_file;
 pub(crate) use sources::{Sources, is_kubeconfig, read_text};
+use walkdir::{DirEntry, WalkDir};
+
+/// Looking at every file's owner would make a large folder slow.
+const MOST_SAMPLED: usize = 1000;
 
 /// The folder in which a command runs.
 #[derive(Clone, Debug)]
@@ -66,12 +70,20 @@ impl Project {
         self.root.ancestors().find(|folder| folder.join(list::GIT).exists())
     }
 
-    /// Whether an overlay would let this user change its files. It cannot copy another user's.
+    /// Whether an overlay would let this user change its files. It cannot copy what has another owner or group.
     pub(crate) fn suits_overlay(&self) -> bool {
-        let is_own = |found: std::fs::Metadata| {
-            (found.uid(), found.gid()) == (geteuid().as_raw(), getegid().as_raw())
+        let (user, group) = (geteuid().as_raw(), getegid().as_raw());
+        let is_obstacle = |entry: DirEntry| match entry.metadata() {
+            Ok(found) if found.uid() == user => found.gid() != group,
+            // What a container has left behind as root could not be changed outside the seal either.
+            _ => entry.depth() == 0 || access(entry.path(), AccessFlags::W_OK).is_ok(),
         };
-        geteuid().is_root() || self.root.metadata().is_ok_and(is_own)
+        let at_depth = |depth| {
+            let entries = WalkDir::new(&self.root).min_depth(depth).max_depth(depth);
+            entries.into_iter().take(MOST_SAMPLED).flatten()
+        };
+        let mut sample = (0..=2).flat_map(at_depth).filter(|it| !it.file_type().is_symlink());
+        geteuid().is_root() || !sample.any(is_obstacle)
     }
 
     /// What lies outside it that a command in it is likely to need.
