@@ -53,13 +53,13 @@ fn gather(key: &str, value: &Value, secrets: &mut Vec<String>) {
 /// The secrets in lines that read `key: value` or `key = value`, in a text that cannot be parsed as a whole.
 pub fn secrets_in_lines(text: &str) -> Vec<String> {
     let lines = pattern!(
-        r"(?m)^([ \t]*)(- +)?(?:([\w.-]+)(?::|[ \t]+=)(?:[ \t]+{VALUE})?|{VALUE})[ \t\r]*(?: #.*)?$"
+        r"(?mR)^([ \t]*)(- +)?(?:([\w.-]+)(?::|[ \t]+=)(?:[\p{{Zs}}\t]+{VALUE})?|{VALUE})[ \t]*(?: #.*)?$"
     );
     let (mut above, mut secrets) = (Vec::<(usize, &str)>::new(), Vec::new());
     for found in lines.captures_iter(text) {
         let (key, is_item) = (found.get(3).map(|it| it.as_str()), found.get(2).is_some());
         // The items of a list may stand directly below its key.
-        let depth = found[1].len() + usize::from(is_item);
+        let depth = found[1].replace('\t', "        ").len() + usize::from(is_item);
         above.retain(|(outer, _)| *outer < depth);
         match (key, found.iter().skip(4).flatten().next()) {
             (Some(key), None) => above.push((depth, key)),
@@ -82,6 +82,9 @@ mod tests {
     #[case("token = \"hunter2\"")]
     #[case("cat <<END\nsecrets:\n  name: a1b2\n  stripe: hunter2\nsize: c3d4\nEND")]
     #[case("tokens:\n- hunter2\nhosts:\n- a1b2")]
+    #[case("# old\rtoken = \"hunter2\"\rsize = 1\r")]
+    #[case("token:\u{a0} hunter2")]
+    #[case("auth:\n  password:\n\tvalue: hunter2")]
     fn lines_give_away_a_value_and_no_more(#[case] text: &str) {
         assert_eq!(super::secrets_in_lines(text), ["hunter2"]);
     }
