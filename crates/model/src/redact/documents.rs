@@ -61,7 +61,8 @@ pub fn secrets_in_lines(text: &str) -> Vec<String> {
         // The items of a list may stand directly below its key.
         let depth = found[1].replace('\t', "        ").len() + usize::from(is_item);
         above.retain(|(outer, _)| *outer < depth);
-        match (key, found.iter().skip(4).flatten().next()) {
+        let value = found.iter().skip(4).flatten().next();
+        match (key, value.filter(|it| !matches!(it.as_str(), "{" | "["))) {
             (Some(key), None) => above.push((depth, key)),
             (_, Some(value)) if key.is_some() || is_item => {
                 let path = Vec::from_iter(above.iter().map(|it| it.1).chain(key)).join(".");
@@ -85,6 +86,7 @@ mod tests {
     #[case("# old\rtoken = \"hunter2\"\rsize = 1\r")]
     #[case("token:\u{a0} hunter2")]
     #[case("auth:\n  password:\n\tvalue: hunter2")]
+    #[case("tokens = {\n  ci = \"hunter2\"\n}\nregion = \"eu2west\"")]
     fn lines_give_away_a_value_and_no_more(#[case] text: &str) {
         assert_eq!(super::secrets_in_lines(text), ["hunter2"]);
     }
