@@ -14,27 +14,12 @@ const CLEAN_UP_LIMIT: Duration = Duration::from_secs(6);
 /// How long work has to hand over the results that it has.
 const HAND_OVER_LIMIT: Duration = Duration::from_secs(1);
 
-/// How some work has ended.
-pub enum Ended<T> {
-    Whole(T),
-    /// A signal came. The work has returned what it had, unless it was too slow to.
-    Interrupted(Option<T>),
-}
-
-impl<T> Ended<T> {
-    pub fn whole(self) -> Option<T> {
-        match self {
-            Self::Whole(done) => Some(done),
-            Self::Interrupted(_) => None,
-        }
-    }
-}
-
+/// The result of `work`, or `None` if a signal came first.
 pub async fn guarded<T>(
     harness: &Harness,
     reporters: &Reporters,
     work: impl Future<Output = T>,
-) -> Result<Ended<T>> {
+) -> Result<Option<T>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     Lease::sweep()?;
@@ -44,17 +29,14 @@ pub async fn guarded<T>(
         _ = interrupt.recv() => None,
         _ = terminate.recv() => None,
     };
-    let done = match done {
-        Some(done) => Ended::Whole(done),
-        None => {
-            harness.interrupt();
-            Ended::Interrupted(tokio::time::timeout(HAND_OVER_LIMIT, work).await.ok())
-        }
-    };
+    if done.is_none() {
+        harness.interrupt();
+        let _ = tokio::time::timeout(HAND_OVER_LIMIT, work).await;
+    }
     reporters.live.clear();
     let cleaned = match done {
-        Ended::Whole(_) => harness.stop().await,
-        Ended::Interrupted(_) => {
+        Some(_) => harness.stop().await,
+        None => {
             reporters.note("Interrupted. Cleaning up.");
             tokio::time::timeout(CLEAN_UP_LIMIT, harness.abort()).await.unwrap_or(Ok(()))
         }

@@ -1,4 +1,4 @@
-//! Text patterns in which `*` stands for anything.
+//! Text patterns: those in which `*` stands for anything, and our own regular expressions.
 
 /// Whether the whole of `text` fits `pattern`.
 pub fn fits(pattern: &str, text: &str) -> bool {
@@ -16,6 +16,11 @@ pub fn fits(pattern: &str, text: &str) -> bool {
 /// Like [`fits`], where no pattern means anything.
 pub fn fits_if_given(pattern: Option<&String>, text: &str) -> bool {
     pattern.is_none_or(|pattern| fits(pattern, text))
+}
+
+/// Compiles a regular expression that is written in our own code, and so is known to be valid.
+pub fn regex(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("a valid pattern")
 }
 
 #[cfg(test)]

@@ -30,8 +30,8 @@ impl Harness {
     ) -> CaseResult {
         let (info, start) = (plan::info(&entry.case, self.toolbox()), Instant::now());
         listener.hear(News::CaseStarted(&info));
-        let spec = match self.obstacle_for(entry).await {
-            Some(reason) => Err(reason),
+        let spec = match self.seal_problem_for_entry(entry) {
+            Some(problem) => Err(self.obstacle(&entry.case).await.unwrap_or(problem)),
             None => self.ready_world_for(&entry.case).await,
         };
         let spec = match spec {

@@ -55,13 +55,17 @@ impl Harness {
         self.seal_problem().filter(|_| kind_for(case) == SealKind::None)
     }
 
-    /// Like [`Self::obstacle`], and also for the lack of a seal. The built-in scenarios need none.
-    pub async fn obstacle_for(&self, entry: &SuiteCase) -> Option<String> {
-        let unsealed = match entry.origin {
+    /// Like [`Self::seal_problem_for`], but the built-in scenarios need no seal.
+    pub(crate) fn seal_problem_for_entry(&self, entry: &SuiteCase) -> Option<String> {
+        match entry.origin {
             Origin::Embedded(_) => None,
             Origin::Folder(_) => self.seal_problem_for(&entry.case),
-        };
-        self.obstacle(&entry.case).await.or(unsealed)
+        }
+    }
+
+    /// Like [`Self::obstacle`], and also for the lack of a seal.
+    pub async fn obstacle_for(&self, entry: &SuiteCase) -> Option<String> {
+        self.obstacle(&entry.case).await.or(self.seal_problem_for_entry(entry))
     }
 }
 

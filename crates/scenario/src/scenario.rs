@@ -191,6 +191,11 @@ impl Subject {
         });
         self.setup.iter().chain(actions).chain(&self.steps).chain(&self.afterwards)
     }
+
+    /// The `run` or `sh` of every step.
+    pub fn command_lines(&self) -> impl Iterator<Item = &String> {
+        self.all_steps().flat_map(|step| step.run.iter().chain(&step.sh))
+    }
 }
 
 /// When a step that exits with an error under the fault counts as `survives`.

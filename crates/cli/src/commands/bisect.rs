@@ -93,7 +93,7 @@ impl BisectArgs {
             harness.bisect(entry, tool, versions, &known, &reporters),
         )
         .await?;
-        let found = match searched.whole() {
+        let found = match searched {
             Some(Ok(found)) => found,
             cut_short => {
                 let results = Results::new(reporters.take_results());

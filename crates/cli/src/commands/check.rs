@@ -99,7 +99,7 @@ impl CheckArgs {
                 _ => Ok(()),
             }
         };
-        let ended = guarded(&harness, &reporters, work).await?.whole();
+        let ended = guarded(&harness, &reporters, work).await?;
         let cases = match (findings, ended.is_some()) {
             (Some(findings), _) => findings.into_iter().map(|finding| finding.result).collect(),
             (None, false) => reporters.take_results(),

@@ -94,7 +94,7 @@ impl ConformArgs {
         let requirements = Requirement::all().filter(applies).map(score).collect();
         let card = Scorecard { tool, version, pinned_version, requirements, results };
         self.emit(&card)?;
-        Ok(ended.whole().map_or(Exit::Broken, |()| exit(&card, self.strict)))
+        Ok(ended.map_or(Exit::Broken, |()| exit(&card, self.strict)))
     }
 
     /// A file that can't be written costs none of the others.

@@ -49,6 +49,6 @@ impl RunArgs {
             .zip(&results.cases)
             .try_for_each(|(entry, result)| review::propose(entry, result))?;
         emitted?;
-        Ok(ended.whole().map_or(Exit::Broken, |()| Exit::of(&results.cases, self.strict)))
+        Ok(ended.map_or(Exit::Broken, |()| Exit::of(&results.cases, self.strict)))
     }
 }

@@ -29,5 +29,5 @@ pub async fn execute() -> Result {
             _ = input_ended => Exit::AsExpected,
         }
     };
-    Ok(guarded(&harness, &Reporters::default(), serving).await?.whole().unwrap_or(Exit::Broken))
+    Ok(guarded(&harness, &Reporters::default(), serving).await?.unwrap_or(Exit::Broken))
 }

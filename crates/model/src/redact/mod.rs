@@ -11,8 +11,8 @@ pub use documents::{secrets_in_document, secrets_in_lines};
 pub use find::{secrets_in, secrets_in_entry, secrets_in_setting, secrets_in_variable};
 pub use forms::replace_secret;
 use forms::{other_forms, replace_word};
-use guess::{COMMON_WORDS, SHORTEST_SECRET};
-pub use guess::{could_be_secret, is_descriptive, is_plain, is_secret_name};
+use guess::{COMMON_WORDS, SHORTEST_SECRET, could_be_secret};
+pub use guess::{is_descriptive, is_plain, is_secret_name};
 use regex::{NoExpand, Regex};
 
 const SECRET: &str = "[SECRET]";

@@ -67,7 +67,7 @@ impl Project {
 
     /// The top of the git repository that it is in.
     pub(crate) fn repository(&self) -> Option<&Path> {
-        self.root.ancestors().find(|folder| folder.join(list::GIT).exists())
+        repository_of(&self.root)
     }
 
     /// Whether an overlay would let this user change its files. It cannot copy what has another owner or group.
@@ -95,4 +95,9 @@ impl Project {
         paths.extend(git.as_deref().and_then(list::pointer).map(|(_, target)| target));
         paths
     }
+}
+
+/// The top of the git repository that `path` is in.
+pub(crate) fn repository_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(list::GIT).exists())
 }

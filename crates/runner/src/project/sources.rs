@@ -7,16 +7,13 @@ use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use regex::Regex;
+use shakedown_model::pattern::regex;
 
 const LARGEST_FILE: u64 = 1 << 20;
 const MOST_FILES: usize = 200;
 /// How many entries are looked at in one folder, and in all.
 const MOST_ENTRIES: (usize, usize) = (300, 3000);
 const MOST_WORDS: usize = 20_000;
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a valid pattern")
-}
 
 /// Files that tools read without being told to.
 static IMPLIED: LazyLock<Regex> = LazyLock::new(|| {

@@ -27,8 +27,7 @@ impl Files<'_> {
             Self::Fixtures(origin) => {
                 let shared = script.share.iter().map(|path| origin.path_of("share", path));
                 let shared = shared.collect::<Result<Vec<_>>>()?;
-                let lines = script.all_steps().flat_map(|step| step.run.iter().chain(&step.sh));
-                let lines = Vec::from_iter(lines.cloned());
+                let lines = Vec::from_iter(script.command_lines().cloned());
                 let read = |folder| Project::read(&origin.path_of("folder", folder)?, &shared);
                 let project = script.folder.as_deref().map(read).transpose()?;
                 (project.map(|project| project.used_by(&lines)), shared)

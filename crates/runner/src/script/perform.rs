@@ -77,8 +77,7 @@ impl Workload for Script<'_> {
             world.redactor.get_mut().secret_if_named_so(name, value);
         }
         let in_env = script.env.iter().flat_map(|(name, value)| secrets_in_setting(name, value));
-        let lines = script.all_steps().flat_map(|step| step.run.iter().chain(&step.sh));
-        let written = lines.flat_map(|line| secrets_in(line)).chain(in_env);
+        let written = script.command_lines().flat_map(|line| secrets_in(line)).chain(in_env);
         let written = written.filter(|it| !it.contains("${{")).chain(in_files);
         for secret in written.chain(self.secrets.secrets().map(Into::into)) {
             world.redactor.get_mut().likely_secret(&secret);

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use indexmap::IndexSet;
 use regex::Regex;
 use shakedown_model::journal::{Answer, Entry};
+use shakedown_model::pattern::regex;
 use shakedown_seal::{Destination, Report};
 
 use super::World;
@@ -14,10 +15,6 @@ use crate::project::{is_kubeconfig, read_text};
 
 const MOST_LINES: usize = 5;
 const MOST_FILES_IN_A_FOLDER: usize = 200;
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a valid pattern")
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Blocked {

@@ -115,6 +115,10 @@ impl Seal {
     /// Lets the API server reach each admitted webhook whose server has started within the seal.
     pub fn publish_webhooks(&self) {
         let Some(namespaces) = &self.namespaces else { return };
+        // This is asked before every request, and most commands have no such webhook.
+        if self.webhooks.lock().0.is_empty() {
+            return;
+        }
         self.find_own_ports();
         let mut network = self.watcher.network.lock();
         let (admitted, published) = &mut *self.webhooks.lock();

@@ -10,7 +10,7 @@ use ignore::WalkBuilder;
 use regex::{Regex, RegexSet};
 
 use super::super::request::FAMILY;
-use crate::project::{is_kubeconfig, read_text};
+use crate::project::{is_kubeconfig, read_text, repository_of};
 use crate::suite::FIXTURES;
 
 /// Why a file or a folder is left out.
@@ -152,10 +152,6 @@ fn not_ignored_in(folder: &Path) -> HashSet<PathBuf> {
         .require_git(repository_of(folder).is_some())
         .max_depth(Some(1));
     walk.build().flatten().map(ignore::DirEntry::into_path).collect()
-}
-
-fn repository_of(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|above| above.join(".git").exists())
 }
 
 /// Whether git ignores a real path, or a folder that it is in.
