@@ -32,7 +32,11 @@ impl Exit {
         let did_not_run = |case: &CaseResult| case.verdict == Verdict::NotRun;
         let is_lacking =
             |case: &CaseResult| did_not_run(case) && !shakedown_runner::is_own(&case.info);
-        if any(Status::Broken)
+        let is_finding = |case: &CaseResult| case.info.fault.is_some() && Status::of(case) == Status::Failed;
+        // A finding is confirmed by itself, whatever has become of the other faults.
+        if cases.iter().any(is_finding) {
+            Self::Found
+        } else if any(Status::Broken)
             || cases.iter().all(did_not_run)
             || (strict && cases.iter().any(is_lacking))
         {

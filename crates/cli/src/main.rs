@@ -6,6 +6,7 @@ mod interrupt;
 mod known_failures;
 mod logging;
 mod output;
+mod pending;
 mod save;
 mod selection;
 mod served_flags;

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::Context;
 use clap::{Args, ValueEnum};
 use parking_lot::Mutex;
+use shakedown_judge::{Conclusion, Obstacle};
 use shakedown_model::results::{CaseResult, Results};
-use shakedown_model::verdict::Verdict;
 use shakedown_process::write_output;
 use shakedown_report::terminal::Live;
 use shakedown_runner::suite::SuiteCase;
@@ -116,7 +116,7 @@ impl Reporters {
         let result = |entry: &SuiteCase| {
             finished.remove(&entry.case.id).unwrap_or_else(|| {
                 let info = shakedown_runner::info(&entry.case, toolbox);
-                CaseResult::without_outcome(info, Verdict::NotRun, "the run was interrupted")
+                shakedown_runner::result_without_run(info, &Conclusion::NotRun(Obstacle::Interrupted))
             })
         };
         Results::new(entries.iter().map(result).collect())

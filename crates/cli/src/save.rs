@@ -5,9 +5,10 @@ use std::path::Path;
 
 use shakedown_model::results::{CaseInfo, CaseResult};
 use shakedown_model::verdict::Verdict;
-use shakedown_runner::check::{Finding, Request, Saved, is_swept};
+use shakedown_runner::check::{FaultResult, Request, Saved, is_swept};
 use shakedown_runner::suite::Suite;
-use shakedown_runner::{Harness, review};
+use shakedown_runner::Harness;
+use crate::pending;
 use shakedown_scenario::Overrides;
 
 use crate::exit::{Failure, OrUsage, Result};
@@ -28,13 +29,13 @@ impl Drop for Draft {
 }
 
 pub async fn save(
-    findings: &[Finding],
+    findings: &[FaultResult],
     request: &Request,
     dir: &Path,
     harness: &Harness,
     reporters: &Reporters,
 ) -> Result<()> {
-    let mut worth_it = Vec::from_iter(findings.iter().flat_map(Finding::parts));
+    let mut worth_it = Vec::from_iter(findings.iter().flat_map(FaultResult::parts));
     // The faults of a sweep often lead to one cause.
     let mut causes = HashSet::new();
     worth_it.retain(|it| {
@@ -79,9 +80,9 @@ async fn record(
         if let Some(problem) = problem(&result, expected) {
             return Ok(Some(problem));
         }
-        review::propose(&entry, &result)?;
-        let pending = review::pending(dir)?;
-        pending.iter().filter(|it| it.id == entry.case.id).try_for_each(review::Pending::accept)?;
+        pending::propose(&entry, &result)?;
+        let pending = pending::all(dir)?;
+        pending.iter().filter(|it| it.id == entry.case.id).try_for_each(pending::Pending::accept)?;
     }
     Ok(None)
 }

@@ -14,6 +14,8 @@ use shakedown_model::journal::ApiRequest;
 use crate::Catalog;
 
 const JSON: &str = "application/json";
+/// A CRD can take megabytes once it is parsed.
+const PAGE: usize = 100;
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 /// An administrator's client. Cheap to clone.
@@ -151,15 +153,15 @@ impl Api {
         }
     }
 
-    /// Every object of the resource that a request is about. A resource that is not served has none.
-    pub async fn all_like(&self, request: &ApiRequest) -> Result<Vec<Value>> {
-        let path = format!("{}/{}", Self::root(&request.group, &request.version), request.resource);
-        let mut list = self.get(&path).await?.unwrap_or_default();
-        Ok(list
-            .get_mut("items")
-            .and_then(Value::as_array_mut)
-            .map(std::mem::take)
-            .unwrap_or_default())
+    /// One page of the collection at `path`, and what asks for the next. A resource that is not served has no objects.
+    pub async fn page(&self, path: &str, after: &str) -> Result<(Vec<Value>, Option<String>)> {
+        let mut query = form_urlencoded::Serializer::new(String::new()).append_pair("continue", after).finish();
+        query += &format!("&limit={PAGE}");
+        let separator = if path.contains('?') { '&' } else { '?' };
+        let mut list = self.get(&format!("{path}{separator}{query}")).await?.unwrap_or_default();
+        let next = list["metadata"]["continue"].as_str().filter(|it| !it.is_empty()).map(Into::into);
+        let items = list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take);
+        Ok((items.unwrap_or_default(), next))
     }
 
     /// The path of the object that a request names, or of its collection.

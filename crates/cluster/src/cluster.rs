@@ -36,10 +36,10 @@ pub trait Cluster: Send + Sync {
         None
     }
 
-    /// Undoes all that has happened since its start. Returns the keys in etcd that had changed.
+    /// Undoes all that has happened since its start.
     ///
     /// A cluster with a node cannot, since etcd does not hold all of a node's state.
-    async fn rewind(&self) -> Result<Vec<String>> {
+    async fn rewind(&self) -> Result<()> {
         anyhow::bail!("this cluster cannot be rewound")
     }
 

@@ -38,7 +38,7 @@ pub struct LocalProcesses;
 #[async_trait]
 impl Provider for LocalProcesses {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { rewind: true, ..Capabilities::CONTROLLERS }
+        Capabilities { reuse: true, ..Capabilities::CONTROLLERS }
     }
 
     fn helpers(&self) -> &'static [&'static str] {
@@ -293,7 +293,7 @@ impl Cluster for ControlPlane {
         self.is_simulated.then(|| self.folder.path().join(EGRESS))
     }
 
-    async fn rewind(&self) -> Result<Vec<String>> {
+    async fn rewind(&self) -> Result<()> {
         let first_state = self.first_state.as_ref().context("its first state was not kept")?;
         first_state.restore(&self.api, self.manager()).await
     }

@@ -8,6 +8,7 @@ mod catalog;
 mod cluster;
 mod control_plane;
 mod nodes;
+pub mod policies;
 mod provider;
 mod providers;
 mod rewind;

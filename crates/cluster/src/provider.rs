@@ -20,13 +20,13 @@ pub struct Capabilities {
     pub pods: bool,
     /// It lives in a lab, so it needs Docker and has an engine of its own.
     pub docker: bool,
-    /// It can be taken back to its first state, and used again.
-    pub rewind: bool,
+    /// What a run has done to it can often be undone, so that another can use it.
+    pub reuse: bool,
 }
 
 impl Capabilities {
     pub const NONE: Self =
-        Self { api_server: false, controllers: false, pods: false, docker: false, rewind: false };
+        Self { api_server: false, controllers: false, pods: false, docker: false, reuse: false };
     pub const API_SERVER: Self = Self { api_server: true, ..Self::NONE };
     pub const CONTROLLERS: Self = Self { controllers: true, ..Self::API_SERVER };
     pub const PODS: Self = Self { pods: true, ..Self::CONTROLLERS };
@@ -34,7 +34,7 @@ impl Capabilities {
 
     /// Whether it has all that is `needed`.
     pub fn covers(self, needed: Self) -> bool {
-        let flags = |it: Self| [it.api_server, it.controllers, it.pods, it.docker, it.rewind];
+        let flags = |it: Self| [it.api_server, it.controllers, it.pods, it.docker, it.reuse];
         flags(self).into_iter().zip(flags(needed)).all(|(has, needs)| has || !needs)
     }
 }

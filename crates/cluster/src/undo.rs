@@ -28,11 +28,11 @@ impl Undo {
         }
     }
 
-    /// Returns once they have gone, with the keys that a rewind put back. After an error the cluster must not be used again.
-    pub async fn apply(&self, cluster: &dyn Cluster) -> Result<Vec<String>> {
+    /// Returns once they have gone. After an error the cluster must not be used again.
+    pub async fn apply(&self, cluster: &dyn Cluster) -> Result<()> {
         match &self.0 {
             Some(made) => {
-                tokio::time::timeout(LIMIT, remove(cluster.api(), made)).await?.map(|()| Vec::new())
+                tokio::time::timeout(LIMIT, remove(cluster.api(), made)).await?
             }
             None => cluster.rewind().await,
         }

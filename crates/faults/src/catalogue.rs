@@ -146,7 +146,7 @@ catalogue! {
     /// A write is stored, and its answer is an error or a reset.
     ApiLostAnswer(it: AtRequest<Loss>) => api_lost_answer::LostAnswers,
     /// Another writer changes an object just before the subject updates it.
-    ApiConflict(it: AtRequest<Meddling>) => api_conflict::Conflicts,
+    ApiConflict(it: AtRequest<Conflict>) => api_conflict::Conflicts,
     /// A watch closes or expires.
     WatchCut(it: AtRequest<Cut>) => watch_cut::CutWatches,
     /// The step's processes are signalled just after a write.
@@ -159,14 +159,14 @@ impl Fault {
         format!("{} - {self}", self.name())
     }
 
+    /// Whether it holds some targets back, and can be limited to fewer.
+    pub fn is_delay(&self) -> bool {
+        self.limited_to(&[]).is_some()
+    }
+
     /// Whether it acts on what the controller manager does.
     pub fn needs_controllers(&self) -> bool {
         self.needs().controllers
-    }
-
-    /// Whether it acts on an API server.
-    pub fn needs_api_server(&self) -> bool {
-        self.needs().api_server
     }
 }
 
@@ -184,8 +184,10 @@ mod tests {
 
     #[test]
     fn every_probe_has_a_remedy_for_any_client() {
+        let (run, stumble) = Default::default();
+        let failure = crate::Failure { control: &run, run: &run, stumble: &stumble, late: &[] };
         for probe in Fault::probes() {
-            assert_ne!(probe.remedy(&Default::default()), "", "{}", probe.name);
+            assert!(probe.remedies(&failure).last().is_some_and(|it| it.edits.is_empty()), "{}", probe.name);
         }
     }
 }

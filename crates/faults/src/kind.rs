@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use async_trait::async_trait;
 use shakedown_cluster::tap::Tap;
 use shakedown_cluster::{Capabilities, Cluster};
@@ -90,19 +90,19 @@ pub struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    pub(crate) fn scene<K: FaultKind>(self) -> Result<Scene<'a>> {
+    pub(crate) fn on_cluster<K: FaultKind>(self) -> Result<OnCluster<'a>> {
         let (cluster, tap) = self.cluster.context("it needs a cluster")?;
         anyhow::ensure!(
             !K::NEEDS.controllers || cluster.has_controllers(),
             "it needs the controller manager; start the cluster with controllers"
         );
-        Ok(Scene { fault: K::NAME, cluster, tap, journal: self.journal, control: self.control })
+        Ok(OnCluster { fault: K::NAME, cluster, tap, journal: self.journal, control: self.control })
     }
 }
 
 /// Where a fault on a cluster acts.
 #[derive(Clone, Copy)]
-pub(crate) struct Scene<'a> {
+pub(crate) struct OnCluster<'a> {
     pub fault: &'static str,
     pub cluster: &'a dyn Cluster,
     pub tap: &'a Tap,

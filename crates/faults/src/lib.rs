@@ -5,19 +5,24 @@
 #![warn(missing_docs)]
 
 mod admission;
+mod at_request;
 mod catalogue;
 mod delay;
 mod kind;
 mod kinds;
+mod point;
 mod probe;
 mod refusal;
+mod remedy;
 mod spoiler;
-mod spot;
+mod waiting;
 
 pub use admission::{Webhook, authority_bundle, catch_up_with_webhooks};
 pub use catalogue::{Fault, Page};
-pub use delay::{Delay, MARK, Release};
+pub use delay::{Delay, MARK};
 pub use kind::{Armed, ScriptPart, Target};
 pub use kinds::settings;
-pub use probe::{Oracle, Probe, Survey, Traces};
-pub use spot::{Promise, Spot, Strike};
+pub use point::{Point, Priority, SweptRequest};
+pub use probe::{Context, Probe};
+pub use remedy::{Failure, Remedy};
+pub use waiting::{Release, current_wait};

@@ -17,7 +17,7 @@ pub struct LabSpec {
     /// Host files and folders that the lab can read at the same paths, besides the tool cache.
     pub read_only: Vec<PathBuf>,
     /// A Kubernetes version, for which the lab's engine then has [`Images::NODE`] and
-    /// [`Images::BARE_NODE`].
+    /// `shakedown/node`, which must pull every image.
     pub node_images: Option<String>,
 }
 

@@ -3,6 +3,8 @@
 use regex::Regex;
 use serde_json::Value;
 
+use crate::shape::{Misfit, Segment, Shape};
+
 /// Reads JSON or YAML.
 pub fn parse(text: &str) -> Result<Value, String> {
     serde_json::from_str(text)
@@ -25,58 +27,20 @@ pub fn first_group<'a>(regex: &Regex, text: &'a str) -> Option<&'a str> {
 ///
 /// Maps may have more keys. Lists may have more items, in any order. `null` asks for no value.
 pub fn mismatches(expected: &Value, actual: &Value) -> Vec<String> {
-    let mut found = Vec::new();
-    compare(expected, actual, "$", &mut found);
-    found
-}
-
-fn compare(expected: &Value, actual: &Value, path: &str, found: &mut Vec<String>) {
-    match (expected, actual) {
-        (Value::Object(fields), Value::Object(_) | Value::Null) => {
-            for (key, value) in fields {
-                compare(value, &actual[key], &format!("{path}.{key}"), found);
-            }
+    let words = |misfit: Misfit<'_>| {
+        let place = misfit.place();
+        let path = if place.is_empty() { "$".into() } else { format!("$.{place}") };
+        let wanted = misfit.path.iter().fold(expected, |value, segment| match segment {
+            Segment::Key(key) => &value[key],
+            Segment::Index(index) => &value[index],
+        });
+        match (misfit.lacks, misfit.found) {
+            (Some(item), _) => format!("{path} has no item like {item}"),
+            (None, Value::Null) => format!("{path} is missing, not {}", plain(wanted)),
+            (None, found) => format!("{path} is {}, not {}", plain(found), plain(wanted)),
         }
-        (Value::Array(wanted), Value::Array(items)) => {
-            let unmatched = unmatched(wanted, items);
-            found.extend(unmatched.map(|item| format!("{path} has no item like {item}")));
-        }
-        (Value::Null, Value::Null) => {}
-        (_, Value::Null) => found.push(format!("{path} is missing, not {}", plain(expected))),
-        // Variables are text, so "3" must be able to match 3.
-        _ if plain(expected) == plain(actual) => {}
-        _ => found.push(format!("{path} is {}, not {}", plain(actual), plain(expected))),
-    }
-}
-
-/// The wanted items left over when each takes an item of its own.
-fn unmatched<'a>(wanted: &'a [Value], items: &[Value]) -> impl Iterator<Item = &'a Value> {
-    let fitting =
-        |want| (0..items.len()).filter(|&item| mismatches(want, &items[item]).is_empty()).collect();
-    let fits: Vec<Vec<usize>> = wanted.iter().map(fitting).collect();
-    let mut holders = vec![None; items.len()];
-    let left = wanted.iter().enumerate().filter(move |(want, _)| {
-        let mut tried = vec![false; holders.len()];
-        !assign(*want, &fits, &mut holders, &mut tried)
-    });
-    left.map(|(_, item)| item)
-}
-
-/// Finds `want` an item, moving earlier choices aside, since a loose pattern may have taken it.
-fn assign(
-    want: usize,
-    fits: &[Vec<usize>],
-    holders: &mut [Option<usize>],
-    tried: &mut [bool],
-) -> bool {
-    fits[want].iter().any(|&item| {
-        let free = !std::mem::replace(&mut tried[item], true)
-            && holders[item].is_none_or(|holder| assign(holder, fits, holders, tried));
-        if free {
-            holders[item] = Some(want);
-        }
-        free
-    })
+    };
+    Shape::pattern(expected).misfits(actual).into_iter().map(words).collect()
 }
 
 #[cfg(test)]

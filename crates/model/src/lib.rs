@@ -7,6 +7,8 @@
 pub mod cluster;
 pub mod conformance;
 pub mod document;
+pub mod edit;
+pub mod finding;
 pub mod journal;
 pub mod news;
 pub mod outcome;
@@ -16,7 +18,8 @@ pub mod registry;
 pub mod results;
 pub mod scalar;
 pub mod seal;
-mod shell;
+pub mod shape;
+pub mod shell;
 pub mod snapshot;
 pub mod step;
 pub mod sweep;

@@ -54,20 +54,10 @@ pub enum Progress<'a> {
 
 /// Hears of work as it goes.
 pub trait Listener: Sync {
-    /// Hears all news. Unless it is replaced, it calls the two methods below.
-    fn hear(&self, news: News<'_>) {
-        match news {
-            News::CaseStarted(case) => self.started(case),
-            News::CaseFinished(result) => self.finished(result),
-            _ => {}
-        }
-    }
-
-    /// Hears that a case has begun.
-    fn started(&self, _case: &CaseInfo) {}
-
-    /// Hears that a case is over.
-    fn finished(&self, _result: &CaseResult) {}
+    /// Hears one piece of news.
+    fn hear(&self, news: News<'_>);
 }
 
-impl Listener for () {}
+impl Listener for () {
+    fn hear(&self, _: News<'_>) {}
+}

@@ -99,19 +99,15 @@ pub enum OutcomeError {
 }
 
 impl Outcome {
-    /// Judges two runs. Nothing else decides a verdict.
-    ///
     /// The control keeps only the steps and checks that went otherwise than under the fault.
-    pub fn judge(mut control: RunRecord, faulted: Option<RunRecord>) -> Self {
+    pub fn new(verdict: Verdict, mut control: RunRecord, faulted: Option<RunRecord>) -> Self {
         if let Some(faulted) = &faulted {
             control.steps.retain(|step| !faulted.steps.contains(step));
             control.checks.retain(|check| !faulted.checks.contains(check));
         }
-        let fired = faulted.as_ref().is_some_and(|run| !run.fault.is_empty());
-        let passed = faulted.as_ref().is_some_and(|run| run.passed);
         Self {
             format: FORMAT_VERSION,
-            verdict: Verdict::of(control.passed, fired, passed),
+            verdict,
             evidence: Evidence::Real,
             tools: BTreeMap::new(),
             node_image: None,

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::ClusterKind;
+use crate::finding::{Finding, NotTested, Note};
 use crate::journal::Entry;
 use crate::outcome::Outcome;
 use crate::scalar::is_default;
@@ -16,19 +17,29 @@ use crate::verdict::{Evidence, Verdict};
 /// The version of the result format that this release reads and writes.
 pub const SCHEMA: u32 = 1;
 
-/// A list of cases: [`CaseResult`] after a run, and [`CaseInfo`] from `list`.
+/// What a run or a check has shown.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Results<C = CaseResult> {
+#[serde(rename_all = "kebab-case")]
+pub struct Results {
     /// The version of the result format.
     pub schema: u32,
+    /// One for each cause of a failure under `check`.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// What is true, and no failure of the installer.
+    #[serde(default)]
+    pub notes: Vec<Note>,
+    /// What was left out.
+    #[serde(default)]
+    pub not_tested: Vec<NotTested>,
     /// The cases.
-    pub cases: Vec<C>,
+    pub cases: Vec<CaseResult>,
 }
 
-impl<C> Results<C> {
-    /// These cases, in the present format.
-    pub fn new(cases: Vec<C>) -> Self {
-        Self { schema: SCHEMA, cases }
+impl Results {
+    /// These cases alone, in the present format.
+    pub fn new(cases: Vec<CaseResult>) -> Self {
+        Self { schema: SCHEMA, findings: Vec::new(), notes: Vec::new(), not_tested: Vec::new(), cases }
     }
 }
 
@@ -131,6 +142,9 @@ pub struct CaseResult {
     /// What a reader must know of all the runs, such as that none used the cluster.
     #[serde(default, skip_serializing_if = "is_default")]
     pub warnings: Vec<String>,
+    /// Whether it is exposed only through a known weakness of a tool that it uses, which is no finding.
+    #[serde(default, rename = "known-weakness", skip_serializing_if = "is_default")]
+    pub is_known_weakness: bool,
     /// Whether repeats of the case disagreed.
     #[serde(default, rename = "unstable", skip_serializing_if = "is_default")]
     pub is_unstable: bool,
@@ -165,23 +179,13 @@ pub struct Timelines {
 }
 
 impl CaseResult {
-    /// The result of a case that gave no outcome: `not-run`, `error`, or a fault that did not apply.
-    pub fn without_outcome(info: CaseInfo, verdict: Verdict, reason: impl Into<String>) -> Self {
-        Self { reason: Some(reason.into()), ..Self::bare(info, verdict) }
-    }
-
-    /// The result of a case that ran, not yet compared with anything.
-    pub fn with_outcome(info: CaseInfo, outcome: Outcome, timelines: Timelines) -> Self {
-        let bare = Self::bare(info, outcome.verdict);
-        Self { outcome: Some(outcome), timelines, ..bare }
-    }
-
-    fn bare(info: CaseInfo, verdict: Verdict) -> Self {
+    /// A result with no outcome yet.
+    pub fn new(info: CaseInfo, verdict: Verdict, reason: Option<String>) -> Self {
         Self {
             info,
             verdict,
             snapshot: None,
-            reason: None,
+            reason,
             seconds: 0.0,
             seal: None,
             outcome: None,
@@ -189,6 +193,7 @@ impl CaseResult {
             patience: None,
             swept: None,
             warnings: Vec::new(),
+            is_known_weakness: false,
             is_unstable: false,
             timelines: Timelines::default(),
             logs: None,

@@ -1,8 +1,22 @@
-//! Tells how a shell would read each place in a script.
+//! Quoting, as a shell reads it.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+/// These words as one line for a shell.
+pub fn join<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
+    let quoted = |word: S| {
+        let word = word.as_ref();
+        // shlex would quote a flag for its `=`, which no one does by hand.
+        let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@,+".contains(c));
+        match word.starts_with('-') && is_plain {
+            true => word.into(),
+            false => shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned(),
+        }
+    };
+    Vec::from_iter(words.into_iter().map(quoted)).join(" ")
+}
 
 /// What surrounds a place in a script.
 #[derive(Clone, Debug, PartialEq, Eq)]

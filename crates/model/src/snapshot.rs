@@ -1,5 +1,10 @@
 //! Snapshot files, in the form that insta reads and writes.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::pattern::regex;
 use crate::yaml;
 
 /// The ending of an accepted snapshot's file name.
@@ -18,6 +23,10 @@ const REWORDED: [(&str, &str); 2] = [
     ),
 ];
 
+/// Under a delay that is described so, an earlier release also wrote how a watch or a read had ended it.
+const BEYOND_CONTROL: &str = "a request is repeated more than in the control";
+static RELEASE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^  - .* - released by (a watch|repeated reads)\n"));
+
 /// A snapshot file's text for the outcome `body` of the case `id`.
 pub fn render(id: &str, body: &str) -> String {
     let header = yaml::write(&serde_json::json!({"description": id})).unwrap_or_default();
@@ -34,12 +43,24 @@ pub fn id(file: &str) -> Option<String> {
 pub fn body(file: &str) -> String {
     let text = file.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let text = REWORDED.iter().fold(text, |text, (old, new)| text.replace(old, new));
+    let text = match text.contains(BEYOND_CONTROL) {
+        true => RELEASE.replace_all(&text, "").into_owned(),
+        false => text,
+    };
     let below_header = text.strip_prefix("---\n").and_then(|rest| rest.split_once("---\n"));
     format!("{}\n", below_header.map_or(text.as_str(), |(_, body)| body).trim_end())
 }
 
 #[cfg(test)]
 mod tests {
+    #[rstest::rstest]
+    #[case("a request is repeated more than in the control", false)]
+    #[case("a watch of 1s", true)]
+    fn how_a_delay_ended_is_kept_only_where_chance_has_no_say(#[case] until: &str, #[case] is_kept: bool) {
+        let file = format!("faults:\n- a until {until}\nfaulted:\n  fault:\n  - a - released by a watch\n");
+        assert_eq!(super::body(&file).contains("released"), is_kept);
+    }
+
     #[test]
     fn a_checkout_with_crlf_and_a_bom_holds_the_same_outcome() {
         let body = "format: 1\noutput: |-\n  ---\n  x\n";

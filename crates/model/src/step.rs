@@ -13,6 +13,9 @@ use crate::journal::Matcher;
 use crate::scalar::{Span, Values, is_default};
 use crate::{document, vars};
 
+/// How long a step may take, unless it is given a limit.
+pub const DEFAULT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(120);
+
 /// One command, script or set of files. A plain string is short for `run`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", default, deny_unknown_fields, rename_all = "kebab-case")]

@@ -64,6 +64,11 @@ impl Vars {
         self.used.lock().contains(name)
     }
 
+    /// The variables that `text` refers to.
+    pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
+        REFERENCE.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str()))
+    }
+
     /// `text` with every variable put in.
     pub fn fill(&self, text: &str) -> Result<String, VarError> {
         let mut known = Values::new();

@@ -28,16 +28,6 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// The verdict that follows from what was observed.
-    pub fn of(control_passed: bool, fault_fired: bool, faulted_passed: bool) -> Self {
-        match (control_passed, fault_fired, faulted_passed) {
-            (false, ..) => Self::AlwaysFails,
-            (true, false, _) => Self::Untouched,
-            (true, true, true) => Self::Survives,
-            (true, true, false) => Self::Exposed,
-        }
-    }
-
     /// Its name in results and snapshots.
     pub fn name(self) -> &'static str {
         match self {
@@ -75,26 +65,5 @@ impl fmt::Display for Evidence {
             Self::Real => "real",
             Self::Model => "model",
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Verdict;
-
-    #[rstest::rstest]
-    #[case(true, true, true, Verdict::Survives)]
-    #[case(true, true, false, Verdict::Exposed)]
-    #[case(false, true, false, Verdict::AlwaysFails)]
-    #[case(false, true, true, Verdict::AlwaysFails)]
-    #[case(true, false, true, Verdict::Untouched)]
-    #[case(true, false, false, Verdict::Untouched)]
-    fn follows_from_observations(
-        #[case] control: bool,
-        #[case] fired: bool,
-        #[case] faulted: bool,
-        #[case] verdict: Verdict,
-    ) {
-        assert_eq!(Verdict::of(control, fired, faulted), verdict);
     }
 }

@@ -19,7 +19,7 @@ mod tree;
 pub use capture::Capture;
 pub use command::Command;
 pub use daemon::Daemon;
-pub use files::{remove_tree, write_atomically, write_output, write_private};
+pub use files::{files_below, remove_tree, write_atomically, write_output, write_private};
 #[doc(hidden)]
 pub use launcher::{Launch, Launcher};
 pub use lease::Lease;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::Signal;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use parking_lot::Mutex;
 
 use crate::tree::{Tree, TreeId};
@@ -35,6 +36,22 @@ impl Signals {
     /// Like [`Self::terminate`], with SIGKILL.
     pub fn kill(&self) -> bool {
         self.send(Signal::SIGKILL)
+    }
+
+    /// Sends SIGTERM to the process `id`. Returns whether that is one of theirs.
+    pub fn terminate_one(&self, id: i32) -> bool {
+        let found = self.processes().into_iter().find(|it| it.as_raw() == id);
+        found.is_some_and(|process| kill(process, Signal::SIGTERM).is_ok())
+    }
+
+    /// Whether one of their processes is the program of this name.
+    pub fn runs(&self, program: &str) -> bool {
+        let name = |id: Pid| std::fs::read_to_string(format!("/proc/{id}/comm"));
+        self.processes().into_iter().flat_map(name).any(|name| name.trim_end() == program)
+    }
+
+    fn processes(&self) -> Vec<Pid> {
+        self.0.lock().iter().flat_map(|it| it.tree.processes()).collect()
     }
 
     fn send(&self, signal: Signal) -> bool {

@@ -32,7 +32,11 @@ impl TreeId {
     }
 
     pub fn is_alive(&self) -> bool {
-        marked(&self.marker).next().is_some()
+        self.processes().next().is_some()
+    }
+
+    pub fn processes(&self) -> impl Iterator<Item = Pid> {
+        marked(&self.marker)
     }
 }
 

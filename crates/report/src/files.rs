@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use shakedown_model::finding::Finding;
 use shakedown_model::results::{CaseResult, Results, SCHEMA};
 use shakedown_model::sweep::Swept;
 
@@ -18,13 +19,17 @@ pub fn json(results: &impl Serialize) -> Result<String> {
 /// The cases of these files, and of the `.json` files in these folders, by check and id.
 ///
 /// Where a case comes twice, a failure is kept over a pass, and a pass over a case that did not run.
-/// The points of a sweep's shards are put together.
+/// The points of a sweep's shards are put together, and so are findings that have one id.
 pub fn merge(paths: &[PathBuf]) -> Result<Results> {
     let mut cases = BTreeMap::<_, CaseResult>::new();
+    let mut all = Results::new(Vec::new());
     let rank = |case: &CaseResult| (Status::of(case) != Status::Skipped, Status::of(case));
     for file in paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat() {
-        for mut case in read(&file).with_context(|| format!("cannot use {}", file.display()))?.cases
-        {
+        let results = read(&file).with_context(|| format!("cannot use {}", file.display()))?;
+        results.findings.into_iter().for_each(|finding| add_finding(&mut all.findings, finding));
+        add_new(&mut all.notes, results.notes);
+        add_new(&mut all.not_tested, results.not_tested);
+        for mut case in results.cases {
             // A check from before there were names is told apart by its command.
             let check = case.info.name.clone().or(case
                 .info
@@ -42,7 +47,25 @@ pub fn merge(paths: &[PathBuf]) -> Result<Results> {
             cases.insert(key, case);
         }
     }
-    Ok(Results::new(cases.into_values().collect()))
+    Ok(Results { cases: cases.into_values().collect(), ..all })
+}
+
+fn add_finding(findings: &mut Vec<Finding>, finding: Finding) {
+    match findings.iter_mut().find(|it| it.id == finding.id) {
+        Some(known) => {
+            add_new(&mut known.faults, finding.faults);
+            add_new(&mut known.objects, finding.objects);
+        }
+        None => findings.push(finding),
+    }
+}
+
+fn add_new<T: PartialEq>(list: &mut Vec<T>, more: Vec<T>) {
+    for item in more {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>> {

@@ -6,6 +6,7 @@ mod causes;
 pub mod conformance;
 pub mod diff;
 mod files;
+mod findings;
 pub mod html;
 pub mod junit;
 pub mod markdown;
@@ -13,6 +14,7 @@ mod matrix;
 mod status;
 pub mod terminal;
 pub mod text;
+pub mod words;
 
 pub use files::{json, merge};
 pub use status::Status;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 
+use crate::findings;
 use crate::matrix::{Table, cell_text, families};
 use crate::status::{Status, full_id, headline, particulars, totals};
 use crate::text::{one_line, shortened};
@@ -13,13 +14,23 @@ use crate::text::{one_line, shortened};
 const MOST_DETAILED: usize = 50;
 const LONGEST_DETAILS: usize = 40;
 
-/// The totals, the cases that need the reader, and the matrix.
+/// The totals, the findings, the cases that need the reader, and the matrix.
 pub fn render(results: &Results) -> String {
     let cases = &results.cases;
     let mut text = String::from("## Shakedown\n\n");
     text.extend(totals(cases).iter().map(|line| format!("- {line}.\n")));
     let warnings: BTreeSet<_> = cases.iter().flat_map(|case| &case.warnings).collect();
     text.extend(warnings.iter().map(|line| format!("- **{}**\n", escaped(line))));
+    for finding in results.findings.iter().take(MOST_DETAILED) {
+        text += &format!("\n### {}\n", escaped(&findings::heading(finding)));
+        for (title, body) in findings::sections(finding) {
+            text += &format!("\n{title}:\n\n{}", fenced(&shortened(&body, LONGEST_DETAILS)));
+        }
+    }
+    for (title, lines) in findings::remarks(results) {
+        text += &format!("\n### {title}\n\n");
+        text.extend(lines.iter().map(|(check, says)| format!("- {}: {}\n", escaped(check), escaped(says))));
+    }
     let needs_reader =
         |case: &&CaseResult| Status::of(case).is_trouble() || case.verdict == Verdict::NotRun;
     let mut detailed: Vec<_> = cases.iter().filter(needs_reader).collect();

@@ -11,7 +11,7 @@ use crate::text::counted;
 /// How a case fared as a test. Its verdict describes the subject instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
-    /// It matches its snapshot or, under `check`, it survives.
+    /// It matches its snapshot or, under `check`, it survives or shows only a known weakness of a tool.
     Passed,
     /// Its runs disagreed, or the harness cut one short.
     Unsure,
@@ -35,6 +35,7 @@ impl Status {
             (Verdict::Error, _) => Self::Broken,
             (Verdict::Inconclusive, _) => Self::Unsure,
             (Verdict::NotRun, _) | (Verdict::Untouched, None) => Self::Skipped,
+            (Verdict::Exposed, None) if case.is_known_weakness => Self::Passed,
             (_, Some(Comparison::Match)) | (Verdict::Survives, None) => Self::Passed,
             _ => Self::Failed,
         }

@@ -1,16 +1,16 @@
 //! Runs one case of a suite, and compares its outcome with its snapshot.
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use shakedown_judge::{Conclusion, Obstacle, Policy};
 use shakedown_model::news::{Listener, News};
 use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseResult, Comparison};
-use shakedown_model::verdict::Verdict;
 
-use crate::experiment::{CleanRuns, Controls, Experiment, Trial};
-use crate::script::{Files, Script};
+use crate::experiment::{Controls, Experiment, Variant, result_without_run};
+use crate::script::Script;
 use crate::suite::SuiteCase;
 use crate::{Harness, WorldSpec, plan, seal};
 
@@ -36,17 +36,17 @@ impl Harness {
         };
         let spec = match spec {
             Ok(spec) => spec,
-            Err(reason) => return CaseResult::without_outcome(info, Verdict::NotRun, reason),
+            Err(reason) => return result_without_run(info, &Conclusion::NotRun(Obstacle::Lacks(vec![reason]))),
         };
         let broken =
-            |error| CaseResult::without_outcome(info.clone(), Verdict::Error, format!("{error:#}"));
+            |error| result_without_run(info.clone(), &Conclusion::Error(format!("{error:#}")));
         let logs = match self.new_logs(&entry.case.id) {
             Ok(logs) => logs,
             Err(error) => return broken(error),
         };
-        let result = self.repeat(entry, &spec, repeat, controls, listener, &logs.path).await;
+        let result = self.repeat(entry, spec, repeat, controls, listener, &logs.path).await;
         CaseResult {
-            seconds: seconds_since(start),
+            seconds: seconds(start.elapsed()),
             seal: Some(seal::kind_for(&entry.case)),
             logs: Some(logs.path),
             ..result.unwrap_or_else(broken)
@@ -56,41 +56,24 @@ impl Harness {
     async fn repeat(
         &self,
         entry: &SuiteCase,
-        spec: &WorldSpec,
+        spec: WorldSpec,
         times: usize,
         controls: &Controls,
         listener: &dyn Listener,
         logs: &Path,
     ) -> Result<CaseResult> {
         let (case, snapshot) = (&entry.case, entry.snapshot()?);
-        let script = Script {
-            case,
-            spec,
-            files: Files::Fixtures(&entry.origin),
-            secrets: &Default::default(),
-        };
-        let experiment = Experiment::new(self, listener, &case.id, logs.into(), script);
+        let script = Script::of_scenario(entry, spec)?;
         let mut first = None;
         for round in 1.. {
-            let control = experiment.control(&controls.slot(case, round)).await?;
-            let mut trial = match &case.script.faults[..] {
-                [] => Trial::of(control),
-                faults => experiment.trial(control, faults, "faulted").await?,
+            let mut experiment = Experiment::new(self, listener, &case.id, logs.into(), script.clone());
+            experiment.slot = controls.slot(case, round);
+            let variant = Variant::new(&case.id, "faulted", case.script.faults.clone());
+            let mut result = experiment.judge(Policy::Once, variant).await.result(plan::info(case, self.toolbox()));
+            let Some(text) = result.outcome.as_ref().map(Outcome::to_yaml) else {
+                experiment.keep(&case.id).await;
+                return Ok(result);
             };
-            if let Some(blocked) = trial.blocked() {
-                experiment.close(true).await?;
-                let info = plan::info(case, self.toolbox());
-                return Ok(CaseResult::without_outcome(info, Verdict::NotRun, blocked));
-            }
-            if trial.last().record.passed && !trial.passed() {
-                trial.compare_with(
-                    &CleanRuns::new(trial.control.clone())
-                        .vary(&experiment, trial.control.began)
-                        .await?,
-                );
-            }
-            let mut result = trial.result(plan::info(case, self.toolbox()));
-            let text = result.outcome.as_ref().map(Outcome::to_yaml).unwrap_or_default();
             let agrees = *first.get_or_insert_with(|| text.clone()) == text;
             (result.snapshot, result.expected) = match &snapshot {
                 _ if !agrees => (Some(Comparison::Mismatch), first.clone()),
@@ -109,8 +92,12 @@ impl Harness {
                 }
                 _ => None,
             };
-            if !agrees || round >= times {
-                experiment.close(result.snapshot != Some(Comparison::Match)).await?;
+            let is_last = !agrees || round >= times;
+            match result.snapshot {
+                Some(Comparison::Mismatch | Comparison::Missing) if is_last => experiment.keep(&case.id).await,
+                _ => experiment.close().await?,
+            }
+            if is_last {
                 return Ok(CaseResult { is_unstable: !agrees, ..result });
             }
         }
@@ -119,6 +106,6 @@ impl Harness {
 }
 
 /// Rounded, since a result file is no place for nanoseconds.
-pub(crate) fn seconds_since(start: Instant) -> f64 {
-    start.elapsed().as_millis() as f64 / 1000.0
+pub(crate) fn seconds(time: Duration) -> f64 {
+    time.as_millis() as f64 / 1000.0
 }

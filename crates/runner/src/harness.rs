@@ -29,9 +29,6 @@ pub struct Settings {
     pub node_image: Option<String>,
     /// On a machine that has no seal, run commands without one.
     pub unsealed: bool,
-    /// Names of faults that are never armed, to show that a verdict depends on its fault.
-    #[doc(hidden)]
-    pub disarmed: Vec<String>,
 }
 
 /// The tools, the images, the registry's storage and the idle clusters.
@@ -88,7 +85,7 @@ impl Harness {
     }
 
     /// Removes what this user's killed runs left. Returns how many runs, and how many Docker objects.
-    pub async fn sweep(&self) -> Result<(usize, usize)> {
+    pub async fn remove_leftovers(&self) -> Result<(usize, usize)> {
         let runs = Lease::sweep()?;
         let in_docker =
             if shakedown_lab::has_engine().await { shakedown_lab::sweep().await? } else { 0 };

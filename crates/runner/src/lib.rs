@@ -28,38 +28,40 @@ pub mod bisect;
 mod case;
 pub mod cases;
 pub mod check;
+mod closure;
+#[doc(hidden)]
 pub mod conformance;
 mod experiment;
-mod habits;
 mod harness;
-mod judge;
 mod log_folder;
 pub mod model;
+mod observe;
 mod plan;
 mod pool;
-mod project;
-pub mod review;
 mod schedule;
 mod script;
 mod seal;
 mod search;
-mod state;
 pub mod suite;
 mod world;
 
 pub use anyhow;
+// These are for the `shakedown` binary alone.
+#[doc(hidden)]
+pub use experiment::result_without_run;
 pub use harness::{Harness, Settings};
 pub use include_dir;
 pub use kube;
+#[doc(hidden)]
 pub use plan::{info, is_own, program_for, unlocked};
 pub use schedule::Schedule;
 pub use shakedown_faults::settings::*;
-pub use shakedown_faults::{Delay, Fault};
-pub use shakedown_model::cluster::ClusterKind;
+pub use shakedown_faults::{Delay, Fault, Release};
+pub use shakedown_model::cluster::{ClusterKind, Pods};
 pub use shakedown_model::news::{Listener, News, Progress};
 pub use shakedown_model::outcome::Outcome;
 pub use shakedown_model::seal::SealKind;
 pub use shakedown_model::verdict::Verdict;
-pub use shakedown_process::{Command, Daemon, Ending, Log, Output};
-pub use shakedown_toolbox::{Pruned, Task, Tool, Toolbox, Unavailable};
+pub use shakedown_process::{Command, Ending, Output};
+pub use shakedown_toolbox::Toolbox;
 pub use world::{World, WorldSpec};

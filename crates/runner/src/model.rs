@@ -1,27 +1,35 @@
-//! Scenarios, cases, journals, outcomes and results, as data.
+//! The data that the library takes and gives.
 
-pub use shakedown_model::{
-    conformance, document, journal, news, outcome, pattern, redact, registry, results, snapshot,
-    sweep, vars, verdict,
-};
-
-/// One scenario, one subject, one cluster.
+/// What picks the cases of a suite.
 pub mod case {
-    pub use shakedown_model::results::Story;
     pub use shakedown_scenario::{Case, Overrides};
 }
 
-/// One documented failure as a YAML file.
+/// What a subject asked, and what the faults did.
+pub mod journal {
+    pub use shakedown_model::journal::{Answer, ApiRequest, Entry, Event, FaultEvent, Journal, Matcher, Phase, RegistryRequest};
+}
+
+/// The parts of an outcome.
+pub mod outcome {
+    pub use shakedown_model::outcome::{CheckRecord, Outcome, RunRecord, StepRecord};
+    pub use shakedown_model::verdict::Evidence;
+}
+
+/// What the gateway serves, and how it can misbehave.
+pub mod registry {
+    pub use shakedown_model::registry::{ChartSpec, FileSpec, GatewayAction, GatewayFault, HostSpec, ImageSpec, RegistrySpec};
+}
+
+/// What a case or a check has shown.
+pub mod results {
+    pub use shakedown_model::finding::{Finding, NotTested, Note};
+    pub use shakedown_model::results::{CaseInfo, CaseResult, Comparison, Results};
+    pub use shakedown_model::sweep::{Harm, Point, Swept};
+}
+
+/// What the settings of faults are made of, and why a scenario may not load.
 pub mod scenario {
-    pub use shakedown_faults::settings::*;
-    pub use shakedown_faults::{Delay, Fault, Release};
-    pub use shakedown_model::cluster::{ClusterKind, KUBERNETES, OWN};
-    pub use shakedown_model::journal::summary::Record;
     pub use shakedown_model::scalar::{OneOrMany, Span, Values};
-    pub use shakedown_model::step::{Place, Selector, Step};
-    pub use shakedown_scenario::{
-        Check, EmptyPlanCheck, ExitCheck, FORMAT_VERSION, FileCheck, JournalCheck, LARGEST_FILE,
-        LoadError, MOST_CASES, OutputCheck, Requirements, RightRefusal, Row, Scenario, Subject,
-        UnchangedCheck, nearest,
-    };
+    pub use shakedown_scenario::LoadError;
 }

@@ -1,10 +1,11 @@
 //! Clusters that a run has finished with, and that the next may be able to use.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard};
-use shakedown_cluster::{Blueprint, Cluster, Undo, provider};
+use shakedown_cluster::{Blueprint, Cluster, Undo, policies, provider};
 use shakedown_faults::{Armed, catch_up_with_webhooks};
 
 const LONGEST_IDLE: Duration = Duration::from_secs(20);
@@ -14,13 +15,15 @@ pub struct Used {
     pub blueprint: Blueprint,
     pub cluster: Box<dyn Cluster>,
     pub undo: Undo,
+    /// The resources of webhooks and admission policies that the subject has written.
+    pub admission: BTreeSet<String>,
     pub armed: Vec<Box<dyn Armed>>,
 }
 
 impl Used {
     /// Objects go first: a held CRD that is never served costs the server far less.
     async fn clean(&self) -> Result<()> {
-        let undone = self
+        self
             .undo
             .apply(&*self.cluster)
             .await
@@ -28,12 +31,13 @@ impl Used {
         for armed in self.armed.iter().rev() {
             armed.lift().await?;
         }
-        // Admission works from a copy, which may still hold a webhook that has left etcd.
-        for resource in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"] {
-            let is_subjects = |key: &String| key.contains(resource) && !key.contains("shakedown");
-            if undone.iter().any(is_subjects) {
-                catch_up_with_webhooks(self.cluster.api(), resource).await?;
-            }
+        // Admission works from a copy, which may still hold what has left etcd.
+        let (webhooks, policies): (Vec<_>, Vec<_>) = self.admission.iter().partition(|it| it.ends_with("webhookconfigurations"));
+        for resource in webhooks {
+            catch_up_with_webhooks(self.cluster.api(), resource).await?;
+        }
+        if !policies.is_empty() {
+            policies::catch_up(self.cluster.api()).await?;
         }
         Ok(())
     }

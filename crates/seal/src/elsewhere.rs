@@ -41,6 +41,18 @@ impl Seal {
         match *self {}
     }
 
+    pub fn note_senders_to(&self, _: u16) {
+        match *self {}
+    }
+
+    pub fn sender_from(&self, _: u16) -> Option<std::sync::Arc<shakedown_model::journal::Sender>> {
+        match *self {}
+    }
+
+    pub fn written_files(&self, _: usize) -> Result<Vec<PathBuf>> {
+        match *self {}
+    }
+
     pub fn lead_names_to(&self, _: u16, _: Vec<u16>) {
         match *self {}
     }

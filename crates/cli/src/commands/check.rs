@@ -87,26 +87,25 @@ impl CheckArgs {
         request.outputs.push(toolbox.cache_dir().into());
         let reporters = Reporters::default();
         let harness = self.worlds.harness(reporters.watching(toolbox));
-        // The findings are kept outside the work, so that an interruption of the saving loses none.
-        let mut findings = None;
+        // The results are kept outside the work, so that an interruption of the saving loses none.
+        let mut checked = None;
         let work = async {
             let found = harness.check(&request, self.worlds.schedule(), &reporters).await;
-            let findings = findings.insert(found.or_usage()?);
+            let checked = checked.insert(found.or_usage()?);
             match &self.save {
                 Some(dir) if !harness.is_interrupted() => {
-                    save(findings, &request, dir, &harness, &reporters).await
+                    save(checked, &request, dir, &harness, &reporters).await
                 }
                 _ => Ok(()),
             }
         };
         let ended = guarded(&harness, &reporters, work).await?;
-        let cases = match (findings, ended.is_some()) {
-            (Some(findings), _) => findings.into_iter().map(|finding| finding.result).collect(),
-            (None, false) => reporters.take_results(),
+        let results = match (checked, ended.is_some()) {
+            (Some(checked), _) => checked.into(),
+            (None, false) => Results::new(reporters.take_results()),
             (None, true) => return ended.transpose().map(|_| Exit::Broken),
         };
-        let results = Results::new(cases);
-        self.output.emit(&results, || terminal::findings(&results))?;
+        self.output.emit(&results, || terminal::check(&results))?;
         let shows_nothing =
             self.strict && results.cases.iter().all(|case| case.verdict == Verdict::Untouched);
         let ended = ended.transpose()?.filter(|()| !shows_nothing);
@@ -130,8 +129,6 @@ impl CheckArgs {
         request.shared_ports.clone_from(&self.share_ports);
         request.served_as = self.served.names();
         request.outputs = self.output.files();
-        // Scripts call it from places where no reading of their text would find it.
-        request.expected_tools = vec!["kubectl".into()];
         for flag in &self.env {
             let (name, value) = match flag.split_once('=') {
                 Some((name, value)) => (name, value.into()),

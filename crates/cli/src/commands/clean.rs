@@ -7,7 +7,7 @@ use crate::exit::{Exit, Result};
 use crate::output::print;
 
 pub async fn execute() -> Result {
-    let (runs, in_docker) = Harness::open()?.sweep().await?;
+    let (runs, in_docker) = Harness::open()?.remove_leftovers().await?;
     print(&format!(
         "Swept up after {}, and removed {} from Docker.\n",
         counted(runs, "dead run"),

@@ -1,7 +1,8 @@
 //! `shakedown list`
 
 use clap::Args;
-use shakedown_model::results::Results;
+use serde_json::json;
+use shakedown_model::results::SCHEMA;
 use shakedown_report::terminal;
 
 use crate::exit::{Exit, Result};
@@ -20,12 +21,10 @@ pub struct ListArgs {
 impl ListArgs {
     pub async fn execute(self) -> Result {
         let (toolbox, entries) = self.selection.load().await?;
-        let cases = Results::new(
-            entries.iter().map(|entry| shakedown_runner::info(&entry.case, &toolbox)).collect(),
-        );
+        let cases: Vec<_> = entries.iter().map(|entry| shakedown_runner::info(&entry.case, &toolbox)).collect();
         print(&match self.format {
             Format::Text => terminal::list(&cases),
-            Format::Json => shakedown_report::json(&cases)?,
+            Format::Json => shakedown_report::json(&json!({"schema": SCHEMA, "cases": cases}))?,
         })?;
         Ok(Exit::AsExpected)
     }

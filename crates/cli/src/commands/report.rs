@@ -27,7 +27,7 @@ impl ReportArgs {
         let by_ending = self.output.as_deref().and_then(ReportFormat::by_ending);
         let text = match self.format.or(by_ending).unwrap_or_default() {
             ReportFormat::Text if results.cases.iter().all(|case| case.info.fault.is_some()) => {
-                terminal::findings(&results)
+                terminal::check(&results)
             }
             ReportFormat::Text => terminal::summary(&results, ""),
             ReportFormat::Json => shakedown_report::json(&results)?,

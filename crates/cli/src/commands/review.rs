@@ -8,7 +8,7 @@ use clap::Args;
 use console::style;
 use shakedown_report::terminal;
 use shakedown_report::text::{counted, one_line};
-use shakedown_runner::review::{self, Pending};
+use crate::pending::{self, Pending};
 use shakedown_runner::suite::Suite;
 use shakedown_scenario::Overrides;
 
@@ -39,7 +39,7 @@ impl ReviewArgs {
         let entries = Suite::read(&self.dir)?.cases(&Overrides::default())?;
         let folder =
             if self.dir.is_file() { self.dir.with_file_name(".") } else { self.dir.clone() };
-        let mut pending = review::pending(&folder)?;
+        let mut pending = pending::all(&folder)?;
         pending.retain(|it| {
             self.filters.is_empty() || self.filters.iter().any(|filter| it.id.contains(filter))
         });
@@ -64,7 +64,7 @@ impl ReviewArgs {
 
         // One file's cases can't tell who owns the rest of its folder.
         let orphans =
-            if self.dir.is_file() { Vec::new() } else { review::orphans(&folder, &entries)? };
+            if self.dir.is_file() { Vec::new() } else { pending::orphans(&folder, &entries)? };
         for orphan in &orphans {
             if self.prune {
                 std::fs::remove_file(orphan)

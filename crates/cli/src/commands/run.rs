@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 use shakedown_report::terminal;
-use shakedown_runner::review;
+use crate::pending;
 
 use crate::exit::{Exit, Result};
 use crate::interrupt::guarded;
@@ -47,7 +47,7 @@ impl RunArgs {
         entries
             .iter()
             .zip(&results.cases)
-            .try_for_each(|(entry, result)| review::propose(entry, result))?;
+            .try_for_each(|(entry, result)| pending::propose(entry, result))?;
         emitted?;
         Ok(ended.map_or(Exit::Broken, |()| Exit::of(&results.cases, self.strict)))
     }

@@ -41,7 +41,7 @@ pub trait Launcher: Send + Sync {
 #[async_trait]
 impl<L: Launcher> Provider for L {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { docker: true, rewind: true, ..Capabilities::PODS }
+        Capabilities { docker: true, reuse: true, ..Capabilities::PODS }
     }
 
     fn launcher(&self) -> Option<&'static str> {

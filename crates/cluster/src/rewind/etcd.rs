@@ -15,6 +15,7 @@ use tokio::net::UnixStream;
 /// A flag for compression, and a length.
 const FRAME_HEAD: usize = 5;
 
+pub type Change = (String, Option<Bytes>);
 pub type Keys = BTreeMap<String, Bytes>;
 
 /// A put has a value in its second field, and a range has its end there.
@@ -71,8 +72,18 @@ impl Etcd {
         Ok(answer.found.into_iter().map(|it| (it.key, it.value)).collect())
     }
 
-    /// Makes all changes at once. A key with no value is deleted.
-    pub async fn write(&mut self, changes: Vec<(String, Option<Bytes>)>) -> Result<()> {
+    /// A key with no value is deleted.
+    ///
+    /// A watcher that is dropped resumes after the last revision that it has seen, and would miss the rest of that one.
+    /// So no revision changes two objects of one resource.
+    pub async fn write(&mut self, changes: Vec<Change>) -> Result<()> {
+        for revision in revisions(changes) {
+            self.write_at_once(revision).await?;
+        }
+        Ok(())
+    }
+
+    async fn write_at_once(&mut self, changes: Vec<Change>) -> Result<()> {
         let operation = |(key, value)| match value {
             Some(second) => Operation { put: Some(Operand { key, second }), delete: None },
             None => Operation { put: None, delete: Some(Operand { key, second: Bytes::new() }) },
@@ -93,5 +104,29 @@ impl Etcd {
         ensure!(status.is_some_and(|it| it == "0"), "etcd refused `{method}`");
         let body = answer.to_bytes();
         Ok(body.slice_ref(body.get(FRAME_HEAD..).context("etcd's answer is cut short")?))
+    }
+}
+
+fn revisions(changes: Vec<Change>) -> Vec<Vec<Change>> {
+    let mut revisions = Vec::new();
+    let mut counts = BTreeMap::<String, usize>::new();
+    for change in changes {
+        // This is the resource or its group, which may only make more revisions than are needed.
+        let count = counts.entry(change.0.split('/').nth(2).unwrap_or_default().into()).or_default();
+        *count += 1;
+        revisions.resize_with(revisions.len().max(*count), Vec::new);
+        revisions[*count - 1].push(change);
+    }
+    revisions
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_revision_changes_two_objects_of_one_resource() {
+        let keys = ["/registry/pods/a/1", "/registry/pods/b/2", "/registry/secrets/a/3"];
+        let revisions = super::revisions(keys.map(|key| (key.into(), None)).into());
+        let found = Vec::from_iter(revisions.iter().map(|it| Vec::from_iter(it.iter().map(|it| it.0.as_str()))));
+        assert_eq!(found, [vec![keys[0], keys[2]], vec![keys[1]]]);
     }
 }

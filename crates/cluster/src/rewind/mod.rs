@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use bytes::Bytes;
 use shakedown_process::Daemon;
 
-use self::etcd::{Etcd, Keys};
+use self::etcd::{Change, Etcd, Keys};
 use crate::{Api, until};
 
 /// A controller may still be reacting, so the state must stay as it is for some looks in a row.
@@ -49,10 +48,10 @@ impl FirstState {
         Ok(Self { socket: socket.into(), keys, groups: groups(api).await? })
     }
 
-    /// Returns the keys that had changed. After an error the cluster must not be used again.
+    /// After an error the cluster must not be used again.
     ///
     /// On a busy machine a controller may only be waiting for its turn, so a look counts only if it sleeps.
-    pub async fn restore(&self, api: &Api, controllers: Option<&Daemon>) -> Result<Vec<String>> {
+    pub async fn restore(&self, api: &Api, controllers: Option<&Daemon>) -> Result<()> {
         let (mut etcd, mut undone) = (Etcd::connect(&self.socket).await?, Vec::new());
         let (mut quiet, enough) = (0, if controllers.is_some() { QUIET_LOOKS } else { 1 });
         for _ in 0..MOST_LOOKS {
@@ -61,7 +60,7 @@ impl FirstState {
             if changes.is_empty() {
                 quiet += usize::from(is_asleep);
                 if quiet == enough {
-                    return Ok(undone);
+                    return Ok(());
                 }
                 tokio::time::sleep(BETWEEN_LOOKS).await;
                 continue;
@@ -87,7 +86,7 @@ impl FirstState {
 }
 
 /// What turns `now` into `wanted`.
-fn changes(now: &Keys, wanted: &Keys) -> Vec<(String, Option<Bytes>)> {
+fn changes(now: &Keys, wanted: &Keys) -> Vec<Change> {
     let new = now.keys().filter(|key| !wanted.contains_key(*key));
     let changed = wanted.keys().filter(|key| now.get(*key) != wanted.get(*key));
     let keys =

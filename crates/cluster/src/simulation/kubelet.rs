@@ -61,7 +61,7 @@ impl Simulation {
             Life::Unready if has_started && !is_ready(pod) => return Ok(Tended::Waiting),
             Life::Ready if is_ready(pod) => return Ok(Tended::Steady),
             _ => {
-                self.note_start(pod, life == Life::Ended).await?;
+                self.note_start(pod, ends(pod)).await?;
                 let report = &mut self.memory.lock().report;
                 report.waiting.remove(&workload);
                 report.images.extend(containers(pod).map(|it| text(&it["image"]).to_owned()));
@@ -80,11 +80,10 @@ impl Simulation {
     }
 
     async fn is_kept_unready(&self, pod: &Value) -> Result<bool> {
-        let services = Vec::from_iter(self.memory.lock().unready.values().flatten().cloned());
-        // A real Job may be waiting for the very Service that is held.
         if ends(pod) {
-            return Ok(!services.is_empty());
+            return Ok(self.is_job_unseen(pod));
         }
+        let services = Vec::from_iter(self.memory.lock().unready.values().flatten().cloned());
         for (namespace, name) in services.iter().filter(|it| it.0 == meta(pod, "namespace")) {
             let service = self.api.get(&core_path("services", namespace, name)).await?;
             if service.is_some_and(|service| selects(&service, pod)) {

@@ -3,6 +3,7 @@
 //! The real controllers make the Pods. No container ever runs, and no Pod's address is dialled.
 
 mod backend;
+mod jobs;
 mod kubelet;
 mod needs;
 mod object;

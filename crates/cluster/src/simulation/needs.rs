@@ -8,13 +8,14 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use http::Method;
 use serde_json::{Value, json};
+use shakedown_model::journal::ApiRequest;
 
 use super::kubelet::containers;
 use super::object::{core_path, meta, text, workload_of};
 use super::state::{GroupResource, PodAccounts, Simulation};
 use crate::items;
 
-pub(super) const CRDS: GroupResource = ("apiextensions.k8s.io", shakedown_model::journal::CRDS);
+const CRDS: GroupResource<'_> = ("apiextensions.k8s.io", shakedown_model::journal::CRDS);
 const SECRETS: &str = "secrets";
 const CONFIG_MAPS: &str = "configmaps";
 const CLAIMS: &str = "persistentvolumeclaims";
@@ -56,15 +57,25 @@ impl Simulation {
         Ok(())
     }
 
-    pub(super) async fn someone_may_create(
+    /// Whether a Pod has started that may make CRDs, as most operators may.
+    pub async fn has_operator(&self) -> Result<bool> {
+        self.someone_may_create(CRDS, "", None).await
+    }
+
+    /// Whether a Pod has started that may make objects like the one that `request` is about.
+    pub async fn may_make_like(&self, request: &ApiRequest) -> Result<bool> {
+        self.someone_may_create((&request.group, &request.resource), &request.namespace, None).await
+    }
+
+    async fn someone_may_create(
         &self,
-        what: GroupResource,
+        what: GroupResource<'_>,
         place: &str,
         except: Option<&str>,
     ) -> Result<bool> {
         let started = {
             let PodAccounts { started, past_rights } = &self.memory.lock().accounts;
-            if [place, ""].into_iter().any(|place| past_rights.contains(&(what, place.into()))) {
+            if past_rights.iter().any(|(it, within)| *it == what && [place, ""].contains(&within.as_str())) {
                 return Ok(true);
             }
             started.clone()
@@ -80,7 +91,7 @@ impl Simulation {
     async fn may_create(
         &self,
         (namespace, account): (&str, &str),
-        (group, resource): GroupResource,
+        (group, resource): GroupResource<'_>,
         place: &str,
     ) -> Result<bool> {
         let review = json!({"spec": {

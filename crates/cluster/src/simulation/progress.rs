@@ -3,26 +3,15 @@
 use anyhow::Result;
 use http::Method;
 use serde_json::{Value, json};
-use shakedown_model::journal::{ApiRequest, CRDS};
+use shakedown_model::journal::{CRDS, WORKLOADS};
 
 use super::object::{
     core_path, has_ended, is_going, is_ready, is_served, list, meta, text, workload_of,
 };
 use super::state::{Simulation, Tended};
 use super::trust;
+use crate::tap::Call;
 use crate::{Api, items};
-
-const POD_OWNERS: [&str; 6] =
-    ["daemonsets", "deployments", "jobs", "pods", "replicasets", "statefulsets"];
-const OTHERS: [&str; 7] = [
-    "apiservices",
-    CRDS,
-    "mutatingwebhookconfigurations",
-    "persistentvolumeclaims",
-    "resourcequotas",
-    "services",
-    "validatingwebhookconfigurations",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reconciling {
@@ -33,10 +22,22 @@ pub enum Reconciling {
 }
 
 /// Whether something follows from this write that [`Simulation::progress`] can tell of.
-pub fn is_reconciled(request: &ApiRequest) -> bool {
-    let is_built_in = !request.group.contains('.') || request.group.ends_with(".k8s.io");
-    let is_listed = POD_OWNERS.iter().chain(&OTHERS).any(|it| *it == request.resource);
-    is_built_in && (is_listed || request.detail.is_filled_in_later)
+pub fn is_reconciled(call: &Call) -> bool {
+    let request = &call.request;
+    let is_deletion = request.verb == "delete";
+    match &*request.resource {
+        _ if request.is_custom() => false,
+        CRDS => is_deletion || call.mentions("caBundle"),
+        "services" => is_deletion || request.detail.may_linger,
+        "apiservices" | "persistentvolumeclaims" | "resourcequotas" => true,
+        resource => {
+            has_pods(resource) || resource.ends_with("webhookconfigurations") || request.detail.is_filled_in_later
+        }
+    }
+}
+
+fn has_pods(resource: &str) -> bool {
+    resource == "pods" || WORKLOADS.contains(&resource)
 }
 
 fn done_if(is_done: bool) -> Reconciling {
@@ -50,7 +51,7 @@ impl Simulation {
         let (resource, namespace) =
             (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         let object = self.api.get(path).await?;
-        if POD_OWNERS.contains(&resource) {
+        if has_pods(resource) {
             return self.of_workload(target, (resource, namespace), object).await;
         }
         let Some(object) = object else { return Ok(Reconciling::Done) };
@@ -109,7 +110,9 @@ impl Simulation {
         let ready = pods.iter().filter(|pod| is_ready(pod)).count() as u64;
         let is_done = match resource {
             "pods" => true,
-            // A Job's own status is left to follow, since one that is removed as it ends must be seen first.
+            // It is done only once it has been collected.
+            "jobs" if spec["ttlSecondsAfterFinished"] == 0 && spec["suspend"] != true => false,
+            // A Job's own status follows a second later, and only a request for the Job would notice.
             "jobs" => {
                 pods.iter().any(has_ended)
                     || spec["suspend"] == true

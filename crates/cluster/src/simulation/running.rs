@@ -8,13 +8,14 @@ use anyhow::Result;
 use futures::StreamExt;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use kube::runtime::controller::Action;
-use kube::runtime::{Controller, watcher};
+use kube::runtime::{Controller, WatchStreamExt, watcher};
 use parking_lot::Mutex;
 use serde_json::Value;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use super::state::{PodReport, Simulation, Tended};
-use super::{backend, needs};
+use super::backend;
+use super::state::{Simulation, Tended};
 use crate::Api;
 
 /// What a waiting Pod waits for can be of any kind, so it is looked at again after this long.
@@ -24,25 +25,30 @@ impl Simulation {
     /// The stand-ins work until the tasks are dropped. The server sends its calls to Services to `egress`.
     pub(crate) fn start(api: &Api, egress: &Path) -> Result<(Arc<Self>, JoinSet<()>)> {
         let this =
-            Arc::new(Self { api: api.clone(), memory: Mutex::default(), turn: Default::default() });
+            Arc::new(Self { api: api.clone(), memory: Mutex::default(), turn: Default::default(), changes: watch::Sender::new(()) });
         let mut tasks = JoinSet::new();
         tasks.spawn(backend::serve(this.clone(), backend::listen(egress)?));
         for kind in ["Pod", "PersistentVolumeClaim", "Service"] {
             tasks.spawn(this.clone().tend_all(kind));
         }
+        for kind in ["DaemonSet", "Deployment", "StatefulSet"] {
+            tasks.spawn(this.clone().announce_all(kind));
+        }
         Ok((this, tasks))
     }
 
-    /// Like [`Self::pods`], with what takes a question to the server.
-    pub async fn report(&self) -> Result<PodReport> {
-        let may_make_crds = self.someone_may_create(needs::CRDS, "", None).await?;
-        Ok(PodReport { may_make_crds, ..self.pods() })
+    async fn announce_all(self: Arc<Self>, kind: &'static str) {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("apps", "v1", kind));
+        let objects = kube::Api::<DynamicObject>::all_with(self.api.client(), &resource);
+        let events = watcher(objects, watcher::Config::default()).default_backoff();
+        events.for_each(|_| async { self.changes.send_replace(()) }).await;
     }
 
     async fn tend_all(self: Arc<Self>, kind: &'static str) {
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", kind));
         let objects = kube::Api::<DynamicObject>::all_with(self.api.client(), &resource);
         let reconcile = move |object: Arc<DynamicObject>, this: Arc<Self>| async move {
+            this.changes.send_replace(());
             let tended = async { this.tend(kind, &serde_json::to_value(&*object)?).await };
             Ok::<_, std::convert::Infallible>(match tended.await {
                 Ok(Tended::Steady) => Action::await_change(),

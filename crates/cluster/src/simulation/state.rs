@@ -1,16 +1,18 @@
 //! What the stand-ins of one run remember.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use anyhow::Result;
 use parking_lot::Mutex;
 use serde_json::Value;
+use tokio::sync::watch;
 
 use super::object::{self, ServiceName};
 use crate::Api;
 
 /// A group and a resource.
-pub(super) type GroupResource = (&'static str, &'static str);
+pub(super) type GroupResource<'a> = (&'a str, &'a str);
 
 /// The stand-ins of one run.
 pub struct Simulation {
@@ -18,6 +20,8 @@ pub struct Simulation {
     pub(super) memory: Mutex<Memory>,
     /// The watch and the tap both tend Pods.
     pub(super) turn: tokio::sync::Mutex<()>,
+    /// Tells of each change to a workload, or to what the stand-ins tend.
+    pub(super) changes: watch::Sender<()>,
 }
 
 #[derive(Default)]
@@ -28,6 +32,8 @@ pub(super) struct Memory {
     pub(super) accounts: PodAccounts,
     /// Services whose Pods are kept unready, by who asked for that.
     pub(super) unready: BTreeMap<String, Vec<ServiceName>>,
+    /// Jobs that run until the subject has looked, each with its start and how often it has been read.
+    pub(super) unseen_jobs: BTreeMap<String, (Instant, u32)>,
 }
 
 /// What the simulated Pods of a run were.
@@ -37,8 +43,6 @@ pub struct PodReport {
     pub images: BTreeSet<String>,
     /// What each that could not start is waiting for.
     pub waiting: BTreeMap<String, String>,
-    /// Whether one of them has the right to make CRDs.
-    pub may_make_crds: bool,
 }
 
 /// What a look at one object has done.
@@ -54,11 +58,11 @@ pub(super) struct PodAccounts {
     /// The workload, the namespace and the ServiceAccount of each Pod that has started.
     pub(super) started: BTreeSet<(String, String, String)>,
     /// The resources and namespaces of Pods that have ended, since a hook's rights go with it.
-    pub(super) past_rights: BTreeSet<(GroupResource, String)>,
+    pub(super) past_rights: BTreeSet<(GroupResource<'static>, String)>,
 }
 
 impl Simulation {
-    /// Keeps the Pods of these Services unready and all Jobs running, until `holder` gives no Service.
+    /// Keeps the Pods of these Services unready, until `holder` gives no Service.
     pub fn keep_unready(&self, holder: &str, services: Vec<ServiceName>) {
         let unready = &mut self.memory.lock().unready;
         unready.insert(holder.into(), services);
@@ -70,7 +74,11 @@ impl Simulation {
         object::is_served(&self.api, namespace, name).await
     }
 
-    /// What is known without asking the server.
+    pub(crate) fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    /// What its Pods have been so far.
     pub fn pods(&self) -> PodReport {
         self.memory.lock().report.clone()
     }

@@ -20,8 +20,6 @@ pub struct Call {
     pub body: Bytes,
     /// Whether it came with the tap's own token.
     pub is_administrator: bool,
-    /// Tells one connection from another, and so, as a rule, one process.
-    pub connection: u64,
     /// Cancelled once the answer has ended, or the client has left.
     pub ended: CancellationToken,
 }
@@ -36,9 +34,21 @@ impl Call {
         if let Some(GeneratedName(name)) = reply.extensions().get() {
             request.detail.generated_name.clone_from(name);
         }
+        if let Some(Refusal(words)) = reply.extensions().get() {
+            request.detail.refusal.clone_from(words);
+        }
         request
     }
+
+    /// Whether its body, in whatever encoding, holds this text.
+    pub fn mentions(&self, text: &str) -> bool {
+        memchr::memmem::find(&self.body, text.as_bytes()).is_some()
+    }
 }
+
+/// Goes with the reply to a write that the server has refused.
+#[derive(Clone)]
+pub(super) struct Refusal(pub String);
 
 /// Goes with the reply to a create whose name the server made up.
 #[derive(Clone)]

@@ -26,12 +26,7 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
     if request.resource == "secrets" && !body.is_empty() {
         detail.secrets = body::secret_values(&body);
     }
-    let mark = match &*request.resource {
-        "secrets" => Some("kubernetes.io/service-account-token"),
-        "clusterroles" => Some("aggregationRule"),
-        _ => None,
-    };
-    detail.is_filled_in_later = mark.is_some_and(|it| String::from_utf8_lossy(&body).contains(it));
+    detail.connection = connection;
     match &*request.verb {
         "create" if request.name.is_empty() => request.name = body::names(&body).name,
         "update" | "patch" => {
@@ -40,14 +35,22 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
         "delete" if !body.is_empty() => request.dry_run = body::is_dry_delete(&body),
         _ => {}
     }
-    Call {
-        request,
-        head,
-        body,
-        is_administrator: true,
-        connection,
-        ended: CancellationToken::new(),
+    if request.resource == "jobs" && request.is_write() && request.verb != "delete" {
+        request.detail.is_waiting_job = body::is_waiting_job(&request.name, &body);
     }
+    let mut call = Call { request, head, body, is_administrator: true, ended: CancellationToken::new() };
+    call.request.detail.is_filled_in_later = match &*call.request.resource {
+        "secrets" => call.mentions("kubernetes.io/service-account-token"),
+        "clusterroles" => call.mentions("aggregationRule"),
+        _ => false,
+    };
+    call.request.detail.may_linger = match (&*call.request.verb, &*call.request.resource) {
+        ("delete", _) => call.mentions("Foreground"),
+        (_, "services") => call.mentions("LoadBalancer"),
+        // A role names `finalizers` as a subresource, and has no colon after the word.
+        _ => call.mentions(r#""finalizers":"#),
+    };
+    call
 }
 
 /// The call for a line such as `GET /apis`, for tests that have no cluster.

@@ -6,6 +6,7 @@ mod body;
 mod chain;
 mod describe;
 mod gate;
+mod reaction;
 mod recorder;
 mod settle;
 mod short_body;
@@ -24,9 +25,10 @@ use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use kube::config::{AuthInfo, Kubeconfig};
 use parking_lot::Mutex;
-pub use settle::{Reaction, Settling};
+pub use reaction::Reaction;
+pub use settle::Settling;
 use shakedown_lab::Lab;
-use shakedown_model::journal::Journal;
+use shakedown_model::journal::{Journal, Sender};
 use shakedown_process::Stopwatch;
 use shakedown_tls::{Authority, BoxError, Server, bind_loopback, serve_connection};
 use tokio::task::JoinSet;
@@ -49,11 +51,14 @@ pub struct Tap {
     simulation: Option<(Arc<Simulation>, JoinSet<()>)>,
 }
 
+type FindSender = dyn Fn(u16) -> Option<Arc<Sender>> + Send + Sync;
+
 struct Relay {
     token: String,
     recorder: Arc<Recorder>,
     settling: Arc<Settling>,
     guard: OnceLock<Arc<dyn Interceptor>>,
+    senders: OnceLock<Box<FindSender>>,
     added: Mutex<Vec<Arc<dyn Interceptor>>>,
     gate: Gate,
     stale_refusals: Option<Arc<StaleRefusals>>,
@@ -77,7 +82,7 @@ impl Tap {
         let relay = Arc::new(Relay {
             stale_refusals: simulation.as_ref().map(|_| stale_refusals.into()),
             token: format!("{:032x}", rand::random::<u128>()),
-            recorder: Arc::new(Recorder(journal)),
+            recorder: Arc::new(Recorder { journal, added_time: added_time.clone() }),
             settling: Arc::new(Settling::new(
                 cluster.api().clone(),
                 cluster.has_controllers(),
@@ -85,6 +90,7 @@ impl Tap {
                 added_time.clone(),
             )),
             guard: OnceLock::new(),
+            senders: OnceLock::new(),
             added: Mutex::default(),
             gate: Gate::new(upstream.clone()),
             upstream,
@@ -96,13 +102,15 @@ impl Tap {
             Authority::shared()?.server(&["127.0.0.1", &Lab::ADDRESS.to_string()])?.acceptor()?;
         let (for_server, connections) = (relay.clone(), AtomicU64::new(0));
         let server = Server::spawn(bind_loopback().await?, move |stream| {
+            let source = stream.peer_addr().map(|address| address.port()).ok();
+            let sender = for_server.senders.get().zip(source).and_then(|(find, port)| find(port));
             let (relay, accepting) = (for_server.clone(), acceptor.accept(stream));
             let connection = connections.fetch_add(1, Ordering::Relaxed);
             async move {
                 let Ok(stream) = accepting.await else { return };
                 let length = RefusedLength::default();
                 let noted = length.clone();
-                let serve = move |request| relay.clone().serve(request, connection, noted.clone());
+                let serve = move |request| relay.clone().serve(request, connection, sender.clone(), noted.clone());
                 if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
                     let (stream, carry) = short_body::answered_as_the_server_does(stream, length);
                     let _ = tokio::join!(serve_connection(stream, serve), carry);
@@ -160,6 +168,11 @@ impl Tap {
         self.relay.guard.get_or_init(|| interceptor);
     }
 
+    /// Says how to find the process behind a new connection, given the port that it comes from.
+    pub fn find_senders_with(&self, find: impl Fn(u16) -> Option<Arc<Sender>> + Send + Sync + 'static) {
+        self.relay.senders.get_or_init(|| Box::new(find));
+    }
+
     /// Adds a link just before the server.
     pub fn intercept(&self, interceptor: Arc<dyn Interceptor>) {
         self.relay.added.lock().push(interceptor);
@@ -186,6 +199,7 @@ impl Relay {
         self: Arc<Self>,
         request: Request<Incoming>,
         connection: u64,
+        sender: Option<Arc<Sender>>,
         refused: RefusedLength,
     ) -> Result<Reply, BoxError> {
         let (mut head, body) = request.into_parts();
@@ -196,7 +210,8 @@ impl Relay {
             head.headers.remove(AUTHORIZATION);
         }
         let body = Limited::new(body, LARGEST_OBJECT).collect().await?.to_bytes();
-        let call = Call { is_administrator, ..describe::call(head, body, connection) };
+        let mut call = Call { is_administrator, ..describe::call(head, body, connection) };
+        call.request.detail.sender = sender;
         let open = call.ended.clone().drop_guard();
         let length = call.body.len();
         // In a task of its own, so that a client that hangs up can't leave a write out of the journal.

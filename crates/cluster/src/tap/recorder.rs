@@ -4,28 +4,35 @@ use anyhow::Result;
 use async_trait::async_trait;
 use http::StatusCode;
 use shakedown_model::journal::Journal;
+use shakedown_process::Stopwatch;
 
 use super::{Call, Interceptor, Next, Reply};
 
-pub struct Recorder(pub Journal);
+pub struct Recorder {
+    pub journal: Journal,
+    pub added_time: Stopwatch,
+}
 
 #[async_trait]
 impl Interceptor for Recorder {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
+        let added_before = self.added_time.elapsed();
         let reply = next.run(call).await?;
         // Another local user's knock is no part of the run.
         if !call.is_administrator && reply.status() == StatusCode::UNAUTHORIZED {
             return Ok(reply);
         }
-        let request = call.answered(&reply);
+        let mut request = call.answered(&reply);
+        request.detail.added_millis = added_before.as_millis() as u64;
+        request.detail.is_abandoned = call.ended.is_cancelled() && self.added_time.elapsed() > added_before;
         if request.is_open_watch() {
-            let (close, ended) = (self.0.record_watch(request), call.ended.clone());
+            let (close, ended) = (self.journal.record_watch(request), call.ended.clone());
             tokio::spawn(async move {
                 ended.cancelled().await;
                 close();
             });
         } else {
-            self.0.record(request);
+            self.journal.record(request);
         }
         Ok(reply)
     }
@@ -69,7 +76,7 @@ mod tests {
         #[case] status: u16,
     ) {
         let journal = Journal::default();
-        chain.insert(0, Arc::new(Recorder(journal.clone())));
+        chain.insert(0, Arc::new(Recorder { journal: journal.clone(), added_time: Stopwatch::default() }));
         chain.push(Arc::new(Answers(StatusCode::OK)));
         let reply = Next(&chain).run(&made_up("GET /api/v1/pods", "")).await.unwrap();
         assert_eq!(reply.status(), status);

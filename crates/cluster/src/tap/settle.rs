@@ -8,30 +8,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt};
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use shakedown_model::journal::{ApiRequest, CRDS};
 use shakedown_process::Stopwatch;
+use tokio::sync::OnceCell;
 
-use super::{Call, Interceptor, Next, Reply};
+use super::reaction::Dependents;
+use super::{Call, Interceptor, Next, Reaction, Reply};
 use crate::simulation::{Reconciling, Simulation, is_reconciled};
-use crate::{Api, Catalog, items, until};
+use crate::{Api, Catalog, items, policies};
 
 const LIMIT: Duration = Duration::from_secs(120);
 /// A controller may have reasons of its own to do nothing, so it is waited for no longer than this.
 const PATIENCE_WITH_CONTROLLERS: Duration = Duration::from_secs(30);
 
-/// Something that the cluster does by itself after a write, for the object of this name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reaction {
-    ServeCrd(String),
-    AddServiceAccount(String),
-    RemoveNamespace(String),
-    /// All that controllers and simulated Pods do for `RESOURCE/NAMESPACE/NAME`.
-    Reconcile(String),
-}
+/// How many reactions are looked at side by side.
+const LOOKS_AT_ONCE: usize = 8;
+/// Discovery cannot be watched, so the pause between two looks grows from the first to the second.
+const PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_millis(100));
 
 type Filter<'a> = dyn Fn(&Reaction) -> bool + Sync + 'a;
 
@@ -55,21 +53,26 @@ struct Backlog {
     /// Those that any change may set going again.
     blocked: BTreeSet<Reaction>,
     first_looks: BTreeMap<Reaction, Instant>,
+    dependents: Dependents,
 }
 
 impl Backlog {
-    fn is_over(&mut self, reaction: &Reaction, progress: Reconciling) -> bool {
+    fn begin(&mut self, reaction: Reaction, request: &ApiRequest) {
+        self.begun.insert(reaction.clone(), Api::path_of(request));
+        self.pending.insert(reaction);
+    }
+
+    fn update(&mut self, reaction: &Reaction, progress: Reconciling) {
         let first_look = *self.first_looks.entry(reaction.clone()).or_insert_with(Instant::now);
+        let may_be_idle = matches!(reaction, Reaction::Reconcile(_));
         match progress {
-            Reconciling::UnderWay if first_look.elapsed() < PATIENCE_WITH_CONTROLLERS => {
-                return false;
-            }
+            Reconciling::UnderWay if !may_be_idle || first_look.elapsed() < PATIENCE_WITH_CONTROLLERS => return,
             Reconciling::UnderWay => tracing::debug!(?reaction, "no longer waiting"),
-            Reconciling::Done => self.pending.append(&mut self.blocked),
+            Reconciling::Done => {}
             Reconciling::Blocked => _ = self.blocked.insert(reaction.clone()),
         }
         self.first_looks.remove(reaction);
-        true
+        self.pending.remove(reaction);
     }
 }
 
@@ -88,6 +91,13 @@ impl Settling {
     pub fn look_again(&self) {
         let Backlog { begun, pending, .. } = &mut *self.state();
         pending.extend(begun.keys().filter(|it| matches!(it, Reaction::Reconcile(_))).cloned());
+    }
+
+    /// Lets the Jobs end that run until the subject looks at them.
+    pub fn stop_keeping_jobs(&self) {
+        if self.simulation.as_ref().is_some_and(|it| it.stop_keeping_jobs()) {
+            self.look_again();
+        }
     }
 
     /// Says that this reaction is kept from happening, so that nothing waits for it.
@@ -109,107 +119,128 @@ impl Settling {
         self.wait_for(&|_| true).await
     }
 
-    async fn wait_for(&self, matters: &Filter<'_>) -> Result<()> {
-        let _added = self.added_time.start();
-        until("the cluster to catch up with the subject", LIMIT, || self.catch_up(matters)).await
+    /// Whether a Job of the subject's can get no further, now that the cluster has caught up.
+    pub async fn is_a_job_blocked(&self) -> Result<bool> {
+        self.wait().await?;
+        let is_job = |it: &Reaction| matches!(it, Reaction::Reconcile(target) if target.starts_with("jobs/"));
+        Ok(self.state().blocked.iter().any(is_job))
     }
 
-    fn note(&self, request: &ApiRequest) {
+    async fn wait_for(&self, matters: &Filter<'_>) -> Result<()> {
+        let _added = self.added_time.start();
+        let waiting = async {
+            let _turn = self.turn.lock().await;
+            let mut changes = self.simulation.as_ref().map(|it| it.changes());
+            let mut pause = PAUSES.0;
+            while !self.catch_up(matters).await? {
+                match &mut changes {
+                    Some(changes) => _ = tokio::time::timeout(pause, changes.changed()).await,
+                    None => tokio::time::sleep(pause).await,
+                }
+                pause = PAUSES.1.min(pause * 3 / 2);
+            }
+            Ok(())
+        };
+        let waited = tokio::time::timeout(LIMIT, waiting).await;
+        waited.with_context(|| format!("waited {} s in vain for the cluster to catch up", LIMIT.as_secs()))?
+    }
+
+    fn note(&self, call: &Call, request: &ApiRequest) {
         let name = request.object_name().to_owned();
-        if self.simulation.is_some() && request.changed_an_object() {
-            let Backlog { begun, pending, blocked, .. } = &mut *self.state();
-            pending.append(blocked);
-            if is_reconciled(request) && !name.is_empty() {
-                let reaction = Reaction::Reconcile(request.place());
-                begun.insert(reaction.clone(), Api::path_of(request));
-                pending.insert(reaction);
+        let state = &mut *self.state();
+        if request.changed_an_object() && policies::is_about_them(request) {
+            state.begin(Reaction::LoadPolicies, request);
+        }
+        if request.changed_an_object() && self.simulation.is_some() {
+            state.dependents.note(request);
+            // Nothing that is blocked waits for one of these.
+            if !request.is_custom() && request.resource != CRDS {
+                state.pending.append(&mut state.blocked);
+            }
+            if is_reconciled(call) && !name.is_empty() {
+                state.begin(Reaction::Reconcile(request.place()), request);
             }
         }
         let reaction = match (request.resource.as_str(), request.verb.as_str(), request.status) {
             _ if !request.is_write() || name.is_empty() => return,
             (CRDS, _, 201) => Reaction::ServeCrd(name),
             ("namespaces", _, 201) if self.has_controllers => Reaction::AddServiceAccount(name),
-            ("namespaces", "delete", 200 | 202) if self.has_controllers => {
-                Reaction::RemoveNamespace(name)
-            }
+            ("namespaces", "delete", 200 | 202) if self.has_controllers => Reaction::RemoveNamespace(name),
             _ => return,
         };
-        let mut state = self.state();
-        state.begun.insert(reaction.clone(), Api::path_of(request));
-        state.pending.insert(reaction);
+        state.begin(reaction, request);
     }
 
-    async fn wait_before(&self, request: &ApiRequest) -> Result<()> {
-        let matters = |reaction: &Reaction| can_tell(request, reaction);
+    async fn wait_before(&self, call: &Call) -> Result<()> {
+        let (dependents, is_known) = {
+            let state = self.state();
+            (state.dependents, state.begun.contains_key(&Reaction::Reconcile(call.request.place())))
+        };
+        let matters = |reaction: &Reaction| reaction.matters_to(call, dependents, is_known);
         let is_due = self.state().pending.iter().any(matters);
         if is_due { self.wait_for(&matters).await } else { Ok(()) }
     }
 
+    /// Looks at the reactions that matter, some at a time. Returns whether none is under way.
     async fn catch_up(&self, matters: &Filter<'_>) -> Result<bool> {
-        let _turn = self.turn.lock().await;
-        let mut discovery = None;
+        let discovery = &OnceCell::new();
         loop {
-            let next = {
+            let due = {
                 let Backlog { begun, pending, held, .. } = &mut *self.state();
                 pending.retain(|reaction| !held.contains(reaction));
-                pending
-                    .iter()
-                    .find(|it| matters(it))
-                    .map(|reaction| (reaction.clone(), begun[reaction].clone()))
+                let due = pending.iter().filter(|it| matters(it)).take(LOOKS_AT_ONCE);
+                Vec::from_iter(due.map(|it| (it.clone(), begun[it].clone())))
             };
-            let Some((reaction, path)) = next else { return Ok(true) };
-            if let (Reaction::Reconcile(target), Some(simulation)) = (&reaction, &self.simulation) {
-                let progress = simulation.progress(target, &path).await?;
-                if !self.state().is_over(&reaction, progress) {
-                    return Ok(false);
-                }
-            } else if let Some(object) = self.api.get(&path).await?
-                && !self.has_happened(&reaction, &path, &object, &mut discovery).await?
-            {
+            if due.is_empty() {
+                return Ok(true);
+            }
+            let look = |(reaction, path): (Reaction, String)| async move {
+                let progress = self.progress(&reaction, &path, discovery).await?;
+                anyhow::Ok((reaction, progress))
+            };
+            let seen: Vec<_> = futures::stream::iter(due).map(look).buffered(LOOKS_AT_ONCE).try_collect().await?;
+            let state = &mut *self.state();
+            seen.iter().for_each(|(reaction, progress)| state.update(reaction, *progress));
+            // What was found blocked may have been waiting for just that which is now done.
+            if seen.iter().any(|it| matches!(it, (Reaction::Reconcile(_), Reconciling::Done))) {
+                state.pending.append(&mut state.blocked);
+            }
+            if seen.iter().any(|(it, progress)| *progress == Reconciling::UnderWay && state.pending.contains(it)) {
                 return Ok(false);
             }
-            self.state().pending.remove(&reaction);
         }
     }
 
-    async fn has_happened(
-        &self,
-        reaction: &Reaction,
-        path: &str,
-        object: &Value,
-        discovery: &mut Option<Catalog>,
-    ) -> Result<bool> {
+    async fn progress(&self, reaction: &Reaction, path: &str, discovery: &OnceCell<Catalog>) -> Result<Reconciling> {
+        match (reaction, &self.simulation) {
+            (Reaction::Reconcile(target), Some(simulation)) => return simulation.progress(target, path).await,
+            (Reaction::LoadPolicies, _) => return policies::catch_up(&self.api).await.map(|()| Reconciling::Done),
+            _ => {}
+        }
+        let Some(object) = self.api.get(path).await? else { return Ok(Reconciling::Done) };
         let is_going = !object["metadata"]["deletionTimestamp"].is_null();
-        Ok(match reaction {
-            Reaction::ServeCrd(_)
-                if is_going || Api::condition(object, "NamesAccepted") == Some(false) =>
-            {
-                true
-            }
+        let has_happened = match reaction {
+            Reaction::ServeCrd(_) if is_going || Api::condition(&object, "NamesAccepted") == Some(false) => true,
             Reaction::ServeCrd(_) => {
-                Api::condition(object, "Established") == Some(true)
-                    && self.is_served(object, discovery).await?
+                Api::condition(&object, "Established") == Some(true) && self.is_served(&object, discovery).await?
             }
-            Reaction::Reconcile(_) => true,
             Reaction::AddServiceAccount(_) => {
-                is_going
-                    || self.api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
+                is_going || self.api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
             }
             // Any condition means that the controller has tried, and that something is in its way.
             Reaction::RemoveNamespace(_) => {
                 !is_going || items(&object["status"]["conditions"]).any(|it| it["status"] == "True")
             }
-        })
+            Reaction::Reconcile(_) | Reaction::LoadPolicies => true,
+        };
+        Ok(if has_happened { Reconciling::Done } else { Reconciling::UnderWay })
     }
 
-    async fn is_served(&self, crd: &Value, discovery: &mut Option<Catalog>) -> Result<bool> {
+    async fn is_served(&self, crd: &Value, discovery: &OnceCell<Catalog>) -> Result<bool> {
         let spec = &crd["spec"];
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let (group, plural) = (text(&spec["group"]), text(&spec["names"]["plural"]));
-        let catalog = match discovery {
-            Some(catalog) => catalog,
-            None => discovery.insert(self.api.catalog().await?),
-        };
+        let catalog = discovery.get_or_try_init(|| self.api.catalog()).await?;
         for version in items(&spec["versions"]).filter(|version| version["served"] == true) {
             if !catalog.lists_resource(&group, &text(&version["name"]), &plural).await {
                 return Ok(false);
@@ -226,46 +257,16 @@ impl Settling {
 #[async_trait]
 impl Interceptor for Settling {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
-        self.wait_before(&call.request).await?;
-        let reply = next.run(call).await?;
-        self.note(&call.answered(&reply));
-        Ok(reply)
-    }
-}
-
-/// Whether a request could go wrong for coming before `reaction`.
-fn can_tell(request: &ApiRequest, reaction: &Reaction) -> bool {
-    let names = |name: &String| request.name.is_empty() || request.name == *name;
-    match reaction {
-        // A run of new CRDs is waited for once, at its end.
-        Reaction::ServeCrd(name) => request.resource != CRDS || names(name),
-        Reaction::AddServiceAccount(_) => true,
-        Reaction::Reconcile(_) if request.verb == "delete" => false,
-        Reaction::Reconcile(target) if target.starts_with("jobs/") => request.resource != "jobs",
-        Reaction::Reconcile(_) => true,
-        // A real namespace lingers for seconds, in which its objects can still be read and deleted.
-        Reaction::RemoveNamespace(_) if request.verb == "delete" => false,
-        Reaction::RemoveNamespace(name) if request.resource == "namespaces" => names(name),
-        Reaction::RemoveNamespace(name) => {
-            request.namespace == *name
-                && (request.verb == "create" || request.detail.is_server_side_apply)
+        self.wait_before(call).await?;
+        if let Some(simulation) = &self.simulation {
+            simulation.note_job(call);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[rstest::rstest]
-    #[case("DELETE /api/v1/namespaces/app/configmaps/a", false)]
-    #[case("GET /api/v1/namespaces/app/configmaps/a", false)]
-    #[case("GET /apis", false)]
-    #[case("GET /api/v1/namespaces/other", false)]
-    #[case("GET /api/v1/namespaces/app", true)]
-    #[case("POST /api/v1/namespaces/app/configmaps", true)]
-    fn a_deleted_namespace_is_gone_before(#[case] line: &str, #[case] is_gone: bool) {
-        let request = crate::tap::made_up(line, "").request;
-        assert_eq!(can_tell(&request, &Reaction::RemoveNamespace("app".into())), is_gone);
+        let reply = next.run(call).await?;
+        let request = call.answered(&reply);
+        if self.simulation.as_ref().is_some_and(|it| it.note_look_at_jobs(&request)) {
+            self.look_again();
+        }
+        self.note(call, &request);
+        Ok(reply)
     }
 }

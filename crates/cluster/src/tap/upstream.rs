@@ -13,7 +13,7 @@ use kube::Config;
 use kube::client::ConfigExt;
 use shakedown_tls::{Body, BoxError, full};
 
-use super::chain::{GeneratedName, Upgraded};
+use super::chain::{GeneratedName, Refusal, Upgraded};
 use super::{Call, HangUp, Interceptor, Next, Reply, body};
 
 type Connections = Client<HttpsConnector<HttpConnector>, Body>;
@@ -65,11 +65,17 @@ impl Interceptor for Upstream {
                 anyhow::Ok(())
             });
         }
-        if response.status() == StatusCode::CREATED && call.request.name.is_empty() {
+        let is_named_by_server = response.status() == StatusCode::CREATED && call.request.name.is_empty();
+        let is_refused = response.status().as_u16() >= 400 && (call.request.is_write() || call.request.dry_run);
+        if is_named_by_server || is_refused {
             let (mut head, body) = response.into_parts();
-            let made = body.collect().await.map_err(|error| HangUp(error.to_string()))?.to_bytes();
-            head.extensions.insert(GeneratedName(body::names(&made).name));
-            return Ok(Reply::from_parts(head, full(made)));
+            let answer = body.collect().await.map_err(|error| HangUp(error.to_string()))?.to_bytes();
+            if is_refused {
+                head.extensions.insert(Refusal(body::message(&answer)));
+            } else {
+                head.extensions.insert(GeneratedName(body::names(&answer).name));
+            }
+            return Ok(Reply::from_parts(head, full(answer)));
         }
         Ok(response.map(|body| body.map_err(BoxError::from).boxed_unsync()))
     }

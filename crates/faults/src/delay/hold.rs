@@ -7,18 +7,18 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply, Settling};
-use shakedown_model::journal::{ApiRequest, Journal};
+use shakedown_model::journal::{ApiRequest, Entry, Journal, WAITED};
 use shakedown_model::pattern::fits;
 use shakedown_model::scalar::OneOrMany;
 use shakedown_process::Stopwatch;
 use tokio::sync::watch;
 
-use super::patience::Patience;
+use super::jobs::WaitingJobs;
 use super::selector::{Labels, covers};
-use super::{Look, Release};
-use crate::kind::{Armed, Scene};
+use crate::kind::{Armed, OnCluster};
+use crate::waiting::{Detector, Look, Release};
 
 const RELEASES_AT_ONCE: usize = 8;
 /// Every name that the harness puts on a subject's object starts with this.
@@ -41,7 +41,7 @@ pub trait Delayed: Send + Sync + 'static {
         Some(look)
     }
 
-    /// Whether `request` is about `target` itself. Others go only if the subject still waits after that.
+    /// Whether `request` names `target`. A wait that names one target lets the others go only if it goes on afterwards.
     fn is_foremost(&self, _request: &ApiRequest, _target: &str) -> bool {
         true
     }
@@ -63,6 +63,7 @@ pub(crate) struct Holds<D> {
     journal: Journal,
     settling: Arc<Settling>,
     added_time: Stopwatch,
+    is_simulated: bool,
     ledger: Mutex<Ledger>,
     begun: watch::Sender<()>,
     /// From a release that no request was waiting on.
@@ -73,7 +74,10 @@ pub(crate) struct Holds<D> {
 struct Ledger {
     held: BTreeMap<String, Held>,
     released: BTreeSet<String>,
-    patience: Patience,
+    detector: Detector,
+    /// How much of the journal the detector has taken in.
+    followed: usize,
+    jobs: WaitingJobs,
     lifted: bool,
 }
 
@@ -92,25 +96,32 @@ impl<D: Delayed> Holds<D> {
         delayed: D,
         names: &OneOrMany,
         rules: Release,
-        scene: Scene<'_>,
+        on: OnCluster<'_>,
     ) -> Arc<Self> {
-        let holds = Self::new(delayed, names, rules, scene);
-        scene.tap.intercept(holds.clone());
+        let holds = Self::new(delayed, names, rules, on);
+        on.tap.intercept(holds.clone());
         holds
     }
 
     /// Outside the tap it sees no wait, and so holds until it is lifted.
-    pub fn new(delayed: D, names: &OneOrMany, rules: Release, scene: Scene<'_>) -> Arc<Self> {
-        let patience = Patience::new(rules, scene.journal.clone(), scene.control);
-        let (held, released, lifted) = Default::default();
+    pub fn new(delayed: D, names: &OneOrMany, rules: Release, on: OnCluster<'_>) -> Arc<Self> {
+        let ledger = Ledger {
+            held: BTreeMap::new(),
+            released: BTreeSet::new(),
+            detector: Detector::new(rules, on.control),
+            followed: 0,
+            jobs: WaitingJobs::default(),
+            lifted: false,
+        };
         Arc::new_cyclic(|this| Self {
             delayed,
-            fault: scene.fault,
+            fault: on.fault,
             names: names.clone(),
-            journal: scene.journal.clone(),
-            settling: scene.tap.settling(),
-            added_time: scene.tap.added_time(),
-            ledger: Mutex::new(Ledger { held, released, patience, lifted }),
+            journal: on.journal.clone(),
+            settling: on.tap.settling(),
+            added_time: on.tap.added_time(),
+            is_simulated: on.tap.simulation().is_some(),
+            ledger: Mutex::new(ledger),
             begun: watch::Sender::new(()),
             failure: OnceLock::new(),
             this: this.clone(),
@@ -201,7 +212,9 @@ impl<D: Delayed> Holds<D> {
                 ledger.released.insert(target.clone());
                 self.delayed.reaction(target).into_iter().for_each(|it| self.settling.resume(it));
                 if let Some((look, patience)) = why {
-                    self.journal.waited_out(self.fault, target, look.words(), patience);
+                    let is_chance = ledger.detector.has_control() && look.is_at_an_object();
+                    let how = if is_chance { WAITED } else { look.words() };
+                    self.journal.waited_out(self.fault, target, how, patience);
                 }
             }
             was_held
@@ -219,49 +232,59 @@ impl<D: Delayed> Holds<D> {
         self.settling.wait().await
     }
 
+    /// The ledger, with its detector brought up to date.
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        let mut ledger = self.ledger.lock();
+        let new = self.journal.entries_from(ledger.followed);
+        ledger.followed += new.len();
+        new.iter().filter_map(Entry::api).for_each(|request| ledger.detector.follow(request));
+        ledger
+    }
+
+    /// A wait for a simulated Job is one for other targets only while the Job can get no further.
+    async fn keep_awaited(&self, request: &ApiRequest, due: &mut Vec<Due>) -> Result<()> {
+        let is_other = |(target, _): &Due| !target.starts_with("jobs/");
+        if request.resource == "jobs" && self.is_simulated && due.iter().any(is_other) && !self.settling.is_a_job_blocked().await? {
+            due.retain(|it| !is_other(it));
+        }
+        Ok(())
+    }
+
     async fn release_while_watched(&self, call: &Call) -> Result<()> {
         let (mut begun, request) = (self.begun.subscribe(), &call.request);
         loop {
             let (watched, needed) = {
-                let Ledger { held, patience, .. } = &mut *self.ledger.lock();
-                let watched = held
-                    .iter()
-                    .filter(|(target, held)| self.look(request, target, held) == Some(Look::Watch));
+                let Ledger { held, detector, .. } = &mut *self.ledger();
+                let watched = held.iter().filter(|(target, held)| self.look(request, target, held) == Some(Look::Watch));
                 let mut watched: Vec<_> = watched.map(|(target, _)| target.clone()).collect();
                 let is_foremost = self.keep_foremost(request, &mut watched, |it| it);
-                let is_direct =
-                    watched.iter().all(|target| self.delayed.is_direct(request, target));
-                (watched, patience.watch_needed(call, is_direct, is_foremost))
+                let is_direct = watched.iter().all(|target| self.delayed.is_direct(request, target));
+                (watched, detector.watch_needed(request, is_direct, is_foremost))
             };
-            let due = async {
-                if watched.is_empty() {
+            let patience = format!("a watch of {:.1} s", needed.as_secs_f64());
+            let mut due = Vec::from_iter(watched.into_iter().map(|it| (it, Some((Look::Watch, patience.clone())))));
+            self.keep_awaited(request, &mut due).await?;
+            let waiting = async {
+                if due.is_empty() {
                     let _ = begun.changed().await;
                 } else {
                     let _at_work = self.at_work();
                     tokio::time::sleep(needed).await;
-                    self.ledger.lock().patience.has_watched(call);
+                    self.ledger.lock().detector.has_watched(request);
                 }
             };
-            if call.ended.run_until_cancelled(due).await.is_none() {
+            if call.ended.run_until_cancelled(waiting).await.is_none() {
                 return Ok(());
             }
-            let patience = format!("a watch of {:.1} s", needed.as_secs_f64());
-            self.release(
-                watched
-                    .into_iter()
-                    .map(|target| (target, Some((Look::Watch, patience.clone()))))
-                    .collect(),
-            )
-            .await?;
+            self.release(due).await?;
         }
     }
 
-    fn due(&self, call: &Call) -> Vec<Due> {
-        let (Ledger { held, patience, .. }, request) = (&mut *self.ledger.lock(), &call.request);
+    fn due(&self, request: &ApiRequest) -> Vec<Due> {
+        let Ledger { held, detector, .. } = &mut *self.ledger();
         let due = held.iter().filter_map(|(target, held)| {
             let look = self.look(request, target, held)?;
-            let tries =
-                patience.has_waited(call, target, look, self.delayed.is_direct(request, target))?;
+            let tries = detector.has_waited(request, target, look, self.delayed.is_direct(request, target))?;
             let shown = match tries {
                 1 => "a wait for its workload".into(),
                 _ => format!("{tries} tries in {:.1} s", held.since.elapsed().as_secs_f64()),
@@ -272,14 +295,28 @@ impl<D: Delayed> Holds<D> {
         self.keep_foremost(request, &mut due, |it| &it.0);
         due
     }
+
+    async fn release_for_a_job(&self, request: &ApiRequest) -> Result<()> {
+        if !self.is_simulated || !self.ledger.lock().jobs.is_awaited_by(request) {
+            return Ok(());
+        }
+        // A hold may be about to begin.
+        self.settling.wait().await?;
+        let why = Some((Look::Watch, "a Job that is taken to wait".to_owned()));
+        self.release(self.held().into_iter().map(|target| (target, why.clone())).collect()).await
+    }
 }
 
 #[async_trait]
 impl<D: Delayed> Interceptor for Holds<D> {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
-        self.release(self.due(call)).await?;
+        let mut due = self.due(&call.request);
+        self.keep_awaited(&call.request, &mut due).await?;
+        self.release(due).await?;
         let reply = next.run(call).await?;
-        if let Some(this) = self.this.upgrade().filter(|_| call.answered(&reply).is_open_watch()) {
+        let request = call.answered(&reply);
+        self.release_for_a_job(&request).await?;
+        if let Some(this) = self.this.upgrade().filter(|_| request.is_open_watch()) {
             let call = call.clone();
             tokio::spawn(async move {
                 if let Err(error) = this.release_while_watched(&call).await {

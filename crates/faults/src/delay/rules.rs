@@ -1,10 +1,10 @@
 //! The settings of a delay.
 
-use std::time::Duration;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use shakedown_model::scalar::{OneOrMany, Span, is_default};
+use shakedown_model::scalar::{OneOrMany, is_default};
+
+use crate::waiting::Release;
 
 /// Which objects are late, and what ends the delay.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -35,46 +35,3 @@ impl Delay {
     }
 }
 
-/// What counts as waiting. The first rule that is met ends the hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Release {
-    /// A watch that is still open after this long. The default is `1s`.
-    pub watch: Span,
-    /// This many reads of the held object, or tries of a write that it blocks. The default is 3.
-    pub reads: u32,
-    /// This many requests for the list of API groups, or of all such objects. The default is 4.
-    pub discoveries: u32,
-    /// In place of those counts, anything more than the control did, as `check` has it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub beyond_control: bool,
-}
-
-impl Default for Release {
-    fn default() -> Self {
-        Self {
-            watch: Span(Duration::from_secs(1)),
-            reads: 3,
-            discoveries: 4,
-            beyond_control: false,
-        }
-    }
-}
-
-impl Release {
-    /// As `check` judges waiting.
-    pub(crate) fn for_check() -> Self {
-        Self { beyond_control: true, ..Self::default() }
-    }
-
-    /// Ends a sentence after "until". `counts` names those that the fault goes by.
-    pub(crate) fn describe(&self, counts: String) -> String {
-        match self.beyond_control {
-            true => format!(
-                "a request is repeated more than in the control, or a watch stays open {} longer",
-                self.watch
-            ),
-            false => format!("a watch of {}{counts}", self.watch),
-        }
-    }
-}

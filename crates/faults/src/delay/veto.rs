@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Delayed, Holds};
 use crate::admission::{Registration, Webhook, WriteUnderReview};
-use crate::kind::{Armed, Scene};
+use crate::kind::{Armed, OnCluster};
 
 pub struct Veto<D> {
     holds: Arc<Holds<D>>,
@@ -22,12 +22,12 @@ impl<D: Delayed> Veto<D> {
         holds: Arc<Holds<D>>,
         rule: Value,
         denies: fn(&Holds<D>, &WriteUnderReview) -> bool,
-        scene: Scene<'_>,
+        on: OnCluster<'_>,
     ) -> Result<Box<dyn Armed>> {
         let for_webhook = holds.clone();
         let webhook =
-            Webhook::serve(scene.cluster, move |review| !denies(&for_webhook, review)).await?;
-        let registration = webhook.register(scene.cluster.api(), scene.fault, rule).await?;
+            Webhook::serve(on.cluster, move |review| !denies(&for_webhook, review)).await?;
+        let registration = webhook.register(on.cluster.api(), on.fault, rule).await?;
         Ok(Box::new(Self { holds, registration, _webhook: webhook }))
     }
 }

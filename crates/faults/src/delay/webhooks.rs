@@ -14,15 +14,13 @@ use shakedown_cluster::{Api, items};
 use shakedown_model::journal::{ApiRequest, Entry, Journal};
 use tokio::sync::Mutex;
 
-use super::{Delay, Delayed, Holds, Look};
+use super::{Delay, Delayed, Holds};
 use crate::admission::Registration;
-use crate::kind::{Armed, Scene};
-use crate::probe::Remedy;
+use crate::kind::{Armed, OnCluster};
+use crate::waiting::Look;
 
 const SELECTING_FIELDS: [&str; 6] =
     ["name", "rules", "matchPolicy", "matchConditions", "namespaceSelector", "objectSelector"];
-
-pub const DRY_RUN_MISSES: Remedy = Remedy::for_any("Its dry run does not meet this webhook, or is not repeated. Repeat a dry run of an object that the webhook judges until it passes.").only_if(|it| it.says("--dry-run.server"));
 
 /// For how long a webhook is late.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,23 +29,23 @@ pub enum Lateness {
     PastReady,
 }
 
-pub fn arm(delay: &Delay, lateness: Lateness, scene: Scene<'_>) -> Box<dyn Armed> {
+pub fn arm(delay: &Delay, lateness: Lateness, on: OnCluster<'_>) -> Box<dyn Armed> {
     let minds_pods = lateness == Lateness::UntilReady;
     let twins = Twins {
-        api: scene.cluster.api().clone(),
+        api: on.cluster.api().clone(),
         lateness,
-        simulation: scene.tap.simulation().filter(|_| minds_pods).cloned(),
-        settling: scene.tap.settling(),
+        simulation: on.tap.simulation().filter(|_| minds_pods).cloned(),
+        settling: on.tap.settling(),
         by_name: Mutex::default(),
         unready: Default::default(),
     };
     let minds_earlier_waits =
         minds_pods && (delay.release.beyond_control || twins.simulation.is_some());
-    let holds = Holds::intercepting(twins, &delay.names, delay.release, scene);
-    scene.tap.intercept(Arc::new(NewWebhooks {
+    let holds = Holds::intercepting(twins, &delay.names, delay.release, on);
+    on.tap.intercept(Arc::new(NewWebhooks {
         holds: holds.clone(),
         made: Mutex::default(),
-        journal: minds_earlier_waits.then(|| (scene.journal.clone(), scene.journal.count())),
+        journal: minds_earlier_waits.then(|| (on.journal.clone(), on.journal.count())),
     }));
     Box::new(holds)
 }
@@ -115,7 +113,8 @@ impl NewWebhooks {
         let is_new = request.created() || self.made.lock().await.contains(&request.name);
         self.made.lock().await.extend(is_new.then(|| request.name.clone()));
         let (mut entries, mut services) = (Vec::new(), Vec::new());
-        for entry in items(&original["webhooks"]).filter(|entry| entry["failurePolicy"] == "Fail") {
+        let can_refuse = |entry: &&Value| entry["failurePolicy"] == "Fail" && items(&entry["rules"]).len() > 0;
+        for entry in items(&original["webhooks"]).filter(can_refuse) {
             match service_of(entry) {
                 Some(service) if self.has_had_its_time(&service).await? => {}
                 Some(service) if simulation.is_some() => services.push(service),

@@ -1,36 +1,58 @@
 //! Steps that only the faulted run takes. For a second run, the bad condition is the first.
 
 use shakedown_cluster::Capabilities;
-use shakedown_model::journal::{ApiRequest, Entry};
+use shakedown_judge::Expect;
+use shakedown_model::edit::Change;
+use shakedown_model::journal::ApiRequest;
 use shakedown_model::step::Step;
 
 use crate::kind::{FaultKind, ScriptPart};
-use crate::probe::{Oracle, Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy, has_words};
 
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_client("*helm*", "Use `helm upgrade --install`.")
-        .only_if(|it| it.says(r"helm\s+install")),
-    Remedy::for_client("kubectl", "Use `kubectl apply` in place of `create`, with fixed names.")
-        .only_if(|it| it.says(r"(?m)kubectl\b[^|;\n]*\bcreate\b[^|;\n]*(;|$)")),
-    Remedy::for_any(
-        "Give each object a fixed name, look for it before making it, and write no times or random values into it.",
-    ),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    let advice = "Give each object a fixed name, look for it before making it, and write no times or random values into it.";
+    repeatable(failure).into_iter().chain([Remedy::advice(advice)]).collect()
+}
 
-const UPGRADE_REMEDIES: &[Remedy] = &[
-    Remedy::for_any("Use `helm upgrade --install`.").only_if(|it| it.says(r"helm\s+install")),
-    Remedy::for_any(
-        "Helm never updates the CRDs in a chart's `crds` folder. Apply them before the upgrade.",
-    )
-    .only_if(|it| {
-        it.says("helm")
-            && !it.says(r"apply[^;\n]*crd")
-            && it.control.iter().filter_map(Entry::api).any(ApiRequest::makes_crd)
-    }),
-    Remedy::for_any(
-        "Update all that the old version made, and remove what the new one no longer has.",
-    ),
-];
+fn upgrade_remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    let advice = Remedy::advice("Update all that the old version made, and remove what the new one no longer has.");
+    [repeatable(failure), crds_first(failure), Some(advice)].into_iter().flatten().collect()
+}
+
+/// The form of the command that went wrong that takes what is there already.
+fn repeatable(failure: &Failure<'_>) -> Option<Remedy> {
+    let request = failure.request().filter(|_| !failure.run.record.passed && failure.run.changes.is_empty())?;
+    let replace = |old: &str, new: &str| {
+        Remedy::change(request, Change::Replace(old.into(), new.into()), |name| format!("Use `{new}` in place of `{old}` in {name}."))
+    };
+    if has_words(request, &["helm", "install"]) {
+        return Some(replace("install", "upgrade --install"));
+    }
+    match &*request.detail.command {
+        "kubectl create" => Some(replace("create", "apply --server-side")),
+        "kubectl label" | "kubectl annotate" => Some(Remedy::add_flag(request, "--overwrite")),
+        "kubectl delete" => Some(Remedy::add_flag(request, "--ignore-not-found")),
+        command if command.starts_with("kubectl create ") => {
+            let mut remedy = Remedy::add_flag(request, "--dry-run=client -o yaml");
+            let pipe = Change::PipeTo("kubectl apply -f -".into());
+            remedy.edits.extend(Remedy::change(request, pipe, str::to_owned).edits);
+            remedy.says += " Pipe that into `kubectl apply -f -`.";
+            Some(remedy)
+        }
+        _ => None,
+    }
+}
+
+fn crds_first(failure: &Failure<'_>) -> Option<Remedy> {
+    let made = failure.write(ApiRequest::makes_crd).filter(|it| has_words(it, &["helm"]))?;
+    let mut words = made.detail.sender.as_ref()?.args.iter().skip(1);
+    let chart = words.find(|it| (it.contains('/') || *it == ".") && !it.starts_with('-') && !it.ends_with("ml"))?;
+    let chart = shakedown_model::shell::join([chart]);
+    let mut remedy = Remedy::run_before(made, &format!("helm show crds {chart} | kubectl apply --server-side --force-conflicts -f -"));
+    remedy.says.insert_str(0, "Helm never updates the CRDs in a chart's `crds` folder. ");
+    Some(remedy)
+}
 
 pub struct ExtraSteps;
 
@@ -47,16 +69,16 @@ impl FaultKind for ExtraSteps {
 
     fn probes() -> Vec<Probe<Vec<Step>>> {
         let words = ("is checked with `--twice`", "It has already run once");
-        let mut twice = Probe::new("twice", words, REMEDIES, |survey| Ok(survey.steps.into()));
-        twice.oracle = Oracle::Unchanged;
+        let mut twice = Probe::new("twice", words, remedies, |context| Ok(context.steps.into()));
+        twice.expect = Expect::Unchanged;
         let words = ("is checked with `--upgrade-from`", "The old version is installed already");
-        let mut upgrade = Probe::new("upgrade", words, UPGRADE_REMEDIES, |survey| {
-            survey
+        let mut upgrade = Probe::new("upgrade", words, upgrade_remedies, |context| {
+            context
                 .old_version
                 .map(|step| vec![step.clone()])
                 .ok_or("has no old version; add --upgrade-from")
         });
-        upgrade.oracle = Oracle::FreshInstall;
+        upgrade.expect = Expect::FreshInstall;
         vec![twice.only_when_named(), upgrade.only_when_named()]
     }
 
@@ -68,12 +90,12 @@ impl FaultKind for ExtraSteps {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::probe::Survey;
+    use crate::probe::Context;
 
     #[test]
     fn a_second_run_comes_after_the_commands_own_steps() {
         let steps = [Step::run("./install.sh")];
-        let survey = Survey { steps: &steps, ..Survey::default() };
-        assert_eq!(ExtraSteps::probes()[0].fault(&survey).unwrap(), steps);
+        let context = Context { steps: &steps, ..Context::default() };
+        assert_eq!(ExtraSteps::probes()[0].fault(&context).unwrap(), steps);
     }
 }

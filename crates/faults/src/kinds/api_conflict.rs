@@ -11,24 +11,23 @@ use shakedown_model::registry::RegistrySpec;
 
 use crate::delay::MARK;
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
-use crate::spoiler::{self, AtRequest, Fire, Spoiling};
-use crate::spot::{Promise, Spot, Strike};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy};
+use crate::spoiler::{self, Fire, Spoiling};
+use crate::at_request::{AtRequest};
+use crate::point::{Priority, SweptRequest, Point};
 
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_client(
-        "kubectl",
-        "Use `kubectl patch` or `kubectl apply`, which send no resourceVersion, or read again and retry on a conflict.",
-    ),
-    Remedy::for_any(
-        "On a 409 Conflict, read the object again and repeat the change, or send a patch with no resourceVersion.",
-    ),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    vec![Remedy::advice(match failure.is_of("kubectl") {
+        true => "Use `kubectl patch` or `kubectl apply`, which send no resourceVersion, or read again and retry on a conflict.",
+        false => "On a 409 Conflict, read the object again and repeat the change, or send a patch with no resourceVersion.",
+    })]
+}
 
 /// What the other writer does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Meddling {
+pub enum Conflict {
     /// It adds an annotation and takes it off again, which leaves only a new resourceVersion.
     #[default]
     Annotate,
@@ -38,7 +37,7 @@ pub struct Conflicts;
 
 #[async_trait]
 impl FaultKind for Conflicts {
-    type Settings = AtRequest<Meddling>;
+    type Settings = AtRequest<Conflict>;
     const NAME: &str = "api-conflict";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
     const HOW: &str = "The object is really changed just before an update of it is passed on";
@@ -55,19 +54,19 @@ impl FaultKind for Conflicts {
     fn probes() -> Vec<Probe<Self::Settings>> {
         let words =
             ("updates an object that it has read", "Another writer changes the object first");
-        vec![Probe::sweeping(Self::NAME, words, REMEDIES, |spot| match spot {
-            Spot::Api(request, at)
+        vec![Probe::sweeping(Self::NAME, words, remedies, |swept| match swept {
+            SweptRequest::Api(request, at)
                 if request.changed_an_object() && request.detail.is_conditional =>
             {
-                vec![Strike::at(at, Meddling::Annotate, Promise::High)]
+                vec![Point::at(at, Conflict::Annotate, Priority::High)]
             }
             _ => Vec::new(),
         })]
     }
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        let scene = target.scene::<Self>()?;
-        Ok(spoiler::arm(scene, at, OtherWriter(scene.cluster.api().clone())))
+        let on = target.on_cluster::<Self>()?;
+        Ok(spoiler::arm(on, at, OtherWriter(on.cluster.api().clone())))
     }
 }
 

@@ -7,20 +7,19 @@ use shakedown_cluster::tap::{Call, Next, Reply};
 use shakedown_model::registry::RegistrySpec;
 
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy};
 use crate::refusal::Refusal;
-use crate::spoiler::{self, AtRequest, Fire, Spoiling};
-use crate::spot::{Promise, Spot, Strike};
+use crate::spoiler::{self, Fire, Spoiling};
+use crate::at_request::{AtRequest};
+use crate::point::{Priority, SweptRequest, Point};
 
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_client(
-        "*helm*",
-        "Run Helm again if it fails. It does not fail on every refused request, so afterwards also check that what it was to remove has gone.",
-    ),
-    Remedy::for_any(
-        "Take only NotFound to mean that an object is missing, and only AlreadyExists to mean that it is there. Retry or fail on any other error.",
-    ),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    vec![Remedy::advice(match failure.is_of("helm") {
+        true => "Run Helm again if it fails. It does not fail on every refused request, so afterwards also check that what it was to remove has gone.",
+        false => "Take only NotFound to mean that an object is missing, and only AlreadyExists to mean that it is there. Retry or fail on any other error.",
+    })]
+}
 
 pub struct RefusedRequests;
 
@@ -42,17 +41,17 @@ impl FaultKind for RefusedRequests {
 
     fn probes() -> Vec<Probe<Self::Settings>> {
         let words = ("sends a request to the API server", "One request is refused");
-        vec![Probe::sweeping(Self::NAME, words, REMEDIES, strikes)]
+        vec![Probe::sweeping(Self::NAME, words, remedies, points)]
     }
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        Ok(spoiler::arm(target.scene::<Self>()?, at, at.form))
+        Ok(spoiler::arm(target.on_cluster::<Self>()?, at, at.form))
     }
 }
 
-fn strikes(spot: Spot<'_>) -> Vec<Strike<AtRequest<Refusal>>> {
-    use Promise::{High, Low, Slight};
-    let Spot::Api(request, at) = spot else { return Vec::new() };
+fn points(swept: SweptRequest<'_>) -> Vec<Point<AtRequest<Refusal>>> {
+    use Priority::{High, Low, Slight};
+    let SweptRequest::Api(request, at) = swept else { return Vec::new() };
     let is_charged = request.created() && !request.namespace.is_empty();
     let forms = [
         Some((Refusal::Timeout, if request.is_write() { High } else { Low })),
@@ -62,7 +61,7 @@ fn strikes(spot: Spot<'_>) -> Vec<Strike<AtRequest<Refusal>>> {
         Some((Refusal::ShuttingDown, Slight)),
         Some((Refusal::Unavailable, Slight)),
     ];
-    forms.into_iter().flatten().map(|(form, promise)| Strike::at(at, form, promise)).collect()
+    forms.into_iter().flatten().map(|(form, priority)| Point::at(at, form, priority)).collect()
 }
 
 #[async_trait]

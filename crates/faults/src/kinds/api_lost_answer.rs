@@ -9,14 +9,16 @@ use shakedown_cluster::tap::{Call, Next, Reply, TrueStatus, Undelivered};
 use shakedown_model::registry::RegistrySpec;
 
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy};
 use crate::refusal::Refusal;
-use crate::spoiler::{self, AtRequest, Fire, Spoiling, WRITES};
-use crate::spot::{Promise, Spot, Strike};
+use crate::spoiler::{self, Fire, Spoiling};
+use crate::at_request::{AtRequest, WRITES};
+use crate::point::{Priority, SweptRequest, Point};
 
-const REMEDIES: &[Remedy] = &[Remedy::for_any(
-    "A write that seems to fail may have been stored. Make each one safe to repeat: give the object a fixed name, and apply it.",
-)];
+fn remedies(_: &Failure<'_>) -> Vec<Remedy> {
+    vec![Remedy::advice("A write that seems to fail may have been stored. Make each one safe to repeat: give the object a fixed name, and apply it.")]
+}
 
 /// What the sender of a stored write gets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -49,11 +51,11 @@ impl FaultKind for LostAnswers {
 
     fn probes() -> Vec<Probe<Self::Settings>> {
         let words = ("changes an object", "One write is stored, and its answer is lost");
-        vec![Probe::sweeping(Self::NAME, words, REMEDIES, |spot| match spot {
-            Spot::Api(request, at) if request.changed_an_object() => {
+        vec![Probe::sweeping(Self::NAME, words, remedies, |swept| match swept {
+            SweptRequest::Api(request, at) if request.changed_an_object() => {
                 vec![
-                    Strike::at(at, Loss::Timeout, Promise::High),
-                    Strike::at(at, Loss::Reset, Promise::Low),
+                    Point::at(at, Loss::Timeout, Priority::High),
+                    Point::at(at, Loss::Reset, Priority::Low),
                 ]
             }
             _ => Vec::new(),
@@ -61,7 +63,7 @@ impl FaultKind for LostAnswers {
     }
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        Ok(spoiler::arm(target.scene::<Self>()?, at, at.form))
+        Ok(spoiler::arm(target.on_cluster::<Self>()?, at, at.form))
     }
 }
 

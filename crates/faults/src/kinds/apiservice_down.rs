@@ -14,21 +14,23 @@ use shakedown_cluster::{Api, Capabilities, until};
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
 
-use crate::delay::{Delayed, Holds, Look, Release};
+use crate::delay::{Delayed, Holds};
+use crate::waiting::{Look, Release};
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy};
 
 const ALL: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 const APISERVICES: &str = "apiservices";
 const NO_BACKEND: &str = "no-backend";
 const LIMIT: Duration = Duration::from_secs(90);
 
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_client("*helm*", "Upgrade Helm, or wait for the APIService to be Available first."),
-    Remedy::for_any(
-        "Treat a failed discovery of one group as a warning, or wait for the APIService to be Available first.",
-    ),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    vec![Remedy::advice(match failure.is_of("helm") {
+        true => "Upgrade Helm, or wait for the APIService to be Available first.",
+        false => "Treat a failed discovery of one group as a warning, or wait for the APIService to be Available first.",
+    })]
+}
 
 /// Which APIService is down.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -72,10 +74,10 @@ impl FaultKind for MissingBackend {
             "uses APIServices or, if you name this fault, runs discovery",
             "One API group has no backend",
         );
-        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
-            survey.needs("runs no discovery", |it| it.path == "/apis")?;
-            survey.needs("uses no APIService; name the fault to try it anyway", |it| {
-                survey.is_named || it.resource == APISERVICES
+        vec![Probe::new(Self::NAME, words, remedies, |context| {
+            context.needs("runs no discovery", |it| it.path == "/apis")?;
+            context.needs("uses no APIService; name the fault to try it anyway", |it| {
+                context.is_named || it.resource == APISERVICES
             })?;
             // No installer has a use for this name, as many have for that of the metrics API.
             Ok(ApiServiceDown {
@@ -89,10 +91,10 @@ impl FaultKind for MissingBackend {
         ApiServiceDown { name, release }: &ApiServiceDown,
         target: Target<'_>,
     ) -> Result<Box<dyn Armed>> {
-        let scene = target.scene::<Self>()?;
+        let on = target.on_cluster::<Self>()?;
         let (version, group) =
             name.split_once('.').with_context(|| format!("`{name}` must read VERSION.GROUP"))?;
-        let api = scene.cluster.api();
+        let api = on.cluster.api();
         let spec = json!({
             "group": group,
             "version": version,
@@ -111,12 +113,12 @@ impl FaultKind for MissingBackend {
                 && down.is_listed().await?)
         })
         .await?;
-        let holds = Holds::new(down, &OneOrMany::default(), release.unwrap_or_default(), scene);
-        scene.tap.intercept(Arc::new(Meetings(holds.clone())));
+        let holds = Holds::new(down, &OneOrMany::default(), release.unwrap_or_default(), on);
+        on.tap.intercept(Arc::new(Trigger(holds.clone())));
         if release.is_some() {
-            scene.tap.intercept(holds.clone());
+            on.tap.intercept(holds.clone());
         }
-        Ok(Box::new(Meetings(holds)))
+        Ok(Box::new(Trigger(holds)))
     }
 }
 
@@ -178,10 +180,10 @@ impl Delayed for Down {
     }
 }
 
-struct Meetings(Arc<Holds<Down>>);
+struct Trigger(Arc<Holds<Down>>);
 
 #[async_trait]
-impl Interceptor for Meetings {
+impl Interceptor for Trigger {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let (Self(holds), request) = (self, &call.request);
         let Down { name, group, .. } = &holds.delayed;
@@ -197,7 +199,7 @@ impl Interceptor for Meetings {
 }
 
 #[async_trait]
-impl Armed for Meetings {
+impl Armed for Trigger {
     async fn lift(&self) -> Result<()> {
         self.0.delayed.remove().await
     }

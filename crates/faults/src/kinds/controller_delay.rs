@@ -11,22 +11,42 @@ use serde_json::json;
 use shakedown_cluster::simulation::workload_of;
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
 use shakedown_cluster::{Api, Capabilities};
-use shakedown_model::journal::ApiRequest;
+use shakedown_model::journal::{ApiRequest, WORKLOADS};
 use shakedown_model::scalar::OneOrMany;
 
 use crate::admission::WriteUnderReview;
-use crate::delay::{Delay, Delayed, Holds, Look, Veto, nudge};
+use crate::delay::{Delay, Delayed, Holds, Veto, nudge};
+use crate::waiting::{Look};
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy, kubectl_wait, parts, wait_for_workload};
 
-const MAKE_PODS: [&str; 5] = ["daemonsets", "deployments", "jobs", "replicasets", "statefulsets"];
 const QUOTAS: &str = "resourcequotas";
 
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_any("`kubectl wait` fails at once if no Pod fits its selector yet. Before it, add `kubectl rollout status` for the workload of those Pods.").only_if(|it| it.says(r"wait\b[^;]*(\s-l|--selector|--all)") && it.stumble().is_some_and(|it| it.resource == "pods")),
-    Remedy::for_client("*helm*", "Add --wait, so that the release's Pods are there before the next step.").only_if(|it| !it.says("--wait|--atomic")),
-    Remedy::for_any("Wait for what the controller writes before you use it: a workload's rollout, a token Secret's data, a quota's status or an aggregated role's rules."),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    let mut remedies = Vec::new();
+    if let Some(target) = failure.late.first() {
+        let [resource, namespace, name] = parts(target);
+        let made = failure.write(|it| it.place() == *target);
+        let until_set = |field: &str| kubectl_wait(&format!("'jsonpath={{{field}}}'"), &format!("{resource}/{name}"), namespace);
+        let wait = match resource {
+            "secrets" => until_set(".data.token"),
+            QUOTAS => until_set(".status.hard"),
+            "clusterroles" => until_set(".rules[0].verbs[0]"),
+            _ => wait_for_workload(target),
+        };
+        // What was read too early may go wrong only in a later command.
+        let is_early_read = |it: &&ApiRequest| it.place() == *target && it.succeeded() && made.is_some_and(|made| !it.shares_arguments_with(made));
+        let early_read = failure.run.own_requests().find(is_early_read);
+        remedies.extend(failure.helm_wait(made).filter(|_| WORKLOADS.contains(&resource)));
+        remedies.extend(early_read.map(|read| Remedy::run_before(read, &wait)));
+        remedies.extend(failure.wait_before(made, &wait).filter(|_| early_read.is_none()));
+    }
+    remedies.extend(failure.retry());
+    let late = failure.late.join(", ");
+    remedies.push(Remedy::advice(format!("Make {late} in a step of its own, and wait for what its controller writes before you use that.")));
+    remedies
+}
 
 pub struct SlowControllers;
 
@@ -47,10 +67,10 @@ impl FaultKind for SlowControllers {
             "makes a workload, a token Secret, a quota or an aggregated role",
             "Its controller writes nothing until the command waits",
         );
-        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
+        vec![Probe::new(Self::NAME, words, remedies, |context| {
             let lacking = "makes nothing that a controller completes";
-            survey.needs(lacking, |it| is_completed_by_a_controller(it) && it.succeeded())?;
-            survey.has_controllers.then(Delay::for_check).ok_or("runs with no controllers")
+            context.needs(lacking, |it| is_completed_by_a_controller(it) && it.succeeded())?;
+            context.has_controllers.then(Delay::for_check).ok_or("runs with no controllers")
         })]
     }
 
@@ -59,10 +79,10 @@ impl FaultKind for SlowControllers {
     }
 
     async fn arm(delay: &Delay, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        let scene = target.scene::<Self>()?;
-        let objects = Unfinished { api: scene.cluster.api().clone(), to_nudge: Mutex::default() };
-        let holds = Holds::intercepting(objects, &delay.names, delay.release, scene);
-        scene.tap.intercept(Arc::new(SubjectsObjects(holds.clone())));
+        let on = target.on_cluster::<Self>()?;
+        let objects = Unfinished { api: on.cluster.api().clone(), to_nudge: Mutex::default() };
+        let holds = Holds::intercepting(objects, &delay.names, delay.release, on);
+        on.tap.intercept(Arc::new(SubjectsObjects(holds.clone())));
         let resources = ["pods", "secrets", "resourcequotas/status", "clusterroles"];
         let rule = json!({
             "operations": ["CREATE", "UPDATE"],
@@ -70,12 +90,12 @@ impl FaultKind for SlowControllers {
             "apiVersions": ["v1"],
             "resources": resources,
         });
-        Veto::arm(holds, rule, denies, scene).await
+        Veto::arm(holds, rule, denies, on).await
     }
 }
 
 fn is_completed_by_a_controller(request: &ApiRequest) -> bool {
-    let is_listed = MAKE_PODS.contains(&&*request.resource) || request.resource == QUOTAS;
+    let is_listed = WORKLOADS.contains(&&*request.resource) || request.resource == QUOTAS;
     request.is_write()
         && request.verb != "delete"
         && (is_listed || request.detail.is_filled_in_later)
@@ -149,7 +169,7 @@ impl Delayed for Unfinished {
                 Look::at_object(request, &request.name)
             }
             _ if request.resource == resource => Look::at_object(request, &request.name),
-            _ => Look::at_what_pods_bring(request).filter(|_| MAKE_PODS.contains(&resource)),
+            _ => Look::at_what_pods_bring(request).filter(|_| WORKLOADS.contains(&resource)),
         }
     }
 

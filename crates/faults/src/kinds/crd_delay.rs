@@ -10,31 +10,38 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use shakedown_cluster::tap::Reaction;
 use shakedown_cluster::{Api, Capabilities};
-use shakedown_model::journal::{ApiRequest, CRDS, Entry};
+use shakedown_model::journal::{ApiRequest, CRDS};
 use shakedown_model::scalar::{OneOrMany, is_default};
 
 use crate::admission::WriteUnderReview;
-use crate::delay::{Delayed, Holds, Look, Release, Veto, nudge};
+use crate::delay::{Delayed, Holds, Veto, nudge};
+use crate::waiting::{Look, Release};
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy, Traces};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy, kubectl_wait};
 
 const GROUP: &str = "apiextensions.k8s.io";
 
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_client("*helm*", "Add --wait. Without it, Helm 4 does not wait for the CRDs that it has made.").only_if(|it| is_one_process(it) && !it.says("--wait|--atomic")),
-    Remedy::for_any("It waits for CRDs, but not for this one before its first use. Move the wait before that use, or have it cover this CRD.").only_if(|it| it.says("(?i)established")),
-    Remedy::for_client("*terraform*", "Put the CRDs in a configuration of their own, and wait until they are Established before the next apply."),
-    Remedy::for_client("*helm*", "Before the release that uses the CRDs, add: kubectl wait --for=condition=Established crd/NAME"),
-    Remedy::for_client("kubectl", "After the CRDs, add: kubectl wait --for=condition=Established -f CRDS"),
-    Remedy::for_any("Watch or poll each CRD until its Established condition is True, and only then run discovery again."),
-];
+/// A wait for more CRDs than this is written as one for all.
+const MOST_NAMED: usize = 6;
 
-/// Whether the process that stumbled is one that makes CRDs itself.
-fn is_one_process(traces: &Traces<'_>) -> bool {
-    let mut makers = traces.control.iter().filter_map(Entry::api).filter(|it| it.makes_crd());
-    traces
-        .stumble()
-        .is_some_and(|stumble| makers.any(|it| it.detail.process == stumble.detail.process))
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    let made = failure.write(|it| it.makes_crd() && failure.late.contains(&it.name));
+    let is_used = |crd: &&String| failure.late.contains(crd) || failure.control.own_requests().any(|it| it.qualified_resource() == **crd);
+    let is_made_with_it = |crd: &&String| {
+        let other = failure.write(|it| it.makes_crd() && it.name == **crd);
+        made.zip(other).is_some_and(|(made, other)| made.shares_process_with(other))
+    };
+    let held = failure.stumble.suspects.iter();
+    let crds = Vec::from_iter(held.filter(is_used).filter(is_made_with_it).map(|crd| format!("crd/{crd}")));
+    let crds = if (1..=MOST_NAMED).contains(&crds.len()) { crds.join(" ") } else { "crd --all".into() };
+    let late = failure.late.join(", ");
+    let advice = match failure.is_of("terraform") {
+        true => format!("Put {late} in a configuration of its own, and wait until it is Established before the next apply."),
+        false => format!("Make {late} in a step of its own. Watch or poll it until it is Established, and only then run discovery again."),
+    };
+    let wait = failure.wait_before(made, &kubectl_wait("condition=Established", &crds, ""));
+    [failure.helm_wait(made), wait, failure.retry(), Some(Remedy::advice(advice))].into_iter().flatten().collect()
 }
 
 /// Which CRDs are late, and what ends the delay.
@@ -93,8 +100,8 @@ impl FaultKind for LateCrds {
 
     fn probes() -> Vec<Probe<CrdDelay>> {
         let words = ("makes a CRD", "It is not Established until the command waits");
-        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
-            survey.needs("makes no CRD", ApiRequest::makes_crd)?;
+        vec![Probe::new(Self::NAME, words, remedies, |context| {
+            context.needs("makes no CRD", ApiRequest::makes_crd)?;
             Ok(CrdDelay { release: Release::for_check(), ..CrdDelay::default() })
         })]
     }
@@ -104,13 +111,13 @@ impl FaultKind for LateCrds {
     }
 
     async fn arm(delay: &CrdDelay, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        let scene = target.scene::<Self>()?;
-        let api = scene.cluster.api().clone();
+        let on = target.on_cluster::<Self>()?;
+        let api = on.cluster.api().clone();
         let path = format!("{}/{CRDS}", api.preferred(GROUP).await?);
         let crds = Crds { api, path, conditions: delay.conditions };
-        let holds = Holds::intercepting(crds, &delay.crds, delay.release, scene);
+        let holds = Holds::intercepting(crds, &delay.crds, delay.release, on);
         let rule = json!({"operations": ["UPDATE"], "apiGroups": [GROUP], "apiVersions": ["*"], "resources": [format!("{CRDS}/status")]});
-        Veto::arm(holds, rule, denies, scene).await
+        Veto::arm(holds, rule, denies, on).await
     }
 }
 
@@ -162,7 +169,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::{request, why_not};
+    use crate::kinds::made_up::{first_remedy, request, why_not};
 
     #[rstest]
     #[case("GET CRDS/widgets.example.io", Some(Look::Read))]
@@ -185,22 +192,14 @@ mod tests {
     }
 
     #[rstest]
-    #[case("kubectl", "kubectl apply -f .", "After the CRDs, add")]
-    #[case("kubectl", "kubectl wait --for=condition=Established crd/other", "not for this one")]
-    #[case("Helm", "helm install a .", "Add --wait")]
-    #[case("Helm", "helm install a . --wait", "Before the release")]
-    fn the_advice_is_never_what_it_does_already(
-        #[case] client: &str,
-        #[case] text: &str,
-        #[case] advice: &str,
-    ) {
-        let sent = |line| Entry::at(0, ApiRequest { client: client.into(), ..request(line) });
-        let control = ["POST CRDS a", "POST /apis/example.io/v1/widgets b"].map(sent);
-        let remedy = LateCrds::probes()[0].remedy(&Traces {
-            text,
-            control: &control,
-            faulted: &control[..1],
-        });
-        assert!(remedy.contains(advice), "{remedy}");
+    #[case(["kubectl apply -f crd.yaml", "kubectl apply -f cr.yaml"], "Before `kubectl apply -f cr.yaml`, add: kubectl wait --for=condition=Established crd/widgets.example.io")]
+    #[case(["helm install a .", "kubectl apply -f cr.yaml"], "Add --wait to `helm install a .`")]
+    #[case(["helm install a . --wait", "helm install b ."], "Before `helm install b .`")]
+    #[case(["kubectl apply -f .", "kubectl apply -f ."], "Repeat `kubectl apply -f .`")]
+    #[case(["helm install a . --wait", "helm install a . --wait"], "Make widgets.example.io in a step of its own")]
+    fn the_advice_has_real_names_and_is_never_what_it_does_already(#[case] commands: [&str; 2], #[case] advice: &str) {
+        let lines = ["POST CRDS widgets.example.io", "POST /apis/example.io/v1/widgets b"];
+        let says = first_remedy::<LateCrds>(&Vec::from_iter(commands.into_iter().zip(lines)), "widgets.example.io");
+        assert!(says.starts_with(advice), "{says}");
     }
 }

@@ -1,35 +1,28 @@
 //! Deleted objects stay terminating: each gets a finalizer just before the server sees the delete.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use async_trait::async_trait;
-use http::{Method, StatusCode};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
-use shakedown_cluster::{Api, Capabilities, items};
-use shakedown_model::journal::{ApiRequest, CRDS};
+use shakedown_cluster::{Api, Capabilities};
+use shakedown_model::journal::{ApiRequest, CRDS, Entry};
 use shakedown_model::scalar::OneOrMany;
 
-use crate::delay::{Delay, Delayed, Holds, Look};
+use crate::delay::{Delay, Delayed, Holds, finalizer};
+use crate::waiting::{Look};
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy};
 
-const FINALIZER: &str = "shakedown.example.com/slow";
-const ATTEMPTS: usize = 20;
-
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_any("Add --wait to `helm uninstall`.").only_if(|it| {
-        it.says(r"helm\s+(uninstall|delete)") && !it.says(r"helm\s+(uninstall|delete)[^;\n]*--wait")
-    }),
-    Remedy::for_any(
-        "Leave out --wait=false, or wait for this object with `kubectl wait --for=delete`.",
-    )
-    .only_if(|it| it.says("--wait=false")),
-    Remedy::for_any("Wait until this object is gone before using its name again."),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    let deletion = failure.write(|it| it.verb == "delete" && failure.late.contains(&it.place()));
+    let mut remedies = failure.wait_until_gone(deletion);
+    remedies.push(Remedy::advice(format!("Do not use the name of {} again until it has gone.", failure.late.join(", "))));
+    remedies
+}
 
 pub struct SlowDeletions;
 
@@ -46,10 +39,14 @@ impl FaultKind for SlowDeletions {
     }
 
     fn probes() -> Vec<Probe<Delay>> {
-        let words = ("deletes an object", "It stays terminating until the command waits");
-        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
-            survey.needs("deletes no object", |it| can_be_slow(it) && it.succeeded())?;
-            Ok(Delay::for_check())
+        let words = ("deletes an object that can linger, such as a CRD, a claim or a Pod", "It stays terminating until the command waits");
+        vec![Probe::new(Self::NAME, words, remedies, |context| {
+            context.needs("deletes no object", |it| can_be_slow(it) && it.succeeded())?;
+            let names = lingering(context.journal);
+            if names.is_empty() {
+                return Err("deletes only what a real cluster removes at once");
+            }
+            Ok(Delay { names: OneOrMany(names), ..Delay::for_check() })
         })]
     }
 
@@ -58,10 +55,10 @@ impl FaultKind for SlowDeletions {
     }
 
     async fn arm(delay: &Delay, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        let scene = target.scene::<Self>()?;
-        let objects = Terminating { api: scene.cluster.api().clone(), deletes: Mutex::default() };
-        let holds = Holds::intercepting(objects, &delay.names, delay.release, scene);
-        scene.tap.intercept(Arc::new(Deletes(holds.clone())));
+        let on = target.on_cluster::<Self>()?;
+        let objects = Terminating { api: on.cluster.api().clone(), deletes: Mutex::default() };
+        let holds = Holds::intercepting(objects, &delay.names, delay.release, on);
+        on.tap.intercept(Arc::new(Deletes(holds.clone())));
         Ok(Box::new(holds))
     }
 }
@@ -73,6 +70,22 @@ fn can_be_slow(request: &ApiRequest) -> bool {
         && !(request.name.is_empty()
             || request.removes_namespace()
             || request.name.starts_with("sh.helm.release."))
+}
+
+/// Patterns for the deleted objects that a finalizer or a grace period can keep on a real cluster.
+fn lingering(journal: &[Entry]) -> Vec<String> {
+    let requests = || journal.iter().filter_map(Entry::api);
+    let marked = BTreeSet::from_iter(requests().filter(|it| it.detail.may_linger).map(ApiRequest::place));
+    let pattern = |deletion: &ApiRequest| {
+        let always = matches!(&*deletion.resource, CRDS | "persistentvolumeclaims" | "persistentvolumes" | "pods");
+        // An operator may put a finalizer on any of its objects.
+        match always || deletion.is_custom() {
+            true => Some(format!("{}/*", deletion.resource)),
+            false => marked.get(&deletion.place()).cloned(),
+        }
+    };
+    let deletions = requests().filter(|it| can_be_slow(it) && it.succeeded());
+    Vec::from_iter(BTreeSet::from_iter(deletions.filter_map(pattern)))
 }
 
 struct Terminating {
@@ -91,37 +104,15 @@ impl Interceptor for Deletes {
             return next.run(call).await;
         }
         let (at_work, path) = (self.0.at_work(), Api::path_of(request));
-        let is_marked = objects.set_finalizer(&path, true).await.unwrap_or(false);
+        let is_marked = finalizer::add(&objects.api, &path).await.unwrap_or(false);
         drop(at_work);
         let reply = next.run(call).await?;
         if is_marked && reply.status().is_success() && self.0.hold(&target) {
             objects.deletes.lock().insert(target, request.clone());
         } else if is_marked {
-            objects.set_finalizer(&path, false).await?;
+            finalizer::remove(&objects.api, &path).await?;
         }
         Ok(reply)
-    }
-}
-
-impl Terminating {
-    /// Returns whether the object was there.
-    async fn set_finalizer(&self, path: &str, is_wanted: bool) -> Result<bool> {
-        let mut answer = Value::Null;
-        for _ in 0..ATTEMPTS {
-            let Some(object) = self.api.get(path).await? else { return Ok(false) };
-            let (metadata, ours) = (&object["metadata"], json!(FINALIZER));
-            let others = items(&metadata["finalizers"]).filter(|it| **it != ours);
-            let finalizers = Vec::from_iter(others.chain(is_wanted.then_some(&ours)));
-            let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"], "finalizers": finalizers}});
-            let status;
-            (status, answer) = self.api.send(Method::PATCH, path, Some(&patch)).await?;
-            match status {
-                StatusCode::OK => return Ok(true),
-                StatusCode::CONFLICT | StatusCode::NOT_FOUND => {}
-                _ => break,
-            }
-        }
-        bail!("cannot change the finalizers of {path}: {}", answer["message"])
     }
 }
 
@@ -158,7 +149,7 @@ impl Delayed for Terminating {
             .lock()
             .get(target)
             .is_some_and(|it| it.detail.process == request.detail.process);
-        Some(if look == Look::Read && !is_deleter { Look::Glance } else { look })
+        Some(if look == Look::Read && !is_deleter { Look::IncidentalRead } else { look })
     }
 
     fn is_foremost(&self, request: &ApiRequest, target: &str) -> bool {
@@ -167,7 +158,7 @@ impl Delayed for Terminating {
 
     async fn let_go(&self, target: &str) -> Result<()> {
         let Some(request) = self.deletes.lock().remove(target) else { return Ok(()) };
-        self.set_finalizer(&Api::path_of(&request), false).await.map(drop)
+        finalizer::remove(&self.api, &Api::path_of(&request)).await
     }
 }
 
@@ -199,6 +190,7 @@ mod tests {
     #[rstest]
     #[case(&["DELETE /api/v1/namespaces/a/pods/b"], "")]
     #[case(&["DELETE /api/v1/namespaces/a/secrets/sh.helm.release.v1.a.v1"], "it deletes no object")]
+    #[case(&["DELETE /api/v1/namespaces/a/configmaps/b"], "it deletes only what a real cluster removes at once")]
     fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
         assert_eq!(why_not::<SlowDeletions>(lines), reason);
     }

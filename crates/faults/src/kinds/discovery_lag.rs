@@ -13,13 +13,17 @@ use shakedown_cluster::{Capabilities, items};
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
 
-use crate::delay::{Delay, Delayed, Holds, Look};
+use crate::delay::{Delay, Delayed, Holds};
+use crate::waiting::{Look};
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy};
 
-const REMEDIES: &[Remedy] = &[Remedy::for_any(
-    "Established does not prove that discovery lists the kind. Retry its first use while that fails with \"no matches for kind\".",
-)];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    let late = failure.late.join(", ");
+    let advice = format!("Established does not prove that discovery lists {late}. Have the client repeat discovery until it does.");
+    failure.retry().into_iter().chain([Remedy::advice(advice)]).collect()
+}
 
 pub struct LaggingDiscovery;
 
@@ -40,8 +44,8 @@ impl FaultKind for LaggingDiscovery {
             "makes a CRD, and you name this fault",
             "It is Established, and not listed until the command repeats discovery",
         );
-        let probe = Probe::new(Self::NAME, words, REMEDIES, |survey| {
-            survey.needs("makes no CRD", ApiRequest::makes_crd)?;
+        let probe = Probe::new(Self::NAME, words, remedies, |context| {
+            context.needs("makes no CRD", ApiRequest::makes_crd)?;
             Ok(Delay::for_check())
         });
         vec![probe.only_when_named()]
@@ -52,9 +56,9 @@ impl FaultKind for LaggingDiscovery {
     }
 
     async fn arm(delay: &Delay, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        let scene = target.scene::<Self>()?;
-        let holds = Holds::intercepting(Unlisted, &delay.names, delay.release, scene);
-        scene.tap.intercept(Arc::new(Listings(holds.clone())));
+        let on = target.on_cluster::<Self>()?;
+        let holds = Holds::intercepting(Unlisted, &delay.names, delay.release, on);
+        on.tap.intercept(Arc::new(Listings(holds.clone())));
         Ok(Box::new(holds))
     }
 }

@@ -8,21 +8,29 @@ use shakedown_model::pattern::fits;
 use shakedown_model::registry::{FileUrl, GatewayAction, GatewayFault, RegistrySpec};
 
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy, Survey};
-use crate::spot::{Promise, Spot, Strike};
+use crate::probe::{Context, Probe};
+use crate::remedy::{Failure, Remedy};
+use crate::point::{Priority, SweptRequest, Point};
 
-const THROTTLED: &[Remedy] = &[Remedy::for_any("Retry on 429, after the seconds in Retry-After.")];
-const FAILED: &[Remedy] = &[Remedy::for_any(
-    "Retry the pull or the push a few times, or upgrade to a version of the tool that does.",
-)];
-const CUT: &[Remedy] =
-    &[Remedy::for_any("Retry the download, and check its digest before keeping it.")];
-const MOVED: &[Remedy] = &[Remedy::for_any(
-    "Follow redirects for blobs, since most registries serve them from another host.",
-)];
-const SWEPT: &[Remedy] = &[Remedy::for_any(
-    "Check every download: use `curl --fail --retry 3` or the like, and keep a file only once it is whole.",
-)];
+fn when_throttled(_: &Failure<'_>) -> Vec<Remedy> {
+    vec![Remedy::advice("Retry on 429, after the seconds in Retry-After.")]
+}
+
+fn when_failed(_: &Failure<'_>) -> Vec<Remedy> {
+    vec![Remedy::advice("Retry the pull or the push a few times, or upgrade to a version of the tool that does.")]
+}
+
+fn when_cut(_: &Failure<'_>) -> Vec<Remedy> {
+    vec![Remedy::advice("Retry the download, and check its digest before keeping it.")]
+}
+
+fn when_moved(_: &Failure<'_>) -> Vec<Remedy> {
+    vec![Remedy::advice("Follow redirects for blobs, since most registries serve them from another host.")]
+}
+
+fn when_swept(_: &Failure<'_>) -> Vec<Remedy> {
+    vec![Remedy::advice("Check every download: use `curl --fail --retry 3` or the like, and keep a file only once it is whole.")]
+}
 
 pub struct RoughRegistry;
 
@@ -62,12 +70,12 @@ impl FaultKind for RoughRegistry {
                     registry,
                     "The first GET of a manifest gets 429, or the first PUT if it only pushes",
                 ),
-                THROTTLED,
-                |survey| {
-                    let fault = on_manifest(survey, Status(429))?;
+                when_throttled,
+                |context| {
+                    let fault = on_manifest(context, Status(429))?;
                     // Registries count downloads, and clients take no notice of a HEAD that fails.
                     let is_sent = |method: &&str| {
-                        served(survey, "/manifests/").any(|it| it.method == *method)
+                        served(context, "/manifests/").any(|it| it.method == *method)
                     };
                     let method = ["GET", "PUT"]
                         .into_iter()
@@ -79,26 +87,26 @@ impl FaultKind for RoughRegistry {
             Probe::new(
                 "registry-unavailable",
                 (registry, "The first request for a manifest gets 503"),
-                FAILED,
-                |survey| on_manifest(survey, Status(503)),
+                when_failed,
+                |context| on_manifest(context, Status(503)),
             ),
             Probe::new(
                 "registry-reset",
                 (registry, "The first request for a manifest is reset"),
-                FAILED,
-                |survey| on_manifest(survey, Reset),
+                when_failed,
+                |context| on_manifest(context, Reset),
             ),
             Probe::new(
                 "registry-truncate",
                 (blob, "The first download is cut short"),
-                CUT,
-                |survey| on_blob(survey, Truncate),
+                when_cut,
+                |context| on_blob(context, Truncate),
             ),
             Probe::new(
                 "registry-redirect",
                 (blob, "The first download moves to another host"),
-                MOVED,
-                |survey| on_blob(survey, Redirect("blobs.example.com".into())),
+                when_moved,
+                |context| on_blob(context, Redirect("blobs.example.com".into())),
             ),
             Probe::sweeping(
                 "gateway-error",
@@ -106,8 +114,8 @@ impl FaultKind for RoughRegistry {
                     "uses a registry or fetches a URL",
                     "One request gets 503, is reset or is cut short",
                 ),
-                SWEPT,
-                strikes,
+                when_swept,
+                points,
             ),
         ]
     }
@@ -118,39 +126,39 @@ impl FaultKind for RoughRegistry {
     }
 }
 
-fn strikes(spot: Spot<'_>) -> Vec<Strike<GatewayFault>> {
-    let Spot::Gateway(request, path, after) = spot else { return Vec::new() };
+fn points(swept: SweptRequest<'_>) -> Vec<Point<GatewayFault>> {
+    let SweptRequest::Gateway(request, path, after) = swept else { return Vec::new() };
     let Answer::Status(status) = request.answer else { return Vec::new() };
     let is_download = request.method == "GET" && status == 200 && !path.ends_with("/v2/");
     let forms = [
-        Some(("unavailable", GatewayAction::Status(503), Promise::High)),
-        Some(("reset", GatewayAction::Reset, Promise::Low)),
-        is_download.then_some(("truncate", GatewayAction::Truncate, Promise::High)),
-        Some(("overloaded", GatewayAction::Status(429), Promise::Slight)),
+        Some(("unavailable", GatewayAction::Status(503), Priority::High)),
+        Some(("reset", GatewayAction::Reset, Priority::Low)),
+        is_download.then_some(("truncate", GatewayAction::Truncate, Priority::High)),
+        Some(("overloaded", GatewayAction::Status(429), Priority::Slight)),
     ];
-    let strike = |(form, action, promise): (&str, _, _)| {
+    let point = |(form, action, priority): (&str, _, _)| {
         let (host, method) = (Some(request.host.clone()), Some(request.method.clone()));
-        Strike {
+        Point {
             fault: GatewayFault { host, method, after, ..once(path, action) },
             form: form.into(),
-            promise,
+            priority,
         }
     };
-    forms.into_iter().flatten().map(strike).collect()
+    forms.into_iter().flatten().map(point).collect()
 }
 
-fn on_manifest(survey: &Survey<'_>, action: GatewayAction) -> Result<GatewayFault, &'static str> {
-    served(survey, "/manifests/").next().ok_or("uses no registry")?;
+fn on_manifest(context: &Context<'_>, action: GatewayAction) -> Result<GatewayFault, &'static str> {
+    served(context, "/manifests/").next().ok_or("uses no registry")?;
     Ok(once("*/manifests/*", action))
 }
 
-fn on_blob(survey: &Survey<'_>, action: GatewayAction) -> Result<GatewayFault, &'static str> {
-    served(survey, "/blobs/").find(|it| it.method == "GET").ok_or("downloads no blob")?;
+fn on_blob(context: &Context<'_>, action: GatewayAction) -> Result<GatewayFault, &'static str> {
+    served(context, "/blobs/").find(|it| it.method == "GET").ok_or("downloads no blob")?;
     Ok(once("*/blobs/sha256*", action))
 }
 
-fn served<'a>(survey: &Survey<'a>, part: &'a str) -> impl Iterator<Item = &'a RegistryRequest> {
-    let requests = survey.journal.iter().filter_map(Entry::registry);
+fn served<'a>(context: &Context<'a>, part: &'a str) -> impl Iterator<Item = &'a RegistryRequest> {
+    let requests = context.journal.iter().filter_map(Entry::registry);
     requests
         .filter(move |it| it.path.contains(part) && matches!(it.answer, Answer::Status(200..300)))
 }
@@ -167,13 +175,13 @@ mod tests {
     fn tried(lines: &[(&str, &str, u16)]) -> Vec<String> {
         let entry = |&(method, path, status): &(&str, &str, u16)| {
             let (host, answer) = ("a.example".into(), Answer::Status(status));
-            Entry::at(0, RegistryRequest { host, method: method.into(), path: path.into(), answer })
+            Entry::at(0, RegistryRequest { host, method: method.into(), path: path.into(), answer, client: String::new() })
         };
         let journal: Vec<_> = lines.iter().map(entry).collect();
-        let survey = Survey { journal: &journal, ..Survey::default() };
+        let context = Context { journal: &journal, ..Context::default() };
         RoughRegistry::probes()
             .iter()
-            .flat_map(|probe| probe.fault(&survey))
+            .flat_map(|probe| probe.fault(&context))
             .map(|it| it.to_string())
             .collect()
     }

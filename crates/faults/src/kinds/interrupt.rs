@@ -12,13 +12,15 @@ use shakedown_model::registry::RegistrySpec;
 use shakedown_process::Signals;
 
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
-use crate::spoiler::{self, AtRequest, Fire, Spoiling, WRITES};
-use crate::spot::{Promise, Spot, Strike};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy};
+use crate::spoiler::{self, Fire, Spoiling};
+use crate::at_request::{AtRequest, WRITES};
+use crate::point::{Priority, SweptRequest, Point};
 
-const REMEDIES: &[Remedy] = &[Remedy::for_any(
-    "Make each step safe to repeat, and never take one object's presence as proof that the later steps are done.",
-)];
+fn remedies(_: &Failure<'_>) -> Vec<Remedy> {
+    vec![Remedy::advice("Make each step safe to repeat, and never take one object's presence as proof that the later steps are done.")]
+}
 
 /// A tool that stops gently may wait for its answer, so that is held back no longer than this.
 const TIME_TO_NOTICE: Duration = Duration::from_secs(1);
@@ -55,11 +57,11 @@ impl FaultKind for Interrupts {
 
     fn probes() -> Vec<Probe<Self::Settings>> {
         let words = ("changes an object", "It gets SIGKILL or SIGTERM just after one write");
-        vec![Probe::sweeping(Self::NAME, words, REMEDIES, |spot| match spot {
-            Spot::Api(request, at) if request.changed_an_object() => {
+        vec![Probe::sweeping(Self::NAME, words, remedies, |swept| match swept {
+            SweptRequest::Api(request, at) if request.changed_an_object() => {
                 vec![
-                    Strike::at(at, Stop::Sigkill, Promise::High),
-                    Strike::at(at, Stop::Sigterm, Promise::Low),
+                    Point::at(at, Stop::Sigkill, Priority::High),
+                    Point::at(at, Stop::Sigterm, Priority::Low),
                 ]
             }
             _ => Vec::new(),
@@ -67,7 +69,7 @@ impl FaultKind for Interrupts {
     }
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        Ok(spoiler::arm(target.scene::<Self>()?, at, Signaller(at.form, target.signals.clone())))
+        Ok(spoiler::arm(target.on_cluster::<Self>()?, at, Signaller(at.form, target.signals.clone())))
     }
 }
 

@@ -1,11 +1,13 @@
 //! Requests and journals for tests that have no cluster.
 
 use shakedown_cluster::tap::made_up;
-use shakedown_model::journal::{ApiRequest, Entry};
+use shakedown_judge::{Observation, Stumble};
+use shakedown_model::journal::{ApiRequest, Entry, Sender};
 
 use crate::kind::FaultKind;
-use crate::probe::Survey;
-use crate::spot::Spot;
+use crate::probe::Context;
+use crate::point::SweptRequest;
+use crate::remedy::Failure;
 
 pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
@@ -24,16 +26,31 @@ pub fn journal(lines: &[&str]) -> Vec<Entry> {
 
 /// Why the first probe of `K` does not apply to a command that sent these. Empty if it does.
 pub fn why_not<K: FaultKind<Settings: 'static>>(lines: &[&str]) -> String {
-    let survey = Survey { journal: &journal(lines), ..Survey::default() };
-    K::probes()[0].fault(&survey).err().unwrap_or_default()
+    let context = Context { journal: &journal(lines), ..Context::default() };
+    K::probes()[0].fault(&context).err().map(|it| format!("it {it}")).unwrap_or_default()
 }
 
 /// The ways in which a sweep with `K` spoils a request.
 pub fn forms_at<K: FaultKind<Settings: 'static>>(request: &ApiRequest) -> String {
-    let strikes = K::probes()[0].strikes(Spot::Api(request, &Default::default()));
-    Vec::from_iter(strikes.into_iter().map(|strike| strike.form)).join(" ")
+    let points = K::probes()[0].points(SweptRequest::Api(request, &Default::default()));
+    Vec::from_iter(points.into_iter().map(|point| point.form)).join(" ")
 }
 
 pub fn forms<K: FaultKind<Settings: 'static>>(line: &str) -> String {
     forms_at::<K>(&request(line))
+}
+
+/// The likeliest remedy of `K` for a run in which these commands send these requests, and the last is lost.
+pub fn first_remedy<K: FaultKind<Settings: 'static>>(sent: &[(&str, &str)], late: &str) -> String {
+    let entry = |(id, (command, line)): (i32, &(&str, &str))| {
+        let args = Vec::from_iter(command.split(' ').map(String::from));
+        let mut request = ApiRequest { client: args[0].clone(), ..request(line) };
+        request.detail.sender = Some(Sender { id, args, parents: Vec::new() }.into());
+        Entry::at(0, request)
+    };
+    let control = Observation { journal: (1..).zip(sent).map(entry).collect(), ..Observation::default() };
+    let (request, late) = (control.requests().next_back().cloned(), [late.to_owned()]);
+    let stumble = Stumble { request, suspects: late.to_vec(), ..Stumble::default() };
+    let failure = Failure { control: &control, run: &control, stumble: &stumble, late: &late };
+    K::probes()[0].remedies(&failure).remove(0).says
 }

@@ -24,7 +24,7 @@ pub mod webhook_lag;
 
 /// The settings of the faults that are no delays.
 pub mod settings {
-    pub use super::api_conflict::Meddling;
+    pub use super::api_conflict::Conflict;
     pub use super::api_lost_answer::Loss;
     pub use super::apiservice_down::ApiServiceDown;
     pub use super::crd_delay::{Conditions, CrdDelay};
@@ -32,5 +32,5 @@ pub mod settings {
     pub use super::interrupt::Stop;
     pub use super::watch_cut::Cut;
     pub use crate::refusal::Refusal;
-    pub use crate::spoiler::AtRequest;
+    pub use crate::at_request::AtRequest;
 }

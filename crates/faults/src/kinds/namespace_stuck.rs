@@ -6,24 +6,25 @@ use anyhow::Result;
 use async_trait::async_trait;
 use kube::core::ObjectMeta;
 use serde::Deserialize;
-use serde_json::json;
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
 use shakedown_cluster::{Api, Capabilities};
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
 
-use crate::delay::{Delay, Delayed, Holds, Look};
+use crate::delay::{Delay, Delayed, Holds, finalizer};
+use crate::waiting::{Look};
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy};
 
 const NAMESPACES: &str = "namespaces";
-const FINALIZER: &str = "shakedown.example.com/stuck";
 
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_any("It waits for a deletion, but not for this one before the name is used again. Have the wait cover this namespace.").only_if(|it| it.says("--for.delete")),
-    Remedy::for_any("Leave out --wait=false, or add: kubectl wait --for=delete namespace/NAME").only_if(|it| it.says("--wait=false")),
-    Remedy::for_any("Poll until the namespace is gone before using its name again."),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    let deletion = failure.write(|it| it.removes_namespace() && failure.late.contains(&it.name));
+    let mut remedies = failure.wait_until_gone(deletion);
+    remedies.push(Remedy::advice(format!("Poll until the namespace {} has gone before using its name again.", failure.late.join(", "))));
+    remedies
+}
 
 pub struct StuckNamespaces;
 
@@ -41,8 +42,8 @@ impl FaultKind for StuckNamespaces {
 
     fn probes() -> Vec<Probe<Delay>> {
         let words = ("deletes a namespace", "It stays Terminating until the command waits");
-        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
-            survey.needs("deletes no namespace", |it| it.removes_namespace() && it.succeeded())?;
+        vec![Probe::new(Self::NAME, words, remedies, |context| {
+            context.needs("deletes no namespace", |it| it.removes_namespace() && it.succeeded())?;
             Ok(Delay::for_check())
         })]
     }
@@ -52,14 +53,14 @@ impl FaultKind for StuckNamespaces {
     }
 
     async fn arm(delay: &Delay, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        let scene = target.scene::<Self>()?;
+        let on = target.on_cluster::<Self>()?;
         let holds = Holds::intercepting(
-            Namespaces(scene.cluster.api().clone()),
+            Namespaces(on.cluster.api().clone()),
             &delay.names,
             delay.release,
-            scene,
+            on,
         );
-        scene.tap.intercept(Arc::new(Deletions(holds.clone())));
+        on.tap.intercept(Arc::new(Deletions(holds.clone())));
         Ok(Box::new(holds))
     }
 }
@@ -74,37 +75,20 @@ impl Interceptor for Deletions {
         let request = &call.request;
         if request.removes_namespace()
             && !request.name.is_empty()
-            && let Some(namespace) = self.0.delayed.read(&request.name).await?
-            && self.0.hold_object(NAMESPACES, &request.name, namespace.labels.unwrap_or_default())
+            && let Some(namespace) = self.0.delayed.0.get(&path(&request.name)).await?
         {
-            let _at_work = self.0.at_work();
-            let mut finalizers = namespace.finalizers.unwrap_or_default();
-            finalizers.push(FINALIZER.into());
-            self.0.delayed.set_finalizers(&request.name, finalizers).await?;
+            let labels = ObjectMeta::deserialize(&namespace["metadata"])?.labels;
+            if self.0.hold_object(NAMESPACES, &request.name, labels.unwrap_or_default()) {
+                let _at_work = self.0.at_work();
+                finalizer::add(&self.0.delayed.0, &path(&request.name)).await?;
+            }
         }
         next.run(call).await
     }
 }
 
-impl Namespaces {
-    /// Its metadata, without our finalizer.
-    async fn read(&self, name: &str) -> Result<Option<ObjectMeta>> {
-        let Some(found) = self.0.get(&format!("/api/v1/{NAMESPACES}/{name}")).await? else {
-            return Ok(None);
-        };
-        let mut metadata = ObjectMeta::deserialize(&found["metadata"])?;
-        metadata.finalizers.iter_mut().for_each(|all| all.retain(|it| it != FINALIZER));
-        Ok(Some(metadata))
-    }
-
-    async fn set_finalizers(&self, name: &str, finalizers: Vec<String>) -> Result<()> {
-        self.0
-            .merge(
-                &format!("/api/v1/{NAMESPACES}/{name}"),
-                &json!({"metadata": {"finalizers": finalizers}}),
-            )
-            .await
-    }
+fn path(name: &str) -> String {
+    format!("/api/v1/{NAMESPACES}/{name}")
 }
 
 #[async_trait]
@@ -127,11 +111,7 @@ impl Delayed for Namespaces {
     }
 
     async fn let_go(&self, name: &str) -> Result<()> {
-        self.set_finalizers(
-            name,
-            self.read(name).await?.and_then(|it| it.finalizers).unwrap_or_default(),
-        )
-        .await
+        finalizer::remove(&self.0, &path(name)).await
     }
 }
 

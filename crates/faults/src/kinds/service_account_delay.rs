@@ -13,18 +13,22 @@ use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
 
 use crate::admission::WriteUnderReview;
-use crate::delay::{Delay, Delayed, Holds, Look, Veto, nudge};
+use crate::delay::{Delay, Delayed, Holds, Veto, nudge};
+use crate::waiting::{Look};
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy, kubectl_wait};
 
 const ACCOUNTS: &str = "serviceaccounts";
 const DEFAULT: &str = "default";
 
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_any("It waits for a default ServiceAccount, but not for this one before the Pod. Have the wait name this namespace.").only_if(|it| it.says("wait.*(serviceaccount|sa)s?[/ ]default")),
-    Remedy::for_client("kubectl", "After the namespace, add: kubectl wait --for=create serviceaccount/default -n NAMESPACE"),
-    Remedy::for_any("Wait for the namespace's default ServiceAccount, or give the Pod an account that you make yourself."),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    let namespace = failure.late.first().map_or("", String::as_str);
+    let made = failure.write(|it| it.resource == "namespaces" && it.name == namespace);
+    let wait = failure.wait_before(made, &kubectl_wait("create", "serviceaccount/default", namespace));
+    let advice = Remedy::advice(format!("Give the Pod an account that you make yourself, since the default one of {namespace} may be late."));
+    [wait, failure.retry(), Some(advice)].into_iter().flatten().collect()
+}
 
 pub struct LateAccounts;
 
@@ -43,9 +47,9 @@ impl FaultKind for LateAccounts {
 
     fn probes() -> Vec<Probe<Delay>> {
         let words = ("makes a namespace and a Pod", "The default ServiceAccount is late");
-        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
-            survey.needs("makes no namespace", |it| it.created() && it.resource == "namespaces")?;
-            survey.needs("makes no Pod itself", |it| it.created() && it.resource == "pods")?;
+        vec![Probe::new(Self::NAME, words, remedies, |context| {
+            context.needs("makes no namespace", |it| it.created() && it.resource == "namespaces")?;
+            context.needs("makes no Pod itself", |it| it.created() && it.resource == "pods")?;
             Ok(Delay::for_check())
         })]
     }
@@ -55,16 +59,16 @@ impl FaultKind for LateAccounts {
     }
 
     async fn arm(delay: &Delay, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        let scene = target.scene::<Self>()?;
+        let on = target.on_cluster::<Self>()?;
         let holds = Holds::intercepting(
-            Accounts { api: scene.cluster.api().clone(), written: Mutex::default() },
+            Accounts { api: on.cluster.api().clone(), written: Mutex::default() },
             &delay.names,
             delay.release,
-            scene,
+            on,
         );
-        scene.tap.intercept(Arc::new(Writes(holds.clone())));
+        on.tap.intercept(Arc::new(Writes(holds.clone())));
         let rule = json!({"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": [ACCOUNTS]});
-        Veto::arm(holds, rule, denies, scene).await
+        Veto::arm(holds, rule, denies, on).await
     }
 }
 

@@ -11,12 +11,14 @@ use shakedown_model::journal::{ApiRequest, Journal};
 use shakedown_process::write_atomically;
 
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy};
 
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_client("kubectl", "Name the resource in full (PLURAL.GROUP), or run `kubectl api-resources` after adding CRDs.").only_if(|it| !it.says("api-resources")),
-    Remedy::for_any("Drop the discovery cache when a kind is not found, and look again."),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    let refresh = failure.wait_before(None, "kubectl api-resources >/dev/null");
+    let advice = Remedy::advice("Name the resource in full (PLURAL.GROUP), or drop the discovery cache when a kind is not found.");
+    refresh.into_iter().chain([advice]).collect()
+}
 
 pub struct StaleCache;
 
@@ -36,20 +38,20 @@ impl FaultKind for StaleCache {
     fn probes() -> Vec<Probe<()>> {
         let words =
             ("makes a CRD and runs discovery", "The discovery cache is warm from the start");
-        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
-            survey.needs("makes no CRD", ApiRequest::makes_crd)?;
-            survey.needs("runs no discovery", |it| it.path == "/apis")?;
+        vec![Probe::new(Self::NAME, words, remedies, |context| {
+            context.needs("makes no CRD", ApiRequest::makes_crd)?;
+            context.needs("runs no discovery", |it| it.path == "/apis")?;
             Ok(())
         })]
     }
 
     async fn arm((): &(), target: Target<'_>) -> Result<Box<dyn Armed>> {
-        let scene = target.scene::<Self>()?;
-        let client = scene.cluster.api().client();
+        let on = target.on_cluster::<Self>()?;
+        let client = on.cluster.api().client();
         let folder = target
             .home
             .join(".kube/cache/discovery")
-            .join(scene.tap.address().to_string().replace(':', "_"));
+            .join(on.tap.address().to_string().replace(':', "_"));
         let mut listed = json!(client.list_api_groups().await?);
         let core = json!({"groupVersion": "v1", "version": "v1"});
         let core = json!({"name": "", "versions": [core], "preferredVersion": core});
@@ -69,9 +71,9 @@ impl FaultKind for StaleCache {
             }
         }
         write_atomically(&folder.join("servergroups.json"), listed.to_string())?;
-        scene.tap.intercept(Arc::new(NewCrds {
-            fault: scene.fault,
-            journal: scene.journal.clone(),
+        on.tap.intercept(Arc::new(NewCrds {
+            fault: on.fault,
+            journal: on.journal.clone(),
             fired: Once::new(),
         }));
         Ok(Box::new(()))

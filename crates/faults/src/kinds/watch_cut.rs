@@ -11,20 +11,18 @@ use shakedown_model::registry::RegistrySpec;
 
 use crate::delay::MARK;
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
-use crate::spoiler::{self, AtRequest, Fire, Spoiling};
-use crate::spot::{Promise, Spot, Strike};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy};
+use crate::spoiler::{self, Fire, Spoiling};
+use crate::at_request::{AtRequest};
+use crate::point::{Priority, SweptRequest, Point};
 
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_client(
-        "kubectl",
-        "Use `kubectl wait`, which watches again, in place of `kubectl get --watch`.",
-    )
-    .only_if(|it| it.says(r"--watch|\s-w\b")),
-    Remedy::for_any(
-        "The end of a watch says nothing about the object. List again and watch again, until the condition holds.",
-    ),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    vec![Remedy::advice(match failure.run.requests().any(|it| it.is_open_watch() && it.detail.command == "kubectl get") {
+        true => "Use `kubectl wait`, which watches again, in place of `kubectl get --watch`.",
+        false => "The end of a watch says nothing about the object. List again and watch again, until the condition holds.",
+    })]
+}
 
 /// With these the server would tell the client that it has missed nothing.
 const BOOKMARKS: [&str; 3] = ["allowWatchBookmarks", "sendInitialEvents", "resourceVersionMatch"];
@@ -60,11 +58,11 @@ impl FaultKind for CutWatches {
 
     fn probes() -> Vec<Probe<Self::Settings>> {
         let words = ("opens a watch", "One watch closes or expires");
-        vec![Probe::sweeping(Self::NAME, words, REMEDIES, |spot| match spot {
-            Spot::Api(request, at) if request.is_open_watch() => {
+        vec![Probe::sweeping(Self::NAME, words, remedies, |swept| match swept {
+            SweptRequest::Api(request, at) if request.is_open_watch() => {
                 vec![
-                    Strike::at(at, Cut::Close, Promise::High),
-                    Strike::at(at, Cut::Expire, Promise::Low),
+                    Point::at(at, Cut::Close, Priority::High),
+                    Point::at(at, Cut::Expire, Priority::Low),
                 ]
             }
             _ => Vec::new(),
@@ -72,7 +70,7 @@ impl FaultKind for CutWatches {
     }
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        Ok(spoiler::arm(target.scene::<Self>()?, at, at.form))
+        Ok(spoiler::arm(target.on_cluster::<Self>()?, at, at.form))
     }
 }
 

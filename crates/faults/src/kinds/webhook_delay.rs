@@ -3,20 +3,28 @@
 use anyhow::Result;
 use async_trait::async_trait;
 use shakedown_cluster::Capabilities;
-use shakedown_model::journal::{ApiRequest, Entry};
+use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
 
 use crate::delay::{Delay, webhooks};
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy, wait_for_workload};
 
-const REMEDIES: &[Remedy] = &[
-    Remedy::for_client("*helm*", "Install the webhook in a release of its own with --wait, before the objects that it judges.").only_if(|it| !it.says("--wait|--atomic")),
-    webhooks::DRY_RUN_MISSES,
-    Remedy::for_client("kubectl", "Before the first object that the webhook judges, add `kubectl rollout status` for the webhook's workload.").only_if(|it| !it.says("rollout status") && it.control.iter().filter_map(Entry::api).any(|it| it.created() && it.is_on_workload())),
-    Remedy::for_client("kubectl", "Retry `kubectl apply --dry-run=server -f OBJECT` until it passes, then apply for real."),
-    Remedy::for_any("Retry a write that fails with \"failed calling webhook\"."),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    let webhooks = failure.control.inventory.iter().flat_map(|it| it.webhooks());
+    let workload = webhooks.filter(|it| failure.late.contains(&it.configuration)).flat_map(|it| it.workloads).next();
+    let mut remedies = Vec::new();
+    if let Some(workload) = workload {
+        let made = failure.write(|it| it.place() == workload);
+        remedies.extend(failure.helm_wait(made));
+        remedies.extend(failure.wait_before(made, &wait_for_workload(&workload)));
+    }
+    remedies.extend(failure.retry());
+    let late = failure.late.join(", ");
+    remedies.push(Remedy::advice(format!("Install {late} in a step of its own, and wait until it answers before sending the objects that it judges.")));
+    remedies
+}
 
 pub struct LateWebhooks;
 
@@ -37,8 +45,8 @@ impl FaultKind for LateWebhooks {
             "registers a webhook",
             "If that fails closed, it is not serving until the command waits or retries",
         );
-        vec![Probe::new(Self::NAME, words, REMEDIES, |survey| {
-            survey.needs("registers no webhook", ApiRequest::makes_webhooks)?;
+        vec![Probe::new(Self::NAME, words, remedies, |context| {
+            context.needs("registers no webhook", ApiRequest::makes_webhooks)?;
             Ok(Delay::for_check())
         })]
     }
@@ -48,7 +56,7 @@ impl FaultKind for LateWebhooks {
     }
 
     async fn arm(delay: &Delay, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        Ok(webhooks::arm(delay, webhooks::Lateness::UntilReady, target.scene::<Self>()?))
+        Ok(webhooks::arm(delay, webhooks::Lateness::UntilReady, target.on_cluster::<Self>()?))
     }
 }
 

@@ -8,14 +8,14 @@ use shakedown_model::scalar::OneOrMany;
 
 use crate::delay::{Delay, webhooks};
 use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::{Probe, Remedy};
+use crate::probe::Probe;
+use crate::remedy::{Failure, Remedy};
 
-const REMEDIES: &[Remedy] = &[
-    webhooks::DRY_RUN_MISSES,
-    Remedy::for_any(
-        "A Ready Pod does not prove that its webhook answers. Retry a server-side dry run of an object that it judges until that passes.",
-    ),
-];
+fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+    let late = failure.late.join(", ");
+    let advice = format!("A Ready Pod does not prove that {late} answers. First repeat a server-side dry run of an object that it judges, until that passes.");
+    failure.retry().into_iter().chain([Remedy::advice(advice)]).collect()
+}
 
 pub struct LaggingWebhooks;
 
@@ -40,8 +40,8 @@ impl FaultKind for LaggingWebhooks {
             "registers a webhook, and you name this fault",
             "Its Pod is Ready, and it refuses connections until the command retries",
         );
-        let probe = Probe::new(Self::NAME, words, REMEDIES, |survey| {
-            survey.needs("registers no webhook", ApiRequest::makes_webhooks)?;
+        let probe = Probe::new(Self::NAME, words, remedies, |context| {
+            context.needs("registers no webhook", ApiRequest::makes_webhooks)?;
             Ok(Delay::for_check())
         });
         vec![probe.only_when_named()]
@@ -52,6 +52,6 @@ impl FaultKind for LaggingWebhooks {
     }
 
     async fn arm(delay: &Delay, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        Ok(webhooks::arm(delay, webhooks::Lateness::PastReady, target.scene::<Self>()?))
+        Ok(webhooks::arm(delay, webhooks::Lateness::PastReady, target.on_cluster::<Self>()?))
     }
 }

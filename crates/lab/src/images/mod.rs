@@ -29,8 +29,6 @@ impl Images {
     pub const KUBERNETES: &str = "1.33.4";
     /// In a lab with node images: a node for kind or minikube, holding the control plane's images.
     pub const NODE: &str = "shakedown/node-preloaded:latest";
-    /// In a lab with node images: a node that must pull every image.
-    pub const BARE_NODE: &str = "shakedown/node:latest";
 
     /// An error if the etcd of our images, which is Debian's 3.5, cannot serve this version.
     pub fn ensure_etcd_serves(kubernetes: &str) -> Result<()> {

@@ -53,6 +53,14 @@ impl Entry {
         }
     }
 
+    /// What the faults in `entries` have taken hold of and not let go.
+    pub fn still_held(entries: &[Self]) -> Vec<&FaultEvent> {
+        let events = || entries.iter().filter_map(Self::fault);
+        let released = events().filter(|it| it.phase == Phase::Released).map(|it| &it.target);
+        let released = std::collections::HashSet::<_>::from_iter(released);
+        events().filter(|it| !released.contains(&it.target)).collect()
+    }
+
     /// Whether a journal with these entries has had room for every request.
     pub fn is_whole(entries: &[Self]) -> bool {
         entries.len() < MOST_REQUESTS
@@ -84,6 +92,9 @@ pub struct RegistryRequest {
     pub path: String,
     /// What the gateway did with it.
     pub answer: Answer,
+    /// The program that sent it, as its User-Agent begins.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub client: String,
 }
 
 /// What the gateway did with a request.
@@ -151,7 +162,7 @@ impl fmt::Display for Event {
         match self {
             Self::Step(name) => write!(f, "$ {name}"),
             Self::Api(request) => request.fmt(f),
-            Self::Registry(RegistryRequest { host, method, path, answer }) => {
+            Self::Registry(RegistryRequest { host, method, path, answer, .. }) => {
                 write!(f, "{method} {host}{path} -> {answer}")
             }
             Self::Fault(FaultEvent { fault, target, what, .. }) if target.is_empty() => {

@@ -12,8 +12,11 @@ use std::time::Instant;
 use event::MOST_REQUESTS;
 pub use event::{Answer, Entry, Event, FaultEvent, Phase, RegistryRequest};
 pub use matcher::Matcher;
-pub use request::{ApiRequest, CRDS, Detail};
+pub use request::{ApiRequest, CRDS, Detail, Sender, WORKLOADS, label};
 use tokio::sync::watch;
+
+/// What a release is called where chance decides how the subject is seen to wait. No snapshot has it.
+pub const WAITED: &str = "released by waiting";
 
 /// The journal of one run. Clones share it.
 #[derive(Clone, Debug)]
@@ -106,6 +109,11 @@ impl Journal {
     /// A copy of all entries so far.
     pub fn entries(&self) -> Vec<Entry> {
         self.entries.borrow().clone()
+    }
+
+    /// Looks at the entries without copying them. No event can be recorded meanwhile.
+    pub fn read<T>(&self, look: impl FnOnce(&[Entry]) -> T) -> T {
+        look(&self.entries.borrow())
     }
 
     /// A copy of the entries after the first `skipped`.

@@ -1,11 +1,15 @@
 //! A request to the API server, as the server reads it.
 
 use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 /// The resource of CRDs.
 pub const CRDS: &str = "customresourcedefinitions";
+/// The resources whose objects own Pods.
+pub const WORKLOADS: [&str; 5] = ["daemonsets", "deployments", "jobs", "replicasets", "statefulsets"];
 /// Their reviews are answered, and not stored.
 const REVIEW_GROUPS: [&str; 2] = ["authentication.k8s.io", "authorization.k8s.io"];
 
@@ -59,6 +63,10 @@ pub struct Detail {
     pub process: String,
     /// Whether the client names its process, and so `process` is no guess.
     pub is_process_known: bool,
+    /// Its process, where the seal has seen that.
+    pub sender: Option<Arc<Sender>>,
+    /// Tells one connection from another.
+    pub connection: u64,
     /// The name under which the server files the fields that it writes.
     pub manager: String,
     pub label_selector: String,
@@ -69,12 +77,59 @@ pub struct Detail {
     pub is_conditional: bool,
     /// Whether it sends a token's Secret or an aggregated role, which a controller completes.
     pub is_filled_in_later: bool,
+    /// Whether it sends a Job whose name or command says that its work is to wait.
+    pub is_waiting_job: bool,
+    /// Whether it sends what a finalizer will keep for a while after it is deleted.
+    pub may_linger: bool,
     /// The name that the server made up for a new object.
     pub generated_name: String,
     /// The values of a Secret that was sent.
     pub secrets: Vec<String>,
     /// When a watch ended, in the journal's milliseconds.
     pub closed: Option<u64>,
+    /// The server's words, if it refused.
+    pub refusal: String,
+    /// For how long the harness had kept the subject waiting in all, when this came.
+    pub added_millis: u64,
+    /// Whether its sender left while the harness was keeping it waiting.
+    pub is_abandoned: bool,
+}
+
+/// A process that has talked to the API server. Its arguments may hold secrets.
+#[derive(Clone, Default, PartialEq, Eq)]
+#[doc(hidden)]
+pub struct Sender {
+    pub id: i32,
+    pub args: Vec<String>,
+    /// The folder and the arguments of each process above it in its run, nearest first.
+    pub parents: Vec<(PathBuf, Vec<String>)>,
+}
+
+impl Sender {
+    /// Its arguments, with the program by its name alone.
+    pub fn words(&self) -> Vec<&str> {
+        let mut words = Vec::from_iter(self.args.iter().map(String::as_str));
+        if let Some(program) = words.first_mut() {
+            *program = program.rsplit('/').next().unwrap_or_default();
+        }
+        words
+    }
+
+    pub fn has(&self, word: &str) -> bool {
+        self.words().contains(&word)
+    }
+}
+
+impl fmt::Debug for Sender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sender").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Display for Sender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::shell::join(self.words()))
+    }
 }
 
 impl fmt::Debug for Detail {
@@ -142,19 +197,43 @@ impl ApiRequest {
         format!("{verb} {}/{subresource} {namespace} {dry_run}", self.qualified_resource())
     }
 
+    /// Its object as a reader would name it. A name that the server made up is a `*`.
+    pub fn label(&self) -> String {
+        let name = if self.name.is_empty() { "*" } else { &self.name };
+        label(&self.qualified_resource(), &self.namespace, name)
+    }
+
     /// Whether it is about Pods, what makes them, or what leads to them.
     pub fn is_on_workload(&self) -> bool {
-        const WORKLOADS: [&str; 8] = [
-            "daemonsets",
-            "deployments",
-            "endpoints",
-            "endpointslices",
-            "jobs",
-            "pods",
-            "replicasets",
-            "statefulsets",
+        matches!(&*self.resource, "endpoints" | "endpointslices" | "pods")
+            || WORKLOADS.contains(&&*self.resource)
+    }
+
+    /// Whether its API group is one that a CRD or an aggregated server has added.
+    pub fn is_custom(&self) -> bool {
+        const BUILT_IN: [&str; 16] = [
+            "admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization",
+            "certificates", "coordination", "discovery", "events", "flowcontrol.apiserver", "networking",
+            "node", "rbac.authorization", "resource", "scheduling", "storage",
         ];
-        WORKLOADS.contains(&self.resource.as_str())
+        let is_built_in = self.group.strip_suffix(".k8s.io").is_some_and(|it| BUILT_IN.contains(&it));
+        self.group.contains('.') && !is_built_in
+    }
+
+    /// Whether one process has sent both. They must be of one run.
+    pub fn shares_process_with(&self, other: &Self) -> bool {
+        match (&self.detail.sender, &other.detail.sender) {
+            (Some(own), Some(theirs)) => own.id == theirs.id,
+            _ => self.detail.process == other.detail.process,
+        }
+    }
+
+    /// Whether processes with the same arguments have sent both, as far as can be told.
+    pub fn shares_arguments_with(&self, other: &Self) -> bool {
+        match (&self.detail.sender, &other.detail.sender) {
+            (Some(own), Some(theirs)) => own.words() == theirs.words(),
+            _ => self.detail.command == other.detail.command,
+        }
     }
 
     /// Whether it made a new object.
@@ -180,6 +259,14 @@ impl ApiRequest {
     /// Whether the server did as it asked.
     pub fn succeeded(&self) -> bool {
         (200..300).contains(&self.status)
+    }
+}
+
+/// An object as a reader would name it, such as `secrets/token in shop`.
+pub fn label(resource: &str, namespace: &str, name: &str) -> String {
+    match namespace {
+        "" | "default" => format!("{resource}/{name}"),
+        _ => format!("{resource}/{name} in {namespace}"),
     }
 }
 

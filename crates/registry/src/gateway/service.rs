@@ -62,7 +62,9 @@ impl Service {
     pub fn record(&self, inquiry: &inquiry::Inquiry, answer: Answer) {
         let (host, method, path) =
             (inquiry.host.clone(), inquiry.method().to_string(), inquiry.path().into());
-        self.journal.record(RegistryRequest { host, method, path, answer });
+        let agent = inquiry.header(http::header::USER_AGENT).unwrap_or_default();
+        let client = agent.split(['/', ' ']).next().unwrap_or_default().into();
+        self.journal.record(RegistryRequest { host, method, path, answer, client });
     }
 
     pub fn record_connection(&self, host: &str, answer: Answer) {
@@ -71,6 +73,7 @@ impl Service {
             method: "CONNECT".into(),
             path: String::new(),
             answer,
+            client: String::new(),
         });
     }
 }

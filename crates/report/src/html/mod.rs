@@ -10,6 +10,7 @@ use maud::{Markup, html};
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 
+use crate::findings;
 use crate::matrix::{Table, cell_text, families};
 use crate::status::{Status, full_id, totals};
 use crate::text::plain;
@@ -58,6 +59,18 @@ pub fn render(results: &Results) -> String {
             "Show"
             @for (class, text) in &filters {
                 label { input type="checkbox" id={ "show-" (class) } checked; (text) }
+            }
+        }
+        @for finding in &results.findings {
+            section {
+                h2 { (plain(&findings::heading(finding))) }
+                @for (title, body) in findings::sections(finding) { h4 { (title) } pre { (plain(&body)) } }
+            }
+        }
+        @for (title, lines) in findings::remarks(results) {
+            section {
+                h2 { (title) }
+                ul { @for (check, says) in lines { li { (plain(check)) ": " (plain(says)) } } }
             }
         }
         (sweep::all(cases))

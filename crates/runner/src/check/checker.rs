@@ -1,337 +1,156 @@
-//! The runs of one command: its control, and its trial under one fault.
+//! One command under check: the variant for each of its faults, and the result of each.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyhow::Result;
 use indexmap::IndexSet;
-use shakedown_faults::{Fault, Oracle, Probe, Survey, Traces};
+use shakedown_faults::{Context, Fault, Probe};
+use shakedown_judge::tools::TOOLS;
+use shakedown_judge::{Cause, Conclusion, Expect, Observation, Untouched};
+use shakedown_judge::inventory::Mismatch;
 use shakedown_model::cluster::Pods;
-use shakedown_model::journal::{ApiRequest, Entry, Event};
-use shakedown_model::news::{Listener, News};
-use shakedown_model::redact::Redactor;
+use shakedown_model::journal::Entry;
+use shakedown_model::news::Listener;
 use shakedown_model::results::{CaseInfo, CaseResult};
 use shakedown_model::scalar::OneOrMany;
-use shakedown_model::seal::SealKind;
-use shakedown_model::verdict::Verdict;
-use shakedown_scenario::{Case, Check, UnchangedCheck};
+use shakedown_project::script::Scripts;
+use shakedown_report::words::{self, Names, listed};
+use shakedown_scenario::{Check, UnchangedCheck};
 
-use super::{Finding, Request, cause, lacks};
-use crate::case::seconds_since;
-use crate::experiment::{CleanRuns, Experiment, Run, Trial};
-use crate::habits::HABITS;
+use super::{FaultResult, Request};
+use crate::case::seconds;
+use crate::experiment::{Experiment, Judged, Variant, result_without_run};
 use crate::log_folder::LogFolder;
-use crate::project::Project;
-use crate::script::{Files, Script};
+use crate::script::Script;
 use crate::{Harness, WorldSpec, plan, seal};
-
-const SAW_NO_REQUEST: &str = "The test cluster saw no request at all, so nothing was tested.";
-const MAY_HAVE_STRAYED: &str = "With no seal, a command that names a kubeconfig or a server of its own may have gone to another cluster.";
 
 pub(super) struct Checker<'a> {
     pub harness: &'a Harness,
     pub request: &'a Request,
     pub listener: &'a dyn Listener,
-    pub case: Case,
-    spec: WorldSpec,
-    name: String,
+    pub name: String,
     pub logs: LogFolder,
-    project: Project,
-    /// The secrets that are known before any run.
-    pub secrets: Redactor,
-    old_version: Option<shakedown_model::step::Step>,
-}
-
-/// The clean run, and the verdict that it gives every fault if it has failed.
-pub(super) struct Baseline {
-    pub clean: CleanRuns,
-    pub failure: Option<(Verdict, String)>,
+    pub scripts: Scripts,
+    /// Its workload is the command as it was given.
+    pub experiment: Experiment<'a, Script>,
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(
-        harness: &'a Harness,
-        request: &'a Request,
-        listener: &'a dyn Listener,
-        probes: &[Probe<Fault>],
-    ) -> Result<Self> {
+    pub fn new(harness: &'a Harness, request: &'a Request, listener: &'a dyn Listener, probes: &[Probe<Fault>]) -> Result<Self> {
         let project = request.surveyed_project();
         let secrets = request.secrets(&project);
         let case = request.case(harness.toolbox(), probes, &secrets)?;
         let (name, folder) = request.name_and_folder(&case, &secrets);
         let logs = harness.new_logs(&format!("{}/{folder}", case.family))?;
-        let (old_version, spec) = (request.steps(&secrets)?.old_version, WorldSpec::default());
-        Ok(Self {
-            harness,
-            request,
-            listener,
-            case,
-            spec,
-            name,
-            logs,
-            project,
-            secrets,
-            old_version,
-        })
+        let (id, scripts, shared) = (case.id.clone(), Scripts::of(&request.command, &project), project.shared().into());
+        let script = Script::new(case, WorldSpec::default(), Some(project), shared, secrets);
+        let experiment = Experiment::new(harness, listener, &id, logs.path.clone(), script);
+        Ok(Self { harness, request, listener, name, logs, scripts, experiment })
     }
-}
 
-impl Checker<'_> {
-    pub fn experiment<'a>(&'a self, id: &'a str, case: &'a Case) -> Experiment<'a, Script<'a>> {
-        let script = Script {
-            case,
-            spec: &self.spec,
-            files: Files::Project(&self.project),
-            secrets: &self.secrets,
-        };
-        Experiment::new(self.harness, self.listener, id, self.logs.path.clone(), script)
+    pub fn script(&self) -> &Script {
+        &self.experiment.workload
+    }
+
+    pub fn has_controllers(&self) -> bool {
+        let Script { spec, case, .. } = self.script();
+        spec.controllers || spec.pods == Pods::Simulated || case.provider().capabilities().pods
     }
 
     pub fn info(&self, probe: &Probe<Fault>) -> CaseInfo {
-        let (id, name) = (format!("{}/{}", self.case.family, probe.name), Some(self.name.clone()));
-        let mut info = CaseInfo {
-            id,
-            name,
-            fault: Some(probe.name.into()),
-            ..plan::info(&self.case, self.harness.toolbox())
-        };
-        info.story.title = self.request.title(&self.secrets);
+        let Script { case, secrets, .. } = self.script();
+        let mut info = plan::info(case, self.harness.toolbox());
+        info.id = format!("{}/{}", case.family, probe.name);
+        info.name = Some(self.name.clone());
+        info.fault = Some(probe.name.into());
+        info.story.title = self.request.title(secrets);
         info
     }
 
-    pub fn finding(&self, result: CaseResult) -> Finding {
-        let result = CaseResult { seal: Some(seal::kind_for(&self.case)), ..result };
-        let (case, secrets) = (self.case.clone(), self.secrets.clone());
-        Finding { result, case, secrets, causes: Vec::new() }
-    }
-
-    pub fn without_run(&self, probe: &Probe<Fault>, verdict: Verdict, reason: String) -> Finding {
-        self.finding(CaseResult::without_outcome(self.info(probe), verdict, reason))
-    }
-
-    fn lacks(&self, run: &Run) -> IndexSet<String> {
-        let lacks = lacks::lacks(run, &self.spec);
-        lacks.iter().map(|line| run.redactor.hide_secrets(line)).collect()
-    }
-
-    fn has_controllers(&self) -> bool {
-        self.spec.controllers
-            || self.spec.pods == Pods::Simulated
-            || self.case.provider().capabilities().pods
-    }
-
-    pub async fn baseline(&mut self, spec: WorldSpec) -> Result<Baseline> {
-        self.spec = spec;
-        let _task = self.harness.toolbox().task("running it with no fault");
-        loop {
-            // The controller manager costs seconds for each run, and most installers never meet it.
-            let has_controllers = self.has_controllers();
-            let lacks_controllers =
-                move |entry: &Entry| !has_controllers && entry.api().is_some_and(needs_controllers);
-            let experiment =
-                self.experiment(&self.case.id, &self.case).giving_up_on(lacks_controllers);
-            let control = experiment.control(&Default::default()).await?;
-            if !control.journal.iter().any(lacks_controllers) {
-                let clean = CleanRuns::new(control);
-                let failure = self.failure(&experiment, &clean).await?;
-                experiment.close(failure.is_some()).await?;
-                drop(experiment);
-                self.secrets = clean.first.redactor.clone();
-                return Ok(Baseline { clean, failure });
-            }
-            experiment.close(false).await?;
-            drop(experiment);
-            self.spec.controllers = true;
-            Arc::make_mut(&mut self.case.script).requires.get_or_insert_default().controllers =
-                true;
-        }
-    }
-
-    /// What follows from a clean run that failed. It is blamed only if it fails again, through no lack of ours.
-    async fn failure(
-        &self,
-        experiment: &Experiment<'_, Script<'_>>,
-        clean: &CleanRuns,
-    ) -> Result<Option<(Verdict, String)>> {
-        let (control, lacks) = (&clean.first, Vec::from_iter(self.lacks(&clean.first)));
-        let (verdict, cause) = if let Some(blocked) = Trial::of(control.clone()).blocked() {
-            (Verdict::NotRun, blocked)
-        } else if control.record.passed {
-            return Ok(None);
-        } else if !lacks.is_empty() {
-            (Verdict::NotRun, lacks.join("\n"))
-        } else if own_part(&control.journal, self.case.script.setup.len()).is_none() {
-            (Verdict::NotRun, "the command of --setup failed".into())
-        } else if let Some(doubt) = control.cut_short(None) {
-            (Verdict::Inconclusive, doubt)
-        } else if clean.repeat(experiment).await?.iter().any(|run| run.record.passed) {
-            (Verdict::Inconclusive, "with no fault at all it failed once and passed once".into())
-        } else {
-            (Verdict::AlwaysFails, "it fails with no fault at all".into())
-        };
-        Ok(Some((verdict, cause)))
-    }
-
-    pub async fn try_probe(
-        &self,
-        Baseline { clean, failure }: &Baseline,
-        probe: &Probe<Fault>,
-    ) -> Finding {
-        let (control, start) = (&clean.first, Instant::now());
-        let survey = Survey {
-            journal: own_part(&control.journal, self.case.script.setup.len()).unwrap_or_default(),
-            steps: &self.case.script.steps,
+    /// How to run `script`, the command or a changed form of it, under `probe`. The error is why not to.
+    pub fn variant(&self, probe: &Probe<Fault>, mut script: Script, control: &Observation) -> Result<Variant<Script>, Conclusion> {
+        let steps = self.request.steps(&script.secrets).map_err(|error| Conclusion::Error(format!("{error:#}")))?;
+        let context = Context {
+            journal: control.own_journal(),
+            steps: &script.case.script.steps,
             is_named: !self.request.faults.is_empty(),
             has_controllers: self.has_controllers(),
-            old_version: self.old_version.as_ref(),
+            old_version: steps.old_version.as_ref(),
         };
-        let mut finding = match (failure, probe.fault(&survey)) {
-            (Some((verdict, cause)), _) => {
-                self.finding(Trial::of(control.clone()).failure(self.info(probe), *verdict, cause))
-            }
-            (None, Err(reason)) => self.without_run(probe, Verdict::Untouched, reason),
-            (None, Ok(fault)) => {
-                self.listener.hear(News::CaseStarted(&self.info(probe)));
-                let found = self.under_fault(clean, probe, fault).await;
-                let mut finding = found.unwrap_or_else(|error| {
-                    self.without_run(probe, Verdict::Error, format!("{error:#}"))
-                });
-                finding.result.seconds = seconds_since(start);
-                self.listener.hear(News::CaseFinished(&finding.result));
-                finding
-            }
-        };
-        if failure.is_none() {
-            finding.result.warnings = self.warnings(control);
+        let fault = probe.fault(&context).map_err(|why| Conclusion::Untouched(Untouched::DoesNotApply(why.into())))?;
+        let mut variant = Variant::new(&self.info(probe).id, probe.name, vec![fault]);
+        variant.rules.expect = probe.expect;
+        variant.rules.is_named = context.is_named;
+        let subject = Arc::make_mut(&mut script.case.script);
+        // A second try is for the points of a sweep alone.
+        subject.rerun = false;
+        if probe.expect == Expect::Unchanged {
+            let except = OneOrMany(TOOLS.histories.iter().flat_map(|it| it.objects.clone()).collect());
+            subject.checks = vec![Check::Unchanged(UnchangedCheck { except })];
         }
-        finding.result.logs = Some(self.logs.path.clone());
-        finding
+        Ok(Variant { workload: Some(script), ..variant })
     }
 
-    /// What a reader must know of every verdict that rests on this `control`.
-    pub fn warnings(&self, control: &Run) -> Vec<String> {
-        let saw_none =
-            control.journal.iter().all(|it| it.api().is_none() && it.registry().is_none());
-        let complaints = control.state.iter().flat_map(|state| &state.complaints);
-        let unchecked = complaints.filter_map(|(label, complaint)| {
-            Some(format!("With no fault, {label} {}, so it is not compared.", complaint.as_ref()?))
-        });
-        let mut warnings = Vec::new();
-        if saw_none {
-            warnings.push(SAW_NO_REQUEST.into());
-            if seal::kind_for(&self.case) == SealKind::None {
-                warnings.push(MAY_HAVE_STRAYED.into());
-            }
-        }
-        warnings.extend(self.lacks(control));
-        warnings.extend(control.blocked.if_failed.clone());
-        warnings.extend(lacks::simulated_jobs(control).into_iter().chain(unchecked));
-        warnings
+    pub fn without_run(&self, probe: &Probe<Fault>, conclusion: &Conclusion) -> FaultResult {
+        self.of(result_without_run(self.info(probe), conclusion), self.script())
     }
 
-    /// What the harness has denied a failed `trial`, and not its control.
-    pub fn new_lacks(&self, trial: &Trial) -> Option<String> {
-        let lacks = Vec::from_iter(&self.lacks(trial.last()) - &self.lacks(&trial.control));
-        trial.blocked().or_else(|| (!trial.passed() && !lacks.is_empty()).then(|| lacks.join("\n")))
+    /// `sender` is the program whose request a sweep has spoiled.
+    pub fn result(&self, probe: &Probe<Fault>, judged: &Judged, script: &Script, sender: &str) -> FaultResult {
+        let (conclusion, mut result) = (&judged.judgement.conclusion, judged.result(self.info(probe)));
+        let fired = judged.faulted().map_or(&[][..], |run| &run.seen.record.fault);
+        let reason = words::reason(conclusion, Names { fault: probe.name, fired, sender });
+        result.reason = reason.map(|it| judged.hide_secrets(&it));
+        if let Some(reason) = result.reason.as_mut().filter(|_| !matches!(conclusion, Conclusion::Untouched(_))) {
+            result.info.story.cause.clone_from(reason);
+            *reason += &match conclusion {
+                Conclusion::Exposed(_) => harm(judged),
+                _ if judged.evidence().is_empty() => String::new(),
+                _ => format!("{}{}", if reason.ends_with('.') { "\n" } else { ": " }, judged.evidence()),
+            };
+        }
+        result.seconds = seconds(judged.spent);
+        result.is_known_weakness = matches!(conclusion, Conclusion::Exposed(Cause::ToolWeakness(_)));
+        let mut result = self.of(result, script);
+        if let Some(run) = judged.faulted() {
+            let patience = judged.hide_secrets(&patience(&run.seen.journal));
+            result.result.patience = Some(patience).filter(|it| !it.is_empty() && run.faults.iter().any(Fault::is_delay));
+            Arc::make_mut(&mut result.case.script).faults.clone_from(&run.faults);
+        }
+        result
     }
 
-    /// The case in which a failure is final, and no tool is asked about its state.
-    pub fn single_try(&self) -> Case {
-        let mut case = self.case.clone();
-        Arc::make_mut(&mut case.script).rerun = false;
-        case
-    }
-
-    async fn under_fault(
-        &self,
-        clean: &CleanRuns,
-        probe: &Probe<Fault>,
-        fault: Fault,
-    ) -> Result<Finding> {
-        let (mut case, mut info) = (self.single_try(), self.info(probe));
-        if probe.oracle == Oracle::Unchanged {
-            let except =
-                OneOrMany(HABITS.histories.iter().flat_map(|it| it.objects.clone()).collect());
-            Arc::make_mut(&mut case.script).checks =
-                vec![Check::Unchanged(UnchangedCheck { except })];
-        }
-        let id = info.id.clone();
-        let experiment = self.experiment(&id, &case);
-        let (mut trial, doubt) =
-            experiment.confirmed_trial(clean, std::slice::from_ref(&fault), probe.name).await?;
-        let is_delay = fault.limited_to(&[]).is_some();
-        let doubt = doubt
-            .or_else(|| lacks::job_in_doubt(trial.last()).filter(|_| is_delay && !trial.passed()));
-        let mut result = match doubt {
-            _ if let Some(lacks) = self.new_lacks(&trial) => {
-                trial.failure(info, Verdict::NotRun, &lacks)
-            }
-            _ if probe.oracle == Oracle::FreshInstall
-                && own_part(&trial.last().journal, case.script.setup.len() + 1).is_none() =>
-            {
-                trial.failure(info, Verdict::NotRun, "the command of --upgrade-from failed")
-            }
-            Some(doubt) => trial.failure(info, Verdict::Inconclusive, &doubt),
-            None if trial.passed() => trial.result(info),
-            None => {
-                let record = &trial.last().record;
-                let mut cause = match probe.oracle {
-                    Oracle::Unchanged if record.checks.is_empty() => "a second run fails".into(),
-                    Oracle::Unchanged => "a second run changes what the first made".into(),
-                    Oracle::FreshInstall if record.passed => {
-                        "an upgrade does not end as a fresh install does".into()
-                    }
-                    Oracle::FreshInstall => "it fails on top of the old version".into(),
-                    Oracle::EndState | Oracle::Recovery => {
-                        format!("it does not get past {}", record.fault.join("; "))
-                    }
-                };
-                if is_delay {
-                    let narrowed = cause::narrow(&experiment, clean, trial, probe.name).await?;
-                    (cause, trial) = (cause::of_narrowed(&narrowed), narrowed.broken);
-                }
-                let Run { journal: faulted, redactor, .. } = trial.last();
-                info.story.cause = redactor.hide_secrets(&cause);
-                info.story.remedy = probe.remedy(&Traces {
-                    text: &self.request.text(),
-                    control: &clean.first.journal,
-                    faulted,
-                });
-                CaseResult {
-                    reason: Some(info.story.cause.clone() + &cause::harm(&trial)),
-                    ..trial.result(info)
-                }
-            }
-        };
-        match result.verdict {
-            Verdict::Untouched => {
-                result.reason = Some("the fault was armed, and nothing set it off".into())
-            }
-            // The last run may have been one that passed.
-            Verdict::Exposed if self.harness.settings.keep_failed => {
-                _ = experiment.trial(clean.first.clone(), &trial.faults, "kept").await?
-            }
-            _ => {}
-        }
-        let patience = trial.last().redactor.hide_secrets(&cause::patience(&trial.last().journal));
-        result.patience = Some(patience).filter(|words| is_delay && !words.is_empty());
-        experiment.close(!trial.passed()).await?;
-        drop(experiment);
-        Arc::make_mut(&mut case.script).faults = trial.faults;
-        Ok(Finding { case, ..self.finding(result) })
+    fn of(&self, result: CaseResult, Script { case, secrets, .. }: &Script) -> FaultResult {
+        let result = CaseResult { seal: Some(seal::kind_for(case)), logs: Some(self.logs.path.clone()), ..result };
+        FaultResult { result, case: case.clone(), secrets: secrets.clone(), causes: Vec::new() }
     }
 }
 
-/// The journal from the command's own step on, if the `earlier` steps let it start.
-pub(super) fn own_part(journal: &[Entry], earlier: usize) -> Option<&[Entry]> {
-    let steps = journal.iter().enumerate().filter(|(_, it)| matches!(it.event, Event::Step(_)));
-    steps.map(|(start, _)| &journal[start..]).nth(earlier)
+/// What became of the cluster, to follow the cause.
+fn harm(judged: &Judged) -> String {
+    let missing = judged.judgement.differences.iter().filter(|it| it.mismatch == Mismatch::Missing);
+    match &Vec::from_iter(IndexSet::<_>::from_iter(missing.map(|it| it.resource.clone())))[..] {
+        _ if judged.judgement.harm.is_some() => String::new(),
+        [] if judged.judgement.is_through => "; it exits 0, and leaves the cluster otherwise".into(),
+        [] => String::new(),
+        missing => format!("; objects went missing for {}", listed(missing)),
+    }
 }
 
-/// Whether only a controller can make this request go as it would on a whole cluster.
-fn needs_controllers(request: &ApiRequest) -> bool {
-    let is_default_account = request.resource == "serviceaccounts" && request.name == "default";
-    is_default_account
-        || (request.removes_namespace() && request.succeeded())
-        || (request.verb != "list" && request.resource == "pods")
+/// How a run waited for what was held.
+fn patience(journal: &[Entry]) -> String {
+    let mut waits = journal.iter().filter_map(Entry::fault).filter(|it| !it.patience.is_empty());
+    let mut parts = Vec::new();
+    if let Some(first) = waits.next() {
+        let more = match waits.count() {
+            0 => String::new(),
+            more => format!(", and for {more} more"),
+        };
+        parts.push(format!("it waited: {} for {}{more}", first.patience, first.target));
+    }
+    let unmet = Vec::from_iter(Entry::still_held(journal).into_iter().map(|it| it.target.clone()));
+    if !unmet.is_empty() {
+        parts.push(format!("it did no more than in the clean run to wait for {}", listed(&unmet)));
+    }
+    parts.join("; ")
 }

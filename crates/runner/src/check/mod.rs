@@ -1,23 +1,24 @@
 //! `shakedown check`: learns what a command depends on, then runs it under each fault that applies.
 
-mod cause;
+mod case;
+mod checked;
 mod checker;
-mod command;
 mod course;
-mod finding;
-mod lacks;
+mod findings;
+mod fix;
+mod name;
 mod probes;
+mod remarks;
 mod request;
 mod save;
 mod scope;
 mod sweep;
 
-pub use finding::Finding;
-pub use probes::{fault_names, is_swept};
+pub use checked::{Checked, FaultResult};
+#[doc(hidden)]
+pub use probes::is_swept;
+pub use probes::fault_names;
 pub use request::Request;
 pub use save::Saved;
 pub use scope::{Shard, Sweep};
-
-pub use crate::project::Project;
-
-const INTERRUPTED: &str = "the check was interrupted";
+pub use shakedown_project::Project;

@@ -1,20 +1,21 @@
 //! Picks from the catalogue the faults that a request asks for.
 
 use anyhow::{Result, bail};
-use shakedown_faults::{Fault, Oracle, Probe};
+use shakedown_faults::{Fault, Probe};
+use shakedown_judge::Expect;
 use shakedown_scenario::nearest;
 
 use super::Request;
 
 /// The names that `--fault` takes.
 pub fn fault_names() -> Vec<&'static str> {
-    let named = Fault::probes().into_iter().filter(|probe| probe.oracle != Oracle::Unchanged);
+    let named = Fault::probes().into_iter().filter(|probe| probe.expect != Expect::Unchanged);
     named.map(|probe| probe.name).collect()
 }
 
 /// Whether `--fault` starts a sweep with this name.
 pub fn is_swept(fault: &str) -> bool {
-    Fault::probes().iter().any(|probe| probe.name == fault && probe.oracle == Oracle::Recovery)
+    Fault::probes().iter().any(|probe| probe.name == fault && probe.expect == Expect::Recovers)
 }
 
 pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
@@ -29,7 +30,7 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
         );
     }
     let is_named = |probe: &Probe<Fault>| request.faults.iter().any(|name| name == probe.name);
-    let sweeps = |probe: &Probe<Fault>| probe.oracle == Oracle::Recovery;
+    let sweeps = |probe: &Probe<Fault>| probe.expect == Expect::Recovers;
     let sweeps_all = request.sweep.is_some() && !probes.iter().any(|it| sweeps(it) && is_named(it));
     let is_points_only = request.sweep.as_ref().is_some_and(|sweep| {
         !sweep.points.is_empty() || sweep.shard.is_some_and(|shard| !shard.is_first())
@@ -37,15 +38,15 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
     probes.sort_by_key(sweeps);
     probes.retain(|probe| sweeps(probe) || !is_points_only);
     probes.retain(|probe| {
-        let by_default = match probe.oracle {
-            Oracle::EndState => request.faults.is_empty() && !probe.is_optional,
-            Oracle::FreshInstall => request.upgrade_from.is_some(),
-            Oracle::Unchanged => request.twice,
-            Oracle::Recovery => sweeps_all,
+        let by_default = match probe.expect {
+            Expect::Passes => request.faults.is_empty() && !probe.is_optional,
+            Expect::FreshInstall => request.upgrade_from.is_some(),
+            Expect::Unchanged => request.twice,
+            Expect::Recovers => sweeps_all,
         };
         by_default || is_named(probe)
     });
-    let is_upgrade = probes.iter().any(|probe| probe.oracle == Oracle::FreshInstall);
+    let is_upgrade = probes.iter().any(|probe| probe.expect == Expect::FreshInstall);
     if is_upgrade && request.upgrade_from.is_none() {
         bail!("an upgrade needs an old version; add --upgrade-from COMMAND");
     }

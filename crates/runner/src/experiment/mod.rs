@@ -1,17 +1,17 @@
-//! Control, then faulted, then judge: the one experiment that every caller runs.
+//! Makes the runs that the judge asks for. Every caller gets its verdicts from here.
 
-mod clean_runs;
 mod conduct;
-mod confirm;
 mod controls;
+mod judged;
 mod logs;
-mod run;
-mod stall;
+mod observation;
+mod schedule;
+mod watchdog;
 mod workload;
 
-pub(crate) use clean_runs::CleanRuns;
-pub(crate) use conduct::Experiment;
-pub(crate) use controls::Controls;
-pub(crate) use run::{Run, Trial};
-pub(crate) use stall::Awaited;
-pub(crate) use workload::{Circumstances, Heading, Performance, Workload};
+pub(crate) use conduct::{Experiment, Run};
+pub(crate) use controls::{Controls, Slot};
+pub(crate) use judged::Judged;
+pub use judged::result_without_run;
+pub(crate) use schedule::{Update, Variant};
+pub(crate) use workload::{Heading, Performed, RunSpec, Workload};

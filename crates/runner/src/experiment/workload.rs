@@ -4,62 +4,64 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use shakedown_faults::Fault;
+use shakedown_judge::inventory::{Complaint, Difference};
+use shakedown_judge::{Observation, Preparation};
 use shakedown_model::journal::Entry;
 use shakedown_model::outcome::RunRecord;
 use shakedown_model::vars::Vars;
 use shakedown_model::verdict::Evidence;
 
-use crate::state::Complaints;
 use crate::{Harness, World};
 
 /// Something that can be run again and again, each time in a clean world.
 pub(crate) trait Workload {
-    /// What it carries from [`Self::stage`] to [`Self::perform`].
-    type Props;
+    /// What it carries from [`Self::prepare`] to [`Self::perform`].
+    type Prepared;
 
     /// Starts a world. Some faults act from the very start.
-    async fn stage(
-        &self,
-        harness: &Harness,
-        given: Circumstances<'_>,
-    ) -> Result<(World, Self::Props)>;
+    async fn prepare(&self, harness: &Harness, spec: RunSpec<'_>) -> Result<(World, Self::Prepared)>;
 
     /// Arms the faults and runs the subject. An error means that the harness broke.
-    async fn perform(
-        &self,
-        world: &World,
-        props: Self::Props,
-        given: Circumstances<'_>,
-    ) -> Result<Performance>;
+    async fn perform(&self, world: &World, prepared: Self::Prepared, spec: RunSpec<'_>) -> Result<Performed>;
 
-    /// Whether a run must also leave the cluster as the control does.
-    fn must_end_as_control(&self) -> bool {
+    /// Whether its cluster is read at the end, and a wait that can never end is stopped.
+    fn is_observed(&self) -> bool {
         false
     }
 }
 
 /// What tells one run of a workload from another.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Circumstances<'a> {
+pub(crate) struct RunSpec<'a> {
     pub faults: &'a [Fault],
-    /// The journal of the control, unless this is the control.
-    pub control: &'a [Entry],
+    /// The first control, unless this is it.
+    pub control: Option<&'a Observation>,
     /// Whether it must have a cluster that no run has used.
     pub is_fresh: bool,
+    /// Whether the subject's steps are to be taken twice.
+    pub is_twice: bool,
 }
 
-/// What a workload says of one run.
+impl<'a> RunSpec<'a> {
+    pub fn control_journal(&self) -> &'a [Entry] {
+        self.control.map_or(&[], |it| &it.journal)
+    }
+}
+
+/// What a workload says of one run. [`Observation`] explains most of it.
 #[derive(Default)]
-pub(crate) struct Performance {
+pub(crate) struct Performed {
     pub record: RunRecord,
     pub heading: Heading,
     /// As they stood at the end, for describing the faults.
     pub vars: Vars,
-    /// Whether its steps failed when they were first taken.
     pub failed_at_first: bool,
-    pub inspections: Complaints,
-    /// How many entries of the journal are its own, where inspections have added more.
-    pub own_entries: Option<usize>,
+    pub failed_early: Option<Preparation>,
+    pub changes: Vec<Difference>,
+    pub complaints: BTreeMap<String, Option<Complaint>>,
+    pub own_start: usize,
+    /// How many entries the journal had, and what time it was, when its last step ended.
+    pub own_end: Option<(usize, u64)>,
 }
 
 /// What a run was a run of.

@@ -1,26 +1,27 @@
 //! Asks a tool that keeps a state of its own whether that state agrees with the cluster.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use indexmap::IndexSet;
 use regex::Regex;
+use shakedown_judge::inventory::Complaint;
+use shakedown_judge::tools::{Inspection, TOOLS};
 use shakedown_model::step::Step;
 use shakedown_model::vars::escaped;
 use shakedown_process::Ending;
+use shakedown_project::read_text;
 use walkdir::WalkDir;
 
 use super::stage::Stage;
 use super::step;
-use crate::habits::{HABITS, Inspection};
-use crate::project::read_text;
-use crate::state::Complaints;
 
 const DEEPEST_FOLDER: usize = 5;
 
-pub async fn all(stage: &Stage<'_>) -> Result<Complaints> {
-    let (work, mut complaints) = (&stage.world.folder.work_outside()?, Complaints::new());
-    for inspection in &HABITS.inspections {
+pub async fn all(stage: &Stage<'_>) -> Result<BTreeMap<String, Option<Complaint>>> {
+    let (work, mut complaints) = (&stage.world.folder.work_outside()?, BTreeMap::new());
+    for inspection in &TOOLS.inspections {
         for folder in folders_with(&inspection.marker, work) {
             let below = Path::new(".").join(folder.strip_prefix(work)?);
             let label = format!("{} in {}", inspection.shown_as, below.display());
@@ -40,7 +41,7 @@ async fn complaint(
     inspection: &Inspection,
     folder: &Path,
     stage: &Stage<'_>,
-) -> Result<Option<String>> {
+) -> Result<Option<Complaint>> {
     let (world, text) = (stage.world, commands(stage));
     let pattern = Regex::new(&inspection.passes_on)?;
     let flags = IndexSet::<_>::from_iter(pattern.find_iter(&text).map(|it| it.as_str()));
@@ -57,13 +58,16 @@ async fn complaint(
         match done.output.ending {
             Ending::Exited(0) => return Ok(None),
             Ending::Exited(status) if status == inspection.status => {
-                return Ok(Some(inspection.says.clone()));
+                let (names, redactor) = (Regex::new(&inspection.names)?, world.redactor());
+                let changes = names.captures_iter(&done.output.stdout).map(|it| redactor.redact(&it[1])).collect();
+                let is_meant = Regex::new(&inspection.partial)?.is_match(&text);
+                return Ok(Some(Complaint { says: inspection.says.clone(), changes: (!is_meant).then_some(changes) }));
             }
             // The folder may be another program's.
             _ => {}
         }
     }
-    Ok(Some("fails".into()))
+    Ok(Some(Complaint { says: "fails".into(), changes: None }))
 }
 
 /// The steps that were taken, and the scripts that they name. The set-up is left out, since it may install an old version.

@@ -3,11 +3,11 @@
 mod checks;
 mod files;
 mod inspect;
-mod perform;
+mod play;
+mod prepare;
 mod record;
 mod stage;
 mod step;
 
-pub(crate) use files::Files;
-pub(crate) use perform::Script;
+pub(crate) use prepare::Script;
 pub(crate) use record::{excerpt, fault_lines};

@@ -1,11 +1,15 @@
 //! Writes a run down briefly, for its snapshot.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use regex::Regex;
 use shakedown_model::document::first_group;
 use shakedown_model::journal::{Entry, summary};
 use shakedown_model::outcome::StepRecord;
+use shakedown_model::pattern::regex;
 use shakedown_model::redact::Redactor;
+use shakedown_process::Output;
 
 use super::stage::Stage;
 use super::step::Done;
@@ -31,8 +35,7 @@ pub(super) fn step(done: &Done, journal: &[Entry], stage: &Stage<'_>) -> Result<
             all.lines().filter_map(shown).collect::<Vec<_>>().join("\n")
         }
         None if done.output.succeeded() => String::new(),
-        None if done.output.stderr.trim().is_empty() => done.output.stdout.clone(),
-        None => done.output.stderr.clone(),
+        None => error_stream(&done.output).into(),
     };
     let requests = summary::requests(&journal[done.entries.clone()], &wanted);
     Ok(StepRecord {
@@ -41,6 +44,14 @@ pub(super) fn step(done: &Done, journal: &[Entry], stage: &Stage<'_>) -> Result<
         ended: done.ended.clone(),
         output: excerpt(&output, redactor),
     })
+}
+
+/// Some tools, such as Ansible, write warnings to standard error and their failure to standard output.
+fn error_stream(Output { stdout, stderr, .. }: &Output) -> &str {
+    static WARNING: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)warning"));
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)\b(error|fatal|failed)\b"));
+    let only_warns = WARNING.is_match(stderr) && !ERROR.is_match(stderr) && ERROR.is_match(stdout);
+    if stderr.trim().is_empty() || only_warns { stdout } else { stderr }
 }
 
 pub(crate) fn fault_lines(journal: &[Entry], redactor: &Redactor) -> Vec<String> {
@@ -70,4 +81,19 @@ fn ends(mut lines: Vec<String>, most: usize) -> Vec<String> {
         lines.splice(most / 2..lines.len() - most / 2, ["[...]".to_string()]);
     }
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use shakedown_process::{Ending, Output};
+
+    #[rstest::rstest]
+    #[case("fatal: no such task", "[WARNING]: no inventory", "fatal: no such task")]
+    #[case("error_page created", "Warning: old\nError: refused", "Warning: old\nError: refused")]
+    #[case("it failed", "", "it failed")]
+    #[case("0 failed", "cannot go on", "cannot go on")]
+    fn the_error_is_in(#[case] stdout: &str, #[case] stderr: &str, #[case] shown: &str) {
+        let output = Output { ending: Ending::Exited(1), stdout: stdout.into(), stderr: stderr.into() };
+        assert_eq!(super::error_stream(&output), shown);
+    }
 }

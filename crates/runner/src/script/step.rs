@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures::FutureExt;
 use shakedown_model::journal::{Event, Matcher};
-use shakedown_model::step::{Place, Step};
+use shakedown_model::step::{DEFAULT_TIMEOUT, Place, Step};
 use shakedown_model::vars::Vars;
 use shakedown_process::{Command, Ending, Output};
 use shakedown_scenario::Subject;
@@ -14,7 +14,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::World;
 
-const DEFAULT_LIMIT: Duration = Duration::from_secs(120);
 const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(200);
 
 /// A step with its variables put in.
@@ -85,7 +84,7 @@ pub fn prepare(step: &Step, script: &Subject, world: &World, vars: &Vars) -> Res
         command = command.stdin(vars.fill(text)?);
     }
     let command =
-        command.timeout(step.timeout.or(script.timeout).map_or(DEFAULT_LIMIT, |limit| limit.0));
+        command.timeout(step.timeout.or(script.timeout).map_or(DEFAULT_TIMEOUT, |limit| limit.0));
     ready(shown.trim().into(), Work::Run(place, command))
 }
 

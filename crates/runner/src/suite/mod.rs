@@ -8,19 +8,23 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use include_dir::Dir;
-pub(crate) use origin::FIXTURES;
 pub use origin::Origin;
+use shakedown_judge::{Conclusion, Obstacle};
 use shakedown_model::outcome::Outcome;
-use shakedown_model::results::{CaseResult, Comparison, Timelines};
+use shakedown_model::results::{CaseResult, Comparison};
 use shakedown_model::snapshot;
-use shakedown_model::verdict::Verdict;
+use shakedown_project::fixture;
 use shakedown_scenario::{Case, LARGEST_FILE, LoadError, Overrides, Scenario};
 use shakedown_toolbox::Toolbox;
 use walkdir::WalkDir;
 
-pub(crate) const BUILD_OUTPUT: &str = "target";
+use crate::result_without_run;
+
+/// The folder in which Cargo builds.
+#[doc(hidden)]
+pub const BUILD_OUTPUT: &str = "target";
 /// Folders beside scenarios whose YAML is something else.
-const NOT_SCENARIOS: [&str; 3] = [FIXTURES, snapshot::FOLDER, BUILD_OUTPUT];
+const NOT_SCENARIOS: [&str; 3] = [fixture::FOLDER, snapshot::FOLDER, BUILD_OUTPUT];
 
 /// A case, and where its files are.
 #[derive(Clone, Debug)]
@@ -30,10 +34,6 @@ pub struct SuiteCase {
     /// Where its snapshot and fixtures are.
     pub origin: Origin,
 }
-
-/// The name under which [`SuiteCase`] was released.
-#[doc(hidden)]
-pub use SuiteCase as Entry;
 
 impl SuiteCase {
     /// The outcome that its snapshot holds, if it has one.
@@ -47,18 +47,17 @@ impl SuiteCase {
         let Some(text) = self.snapshot()? else {
             let saw =
                 self.case.script.reported.map(|verdict| format!("; the report saw `{verdict}`"));
-            return Ok(CaseResult::without_outcome(
-                info,
-                Verdict::NotRun,
-                format!("no run has been recorded{}", saw.unwrap_or_default()),
-            ));
+            let lacks = vec![format!("no run has been recorded{}", saw.unwrap_or_default())];
+            return Ok(result_without_run(info, &Conclusion::NotRun(Obstacle::Lacks(lacks))));
         };
         let outcome = Outcome::from_yaml(&text)
             .with_context(|| format!("cannot use the snapshot of {}", info.id))?;
         info.tools.clone_from(&outcome.tools);
+        let result = CaseResult::new(info, outcome.verdict, None);
         Ok(CaseResult {
             snapshot: Some(Comparison::Match),
-            ..CaseResult::with_outcome(info, outcome, Timelines::default())
+            outcome: Some(outcome),
+            ..result
         })
     }
 

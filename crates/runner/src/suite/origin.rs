@@ -7,9 +7,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use include_dir::Dir;
 use shakedown_model::snapshot;
+use shakedown_project::fixture::FOLDER as FIXTURES;
 use walkdir::WalkDir;
-
-pub(crate) const FIXTURES: &str = "fixtures";
 
 /// Where a scenario file lies.
 #[derive(Clone, Debug)]

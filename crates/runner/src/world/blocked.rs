@@ -6,23 +6,16 @@ use std::sync::LazyLock;
 
 use indexmap::IndexSet;
 use regex::Regex;
+use shakedown_judge::Blocked;
 use shakedown_model::journal::{Answer, Entry};
 use shakedown_model::pattern::regex;
+use shakedown_project::{is_kubeconfig, read_text};
 use shakedown_seal::{Destination, Report};
 
 use super::World;
-use crate::project::{is_kubeconfig, read_text};
 
 const MOST_LINES: usize = 5;
 const MOST_FILES_IN_A_FOLDER: usize = 200;
-
-#[derive(Clone, Debug, Default)]
-pub struct Blocked {
-    /// What it would have reached. The run says nothing about its subject, however it ended.
-    pub certain: IndexSet<String>,
-    /// What counts only if the run has failed, such as a port at which nothing listens anyway.
-    pub if_failed: IndexSet<String>,
-}
 
 /// A server that a kubeconfig names.
 struct Server {

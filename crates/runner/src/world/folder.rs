@@ -4,20 +4,20 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use shakedown_model::seal::SealKind;
-use shakedown_process::{Lease, write_atomically};
+use shakedown_process::{Lease, files_below, write_atomically};
+use shakedown_project::Project;
 use shakedown_seal::{Seal, SealSpec};
 use tempfile::TempDir;
-
-use crate::project::Project;
 
 /// The user's own settings, which a new HOME lacks, may well have said that their repository is safe.
 const GIT_SETTINGS: &str = "[safe]\n\tdirectory = *\n";
 
 /// What a run may use of the user's.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Access {
     pub project: Option<Project>,
     /// Whether the project must be copied, since a lab cannot see an overlay.
@@ -35,6 +35,8 @@ pub struct Folder {
     writable: Vec<PathBuf>,
     /// As a command sees it. The harness must go through [`Self::locate`], or it may find the user's original.
     pub work: PathBuf,
+    /// When its work folder was ready.
+    made: SystemTime,
 }
 
 impl Folder {
@@ -57,7 +59,7 @@ impl Folder {
             SealKind::None => None,
             _ => Some(Arc::new(Seal::start(spec)?)),
         };
-        let mut folder = Self { seal, work: root.path().join("work"), root, writable: shared };
+        let mut folder = Self { seal, work: root.path().join("work"), root, writable: shared, made: SystemTime::now() };
         if let Some(project) = project {
             project.surroundings().iter().try_for_each(|path| folder.show(path))?;
             let has_overlay = folder.seal.as_ref().is_some_and(|seal| seal.has_overlay());
@@ -70,7 +72,7 @@ impl Folder {
                 project.copy_below(&folder.work, folder.seal.is_some())?
             };
         }
-        Ok(folder)
+        Ok(Self { made: SystemTime::now(), ..folder })
     }
 
     /// Lets commands see `path`, even if it lies in the machine's /tmp.
@@ -138,6 +140,30 @@ impl Folder {
     fn as_seen(&self, path: &str) -> PathBuf {
         path.strip_prefix("~/")
             .map_or_else(|| self.work.join(path), |below| self.home().join(below))
+    }
+
+    /// Up to `most` files that have been written in the work folder, by their paths from there.
+    pub fn written(&self, most: usize) -> Result<Vec<String>> {
+        let files = match &self.seal {
+            Some(seal) if self.is_in_place() => seal.written_files(most)?,
+            _ if self.is_in_place() => Vec::new(),
+            _ => {
+                let is_new = |file: &PathBuf| file.metadata().and_then(|it| it.modified()).is_ok_and(|time| time > self.made);
+                files_below(&self.work).map(|file| self.work.join(file)).filter(is_new).take(most).collect()
+            }
+        };
+        Ok(files.iter().filter_map(|file| Some(file.strip_prefix(&self.work).ok()?.to_str()?.into())).collect())
+    }
+
+    /// Gives the run's own copy of a file of the user's another text.
+    pub fn rewrite(&self, path: &Path, text: &str) -> Result<()> {
+        let original = self.work.join(path);
+        let is_shared = self.is_in_place() && self.writable.iter().any(|it| original.starts_with(it));
+        ensure!(!is_shared, "{} is shared, so a run has no copy of its own", path.display());
+        let path = path.to_str().context("its name is not text")?;
+        let mode = self.resolve(path)?.metadata()?.permissions();
+        self.write(path, text.as_bytes())?;
+        Ok(fs::set_permissions(self.resolve(path)?, mode)?)
     }
 
     /// Writes a scenario's file. One that starts with `#!` can be run.

@@ -9,7 +9,6 @@ mod state;
 mod stop;
 mod webhooks;
 
-pub(crate) use blocked::Blocked;
 pub(crate) use environment::{SYSTEM_PATH, text};
 pub(crate) use folder::{Access, Folder};
 pub use spec::WorldSpec;

@@ -54,11 +54,6 @@ impl WorldSpec {
         Self { cluster, ..self }
     }
 
-    /// Runs the controller manager beside a control plane.
-    pub fn with_controllers(self) -> Self {
-        Self { controllers: true, ..self }
-    }
-
     /// Lets commands use this path itself, and change it.
     pub fn share(mut self, path: impl Into<PathBuf>) -> Self {
         self.shared.push(path.into());

@@ -70,8 +70,9 @@ impl World {
             shakedown_toolbox::allow_other_providers(&folder.tools())?;
         }
         let blueprint = spec.blueprint(harness, &tools);
-        let may_reuse = offered.rewind && !(spec.fresh || harness.settings.fresh);
+        let may_reuse = offered.reuse && !(spec.fresh || harness.settings.fresh);
         let used = if may_reuse && !is_fresh { harness.pool.take(&blueprint).await? } else { None };
+        let is_rewound = used.is_some();
         let ground = match used {
             Some(cluster) => Ground::Cluster(cluster),
             None => provider.start(&harness.images, &blueprint).await?,
@@ -102,6 +103,8 @@ impl World {
             armed,
             signals: Default::default(),
             may_reuse: may_reuse.into(),
+            is_rewound,
+            recordings: spec.recordings.clone(),
         };
         world.open_seal()?;
         world.connect(harness).await?;
@@ -120,6 +123,9 @@ impl World {
             if let Some(listener) = seal.open_port(tap.address().port())? {
                 tap.listen_also(listener);
             }
+            seal.note_senders_to(tap.address().port());
+            let watcher = seal.clone();
+            tap.find_senders_with(move |source| watcher.sender_from(source));
             if cluster.node().is_none() {
                 tap.guard(Arc::new(LoopbackWebhooks(seal.clone())));
             }

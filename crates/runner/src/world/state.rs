@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
@@ -14,8 +15,8 @@ use shakedown_model::journal::{Entry, Journal};
 use shakedown_model::redact::{Redactor, is_plain, secrets_in, secrets_in_lines};
 use shakedown_model::scalar::Values;
 use shakedown_model::step::Place;
-use shakedown_process::{Command, Log, Output, Signals, Stopwatch};
-use shakedown_registry::Gateway;
+use shakedown_process::{Command, Ending, Log, Output, Signals, Stopwatch};
+use shakedown_registry::{Gateway, Recordings};
 
 use super::Folder;
 
@@ -36,6 +37,9 @@ pub struct World {
     pub(super) signals: Signals,
     /// Whether the journal tells of all that was done to the cluster.
     pub(super) may_reuse: AtomicBool,
+    /// Whether another run has used its cluster before.
+    pub(crate) is_rewound: bool,
+    pub(crate) recordings: Option<Arc<Recordings>>,
 }
 
 pub(super) struct Attached {
@@ -97,6 +101,7 @@ impl World {
         self.ensure_healthy().await?;
         if let Some(attached) = &self.cluster {
             attached.tap.drain().await;
+            attached.tap.settling().stop_keeping_jobs();
         }
         self.settle().await?;
         self.gateway.lift();
@@ -148,8 +153,17 @@ impl World {
     }
 
     /// Keeps its cluster from being used again.
-    pub(crate) fn spoil(&self) {
+    pub(crate) fn forbid_reuse(&self) {
         self.may_reuse.store(false, Ordering::Relaxed);
+    }
+
+    pub(crate) fn signals(&self) -> &Signals {
+        &self.signals
+    }
+
+    /// Whether the harness's time limit has ended a step.
+    pub(crate) fn has_timed_out(&self) -> bool {
+        self.transcript.lock().iter().any(|(_, output)| output.ending == Ending::TimedOut)
     }
 
     /// All that its steps have printed.
@@ -184,7 +198,8 @@ impl World {
         }
     }
 
-    async fn settle(&self) -> Result<()> {
+    /// Waits until the cluster has caught up with the subject.
+    pub(crate) async fn settle(&self) -> Result<()> {
         match &self.cluster {
             Some(attached) => attached.tap.settling().wait().await,
             None => Ok(()),
@@ -221,7 +236,7 @@ impl World {
         if place == Place::Host {
             return command.output().await;
         }
-        self.spoil();
+        self.forbid_reuse();
         let lab = self.lab().context("this world has no lab")?;
         match place {
             Place::Node => {

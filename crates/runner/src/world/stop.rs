@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use shakedown_cluster::Undo;
+use shakedown_model::journal::Entry;
 
 use super::state::Attached;
 use super::{World, text};
@@ -17,11 +18,15 @@ impl World {
             self.may_reuse.load(Ordering::Relaxed) && self.ensure_healthy().await.is_ok();
         if let Some(Attached { blueprint, cluster, tap }) = self.cluster {
             drop(tap);
-            match Undo::of(&self.journal.entries(), &*cluster).filter(|_| may_reuse) {
+            let journal = self.journal.entries();
+            let written = journal.iter().filter_map(Entry::api).filter(|it| it.is_write());
+            let admission = written.filter(|it| it.group == "admissionregistration.k8s.io").map(|it| it.resource.clone());
+            match Undo::of(&journal, &*cluster).filter(|_| may_reuse) {
                 Some(undo) => harness.pool.put(Used {
                     blueprint,
                     cluster,
                     undo,
+                    admission: admission.collect(),
                     armed: self.armed.into_inner(),
                 }),
                 None => cluster.stop().await?,

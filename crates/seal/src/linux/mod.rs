@@ -10,6 +10,7 @@ mod relay;
 mod resolver;
 mod rules;
 mod seal;
+mod senders;
 mod sys;
 mod watch;
 

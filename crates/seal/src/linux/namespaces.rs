@@ -90,6 +90,12 @@ impl Namespaces {
         self.order(&Order::Socket(transport))?.context("the seal's helper sent no socket")
     }
 
+    pub fn written_files(&self, most: usize) -> Result<Vec<PathBuf>> {
+        let channel = self.channel.lock();
+        channel.send(&Order::Written(most), None)?;
+        Ok(channel.await_answer()?.0)
+    }
+
     /// Where the harness finds what a command sees at `path`.
     pub fn locate(&self, path: &Path) -> Result<PathBuf> {
         let root = PathBuf::from(format!("/proc/{}/root", self.keeper));

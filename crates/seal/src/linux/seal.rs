@@ -9,6 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use parking_lot::Mutex;
 use procfs::process::Process;
+use shakedown_model::journal::Sender;
 use shakedown_model::seal::SealKind;
 use shakedown_process::{Command, Launch, Launcher};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
@@ -52,6 +53,7 @@ impl Seal {
         let network = Arc::new(Mutex::new(Network::default()));
         let watcher = Watcher {
             network: network.clone(),
+            senders: Mutex::default(),
             resolver: names.local_addr()?,
             writable: spec.writable,
             is_isolated: namespaces.is_some(),
@@ -89,6 +91,22 @@ impl Seal {
         self.watcher.network.lock().open_ports.insert(port);
         let address = (Ipv4Addr::LOCALHOST, port).into();
         self.namespaces.as_ref().map(|it| listen(it, address)).transpose()
+    }
+
+    /// Has it remember which process makes each connection to `port`.
+    pub fn note_senders_to(&self, port: u16) {
+        self.watcher.senders.lock().port = Some(port);
+    }
+
+    /// The process behind a connection to that port, which has just been accepted from the port `source`.
+    pub fn sender_from(&self, source: u16) -> Option<Arc<Sender>> {
+        self.watcher.senders.lock().take(source)
+    }
+
+    /// The real paths of up to `most` files in the project that its overlay has caught writes to.
+    /// Hidden folders are passed over.
+    pub fn written_files(&self, most: usize) -> Result<Vec<PathBuf>> {
+        self.namespaces.as_ref().map_or(Ok(Vec::new()), |it| it.written_files(most))
     }
 
     /// Sends every connection to a named host, at one of the `served` ports, to the port `gateway`.

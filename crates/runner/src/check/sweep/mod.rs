@@ -1,8 +1,5 @@
 //! Spoils each request of the control in turn, and sees whether the command recovers.
 
-mod findings;
+mod course;
 mod points;
-mod reading;
-mod sweeper;
-
-pub(super) use sweeper::conduct;
+mod tally;

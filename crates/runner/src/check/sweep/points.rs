@@ -6,10 +6,9 @@ use std::hash::Hash;
 use indexmap::{IndexMap, IndexSet};
 use sha2::{Digest, Sha256};
 use shakedown_faults::settings::AtRequest;
-use shakedown_faults::{Fault, Probe, Promise, Spot, Strike};
+use shakedown_faults::{Fault, Point, Priority, Probe, SweptRequest};
+use shakedown_judge::tools::TOOLS;
 use shakedown_model::journal::{ApiRequest, Entry, RegistryRequest};
-
-use crate::habits::HABITS;
 
 /// Like requests of more processes than this come from a loop.
 const MOST_PROCESSES: usize = 8;
@@ -25,7 +24,7 @@ pub struct Candidate {
     pub request: String,
     /// The program that sent the request.
     pub sender: String,
-    pub strike: Strike<Fault>,
+    pub point: Point<Fault>,
     /// Whether a sweep tries it by default.
     pub is_typical: bool,
 }
@@ -33,16 +32,16 @@ pub struct Candidate {
 /// Every point, likeliest first.
 pub fn candidates(probes: &[Probe<Fault>], first: &[Entry], second: &[Entry]) -> Vec<Candidate> {
     let mut found = Vec::new();
-    let mut add = |spot, position, request: String, sender: &str, is_typical: bool| {
+    let mut add = |swept, position, request: String, sender: &str, is_typical: bool| {
         for (probe, kind) in probes.iter().enumerate() {
-            found.extend(kind.strikes(spot).into_iter().map(|strike| Candidate {
-                id: hex::encode(&Sha256::digest(serde_json::json!(strike.fault).to_string())[..4]),
+            found.extend(kind.points(swept).into_iter().map(|point| Candidate {
+                id: hex::encode(&Sha256::digest(serde_json::json!(point.fault).to_string())[..4]),
                 probe,
                 position,
                 request: request.clone(),
                 sender: sender.into(),
-                is_typical: is_typical && strike.promise != Promise::Slight,
-                strike,
+                is_typical: is_typical && point.priority != Priority::Slight,
+                point,
             }));
         }
     };
@@ -55,17 +54,17 @@ pub fn candidates(probes: &[Probe<Fault>], first: &[Entry], second: &[Entry]) ->
     };
     let typical = least_of_each(&calls, |it| (likeness(it), process(it, &loops)), order);
     for Steady { position, request, pattern, .. } in &calls {
-        let (spot, sender) = (Spot::Api(request, pattern), &request.detail.command);
-        add(spot, *position, pattern.words(), sender, typical.contains(position));
+        let (swept, sender) = (SweptRequest::Api(request, pattern), &request.detail.command);
+        add(swept, *position, pattern.words(), sender, typical.contains(position));
     }
 
     let fetches = steady(first, second, Entry::registry, paths);
     let typical = least_of_each(&fetches, fetch_likeness, |it| (it.pattern.clone(), it.turn));
     for Steady { position, request, pattern: (method, host, path), turn } in &fetches {
         let again = if *turn > 1 { format!(" #{turn}") } else { String::new() };
-        let (spot, words) =
-            (Spot::Gateway(request, path, turn - 1), format!("{method} {host}{path}{again}"));
-        add(spot, *position, words, &format!("the client of {host}"), typical.contains(position));
+        let (swept, words) =
+            (SweptRequest::Gateway(request, path, turn - 1), format!("{method} {host}{path}{again}"));
+        add(swept, *position, words, &format!("the client of {host}"), typical.contains(position));
     }
     likeliest_first(found)
 }
@@ -75,7 +74,7 @@ fn likeliest_first(mut found: Vec<Candidate>) -> Vec<Candidate> {
     found.sort_by_key(|it| std::cmp::Reverse(it.position));
     let mut taken = HashMap::new();
     let ranked = found.into_iter().map(|it| {
-        let class = (!it.is_typical, it.strike.promise);
+        let class = (!it.is_typical, it.point.priority);
         let turn = taken.entry((class, it.probe)).and_modify(|turn| *turn += 1).or_insert(0);
         ((class, *turn, it.probe), it)
     });
@@ -146,7 +145,7 @@ fn likeness(Steady { request, turn, .. }: &ApiStep<'_>) -> String {
     let ApiRequest { verb, resource, subresource, name, dry_run, status, detail, .. } = request;
     let what = if resource.is_empty() {
         request.path.split('/').nth(1).unwrap_or_default().into()
-    } else if HABITS.is_history(&format!("{resource}/{name}")) {
+    } else if TOOLS.is_history(&format!("{resource}/{name}")) {
         format!("{resource}/{name} {turn}")
     } else {
         format!("{resource}/{subresource} {}", turn.min(&MOST_TURNS))
@@ -155,7 +154,7 @@ fn likeness(Steady { request, turn, .. }: &ApiStep<'_>) -> String {
 }
 
 fn fetch_likeness(it: &Steady<'_, RegistryRequest, Fetch>) -> String {
-    let RegistryRequest { host, method, path, answer } = it.request;
+    let RegistryRequest { host, method, path, answer, .. } = it.request;
     let part =
         ["/blobs/uploads/", "/blobs/", "/manifests/"].into_iter().find(|it| path.contains(it));
     format!("{method} {host} {} {answer} {}", part.unwrap_or(path), it.turn.min(MOST_TURNS))
@@ -214,7 +213,7 @@ mod tests {
     /// The request, the id and the typicality of each point that kills.
     fn kills(first: &[Entry], second: &[Entry]) -> Vec<(String, String, bool)> {
         let found = candidates(&Fault::probes(), first, second).into_iter();
-        let kills = found.filter(|it| it.strike.form == "sigkill");
+        let kills = found.filter(|it| it.point.form == "sigkill");
         let mut kills = Vec::from_iter(kills.map(|it| (it.request, it.id, it.is_typical)));
         kills.sort();
         kills

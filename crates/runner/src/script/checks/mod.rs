@@ -10,13 +10,15 @@ pub(super) mod refusal;
 mod unchanged;
 
 use anyhow::Result;
+use shakedown_judge::inventory::{Difference, Inventory};
 use shakedown_model::outcome::CheckRecord;
 use shakedown_scenario::Check;
-pub(super) use unchanged::Before;
+pub(super) use unchanged::before;
 
 use super::stage::Stage;
 
-pub(super) async fn evaluate(stage: &mut Stage<'_>, before: &Before) -> Result<Vec<CheckRecord>> {
+/// What the steps have changed of `before` is also left in `changes`.
+pub(super) async fn evaluate(stage: &mut Stage<'_>, before: &Inventory, changes: &mut Vec<Difference>) -> Result<Vec<CheckRecord>> {
     let mut records = Vec::new();
     for check in &stage.script.checks {
         // Its `identify` step has a variable that is set only later.
@@ -35,9 +37,12 @@ pub(super) async fn evaluate(stage: &mut Stage<'_>, before: &Before) -> Result<V
             Check::Journal(check) => journal::entries(check, stage)?,
             Check::Leaves(counts) => journal::leaves(counts, &stage.world.journal().entries()),
             Check::EmptyPlan(check) => plan::empty(check, stage).await?,
-            // It takes two runs, so the experiment judges it.
+            // It takes two runs, so the judge sees to it.
             Check::EndsAsControl => continue,
-            Check::Unchanged(check) => before.compare(check, stage).await?,
+            Check::Unchanged(check) => {
+                *changes = unchanged::changes(check, before, stage).await?;
+                unchanged::record(changes)
+            }
         };
         let redactor = &stage.world.redactor();
         let failed = found.failed.iter().map(|why| redactor.redact(why)).collect();

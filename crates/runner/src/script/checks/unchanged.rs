@@ -1,99 +1,43 @@
 //! Checks that running again changes nothing.
 
 use anyhow::Result;
-use serde_json::Value;
-use shakedown_cluster::Api;
-use shakedown_model::journal::{ApiRequest, inventory};
+use shakedown_judge::inventory::{self, Difference, Inventory, Mismatch};
 use shakedown_model::outcome::CheckRecord;
-use shakedown_model::pattern::fits;
 use shakedown_scenario::{Check, UnchangedCheck};
 
+use crate::observe;
+use crate::script::inspect;
 use crate::script::stage::Stage;
-use crate::state::{managers, own_fields};
 
-/// The objects that had been written when `steps` began, as they then were.
-#[derive(Default)]
-pub struct Before {
-    entries: usize,
-    objects: Vec<(ApiRequest, Option<Value>)>,
+/// The cluster as it is before the steps, if a check is to compare it.
+pub(in crate::script) async fn before(stage: &Stage<'_>) -> Result<Inventory> {
+    if !stage.script.checks.iter().any(|check| matches!(check, Check::Unchanged(_))) {
+        return Ok(Inventory::default());
+    }
+    stage.world.settle().await?;
+    read(stage).await
 }
 
-impl Before {
-    pub(in crate::script) async fn take(stage: &Stage<'_>) -> Result<Self> {
-        if !stage.script.checks.iter().any(|check| matches!(check, Check::Unchanged(_))) {
-            return Ok(Self::default());
-        }
-        let journal = stage.world.journal().entries();
-        let mut objects = Vec::new();
-        for request in inventory::objects(&journal) {
-            objects.push((request.clone(), read(request, stage).await?));
-        }
-        Ok(Self { entries: journal.len(), objects })
-    }
-
-    pub(super) async fn compare(
-        &self,
-        check: &UnchangedCheck,
-        stage: &Stage<'_>,
-    ) -> Result<CheckRecord> {
-        let label = |request: &ApiRequest| format!("{}/{}", request.resource, request.name);
-        let counts = |request: &ApiRequest| {
-            !check.except.0.iter().any(|pattern| fits(pattern, &label(request)))
-        };
-        let (mut failed, journal) = (Vec::new(), stage.world.journal().entries());
-        let managers = managers(&journal);
-        for (request, before) in self.objects.iter().filter(|(request, _)| counts(request)) {
-            let Some(before) = before else { continue };
-            let mut fields = Vec::new();
-            match read(request, stage).await? {
-                None => fields.push("it is gone".into()),
-                Some(now) if now["metadata"]["uid"] != before["metadata"]["uid"] => {
-                    fields.push("it was made anew".into())
-                }
-                Some(now) => {
-                    let [before, now] = [before.clone(), now].map(|it| own_fields(it, &managers));
-                    differences(&before, &now, "$", &mut fields)
-                }
-            }
-            failed.extend(fields.iter().map(|field| format!("{}: {field}", label(request))));
-        }
-        for request in
-            inventory::objects(&journal[self.entries..]).into_iter().filter(|it| counts(it))
-        {
-            let mut earlier = self
-                .objects
-                .iter()
-                .map(|(it, _)| it)
-                .filter(|it| it.resource == request.resource)
-                .peekable();
-            let is_new = |it: &ApiRequest| {
-                request.name.is_empty() || Api::path_of(it) != Api::path_of(request)
-            };
-            if earlier.peek().is_some() && earlier.all(is_new) {
-                failed.push(format!("{}: there is one more", request.resource));
-            }
-        }
-        Ok(CheckRecord { check: "it changes nothing that was there".into(), failed })
+/// A command in a lab may have a cluster of its own, which cannot be seen.
+async fn read(stage: &Stage<'_>) -> Result<Inventory> {
+    match stage.world.cluster() {
+        Ok(_) => observe::cluster(stage.world, None).await,
+        Err(_) => Ok(Inventory::default()),
     }
 }
 
-async fn read(request: &ApiRequest, stage: &Stage<'_>) -> Result<Option<Value>> {
-    if request.name.is_empty() {
-        Ok(None)
-    } else {
-        stage.world.cluster()?.api().get(&Api::path_of(request)).await
-    }
+pub(super) async fn changes(check: &UnchangedCheck, before: &Inventory, stage: &Stage<'_>) -> Result<Vec<Difference>> {
+    let mut after = read(stage).await?;
+    after.complaints = inspect::all(stage).await?;
+    Ok(inventory::changes(before, &after, &check.except.0))
 }
 
-/// Names the fields alone, since their values may be secret or the time of day.
-fn differences(before: &Value, now: &Value, path: &str, found: &mut Vec<String>) {
-    match (before, now) {
-        _ if before == now => {}
-        (Value::Object(old), Value::Object(new)) => {
-            for key in old.keys().chain(new.keys()).collect::<std::collections::BTreeSet<_>>() {
-                differences(&before[key], &now[key], &format!("{path}.{key}"), found);
-            }
-        }
-        _ => found.push(format!("{path} has changed")),
-    }
+pub(super) fn record(changes: &[Difference]) -> CheckRecord {
+    let line = |change: &Difference| match change.mismatch {
+        Mismatch::Missing => format!("{}: it is gone", change.object),
+        // Its name may differ from run to run.
+        Mismatch::Extra => format!("{}: there is one more", change.resource),
+        _ => change.to_string(),
+    };
+    CheckRecord { check: "it changes nothing that was there".into(), failed: changes.iter().map(line).collect() }
 }

@@ -25,6 +25,8 @@ pub enum Order {
     Show(PathBuf),
     /// A new socket in the network namespace.
     Socket(Transport),
+    /// Lists up to so many of the project's files that have been written.
+    Written(usize),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -66,6 +68,7 @@ pub fn serve(channel: &Channel) -> Result<()> {
     while let Some((order, _)) = channel.receive()? {
         match order {
             Order::Show(path) => channel.answer(view.show(&path), None)?,
+            Order::Written(most) => channel.answer(Ok(view.written(most)), None)?,
             Order::Socket(transport) => match transport.socket() {
                 Ok(socket) => channel.answer(Ok(()), Some(socket.as_fd()))?,
                 Err(error) => channel.answer::<()>(Err(error), None)?,

@@ -54,6 +54,8 @@ pub struct View {
     /// What has been brought into the private folders.
     shown: Vec<PathBuf>,
     layers: usize,
+    /// Each overlay's place, and the folder that catches its writes.
+    uppers: Vec<(PathBuf, PathBuf)>,
 }
 
 /// The machine's own `path`.
@@ -106,7 +108,7 @@ impl View {
         std::env::set_current_dir(OLD_ROOT)?;
         mount_memory(OLD_ROOT)?;
 
-        let mut view = Self { layout, has_overlay: true, shown: Vec::new(), layers: 0 };
+        let mut view = Self { layout, has_overlay: true, shown: Vec::new(), layers: 0, uppers: Vec::new() };
         view.add_kernel_files()?;
         view.choose_where_writes_go()?;
         view.expose_entries("/".as_ref())?;
@@ -134,6 +136,22 @@ impl View {
         let Some(top) = path.ancestors().take_while(is_missing).last() else { return Ok(()) };
         self.shown.push(top.into());
         self.expose(top)
+    }
+
+    /// Up to `most` files of the project that have been written.
+    pub fn written(&self, most: usize) -> Vec<PathBuf> {
+        let Some(project) = &self.layout.project else { return Vec::new() };
+        let mut files = Vec::new();
+        for (place, upper) in &self.uppers {
+            let (top, caught) = match project.strip_prefix(place) {
+                Ok(below) => (project, upper.join(below)),
+                Err(_) if place.starts_with(project) => (place, upper.clone()),
+                Err(_) => continue,
+            };
+            let below = shakedown_process::files_below(&caught);
+            files.extend(below.map(|file| top.join(file)).take(most - files.len()));
+        }
+        files
     }
 
     fn add_kernel_files(&self) -> Result<()> {
@@ -259,7 +277,9 @@ impl View {
             work.display()
         );
         let options = std::ffi::CString::new(options)?;
-        Ok(mount("overlay", path, "overlay", MountFlags::NODEV, &*options)?)
+        mount("overlay", path, "overlay", MountFlags::NODEV, &*options)?;
+        self.uppers.push((path.into(), upper));
+        Ok(())
     }
 
     fn new_layer(&mut self) -> Result<PathBuf> {

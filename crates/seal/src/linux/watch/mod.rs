@@ -16,6 +16,7 @@ use rustix::io::{Errno, retry_on_intr};
 
 use self::caller::Caller;
 use super::network::Network;
+use super::senders::Senders;
 use super::sys;
 
 /// As seccomp names this processor. Another's calls have other numbers, and are left to the kernel.
@@ -24,6 +25,7 @@ const ARCHITECTURE: u32 = if cfg!(target_arch = "aarch64") { 0xc000_00b7 } else 
 #[derive(Debug)]
 pub struct Watcher {
     pub network: Arc<Mutex<Network>>,
+    pub senders: Mutex<Senders>,
     pub resolver: SocketAddr,
     pub writable: Vec<PathBuf>,
     /// Whether the command has namespaces of its own.

@@ -92,6 +92,9 @@ impl Watcher {
         }
         self.note_named_files(caller);
         self.find_own_ports(&caller.process()?);
+        if self.senders.lock().port == Some(address.port()) {
+            self.senders.lock().note(caller.socket_inode()?, &caller.process()?);
+        }
         let route = self.network.lock().route(address);
         match route {
             Route::Direct => Ok(Ruling::Proceed),

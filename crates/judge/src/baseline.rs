@@ -1,0 +1,114 @@
+//! Judges the control, on which every other verdict rests.
+
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
+use shakedown_model::journal::{ApiRequest, CRDS};
+
+use crate::{Conclusion, Doubt, Judgement, Need, Next, Obstacle, Observation, Policy, Preparation, RunRequest, Seen, Stumble, time_limits};
+
+/// A control that other runs can be compared with.
+pub struct Baseline<'a> {
+    pub control: &'a Observation,
+    /// What ended it early, if anything did.
+    pub need: Option<Need>,
+}
+
+impl<'a> Baseline<'a> {
+    /// The error is a run that is needed first, or the judgement of a control that has failed.
+    pub fn of(policy: Policy, seen: &Seen<'a>) -> Result<Self, Next> {
+        let control = *seen.controls.first().ok_or(RunRequest::Control { is_fresh: false })?;
+        let not_run = |obstacle| Err(Judgement::from(Conclusion::NotRun(obstacle)).into());
+        let mut lacks = control.blocked.certain.clone();
+        if !control.record.passed {
+            lacks.extend(control.blocked.if_failed.iter().cloned());
+        }
+        if lacks.is_empty() && !control.record.passed && policy == Policy::Confirm {
+            lacks.extend(control.lacks.told.iter().chain(&control.lacks.seen).cloned());
+        }
+        if !lacks.is_empty() {
+            return not_run(Obstacle::Lacks(lacks.into_iter().collect()));
+        }
+        if control.failed_early == Some(Preparation::Setup) && policy == Policy::Confirm {
+            return not_run(Obstacle::SetupFailed);
+        }
+        let need = control.inventory.as_ref().and_then(|_| Need::of(control));
+        let baseline = Self { control, need };
+        let unmade = if baseline.is_through(control) { unmade(control, seen)? } else { Vec::new() };
+        if baseline.is_through(control) && unmade.is_empty() {
+            return Ok(baseline);
+        }
+        let conclusion = match (policy, seen.controls.get(1)) {
+            (Policy::Once, _) => Conclusion::AlwaysFails,
+            _ if let Some(doubt) = time_limits::doubt(control, None) => Conclusion::Inconclusive(doubt),
+            // A second run has sent them too.
+            _ if !unmade.is_empty() && seen.twice.is_some() => Conclusion::AlwaysFails,
+            (_, None) => return Err(RunRequest::Control { is_fresh: false }.into()),
+            (_, Some(second)) if second.record.passed && refused_of_own_kinds(second).is_empty() => {
+                Conclusion::Inconclusive(Doubt::ControlRecovered)
+            }
+            _ => Conclusion::AlwaysFails,
+        };
+        let stumble = Some(Stumble::of_control(control, refusals(control).0.first().copied()));
+        Err(Judgement { unmade, stumble, need: baseline.need, ..conclusion.into() }.into())
+    }
+
+    /// Whether `run` has succeeded, or has got as far as a run can with no real container.
+    pub fn is_through(&self, run: &Observation) -> bool {
+        run.record.passed || self.need.is_some() && Need::of(run) == self.need
+    }
+
+    /// The doubt that follows if a later control has failed.
+    pub fn unsteady(&self, seen: &Seen<'_>) -> Option<Doubt> {
+        let failed = seen.controls.iter().find(|run| !self.is_through(run))?;
+        Some(Doubt::ControlFailed(failed.record.error_text()))
+    }
+}
+
+/// The objects of its own kinds that a control has gone on without.
+fn unmade(control: &Observation, seen: &Seen<'_>) -> Result<Vec<String>, RunRequest> {
+    if control.inventory.is_none() {
+        return Ok(Vec::new());
+    }
+    let mut lines = refused_of_own_kinds(control);
+    if may_have_dropped_an_object(control) {
+        let twice = seen.twice.ok_or(RunRequest::Twice)?;
+        let written: HashSet<_> = control.requests().filter(|it| it.is_write()).map(ApiRequest::qualified_resource).collect();
+        let (kinds, objects) = (own_kinds(control), twice.inventory.iter().flat_map(|it| &it.objects));
+        let late = objects.filter(|it| it.is_written && !it.is_hook);
+        let late = late.filter(|it| kinds.contains(&*it.resource) && !written.contains(&it.resource));
+        lines.extend(late.map(|it| format!("{} {}: no matches for kind", it.kind, it.name)));
+    }
+    Ok(lines)
+}
+
+/// A client sends nothing for an object whose CRD is in the same bundle, and only a second run shows that object.
+/// The one trace is a look at the old schema, which comes before the CRD is made.
+fn may_have_dropped_an_object(control: &Observation) -> bool {
+    let mut after = control.own_requests().skip_while(|it| it.path != "/openapi/v2");
+    after.any(ApiRequest::makes_crd)
+}
+
+fn own_kinds(run: &Observation) -> HashSet<&str> {
+    let made = run.own_requests().filter(|it| it.resource == CRDS && it.changed_an_object());
+    made.map(|it| it.name.as_str()).collect()
+}
+
+fn refused_of_own_kinds(run: &Observation) -> Vec<String> {
+    let (own, _) = refusals(run);
+    Vec::from_iter(IndexSet::<_>::from_iter(own.iter().map(ToString::to_string)))
+}
+
+/// The requests to make an object that were refused for good: those that no command can mean, and the others.
+pub fn refusals(run: &Observation) -> (Vec<&ApiRequest>, Vec<&ApiRequest>) {
+    let is_there = |it: &&ApiRequest| (it.succeeded() || it.status == 409) && (it.verb == "get" || it.is_write());
+    // A place has no group, and a client may fall back to an older one.
+    let known: HashSet<_> = run.requests().filter(is_there).map(ApiRequest::place).collect();
+    let makes = |it: &ApiRequest| (it.verb == "create" || it.detail.is_server_side_apply) && it.subresource.is_empty();
+    let refused = run.own_requests().filter(|it| it.is_on_stored_object() && makes(it));
+    let refused = refused.filter(|it| !it.succeeded() && !known.contains(&it.place()));
+    let kinds = own_kinds(run);
+    // With these the server says that it has judged the object, which may be just what a smoke test is for.
+    let is_judged = |it: &ApiRequest| matches!(it.status, 400 | 403 | 422);
+    refused.partition(|it| kinds.contains(&*it.qualified_resource()) && !is_judged(it))
+}

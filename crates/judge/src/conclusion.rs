@@ -1,0 +1,173 @@
+//! What the judge can conclude. Every verdict comes from here.
+
+use std::collections::BTreeSet;
+
+use shakedown_model::sweep::Harm;
+use shakedown_model::verdict::Verdict;
+
+use crate::inventory::Difference;
+use crate::tools::{KnownHarm, Weakness};
+use crate::{Need, Stumble};
+
+/// A verdict with its grounds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Conclusion {
+    Survives,
+    Exposed(Cause),
+    AlwaysFails,
+    Untouched(Untouched),
+    Inconclusive(Doubt),
+    NotRun(Obstacle),
+    /// The harness broke, with this error.
+    Error(String),
+}
+
+impl Conclusion {
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::Survives => Verdict::Survives,
+            Self::Exposed(_) => Verdict::Exposed,
+            Self::AlwaysFails => Verdict::AlwaysFails,
+            Self::Untouched(_) => Verdict::Untouched,
+            Self::Inconclusive(_) => Verdict::Inconclusive,
+            Self::NotRun(_) => Verdict::NotRun,
+            Self::Error(_) => Verdict::Error,
+        }
+    }
+}
+
+/// Why a subject is exposed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// It uses something before that is ready.
+    Race {
+        /// The targets whose delay breaks it.
+        late: Vec<String>,
+        /// Whether it needs every one of them.
+        is_minimal: bool,
+    },
+    /// It does not get past a fault that is no delay.
+    Unhandled,
+    /// Nor does any other user of this tool.
+    ToolWeakness(&'static Weakness),
+    SecondRunFails,
+    SecondRunChanges,
+    UpgradeFails,
+    UpgradeDiffers,
+    /// One bad request makes it fail, and a second run succeeds.
+    NeedsSecondRun,
+    /// A second run fails even after one that succeeded.
+    RunsOnlyOnce,
+    /// A second run fails on what the first has left.
+    Wedged,
+    /// A second run succeeds, and what the first made is left beside its own.
+    LeftOver,
+    /// A second run succeeds, and does not finish what the first began.
+    Unfinished,
+    /// It exits 0 after a bad request, and leaves an object too many.
+    SilentExtra,
+    /// It exits 0 after a bad request, and leaves its work undone.
+    SilentlyUndone,
+    /// A harm that one tool is known for.
+    Known(&'static KnownHarm),
+}
+
+/// Why the runs show nothing for sure.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// Our time limit ended a run that may still have been getting on.
+    TimeLimit,
+    /// Its own time limit ran out in a wait, for so much of which we had kept it waiting.
+    KeptWaiting { millis: u64 },
+    /// Its own time limit ran out in a wait, while we were still holding these back.
+    StillHeld(Vec<String>),
+    /// With no fault it failed, and then passed.
+    ControlRecovered,
+    /// With no fault it passed, and then failed with this error.
+    ControlFailed(String),
+    /// Under the fault it failed once and passed once.
+    NotRepeated,
+    FailedDifferently,
+    FailedWithoutFault,
+    /// At one point of a sweep, it was denied something or the harness broke.
+    NoAnswer(String),
+    /// A sweep has this doubt, at this request.
+    AtPoint(String, String),
+}
+
+/// Why a subject could not be put to the test.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// It was not given something. Each sentence names the next step.
+    Lacks(Vec<String>),
+    SetupFailed,
+    OldVersionFailed,
+    Interrupted,
+    OverBudget,
+}
+
+/// Why a fault had no effect.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Untouched {
+    /// The subject lacks what the fault acts on. The text ends the sentence "It".
+    DoesNotApply(String),
+    NeverFired,
+    /// It comes after a whole run, and none can be finished with no real container.
+    EndsEarly,
+    NoPointChosen,
+    PointsNeverCame,
+}
+
+/// What two variants have in common if they fail for one cause.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Symptom {
+    /// The work of the control's process that begins at this place in its journal was not done.
+    Stumble(usize),
+    /// A point of a sweep was confirmed to do this harm, with these fields differing.
+    Harm(Cause, BTreeSet<String>),
+}
+
+/// A conclusion, and the evidence for it.
+#[derive(Clone, Debug)]
+pub struct Judgement {
+    pub conclusion: Conclusion,
+    /// The attempt that shows it. Without one, the first control does.
+    pub attempt: Option<usize>,
+    /// How that attempt has left the cluster otherwise than the controls.
+    pub differences: Vec<Difference>,
+    /// Whether that attempt got as far as the control, whatever it has left.
+    pub is_through: bool,
+    /// The objects of its own kinds that the control sent and never made.
+    pub unmade: Vec<String>,
+    /// What ended the control, and so the test, that only a real container could give.
+    pub need: Option<Need>,
+    /// Where it went wrong, if it is exposed or always fails.
+    pub stumble: Option<Stumble>,
+    /// For a point of a sweep whose fault fired.
+    pub harm: Option<Harm>,
+    /// What spares other variants a repeat.
+    pub symptom: Option<Symptom>,
+}
+
+impl From<Conclusion> for Judgement {
+    fn from(conclusion: Conclusion) -> Self {
+        Self {
+            conclusion,
+            attempt: None,
+            differences: Vec::new(),
+            is_through: false,
+            unmade: Vec::new(),
+            need: None,
+            stumble: None,
+            harm: None,
+            symptom: None,
+        }
+    }
+}
+
+impl Judgement {
+    /// Whether its attempt has passed, be it that no fault fired.
+    pub fn has_passed(&self) -> bool {
+        self.is_through && self.differences.is_empty()
+    }
+}

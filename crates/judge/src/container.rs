@@ -1,0 +1,80 @@
+//! Tells a run that has failed for want of a real container.
+
+use shakedown_model::journal::{ApiRequest, label};
+
+use crate::{Observation, Pods, Wait};
+
+/// All that a simulation can give comes at once, so a wait of the subject's own that is this long was in vain.
+const SHORTEST_WAIT_MILLIS: u64 = 900;
+
+/// What only a real container could have given a run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// A change to this object, which it waited for.
+    Change(String),
+    /// This subresource, such as `exec`, of that resource.
+    Access(String, String),
+    /// A kind whose CRD an operator may make.
+    Kind,
+    /// This object, which an operator may make.
+    Object(String),
+}
+
+impl Need {
+    /// What the last process of a run that failed was asking for, if it is such a thing.
+    pub fn of(run: &Observation) -> Option<Self> {
+        let pods = run.pods.as_ref().filter(|it| !it.images.is_empty())?;
+        let last = run.own_requests().next_back().filter(|_| run.has_failed_step())?;
+        let mut process = run.process_of(last);
+        if let Some(wait) = &run.wait {
+            let added = run.added_millis.saturating_sub(wait.request.detail.added_millis);
+            let has_warnings = run.inventory.as_ref().is_some_and(|it| !it.warnings.is_empty());
+            let is_in_vain = wait.span.end.saturating_sub(wait.span.start + added) >= SHORTEST_WAIT_MILLIS;
+            if is_in_vain {
+                return Self::awaited(wait, pods).filter(|_| !(has_warnings && wait.request.is_on_workload()));
+            }
+        }
+        let reaches_in = |it: &&ApiRequest| matches!(&*it.subresource, "exec" | "attach" | "portforward" | "proxy" | "log");
+        if let Some(request) = process.clone().rfind(reaches_in) {
+            return Some(Self::Access(request.subresource.clone(), request.resource.clone()));
+        }
+        if !pods.has_operator || process.clone().any(|it| it.makes_crd() || it.is_write() && !it.succeeded()) {
+            return None;
+        }
+        if meets_unknown_kind(process.clone()) {
+            return Some(Self::Kind);
+        }
+        let asked = process.rfind(|it| !it.resource.is_empty() && it.resource != "namespaces")?;
+        let is_missing = asked.verb == "get" && asked.status == 404 && !asked.name.is_empty();
+        (is_missing && pods.may_make_awaited).then(|| Self::Object(asked.label()))
+    }
+
+    /// What a real container would have to do to end `wait`, if one could.
+    pub fn awaited(wait: &Wait, pods: &Pods) -> Option<Self> {
+        let request = &wait.request;
+        if pods.images.is_empty() {
+            return None;
+        }
+        if request.resource.is_empty() {
+            return pods.has_operator.then_some(Self::Kind);
+        }
+        let could_come = match request.is_on_workload() {
+            // A Pod that cannot start would not on a real node either.
+            true => pods.has_operator && !pods.is_one_waiting,
+            false => request.is_custom() || pods.may_make_awaited || pods.has_operator,
+        };
+        let name = if request.name.is_empty() { "*" } else { &request.name };
+        could_come.then(|| Self::Change(label(&request.qualified_resource(), &request.namespace, name)))
+    }
+}
+
+/// Whether one process has asked for a kind that the server does not have. No request names that kind.
+///
+/// kubectl and Helm read the old schema only for a kind that the new one lacks. A kubectl that was to read
+/// some objects ends after discovery.
+pub(crate) fn meets_unknown_kind<'a>(process: impl Iterator<Item = &'a ApiRequest> + Clone) -> bool {
+    let asks_for = |path: &str| process.clone().any(|it| it.path == path);
+    let reads = |it: &ApiRequest| matches!(&*it.detail.command, "kubectl get" | "kubectl wait" | "kubectl describe" | "kubectl patch");
+    let ends_after_discovery = asks_for("/apis") && process.clone().all(|it| reads(it) && it.resource.is_empty());
+    asks_for("/openapi/v3") && asks_for("/openapi/v2") || ends_after_discovery
+}

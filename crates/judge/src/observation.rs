@@ -1,0 +1,148 @@
+//! All that was seen of one run.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use indexmap::{IndexMap, IndexSet};
+use shakedown_model::journal::{ApiRequest, Entry, Sender};
+use shakedown_model::outcome::RunRecord;
+
+use crate::inventory::{Difference, Inventory};
+
+/// One run that is over.
+#[derive(Debug, Default)]
+pub struct Observation {
+    /// Its steps, and the checks that take no other run.
+    pub record: RunRecord,
+    /// Whether its steps failed when they were first taken.
+    pub failed_at_first: bool,
+    /// What failed before its own steps could start, if anything did.
+    pub failed_early: Option<Preparation>,
+    pub ending: Ending,
+    pub journal: Vec<Entry>,
+    /// Where in the journal its own steps begin.
+    pub own_start: usize,
+    /// The cluster at its end, where it is to end as the control does.
+    pub inventory: Option<Inventory>,
+    /// What its own steps have changed, where they are to change nothing.
+    pub changes: Vec<Difference>,
+    /// The wait in which its last process ended.
+    pub wait: Option<Wait>,
+    /// Missing where they are not simulated.
+    pub pods: Option<Pods>,
+    pub blocked: Blocked,
+    pub lacks: Lacks,
+    /// When it ended, by the journal's clock.
+    pub millis: u64,
+    /// For how long the harness kept it waiting.
+    pub added_millis: u64,
+    /// Its start and its end, on a counter that all runs share.
+    pub turn: Range<u64>,
+    /// What tells its cluster from others.
+    pub cluster: String,
+    /// Whether it was asked to have a new cluster.
+    pub is_fresh: bool,
+}
+
+/// What runs before a subject's own steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Preparation {
+    /// The steps that every run takes.
+    Setup,
+    /// Those of its variant, such as the install of an old version.
+    Before,
+}
+
+/// What ended a run's last step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ending {
+    #[default]
+    ByItself,
+    /// The harness's time limit.
+    TimeLimit,
+    /// The harness, since it was waiting for what could never come.
+    Stopped,
+}
+
+/// A watch or a poll.
+#[derive(Clone, Debug)]
+pub struct Wait {
+    /// The first request of it.
+    pub request: ApiRequest,
+    /// By the journal's clock.
+    pub span: Range<u64>,
+}
+
+/// What the simulated Pods of a run were.
+#[derive(Clone, Debug, Default)]
+pub struct Pods {
+    /// The images of those that have started.
+    pub images: BTreeSet<String>,
+    /// Whether one could not start.
+    pub is_one_waiting: bool,
+    /// Whether one may make CRDs, as most operators may.
+    pub has_operator: bool,
+    /// Whether one may make objects like the one that the run last asked for.
+    pub may_make_awaited: bool,
+}
+
+/// What the seal has kept from a run, in sentences that name the next step.
+#[derive(Clone, Debug, Default)]
+pub struct Blocked {
+    /// What it would have reached. The run says nothing about its subject, however it ended.
+    pub certain: IndexSet<String>,
+    /// What counts only if the run has failed, such as a port at which nothing listens anyway.
+    pub if_failed: IndexSet<String>,
+}
+
+/// What a run wanted and was not given, in sentences that name the next step.
+#[derive(Clone, Debug, Default)]
+pub struct Lacks {
+    /// What the harness has seen for itself.
+    pub seen: IndexSet<String>,
+    /// What only its output tells of. That can explain a control that fails, and can excuse no other run.
+    pub told: IndexSet<String>,
+}
+
+impl Observation {
+    /// Every request to the API server.
+    pub fn requests(&self) -> impl DoubleEndedIterator<Item = &ApiRequest> + Clone {
+        self.journal.iter().filter_map(Entry::api)
+    }
+
+    /// The journal from its own first step on.
+    pub fn own_journal(&self) -> &[Entry] {
+        self.journal.get(self.own_start..).unwrap_or_default()
+    }
+
+    /// The requests of its own steps.
+    pub fn own_requests(&self) -> impl DoubleEndedIterator<Item = &ApiRequest> + Clone {
+        self.own_journal().iter().filter_map(Entry::api)
+    }
+
+    /// The requests of the process that sent `request`.
+    pub fn process_of<'a>(&'a self, request: &'a ApiRequest) -> impl DoubleEndedIterator<Item = &'a ApiRequest> + Clone {
+        self.requests().filter(|it| it.shares_process_with(request))
+    }
+
+    /// The processes of its own steps that the seal has seen, in order.
+    pub fn senders(&self) -> Vec<&Sender> {
+        let senders = self.own_requests().filter_map(|it| it.detail.sender.as_deref());
+        IndexMap::<_, _>::from_iter(senders.map(|it| (it.id, it))).into_values().collect()
+    }
+
+    /// Whether it has failed in a step, and not just in a check.
+    pub fn has_failed_step(&self) -> bool {
+        !self.record.passed && self.record.steps.last().is_some_and(|step| step.ended.is_some())
+    }
+
+    /// Whether a fault took effect.
+    pub fn has_fired(&self) -> bool {
+        !self.record.fault.is_empty()
+    }
+
+    /// How long its steps took, without the start of its cluster.
+    pub fn step_millis(&self) -> u64 {
+        self.millis.saturating_sub(self.journal.first().map_or(0, |entry| entry.millis))
+    }
+}

@@ -1,0 +1,96 @@
+//! Judges the points of a sweep, at each of which a subject may fail if a second run then ends well.
+
+use std::collections::BTreeSet;
+
+use shakedown_model::sweep::{Harm, Swept};
+
+use crate::inventory::Mismatch;
+use crate::tools::TOOLS;
+use crate::trial::{Trial, control_to_confirm};
+use crate::{Cause, Conclusion, Doubt, Judgement, Obstacle, Policy, RunRequest, Seen, Symptom, Untouched, Variant, time_limits};
+
+pub(crate) fn judge(variant: &Variant, trials: &[Trial<'_>], seen: &Seen<'_>) -> Result<Judgement, RunRequest> {
+    let first = &trials[0];
+    let in_doubt = |doubt| Ok(first.judgement(Conclusion::Inconclusive(doubt)));
+    if let Some(doubt) = doubt(first) {
+        return in_doubt(doubt);
+    }
+    let Some(harm) = harm(first) else {
+        first.control_to_explain(seen).map_or(Ok(()), Err)?;
+        return match first.has_passed() && (!first.run.failed_at_first || first.baseline.need.is_some()) {
+            true => Ok(first.judgement(Conclusion::Untouched(Untouched::NeverFired))),
+            false => in_doubt(Doubt::FailedWithoutFault),
+        };
+    };
+    let Some(cause) = cause(variant, first, harm, seen)? else {
+        return Ok(Judgement { harm: Some(harm), ..first.judgement(Conclusion::Survives) });
+    };
+    let differences = first.differences.iter().filter(|_| first.is_through);
+    let fields = BTreeSet::from_iter(differences.filter_map(|it| it.field().map(Into::into)));
+    let symptom = Symptom::Harm(cause.clone(), fields);
+    if !seen.symptoms.contains(&&symptom) {
+        first.control_to_explain(seen).or(control_to_confirm(seen)).map_or(Ok(()), Err)?;
+        if let Some(doubt) = first.baseline.unsteady(seen) {
+            return in_doubt(doubt);
+        }
+        let again = trials.get(1).ok_or(RunRequest::Faulted { only: None })?;
+        let is_alike = self::harm(again) == Some(harm) && again.is_through == first.is_through;
+        if let Some(doubt) = doubt(again).or((!is_alike).then_some(Doubt::FailedDifferently)) {
+            return in_doubt(doubt);
+        }
+    }
+    Ok(Judgement { harm: Some(harm), symptom: Some(symptom), ..first.judgement(Conclusion::Exposed(cause)) })
+}
+
+fn harm(trial: &Trial<'_>) -> Option<Harm> {
+    trial.run.has_fired().then(|| Harm::of(trial.run.failed_at_first, trial.has_passed()))
+}
+
+fn doubt(trial: &Trial<'_>) -> Option<Doubt> {
+    if let Some(Obstacle::Lacks(lacks)) = trial.obstacle(Policy::Confirm) {
+        return Some(Doubt::NoAnswer(lacks.join("\n")));
+    }
+    let doubt = time_limits::doubt(trial.run, Some(trial.baseline.control));
+    doubt.filter(|doubt| !trial.is_through || *doubt == Doubt::TimeLimit)
+}
+
+/// Missing where the harm does not count against it.
+fn cause(variant: &Variant, trial: &Trial<'_>, harm: Harm, seen: &Seen<'_>) -> Result<Option<Cause>, RunRequest> {
+    let only_adds = trial.differences.iter().all(|it| it.mismatch == Mismatch::Extra);
+    // Words only give a harm its name.
+    let text = match trial.is_through {
+        true => Vec::from_iter(trial.differences.iter().map(ToString::to_string)).join("\n"),
+        false => trial.run.record.steps.last().map(|step| step.output.clone()).unwrap_or_default(),
+    };
+    Ok(Some(match harm {
+        Harm::None => return Ok(None),
+        // Where the control ends early, so does every first try.
+        Harm::Recovers if !variant.first_try || trial.baseline.need.is_some() => return Ok(None),
+        Harm::Recovers => Cause::NeedsSecondRun,
+        Harm::Wedged if !trial.is_through && !trial.baseline.is_through(seen.twice.ok_or(RunRequest::Twice)?) => Cause::RunsOnlyOnce,
+        _ if let Some(known) = TOOLS.known_harm(harm, &text) => Cause::Known(known),
+        Harm::Wedged if !trial.is_through => Cause::Wedged,
+        Harm::Wedged if only_adds => Cause::LeftOver,
+        Harm::Wedged => Cause::Unfinished,
+        Harm::Silent if only_adds => Cause::SilentExtra,
+        Harm::Silent => Cause::SilentlyUndone,
+    }))
+}
+
+/// What follows for a fault of a sweep, unless one of its points stands for it.
+///
+/// The worst point with a cause does that, or else the worst of all, where none is in doubt.
+pub fn sum_up(swept: &Swept, applies_if: &str, is_interrupted: bool) -> Option<Conclusion> {
+    let points = || swept.points.iter();
+    let doubt = points().find_map(|it| Some(Doubt::AtPoint(it.request.clone(), it.doubt.clone()?)));
+    Some(match doubt {
+        _ if points().any(|it| it.cause.is_some()) => return None,
+        Some(doubt) => Conclusion::Inconclusive(doubt),
+        None if swept.harm.is_some() => return None,
+        None if swept.over_budget > 0 && is_interrupted => Conclusion::NotRun(Obstacle::Interrupted),
+        None if swept.over_budget > 0 => Conclusion::NotRun(Obstacle::OverBudget),
+        None if !swept.points.is_empty() => Conclusion::Untouched(Untouched::PointsNeverCame),
+        None if swept.skipped > 0 => Conclusion::Untouched(Untouched::NoPointChosen),
+        None => Conclusion::Untouched(Untouched::DoesNotApply(format!("applies only if the command {applies_if}"))),
+    })
+}

@@ -1,0 +1,143 @@
+//! Where a run went wrong, as its journal and the control's tell it.
+
+use std::collections::{HashMap, HashSet};
+
+use shakedown_model::journal::{ApiRequest, Entry, Phase};
+
+use crate::Observation;
+use crate::container::meets_unknown_kind;
+use crate::inventory::Difference;
+use crate::tools::TOOLS;
+
+#[derive(Clone, Debug, Default)]
+pub struct Stumble {
+    /// The request that was refused or never came, or else the last of the process that failed.
+    pub request: Option<ApiRequest>,
+    /// Where in the control's journal the process begins whose work was the first to be left undone.
+    pub step: Option<usize>,
+    /// The targets of the fault, likeliest first.
+    pub suspects: Vec<String>,
+    /// Whether the journal itself shows that the first of those is to blame.
+    pub is_shown: bool,
+}
+
+impl Stumble {
+    /// Where `run` went wrong on a clean cluster.
+    pub(crate) fn of(control: &Observation, run: &Observation, differences: &[Difference]) -> Self {
+        let lost = first_lost(control, run);
+        let step = lost.and_then(|lost| {
+            control.journal.iter().position(|entry| entry.api().is_some_and(|it| it.shares_process_with(lost)))
+        });
+        let request = match first_refused(control, run) {
+            Some(refused) => Some(refused),
+            None if run.record.passed => lost.or_else(|| writer_of(control, differences.first()?)),
+            None => of_failed_process(control, run, lost),
+        };
+        let mut stumble = Self { request: request.cloned(), step, ..Self::default() };
+        stumble.rank_suspects(control, run);
+        stumble
+    }
+
+    /// Where `run` went wrong on top of an earlier one, after which it need not write all that the control does.
+    pub(crate) fn on_top(control: &Observation, run: &Observation, differences: &[Difference]) -> Self {
+        let request = match run.changes.first() {
+            Some(change) => writes(run).find(|it| format!("{}/{}", it.resource, it.object_name()) == change.object),
+            None if run.record.passed => differences.first().and_then(|it| writer_of(control, it)),
+            None => first_refused(control, run).or_else(|| {
+                let last = run.own_requests().next_back()?;
+                writes(control).find(|it| it.shares_arguments_with(last)).or(Some(last))
+            }),
+        };
+        Self { request: request.cloned(), ..Self::default() }
+    }
+
+    /// Where a control went wrong, if that was in a request.
+    pub(crate) fn of_control(control: &Observation, unmade: Option<&ApiRequest>) -> Self {
+        let in_last_process = || {
+            let last = control.own_requests().next_back().filter(|_| !control.record.passed)?;
+            let refused = control.process_of(last).find(|it| it.is_write() && it.status >= 400);
+            let awaited = control.wait.as_ref().map(|it| &it.request);
+            refused.or(awaited).or(meets_unknown_kind(control.process_of(last)).then_some(last))
+        };
+        Self { request: unmade.or_else(in_last_process).cloned(), ..Self::default() }
+    }
+
+    fn rank_suspects(&mut self, control: &Observation, run: &Observation) {
+        let fired = run.journal.iter().filter_map(Entry::fault).filter(|it| it.phase == Phase::Fired);
+        let held: HashSet<_> = Entry::still_held(&run.journal).into_iter().map(|it| &it.target).collect();
+        let mut involved = Vec::new();
+        if let Some(request) = &self.request {
+            involved.extend([request.qualified_resource(), request.place()]);
+            let webhook = control.inventory.as_ref().and_then(|it| it.webhook_that_gave(&request.detail.refusal));
+            involved.extend(webhook.into_iter().flat_map(|it| it.workloads.into_iter().chain([it.configuration])));
+        }
+        let is_shown = |target: &String| held.contains(target) && involved.contains(target);
+        // The order in which a fault fires is chance, so names settle the rest.
+        self.suspects = fired.map(|it| it.target.clone()).collect();
+        self.suspects.sort_by_cached_key(|it| (!is_shown(it), !held.contains(it), it.clone()));
+        self.suspects.dedup();
+        self.is_shown = self.suspects.first().is_some_and(is_shown);
+    }
+
+    /// The object that it is about, as a reader would name it.
+    pub fn object(&self) -> Option<String> {
+        self.request.as_ref().filter(|it| !it.resource.is_empty()).map(ApiRequest::label)
+    }
+}
+
+fn writes(run: &Observation) -> impl Iterator<Item = &ApiRequest> {
+    let is_history = |it: &ApiRequest| TOOLS.is_history(&format!("{}/{}", it.resource, it.name));
+    run.own_requests().filter(move |it| it.changed_an_object() && !is_history(it))
+}
+
+/// The first write of the control that `run` lacks.
+fn first_lost<'a>(control: &'a Observation, run: &Observation) -> Option<&'a ApiRequest> {
+    let of_object = |it: &ApiRequest| (it.label(), it.verb == "delete");
+    let (mut made, mut surplus) = (HashMap::<_, usize>::new(), HashMap::<_, isize>::new());
+    for write in writes(run) {
+        *made.entry(of_object(write)).or_default() += 1;
+        *surplus.entry(write.qualified_resource()).or_default() += 1;
+    }
+    for write in writes(control) {
+        *surplus.entry(write.qualified_resource()).or_default() -= 1;
+    }
+    writes(control).find(|write| {
+        let left = made.entry(of_object(write)).or_default();
+        let is_lacking = *left == 0;
+        *left = left.saturating_sub(1);
+        // A name may be random, so a write is lost only if there are fewer like it.
+        is_lacking && surplus[&write.qualified_resource()] < 0
+    })
+}
+
+/// The first write that was refused and never went through, unless the control's was refused too.
+fn first_refused<'a>(control: &Observation, run: &'a Observation) -> Option<&'a ApiRequest> {
+    let is_refused = |it: &&ApiRequest| it.is_on_stored_object() && it.status >= 400;
+    let usual: HashSet<_> = control.own_requests().filter(is_refused).map(ToString::to_string).collect();
+    let (mut first, mut later_successes) = (None, HashSet::new());
+    for request in run.own_requests().rev() {
+        if request.changed_an_object() && request.verb != "delete" {
+            later_successes.insert(request.place());
+        } else if is_refused(&request) && !usual.contains(&request.to_string()) && !later_successes.contains(&request.place()) {
+            first = Some(request);
+        }
+    }
+    first
+}
+
+fn writer_of<'a>(control: &'a Observation, difference: &Difference) -> Option<&'a ApiRequest> {
+    writes(control).find(|it| it.label() == difference.object)
+}
+
+/// A client sends nothing for a kind that it cannot find, so the control must tell what it was after.
+fn of_failed_process<'a>(control: &'a Observation, run: &'a Observation, lost: Option<&'a ApiRequest>) -> Option<&'a ApiRequest> {
+    let Some(last) = run.own_requests().next_back() else { return lost };
+    let has_tried = |lost: &&ApiRequest| {
+        lost.detail.command == last.detail.command || run.own_requests().any(|it| it.shares_arguments_with(lost))
+    };
+    let names_an_object = |it: &&ApiRequest| !it.resource.is_empty();
+    lost.filter(has_tried)
+        .or_else(|| run.process_of(last).rfind(names_an_object))
+        .or_else(|| control.own_requests().filter(|it| it.shares_arguments_with(last)).find(names_an_object))
+        .or(Some(last))
+}

@@ -1,0 +1,48 @@
+//! Whether the harness may be to blame for a run that ran out of time.
+
+use shakedown_model::journal::Entry;
+
+use crate::{Doubt, Ending, Observation, Stumble};
+
+/// A run that sends nothing is stuck only once it has got nowhere for this long, and for longer than some controls take.
+const SHORTEST_STANDSTILL_MILLIS: u64 = 30_000;
+const CONTROLS_IN_A_STANDSTILL: u64 = 3;
+
+/// For a run that has failed. What it printed has no say.
+pub fn doubt(run: &Observation, control: Option<&Observation>) -> Option<Doubt> {
+    match run.ending {
+        Ending::Stopped => None,
+        Ending::TimeLimit if control.is_some_and(|control| is_stuck(run, control)) => None,
+        Ending::TimeLimit => Some(Doubt::TimeLimit),
+        Ending::ByItself if !run.has_failed_step() => None,
+        Ending::ByItself => own_limit(run),
+    }
+}
+
+fn own_limit(run: &Observation) -> Option<Doubt> {
+    let added_since = |before: u64| run.added_millis.saturating_sub(before);
+    let last = run.requests().next_back()?;
+    if last.detail.is_abandoned {
+        return Some(Doubt::KeptWaiting { millis: added_since(last.detail.added_millis) });
+    }
+    let wait = run.wait.as_ref()?;
+    let millis = added_since(wait.request.detail.added_millis);
+    let is_mostly_ours = millis > 0 && 2 * millis >= wait.span.end - wait.span.start;
+    is_mostly_ours.then_some(Doubt::KeptWaiting { millis })
+}
+
+/// The doubt that follows if a run gave up a wait while a delay was still on, and had lost nothing before that.
+pub fn still_held(run: &Observation, stumble: &Stumble) -> Option<Doubt> {
+    let wait = run.wait.as_ref().filter(|_| run.ending == Ending::ByItself && run.has_failed_step())?;
+    let held = Vec::from_iter(Entry::still_held(&run.journal).into_iter().map(|it| it.target.clone()));
+    let is_at_the_wait = stumble.request.as_ref().is_some_and(|it| it.shares_arguments_with(&wait.request) && !it.is_write());
+    (is_at_the_wait && !held.is_empty()).then_some(Doubt::StillHeld(held))
+}
+
+/// Whether it had nothing left to wait for, and yet got nowhere for half of its time.
+fn is_stuck(run: &Observation, control: &Observation) -> bool {
+    let is_progress = |entry: &&Entry| entry.fault().is_some() || entry.api().is_some_and(|it| it.created());
+    let still = run.millis.saturating_sub(run.journal.iter().rfind(is_progress).map_or(0, |entry| entry.millis));
+    let shortest = SHORTEST_STANDSTILL_MILLIS.max(run.millis / 2).max(CONTROLS_IN_A_STANDSTILL * control.millis);
+    Entry::still_held(&run.journal).is_empty() && still >= shortest
+}

@@ -1,0 +1,102 @@
+//! Reads `tools.yaml`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use shakedown_model::pattern::{fits, regex};
+use shakedown_model::sweep::Harm;
+
+pub static TOOLS: LazyLock<Tools> =
+    LazyLock::new(|| shakedown_model::yaml::read(include_str!("tools.yaml")).expect("a test reads this file"));
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Tools {
+    pub histories: Vec<History>,
+    pub hook_annotations: Vec<String>,
+    pub own_files: Vec<String>,
+    pub inspections: Vec<Inspection>,
+    pub lacks: Vec<SignOfLack>,
+    weaknesses: Vec<Weakness>,
+    harms: Vec<KnownHarm>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct History {
+    pub objects: Vec<String>,
+    pub shown_as: String,
+    pub series: String,
+    pub order: String,
+    pub says: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Inspection {
+    pub marker: String,
+    pub programs: Vec<String>,
+    pub arguments: String,
+    pub passes_on: String,
+    pub partial: String,
+    pub shown_as: String,
+    pub status: i32,
+    pub says: String,
+    pub names: String,
+}
+
+#[derive(Deserialize)]
+pub struct SignOfLack {
+    pub sign: String,
+    pub says: String,
+}
+
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+pub struct Weakness {
+    clients: Vec<String>,
+    pub says: String,
+}
+
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+pub struct KnownHarm {
+    pub name: String,
+    harm: Harm,
+    sign: String,
+    pub cause: String,
+    pub fix: String,
+}
+
+impl Tools {
+    /// Whether the object with this `RESOURCE/NAME` is part of a tool's history.
+    pub fn is_history(&self, label: &str) -> bool {
+        self.histories.iter().any(|it| it.has(label))
+    }
+
+    pub(crate) fn weakness_of(&self, client: &str) -> Option<&Weakness> {
+        self.weaknesses.iter().find(|it| it.clients.contains(&client.to_lowercase()))
+    }
+
+    pub(crate) fn known_harm(&self, harm: Harm, text: &str) -> Option<&KnownHarm> {
+        self.harms.iter().find(|it| it.harm == harm && regex(&it.sign).is_match(text))
+    }
+}
+
+impl History {
+    pub(crate) fn has(&self, label: &str) -> bool {
+        self.objects.iter().any(|pattern| fits(pattern, label))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_sign_is_a_pattern() {
+        let of_inspections = TOOLS.inspections.iter().flat_map(|it| [&it.passes_on, &it.partial, &it.names]);
+        let signs = TOOLS.harms.iter().map(|it| &it.sign).chain(TOOLS.lacks.iter().map(|it| &it.sign));
+        for sign in signs.chain(of_inspections) {
+            assert!(regex::Regex::new(sign).is_ok(), "{sign}");
+        }
+    }
+}

@@ -1,0 +1,99 @@
+# What is known of particular tools. The code of the judge and the runner names none.
+
+# Objects in which a tool keeps a history of its own. They may change on every run.
+histories:
+  - objects: [secrets/sh.helm.release.v1.*, configmaps/sh.helm.release.v1.*]
+    # An end state has only the newest of each series, and only what one label says of it.
+    shown-as: releases
+    series: name
+    order: version
+    says: status
+
+# An object with one of these belongs to one moment of a release. A second run or an upgrade may make, change or leave it.
+hook-annotations: [helm.sh/hook]
+
+# Files that a command may write otherwise on every run: a tool's own state and downloads, and logs.
+own-files: ['*.tfstate', '*.tfstate.*', '*.tfplan', '*tfplan', '*.lock.hcl', '*.log', '*.out', '*.retry', '*.pyc', 'log/*', 'logs/*', '*/logs/*', '*node_modules/*']
+
+# What is asked after each run of a sweep and after a second run, in every folder that has the marker. The exit status 0 means that all is well.
+inspections:
+  - marker: .terraform
+    programs: [tofu, terraform]
+    arguments: plan -detailed-exitcode -input=false -no-color
+    # These flags of the user's own command are given to it too.
+    passes-on: '-var(?:-file)?[= ][^\s''";&|()<>`]+'
+    # After such a command the next plan is meant to have changes.
+    partial: '-target\b|\bdestroy\b'
+    shown-as: the next plan
+    status: 2
+    says: has changes
+    # What it names as changing.
+    names: '(?m)^\s*# (\S+ (?:will|must) be [a-z -]+?)$'
+
+# Output that shows that the harness, and not the command, lacks something. `$1` is the first group.
+lacks:
+  - sign: '(?m)(?:\d|sh|eval|exec): ([\w.+-]+): (?:command )?not found$'
+    says: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
+  - sign: 'exec: \\?"([\w.+-]+)\\?": executable file not found'
+    says: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
+  - sign: '(?m)^(?:/usr/bin/env|env|make(?:\[\d+\])?): [‘'']?([\w+-]+)[’'']?: No such file or directory'
+    says: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
+  - sign: 'list\s+of\s+available\s+versions\s+for\s+provider\s+\S*/([\w-]+)|resolve\s+provider\s+\S*/([\w-]+)'
+    says: It needs the provider `$1`. Add `--tool terraform-provider-$1`, with `=PATH` if the lock lacks it, or `--online`.
+  - sign: 'no-docker\.sock|docker: (?:command )?not found|"docker\\?": executable'
+    says: >-
+      It needs Docker, and your own engine is no part of a check. Use `--cluster lab`, which has one of its own,
+      with `--image` for its images, or pass an engine that it may change with `--env DOCKER_HOST=unix://PATH --share PATH`.
+  - sign: '(?i): (?:read-only file system|value too large for defined data type)'
+    says: It writes where the seal can give it no overlay. If it may change the original, allow that with `--share PATH`.
+  - sign: 'sudo: .*(?:no new privileges|owned by uid|effective uid is not 0)'
+    says: It uses sudo, and a sealed command cannot gain rights. Have it work without sudo, or run the check as root.
+  - sign: 'Post \\?"(https://[^"?\\]+)[^"]*": proxyconnect'
+    says: Its webhook is at $1, and the test cluster calls no real host. Point the webhook at a Service, or at a server that the command starts.
+
+# Clients, by the start of their User-Agent, that give up on a spoiled download. The family `registry-override` has the snapshots.
+weaknesses:
+  - clients: [helm]
+    says: Helm does not repeat every download that fails. No chart can change that, so run Helm again where a registry may be unsteady.
+  - clients: [crane, go-containerregistry]
+    says: crane does not repeat every download that fails, so run it again where a registry may be unsteady.
+
+# What a sweep's point has in its last error or its differences, where the cause is a known one. The first that fits counts.
+harms:
+  - name: release-pending-unnoticed
+    harm: silent
+    sign: 'releases/.*: status is "pending-'
+    cause: Helm reports success and leaves the release pending, so the next upgrade is refused
+    fix: After Helm has exited, fail unless `helm status RELEASE` says "deployed".
+  - name: release-record-wrong
+    harm: silent
+    sign: 'releases/.*: status is "'
+    cause: Helm reports success, and its record of the release says otherwise
+    fix: After Helm has exited, check that `helm status RELEASE` says what you expect.
+  - name: release-pending
+    harm: wedged
+    sign: 'another\s+operation\s+\(install/upgrade/rollback\)\s+is\s+in\s+progress'
+    cause: the Helm release is left pending, and Helm then refuses to touch it
+    fix: >-
+      Before Helm runs, look at `helm status RELEASE`. Uninstall a release that is pending-install, and roll back one
+      that is pending-upgrade or pending-rollback.
+  - name: release-never-deployed
+    harm: wedged
+    sign: 'has\s+no\s+deployed\s+releases'
+    cause: the Helm release is left with no revision that Helm will upgrade
+    fix: Uninstall a release that was never deployed before installing it again.
+  - name: release-name-taken
+    harm: wedged
+    sign: 'cannot\s+re-?use\s+a\s+name'
+    cause: the Helm release exists, and the installer does not know that it is its own
+    fix: Use `helm upgrade --install`. In Terraform, set `upgrade_install = true` or import the release.
+  - name: state-locked
+    harm: wedged
+    sign: 'Error\s+acquiring\s+the\s+state\s+lock'
+    cause: the lock on Terraform's state is left behind
+    fix: Once you know that no other run is under way, release it with `force-unlock`.
+  - name: object-in-the-way
+    harm: wedged
+    sign: '(?i)already\s*exists'
+    cause: an object was stored without the installer knowing, and every later try finds it in the way
+    fix: Apply the object, or take AlreadyExists for success. In Terraform, import it.

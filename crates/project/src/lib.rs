@@ -1,0 +1,15 @@
+//! A user's folder: what a command reads there, its scripts, and what may be saved of it.
+//!
+//! Nothing here writes to that folder.
+
+mod copy;
+pub mod fixture;
+mod list;
+mod project;
+pub mod script;
+mod secrets;
+mod sources;
+pub mod words;
+
+pub use project::Project;
+pub use sources::{is_kubeconfig, read_text};

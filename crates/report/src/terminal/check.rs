@@ -1,0 +1,151 @@
+//! What `check` prints when it is over.
+
+use console::style;
+use shakedown_model::cluster::Pods;
+use shakedown_model::journal::summary;
+use shakedown_model::outcome::Outcome;
+use shakedown_model::results::{CaseResult, Results};
+use shakedown_model::verdict::Verdict;
+
+use super::colour;
+use crate::causes::{causes, laid_out};
+use crate::findings;
+use crate::status::seals;
+use crate::text::{indented, one_line};
+
+const LONGEST_TIMELINE: usize = 14;
+
+/// For each check, its findings, a line for each fault that applied, and what else there is to know.
+pub fn check(results: &Results) -> String {
+    let same_check = |a: &CaseResult, b: &CaseResult| (&a.info.name, &a.info.story.title) == (&b.info.name, &b.info.story.title);
+    Vec::from_iter(results.cases.chunk_by(same_check).map(|cases| one_check(cases, results))).join("\n")
+}
+
+fn one_check(cases: &[CaseResult], results: &Results) -> String {
+    let first = &cases[0];
+    let is_own = |check: &str| first.info.name.as_deref() == Some(check);
+    let found = Vec::from_iter(results.findings.iter().filter(|it| is_own(&it.check)));
+    let mut text = title(first);
+    // The points of a sweep tell of their findings in more detail.
+    let is_swept = |name: &String| cases.iter().any(|case| fault(case) == name && has_points(case));
+    for finding in found.iter().filter(|it| !it.faults.iter().any(is_swept)) {
+        let heading = style(one_line(&findings::heading(finding))).red().bold();
+        text += &format!("\n{heading}\n{}", sections(findings::sections(finding)));
+    }
+    let causes = causes(cases);
+    for cause in &causes {
+        let heading = style(one_line(&cause.heading()));
+        let heading = if cause.is_doubt() { heading.yellow() } else { heading.red().bold() };
+        text += &format!("\n{heading}\n{}", sections(cause.sections()));
+    }
+    // The results of earlier releases have no findings.
+    let has_own_story = |case: &&CaseResult| match case.verdict {
+        Verdict::Survives | Verdict::Untouched => false,
+        Verdict::Exposed | Verdict::AlwaysFails => found.is_empty() && !case.is_known_weakness && !has_points(case),
+        _ => !has_points(case),
+    };
+    let mut told = Vec::from_iter(cases.iter().filter(has_own_story));
+    // Where the control is what failed, every fault has the same story.
+    told.dedup_by(|a, b| a.verdict != Verdict::Exposed && a.reason == b.reason);
+    text.extend(told.iter().copied().map(story));
+    text += &format!("\n{}", verdicts(cases));
+    for (title, lines) in findings::remarks(results) {
+        let is_told = |says: &str| told.iter().any(|it| says.contains(&it.info.story.cause) && !it.info.story.cause.is_empty());
+        let own = lines.into_iter().filter(|(check, says)| is_own(check) && !is_told(says));
+        let own = String::from_iter(own.map(|(_, says)| indented(says, 2)));
+        if !own.is_empty() {
+            text += &format!("\n{}\n{own}", style(title).bold());
+        }
+    }
+    if cases.iter().all(|case| case.verdict == Verdict::Untouched) {
+        text += "\nNo fault applied, so this says nothing about the command.\n";
+    }
+    for warning in &first.warnings {
+        text += &format!("\n{} {}\n", style("WARNING:").yellow().bold(), one_line(warning));
+    }
+    let logs = first.logs.iter().map(|logs| format!("Logs: {}", logs.display()));
+    let footer = Vec::from_iter(seals(cases).map(|line| format!("{line}.")).into_iter().chain(logs)).join(" ");
+    if !footer.is_empty() {
+        text += &format!("\n{}\n", style(footer).dim());
+    }
+    text
+}
+
+fn title(CaseResult { info, .. }: &CaseResult) -> String {
+    let tools = Vec::from_iter(info.tools.iter().map(|(tool, version)| format!("{tool} {version}")));
+    let pods = if info.pods == Some(Pods::Simulated) { " with simulated Pods" } else { "" };
+    let name = info.name.as_ref().map(|name| format!(", as {}", one_line(name))).unwrap_or_default();
+    let command = style(one_line(&info.story.title)).bold();
+    format!("{command} on {}{pods} ({}){}\n", info.cluster, tools.join(", "), style(name).dim())
+}
+
+fn verdicts(cases: &[CaseResult]) -> String {
+    let (idle, shown): (Vec<_>, Vec<_>) = cases.iter().partition(|it| it.verdict == Verdict::Untouched && !has_points(it));
+    let names = |cases: &[&CaseResult]| Vec::from_iter(cases.iter().map(|it| fault(it))).join(", ");
+    if shown.len() > 1 && shown.iter().all(|it| it.verdict != Verdict::Survives && it.verdict != Verdict::Exposed && it.reason == shown[0].reason) {
+        return format!("  {} under every fault: {}\n", colour(shown[0]).apply_to(shown[0].verdict), names(&shown));
+    }
+    let width = shown.iter().map(|case| fault(case).len()).max().unwrap_or_default();
+    let mut text = String::new();
+    for case in shown {
+        let note = match &case.swept {
+            Some(swept) if has_points(case) => swept.to_string(),
+            _ if case.is_known_weakness => "a known weakness of the tool; see the notes".into(),
+            _ if case.verdict == Verdict::Exposed => one_line(&case.info.story.cause),
+            _ => one_line(case.patience.as_deref().filter(|_| case.verdict == Verdict::Survives).unwrap_or_default()),
+        };
+        let line = format!("  {:width$}  {:<12}  {}", fault(case), colour(case).apply_to(case.verdict), style(note).dim());
+        text += &format!("{}\n", line.trim_end());
+    }
+    if !idle.is_empty() {
+        text += &format!("  {}\n", style(format!("These did not apply, and are untouched: {}.", names(&idle))).dim());
+    }
+    text
+}
+
+fn has_points(case: &CaseResult) -> bool {
+    case.swept.as_ref().is_some_and(|swept| !swept.points.is_empty())
+}
+
+fn fault(case: &CaseResult) -> &str {
+    case.info.fault.as_deref().unwrap_or(&case.info.id)
+}
+
+fn story(case: &CaseResult) -> String {
+    let (heading, entries) = match case.verdict {
+        Verdict::Exposed => (
+            format!("{}: {}", fault(case), case.reason.as_deref().unwrap_or_default()),
+            &case.timelines.faulted,
+        ),
+        Verdict::AlwaysFails => {
+            (format!("{}: {}", case.verdict, case.info.story.cause), &case.timelines.control)
+        }
+        _ => {
+            let whose = if case.timelines.faulted.is_empty() {
+                String::new()
+            } else {
+                format!("{}: ", fault(case))
+            };
+            let reason = case.reason.clone().unwrap_or_default();
+            return format!(
+                "\n{}\n{}",
+                colour(case).apply_to(format!("{whose}{}", case.verdict)),
+                indented(&reason, 2)
+            );
+        }
+    };
+    let body = sections(vec![
+        ("What it did", summary::story(entries, LONGEST_TIMELINE).join("\n")),
+        ("Its patience", case.patience.clone().unwrap_or_default()),
+        ("The error", case.outcome.as_ref().and_then(Outcome::error_text).unwrap_or_default()),
+        ("The fix", case.info.story.remedy.clone()),
+    ]);
+    format!("\n{}\n{body}", colour(case).apply_to(one_line(&heading)))
+}
+
+fn sections(sections: Vec<(&str, String)>) -> String {
+    let given = sections.into_iter().filter(|(_, body)| !body.is_empty());
+    given
+        .map(|(title, body)| format!("  {}\n{}", style(title).bold(), laid_out(title, &body, 4)))
+        .collect()
+}

@@ -1,0 +1,190 @@
+//! Puts the judge's causes, doubts and remarks into words.
+
+use shakedown_judge::{Cause, Conclusion, Doubt, Need, Obstacle, Remark, Untouched};
+
+const MOST_NAMED: usize = 5;
+
+/// The names that go into the words for a cause.
+#[derive(Clone, Copy, Default)]
+pub struct Names<'a> {
+    /// The fault, as `--fault` has it.
+    pub fault: &'a str,
+    /// What it did.
+    pub fired: &'a [String],
+    /// In a sweep, the program whose request was spoiled.
+    pub sender: &'a str,
+}
+
+/// Why a case has its verdict. One that survives needs no reason.
+pub fn reason(conclusion: &Conclusion, names: Names<'_>) -> Option<String> {
+    Some(match conclusion {
+        Conclusion::Survives => return None,
+        Conclusion::Exposed(it) => cause(it, names),
+        Conclusion::AlwaysFails => "it fails with no fault at all".into(),
+        Conclusion::Untouched(it) => untouched(it),
+        Conclusion::Inconclusive(it) => doubt(it),
+        Conclusion::NotRun(it) => obstacle(it),
+        Conclusion::Error(error) => error.clone(),
+    })
+}
+
+/// The name of a cause in a finding and its id.
+pub fn code(cause: &Cause) -> &str {
+    match cause {
+        Cause::Race { .. } => "race",
+        Cause::Unhandled | Cause::ToolWeakness(_) => "unhandled-fault",
+        Cause::SecondRunFails => "second-run-fails",
+        Cause::SecondRunChanges => "second-run-changes",
+        Cause::UpgradeFails => "upgrade-fails",
+        Cause::UpgradeDiffers => "upgrade-differs",
+        Cause::NeedsSecondRun => "needs-second-run",
+        Cause::RunsOnlyOnce => "runs-only-once",
+        Cause::Wedged => "wedged",
+        Cause::LeftOver => "left-over",
+        Cause::Unfinished => "unfinished",
+        Cause::SilentExtra => "silent-extra",
+        Cause::SilentlyUndone => "silently-undone",
+        Cause::Known(known) => &known.name,
+    }
+}
+
+fn cause(cause: &Cause, Names { fault, fired, sender }: Names<'_>) -> String {
+    match cause {
+        Cause::Race { late, .. } if late.len() == 1 => format!("only {} needs to be late", late[0]),
+        Cause::Race { late, is_minimal: true } => format!("{} need to be late together", listed(late)),
+        Cause::Race { late, .. } => format!("it breaks when {} are late, and fewer may do", listed(late)),
+        Cause::Unhandled | Cause::ToolWeakness(_) => format!("it does not get past {}", fired.join("; ")),
+        Cause::SecondRunFails => "a second run fails".into(),
+        Cause::SecondRunChanges => "a second run changes what the first made".into(),
+        Cause::UpgradeFails => "it fails on top of the old version".into(),
+        Cause::UpgradeDiffers => "an upgrade does not end as a fresh install does".into(),
+        Cause::NeedsSecondRun => format!("one {fault} makes it fail, though a second run succeeds"),
+        Cause::RunsOnlyOnce => "it cannot be run twice, even with no fault, so a run that stops half-way cannot be finished".into(),
+        Cause::Wedged => "a second run fails on what the first has left".into(),
+        Cause::LeftOver => "a second run succeeds, and what the first made is left beside its own".into(),
+        Cause::Unfinished => "a second run succeeds, and does not finish what the first began".into(),
+        Cause::SilentExtra => format!("when a request of {sender} goes wrong, it exits 0 and leaves an object too many"),
+        Cause::SilentlyUndone => format!("when a request of {sender} goes wrong, it exits 0 and leaves its work undone"),
+        Cause::Known(known) => known.cause.clone(),
+    }
+}
+
+/// The sentence for a race, in which `command` uses `object` while `late` are not ready.
+pub fn race(command: Option<&str>, object: Option<&str>, late: &[String], is_silent: bool) -> String {
+    let command = command.map_or("the command".into(), |it| format!("`{it}`"));
+    let harm = match (is_silent, object) {
+        (false, Some(object)) => format!("fails at {object}"),
+        (false, None) => "fails".into(),
+        (true, Some(object)) => format!("gets {object} wrong, and the run still exits 0"),
+        (true, None) => "leaves the wrong thing, and still exits 0".into(),
+    };
+    let those = if late.len() == 1 { "that is" } else { "one of those is" };
+    format!("Nothing waits for {}. When {those} late, {command} {harm}.", listed(late))
+}
+
+/// The fix for a cause, where that is the same under every fault.
+pub fn fix(cause: &Cause) -> Option<&str> {
+    Some(match cause {
+        Cause::RunsOnlyOnce => {
+            "Make each step safe to repeat: `kubectl apply` for `create`, `--ignore-not-found` on a \
+             delete, `--overwrite` on a label, and `helm upgrade --install` for `helm install`."
+        }
+        Cause::LeftOver => "Give each object a fixed name, or remove what an earlier run has left.",
+        Cause::Unfinished => "Do not skip steps because one object exists. Repeat each step, in a form that is safe to repeat.",
+        Cause::Known(known) => &known.fix,
+        Cause::ToolWeakness(weakness) => &weakness.says,
+        _ => return None,
+    })
+}
+
+fn doubt(doubt: &Doubt) -> String {
+    match doubt {
+        Doubt::TimeLimit => "the time limit ended a run that may still have been getting on; raise --timeout".into(),
+        Doubt::KeptWaiting { millis } => format!(
+            "its own time limit ran out after the harness had kept it waiting for {:.1} s; \
+             give it a longer limit, or try on a quieter machine",
+            *millis as f64 / 1000.0
+        ),
+        Doubt::StillHeld(targets) => {
+            format!("its own time limit ran out while {} was still held back; give it a longer limit", listed(targets))
+        }
+        Doubt::ControlRecovered => "with no fault at all it failed once and passed once".into(),
+        Doubt::ControlFailed(error) => {
+            format!("with no fault it passed once and then failed, so the fault may not be the cause:\n{error}")
+        }
+        Doubt::NotRepeated => "under the fault it failed once and passed once".into(),
+        Doubt::FailedDifferently => "under the fault it ran twice, and ended in different ways".into(),
+        Doubt::FailedWithoutFault => "it failed though the fault never took effect, and it passes without".into(),
+        Doubt::NoAnswer(words) => words.clone(),
+        Doubt::AtPoint(request, words) => format!("at {request}, {words}"),
+    }
+}
+
+fn obstacle(obstacle: &Obstacle) -> String {
+    match obstacle {
+        Obstacle::Lacks(lines) => lines.join("\n"),
+        Obstacle::SetupFailed => "the command of --setup failed".into(),
+        Obstacle::OldVersionFailed => "the command of --upgrade-from failed".into(),
+        Obstacle::Interrupted => "it was interrupted".into(),
+        Obstacle::OverBudget => "the time of --budget ran out before any point of this fault; give it more".into(),
+    }
+}
+
+fn untouched(untouched: &Untouched) -> String {
+    match untouched {
+        Untouched::DoesNotApply(words) => format!("it {words}"),
+        Untouched::NeverFired => "the fault was armed, and nothing set it off".into(),
+        Untouched::EndsEarly => "its first run cannot be finished with no real container".into(),
+        Untouched::NoPointChosen => "none of its points was chosen".into(),
+        Untouched::PointsNeverCame => "the requests that it was to spoil never came".into(),
+    }
+}
+
+/// A remark in sentences.
+pub fn remark(remark: &Remark) -> String {
+    match remark {
+        Remark::Refused(object, words) => {
+            format!("With no fault the server refused {object}, and the command went on, so that is taken to be meant. {words}")
+        }
+        Remark::EndsEarly(need, images) => {
+            let wanted = match need {
+                Need::Change(object) => format!("waits for {object}"),
+                Need::Access(subresource, resource) => format!("uses the `{subresource}` of {resource}"),
+                Need::Kind => "uses a kind whose CRD its operator may make".into(),
+                Need::Object(object) => format!("reads {object}, which its operator may make"),
+            };
+            format!(
+                "The test ends where the command {wanted}, since that takes a real container. \
+                 To test the rest, use `--cluster kind`, with --online or an --image for: {}.",
+                images.join(", ")
+            )
+        }
+        Remark::SimulatedJobs { names, do_wait } => {
+            let taken = match do_wait {
+                true => "By its name or its command, each is taken to wait for all that is late",
+                false => "Each is taken to wait for nothing",
+            };
+            format!("The verdicts rest on simulated Jobs ({}), which do none of their work. {taken}. `--cluster kind` runs the real ones.", names.join(", "))
+        }
+        Remark::WebhookWithoutRules(name) => format!(
+            "The webhook {name} fails closed and has no rules yet, so no delay of it can show. \
+             Its Pod may fill them in, which `--cluster kind` can test."
+        ),
+        Remark::Unchecked(label, words) => format!("With no fault, {label} {words}, so it is not compared. Run it by hand to see why."),
+    }
+}
+
+/// `text` with a capital, and a full stop.
+pub fn sentence(text: &str) -> String {
+    let mut letters = text.trim_end_matches('.').chars();
+    format!("{}{}.", String::from_iter(letters.next().map(|it| it.to_ascii_uppercase())), letters.as_str())
+}
+
+/// The first few names, and how many follow.
+pub fn listed(names: &[String]) -> String {
+    let (shown, rest) = names.split_at(names.len().min(MOST_NAMED));
+    match rest.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

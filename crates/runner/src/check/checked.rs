@@ -1,0 +1,75 @@
+//! What a check has shown.
+
+use std::sync::Arc;
+
+use shakedown_model::finding::{Finding, NotTested, Note};
+use shakedown_model::redact::Redactor;
+use shakedown_model::results::{CaseResult, Results};
+use shakedown_model::verdict::Verdict;
+use shakedown_scenario::Case;
+
+/// A result for each fault, which it derefs to, and what they add up to.
+#[derive(Clone, Debug, Default)]
+pub struct Checked {
+    /// In the order of the catalogue.
+    pub faults: Vec<FaultResult>,
+    /// One for each cause of a failure.
+    pub findings: Vec<Finding>,
+    /// What is true, and no failure of the command.
+    pub notes: Vec<Note>,
+    /// What was left out.
+    pub not_tested: Vec<NotTested>,
+}
+
+impl std::ops::Deref for Checked {
+    type Target = [FaultResult];
+
+    fn deref(&self) -> &[FaultResult] {
+        &self.faults
+    }
+}
+
+impl IntoIterator for Checked {
+    type Item = FaultResult;
+    type IntoIter = std::vec::IntoIter<FaultResult>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.faults.into_iter()
+    }
+}
+
+impl From<Checked> for Results {
+    fn from(Checked { faults, findings, notes, not_tested }: Checked) -> Self {
+        let cases = faults.into_iter().map(|it| it.result).collect();
+        Self { findings, notes, not_tested, ..Self::new(cases) }
+    }
+}
+
+/// One fault's result, and the case that shows it.
+#[derive(Clone)]
+pub struct FaultResult {
+    /// What happened under the fault.
+    pub result: CaseResult,
+    pub(super) case: Case,
+    pub(super) secrets: Arc<Redactor>,
+    /// Of a sweep, one point for each cause.
+    pub(super) causes: Vec<FaultResult>,
+}
+
+/// The case holds secrets.
+impl std::fmt::Debug for FaultResult {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("FaultResult").field("result", &self.result).finish_non_exhaustive()
+    }
+}
+
+impl FaultResult {
+    /// What there is to [save](Self::save) of it: itself, or for a sweep, one point for each cause.
+    pub fn parts(&self) -> &[Self] {
+        match (&self.result.swept, &self.result.outcome) {
+            (Some(_), _) => &self.causes,
+            (None, Some(_)) if self.result.verdict != Verdict::Untouched => std::slice::from_ref(self),
+            _ => &[],
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Gathers the faults that a command is exposed to into findings.
+
+use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
+use shakedown_faults::{Fault, Probe};
+use shakedown_judge::inventory::{Difference, Mismatch};
+use shakedown_judge::{Cause, Conclusion, Stumble};
+use shakedown_model::finding::{Finding, Note};
+use shakedown_model::journal::Sender;
+use shakedown_model::verdict::Verdict;
+use shakedown_report::words::{self, sentence};
+
+use super::Checked;
+use super::checker::Checker;
+use crate::experiment::{Judged, Run};
+use crate::script::Script;
+
+const MOST_OBJECTS: usize = 10;
+const MOST_TROUBLES: usize = 5;
+
+/// One fault that the command is exposed to.
+pub(super) struct Exposure<'a> {
+    pub probe: &'a Probe<Fault>,
+    /// Of its result among the check's.
+    position: usize,
+    script: &'a Script,
+    pub judged: Judged,
+    pub cause: Cause,
+    pub stumble: Stumble,
+}
+
+impl<'a> Exposure<'a> {
+    pub fn of(probe: &'a Probe<Fault>, position: usize, script: &'a Script, judged: Judged) -> Option<Self> {
+        let Conclusion::Exposed(cause) = judged.judgement.conclusion.clone() else { return None };
+        let stumble = judged.judgement.stumble.clone()?;
+        Some(Self { probe, position, script, judged, cause, stumble })
+    }
+
+    pub fn late(&self) -> &[String] {
+        match &self.cause {
+            Cause::Race { late, .. } => late,
+            _ => &[],
+        }
+    }
+
+    /// Whether one change could mend both: they are of one kind, and go wrong at one command or object.
+    fn shares_cause_with(&self, other: &Self) -> bool {
+        let fails_on_top = |it: &Self| matches!(it.cause, Cause::SecondRunFails | Cause::UpgradeFails);
+        let is_one_kind = words::code(&self.cause) == words::code(&other.cause) || fails_on_top(self) && fails_on_top(other);
+        let is_one_place = match (&self.stumble.request, &other.stumble.request) {
+            (Some(own), Some(theirs)) => {
+                self.objects().first() == other.objects().first() || own.detail.sender.is_some() && own.shares_arguments_with(theirs)
+            }
+            (own, theirs) => own.is_none() && theirs.is_none(),
+        };
+        is_one_kind && is_one_place
+    }
+
+    /// The first is the one at which it went wrong.
+    fn objects(&self) -> IndexSet<String> {
+        let changes = self.judged.faulted().into_iter().flat_map(|run| &run.seen.changes);
+        let differences = self.judged.judgement.differences.iter().filter(|_| self.judged.judgement.is_through);
+        // The name of an object that is one too many may be random.
+        let label = |it: &Difference| match it.mismatch {
+            Mismatch::Extra => format!("{}/*", it.resource),
+            _ => it.object.clone(),
+        };
+        let found: IndexSet<_> = changes.chain(differences).map(label).take(MOST_OBJECTS).collect();
+        if found.is_empty() { self.stumble.object().into_iter().collect() } else { found }
+    }
+}
+
+impl Checker<'_> {
+    pub(super) async fn add_findings(&self, mut exposures: Vec<Exposure<'_>>, checked: &mut Checked) -> Result<()> {
+        exposures.sort_by_key(|it| it.position);
+        let (mut groups, mut weaknesses) = (Vec::<Vec<Exposure<'_>>>::new(), IndexMap::<_, Vec<_>>::new());
+        for exposure in exposures {
+            if let Cause::ToolWeakness(weakness) = exposure.cause {
+                checked.faults[exposure.position].result.info.story.remedy.clone_from(&weakness.says);
+                weaknesses.entry(&weakness.says).or_default().push(exposure.probe.name);
+            } else if let Some(group) = groups.iter_mut().find(|it| it[0].shares_cause_with(&exposure)) {
+                group.push(exposure);
+            } else {
+                groups.push(vec![exposure]);
+            }
+        }
+        for (says, faults) in weaknesses {
+            let says = format!("It fails under {}. {says} Name a fault with --fault to make it count.", faults.join(", "));
+            checked.notes.push(Note { check: self.name.clone(), says });
+        }
+        for group in &groups {
+            let (first, fix) = (&group[0], self.fix(group).await);
+            let remedy = first.judged.hide_secrets(&fix.says);
+            for exposure in group {
+                checked.faults[exposure.position].result.info.story.remedy.clone_from(&remedy);
+            }
+            let result = &checked.faults[first.position].result;
+            let late = Vec::from_iter(IndexSet::<_>::from_iter(group.iter().flat_map(Exposure::late).cloned()));
+            let objects = Vec::from_iter(first.objects());
+            let sentence = match first.cause {
+                Cause::Race { .. } => {
+                    let command = sender(&first.stumble).map(ToString::to_string);
+                    words::race(command.as_deref(), objects.first().map(String::as_str), &late, first.judged.judgement.is_through)
+                }
+                _ => sentence(&result.info.story.cause),
+            };
+            let mut finding = self.finding(words::code(&first.cause), objects, &sentence, &first.judged);
+            finding.faults = group.iter().map(|it| it.probe.name.into()).collect();
+            finding.objects.extend(late.iter().map(|it| first.judged.hide_secrets(it)));
+            finding.fix = match &fix.patch {
+                Some(patch) => format!("{remedy}\n\n{}", first.judged.hide_secrets(patch)),
+                None => remedy,
+            };
+            finding.fix_checked = fix.is_checked;
+            checked.findings.push(finding);
+            if let Some(run) = first.judged.faulted().filter(|_| !self.harness.is_interrupted()) {
+                self.experiment.keep_one_like(run, first.script, &result.info.id).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finding_of_control(&self, judged: &Judged) -> Option<Finding> {
+        if judged.judgement.conclusion != Conclusion::AlwaysFails {
+            return None;
+        }
+        let objects = judged.judgement.stumble.iter().filter_map(Stumble::object).collect();
+        let mut finding = self.finding(Verdict::AlwaysFails.name(), objects, "It fails with no fault at all.", judged);
+        finding.fix = match judged.judgement.unmade.is_empty() {
+            true => "Mend that error first. If the command counts on something that a new cluster lacks, install that with --setup.",
+            false => "Make the CRDs first, wait until they are Established, and do not hide the errors of their objects.",
+        }
+        .into();
+        Some(finding)
+    }
+
+    /// One with no fault and no fix yet. The first of its `objects` goes into its id.
+    pub(super) fn finding(&self, cause: &str, objects: Vec<String>, sentence: &str, judged: &Judged) -> Finding {
+        let redact = |text: &str| judged.shown().map_or(text.into(), |run| run.redactor.redact(text));
+        let objects = Vec::from_iter(objects.iter().map(|it| redact(it)));
+        let object = objects.first().map(|it| it.replace(" in ", "@"));
+        let id = Vec::from_iter([self.name.clone(), cause.into()].into_iter().chain(object)).join("/");
+        let troubles = judged.shown().map(troubles).unwrap_or_default();
+        let lines = [sentence.to_owned(), judged.evidence()].into_iter().chain(troubles);
+        let runs = Vec::from_iter(judged.control.iter().chain(&judged.attempts).map(|run| run.seen.senders()));
+        let sender = judged.judgement.stumble.as_ref().and_then(sender);
+        Finding {
+            id: id.replace(char::is_whitespace, "-"),
+            check: self.name.clone(),
+            faults: Vec::new(),
+            cause: cause.into(),
+            objects,
+            says: redact(Vec::from_iter(lines).join("\n").trim_end()),
+            place: sender.and_then(|sender| self.scripts.place_of(sender, &runs)),
+            fix: String::new(),
+            fix_checked: false,
+        }
+    }
+}
+
+fn sender(stumble: &Stumble) -> Option<&Sender> {
+    stumble.request.as_ref()?.detail.sender.as_deref()
+}
+
+/// What the cluster says is in the way, if the run failed in a wait.
+fn troubles(Run { seen, .. }: &Run) -> Vec<String> {
+    let inventory = seen.inventory.iter().filter(|_| seen.wait.is_some() && seen.has_failed_step());
+    // A denial of ours is no trouble of the subject's.
+    let lines = inventory.flat_map(|it| it.troubles()).filter(|line| !line.contains("shakedown.example.com"));
+    lines.take(MOST_TROUBLES).collect()
+}

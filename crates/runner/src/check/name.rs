@@ -1,0 +1,61 @@
+//! What a check is called.
+
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+use shakedown_model::redact::Redactor;
+use shakedown_scenario::Case;
+
+use super::Request;
+
+const LONGEST_NAME: usize = 40;
+
+impl Request {
+    /// The command as it was typed, without its secrets.
+    pub(super) fn title(&self, secrets: &Redactor) -> String {
+        let words: Vec<_> = self.command.iter().map(|word| secrets.hide_secrets(word)).collect();
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or(words.join(" "))
+    }
+
+    /// Its name, and a form of that for the folder of its logs.
+    pub(super) fn name_and_folder(&self, case: &Case, secrets: &Redactor) -> (String, String) {
+        let last =
+            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let shard = self.sweep.as_ref().and_then(|sweep| sweep.shard);
+        let name = self.name.clone().unwrap_or_else(|| {
+            let (root, program) =
+                (self.project.root(), self.command.first().map_or("", String::as_str));
+            let env = Vec::from_iter(
+                self.env.iter().map(|(name, value)| (name, secrets.hide_secrets(value))),
+            );
+            // Findings and shards are known by this name, and each machine may have the folder in another place.
+            let below_top = self.project.repository().and_then(|top| root.strip_prefix(top).ok());
+            let place = below_top.unwrap_or(if shard.is_some() { Path::new("") } else { root });
+            let all = format!("{:?}", (place, &case.story.title, &self.tools, self.cluster, env));
+            format!(
+                "{}-{}",
+                plain(&format!("{}-{}", last(root), last(program.as_ref()))),
+                hash(&all)
+            )
+        });
+        let folder = file_name(&name) + &String::from_iter(shard.map(|shard| format!("-{shard}")));
+        (name, folder)
+    }
+}
+
+fn hash(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..4])
+}
+
+fn plain(text: &str) -> String {
+    let kept = |c: char| if c.is_alphanumeric() || c == '_' { c } else { '-' };
+    text.chars().take(LONGEST_NAME).map(kept).collect()
+}
+
+/// A form of a check's name that can be a file's, and that no other name has.
+pub(super) fn file_name(name: &str) -> String {
+    let is_plain = !name.is_empty()
+        && name.len() <= 2 * LONGEST_NAME
+        && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+    if is_plain { name.into() } else { format!("{}-{}", plain(name), hash(name)) }
+}

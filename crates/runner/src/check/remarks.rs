@@ -1,0 +1,60 @@
+//! What a check has shown that is no failure, and what it has left out.
+
+use indexmap::IndexMap;
+use shakedown_judge::{Ending, Remark, remarks};
+use shakedown_model::finding::{NotTested, Note};
+use shakedown_model::seal::SealKind;
+use shakedown_model::verdict::Verdict;
+use shakedown_report::words;
+
+use super::Checked;
+use super::checker::Checker;
+use crate::experiment::{Judged, Run};
+use crate::seal;
+
+const SAW_NO_REQUEST: &str = "The test cluster saw no request at all, so nothing was tested.";
+const MAY_HAVE_STRAYED: &str = "With no seal, a command that names a kubeconfig or a server of its own may have gone to another cluster.";
+
+impl Checker<'_> {
+    /// What a reader must know of every verdict that rests on this control.
+    pub(super) fn add_remarks(&self, judged: &Judged, checked: &mut Checked) {
+        let Some(Run { seen, redactor, .. }) = judged.control.as_deref() else { return };
+        for remark in remarks(seen, judged.judgement.need.as_ref()) {
+            let (check, mut says) = (self.name.clone(), redactor.redact(&words::remark(&remark)));
+            if matches!(remark, Remark::EndsEarly(..)) && seen.ending == Ending::ByItself {
+                says += &format!("\n{}", seen.record.error_text());
+            }
+            match remark {
+                Remark::Refused(..) => checked.notes.push(Note { check, says }),
+                _ => checked.not_tested.push(NotTested { check, says }),
+            }
+        }
+        let mut warnings = Vec::new();
+        if seen.journal.iter().all(|it| it.api().is_none() && it.registry().is_none()) {
+            warnings.push(SAW_NO_REQUEST.into());
+            if seal::kind_for(&self.script().case) == SealKind::None {
+                warnings.push(MAY_HAVE_STRAYED.into());
+            }
+        }
+        let lacks = seen.lacks.told.iter().chain(&seen.lacks.seen).chain(&seen.blocked.if_failed);
+        warnings.extend(lacks.map(|line| redactor.hide_secrets(line)));
+        checked.faults.iter_mut().for_each(|it| it.result.warnings.clone_from(&warnings));
+    }
+
+    pub(super) fn add_what_did_not_run(&self, checked: &mut Checked) {
+        let mut by_reason = IndexMap::<_, Vec<_>>::new();
+        for result in checked.faults.iter().map(|it| &it.result) {
+            let (fault, cause) = (result.info.fault.as_deref().unwrap_or_default(), &result.info.story.cause);
+            let reason = match result.swept.as_ref().map_or(0, |it| it.over_budget) {
+                _ if result.verdict == Verdict::NotRun && !cause.is_empty() => cause.clone(),
+                _ if result.verdict == Verdict::NotRun => result.reason.clone().unwrap_or_default(),
+                0 => continue,
+                _ => "the time ran out before all points were tried; give it more with --budget".into(),
+            };
+            by_reason.entry(reason).or_default().push(fault);
+        }
+        let entry = |(reason, faults): (String, Vec<&str>)| NotTested { check: self.name.clone(), says: format!("{}: {reason}", faults.join(", ")) };
+        checked.not_tested.extend(by_reason.into_iter().map(entry));
+    }
+}
+

@@ -1,0 +1,187 @@
+//! Writes one fault's result down as a scenario, with the user's files as its fixture.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use shakedown_faults::Fault;
+use shakedown_model::redact::Redactor;
+use shakedown_model::registry::RegistrySpec;
+use shakedown_model::scalar::{OneOrMany, Values};
+use shakedown_process::write_atomically;
+use shakedown_project::fixture::{self, FAMILY, Fixture, Reason};
+use shakedown_project::script;
+use shakedown_scenario::{FORMAT_VERSION, Row, Scenario};
+
+use super::case::Steps;
+use super::name::file_name;
+use super::{FaultResult, Request};
+use crate::world::SYSTEM_PATH;
+
+/// Where images and charts from outside the folder go within the fixture.
+const SERVED: &str = ".served";
+/// What `mktemp` and its like make up is another name in every run.
+const TEMPORARY_NAME: &str = r#"(\[ROOT\]/tmp/|/tmp/tmp\.)[^\s"'/:]+"#;
+/// A shell that traces a pipeline writes the lines for its commands in any order.
+const SHELL_TRACE: &str = r"(?ms)\A.*^\++ [^\n]*";
+const MOST_NAMED: usize = 8;
+
+/// A scenario that has been written, and has no snapshot yet.
+#[derive(Debug)]
+pub struct Saved {
+    /// The scenario's file.
+    pub file: PathBuf,
+    /// What was left out of its fixture and why, in sentences.
+    pub notes: Vec<String>,
+    fixture: PathBuf,
+}
+
+impl Saved {
+    /// Removes the scenario and its fixture again, and their folders if they hold nothing else.
+    pub fn discard(self) -> Result<()> {
+        std::fs::remove_dir_all(&self.fixture)?;
+        std::fs::remove_file(&self.file)?;
+        // This fails for a folder that is not empty, as it should.
+        self.fixture.ancestors().skip(1).take(2).for_each(|it| _ = std::fs::remove_dir(it));
+        Ok(())
+    }
+}
+
+impl FaultResult {
+    /// Writes `DIR/NAME.yaml` and its fixture. It overwrites neither.
+    ///
+    /// It leaves out ignored files, keys, state and Shakedown's own output, and puts a stand-in for each secret.
+    pub fn save(&self, request: &Request, dir: &Path) -> Result<Saved> {
+        let fault = self.result.info.fault.as_deref().context("the result has no fault")?;
+        let name = free_name(request.name.as_deref(), fault, dir)?;
+        std::fs::create_dir_all(dir).with_context(|| format!("cannot make {}", dir.display()))?;
+        let (project, real_dir) = (request.surveyed_project(), dir.canonicalize()?);
+        let root = project.root();
+        ensure!(
+            !root.starts_with(&real_dir),
+            "the files to save lie in {}; use `--save` with a folder below or beside them",
+            dir.display()
+        );
+        let outputs =
+            request.outputs.iter().chain(&request.record).flat_map(|it| it.canonicalize());
+        let mut fixture = Fixture::new(&project, outputs.chain([real_dir.clone()]).collect());
+        if !request.save_live {
+            fixture.add_project();
+        }
+        let script = &self.case.script;
+        let mut registry = script.registry.clone();
+        let mut notes = Vec::new();
+        for (number, from) in registry.iter_mut().flat_map(sources).enumerate() {
+            let source = root.join(&*from);
+            let place = match source.strip_prefix(root) {
+                Ok(inside) if request.save_live || fixture.has(&source) => {
+                    Some(Path::new(".").join(inside))
+                }
+                _ => fixture.add_served(&source, format!("{SERVED}/{number}").into()),
+            };
+            if place.is_none() {
+                notes.push(format!(
+                    "It serves {from} from where that is now, since it may not be copied."
+                ));
+            }
+            *from = place.unwrap_or(source).display().to_string();
+        }
+        let folder = dir.join(fixture::FOLDER).join(&name);
+        let mut secrets = Redactor::clone(&self.secrets);
+        let stand_ins = fixture.write(&folder, &mut secrets)?;
+
+        let Steps { command, setup, old_version, env, mut vars } = request.steps(&secrets)?;
+        vars.values_mut().for_each(|secret| *secret = stand_ins.replaced(secret));
+        // The steps of a fault are written anew too, since the runs have taught us more secrets.
+        let mut faults = script.faults.clone();
+        for fault in &mut faults {
+            if let Fault::Action(steps) = fault {
+                let is_repeat = *steps == script.steps;
+                *steps =
+                    vec![old_version.clone().filter(|_| !is_repeat).unwrap_or(command.clone())];
+            }
+        }
+        let info = &self.result.info;
+        let mut requires = script.requires.clone().unwrap_or_default();
+        let unpinned = own_programs(&request.text()).filter(|it| !info.tools.contains_key(it));
+        requires.programs =
+            BTreeSet::from_iter(unpinned.chain(requires.programs)).into_iter().collect();
+        let versions =
+            info.tools.iter().map(|(tool, it)| (tool.clone(), OneOrMany(vec![it.clone()])));
+        let scenario = Scenario {
+            version: FORMAT_VERSION,
+            family: Some(FAMILY.into()),
+            title: format!("{} under {fault}", request.title(&secrets)),
+            cause: secrets.hide_secrets(&info.story.cause),
+            remedy: info.story.remedy.clone(),
+            cluster: Some(info.cluster),
+            matrix: vec![Row(versions.collect())],
+            requires: Some(requires).filter(|requires| *requires != Default::default()),
+            fixtures: Values::from([(".".into(), name.clone())]),
+            start_in: fixture.start().map(|start| start.display().to_string()),
+            folder: request.save_live.then(|| path_between(&real_dir, root)),
+            share: project.shared().iter().map(|path| path_between(&real_dir, path)).collect(),
+            share_ports: script.share_ports.clone(),
+            registry,
+            faults,
+            setup,
+            steps: vec![command],
+            rerun: script.rerun,
+            record: script.record.clone(),
+            redact: Values::from([("TEMPORARY".into(), TEMPORARY_NAME.into()), ("TRACE".into(), SHELL_TRACE.into())]),
+            vars,
+            env,
+            checks: script.checks.clone(),
+            timeout: script.timeout,
+            ..Scenario::default()
+        };
+        let file = dir.join(format!("{name}.yaml"));
+        write_atomically(&file, scenario.to_yaml()?)?;
+        notes.extend(fixture.left_out.iter().map(|(reason, paths)| left_out(*reason, paths, root)));
+        let notes = notes.iter().map(|note| secrets.hide_secrets(note)).collect();
+        Ok(Saved { file, notes, fixture: folder })
+    }
+}
+
+fn free_name(check: Option<&str>, fault: &str, dir: &Path) -> Result<String> {
+    let first = check.map_or(fault.into(), |check| format!("{}-{fault}", file_name(check)));
+    let is_free = |name: &String| {
+        !dir.join(format!("{name}.yaml")).exists() && !dir.join(fixture::FOLDER).join(name).exists()
+    };
+    let numbered = (2..1000).map(|number| format!("{first}-{number}"));
+    let found = std::iter::once(first.clone()).chain(numbered).find(is_free);
+    found.context("the folder is full of such findings; choose another")
+}
+
+/// The paths of all that the gateway serves.
+fn sources(registry: &mut RegistrySpec) -> impl Iterator<Item = &mut String> {
+    let images = registry.images.iter_mut().flat_map(|image| &mut image.from);
+    images
+        .chain(registry.charts.iter_mut().map(|chart| &mut chart.from))
+        .chain(registry.helm_repos.iter_mut().map(|chart| &mut chart.from))
+        .chain(registry.files.iter_mut().flat_map(|file| &mut file.from))
+}
+
+/// The programs in `text` that are on the user's PATH, and not on the one that a scenario has.
+fn own_programs(text: &str) -> impl Iterator<Item = String> + use<> {
+    let words = text.split(|c: char| !(c.is_alphanumeric() || "-_./".contains(c)));
+    let is_own = |word: &&str| {
+        !word.contains('/')
+            && which::which(word).is_ok()
+            && which::which_in(word, Some(SYSTEM_PATH), "/").is_err()
+    };
+    Vec::from_iter(BTreeSet::from_iter(words).into_iter().filter(is_own).map(String::from))
+        .into_iter()
+}
+
+fn left_out(reason: Reason, paths: &BTreeSet<PathBuf>, root: &Path) -> String {
+    let mut named = Vec::from_iter(paths.iter().take(MOST_NAMED).map(|it| path_between(root, it)));
+    if paths.len() > MOST_NAMED {
+        named.push(format!("and {} more", paths.len() - MOST_NAMED));
+    }
+    format!("Left out {reason}: {}.", named.join(", "))
+}
+
+fn path_between(from: &Path, to: &Path) -> String {
+    script::path_between(from, to).display().to_string()
+}

@@ -1,0 +1,116 @@
+//! Ends a wait that nothing else will end.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::{Error, Result};
+use shakedown_faults::{Fault, current_wait};
+use shakedown_judge::{Need, Observation, Wait};
+use shakedown_model::journal::{ApiRequest, Entry, WAITED};
+
+use super::RunSpec;
+use crate::{World, observe};
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
+/// Controllers and stand-ins have long done their part by then.
+const HOPELESS_MILLIS: u64 = 10_000;
+/// Enough to be sure that a run is in the wait that ended its control.
+const SAME_WAIT_MILLIS: u64 = 1500;
+
+pub(super) struct Watchdog<'a> {
+    world: &'a World,
+    spec: RunSpec<'a>,
+    /// When the harness last had a hand in the run, by the journal's clock.
+    quiet_since: u64,
+    has_lifted: bool,
+    /// The processes that have been told to give up.
+    told: HashSet<i32>,
+    pub has_stopped: bool,
+}
+
+impl<'a> Watchdog<'a> {
+    pub fn new(world: &'a World, spec: RunSpec<'a>) -> Self {
+        Self { world, spec, quiet_since: 0, has_lifted: false, told: HashSet::new(), has_stopped: false }
+    }
+
+    /// Ends only if the harness breaks.
+    pub async fn watch(&mut self) -> Error {
+        let (journal, added) = (self.world.journal(), self.world.added_time());
+        let need = self.spec.control.and_then(Need::of);
+        loop {
+            let before = added.elapsed();
+            tokio::time::sleep(BETWEEN_LOOKS).await;
+            let now = journal.millis();
+            if added.elapsed() > before + BETWEEN_LOOKS / 4 {
+                self.quiet_since = now;
+            } else if let Some(wait) = journal.read(|entries| current_wait(entries, now))
+                && let Err(error) = self.look(&wait, need.as_ref()).await
+            {
+                return error;
+            }
+        }
+    }
+
+    /// `end` is the need that ended the control.
+    async fn look(&mut self, wait: &Wait, end: Option<&Need>) -> Result<()> {
+        let lasted = wait.span.end.saturating_sub(wait.span.start.max(self.quiet_since));
+        let is_at_the_end = lasted >= SAME_WAIT_MILLIS && end.is_some() && self.has_written_all();
+        let is_control = self.spec.faults.is_empty();
+        let longest = HOPELESS_MILLIS + self.spec.control.filter(|_| !is_control).map_or(0, longest_pause);
+        // A watch in the background may go on for as long as a script sleeps.
+        let is_in_background = || wait.request.is_open_watch() && self.world.signals().runs("sleep");
+        if !is_at_the_end && lasted < longest || is_in_background() {
+            return Ok(());
+        }
+        let need = match self.world.simulation() {
+            Some(simulation) => Need::awaited(wait, &observe::pods(simulation, Some(&wait.request)).await?),
+            None => None,
+        };
+        if is_at_the_end && need.as_ref() == end {
+            self.stop(None);
+        } else if lasted >= longest && is_control {
+            // A rollout may be meant to take long.
+            if need.is_some() && !wait.request.is_on_workload() {
+                self.stop(None);
+            }
+        } else if lasted >= longest && !self.lift().await? && self.world.cluster()?.node().is_none() {
+            self.stop(Some(&wait.request).filter(|it| it.is_open_watch()));
+        }
+        Ok(())
+    }
+
+    fn has_written_all(&self) -> bool {
+        let made = |entries: &[Entry]| entries.iter().filter_map(Entry::api).filter(|it| it.created()).count();
+        self.world.journal().read(made) >= made(self.spec.control_journal())
+    }
+
+    /// On a real cluster even what nobody waits for comes in the end. Returns whether anything was still held.
+    async fn lift(&mut self) -> Result<bool> {
+        let journal = self.world.journal();
+        let held = journal.read(|entries| Vec::from_iter(Entry::still_held(entries).into_iter().cloned()));
+        if self.has_lifted || held.is_empty() || !self.spec.faults.iter().any(Fault::is_delay) {
+            return Ok(false);
+        }
+        for event in held {
+            journal.waited_out(&event.fault, &event.target, WAITED, "a long wait");
+        }
+        self.world.lift().await?;
+        (self.has_lifted, self.quiet_since) = (true, journal.millis());
+        Ok(true)
+    }
+
+    /// Only the process of `watch` is ended at first, as its own time limit would, so that the script can go on.
+    fn stop(&mut self, watch: Option<&ApiRequest>) {
+        let signals = self.world.signals();
+        let sender = watch.and_then(|it| it.detail.sender.as_ref()).filter(|it| self.told.insert(it.id));
+        self.has_stopped |= sender.is_some_and(|it| signals.terminate_one(it.id)) || signals.kill();
+        self.quiet_since = self.world.journal().millis();
+    }
+}
+
+/// The longest time for which a run made no new object.
+fn longest_pause(run: &Observation) -> u64 {
+    let steps = run.journal.iter().filter(|it| it.api().is_none_or(ApiRequest::created));
+    let times = Vec::from_iter(steps.map(|it| it.millis).chain([run.millis]));
+    times.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).max().unwrap_or_default()
+}

@@ -1,0 +1,161 @@
+//! Takes out of an object all that its subject had no say in.
+
+use std::collections::BTreeSet;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+use shakedown_cluster::items;
+use shakedown_faults::MARK;
+use shakedown_model::journal::Entry;
+
+const SET_BY_THE_SERVER: [&str; 9] = [
+    "/status",
+    "/spec/nodeName",
+    "/metadata/creationTimestamp",
+    "/metadata/generation",
+    "/metadata/managedFields",
+    "/metadata/resourceVersion",
+    "/metadata/selfLink",
+    "/metadata/uid",
+    "/metadata/annotations/deployment.kubernetes.io~1revision",
+];
+/// It repeats the object, secrets and all, and tells only which command wrote it last.
+const LAST_APPLIED: &str =
+    "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
+
+/// The names under which the server has filed the subject's fields.
+pub fn managers(journal: &[Entry]) -> BTreeSet<String> {
+    let writes = journal.iter().filter_map(Entry::api).filter(|it| it.is_write());
+    let named = writes.map(|it| it.detail.manager.to_lowercase());
+    // The server's own words for a client with no name, and for fields older than its records.
+    named.chain(["unknown", "before-first-apply"].map(String::from)).collect()
+}
+
+/// `object` without what the server, a controller or a fault has written into it.
+pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>) -> Value {
+    let owners = object["metadata"]["managedFields"].clone();
+    let is_own = |owner: &&Value| {
+        managers.contains(&owner["manager"].as_str().unwrap_or("unknown").to_lowercase())
+    };
+    let (own, others): (Vec<_>, Vec<_>) = items(&owners).partition(is_own);
+    let own: Vec<_> = own.into_iter().map(|owner| &owner["fieldsV1"]).collect();
+    others.into_iter().for_each(|owner| disown(&mut object, &owner["fieldsV1"], &own));
+
+    let uid = object["metadata"]["uid"].clone();
+    for path in SET_BY_THE_SERVER.into_iter().chain([LAST_APPLIED]) {
+        let (parent, key) = path.rsplit_once('/').unwrap_or_default();
+        object
+            .pointer_mut(parent)
+            .and_then(Value::as_object_mut)
+            .map(|it| it.shift_remove(&key.replace("~1", "/")));
+    }
+    tidy(&mut object, &uid);
+    if let Some(role) = object.as_object_mut().filter(|it| it.contains_key("aggregationRule")) {
+        role.shift_remove("rules");
+    }
+    if resource == "secrets" {
+        object.get_mut("data").into_iter().for_each(decode);
+    }
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.retain(|_, value| !is_empty(value));
+    }
+    object
+}
+
+/// Removes the fields in the set `theirs`, unless one of the sets `own` has them too.
+fn disown(value: &mut Value, theirs: &Value, own: &[&Value]) {
+    for (key, below) in theirs.as_object().into_iter().flatten() {
+        let own: Vec<_> = own.iter().filter_map(|set| set.get(key)).collect();
+        let is_whole = own.is_empty() && below.as_object().is_none_or(|it| it.is_empty());
+        match (key.split_once(':'), &mut *value) {
+            (Some(("f", name)), Value::Object(fields)) => {
+                let Some(field) = fields.get_mut(name) else { continue };
+                disown(field, below, &own);
+                if is_whole || (own.is_empty() && is_empty(field)) {
+                    fields.shift_remove(name);
+                }
+            }
+            (Some(("k" | "v", identity)), Value::Array(list)) => {
+                let identity: Value = serde_json::from_str(identity).unwrap_or_default();
+                let is_it = |item: &Value| match identity.as_object() {
+                    Some(keys) => keys.iter().all(|(key, value)| item[key] == *value),
+                    None => *item == identity,
+                };
+                if is_whole || (own.is_empty() && below.get(".").is_some()) {
+                    list.retain(|item| !is_it(item));
+                }
+                list.iter_mut()
+                    .filter(|item| is_it(item))
+                    .for_each(|item| disown(item, below, &own));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// So that the part of a value that stays can be told from the part that varies.
+fn decode(data: &mut Value) {
+    for value in data.as_object_mut().into_iter().flat_map(|it| it.values_mut()) {
+        let bytes = value.as_str().and_then(|it| BASE64_STANDARD.decode(it).ok());
+        if let Some(text) = bytes.and_then(|it| String::from_utf8(it).ok()) {
+            *value = text.into();
+        }
+    }
+}
+
+/// Removes the harness's marks, and the addresses and ids that the server picks.
+fn tidy(value: &mut Value, uid: &Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|key, value| match key.as_str() {
+                "clusterIP" => value == "None",
+                "clusterIPs" => false,
+                "caBundle" => {
+                    let own = value
+                        .as_str()
+                        .and_then(shakedown_cluster::simulation::without_our_authority);
+                    own.into_iter().for_each(|own| *value = own.into());
+                    true
+                }
+                _ => !key.starts_with(MARK) && (value != uid || uid.is_null()),
+            });
+            fields.values_mut().for_each(|value| tidy(value, uid));
+        }
+        Value::Array(list) => {
+            list.retain(|item| !item.as_str().is_some_and(|text| text.starts_with(MARK)));
+            list.iter_mut().for_each(|item| tidy(item, uid));
+        }
+        _ => {}
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    value.as_object().is_some_and(|it| it.is_empty()) || value.as_array().is_some_and(Vec::is_empty)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn only_what_the_subject_wrote_is_left() {
+        let object = json!({
+            "metadata": {
+                "name": "a", "uid": "u", "labels": {"job": "u", "mine": "x"},
+                "annotations": {"shakedown.example.com/released": "true"},
+                "managedFields": [
+                    {"manager": "Installer", "fieldsV1": {"f:data": {"f:mine": {}, "f:both": {}}}},
+                    {"manager": "controller", "fieldsV1": {
+                        "f:data": {"f:token": {}, "f:both": {}},
+                        "f:secrets": {".": {}, "k:{\"name\":\"t\"}": {".": {}}},
+                    }},
+                ],
+            },
+            "data": {"mine": "1", "both": "2", "token": "3"},
+            "secrets": [{"name": "t"}],
+            "status": {"ready": true},
+        });
+        let left = json!({"metadata": {"name": "a", "labels": {"mine": "x"}}, "data": {"mine": "1", "both": "2"}});
+        assert_eq!(super::own_fields("configmaps", object, &["installer".into()].into()), left);
+    }
+}

@@ -1,0 +1,38 @@
+//! Reads from a world all that the judge is to know of a run.
+
+mod fields;
+mod files;
+mod lacks;
+mod objects;
+
+use anyhow::Result;
+pub(crate) use lacks::lacks;
+use shakedown_cluster::simulation::Simulation;
+use shakedown_judge::inventory::Inventory;
+use shakedown_judge::{Observation, Pods};
+use shakedown_model::journal::ApiRequest;
+
+use crate::World;
+
+/// The cluster as it is now, and the files that this run or its `control` has written.
+pub(crate) async fn inventory(world: &World, control: Option<&Observation>) -> Result<Inventory> {
+    let mut inventory = cluster(world, control).await?;
+    inventory.objects.extend(files::written(world, control)?);
+    Ok(inventory)
+}
+
+pub(crate) async fn cluster(world: &World, control: Option<&Observation>) -> Result<Inventory> {
+    let control = control.map_or(&[][..], |it| &it.journal);
+    objects::read(world.cluster()?, &world.journal().entries(), control).await
+}
+
+/// `asked` is what the run wants, if it may be held up by that.
+pub(crate) async fn pods(simulation: &Simulation, asked: Option<&ApiRequest>) -> Result<Pods> {
+    let report = simulation.pods();
+    let mut pods = Pods { images: report.images, is_one_waiting: !report.waiting.is_empty(), ..Pods::default() };
+    if let Some(asked) = asked {
+        pods.has_operator = simulation.has_operator().await?;
+        pods.may_make_awaited = simulation.may_make_like(asked).await?;
+    }
+    Ok(pods)
+}

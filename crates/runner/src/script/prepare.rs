@@ -1,0 +1,175 @@
+//! A case as a workload: its world, its files and its variables.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use shakedown_faults::{Fault, Webhook};
+use shakedown_model::redact::{Redactor, secrets_in, secrets_in_setting};
+use shakedown_model::step::Place;
+use shakedown_model::vars::Vars;
+use shakedown_project::Project;
+use shakedown_scenario::{Case, Check};
+
+use super::files;
+use super::play::settings;
+use super::stage::Stage;
+use crate::experiment::{Heading, Performed, RunSpec, Workload};
+use crate::suite::{Origin, SuiteCase};
+use crate::world::{Access, Folder, text};
+use crate::{Harness, World, WorldSpec, plan};
+
+const WEBHOOK_URL: &str = "webhook-url";
+
+/// A case, with all that is needed to run it.
+#[derive(Clone)]
+pub(crate) struct Script {
+    pub case: Case,
+    pub spec: Arc<WorldSpec>,
+    access: Access,
+    /// Where its fixtures are, if it has any.
+    origin: Option<Origin>,
+    /// Those that are known beyond the script's own.
+    pub secrets: Arc<Redactor>,
+    /// Files of the user's folder that a run sees with another text.
+    pub patched: Vec<(PathBuf, String)>,
+}
+
+impl Script {
+    pub fn of_scenario(SuiteCase { case, origin }: &SuiteCase, spec: WorldSpec) -> Result<Self> {
+        let shared = case.script.share.iter().map(|path| origin.path_of("share", path));
+        let shared = shared.collect::<Result<Vec<_>>>()?;
+        let lines = Vec::from_iter(case.script.command_lines().cloned());
+        let read = |folder| Project::read(&origin.path_of("folder", folder)?, &shared);
+        let project = case.script.folder.as_deref().map(read).transpose()?.map(|it| it.used_by(&lines));
+        let mut secrets = Redactor::default();
+        project.iter().flat_map(Project::secrets).for_each(|secret| secrets.likely_secret(&secret));
+        Ok(Self { origin: Some(origin.clone()), ..Self::new(case.clone(), spec, project, shared, secrets) })
+    }
+
+    pub fn new(case: Case, spec: WorldSpec, project: Option<Project>, shared: Vec<PathBuf>, secrets: Redactor) -> Self {
+        let shared_ports = case.script.share_ports.iter().map(|port| port.get()).collect();
+        let access = Access { project, needs_copy: case.has_steps_in(Place::Lab), shared, shared_ports };
+        Self { case, spec: spec.into(), access, origin: None, secrets: secrets.into(), patched: Vec::new() }
+    }
+}
+
+pub(crate) struct Prepared {
+    vars: Vars,
+    heading: Heading,
+    _webhook: Option<Webhook>,
+}
+
+impl Workload for Script {
+    type Prepared = Prepared;
+
+    async fn prepare(&self, harness: &Harness, run: RunSpec<'_>) -> Result<(World, Prepared)> {
+        let (script, faults) = (&*self.case.script, run.faults);
+        let mut folder = Folder::new(self.access.clone()).await?;
+        if let Some(origin) = &self.origin {
+            files::lay_out(origin, script, &mut folder)?;
+        }
+        self.patched.iter().try_for_each(|(path, text)| folder.rewrite(path, text))?;
+        let mut vars = self.variables(harness, faults, &folder).await?;
+        // The registry may serve a file, and a file may name a digest, so those that can go first do.
+        let late: Vec<_> = script
+            .files
+            .iter()
+            .filter(|(path, text)| files::write(&folder, &vars, path, text).is_err())
+            .collect();
+        let registry = vars.fill_all(&script.registry.clone().unwrap_or_default())?;
+        let spec = WorldSpec { registry, ..WorldSpec::clone(&self.spec) };
+        let mut world = World::start_in(folder, harness, &spec, run.is_fresh).await?;
+
+        world.gateway.vars().into_iter().for_each(|(name, digest)| vars.set(&name, digest));
+        let mut webhook = None;
+        if Vars::names_in(&serde_json::to_string(script)?).any(|name| name == WEBHOOK_URL) {
+            vars.set(
+                WEBHOOK_URL,
+                webhook.insert(Webhook::allowing_all(world.cluster()?).await?).url(),
+            );
+        }
+        for (path, text) in late {
+            files::write(&world.folder, &vars, path, text)?;
+        }
+        for program in &self.spec.programs {
+            let link =
+                world.folder.tools().join("bin").join(program.file_name().unwrap_or_default());
+            std::os::unix::fs::symlink(program, link)?;
+        }
+        for (name, value) in script.vars.iter().chain(settings(faults)) {
+            world.redactor.get_mut().secret_if_named_so(name, value);
+        }
+        let in_env = script.env.iter().flat_map(|(name, value)| secrets_in_setting(name, value));
+        let written = script.command_lines().flat_map(|line| secrets_in(line)).chain(in_env);
+        let written = written.filter(|it| !it.contains("${{"));
+        for secret in written.chain(self.secrets.secrets().map(Into::into)) {
+            world.redactor.get_mut().likely_secret(&secret);
+        }
+        for (name, pattern) in &script.redact {
+            world.redactor.get_mut().pattern(name, &vars.fill(pattern)?)?;
+        }
+        let heading = self.heading(harness, &world).await?;
+        Ok((world, Prepared { vars, heading, _webhook: webhook }))
+    }
+
+    async fn perform(&self, world: &World, prepared: Prepared, run: RunSpec<'_>) -> Result<Performed> {
+        let script = &self.case.script;
+        let mut stage = Stage { script, world, vars: prepared.vars, done: Vec::new(), waiting: Vec::new() };
+        let performed = stage.play(run).await?;
+        Ok(Performed { heading: prepared.heading, vars: stage.vars, ..performed })
+    }
+
+    fn is_observed(&self) -> bool {
+        self.case.script.checks.contains(&Check::EndsAsControl)
+    }
+}
+
+impl Script {
+    async fn heading(&self, harness: &Harness, world: &World) -> Result<Heading> {
+        let mut tools = plan::info(&self.case, harness.toolbox()).tools;
+        if let Some(lab) = world.lab() {
+            for package in plan::requirements(&self.case).packages {
+                tools.insert(package.clone(), lab.package_version(&package).await?);
+            }
+        }
+        let runs_pods = self.case.provider().capabilities().pods;
+        let is_stock = runs_pods && harness.settings.node_image.is_some();
+        let has_node = runs_pods
+            || plan::built_images(&self.case).iter().any(|name| name == "node" || name == "base");
+        let node_image = has_node.then(|| if is_stock { "stock" } else { "rebuilt" }.into());
+        Ok(Heading { evidence: self.case.evidence(), tools, node_image })
+    }
+
+    async fn variables(
+        &self,
+        harness: &Harness,
+        faults: &[Fault],
+        folder: &Folder,
+    ) -> Result<Vars> {
+        let mut vars = Vars::default();
+        let authority = shakedown_tls::Authority::shared()?.certificate_pem();
+        let ca_file = folder.root().join("ca.crt");
+        std::fs::write(&ca_file, authority).context("cannot write to the run's folder")?;
+        for (name, path) in
+            [("home", &folder.home()), ("work", &folder.work), ("ca-file", &ca_file)]
+        {
+            vars.set(name, text(path));
+        }
+        vars.set("ca-bundle", shakedown_faults::authority_bundle()?);
+        for (tool, version) in &self.spec.tools {
+            vars.set(&format!("{tool}.version"), version);
+        }
+        for name in plan::requirements(&self.case).images {
+            let archive = harness.images.archive(&name, &self.spec.node_version()).await?;
+            vars.set(&format!("image.{name}"), text(&archive));
+        }
+        for (name, value) in
+            self.case.script.vars.iter().chain(&self.case.vars).chain(settings(faults))
+        {
+            vars.define(name, value);
+        }
+        Ok(vars)
+    }
+}
+
