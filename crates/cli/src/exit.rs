@@ -32,7 +32,8 @@ impl Exit {
         let did_not_run = |case: &CaseResult| case.verdict == Verdict::NotRun;
         let is_lacking =
             |case: &CaseResult| did_not_run(case) && !shakedown_runner::is_own(&case.info);
-        let is_finding = |case: &CaseResult| case.info.fault.is_some() && Status::of(case) == Status::Failed;
+        let is_finding =
+            |case: &CaseResult| case.info.fault.is_some() && Status::of(case) == Status::Failed;
         // A finding is confirmed by itself, whatever has become of the other faults.
         if cases.iter().any(is_finding) {
             Self::Found

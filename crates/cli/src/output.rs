@@ -116,7 +116,10 @@ impl Reporters {
         let result = |entry: &SuiteCase| {
             finished.remove(&entry.case.id).unwrap_or_else(|| {
                 let info = shakedown_runner::info(&entry.case, toolbox);
-                shakedown_runner::result_without_run(info, &Conclusion::NotRun(Obstacle::Interrupted))
+                shakedown_runner::result_without_run(
+                    info,
+                    &Conclusion::NotRun(Obstacle::Interrupted),
+                )
             })
         };
         Results::new(entries.iter().map(result).collect())

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use crate::pending;
 use shakedown_model::results::{CaseInfo, CaseResult};
 use shakedown_model::verdict::Verdict;
+use shakedown_runner::Harness;
 use shakedown_runner::check::{FaultResult, Request, Saved, is_swept};
 use shakedown_runner::suite::Suite;
-use shakedown_runner::Harness;
-use crate::pending;
 use shakedown_scenario::Overrides;
 
 use crate::exit::{Failure, OrUsage, Result};
@@ -82,7 +82,10 @@ async fn record(
         }
         pending::propose(&entry, &result)?;
         let pending = pending::all(dir)?;
-        pending.iter().filter(|it| it.id == entry.case.id).try_for_each(pending::Pending::accept)?;
+        pending
+            .iter()
+            .filter(|it| it.id == entry.case.id)
+            .try_for_each(pending::Pending::accept)?;
     }
     Ok(None)
 }

@@ -155,11 +155,13 @@ impl Api {
 
     /// One page of the collection at `path`, and what asks for the next. A resource that is not served has no objects.
     pub async fn page(&self, path: &str, after: &str) -> Result<(Vec<Value>, Option<String>)> {
-        let mut query = form_urlencoded::Serializer::new(String::new()).append_pair("continue", after).finish();
+        let mut query =
+            form_urlencoded::Serializer::new(String::new()).append_pair("continue", after).finish();
         query += &format!("&limit={PAGE}");
         let separator = if path.contains('?') { '&' } else { '?' };
         let mut list = self.get(&format!("{path}{separator}{query}")).await?.unwrap_or_default();
-        let next = list["metadata"]["continue"].as_str().filter(|it| !it.is_empty()).map(Into::into);
+        let next =
+            list["metadata"]["continue"].as_str().filter(|it| !it.is_empty()).map(Into::into);
         let items = list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take);
         Ok((items.unwrap_or_default(), next))
     }

@@ -31,9 +31,7 @@ impl Undo {
     /// Returns once they have gone. After an error the cluster must not be used again.
     pub async fn apply(&self, cluster: &dyn Cluster) -> Result<()> {
         match &self.0 {
-            Some(made) => {
-                tokio::time::timeout(LIMIT, remove(cluster.api(), made)).await?
-            }
+            Some(made) => tokio::time::timeout(LIMIT, remove(cluster.api(), made)).await?,
             None => cluster.rewind().await,
         }
     }

@@ -187,7 +187,11 @@ mod tests {
         let (run, stumble) = Default::default();
         let failure = crate::Failure { control: &run, run: &run, stumble: &stumble, late: &[] };
         for probe in Fault::probes() {
-            assert!(probe.remedies(&failure).last().is_some_and(|it| it.edits.is_empty()), "{}", probe.name);
+            assert!(
+                probe.remedies(&failure).last().is_some_and(|it| it.edits.is_empty()),
+                "{}",
+                probe.name
+            );
         }
     }
 }

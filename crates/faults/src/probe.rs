@@ -101,8 +101,9 @@ impl<F: 'static> Probe<F> {
         let choose = Box::new(move |context: &Context<'_>| choose(context).map(wrap));
         let wrapped =
             move |Point { fault, form, priority }| Point { fault: wrap(fault), form, priority };
-        let points =
-            Box::new(move |swept: SweptRequest<'_>| points(swept).into_iter().map(wrapped).collect());
+        let points = Box::new(move |swept: SweptRequest<'_>| {
+            points(swept).into_iter().map(wrapped).collect()
+        });
         Probe { name, applies_if, effect, needs, expect, is_optional, remedies, choose, points }
     }
 

@@ -34,14 +34,21 @@ impl Remedy {
     }
 
     /// `says` gets the words for the process that sent `request`.
-    pub(crate) fn change(request: &ApiRequest, change: Change, says: impl FnOnce(&str) -> String) -> Self {
+    pub(crate) fn change(
+        request: &ApiRequest,
+        change: Change,
+        says: impl FnOnce(&str) -> String,
+    ) -> Self {
         let sender = request.detail.sender.clone();
         let name = match &sender {
             Some(sender) if sender.to_string().len() <= LONGEST_COMMAND => format!("`{sender}`"),
             _ if request.resource.is_empty() => format!("the `{}`", request.detail.command),
             _ => format!("the `{}` of {}", request.detail.command, request.label()),
         };
-        Self { says: says(&name), edits: Vec::from_iter(sender.map(|sender| Edit { sender, change })) }
+        Self {
+            says: says(&name),
+            edits: Vec::from_iter(sender.map(|sender| Edit { sender, change })),
+        }
     }
 
     pub(crate) fn add_flag(request: &ApiRequest, flag: &str) -> Self {
@@ -49,7 +56,9 @@ impl Remedy {
     }
 
     pub(crate) fn run_before(request: &ApiRequest, command: &str) -> Self {
-        Self::change(request, Change::RunBefore(command.into()), |name| format!("Before {name}, add: {command}"))
+        Self::change(request, Change::RunBefore(command.into()), |name| {
+            format!("Before {name}, add: {command}")
+        })
     }
 }
 
@@ -59,7 +68,10 @@ pub(crate) fn has_words(request: &ApiRequest, words: &[&str]) -> bool {
 }
 
 fn has_helm_wait(sender: &Sender) -> bool {
-    sender.args.iter().any(|it| ["--wait", "--atomic", "--rollback-on-failure"].contains(&&**it) || it.starts_with("--wait="))
+    sender.args.iter().any(|it| {
+        ["--wait", "--atomic", "--rollback-on-failure"].contains(&&**it)
+            || it.starts_with("--wait=")
+    })
 }
 
 impl<'a> Failure<'a> {
@@ -88,7 +100,10 @@ impl<'a> Failure<'a> {
         let request = self.request()?;
         let is_one_command = made.is_some_and(|made| match &made.detail.sender {
             Some(_) => made.shares_arguments_with(request),
-            None => self.control.process_of(made).any(|it| it.is_write() && it.label() == request.label()),
+            None => self
+                .control
+                .process_of(made)
+                .any(|it| it.is_write() && it.label() == request.label()),
         });
         (!is_one_command).then(|| Remedy::run_before(request, wait))
     }
@@ -97,7 +112,11 @@ impl<'a> Failure<'a> {
     pub(crate) fn retry(&self) -> Option<Remedy> {
         let request = self.request()?;
         let is_repeatable = request.client == "kubectl" || has_words(request, &["helm", "upgrade"]);
-        is_repeatable.then(|| Remedy::change(request, Change::Retry, |name| format!("Repeat {name} until it succeeds.")))
+        is_repeatable.then(|| {
+            Remedy::change(request, Change::Retry, |name| {
+                format!("Repeat {name} until it succeeds.")
+            })
+        })
     }
 
     /// The ways to make the command that sent `deletion` wait until its object has gone.
@@ -108,8 +127,15 @@ impl<'a> Failure<'a> {
             let change = Change::Replace(NO_WAIT.into(), String::new());
             Remedy::change(deletion, change, |name| format!("Leave out {NO_WAIT} in {name}."))
         });
-        let wait = kubectl_wait("delete", &format!("{}/{}", deletion.qualified_resource(), deletion.name), &deletion.namespace);
-        [leave_out, self.helm_wait(Some(deletion)), self.wait_before(Some(deletion), &wait)].into_iter().flatten().collect()
+        let wait = kubectl_wait(
+            "delete",
+            &format!("{}/{}", deletion.qualified_resource(), deletion.name),
+            &deletion.namespace,
+        );
+        [leave_out, self.helm_wait(Some(deletion)), self.wait_before(Some(deletion), &wait)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 

@@ -72,4 +72,3 @@ impl<S: Spoiling> Interceptor for Spoiler<S> {
         self.spoiling.spoil(call, next, &fire).await
     }
 }
-

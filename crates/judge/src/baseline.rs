@@ -5,7 +5,10 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use shakedown_model::journal::{ApiRequest, CRDS};
 
-use crate::{Conclusion, Doubt, Judgement, Need, Next, Obstacle, Observation, Policy, Preparation, RunRequest, Seen, Stumble, time_limits};
+use crate::{
+    Conclusion, Doubt, Judgement, Need, Next, Observation, Obstacle, Policy, Preparation,
+    RunRequest, Seen, Stumble, time_limits,
+};
 
 /// A control that other runs can be compared with.
 pub struct Baseline<'a> {
@@ -40,11 +43,15 @@ impl<'a> Baseline<'a> {
         }
         let conclusion = match (policy, seen.controls.get(1)) {
             (Policy::Once, _) => Conclusion::AlwaysFails,
-            _ if let Some(doubt) = time_limits::doubt(control, None) => Conclusion::Inconclusive(doubt),
+            _ if let Some(doubt) = time_limits::doubt(control, None) => {
+                Conclusion::Inconclusive(doubt)
+            }
             // A second run has sent them too.
             _ if !unmade.is_empty() && seen.twice.is_some() => Conclusion::AlwaysFails,
             (_, None) => return Err(RunRequest::Control { is_fresh: false }.into()),
-            (_, Some(second)) if second.record.passed && refused_of_own_kinds(second).is_empty() => {
+            (_, Some(second))
+                if second.record.passed && refused_of_own_kinds(second).is_empty() =>
+            {
                 Conclusion::Inconclusive(Doubt::ControlRecovered)
             }
             _ => Conclusion::AlwaysFails,
@@ -73,10 +80,16 @@ fn unmade(control: &Observation, seen: &Seen<'_>) -> Result<Vec<String>, RunRequ
     let mut lines = refused_of_own_kinds(control);
     if may_have_dropped_an_object(control) {
         let twice = seen.twice.ok_or(RunRequest::Twice)?;
-        let written: HashSet<_> = control.requests().filter(|it| it.is_write()).map(ApiRequest::qualified_resource).collect();
-        let (kinds, objects) = (own_kinds(control), twice.inventory.iter().flat_map(|it| &it.objects));
+        let written: HashSet<_> = control
+            .requests()
+            .filter(|it| it.is_write())
+            .map(ApiRequest::qualified_resource)
+            .collect();
+        let (kinds, objects) =
+            (own_kinds(control), twice.inventory.iter().flat_map(|it| &it.objects));
         let late = objects.filter(|it| it.is_written && !it.is_hook);
-        let late = late.filter(|it| kinds.contains(&*it.resource) && !written.contains(&it.resource));
+        let late =
+            late.filter(|it| kinds.contains(&*it.resource) && !written.contains(&it.resource));
         lines.extend(late.map(|it| format!("{} {}: no matches for kind", it.kind, it.name)));
     }
     Ok(lines)
@@ -101,10 +114,14 @@ fn refused_of_own_kinds(run: &Observation) -> Vec<String> {
 
 /// The requests to make an object that were refused for good: those that no command can mean, and the others.
 pub fn refusals(run: &Observation) -> (Vec<&ApiRequest>, Vec<&ApiRequest>) {
-    let is_there = |it: &&ApiRequest| (it.succeeded() || it.status == 409) && (it.verb == "get" || it.is_write());
+    let is_there = |it: &&ApiRequest| {
+        (it.succeeded() || it.status == 409) && (it.verb == "get" || it.is_write())
+    };
     // A place has no group, and a client may fall back to an older one.
     let known: HashSet<_> = run.requests().filter(is_there).map(ApiRequest::place).collect();
-    let makes = |it: &ApiRequest| (it.verb == "create" || it.detail.is_server_side_apply) && it.subresource.is_empty();
+    let makes = |it: &ApiRequest| {
+        (it.verb == "create" || it.detail.is_server_side_apply) && it.subresource.is_empty()
+    };
     let refused = run.own_requests().filter(|it| it.is_on_stored_object() && makes(it));
     let refused = refused.filter(|it| !it.succeeded() && !known.contains(&it.place()));
     let kinds = own_kinds(run);

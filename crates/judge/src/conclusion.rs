@@ -78,7 +78,9 @@ pub enum Doubt {
     /// Our time limit ended a run that may still have been getting on.
     TimeLimit,
     /// Its own time limit ran out in a wait, for so much of which we had kept it waiting.
-    KeptWaiting { millis: u64 },
+    KeptWaiting {
+        millis: u64,
+    },
     /// Its own time limit ran out in a wait, while we were still holding these back.
     StillHeld(Vec<String>),
     /// With no fault it failed, and then passed.

@@ -29,16 +29,22 @@ impl Need {
         if let Some(wait) = &run.wait {
             let added = run.added_millis.saturating_sub(wait.request.detail.added_millis);
             let has_warnings = run.inventory.as_ref().is_some_and(|it| !it.warnings.is_empty());
-            let is_in_vain = wait.span.end.saturating_sub(wait.span.start + added) >= SHORTEST_WAIT_MILLIS;
+            let is_in_vain =
+                wait.span.end.saturating_sub(wait.span.start + added) >= SHORTEST_WAIT_MILLIS;
             if is_in_vain {
-                return Self::awaited(wait, pods).filter(|_| !(has_warnings && wait.request.is_on_workload()));
+                return Self::awaited(wait, pods)
+                    .filter(|_| !(has_warnings && wait.request.is_on_workload()));
             }
         }
-        let reaches_in = |it: &&ApiRequest| matches!(&*it.subresource, "exec" | "attach" | "portforward" | "proxy" | "log");
+        let reaches_in = |it: &&ApiRequest| {
+            matches!(&*it.subresource, "exec" | "attach" | "portforward" | "proxy" | "log")
+        };
         if let Some(request) = process.clone().rfind(reaches_in) {
             return Some(Self::Access(request.subresource.clone(), request.resource.clone()));
         }
-        if !pods.has_operator || process.clone().any(|it| it.makes_crd() || it.is_write() && !it.succeeded()) {
+        if !pods.has_operator
+            || process.clone().any(|it| it.makes_crd() || it.is_write() && !it.succeeded())
+        {
             return None;
         }
         if meets_unknown_kind(process.clone()) {
@@ -64,7 +70,8 @@ impl Need {
             false => request.is_custom() || pods.may_make_awaited || pods.has_operator,
         };
         let name = if request.name.is_empty() { "*" } else { &request.name };
-        could_come.then(|| Self::Change(label(&request.qualified_resource(), &request.namespace, name)))
+        could_come
+            .then(|| Self::Change(label(&request.qualified_resource(), &request.namespace, name)))
     }
 }
 
@@ -72,9 +79,17 @@ impl Need {
 ///
 /// kubectl and Helm read the old schema only for a kind that the new one lacks. A kubectl that was to read
 /// some objects ends after discovery.
-pub(crate) fn meets_unknown_kind<'a>(process: impl Iterator<Item = &'a ApiRequest> + Clone) -> bool {
+pub(crate) fn meets_unknown_kind<'a>(
+    process: impl Iterator<Item = &'a ApiRequest> + Clone,
+) -> bool {
     let asks_for = |path: &str| process.clone().any(|it| it.path == path);
-    let reads = |it: &ApiRequest| matches!(&*it.detail.command, "kubectl get" | "kubectl wait" | "kubectl describe" | "kubectl patch");
-    let ends_after_discovery = asks_for("/apis") && process.clone().all(|it| reads(it) && it.resource.is_empty());
+    let reads = |it: &ApiRequest| {
+        matches!(
+            &*it.detail.command,
+            "kubectl get" | "kubectl wait" | "kubectl describe" | "kubectl patch"
+        )
+    };
+    let ends_after_discovery =
+        asks_for("/apis") && process.clone().all(|it| reads(it) && it.resource.is_empty());
     asks_for("/openapi/v3") && asks_for("/openapi/v2") || ends_after_discovery
 }

@@ -7,8 +7,8 @@ use crate::narrow::{Narrowed, narrow};
 use crate::tools::{TOOLS, Weakness};
 use crate::trial::{Trial, control_to_confirm};
 use crate::{
-    Cause, Conclusion, Doubt, Expect, Judgement, Next, Obstacle, Observation, Policy, Preparation, RunRequest, Seen, Stumble,
-    Symptom, Untouched, Variant, recovery, time_limits,
+    Cause, Conclusion, Doubt, Expect, Judgement, Next, Observation, Obstacle, Policy, Preparation,
+    RunRequest, Seen, Stumble, Symptom, Untouched, Variant, recovery, time_limits,
 };
 
 /// The next run that is needed to judge `variant`, or its judgement.
@@ -29,7 +29,11 @@ pub fn symptom(variant: &Variant, control: &Observation, run: &Observation) -> O
     stumble.step.filter(|_| stumble.is_shown).map(Symptom::Stumble)
 }
 
-fn judge_control(variant: &Variant, baseline: Baseline<'_>, seen: &Seen<'_>) -> Result<Judgement, RunRequest> {
+fn judge_control(
+    variant: &Variant,
+    baseline: Baseline<'_>,
+    seen: &Seen<'_>,
+) -> Result<Judgement, RunRequest> {
     let mut conclusion = Conclusion::Untouched(Untouched::NeverFired);
     // The points of a sweep are the requests that two controls have in common.
     if variant.expect == Expect::Recovers {
@@ -39,14 +43,20 @@ fn judge_control(variant: &Variant, baseline: Baseline<'_>, seen: &Seen<'_>) -> 
     Ok(Judgement { need: baseline.need, ..conclusion.into() })
 }
 
-fn judge(policy: Policy, variant: &Variant, baseline: &Baseline<'_>, seen: &Seen<'_>) -> Result<Judgement, RunRequest> {
+fn judge(
+    policy: Policy,
+    variant: &Variant,
+    baseline: &Baseline<'_>,
+    seen: &Seen<'_>,
+) -> Result<Judgement, RunRequest> {
     if variant.expect == Expect::Unchanged && baseline.need.is_some() {
         return Ok(Conclusion::Untouched(Untouched::EndsEarly).into());
     }
     if seen.attempts.is_empty() {
         return Err(RunRequest::Faulted { only: None });
     }
-    let trials = Vec::from_iter((0..seen.attempts.len()).map(|it| Trial::of(it, variant, baseline, seen)));
+    let trials =
+        Vec::from_iter((0..seen.attempts.len()).map(|it| Trial::of(it, variant, baseline, seen)));
     if variant.expect == Expect::Recovers && policy == Policy::Confirm {
         return recovery::judge(variant, &trials, seen);
     }
@@ -58,22 +68,31 @@ fn judge(policy: Policy, variant: &Variant, baseline: &Baseline<'_>, seen: &Seen
     let conclusion = match (first.run.has_fired(), first.has_passed(), policy) {
         (true, true, _) => Conclusion::Survives,
         (false, true, _) | (false, _, Policy::Once) => Conclusion::Untouched(Untouched::NeverFired),
-        (true, false, Policy::Once) => Conclusion::Exposed(cause(variant, first, first.stumble().suspects, false)),
+        (true, false, Policy::Once) => {
+            Conclusion::Exposed(cause(variant, first, first.stumble().suspects, false))
+        }
         (_, false, Policy::Confirm) => return confirm(variant, &trials, seen),
     };
     Ok(first.judgement(conclusion))
 }
 
-fn confirm(variant: &Variant, trials: &[Trial<'_>], seen: &Seen<'_>) -> Result<Judgement, RunRequest> {
+fn confirm(
+    variant: &Variant,
+    trials: &[Trial<'_>],
+    seen: &Seen<'_>,
+) -> Result<Judgement, RunRequest> {
     let first = &trials[0];
     let (stumble, control) = (first.stumble(), first.baseline.control);
     let in_doubt = |doubt| Ok(first.judgement(Conclusion::Inconclusive(doubt)));
-    if variant.expect == Expect::FreshInstall && first.run.failed_early == Some(Preparation::Before) {
+    if variant.expect == Expect::FreshInstall && first.run.failed_early == Some(Preparation::Before)
+    {
         return Ok(first.judgement(Conclusion::NotRun(Obstacle::OldVersionFailed)));
     }
     let doubt_of = |trial: &Trial<'_>| {
         let doubt = time_limits::doubt(trial.run, Some(control));
-        let doubt = doubt.or_else(|| time_limits::still_held(trial.run, &trial.stumble()).filter(|_| variant.is_delay));
+        let doubt = doubt.or_else(|| {
+            time_limits::still_held(trial.run, &trial.stumble()).filter(|_| variant.is_delay)
+        });
         doubt.filter(|_| !trial.is_through)
     };
     if let Some(doubt) = doubt_of(first) {
@@ -83,12 +102,18 @@ fn confirm(variant: &Variant, trials: &[Trial<'_>], seen: &Seen<'_>) -> Result<J
         return Ok(first.judgement(Conclusion::Exposed(Cause::ToolWeakness(weakness))));
     }
 
-    let bears_out = |trial: &Trial<'_>| trial.run.has_fired() && trial.fails_like(first) && doubt_of(trial).is_none();
-    let attempt_at = |only: Option<&[String]>| trials[1..].iter().find(|it| seen.attempts[it.index].only == only);
-    let is_seen_elsewhere = symptom(variant, control, first.run).is_some_and(|it| seen.symptoms.contains(&&it));
+    let bears_out = |trial: &Trial<'_>| {
+        trial.run.has_fired() && trial.fails_like(first) && doubt_of(trial).is_none()
+    };
+    let attempt_at = |only: Option<&[String]>| {
+        trials[1..].iter().find(|it| seen.attempts[it.index].only == only)
+    };
+    let is_seen_elsewhere =
+        symptom(variant, control, first.run).is_some_and(|it| seen.symptoms.contains(&&it));
     if !is_seen_elsewhere && !trials[1..].iter().any(bears_out) {
         // If the likeliest target alone breaks it, one run has both repeated the failure and found its cause.
-        let likeliest = stumble.suspects.get(..1).filter(|_| variant.is_delay && stumble.suspects.len() > 1);
+        let likeliest =
+            stumble.suspects.get(..1).filter(|_| variant.is_delay && stumble.suspects.len() > 1);
         if likeliest.is_some() && attempt_at(likeliest).is_none() {
             return Err(RunRequest::Faulted { only: likeliest.map(Into::into) });
         }
@@ -111,15 +136,19 @@ fn confirm(variant: &Variant, trials: &[Trial<'_>], seen: &Seen<'_>) -> Result<J
 
     let Narrowed { targets, is_minimal } = match variant.is_delay {
         false => Narrowed { targets: Vec::new(), is_minimal: true },
-        true if is_seen_elsewhere && trials.len() == 1 => Narrowed { targets: stumble.suspects[..1].into(), is_minimal: true },
+        true if is_seen_elsewhere && trials.len() == 1 => {
+            Narrowed { targets: stumble.suspects[..1].into(), is_minimal: true }
+        }
         true => {
             let breaks = |part: &[String]| attempt_at(Some(part)).map(bears_out);
-            narrow(stumble.suspects, breaks).map_err(|part| RunRequest::Faulted { only: Some(part) })?
+            narrow(stumble.suspects, breaks)
+                .map_err(|part| RunRequest::Faulted { only: Some(part) })?
         }
     };
     let repeat = attempt_at(Some(&targets)).or(attempt_at(None)).filter(|it| bears_out(it));
     let shown = repeat.unwrap_or(first);
-    let mut judgement = shown.judgement(Conclusion::Exposed(cause(variant, shown, targets, is_minimal)));
+    let mut judgement =
+        shown.judgement(Conclusion::Exposed(cause(variant, shown, targets, is_minimal)));
     if shown.is_through {
         judgement.differences.retain(|own| first.differences.iter().any(|it| own.is_like(it)));
     }
@@ -143,5 +172,7 @@ fn weakness(trial: &Trial<'_>) -> Option<&'static Weakness> {
     let spoiled = requests().rfind(|it| !matches!(it.answer, Answer::Status(..=404)))?;
     let mut later = requests().rev().take_while(|it| !std::ptr::eq(*it, spoiled));
     let is_repeated = later.any(|it| (&it.method, &it.path) == (&spoiled.method, &spoiled.path));
-    TOOLS.weakness_of(&spoiled.client).filter(|_| !trial.is_through && trial.run.has_fired() && !is_repeated)
+    TOOLS
+        .weakness_of(&spoiled.client)
+        .filter(|_| !trial.is_through && trial.run.has_fired() && !is_repeated)
 }

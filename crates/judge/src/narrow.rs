@@ -15,7 +15,10 @@ pub struct Narrowed {
 /// `targets` come likeliest first, and together break it. `breaks` says whether a part does, if that has been tried.
 ///
 /// The error is the part to try next.
-pub fn narrow(mut targets: Vec<String>, breaks: impl Fn(&[String]) -> Option<bool>) -> Result<Narrowed, Vec<String>> {
+pub fn narrow(
+    mut targets: Vec<String>,
+    breaks: impl Fn(&[String]) -> Option<bool>,
+) -> Result<Narrowed, Vec<String>> {
     let mut tried = HashSet::new();
     'shrinking: while targets.len() > 1 {
         let likeliest = tried.is_empty().then(|| targets[..1].to_vec());
@@ -47,7 +50,9 @@ fn parts(targets: &[String]) -> Vec<Vec<String>> {
     while size > 1 && parts.len() <= 2 * MOST_TRIES {
         size = size.div_ceil(2);
         let starts = (0..targets.len()).step_by(size).rev();
-        parts.extend(starts.map(|start| [&targets[..start], &targets[targets.len().min(start + size)..]].concat()));
+        parts.extend(starts.map(|start| {
+            [&targets[..start], &targets[targets.len().min(start + size)..]].concat()
+        }));
     }
     parts
 }
@@ -68,7 +73,9 @@ mod tests {
         let needed = Vec::from_iter(needed.iter().map(ToString::to_string));
         let mut tried = Vec::<Vec<String>>::new();
         let found = loop {
-            let breaks = |part: &[String]| tried.iter().any(|it| it == part).then(|| needed.iter().all(|it| part.contains(it)));
+            let breaks = |part: &[String]| {
+                tried.iter().any(|it| it == part).then(|| needed.iter().all(|it| part.contains(it)))
+            };
             match super::narrow((0..all).map(|it| it.to_string()).collect(), breaks) {
                 Ok(found) => break found,
                 Err(part) => tried.push(part),

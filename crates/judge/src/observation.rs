@@ -121,7 +121,10 @@ impl Observation {
     }
 
     /// The requests of the process that sent `request`.
-    pub fn process_of<'a>(&'a self, request: &'a ApiRequest) -> impl DoubleEndedIterator<Item = &'a ApiRequest> + Clone {
+    pub fn process_of<'a>(
+        &'a self,
+        request: &'a ApiRequest,
+    ) -> impl DoubleEndedIterator<Item = &'a ApiRequest> + Clone {
         self.requests().filter(|it| it.shares_process_with(request))
     }
 

@@ -7,9 +7,16 @@ use shakedown_model::sweep::{Harm, Swept};
 use crate::inventory::Mismatch;
 use crate::tools::TOOLS;
 use crate::trial::{Trial, control_to_confirm};
-use crate::{Cause, Conclusion, Doubt, Judgement, Obstacle, Policy, RunRequest, Seen, Symptom, Untouched, Variant, time_limits};
+use crate::{
+    Cause, Conclusion, Doubt, Judgement, Obstacle, Policy, RunRequest, Seen, Symptom, Untouched,
+    Variant, time_limits,
+};
 
-pub(crate) fn judge(variant: &Variant, trials: &[Trial<'_>], seen: &Seen<'_>) -> Result<Judgement, RunRequest> {
+pub(crate) fn judge(
+    variant: &Variant,
+    trials: &[Trial<'_>],
+    seen: &Seen<'_>,
+) -> Result<Judgement, RunRequest> {
     let first = &trials[0];
     let in_doubt = |doubt| Ok(first.judgement(Conclusion::Inconclusive(doubt)));
     if let Some(doubt) = doubt(first) {
@@ -17,7 +24,9 @@ pub(crate) fn judge(variant: &Variant, trials: &[Trial<'_>], seen: &Seen<'_>) ->
     }
     let Some(harm) = harm(first) else {
         first.control_to_explain(seen).map_or(Ok(()), Err)?;
-        return match first.has_passed() && (!first.run.failed_at_first || first.baseline.need.is_some()) {
+        return match first.has_passed()
+            && (!first.run.failed_at_first || first.baseline.need.is_some())
+        {
             true => Ok(first.judgement(Conclusion::Untouched(Untouched::NeverFired))),
             false => in_doubt(Doubt::FailedWithoutFault),
         };
@@ -39,7 +48,11 @@ pub(crate) fn judge(variant: &Variant, trials: &[Trial<'_>], seen: &Seen<'_>) ->
             return in_doubt(doubt);
         }
     }
-    Ok(Judgement { harm: Some(harm), symptom: Some(symptom), ..first.judgement(Conclusion::Exposed(cause)) })
+    Ok(Judgement {
+        harm: Some(harm),
+        symptom: Some(symptom),
+        ..first.judgement(Conclusion::Exposed(cause))
+    })
 }
 
 fn harm(trial: &Trial<'_>) -> Option<Harm> {
@@ -55,7 +68,12 @@ fn doubt(trial: &Trial<'_>) -> Option<Doubt> {
 }
 
 /// Missing where the harm does not count against it.
-fn cause(variant: &Variant, trial: &Trial<'_>, harm: Harm, seen: &Seen<'_>) -> Result<Option<Cause>, RunRequest> {
+fn cause(
+    variant: &Variant,
+    trial: &Trial<'_>,
+    harm: Harm,
+    seen: &Seen<'_>,
+) -> Result<Option<Cause>, RunRequest> {
     let only_adds = trial.differences.iter().all(|it| it.mismatch == Mismatch::Extra);
     // Words only give a harm its name.
     let text = match trial.is_through {
@@ -67,7 +85,12 @@ fn cause(variant: &Variant, trial: &Trial<'_>, harm: Harm, seen: &Seen<'_>) -> R
         // Where the control ends early, so does every first try.
         Harm::Recovers if !variant.first_try || trial.baseline.need.is_some() => return Ok(None),
         Harm::Recovers => Cause::NeedsSecondRun,
-        Harm::Wedged if !trial.is_through && !trial.baseline.is_through(seen.twice.ok_or(RunRequest::Twice)?) => Cause::RunsOnlyOnce,
+        Harm::Wedged
+            if !trial.is_through
+                && !trial.baseline.is_through(seen.twice.ok_or(RunRequest::Twice)?) =>
+        {
+            Cause::RunsOnlyOnce
+        }
         _ if let Some(known) = TOOLS.known_harm(harm, &text) => Cause::Known(known),
         Harm::Wedged if !trial.is_through => Cause::Wedged,
         Harm::Wedged if only_adds => Cause::LeftOver,
@@ -87,10 +110,14 @@ pub fn sum_up(swept: &Swept, applies_if: &str, is_interrupted: bool) -> Option<C
         _ if points().any(|it| it.cause.is_some()) => return None,
         Some(doubt) => Conclusion::Inconclusive(doubt),
         None if swept.harm.is_some() => return None,
-        None if swept.over_budget > 0 && is_interrupted => Conclusion::NotRun(Obstacle::Interrupted),
+        None if swept.over_budget > 0 && is_interrupted => {
+            Conclusion::NotRun(Obstacle::Interrupted)
+        }
         None if swept.over_budget > 0 => Conclusion::NotRun(Obstacle::OverBudget),
         None if !swept.points.is_empty() => Conclusion::Untouched(Untouched::PointsNeverCame),
         None if swept.skipped > 0 => Conclusion::Untouched(Untouched::NoPointChosen),
-        None => Conclusion::Untouched(Untouched::DoesNotApply(format!("applies only if the command {applies_if}"))),
+        None => Conclusion::Untouched(Untouched::DoesNotApply(format!(
+            "applies only if the command {applies_if}"
+        ))),
     })
 }

@@ -21,18 +21,27 @@ pub enum Remark {
 
 pub fn remarks(control: &Observation, need: Option<&Need>) -> Vec<Remark> {
     let (_, refused) = refusals(control);
-    let refused = IndexMap::<_, _>::from_iter(refused.into_iter().map(|it| (it.label(), it.detail.refusal.clone())));
-    let mut remarks = Vec::from_iter(refused.into_iter().map(|(object, words)| Remark::Refused(object, words)));
+    let refused = IndexMap::<_, _>::from_iter(
+        refused.into_iter().map(|it| (it.label(), it.detail.refusal.clone())),
+    );
+    let mut remarks =
+        Vec::from_iter(refused.into_iter().map(|(object, words)| Remark::Refused(object, words)));
     if let Some(pods) = &control.pods {
-        remarks.extend(need.map(|need| Remark::EndsEarly(need.clone(), pods.images.iter().cloned().collect())));
-        remarks.extend([true, false].into_iter().filter_map(|do_wait| awaited_jobs(control, do_wait)));
+        remarks.extend(
+            need.map(|need| Remark::EndsEarly(need.clone(), pods.images.iter().cloned().collect())),
+        );
+        remarks
+            .extend([true, false].into_iter().filter_map(|do_wait| awaited_jobs(control, do_wait)));
     }
     if let Some(inventory) = &control.inventory {
-        let ruleless = inventory.webhooks().into_iter().filter(|it| it.fails_closed && !it.has_rules);
+        let ruleless =
+            inventory.webhooks().into_iter().filter(|it| it.fails_closed && !it.has_rules);
         let names = IndexSet::<_>::from_iter(ruleless.map(|it| it.configuration));
         remarks.extend(names.into_iter().map(Remark::WebhookWithoutRules));
         for (label, complaint) in &inventory.complaints {
-            remarks.extend(complaint.iter().map(|it| Remark::Unchecked(label.clone(), it.says.clone())));
+            remarks.extend(
+                complaint.iter().map(|it| Remark::Unchecked(label.clone(), it.says.clone())),
+            );
         }
     }
     remarks
@@ -40,8 +49,13 @@ pub fn remarks(control: &Observation, need: Option<&Need>) -> Vec<Remark> {
 
 fn awaited_jobs(control: &Observation, do_wait: bool) -> Option<Remark> {
     let jobs = || control.own_requests().filter(|it| it.resource == "jobs");
-    let is_awaited = |name: &str| jobs().any(|it| it.is_open_watch() && [name, ""].contains(&&*it.name));
+    let is_awaited =
+        |name: &str| jobs().any(|it| it.is_open_watch() && [name, ""].contains(&&*it.name));
     let made = jobs().filter(|it| it.created() && it.detail.is_waiting_job == do_wait);
-    let names = IndexSet::<_>::from_iter(made.map(|it| it.object_name()).filter(|name| is_awaited(name)));
-    (!names.is_empty()).then(|| Remark::SimulatedJobs { names: names.into_iter().map(Into::into).collect(), do_wait })
+    let names =
+        IndexSet::<_>::from_iter(made.map(|it| it.object_name()).filter(|name| is_awaited(name)));
+    (!names.is_empty()).then(|| Remark::SimulatedJobs {
+        names: names.into_iter().map(Into::into).collect(),
+        do_wait,
+    })
 }

@@ -26,7 +26,10 @@ impl Stumble {
     pub(crate) fn of(control: &Observation, run: &Observation, differences: &[Difference]) -> Self {
         let lost = first_lost(control, run);
         let step = lost.and_then(|lost| {
-            control.journal.iter().position(|entry| entry.api().is_some_and(|it| it.shares_process_with(lost)))
+            control
+                .journal
+                .iter()
+                .position(|entry| entry.api().is_some_and(|it| it.shares_process_with(lost)))
         });
         let request = match first_refused(control, run) {
             Some(refused) => Some(refused),
@@ -39,9 +42,14 @@ impl Stumble {
     }
 
     /// Where `run` went wrong on top of an earlier one, after which it need not write all that the control does.
-    pub(crate) fn on_top(control: &Observation, run: &Observation, differences: &[Difference]) -> Self {
+    pub(crate) fn on_top(
+        control: &Observation,
+        run: &Observation,
+        differences: &[Difference],
+    ) -> Self {
         let request = match run.changes.first() {
-            Some(change) => writes(run).find(|it| format!("{}/{}", it.resource, it.object_name()) == change.object),
+            Some(change) => writes(run)
+                .find(|it| format!("{}/{}", it.resource, it.object_name()) == change.object),
             None if run.record.passed => differences.first().and_then(|it| writer_of(control, it)),
             None => first_refused(control, run).or_else(|| {
                 let last = run.own_requests().next_back()?;
@@ -63,13 +71,22 @@ impl Stumble {
     }
 
     fn rank_suspects(&mut self, control: &Observation, run: &Observation) {
-        let fired = run.journal.iter().filter_map(Entry::fault).filter(|it| it.phase == Phase::Fired);
-        let held: HashSet<_> = Entry::still_held(&run.journal).into_iter().map(|it| &it.target).collect();
+        let fired =
+            run.journal.iter().filter_map(Entry::fault).filter(|it| it.phase == Phase::Fired);
+        let held: HashSet<_> =
+            Entry::still_held(&run.journal).into_iter().map(|it| &it.target).collect();
         let mut involved = Vec::new();
         if let Some(request) = &self.request {
             involved.extend([request.qualified_resource(), request.place()]);
-            let webhook = control.inventory.as_ref().and_then(|it| it.webhook_that_gave(&request.detail.refusal));
-            involved.extend(webhook.into_iter().flat_map(|it| it.workloads.into_iter().chain([it.configuration])));
+            let webhook = control
+                .inventory
+                .as_ref()
+                .and_then(|it| it.webhook_that_gave(&request.detail.refusal));
+            involved.extend(
+                webhook
+                    .into_iter()
+                    .flat_map(|it| it.workloads.into_iter().chain([it.configuration])),
+            );
         }
         let is_shown = |target: &String| held.contains(target) && involved.contains(target);
         // The order in which a fault fires is chance, so names settle the rest.
@@ -113,12 +130,16 @@ fn first_lost<'a>(control: &'a Observation, run: &Observation) -> Option<&'a Api
 /// The first write that was refused and never went through, unless the control's was refused too.
 fn first_refused<'a>(control: &Observation, run: &'a Observation) -> Option<&'a ApiRequest> {
     let is_refused = |it: &&ApiRequest| it.is_on_stored_object() && it.status >= 400;
-    let usual: HashSet<_> = control.own_requests().filter(is_refused).map(ToString::to_string).collect();
+    let usual: HashSet<_> =
+        control.own_requests().filter(is_refused).map(ToString::to_string).collect();
     let (mut first, mut later_successes) = (None, HashSet::new());
     for request in run.own_requests().rev() {
         if request.changed_an_object() && request.verb != "delete" {
             later_successes.insert(request.place());
-        } else if is_refused(&request) && !usual.contains(&request.to_string()) && !later_successes.contains(&request.place()) {
+        } else if is_refused(&request)
+            && !usual.contains(&request.to_string())
+            && !later_successes.contains(&request.place())
+        {
             first = Some(request);
         }
     }
@@ -130,14 +151,21 @@ fn writer_of<'a>(control: &'a Observation, difference: &Difference) -> Option<&'
 }
 
 /// A client sends nothing for a kind that it cannot find, so the control must tell what it was after.
-fn of_failed_process<'a>(control: &'a Observation, run: &'a Observation, lost: Option<&'a ApiRequest>) -> Option<&'a ApiRequest> {
+fn of_failed_process<'a>(
+    control: &'a Observation,
+    run: &'a Observation,
+    lost: Option<&'a ApiRequest>,
+) -> Option<&'a ApiRequest> {
     let Some(last) = run.own_requests().next_back() else { return lost };
     let has_tried = |lost: &&ApiRequest| {
-        lost.detail.command == last.detail.command || run.own_requests().any(|it| it.shares_arguments_with(lost))
+        lost.detail.command == last.detail.command
+            || run.own_requests().any(|it| it.shares_arguments_with(lost))
     };
     let names_an_object = |it: &&ApiRequest| !it.resource.is_empty();
     lost.filter(has_tried)
         .or_else(|| run.process_of(last).rfind(names_an_object))
-        .or_else(|| control.own_requests().filter(|it| it.shares_arguments_with(last)).find(names_an_object))
+        .or_else(|| {
+            control.own_requests().filter(|it| it.shares_arguments_with(last)).find(names_an_object)
+        })
         .or(Some(last))
 }

@@ -33,16 +33,26 @@ fn own_limit(run: &Observation) -> Option<Doubt> {
 
 /// The doubt that follows if a run gave up a wait while a delay was still on, and had lost nothing before that.
 pub fn still_held(run: &Observation, stumble: &Stumble) -> Option<Doubt> {
-    let wait = run.wait.as_ref().filter(|_| run.ending == Ending::ByItself && run.has_failed_step())?;
-    let held = Vec::from_iter(Entry::still_held(&run.journal).into_iter().map(|it| it.target.clone()));
-    let is_at_the_wait = stumble.request.as_ref().is_some_and(|it| it.shares_arguments_with(&wait.request) && !it.is_write());
+    let wait =
+        run.wait.as_ref().filter(|_| run.ending == Ending::ByItself && run.has_failed_step())?;
+    let held =
+        Vec::from_iter(Entry::still_held(&run.journal).into_iter().map(|it| it.target.clone()));
+    let is_at_the_wait = stumble
+        .request
+        .as_ref()
+        .is_some_and(|it| it.shares_arguments_with(&wait.request) && !it.is_write());
     (is_at_the_wait && !held.is_empty()).then_some(Doubt::StillHeld(held))
 }
 
 /// Whether it had nothing left to wait for, and yet got nowhere for half of its time.
 fn is_stuck(run: &Observation, control: &Observation) -> bool {
-    let is_progress = |entry: &&Entry| entry.fault().is_some() || entry.api().is_some_and(|it| it.created());
-    let still = run.millis.saturating_sub(run.journal.iter().rfind(is_progress).map_or(0, |entry| entry.millis));
-    let shortest = SHORTEST_STANDSTILL_MILLIS.max(run.millis / 2).max(CONTROLS_IN_A_STANDSTILL * control.millis);
+    let is_progress =
+        |entry: &&Entry| entry.fault().is_some() || entry.api().is_some_and(|it| it.created());
+    let still = run
+        .millis
+        .saturating_sub(run.journal.iter().rfind(is_progress).map_or(0, |entry| entry.millis));
+    let shortest = SHORTEST_STANDSTILL_MILLIS
+        .max(run.millis / 2)
+        .max(CONTROLS_IN_A_STANDSTILL * control.millis);
     Entry::still_held(&run.journal).is_empty() && still >= shortest
 }

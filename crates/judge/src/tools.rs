@@ -6,8 +6,9 @@ use serde::Deserialize;
 use shakedown_model::pattern::{fits, regex};
 use shakedown_model::sweep::Harm;
 
-pub static TOOLS: LazyLock<Tools> =
-    LazyLock::new(|| shakedown_model::yaml::read(include_str!("tools.yaml")).expect("a test reads this file"));
+pub static TOOLS: LazyLock<Tools> = LazyLock::new(|| {
+    shakedown_model::yaml::read(include_str!("tools.yaml")).expect("a test reads this file")
+});
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -93,8 +94,10 @@ mod tests {
 
     #[test]
     fn every_sign_is_a_pattern() {
-        let of_inspections = TOOLS.inspections.iter().flat_map(|it| [&it.passes_on, &it.partial, &it.names]);
-        let signs = TOOLS.harms.iter().map(|it| &it.sign).chain(TOOLS.lacks.iter().map(|it| &it.sign));
+        let of_inspections =
+            TOOLS.inspections.iter().flat_map(|it| [&it.passes_on, &it.partial, &it.names]);
+        let signs =
+            TOOLS.harms.iter().map(|it| &it.sign).chain(TOOLS.lacks.iter().map(|it| &it.sign));
         for sign in signs.chain(of_inspections) {
             assert!(regex::Regex::new(sign).is_ok(), "{sign}");
         }

@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use crate::baseline::Baseline;
 use crate::inventory::{self, Difference};
-use crate::{Conclusion, Expect, Judgement, Obstacle, Observation, Policy, RunRequest, Seen, Stumble, Variant};
+use crate::{
+    Conclusion, Expect, Judgement, Observation, Obstacle, Policy, RunRequest, Seen, Stumble,
+    Variant,
+};
 
 pub struct Trial<'a> {
     /// Which of the variant's attempts it is.
@@ -17,10 +20,17 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub fn of(index: usize, variant: &Variant, baseline: &'a Baseline<'a>, seen: &Seen<'a>) -> Self {
+    pub fn of(
+        index: usize,
+        variant: &Variant,
+        baseline: &'a Baseline<'a>,
+        seen: &Seen<'a>,
+    ) -> Self {
         let run = seen.attempts[index].run;
         let is_through = baseline.is_through(run);
-        let mut controls = Vec::from_iter(seen.controls.iter().filter(|it| baseline.is_through(it)).flat_map(|it| &it.inventory));
+        let mut controls = Vec::from_iter(
+            seen.controls.iter().filter(|it| baseline.is_through(it)).flat_map(|it| &it.inventory),
+        );
         if variant.expect == Expect::Unchanged {
             controls.clear();
         }
@@ -48,7 +58,9 @@ impl<'a> Trial<'a> {
         }
         // Or it may belong to one cluster, as a certificate does.
         let clusters: HashSet<_> = seen.controls.iter().map(|it| &it.cluster).collect();
-        let is_open = clusters.len() == 1 && !clusters.contains(&self.run.cluster) && !seen.controls.iter().any(|it| it.is_fresh);
+        let is_open = clusters.len() == 1
+            && !clusters.contains(&self.run.cluster)
+            && !seen.controls.iter().any(|it| it.is_fresh);
         is_open.then_some(RunRequest::Control { is_fresh: true })
     }
 
@@ -67,17 +79,26 @@ impl<'a> Trial<'a> {
 
     pub fn stumble(&self) -> Stumble {
         match self.expect {
-            Expect::Unchanged | Expect::FreshInstall => Stumble::on_top(self.baseline.control, self.run, &self.differences),
-            Expect::Passes | Expect::Recovers => Stumble::of(self.baseline.control, self.run, &self.differences),
+            Expect::Unchanged | Expect::FreshInstall => {
+                Stumble::on_top(self.baseline.control, self.run, &self.differences)
+            }
+            Expect::Passes | Expect::Recovers => {
+                Stumble::of(self.baseline.control, self.run, &self.differences)
+            }
         }
     }
 
     /// Whether both have gone wrong in one way. What they printed has no say.
     pub fn fails_like(&self, other: &Self) -> bool {
         match (self.is_through, other.is_through) {
-            (true, true) => self.differences.iter().any(|own| other.differences.iter().any(|it| own.is_like(it))),
+            (true, true) => self
+                .differences
+                .iter()
+                .any(|own| other.differences.iter().any(|it| own.is_like(it))),
             (false, false) => {
-                let endings = |it: &Self| Vec::from_iter(it.run.record.steps.iter().map(|step| step.ended.clone()));
+                let endings = |it: &Self| {
+                    Vec::from_iter(it.run.record.steps.iter().map(|step| step.ended.clone()))
+                };
                 endings(self) == endings(other) && self.stumble().step == other.stumble().step
             }
             _ => false,

@@ -39,7 +39,13 @@ pub struct Results {
 impl Results {
     /// These cases alone, in the present format.
     pub fn new(cases: Vec<CaseResult>) -> Self {
-        Self { schema: SCHEMA, findings: Vec::new(), notes: Vec::new(), not_tested: Vec::new(), cases }
+        Self {
+            schema: SCHEMA,
+            findings: Vec::new(),
+            notes: Vec::new(),
+            not_tested: Vec::new(),
+            cases,
+        }
     }
 }
 

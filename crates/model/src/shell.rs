@@ -12,7 +12,9 @@ pub fn join<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
         let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@,+".contains(c));
         match word.starts_with('-') && is_plain {
             true => word.into(),
-            false => shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned(),
+            false => {
+                shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
+            }
         }
     };
     Vec::from_iter(words.into_iter().map(quoted)).join(" ")

@@ -25,7 +25,8 @@ const REWORDED: [(&str, &str); 2] = [
 
 /// Under a delay that is described so, an earlier release also wrote how a watch or a read had ended it.
 const BEYOND_CONTROL: &str = "a request is repeated more than in the control";
-static RELEASE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^  - .* - released by (a watch|repeated reads)\n"));
+static RELEASE: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?m)^  - .* - released by (a watch|repeated reads)\n"));
 
 /// A snapshot file's text for the outcome `body` of the case `id`.
 pub fn render(id: &str, body: &str) -> String {
@@ -56,8 +57,13 @@ mod tests {
     #[rstest::rstest]
     #[case("a request is repeated more than in the control", false)]
     #[case("a watch of 1s", true)]
-    fn how_a_delay_ended_is_kept_only_where_chance_has_no_say(#[case] until: &str, #[case] is_kept: bool) {
-        let file = format!("faults:\n- a until {until}\nfaulted:\n  fault:\n  - a - released by a watch\n");
+    fn how_a_delay_ended_is_kept_only_where_chance_has_no_say(
+        #[case] until: &str,
+        #[case] is_kept: bool,
+    ) {
+        let file = format!(
+            "faults:\n- a until {until}\nfaulted:\n  fault:\n  - a - released by a watch\n"
+        );
         assert_eq!(super::body(&file).contains("released"), is_kept);
     }
 

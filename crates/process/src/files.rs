@@ -35,10 +35,12 @@ pub fn remove_tree(path: &Path) -> std::io::Result<()> {
 /// The ordinary files in `folder` by their paths from there, in order. Hidden folders are passed over.
 pub fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let is_shown = |entry: &DirEntry| {
-        let is_hidden = entry.file_type().is_dir() && entry.file_name().as_encoded_bytes().starts_with(b".");
+        let is_hidden =
+            entry.file_type().is_dir() && entry.file_name().as_encoded_bytes().starts_with(b".");
         entry.depth() == 0 || !is_hidden
     };
-    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown).flatten();
+    let entries =
+        WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown).flatten();
     let files = entries.filter(|entry| entry.file_type().is_file());
     // A path that is not text could not be named in a result.
     files.filter_map(move |entry| Some(entry.path().strip_prefix(folder).ok()?.to_str()?.into()))

@@ -28,6 +28,7 @@ pub fn sections(finding: &Finding) -> Vec<(&'static str, String)> {
 pub fn remarks(results: &Results) -> Vec<(&'static str, Vec<(&str, &str)>)> {
     let notes = results.notes.iter().map(|it| (&*it.check, &*it.says));
     let not_tested = results.not_tested.iter().map(|it| (&*it.check, &*it.says));
-    let lists: [(_, Vec<_>); 2] = [("Notes", notes.collect()), ("Not tested", not_tested.collect())];
+    let lists: [(_, Vec<_>); 2] =
+        [("Notes", notes.collect()), ("Not tested", not_tested.collect())];
     lists.into_iter().filter(|(_, list)| !list.is_empty()).collect()
 }

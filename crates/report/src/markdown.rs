@@ -29,7 +29,9 @@ pub fn render(results: &Results) -> String {
     }
     for (title, lines) in findings::remarks(results) {
         text += &format!("\n### {title}\n\n");
-        text.extend(lines.iter().map(|(check, says)| format!("- {}: {}\n", escaped(check), escaped(says))));
+        text.extend(
+            lines.iter().map(|(check, says)| format!("- {}: {}\n", escaped(check), escaped(says))),
+        );
     }
     let needs_reader =
         |case: &&CaseResult| Status::of(case).is_trouble() || case.verdict == Verdict::NotRun;

@@ -70,7 +70,12 @@ fn cause(cause: &Cause, Names { fault, fired, sender }: Names<'_>) -> String {
 }
 
 /// The sentence for a race, in which `command` uses `object` while `late` are not ready.
-pub fn race(command: Option<&str>, object: Option<&str>, late: &[String], is_silent: bool) -> String {
+pub fn race(
+    command: Option<&str>,
+    object: Option<&str>,
+    late: &[String],
+    is_silent: bool,
+) -> String {
     let command = command.map_or("the command".into(), |it| format!("`{it}`"));
     let harm = match (is_silent, object) {
         (false, Some(object)) => format!("fails at {object}"),
@@ -90,7 +95,9 @@ pub fn fix(cause: &Cause) -> Option<&str> {
              delete, `--overwrite` on a label, and `helm upgrade --install` for `helm install`."
         }
         Cause::LeftOver => "Give each object a fixed name, or remove what an earlier run has left.",
-        Cause::Unfinished => "Do not skip steps because one object exists. Repeat each step, in a form that is safe to repeat.",
+        Cause::Unfinished => {
+            "Do not skip steps because one object exists. Repeat each step, in a form that is safe to repeat."
+        }
         Cause::Known(known) => &known.fix,
         Cause::ToolWeakness(weakness) => &weakness.says,
         _ => return None,
@@ -99,22 +106,33 @@ pub fn fix(cause: &Cause) -> Option<&str> {
 
 fn doubt(doubt: &Doubt) -> String {
     match doubt {
-        Doubt::TimeLimit => "the time limit ended a run that may still have been getting on; raise --timeout".into(),
+        Doubt::TimeLimit => {
+            "the time limit ended a run that may still have been getting on; raise --timeout".into()
+        }
         Doubt::KeptWaiting { millis } => format!(
             "its own time limit ran out after the harness had kept it waiting for {:.1} s; \
              give it a longer limit, or try on a quieter machine",
             *millis as f64 / 1000.0
         ),
         Doubt::StillHeld(targets) => {
-            format!("its own time limit ran out while {} was still held back; give it a longer limit", listed(targets))
+            format!(
+                "its own time limit ran out while {} was still held back; give it a longer limit",
+                listed(targets)
+            )
         }
         Doubt::ControlRecovered => "with no fault at all it failed once and passed once".into(),
         Doubt::ControlFailed(error) => {
-            format!("with no fault it passed once and then failed, so the fault may not be the cause:\n{error}")
+            format!(
+                "with no fault it passed once and then failed, so the fault may not be the cause:\n{error}"
+            )
         }
         Doubt::NotRepeated => "under the fault it failed once and passed once".into(),
-        Doubt::FailedDifferently => "under the fault it ran twice, and ended in different ways".into(),
-        Doubt::FailedWithoutFault => "it failed though the fault never took effect, and it passes without".into(),
+        Doubt::FailedDifferently => {
+            "under the fault it ran twice, and ended in different ways".into()
+        }
+        Doubt::FailedWithoutFault => {
+            "it failed though the fault never took effect, and it passes without".into()
+        }
         Doubt::NoAnswer(words) => words.clone(),
         Doubt::AtPoint(request, words) => format!("at {request}, {words}"),
     }
@@ -126,7 +144,9 @@ fn obstacle(obstacle: &Obstacle) -> String {
         Obstacle::SetupFailed => "the command of --setup failed".into(),
         Obstacle::OldVersionFailed => "the command of --upgrade-from failed".into(),
         Obstacle::Interrupted => "it was interrupted".into(),
-        Obstacle::OverBudget => "the time of --budget ran out before any point of this fault; give it more".into(),
+        Obstacle::OverBudget => {
+            "the time of --budget ran out before any point of this fault; give it more".into()
+        }
     }
 }
 
@@ -144,12 +164,16 @@ fn untouched(untouched: &Untouched) -> String {
 pub fn remark(remark: &Remark) -> String {
     match remark {
         Remark::Refused(object, words) => {
-            format!("With no fault the server refused {object}, and the command went on, so that is taken to be meant. {words}")
+            format!(
+                "With no fault the server refused {object}, and the command went on, so that is taken to be meant. {words}"
+            )
         }
         Remark::EndsEarly(need, images) => {
             let wanted = match need {
                 Need::Change(object) => format!("waits for {object}"),
-                Need::Access(subresource, resource) => format!("uses the `{subresource}` of {resource}"),
+                Need::Access(subresource, resource) => {
+                    format!("uses the `{subresource}` of {resource}")
+                }
                 Need::Kind => "uses a kind whose CRD its operator may make".into(),
                 Need::Object(object) => format!("reads {object}, which its operator may make"),
             };
@@ -164,20 +188,29 @@ pub fn remark(remark: &Remark) -> String {
                 true => "By its name or its command, each is taken to wait for all that is late",
                 false => "Each is taken to wait for nothing",
             };
-            format!("The verdicts rest on simulated Jobs ({}), which do none of their work. {taken}. `--cluster kind` runs the real ones.", names.join(", "))
+            format!(
+                "The verdicts rest on simulated Jobs ({}), which do none of their work. {taken}. `--cluster kind` runs the real ones.",
+                names.join(", ")
+            )
         }
         Remark::WebhookWithoutRules(name) => format!(
             "The webhook {name} fails closed and has no rules yet, so no delay of it can show. \
              Its Pod may fill them in, which `--cluster kind` can test."
         ),
-        Remark::Unchecked(label, words) => format!("With no fault, {label} {words}, so it is not compared. Run it by hand to see why."),
+        Remark::Unchecked(label, words) => format!(
+            "With no fault, {label} {words}, so it is not compared. Run it by hand to see why."
+        ),
     }
 }
 
 /// `text` with a capital, and a full stop.
 pub fn sentence(text: &str) -> String {
     let mut letters = text.trim_end_matches('.').chars();
-    format!("{}{}.", String::from_iter(letters.next().map(|it| it.to_ascii_uppercase())), letters.as_str())
+    format!(
+        "{}{}.",
+        String::from_iter(letters.next().map(|it| it.to_ascii_uppercase())),
+        letters.as_str()
+    )
 }
 
 /// The first few names, and how many follow.

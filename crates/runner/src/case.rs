@@ -36,7 +36,9 @@ impl Harness {
         };
         let spec = match spec {
             Ok(spec) => spec,
-            Err(reason) => return result_without_run(info, &Conclusion::NotRun(Obstacle::Lacks(vec![reason]))),
+            Err(reason) => {
+                return result_without_run(info, &Conclusion::NotRun(Obstacle::Lacks(vec![reason])));
+            }
         };
         let broken =
             |error| result_without_run(info.clone(), &Conclusion::Error(format!("{error:#}")));
@@ -66,10 +68,14 @@ impl Harness {
         let script = Script::of_scenario(entry, spec)?;
         let mut first = None;
         for round in 1.. {
-            let mut experiment = Experiment::new(self, listener, &case.id, logs.into(), script.clone());
+            let mut experiment =
+                Experiment::new(self, listener, &case.id, logs.into(), script.clone());
             experiment.slot = controls.slot(case, round);
             let variant = Variant::new(&case.id, "faulted", case.script.faults.clone());
-            let mut result = experiment.judge(Policy::Once, variant).await.result(plan::info(case, self.toolbox()));
+            let mut result = experiment
+                .judge(Policy::Once, variant)
+                .await
+                .result(plan::info(case, self.toolbox()));
             let Some(text) = result.outcome.as_ref().map(Outcome::to_yaml) else {
                 experiment.keep(&case.id).await;
                 return Ok(result);
@@ -94,7 +100,9 @@ impl Harness {
             };
             let is_last = !agrees || round >= times;
             match result.snapshot {
-                Some(Comparison::Mismatch | Comparison::Missing) if is_last => experiment.keep(&case.id).await,
+                Some(Comparison::Mismatch | Comparison::Missing) if is_last => {
+                    experiment.keep(&case.id).await
+                }
                 _ => experiment.close().await?,
             }
             if is_last {

@@ -36,12 +36,14 @@ impl Harness {
         let logs = self.new_logs(&id)?;
         let experiment =
             Experiment::new(self, &(), &id, logs.path.clone(), Closure { spec, subject });
-        let judged = experiment.judge(Policy::Once, Variant::new(&id, "faulted", faults.into())).await;
+        let judged =
+            experiment.judge(Policy::Once, Variant::new(&id, "faulted", faults.into())).await;
         match judged.shown() {
             Some(run) if !run.seen.record.passed => experiment.keep(&id).await,
             _ => experiment.close().await?,
         }
-        let reason = || words::reason(&judged.judgement.conclusion, Names::default()).unwrap_or_default();
+        let reason =
+            || words::reason(&judged.judgement.conclusion, Names::default()).unwrap_or_default();
         judged.outcome().with_context(reason)
     }
 }
@@ -58,12 +60,7 @@ impl<F: AsyncFn(&World) -> Result<()>> Workload for Closure<F> {
         Ok((World::start(harness, &self.spec).await?, ()))
     }
 
-    async fn perform(
-        &self,
-        world: &World,
-        (): (),
-        spec: RunSpec<'_>,
-    ) -> Result<Performed> {
+    async fn perform(&self, world: &World, (): (), spec: RunSpec<'_>) -> Result<Performed> {
         for fault in spec.faults {
             world.arm_against(fault, spec.control_journal()).await?;
         }

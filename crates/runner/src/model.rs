@@ -7,7 +7,9 @@ pub mod case {
 
 /// What a subject asked, and what the faults did.
 pub mod journal {
-    pub use shakedown_model::journal::{Answer, ApiRequest, Entry, Event, FaultEvent, Journal, Matcher, Phase, RegistryRequest};
+    pub use shakedown_model::journal::{
+        Answer, ApiRequest, Entry, Event, FaultEvent, Journal, Matcher, Phase, RegistryRequest,
+    };
 }
 
 /// The parts of an outcome.
@@ -18,7 +20,9 @@ pub mod outcome {
 
 /// What the gateway serves, and how it can misbehave.
 pub mod registry {
-    pub use shakedown_model::registry::{ChartSpec, FileSpec, GatewayAction, GatewayFault, HostSpec, ImageSpec, RegistrySpec};
+    pub use shakedown_model::registry::{
+        ChartSpec, FileSpec, GatewayAction, GatewayFault, HostSpec, ImageSpec, RegistrySpec,
+    };
 }
 
 /// What a case or a check has shown.

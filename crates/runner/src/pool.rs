@@ -23,8 +23,7 @@ pub struct Used {
 impl Used {
     /// Objects go first: a held CRD that is never served costs the server far less.
     async fn clean(&self) -> Result<()> {
-        self
-            .undo
+        self.undo
             .apply(&*self.cluster)
             .await
             .inspect_err(|error| tracing::info!("cannot use a cluster again: {error:#}"))?;
@@ -32,7 +31,8 @@ impl Used {
             armed.lift().await?;
         }
         // Admission works from a copy, which may still hold what has left etcd.
-        let (webhooks, policies): (Vec<_>, Vec<_>) = self.admission.iter().partition(|it| it.ends_with("webhookconfigurations"));
+        let (webhooks, policies): (Vec<_>, Vec<_>) =
+            self.admission.iter().partition(|it| it.ends_with("webhookconfigurations"));
         for resource in webhooks {
             catch_up_with_webhooks(self.cluster.api(), resource).await?;
         }

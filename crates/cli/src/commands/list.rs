@@ -21,7 +21,8 @@ pub struct ListArgs {
 impl ListArgs {
     pub async fn execute(self) -> Result {
         let (toolbox, entries) = self.selection.load().await?;
-        let cases: Vec<_> = entries.iter().map(|entry| shakedown_runner::info(&entry.case, &toolbox)).collect();
+        let cases: Vec<_> =
+            entries.iter().map(|entry| shakedown_runner::info(&entry.case, &toolbox)).collect();
         print(&match self.format {
             Format::Text => terminal::list(&cases),
             Format::Json => shakedown_report::json(&json!({"schema": SCHEMA, "cases": cases}))?,

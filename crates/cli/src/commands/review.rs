@@ -3,12 +3,12 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use crate::pending::{self, Pending};
 use anyhow::Context;
 use clap::Args;
 use console::style;
 use shakedown_report::terminal;
 use shakedown_report::text::{counted, one_line};
-use crate::pending::{self, Pending};
 use shakedown_runner::suite::Suite;
 use shakedown_scenario::Overrides;
 

@@ -2,9 +2,9 @@
 
 use std::num::NonZeroUsize;
 
+use crate::pending;
 use clap::Args;
 use shakedown_report::terminal;
-use crate::pending;
 
 use crate::exit::{Exit, Result};
 use crate::interrupt::guarded;

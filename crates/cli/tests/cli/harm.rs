@@ -55,7 +55,9 @@ fn it_holds_for(#[case] script: &str) {
 #[case::a_flag(
     "-- sh -xec \"$CRD; echo \\$@ >&2; $WIDGET\" sh --password CANARY-1 --set a=b,db.token=CANARY-2"
 )]
-#[case::a_variable(r#"--env DB=CANARY-1 -- sh -xec "$CRD; printf %s \$DB | base64 >&2; $WIDGET""#)]
+#[case::a_variable(
+    r#"--env DB=CANARY-1 -- sh -xec "$CRD; printf %s \$DB >db; base64 db >&2; $WIDGET""#
+)]
 #[case::a_secrets_data(r#"-- sh -xec "kubectl create secret generic s --from-literal=k=CANARY-1; kubectl get secret s -o yaml >&2; $CRD; $WIDGET""#)]
 #[case::urls(
     r#"--env GIT_REPO=https://CANARY-1@example.com/a --url 'https://me:CANARY-2@example.com/a?token=CANARY-4=crd.yaml' -- sh -xec "echo \$GIT_REPO \$0 >&2; $CRD; $WIDGET" url=redis://:CANARY-5@cache"#

@@ -1,8 +1,7 @@
 //! One test for each installer in the YAML files beside this one, whose right verdicts are known.
 //!
 //! The verdicts are model-labelled: each follows from reading the script, and was written down
-//! before `check` had run it. Only those in `workloads.yaml` have simulated Pods, which take longer
-//! to start. `SHAKEDOWN_TEST_PODS=simulated` gives them to all.
+//! before `check` had run it. Each runs with the settings that users get, but for its own flags.
 
 #[allow(dead_code, reason = "the tests of the command line use the rest")]
 #[path = "../cli/sandbox.rs"]
@@ -53,10 +52,8 @@ fn main() -> ExitCode {
         trials.extend(all.into_iter().map(|(name, installer)| {
             let name =
                 format!("{}::{}::{name}", file.file_stem().unwrap().display(), installer.verdict);
-            let usual = if name.starts_with("workloads") { "simulated" } else { "none" };
-            let pods = std::env::var("SHAKEDOWN_TEST_PODS").unwrap_or(usual.into());
             Trial::test(name, move || {
-                installer.check(&pods);
+                installer.check();
                 Ok(())
             })
         }));
@@ -66,7 +63,7 @@ fn main() -> ExitCode {
 }
 
 impl Installer {
-    fn check(&self, pods: &str) {
+    fn check(&self) {
         let sandbox = Sandbox::new();
         let expand = |text: &str| {
             SHORTHANDS.iter().fold(text.to_owned(), |text, (short, long)| text.replace(short, long))
@@ -82,10 +79,8 @@ impl Installer {
         sandbox
             .fixture("manifest", "terraform/manifest")
             .fixture("manifest/widgets", "manifests/widgets");
-        let ran = sandbox.run(&format!(
-            "check --pods {pods} --format json {} -- ./install.sh",
-            expand(&self.flags)
-        ));
+        let ran =
+            sandbox.run(&format!("check --format json {} -- ./install.sh", expand(&self.flags)));
 
         let mut verdicts = ran.each("verdict");
         verdicts.retain(|verdict| verdict != "untouched");

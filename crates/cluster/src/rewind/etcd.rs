@@ -112,7 +112,8 @@ fn revisions(changes: Vec<Change>) -> Vec<Vec<Change>> {
     let mut counts = BTreeMap::<String, usize>::new();
     for change in changes {
         // This is the resource or its group, which may only make more revisions than are needed.
-        let count = counts.entry(change.0.split('/').nth(2).unwrap_or_default().into()).or_default();
+        let count =
+            counts.entry(change.0.split('/').nth(2).unwrap_or_default().into()).or_default();
         *count += 1;
         revisions.resize_with(revisions.len().max(*count), Vec::new);
         revisions[*count - 1].push(change);
@@ -126,7 +127,9 @@ mod tests {
     fn no_revision_changes_two_objects_of_one_resource() {
         let keys = ["/registry/pods/a/1", "/registry/pods/b/2", "/registry/secrets/a/3"];
         let revisions = super::revisions(keys.map(|key| (key.into(), None)).into());
-        let found = Vec::from_iter(revisions.iter().map(|it| Vec::from_iter(it.iter().map(|it| it.0.as_str()))));
+        let found = Vec::from_iter(
+            revisions.iter().map(|it| Vec::from_iter(it.iter().map(|it| it.0.as_str()))),
+        );
         assert_eq!(found, [vec![keys[0], keys[2]], vec![keys[1]]]);
     }
 }

@@ -27,7 +27,10 @@ impl Simulation {
 
     /// Returns whether a Job is now free to end.
     pub(crate) fn note_look_at_jobs(&self, request: &ApiRequest) -> bool {
-        if request.resource != "jobs" || request.is_write() || !(request.succeeded() || request.is_open_watch()) {
+        if request.resource != "jobs"
+            || request.is_write()
+            || !(request.succeeded() || request.is_open_watch())
+        {
             return false;
         }
         let unseen = &mut self.memory.lock().unseen_jobs;

@@ -75,7 +75,10 @@ impl Simulation {
     ) -> Result<bool> {
         let started = {
             let PodAccounts { started, past_rights } = &self.memory.lock().accounts;
-            if past_rights.iter().any(|(it, within)| *it == what && [place, ""].contains(&within.as_str())) {
+            if past_rights
+                .iter()
+                .any(|(it, within)| *it == what && [place, ""].contains(&within.as_str()))
+            {
                 return Ok(true);
             }
             started.clone()

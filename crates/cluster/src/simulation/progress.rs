@@ -31,7 +31,9 @@ pub fn is_reconciled(call: &Call) -> bool {
         "services" => is_deletion || request.detail.may_linger,
         "apiservices" | "persistentvolumeclaims" | "resourcequotas" => true,
         resource => {
-            has_pods(resource) || resource.ends_with("webhookconfigurations") || request.detail.is_filled_in_later
+            has_pods(resource)
+                || resource.ends_with("webhookconfigurations")
+                || request.detail.is_filled_in_later
         }
     }
 }

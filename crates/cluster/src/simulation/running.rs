@@ -24,8 +24,12 @@ const LOOK_AGAIN: Duration = Duration::from_millis(250);
 impl Simulation {
     /// The stand-ins work until the tasks are dropped. The server sends its calls to Services to `egress`.
     pub(crate) fn start(api: &Api, egress: &Path) -> Result<(Arc<Self>, JoinSet<()>)> {
-        let this =
-            Arc::new(Self { api: api.clone(), memory: Mutex::default(), turn: Default::default(), changes: watch::Sender::new(()) });
+        let this = Arc::new(Self {
+            api: api.clone(),
+            memory: Mutex::default(),
+            turn: Default::default(),
+            changes: watch::Sender::new(()),
+        });
         let mut tasks = JoinSet::new();
         tasks.spawn(backend::serve(this.clone(), backend::listen(egress)?));
         for kind in ["Pod", "PersistentVolumeClaim", "Service"] {

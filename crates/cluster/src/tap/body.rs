@@ -74,7 +74,8 @@ pub fn is_waiting_job(name: &str, body: &[u8]) -> bool {
     let job: Value = parse(body).unwrap_or_default();
     let pod = &job["spec"]["template"]["spec"];
     let containers = crate::items(&pod["initContainers"]).chain(crate::items(&pod["containers"]));
-    let mut words = containers.flat_map(|it| ["name", "command", "args"].map(|key| it[key].to_string()));
+    let mut words =
+        containers.flat_map(|it| ["name", "command", "args"].map(|key| it[key].to_string()));
     SIGN.is_match(name) || words.any(|it| SIGN.is_match(&it))
 }
 
@@ -132,7 +133,8 @@ mod tests {
     #[case("admission-patch", "[patch, --webhook-name=a]", false)]
     #[case("migrate", "[echo, already done]", false)]
     fn a_job_waits(#[case] name: &str, #[case] args: &str, #[case] waits: bool) {
-        let job = format!("spec: {{template: {{spec: {{containers: [{{name: c, args: {args}}}]}}}}}}");
+        let job =
+            format!("spec: {{template: {{spec: {{containers: [{{name: c, args: {args}}}]}}}}}}");
         assert_eq!(super::is_waiting_job(name, job.as_bytes()), waits);
     }
 

@@ -110,7 +110,9 @@ impl Tap {
                 let Ok(stream) = accepting.await else { return };
                 let length = RefusedLength::default();
                 let noted = length.clone();
-                let serve = move |request| relay.clone().serve(request, connection, sender.clone(), noted.clone());
+                let serve = move |request| {
+                    relay.clone().serve(request, connection, sender.clone(), noted.clone())
+                };
                 if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
                     let (stream, carry) = short_body::answered_as_the_server_does(stream, length);
                     let _ = tokio::join!(serve_connection(stream, serve), carry);
@@ -169,7 +171,10 @@ impl Tap {
     }
 
     /// Says how to find the process behind a new connection, given the port that it comes from.
-    pub fn find_senders_with(&self, find: impl Fn(u16) -> Option<Arc<Sender>> + Send + Sync + 'static) {
+    pub fn find_senders_with(
+        &self,
+        find: impl Fn(u16) -> Option<Arc<Sender>> + Send + Sync + 'static,
+    ) {
         self.relay.senders.get_or_init(|| Box::new(find));
     }
 

@@ -51,16 +51,22 @@ impl Reaction {
             Self::RemoveNamespace(_) | Self::Reconcile(_) if request.verb == "delete" => false,
             Self::RemoveNamespace(name) if request.resource == "namespaces" => names(name),
             Self::RemoveNamespace(name) => {
-                request.namespace == *name && (request.verb == "create" || request.detail.is_server_side_apply)
+                request.namespace == *name
+                    && (request.verb == "create" || request.detail.is_server_side_apply)
             }
             Self::Reconcile(target) => {
                 let resource = target.split('/').next().unwrap_or_default();
-                let is_about_it = request.resource == resource && names(target.rsplit('/').next().unwrap_or_default());
+                let is_about_it = request.resource == resource
+                    && names(target.rsplit('/').next().unwrap_or_default());
                 match resource {
                     "jobs" if request.resource == "jobs" => false,
                     CRDS => request.resource != CRDS || is_about_it,
                     "clusterroles" => is_about_it || uses_rights(call),
-                    "secrets" => is_about_it || request.resource == "serviceaccounts" || notices_pods(request, dependents, is_known),
+                    "secrets" => {
+                        is_about_it
+                            || request.resource == "serviceaccounts"
+                            || notices_pods(request, dependents, is_known)
+                    }
                     _ => is_about_it || notices_pods(request, dependents, is_known),
                 }
             }
@@ -69,7 +75,9 @@ impl Reaction {
 }
 
 fn uses_rights(call: &Call) -> bool {
-    !call.is_administrator || call.request.is_review() || call.head.headers.contains_key("impersonate-user")
+    !call.is_administrator
+        || call.request.is_review()
+        || call.head.headers.contains_key("impersonate-user")
 }
 
 fn notices_pods(request: &ApiRequest, dependents: Dependents, is_known: bool) -> bool {
@@ -82,7 +90,11 @@ fn notices_pods(request: &ApiRequest, dependents: Dependents, is_known: bool) ->
         resource if WORKLOADS.contains(&resource) || resource == "services" => {
             is_known || request.name.is_empty() || request.verb == "watch"
         }
-        "apiservices" | "events" | "persistentvolumeclaims" | "persistentvolumes" | "resourcequotas" => true,
+        "apiservices"
+        | "events"
+        | "persistentvolumeclaims"
+        | "persistentvolumes"
+        | "resourcequotas" => true,
         _ => request.is_on_workload(),
     }
 }
@@ -115,7 +127,11 @@ mod tests {
     #[case("PUT /api/v1/namespaces/a/configmaps/b", false, false)]
     #[case("PUT /api/v1/namespaces/a/configmaps/b", true, true)]
     #[case("GET /api/v1/namespaces/a/configmaps/b", true, false)]
-    fn a_workload_is_rolled_out_before(#[case] line: &str, #[case] admission: bool, #[case] is_out: bool) {
+    fn a_workload_is_rolled_out_before(
+        #[case] line: &str,
+        #[case] admission: bool,
+        #[case] is_out: bool,
+    ) {
         let reaction = Reaction::Reconcile("deployments/a/web".into());
         let dependents = Dependents { admission, discovery: false };
         assert_eq!(reaction.matters_to(&made_up(line, ""), dependents, false), is_out);

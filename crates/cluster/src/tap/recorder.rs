@@ -24,7 +24,8 @@ impl Interceptor for Recorder {
         }
         let mut request = call.answered(&reply);
         request.detail.added_millis = added_before.as_millis() as u64;
-        request.detail.is_abandoned = call.ended.is_cancelled() && self.added_time.elapsed() > added_before;
+        request.detail.is_abandoned =
+            call.ended.is_cancelled() && self.added_time.elapsed() > added_before;
         if request.is_open_watch() {
             let (close, ended) = (self.journal.record_watch(request), call.ended.clone());
             tokio::spawn(async move {
@@ -76,7 +77,10 @@ mod tests {
         #[case] status: u16,
     ) {
         let journal = Journal::default();
-        chain.insert(0, Arc::new(Recorder { journal: journal.clone(), added_time: Stopwatch::default() }));
+        chain.insert(
+            0,
+            Arc::new(Recorder { journal: journal.clone(), added_time: Stopwatch::default() }),
+        );
         chain.push(Arc::new(Answers(StatusCode::OK)));
         let reply = Next(&chain).run(&made_up("GET /api/v1/pods", "")).await.unwrap();
         assert_eq!(reply.status(), status);

@@ -66,7 +66,11 @@ impl Backlog {
         let first_look = *self.first_looks.entry(reaction.clone()).or_insert_with(Instant::now);
         let may_be_idle = matches!(reaction, Reaction::Reconcile(_));
         match progress {
-            Reconciling::UnderWay if !may_be_idle || first_look.elapsed() < PATIENCE_WITH_CONTROLLERS => return,
+            Reconciling::UnderWay
+                if !may_be_idle || first_look.elapsed() < PATIENCE_WITH_CONTROLLERS =>
+            {
+                return;
+            }
             Reconciling::UnderWay => tracing::debug!(?reaction, "no longer waiting"),
             Reconciling::Done => {}
             Reconciling::Blocked => _ = self.blocked.insert(reaction.clone()),
@@ -142,7 +146,9 @@ impl Settling {
             Ok(())
         };
         let waited = tokio::time::timeout(LIMIT, waiting).await;
-        waited.with_context(|| format!("waited {} s in vain for the cluster to catch up", LIMIT.as_secs()))?
+        waited.with_context(|| {
+            format!("waited {} s in vain for the cluster to catch up", LIMIT.as_secs())
+        })?
     }
 
     fn note(&self, call: &Call, request: &ApiRequest) {
@@ -165,7 +171,9 @@ impl Settling {
             _ if !request.is_write() || name.is_empty() => return,
             (CRDS, _, 201) => Reaction::ServeCrd(name),
             ("namespaces", _, 201) if self.has_controllers => Reaction::AddServiceAccount(name),
-            ("namespaces", "delete", 200 | 202) if self.has_controllers => Reaction::RemoveNamespace(name),
+            ("namespaces", "delete", 200 | 202) if self.has_controllers => {
+                Reaction::RemoveNamespace(name)
+            }
             _ => return,
         };
         state.begin(reaction, request);
@@ -198,34 +206,52 @@ impl Settling {
                 let progress = self.progress(&reaction, &path, discovery).await?;
                 anyhow::Ok((reaction, progress))
             };
-            let seen: Vec<_> = futures::stream::iter(due).map(look).buffered(LOOKS_AT_ONCE).try_collect().await?;
+            let seen: Vec<_> =
+                futures::stream::iter(due).map(look).buffered(LOOKS_AT_ONCE).try_collect().await?;
             let state = &mut *self.state();
             seen.iter().for_each(|(reaction, progress)| state.update(reaction, *progress));
             // What was found blocked may have been waiting for just that which is now done.
             if seen.iter().any(|it| matches!(it, (Reaction::Reconcile(_), Reconciling::Done))) {
                 state.pending.append(&mut state.blocked);
             }
-            if seen.iter().any(|(it, progress)| *progress == Reconciling::UnderWay && state.pending.contains(it)) {
+            if seen.iter().any(|(it, progress)| {
+                *progress == Reconciling::UnderWay && state.pending.contains(it)
+            }) {
                 return Ok(false);
             }
         }
     }
 
-    async fn progress(&self, reaction: &Reaction, path: &str, discovery: &OnceCell<Catalog>) -> Result<Reconciling> {
+    async fn progress(
+        &self,
+        reaction: &Reaction,
+        path: &str,
+        discovery: &OnceCell<Catalog>,
+    ) -> Result<Reconciling> {
         match (reaction, &self.simulation) {
-            (Reaction::Reconcile(target), Some(simulation)) => return simulation.progress(target, path).await,
-            (Reaction::LoadPolicies, _) => return policies::catch_up(&self.api).await.map(|()| Reconciling::Done),
+            (Reaction::Reconcile(target), Some(simulation)) => {
+                return simulation.progress(target, path).await;
+            }
+            (Reaction::LoadPolicies, _) => {
+                return policies::catch_up(&self.api).await.map(|()| Reconciling::Done);
+            }
             _ => {}
         }
         let Some(object) = self.api.get(path).await? else { return Ok(Reconciling::Done) };
         let is_going = !object["metadata"]["deletionTimestamp"].is_null();
         let has_happened = match reaction {
-            Reaction::ServeCrd(_) if is_going || Api::condition(&object, "NamesAccepted") == Some(false) => true,
+            Reaction::ServeCrd(_)
+                if is_going || Api::condition(&object, "NamesAccepted") == Some(false) =>
+            {
+                true
+            }
             Reaction::ServeCrd(_) => {
-                Api::condition(&object, "Established") == Some(true) && self.is_served(&object, discovery).await?
+                Api::condition(&object, "Established") == Some(true)
+                    && self.is_served(&object, discovery).await?
             }
             Reaction::AddServiceAccount(_) => {
-                is_going || self.api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
+                is_going
+                    || self.api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
             }
             // Any condition means that the controller has tried, and that something is in its way.
             Reaction::RemoveNamespace(_) => {

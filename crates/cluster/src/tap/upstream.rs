@@ -65,11 +65,14 @@ impl Interceptor for Upstream {
                 anyhow::Ok(())
             });
         }
-        let is_named_by_server = response.status() == StatusCode::CREATED && call.request.name.is_empty();
-        let is_refused = response.status().as_u16() >= 400 && (call.request.is_write() || call.request.dry_run);
+        let is_named_by_server =
+            response.status() == StatusCode::CREATED && call.request.name.is_empty();
+        let is_refused =
+            response.status().as_u16() >= 400 && (call.request.is_write() || call.request.dry_run);
         if is_named_by_server || is_refused {
             let (mut head, body) = response.into_parts();
-            let answer = body.collect().await.map_err(|error| HangUp(error.to_string()))?.to_bytes();
+            let answer =
+                body.collect().await.map_err(|error| HangUp(error.to_string()))?.to_bytes();
             if is_refused {
                 head.extensions.insert(Refusal(body::message(&answer)));
             } else {

@@ -244,7 +244,11 @@ impl<D: Delayed> Holds<D> {
     /// A wait for a simulated Job is one for other targets only while the Job can get no further.
     async fn keep_awaited(&self, request: &ApiRequest, due: &mut Vec<Due>) -> Result<()> {
         let is_other = |(target, _): &Due| !target.starts_with("jobs/");
-        if request.resource == "jobs" && self.is_simulated && due.iter().any(is_other) && !self.settling.is_a_job_blocked().await? {
+        if request.resource == "jobs"
+            && self.is_simulated
+            && due.iter().any(is_other)
+            && !self.settling.is_a_job_blocked().await?
+        {
             due.retain(|it| !is_other(it));
         }
         Ok(())
@@ -255,14 +259,19 @@ impl<D: Delayed> Holds<D> {
         loop {
             let (watched, needed) = {
                 let Ledger { held, detector, .. } = &mut *self.ledger();
-                let watched = held.iter().filter(|(target, held)| self.look(request, target, held) == Some(Look::Watch));
+                let watched = held
+                    .iter()
+                    .filter(|(target, held)| self.look(request, target, held) == Some(Look::Watch));
                 let mut watched: Vec<_> = watched.map(|(target, _)| target.clone()).collect();
                 let is_foremost = self.keep_foremost(request, &mut watched, |it| it);
-                let is_direct = watched.iter().all(|target| self.delayed.is_direct(request, target));
+                let is_direct =
+                    watched.iter().all(|target| self.delayed.is_direct(request, target));
                 (watched, detector.watch_needed(request, is_direct, is_foremost))
             };
             let patience = format!("a watch of {:.1} s", needed.as_secs_f64());
-            let mut due = Vec::from_iter(watched.into_iter().map(|it| (it, Some((Look::Watch, patience.clone())))));
+            let mut due = Vec::from_iter(
+                watched.into_iter().map(|it| (it, Some((Look::Watch, patience.clone())))),
+            );
             self.keep_awaited(request, &mut due).await?;
             let waiting = async {
                 if due.is_empty() {
@@ -284,7 +293,12 @@ impl<D: Delayed> Holds<D> {
         let Ledger { held, detector, .. } = &mut *self.ledger();
         let due = held.iter().filter_map(|(target, held)| {
             let look = self.look(request, target, held)?;
-            let tries = detector.has_waited(request, target, look, self.delayed.is_direct(request, target))?;
+            let tries = detector.has_waited(
+                request,
+                target,
+                look,
+                self.delayed.is_direct(request, target),
+            )?;
             let shown = match tries {
                 1 => "a wait for its workload".into(),
                 _ => format!("{tries} tries in {:.1} s", held.since.elapsed().as_secs_f64()),

@@ -27,7 +27,9 @@ impl WaitingJobs {
             self.places.extend(request.detail.is_waiting_job.then(|| request.place()));
             return false;
         }
-        let is_wait = request.is_open_watch() || is_meant_as_a_wait(request) || !self.read.insert(request.place());
+        let is_wait = request.is_open_watch()
+            || is_meant_as_a_wait(request)
+            || !self.read.insert(request.place());
         let is_about = |place: &String| request.name.is_empty() || *place == request.place();
         is_wait && self.places.extract_if(.., is_about).count() > 0
     }
@@ -45,7 +47,11 @@ mod tests {
     #[case("wait-for-webhook", "/wait-for-webhook", false)]
     #[case("wait-for-webhook", "?watch=true&fieldSelector=metadata.name%3Dother", false)]
     #[case("migrate", "?watch=true", false)]
-    fn a_look_at_a_job_is_a_wait_once(#[case] job: &str, #[case] look: &str, #[case] is_wait: bool) {
+    fn a_look_at_a_job_is_a_wait_once(
+        #[case] job: &str,
+        #[case] look: &str,
+        #[case] is_wait: bool,
+    ) {
         let mut jobs = WaitingJobs::default();
         jobs.is_awaited_by(&request(&format!("POST {JOBS} {job}")));
         assert_eq!(jobs.is_awaited_by(&request(&format!("GET {JOBS}{look}"))), is_wait);

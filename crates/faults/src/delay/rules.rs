@@ -34,4 +34,3 @@ impl Delay {
         format!("{which} {state} until {until}")
     }
 }
-

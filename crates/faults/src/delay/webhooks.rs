@@ -113,7 +113,8 @@ impl NewWebhooks {
         let is_new = request.created() || self.made.lock().await.contains(&request.name);
         self.made.lock().await.extend(is_new.then(|| request.name.clone()));
         let (mut entries, mut services) = (Vec::new(), Vec::new());
-        let can_refuse = |entry: &&Value| entry["failurePolicy"] == "Fail" && items(&entry["rules"]).len() > 0;
+        let can_refuse =
+            |entry: &&Value| entry["failurePolicy"] == "Fail" && items(&entry["rules"]).len() > 0;
         for entry in items(&original["webhooks"]).filter(can_refuse) {
             match service_of(entry) {
                 Some(service) if self.has_had_its_time(&service).await? => {}

@@ -16,15 +16,21 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
 }
 
 fn upgrade_remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    let advice = Remedy::advice("Update all that the old version made, and remove what the new one no longer has.");
+    let advice = Remedy::advice(
+        "Update all that the old version made, and remove what the new one no longer has.",
+    );
     [repeatable(failure), crds_first(failure), Some(advice)].into_iter().flatten().collect()
 }
 
 /// The form of the command that went wrong that takes what is there already.
 fn repeatable(failure: &Failure<'_>) -> Option<Remedy> {
-    let request = failure.request().filter(|_| !failure.run.record.passed && failure.run.changes.is_empty())?;
+    let request = failure
+        .request()
+        .filter(|_| !failure.run.record.passed && failure.run.changes.is_empty())?;
     let replace = |old: &str, new: &str| {
-        Remedy::change(request, Change::Replace(old.into(), new.into()), |name| format!("Use `{new}` in place of `{old}` in {name}."))
+        Remedy::change(request, Change::Replace(old.into(), new.into()), |name| {
+            format!("Use `{new}` in place of `{old}` in {name}.")
+        })
     };
     if has_words(request, &["helm", "install"]) {
         return Some(replace("install", "upgrade --install"));
@@ -47,9 +53,14 @@ fn repeatable(failure: &Failure<'_>) -> Option<Remedy> {
 fn crds_first(failure: &Failure<'_>) -> Option<Remedy> {
     let made = failure.write(ApiRequest::makes_crd).filter(|it| has_words(it, &["helm"]))?;
     let mut words = made.detail.sender.as_ref()?.args.iter().skip(1);
-    let chart = words.find(|it| (it.contains('/') || *it == ".") && !it.starts_with('-') && !it.ends_with("ml"))?;
+    let chart = words.find(|it| {
+        (it.contains('/') || *it == ".") && !it.starts_with('-') && !it.ends_with("ml")
+    })?;
     let chart = shakedown_model::shell::join([chart]);
-    let mut remedy = Remedy::run_before(made, &format!("helm show crds {chart} | kubectl apply --server-side --force-conflicts -f -"));
+    let mut remedy = Remedy::run_before(
+        made,
+        &format!("helm show crds {chart} | kubectl apply --server-side --force-conflicts -f -"),
+    );
     remedy.says.insert_str(0, "Helm never updates the CRDs in a chart's `crds` folder. ");
     Some(remedy)
 }

@@ -9,18 +9,22 @@ use shakedown_cluster::tap::{Call, Next, Reply};
 use shakedown_cluster::{Api, Capabilities};
 use shakedown_model::registry::RegistrySpec;
 
+use crate::at_request::AtRequest;
 use crate::delay::MARK;
 use crate::kind::{Armed, FaultKind, Target};
+use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
 use crate::spoiler::{self, Fire, Spoiling};
-use crate::at_request::{AtRequest};
-use crate::point::{Priority, SweptRequest, Point};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     vec![Remedy::advice(match failure.is_of("kubectl") {
-        true => "Use `kubectl patch` or `kubectl apply`, which send no resourceVersion, or read again and retry on a conflict.",
-        false => "On a 409 Conflict, read the object again and repeat the change, or send a patch with no resourceVersion.",
+        true => {
+            "Use `kubectl patch` or `kubectl apply`, which send no resourceVersion, or read again and retry on a conflict."
+        }
+        false => {
+            "On a 409 Conflict, read the object again and repeat the change, or send a patch with no resourceVersion."
+        }
     })]
 }
 

@@ -6,18 +6,22 @@ use shakedown_cluster::Capabilities;
 use shakedown_cluster::tap::{Call, Next, Reply};
 use shakedown_model::registry::RegistrySpec;
 
+use crate::at_request::AtRequest;
 use crate::kind::{Armed, FaultKind, Target};
+use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy};
 use crate::refusal::Refusal;
+use crate::remedy::{Failure, Remedy};
 use crate::spoiler::{self, Fire, Spoiling};
-use crate::at_request::{AtRequest};
-use crate::point::{Priority, SweptRequest, Point};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     vec![Remedy::advice(match failure.is_of("helm") {
-        true => "Run Helm again if it fails. It does not fail on every refused request, so afterwards also check that what it was to remove has gone.",
-        false => "Take only NotFound to mean that an object is missing, and only AlreadyExists to mean that it is there. Retry or fail on any other error.",
+        true => {
+            "Run Helm again if it fails. It does not fail on every refused request, so afterwards also check that what it was to remove has gone."
+        }
+        false => {
+            "Take only NotFound to mean that an object is missing, and only AlreadyExists to mean that it is there. Retry or fail on any other error."
+        }
     })]
 }
 

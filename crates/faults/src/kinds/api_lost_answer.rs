@@ -8,16 +8,18 @@ use shakedown_cluster::Capabilities;
 use shakedown_cluster::tap::{Call, Next, Reply, TrueStatus, Undelivered};
 use shakedown_model::registry::RegistrySpec;
 
-use crate::kind::{Armed, FaultKind, Target};
-use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy};
-use crate::refusal::Refusal;
-use crate::spoiler::{self, Fire, Spoiling};
 use crate::at_request::{AtRequest, WRITES};
-use crate::point::{Priority, SweptRequest, Point};
+use crate::kind::{Armed, FaultKind, Target};
+use crate::point::{Point, Priority, SweptRequest};
+use crate::probe::Probe;
+use crate::refusal::Refusal;
+use crate::remedy::{Failure, Remedy};
+use crate::spoiler::{self, Fire, Spoiling};
 
 fn remedies(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice("A write that seems to fail may have been stored. Make each one safe to repeat: give the object a fixed name, and apply it.")]
+    vec![Remedy::advice(
+        "A write that seems to fail may have been stored. Make each one safe to repeat: give the object a fixed name, and apply it.",
+    )]
 }
 
 /// What the sender of a stored write gets.

@@ -15,10 +15,10 @@ use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
 
 use crate::delay::{Delayed, Holds};
-use crate::waiting::{Look, Release};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
+use crate::waiting::{Look, Release};
 
 const ALL: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 const APISERVICES: &str = "apiservices";
@@ -28,7 +28,9 @@ const LIMIT: Duration = Duration::from_secs(90);
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     vec![Remedy::advice(match failure.is_of("helm") {
         true => "Upgrade Helm, or wait for the APIService to be Available first.",
-        false => "Treat a failed discovery of one group as a warning, or wait for the APIService to be Available first.",
+        false => {
+            "Treat a failed discovery of one group as a warning, or wait for the APIService to be Available first."
+        }
     })]
 }
 

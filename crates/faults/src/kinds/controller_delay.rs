@@ -16,10 +16,10 @@ use shakedown_model::scalar::OneOrMany;
 
 use crate::admission::WriteUnderReview;
 use crate::delay::{Delay, Delayed, Holds, Veto, nudge};
-use crate::waiting::{Look};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy, kubectl_wait, parts, wait_for_workload};
+use crate::waiting::Look;
 
 const QUOTAS: &str = "resourcequotas";
 
@@ -28,7 +28,13 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     if let Some(target) = failure.late.first() {
         let [resource, namespace, name] = parts(target);
         let made = failure.write(|it| it.place() == *target);
-        let until_set = |field: &str| kubectl_wait(&format!("'jsonpath={{{field}}}'"), &format!("{resource}/{name}"), namespace);
+        let until_set = |field: &str| {
+            kubectl_wait(
+                &format!("'jsonpath={{{field}}}'"),
+                &format!("{resource}/{name}"),
+                namespace,
+            )
+        };
         let wait = match resource {
             "secrets" => until_set(".data.token"),
             QUOTAS => until_set(".status.hard"),
@@ -36,7 +42,11 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
             _ => wait_for_workload(target),
         };
         // What was read too early may go wrong only in a later command.
-        let is_early_read = |it: &&ApiRequest| it.place() == *target && it.succeeded() && made.is_some_and(|made| !it.shares_arguments_with(made));
+        let is_early_read = |it: &&ApiRequest| {
+            it.place() == *target
+                && it.succeeded()
+                && made.is_some_and(|made| !it.shares_arguments_with(made))
+        };
         let early_read = failure.run.own_requests().find(is_early_read);
         remedies.extend(failure.helm_wait(made).filter(|_| WORKLOADS.contains(&resource)));
         remedies.extend(early_read.map(|read| Remedy::run_before(read, &wait)));

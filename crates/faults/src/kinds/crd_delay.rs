@@ -15,10 +15,10 @@ use shakedown_model::scalar::{OneOrMany, is_default};
 
 use crate::admission::WriteUnderReview;
 use crate::delay::{Delayed, Holds, Veto, nudge};
-use crate::waiting::{Look, Release};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy, kubectl_wait};
+use crate::waiting::{Look, Release};
 
 const GROUP: &str = "apiextensions.k8s.io";
 
@@ -27,21 +27,34 @@ const MOST_NAMED: usize = 6;
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let made = failure.write(|it| it.makes_crd() && failure.late.contains(&it.name));
-    let is_used = |crd: &&String| failure.late.contains(crd) || failure.control.own_requests().any(|it| it.qualified_resource() == **crd);
+    let is_used = |crd: &&String| {
+        failure.late.contains(crd)
+            || failure.control.own_requests().any(|it| it.qualified_resource() == **crd)
+    };
     let is_made_with_it = |crd: &&String| {
         let other = failure.write(|it| it.makes_crd() && it.name == **crd);
         made.zip(other).is_some_and(|(made, other)| made.shares_process_with(other))
     };
     let held = failure.stumble.suspects.iter();
-    let crds = Vec::from_iter(held.filter(is_used).filter(is_made_with_it).map(|crd| format!("crd/{crd}")));
-    let crds = if (1..=MOST_NAMED).contains(&crds.len()) { crds.join(" ") } else { "crd --all".into() };
+    let crds = Vec::from_iter(
+        held.filter(is_used).filter(is_made_with_it).map(|crd| format!("crd/{crd}")),
+    );
+    let crds =
+        if (1..=MOST_NAMED).contains(&crds.len()) { crds.join(" ") } else { "crd --all".into() };
     let late = failure.late.join(", ");
     let advice = match failure.is_of("terraform") {
-        true => format!("Put {late} in a configuration of its own, and wait until it is Established before the next apply."),
-        false => format!("Make {late} in a step of its own. Watch or poll it until it is Established, and only then run discovery again."),
+        true => format!(
+            "Put {late} in a configuration of its own, and wait until it is Established before the next apply."
+        ),
+        false => format!(
+            "Make {late} in a step of its own. Watch or poll it until it is Established, and only then run discovery again."
+        ),
     };
     let wait = failure.wait_before(made, &kubectl_wait("condition=Established", &crds, ""));
-    [failure.helm_wait(made), wait, failure.retry(), Some(Remedy::advice(advice))].into_iter().flatten().collect()
+    [failure.helm_wait(made), wait, failure.retry(), Some(Remedy::advice(advice))]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Which CRDs are late, and what ends the delay.
@@ -197,9 +210,15 @@ mod tests {
     #[case(["helm install a . --wait", "helm install b ."], "Before `helm install b .`")]
     #[case(["kubectl apply -f .", "kubectl apply -f ."], "Repeat `kubectl apply -f .`")]
     #[case(["helm install a . --wait", "helm install a . --wait"], "Make widgets.example.io in a step of its own")]
-    fn the_advice_has_real_names_and_is_never_what_it_does_already(#[case] commands: [&str; 2], #[case] advice: &str) {
+    fn the_advice_has_real_names_and_is_never_what_it_does_already(
+        #[case] commands: [&str; 2],
+        #[case] advice: &str,
+    ) {
         let lines = ["POST CRDS widgets.example.io", "POST /apis/example.io/v1/widgets b"];
-        let says = first_remedy::<LateCrds>(&Vec::from_iter(commands.into_iter().zip(lines)), "widgets.example.io");
+        let says = first_remedy::<LateCrds>(
+            &Vec::from_iter(commands.into_iter().zip(lines)),
+            "widgets.example.io",
+        );
         assert!(says.starts_with(advice), "{says}");
     }
 }

@@ -12,15 +12,18 @@ use shakedown_model::journal::{ApiRequest, CRDS, Entry};
 use shakedown_model::scalar::OneOrMany;
 
 use crate::delay::{Delay, Delayed, Holds, finalizer};
-use crate::waiting::{Look};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
+use crate::waiting::Look;
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let deletion = failure.write(|it| it.verb == "delete" && failure.late.contains(&it.place()));
     let mut remedies = failure.wait_until_gone(deletion);
-    remedies.push(Remedy::advice(format!("Do not use the name of {} again until it has gone.", failure.late.join(", "))));
+    remedies.push(Remedy::advice(format!(
+        "Do not use the name of {} again until it has gone.",
+        failure.late.join(", ")
+    )));
     remedies
 }
 
@@ -39,7 +42,10 @@ impl FaultKind for SlowDeletions {
     }
 
     fn probes() -> Vec<Probe<Delay>> {
-        let words = ("deletes an object that can linger, such as a CRD, a claim or a Pod", "It stays terminating until the command waits");
+        let words = (
+            "deletes an object that can linger, such as a CRD, a claim or a Pod",
+            "It stays terminating until the command waits",
+        );
         vec![Probe::new(Self::NAME, words, remedies, |context| {
             context.needs("deletes no object", |it| can_be_slow(it) && it.succeeded())?;
             let names = lingering(context.journal);
@@ -75,9 +81,13 @@ fn can_be_slow(request: &ApiRequest) -> bool {
 /// Patterns for the deleted objects that a finalizer or a grace period can keep on a real cluster.
 fn lingering(journal: &[Entry]) -> Vec<String> {
     let requests = || journal.iter().filter_map(Entry::api);
-    let marked = BTreeSet::from_iter(requests().filter(|it| it.detail.may_linger).map(ApiRequest::place));
+    let marked =
+        BTreeSet::from_iter(requests().filter(|it| it.detail.may_linger).map(ApiRequest::place));
     let pattern = |deletion: &ApiRequest| {
-        let always = matches!(&*deletion.resource, CRDS | "persistentvolumeclaims" | "persistentvolumes" | "pods");
+        let always = matches!(
+            &*deletion.resource,
+            CRDS | "persistentvolumeclaims" | "persistentvolumes" | "pods"
+        );
         // An operator may put a finalizer on any of its objects.
         match always || deletion.is_custom() {
             true => Some(format!("{}/*", deletion.resource)),

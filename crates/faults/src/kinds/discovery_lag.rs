@@ -14,14 +14,16 @@ use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
 
 use crate::delay::{Delay, Delayed, Holds};
-use crate::waiting::{Look};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
+use crate::waiting::Look;
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let late = failure.late.join(", ");
-    let advice = format!("Established does not prove that discovery lists {late}. Have the client repeat discovery until it does.");
+    let advice = format!(
+        "Established does not prove that discovery lists {late}. Have the client repeat discovery until it does."
+    );
     failure.retry().into_iter().chain([Remedy::advice(advice)]).collect()
 }
 

@@ -8,16 +8,18 @@ use shakedown_model::pattern::fits;
 use shakedown_model::registry::{FileUrl, GatewayAction, GatewayFault, RegistrySpec};
 
 use crate::kind::{Armed, FaultKind, Target};
+use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::{Context, Probe};
 use crate::remedy::{Failure, Remedy};
-use crate::point::{Priority, SweptRequest, Point};
 
 fn when_throttled(_: &Failure<'_>) -> Vec<Remedy> {
     vec![Remedy::advice("Retry on 429, after the seconds in Retry-After.")]
 }
 
 fn when_failed(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice("Retry the pull or the push a few times, or upgrade to a version of the tool that does.")]
+    vec![Remedy::advice(
+        "Retry the pull or the push a few times, or upgrade to a version of the tool that does.",
+    )]
 }
 
 fn when_cut(_: &Failure<'_>) -> Vec<Remedy> {
@@ -25,11 +27,15 @@ fn when_cut(_: &Failure<'_>) -> Vec<Remedy> {
 }
 
 fn when_moved(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice("Follow redirects for blobs, since most registries serve them from another host.")]
+    vec![Remedy::advice(
+        "Follow redirects for blobs, since most registries serve them from another host.",
+    )]
 }
 
 fn when_swept(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice("Check every download: use `curl --fail --retry 3` or the like, and keep a file only once it is whole.")]
+    vec![Remedy::advice(
+        "Check every download: use `curl --fail --retry 3` or the like, and keep a file only once it is whole.",
+    )]
 }
 
 pub struct RoughRegistry;
@@ -175,7 +181,16 @@ mod tests {
     fn tried(lines: &[(&str, &str, u16)]) -> Vec<String> {
         let entry = |&(method, path, status): &(&str, &str, u16)| {
             let (host, answer) = ("a.example".into(), Answer::Status(status));
-            Entry::at(0, RegistryRequest { host, method: method.into(), path: path.into(), answer, client: String::new() })
+            Entry::at(
+                0,
+                RegistryRequest {
+                    host,
+                    method: method.into(),
+                    path: path.into(),
+                    answer,
+                    client: String::new(),
+                },
+            )
         };
         let journal: Vec<_> = lines.iter().map(entry).collect();
         let context = Context { journal: &journal, ..Context::default() };

@@ -11,15 +11,17 @@ use shakedown_cluster::tap::{Call, Next, Reply};
 use shakedown_model::registry::RegistrySpec;
 use shakedown_process::Signals;
 
+use crate::at_request::{AtRequest, WRITES};
 use crate::kind::{Armed, FaultKind, Target};
+use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
 use crate::spoiler::{self, Fire, Spoiling};
-use crate::at_request::{AtRequest, WRITES};
-use crate::point::{Priority, SweptRequest, Point};
 
 fn remedies(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice("Make each step safe to repeat, and never take one object's presence as proof that the later steps are done.")]
+    vec![Remedy::advice(
+        "Make each step safe to repeat, and never take one object's presence as proof that the later steps are done.",
+    )]
 }
 
 /// A tool that stops gently may wait for its answer, so that is held back no longer than this.
@@ -69,7 +71,11 @@ impl FaultKind for Interrupts {
     }
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        Ok(spoiler::arm(target.on_cluster::<Self>()?, at, Signaller(at.form, target.signals.clone())))
+        Ok(spoiler::arm(
+            target.on_cluster::<Self>()?,
+            at,
+            Signaller(at.form, target.signals.clone()),
+        ))
     }
 }
 

@@ -5,8 +5,8 @@ use shakedown_judge::{Observation, Stumble};
 use shakedown_model::journal::{ApiRequest, Entry, Sender};
 
 use crate::kind::FaultKind;
-use crate::probe::Context;
 use crate::point::SweptRequest;
+use crate::probe::Context;
 use crate::remedy::Failure;
 
 pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
@@ -48,7 +48,8 @@ pub fn first_remedy<K: FaultKind<Settings: 'static>>(sent: &[(&str, &str)], late
         request.detail.sender = Some(Sender { id, args, parents: Vec::new() }.into());
         Entry::at(0, request)
     };
-    let control = Observation { journal: (1..).zip(sent).map(entry).collect(), ..Observation::default() };
+    let control =
+        Observation { journal: (1..).zip(sent).map(entry).collect(), ..Observation::default() };
     let (request, late) = (control.requests().next_back().cloned(), [late.to_owned()]);
     let stumble = Stumble { request, suspects: late.to_vec(), ..Stumble::default() };
     let failure = Failure { control: &control, run: &control, stumble: &stumble, late: &late };

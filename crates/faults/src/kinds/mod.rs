@@ -31,6 +31,6 @@ pub mod settings {
     pub use super::file::{Damage, FileFault};
     pub use super::interrupt::Stop;
     pub use super::watch_cut::Cut;
-    pub use crate::refusal::Refusal;
     pub use crate::at_request::AtRequest;
+    pub use crate::refusal::Refusal;
 }

@@ -12,17 +12,20 @@ use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
 
 use crate::delay::{Delay, Delayed, Holds, finalizer};
-use crate::waiting::{Look};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
+use crate::waiting::Look;
 
 const NAMESPACES: &str = "namespaces";
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let deletion = failure.write(|it| it.removes_namespace() && failure.late.contains(&it.name));
     let mut remedies = failure.wait_until_gone(deletion);
-    remedies.push(Remedy::advice(format!("Poll until the namespace {} has gone before using its name again.", failure.late.join(", "))));
+    remedies.push(Remedy::advice(format!(
+        "Poll until the namespace {} has gone before using its name again.",
+        failure.late.join(", ")
+    )));
     remedies
 }
 

@@ -14,10 +14,10 @@ use shakedown_model::scalar::OneOrMany;
 
 use crate::admission::WriteUnderReview;
 use crate::delay::{Delay, Delayed, Holds, Veto, nudge};
-use crate::waiting::{Look};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy, kubectl_wait};
+use crate::waiting::Look;
 
 const ACCOUNTS: &str = "serviceaccounts";
 const DEFAULT: &str = "default";
@@ -25,8 +25,11 @@ const DEFAULT: &str = "default";
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let namespace = failure.late.first().map_or("", String::as_str);
     let made = failure.write(|it| it.resource == "namespaces" && it.name == namespace);
-    let wait = failure.wait_before(made, &kubectl_wait("create", "serviceaccount/default", namespace));
-    let advice = Remedy::advice(format!("Give the Pod an account that you make yourself, since the default one of {namespace} may be late."));
+    let wait =
+        failure.wait_before(made, &kubectl_wait("create", "serviceaccount/default", namespace));
+    let advice = Remedy::advice(format!(
+        "Give the Pod an account that you make yourself, since the default one of {namespace} may be late."
+    ));
     [wait, failure.retry(), Some(advice)].into_iter().flatten().collect()
 }
 
@@ -48,7 +51,8 @@ impl FaultKind for LateAccounts {
     fn probes() -> Vec<Probe<Delay>> {
         let words = ("makes a namespace and a Pod", "The default ServiceAccount is late");
         vec![Probe::new(Self::NAME, words, remedies, |context| {
-            context.needs("makes no namespace", |it| it.created() && it.resource == "namespaces")?;
+            context
+                .needs("makes no namespace", |it| it.created() && it.resource == "namespaces")?;
             context.needs("makes no Pod itself", |it| it.created() && it.resource == "pods")?;
             Ok(Delay::for_check())
         })]

@@ -16,7 +16,9 @@ use crate::remedy::{Failure, Remedy};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let refresh = failure.wait_before(None, "kubectl api-resources >/dev/null");
-    let advice = Remedy::advice("Name the resource in full (PLURAL.GROUP), or drop the discovery cache when a kind is not found.");
+    let advice = Remedy::advice(
+        "Name the resource in full (PLURAL.GROUP), or drop the discovery cache when a kind is not found.",
+    );
     refresh.into_iter().chain([advice]).collect()
 }
 

@@ -9,19 +9,27 @@ use shakedown_cluster::Capabilities;
 use shakedown_cluster::tap::{Call, Next, Reply};
 use shakedown_model::registry::RegistrySpec;
 
+use crate::at_request::AtRequest;
 use crate::delay::MARK;
 use crate::kind::{Armed, FaultKind, Target};
+use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
 use crate::spoiler::{self, Fire, Spoiling};
-use crate::at_request::{AtRequest};
-use crate::point::{Priority, SweptRequest, Point};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice(match failure.run.requests().any(|it| it.is_open_watch() && it.detail.command == "kubectl get") {
-        true => "Use `kubectl wait`, which watches again, in place of `kubectl get --watch`.",
-        false => "The end of a watch says nothing about the object. List again and watch again, until the condition holds.",
-    })]
+    vec![Remedy::advice(
+        match failure
+            .run
+            .requests()
+            .any(|it| it.is_open_watch() && it.detail.command == "kubectl get")
+        {
+            true => "Use `kubectl wait`, which watches again, in place of `kubectl get --watch`.",
+            false => {
+                "The end of a watch says nothing about the object. List again and watch again, until the condition holds."
+            }
+        },
+    )]
 }
 
 /// With these the server would tell the client that it has missed nothing.

@@ -13,7 +13,10 @@ use crate::remedy::{Failure, Remedy, wait_for_workload};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let webhooks = failure.control.inventory.iter().flat_map(|it| it.webhooks());
-    let workload = webhooks.filter(|it| failure.late.contains(&it.configuration)).flat_map(|it| it.workloads).next();
+    let workload = webhooks
+        .filter(|it| failure.late.contains(&it.configuration))
+        .flat_map(|it| it.workloads)
+        .next();
     let mut remedies = Vec::new();
     if let Some(workload) = workload {
         let made = failure.write(|it| it.place() == workload);

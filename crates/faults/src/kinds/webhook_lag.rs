@@ -13,7 +13,9 @@ use crate::remedy::{Failure, Remedy};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let late = failure.late.join(", ");
-    let advice = format!("A Ready Pod does not prove that {late} answers. First repeat a server-side dry run of an object that it judges, until that passes.");
+    let advice = format!(
+        "A Ready Pod does not prove that {late} answers. First repeat a server-side dry run of an object that it judges, until that passes."
+    );
     failure.retry().into_iter().chain([Remedy::advice(advice)]).collect()
 }
 

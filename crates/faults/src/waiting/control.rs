@@ -59,7 +59,7 @@ struct Traffic {
     /// The processes of each command.
     processes: HashMap<String, HashSet<String>>,
     /// The processes that have had each list of arguments.
-    by_arguments: HashMap<Vec<String>, HashSet<String>>,
+    by_arguments: HashMap<Vec<String>, HashSet<i32>>,
     /// The commands that have changed an object.
     writers: HashSet<String>,
 }
@@ -71,7 +71,7 @@ impl Traffic {
         self.senders.entry(request.without_name()).or_default().insert(process.clone());
         self.processes.entry(command.clone()).or_default().insert(process.clone());
         if let Some(sender) = &request.detail.sender {
-            self.by_arguments.entry(sender.args.clone()).or_default().insert(process.clone());
+            self.by_arguments.entry(sender.args.clone()).or_default().insert(sender.id);
         }
         if request.changed_an_object() {
             self.writers.insert(command.clone());
@@ -81,8 +81,7 @@ impl Traffic {
     /// Whether another process has had the arguments of the one that sends `request`, as far as can be told.
     fn has_had_its_arguments(&self, request: &ApiRequest) -> bool {
         let Some(sender) = &request.detail.sender else { return true };
-        let processes = self.by_arguments.get(&sender.args).into_iter().flatten();
-        processes.into_iter().any(|it| *it != request.detail.process)
+        self.by_arguments.get(&sender.args).into_iter().flatten().any(|id| *id != sender.id)
     }
 
     fn counts(&self, request: &ApiRequest) -> impl Iterator<Item = u32> {
@@ -198,11 +197,12 @@ impl Control {
         // Whether a process runs discovery hangs on its cache, so it is the processes that are counted.
         let is_known =
             now.processes.get(&request.detail.command).is_some_and(|it| it.contains(process));
-        let is_run_again =
-            matches!(look, Look::Discovery | Look::GroupDiscovery | Look::Retry | Look::IncidentalRead)
-                && now.senders(&request.without_name()).any(|it| it != process)
-                && now.processes_like(request) + usize::from(!is_known)
-                    > control.processes_like(request);
+        let is_run_again = matches!(
+            look,
+            Look::Discovery | Look::GroupDiscovery | Look::Retry | Look::IncidentalRead
+        ) && now.senders(&request.without_name()).any(|it| it != process)
+            && now.processes_like(request) + usize::from(!is_known)
+                > control.processes_like(request);
         // A command that only reads, and with other arguments, is trying something else.
         let is_same_work = !matches!(look, Look::Discovery | Look::GroupDiscovery)
             || control.writers.contains(&request.detail.command)
@@ -253,8 +253,7 @@ mod tests {
         #[case] waits: bool,
     ) {
         let lines = [CRD].iter().chain(control).chain(&[WIDGET]);
-        let mut measure =
-            Control::new(&Vec::from_iter(lines.map(|line| Entry::at(0, sent(line)))));
+        let mut measure = Control::new(&Vec::from_iter(lines.map(|line| Entry::at(0, sent(line)))));
         let (last, earlier) = faulted.split_last().unwrap();
         [CRD].iter().chain(earlier).for_each(|line| measure.follow(&sent(line)));
         let look = if last.ends_with("/apis") { Look::Discovery } else { Look::Read };
@@ -267,11 +266,13 @@ mod tests {
     fn a_second_read_shows_waiting_if_it_is(#[case] second: &str, #[case] waits: bool) {
         let with = |line: &str, arguments: &str| {
             let (mut request, args) = (sent(line), arguments.split(' ').map(Into::into).collect());
-            request.detail.sender = Some(Sender { args, ..Sender::default() }.into());
+            let id = line[1..2].parse().unwrap();
+            request.detail.sender = Some(Sender { id, args, ..Sender::default() }.into());
             request
         };
         let first = with("g1 GET /apis", "get widgets");
-        let mut measure = Control::new(&[sent(CRD), first.clone(), sent(WIDGET)].map(|it| Entry::at(0, it)));
+        let mut measure =
+            Control::new(&[sent(CRD), first.clone(), sent(WIDGET)].map(|it| Entry::at(0, it)));
         [sent(CRD), first].iter().for_each(|request| measure.follow(request));
         assert_eq!(measure.is_exceeded_by(&with("g2 GET /apis", second), Look::Discovery), waits);
     }

@@ -27,10 +27,13 @@ pub fn current_wait(journal: &[Entry], now: u64) -> Option<Wait> {
             continue;
         }
         let line = request.to_string();
-        let (start, first): (u64, &ApiRequest) = *starts.entry(line.clone()).or_insert((entry.millis, request));
+        let (start, first): (u64, &ApiRequest) =
+            *starts.entry(line.clone()).or_insert((entry.millis, request));
         let end = match request.is_open_watch() {
             true => request.detail.closed.unwrap_or(now),
-            false if detector.has_waited(request, &line, Look::Read, true).is_some() => entry.millis,
+            false if detector.has_waited(request, &line, Look::Read, true).is_some() => {
+                entry.millis
+            }
             false => continue,
         };
         let is_current = now.saturating_sub(end) <= end.saturating_sub(start).max(RECENT_MILLIS);
@@ -41,7 +44,9 @@ pub fn current_wait(journal: &[Entry], now: u64) -> Option<Wait> {
         }
     }
     // A client that waits for a release watches all its kinds, and the workloads are what takes time.
-    waits.into_iter().max_by_key(|it| (it.request.is_on_workload(), !it.request.resource.is_empty()))
+    waits
+        .into_iter()
+        .max_by_key(|it| (it.request.is_on_workload(), !it.request.resource.is_empty()))
 }
 
 #[cfg(test)]

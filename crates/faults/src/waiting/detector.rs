@@ -34,7 +34,13 @@ pub struct Detector {
 impl Detector {
     pub fn new(rules: Release, control: &[Entry]) -> Self {
         let control = rules.beyond_control.then(|| Control::new(control));
-        Self { rules, control, refused: HashSet::new(), seen: HashMap::new(), patient: BTreeSet::new() }
+        Self {
+            rules,
+            control,
+            refused: HashSet::new(),
+            seen: HashMap::new(),
+            patient: BTreeSet::new(),
+        }
     }
 
     /// Takes in a request that has been answered.
@@ -90,15 +96,20 @@ impl Detector {
             }
             None => (in_all >= needed, own >= needed),
         };
-        let was_patient = look == Look::Read && self.patient.contains(&(request.detail.connection, look));
+        let was_patient =
+            look == Look::Read && self.patient.contains(&(request.detail.connection, look));
         self.patient.extend(is_patient.then_some((request.detail.connection, look)));
         (has_waited || was_patient).then_some(in_all.max(2))
     }
 
     /// How long a watch must stay open to count.
-    pub fn watch_needed(&mut self, request: &ApiRequest, is_direct: bool, is_foremost: bool) -> Duration {
-        let idle =
-            self.control.as_ref().filter(|_| is_direct).map(|it| it.idle_watch(request));
+    pub fn watch_needed(
+        &mut self,
+        request: &ApiRequest,
+        is_direct: bool,
+        is_foremost: bool,
+    ) -> Duration {
+        let idle = self.control.as_ref().filter(|_| is_direct).map(|it| it.idle_watch(request));
         match is_foremost && self.patient.contains(&(request.detail.connection, Look::Watch)) {
             true => Duration::ZERO,
             false => self.rules.watch.0 + idle.unwrap_or_default(),

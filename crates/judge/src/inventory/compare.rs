@@ -33,7 +33,8 @@ impl<'a> Expected<'a> {
     }
 
     fn has_fixed(&self, key: &str) -> bool {
-        let is_generated = key == "name" && self.first.fields["metadata"]["generateName"].is_string();
+        let is_generated =
+            key == "name" && self.first.fields["metadata"]["generateName"].is_string();
         let shape = self.shape.field("metadata").and_then(|it| it.field(key));
         !is_generated && !matches!(shape, Some(Shape::Like(_)))
     }
@@ -46,11 +47,16 @@ impl<'a> Expected<'a> {
 }
 
 /// How `found` differs from the `controls`, but for what varies among those.
-pub fn differences(controls: &[&Inventory], found: &Inventory, counts_hooks: bool) -> Vec<Difference> {
+pub fn differences(
+    controls: &[&Inventory],
+    found: &Inventory,
+    counts_hooks: bool,
+) -> Vec<Difference> {
     if controls.is_empty() {
         return Vec::new();
     }
-    let all = Vec::from_iter(controls.iter().chain([&found]).map(|it| comparable(it, counts_hooks)));
+    let all =
+        Vec::from_iter(controls.iter().chain([&found]).map(|it| comparable(it, counts_hooks)));
     // Nearly all objects are the same to the byte, and those need no parsing.
     let texts: HashSet<_> = all[0].iter().map(|it| (it.place(), &it.fields)).collect();
     let same = all[controls.len()].iter().filter(|it| texts.contains(&(it.place(), &it.fields)));
@@ -61,12 +67,15 @@ pub fn differences(controls: &[&Inventory], found: &Inventory, counts_hooks: boo
     let own = parsed.pop().unwrap_or_default();
     let (expected, unsteady) = expectations(&parsed[0], &parsed[1..]);
 
-    let (partners, extras) = pair(&expected, &own, |it| !(it.has_fixed("name") && it.has_fixed("namespace")));
+    let (partners, extras) =
+        pair(&expected, &own, |it| !(it.has_fixed("name") && it.has_fixed("namespace")));
     let mut differences = Vec::new();
     for (expected, partner) in expected.iter().zip(partners) {
         let resource = &expected.first.object.resource;
         let mismatches = match partner {
-            Some(partner) if resource == FILES && only_adds_lines(expected.first, partner) => Vec::new(),
+            Some(partner) if resource == FILES && only_adds_lines(expected.first, partner) => {
+                Vec::new()
+            }
             Some(partner) => {
                 let misfits = expected.shape.misfits(&partner.fields);
                 let is_secret = resource == "secrets" || resource == FILES;
@@ -75,7 +84,11 @@ pub fn differences(controls: &[&Inventory], found: &Inventory, counts_hooks: boo
             None if expected.is_optional => Vec::new(),
             None => vec![Mismatch::Missing],
         };
-        let difference = |mismatch| Difference { resource: resource.clone(), object: expected.label(), mismatch };
+        let difference = |mismatch| Difference {
+            resource: resource.clone(),
+            object: expected.label(),
+            mismatch,
+        };
         differences.extend(mismatches.into_iter().map(difference));
     }
     for extra in extras {
@@ -86,12 +99,18 @@ pub fn differences(controls: &[&Inventory], found: &Inventory, counts_hooks: boo
             differences.push(Difference { resource, object, mismatch: Mismatch::Extra });
         }
     }
-    differences.retain(|it| !controls.iter().chain([&found]).any(|run| run.unreadable.contains(&it.resource)));
+    differences.retain(|it| {
+        !controls.iter().chain([&found]).any(|run| run.unreadable.contains(&it.resource))
+    });
     for (label, complaint) in &found.complaints {
         let is_new = controls.iter().all(|it| it.complaints.get(label) == Some(&None));
         if let Some(complaint) = complaint.as_ref().filter(|_| is_new) {
             let mismatch = Mismatch::Complaint(complaint.says.clone());
-            differences.push(Difference { resource: label.clone(), object: label.clone(), mismatch });
+            differences.push(Difference {
+                resource: label.clone(),
+                object: label.clone(),
+                mismatch,
+            });
         }
     }
     differences
@@ -103,11 +122,15 @@ fn comparable(inventory: &Inventory, counts_hooks: bool) -> Vec<Cow<'_, Object>>
     let mut objects = Vec::from_iter(left.map(Cow::Borrowed));
     for history in &TOOLS.histories {
         let mut newest = BTreeMap::new();
-        for part in objects.extract_if(.., |it| history.has(&format!("{}/{}", it.resource, it.name))) {
+        for part in
+            objects.extract_if(.., |it| history.has(&format!("{}/{}", it.resource, it.name)))
+        {
             let labels = part.fields()["metadata"]["labels"].take();
             let text = |key: &str| labels[key].as_str().unwrap_or_default().to_owned();
             let entry = (text(&history.order).parse::<u64>().ok(), text(&history.says));
-            let known = newest.entry((part.namespace.clone(), text(&history.series))).or_insert(entry.clone());
+            let known = newest
+                .entry((part.namespace.clone(), text(&history.series)))
+                .or_insert(entry.clone());
             *known = entry.max(known.clone());
         }
         objects.extend(newest.into_iter().map(|((namespace, name), (_, says))| {
@@ -127,7 +150,10 @@ fn parse(object: &Object) -> Parsed<'_> {
 }
 
 /// What the controls have in common, and the resources of which a later one has left more objects.
-fn expectations<'a>(first: &'a [Parsed<'a>], others: &'a [Vec<Parsed<'a>>]) -> (Vec<Expected<'a>>, BTreeSet<String>) {
+fn expectations<'a>(
+    first: &'a [Parsed<'a>],
+    others: &'a [Vec<Parsed<'a>>],
+) -> (Vec<Expected<'a>>, BTreeSet<String>) {
     let exact = Vec::from_iter(first.iter().map(|it| Expected::of(it, &[], false)));
     let (mut samples, mut unsteady) = (vec![Vec::new(); first.len()], BTreeSet::new());
     for other in others {
@@ -137,7 +163,10 @@ fn expectations<'a>(first: &'a [Parsed<'a>], others: &'a [Vec<Parsed<'a>>]) -> (
             samples.extend(partner.map(|it| &it.fields));
         }
     }
-    let expected = first.iter().zip(samples).map(|(it, samples)| Expected::of(it, &samples, samples.len() < others.len()));
+    let expected = first
+        .iter()
+        .zip(samples)
+        .map(|(it, samples)| Expected::of(it, &samples, samples.len() < others.len()));
     (expected.collect(), unsteady)
 }
 
@@ -149,20 +178,29 @@ fn pair<'a>(
     may_differ: impl Fn(&Expected<'_>) -> bool,
 ) -> (Vec<Option<&'a Parsed<'a>>>, Vec<&'a Parsed<'a>>) {
     let mut by_place: HashMap<_, _> = objects.iter().map(|it| (it.object.place(), it)).collect();
-    let mut partners = Vec::from_iter(expected.iter().map(|it| by_place.get(&it.first.object.place()).copied()));
+    let mut partners =
+        Vec::from_iter(expected.iter().map(|it| by_place.get(&it.first.object.place()).copied()));
     for partner in partners.iter().flatten() {
         by_place.remove(&partner.object.place());
     }
-    let mut left = Vec::from_iter(objects.iter().filter(|it| by_place.contains_key(&it.object.place())));
+    let mut left =
+        Vec::from_iter(objects.iter().filter(|it| by_place.contains_key(&it.object.place())));
     // Those that fit go first, so that one missing object cannot rob another of its partner.
     for most_misfits in [0, usize::MAX] {
         for (expected, partner) in expected.iter().zip(&mut partners) {
             if partner.is_some() || !may_differ(expected) {
                 continue;
             }
-            let alike = left.iter().enumerate().filter(|(_, it)| it.object.resource == expected.first.object.resource);
-            let nearest = alike.map(|(position, it)| (expected.shape.misfits(&it.fields).len(), position)).min();
-            *partner = nearest.filter(|(misfits, _)| *misfits <= most_misfits).map(|(_, position)| left.remove(position));
+            let alike = left
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| it.object.resource == expected.first.object.resource);
+            let nearest = alike
+                .map(|(position, it)| (expected.shape.misfits(&it.fields).len(), position))
+                .min();
+            *partner = nearest
+                .filter(|(misfits, _)| *misfits <= most_misfits)
+                .map(|(_, position)| left.remove(position));
         }
     }
     (partners, left)
@@ -170,18 +208,25 @@ fn pair<'a>(
 
 /// Such as those of a retry, in a log that has not the name of one.
 fn only_adds_lines(wanted: &Parsed<'_>, found: &Parsed<'_>) -> bool {
-    let [wanted, found] = [wanted, found].map(|it| HashSet::<_>::from_iter(it.fields["text"].as_str().unwrap_or_default().lines()));
+    let [wanted, found] = [wanted, found]
+        .map(|it| HashSet::<_>::from_iter(it.fields["text"].as_str().unwrap_or_default().lines()));
     !wanted.is_empty() && wanted.is_subset(&found)
 }
 
 fn words(Misfit { wanted, found, .. }: &Misfit<'_>, is_secret: bool) -> String {
     // A long value is not cut, since a part of a secret could then no longer be hidden.
-    let shown = |value: &Value| Some(value.to_string()).filter(|it| !is_secret && it.len() <= LONGEST_VALUE);
+    let shown = |value: &Value| {
+        Some(value.to_string()).filter(|it| !is_secret && it.len() <= LONGEST_VALUE)
+    };
     match (wanted, found) {
         (None, _) => "is set, and the clean run leaves it out".into(),
         (_, Value::Null) => "is missing".into(),
-        (Some(Shape::List(shapes)), Value::Array(items)) => format!("has {} items, not {}", items.len(), shapes.len()),
-        (Some(Shape::Exactly(wanted)), _) if let Some((found, wanted)) = shown(found).zip(shown(wanted)) => {
+        (Some(Shape::List(shapes)), Value::Array(items)) => {
+            format!("has {} items, not {}", items.len(), shapes.len())
+        }
+        (Some(Shape::Exactly(wanted)), _)
+            if let Some((found, wanted)) = shown(found).zip(shown(wanted)) =>
+        {
             format!("is {found}, not {wanted}")
         }
         (Some(Shape::Like(_)), Value::String(text)) if text.trim().is_empty() => "is empty".into(),

@@ -27,7 +27,9 @@ impl Difference {
         match (&self.mismatch, &other.mismatch) {
             // Its name may be random.
             (Mismatch::Extra, Mismatch::Extra) => self.resource == other.resource,
-            (Mismatch::Field(own, _), Mismatch::Field(theirs, _)) => own == theirs && self.object == other.object,
+            (Mismatch::Field(own, _), Mismatch::Field(theirs, _)) => {
+                own == theirs && self.object == other.object
+            }
             _ => self == other,
         }
     }
@@ -46,7 +48,9 @@ impl fmt::Display for Difference {
         let object = &self.object;
         match &self.mismatch {
             Mismatch::Missing => write!(f, "{object} is missing"),
-            Mismatch::Extra => write!(f, "{object} is there, and the clean run leaves no such object"),
+            Mismatch::Extra => {
+                write!(f, "{object} is there, and the clean run leaves no such object")
+            }
             Mismatch::Field(path, words) => write!(f, "{object}: {path} {words}"),
             Mismatch::Complaint(words) => write!(f, "{object} {words}"),
         }

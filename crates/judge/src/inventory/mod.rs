@@ -60,7 +60,13 @@ impl Object {
     /// Something that a subject has made outside the cluster.
     pub fn outside(resource: &str, name: String, mut fields: Value) -> Self {
         fields["metadata"] = json!({"name": name});
-        Self { resource: resource.into(), name, is_written: true, fields: fields.to_string().into(), ..Self::default() }
+        Self {
+            resource: resource.into(),
+            name,
+            is_written: true,
+            fields: fields.to_string().into(),
+            ..Self::default()
+        }
     }
 
     pub fn fields(&self) -> Value {
@@ -89,9 +95,13 @@ impl Object {
 impl Inventory {
     /// Why things are not getting on: each warning Event, and what each Pod that cannot start is waiting for.
     pub fn troubles(&self) -> Vec<String> {
-        let mut lines = Vec::from_iter(self.warnings.iter().map(|(object, message)| format!("{object}: {message}")));
+        let mut lines = Vec::from_iter(
+            self.warnings.iter().map(|(object, message)| format!("{object}: {message}")),
+        );
         for pod in self.objects.iter().filter(|it| it.resource == "pods" && !it.is_going) {
-            if let Some(message) = pod.status()["containerStatuses"][0]["state"]["waiting"]["message"].as_str() {
+            if let Some(message) =
+                pod.status()["containerStatuses"][0]["state"]["waiting"]["message"].as_str()
+            {
                 lines.push(format!("pods/{}: {message}", pod.name));
             }
         }

@@ -19,7 +19,9 @@ pub struct Webhook {
 impl Inventory {
     pub fn webhooks(&self) -> Vec<Webhook> {
         let mut webhooks = Vec::new();
-        for configuration in self.objects.iter().filter(|it| it.plural().ends_with("webhookconfigurations")) {
+        for configuration in
+            self.objects.iter().filter(|it| it.plural().ends_with("webhookconfigurations"))
+        {
             for entry in configuration.fields()["webhooks"].as_array().into_iter().flatten() {
                 webhooks.push(Webhook {
                     name: text(&entry["name"]).into(),
@@ -44,7 +46,8 @@ impl Inventory {
     fn workloads_behind(&self, service: &Value) -> Vec<String> {
         let (namespace, name) = (text(&service["namespace"]), text(&service["name"]));
         let service = self.objects.iter().find(|it| it.place() == ("services", namespace, name));
-        let selector = service.map(|it| it.fields()["spec"]["selector"].take()).filter(Value::is_object);
+        let selector =
+            service.map(|it| it.fields()["spec"]["selector"].take()).filter(Value::is_object);
         let Some(selector) = selector.as_ref().map(Shape::pattern) else { return Vec::new() };
         let is_selected = |it: &&Object| {
             it.is_left()
@@ -53,7 +56,11 @@ impl Inventory {
                 && it.plural() != "jobs"
                 && selector.fits(&it.fields()["spec"]["template"]["metadata"]["labels"])
         };
-        self.objects.iter().filter(is_selected).map(|it| format!("{}/{namespace}/{}", it.plural(), it.name)).collect()
+        self.objects
+            .iter()
+            .filter(is_selected)
+            .map(|it| format!("{}/{namespace}/{}", it.plural(), it.name))
+            .collect()
     }
 }
 

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 /// The resource of CRDs.
 pub const CRDS: &str = "customresourcedefinitions";
 /// The resources whose objects own Pods.
-pub const WORKLOADS: [&str; 5] = ["daemonsets", "deployments", "jobs", "replicasets", "statefulsets"];
+pub const WORKLOADS: [&str; 5] =
+    ["daemonsets", "deployments", "jobs", "replicasets", "statefulsets"];
 /// Their reviews are answered, and not stored.
 const REVIEW_GROUPS: [&str; 2] = ["authentication.k8s.io", "authorization.k8s.io"];
 
@@ -212,11 +213,25 @@ impl ApiRequest {
     /// Whether its API group is one that a CRD or an aggregated server has added.
     pub fn is_custom(&self) -> bool {
         const BUILT_IN: [&str; 16] = [
-            "admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization",
-            "certificates", "coordination", "discovery", "events", "flowcontrol.apiserver", "networking",
-            "node", "rbac.authorization", "resource", "scheduling", "storage",
+            "admissionregistration",
+            "apiextensions",
+            "apiregistration",
+            "authentication",
+            "authorization",
+            "certificates",
+            "coordination",
+            "discovery",
+            "events",
+            "flowcontrol.apiserver",
+            "networking",
+            "node",
+            "rbac.authorization",
+            "resource",
+            "scheduling",
+            "storage",
         ];
-        let is_built_in = self.group.strip_suffix(".k8s.io").is_some_and(|it| BUILT_IN.contains(&it));
+        let is_built_in =
+            self.group.strip_suffix(".k8s.io").is_some_and(|it| BUILT_IN.contains(&it));
         self.group.contains('.') && !is_built_in
     }
 

@@ -89,7 +89,9 @@ pub fn matters(event: &Event) -> bool {
 pub fn faults(entries: &[Entry]) -> Vec<String> {
     let mut targets = BTreeMap::<_, BTreeSet<&str>>::new();
     for entry in entries {
-        if let Event::Fault(event) = &entry.event && event.what != super::WAITED {
+        if let Event::Fault(event) = &entry.event
+            && event.what != super::WAITED
+        {
             targets
                 .entry((event.phase, &event.fault, &event.what))
                 .or_default()

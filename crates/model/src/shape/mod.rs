@@ -98,17 +98,24 @@ impl Shape {
             return first;
         }
         match first {
-            Self::List(items) if values.iter().all(|it| it.as_array().map(Vec::len) == Some(items.len())) => {
-                let at = |index| Self::common_to(&Vec::from_iter(values.iter().map(|it| &it[index])));
+            Self::List(items)
+                if values.iter().all(|it| it.as_array().map(Vec::len) == Some(items.len())) =>
+            {
+                let at =
+                    |index| Self::common_to(&Vec::from_iter(values.iter().map(|it| &it[index])));
                 Self::List((0..items.len()).map(at).collect())
             }
             Self::Map { fields, .. } if values.iter().all(|it| it.is_object()) => {
                 let is_shared = |key: &&String| values.iter().all(|it| it.get(key).is_some());
                 let at = |key: &String| {
-                    (key.clone(), Self::common_to(&Vec::from_iter(values.iter().map(|it| &it[key]))))
+                    (
+                        key.clone(),
+                        Self::common_to(&Vec::from_iter(values.iter().map(|it| &it[key]))),
+                    )
                 };
                 let fields: IndexMap<_, _> = fields.keys().filter(is_shared).map(at).collect();
-                let is_open = values.iter().any(|it| it.as_object().map(|it| it.len()) != Some(fields.len()));
+                let is_open =
+                    values.iter().any(|it| it.as_object().map(|it| it.len()) != Some(fields.len()));
                 Self::Map { fields, is_open }
             }
             _ => Self::Like(values.iter().copied().cloned().collect()),
@@ -135,8 +142,18 @@ impl Shape {
         found
     }
 
-    fn compare<'a>(&'a self, value: &'a Value, path: &mut Vec<Segment<'a>>, found: &mut Vec<Misfit<'a>>) {
-        let misfit = |path: &[Segment<'a>], lacks| Misfit { path: path.into(), wanted: Some(self), found: value, lacks };
+    fn compare<'a>(
+        &'a self,
+        value: &'a Value,
+        path: &mut Vec<Segment<'a>>,
+        found: &mut Vec<Misfit<'a>>,
+    ) {
+        let misfit = |path: &[Segment<'a>], lacks| Misfit {
+            path: path.into(),
+            wanted: Some(self),
+            found: value,
+            lacks,
+        };
         match (self, value) {
             (Self::Exactly(wanted), _) if wanted == value => {}
             (Self::Reading(wanted), Value::Null) if wanted.is_null() => {}
@@ -183,12 +200,18 @@ fn unmatched(shapes: &[Shape], items: &[Value]) -> Vec<usize> {
     let fitting = |shape: &Shape| (0..items.len()).filter(|&it| shape.fits(&items[it])).collect();
     let fits: Vec<Vec<usize>> = shapes.iter().map(fitting).collect();
     let mut holders = vec![None; items.len()];
-    let is_left = |&shape: &usize| !assign(shape, &fits, &mut holders, &mut vec![false; items.len()]);
+    let is_left =
+        |&shape: &usize| !assign(shape, &fits, &mut holders, &mut vec![false; items.len()]);
     (0..shapes.len()).filter(is_left).collect()
 }
 
 /// Finds `shape` an item, moving earlier choices aside, since a loose shape may have taken it.
-fn assign(shape: usize, fits: &[Vec<usize>], holders: &mut [Option<usize>], tried: &mut [bool]) -> bool {
+fn assign(
+    shape: usize,
+    fits: &[Vec<usize>],
+    holders: &mut [Option<usize>],
+    tried: &mut [bool],
+) -> bool {
     fits[shape].iter().any(|&item| {
         let is_free = !std::mem::replace(&mut tried[item], true)
             && holders[item].is_none_or(|holder| assign(holder, fits, holders, tried));

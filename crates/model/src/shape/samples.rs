@@ -44,11 +44,16 @@ fn has_stable_part(samples: &[&str], text: &str) -> bool {
     if !stable.is_subset(&own) {
         return false;
     }
-    let varying = |lines: &[String]| Vec::from_iter(lines.iter().filter(|it| !stable.contains(it.as_str())).cloned());
+    let varying = |lines: &[String]| {
+        Vec::from_iter(lines.iter().filter(|it| !stable.contains(it.as_str())).cloned())
+    };
     let lines = varying(&lines);
     let samples = Vec::from_iter(samples.iter().map(|it| varying(it)));
     if samples.iter().any(|it| it.len() != lines.len()) {
-        return has_stable_words(&Vec::from_iter(samples.iter().map(|it| it.join("\n"))), &lines.join("\n"));
+        return has_stable_words(
+            &Vec::from_iter(samples.iter().map(|it| it.join("\n"))),
+            &lines.join("\n"),
+        );
     }
     let at = |index: usize| Vec::from_iter(samples.iter().map(|it| it[index].clone()));
     lines.iter().enumerate().all(|(index, line)| has_stable_words(&at(index), line))
@@ -56,8 +61,10 @@ fn has_stable_part(samples: &[&str], text: &str) -> bool {
 
 /// Each PEM block is one word, since two certificates can share a line by chance.
 fn lines(text: &str) -> Vec<String> {
-    static BLOCK: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)-----BEGIN .*?-----END [A-Z ]*-----"));
-    let joined = |block: &regex::Captures<'_>| block[0].replace(|c: char| !c.is_ascii_alphanumeric(), "");
+    static BLOCK: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"(?s)-----BEGIN .*?-----END [A-Z ]*-----"));
+    let joined =
+        |block: &regex::Captures<'_>| block[0].replace(|c: char| !c.is_ascii_alphanumeric(), "");
     BLOCK.replace_all(text, joined).lines().map(Into::into).collect()
 }
 
@@ -65,11 +72,13 @@ fn has_stable_words(samples: &[String], line: &str) -> bool {
     let samples = Vec::from_iter(samples.iter().map(|it| words(it)));
     let words = words(line);
     let common = shared(samples.iter().cloned());
-    let is_telling = |word: &&&str| word.len() >= SHORTEST_STABLE_WORD && word.contains(char::is_alphabetic);
+    let is_telling =
+        |word: &&&str| word.len() >= SHORTEST_STABLE_WORD && word.contains(char::is_alphabetic);
     if !common.iter().filter(is_telling).all(|word| words.contains(word)) {
         return false;
     }
-    let varying_length = |words: &BTreeSet<&str>| words.difference(&common).map(|it| it.len()).sum::<usize>();
+    let varying_length =
+        |words: &BTreeSet<&str>| words.difference(&common).map(|it| it.len()).sum::<usize>();
     let shortest = samples.iter().map(varying_length).min().unwrap_or_default();
     let longest = samples.iter().map(varying_length).max().unwrap_or_default();
     match shortest {

@@ -6,7 +6,15 @@ use tree_sitter::{Node, Parser, Tree};
 
 /// Statements in these run one after another, so another can be put among them.
 const BLOCKS: [&str; 9] = [
-    "case_item", "compound_statement", "do_group", "elif_clause", "else_clause", "if_statement", "program", "subshell", "ERROR",
+    "case_item",
+    "compound_statement",
+    "do_group",
+    "elif_clause",
+    "else_clause",
+    "if_statement",
+    "program",
+    "subshell",
+    "ERROR",
 ];
 
 /// One program with its arguments. Every place is a byte of the script.
@@ -35,7 +43,9 @@ impl Command {
         let is_named = match words.next()? {
             Some(word) if is_program(word) => true,
             // Such as `timeout 60 kubectl` or `retry kubectl`.
-            _ if words.clone().flatten().any(is_program) => words.any(|word| word.is_some_and(is_program)),
+            _ if words.clone().flatten().any(is_program) => {
+                words.any(|word| word.is_some_and(is_program))
+            }
             Some(_) if !self.is_function => return None,
             _ => false,
         };
@@ -43,7 +53,8 @@ impl Command {
         let (known, mut rest) = (Vec::from_iter(words.flatten()), rest.iter());
         let fits = known.iter().all(|word| rest.any(|arg| arg == word));
         let count = known.len() + usize::from(is_named);
-        (fits && (!is_exact || count == args.len()) && (is_named || !known.is_empty())).then_some(count)
+        (fits && (!is_exact || count == args.len()) && (is_named || !known.is_empty()))
+            .then_some(count)
     }
 }
 
@@ -66,9 +77,13 @@ pub fn all(text: &str) -> Vec<Command> {
     let Some(tree) = parse(text) else { return Vec::new() };
     let nodes = descendants(tree.root_node());
     let name = |node: &Node<'_>| node.child_by_field_name("name").map(|it| &text[it.byte_range()]);
-    let functions = Vec::from_iter(nodes.iter().filter(|it| it.kind() == "function_definition").filter_map(name));
+    let functions = Vec::from_iter(
+        nodes.iter().filter(|it| it.kind() == "function_definition").filter_map(name),
+    );
     let commands = nodes.iter().filter(|it| it.kind() == "command");
-    commands.map(|node| command(*node, text, name(node).is_some_and(|it| functions.contains(&it)))).collect()
+    commands
+        .map(|node| command(*node, text, name(node).is_some_and(|it| functions.contains(&it))))
+        .collect()
 }
 
 /// All but the recipes is blanked out, so that each command keeps its place.
@@ -95,13 +110,18 @@ fn command(node: Node<'_>, text: &str, is_function: bool) -> Command {
     let arguments = Vec::from_iter(node.children_by_field_name("argument", &mut node.walk()));
     let word = |node: Node<'_>| {
         let source = &text[node.byte_range()];
-        let varies = descendants(node).iter().any(|it| it.kind().contains("expansion") || it.kind().contains("substitution"));
-        let is_pattern = !source.starts_with(['\'', '"']) && (source.contains(['*', '?']) || source.starts_with('~'));
+        let varies = descendants(node)
+            .iter()
+            .any(|it| it.kind().contains("expansion") || it.kind().contains("substitution"));
+        let is_pattern = !source.starts_with(['\'', '"'])
+            && (source.contains(['*', '?']) || source.starts_with('~'));
         let known = shlex::split(source).and_then(|words| words.into_iter().next());
         (node.byte_range(), known.filter(|_| !varies && !is_pattern))
     };
     let mut pipeline = node;
-    while let Some(parent) = pipeline.parent().filter(|it| matches!(it.kind(), "pipeline" | "redirected_statement")) {
+    while let Some(parent) =
+        pipeline.parent().filter(|it| matches!(it.kind(), "pipeline" | "redirected_statement"))
+    {
         pipeline = parent;
     }
     let mut statement = pipeline;
@@ -122,6 +142,7 @@ fn command(node: Node<'_>, text: &str, is_function: bool) -> Command {
 
 fn is_among_statements(node: Node<'_>, parent: Node<'_>) -> bool {
     let is_condition = node.prev_sibling().is_some_and(|it| matches!(it.kind(), "if" | "elif"));
-    let is_in_pipeline = parent.kind() == "subshell" && parent.parent().is_some_and(|it| it.kind() == "pipeline");
+    let is_in_pipeline =
+        parent.kind() == "subshell" && parent.parent().is_some_and(|it| it.kind() == "pipeline");
     BLOCKS.contains(&parent.kind()) && !is_condition && !is_in_pipeline
 }

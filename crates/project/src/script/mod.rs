@@ -42,12 +42,18 @@ pub struct Patch {
 
 impl Scripts {
     pub fn of(command: &[String], project: &Project) -> Self {
-        let text = inline_script(command).map_or_else(|| shell::join(command), |at| command[at].clone());
+        let text =
+            inline_script(command).map_or_else(|| shell::join(command), |at| command[at].clone());
         let mut scripts = vec![Script::new(None, text, true)];
         for (path, text) in &project.sources().files {
             if is_makefile(path) || is_shell_script(path, text) {
-                let is_private = path.starts_with(project.root()) && !project.shared().iter().any(|it| path.starts_with(it));
-                scripts.push(Script::new(Some(path_between(project.root(), path)), text.clone(), is_private));
+                let is_private = path.starts_with(project.root())
+                    && !project.shared().iter().any(|it| path.starts_with(it));
+                scripts.push(Script::new(
+                    Some(path_between(project.root(), path)),
+                    text.clone(),
+                    is_private,
+                ));
             }
         }
         Self { command: command.into(), scripts }
@@ -57,8 +63,12 @@ impl Scripts {
     ///
     /// `runs` have the processes of its run in order, which tells like lines apart.
     pub fn place_of(&self, sender: &Sender, runs: &[Vec<&Sender>]) -> Option<String> {
-        let mut above = sender.parents.iter().map(|(_, args)| Sender { args: args.clone(), ..Sender::default() });
-        let (script, command) = self.find(sender, runs).or_else(|| above.find_map(|it| self.find(&it, &[])))?;
+        let mut above = sender
+            .parents
+            .iter()
+            .map(|(_, args)| Sender { args: args.clone(), ..Sender::default() });
+        let (script, command) =
+            self.find(sender, runs).or_else(|| above.find_map(|it| self.find(&it, &[])))?;
         let script = &self.scripts[script];
         let line = script.text[..command.span.start].matches('\n').count() + 1;
         let file = script.file.as_ref().map_or("command".into(), |file| file.display().to_string());
@@ -86,11 +96,14 @@ impl Scripts {
                 (Some(file), _) => {
                     let [old, new] = ["a", "b"].map(|side| format!("{side}/{}", file.display()));
                     let diff = similar::TextDiff::from_lines(&script.text, &text);
-                    patch.shown += &diff.unified_diff().context_radius(1).header(&old, &new).to_string();
+                    patch.shown +=
+                        &diff.unified_diff().context_radius(1).header(&old, &new).to_string();
                     patch.files.push((file.clone(), text));
                 }
                 (None, Some(at)) => patch.command[at] = text,
-                (None, None) if commands::is_one_command(&text) => patch.command = shlex::split(&text)?,
+                (None, None) if commands::is_one_command(&text) => {
+                    patch.command = shlex::split(&text)?
+                }
                 (None, None) => patch.command = vec!["sh".into(), "-ec".into(), text],
             }
         }
@@ -102,9 +115,14 @@ impl Scripts {
 
     fn find(&self, sender: &Sender, runs: &[Vec<&Sender>]) -> Option<(usize, &Command)> {
         let best = self.best_for(sender);
-        let first = |best: &[(usize, &Command)]| best.first().map(|(index, it)| (*index, it.span.start));
-        let earlier = runs.iter().find_map(|run| Some(&run[..run.iter().position(|it| it.id == sender.id)?]));
-        let alike = earlier.unwrap_or_default().iter().filter(|it| first(&self.best_for(it)) == first(&best));
+        let first =
+            |best: &[(usize, &Command)]| best.first().map(|(index, it)| (*index, it.span.start));
+        let earlier =
+            runs.iter().find_map(|run| Some(&run[..run.iter().position(|it| it.id == sender.id)?]));
+        let alike = earlier
+            .unwrap_or_default()
+            .iter()
+            .filter(|it| first(&self.best_for(it)) == first(&best));
         best.get(alike.count().checked_rem(best.len())?).copied()
     }
 
@@ -114,8 +132,17 @@ impl Scripts {
         let mut ranked = Vec::new();
         for (index, script) in self.scripts.iter().enumerate() {
             let name = script.file.as_ref().and_then(|it| it.file_name());
-            let is_above = sender.parents.iter().flat_map(|(_, args)| args).any(|it| Path::new(it).file_name() == name);
-            ranked.extend(script.commands.iter().filter_map(|it| Some(((it.likeness(&words)?, is_above), index, it))));
+            let is_above = sender
+                .parents
+                .iter()
+                .flat_map(|(_, args)| args)
+                .any(|it| Path::new(it).file_name() == name);
+            ranked.extend(
+                script
+                    .commands
+                    .iter()
+                    .filter_map(|it| Some(((it.likeness(&words)?, is_above), index, it))),
+            );
         }
         let best = ranked.iter().map(|(rank, index, _)| (*rank, std::cmp::Reverse(*index))).max();
         ranked.retain(|(rank, index, _)| Some((*rank, std::cmp::Reverse(*index))) == best);
@@ -135,11 +162,13 @@ impl Script {
 fn inline_script(command: &[String]) -> Option<usize> {
     let program = command.first()?.rsplit('/').next()?;
     let flag = command.iter().position(|word| regex("^-[a-z]*c[a-z]*$").is_match(word))?;
-    (["sh", "bash", "dash", "ash", "ksh", "zsh"].contains(&program) && flag + 1 < command.len()).then_some(flag + 1)
+    (["sh", "bash", "dash", "ash", "ksh", "zsh"].contains(&program) && flag + 1 < command.len())
+        .then_some(flag + 1)
 }
 
 fn is_makefile(path: &Path) -> bool {
-    path.file_name().is_some_and(|it| it.eq_ignore_ascii_case("makefile")) || path.extension() == Some("mk".as_ref())
+    path.file_name().is_some_and(|it| it.eq_ignore_ascii_case("makefile"))
+        || path.extension() == Some("mk".as_ref())
 }
 
 fn is_shell_script(path: &Path, text: &str) -> bool {

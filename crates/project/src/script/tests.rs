@@ -25,14 +25,30 @@ fn patch(scripts: &Scripts, line: &str, change: Change) -> Option<Patch> {
 #[case::after_a_semicolon("a; kubectl apply -f cr.yaml\n", "a; W; kubectl apply -f cr.yaml\n")]
 #[case::in_a_chain("a &&\n kubectl apply -f cr.yaml\n", "a &&\n W && kubectl apply -f cr.yaml\n")]
 #[case::as_a_fallback("a || kubectl apply -f cr.yaml\n", "W\na || kubectl apply -f cr.yaml\n")]
-#[case::as_a_condition("if kubectl apply -f cr.yaml; then a; fi\n", "W\nif kubectl apply -f cr.yaml; then a; fi\n")]
+#[case::as_a_condition(
+    "if kubectl apply -f cr.yaml; then a; fi\n",
+    "W\nif kubectl apply -f cr.yaml; then a; fi\n"
+)]
 #[case::in_a_substitution("x=$(kubectl apply -f cr.yaml)\n", "W\nx=$(kubectl apply -f cr.yaml)\n")]
-#[case::with_variables("$K apply -f a.yaml\n$K apply -f \"$F\"\n", "$K apply -f a.yaml\nW\n$K apply -f \"$F\"\n")]
-#[case::through_a_function("k() { kubectl \"$@\"; }\nk apply -f cr.yaml\n", "k() { kubectl \"$@\"; }\nW\nk apply -f cr.yaml\n")]
-#[case::behind_a_wrapper("timeout 9 kubectl apply -f cr.yaml\n", "W\ntimeout 9 kubectl apply -f cr.yaml\n")]
-#[case::not_in_a_comment("# kubectl apply -f cr.yaml\nkubectl apply \\\n -f cr.yaml\n", "# kubectl apply -f cr.yaml\nW\nkubectl apply \\\n -f cr.yaml\n")]
+#[case::with_variables(
+    "$K apply -f a.yaml\n$K apply -f \"$F\"\n",
+    "$K apply -f a.yaml\nW\n$K apply -f \"$F\"\n"
+)]
+#[case::through_a_function(
+    "k() { kubectl \"$@\"; }\nk apply -f cr.yaml\n",
+    "k() { kubectl \"$@\"; }\nW\nk apply -f cr.yaml\n"
+)]
+#[case::behind_a_wrapper(
+    "timeout 9 kubectl apply -f cr.yaml\n",
+    "W\ntimeout 9 kubectl apply -f cr.yaml\n"
+)]
+#[case::not_in_a_comment(
+    "# kubectl apply -f cr.yaml\nkubectl apply \\\n -f cr.yaml\n",
+    "# kubectl apply -f cr.yaml\nW\nkubectl apply \\\n -f cr.yaml\n"
+)]
 fn a_wait_goes_before_the_line(#[case] text: &str, #[case] expected: &str) {
-    let patch = patch(&scripts("sh a.sh", "a.sh", text, &[]), APPLY, Change::RunBefore("W".into())).unwrap();
+    let patch = patch(&scripts("sh a.sh", "a.sh", text, &[]), APPLY, Change::RunBefore("W".into()))
+        .unwrap();
     assert_eq!(patch.files, [("a.sh".into(), expected.into())]);
     assert!(patch.shown.starts_with("--- a/a.sh\n+++ b/a.sh\n"));
 }
@@ -60,15 +76,25 @@ fn a_recipe_keeps_its_tab_and_doubles_its_dollars() {
 #[case("helm install a .", Change::Replace(".".into(), String::new()), "helm install a")]
 #[case("helm install a .", Change::RunBefore("W".into()), "sh -ec 'W; helm install a .'")]
 #[case("bash -c 'a; helm install a . >f'", Change::Add("--wait".into()), "bash -c 'a; helm install a . --wait >f'")]
-fn the_command_itself_can_change(#[case] command: &str, #[case] change: Change, #[case] shown: &str) {
+fn the_command_itself_can_change(
+    #[case] command: &str,
+    #[case] change: Change,
+    #[case] shown: &str,
+) {
     let patch = patch(&scripts(command, "unused", "", &[]), "helm install a .", change).unwrap();
     assert_eq!((&*patch.shown, patch.command), (shown, shlex::split(shown).unwrap()));
 }
 
 #[test]
 fn like_lines_are_told_apart_by_their_turn() {
-    let scripts = scripts("sh a.sh", "a.sh", "kubectl apply -f \"$A\"\nkubectl get ns\nkubectl apply -f \"$B\"\n", &[]);
-    let run = [sender(1, "kubectl apply -f crd.yaml"), sender(2, "kubectl get ns"), sender(3, APPLY)];
+    let scripts = scripts(
+        "sh a.sh",
+        "a.sh",
+        "kubectl apply -f \"$A\"\nkubectl get ns\nkubectl apply -f \"$B\"\n",
+        &[],
+    );
+    let run =
+        [sender(1, "kubectl apply -f crd.yaml"), sender(2, "kubectl get ns"), sender(3, APPLY)];
     assert_eq!(scripts.place_of(&run[2], &[Vec::from_iter(&run)]).as_deref(), Some("a.sh:3"));
 }
 

@@ -17,8 +17,11 @@ const LONGEST_TIMELINE: usize = 14;
 
 /// For each check, its findings, a line for each fault that applied, and what else there is to know.
 pub fn check(results: &Results) -> String {
-    let same_check = |a: &CaseResult, b: &CaseResult| (&a.info.name, &a.info.story.title) == (&b.info.name, &b.info.story.title);
-    Vec::from_iter(results.cases.chunk_by(same_check).map(|cases| one_check(cases, results))).join("\n")
+    let same_check = |a: &CaseResult, b: &CaseResult| {
+        (&a.info.name, &a.info.story.title) == (&b.info.name, &b.info.story.title)
+    };
+    Vec::from_iter(results.cases.chunk_by(same_check).map(|cases| one_check(cases, results)))
+        .join("\n")
 }
 
 fn one_check(cases: &[CaseResult], results: &Results) -> String {
@@ -41,7 +44,9 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
     // The results of earlier releases have no findings.
     let has_own_story = |case: &&CaseResult| match case.verdict {
         Verdict::Survives | Verdict::Untouched => false,
-        Verdict::Exposed | Verdict::AlwaysFails => found.is_empty() && !case.is_known_weakness && !has_points(case),
+        Verdict::Exposed | Verdict::AlwaysFails => {
+            found.is_empty() && !case.is_known_weakness && !has_points(case)
+        }
         _ => !has_points(case),
     };
     let mut told = Vec::from_iter(cases.iter().filter(has_own_story));
@@ -50,7 +55,10 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
     text.extend(told.iter().copied().map(story));
     text += &format!("\n{}", verdicts(cases));
     for (title, lines) in findings::remarks(results) {
-        let is_told = |says: &str| told.iter().any(|it| says.contains(&it.info.story.cause) && !it.info.story.cause.is_empty());
+        let is_told = |says: &str| {
+            told.iter()
+                .any(|it| says.contains(&it.info.story.cause) && !it.info.story.cause.is_empty())
+        };
         let own = lines.into_iter().filter(|(check, says)| is_own(check) && !is_told(says));
         let own = String::from_iter(own.map(|(_, says)| indented(says, 2)));
         if !own.is_empty() {
@@ -64,7 +72,9 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
         text += &format!("\n{} {}\n", style("WARNING:").yellow().bold(), one_line(warning));
     }
     let logs = first.logs.iter().map(|logs| format!("Logs: {}", logs.display()));
-    let footer = Vec::from_iter(seals(cases).map(|line| format!("{line}.")).into_iter().chain(logs)).join(" ");
+    let footer =
+        Vec::from_iter(seals(cases).map(|line| format!("{line}.")).into_iter().chain(logs))
+            .join(" ");
     if !footer.is_empty() {
         text += &format!("\n{}\n", style(footer).dim());
     }
@@ -72,18 +82,31 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
 }
 
 fn title(CaseResult { info, .. }: &CaseResult) -> String {
-    let tools = Vec::from_iter(info.tools.iter().map(|(tool, version)| format!("{tool} {version}")));
+    let tools =
+        Vec::from_iter(info.tools.iter().map(|(tool, version)| format!("{tool} {version}")));
     let pods = if info.pods == Some(Pods::Simulated) { " with simulated Pods" } else { "" };
-    let name = info.name.as_ref().map(|name| format!(", as {}", one_line(name))).unwrap_or_default();
+    let name =
+        info.name.as_ref().map(|name| format!(", as {}", one_line(name))).unwrap_or_default();
     let command = style(one_line(&info.story.title)).bold();
     format!("{command} on {}{pods} ({}){}\n", info.cluster, tools.join(", "), style(name).dim())
 }
 
 fn verdicts(cases: &[CaseResult]) -> String {
-    let (idle, shown): (Vec<_>, Vec<_>) = cases.iter().partition(|it| it.verdict == Verdict::Untouched && !has_points(it));
+    let (idle, shown): (Vec<_>, Vec<_>) =
+        cases.iter().partition(|it| it.verdict == Verdict::Untouched && !has_points(it));
     let names = |cases: &[&CaseResult]| Vec::from_iter(cases.iter().map(|it| fault(it))).join(", ");
-    if shown.len() > 1 && shown.iter().all(|it| it.verdict != Verdict::Survives && it.verdict != Verdict::Exposed && it.reason == shown[0].reason) {
-        return format!("  {} under every fault: {}\n", colour(shown[0]).apply_to(shown[0].verdict), names(&shown));
+    if shown.len() > 1
+        && shown.iter().all(|it| {
+            it.verdict != Verdict::Survives
+                && it.verdict != Verdict::Exposed
+                && it.reason == shown[0].reason
+        })
+    {
+        return format!(
+            "  {} under every fault: {}\n",
+            colour(shown[0]).apply_to(shown[0].verdict),
+            names(&shown)
+        );
     }
     let width = shown.iter().map(|case| fault(case).len()).max().unwrap_or_default();
     let mut text = String::new();
@@ -92,13 +115,26 @@ fn verdicts(cases: &[CaseResult]) -> String {
             Some(swept) if has_points(case) => swept.to_string(),
             _ if case.is_known_weakness => "a known weakness of the tool; see the notes".into(),
             _ if case.verdict == Verdict::Exposed => one_line(&case.info.story.cause),
-            _ => one_line(case.patience.as_deref().filter(|_| case.verdict == Verdict::Survives).unwrap_or_default()),
+            _ => one_line(
+                case.patience
+                    .as_deref()
+                    .filter(|_| case.verdict == Verdict::Survives)
+                    .unwrap_or_default(),
+            ),
         };
-        let line = format!("  {:width$}  {:<12}  {}", fault(case), colour(case).apply_to(case.verdict), style(note).dim());
+        let line = format!(
+            "  {:width$}  {:<12}  {}",
+            fault(case),
+            colour(case).apply_to(case.verdict),
+            style(note).dim()
+        );
         text += &format!("{}\n", line.trim_end());
     }
     if !idle.is_empty() {
-        text += &format!("  {}\n", style(format!("These did not apply, and are untouched: {}.", names(&idle))).dim());
+        text += &format!(
+            "  {}\n",
+            style(format!("These did not apply, and are untouched: {}.", names(&idle))).dim()
+        );
     }
     text
 }

@@ -7,9 +7,9 @@ mod live;
 mod styles;
 mod summary;
 
+pub use check::check;
 use console::style;
 pub use explain::{explain, pointer};
-pub use check::check;
 pub use live::Live;
 use shakedown_model::results::CaseInfo;
 use shakedown_model::verdict::Evidence;

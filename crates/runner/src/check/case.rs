@@ -175,4 +175,3 @@ impl Request {
         (tools, programs)
     }
 }
-

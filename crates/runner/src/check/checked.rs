@@ -68,7 +68,9 @@ impl FaultResult {
     pub fn parts(&self) -> &[Self] {
         match (&self.result.swept, &self.result.outcome) {
             (Some(_), _) => &self.causes,
-            (None, Some(_)) if self.result.verdict != Verdict::Untouched => std::slice::from_ref(self),
+            (None, Some(_)) if self.result.verdict != Verdict::Untouched => {
+                std::slice::from_ref(self)
+            }
             _ => &[],
         }
     }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexSet;
 use shakedown_faults::{Context, Fault, Probe};
+use shakedown_judge::inventory::Mismatch;
 use shakedown_judge::tools::TOOLS;
 use shakedown_judge::{Cause, Conclusion, Expect, Observation, Untouched};
-use shakedown_judge::inventory::Mismatch;
 use shakedown_model::cluster::Pods;
 use shakedown_model::journal::Entry;
 use shakedown_model::news::Listener;
@@ -36,13 +36,19 @@ pub(super) struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(harness: &'a Harness, request: &'a Request, listener: &'a dyn Listener, probes: &[Probe<Fault>]) -> Result<Self> {
+    pub fn new(
+        harness: &'a Harness,
+        request: &'a Request,
+        listener: &'a dyn Listener,
+        probes: &[Probe<Fault>],
+    ) -> Result<Self> {
         let project = request.surveyed_project();
         let secrets = request.secrets(&project);
         let case = request.case(harness.toolbox(), probes, &secrets)?;
         let (name, folder) = request.name_and_folder(&case, &secrets);
         let logs = harness.new_logs(&format!("{}/{folder}", case.family))?;
-        let (id, scripts, shared) = (case.id.clone(), Scripts::of(&request.command, &project), project.shared().into());
+        let (id, scripts, shared) =
+            (case.id.clone(), Scripts::of(&request.command, &project), project.shared().into());
         let script = Script::new(case, WorldSpec::default(), Some(project), shared, secrets);
         let experiment = Experiment::new(harness, listener, &id, logs.path.clone(), script);
         Ok(Self { harness, request, listener, name, logs, scripts, experiment })
@@ -68,8 +74,16 @@ impl<'a> Checker<'a> {
     }
 
     /// How to run `script`, the command or a changed form of it, under `probe`. The error is why not to.
-    pub fn variant(&self, probe: &Probe<Fault>, mut script: Script, control: &Observation) -> Result<Variant<Script>, Conclusion> {
-        let steps = self.request.steps(&script.secrets).map_err(|error| Conclusion::Error(format!("{error:#}")))?;
+    pub fn variant(
+        &self,
+        probe: &Probe<Fault>,
+        mut script: Script,
+        control: &Observation,
+    ) -> Result<Variant<Script>, Conclusion> {
+        let steps = self
+            .request
+            .steps(&script.secrets)
+            .map_err(|error| Conclusion::Error(format!("{error:#}")))?;
         let context = Context {
             journal: control.own_journal(),
             steps: &script.case.script.steps,
@@ -77,7 +91,9 @@ impl<'a> Checker<'a> {
             has_controllers: self.has_controllers(),
             old_version: steps.old_version.as_ref(),
         };
-        let fault = probe.fault(&context).map_err(|why| Conclusion::Untouched(Untouched::DoesNotApply(why.into())))?;
+        let fault = probe
+            .fault(&context)
+            .map_err(|why| Conclusion::Untouched(Untouched::DoesNotApply(why.into())))?;
         let mut variant = Variant::new(&self.info(probe).id, probe.name, vec![fault]);
         variant.rules.expect = probe.expect;
         variant.rules.is_named = context.is_named;
@@ -85,7 +101,8 @@ impl<'a> Checker<'a> {
         // A second try is for the points of a sweep alone.
         subject.rerun = false;
         if probe.expect == Expect::Unchanged {
-            let except = OneOrMany(TOOLS.histories.iter().flat_map(|it| it.objects.clone()).collect());
+            let except =
+                OneOrMany(TOOLS.histories.iter().flat_map(|it| it.objects.clone()).collect());
             subject.checks = vec![Check::Unchanged(UnchangedCheck { except })];
         }
         Ok(Variant { workload: Some(script), ..variant })
@@ -96,32 +113,51 @@ impl<'a> Checker<'a> {
     }
 
     /// `sender` is the program whose request a sweep has spoiled.
-    pub fn result(&self, probe: &Probe<Fault>, judged: &Judged, script: &Script, sender: &str) -> FaultResult {
-        let (conclusion, mut result) = (&judged.judgement.conclusion, judged.result(self.info(probe)));
+    pub fn result(
+        &self,
+        probe: &Probe<Fault>,
+        judged: &Judged,
+        script: &Script,
+        sender: &str,
+    ) -> FaultResult {
+        let (conclusion, mut result) =
+            (&judged.judgement.conclusion, judged.result(self.info(probe)));
         let fired = judged.faulted().map_or(&[][..], |run| &run.seen.record.fault);
         let reason = words::reason(conclusion, Names { fault: probe.name, fired, sender });
         result.reason = reason.map(|it| judged.hide_secrets(&it));
-        if let Some(reason) = result.reason.as_mut().filter(|_| !matches!(conclusion, Conclusion::Untouched(_))) {
+        if let Some(reason) =
+            result.reason.as_mut().filter(|_| !matches!(conclusion, Conclusion::Untouched(_)))
+        {
             result.info.story.cause.clone_from(reason);
             *reason += &match conclusion {
                 Conclusion::Exposed(_) => harm(judged),
                 _ if judged.evidence().is_empty() => String::new(),
-                _ => format!("{}{}", if reason.ends_with('.') { "\n" } else { ": " }, judged.evidence()),
+                _ => format!(
+                    "{}{}",
+                    if reason.ends_with('.') { "\n" } else { ": " },
+                    judged.evidence()
+                ),
             };
         }
         result.seconds = seconds(judged.spent);
-        result.is_known_weakness = matches!(conclusion, Conclusion::Exposed(Cause::ToolWeakness(_)));
+        result.is_known_weakness =
+            matches!(conclusion, Conclusion::Exposed(Cause::ToolWeakness(_)));
         let mut result = self.of(result, script);
         if let Some(run) = judged.faulted() {
             let patience = judged.hide_secrets(&patience(&run.seen.journal));
-            result.result.patience = Some(patience).filter(|it| !it.is_empty() && run.faults.iter().any(Fault::is_delay));
+            result.result.patience = Some(patience)
+                .filter(|it| !it.is_empty() && run.faults.iter().any(Fault::is_delay));
             Arc::make_mut(&mut result.case.script).faults.clone_from(&run.faults);
         }
         result
     }
 
     fn of(&self, result: CaseResult, Script { case, secrets, .. }: &Script) -> FaultResult {
-        let result = CaseResult { seal: Some(seal::kind_for(case)), logs: Some(self.logs.path.clone()), ..result };
+        let result = CaseResult {
+            seal: Some(seal::kind_for(case)),
+            logs: Some(self.logs.path.clone()),
+            ..result
+        };
         FaultResult { result, case: case.clone(), secrets: secrets.clone(), causes: Vec::new() }
     }
 }
@@ -131,7 +167,9 @@ fn harm(judged: &Judged) -> String {
     let missing = judged.judgement.differences.iter().filter(|it| it.mismatch == Mismatch::Missing);
     match &Vec::from_iter(IndexSet::<_>::from_iter(missing.map(|it| it.resource.clone())))[..] {
         _ if judged.judgement.harm.is_some() => String::new(),
-        [] if judged.judgement.is_through => "; it exits 0, and leaves the cluster otherwise".into(),
+        [] if judged.judgement.is_through => {
+            "; it exits 0, and leaves the cluster otherwise".into()
+        }
         [] => String::new(),
         missing => format!("; objects went missing for {}", listed(missing)),
     }

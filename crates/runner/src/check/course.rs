@@ -21,12 +21,19 @@ const COST_OF_A_START: u64 = 2;
 
 impl Harness {
     /// Tries each fault that `request` names, or all. An error means that none can be tried.
-    pub async fn check(&self, request: &Request, schedule: Schedule, listener: &dyn Listener) -> Result<Checked> {
+    pub async fn check(
+        &self,
+        request: &Request,
+        schedule: Schedule,
+        listener: &dyn Listener,
+    ) -> Result<Checked> {
         let mut probes = probes::chosen(request)?;
         let mut checker = Checker::new(self, request, listener, &probes)?;
         let recordings = match (&request.online, &request.record) {
             (None, None) => None,
-            (online, record) => Some(Arc::new(Recordings::open(record.as_deref(), online.as_deref())?)),
+            (online, record) => {
+                Some(Arc::new(Recordings::open(record.as_deref(), online.as_deref())?))
+            }
         };
         let mut start = Instant::now();
         let control = async {
@@ -36,18 +43,31 @@ impl Harness {
             let spec = self.ready_world_for(case).await.map_err(lacks)?;
             // A download is no part of the budget.
             start = Instant::now();
-            checker.control(WorldSpec { recordings, ..spec }).await.map_err(|error| Conclusion::Error(format!("{error:#}")))
+            checker
+                .control(WorldSpec { recordings, ..spec })
+                .await
+                .map_err(|error| Conclusion::Error(format!("{error:#}")))
         };
         let control = self.interruption.run_until_cancelled(control).await;
         let mut checked = Checked::default();
         match control.unwrap_or(Err(Conclusion::NotRun(Obstacle::Interrupted))) {
-            Err(conclusion) => checked.faults.extend(probes.iter().map(|it| checker.without_run(it, &conclusion))),
-            Ok(judged) if !matches!(judged.judgement.conclusion, Conclusion::Untouched(Untouched::NeverFired)) => {
-                checked.faults.extend(probes.iter().map(|it| checker.result(it, &judged, checker.script(), "")));
+            Err(conclusion) => {
+                checked.faults.extend(probes.iter().map(|it| checker.without_run(it, &conclusion)))
+            }
+            Ok(judged)
+                if !matches!(
+                    judged.judgement.conclusion,
+                    Conclusion::Untouched(Untouched::NeverFired)
+                ) =>
+            {
+                checked.faults.extend(
+                    probes.iter().map(|it| checker.result(it, &judged, checker.script(), "")),
+                );
                 checked.findings.extend(checker.finding_of_control(&judged));
             }
             Ok(judged) => {
-                let swept = Vec::from_iter(probes.extract_if(.., |it| it.expect == Expect::Recovers));
+                let swept =
+                    Vec::from_iter(probes.extract_if(.., |it| it.expect == Expect::Recovers));
                 checker.try_faults(&probes, schedule, &mut checked).await?;
                 if !swept.is_empty() {
                     checker.sweep(&swept, schedule, start, &mut checked).await?;
@@ -72,9 +92,18 @@ impl Checker<'_> {
                 self.experiment.close().await?;
                 let mut script = self.script().clone();
                 Arc::make_mut(&mut script.spec).controllers = true;
-                Arc::make_mut(&mut script.case.script).requires.get_or_insert_default().controllers = true;
+                Arc::make_mut(&mut script.case.script)
+                    .requires
+                    .get_or_insert_default()
+                    .controllers = true;
                 let id = script.case.id.clone();
-                self.experiment = Experiment::new(self.harness, self.listener, &id, self.logs.path.clone(), script);
+                self.experiment = Experiment::new(
+                    self.harness,
+                    self.listener,
+                    &id,
+                    self.logs.path.clone(),
+                    script,
+                );
             }
             self.experiment.is_hopeless = |_| false;
         }
@@ -89,7 +118,12 @@ impl Checker<'_> {
         Ok(judged)
     }
 
-    async fn try_faults(&self, probes: &[Probe<Fault>], schedule: Schedule, checked: &mut Checked) -> Result<()> {
+    async fn try_faults(
+        &self,
+        probes: &[Probe<Fault>],
+        schedule: Schedule,
+        checked: &mut Checked,
+    ) -> Result<()> {
         let control = &self.experiment.controls()[0];
         let (mut variants, mut positions) = (Vec::new(), Vec::new());
         for (position, probe) in probes.iter().enumerate() {
@@ -106,15 +140,23 @@ impl Checker<'_> {
         }
         let mut exposures = Vec::new();
         let hear = |update| match update {
-            Update::Started(index) => self.listener.hear(News::CaseStarted(&self.info(&probes[positions[index]]))),
+            Update::Started(index) => {
+                self.listener.hear(News::CaseStarted(&self.info(&probes[positions[index]])))
+            }
             Update::Judged(index, judged) => {
-                let (position, script) = (positions[index], variants[index].workload.as_ref().unwrap_or(self.script()));
+                let (position, script) =
+                    (positions[index], variants[index].workload.as_ref().unwrap_or(self.script()));
                 checked.faults[position] = self.result(&probes[position], &judged, script, "");
                 self.listener.hear(News::CaseFinished(&checked.faults[position].result));
                 exposures.extend(Exposure::of(&probes[position], position, script, judged));
             }
         };
-        let judging = self.experiment.judge_all(Policy::Confirm, &variants, self.lanes(schedule, variants.len()), hear);
+        let judging = self.experiment.judge_all(
+            Policy::Confirm,
+            &variants,
+            self.lanes(schedule, variants.len()),
+            hear,
+        );
         self.harness.interruption.run_until_cancelled(judging).await;
         self.add_findings(exposures, checked).await
     }
@@ -128,7 +170,11 @@ impl Checker<'_> {
             || control.takes_ports
             || self.harness.settings.keep_failed;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let most = if must_take_turns { 1 } else { cores.min(schedule.jobs / schedule.weight(self.request.cluster)) };
+        let most = if must_take_turns {
+            1
+        } else {
+            cores.min(schedule.jobs / schedule.weight(self.request.cluster))
+        };
         worthwhile_lanes(&control.seen, runs).clamp(1, most.max(1))
     }
 }
@@ -144,7 +190,9 @@ fn worthwhile_lanes(control: &Observation, runs: usize) -> usize {
 fn needs_controllers(entry: &Entry) -> bool {
     let needs_them = |it: &ApiRequest| {
         let is_default_account = it.resource == "serviceaccounts" && it.name == "default";
-        is_default_account || it.removes_namespace() && it.succeeded() || it.verb != "list" && it.resource == "pods"
+        is_default_account
+            || it.removes_namespace() && it.succeeded()
+            || it.verb != "list" && it.resource == "pods"
     };
     entry.api().is_some_and(needs_them)
 }

@@ -30,7 +30,12 @@ pub(super) struct Exposure<'a> {
 }
 
 impl<'a> Exposure<'a> {
-    pub fn of(probe: &'a Probe<Fault>, position: usize, script: &'a Script, judged: Judged) -> Option<Self> {
+    pub fn of(
+        probe: &'a Probe<Fault>,
+        position: usize,
+        script: &'a Script,
+        judged: Judged,
+    ) -> Option<Self> {
         let Conclusion::Exposed(cause) = judged.judgement.conclusion.clone() else { return None };
         let stumble = judged.judgement.stumble.clone()?;
         Some(Self { probe, position, script, judged, cause, stumble })
@@ -45,11 +50,14 @@ impl<'a> Exposure<'a> {
 
     /// Whether one change could mend both: they are of one kind, and go wrong at one command or object.
     fn shares_cause_with(&self, other: &Self) -> bool {
-        let fails_on_top = |it: &Self| matches!(it.cause, Cause::SecondRunFails | Cause::UpgradeFails);
-        let is_one_kind = words::code(&self.cause) == words::code(&other.cause) || fails_on_top(self) && fails_on_top(other);
+        let fails_on_top =
+            |it: &Self| matches!(it.cause, Cause::SecondRunFails | Cause::UpgradeFails);
+        let is_one_kind = words::code(&self.cause) == words::code(&other.cause)
+            || fails_on_top(self) && fails_on_top(other);
         let is_one_place = match (&self.stumble.request, &other.stumble.request) {
             (Some(own), Some(theirs)) => {
-                self.objects().first() == other.objects().first() || own.detail.sender.is_some() && own.shares_arguments_with(theirs)
+                self.objects().first() == other.objects().first()
+                    || own.detail.sender.is_some() && own.shares_arguments_with(theirs)
             }
             (own, theirs) => own.is_none() && theirs.is_none(),
         };
@@ -59,7 +67,8 @@ impl<'a> Exposure<'a> {
     /// The first is the one at which it went wrong.
     fn objects(&self) -> IndexSet<String> {
         let changes = self.judged.faulted().into_iter().flat_map(|run| &run.seen.changes);
-        let differences = self.judged.judgement.differences.iter().filter(|_| self.judged.judgement.is_through);
+        let differences =
+            self.judged.judgement.differences.iter().filter(|_| self.judged.judgement.is_through);
         // The name of an object that is one too many may be random.
         let label = |it: &Difference| match it.mismatch {
             Mismatch::Extra => format!("{}/*", it.resource),
@@ -71,21 +80,36 @@ impl<'a> Exposure<'a> {
 }
 
 impl Checker<'_> {
-    pub(super) async fn add_findings(&self, mut exposures: Vec<Exposure<'_>>, checked: &mut Checked) -> Result<()> {
+    pub(super) async fn add_findings(
+        &self,
+        mut exposures: Vec<Exposure<'_>>,
+        checked: &mut Checked,
+    ) -> Result<()> {
         exposures.sort_by_key(|it| it.position);
-        let (mut groups, mut weaknesses) = (Vec::<Vec<Exposure<'_>>>::new(), IndexMap::<_, Vec<_>>::new());
+        let (mut groups, mut weaknesses) =
+            (Vec::<Vec<Exposure<'_>>>::new(), IndexMap::<_, Vec<_>>::new());
         for exposure in exposures {
             if let Cause::ToolWeakness(weakness) = exposure.cause {
-                checked.faults[exposure.position].result.info.story.remedy.clone_from(&weakness.says);
+                checked.faults[exposure.position]
+                    .result
+                    .info
+                    .story
+                    .remedy
+                    .clone_from(&weakness.says);
                 weaknesses.entry(&weakness.says).or_default().push(exposure.probe.name);
-            } else if let Some(group) = groups.iter_mut().find(|it| it[0].shares_cause_with(&exposure)) {
+            } else if let Some(group) =
+                groups.iter_mut().find(|it| it[0].shares_cause_with(&exposure))
+            {
                 group.push(exposure);
             } else {
                 groups.push(vec![exposure]);
             }
         }
         for (says, faults) in weaknesses {
-            let says = format!("It fails under {}. {says} Name a fault with --fault to make it count.", faults.join(", "));
+            let says = format!(
+                "It fails under {}. {says} Name a fault with --fault to make it count.",
+                faults.join(", ")
+            );
             checked.notes.push(Note { check: self.name.clone(), says });
         }
         for group in &groups {
@@ -95,16 +119,24 @@ impl Checker<'_> {
                 checked.faults[exposure.position].result.info.story.remedy.clone_from(&remedy);
             }
             let result = &checked.faults[first.position].result;
-            let late = Vec::from_iter(IndexSet::<_>::from_iter(group.iter().flat_map(Exposure::late).cloned()));
+            let late = Vec::from_iter(IndexSet::<_>::from_iter(
+                group.iter().flat_map(Exposure::late).cloned(),
+            ));
             let objects = Vec::from_iter(first.objects());
             let sentence = match first.cause {
                 Cause::Race { .. } => {
                     let command = sender(&first.stumble).map(ToString::to_string);
-                    words::race(command.as_deref(), objects.first().map(String::as_str), &late, first.judged.judgement.is_through)
+                    words::race(
+                        command.as_deref(),
+                        objects.first().map(String::as_str),
+                        &late,
+                        first.judged.judgement.is_through,
+                    )
                 }
                 _ => sentence(&result.info.story.cause),
             };
-            let mut finding = self.finding(words::code(&first.cause), objects, &sentence, &first.judged);
+            let mut finding =
+                self.finding(words::code(&first.cause), objects, &sentence, &first.judged);
             finding.faults = group.iter().map(|it| it.probe.name.into()).collect();
             finding.objects.extend(late.iter().map(|it| first.judged.hide_secrets(it)));
             finding.fix = match &fix.patch {
@@ -125,7 +157,12 @@ impl Checker<'_> {
             return None;
         }
         let objects = judged.judgement.stumble.iter().filter_map(Stumble::object).collect();
-        let mut finding = self.finding(Verdict::AlwaysFails.name(), objects, "It fails with no fault at all.", judged);
+        let mut finding = self.finding(
+            Verdict::AlwaysFails.name(),
+            objects,
+            "It fails with no fault at all.",
+            judged,
+        );
         finding.fix = match judged.judgement.unmade.is_empty() {
             true => "Mend that error first. If the command counts on something that a new cluster lacks, install that with --setup.",
             false => "Make the CRDs first, wait until they are Established, and do not hide the errors of their objects.",
@@ -135,14 +172,24 @@ impl Checker<'_> {
     }
 
     /// One with no fault and no fix yet. The first of its `objects` goes into its id.
-    pub(super) fn finding(&self, cause: &str, objects: Vec<String>, sentence: &str, judged: &Judged) -> Finding {
-        let redact = |text: &str| judged.shown().map_or(text.into(), |run| run.redactor.redact(text));
+    pub(super) fn finding(
+        &self,
+        cause: &str,
+        objects: Vec<String>,
+        sentence: &str,
+        judged: &Judged,
+    ) -> Finding {
+        let redact =
+            |text: &str| judged.shown().map_or(text.into(), |run| run.redactor.redact(text));
         let objects = Vec::from_iter(objects.iter().map(|it| redact(it)));
         let object = objects.first().map(|it| it.replace(" in ", "@"));
-        let id = Vec::from_iter([self.name.clone(), cause.into()].into_iter().chain(object)).join("/");
+        let id =
+            Vec::from_iter([self.name.clone(), cause.into()].into_iter().chain(object)).join("/");
         let troubles = judged.shown().map(troubles).unwrap_or_default();
         let lines = [sentence.to_owned(), judged.evidence()].into_iter().chain(troubles);
-        let runs = Vec::from_iter(judged.control.iter().chain(&judged.attempts).map(|run| run.seen.senders()));
+        let runs = Vec::from_iter(
+            judged.control.iter().chain(&judged.attempts).map(|run| run.seen.senders()),
+        );
         let sender = judged.judgement.stumble.as_ref().and_then(sender);
         Finding {
             id: id.replace(char::is_whitespace, "-"),
@@ -166,6 +213,8 @@ fn sender(stumble: &Stumble) -> Option<&Sender> {
 fn troubles(Run { seen, .. }: &Run) -> Vec<String> {
     let inventory = seen.inventory.iter().filter(|_| seen.wait.is_some() && seen.has_failed_step());
     // A denial of ours is no trouble of the subject's.
-    let lines = inventory.flat_map(|it| it.troubles()).filter(|line| !line.contains("shakedown.example.com"));
+    let lines = inventory
+        .flat_map(|it| it.troubles())
+        .filter(|line| !line.contains("shakedown.example.com"));
     lines.take(MOST_TROUBLES).collect()
 }

@@ -15,9 +15,9 @@ mod scope;
 mod sweep;
 
 pub use checked::{Checked, FaultResult};
+pub use probes::fault_names;
 #[doc(hidden)]
 pub use probes::is_swept;
-pub use probes::fault_names;
 pub use request::Request;
 pub use save::Saved;
 pub use scope::{Shard, Sweep};

@@ -44,17 +44,21 @@ impl Checker<'_> {
     pub(super) fn add_what_did_not_run(&self, checked: &mut Checked) {
         let mut by_reason = IndexMap::<_, Vec<_>>::new();
         for result in checked.faults.iter().map(|it| &it.result) {
-            let (fault, cause) = (result.info.fault.as_deref().unwrap_or_default(), &result.info.story.cause);
+            let (fault, cause) =
+                (result.info.fault.as_deref().unwrap_or_default(), &result.info.story.cause);
             let reason = match result.swept.as_ref().map_or(0, |it| it.over_budget) {
                 _ if result.verdict == Verdict::NotRun && !cause.is_empty() => cause.clone(),
                 _ if result.verdict == Verdict::NotRun => result.reason.clone().unwrap_or_default(),
                 0 => continue,
-                _ => "the time ran out before all points were tried; give it more with --budget".into(),
+                _ => "the time ran out before all points were tried; give it more with --budget"
+                    .into(),
             };
             by_reason.entry(reason).or_default().push(fault);
         }
-        let entry = |(reason, faults): (String, Vec<&str>)| NotTested { check: self.name.clone(), says: format!("{}: {reason}", faults.join(", ")) };
+        let entry = |(reason, faults): (String, Vec<&str>)| NotTested {
+            check: self.name.clone(),
+            says: format!("{}: {reason}", faults.join(", ")),
+        };
         checked.not_tested.extend(by_reason.into_iter().map(entry));
     }
 }
-

@@ -128,7 +128,10 @@ impl FaultResult {
             steps: vec![command],
             rerun: script.rerun,
             record: script.record.clone(),
-            redact: Values::from([("TEMPORARY".into(), TEMPORARY_NAME.into()), ("TRACE".into(), SHELL_TRACE.into())]),
+            redact: Values::from([
+                ("TEMPORARY".into(), TEMPORARY_NAME.into()),
+                ("TRACE".into(), SHELL_TRACE.into()),
+            ]),
             vars,
             env,
             checks: script.checks.clone(),

@@ -57,7 +57,13 @@ pub(crate) struct Run {
 
 impl<'a, W: Workload> Experiment<'a, W> {
     /// Each run writes a log into the folder `logs`.
-    pub fn new(harness: &'a Harness, listener: &'a dyn Listener, id: &str, logs: PathBuf, workload: W) -> Self {
+    pub fn new(
+        harness: &'a Harness,
+        listener: &'a dyn Listener,
+        id: &str,
+        logs: PathBuf,
+        workload: W,
+    ) -> Self {
         Self {
             harness,
             listener,
@@ -77,7 +83,10 @@ impl<'a, W: Workload> Experiment<'a, W> {
         let mut shared = self.slot.lock().await;
         let control = match &*shared {
             Some(control) => {
-                write_private(&self.log(CONTROL), format!("The same run as {}\n", control.log.display()))?;
+                write_private(
+                    &self.log(CONTROL),
+                    format!("The same run as {}\n", control.log.display()),
+                )?;
                 control.clone()
             }
             None => self.run(&self.workload, RunSpec::default(), &self.id, CONTROL).await?,
@@ -113,7 +122,11 @@ impl<'a, W: Workload> Experiment<'a, W> {
     pub async fn keep_one_like(&self, broken: &Run, workload: &W, id: &str) -> Result<()> {
         if self.harness.settings.keep_failed {
             let controls = self.controls();
-            let spec = RunSpec { faults: &broken.faults, control: controls.first().map(|it| &it.seen), ..RunSpec::default() };
+            let spec = RunSpec {
+                faults: &broken.faults,
+                control: controls.first().map(|it| &it.seen),
+                ..RunSpec::default()
+            };
             self.run(workload, spec, id, "kept").await?;
             self.keep(id).await;
         }
@@ -121,11 +134,18 @@ impl<'a, W: Workload> Experiment<'a, W> {
     }
 
     /// One run for the case `id`, with a log called `name`.
-    pub(super) async fn run(&self, workload: &W, spec: RunSpec<'_>, id: &str, name: &str) -> Result<Arc<Run>> {
+    pub(super) async fn run(
+        &self,
+        workload: &W,
+        spec: RunSpec<'_>,
+        id: &str,
+        name: &str,
+    ) -> Result<Arc<Run>> {
         self.close().await?;
         self.listener.hear(News::RunStarted { case: id, run: name });
         let span = tracing::info_span!("run", case = id, name);
-        let run = Box::pin(self.run_in_new_world(workload, spec, self.log(name))).instrument(span).await;
+        let run =
+            Box::pin(self.run_in_new_world(workload, spec, self.log(name))).instrument(span).await;
         if run.is_err() {
             self.keep(id).await;
         }
@@ -135,12 +155,13 @@ impl<'a, W: Workload> Experiment<'a, W> {
     async fn run_in_new_world(&self, workload: &W, spec: RunSpec<'_>, log: PathBuf) -> Result<Run> {
         static TURN: AtomicU64 = AtomicU64::new(0);
         let began = TURN.fetch_add(1, Ordering::Relaxed);
-        let (world, prepared) = workload.prepare(self.harness, spec).await.inspect_err(|error| {
-            if let Some(NotStarted { logs, .. }) = error.downcast_ref() {
-                // The first error is the one to report.
-                let _ = logs::write_servers(&log, logs, &Redactor::default());
-            }
-        })?;
+        let (world, prepared) =
+            workload.prepare(self.harness, spec).await.inspect_err(|error| {
+                if let Some(NotStarted { logs, .. }) = error.downcast_ref() {
+                    // The first error is the one to report.
+                    let _ = logs::write_servers(&log, logs, &Redactor::default());
+                }
+            })?;
         let mut watchdog = Watchdog::new(&world, spec);
         let performed = tokio::select! {
             performed = workload.perform(&world, prepared, spec) => performed,
@@ -155,7 +176,9 @@ impl<'a, W: Workload> Experiment<'a, W> {
         let observed = async {
             // A dead server explains whatever else went wrong, so it is asked about first.
             let mut performed = world.ensure_healthy().await.and(performed)?;
-            let seen = observation(&world, &mut performed, spec, workload.is_observed(), has_stopped).await?;
+            let seen =
+                observation(&world, &mut performed, spec, workload.is_observed(), has_stopped)
+                    .await?;
             anyhow::Ok((performed, seen))
         };
         let observed = observed.await;
@@ -165,7 +188,8 @@ impl<'a, W: Workload> Experiment<'a, W> {
         let (redactor, is_rewound) = (world.redactor(), world.is_rewound);
         let takes_ports = world.folder.seal.as_ref().is_some_and(|seal| seal.report().takes_ports);
         let servers = if passed { Vec::new() } else { world.server_logs().await };
-        let logged = logs::write_run(&log, &world).and(logs::write_servers(&log, &servers, &redactor));
+        let logged =
+            logs::write_run(&log, &world).and(logs::write_servers(&log, &servers, &redactor));
         if self.harness.settings.keep_failed {
             *self.last_world.lock() = Some(world);
         } else {
@@ -175,7 +199,16 @@ impl<'a, W: Workload> Experiment<'a, W> {
             .and_then(|observed| logged.map(|()| observed))
             .map_err(|error| anyhow!(redactor.hide_secrets(&format!("{error:#}"))))?;
         seen.turn = began..TURN.fetch_add(1, Ordering::Relaxed);
-        Ok(Run { seen, faults: spec.faults.into(), redactor, log, heading, vars, is_rewound, takes_ports })
+        Ok(Run {
+            seen,
+            faults: spec.faults.into(),
+            redactor,
+            log,
+            heading,
+            vars,
+            is_rewound,
+            takes_ports,
+        })
     }
 
     fn log(&self, name: &str) -> PathBuf {

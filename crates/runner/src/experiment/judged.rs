@@ -51,18 +51,28 @@ impl Judged {
     /// Missing unless the runs themselves bear the verdict out.
     pub fn outcome(&self) -> Option<Outcome> {
         let conclusion = &self.judgement.conclusion;
-        if matches!(conclusion, Conclusion::Inconclusive(_) | Conclusion::NotRun(_) | Conclusion::Error(_)) {
+        if matches!(
+            conclusion,
+            Conclusion::Inconclusive(_) | Conclusion::NotRun(_) | Conclusion::Error(_)
+        ) {
             return None;
         }
         let Run { redactor, vars, heading, seen, .. } = self.shown()?;
         let Heading { evidence, tools, node_image } = heading.clone();
-        let describe = |fault: &Fault| redactor.redact(&vars.fill_all(fault).as_ref().unwrap_or(fault).describe());
+        let describe = |fault: &Fault| {
+            redactor.redact(&vars.fill_all(fault).as_ref().unwrap_or(fault).describe())
+        };
         Some(Outcome {
             evidence,
             tools,
             node_image,
             pods: if seen.pods.is_some() { Pods::Simulated } else { Pods::None },
-            faults: self.faulted().map_or(&self.faults, |it| &it.faults).iter().map(describe).collect(),
+            faults: self
+                .faulted()
+                .map_or(&self.faults, |it| &it.faults)
+                .iter()
+                .map(describe)
+                .collect(),
             ..Outcome::new(conclusion.verdict(), self.control_record()?, self.faulted_record())
         })
     }
@@ -74,7 +84,8 @@ impl Judged {
         }
         let mut result = result_without_run(info, &self.judgement.conclusion);
         result.outcome = self.outcome();
-        result.reason = result.reason.filter(|_| result.outcome.is_none()).map(|it| self.hide_secrets(&it));
+        result.reason =
+            result.reason.filter(|_| result.outcome.is_none()).map(|it| self.hide_secrets(&it));
         result.timelines = Timelines {
             control: self.control.as_deref().map(timeline).unwrap_or_default(),
             faulted: self.faulted().map(timeline).unwrap_or_default(),
@@ -90,7 +101,8 @@ impl Judged {
         let Run { seen, redactor, .. } = self.control.as_deref()?;
         let mut record = seen.record.clone();
         if seen.inventory.is_some() && (record.passed || self.judgement.need.is_some()) {
-            let failed = Vec::from_iter(self.judgement.unmade.iter().map(|line| redactor.redact(line)));
+            let failed =
+                Vec::from_iter(self.judgement.unmade.iter().map(|line| redactor.redact(line)));
             record.passed = failed.is_empty();
             record.checks.push(CheckRecord { check: "it makes all that it sends".into(), failed });
         }
@@ -102,13 +114,19 @@ impl Judged {
         let Judgement { is_through, differences, .. } = &self.judgement;
         let mut record = seen.record.clone();
         if *is_through && seen.inventory.is_some() {
-            let lines = differences.iter().take(MOST_DIFFERENCES).map(|it| redactor.redact(&it.to_string()));
+            let lines = differences
+                .iter()
+                .take(MOST_DIFFERENCES)
+                .map(|it| redactor.redact(&it.to_string()));
             let mut failed = Vec::from_iter(lines);
             if differences.len() > MOST_DIFFERENCES {
-                failed.push(format!("and {} more differences", differences.len() - MOST_DIFFERENCES));
+                failed
+                    .push(format!("and {} more differences", differences.len() - MOST_DIFFERENCES));
             }
             record.passed = failed.is_empty();
-            record.checks.push(CheckRecord { check: "it ends as the clean run does".into(), failed });
+            record
+                .checks
+                .push(CheckRecord { check: "it ends as the clean run does".into(), failed });
         }
         Some(record)
     }
@@ -122,7 +140,9 @@ fn timeline(Run { seen, redactor, .. }: &Run) -> Vec<Entry> {
         match &mut entry.event {
             Event::Api(request) => {
                 *request.detail = Default::default();
-                [&mut request.path, &mut request.namespace, &mut request.name].into_iter().for_each(redact)
+                [&mut request.path, &mut request.namespace, &mut request.name]
+                    .into_iter()
+                    .for_each(redact)
             }
             Event::Registry(request) => redact(&mut request.path),
             Event::Fault(event) => redact(&mut event.target),

@@ -41,12 +41,20 @@ pub(super) async fn observation(
         is_fresh: spec.is_fresh,
         ..Observation::default()
     };
-    if ending == Ending::Stopped && let Some(ended) = seen.record.steps.last_mut().and_then(|it| it.ended.as_mut()) {
+    if ending == Ending::Stopped
+        && let Some(ended) = seen.record.steps.last_mut().and_then(|it| it.ended.as_mut())
+    {
         *ended = STOPPED.into();
     }
     if let Some(simulation) = world.simulation() {
-        let asked = seen.wait.as_ref().map(|it| &it.request).or(seen.requests().rfind(|it| !it.resource.is_empty()));
-        seen.pods = Some(observe::pods(simulation, asked.filter(|_| is_observed && !seen.record.passed)).await?);
+        let asked = seen
+            .wait
+            .as_ref()
+            .map(|it| &it.request)
+            .or(seen.requests().rfind(|it| !it.resource.is_empty()));
+        seen.pods = Some(
+            observe::pods(simulation, asked.filter(|_| is_observed && !seen.record.passed)).await?,
+        );
     }
     if is_observed && world.cluster().is_ok() {
         let mut inventory = observe::inventory(world, spec.control).await?;

@@ -8,7 +8,10 @@ use anyhow::Result;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use shakedown_faults::Fault;
-use shakedown_judge::{Attempt, Conclusion, Expect, Judgement, Next, Policy, RunRequest, Seen, Symptom, decide, symptom};
+use shakedown_judge::{
+    Attempt, Conclusion, Expect, Judgement, Next, Policy, RunRequest, Seen, Symptom, decide,
+    symptom,
+};
 
 use super::conduct::CONTROL;
 use super::{Experiment, Judged, Run, RunSpec, Workload};
@@ -29,7 +32,11 @@ impl<W> Variant<W> {
     /// The experiment's own workload under `faults`, which it must pass.
     pub fn new(id: &str, name: &str, faults: Vec<Fault>) -> Self {
         let is_delay = !faults.is_empty() && faults.iter().all(Fault::is_delay);
-        let rules = shakedown_judge::Variant { has_faults: !faults.is_empty(), is_delay, ..Default::default() };
+        let rules = shakedown_judge::Variant {
+            has_faults: !faults.is_empty(),
+            is_delay,
+            ..Default::default()
+        };
         Self { id: id.into(), name: name.into(), workload: None, faults, rules }
     }
 }
@@ -74,7 +81,13 @@ impl<W: Workload> Experiment<'_, W> {
     }
 
     /// Judges every variant, with up to `lanes` runs at a time.
-    pub async fn judge_all(&self, policy: Policy, variants: &[Variant<W>], lanes: usize, mut hear: impl FnMut(Update)) {
+    pub async fn judge_all(
+        &self,
+        policy: Policy,
+        variants: &[Variant<W>],
+        lanes: usize,
+        mut hear: impl FnMut(Update),
+    ) {
         // A sweep has too many variants to keep the runs of all, and may be cut short, so it finishes each in turn.
         let is_sweep = variants.iter().any(|it| it.rules.expect == Expect::Recovers);
         let (mut progress, mut running) = (Progress::default(), FuturesUnordered::new());
@@ -86,7 +99,8 @@ impl<W: Workload> Experiment<'_, W> {
             let mut wanted = self.ask_the_judge(policy, variants, &mut progress, &mut hear);
             // What one first run shows may spare another its repeat, and one later control then serves them all.
             let is_first = |index: &usize, request: &RunRequest| {
-                matches!(request, RunRequest::Faulted { .. }) && progress.open[index].attempts.is_empty()
+                matches!(request, RunRequest::Faulted { .. })
+                    && progress.open[index].attempts.is_empty()
             };
             let has_first_runs = wanted.iter().any(|(index, request)| is_first(index, request))
                 || progress.open.values().any(|it| it.is_running && it.attempts.is_empty());
@@ -119,8 +133,11 @@ impl<W: Workload> Experiment<'_, W> {
             match (request, run) {
                 (RunRequest::Faulted { only }, Ok(run)) => {
                     progress.has_one_passed |= run.seen.record.passed && run.is_rewound;
-                    let found = symptom(&variants[index].rules, &self.controls()[0].seen, &run.seen);
-                    progress.symptoms.extend(found.filter(|_| open.attempts.is_empty()).map(|it| (index, it)));
+                    let found =
+                        symptom(&variants[index].rules, &self.controls()[0].seen, &run.seen);
+                    progress
+                        .symptoms
+                        .extend(found.filter(|_| open.attempts.is_empty()).map(|it| (index, it)));
                     open.attempts.push((only, run));
                 }
                 (_, Ok(_)) => {}
@@ -142,13 +159,22 @@ impl<W: Workload> Experiment<'_, W> {
     ) -> Vec<(usize, RunRequest)> {
         let (controls, twice) = (self.controls(), self.twice.lock().clone());
         let mut wanted = Vec::new();
-        for index in Vec::from_iter(progress.open.iter().filter(|(_, it)| !it.is_running).map(|(index, _)| *index)) {
+        for index in Vec::from_iter(
+            progress.open.iter().filter(|(_, it)| !it.is_running).map(|(index, _)| *index),
+        ) {
             let attempts = progress.open[&index].attempts.iter();
             let seen = Seen {
                 controls: controls.iter().map(|it| &it.seen).collect(),
                 twice: twice.as_ref().map(|it| &it.seen),
-                attempts: attempts.map(|(only, run)| Attempt { only: only.as_deref(), run: &run.seen }).collect(),
-                symptoms: progress.symptoms.iter().filter(|(other, _)| **other != index).map(|(_, it)| it).collect(),
+                attempts: attempts
+                    .map(|(only, run)| Attempt { only: only.as_deref(), run: &run.seen })
+                    .collect(),
+                symptoms: progress
+                    .symptoms
+                    .iter()
+                    .filter(|(other, _)| **other != index)
+                    .map(|(_, it)| it)
+                    .collect(),
                 has_other_passed: progress.has_one_passed,
             };
             match decide(policy, &variants[index].rules, &seen) {
@@ -159,7 +185,13 @@ impl<W: Workload> Experiment<'_, W> {
         wanted
     }
 
-    fn conclude(&self, index: usize, judgement: Judgement, variants: &[Variant<W>], progress: &mut Progress) -> Update {
+    fn conclude(
+        &self,
+        index: usize,
+        judgement: Judgement,
+        variants: &[Variant<W>],
+        progress: &mut Progress,
+    ) -> Update {
         let Open { attempts, spent, .. } = progress.open.remove(&index).unwrap_or_default();
         if !matches!(judgement.conclusion, Conclusion::Exposed(_)) {
             progress.symptoms.remove(&index);
@@ -176,19 +208,38 @@ impl<W: Workload> Experiment<'_, W> {
     }
 
     /// `turn` is how many runs the variant has had.
-    async fn carry_out(&self, request: &RunRequest, variant: &Variant<W>, turn: usize) -> Result<Arc<Run>> {
+    async fn carry_out(
+        &self,
+        request: &RunRequest,
+        variant: &Variant<W>,
+        turn: usize,
+    ) -> Result<Arc<Run>> {
         let controls = self.controls();
         let Some(first) = controls.first() else { return self.first_control().await };
         let spec = RunSpec { control: Some(&first.seen), ..RunSpec::default() };
         match request {
             RunRequest::Control { is_fresh } => {
                 let name = format!("{CONTROL}-{}", controls.len() + 1);
-                let run = self.run(&self.workload, RunSpec { is_fresh: *is_fresh, ..spec }, &variant.id, &name).await?;
+                let run = self
+                    .run(
+                        &self.workload,
+                        RunSpec { is_fresh: *is_fresh, ..spec },
+                        &variant.id,
+                        &name,
+                    )
+                    .await?;
                 self.controls.lock().push(run.clone());
                 Ok(run)
             }
             RunRequest::Twice => {
-                let run = self.run(&self.workload, RunSpec { is_twice: true, ..spec }, &variant.id, "run-twice").await?;
+                let run = self
+                    .run(
+                        &self.workload,
+                        RunSpec { is_twice: true, ..spec },
+                        &variant.id,
+                        "run-twice",
+                    )
+                    .await?;
                 Ok(self.twice.lock().insert(run).clone())
             }
             RunRequest::Faulted { only } => {

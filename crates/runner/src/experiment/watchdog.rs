@@ -30,7 +30,14 @@ pub(super) struct Watchdog<'a> {
 
 impl<'a> Watchdog<'a> {
     pub fn new(world: &'a World, spec: RunSpec<'a>) -> Self {
-        Self { world, spec, quiet_since: 0, has_lifted: false, told: HashSet::new(), has_stopped: false }
+        Self {
+            world,
+            spec,
+            quiet_since: 0,
+            has_lifted: false,
+            told: HashSet::new(),
+            has_stopped: false,
+        }
     }
 
     /// Ends only if the harness breaks.
@@ -56,14 +63,18 @@ impl<'a> Watchdog<'a> {
         let lasted = wait.span.end.saturating_sub(wait.span.start.max(self.quiet_since));
         let is_at_the_end = lasted >= SAME_WAIT_MILLIS && end.is_some() && self.has_written_all();
         let is_control = self.spec.faults.is_empty();
-        let longest = HOPELESS_MILLIS + self.spec.control.filter(|_| !is_control).map_or(0, longest_pause);
+        let longest =
+            HOPELESS_MILLIS + self.spec.control.filter(|_| !is_control).map_or(0, longest_pause);
         // A watch in the background may go on for as long as a script sleeps.
-        let is_in_background = || wait.request.is_open_watch() && self.world.signals().runs("sleep");
+        let is_in_background =
+            || wait.request.is_open_watch() && self.world.signals().runs("sleep");
         if !is_at_the_end && lasted < longest || is_in_background() {
             return Ok(());
         }
         let need = match self.world.simulation() {
-            Some(simulation) => Need::awaited(wait, &observe::pods(simulation, Some(&wait.request)).await?),
+            Some(simulation) => {
+                Need::awaited(wait, &observe::pods(simulation, Some(&wait.request)).await?)
+            }
             None => None,
         };
         if is_at_the_end && need.as_ref() == end {
@@ -73,21 +84,25 @@ impl<'a> Watchdog<'a> {
             if need.is_some() && !wait.request.is_on_workload() {
                 self.stop(None);
             }
-        } else if lasted >= longest && !self.lift().await? && self.world.cluster()?.node().is_none() {
+        } else if lasted >= longest && !self.lift().await? && self.world.cluster()?.node().is_none()
+        {
             self.stop(Some(&wait.request).filter(|it| it.is_open_watch()));
         }
         Ok(())
     }
 
     fn has_written_all(&self) -> bool {
-        let made = |entries: &[Entry]| entries.iter().filter_map(Entry::api).filter(|it| it.created()).count();
+        let made = |entries: &[Entry]| {
+            entries.iter().filter_map(Entry::api).filter(|it| it.created()).count()
+        };
         self.world.journal().read(made) >= made(self.spec.control_journal())
     }
 
     /// On a real cluster even what nobody waits for comes in the end. Returns whether anything was still held.
     async fn lift(&mut self) -> Result<bool> {
         let journal = self.world.journal();
-        let held = journal.read(|entries| Vec::from_iter(Entry::still_held(entries).into_iter().cloned()));
+        let held =
+            journal.read(|entries| Vec::from_iter(Entry::still_held(entries).into_iter().cloned()));
         if self.has_lifted || held.is_empty() || !self.spec.faults.iter().any(Fault::is_delay) {
             return Ok(false);
         }
@@ -102,7 +117,8 @@ impl<'a> Watchdog<'a> {
     /// Only the process of `watch` is ended at first, as its own time limit would, so that the script can go on.
     fn stop(&mut self, watch: Option<&ApiRequest>) {
         let signals = self.world.signals();
-        let sender = watch.and_then(|it| it.detail.sender.as_ref()).filter(|it| self.told.insert(it.id));
+        let sender =
+            watch.and_then(|it| it.detail.sender.as_ref()).filter(|it| self.told.insert(it.id));
         self.has_stopped |= sender.is_some_and(|it| signals.terminate_one(it.id)) || signals.kill();
         self.quiet_since = self.world.journal().millis();
     }

@@ -19,10 +19,19 @@ pub(crate) trait Workload {
     type Prepared;
 
     /// Starts a world. Some faults act from the very start.
-    async fn prepare(&self, harness: &Harness, spec: RunSpec<'_>) -> Result<(World, Self::Prepared)>;
+    async fn prepare(
+        &self,
+        harness: &Harness,
+        spec: RunSpec<'_>,
+    ) -> Result<(World, Self::Prepared)>;
 
     /// Arms the faults and runs the subject. An error means that the harness broke.
-    async fn perform(&self, world: &World, prepared: Self::Prepared, spec: RunSpec<'_>) -> Result<Performed>;
+    async fn perform(
+        &self,
+        world: &World,
+        prepared: Self::Prepared,
+        spec: RunSpec<'_>,
+    ) -> Result<Performed>;
 
     /// Whether its cluster is read at the end, and a wait that can never end is stopped.
     fn is_observed(&self) -> bool {

@@ -20,7 +20,8 @@ const SIGN_OF_A_DUMP: &str = "resourceVersion";
 /// Also those that `control` has written, which this run may have left as they were.
 pub fn written(world: &World, control: Option<&Observation>) -> Result<Vec<Object>> {
     let known = control.iter().flat_map(|it| &it.inventory).flat_map(|it| &it.objects);
-    let mut paths = BTreeSet::from_iter(known.filter(|it| it.resource == FILES).map(|it| it.name.clone()));
+    let mut paths =
+        BTreeSet::from_iter(known.filter(|it| it.resource == FILES).map(|it| it.name.clone()));
     paths.extend(world.folder.written(MOST_FILES)?);
     paths.retain(|path| !TOOLS.own_files.iter().any(|pattern| fits(pattern, path)));
     if paths.is_empty() {
@@ -29,7 +30,8 @@ pub fn written(world: &World, control: Option<&Observation>) -> Result<Vec<Objec
     let redactor = world.redactor();
     let read = |path: String| {
         let file = world.folder.resolve(&path).ok().filter(|it| it.is_file())?;
-        let text = read_text(&file).filter(|it| it.len() <= LONGEST_TEXT && !it.contains(SIGN_OF_A_DUMP));
+        let text =
+            read_text(&file).filter(|it| it.len() <= LONGEST_TEXT && !it.contains(SIGN_OF_A_DUMP));
         Some(Object::outside(FILES, path, json!({"text": text.map(|it| redactor.redact(&it))})))
     };
     Ok(paths.into_iter().filter_map(read).collect())

@@ -44,8 +44,10 @@ pub fn lacks(world: &World, run: &Observation) -> Lacks {
     {
         told.insert("It may write only to its own copy of your folder, its HOME and its TMPDIR. Allow another path with `--share PATH`.".into());
     }
-    let ends_on_a_workload = run.requests().next_back().is_some_and(|it| it.is_on_workload() && !it.is_write());
-    let lacks_backend = run.requests().any(|it| it.detail.refusal.contains("no endpoints available for service"));
+    let ends_on_a_workload =
+        run.requests().next_back().is_some_and(|it| it.is_on_workload() && !it.is_write());
+    let lacks_backend =
+        run.requests().any(|it| it.detail.refusal.contains("no endpoints available for service"));
     let has_pods = run.pods.is_some() || world.cluster().is_ok_and(|it| it.node().is_some());
     if !run.record.passed && !has_pods && (ends_on_a_workload || lacks_backend) {
         lines.insert("It waits for a Pod, and none ever runs on this cluster. Try `--pods simulated` or `--cluster kind`.".into());

@@ -29,7 +29,11 @@ pub(crate) async fn cluster(world: &World, control: Option<&Observation>) -> Res
 /// `asked` is what the run wants, if it may be held up by that.
 pub(crate) async fn pods(simulation: &Simulation, asked: Option<&ApiRequest>) -> Result<Pods> {
     let report = simulation.pods();
-    let mut pods = Pods { images: report.images, is_one_waiting: !report.waiting.is_empty(), ..Pods::default() };
+    let mut pods = Pods {
+        images: report.images,
+        is_one_waiting: !report.waiting.is_empty(),
+        ..Pods::default()
+    };
     if let Some(asked) = asked {
         pods.has_operator = simulation.has_operator().await?;
         pods.may_make_awaited = simulation.may_make_like(asked).await?;

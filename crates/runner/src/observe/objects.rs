@@ -25,9 +25,15 @@ const WARNINGS: &str = "/api/v1/events?fieldSelector=type%3DWarning";
 const LISTS_AT_ONCE: usize = 4;
 
 /// Every object of each resource that this run, its `control` or a controller has written.
-pub async fn read(cluster: &dyn Cluster, journal: &[Entry], control: &[Entry]) -> Result<Inventory> {
-    let writes = || control.iter().chain(journal).filter_map(Entry::api).filter(|it| it.changed_an_object());
-    let places: IndexSet<_> = writes().map(|it| (it.qualified_resource(), &*it.namespace, it.object_name())).collect();
+pub async fn read(
+    cluster: &dyn Cluster,
+    journal: &[Entry],
+    control: &[Entry],
+) -> Result<Inventory> {
+    let writes =
+        || control.iter().chain(journal).filter_map(Entry::api).filter(|it| it.changed_an_object());
+    let places: IndexSet<_> =
+        writes().map(|it| (it.qualified_resource(), &*it.namespace, it.object_name())).collect();
     let mut paths = IndexMap::new();
     for write in writes() {
         let path = format!("{}/{}", Api::root(&write.group, &write.version), write.resource);
@@ -37,7 +43,9 @@ pub async fn read(cluster: &dyn Cluster, journal: &[Entry], control: &[Entry]) -
         paths.entry(resource.into()).or_insert(path.into());
     }
     let (api, managers) = (cluster.api(), &Arc::new(managers(journal)));
-    let list = |(resource, path): (String, String)| async move { (list(api, &resource, &path, managers).await, resource) };
+    let list = |(resource, path): (String, String)| async move {
+        (list(api, &resource, &path, managers).await, resource)
+    };
     let mut lists = futures::stream::iter(paths).map(list).buffered(LISTS_AT_ONCE);
 
     let mut found = Inventory::default();
@@ -52,7 +60,9 @@ pub async fn read(cluster: &dyn Cluster, journal: &[Entry], control: &[Entry]) -
     let turn = |it: &Object| places.get_index_of(&(it.resource.clone(), &*it.namespace, &*it.name));
     for object in &mut found.objects {
         let holders = [("namespaces", &object.namespace), (CRDS, &object.resource)];
-        object.is_going |= holders.into_iter().any(|(resource, name)| going.contains(&(resource.into(), name.clone())));
+        object.is_going |= holders
+            .into_iter()
+            .any(|(resource, name)| going.contains(&(resource.into(), name.clone())));
         object.is_written = turn(object).is_some();
     }
     found.objects.sort_by_cached_key(|it| turn(it).unwrap_or(usize::MAX));
@@ -61,13 +71,19 @@ pub async fn read(cluster: &dyn Cluster, journal: &[Entry], control: &[Entry]) -
     Ok(found)
 }
 
-async fn list(api: &Api, resource: &str, path: &str, managers: &Arc<BTreeSet<String>>) -> Result<Vec<Object>> {
+async fn list(
+    api: &Api,
+    resource: &str,
+    path: &str,
+    managers: &Arc<BTreeSet<String>>,
+) -> Result<Vec<Object>> {
     let (mut objects, mut next) = (Vec::new(), Some(String::new()));
     while let Some(after) = next {
         let page;
         (page, next) = api.page(path, &after).await?;
         let (resource, managers) = (resource.to_owned(), managers.clone());
-        let read = move || Vec::from_iter(page.into_iter().map(|it| object(&resource, it, &managers)));
+        let read =
+            move || Vec::from_iter(page.into_iter().map(|it| object(&resource, it, &managers)));
         objects.extend(tokio::task::spawn_blocking(read).await?);
     }
     Ok(objects)
@@ -99,7 +115,8 @@ async fn warnings(api: &Api) -> BTreeSet<(String, String)> {
     let (events, _) = api.page(WARNINGS, "").await.unwrap_or_default();
     let warning = |event: &Value| {
         let object = &event["involvedObject"];
-        let label = format!("{}/{}", object["kind"].as_str()?.to_lowercase(), object["name"].as_str()?);
+        let label =
+            format!("{}/{}", object["kind"].as_str()?.to_lowercase(), object["name"].as_str()?);
         Some((label, event["message"].as_str()?.to_owned()))
     };
     events.iter().filter_map(warning).collect()
@@ -112,5 +129,7 @@ fn pushes(journal: &[Entry]) -> impl Iterator<Item = Object> {
         let (repository, reference) = it.path.strip_prefix("/v2")?.rsplit_once("/manifests/")?;
         Some(format!("{}{repository}:{reference}", it.host))
     });
-    BTreeSet::from_iter(names).into_iter().map(|name| Object::outside(inventory::IMAGES, name, json!({})))
+    BTreeSet::from_iter(names)
+        .into_iter()
+        .map(|name| Object::outside(inventory::IMAGES, name, json!({})))
 }

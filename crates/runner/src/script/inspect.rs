@@ -59,9 +59,15 @@ async fn complaint(
             Ending::Exited(0) => return Ok(None),
             Ending::Exited(status) if status == inspection.status => {
                 let (names, redactor) = (Regex::new(&inspection.names)?, world.redactor());
-                let changes = names.captures_iter(&done.output.stdout).map(|it| redactor.redact(&it[1])).collect();
+                let changes = names
+                    .captures_iter(&done.output.stdout)
+                    .map(|it| redactor.redact(&it[1]))
+                    .collect();
                 let is_meant = Regex::new(&inspection.partial)?.is_match(&text);
-                return Ok(Some(Complaint { says: inspection.says.clone(), changes: (!is_meant).then_some(changes) }));
+                return Ok(Some(Complaint {
+                    says: inspection.says.clone(),
+                    changes: (!is_meant).then_some(changes),
+                }));
             }
             // The folder may be another program's.
             _ => {}

@@ -53,15 +53,22 @@ impl Stage<'_> {
             checks.extend(checks::evaluate(self, &before, &mut performed.changes).await?);
         }
         let journal = self.world.journal().entries();
-        let shown = self.done.iter().enumerate().filter(|(index, done)| *index >= set_up || done.is_notable());
+        let shown = self
+            .done
+            .iter()
+            .enumerate()
+            .filter(|(index, done)| *index >= set_up || done.is_notable());
         performed.record = RunRecord {
             passed: (went_on || has_refused) && checks.iter().all(|check| check.failed.is_empty()),
             fault: fault_lines(&journal, &self.world.redactor()),
-            steps: shown.map(|(_, done)| record::step(done, &journal, self)).collect::<Result<_>>()?,
+            steps: shown
+                .map(|(_, done)| record::step(done, &journal, self))
+                .collect::<Result<_>>()?,
             checks,
         };
         performed.own_end = Some((journal.len(), ended));
-        if performed.record.passed && script.rerun && script.checks.contains(&Check::EndsAsControl) {
+        if performed.record.passed && script.rerun && script.checks.contains(&Check::EndsAsControl)
+        {
             performed.complaints = inspect::all(self).await?;
         }
         Ok(performed)
@@ -72,9 +79,15 @@ impl Stage<'_> {
         for fault in spec.faults {
             match fault.script_part() {
                 ScriptPart::Variables(_) => {}
-                ScriptPart::Steps(steps) if !self.steps_of(fault.name(), steps).await? => return Ok(false),
+                ScriptPart::Steps(steps) if !self.steps_of(fault.name(), steps).await? => {
+                    return Ok(false);
+                }
                 ScriptPart::Steps(_) => {}
-                _ => self.world.arm_against(&self.vars.fill_all(fault)?, spec.control_journal()).await?,
+                _ => {
+                    self.world
+                        .arm_against(&self.vars.fill_all(fault)?, spec.control_journal())
+                        .await?
+                }
             }
         }
         Ok(!spec.is_twice || self.steps(&self.script.steps).await?)

@@ -41,16 +41,34 @@ impl Script {
         let shared = shared.collect::<Result<Vec<_>>>()?;
         let lines = Vec::from_iter(case.script.command_lines().cloned());
         let read = |folder| Project::read(&origin.path_of("folder", folder)?, &shared);
-        let project = case.script.folder.as_deref().map(read).transpose()?.map(|it| it.used_by(&lines));
+        let project =
+            case.script.folder.as_deref().map(read).transpose()?.map(|it| it.used_by(&lines));
         let mut secrets = Redactor::default();
         project.iter().flat_map(Project::secrets).for_each(|secret| secrets.likely_secret(&secret));
-        Ok(Self { origin: Some(origin.clone()), ..Self::new(case.clone(), spec, project, shared, secrets) })
+        Ok(Self {
+            origin: Some(origin.clone()),
+            ..Self::new(case.clone(), spec, project, shared, secrets)
+        })
     }
 
-    pub fn new(case: Case, spec: WorldSpec, project: Option<Project>, shared: Vec<PathBuf>, secrets: Redactor) -> Self {
+    pub fn new(
+        case: Case,
+        spec: WorldSpec,
+        project: Option<Project>,
+        shared: Vec<PathBuf>,
+        secrets: Redactor,
+    ) -> Self {
         let shared_ports = case.script.share_ports.iter().map(|port| port.get()).collect();
-        let access = Access { project, needs_copy: case.has_steps_in(Place::Lab), shared, shared_ports };
-        Self { case, spec: spec.into(), access, origin: None, secrets: secrets.into(), patched: Vec::new() }
+        let access =
+            Access { project, needs_copy: case.has_steps_in(Place::Lab), shared, shared_ports };
+        Self {
+            case,
+            spec: spec.into(),
+            access,
+            origin: None,
+            secrets: secrets.into(),
+            patched: Vec::new(),
+        }
     }
 }
 
@@ -113,9 +131,15 @@ impl Workload for Script {
         Ok((world, Prepared { vars, heading, _webhook: webhook }))
     }
 
-    async fn perform(&self, world: &World, prepared: Prepared, run: RunSpec<'_>) -> Result<Performed> {
+    async fn perform(
+        &self,
+        world: &World,
+        prepared: Prepared,
+        run: RunSpec<'_>,
+    ) -> Result<Performed> {
         let script = &self.case.script;
-        let mut stage = Stage { script, world, vars: prepared.vars, done: Vec::new(), waiting: Vec::new() };
+        let mut stage =
+            Stage { script, world, vars: prepared.vars, done: Vec::new(), waiting: Vec::new() };
         let performed = stage.play(run).await?;
         Ok(Performed { heading: prepared.heading, vars: stage.vars, ..performed })
     }
@@ -172,4 +196,3 @@ impl Script {
         Ok(vars)
     }
 }
-

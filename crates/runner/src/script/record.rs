@@ -93,7 +93,8 @@ mod tests {
     #[case("it failed", "", "it failed")]
     #[case("0 failed", "cannot go on", "cannot go on")]
     fn the_error_is_in(#[case] stdout: &str, #[case] stderr: &str, #[case] shown: &str) {
-        let output = Output { ending: Ending::Exited(1), stdout: stdout.into(), stderr: stderr.into() };
+        let output =
+            Output { ending: Ending::Exited(1), stdout: stdout.into(), stderr: stderr.into() };
         assert_eq!(super::error_stream(&output), shown);
     }
 }

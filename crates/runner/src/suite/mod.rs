@@ -54,11 +54,7 @@ impl SuiteCase {
             .with_context(|| format!("cannot use the snapshot of {}", info.id))?;
         info.tools.clone_from(&outcome.tools);
         let result = CaseResult::new(info, outcome.verdict, None);
-        Ok(CaseResult {
-            snapshot: Some(Comparison::Match),
-            outcome: Some(outcome),
-            ..result
-        })
+        Ok(CaseResult { snapshot: Some(Comparison::Match), outcome: Some(outcome), ..result })
     }
 
     /// Where its snapshot lies, with this ending. A built-in case has no such place.

@@ -59,7 +59,13 @@ impl Folder {
             SealKind::None => None,
             _ => Some(Arc::new(Seal::start(spec)?)),
         };
-        let mut folder = Self { seal, work: root.path().join("work"), root, writable: shared, made: SystemTime::now() };
+        let mut folder = Self {
+            seal,
+            work: root.path().join("work"),
+            root,
+            writable: shared,
+            made: SystemTime::now(),
+        };
         if let Some(project) = project {
             project.surroundings().iter().try_for_each(|path| folder.show(path))?;
             let has_overlay = folder.seal.as_ref().is_some_and(|seal| seal.has_overlay());
@@ -148,17 +154,27 @@ impl Folder {
             Some(seal) if self.is_in_place() => seal.written_files(most)?,
             _ if self.is_in_place() => Vec::new(),
             _ => {
-                let is_new = |file: &PathBuf| file.metadata().and_then(|it| it.modified()).is_ok_and(|time| time > self.made);
-                files_below(&self.work).map(|file| self.work.join(file)).filter(is_new).take(most).collect()
+                let is_new = |file: &PathBuf| {
+                    file.metadata().and_then(|it| it.modified()).is_ok_and(|time| time > self.made)
+                };
+                files_below(&self.work)
+                    .map(|file| self.work.join(file))
+                    .filter(is_new)
+                    .take(most)
+                    .collect()
             }
         };
-        Ok(files.iter().filter_map(|file| Some(file.strip_prefix(&self.work).ok()?.to_str()?.into())).collect())
+        Ok(files
+            .iter()
+            .filter_map(|file| Some(file.strip_prefix(&self.work).ok()?.to_str()?.into()))
+            .collect())
     }
 
     /// Gives the run's own copy of a file of the user's another text.
     pub fn rewrite(&self, path: &Path, text: &str) -> Result<()> {
         let original = self.work.join(path);
-        let is_shared = self.is_in_place() && self.writable.iter().any(|it| original.starts_with(it));
+        let is_shared =
+            self.is_in_place() && self.writable.iter().any(|it| original.starts_with(it));
         ensure!(!is_shared, "{} is shared, so a run has no copy of its own", path.display());
         let path = path.to_str().context("its name is not text")?;
         let mode = self.resolve(path)?.metadata()?.permissions();

@@ -20,7 +20,9 @@ impl World {
             drop(tap);
             let journal = self.journal.entries();
             let written = journal.iter().filter_map(Entry::api).filter(|it| it.is_write());
-            let admission = written.filter(|it| it.group == "admissionregistration.k8s.io").map(|it| it.resource.clone());
+            let admission = written
+                .filter(|it| it.group == "admissionregistration.k8s.io")
+                .map(|it| it.resource.clone());
             match Undo::of(&journal, &*cluster).filter(|_| may_reuse) {
                 Some(undo) => harness.pool.put(Used {
                     blueprint,

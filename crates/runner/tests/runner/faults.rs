@@ -1,13 +1,14 @@
 //! A verdict depends on its fault, and the CRD hold is faithful.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rstest::rstest;
 use serde_json::{Value, json};
 use shakedown_cluster::{Api, Blueprint, Cluster, ControlPlane, items, until};
 use shakedown_model::results::Comparison;
 use shakedown_runner::suite::Suite;
-use shakedown_runner::{CrdDelay, Fault, Harness, Settings, Verdict, WorldSpec};
+use shakedown_runner::{CrdDelay, Damage, Fault, FileFault, Harness, Verdict, WorldSpec};
 use shakedown_scenario::Overrides;
 use shakedown_toolbox::Toolbox;
 
@@ -40,17 +41,20 @@ async fn with_its_fault_switched_off_an_exposed_case_stops_matching(
 ) {
     let suite =
         Suite::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scenarios")).unwrap();
-    let entry = suite
+    let mut entry = suite
         .cases(&Overrides::default())
         .unwrap()
         .into_iter()
         .find(|entry| entry.case.id.contains(id))
         .unwrap();
-    let mut settings = Settings::default();
-    settings.disarmed = vec![fault.into()];
-    let harness = Harness::new(Toolbox::open().unwrap(), settings);
+    let harness = Harness::open().unwrap();
     assert_eq!(entry.recorded(harness.toolbox()).unwrap().verdict, Verdict::Exposed);
 
+    let script = Arc::make_mut(&mut entry.case.script);
+    for armed in script.faults.iter_mut().filter(|it| it.name() == fault) {
+        script.requires.get_or_insert_default().controllers |= armed.needs_controllers();
+        *armed = Fault::File(FileFault { path: "no-such-file".into(), damage: Damage::Empty });
+    }
     let result = harness.run_case(&entry, 1).await;
     harness.stop().await.unwrap();
     assert_eq!(

@@ -2,7 +2,7 @@
 
 mod faults;
 mod fidelity;
-mod released;
+mod library;
 mod stress;
 mod worlds;
 

@@ -18,11 +18,19 @@ impl Senders {
     /// The process is read now, while it waits for us.
     pub fn note(&mut self, inode: u64, thread: &Process) {
         let Ok(status) = thread.status() else { return };
-        let mut sender = Sender { id: status.tgid, args: thread.cmdline().unwrap_or_default(), parents: Vec::new() };
+        let mut sender = Sender {
+            id: status.tgid,
+            args: thread.cmdline().unwrap_or_default(),
+            parents: Vec::new(),
+        };
         let mut parent = status.ppid;
         while parent.cast_unsigned() != std::process::id() && sender.parents.len() < MOST_PARENTS {
             let Ok(process) = Process::new(parent) else { break };
-            let (Ok(folder), Ok(args), Ok(stat)) = (process.cwd(), process.cmdline(), process.stat()) else { break };
+            let (Ok(folder), Ok(args), Ok(stat)) =
+                (process.cwd(), process.cmdline(), process.stat())
+            else {
+                break;
+            };
             sender.parents.push((folder, args));
             parent = stat.ppid;
         }
@@ -39,7 +47,9 @@ impl Senders {
         self.connecting.retain(|(_, sender)| Process::new(sender.id).is_ok());
         let process = Process::new(self.connecting.last()?.1.id).ok()?;
         let sockets = process.tcp().into_iter().chain(process.tcp6()).flatten();
-        let inodes = Vec::from_iter(sockets.filter(|it| it.local_address.port() == source).map(|it| it.inode));
+        let inodes = Vec::from_iter(
+            sockets.filter(|it| it.local_address.port() == source).map(|it| it.inode),
+        );
         let position = self.connecting.iter().position(|(inode, _)| inodes.contains(inode))?;
         Some(self.connecting.remove(position).1)
     }

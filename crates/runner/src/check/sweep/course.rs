@@ -17,8 +17,15 @@ use crate::script::Script;
 
 impl Checker<'_> {
     /// Adds a result for each of `probes`, and a finding for each cause. The budget counts from `start`.
-    pub(in crate::check) async fn sweep(&self, probes: &[Probe<Fault>], schedule: Schedule, start: Instant, checked: &mut Checked) -> Result<()> {
-        let (scope, interruption) = (&self.request.sweep.clone().unwrap_or_default(), &self.harness.interruption);
+    pub(in crate::check) async fn sweep(
+        &self,
+        probes: &[Probe<Fault>],
+        schedule: Schedule,
+        start: Instant,
+        checked: &mut Checked,
+    ) -> Result<()> {
+        let (scope, interruption) =
+            (&self.request.sweep.clone().unwrap_or_default(), &self.harness.interruption);
         let all = interruption.run_until_cancelled(self.all_points(probes)).await;
         let all = match all.unwrap_or(Err(Conclusion::NotRun(Obstacle::Interrupted))) {
             Ok(all) => all,
@@ -28,12 +35,16 @@ impl Checker<'_> {
             }
         };
         let chosen = chosen(&all, scope)?;
-        let variants = Vec::from_iter(chosen.iter().map(|it| self.variant_at(it, &probes[it.probe], scope)));
-        let (total, lanes, began) = (chosen.len(), self.lanes(schedule, 2 * chosen.len()), Instant::now());
-        let time_left = || scope.budget.map_or(Duration::MAX, |it| it.saturating_sub(start.elapsed()));
+        let variants =
+            Vec::from_iter(chosen.iter().map(|it| self.variant_at(it, &probes[it.probe], scope)));
+        let (total, lanes, began) =
+            (chosen.len(), self.lanes(schedule, 2 * chosen.len()), Instant::now());
+        let time_left =
+            || scope.budget.map_or(Duration::MAX, |it| it.saturating_sub(start.elapsed()));
         let announce = |done: usize| {
             let each = match done {
-                0 => Duration::from_millis(2 * self.experiment.controls()[0].seen.step_millis()).div_f64(lanes as f64),
+                0 => Duration::from_millis(2 * self.experiment.controls()[0].seen.step_millis())
+                    .div_f64(lanes as f64),
                 _ => began.elapsed().div_f64(done as f64),
             };
             let left = each.mul_f64((total - done) as f64).min(time_left());
@@ -46,7 +57,12 @@ impl Checker<'_> {
                 announce(tally.add(chosen[index], judged));
             }
         };
-        let judging = interruption.run_until_cancelled(self.experiment.judge_all(Policy::Confirm, &variants, lanes, hear));
+        let judging = interruption.run_until_cancelled(self.experiment.judge_all(
+            Policy::Confirm,
+            &variants,
+            lanes,
+            hear,
+        ));
         // The points that it does not get to are counted as such.
         let _ = tokio::time::timeout(time_left(), judging).await;
         tally.finish(&all, &chosen, checked).await
@@ -54,18 +70,30 @@ impl Checker<'_> {
 
     /// Every point there is, or else what all the faults come to.
     async fn all_points(&self, probes: &[Probe<Fault>]) -> Result<Vec<Candidate>, Conclusion> {
-        let _task = self.harness.toolbox().task("running it again with no fault, to see what varies");
+        let _task =
+            self.harness.toolbox().task("running it again with no fault, to see what varies");
         let mut variant = Variant::new(&self.script().case.id, "", Vec::new());
         variant.rules.expect = Expect::Recovers;
-        match (self.experiment.judge(Policy::Confirm, variant).await.judgement.conclusion, &self.experiment.controls()[..]) {
-            (Conclusion::Untouched(_), [first, second, ..]) => Ok(candidates(probes, first.seen.own_journal(), second.seen.own_journal())),
+        match (
+            self.experiment.judge(Policy::Confirm, variant).await.judgement.conclusion,
+            &self.experiment.controls()[..],
+        ) {
+            (Conclusion::Untouched(_), [first, second, ..]) => {
+                Ok(candidates(probes, first.seen.own_journal(), second.seen.own_journal()))
+            }
             (conclusion, _) => Err(conclusion),
         }
     }
 
-    fn variant_at(&self, candidate: &Candidate, probe: &Probe<Fault>, scope: &Sweep) -> Variant<Script> {
+    fn variant_at(
+        &self,
+        candidate: &Candidate,
+        probe: &Probe<Fault>,
+        scope: &Sweep,
+    ) -> Variant<Script> {
         let name = format!("{}-{}", probe.name, candidate.id);
-        let mut variant = Variant::new(&self.script().case.id, &name, vec![candidate.point.fault.clone()]);
+        let mut variant =
+            Variant::new(&self.script().case.id, &name, vec![candidate.point.fault.clone()]);
         variant.rules.expect = Expect::Recovers;
         variant.rules.first_try = scope.first_try;
         variant
@@ -74,10 +102,15 @@ impl Checker<'_> {
 
 fn chosen<'a>(all: &'a [Candidate], scope: &Sweep) -> Result<Vec<&'a Candidate>> {
     if let Some(unknown) = scope.points.iter().find(|id| all.iter().all(|it| it.id != **id)) {
-        bail!("the command has no point `{unknown}`; if it has changed, sweep again to get the new ids");
+        bail!(
+            "the command has no point `{unknown}`; if it has changed, sweep again to get the new ids"
+        );
     }
     let is_wanted = |it: &&Candidate| match &scope.points[..] {
-        [] => (it.is_typical || scope.is_exhaustive) && scope.shard.is_none_or(|shard| shard.has(&it.id)),
+        [] => {
+            (it.is_typical || scope.is_exhaustive)
+                && scope.shard.is_none_or(|shard| shard.has(&it.id))
+        }
         ids => ids.contains(&it.id),
     };
     Ok(all.iter().filter(is_wanted).collect())

@@ -62,8 +62,10 @@ pub fn candidates(probes: &[Probe<Fault>], first: &[Entry], second: &[Entry]) ->
     let typical = least_of_each(&fetches, fetch_likeness, |it| (it.pattern.clone(), it.turn));
     for Steady { position, request, pattern: (method, host, path), turn } in &fetches {
         let again = if *turn > 1 { format!(" #{turn}") } else { String::new() };
-        let (swept, words) =
-            (SweptRequest::Gateway(request, path, turn - 1), format!("{method} {host}{path}{again}"));
+        let (swept, words) = (
+            SweptRequest::Gateway(request, path, turn - 1),
+            format!("{method} {host}{path}{again}"),
+        );
         add(swept, *position, words, &format!("the client of {host}"), typical.contains(position));
     }
     likeliest_first(found)

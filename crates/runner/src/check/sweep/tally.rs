@@ -53,7 +53,8 @@ impl<'a> Tally<'a> {
         share.spent += judged.spent;
         let known = share.examples.get(&point.cause);
         if point.harm.is_some() && known.is_none_or(|known| point.rank() < known.point.rank()) {
-            let example = Example { point: point.clone(), sender: candidate.sender.clone(), judged };
+            let example =
+                Example { point: point.clone(), sender: candidate.sender.clone(), judged };
             share.examples.insert(point.cause.clone(), example);
         }
         share.points.push(point);
@@ -71,41 +72,65 @@ impl<'a> Tally<'a> {
             ..Point::default()
         };
         let names = Names { fault: probe.name, sender: &candidate.sender, fired: &[] };
-        let reason = |conclusion| words::reason(conclusion, names).map(|it| judged.hide_secrets(&it));
+        let reason =
+            |conclusion| words::reason(conclusion, names).map(|it| judged.hide_secrets(&it));
         match &judged.judgement.conclusion {
             Conclusion::Survives | Conclusion::Untouched(_) => return point,
             conclusion @ Conclusion::Exposed(cause) => {
                 point.cause = reason(conclusion);
-                point.fix = words::fix(cause).map(Into::into).or_else(|| advice(probe, judged)).unwrap_or_default();
+                point.fix = words::fix(cause)
+                    .map(Into::into)
+                    .or_else(|| advice(probe, judged))
+                    .unwrap_or_default();
             }
             Conclusion::Error(error) => {
-                let doubt = Conclusion::Inconclusive(Doubt::NoAnswer(format!("the harness broke: {error}")));
+                let doubt = Conclusion::Inconclusive(Doubt::NoAnswer(format!(
+                    "the harness broke: {error}"
+                )));
                 point.doubt = words::reason(&doubt, names);
             }
             conclusion => point.doubt = reason(conclusion),
         }
         point.evidence = judged.evidence();
         let flags = self.scope.replay.iter().map(|it| secrets.hide_secrets(it));
-        let flags = Vec::from_iter(flags.chain(["--fault", probe.name, "--point", &point.id].map(String::from)));
+        let flags = Vec::from_iter(
+            flags.chain(["--fault", probe.name, "--point", &point.id].map(String::from)),
+        );
         let flags = shlex::try_join(flags.iter().map(String::as_str)).unwrap_or_default();
         point.replay = format!("{flags} -- {}", self.checker.request.title(secrets));
         point
     }
 
     /// `chosen` are those of `all` that it was to try.
-    pub async fn finish(self, all: &[Candidate], chosen: &[&Candidate], checked: &mut Checked) -> Result<()> {
+    pub async fn finish(
+        self,
+        all: &[Candidate],
+        chosen: &[&Candidate],
+        checked: &mut Checked,
+    ) -> Result<()> {
         let checker = self.checker;
         for (index, (probe, share)) in self.probes.iter().zip(self.shares).enumerate() {
-            let over_budget = chosen.iter().filter(|it| it.probe == index).count() - share.points.len();
-            let swept = Swept::new(share.points, all.iter().filter(|it| it.probe == index).count(), over_budget);
+            let over_budget =
+                chosen.iter().filter(|it| it.probe == index).count() - share.points.len();
+            let swept = Swept::new(
+                share.points,
+                all.iter().filter(|it| it.probe == index).count(),
+                over_budget,
+            );
             let mut examples = Vec::from_iter(share.examples.into_values());
-            examples.sort_by(|a, b| (a.point.cause.is_none(), a.point.rank()).cmp(&(b.point.cause.is_none(), b.point.rank())));
+            examples.sort_by(|a, b| {
+                (a.point.cause.is_none(), a.point.rank())
+                    .cmp(&(b.point.cause.is_none(), b.point.rank()))
+            });
             let results = Vec::from_iter(examples.iter().map(|it| it.result(checker, probe)));
-            let mut result = match sum_up(&swept, probe.applies_if, checker.harness.is_interrupted()) {
-                Some(conclusion) => checker.without_run(probe, &conclusion),
-                None => results[0].clone(),
-            };
-            for (example, shown) in examples.iter().zip(results).filter(|(it, _)| it.point.cause.is_some()) {
+            let mut result =
+                match sum_up(&swept, probe.applies_if, checker.harness.is_interrupted()) {
+                    Some(conclusion) => checker.without_run(probe, &conclusion),
+                    None => results[0].clone(),
+                };
+            for (example, shown) in
+                examples.iter().zip(results).filter(|(it, _)| it.point.cause.is_some())
+            {
                 example.add_finding(checker, probe, checked).await?;
                 result.causes.push(shown);
             }
@@ -136,20 +161,35 @@ impl Example {
         result
     }
 
-    async fn add_finding(&self, checker: &Checker<'_>, probe: &Probe<Fault>, checked: &mut Checked) -> Result<()> {
-        let (Conclusion::Exposed(cause), Some(words)) = (&self.judged.judgement.conclusion, &self.point.cause) else { return Ok(()) };
-        let mut finding = checker.finding(words::code(cause), Vec::new(), &sentence(words), &self.judged);
+    async fn add_finding(
+        &self,
+        checker: &Checker<'_>,
+        probe: &Probe<Fault>,
+        checked: &mut Checked,
+    ) -> Result<()> {
+        let (Conclusion::Exposed(cause), Some(words)) =
+            (&self.judged.judgement.conclusion, &self.point.cause)
+        else {
+            return Ok(());
+        };
+        let mut finding =
+            checker.finding(words::code(cause), Vec::new(), &sentence(words), &self.judged);
         finding.fix.clone_from(&self.point.fix);
         let position = checked.findings.iter().position(|it| it.id == finding.id);
         if position.is_none() {
             checked.findings.push(finding);
             if let Some(run) = self.judged.faulted().filter(|_| !checker.harness.is_interrupted()) {
-                checker.experiment.keep_one_like(run, checker.script(), &checker.info(probe).id).await?;
+                checker
+                    .experiment
+                    .keep_one_like(run, checker.script(), &checker.info(probe).id)
+                    .await?;
             }
         }
         let position = position.unwrap_or(checked.findings.len() - 1);
         let finding = &mut checked.findings[position];
-        for (list, item) in [(&mut finding.faults, probe.name), (&mut finding.objects, &self.point.request)] {
+        for (list, item) in
+            [(&mut finding.faults, probe.name), (&mut finding.objects, &self.point.request)]
+        {
             if !list.iter().any(|it| it == item) {
                 list.push(item.into());
             }

@@ -18,7 +18,11 @@ pub(super) use unchanged::before;
 use super::stage::Stage;
 
 /// What the steps have changed of `before` is also left in `changes`.
-pub(super) async fn evaluate(stage: &mut Stage<'_>, before: &Inventory, changes: &mut Vec<Difference>) -> Result<Vec<CheckRecord>> {
+pub(super) async fn evaluate(
+    stage: &mut Stage<'_>,
+    before: &Inventory,
+    changes: &mut Vec<Difference>,
+) -> Result<Vec<CheckRecord>> {
     let mut records = Vec::new();
     for check in &stage.script.checks {
         // Its `identify` step has a variable that is set only later.

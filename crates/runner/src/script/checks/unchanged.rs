@@ -26,7 +26,11 @@ async fn read(stage: &Stage<'_>) -> Result<Inventory> {
     }
 }
 
-pub(super) async fn changes(check: &UnchangedCheck, before: &Inventory, stage: &Stage<'_>) -> Result<Vec<Difference>> {
+pub(super) async fn changes(
+    check: &UnchangedCheck,
+    before: &Inventory,
+    stage: &Stage<'_>,
+) -> Result<Vec<Difference>> {
     let mut after = read(stage).await?;
     after.complaints = inspect::all(stage).await?;
     Ok(inventory::changes(before, &after, &check.except.0))
@@ -39,5 +43,8 @@ pub(super) fn record(changes: &[Difference]) -> CheckRecord {
         Mismatch::Extra => format!("{}: there is one more", change.resource),
         _ => change.to_string(),
     };
-    CheckRecord { check: "it changes nothing that was there".into(), failed: changes.iter().map(line).collect() }
+    CheckRecord {
+        check: "it changes nothing that was there".into(),
+        failed: changes.iter().map(line).collect(),
+    }
 }

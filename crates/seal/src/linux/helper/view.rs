@@ -108,7 +108,8 @@ impl View {
         std::env::set_current_dir(OLD_ROOT)?;
         mount_memory(OLD_ROOT)?;
 
-        let mut view = Self { layout, has_overlay: true, shown: Vec::new(), layers: 0, uppers: Vec::new() };
+        let mut view =
+            Self { layout, has_overlay: true, shown: Vec::new(), layers: 0, uppers: Vec::new() };
         view.add_kernel_files()?;
         view.choose_where_writes_go()?;
         view.expose_entries("/".as_ref())?;
