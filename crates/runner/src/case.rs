@@ -37,7 +37,10 @@ impl Harness {
         let spec = match spec {
             Ok(spec) => spec,
             Err(reason) => {
-                return result_without_run(info, &Conclusion::NotRun(Obstacle::Lacks(vec![reason])));
+                return result_without_run(
+                    info,
+                    &Conclusion::NotRun(Obstacle::Lacks(vec![reason])),
+                );
             }
         };
         let broken =

@@ -1,15 +1,14 @@
-//! What using a cluster again saves, and what `check` costs.
+//! What using a cluster again saves.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use shakedown_lab::{Images, Lab, LabSpec};
-use shakedown_model::cluster::Pods;
 use shakedown_process::{Command, write_atomically};
 use shakedown_runner::suite::Suite;
 use shakedown_runner::{ClusterKind, Harness, World, WorldSpec};
 
-use crate::measure::{at_most, faster, median, seconds, shakedown, verdict};
+use crate::measure::{faster, median, seconds, shakedown, verdict};
 
 const ROUNDS: usize = 3;
 /// The baseline runs every so many cases. Versions come in threes, so this meets each alike.
@@ -90,36 +89,4 @@ pub async fn clean_kind() -> Result<()> {
         3.0,
     );
     lab.stop().await
-}
-
-/// `SHAKEDOWN_BENCH_BUNDLE` names a folder of YAML files: CRDs, and last by name, objects of their kinds.
-pub async fn check_on_a_bundle() -> Result<()> {
-    let Some(bundle) = std::env::var_os("SHAKEDOWN_BENCH_BUNDLE").map(PathBuf::from) else {
-        println!(
-            "`check` on a bundle: NOT RUN; set SHAKEDOWN_BENCH_BUNDLE to a folder of manifests"
-        );
-        return Ok(());
-    };
-    let script = "last=$(ls *.yaml | tail -n 1); kubectl apply $(ls *.yaml | grep -vx $last | sed s/^/-f=/); kubectl apply -f $last";
-    let harness = Harness::open()?;
-    let install = async |pods| {
-        let mut spec = WorldSpec::default().tool("kubectl", "1.34.3");
-        (spec.pods, spec.fresh) = (pods, true);
-        let world = World::start(&harness, &spec).await?;
-        world.command("sh").args(["-ec", script]).dir(&bundle).checked().await?;
-        world.stop(&harness).await
-    };
-    install(Pods::Simulated).await?;
-    let line = format!("check --fault crd-delay --tool kubectl -- sh -ec '{script}'");
-    let (mut ours, mut bare, mut simulated) = (Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
-        bare.push(seconds(install(Pods::None)).await?);
-        simulated.push(seconds(install(Pods::Simulated)).await?);
-        ours.push(shakedown(&bundle, &line, 1)?.seconds);
-    }
-    for (plane, baseline) in [("bare control plane", bare), ("with simulated Pods", simulated)] {
-        let what = format!("`check --fault crd-delay`, against one install on one {plane}");
-        at_most(&what, "s", median(ours.clone()), median(baseline), 2.8);
-    }
-    Ok(())
 }

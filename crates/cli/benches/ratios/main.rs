@@ -1,6 +1,7 @@
 //! Each speed figure as a ratio of two measurements in one run. `docs/performance.md` has the method.
 
 mod clusters;
+mod default_check;
 mod gateway;
 #[expect(dead_code, reason = "the tests use the other kernels")]
 #[path = "../../tests/cli/kernels.rs"]
@@ -32,8 +33,11 @@ async fn main() -> Result<()> {
     if is_wanted("check") {
         scaling::crds()?;
     }
-    if is_wanted("bundle") {
-        clusters::check_on_a_bundle().await?;
+    if is_wanted("default") {
+        default_check::times().await?;
+    }
+    if is_wanted("memory") {
+        default_check::memory()?;
     }
     if is_wanted("rewind") {
         sweeps::rewind().await?;

@@ -49,7 +49,7 @@ fn lab_cases_give_five_like_outcomes() {
 #[test]
 #[ignore = "takes long"]
 fn every_known_installer_gets_its_verdict_three_times() {
-    for pods in ["simulated", "none", "simulated"] {
+    for _ in 0..3 {
         let mut nextest = Command::new(env!("CARGO"));
         nextest.args([
             "nextest",
@@ -60,7 +60,7 @@ fn every_known_installer_gets_its_verdict_three_times() {
             "-E",
             "binary(installers)",
         ]);
-        with_every_core_busy(nextest.current_dir(ROOT).env("SHAKEDOWN_TEST_PODS", pods));
+        with_every_core_busy(nextest.current_dir(ROOT));
     }
 }
 

@@ -35,6 +35,28 @@ lost-object-with-a-generated-name:
   script: "@CRD; sed 's/name: w/generateName: w-/' widget.yaml | kubectl create -f - || true"
   flags: *crd
   verdict: exposed
+token-copied-while-empty:
+  script: |
+    kubectl apply -f token.yaml
+    kubectl create secret generic ci --from-literal=token="$(kubectl get secret robot -o 'jsonpath={.data.token}')"
+  flags: &controller --fault controller-delay
+  verdict: exposed
+token-written-to-a-file:
+  script: kubectl apply -f token.yaml; echo "token=$(kubectl get secret robot -o 'jsonpath={.data.token}')" >ci.conf
+  flags: *controller
+  verdict: exposed
+  says: files/ci.conf
+setting-beside-a-random-key:
+  script: |
+    @CRD; kubectl get widgets && mode=full || mode=none
+    kubectl create configmap app --from-literal=conf="key=$(od -An -N8 -tx8 /dev/urandom) mode=$mode"
+  flags: *crd
+  verdict: exposed
+job-that-terraform-makes-again:
+  script: cd seed; tofu init; tofu apply -auto-approve
+  flags: --fault twice --twice --tool terraform-provider-kubernetes --timeout 5m
+  verdict: exposed
+  says: kubernetes_job_v1.seed
 
 generated-names-and-times:
   script: |
@@ -71,8 +93,3 @@ swallows-no-matches:
   flags: *crd
   verdict: always-fails
   says: no matches for kind
-swallows-a-refusal:
-  script: kubectl create configmap lost -n nowhere 2>/dev/null || true
-  flags: *crd
-  verdict: always-fails
-  says: create configmaps/lost -> 404

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
 use serde::Deserialize;
+use serde_json::Value;
 use shakedown_model::scalar::OneOrMany;
 
 use crate::sandbox::{ROOT, Sandbox};
@@ -32,6 +33,10 @@ struct Installer {
     verdict: String,
     /// The harm of that fault, in a sweep.
     harm: Option<String>,
+    /// Fields of its one and only finding.
+    finding: Option<BTreeMap<String, Value>>,
+    /// How often the script may run.
+    most_runs: Option<usize>,
     /// For `check`.
     #[serde(default)]
     flags: String,
@@ -68,9 +73,8 @@ impl Installer {
         let expand = |text: &str| {
             SHORTHANDS.iter().fold(text.to_owned(), |text, (short, long)| text.replace(short, long))
         };
-        sandbox
-            .copy(&format!("{FOLDER}/files"))
-            .write("install.sh", format!("#!/bin/sh\nset -e\n{}\n", expand(&self.script)));
+        let script = format!("#!/bin/sh\nset -e\n{}\n", expand(&self.script));
+        sandbox.copy(&format!("{FOLDER}/files")).write("install.sh", &script);
         sandbox
             .fixture(".", "manifests/widgets/v1")
             .fixture(".", "manifests/operator")
@@ -89,11 +93,27 @@ impl Installer {
         if let Some(harm) = &self.harm {
             assert_eq!(ran.each("harm").last(), Some(harm), "{reasons:#?}");
         }
+        assert_eq!(sandbox.read("install.sh"), script, "a fix is for the run's own copy");
+        let results: Value = serde_json::from_str(&ran.stdout).unwrap();
+        let findings = results["findings"].as_array().unwrap();
+        if let Some(fields) = &self.finding {
+            assert_eq!(findings.len(), 1, "{findings:#?}");
+            for (field, value) in fields {
+                assert_eq!(findings[0][field], *value, "{findings:#?}");
+            }
+        }
+        if let Some(most) = self.most_runs {
+            let logs =
+                std::fs::read_dir(&ran.each("logs")[0]).unwrap().map(|it| it.unwrap().path());
+            let runs = Vec::from_iter(logs.filter(|it| it.is_file()));
+            assert!((2..=most).contains(&runs.len()), "{runs:#?}");
+        }
         let status = match &*self.verdict {
             "survives" | "untouched" => 0,
             "exposed" | "always-fails" => 1,
             _ => 3,
         };
+        assert_eq!(findings.is_empty(), status != 1, "{findings:#?}");
         assert_eq!(ran.status, status, "{reasons:#?}");
         for (texts, is_wanted) in [(&self.says, true), (&self.never_says, false)] {
             for text in &texts.0 {

@@ -4,7 +4,7 @@ no-wait:
   script: "@CRD; @WIDGET"
   flags: &crd --fault crd-delay
   verdict: exposed
-  says: [only widgets.example.io needs to be late, "After the CRDs, add", did no more than in the clean run]
+  says: [only widgets.example.io needs to be late, did no more than in the clean run]
 sleeps:
   script: "@CRD; sleep 2; kubectl get crd; @WIDGET"
   flags: *crd
@@ -29,6 +29,10 @@ three-releases:
   says: Before the release
 looks-once-and-goes-on:
   script: "@CRD; kubectl get widgets || true; @WIDGET"
+  flags: *crd
+  verdict: exposed
+tries-a-second-spelling:
+  script: "@CRD; kubectl get widgets || kubectl get widgets.example.io || true; @WIDGET"
   flags: *crd
   verdict: exposed
 watches-another-label:

@@ -1,4 +1,4 @@
-# Installers that need Pods, controllers, RBAC or a URL. These alone have simulated Pods.
+# Installers that need Pods, controllers, RBAC or a URL.
 
 helm-waits-for-hook-and-webhook:
   script: "@CRD; @WAIT; cp operator.yaml hooked/templates; helm install app ./hooked --wait; @WIDGET"
@@ -59,10 +59,10 @@ mounts-a-secret-that-nobody-makes:
   verdict: always-fails
 waits-for-its-operator:
   script: |
-    @CRD; kubectl apply -f operator.yaml; @WIDGET
+    @CRD; @WAIT; kubectl apply -f operator.yaml; @WIDGET
     kubectl wait -f widget.yaml --for condition=Ready --timeout 10m
   flags: --fault crd-delay --timeout 10m
-  verdict: not-run
+  verdict: survives
   says: [waits for widgets.example.io/, --cluster kind, "registry.example.io/hook:1"]
 deletes-and-waits:
   script: kubectl apply -f operator.yaml; kubectl delete -f operator.yaml; kubectl create -f operator.yaml
@@ -78,8 +78,14 @@ reinstalls-from-a-repository:
     --helm-repo https://charts.example.io/stable/=plain --url https://releases.example.io/v1=.
   verdict: exposed
   says: Add --wait
-leaves-the-waiting-to-a-job:
-  script: "@CRD; helm install app ./hooked; @WIDGET"
-  flags: --fault crd-delay
-  verdict: inconclusive
-  says: the Job migrate, which was simulated
+has-a-job-that-does-other-work:
+  script: |
+    @CRD; @WAIT; cp operator.yaml hooked/templates; sed -i s/pre-install/post-install/ hooked/templates/job.yaml
+    helm install app ./hooked; @WIDGET
+  flags: --fault webhook-delay
+  verdict: exposed
+  says: simulated Jobs (migrate)
+leaves-a-policy-behind:
+  script: kubectl create configmap first; @CRD; @WAIT; kubectl apply -f policy.yaml; sleep 2
+  flags: --jobs 1 --fault crd-delay --fault stale-discovery --fault apiservice-down
+  verdict: survives

@@ -10,7 +10,6 @@ use shakedown_model::results::Comparison;
 use shakedown_runner::suite::Suite;
 use shakedown_runner::{CrdDelay, Damage, Fault, FileFault, Harness, Verdict, WorldSpec};
 use shakedown_scenario::Overrides;
-use shakedown_toolbox::Toolbox;
 
 use crate::with_widgets;
 

@@ -11,8 +11,8 @@ struct Heard(parking_lot::Mutex<Vec<String>>);
 impl Listener for Heard {
     fn hear(&self, news: News<'_>) {
         match news {
-            News::Started(case) => self.0.lock().push(case.id.clone()),
-            News::Finished(result) => self.0.lock().push(result.verdict.to_string()),
+            News::CaseStarted(case) => self.0.lock().push(case.id.clone()),
+            News::CaseFinished(result) => self.0.lock().push(result.verdict.to_string()),
             _ => {}
         }
     }

@@ -1,0 +1,87 @@
+//! What follows from the control alone.
+
+use rstest::rstest;
+
+use super::runs::{installs, run};
+use super::*;
+use crate::Conclusion::{AlwaysFails, Inconclusive, NotRun, Untouched};
+use crate::Policy::{Confirm, Once};
+use crate::{Conclusion, Doubt, Ending, Obstacle, Preparation, Remark, remarks};
+
+const ALONE: Variant = Variant { has_faults: false, ..PLAIN };
+const SOUND: Conclusion = Untouched(crate::Untouched::NeverFired);
+
+fn lacks(sentence: &str) -> Conclusion {
+    NotRun(Obstacle::Lacks(texts(&[sentence])))
+}
+
+fn fails() -> Observation {
+    installs().exits(1)
+}
+
+/// It makes a CRD, and its object gets this answer.
+fn goes_on_after(status: u16) -> Observation {
+    run(&format!(
+        "a create customresourcedefinitions/widgets.x.io 201; b create widgets.x.io/w {status}"
+    ))
+}
+
+/// It reads the old schema, and then makes a CRD.
+fn one_bundle() -> Observation {
+    run("a get /openapi/v2 200; a create customresourcedefinitions/widgets.x.io 201")
+}
+
+#[rstest]
+#[case::passes(Confirm, vec![(CONTROL, installs())], SOUND)]
+#[case::fails_in_the_suite(Once, vec![(CONTROL, fails())], AlwaysFails)]
+#[case::fails_twice(Confirm, vec![(CONTROL, fails()), (CONTROL, fails())], AlwaysFails)]
+#[case::fails_once(Confirm, vec![(CONTROL, fails()), (CONTROL, installs())], Inconclusive(Doubt::ControlRecovered))]
+#[case::only_says_that_it_timed_out(Confirm, vec![(CONTROL, fails().prints("timed out")), (CONTROL, fails())], AlwaysFails)]
+#[case::meets_our_time_limit(Confirm, vec![(CONTROL, fails().with(|it| it.ending = Ending::TimeLimit))], Inconclusive(Doubt::TimeLimit))]
+#[case::passes_though_sealed_off(Once, vec![(CONTROL, installs().with(|it| it.blocked.certain = ["a cluster".into()].into()))], lacks("a cluster"))]
+#[case::passes_without_a_port(Confirm, vec![(CONTROL, installs().with(|it| it.blocked.if_failed = ["a port".into()].into()))], SOUND)]
+#[case::fails_without_a_port(Once, vec![(CONTROL, fails().with(|it| it.blocked.if_failed = ["a port".into()].into()))], lacks("a port"))]
+#[case::fails_without_a_host(Confirm, vec![(CONTROL, fails().with(|it| it.lacks.seen = ["a host".into()].into()))], lacks("a host"))]
+#[case::fails_without_a_tool(Confirm, vec![(CONTROL, fails().with(|it| it.lacks.told = ["a tool".into()].into()))], lacks("a tool"))]
+#[case::passes_without_a_tool(Confirm, vec![(CONTROL, installs().with(|it| it.lacks.told = ["a tool".into()].into()))], SOUND)]
+#[case::a_scenario_may_mean_to_lack_a_host(Once, vec![(CONTROL, fails().with(|it| it.lacks.seen = ["a host".into()].into()))], AlwaysFails)]
+#[case::its_setup_fails(Confirm, vec![(CONTROL, fails().with(|it| it.failed_early = Some(Preparation::Setup)))], NotRun(Obstacle::SetupFailed))]
+#[case::skips_a_kind_of_others(Confirm, vec![(CONTROL, run("a create monitors.y.io/m 404"))], SOUND)]
+#[case::expects_a_refusal(Confirm, vec![(CONTROL, goes_on_after(422))], SOUND)]
+#[case::finds_its_object_there(Confirm, vec![(CONTROL, goes_on_after(409))], SOUND)]
+#[case::skips_its_own_kind(Confirm, vec![(CONTROL, goes_on_after(404)), (CONTROL, goes_on_after(404))], AlwaysFails)]
+#[case::skips_its_own_kind_once(Confirm, vec![(CONTROL, goes_on_after(404)), (CONTROL, installs())], Inconclusive(Doubt::ControlRecovered))]
+#[case::never_sends_its_own_kind(Confirm, vec![(CONTROL, one_bundle()), (TWICE, installs().leaves("widgets.x.io w {}"))], AlwaysFails)]
+#[case::has_nothing_of_its_own_kind(Confirm, vec![(CONTROL, one_bundle()), (TWICE, one_bundle())], SOUND)]
+fn a_control(#[case] policy: Policy, #[case] runs: Runs, #[case] conclusion: Conclusion) {
+    assert_eq!(judge(policy, ALONE, runs).conclusion, conclusion);
+}
+
+#[test]
+fn no_fault_is_tried_after_a_control_that_fails() {
+    let refused = || goes_on_after(404).exits(1);
+    let judgement = judge(Confirm, DELAY, vec![(CONTROL, refused()), (CONTROL, refused())]);
+    assert_eq!(judgement.conclusion, AlwaysFails);
+    assert_eq!(judgement.stumble.unwrap().object().unwrap(), "widgets.x.io/w");
+}
+
+#[rstest]
+#[case::steady(installs(), SOUND)]
+#[case::unsteady(fails(), Inconclusive(Doubt::ControlFailed(" (exit 1)".into())))]
+fn a_sweep_has_two_controls(#[case] second: Observation, #[case] conclusion: Conclusion) {
+    let sweep = Variant { expect: Expect::Recovers, ..ALONE };
+    let runs = vec![(CONTROL, installs()), (CONTROL, second)];
+    assert_eq!(judge(Confirm, sweep, runs).conclusion, conclusion);
+}
+
+#[rstest]
+#[case::nothing(installs(), vec![])]
+#[case::a_refusal(run("a create configmaps/c 403").with(|it| it.last_request().detail.refusal = "no".into()), vec![Remark::Refused("configmaps/c".into(), "no".into())])]
+#[case::a_refusal_that_a_retry_mends(run("a create configmaps/c 403; a create configmaps/c 201"), vec![])]
+#[case::a_webhook_with_no_rules(run("").leaves("validatingwebhookconfigurations v {webhooks: [{failurePolicy: Fail}]}"), vec![Remark::WebhookWithoutRules("v".into())])]
+#[case::a_webhook_that_fails_open(run("").leaves("validatingwebhookconfigurations v {webhooks: [{failurePolicy: Ignore}]}"), vec![])]
+#[case::an_awaited_job(run("a create jobs/j 201; a watch jobs/j 200").with(|it| it.pods = Some(Default::default())), vec![Remark::SimulatedJobs { names: texts(&["j"]), do_wait: false }])]
+#[case::a_job_that_is_left_to_run(run("a create jobs/j 201").with(|it| it.pods = Some(Default::default())), vec![])]
+fn what_is_remarked_on(#[case] control: Observation, #[case] expected: Vec<Remark>) {
+    assert_eq!(remarks(&control, None), expected);
+}
