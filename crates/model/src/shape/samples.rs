@@ -72,9 +72,7 @@ fn has_stable_words(samples: &[String], line: &str) -> bool {
     let samples = Vec::from_iter(samples.iter().map(|it| words(it)));
     let words = words(line);
     let common = shared(samples.iter().cloned());
-    let is_telling =
-        |word: &&&str| word.len() >= SHORTEST_STABLE_WORD && word.contains(char::is_alphabetic);
-    if !common.iter().filter(is_telling).all(|word| words.contains(word)) {
+    if !common.iter().filter(|word| is_telling(word)).all(|word| words.contains(word)) {
         return false;
     }
     let varying_length =
@@ -86,6 +84,12 @@ fn has_stable_words(samples: &[String], line: &str) -> bool {
         SHORTEST_TOKEN.. if longest <= 2 * shortest => 4 * varying_length(&words) > shortest,
         _ => varying_length(&words) > 0,
     }
+}
+
+/// Two times can share a part, such as `07Z`, that a time between them lacks.
+fn is_telling(word: &str) -> bool {
+    let letters = word.matches(char::is_alphabetic).count();
+    word.len() >= SHORTEST_STABLE_WORD && (letters > 1 || word.starts_with(char::is_alphabetic))
 }
 
 fn words(line: &str) -> BTreeSet<&str> {
