@@ -4,8 +4,6 @@ use shakedown_judge::{Observation, Stumble};
 use shakedown_model::edit::{Change, Edit};
 use shakedown_model::journal::{ApiRequest, Sender};
 
-const LONGEST_COMMAND: usize = 100;
-
 /// A run that a fault has broken.
 #[derive(Clone, Copy)]
 pub struct Failure<'a> {
@@ -41,7 +39,7 @@ impl Remedy {
     ) -> Self {
         let sender = request.detail.sender.clone();
         let name = match &sender {
-            Some(sender) if sender.to_string().len() <= LONGEST_COMMAND => format!("`{sender}`"),
+            Some(sender) => format!("`{}`", sender.in_short()),
             _ if request.resource.is_empty() => format!("the `{}`", request.detail.command),
             _ => format!("the `{}` of {}", request.detail.command, request.label()),
         };

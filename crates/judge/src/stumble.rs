@@ -19,6 +19,8 @@ pub struct Stumble {
     pub suspects: Vec<String>,
     /// Whether the journal itself shows that the first of those is to blame.
     pub is_shown: bool,
+    /// Whether a control has failed at a kind that the server lacks.
+    pub is_at_unknown_kind: bool,
 }
 
 impl Stumble {
@@ -61,13 +63,15 @@ impl Stumble {
 
     /// Where a control went wrong, if that was in a request.
     pub(crate) fn of_control(control: &Observation, unmade: Option<&ApiRequest>) -> Self {
-        let in_last_process = || {
-            let last = control.own_requests().next_back().filter(|_| !control.record.passed)?;
-            let refused = control.process_of(last).find(|it| it.is_write() && it.status >= 400);
-            let awaited = control.wait.as_ref().map(|it| &it.request);
-            refused.or(awaited).or(meets_unknown_kind(control.process_of(last)).then_some(last))
-        };
-        Self { request: unmade.or_else(in_last_process).cloned(), ..Self::default() }
+        let last = control.own_requests().next_back().filter(|_| !control.record.passed);
+        let process = last.into_iter().flat_map(|last| control.process_of(last));
+        let refused = process.clone().find(|it| it.is_write() && it.status >= 400);
+        let awaited = last.and(control.wait.as_ref()).map(|it| &it.request);
+        let named = unmade.or(refused).or(awaited);
+        let is_at_unknown_kind = named.is_none() && meets_unknown_kind(process.clone());
+        // No request names such a kind, and one of discovery stands for it.
+        let discovery = process.filter(|_| is_at_unknown_kind).find(|it| it.resource.is_empty());
+        Self { request: named.or(discovery).cloned(), is_at_unknown_kind, ..Self::default() }
     }
 
     fn rank_suspects(&mut self, control: &Observation, run: &Observation) {

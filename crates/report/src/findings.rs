@@ -9,7 +9,9 @@ pub const CHECKED_FIX: &str = "The fix, with which it passed under the same faul
 /// Its place, if that is known, and its sentence.
 pub fn heading(finding: &Finding) -> String {
     let sentence = finding.says.lines().next().unwrap_or_default();
-    finding.place.as_ref().map_or(sentence.into(), |place| format!("{place}: {sentence}"))
+    // Most commands have no other line.
+    let place = finding.place.as_ref().filter(|it| *it != "command:1");
+    place.map_or(sentence.into(), |place| format!("{place}: {sentence}"))
 }
 
 /// The rest, under titles.

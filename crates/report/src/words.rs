@@ -1,6 +1,6 @@
 //! Puts the judge's causes, doubts and remarks into words.
 
-use shakedown_judge::{Cause, Conclusion, Doubt, Need, Obstacle, Remark, Untouched};
+use shakedown_judge::{Cause, Conclusion, Doubt, Judgement, Need, Obstacle, Remark, Untouched};
 
 const MOST_NAMED: usize = 5;
 
@@ -102,6 +102,18 @@ pub fn fix(cause: &Cause) -> Option<&str> {
         Cause::ToolWeakness(weakness) => &weakness.says,
         _ => return None,
     })
+}
+
+/// The fix for a command that always fails.
+pub fn fix_of_control(judgement: &Judgement) -> &'static str {
+    if !judgement.unmade.is_empty() {
+        "Make the CRDs first, wait until they are Established, and do not hide the errors of their objects."
+    } else if judgement.stumble.as_ref().is_some_and(|it| it.is_at_unknown_kind) {
+        "It uses a kind that the server does not have. Apply the CRD in an earlier command, and wait until it is Established. \
+         If the CRD belongs to another project, install that with --setup."
+    } else {
+        "Mend that error first. If the command counts on something that a new cluster lacks, install that with --setup."
+    }
 }
 
 fn doubt(doubt: &Doubt) -> String {

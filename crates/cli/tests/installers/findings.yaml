@@ -4,6 +4,7 @@ a-crd-and-its-object:
   script: |
     @CRD
     @WIDGET
+  flags: --fault crd-delay
   verdict: exposed
   finding: {cause: race, where: "install.sh:4", objects: [widgets.example.io/w, widgets.example.io], fix-checked: true}
   says: [crd/widgets.example.io, no matches for kind]

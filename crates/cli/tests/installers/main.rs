@@ -103,9 +103,9 @@ impl Installer {
             }
         }
         if let Some(most) = self.most_runs {
-            let logs =
-                std::fs::read_dir(&ran.each("logs")[0]).unwrap().map(|it| it.unwrap().path());
-            let runs = Vec::from_iter(logs.filter(|it| it.is_file()));
+            let logs = walkdir::WalkDir::new(sandbox.logs().join("check")).max_depth(2);
+            let mut runs = Vec::from_iter(logs.into_iter().map(|it| it.unwrap().into_path()));
+            runs.retain(|it| it.is_file());
             assert!((2..=most).contains(&runs.len()), "{runs:#?}");
         }
         let status = match &*self.verdict {

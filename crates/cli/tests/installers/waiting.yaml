@@ -17,7 +17,8 @@ waits-for-another-crd:
   script: "@CRD -f gadget-crd.yaml; kubectl wait --for condition=Established -f gadget-crd.yaml; @WIDGET"
   flags: *crd
   verdict: exposed
-  says: [only widgets.example.io needs to be late, not for this one]
+  finding: {fix-checked: true}
+  says: [only widgets.example.io needs to be late, crd/widgets.example.io]
 reads-three-times:
   script: "@CRD; for i in 1 2 3; do kubectl get crd widgets.example.io; done; @WIDGET"
   flags: *crd
@@ -26,7 +27,8 @@ three-releases:
   script: "@CRD; for r in a b c; do helm install $r ./plain; done; helm install d ./needs-crd"
   flags: *crd
   verdict: exposed
-  says: Before the release
+  finding: {fix-checked: true}
+  says: Before `helm install d ./needs-crd`, add
 looks-once-and-goes-on:
   script: "@CRD; kubectl get widgets || true; @WIDGET"
   flags: *crd

@@ -65,6 +65,13 @@ fn no_fault_is_tried_after_a_control_that_fails() {
     assert_eq!(judgement.stumble.unwrap().object().unwrap(), "widgets.x.io/w");
 }
 
+#[test]
+fn no_other_object_is_blamed_for_an_unknown_kind() {
+    let lines = "a get /openapi/v3 200; a get /openapi/v2 200; a create configmaps/c 201";
+    let stumble = judge(Once, ALONE, vec![(CONTROL, run(lines).exits(1))]).stumble.unwrap();
+    assert_eq!((stumble.is_at_unknown_kind, stumble.object()), (true, None));
+}
+
 #[rstest]
 #[case::steady(installs(), SOUND)]
 #[case::unsteady(fails(), Inconclusive(Doubt::ControlFailed(" (exit 1)".into())))]

@@ -11,6 +11,7 @@ pub const CRDS: &str = "customresourcedefinitions";
 /// The resources whose objects own Pods.
 pub const WORKLOADS: [&str; 5] =
     ["daemonsets", "deployments", "jobs", "replicasets", "statefulsets"];
+const LONGEST_COMMAND: usize = 100;
 /// Their reviews are answered, and not stored.
 const REVIEW_GROUPS: [&str; 2] = ["authentication.k8s.io", "authorization.k8s.io"];
 
@@ -116,6 +117,18 @@ impl Sender {
         words
     }
 
+    /// As it would be typed, but for the last words of a long one. No word is cut, since it may hold a secret.
+    pub fn in_short(&self) -> String {
+        let (words, mut length) = (self.words(), 0);
+        let fits = |word: &&&str| {
+            length += word.len() + 1;
+            length <= LONGEST_COMMAND
+        };
+        let count = words.iter().take_while(fits).count();
+        let rest = if count < words.len() { " ..." } else { "" };
+        crate::shell::join(words[..count].iter().copied()) + rest
+    }
+
     pub fn has(&self, word: &str) -> bool {
         self.words().contains(&word)
     }
@@ -124,12 +137,6 @@ impl Sender {
 impl fmt::Debug for Sender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Sender").field("id", &self.id).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Display for Sender {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::shell::join(self.words()))
     }
 }
 

@@ -125,7 +125,7 @@ impl Checker<'_> {
             let objects = Vec::from_iter(first.objects());
             let sentence = match first.cause {
                 Cause::Race { .. } => {
-                    let command = sender(&first.stumble).map(ToString::to_string);
+                    let command = sender(&first.stumble).map(Sender::in_short);
                     words::race(
                         command.as_deref(),
                         objects.first().map(String::as_str),
@@ -163,11 +163,7 @@ impl Checker<'_> {
             "It fails with no fault at all.",
             judged,
         );
-        finding.fix = match judged.judgement.unmade.is_empty() {
-            true => "Mend that error first. If the command counts on something that a new cluster lacks, install that with --setup.",
-            false => "Make the CRDs first, wait until they are Established, and do not hide the errors of their objects.",
-        }
-        .into();
+        finding.fix = words::fix_of_control(&judged.judgement).into();
         Some(finding)
     }
 
