@@ -13,6 +13,7 @@ mod running;
 mod stale;
 mod state;
 mod trust;
+mod young_crds;
 
 pub use object::{ServiceName, workload_of};
 pub(crate) use progress::{Reconciling, is_reconciled};

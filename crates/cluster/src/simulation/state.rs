@@ -34,6 +34,8 @@ pub(super) struct Memory {
     pub(super) unready: BTreeMap<String, Vec<ServiceName>>,
     /// Jobs that run until the subject has looked, each with its start and how often it has been read.
     pub(super) unseen_jobs: BTreeMap<String, (Instant, u32)>,
+    /// The CRDs whose objects the server makes without a pause.
+    pub(super) aged_crds: BTreeSet<String>,
 }
 
 /// What the simulated Pods of a run were.

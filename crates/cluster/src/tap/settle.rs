@@ -286,6 +286,7 @@ impl Interceptor for Settling {
         self.wait_before(call).await?;
         if let Some(simulation) = &self.simulation {
             simulation.note_job(call);
+            simulation.age_crd_of(&call.request).await?;
         }
         let reply = next.run(call).await?;
         let request = call.answered(&reply);

@@ -16,8 +16,10 @@ use super::{Checked, Request, probes};
 use crate::experiment::{Experiment, Judged, Update, Variant};
 use crate::{Harness, Schedule, WorldSpec};
 
-/// A cluster takes about this many times as much processor time to start as it takes to be ready.
-const COST_OF_A_START: u64 = 2;
+/// A second cluster is slow to start beside a run, and then slows that, so it must take over this many starts' worth of work.
+const COST_OF_A_START: u64 = 3;
+/// About what a command spends in showing that it waits, for which it needs no processor.
+const WAIT_MILLIS: u64 = 1000;
 
 impl Harness {
     /// Tries each fault that `request` names, or all. An error means that none can be tried.
@@ -182,8 +184,8 @@ impl Checker<'_> {
 /// One more cluster pays if it takes over more work than its start costs.
 fn worthwhile_lanes(control: &Observation, runs: usize) -> usize {
     let start = (control.millis - control.step_millis()).max(1);
-    let work = runs as u64 * control.step_millis();
-    (work / (COST_OF_A_START * start)).min(runs as u64) as usize
+    let work = runs as u64 * (control.step_millis() + WAIT_MILLIS);
+    (1 + work / (COST_OF_A_START * start)).min(runs as u64) as usize
 }
 
 /// Whether only a controller can make a request go as it would on a whole cluster.

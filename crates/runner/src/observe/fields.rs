@@ -53,6 +53,9 @@ pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>
     if let Some(role) = object.as_object_mut().filter(|it| it.contains_key("aggregationRule")) {
         role.shift_remove("rules");
     }
+    if resource == "services" {
+        forget_allocated_ports(&mut object, &own);
+    }
     if resource == "secrets" {
         object.get_mut("data").into_iter().for_each(decode);
     }
@@ -90,6 +93,19 @@ fn disown(value: &mut Value, theirs: &Value, own: &[&Value]) {
             }
             _ => {}
         }
+    }
+}
+
+/// A node port that the subject has not asked for is the server's choice, and belongs to no manager.
+fn forget_allocated_ports(service: &mut Value, own: &[&Value]) {
+    let is_asked_for = |field: &str| own.iter().any(|it| it.to_string().contains(field));
+    let Some(spec) = service["spec"].as_object_mut() else { return };
+    if !is_asked_for("f:healthCheckNodePort") {
+        spec.shift_remove("healthCheckNodePort");
+    }
+    let ports = spec.get_mut("ports").filter(|_| !is_asked_for("f:nodePort"));
+    for port in ports.and_then(Value::as_array_mut).into_iter().flatten() {
+        port.as_object_mut().map(|it| it.shift_remove("nodePort"));
     }
 }
 
@@ -136,6 +152,22 @@ fn is_empty(value: &Value) -> bool {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
+
+    #[rstest::rstest]
+    #[case("f:port", json!({"ports": [{"port": 80}]}))]
+    #[case("f:nodePort", json!({"ports": [{"port": 80, "nodePort": 30080}]}))]
+    fn a_node_port_counts_only_if_it_was_asked_for(
+        #[case] field: &str,
+        #[case] left: serde_json::Value,
+    ) {
+        let owned = json!({"f:spec": {"f:ports": {"k:{\"port\":80}": {field: {}}}}});
+        let service = json!({
+            "metadata": {"managedFields": [{"manager": "installer", "fieldsV1": owned}]},
+            "spec": {"healthCheckNodePort": 31000, "ports": [{"port": 80, "nodePort": 30080}]},
+        });
+        let found = super::own_fields("services", service, &["installer".into()].into());
+        assert_eq!(found["spec"], left);
+    }
 
     #[test]
     fn only_what_the_subject_wrote_is_left() {

@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 
 use rstest::rstest;
-use shakedown_runner::{ClusterKind, Command, CrdDelay, Fault, Harness, World, WorldSpec};
+use shakedown_runner::{ClusterKind, Command, CrdDelay, Fault, Harness, Pods, World, WorldSpec};
 
 use crate::{shell, with_widgets};
 
@@ -36,6 +36,19 @@ async fn a_control_plane_is_rewound_whatever_was_done_to_it(#[case] script: &str
             .collect::<Vec<_>>()
     };
     assert_eq!(lines(&shell(&second, CONTENTS).await), lines(&contents));
+}
+
+#[tokio::test]
+async fn a_crd_is_too_old_for_the_servers_pause_when_its_first_object_is_made() {
+    let (harness, mut spec) = (Harness::open().unwrap(), WorldSpec::default());
+    spec.pods = Pods::Simulated;
+    let world = with_widgets(&harness, spec).await;
+    let script = r#"kubectl apply -f v1/crd.yaml && kubectl create -f widget.yaml &&
+        made=$(kubectl get -f widget.yaml -o 'jsonpath={.metadata.creationTimestamp}') &&
+        since=$(kubectl get crd -o 'jsonpath={..conditions[?(@.type=="Established")].lastTransitionTime}') &&
+        [ $(($(date -d "$made" +%s) - $(date -d "$since" +%s))) -ge 3 ]"#;
+    let output = shell(&world, script).await;
+    assert!(output.ends_with("exit 0"), "{output}");
 }
 
 #[tokio::test]
