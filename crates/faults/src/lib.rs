@@ -6,6 +6,7 @@
 
 mod admission;
 mod at_request;
+mod candidates;
 mod catalogue;
 mod delay;
 mod kind;
@@ -18,6 +19,7 @@ mod spoiler;
 mod waiting;
 
 pub use admission::{Webhook, authority_bundle, catch_up_with_webhooks};
+pub use candidates::{Candidate, candidates};
 pub use catalogue::{Fault, Page};
 pub use delay::{Delay, MARK};
 pub use kind::{Armed, ScriptPart, Target};

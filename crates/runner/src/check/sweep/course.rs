@@ -3,11 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use shakedown_faults::{Fault, Probe};
+use shakedown_faults::{Candidate, Fault, Probe, candidates};
 use shakedown_judge::{Conclusion, Expect, Obstacle, Policy};
 use shakedown_model::news::News;
 
-use super::points::{Candidate, candidates};
 use super::tally::Tally;
 use crate::Schedule;
 use crate::check::checker::Checker;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use shakedown_faults::{Failure, Fault, Probe};
+use shakedown_faults::{Candidate, Failure, Fault, Probe};
 use shakedown_judge::{Conclusion, Doubt, sum_up};
 use shakedown_model::journal::Matcher;
 use shakedown_model::journal::summary::Record;
@@ -13,7 +13,6 @@ use shakedown_model::news::News;
 use shakedown_model::sweep::{Harm, Point, Swept};
 use shakedown_report::words::{self, Names, sentence};
 
-use super::points::Candidate;
 use crate::case::seconds;
 use crate::check::checker::Checker;
 use crate::check::{Checked, FaultResult, Sweep};

@@ -5,10 +5,11 @@ use std::hash::Hash;
 
 use indexmap::{IndexMap, IndexSet};
 use sha2::{Digest, Sha256};
-use shakedown_faults::settings::AtRequest;
-use shakedown_faults::{Fault, Point, Priority, Probe, SweptRequest};
 use shakedown_judge::tools::TOOLS;
 use shakedown_model::journal::{ApiRequest, Entry, RegistryRequest};
+
+use crate::settings::AtRequest;
+use crate::{Fault, Point, Priority, Probe, SweptRequest};
 
 /// Like requests of more processes than this come from a loop.
 const MOST_PROCESSES: usize = 8;
@@ -17,13 +18,17 @@ const MOST_TURNS: u32 = 2;
 
 /// One way to spoil one request.
 pub struct Candidate {
+    /// The same in every sweep of the subject.
     pub id: String,
     /// The index of its probe.
     pub probe: usize,
+    /// Of its request, among those of the control.
     pub position: usize,
+    /// That request, for a reader.
     pub request: String,
     /// The program that sent the request.
     pub sender: String,
+    /// How it is spoiled.
     pub point: Point<Fault>,
     /// Whether a sweep tries it by default.
     pub is_typical: bool,
