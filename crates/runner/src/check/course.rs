@@ -150,7 +150,7 @@ impl Checker<'_> {
                     (positions[index], variants[index].workload.as_ref().unwrap_or(self.script()));
                 checked.faults[position] = self.result(&probes[position], &judged, script, "");
                 self.listener.hear(News::CaseFinished(&checked.faults[position].result));
-                exposures.extend(Exposure::of(&probes[position], position, script, judged));
+                exposures.extend(Exposure::of(&probes[position], position, script, *judged));
             }
         };
         let judging = self.experiment.judge_all(

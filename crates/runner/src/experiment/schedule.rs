@@ -44,7 +44,7 @@ impl<W> Variant<W> {
 /// News of the variant at some position.
 pub(crate) enum Update {
     Started(usize),
-    Judged(usize, Judged),
+    Judged(usize, Box<Judged>),
 }
 
 /// A variant that has been taken up, and is not yet judged.
@@ -73,7 +73,7 @@ impl<W: Workload> Experiment<'_, W> {
         let mut found = None;
         let hear = |update| {
             if let Update::Judged(_, judged) = update {
-                found = Some(judged);
+                found = Some(*judged);
             }
         };
         self.judge_all(policy, &[variant], 1, hear).await;
@@ -204,7 +204,7 @@ impl<W: Workload> Experiment<'_, W> {
             attempts: attempts.into_iter().map(|(_, run)| run).collect(),
             spent,
         };
-        Update::Judged(index, judged)
+        Update::Judged(index, judged.into())
     }
 
     /// `turn` is how many runs the variant has had.

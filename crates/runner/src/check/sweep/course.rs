@@ -53,7 +53,7 @@ impl Checker<'_> {
         let mut tally = Tally::new(self, probes, scope);
         let hear = |update| {
             if let Update::Judged(index, judged) = update {
-                announce(tally.add(chosen[index], judged));
+                announce(tally.add(chosen[index], *judged));
             }
         };
         let judging = interruption.run_until_cancelled(self.experiment.judge_all(
