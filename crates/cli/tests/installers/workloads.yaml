@@ -21,7 +21,7 @@ waits-for-the-wrong-rollout:
     kubectl wait pod -l app=hook --for condition=Ready
   flags: --fault controller-delay
   verdict: exposed
-  says: [only deployments/default/hook needs, fails at once]
+  says: [only deployments/default/hook needs, +kubectl rollout status deployment/hook, '"fix-checked": true']
 reads-a-token-at-once:
   script: kubectl apply -f token.yaml; kubectl get secret robot -o 'jsonpath={.data.token}' | grep -q .
   flags: --fault controller-delay
@@ -65,9 +65,13 @@ waits-for-its-operator:
   verdict: survives
   says: [waits for widgets.example.io/, --cluster kind, "registry.example.io/hook:1"]
 deletes-and-waits:
-  script: kubectl apply -f operator.yaml; kubectl delete -f operator.yaml; kubectl create -f operator.yaml
+  script: kubectl apply -f crd.yaml; kubectl delete -f crd.yaml; kubectl create -f crd.yaml
   flags: --fault deletion-delay
   verdict: survives
+deletes-what-goes-at-once:
+  script: kubectl apply -f operator.yaml; kubectl delete -f operator.yaml; kubectl create -f operator.yaml
+  flags: --fault deletion-delay
+  verdict: untouched
 reinstalls-from-a-repository:
   script: |
     helm repo add shop https://charts.example.io/stable
