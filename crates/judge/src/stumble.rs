@@ -26,7 +26,7 @@ pub struct Stumble {
 impl Stumble {
     /// Where `run` went wrong on a clean cluster.
     pub(crate) fn of(control: &Observation, run: &Observation, differences: &[Difference]) -> Self {
-        let lost = first_lost(control, run);
+        let lost = first_lost(control, run).map(|it| of_late_kind(control, run, it).unwrap_or(it));
         let step = lost.and_then(|lost| {
             control
                 .journal
@@ -131,12 +131,39 @@ fn first_lost<'a>(control: &'a Observation, run: &Observation) -> Option<&'a Api
     })
 }
 
+/// What the process of `lost` had to write of a kind that is still held.
+///
+/// Helm looks up every kind before it writes anything, so its first lost write need not be the one at fault.
+fn of_late_kind<'a>(
+    control: &'a Observation,
+    run: &Observation,
+    lost: &ApiRequest,
+) -> Option<&'a ApiRequest> {
+    let held: HashSet<_> =
+        Entry::still_held(&run.journal).into_iter().map(|it| &it.target).collect();
+    let made: HashSet<_> = writes(run).map(ApiRequest::label).collect();
+    let is_late =
+        |it: &&ApiRequest| held.contains(&it.qualified_resource()) && !made.contains(&it.label());
+    first_of(writes(control).filter(|it| it.shares_process_with(lost)).filter(is_late))
+}
+
+/// A client may send the objects of one kind side by side, so their names decide which of those is first.
+fn first_of<'a>(mut requests: impl Iterator<Item = &'a ApiRequest>) -> Option<&'a ApiRequest> {
+    let first = requests.next()?;
+    let is_alike = |it: &&ApiRequest| {
+        it.shares_process_with(first)
+            && it.qualified_resource() == first.qualified_resource()
+            && it.status == first.status
+    };
+    [first].into_iter().chain(requests.filter(is_alike)).min_by_key(|it| it.label())
+}
+
 /// The first write that was refused and never went through, unless the control's was refused too.
 fn first_refused<'a>(control: &Observation, run: &'a Observation) -> Option<&'a ApiRequest> {
     let is_refused = |it: &&ApiRequest| it.is_on_stored_object() && it.status >= 400;
     let usual: HashSet<_> =
         control.own_requests().filter(is_refused).map(ToString::to_string).collect();
-    let (mut first, mut later_successes) = (None, HashSet::new());
+    let (mut refused, mut later_successes) = (Vec::new(), HashSet::new());
     for request in run.own_requests().rev() {
         if request.changed_an_object() && request.verb != "delete" {
             later_successes.insert(request.place());
@@ -144,10 +171,10 @@ fn first_refused<'a>(control: &Observation, run: &'a Observation) -> Option<&'a 
             && !usual.contains(&request.to_string())
             && !later_successes.contains(&request.place())
         {
-            first = Some(request);
+            refused.push(request);
         }
     }
-    first
+    first_of(refused.into_iter().rev())
 }
 
 fn writer_of<'a>(control: &'a Observation, difference: &Difference) -> Option<&'a ApiRequest> {

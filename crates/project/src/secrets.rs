@@ -43,8 +43,13 @@ pub fn secrets_in_file(path: &Path, text: &str) -> Vec<String> {
     };
     let mut secrets = Vec::from_iter(documents.iter().flat_map(|it| secrets_in_document("", it)));
     // An old password is often kept in a comment.
-    let comments = text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
-    secrets.extend(comments.flat_map(secrets_in_lines));
+    let comments =
+        Vec::from_iter(text.lines().filter_map(|line| line.trim_start().strip_prefix('#')));
+    // So are a chart's examples, in which the lines above may show that a `key` is only a label's.
+    let in_context = secrets_in_lines(&comments.join("\n"));
+    secrets.extend(
+        comments.into_iter().flat_map(secrets_in_lines).filter(|it| in_context.contains(it)),
+    );
     secrets
 }
 
@@ -57,6 +62,11 @@ mod tests {
     #[case("prod.yaml", "db: {url: 'postgres://me:hunter2@db'}\n# user: me2me")]
     #[case("prod.yaml", "config: |\n  a: b\n  password: hunter2\n")]
     #[case("prod.yaml", "a: b\n# password: hunter2")]
+    #[case(
+        "values.yaml",
+        "a: b\n# matchExpressions:\n#   - key: alertmanagerconfig\n# password: hunter2"
+    )]
+    #[case("values.yaml", "tlsSecret: {certKey: tls.crt}\nsecrets: {a: hunter2, b: config.yaml}")]
     #[case("prod.JSON", r#"{"auth": {"password": {"value": "hunter2"}, "username": "me2me"}}"#)]
     #[case("s.yaml", "{kind: Secret, metadata: {name: a1b2}, data: {k: aHVudGVyMg==}}")]
     #[case("template.yaml", "a: {{ if }}\n  password: hunter2\ntoken: {{ .Values.token }}")]

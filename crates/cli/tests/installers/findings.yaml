@@ -16,6 +16,13 @@ a-chart-and-then-an-object:
   verdict: exposed
   finding: {faults: [webhook-delay, controller-delay], where: "install.sh:5", fix-checked: true}
   says: Add --wait to `helm install app ./plain`
+a-crd-and-then-a-chart:
+  script: |
+    @CRD; cp widget.yaml plain/templates
+    helm install app ./plain --namespace shop --create-namespace
+  flags: --fault crd-delay
+  verdict: exposed
+  finding: {objects: [widgets.example.io/w in shop, widgets.example.io], where: "install.sh:4", fix-checked: true}
 two-races-in-a-row:
   script: |
     @CRD -f operator.yaml

@@ -96,6 +96,25 @@ fn a_race_is_narrowed(#[case] runs: Runs, #[case] conclusion: Conclusion, #[case
     assert_eq!((judgement.conclusion, judgement.attempt), (conclusion, Some(shown)));
 }
 
+#[rstest]
+#[case::an_unknown_kind_stops_all_writes("b get /apis 200")]
+#[case::in_order(
+    "b create namespaces/n 201; b create widgets.x.io/v 404; b create widgets.x.io/w 404"
+)]
+#[case::out_of_order(
+    "b create namespaces/n 201; b create widgets.x.io/w 404; b create widgets.x.io/v 404"
+)]
+fn the_object_at_fault_is_the_same_each_time(#[case] requests: &str) {
+    let crd = format!("a create customresourcedefinitions/{WIDGETS} 201");
+    let control = run(&format!(
+        "{crd}; b create namespaces/n 201; b create {WIDGETS}/w 201; b create {WIDGETS}/v 201"
+    ));
+    let faulted = run(&format!("{crd}; hold a; hold {WIDGETS}; {requests}")).exits(1);
+    let stumble = judge(Once, DELAY, vec![(CONTROL, control), (FAULTED, faulted)]).stumble.unwrap();
+    assert_eq!(stumble.object().unwrap(), "widgets.x.io/v");
+    assert_eq!(stumble.suspects, [WIDGETS, "a"]);
+}
+
 #[test]
 fn a_failure_that_another_delay_has_shown_needs_no_repeat() {
     let symptom = crate::symptom(&DELAY, &installs(), &fails()).unwrap();

@@ -61,10 +61,10 @@ pub fn is_descriptive(name: &str) -> bool {
     pattern!(r"(?i)(^|[-_./])({WORDS})s?$").is_match(&words)
 }
 
-/// Whether a value could be a secret. A common word, an image, a path or a variable could not.
+/// Whether a value could be a secret. A common word, an image, a file or a variable could not.
 pub fn could_be_secret(value: &str) -> bool {
     let harmless = pattern!(
-        r"(?i)^(({COMMON_WORDS}|\d{{1,5}}|\[SECRET\])$|\$[{{(]|\{{\{{|\$[a-z_]\w*$|--|\.\.?/|~/)"
+        r"(?i)^(({COMMON_WORDS}|\d{{1,5}}|\[SECRET\]|[a-z_-]+\.(crt|key|pem|ya?ml|json|conf))$|\$[{{(]|\{{\{{|\$[a-z_]\w*$|--|\.\.?/|~/)"
     );
     let is_path = value.starts_with('/') && std::path::Path::new(value).exists();
     value.len() >= SHORTEST_SECRET && !harmless.is_match(value) && !is_path && !is_image(value)
@@ -144,6 +144,7 @@ mod tests {
     #[case("wJalr/K7MDENG/bPxRfiCY", true)]
     #[case("helm", false)]
     #[case("Admin", false)]
+    #[case("tls.key", false)]
     #[case("nginx:1.27-alpine", false)]
     #[case("team/app:main", false)]
     #[case("registry.example.com:5000/team/app", false)]
