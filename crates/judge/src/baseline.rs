@@ -22,15 +22,17 @@ impl<'a> Baseline<'a> {
     pub fn of(policy: Policy, seen: &Seen<'a>) -> Result<Self, Next> {
         let control = *seen.controls.first().ok_or(RunRequest::Control { is_fresh: false })?;
         let not_run = |obstacle| Err(Judgement::from(Conclusion::NotRun(obstacle)).into());
-        let mut lacks = control.blocked.certain.clone();
+        let mut missing = control.blocked.certain.clone();
         if !control.record.passed {
-            lacks.extend(control.blocked.if_failed.iter().cloned());
+            missing.extend(control.blocked.if_failed.iter().cloned());
         }
-        if lacks.is_empty() && !control.record.passed && policy == Policy::Confirm {
-            lacks.extend(control.lacks.told.iter().chain(&control.lacks.seen).cloned());
+        if missing.is_empty() && !control.record.passed && policy == Policy::Confirm {
+            missing.extend(
+                control.missing_inputs.told.iter().chain(&control.missing_inputs.seen).cloned(),
+            );
         }
-        if !lacks.is_empty() {
-            return not_run(Obstacle::Lacks(lacks.into_iter().collect()));
+        if !missing.is_empty() {
+            return not_run(Obstacle::MissingInputs(missing.into_iter().collect()));
         }
         if control.failed_early == Some(Preparation::Setup) && policy == Policy::Confirm {
             return not_run(Obstacle::SetupFailed);

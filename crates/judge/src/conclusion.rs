@@ -101,7 +101,7 @@ pub enum Doubt {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     /// It was not given something. Each sentence names the next step.
-    Lacks(Vec<String>),
+    MissingInputs(Vec<String>),
     SetupFailed,
     OldVersionFailed,
     Interrupted,

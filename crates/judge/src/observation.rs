@@ -31,7 +31,7 @@ pub struct Observation {
     /// Missing where they are not simulated.
     pub pods: Option<Pods>,
     pub blocked: Blocked,
-    pub lacks: Lacks,
+    pub missing_inputs: MissingInputs,
     /// When it ended, by the journal's clock.
     pub millis: u64,
     /// For how long the harness kept it waiting.
@@ -97,7 +97,7 @@ pub struct Blocked {
 
 /// What a run wanted and was not given, in sentences that name the next step.
 #[derive(Clone, Debug, Default)]
-pub struct Lacks {
+pub struct MissingInputs {
     /// What the harness has seen for itself.
     pub seen: IndexSet<String>,
     /// What only its output tells of. That can explain a control that fails, and can excuse no other run.

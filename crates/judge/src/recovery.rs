@@ -60,8 +60,8 @@ fn harm(trial: &Trial<'_>) -> Option<Harm> {
 }
 
 fn doubt(trial: &Trial<'_>) -> Option<Doubt> {
-    if let Some(Obstacle::Lacks(lacks)) = trial.obstacle(Policy::Confirm) {
-        return Some(Doubt::NoAnswer(lacks.join("\n")));
+    if let Some(Obstacle::MissingInputs(missing)) = trial.obstacle(Policy::Confirm) {
+        return Some(Doubt::NoAnswer(missing.join("\n")));
     }
     let doubt = time_limits::doubt(trial.run, Some(trial.baseline.control));
     doubt.filter(|doubt| !trial.is_through || *doubt == Doubt::TimeLimit)

@@ -67,14 +67,16 @@ impl<'a> Trial<'a> {
     /// What the harness has denied it, and not the control.
     pub fn obstacle(&self, policy: Policy) -> Option<Obstacle> {
         let (run, control) = (self.run, self.baseline.control);
-        let mut lacks = run.blocked.certain.clone();
+        let mut missing = run.blocked.certain.clone();
         if !self.has_passed() {
-            lacks.extend(run.blocked.if_failed.difference(&control.blocked.if_failed).cloned());
+            missing.extend(run.blocked.if_failed.difference(&control.blocked.if_failed).cloned());
             if policy == Policy::Confirm {
-                lacks.extend(run.lacks.seen.difference(&control.lacks.seen).cloned());
+                missing.extend(
+                    run.missing_inputs.seen.difference(&control.missing_inputs.seen).cloned(),
+                );
             }
         }
-        (!lacks.is_empty()).then(|| Obstacle::Lacks(lacks.into_iter().collect()))
+        (!missing.is_empty()).then(|| Obstacle::MissingInputs(missing.into_iter().collect()))
     }
 
     pub fn stumble(&self) -> Stumble {

@@ -152,7 +152,7 @@ fn doubt(doubt: &Doubt) -> String {
 
 fn obstacle(obstacle: &Obstacle) -> String {
     match obstacle {
-        Obstacle::Lacks(lines) => lines.join("\n"),
+        Obstacle::MissingInputs(lines) => lines.join("\n"),
         Obstacle::SetupFailed => "the command of --setup failed".into(),
         Obstacle::OldVersionFailed => "the command of --upgrade-from failed".into(),
         Obstacle::Interrupted => "it was interrupted".into(),

@@ -39,7 +39,7 @@ impl Harness {
             Err(reason) => {
                 return result_without_run(
                     info,
-                    &Conclusion::NotRun(Obstacle::Lacks(vec![reason])),
+                    &Conclusion::NotRun(Obstacle::MissingInputs(vec![reason])),
                 );
             }
         };

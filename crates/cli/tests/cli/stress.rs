@@ -13,7 +13,7 @@ const LIGHT: &str = "crds-then-objects/no-wait/kubectl@1.15.4+kubernetes@1.15.4 
 const IN_LABS: &str = "no-wait/kind@0.31.0 wait-established/kind@0.31.0 no-wait/kubectl@1.33.4+minikube wait-established/kubectl@1.33.4+minikube \
     truncated-cache/start";
 
-fn with_every_core_busy(command: &mut Command) {
+fn with_every_core_busy(command: &mut Command) -> Ran {
     let is_over = AtomicBool::new(false);
     let ran = std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().unwrap().get() {
@@ -27,7 +27,7 @@ fn with_every_core_busy(command: &mut Command) {
         is_over.store(true, Ordering::Relaxed);
         ran
     });
-    Ran::from(ran.unwrap()).exits(0);
+    Ran::from(ran.unwrap())
 }
 
 #[test]
@@ -35,7 +35,8 @@ fn with_every_core_busy(command: &mut Command) {
 fn light_cases_give_fifty_like_outcomes() {
     with_every_core_busy(
         &mut Sandbox::new().with_docker(&format!("run --strict --repeat 50 {LIGHT}")),
-    );
+    )
+    .exits(0);
 }
 
 #[test]
@@ -43,7 +44,8 @@ fn light_cases_give_fifty_like_outcomes() {
 fn lab_cases_give_five_like_outcomes() {
     with_every_core_busy(
         &mut Sandbox::new().with_docker(&format!("run --strict --repeat 5 {IN_LABS}")),
-    );
+    )
+    .exits(0);
 }
 
 #[test]
@@ -60,8 +62,34 @@ fn every_known_installer_gets_its_verdict_three_times() {
             "-E",
             "binary(installers)",
         ]);
-        with_every_core_busy(nextest.current_dir(ROOT));
+        with_every_core_busy(nextest.current_dir(ROOT)).exits(0);
     }
+}
+
+#[test]
+#[ignore = "takes long"]
+fn a_default_check_gives_like_findings_and_snapshots_that_last() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("crates/cli/tests/installers/files").fixture(".", "manifests/operator");
+    // It waits for its CRD and not for its webhook, and leaves a policy that would refuse its own first step.
+    let script = "kubectl create configmap first
+        kubectl apply -f crd.yaml -f operator.yaml
+        kubectl wait --for=condition=Established crd --all --timeout=2m
+        file=$(mktemp); cp widget.yaml $file; kubectl apply -f $file
+        kubectl apply -f policy.yaml";
+    sandbox.write("install.sh", script);
+    let check = |flags: &str| {
+        let line = format!("check --format json {flags} -- sh -e install.sh");
+        let ran = with_every_core_busy(&mut sandbox.command(&line)).exits(1);
+        let results: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+        let [finding] = &results["findings"].as_array().unwrap()[..] else { panic!("{results}") };
+        assert_eq!(finding["fix-checked"], true, "{finding}");
+        // Its sentences quote the name that mktemp gave.
+        (ran.each("verdict"), ["id", "faults", "objects", "where"].map(|it| finding[it].clone()))
+    };
+    let first = check("--save saved");
+    (0..5).for_each(|_| assert_eq!(check(""), first));
+    with_every_core_busy(&mut sandbox.command("run --strict --repeat 10 --dir saved")).exits(0);
 }
 
 #[test]

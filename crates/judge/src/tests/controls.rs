@@ -11,8 +11,8 @@ use crate::{Conclusion, Doubt, Ending, Obstacle, Preparation, Remark, remarks};
 const ALONE: Variant = Variant { has_faults: false, ..PLAIN };
 const SOUND: Conclusion = Untouched(crate::Untouched::NeverFired);
 
-fn lacks(sentence: &str) -> Conclusion {
-    NotRun(Obstacle::Lacks(texts(&[sentence])))
+fn is_missing(sentence: &str) -> Conclusion {
+    NotRun(Obstacle::MissingInputs(texts(&[sentence])))
 }
 
 fn fails() -> Observation {
@@ -38,13 +38,13 @@ fn one_bundle() -> Observation {
 #[case::fails_once(Confirm, vec![(CONTROL, fails()), (CONTROL, installs())], Inconclusive(Doubt::ControlRecovered))]
 #[case::only_says_that_it_timed_out(Confirm, vec![(CONTROL, fails().prints("timed out")), (CONTROL, fails())], AlwaysFails)]
 #[case::meets_our_time_limit(Confirm, vec![(CONTROL, fails().with(|it| it.ending = Ending::TimeLimit))], Inconclusive(Doubt::TimeLimit))]
-#[case::passes_though_sealed_off(Once, vec![(CONTROL, installs().with(|it| it.blocked.certain = ["a cluster".into()].into()))], lacks("a cluster"))]
+#[case::passes_though_sealed_off(Once, vec![(CONTROL, installs().with(|it| it.blocked.certain = ["a cluster".into()].into()))], is_missing("a cluster"))]
 #[case::passes_without_a_port(Confirm, vec![(CONTROL, installs().with(|it| it.blocked.if_failed = ["a port".into()].into()))], SOUND)]
-#[case::fails_without_a_port(Once, vec![(CONTROL, fails().with(|it| it.blocked.if_failed = ["a port".into()].into()))], lacks("a port"))]
-#[case::fails_without_a_host(Confirm, vec![(CONTROL, fails().with(|it| it.lacks.seen = ["a host".into()].into()))], lacks("a host"))]
-#[case::fails_without_a_tool(Confirm, vec![(CONTROL, fails().with(|it| it.lacks.told = ["a tool".into()].into()))], lacks("a tool"))]
-#[case::passes_without_a_tool(Confirm, vec![(CONTROL, installs().with(|it| it.lacks.told = ["a tool".into()].into()))], SOUND)]
-#[case::a_scenario_may_mean_to_lack_a_host(Once, vec![(CONTROL, fails().with(|it| it.lacks.seen = ["a host".into()].into()))], AlwaysFails)]
+#[case::fails_without_a_port(Once, vec![(CONTROL, fails().with(|it| it.blocked.if_failed = ["a port".into()].into()))], is_missing("a port"))]
+#[case::fails_without_a_host(Confirm, vec![(CONTROL, fails().with(|it| it.missing_inputs.seen = ["a host".into()].into()))], is_missing("a host"))]
+#[case::fails_without_a_tool(Confirm, vec![(CONTROL, fails().with(|it| it.missing_inputs.told = ["a tool".into()].into()))], is_missing("a tool"))]
+#[case::passes_without_a_tool(Confirm, vec![(CONTROL, installs().with(|it| it.missing_inputs.told = ["a tool".into()].into()))], SOUND)]
+#[case::a_scenario_may_mean_to_lack_a_host(Once, vec![(CONTROL, fails().with(|it| it.missing_inputs.seen = ["a host".into()].into()))], AlwaysFails)]
 #[case::its_setup_fails(Confirm, vec![(CONTROL, fails().with(|it| it.failed_early = Some(Preparation::Setup)))], NotRun(Obstacle::SetupFailed))]
 #[case::skips_a_kind_of_others(Confirm, vec![(CONTROL, run("a create monitors.y.io/m 404"))], SOUND)]
 #[case::expects_a_refusal(Confirm, vec![(CONTROL, goes_on_after(422))], SOUND)]

@@ -49,7 +49,7 @@ fn after_a_control(mut runs: Runs) -> Runs {
 #[case::is_not_met(installs(), NEVER_FIRED)]
 #[case::fails_and_is_not_met(installs().exits(1), NEVER_FIRED)]
 #[case::fails(fails(), Exposed(Cause::Race { late: texts(&[WIDGETS]), is_minimal: false }))]
-#[case::is_sealed_off(passes().with(|it| it.blocked.certain = ["a cluster".into()].into()), NotRun(Obstacle::Lacks(texts(&["a cluster"]))))]
+#[case::is_sealed_off(passes().with(|it| it.blocked.certain = ["a cluster".into()].into()), NotRun(Obstacle::MissingInputs(texts(&["a cluster"]))))]
 fn one_run_decides_for_the_suite(#[case] faulted: Observation, #[case] conclusion: Conclusion) {
     let runs = after_a_control(vec![(FAULTED, faulted)]);
     assert_eq!(judge(Once, DELAY, runs).conclusion, conclusion);
@@ -61,14 +61,14 @@ fn one_run_decides_for_the_suite(#[case] faulted: Observation, #[case] conclusio
 #[case::is_not_met(vec![(FAULTED, installs())], NEVER_FIRED)]
 #[case::fails_twice(vec![(FAULTED, fails()), (FAULTED, fails()), (CONTROL, installs())], race(&[WIDGETS]))]
 #[case::fails_in_other_words(vec![(FAULTED, fails().prints("timed out")), (FAULTED, fails().prints("permission denied")), (CONTROL, installs())], race(&[WIDGETS]))]
-#[case::fails_with_a_word_of_a_tool(vec![(FAULTED, fails().with(|it| it.lacks.told = ["a tool".into()].into())), (FAULTED, fails()), (CONTROL, installs())], race(&[WIDGETS]))]
+#[case::fails_with_a_word_of_a_tool(vec![(FAULTED, fails().with(|it| it.missing_inputs.told = ["a tool".into()].into())), (FAULTED, fails()), (CONTROL, installs())], race(&[WIDGETS]))]
 #[case::fails_once(vec![(FAULTED, fails()), (FAULTED, passes())], Inconclusive(Doubt::NotRepeated))]
 #[case::fails_in_two_ways(vec![(FAULTED, fails()), (FAULTED, fails().exits(2))], Inconclusive(Doubt::FailedDifferently))]
 #[case::fails_and_then_leaves_less(vec![(FAULTED, fails()), (FAULTED, passes().leaves("c a {}"))], Inconclusive(Doubt::FailedDifferently))]
 #[case::fails_before_the_fault(vec![(FAULTED, installs().exits(1)), (FAULTED, installs().exits(1))], Inconclusive(Doubt::FailedWithoutFault))]
 #[case::fails_before_the_fault_once(vec![(FAULTED, stumbles_on(&[])), (FAULTED, fails()), (CONTROL, installs())], Inconclusive(Doubt::FailedWithoutFault))]
 #[case::fails_on_any_used_cluster(vec![(FAULTED, fails()), (FAULTED, fails()), (CONTROL, installs().exits(1))], Inconclusive(Doubt::ControlFailed(" (exit 1)".into())))]
-#[case::falls_back_to_a_host(vec![(FAULTED, fails().with(|it| it.lacks.seen = ["a host".into()].into()))], NotRun(Obstacle::Lacks(texts(&["a host"]))))]
+#[case::falls_back_to_a_host(vec![(FAULTED, fails().with(|it| it.missing_inputs.seen = ["a host".into()].into()))], NotRun(Obstacle::MissingInputs(texts(&["a host"]))))]
 fn a_failure_is_confirmed(#[case] runs: Runs, #[case] conclusion: Conclusion) {
     assert_eq!(judge(Confirm, DELAY, after_a_control(runs)).conclusion, conclusion);
 }

@@ -48,7 +48,7 @@ fn in_the_way() -> Conclusion {
 #[case::never_comes(vec![(FAULTED, control())], Conclusion::Untouched(Untouched::NeverFired), None)]
 #[case::fails_unspoiled(vec![(FAULTED, control().exits(1))], Inconclusive(Doubt::FailedWithoutFault), None)]
 #[case::meets_our_time_limit(vec![(FAULTED, is_wedged().with(|it| it.ending = Ending::TimeLimit))], Inconclusive(Doubt::TimeLimit), None)]
-#[case::lacks_a_host(vec![(FAULTED, is_wedged().with(|it| it.lacks.seen = ["a host".into()].into()))], Inconclusive(Doubt::NoAnswer("a host".into())), None)]
+#[case::lacks_a_host(vec![(FAULTED, is_wedged().with(|it| it.missing_inputs.seen = ["a host".into()].into()))], Inconclusive(Doubt::NoAnswer("a host".into())), None)]
 #[case::no_harm(vec![(FAULTED, goes_on(WHOLE))], Survives, Some(Harm::None))]
 #[case::recovers(vec![(FAULTED, runs_again(WHOLE))], Survives, Some(Harm::Recovers))]
 #[case::silently_undone(confirmed(|| goes_on("")), Exposed(Cause::SilentlyUndone), Some(Harm::Silent))]

@@ -39,10 +39,10 @@ impl Harness {
         };
         let mut start = Instant::now();
         let control = async {
-            let lacks = |reason| Conclusion::NotRun(Obstacle::Lacks(vec![reason]));
+            let missing = |reason| Conclusion::NotRun(Obstacle::MissingInputs(vec![reason]));
             let case = &checker.script().case;
-            self.seal_problem_for(case).map_or(Ok(()), Err).map_err(lacks)?;
-            let spec = self.ready_world_for(case).await.map_err(lacks)?;
+            self.seal_problem_for(case).map_or(Ok(()), Err).map_err(missing)?;
+            let spec = self.ready_world_for(case).await.map_err(missing)?;
             // A download is no part of the budget.
             start = Instant::now();
             checker

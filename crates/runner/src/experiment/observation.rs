@@ -61,6 +61,6 @@ pub(super) async fn observation(
         inventory.complaints = std::mem::take(&mut performed.complaints);
         seen.inventory = Some(inventory);
     }
-    seen.lacks = observe::lacks(world, &seen);
+    seen.missing_inputs = observe::missing_inputs(world, &seen);
     Ok(seen)
 }

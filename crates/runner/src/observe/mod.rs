@@ -2,11 +2,11 @@
 
 mod fields;
 mod files;
-mod lacks;
+mod missing_inputs;
 mod objects;
 
 use anyhow::Result;
-pub(crate) use lacks::lacks;
+pub(crate) use missing_inputs::missing_inputs;
 use shakedown_cluster::simulation::Simulation;
 use shakedown_judge::inventory::Inventory;
 use shakedown_judge::{Observation, Pods};

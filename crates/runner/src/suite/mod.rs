@@ -47,8 +47,11 @@ impl SuiteCase {
         let Some(text) = self.snapshot()? else {
             let saw =
                 self.case.script.reported.map(|verdict| format!("; the report saw `{verdict}`"));
-            let lacks = vec![format!("no run has been recorded{}", saw.unwrap_or_default())];
-            return Ok(result_without_run(info, &Conclusion::NotRun(Obstacle::Lacks(lacks))));
+            let missing = vec![format!("no run has been recorded{}", saw.unwrap_or_default())];
+            return Ok(result_without_run(
+                info,
+                &Conclusion::NotRun(Obstacle::MissingInputs(missing)),
+            ));
         };
         let outcome = Outcome::from_yaml(&text)
             .with_context(|| format!("cannot use the snapshot of {}", info.id))?;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 use regex::Regex;
 use shakedown_judge::tools::TOOLS;
-use shakedown_judge::{Lacks, Observation};
+use shakedown_judge::{MissingInputs, Observation};
 use shakedown_model::journal::{Answer, Entry};
 use shakedown_model::seal::SealKind;
 
@@ -14,7 +14,7 @@ use crate::World;
 /// What a shell gives for a file that it may not run.
 const NOT_EXECUTABLE: &str = "exit 126";
 
-pub fn lacks(world: &World, run: &Observation) -> Lacks {
+pub fn missing_inputs(world: &World, run: &Observation) -> MissingInputs {
     let (output, mut lines) = (world.output(), IndexSet::new());
     let mut told = in_output(&output);
     let refused = run
@@ -52,7 +52,7 @@ pub fn lacks(world: &World, run: &Observation) -> Lacks {
     if !run.record.passed && !has_pods && (ends_on_a_workload || lacks_backend) {
         lines.insert("It waits for a Pod, and none ever runs on this cluster. Try `--pods simulated` or `--cluster kind`.".into());
     }
-    Lacks { seen: lines, told }
+    MissingInputs { seen: lines, told }
 }
 
 /// The file, image or chart that was missing when a failed run last asked the gateway.
