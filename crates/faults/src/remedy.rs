@@ -96,12 +96,15 @@ impl<'a> Failure<'a> {
     /// `wait` before the command that went wrong, unless that is the one that sent `made`.
     pub(crate) fn wait_before(&self, made: Option<&ApiRequest>, wait: &str) -> Option<Remedy> {
         let request = self.request()?;
-        let is_one_command = made.is_some_and(|made| match &made.detail.sender {
-            Some(_) => made.shares_arguments_with(request),
-            None => self
-                .control
-                .process_of(made)
-                .any(|it| it.is_write() && it.label() == request.label()),
+        let is_its_object = |it: &ApiRequest| it.is_write() && it.label() == request.label();
+        let is_one_command = made.is_some_and(|made| {
+            let writes_both = self.control.process_of(made).any(is_its_object);
+            // Two lines that read `kubectl apply -f -` differ only in what they write.
+            let is_another = !writes_both && self.write(is_its_object).is_some();
+            match &made.detail.sender {
+                Some(_) => made.shares_arguments_with(request) && !is_another,
+                None => writes_both,
+            }
         });
         (!is_one_command).then(|| Remedy::run_before(request, wait))
     }

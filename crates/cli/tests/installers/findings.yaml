@@ -23,6 +23,19 @@ a-crd-and-then-a-chart:
   flags: --fault crd-delay
   verdict: exposed
   finding: {objects: [widgets.example.io/w in shop, widgets.example.io], where: "install.sh:4", fix-checked: true}
+like-lines-that-ignore-errors:
+  script: |
+    set +e; echo 'error: as always' >&2
+    kubectl apply -f - <crd.yaml
+    kubectl apply -f - <<END
+    $(cat widget.yaml)
+    END
+    echo done
+  flags: --fault crd-delay
+  verdict: exposed
+  finding: {where: "install.sh:5", fix-checked: true}
+  says: [+kubectl wait --for=condition=Established, no matches for kind]
+  never-says: as always
 two-races-in-a-row:
   script: |
     @CRD -f operator.yaml

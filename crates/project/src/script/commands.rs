@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use shakedown_model::pattern::regex;
 use tree_sitter::{Node, Parser, Tree};
 
 /// Statements in these run one after another, so another can be put among them.
@@ -61,7 +62,8 @@ impl Command {
 fn parse(text: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    parser.parse(text, None)
+    // The grammar loses the last word of `kubectl apply -f - <<END`, so it gets another of the same length.
+    parser.parse(&*regex(r"(\s)-((?:\s|\\\n)+(?:<<|\d+[<>]))").replace_all(text, "${1}_${2}"), None)
 }
 
 fn descendants(node: Node<'_>) -> Vec<Node<'_>> {
@@ -107,7 +109,6 @@ pub fn is_one_command(text: &str) -> bool {
 }
 
 fn command(node: Node<'_>, text: &str, is_function: bool) -> Command {
-    let arguments = Vec::from_iter(node.children_by_field_name("argument", &mut node.walk()));
     let word = |node: Node<'_>| {
         let source = &text[node.byte_range()];
         let varies = descendants(node)
@@ -118,12 +119,7 @@ fn command(node: Node<'_>, text: &str, is_function: bool) -> Command {
         let known = shlex::split(source).and_then(|words| words.into_iter().next());
         (node.byte_range(), known.filter(|_| !varies && !is_pattern))
     };
-    let mut pipeline = node;
-    while let Some(parent) =
-        pipeline.parent().filter(|it| matches!(it.kind(), "pipeline" | "redirected_statement"))
-    {
-        pipeline = parent;
-    }
+    let (first, pipeline) = pipeline_of(node);
     let mut statement = pipeline;
     while let Some(parent) = statement.parent().filter(|it| !is_among_statements(statement, *it)) {
         statement = parent;
@@ -131,13 +127,50 @@ fn command(node: Node<'_>, text: &str, is_function: bool) -> Command {
     let has_document = descendants(pipeline).iter().any(|it| it.kind() == "heredoc_redirect");
     Command {
         span: node.byte_range(),
-        words: node.child_by_field_name("name").into_iter().chain(arguments).map(word).collect(),
+        words: node
+            .child_by_field_name("name")
+            .into_iter()
+            .chain(arguments(node))
+            .map(word)
+            .collect(),
         is_function,
-        pipeline: pipeline.byte_range(),
+        pipeline: first.start_byte()..pipeline.end_byte(),
         statement: statement.byte_range(),
-        follows_and: pipeline.prev_sibling().is_some_and(|it| it.kind() == "&&"),
-        stands_alone: statement == pipeline && !has_document,
+        follows_and: first.prev_sibling().is_some_and(|it| it.kind() == "&&"),
+        stands_alone: statement == first && !has_document,
     }
+}
+
+/// With those that follow a redirection, which the grammar takes to be a part of that.
+fn arguments(command: Node<'_>) -> Vec<Node<'_>> {
+    fn fields<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
+        node.children_by_field_name(name, &mut node.walk()).collect()
+    }
+    let mut arguments = fields(command, "argument");
+    let redirected = command.parent().filter(|it| it.kind() == "redirected_statement");
+    for redirect in redirected.into_iter().flat_map(|it| fields(it, "redirect")) {
+        arguments.extend(fields(redirect, "argument"));
+        arguments.extend(fields(redirect, "destination").into_iter().skip(1));
+    }
+    arguments
+}
+
+/// The nodes with which the pipeline of `command` starts and ends.
+fn pipeline_of(command: Node<'_>) -> (Node<'_>, Node<'_>) {
+    let is_pipeline = |it: &Node<'_>| matches!(it.kind(), "pipeline" | "redirected_statement");
+    let mut whole = command;
+    // The grammar puts the pipe of `cat <<END | kubectl` inside the here-document.
+    while let Some(parent) = whole.parent().filter(|it| {
+        is_pipeline(it) || it.kind() == "heredoc_redirect" && whole.kind() == "pipeline"
+    }) {
+        whole = parent;
+    }
+    // It also takes a redirection at the end of `a && b` to be of both.
+    let leftmost =
+        std::iter::successors(Some(whole), |it| it.named_child(0)).find(|it| !is_pipeline(it));
+    let list = leftmost.filter(|it| it.kind() == "list");
+    let last = list.and_then(|it| it.named_children(&mut it.walk()).last());
+    (last.unwrap_or(whole), whole)
 }
 
 fn is_among_statements(node: Node<'_>, parent: Node<'_>) -> bool {

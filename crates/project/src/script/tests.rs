@@ -24,6 +24,34 @@ fn patch(scripts: &Scripts, line: &str, change: Change) -> Option<Patch> {
 #[case::its_own_line("a\n  kubectl apply -f cr.yaml\n", "a\n  W\n  kubectl apply -f cr.yaml\n")]
 #[case::after_a_semicolon("a; kubectl apply -f cr.yaml\n", "a; W; kubectl apply -f cr.yaml\n")]
 #[case::in_a_chain("a &&\n kubectl apply -f cr.yaml\n", "a &&\n W && kubectl apply -f cr.yaml\n")]
+#[case::in_a_chain_with_a_here_document(
+    "a && cat <<E | kubectl apply -f cr.yaml\nk\nE\n",
+    "a && W && cat <<E | kubectl apply -f cr.yaml\nk\nE\n"
+)]
+#[case::in_a_chain_with_its_own_here_document(
+    "a && kubectl apply -f cr.yaml <<E\nk\nE\n",
+    "a && W && kubectl apply -f cr.yaml <<E\nk\nE\n"
+)]
+#[case::in_a_chain_with_a_pipe(
+    "a && b | kubectl apply -f cr.yaml\n",
+    "a && W && b | kubectl apply -f cr.yaml\n"
+)]
+#[case::in_a_chain_with_a_redirection(
+    "a && b 2>f | kubectl apply -f cr.yaml >g\n",
+    "a && W && b 2>f | kubectl apply -f cr.yaml >g\n"
+)]
+#[case::in_a_chain_of_here_documents(
+    "a <<E && kubectl apply -f cr.yaml\nk\nE\n",
+    "a <<E && W && kubectl apply -f cr.yaml\nk\nE\n"
+)]
+#[case::in_a_loop_that_reads(
+    "b | while read x; do\n kubectl apply -f cr.yaml\ndone\n",
+    "b | while read x; do\n W\n kubectl apply -f cr.yaml\ndone\n"
+)]
+#[case::not_into_a_pipe(
+    "(a; kubectl apply -f cr.yaml) | tee f\n",
+    "W\n(a; kubectl apply -f cr.yaml) | tee f\n"
+)]
 #[case::as_a_fallback("a || kubectl apply -f cr.yaml\n", "W\na || kubectl apply -f cr.yaml\n")]
 #[case::as_a_condition(
     "if kubectl apply -f cr.yaml; then a; fi\n",
@@ -60,6 +88,18 @@ fn a_here_document_stays_whole() {
     let patched = patch(&scripts, line, Change::RunBefore("W".into())).unwrap();
     assert_eq!(patched.files[0].1, "a\nW\ncat <<END | kubectl apply -f -\nk: v\nEND\n");
     assert_eq!(patch(&scripts, line, Change::Retry), None);
+}
+
+#[rstest]
+#[case("kubectl apply -f - <<E\nk\nE\n", "kubectl apply -f - X <<E\nk\nE\n")]
+#[case("kubectl apply -f - \\\n <<-'E'\nk\nE\n", "kubectl apply -f - X \\\n <<-'E'\nk\nE\n")]
+#[case("kubectl apply <<E -f -\nk\nE\n", "kubectl apply <<E -f - X\nk\nE\n")]
+#[case("a | kubectl apply -f - 2>&1\n", "a | kubectl apply -f - X 2>&1\n")]
+#[case("kubectl 2>f apply -f -\n", "kubectl 2>f apply -f - X\n")]
+fn a_redirection_hides_no_word(#[case] text: &str, #[case] expected: &str) {
+    let scripts = scripts("sh a.sh", "a.sh", text, &[]);
+    let patched = patch(&scripts, "kubectl apply -f -", Change::Add("X".into())).unwrap();
+    assert_eq!(patched.files[0].1, expected);
 }
 
 #[test]

@@ -182,7 +182,11 @@ impl Checker<'_> {
         let id =
             Vec::from_iter([self.name.clone(), cause.into()].into_iter().chain(object)).join("/");
         let troubles = judged.shown().map(troubles).unwrap_or_default();
-        let lines = [sentence.to_owned(), judged.evidence()].into_iter().chain(troubles);
+        let lines = [sentence.to_owned()]
+            .into_iter()
+            .chain(ignored_errors(judged))
+            .chain([judged.evidence()])
+            .chain(troubles);
         let runs = Vec::from_iter(
             judged.control.iter().chain(&judged.attempts).map(|run| run.seen.senders()),
         );
@@ -203,6 +207,14 @@ impl Checker<'_> {
 
 fn sender(stumble: &Stumble) -> Option<&Sender> {
     stumble.request.as_ref()?.detail.sender.as_deref()
+}
+
+/// Those that the control did not print too.
+fn ignored_errors(judged: &Judged) -> Vec<String> {
+    let control = judged.faulted().and(judged.control.as_deref());
+    let is_usual = |line: &str| control.is_some_and(|it| it.ignored_errors.contains(line));
+    let lines = judged.shown().into_iter().flat_map(|it| it.ignored_errors.lines());
+    lines.filter(|line| !is_usual(line)).map(Into::into).collect()
 }
 
 /// What the cluster says is in the way, if the run failed in a wait.

@@ -53,6 +53,8 @@ pub(crate) struct Run {
     pub(super) is_rewound: bool,
     /// Whether a server of its own took a port of the machine, which a run beside it would want too.
     pub takes_ports: bool,
+    /// See [`Performed::ignored_errors`].
+    pub ignored_errors: String,
 }
 
 impl<'a, W: Workload> Experiment<'a, W> {
@@ -195,7 +197,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
         } else {
             world.stop(self.harness).await?;
         }
-        let (Performed { heading, vars, .. }, mut seen) = observed
+        let (Performed { heading, vars, ignored_errors, .. }, mut seen) = observed
             .and_then(|observed| logged.map(|()| observed))
             .map_err(|error| anyhow!(redactor.hide_secrets(&format!("{error:#}"))))?;
         seen.turn = began..TURN.fetch_add(1, Ordering::Relaxed);
@@ -208,6 +210,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
             vars,
             is_rewound,
             takes_ports,
+            ignored_errors,
         })
     }
 

@@ -68,6 +68,8 @@ pub(crate) struct Performed {
     pub failed_early: Option<Preparation>,
     pub changes: Vec<Difference>,
     pub complaints: BTreeMap<String, Option<Complaint>>,
+    /// The errors that its steps printed and went on after, redacted. They are for a reader, and no snapshot has them.
+    pub ignored_errors: String,
     pub own_start: usize,
     /// How many entries the journal had, and what time it was, when its last step ended.
     pub own_end: Option<(usize, u64)>,

@@ -66,6 +66,7 @@ impl Stage<'_> {
                 .collect::<Result<_>>()?,
             checks,
         };
+        performed.ignored_errors = record::ignored_errors(&self.done[first_step..], self);
         performed.own_end = Some((journal.len(), ended));
         if performed.record.passed && script.rerun && script.checks.contains(&Check::EndsAsControl)
         {

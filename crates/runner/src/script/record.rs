@@ -19,6 +19,8 @@ const LONGEST_LINE: usize = 500;
 /// Of a huge output, only the two ends can reach a snapshot, so only they are worth redacting.
 const MOST_LINES_READ: usize = 400;
 
+static ERROR: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)\b(error|fatal|failed)\b"));
+
 pub(super) fn step(done: &Done, journal: &[Entry], stage: &Stage<'_>) -> Result<StepRecord> {
     let redactor = &stage.world.redactor();
     let wanted = stage.vars.fill_all(&stage.script.record.clone().unwrap_or_default())?;
@@ -46,10 +48,17 @@ pub(super) fn step(done: &Done, journal: &[Entry], stage: &Stage<'_>) -> Result<
     })
 }
 
+pub(super) fn ignored_errors(steps: &[Done], stage: &Stage<'_>) -> String {
+    let redactor = stage.world.redactor();
+    let streams = steps.iter().filter(|it| it.output.succeeded()).map(|it| &*it.output.stderr);
+    // A secret may span lines, so it is hidden before any line is dropped.
+    let text = redactor.hide_secrets(&String::from_iter(streams.filter(|it| ERROR.is_match(it))));
+    excerpt(&Vec::from_iter(text.lines().filter(|it| ERROR.is_match(it))).join("\n"), &redactor)
+}
+
 /// Some tools, such as Ansible, write warnings to standard error and their failure to standard output.
 fn error_stream(Output { stdout, stderr, .. }: &Output) -> &str {
     static WARNING: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)warning"));
-    static ERROR: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)\b(error|fatal|failed)\b"));
     let only_warns = WARNING.is_match(stderr) && !ERROR.is_match(stderr) && ERROR.is_match(stdout);
     if stderr.trim().is_empty() || only_warns { stdout } else { stderr }
 }
