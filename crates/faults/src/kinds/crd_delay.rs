@@ -182,7 +182,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::{first_remedy, request, why_not};
+    use crate::kinds::made_up::{SAME_PROCESS, first_remedy, request, why_not};
 
     #[rstest]
     #[case("GET CRDS/widgets.example.io", Some(Look::Read))]
@@ -208,8 +208,9 @@ mod tests {
     #[case(["kubectl apply -f crd.yaml", "kubectl apply -f cr.yaml"], "Before `kubectl apply -f cr.yaml`, add: kubectl wait --for=condition=Established crd/widgets.example.io")]
     #[case(["helm install a .", "kubectl apply -f cr.yaml"], "Add --wait to `helm install a .`")]
     #[case(["helm install a . --wait", "helm install b ."], "Before `helm install b .`")]
-    #[case(["kubectl apply -f .", "kubectl apply -f ."], "Repeat `kubectl apply -f .`")]
-    #[case(["helm install a . --wait", "helm install a . --wait"], "Make widgets.example.io in a step of its own")]
+    #[case(["kubectl apply -f .", SAME_PROCESS], "Repeat `kubectl apply -f .`")]
+    #[case(["kubectl apply -f -", "kubectl apply -f -"], "Before `kubectl apply -f -`")]
+    #[case(["helm install a . --wait", SAME_PROCESS], "Make widgets.example.io in a step of its own")]
     fn the_advice_has_real_names_and_is_never_what_it_does_already(
         #[case] commands: [&str; 2],
         #[case] advice: &str,

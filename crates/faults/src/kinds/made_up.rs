@@ -40,16 +40,22 @@ pub fn forms<K: FaultKind<Settings: 'static>>(line: &str) -> String {
     forms_at::<K>(&request(line))
 }
 
+/// In place of a command: the process that sent the request before.
+pub const SAME_PROCESS: &str = "";
+
 /// The likeliest remedy of `K` for a run in which these commands send these requests, and the last is lost.
 pub fn first_remedy<K: FaultKind<Settings: 'static>>(sent: &[(&str, &str)], late: &str) -> String {
-    let entry = |(id, (command, line)): (i32, &(&str, &str))| {
-        let args = Vec::from_iter(command.split(' ').map(String::from));
+    let (mut id, mut args) = (0, Vec::new());
+    let entry = |(command, line): &(&str, &str)| {
+        if *command != SAME_PROCESS {
+            (id, args) = (id + 1, Vec::from_iter(command.split(' ').map(String::from)));
+        }
         let mut request = ApiRequest { client: args[0].clone(), ..request(line) };
-        request.detail.sender = Some(Sender { id, args, parents: Vec::new() }.into());
+        request.detail.sender = Some(Sender { id, args: args.clone(), parents: Vec::new() }.into());
         Entry::at(0, request)
     };
     let control =
-        Observation { journal: (1..).zip(sent).map(entry).collect(), ..Observation::default() };
+        Observation { journal: sent.iter().map(entry).collect(), ..Observation::default() };
     let (request, late) = (control.requests().next_back().cloned(), [late.to_owned()]);
     let stumble = Stumble { request, suspects: late.to_vec(), ..Stumble::default() };
     let failure = Failure { control: &control, run: &control, stumble: &stumble, late: &late };
