@@ -27,9 +27,7 @@ impl<'a> Baseline<'a> {
             missing.extend(control.blocked.if_failed.iter().cloned());
         }
         if missing.is_empty() && !control.record.passed && policy == Policy::Confirm {
-            missing.extend(
-                control.missing_inputs.told.iter().chain(&control.missing_inputs.seen).cloned(),
-            );
+            missing.extend(control.missing_inputs.all().cloned());
         }
         if !missing.is_empty() {
             return not_run(Obstacle::MissingInputs(missing.into_iter().collect()));

@@ -104,6 +104,13 @@ pub struct MissingInputs {
     pub told: IndexSet<String>,
 }
 
+impl MissingInputs {
+    /// What was told, and then what was seen.
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        self.told.iter().chain(&self.seen)
+    }
+}
+
 impl Observation {
     /// Every request to the API server.
     pub fn requests(&self) -> impl DoubleEndedIterator<Item = &ApiRequest> + Clone {

@@ -1,7 +1,9 @@
 //! Finds the simple commands in a shell script.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use shakedown_model::pattern::regex;
 use tree_sitter::{Node, Parser, Tree};
 
@@ -60,10 +62,12 @@ impl Command {
 }
 
 fn parse(text: &str) -> Option<Tree> {
+    static DASH_BEFORE_REDIRECTION: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"(\s)-((?:\s|\\\n)+(?:<<|\d+[<>]))"));
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    // The grammar loses the last word of `kubectl apply -f - <<END`, so it gets another of the same length.
-    parser.parse(&*regex(r"(\s)-((?:\s|\\\n)+(?:<<|\d+[<>]))").replace_all(text, "${1}_${2}"), None)
+    // The grammar loses the `-` of `kubectl apply -f - <<END`. It keeps a `_`, which moves no other word.
+    parser.parse(&*DASH_BEFORE_REDIRECTION.replace_all(text, "${1}_${2}"), None)
 }
 
 fn descendants(node: Node<'_>) -> Vec<Node<'_>> {

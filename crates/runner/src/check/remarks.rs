@@ -36,12 +36,7 @@ impl Checker<'_> {
                 warnings.push(MAY_HAVE_STRAYED.into());
             }
         }
-        let missing = seen
-            .missing_inputs
-            .told
-            .iter()
-            .chain(&seen.missing_inputs.seen)
-            .chain(&seen.blocked.if_failed);
+        let missing = seen.missing_inputs.all().chain(&seen.blocked.if_failed);
         warnings.extend(missing.map(|line| redactor.hide_secrets(line)));
         checked.faults.iter_mut().for_each(|it| it.result.warnings.clone_from(&warnings));
     }
