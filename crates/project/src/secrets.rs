@@ -43,13 +43,22 @@ pub fn secrets_in_file(path: &Path, text: &str) -> Vec<String> {
     };
     let mut secrets = Vec::from_iter(documents.iter().flat_map(|it| secrets_in_document("", it)));
     // An old password is often kept in a comment.
-    let comments =
-        Vec::from_iter(text.lines().filter_map(|line| line.trim_start().strip_prefix('#')));
-    // So are a chart's examples, in which the lines above may show that a `key` is only a label's.
-    let in_context = secrets_in_lines(&comments.join("\n"));
-    secrets.extend(
-        comments.into_iter().flat_map(secrets_in_lines).filter(|it| in_context.contains(it)),
-    );
+    let comments = Vec::from_iter(text.lines().map(|line| line.trim_start().strip_prefix('#')));
+    for block in comments.split(Option::is_none) {
+        secrets.extend(secrets_in_comment(&Vec::from_iter(block.iter().flatten().copied())));
+    }
+    secrets
+}
+
+/// Each line counts by itself, except a `key`, which the lines above may show to be a label's.
+fn secrets_in_comment(lines: &[&str]) -> Vec<String> {
+    let in_context = secrets_in_lines(&lines.join("\n"));
+    let mut secrets = Vec::new();
+    for line in lines {
+        let may_be_label = line.trim_start_matches([' ', '\t', '-']).starts_with("key:");
+        let found = secrets_in_lines(line).into_iter();
+        secrets.extend(found.filter(|it| !may_be_label || in_context.contains(it)));
+    }
     secrets
 }
 
@@ -62,6 +71,10 @@ mod tests {
     #[case("prod.yaml", "db: {url: 'postgres://me:hunter2@db'}\n# user: me2me")]
     #[case("prod.yaml", "config: |\n  a: b\n  password: hunter2\n")]
     #[case("prod.yaml", "a: b\n# password: hunter2")]
+    #[case("prod.yaml", "#nodeSelector:\n#  disk: ssd\ndb:\n  # password: hunter2")]
+    #[case("prod.yaml", "a: b\n#tolerations:\n\n# password: hunter2")]
+    #[case("prod.yaml", "#tolerations:\napi:\n  # key: hunter2")]
+    #[case("prod.yaml", "a: b\n#existingSecret:\n# password: hunter2")]
     #[case(
         "values.yaml",
         "a: b\n# matchExpressions:\n#   - key: alertmanagerconfig\n# password: hunter2"
