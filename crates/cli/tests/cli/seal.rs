@@ -200,9 +200,9 @@ fn a_shared_port_its_own_server_and_the_gateway_by_any_name_are_in_reach(
     );
     let script = format!(
         "get() {{ curl -sSf --noproxy '*' \"$@\"; }}; get localhost:{port} https://example.com/a http://example.org:8080/a
-        python3 -um http.server -b 127.0.0.1 0 >log 2>&1 &
-        for _ in $(seq 600); do grep -q port log && break; sleep 0.1; done
-        get \"$(grep -o 'http://[0-9.:]*' log)/own\""
+        mkfifo banner; python3 -um http.server -b 127.0.0.1 0 >banner 2>log &
+        exec 3<banner; read -r serving <&3
+        get \"$(echo \"$serving\" | grep -o 'http://[0-9.:]*')/own\""
     );
     assert_eq!(
         printed(&step(&sandbox, (kernel, user), &keys, &script)),
