@@ -8,6 +8,7 @@ use shakedown_model::journal::{ApiRequest, Entry, Sender};
 use shakedown_model::outcome::RunRecord;
 
 use crate::inventory::{Difference, Inventory};
+use crate::tools::Input;
 
 /// One run that is over.
 #[derive(Debug, Default)]
@@ -102,6 +103,8 @@ pub struct MissingInputs {
     pub seen: IndexSet<String>,
     /// What only its output tells of. That can explain a control that fails, and can excuse no other run.
     pub told: IndexSet<String>,
+    /// The names of what it lacked, as far as they are known.
+    pub named: IndexSet<(Input, String)>,
 }
 
 impl MissingInputs {

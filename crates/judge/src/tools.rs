@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 use shakedown_model::pattern::{fits, regex};
+use shakedown_model::scalar::Values;
 use shakedown_model::sweep::Harm;
 
 pub static TOOLS: LazyLock<Tools> = LazyLock::new(|| {
@@ -17,6 +18,9 @@ pub struct Tools {
     pub hook_annotations: Vec<String>,
     pub own_files: Vec<String>,
     pub inspections: Vec<Inspection>,
+    pub on_first_use: Vec<String>,
+    pub load_providers: Vec<String>,
+    pub plugins: Vec<Plugins>,
     pub lacks: Vec<SignOfLack>,
     weaknesses: Vec<Weakness>,
     harms: Vec<KnownHarm>,
@@ -47,9 +51,28 @@ pub struct Inspection {
 }
 
 #[derive(Deserialize)]
+pub struct Plugins {
+    pub program: String,
+    /// The path below each variable.
+    pub places: Values,
+}
+
+#[derive(Deserialize)]
 pub struct SignOfLack {
     pub sign: String,
+    pub names: Option<Input>,
     pub says: String,
+}
+
+/// A sort of thing that a command may lack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Input {
+    Context,
+    Provider,
+    Repository,
+    Tool,
+    Variable,
 }
 
 #[derive(Debug, PartialEq, Eq, Deserialize)]
@@ -71,6 +94,11 @@ impl Tools {
     /// Whether the object with this `RESOURCE/NAME` is part of a tool's history.
     pub fn is_history(&self, label: &str) -> bool {
         self.histories.iter().any(|it| it.has(label))
+    }
+
+    /// What to tell a user whose command lacks the `input` of this name.
+    pub fn advice(&self, input: Input, name: &str) -> Option<String> {
+        self.lacks.iter().find(|it| it.names == Some(input)).map(|it| it.says.replace("$1", name))
     }
 
     pub(crate) fn weakness_of(&self, client: &str) -> Option<&Weakness> {

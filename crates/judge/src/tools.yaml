@@ -30,7 +30,23 @@ inspections:
     # What it names as changing.
     names: '(?m)^\s*# (\S+ (?:will|must) be [a-z -]+?)$'
 
-# Output that shows that the harness, and not the command, lacks something. `$1` is the first group.
+# The pinned tools that a command gets as soon as it runs one. The others make clusters, and a script may look for those to see where it is.
+on-first-use: [crane, helm, kubectl, kustomize, terraform, tofu]
+
+# The programs that read `required_providers`.
+load-providers: [terraform, terragrunt, tofu]
+
+# Where a program keeps the plugins that its user has installed: below the first of these variables that is set.
+plugins:
+  - program: helm
+    places:
+      HELM_PLUGINS: ''
+      HELM_DATA_HOME: plugins
+      XDG_DATA_HOME: helm/plugins
+      HOME: .local/share/helm/plugins
+
+# Output that shows that the harness, and not the command, lacks something. `$1` and `$2` are the groups that matched.
+# With `names`, `$1` is something that `check` tries to supply.
 lacks:
   - sign: '(?m)(?:\d|sh|eval|exec): ([\w.+-]+): (?:command )?not found$'
     says: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
@@ -38,8 +54,36 @@ lacks:
     says: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
   - sign: '(?m)^(?:/usr/bin/env|env|make(?:\[\d+\])?): [‘'']?([\w+-]+)[’'']?: No such file or directory'
     says: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
-  - sign: 'list\s+of\s+available\s+versions\s+for\s+provider\s+\S*/([\w-]+)|resolve\s+provider\s+\S*/([\w-]+)'
-    says: It needs the provider `$1`. Add `--tool terraform-provider-$1`, with `=PATH` if the lock lacks it, or `--online`.
+  - sign: '(?:list\s+of\s+available\s+versions\s+for|resolve)\s+provider\s+(?:\S+/)?([\w-]+/([\w-]+))'
+    names: provider
+    says: >-
+      It needs a version of the provider `$1` that Shakedown does not have. Add `--online`, or bring
+      your own with `--tool terraform-provider-$2=PATH`.
+  - sign: '(?s)installing\s+(?:\S+/)?([\w-]+/[\w-]+)\s+v.{0,200}?checksums\s+(?:previously\s+)?recorded\s+in\s+the\s+dependency\s+lock'
+    says: Its lock file refuses the build of `$1` that was supplied. Use `--online` with no `--tool` for that provider.
+  - sign: 'no context exists with the name: "(.+?)"|context \\?"(.+?)\\?" does not exist|not found for specified context: (\S+?)\]?(?:[\s,]|$)|error: context (\S+) not found|object with name (\S+) in \S*contexts list'
+    names: context
+    says: It does not find the context `$1`. Any name leads to the test cluster, if it is the same in each run and is looked for in $KUBECONFIG.
+  - sign: '(?m): ([A-Z][A-Z0-9_]+): (?:unbound variable|parameter (?:null or )?not set)|required env var `(\w+)` is not set|os(?:>|\.py)", line \d+, in __getitem__\n(?:.*\n){0,2}KeyError: ''([A-Z][A-Z0-9_]+)''$'
+    names: variable
+    says: It reads the variable `$1`, and sees none of yours but PATH. Add `--env $1`, or `--env $1=VALUE`.
+  - sign: 'root\s+module\s+input\s+variable\s+"([\w-]+)"\s+is\s+not\s+set'
+    says: It has no value for the Terraform variable `$1`, and sees none of your variables but PATH. Add `--env TF_VAR_$1`, or `--env TF_VAR_$1=VALUE`.
+  - sign: '(?m)\brepo ([\w-]+) not found$'
+    names: repository
+    says: >-
+      It uses the Helm repository `$1`, which its new HOME lacks. Add `--setup 'helm repo add $1 URL'`, with
+      `--helm-repo URL=PATH` or `--online`.
+  - sign: 'no repository definition for (https?://[^\s,]*[^\s,.])'
+    says: >-
+      Its chart depends on the Helm repository $1, which its new HOME lacks. Add `--setup 'helm repo add NAME $1'`, with
+      `--helm-repo $1=PATH` or `--online`.
+  - sign: 'no repositories found\. You must add one|no repositories configured'
+    says: >-
+      It expects Helm to have repositories, and its new HOME has none. Add each with `--setup 'helm repo add NAME URL'`, and
+      `--helm-repo URL=PATH` or `--online`.
+  - sign: 'unknown command \\?"(diff|git|s3|secrets|unittest|cm-push|mapkubeapis)\\?" for \\?"helm'
+    says: It needs the Helm plugin `$1`. Install it with `helm plugin install`, and the command will see it.
   - sign: 'no-docker\.sock|docker: (?:command )?not found|"docker\\?": executable'
     says: >-
       It needs Docker, and your own engine is no part of a check. Use `--cluster lab`, which has one of its own,

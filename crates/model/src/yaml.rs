@@ -18,6 +18,16 @@ pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options())
 }
 
+/// Reads the first document as Helm does: `yes` is a boolean, and the last of two like keys counts.
+pub fn read_as_go_does<T: DeserializeOwned + Default>(text: &str) -> Result<T, ReadError> {
+    let mut options = options();
+    options.strict_booleans = false;
+    options.legacy_octal_numbers = true;
+    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    let documents = serde_saphyr::from_multiple_with_options(text, options)?;
+    Ok(documents.into_iter().next().unwrap_or_default())
+}
+
 /// Reads every document of a file.
 pub fn read_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, ReadError> {
     serde_saphyr::from_multiple_with_options(text, options())
@@ -26,6 +36,11 @@ pub fn read_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, ReadError> {
 /// Writes one document, in the style that snapshots have.
 pub fn write(value: &impl Serialize) -> Result<String, WriteError> {
     serde_yaml::to_string(value)
+}
+
+/// Writes one document for Helm, which would take a bare `yes` for a boolean.
+pub fn write_for_go(value: &impl Serialize) -> Result<String, serde_saphyr::ser::Error> {
+    serde_saphyr::to_string(value)
 }
 
 #[cfg(test)]

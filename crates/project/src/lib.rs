@@ -4,12 +4,15 @@
 
 mod copy;
 pub mod fixture;
+mod inputs;
 mod list;
 mod project;
 pub mod script;
 mod secrets;
 mod sources;
+mod terraform;
 pub mod words;
 
+pub use inputs::Inputs;
 pub use project::Project;
 pub use sources::{is_kubeconfig, read_text};

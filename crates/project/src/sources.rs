@@ -18,12 +18,12 @@ const MOST_WORDS: usize = 20_000;
 /// Files that tools read without being told to.
 static IMPLIED: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"(?i)^(.*values.*\.(ya?ml|json)|.*secret.*\.(ya?ml|json)|.*\.tf|.*\.tfvars(\.json)?|\.env.*|.*\.env|(kustomization|chart|helmfile)\.ya?ml|makefile)$",
+        r"(?i)^(.*values.*\.(ya?ml|json)|.*secret.*\.(ya?ml|json)|.*\.(tf|tofu)(\.json)?|\.terraform\.lock\.hcl|.*\.tfvars(\.json)?|\.env.*|.*\.env|(kustomization|chart|helmfile)\.ya?ml|makefile)$",
     )
 });
 /// Files whose words may name other files. So may any file that starts with `#!`.
 static LEADING: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?i)^(.*\.(sh|bash|mk|py|tf)|(kustomization|chart|helmfile)\.ya?ml|makefile)$")
+    regex(r"(?i)^(.*\.(sh|bash|mk|py|tf|tofu)|(kustomization|chart|helmfile)\.ya?ml|makefile)$")
 });
 
 #[derive(Default)]

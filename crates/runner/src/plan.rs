@@ -126,6 +126,8 @@ impl Harness {
             controllers: requires.controllers
                 || case.script.faults.iter().any(Fault::needs_controllers),
             pods: requires.pods,
+            plugins: requires.plugins,
+            contexts: requires.contexts,
             node_images: requires.images.iter().any(|image| image == NODE_IMAGE),
             ..WorldSpec::default()
         })

@@ -220,6 +220,12 @@ pub struct Requirements {
     /// Programs that the machine itself must have, such as `python3`.
     #[serde(skip_serializing_if = "is_default")]
     pub programs: Vec<String>,
+    /// Programs, such as `helm`, that are to see the plugins which you have installed for them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub plugins: Vec<String>,
+    /// More names for the context of the kubeconfig.
+    #[serde(skip_serializing_if = "is_default")]
+    pub contexts: Vec<String>,
     /// Run the controller manager beside a `control-plane`.
     #[serde(skip_serializing_if = "is_default")]
     pub controllers: bool,

@@ -12,6 +12,7 @@ mod install;
 mod lock;
 mod pinning;
 mod progress;
+mod providers;
 mod releases;
 mod tool;
 mod toolbox;
@@ -19,6 +20,7 @@ mod unavailable;
 mod upkeep;
 
 pub use progress::{Progress, Task};
+pub use providers::{allow_other_providers, mirrored_providers};
 pub use tool::{OWN_VERSION, Tool};
 pub use toolbox::Toolbox;
 pub use unavailable::Unavailable;
@@ -26,4 +28,3 @@ pub use upkeep::Pruned;
 
 /// The name of a lock, here and in a user's own scenario folder.
 pub const LOCK_FILE: &str = "shakedown.lock";
-pub use install::allow_other_providers;

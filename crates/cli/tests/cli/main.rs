@@ -1,6 +1,7 @@
 //! The real binary, in throw-away folders.
 
 mod bisect;
+mod charts;
 mod check;
 mod conform;
 mod docker;
@@ -23,5 +24,6 @@ mod seal;
 mod stress;
 mod structure;
 mod subjects;
+mod supply;
 mod sweep;
 mod upkeep;

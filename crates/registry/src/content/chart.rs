@@ -6,13 +6,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use flate2::read::GzDecoder;
-use ignore::gitignore::Gitignore;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::{Artifact, Blob, pack};
+use super::{Artifact, Blob, chart_yaml, pack};
 
 const METADATA: &str = "Chart.yaml";
+/// Helm leaves these out unasked, since an editor's swap file would be rendered.
+const HIDDEN_TEMPLATES: &str = "/templates/.?*";
 const CONFIG_TYPE: &str = "application/vnd.cncf.helm.config.v1+json";
 const CONTENT_TYPE: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 
@@ -30,10 +32,10 @@ pub fn package(path: &Path) -> Result<Vec<u8>> {
     if !path.is_dir() {
         return read(path);
     }
-    let metadata = parse(&read(&path.join(METADATA))?)?;
+    let metadata = chart_yaml::read(&read(&path.join(METADATA))?)?;
     let name = metadata["name"].as_str().context("Chart.yaml has no `name`")?;
     let mut tar = tar::Builder::new(Vec::new());
-    let (ignored, _) = Gitignore::new(path.join(".helmignore"));
+    let ignored = ignored(path)?;
     let is_packed = |it: &walkdir::DirEntry| {
         it.depth() == 0 || !ignored.matched(it.path(), it.file_type().is_dir()).is_ignore()
     };
@@ -65,9 +67,19 @@ pub fn metadata_in(package: &[u8]) -> Result<Value> {
         }
         anyhow::bail!("it has no {METADATA}")
     };
-    parse(&find().context("it is neither a chart's folder nor a file from `helm package`")?)
+    chart_yaml::read(
+        &find().context("it is neither a chart's folder nor a file from `helm package`")?,
+    )
 }
 
-fn parse(yaml: &[u8]) -> Result<Value> {
-    shakedown_model::yaml::read(std::str::from_utf8(yaml)?).context("Chart.yaml is not valid YAML")
+fn ignored(chart: &Path) -> Result<Gitignore> {
+    let file = chart.join(".helmignore");
+    let bytes = fs::read(&file).unwrap_or_default();
+    let mut rules = GitignoreBuilder::new(chart);
+    for line in encoding_rs::UTF_8.decode(&bytes).0.lines().chain([HIDDEN_TEMPLATES]) {
+        // Braces are plain letters to Helm.
+        let rule = line.trim().replace('{', "[{]").replace('}', "[}]");
+        rules.add_line(None, &rule).with_context(|| format!("cannot use {}", file.display()))?;
+    }
+    Ok(rules.build()?)
 }

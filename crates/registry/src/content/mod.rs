@@ -4,6 +4,7 @@ mod archive;
 mod artifact;
 mod blob;
 mod chart;
+mod chart_yaml;
 mod generate;
 mod pack;
 mod repository;

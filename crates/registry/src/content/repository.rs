@@ -15,8 +15,11 @@ pub fn files(specs: &[HelmRepoSpec], work_dir: &Path) -> Result<Vec<(FileUrl, Bl
         let context = || format!("cannot serve the chart `{}`", spec.from);
         let package = chart::package(&work_dir.join(&spec.from)).with_context(context)?;
         let mut entry = chart::metadata_in(&package).with_context(context)?;
-        let [name, version] = ["name", "version"]
-            .map(|key| entry[key].as_str().map_or_else(|| entry[key].to_string(), Into::into));
+        let field = |key| {
+            let text = entry[key].as_str().map(String::from);
+            text.with_context(|| format!("its Chart.yaml has no `{key}`")).with_context(context)
+        };
+        let (name, version) = (field("name")?, field("version")?);
         let (base, blob) = (spec.url.trim_end_matches('/'), Blob::new(package));
         let file = format!("{name}-{version}.tgz");
         let url: FileUrl = format!("{base}/{file}").parse()?;
@@ -27,7 +30,8 @@ pub fn files(specs: &[HelmRepoSpec], work_dir: &Path) -> Result<Vec<(FileUrl, Bl
         files.push((url, blob));
     }
     for (base, entries) in indexes {
-        let index = shakedown_model::yaml::write(&json!({"apiVersion": "v1", "entries": entries}))?;
+        let index =
+            shakedown_model::yaml::write_for_go(&json!({"apiVersion": "v1", "entries": entries}))?;
         files.push((format!("{base}/index.yaml").parse()?, Blob::new(index)));
     }
     Ok(files)

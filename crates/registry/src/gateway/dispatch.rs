@@ -13,15 +13,13 @@ use shakedown_tls::Body;
 
 use super::answers::{self, WithHeader};
 use super::faults::{FAULT, Hit};
-use super::inquiry::{Inquiry, Item, Route, Scheme, without_login};
+use super::inquiry::{Inquiry, Item, ORIGIN, Route, Scheme, without_login};
 use super::service::Service;
 use super::sites::Site;
-use super::{harbor, pulls, pushes, spoil};
+use super::{harbor, online, pulls, pushes, spoil};
 use crate::storage::Repository;
 
 const API_VERSION: HeaderName = HeaderName::from_static("docker-distribution-api-version");
-/// Tells the target of a redirect whose content to serve.
-const ORIGIN: &str = "origin";
 
 /// What goes back over the connection.
 pub enum Delivery {
@@ -90,7 +88,7 @@ impl Service {
         let Some(recordings) = self.recordings.get().filter(|_| is_lacking) else {
             return self.deliver(&site, inquiry, response);
         };
-        match replayed(recordings, &site, inquiry).await {
+        match online::answer(recordings, &site, inquiry, body).await {
             Some(response) => self.deliver(&site, inquiry, response),
             // A client asks whether a blob is there before it pushes one.
             None if inquiry.method() == Method::HEAD
@@ -293,29 +291,4 @@ impl Service {
         self.namespace.put(repository, None, image).await?;
         Ok(Some(image.digest()))
     }
-}
-
-/// No write is ever passed on.
-async fn replayed(
-    recordings: &crate::Recordings,
-    site: &Site,
-    inquiry: &Inquiry,
-) -> Option<Response<Body>> {
-    let target = inquiry.head.uri.path_and_query().filter(|_| inquiry.is_read())?;
-    let (host, target) = match inquiry.parameter(ORIGIN) {
-        Some(origin) if site.stands_in => (origin.to_string(), target.path()),
-        _ => (inquiry.host.clone(), target.as_str()),
-    };
-    // Docker Hub's plain name is not where its registry is.
-    let real = if host == "docker.io" { "registry-1.docker.io" } else { &host };
-    let url = format!("{}://{real}{target}", inquiry.scheme.as_str());
-    let accepted =
-        inquiry.head.headers.get_all(http::header::ACCEPT).iter().flat_map(|it| it.to_str());
-    let accept = Vec::from_iter(accepted).join(", ");
-    recordings
-        .answer(
-            (host.parse::<Host>().ok()?.as_str(), &url),
-            if accept.is_empty() { "*/*" } else { &accept },
-        )
-        .await
 }

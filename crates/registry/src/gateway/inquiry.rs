@@ -5,6 +5,9 @@ use http::header::HeaderName;
 use http::request::Parts;
 use shakedown_model::registry::Reference;
 
+/// The parameter that tells the target of a redirect whose content to serve.
+pub const ORIGIN: &str = "origin";
+
 /// How a client talks to a host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {

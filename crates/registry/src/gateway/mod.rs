@@ -7,6 +7,7 @@ mod dispatch;
 mod faults;
 mod harbor;
 mod inquiry;
+mod online;
 mod policy;
 mod pulls;
 mod pushes;

@@ -5,12 +5,14 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use http::StatusCode;
-use http::header::{ACCEPT, LOCATION, WWW_AUTHENTICATE};
+use http::header::{LOCATION, WWW_AUTHENTICATE};
+use http::{HeaderMap, Method, StatusCode};
 use regex::Regex;
 use reqwest::dns::{Name, Resolve, Resolving};
 use reqwest::{Client, Response, Url};
 use serde_json::Value;
+
+use super::Read;
 
 const MOST_REDIRECTS: usize = 10;
 const STALL_LIMIT: Duration = Duration::from_secs(60);
@@ -41,43 +43,71 @@ impl Fetcher {
     }
 
     /// A registry that wants a token gets an anonymous one.
-    pub async fn get(&self, url: Url, accept: &str) -> Result<Response> {
-        let response = self.follow(url, accept, None).await?;
+    pub async fn send(&self, read: &Read) -> Result<Response> {
+        let response = self.follow(read, read.url.parse()?, None).await?;
         let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|it| it.to_str().ok());
         let Some(issuer) =
             challenge.filter(|_| response.status() == StatusCode::UNAUTHORIZED).and_then(token_url)
         else {
             return Ok(response);
         };
-        let issued: Value =
-            self.follow(issuer, "application/json", None).await?.error_for_status()?.json().await?;
+        let plain = Read::new(Method::GET, issuer.to_string(), &HeaderMap::new());
+        let issued = self.follow(&Read { shows_redirects: false, ..plain }, issuer, None).await?;
+        let issued: Value = issued.error_for_status()?.json().await?;
         let token = issued["token"]
             .as_str()
             .or(issued["access_token"].as_str())
             .context("it issues no token")?;
-        self.follow(response.url().clone(), accept, Some(token)).await
+        self.follow(read, response.url().clone(), Some(token)).await
     }
 
-    async fn follow(&self, mut url: Url, accept: &str, token: Option<&str>) -> Result<Response> {
+    /// Sends `read` to `url`, and on to wherever its client is not to be sent.
+    async fn follow(&self, read: &Read, mut url: Url, token: Option<&str>) -> Result<Response> {
         let origin = url.origin();
         for _ in 0..MOST_REDIRECTS {
-            let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-            // A proxy would look these up for us, and an address needs no looking up.
-            let is_local = host.parse().is_ok_and(is_private)
-                || host.trim_end_matches('.').rsplit('.').next() == Some("localhost");
-            ensure!(!is_local || self.named.iter().any(|it| it == host), refusal(host));
-            let mut request = self.client.get(url.clone()).header(ACCEPT, accept);
+            let host = host_of(&url);
+            ensure!(!is_local(host) || self.named.iter().any(|it| it == host), refusal(host));
+            let mut request =
+                self.client.request(read.method.clone(), url.clone()).headers(read.headers.clone());
+            if !read.body.is_empty() {
+                request = request.body(read.body.clone());
+            }
             if let Some(token) = token.filter(|_| url.origin() == origin) {
                 request = request.bearer_auth(token);
             }
             let response = request.send().await.map_err(reqwest::Error::without_url)?;
-            match response.headers().get(LOCATION).filter(|_| response.status().is_redirection()) {
-                Some(location) => url = url.join(location.to_str()?)?,
-                None => return Ok(response),
+            match location(&response) {
+                Some(next) if !(read.shows_redirects && may_be_shown(&next)) => url = next,
+                _ => return Ok(response),
             }
         }
         anyhow::bail!("it redirects over {MOST_REDIRECTS} times")
     }
+}
+
+/// Where a redirect leads.
+pub fn location(response: &Response) -> Option<Url> {
+    let header = response.headers().get(LOCATION).filter(|_| response.status().is_redirection())?;
+    response.url().join(header.to_str().ok()?).ok()
+}
+
+/// A query or a login may be a secret, and a signed URL expires, so neither can be recorded.
+/// A sealed client can reach no bare address, and may not reach another port.
+fn may_be_shown(target: &Url) -> bool {
+    let has_secret =
+        target.query().is_some() || !target.username().is_empty() || target.password().is_some();
+    let is_at_gateway = target.domain().is_some_and(|it| !is_local(it)) && target.port().is_none();
+    is_at_gateway && !has_secret
+}
+
+fn host_of(url: &Url) -> &str {
+    url.host_str().unwrap_or_default().trim_matches(['[', ']'])
+}
+
+/// A proxy would look these up for us, and an address needs no looking up.
+fn is_local(host: &str) -> bool {
+    host.parse().is_ok_and(is_private)
+        || host.trim_end_matches('.').rsplit('.').next() == Some("localhost")
 }
 
 fn token_url(challenge: &str) -> Option<Url> {

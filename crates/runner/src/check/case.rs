@@ -1,14 +1,13 @@
 //! The case that stands for a request.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use shakedown_cluster::provider;
 use shakedown_faults::{Fault, Probe};
 use shakedown_judge::Expect;
-use shakedown_model::cluster::{ClusterKind, KUBERNETES, Pods};
+use shakedown_model::cluster::{KUBERNETES, Pods};
 use shakedown_model::redact::{Redactor, secrets_in};
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::results::Story;
@@ -16,14 +15,12 @@ use shakedown_model::scalar::{Span, Values};
 use shakedown_model::step::Step;
 use shakedown_model::vars::escaped;
 use shakedown_project::fixture::FAMILY;
-use shakedown_project::{Project, read_text, words};
+use shakedown_project::{Inputs, Project, read_text, words};
 use shakedown_scenario::{Case, Check, Requirements, Subject};
 use shakedown_toolbox::Toolbox;
 
 use super::Request;
-
-/// A snap starts through a program that needs rights which no seal gives.
-const SNAPS: &str = "snap/bin";
+use crate::world::plugins;
 
 /// The steps of a request, and the variables that hold their secrets.
 pub(super) struct Steps {
@@ -38,6 +35,8 @@ impl Request {
     pub(super) fn case(
         &self,
         toolbox: &Toolbox,
+        project: &Project,
+        inputs: &Inputs,
         probes: &[Probe<Fault>],
         secrets: &Redactor,
     ) -> Result<Case> {
@@ -56,7 +55,7 @@ impl Request {
         );
         let problems = self.registry.problems();
         ensure!(problems.is_empty(), "{}", problems.join("; "));
-        let (tools, programs) = self.tools(toolbox);
+        let (tools, programs) = self.named_tools(toolbox, project);
         let program = self.command.first().map_or("", String::as_str);
         ensure!(
             tools.contains_key(program)
@@ -77,7 +76,14 @@ impl Request {
             rerun: probes.iter().any(|probe| probe.expect == Expect::Recovers),
             share_ports: self.shared_ports.clone(),
             vars,
-            requires: Some(Requirements { programs, controllers, pods, ..Requirements::default() }),
+            requires: Some(Requirements {
+                programs,
+                plugins: plugins::programs(),
+                contexts: inputs.contexts.iter().cloned().collect(),
+                controllers,
+                pods,
+                ..Requirements::default()
+            }),
             registry: Some(self.registry.clone())
                 .filter(|registry| *registry != RegistrySpec::default()),
             timeout: Some(Span(self.timeout)),
@@ -117,10 +123,10 @@ impl Request {
         self.project.used_by(&Vec::from_iter(words.chain(self.env.values()).cloned()))
     }
 
-    /// What runs before the command, with the scripts that it names.
-    fn preparations(&self) -> String {
+    /// Like [`Self::text`], with all that runs before the command.
+    pub(super) fn whole_text(&self) -> String {
         let lines = Vec::from_iter(self.setup.iter().chain(&self.upgrade_from).cloned());
-        format!("{}\n{}", lines.join("\n"), self.scripts(&lines))
+        without_comments(&[lines.join("\n"), self.scripts(&lines), self.text()].join("\n"))
     }
 
     pub(super) fn secrets(&self, project: &Project) -> Redactor {
@@ -134,8 +140,7 @@ impl Request {
 
     /// The command and the scripts that it names, without their comments.
     pub(super) fn text(&self) -> String {
-        let all = format!("{}\n{}", self.command.join(" "), self.scripts(&self.command));
-        Vec::from_iter(all.lines().filter(|line| !line.trim_start().starts_with('#'))).join("\n")
+        without_comments(&format!("{}\n{}", self.command.join(" "), self.scripts(&self.command)))
     }
 
     fn scripts(&self, words: &[String]) -> String {
@@ -145,33 +150,8 @@ impl Request {
         );
         Vec::from_iter(files.iter().filter_map(|file| read_text(file))).join("\n")
     }
+}
 
-    /// The locked tools to supply, and those that the user's PATH supplies.
-    fn tools(&self, toolbox: &Toolbox) -> (Values, Vec<String>) {
-        let text =
-            format!("{} {} {}", self.text(), self.preparations(), self.expected_tools.join(" "));
-        let words: BTreeSet<_> =
-            text.split(|c: char| !(c.is_alphanumeric() || "-_./:".contains(c))).collect();
-        let server = self
-            .tools
-            .get(KUBERNETES)
-            .map(String::as_str)
-            .or(provider(self.cluster).default_kubernetes());
-        let (mut tools, mut programs) = (self.tools.clone(), Vec::new());
-        for name in
-            toolbox.names().filter(|name| words.contains(name) && !self.tools.contains_key(*name))
-        {
-            // A lab cannot see this machine's programs.
-            let is_usable = |path: PathBuf| !path.with_file_name("").ends_with(SNAPS);
-            if self.cluster != ClusterKind::Lab && which::which(name).is_ok_and(is_usable) {
-                programs.push(name.into());
-            } else if let Ok(version) =
-                toolbox.resolve(name, server).or_else(|_| toolbox.resolve(name, None))
-            {
-                // A client that comes in the server's own version is taken in that one.
-                tools.insert(name.into(), version);
-            }
-        }
-        (tools, programs)
-    }
+fn without_comments(text: &str) -> String {
+    Vec::from_iter(text.lines().filter(|line| !line.trim_start().starts_with('#'))).join("\n")
 }

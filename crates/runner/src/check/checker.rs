@@ -13,6 +13,7 @@ use shakedown_model::journal::Entry;
 use shakedown_model::news::Listener;
 use shakedown_model::results::{CaseInfo, CaseResult};
 use shakedown_model::scalar::OneOrMany;
+use shakedown_project::Project;
 use shakedown_project::script::Scripts;
 use shakedown_report::words::{self, Names, listed};
 use shakedown_scenario::{Check, UnchangedCheck};
@@ -30,6 +31,8 @@ pub(super) struct Checker<'a> {
     pub listener: &'a dyn Listener,
     pub name: String,
     pub logs: LogFolder,
+    /// With the files that the command reads.
+    pub project: Project,
     pub scripts: Scripts,
     /// Its workload is the command as it was given.
     pub experiment: Experiment<'a, Script>,
@@ -44,14 +47,17 @@ impl<'a> Checker<'a> {
     ) -> Result<Self> {
         let project = request.surveyed_project();
         let secrets = request.secrets(&project);
-        let case = request.case(harness.toolbox(), probes, &secrets)?;
+        let inputs = project.inputs(&request.whole_text());
+        let case = request.case(harness.toolbox(), &project, &inputs, probes, &secrets)?;
         let (name, folder) = request.name_and_folder(&case, &secrets);
         let logs = harness.new_logs(&format!("{}/{folder}", case.family))?;
         let (id, scripts, shared) =
             (case.id.clone(), Scripts::of(&request.command, &project), project.shared().into());
-        let script = Script::new(case, WorldSpec::default(), Some(project), shared, secrets);
+        let mut script =
+            Script::new(case, WorldSpec::default(), Some(project.clone()), shared, secrets);
+        script.ungiven = request.ungiven(inputs).into();
         let experiment = Experiment::new(harness, listener, &id, logs.path.clone(), script);
-        Ok(Self { harness, request, listener, name, logs, scripts, experiment })
+        Ok(Self { harness, request, listener, name, logs, project, scripts, experiment })
     }
 
     pub fn script(&self) -> &Script {

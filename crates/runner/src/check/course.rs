@@ -13,13 +13,17 @@ use shakedown_registry::Recordings;
 use super::checker::Checker;
 use super::findings::Exposure;
 use super::{Checked, Request, probes};
-use crate::experiment::{Experiment, Judged, Update, Variant};
+use crate::experiment::{Experiment, Judged, Run, Update, Variant};
+use crate::script::Script;
 use crate::{Harness, Schedule, WorldSpec};
 
 /// A second cluster is slow to start beside a run, and then slows that, so it must take over this many starts' worth of work.
 const COST_OF_A_START: u64 = 3;
 /// About what a command spends in showing that it waits, for which it needs no processor.
 const WAIT_MILLIS: u64 = 1000;
+/// A command starts over for each thing that it turns out to lack, and one may ask for a new context every time.
+const MOST_STARTS: usize = 6;
+const CONTROL_TASK: &str = "running it with no fault";
 
 impl Harness {
     /// Tries each fault that `request` names, or all. An error means that none can be tried.
@@ -38,18 +42,7 @@ impl Harness {
             }
         };
         let mut start = Instant::now();
-        let control = async {
-            let missing = |reason| Conclusion::NotRun(Obstacle::MissingInputs(vec![reason]));
-            let case = &checker.script().case;
-            self.seal_problem_for(case).map_or(Ok(()), Err).map_err(missing)?;
-            let spec = self.ready_world_for(case).await.map_err(missing)?;
-            // A download is no part of the budget.
-            start = Instant::now();
-            checker
-                .control(WorldSpec { recordings, ..spec })
-                .await
-                .map_err(|error| Conclusion::Error(format!("{error:#}")))
-        };
+        let control = checker.control(recordings, &mut start);
         let control = self.interruption.run_until_cancelled(control).await;
         let mut checked = Checked::default();
         match control.unwrap_or(Err(Conclusion::NotRun(Obstacle::Interrupted))) {
@@ -84,31 +77,42 @@ impl Harness {
 }
 
 impl Checker<'_> {
-    async fn control(&mut self, spec: WorldSpec) -> Result<Judged> {
-        let _task = self.harness.toolbox().task("running it with no fault");
-        self.experiment.workload.spec = spec.into();
-        // The controller manager costs seconds for each run, and most installers never meet it.
-        if !self.has_controllers() {
-            self.experiment.is_hopeless = needs_controllers;
-            if self.experiment.first_control().await?.seen.journal.iter().any(needs_controllers) {
-                self.experiment.close().await?;
-                let mut script = self.script().clone();
-                Arc::make_mut(&mut script.spec).controllers = true;
+    /// `start` becomes the time at which the last download ended, since none is part of a budget.
+    async fn control(
+        &mut self,
+        recordings: Option<Arc<Recordings>>,
+        start: &mut Instant,
+    ) -> Result<Judged, Conclusion> {
+        let (harness, toolbox) = (self.harness, self.harness.toolbox());
+        let missing = |reason| Conclusion::NotRun(Obstacle::MissingInputs(vec![reason]));
+        let broken = |error| Conclusion::Error(format!("{error:#}"));
+        harness.seal_problem_for(&self.script().case).map_or(Ok(()), Err).map_err(missing)?;
+        let mut script = self.script().clone();
+        for _ in 0..MOST_STARTS {
+            let spec = harness.ready_world_for(&script.case).await.map_err(missing)?;
+            let offered_tools = self.request.offered_tools(toolbox, &script.case);
+            script.spec =
+                WorldSpec { recordings: recordings.clone(), offered_tools, ..spec }.into();
+            *start = Instant::now();
+            let first = self.start_over(script.clone()).await.map_err(broken)?;
+            let mut is_lacking = self.request.supply(
+                toolbox,
+                &self.project,
+                &first.seen.missing_inputs,
+                &mut script.case,
+            );
+            if !self.has_controllers() && first.seen.journal.iter().any(needs_controllers) {
                 Arc::make_mut(&mut script.case.script)
                     .requires
                     .get_or_insert_default()
                     .controllers = true;
-                let id = script.case.id.clone();
-                self.experiment = Experiment::new(
-                    self.harness,
-                    self.listener,
-                    &id,
-                    self.logs.path.clone(),
-                    script,
-                );
+                is_lacking = true;
             }
-            self.experiment.is_hopeless = |_| false;
+            if !is_lacking {
+                break;
+            }
         }
+        let _task = toolbox.task(CONTROL_TASK);
         let id = &self.script().case.id;
         let judged = self.experiment.judge(Policy::Confirm, Variant::new(id, "", Vec::new())).await;
         if !matches!(judged.judgement.conclusion, Conclusion::Untouched(_)) {
@@ -118,6 +122,21 @@ impl Checker<'_> {
             self.experiment.workload.secrets = control.redactor.clone().into();
         }
         Ok(judged)
+    }
+
+    /// Forgets all runs so far, and makes the first control of `script`.
+    async fn start_over(&mut self, script: Script) -> Result<Arc<Run>> {
+        let _task = self.harness.toolbox().task(CONTROL_TASK);
+        self.experiment.close().await?;
+        let (id, logs) = (script.case.id.clone(), self.logs.path.clone());
+        self.experiment = Experiment::new(self.harness, self.listener, &id, logs, script);
+        // The controller manager costs seconds for each run, and most installers never meet it.
+        if !self.has_controllers() {
+            self.experiment.is_hopeless = needs_controllers;
+        }
+        let first = self.experiment.first_control().await;
+        self.experiment.is_hopeless = |_| false;
+        first
     }
 
     async fn try_faults(

@@ -12,6 +12,7 @@ mod remarks;
 mod request;
 mod save;
 mod scope;
+mod supply;
 mod sweep;
 
 pub use checked::{Checked, FaultResult};

@@ -1,8 +1,12 @@
 //! What a check has shown that is no failure, and what it has left out.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use shakedown_judge::{Ending, Remark, remarks};
+use shakedown_model::cluster::OWN;
 use shakedown_model::finding::{NotTested, Note};
+use shakedown_model::provider::RequiredProvider;
 use shakedown_model::seal::SealKind;
 use shakedown_model::verdict::Verdict;
 use shakedown_report::words;
@@ -29,6 +33,11 @@ impl Checker<'_> {
                 _ => checked.not_tested.push(NotTested { check, says }),
             }
         }
+        let substitutes = self.other_providers().into_iter();
+        checked.not_tested.extend(substitutes.map(|says| NotTested {
+            check: self.name.clone(),
+            says: redactor.hide_secrets(&says),
+        }));
         let mut warnings = Vec::new();
         if seen.journal.iter().all(|it| it.api().is_none() && it.registry().is_none()) {
             warnings.push(SAW_NO_REQUEST.into());
@@ -39,6 +48,19 @@ impl Checker<'_> {
         let missing = seen.missing_inputs.all().chain(&seen.blocked.if_failed);
         warnings.extend(missing.map(|line| redactor.hide_secrets(line)));
         checked.faults.iter_mut().for_each(|it| it.result.warnings.clone_from(&warnings));
+    }
+
+    /// Each provider that ran in another version than a lock file has.
+    fn other_providers(&self) -> BTreeSet<String> {
+        let says = |required: RequiredProvider| {
+            let used = self.script().case.tools.get(&required.program()).filter(|it| *it != OWN)?;
+            let locked = required.locked.filter(|it| it != used)?;
+            Some(format!(
+                "Your lock file has {} {locked}, and the runs had {used}. With `--online` and no `--tool` for it, they get the locked one.",
+                required.source
+            ))
+        };
+        self.project.required_providers().into_iter().filter_map(says).collect()
     }
 
     pub(super) fn add_what_did_not_run(&self, checked: &mut Checked) {

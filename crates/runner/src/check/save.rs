@@ -103,6 +103,7 @@ impl FaultResult {
         }
         let info = &self.result.info;
         let mut requires = script.requires.clone().unwrap_or_default();
+        requires.contexts.iter_mut().for_each(|name| *name = stand_ins.replaced(name));
         let unpinned = own_programs(&request.text()).filter(|it| !info.tools.contains_key(it));
         requires.programs =
             BTreeSet::from_iter(unpinned.chain(requires.programs)).into_iter().collect();

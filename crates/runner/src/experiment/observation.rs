@@ -61,6 +61,6 @@ pub(super) async fn observation(
         inventory.complaints = std::mem::take(&mut performed.complaints);
         seen.inventory = Some(inventory);
     }
-    seen.missing_inputs = observe::missing_inputs(world, &seen);
+    seen.missing_inputs = observe::missing_inputs(world, &seen, &performed.ungiven);
     Ok(seen)
 }

@@ -1,6 +1,7 @@
 //! What an experiment runs: a scenario's script, a user's command or a closure.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 use shakedown_faults::Fault;
@@ -10,6 +11,7 @@ use shakedown_model::journal::Entry;
 use shakedown_model::outcome::RunRecord;
 use shakedown_model::vars::Vars;
 use shakedown_model::verdict::Evidence;
+use shakedown_project::Inputs;
 
 use crate::{Harness, World};
 
@@ -70,6 +72,8 @@ pub(crate) struct Performed {
     pub complaints: BTreeMap<String, Option<Complaint>>,
     /// The errors that its steps printed and went on after, redacted. They are for a reader, and no snapshot has them.
     pub ignored_errors: String,
+    /// What its text shows that it takes for granted, and that it was not given.
+    pub ungiven: Arc<Inputs>,
     pub own_start: usize,
     /// How many entries the journal had, and what time it was, when its last step ended.
     pub own_end: Option<(usize, u64)>,

@@ -1,40 +1,31 @@
 //! What the harness itself has denied a command, each with the flag that supplies it.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-use indexmap::IndexSet;
 use regex::Regex;
-use shakedown_judge::tools::TOOLS;
+use shakedown_judge::tools::{Input, TOOLS};
 use shakedown_judge::{MissingInputs, Observation};
-use shakedown_model::journal::{Answer, Entry};
+use shakedown_model::journal::{Answer, Entry, RegistryRequest};
+use shakedown_model::pattern::regex;
 use shakedown_model::seal::SealKind;
+use shakedown_project::Inputs;
 
 use crate::World;
+use crate::world::first_use;
 
+const SERVE: &str = "Use --url, --helm-repo, --image, --chart or --registry, or read from the real host with --online.";
 /// What a shell gives for a file that it may not run.
 const NOT_EXECUTABLE: &str = "exit 126";
 
-pub fn missing_inputs(world: &World, run: &Observation) -> MissingInputs {
-    let (output, mut lines) = (world.output(), IndexSet::new());
-    let mut told = in_output(&output);
-    let refused = run
-        .journal
-        .iter()
-        .filter_map(Entry::registry)
-        .filter(|it| it.answer == Answer::UnknownHost);
-    let hosts = Vec::from_iter(BTreeSet::from_iter(refused.map(|request| request.host.as_str())));
-    let failures =
-        world.recordings.iter().flat_map(|it| it.failures()).filter(|_| !hosts.is_empty());
-    match Vec::from_iter(failures) {
-        failures if !failures.is_empty() => lines.extend(failures.iter().map(|it| format!("The gateway cannot fetch {it}."))),
-        _ if hosts.is_empty() => {}
-        _ => _ = lines.insert(format!(
-            "It asked for {}, and only the gateway answers here. Use --url, --helm-repo, --image, --chart or --registry, or read from the real host with --online.",
-            hosts.join(", ")
-        )),
-    }
-    if !run.record.passed && world.recordings.is_none() {
-        lines.extend(not_served(&run.journal));
+pub fn missing_inputs(world: &World, run: &Observation, ungiven: &Inputs) -> MissingInputs {
+    let output = world.output();
+    let mut missing = in_output(&output);
+    for tool in first_use::wanted(&world.folder) {
+        missing.seen.insert(format!(
+            "It runs `{tool}` only at times, so that was not supplied. Add `--tool {tool}`."
+        ));
+        missing.named.insert((Input::Tool, tool));
     }
     let is_not_executable =
         run.record.steps.iter().any(|step| step.ended.as_deref() == Some(NOT_EXECUTABLE));
@@ -42,17 +33,87 @@ pub fn missing_inputs(world: &World, run: &Observation) -> MissingInputs {
         && !is_not_executable
         && output.to_lowercase().contains(": permission denied")
     {
-        told.insert("It may write only to its own copy of your folder, its HOME and its TMPDIR. Allow another path with `--share PATH`.".into());
+        missing.told.insert("It may write only to its own copy of your folder, its HOME and its TMPDIR. Allow another path with `--share PATH`.".into());
     }
     let ends_on_a_workload =
         run.requests().next_back().is_some_and(|it| it.is_on_workload() && !it.is_write());
     let lacks_backend =
         run.requests().any(|it| it.detail.refusal.contains("no endpoints available for service"));
     let has_pods = run.pods.is_some() || world.cluster().is_ok_and(|it| it.node().is_some());
+    missing.seen.extend(at_the_gateway(world, run));
     if !run.record.passed && !has_pods && (ends_on_a_workload || lacks_backend) {
-        lines.insert("It waits for a Pod, and none ever runs on this cluster. Try `--pods simulated` or `--cluster kind`.".into());
+        missing.seen.insert("It waits for a Pod, and none ever runs on this cluster. Try `--pods simulated` or `--cluster kind`.".into());
     }
-    MissingInputs { seen: lines, told }
+    missing.told.extend(several_contexts(run));
+    add_from_its_text(&mut missing, ungiven, run, &output);
+    missing
+}
+
+/// A run stops at the first thing that it lacks, so its text must tell of the rest.
+fn add_from_its_text(
+    missing: &mut MissingInputs,
+    ungiven: &Inputs,
+    run: &Observation,
+    output: &str,
+) {
+    let words = BTreeSet::from_iter(output.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    let is_missed = |name: &&String| {
+        std::env::var_os(name).is_some() || (!run.record.passed && words.contains(name.as_str()))
+    };
+    let variable = |name: &String| TOOLS.advice(Input::Variable, name);
+    missing.told.extend(ungiven.variables.iter().filter(is_missed).filter_map(variable));
+    if run.record.passed || missing.all().next().is_none() {
+        return;
+    }
+    missing.told.extend(ungiven.variables.iter().filter_map(variable));
+    let repository = |name: &String| TOOLS.advice(Input::Repository, name);
+    missing.told.extend(ungiven.repositories.iter().filter_map(repository));
+    let mut hosts = ungiven.hosts.clone();
+    hosts.retain(|host| run.journal.iter().filter_map(Entry::registry).all(|it| it.host != *host));
+    if !hosts.is_empty() {
+        missing.told.insert(format!(
+            "It also downloads from {}. {SERVE}",
+            Vec::from_iter(hosts).join(", ")
+        ));
+    }
+}
+
+/// A command that works on two clusters may well clash with itself on one.
+fn several_contexts(run: &Observation) -> Option<String> {
+    static NAMED: LazyLock<Regex> = LazyLock::new(|| regex(r" --(?:kube-)?context[ =](\S+)"));
+    let lines = run.senders().into_iter().map(|it| it.args.join(" "));
+    let names =
+        BTreeSet::from_iter(lines.filter_map(|it| Some(NAMED.captures(&it)?[1].to_owned())));
+    (names.len() > 1).then(|| {
+        format!(
+            "It uses the contexts {}, and all lead to the one test cluster. Check each cluster's part by itself.",
+            Vec::from_iter(names).join(", ")
+        )
+    })
+}
+
+fn at_the_gateway(world: &World, run: &Observation) -> Vec<String> {
+    let requests = || run.journal.iter().filter_map(Entry::registry);
+    let refused = requests().filter(|it| it.answer == Answer::UnknownHost);
+    let hosts = Vec::from_iter(BTreeSet::from_iter(refused.map(|request| request.host.as_str())));
+    let mut lines = Vec::new();
+    for (url, why) in world.recordings.iter().flat_map(|it| it.failures()) {
+        // A download that broke off had begun with a good status.
+        let is_it = |it: &RegistryRequest| url.ends_with(&format!("{}{}", it.host, it.path));
+        if !hosts.is_empty() || requests().any(|it| it.method == "GET" && is_it(it)) {
+            lines.push(format!("The gateway cannot fetch {url}: {why}."));
+        }
+    }
+    if lines.is_empty() && !hosts.is_empty() {
+        lines.push(format!(
+            "It asked for {}, and only the gateway answers here. {SERVE}",
+            hosts.join(", ")
+        ));
+    }
+    if !run.record.passed && world.recordings.is_none() {
+        lines.extend(not_served(&run.journal));
+    }
+    lines
 }
 
 /// The file, image or chart that was missing when a failed run last asked the gateway.
@@ -78,18 +139,21 @@ fn not_served(journal: &[Entry]) -> Option<String> {
     })
 }
 
-fn in_output(output: &str) -> IndexSet<String> {
+fn in_output(output: &str) -> MissingInputs {
     // Some tools wrap their errors in a coloured frame.
-    let output = Regex::new(r"\x1b\[[0-9;]*m|│").expect("a valid pattern").replace_all(output, "");
-    let mut lines = IndexSet::new();
-    for lack in &TOOLS.lacks {
-        for found in Regex::new(&lack.sign).expect("a test reads every sign").captures_iter(&output)
-        {
-            let named = found.iter().skip(1).flatten().next().map_or("", |it| it.as_str());
-            lines.insert(lack.says.replace("$1", named));
+    static FRAME: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*m|│"));
+    static SIGNS: LazyLock<Vec<Regex>> =
+        LazyLock::new(|| TOOLS.lacks.iter().map(|it| regex(&it.sign)).collect());
+    let (output, mut missing) = (FRAME.replace_all(output, ""), MissingInputs::default());
+    for (lack, sign) in TOOLS.lacks.iter().zip(&*SIGNS) {
+        for found in sign.captures_iter(&output) {
+            let mut groups = found.iter().skip(1).flatten().map(|it| it.as_str());
+            let [first, second] = [(); 2].map(|()| groups.next().unwrap_or_default());
+            missing.told.insert(lack.says.replace("$2", second).replace("$1", first));
+            missing.named.extend(lack.names.map(|input| (input, first.into())));
         }
     }
-    lines
+    missing
 }
 
 #[cfg(test)]
@@ -100,7 +164,7 @@ mod tests {
     #[case("make: kustomize: No such file or directory", "`--tool kustomize`")]
     #[case(
         "│ Could not retrieve the list of available versions for provider\n│ hashicorp/random: no",
-        "`--tool terraform-provider-random`"
+        "`--tool terraform-provider-random=PATH`"
     )]
     #[case(
         "Cannot connect to the Docker daemon at unix:///tmp/a/no-docker.sock.",
@@ -112,9 +176,26 @@ mod tests {
         r#"failed calling webhook "a": Post "https://example.com/a?timeout=10s": proxyconnect tcp"#,
         "https://example.com/a,"
     )]
+    #[case("sh: 1: DOMAIN: parameter not set", "`--env DOMAIN`")]
+    #[case("./install.sh: line 4: DOMAIN: unbound variable", "`--env DOMAIN`")]
+    #[case(
+        "  File \"<frozen os>\", line 679, in __getitem__\nKeyError: 'DOMAIN'",
+        "`--env DOMAIN`"
+    )]
+    #[case("KeyError: 'DOMAIN'", "")]
+    #[case("│ The root module input variable \"site\" is not\n│ set, and", "`--env TF_VAR_site`")]
+    #[case("Error: INSTALLATION FAILED: repo team not found", "helm repo add team URL")]
+    #[case(
+        "Error: no repository definition for https://example.com/a. Please",
+        "NAME https://example.com/a'"
+    )]
+    #[case("Error: unknown command \"diff\" for \"helm\"", "plugin `diff`")]
+    #[case("Error: unknown command \"instal\" for \"helm\"", "")]
+    #[case("error: no context exists with the name: \"kind-dev\"", "`kind-dev`")]
+    #[case("Error in configuration: context was not found for specified context: a:b/c", "`a:b/c`")]
     #[case("Error: uninstall: Release not loaded: app: release: not found", "")]
     fn a_lack_is_told_with_its_flag(#[case] output: &str, #[case] flag: &str) {
-        let lines = super::in_output(output);
+        let lines = super::in_output(output).told;
         assert!(
             lines.len() == usize::from(!flag.is_empty())
                 && lines.iter().all(|it| it.contains(flag)),

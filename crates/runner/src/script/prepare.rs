@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use shakedown_faults::{Fault, Webhook};
+use shakedown_model::provider;
 use shakedown_model::redact::{Redactor, secrets_in, secrets_in_setting};
 use shakedown_model::step::Place;
 use shakedown_model::vars::Vars;
-use shakedown_project::Project;
+use shakedown_project::{Inputs, Project};
 use shakedown_scenario::{Case, Check};
 
 use super::files;
@@ -33,6 +34,8 @@ pub(crate) struct Script {
     pub secrets: Arc<Redactor>,
     /// Files of the user's folder that a run sees with another text.
     pub patched: Vec<(PathBuf, String)>,
+    /// What its text shows that it takes for granted, and that it is not given.
+    pub ungiven: Arc<Inputs>,
 }
 
 impl Script {
@@ -68,6 +71,7 @@ impl Script {
             origin: None,
             secrets: secrets.into(),
             patched: Vec::new(),
+            ungiven: Arc::default(),
         }
     }
 }
@@ -96,8 +100,17 @@ impl Workload for Script {
             .filter(|(path, text)| files::write(&folder, &vars, path, text).is_err())
             .collect();
         let registry = vars.fill_all(&script.registry.clone().unwrap_or_default())?;
-        let spec = WorldSpec { registry, ..WorldSpec::clone(&self.spec) };
+        let terraform = self.terraform_files(&folder)?;
+        let providers = terraform.iter().flat_map(Project::required_providers).collect();
+        let spec = WorldSpec { registry, providers, ..WorldSpec::clone(&self.spec) };
         let mut world = World::start_in(folder, harness, &spec, run.is_fresh).await?;
+        let mirrored = shakedown_toolbox::mirrored_providers(&world.folder.tools());
+        for (path, text) in terraform.iter().flat_map(|it| it.lock_files_for(&mirrored)) {
+            // One that a run has no copy of may belong to a module that it never uses.
+            if let Err(error) = world.folder.rewrite(&path, &text) {
+                tracing::debug!("{} stays as it is: {error:#}", path.display());
+            }
+        }
 
         world.gateway.vars().into_iter().for_each(|(name, digest)| vars.set(&name, digest));
         let mut webhook = None;
@@ -141,7 +154,12 @@ impl Workload for Script {
         let mut stage =
             Stage { script, world, vars: prepared.vars, done: Vec::new(), waiting: Vec::new() };
         let performed = stage.play(run).await?;
-        Ok(Performed { heading: prepared.heading, vars: stage.vars, ..performed })
+        Ok(Performed {
+            heading: prepared.heading,
+            vars: stage.vars,
+            ungiven: self.ungiven.clone(),
+            ..performed
+        })
     }
 
     fn is_observed(&self) -> bool {
@@ -150,6 +168,18 @@ impl Workload for Script {
 }
 
 impl Script {
+    /// The folder in which its steps start, if they are given a provider.
+    fn terraform_files(&self, folder: &Folder) -> Result<Option<Project>> {
+        if !self.spec.tools.keys().any(|name| name.starts_with(provider::PREFIX)) {
+            return Ok(None);
+        }
+        let lines = Vec::from_iter(self.case.script.command_lines().cloned());
+        Ok(Some(match &self.access.project {
+            Some(project) => project.clone(),
+            None => Project::read(&folder.work, &self.access.shared)?.used_by(&lines),
+        }))
+    }
+
     async fn heading(&self, harness: &Harness, world: &World) -> Result<Heading> {
         let mut tools = plan::info(&self.case, harness.toolbox()).tools;
         if let Some(lab) = world.lab() {

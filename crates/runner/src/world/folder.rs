@@ -178,8 +178,22 @@ impl Folder {
         ensure!(!is_shared, "{} is shared, so a run has no copy of its own", path.display());
         let path = path.to_str().context("its name is not text")?;
         let mode = self.resolve(path)?.metadata()?.permissions();
-        self.write(path, text.as_bytes())?;
-        Ok(fs::set_permissions(self.resolve(path)?, mode)?)
+        let target = self.write_anywhere(path, text.as_bytes())?;
+        Ok(fs::set_permissions(target, mode)?)
+    }
+
+    /// Puts a script first on the run's PATH.
+    pub fn add_program(&self, name: &str, text: &str) -> Result<()> {
+        let file = self.tools().join("bin").join(name);
+        write_atomically(&file, text)?;
+        Ok(fs::set_permissions(file, PermissionsExt::from_mode(0o755))?)
+    }
+
+    /// Returns where the harness finds the file.
+    fn write_anywhere(&self, path: &str, contents: &[u8]) -> Result<PathBuf> {
+        let target = self.resolve_entry(path)?;
+        ensure!(!self.is_users(&target), "`{path}` leads out of the case's folder through a link");
+        write_atomically(&target, contents).map(|()| target)
     }
 
     /// Writes a scenario's file. One that starts with `#!` can be run.
@@ -188,9 +202,7 @@ impl Folder {
             .components()
             .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         ensure!(stays, "`{path}` is outside the case's folder; use a relative path, or `~/`");
-        let target = self.resolve_entry(path)?;
-        ensure!(!self.is_users(&target), "`{path}` leads out of the case's folder through a link");
-        write_atomically(&target, contents)?;
+        let target = self.write_anywhere(path, contents)?;
         if contents.starts_with(b"#!") || contents.starts_with(b"\x7fELF") {
             let made = fs::set_permissions(&target, PermissionsExt::from_mode(0o755));
             made.with_context(|| format!("cannot make {path} executable"))?;

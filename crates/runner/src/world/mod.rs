@@ -2,7 +2,9 @@
 
 mod blocked;
 mod environment;
+pub(crate) mod first_use;
 mod folder;
+pub(crate) mod plugins;
 mod spec;
 mod start;
 mod state;

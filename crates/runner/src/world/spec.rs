@@ -6,6 +6,7 @@ use anyhow::Result;
 use shakedown_cluster::{Blueprint, provider};
 use shakedown_lab::Images;
 use shakedown_model::cluster::{ClusterKind, KUBERNETES, OWN, Pods};
+use shakedown_model::provider::RequiredProvider;
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::scalar::Values;
 use shakedown_toolbox::Tool;
@@ -38,6 +39,14 @@ pub struct WorldSpec {
     pub shared_ports: Vec<u16>,
     /// Programs of the machine that must be on PATH.
     pub(crate) programs: Vec<PathBuf>,
+    /// Pinned tools that are not given, but whose use is noted.
+    pub(crate) offered_tools: Vec<String>,
+    /// Programs that see the user's plugins.
+    pub(crate) plugins: Vec<String>,
+    /// More names for the context of the kubeconfig.
+    pub(crate) contexts: Vec<String>,
+    /// The addresses at which Terraform looks for its providers.
+    pub(crate) providers: Vec<RequiredProvider>,
     /// Where the gateway finds what it lacks.
     pub(crate) recordings: Option<std::sync::Arc<shakedown_registry::Recordings>>,
 }

@@ -1,9 +1,10 @@
 //! Brings a world up.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use kube::config::{Kubeconfig, NamedContext};
 use shakedown_cluster::tap::Tap;
 use shakedown_cluster::{Ground, provider};
 use shakedown_model::journal::Journal;
@@ -13,7 +14,7 @@ use shakedown_registry::{Gateway, Storage};
 
 use super::state::Attached;
 use super::webhooks::LoopbackWebhooks;
-use super::{Access, Folder, World, WorldSpec, environment, text};
+use super::{Access, Folder, World, WorldSpec, environment, first_use, plugins, text};
 use crate::Harness;
 
 impl World {
@@ -51,8 +52,10 @@ impl World {
         let programs = spec.programs.iter().map(PathBuf::as_path);
         let needed = tools.iter().map(|tool| tool.path()).chain(programs);
         needed.chain([harness.toolbox().cache_dir()]).try_for_each(|path| folder.show(path))?;
-        let common =
-            environment::common(&folder, harness.toolbox().install(&tools, folder.tools()).await?);
+        let of_tools = harness.toolbox().install(&tools, &spec.providers, folder.tools())?;
+        let common = environment::common(&folder, of_tools);
+        first_use::offer(&folder, &spec.offered_tools)?;
+        plugins::link(&folder, &spec.plugins)?;
         let journal = Journal::default();
 
         // With no host to answer for, storage is never started, so it is not worth a look for Docker.
@@ -107,7 +110,7 @@ impl World {
             recordings: spec.recordings.clone(),
         };
         world.open_seal()?;
-        world.connect(harness).await?;
+        world.connect(harness, &spec.contexts).await?;
         Ok(world)
     }
 
@@ -134,20 +137,23 @@ impl World {
     }
 
     /// Leads the subject to the tap and the gateway, and names what would differ from run to run.
-    async fn connect(&mut self, harness: &Harness) -> Result<()> {
+    async fn connect(&mut self, harness: &Harness, contexts: &[String]) -> Result<()> {
         self.lab().inspect(|lab| lab.route_gateway(self.gateway.address()));
         if let Some(Attached { cluster, tap, .. }) = &self.cluster {
+            let write = |file: &Path, address| {
+                write_private(
+                    file,
+                    serde_json::to_vec(&with_contexts(tap.kubeconfig(address)?, contexts))?,
+                )
+            };
             let file = self.folder.home().join(".kube/config");
-            write_private(&file, serde_json::to_vec(&tap.kubeconfig(tap.address())?)?)?;
+            write(&file, tap.address())?;
             self.host_env.extend(environment::kubeconfig(&file));
             self.gateway.lead_to(tap.address());
             self.redactor.get_mut().secret(tap.token());
             if let Some(node) = cluster.node() {
                 let file = self.folder.root().join("lab-kubeconfig");
-                write_private(
-                    &file,
-                    serde_json::to_vec(&tap.kubeconfig(node.lab.route_in(tap.address()).await?)?)?,
-                )?;
+                write(&file, node.lab.route_in(tap.address()).await?)?;
                 self.lab_env.extend(environment::kubeconfig(&file));
             }
         }
@@ -161,4 +167,14 @@ impl World {
         }
         Ok(())
     }
+}
+
+/// Each of `names` leads where the only context does.
+fn with_contexts(mut kubeconfig: Kubeconfig, names: &[String]) -> Kubeconfig {
+    let own = kubeconfig.contexts[0].clone();
+    let others = names.iter().filter(|name| **name != own.name);
+    kubeconfig
+        .contexts
+        .extend(others.map(|name| NamedContext { name: name.clone(), ..own.clone() }));
+    kubeconfig
 }

@@ -16,7 +16,7 @@ async fn only_the_chosen_programs_are_linked() {
     let tools = [toolbox.fetch("widgetctl", "1.0").await.unwrap(), own];
     let dir = channel.dir.path().join("a case");
 
-    let env = toolbox.install(&tools, &dir).await.unwrap();
+    let env = toolbox.install(&tools, &[], &dir).unwrap();
 
     assert_eq!(env, [("WIDGET_UPDATES".into(), "never".into())]);
     assert_eq!(fs::read_dir(dir.join("bin")).unwrap().count(), 2);

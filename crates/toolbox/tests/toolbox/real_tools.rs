@@ -35,7 +35,7 @@ async fn a_module_applies(
         toolbox.fetch_default(PROVIDER).await.unwrap(),
     ];
     let dir = TempDir::new().unwrap();
-    let env = toolbox.install(&tools, dir.path().join("my tools é")).await.unwrap();
+    let env = toolbox.install(&tools, &[], dir.path().join("my tools é")).unwrap();
     fs::write(dir.path().join("main.tf"), MODULE).unwrap();
     let nowhere = shakedown_tls::bind_loopback().await.unwrap().local_addr().unwrap();
     let command = Command::new(tools[0].path()).envs(env).env("HOME", dir.path()).dir(dir.path());

@@ -1,0 +1,130 @@
+//! `check` supplies what an installer takes for granted on its author's machine, and names what it cannot.
+
+use rstest::rstest;
+
+use crate::harm::session;
+
+/// `module SOURCE VERSION` writes one that uses the provider `external`. `lock VERSION` locks that.
+const TERRAFORM: &str = r#"
+    module() {
+      printf 'terraform {\n  required_providers {\n    x = { source = "%s", version = "%s" }\n  }\n}\n' "$1" "$2" >main.tf
+      printf 'data "external" "a" {\n  provider = x\n  program = ["echo", "{}"]\n}\n' >>main.tf
+    }
+    lock() {
+      printf 'provider "registry.opentofu.org/hashicorp/external" {\n  version = "%s"\n  hashes = ["h1:%s="]\n}\n' "$1" "$(printf %043d 0)" >.terraform.lock.hcl
+    }
+    mkdir infra; cd infra; APPLY='tofu init && tofu apply -auto-approve'
+"#;
+
+#[rstest]
+#[case::a_makefile(r"printf 'deploy:\n\tkustomize version\n\thelm version\n' >Makefile; quick --format json -- make deploy")]
+#[case::a_nested_script_that_looks_first(
+    "echo 'sh inner' >outer; echo 'command -v kustomize || exit 1; kustomize version 2>&- || true' >inner; quick --format json -- sh outer"
+)]
+#[case::a_variable_with_a_default("quick --format json -- sh -c '${K:-kustomize} version'")]
+fn a_pinned_tool_is_supplied_from(#[case] script: &str) {
+    // The user's own would be taken.
+    let case = session(&format!("PATH=/usr/bin:/bin; {script}")).1.exits(0).cases().remove(0);
+    assert!(case["tools"]["kustomize"].is_string() && case["tools"]["crane"].is_null(), "{case:#}");
+}
+
+#[test]
+fn a_script_keeps_a_tool_of_its_own_at_the_end_of_its_path() {
+    let script = r"mkdir bin; printf '#!/bin/sh\necho own\n' >bin/crane; chmod +x bin/crane
+        quick -- sh -c 'PATH=$PATH:$PWD/bin; test $(${C:-crane}) = own'";
+    session(script).1.exits(0);
+}
+
+#[test]
+fn a_tool_that_only_a_faulted_run_wants_is_no_finding() {
+    let script =
+        r#"PATH=/usr/bin:/bin; quick -- sh -ec "$CRD; $WIDGET || \${K:-kustomize} version""#;
+    session(script).1.exits(3).says("--tool kustomize");
+}
+
+#[test]
+fn an_installed_helm_plugin_works_in_a_saved_scenario_too_and_cannot_be_removed() {
+    let script = r#"export HELM_PLUGINS=$TMPDIR/plugins; mkdir -p $HELM_PLUGINS/hello
+        printf 'name: hello\nversion: 1.0.0\ncommand: echo hello\n' >$HELM_PLUGINS/hello/plugin.yaml
+        quick --save saved -- sh -ec "helm hello; helm plugin uninstall hello; $CRD"
+        "$SD" run --dir saved; ls $HELM_PLUGINS/hello/plugin.yaml"#;
+    session(script).1.exits(0);
+}
+
+#[rstest]
+#[case::as_written("kubectl config use-context kind-dev >/dev/null 2>&1")]
+#[case::worked_out(r"kubectl --context kind-\$((1 + 1)) get ns")]
+#[case::by_helm(r"helm --kube-context \$(echo arn:a/b) list")]
+fn any_context_leads_to_the_cluster(#[case] line: &str) {
+    let script = format!(r#"quick --save saved -- sh -ec "{line}; $CRD; $WIDGET""#);
+    session(&script).1.exits(1).says("exposed").says("saved/crd-delay.yaml");
+}
+
+#[rstest]
+#[case::by_its_requirement(r#"module hashicorp/external '>= 2'; quick -- sh -c "$APPLY""#)]
+#[case::unasked_for_from_a_makefile(
+    r#"printf 'data "external" "a" {\n  program = ["echo", "{}"]\n}\n' >main.tf
+    printf 'all:\n\t%s\n' "$APPLY" >Makefile; quick -- make"#
+)]
+#[case::with_a_lock_file(
+    r#"module hashicorp/external '~> 2.0'; lock 2.3.1; cp .terraform.lock.hcl before
+    quick -- sh -c 'tofu init -lockfile=readonly && tofu apply -auto-approve' | grep 'hashicorp/external 2.3.1'
+    cmp before .terraform.lock.hcl"#
+)]
+#[case::with_a_lock_file_beside_its_folder_and_saved(
+    r#"module hashicorp/external '~> 2.0'; lock 2.4.0; cp .terraform.lock.hcl ../before; mkdir ../deploy; cd ../deploy; cp ../crd.yaml .
+    quick --save saved -- sh -ec "$CRD; cd ../infra; $APPLY"; cmp ../before ../infra/.terraform.lock.hcl"#
+)]
+#[case::in_another_namespace(
+    r#"module example.com/team/external '~> 7.1.0'; "$SD" tools fetch terraform-provider-external
+    cp "$(find "$SHAKEDOWN_CACHE_DIR/tools-v1/" -type f -name 'terraform-provider-external*' -perm -u+x | head -1)" own
+    quick --tool terraform-provider-external=own -- sh -c "$APPLY""#
+)]
+fn a_provider_is_supplied(#[case] script: &str) {
+    session(&format!("{TERRAFORM}{script}")).1.exits(0);
+}
+
+#[rstest]
+#[case::another_version("hashicorp/external '~> 1.0'")]
+#[case::another_maker("team/external '>= 2'")]
+fn a_provider_that_we_lack_is_named(#[case] required: &str) {
+    let script = format!(r#"{TERRAFORM}module {required}; quick -- sh -c "$APPLY""#);
+    session(&script).1.exits(3).says("--tool terraform-provider-external=PATH");
+}
+
+#[test]
+fn a_shared_lock_file_is_never_changed() {
+    let script = format!(
+        r#"{TERRAFORM}module hashicorp/external '~> 2.0'; lock 2.4.0; cp .terraform.lock.hcl before
+        quick --share . -- sh -c "$APPLY" || cmp before .terraform.lock.hcl"#
+    );
+    session(&script).1.exits(0).says("lock file refuses");
+}
+
+#[test]
+fn one_run_names_all_that_is_missing() {
+    let script = r#"cat >install.sh <<'END'
+set -eu
+NAME=shop
+kubectl create configmap $NAME --from-literal=domain=$DOMAIN --from-literal=zone=$ZONE
+helm install app team/web
+kubectl apply -f https://releases.example.io/a.yaml
+END
+        quick -- sh install.sh"#;
+    let ran = session(script).1.exits(3).says("--env DOMAIN").says("--env ZONE");
+    let ran = ran.says("helm repo add team URL").says("releases.example.io");
+    assert!(!ran.stdout.contains("--env NAME"), "{}", ran.stdout);
+}
+
+#[rstest]
+#[case::exported(r#"SITE=a quick -- sh -c 'test -n "$SITE"'"#, 3)]
+#[case::asked_for(r#"quick -- sh -c 'test -n "$SITE" || ! echo set SITE first'"#, 3)]
+#[case::given(r#"SITE=a quick --env SITE -- sh -c 'test -z "$SITE"'"#, 1)]
+#[case::beside_the_point(r#"quick -- sh -c 'echo $SITE; false'"#, 1)]
+#[case::two_clusters(
+    "quick -- sh -ec 'for it in hub spoke; do kubectl --context $it create namespace a; done'",
+    3
+)]
+fn a_failure_is_ours_only_if_something_was_withheld(#[case] script: &str, #[case] status: i32) {
+    session(script).1.exits(status);
+}

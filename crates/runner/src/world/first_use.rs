@@ -1,0 +1,32 @@
+//! Placeholders for the pinned tools that a run has not been given. Each notes that it was wanted.
+
+use anyhow::Result;
+use shakedown_process::files_below;
+
+use super::Folder;
+
+const WANTED: &str = "wanted";
+/// A script may put a copy of its own further down its PATH.
+const PLACEHOLDER: &str = r#"#!/bin/sh
+name=${0##*/} IFS=:
+for folder in $PATH; do
+  if [ -f "$folder/$name" ] && [ -x "$folder/$name" ] && ! [ "$folder/$name" -ef "$0" ]; then exec "$folder/$name" "$@"; fi
+done
+: >MARK
+exit 127
+"#;
+
+pub fn offer(folder: &Folder, tools: &[String]) -> Result<()> {
+    let wanted = folder.root().join(WANTED);
+    std::fs::create_dir_all(&wanted)?;
+    for tool in tools {
+        let mark = shakedown_model::shell::join([super::text(&wanted.join(tool))]);
+        folder.add_program(tool, &PLACEHOLDER.replace("MARK", &mark))?;
+    }
+    Ok(())
+}
+
+/// The tools whose placeholders have run.
+pub fn wanted(folder: &Folder) -> Vec<String> {
+    files_below(&folder.root().join(WANTED)).map(|name| super::text(&name)).collect()
+}

@@ -1,0 +1,40 @@
+//! Shows a run the plugins that its user has installed, which its new HOME would hide.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use shakedown_judge::tools::{Plugins, TOOLS};
+
+use super::Folder;
+
+/// The programs for which this user has plugins.
+pub fn programs() -> Vec<String> {
+    let with_plugins = TOOLS.plugins.iter().filter(|it| !installed(it).is_empty());
+    with_plugins.map(|it| it.program.clone()).collect()
+}
+
+/// Each gets a link of its own, so that a command can still install and remove plugins.
+pub fn link(folder: &Folder, programs: &[String]) -> Result<()> {
+    for plugins in TOOLS.plugins.iter().filter(|it| programs.contains(&it.program)) {
+        let own = folder.home().join(plugins.places.get("HOME").context("it has no place")?);
+        fs::create_dir_all(&own)?;
+        for plugin in installed(plugins) {
+            let link = own.join(plugin.file_name().unwrap_or_default());
+            if !link.exists() {
+                folder.show(&plugin)?;
+                std::os::unix::fs::symlink(plugin, link)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn installed(plugins: &Plugins) -> Vec<PathBuf> {
+    let folders = plugins.places.iter().find_map(|(variable, below)| {
+        let value = std::env::var_os(variable).filter(|it| !it.is_empty())?;
+        Some(Vec::from_iter(std::env::split_paths(&value).map(|it| it.join(below))))
+    });
+    let entries = folders.into_iter().flatten().flat_map(fs::read_dir).flatten().flatten();
+    entries.flat_map(|it| std::path::absolute(it.path())).filter(|it| it.is_dir()).collect()
+}
