@@ -1,7 +1,6 @@
 //! What every kind of cluster offers.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -9,6 +8,7 @@ use shakedown_lab::Lab;
 use shakedown_process::Log;
 
 use crate::Api;
+use crate::simulation::SimulationSpec;
 
 /// A running cluster.
 #[async_trait]
@@ -31,8 +31,13 @@ pub trait Cluster: Send + Sync {
     /// Where Pods run, if they do.
     fn node(&self) -> Option<Node<'_>>;
 
-    /// The socket to which the server sends its calls to Services, if Pods are simulated.
-    fn egress(&self) -> Option<PathBuf> {
+    /// What its stand-ins must know, if Pods are simulated.
+    fn simulation(&self) -> Option<SimulationSpec> {
+        None
+    }
+
+    /// The authority whose client certificates its server takes, if that is known.
+    fn client_authority(&self) -> Option<&str> {
         None
     }
 

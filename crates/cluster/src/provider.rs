@@ -1,5 +1,6 @@
 //! What makes clusters, and what it says that they can do.
 
+use std::num::NonZeroU8;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -51,6 +52,8 @@ pub struct Blueprint {
     pub controllers: bool,
     /// Make it ready for simulated Pods, with RBAC on.
     pub simulated: bool,
+    /// Exactly this many plain nodes for those. `None` adds nodes to fit.
+    pub nodes: Option<NonZeroU8>,
     /// More flags for an API server that we start ourselves.
     pub server_flags: Vec<String>,
     /// The path of [`Provider::launcher`].

@@ -16,7 +16,7 @@ pub enum Need {
     Access(String, String),
     /// A kind whose CRD an operator may make.
     Kind,
-    /// This object, which an operator may make.
+    /// This object, which an operator or a Job may make.
     Object(String),
 }
 
@@ -42,17 +42,18 @@ impl Need {
         if let Some(request) = process.clone().rfind(reaches_in) {
             return Some(Self::Access(request.subresource.clone(), request.resource.clone()));
         }
-        if !pods.has_operator
-            || process.clone().any(|it| it.makes_crd() || it.is_write() && !it.succeeded())
-        {
+        if process.clone().any(|it| it.makes_crd() || it.is_write() && !it.succeeded()) {
             return None;
         }
         if meets_unknown_kind(process.clone()) {
-            return Some(Self::Kind);
+            return pods.has_operator.then_some(Self::Kind);
         }
         let asked = process.rfind(|it| !it.resource.is_empty() && it.resource != "namespaces")?;
         let is_missing = asked.verb == "get" && asked.status == 404 && !asked.name.is_empty();
-        (is_missing && pods.may_make_awaited).then(|| Self::Object(asked.label()))
+        // Many a Pod may make Secrets and never does, but a Job is there to make something.
+        let is_likely = |maker: &String| pods.has_operator || maker.starts_with("jobs/");
+        (is_missing && pods.makers_of_awaited.iter().any(is_likely))
+            .then(|| Self::Object(asked.label()))
     }
 
     /// What a real container would have to do to end `wait`, if one could.
@@ -67,7 +68,11 @@ impl Need {
         let could_come = match request.is_on_workload() {
             // A Pod that cannot start would not on a real node either.
             true => pods.has_operator && !pods.is_one_waiting,
-            false => request.is_custom() || pods.may_make_awaited || pods.has_operator,
+            false => {
+                (request.is_custom() && pods.played.is_empty())
+                    || !pods.makers_of_awaited.is_empty()
+                    || pods.has_operator
+            }
         };
         let name = if request.name.is_empty() { "*" } else { &request.name };
         could_come

@@ -1,6 +1,6 @@
 //! All that was seen of one run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use indexmap::{IndexMap, IndexSet};
@@ -83,8 +83,14 @@ pub struct Pods {
     pub is_one_waiting: bool,
     /// Whether one may make CRDs, as most operators may.
     pub has_operator: bool,
-    /// Whether one may make objects like the one that the run last asked for.
-    pub may_make_awaited: bool,
+    /// The workloads that may make objects like the one that the run last asked for. Each is `RESOURCE/NAMESPACE/NAME`.
+    pub makers_of_awaited: BTreeSet<String>,
+    /// In a control, those that may make CRDs or webhooks.
+    pub operators: BTreeSet<String>,
+    /// Those that a command has played, each with its first crash.
+    pub played: BTreeMap<String, Option<String>>,
+    /// The unusual labels and resources of the nodes that were added, by the workload that asked for them.
+    pub unusual_nodes: BTreeMap<String, BTreeSet<String>>,
 }
 
 /// What the seal has kept from a run, in sentences that name the next step.

@@ -1,5 +1,7 @@
 //! What a control shows that is no verdict.
 
+use std::collections::BTreeSet;
+
 use indexmap::{IndexMap, IndexSet};
 
 use crate::baseline::refusals;
@@ -9,8 +11,14 @@ use crate::{Need, Observation};
 pub enum Remark {
     /// The server refused this object with these words, and the subject went on.
     Refused(String, String),
-    /// The test ended where the subject had this need. These are the images of its Pods.
-    EndsEarly(Need, Vec<String>),
+    /// The test ended where the subject had a `need`. The `makers` are the workloads that might have met it.
+    EndsEarly { need: Need, makers: Vec<String>, images: Vec<String> },
+    /// The Pods of these workloads may make CRDs or webhooks, and were only simulated.
+    SimulatedOperators(Vec<String>),
+    /// This workload got a node only because one was added with these labels or resources.
+    UnusualNode(String, Vec<String>),
+    /// The command that played this workload crashed so, and was restarted.
+    Crashed(String, String),
     /// It waited for these simulated Jobs, each of which was taken to wait in turn, or not to.
     SimulatedJobs { names: Vec<String>, do_wait: bool },
     /// This configuration has a webhook that fails closed and has no rules, which its Pod may fill in.
@@ -27,9 +35,21 @@ pub fn remarks(control: &Observation, need: Option<&Need>) -> Vec<Remark> {
     let mut remarks =
         Vec::from_iter(refused.into_iter().map(|(object, words)| Remark::Refused(object, words)));
     if let Some(pods) = &control.pods {
-        remarks.extend(
-            need.map(|need| Remark::EndsEarly(need.clone(), pods.images.iter().cloned().collect())),
-        );
+        let listed = |set: &BTreeSet<String>| Vec::from_iter(set.iter().cloned());
+        remarks.extend(need.cloned().map(|need| Remark::EndsEarly {
+            need,
+            makers: listed(&(&pods.makers_of_awaited | &pods.operators)),
+            images: listed(&pods.images),
+        }));
+        if !pods.operators.is_empty() {
+            remarks.push(Remark::SimulatedOperators(listed(&pods.operators)));
+        }
+        for (workload, wants) in &pods.unusual_nodes {
+            remarks.push(Remark::UnusualNode(workload.clone(), listed(wants)));
+        }
+        for (workload, crash) in &pods.played {
+            remarks.extend(crash.clone().map(|it| Remark::Crashed(workload.clone(), it)));
+        }
         remarks
             .extend([true, false].into_iter().filter_map(|do_wait| awaited_jobs(control, do_wait)));
     }

@@ -13,6 +13,7 @@ pub mod journal;
 pub mod news;
 pub mod outcome;
 pub mod pattern;
+pub mod play;
 pub mod provider;
 pub mod redact;
 pub mod registry;

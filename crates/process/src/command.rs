@@ -44,6 +44,9 @@ pub struct Command {
     /// Through this it can be signalled while it runs.
     #[doc(hidden)]
     pub signals: Signals,
+    /// Files and folders that it alone is to see at other paths, if its launcher can do that.
+    #[doc(hidden)]
+    pub mounts: Vec<(PathBuf, PathBuf)>,
     /// If given, this starts it.
     #[doc(hidden)]
     pub launcher: Option<Arc<dyn Launcher>>,
@@ -61,6 +64,7 @@ impl Command {
             timeout: Duration::from_secs(120),
             excused: Stopwatch::default(),
             signals: Signals::default(),
+            mounts: Vec::new(),
             launcher: None,
         }
     }

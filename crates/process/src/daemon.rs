@@ -18,7 +18,7 @@ const EXIT_LIMIT: Duration = Duration::from_secs(5);
 pub struct Daemon {
     name: String,
     log: PathBuf,
-    _tree: Tree,
+    tree: Tree,
     child: Mutex<Child>,
 }
 
@@ -28,7 +28,7 @@ impl Daemon {
         Self {
             name: name.to_string_lossy().into_owned(),
             log: log.into(),
-            _tree: tree,
+            tree,
             child: Mutex::new(child),
         }
     }
@@ -42,6 +42,19 @@ impl Daemon {
     #[doc(hidden)]
     pub fn is_asleep(&self) -> bool {
         self.id().is_none_or(platform::is_asleep)
+    }
+
+    /// Like [`Self::is_asleep`], with all that it has started.
+    #[doc(hidden)]
+    pub fn is_idle(&self) -> bool {
+        self.is_asleep()
+            && self.tree.id.processes().all(|it| platform::is_asleep(it.as_raw().cast_unsigned()))
+    }
+
+    /// How it has ended, if it has.
+    #[doc(hidden)]
+    pub fn ending(&self) -> Option<Ending> {
+        self.child.lock().try_wait().ok()?.map(Ending::from)
     }
 
     /// The end of the server's output.

@@ -63,7 +63,9 @@ impl Output {
     }
 }
 
-pub(crate) fn last_lines(text: &str) -> String {
+/// The end of some output, for an error.
+#[doc(hidden)]
+pub fn last_lines(text: &str) -> String {
     let mut lines: Vec<_> = text.trim().lines().rev().take(20).collect();
     lines.reverse();
     lines.join("\n")

@@ -1,6 +1,7 @@
 //! Puts the judge's causes, doubts and remarks into words.
 
 use shakedown_judge::{Cause, Conclusion, Doubt, Judgement, Need, Obstacle, Remark, Untouched};
+use shakedown_model::play::as_typed;
 
 const MOST_NAMED: usize = 5;
 
@@ -180,19 +181,39 @@ pub fn remark(remark: &Remark) -> String {
                 "With no fault the server refused {object}, and the command went on, so that is taken to be meant. {words}"
             )
         }
-        Remark::EndsEarly(need, images) => {
+        Remark::EndsEarly { need, makers, images } => {
             let wanted = match need {
                 Need::Change(object) => format!("waits for {object}"),
                 Need::Access(subresource, resource) => {
                     format!("uses the `{subresource}` of {resource}")
                 }
                 Need::Kind => "uses a kind whose CRD its operator may make".into(),
-                Need::Object(object) => format!("reads {object}, which its operator may make"),
+                Need::Object(object) => format!("reads {object}, which one of its Pods may make"),
+            };
+            let play = match &makers[..] {
+                [] => "KIND/NAME".into(),
+                makers => Vec::from_iter(makers.iter().map(|it| as_typed(it)))
+                    .join("=COMMAND` or `--play "),
             };
             format!(
                 "The test ends where the command {wanted}, since that takes a real container. \
-                 To test the rest, use `--cluster kind`, with --online or an --image for: {}.",
+                 To test the rest, run its program with `--play {play}=COMMAND`, or use `--cluster kind`, with --online or an --image for: {}.",
                 images.join(", ")
+            )
+        }
+        Remark::SimulatedOperators(workloads) => format!(
+            "The Pods of {} may make CRDs or webhooks, and a simulated Pod makes none. To test those, run the program with `--play KIND/NAME=COMMAND`.",
+            Vec::from_iter(workloads.iter().map(|it| as_typed(it))).join(", ")
+        ),
+        Remark::UnusualNode(workload, wants) => format!(
+            "{} needs a node with {}, so one was added. It gets no Pod on a cluster that has none, as `--nodes 1` shows.",
+            as_typed(workload),
+            wants.join(", ")
+        ),
+        Remark::Crashed(workload, crash) => {
+            format!(
+                "With no fault, the command that plays {} was restarted after a crash {crash}",
+                as_typed(workload)
             )
         }
         Remark::SimulatedJobs { names, do_wait } => {

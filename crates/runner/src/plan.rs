@@ -126,6 +126,7 @@ impl Harness {
             controllers: requires.controllers
                 || case.script.faults.iter().any(Fault::needs_controllers),
             pods: requires.pods,
+            nodes: requires.nodes,
             plugins: requires.plugins,
             contexts: requires.contexts,
             node_images: requires.images.iter().any(|image| image == NODE_IMAGE),
@@ -156,6 +157,7 @@ impl Harness {
         let mut programs = self.programs_of(&WorldSpec {
             cluster: case.cluster,
             tools: tools.clone(),
+            pods: requirements(case).pods,
             ..WorldSpec::default()
         });
         if case.provider().capabilities().pods || !built_images(case).is_empty() {
@@ -175,6 +177,13 @@ impl Harness {
         let named =
             |(name, version): (&String, &String)| (program_for(name).into(), version.clone());
         let mut programs: Vec<_> = spec.tools.iter().map(named).collect();
+        if let Some(version) = spec.tools.get(KUBERNETES).filter(|_| spec.pods == Pods::Simulated) {
+            for part in ["kube-controller-manager", "kube-scheduler"] {
+                programs.extend(
+                    self.toolbox().resolve(part, Some(version)).map(|it| (part.into(), it)),
+                );
+            }
+        }
         for helper in provider(spec.cluster).helpers() {
             programs.extend(
                 self.toolbox().resolve(helper, None).map(|version| (helper.to_string(), version)),

@@ -1,6 +1,6 @@
 //! The keys of a scenario file.
 
-use std::num::NonZeroU16;
+use std::num::{NonZeroU8, NonZeroU16};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -59,6 +59,9 @@ macro_rules! with_subject_keys {
             /// What the registries hold, and how their hosts behave.
             #[serde(default, skip_serializing_if = "is_default")]
             pub registry: Option<RegistrySpec>,
+            /// With simulated Pods, shell commands that run in place of containers, by the workload's `KIND/NAME`.
+            #[serde(skip_serializing_if = "is_default")]
+            pub play: Values,
             /// Steps that run before the fault is armed.
             #[serde(default, skip_serializing_if = "is_default")]
             pub setup: Vec<Step>,
@@ -135,6 +138,7 @@ macro_rules! with_subject_keys {
                 base.vars.extend(self.vars.clone());
                 base.env.extend(self.env.clone());
                 base.fixtures.extend(self.fixtures.clone());
+                base.play.extend(self.play.clone());
                 base.files.extend(self.files.clone());
                 base.redact.extend(self.redact.clone());
                 base.setup.extend(self.setup.clone());
@@ -192,9 +196,9 @@ impl Subject {
         self.setup.iter().chain(actions).chain(&self.steps).chain(&self.afterwards)
     }
 
-    /// The `run` or `sh` of every step.
+    /// The `run` or `sh` of every step, and each command that plays a container.
     pub fn command_lines(&self) -> impl Iterator<Item = &String> {
-        self.all_steps().flat_map(|step| step.run.iter().chain(&step.sh))
+        self.all_steps().flat_map(|step| step.run.iter().chain(&step.sh)).chain(self.play.values())
     }
 }
 
@@ -232,6 +236,9 @@ pub struct Requirements {
     /// With `simulated`, a `control-plane` has controllers, RBAC and stand-ins for its Pods.
     #[serde(skip_serializing_if = "is_default")]
     pub pods: shakedown_model::cluster::Pods,
+    /// With simulated Pods, exactly this many plain nodes. By default a node is added for each Pod that fits on none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub nodes: Option<NonZeroU8>,
     /// Debian packages of the lab that are under test. The outcome names their versions.
     #[serde(skip_serializing_if = "is_default")]
     pub packages: Vec<String>,

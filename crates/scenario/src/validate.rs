@@ -7,8 +7,9 @@ use regex::Regex;
 use serde_json_path::JsonPath;
 use shakedown_cluster::{Capabilities, provider};
 use shakedown_faults::ScriptPart;
-use shakedown_model::cluster::ClusterKind;
+use shakedown_model::cluster::{ClusterKind, Pods};
 use shakedown_model::conformance::Requirement;
+use shakedown_model::play::Workload;
 use shakedown_model::step::Place;
 use shakedown_model::vars;
 
@@ -45,6 +46,7 @@ pub(super) fn problems(scenario: &Scenario) -> Vec<Problem> {
                 if subjects.insert((&case.subject, case.cluster, names)) {
                     problems.extend(structure(&case.script));
                     problems.extend(places(&case.script, case.cluster));
+                    problems.extend(simulation(&case.script, case.cluster));
                     problems.extend(requirement(case));
                     problems.extend(variables(case));
                     problems.extend(patterns(&case.script));
@@ -152,6 +154,24 @@ fn places(script: &Subject, cluster: ClusterKind) -> Vec<Problem> {
         ))
     };
     needs.into_iter().chain(of_faults).filter_map(problem).collect()
+}
+
+fn simulation(script: &Subject, cluster: ClusterKind) -> Vec<Problem> {
+    let requires = script.requires.clone().unwrap_or_default();
+    let is_simulated = cluster == ClusterKind::ControlPlane && requires.pods == Pods::Simulated;
+    let mut problems = Vec::new();
+    for (key, is_used) in [("play", !script.play.is_empty()), ("nodes", requires.nodes.is_some())] {
+        if is_used && !is_simulated {
+            let message = format!(
+                "`{key}` needs simulated Pods; use `control-plane` with `requires: {{pods: simulated}}`"
+            );
+            problems.push(Problem::at(&format!("{key}:"), message));
+        }
+    }
+    for name in script.play.keys() {
+        problems.extend(name.parse::<Workload>().err().map(|message| Problem::at(name, message)));
+    }
+    problems
 }
 
 fn variables(case: &Case) -> Vec<Problem> {

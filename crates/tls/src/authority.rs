@@ -7,12 +7,15 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType,
     ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
 };
-use rustls::ServerConfig;
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::danger::ClientCertVerifier;
+use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
+use rustls::{RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
-/// A certificate authority whose key lives in memory only.
+/// A certificate authority that lasts no longer than its process.
 pub struct Authority {
     issuer: CertifiedIssuer<'static, KeyPair>,
 }
@@ -42,6 +45,11 @@ impl Authority {
 
     pub fn certificate_pem(&self) -> String {
         self.issuer.pem()
+    }
+
+    /// For a controller that is to sign in its name.
+    pub fn key_pem(&self) -> String {
+        self.issuer.key().serialize_pem()
     }
 
     /// A server's identity, valid for these host names or IP addresses.
@@ -83,10 +91,45 @@ impl Identity {
 
     /// Server settings that present this identity and offer HTTP/2 and HTTP/1.1.
     pub fn server_config(&self) -> Result<ServerConfig> {
+        self.server_config_with(WebPkiClientVerifier::no_client_auth())
+    }
+
+    /// Like [`Self::acceptor`], but a client may present a certificate from `authority_pem`.
+    pub fn acceptor_for_clients_of(&self, authority_pem: &str) -> Result<TlsAcceptor> {
+        let roots = roots(authority_pem.as_bytes()).into();
+        let verifier = WebPkiClientVerifier::builder_with_provider(roots, crate::provider().into());
+        Ok(Arc::new(self.server_config_with(verifier.allow_unauthenticated().build()?)?).into())
+    }
+
+    /// Whether a client that has `bundle_pem` would take it from `host`.
+    pub fn is_trusted(&self, bundle_pem: &[u8], host: &str) -> bool {
+        let check = || -> Result<()> {
+            self.server_config()?;
+            let (chain, _) = self.to_der()?;
+            let leaf = ParsedCertificate::try_from(&chain[0])?;
+            verify_server_name(&leaf, &ServerName::try_from(host)?)?;
+            // Go takes an authority's own certificate from a server, and rustls does not.
+            if certificates(bundle_pem).any(|it| it == chain[0]) {
+                return Ok(());
+            }
+            let algorithms = crate::provider().signature_verification_algorithms.all;
+            let (roots, now) = (roots(bundle_pem), UnixTime::now());
+            Ok(verify_server_cert_signed_by_trust_anchor(
+                &leaf,
+                &roots,
+                &chain[1..],
+                now,
+                algorithms,
+            )?)
+        };
+        check().is_ok()
+    }
+
+    fn server_config_with(&self, clients: Arc<dyn ClientCertVerifier>) -> Result<ServerConfig> {
         let (chain, key) = self.to_der()?;
         let mut config = ServerConfig::builder_with_provider(crate::provider().into())
             .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
+            .with_client_cert_verifier(clients)
             .with_single_cert(chain, key)?;
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         Ok(config)
@@ -96,6 +139,28 @@ impl Identity {
     pub fn acceptor(&self) -> Result<TlsAcceptor> {
         Ok(Arc::new(self.server_config()?).into())
     }
+}
+
+pub fn has_certificate(pem: &[u8]) -> bool {
+    certificates(pem).next().is_some()
+}
+
+/// The user and the groups that Kubernetes reads from a client's certificate.
+pub fn user_in(certificate: &CertificateDer<'_>) -> Option<(String, Vec<String>)> {
+    let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
+    let user = parsed.subject().iter_common_name().next()?.as_str().ok()?;
+    let groups = parsed.subject().iter_organization().flat_map(|it| it.as_str()).map(Into::into);
+    Some((user.into(), groups.collect()))
+}
+
+fn certificates(pem: &[u8]) -> impl Iterator<Item = CertificateDer<'static>> {
+    CertificateDer::pem_slice_iter(pem).map_while(Result::ok)
+}
+
+fn roots(pem: &[u8]) -> RootCertStore {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(certificates(pem));
+    roots
 }
 
 fn params(common_name: &str, names: Vec<String>) -> Result<CertificateParams> {

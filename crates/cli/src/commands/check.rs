@@ -1,6 +1,6 @@
 //! `shakedown check`
 
-use std::num::NonZeroU16;
+use std::num::{NonZeroU8, NonZeroU16};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use shakedown_model::verdict::Verdict;
 use shakedown_report::terminal;
 use shakedown_runner::check::{Project, Request, fault_names};
 
-use crate::exit::{Exit, OrUsage, Result};
+use crate::exit::{Exit, Failure, OrUsage, Result};
 use crate::interrupt::guarded;
 use crate::output::{OutputFlags, Reporters};
 use crate::save::save;
@@ -45,6 +45,12 @@ pub struct CheckArgs {
     /// What becomes of Pods on control-plane [default: simulated, from Kubernetes 1.20 on]
     #[arg(long, value_parser = PossibleValuesParser::new(["simulated", "none"]).map(|it| if it == "none" { Pods::None } else { Pods::Simulated }))]
     pods: Option<Pods>,
+    /// Exactly this many plain nodes [default: a node is added for each Pod that fits on none]
+    #[arg(long, value_name = "N")]
+    nodes: Option<NonZeroU8>,
+    /// Run a shell command in place of a workload's container, as its ServiceAccount
+    #[arg(long, value_name = "KIND/NAME=COMMAND")]
+    play: Vec<String>,
     /// A shell command that runs first in each run, with no fault
     #[arg(long, value_name = "COMMAND")]
     setup: Option<String>,
@@ -129,6 +135,17 @@ impl CheckArgs {
         request.shared_ports.clone_from(&self.share_ports);
         request.served_as = self.served.names();
         request.outputs = self.output.files();
+        request.nodes = self.nodes;
+        for flag in &self.play {
+            let (workload, command) = flag
+                .split_once('=')
+                .filter(|(_, it)| !it.trim().is_empty())
+                .context("write --play KIND/NAME=COMMAND")
+                .or_usage()?;
+            if request.play.insert(workload.into(), command.into()).is_some() {
+                return Err(Failure::usage(format!("{workload} is played twice; keep one")));
+            }
+        }
         for flag in &self.env {
             let (name, value) = match flag.split_once('=') {
                 Some((name, value)) => (name, value.into()),

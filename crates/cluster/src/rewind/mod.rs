@@ -31,11 +31,11 @@ pub struct FirstState {
 
 impl FirstState {
     /// Waits until the new cluster has come to rest.
-    pub async fn take(socket: &Path, api: &Api, controllers: Option<&Daemon>) -> Result<Self> {
+    pub async fn take(socket: &Path, api: &Api, controllers: &[Daemon]) -> Result<Self> {
         let mut etcd = Etcd::connect(socket).await?;
         let (mut keys, mut quiet) = (Keys::new(), 0);
         for _ in 0..MOST_LOOKS {
-            let is_asleep = controllers.is_none_or(Daemon::is_asleep);
+            let is_asleep = controllers.iter().all(Daemon::is_asleep);
             let now = etcd.read().await?;
             quiet =
                 if changes(&now, &keys).is_empty() { quiet + usize::from(is_asleep) } else { 0 };
@@ -51,11 +51,11 @@ impl FirstState {
     /// After an error the cluster must not be used again.
     ///
     /// On a busy machine a controller may only be waiting for its turn, so a look counts only if it sleeps.
-    pub async fn restore(&self, api: &Api, controllers: Option<&Daemon>) -> Result<()> {
+    pub async fn restore(&self, api: &Api, controllers: &[Daemon]) -> Result<()> {
         let (mut etcd, mut undone) = (Etcd::connect(&self.socket).await?, Vec::new());
-        let (mut quiet, enough) = (0, if controllers.is_some() { QUIET_LOOKS } else { 1 });
+        let (mut quiet, enough) = (0, if controllers.is_empty() { 1 } else { QUIET_LOOKS });
         for _ in 0..MOST_LOOKS {
-            let is_asleep = controllers.is_none_or(Daemon::is_asleep);
+            let is_asleep = controllers.iter().all(Daemon::is_asleep);
             let changes = changes(&etcd.read().await?, &self.keys);
             if changes.is_empty() {
                 quiet += usize::from(is_asleep);

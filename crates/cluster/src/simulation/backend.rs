@@ -9,7 +9,7 @@ use http::{Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use serde_json::{Value, json};
-use shakedown_tls::{Authority, Body, BoxError, respond, serve_connection};
+use shakedown_tls::{Body, BoxError, respond, serve_connection};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
@@ -19,6 +19,8 @@ use tokio_rustls::rustls::server::Acceptor;
 use super::Simulation;
 use super::object::is_served;
 use crate::items;
+
+const CONNECTED: &[u8] = b"HTTP/1.1 200 OK\r\n\r\n";
 
 pub fn listen(socket: &Path) -> Result<UnixListener> {
     // The last run on this cluster has left its own.
@@ -40,26 +42,38 @@ async fn tunnel(simulation: Arc<Simulation>, stream: UnixStream) -> Result<()> {
     while !head.ends_with("\r\n\r\n") {
         ensure!(stream.read_line(&mut head).await? > 0, "the server left");
     }
-    stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+    let target = head.split(' ').nth(1).and_then(|it| it.parse().ok());
+    if let Some(connecting) = target.and_then(|it| simulation.players.connect(it)) {
+        let Ok(mut container) = connecting.await else {
+            return Ok(stream.write_all(b"HTTP/1.1 503 Connection Refused\r\n\r\n").await?);
+        };
+        stream.write_all(CONNECTED).await?;
+        return Ok(tokio::io::copy_bidirectional(&mut stream, &mut container).await.map(drop)?);
+    }
+    stream.write_all(CONNECTED).await?;
     let handshake = LazyConfigAcceptor::new(Acceptor::default(), stream).await?;
     let host = handshake.client_hello().server_name().unwrap_or("node").to_owned();
     if let [name, namespace, "svc"] = Vec::from_iter(host.split('.'))[..] {
         // The server's list of endpoints may lag behind.
         ensure!(is_served(&simulation.api, namespace, name).await?, "it has no ready Pod");
     }
-    let mut config = Authority::shared()?.server(&[&host])?.server_config()?;
+    let mut config = simulation.identity_for(&host)?.server_config()?;
     config.alpn_protocols.clear();
-    serve_connection(handshake.into_stream(config.into()).await?, exchange).await;
+    let serve = move |request| exchange(simulation.clone(), request);
+    serve_connection(handshake.into_stream(config.into()).await?, serve).await;
     Ok(())
 }
 
-async fn exchange(request: Request<Incoming>) -> Result<Response<Body>, BoxError> {
+async fn exchange(
+    simulation: Arc<Simulation>,
+    request: Request<Incoming>,
+) -> Result<Response<Body>, BoxError> {
     let (head, body) = request.into_parts();
     let sent = serde_json::from_slice(&body.collect().await?.to_bytes()).unwrap_or_default();
     let mut response = match answer(head.uri.path(), &sent) {
         Some(answer) => respond(StatusCode::OK, "application/json", answer.to_string()),
-        None if head.uri.path().starts_with("/containerLogs/") => {
-            respond(StatusCode::OK, "text/plain", "")
+        None if let Some(container) = head.uri.path().strip_prefix("/containerLogs/") => {
+            respond(StatusCode::OK, "text/plain", simulation.players.log_of(container))
         }
         None => respond(StatusCode::NOT_FOUND, "text/plain", "this Pod is simulated"),
     };

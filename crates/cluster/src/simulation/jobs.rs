@@ -1,4 +1,4 @@
-//! A real Job runs for seconds. One that is collected as it ends must not be gone before its maker has looked.
+//! A real Job runs for seconds. One that is collected as it ends, or a bare Pod, must not end before its maker has looked.
 
 use std::time::{Duration, Instant};
 
@@ -27,7 +27,7 @@ impl Simulation {
 
     /// Returns whether a Job is now free to end.
     pub(crate) fn note_look_at_jobs(&self, request: &ApiRequest) -> bool {
-        if request.resource != "jobs"
+        if !matches!(&*request.resource, "jobs" | "pods")
             || request.is_write()
             || !(request.succeeded() || request.is_open_watch())
         {
@@ -36,7 +36,9 @@ impl Simulation {
         let unseen = &mut self.memory.lock().unseen_jobs;
         let before = unseen.len();
         unseen.retain(|place, (_, reads)| {
-            let is_about_it = request.name.is_empty() || *place == request.place();
+            let is_of_its_kind = place.split('/').next() == Some(&request.resource);
+            let is_about_it =
+                is_of_its_kind && (request.name.is_empty() || *place == request.place());
             *reads += u32::from(is_about_it);
             // A watch comes after one or two reads, so only a third shows a poll.
             !is_about_it || !(request.is_open_watch() || *reads >= 3)

@@ -1,6 +1,6 @@
-//! A Pod's life: it is scheduled, starts, becomes Ready or ends, and goes.
+//! A Pod's life on its node: it starts, becomes Ready or ends, and goes.
 
-use std::time::SystemTime;
+use std::time::Instant;
 
 use anyhow::Result;
 use http::Method;
@@ -9,67 +9,105 @@ use serde_json::{Value, json};
 use super::object::{
     core_path, has_ended, is_going, is_ready, meta, path_of, selects, text, workload_of,
 };
-use super::provision::{NODE, NODE_ADDRESS};
+use super::play::Act;
+use super::pod_status::{Life, status};
 use super::state::{Simulation, Tended};
 use crate::items;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Life<'a> {
-    /// With what it lacks.
-    Waiting(&'a str),
-    Unready,
-    Ready,
-    Ended,
-}
 
 impl Simulation {
     /// Takes a Pod one step on. Each write names the version that was read, so an old copy does no harm.
     pub(super) async fn tend_pod(&self, pod: &Value) -> Result<Tended> {
-        let (path, workload) = (path_of("pods", pod), workload_of(pod));
         if is_going(pod) {
-            self.memory.lock().report.waiting.remove(&workload);
-            if pod["metadata"]["deletionGracePeriodSeconds"] == 0 {
-                return Ok(Tended::Steady);
-            }
-            let at_once =
-                json!({"gracePeriodSeconds": 0, "preconditions": {"uid": meta(pod, "uid")}});
-            return self.change(Method::DELETE, &path, at_once).await;
+            return self.remove(pod).await;
         }
         if has_ended(pod) || items(&pod["spec"]["schedulingGates"]).len() > 0 {
             return Ok(Tended::Steady);
         }
         if pod["spec"]["nodeName"].is_null() {
-            let metadata = json!({"name": meta(pod, "name"), "uid": meta(pod, "uid")});
-            let binding = json!({"metadata": metadata, "target": {"name": NODE}});
-            return self.change(Method::POST, &format!("{path}/binding"), binding).await;
+            return self.place(pod).await;
         }
-        let has_started = pod["status"]["phase"] == "Running";
-        let lack = if has_started { None } else { self.lack_of(pod).await? };
-        let life = match &lack {
-            Some(lack) => Life::Waiting(lack),
-            None if self.is_kept_unready(pod).await? => Life::Unready,
-            None if ends(pod) => Life::Ended,
-            None => Life::Ready,
+        let node = match self.node_address(pod).await? {
+            Ok(address) => address,
+            Err(tended) => return Ok(tended),
         };
-        match life {
-            Life::Waiting(lack) => {
-                self.memory.lock().report.waiting.insert(workload, lack.into());
-                if pod["status"]["containerStatuses"][0]["state"]["waiting"]["message"] == lack {
-                    return Ok(Tended::Waiting);
-                }
+        let has_started = pod["status"]["phase"] == "Running";
+        if !has_started && let Some(lack) = self.lack_of(pod).await? {
+            self.memory.lock().report.waiting.insert(workload_of(pod), lack.clone());
+            if pod["status"]["containerStatuses"][0]["state"]["waiting"]["message"] == lack {
+                return Ok(Tended::Waiting);
             }
-            Life::Unready if has_started && !is_ready(pod) => return Ok(Tended::Waiting),
-            Life::Ready if is_ready(pod) => return Ok(Tended::Steady),
-            _ => {
-                self.note_start(pod, ends(pod)).await?;
-                let report = &mut self.memory.lock().report;
-                report.waiting.remove(&workload);
-                report.images.extend(containers(pod).map(|it| text(&it["image"]).to_owned()));
-            }
+            return self.write_status(pod, Life::Waiting(&lack), &node).await;
         }
+        let act = self.play(pod).await?;
+        if !has_started {
+            self.start_pod(pod, act.is_some()).await?;
+        }
+        let (life, at_rest) = match act {
+            Some(Act::Ended(code)) if has_started && ends(pod) => {
+                (Life::Ended(code), Tended::Steady)
+            }
+            Some(Act::Busy) if !is_ready(pod) || ends(pod) => (Life::Unready, Tended::Expected),
+            Some(Act::Unready | Act::Ended(1..)) => (Life::Unready, Tended::Waiting),
+            Some(_) if ends(pod) => (Life::Unready, Tended::Waiting),
+            None if ends(pod) => self.next_life_of_a_job(pod),
+            _ if self.is_kept_unready(pod).await? => (Life::Unready, Tended::Waiting),
+            _ => (Life::Ready, Tended::Steady),
+        };
+        if has_started && !matches!(life, Life::Ended(_)) && is_ready(pod) == (life == Life::Ready)
+        {
+            return Ok(at_rest);
+        }
+        if matches!(life, Life::Ended(_)) {
+            self.memory.lock().placements.last_freed = Some(Instant::now());
+        }
+        self.write_status(pod, life, &node).await
+    }
+
+    /// With what a look at it has done, if it is in that state already.
+    fn next_life_of_a_job(&self, pod: &Value) -> (Life<'static>, Tended) {
+        let running = if is_bare(pod) { Life::Ready } else { Life::Unready };
+        match pod["status"]["phase"] != "Running" || self.is_job_unseen(pod) {
+            true => (running, Tended::Waiting),
+            false => (Life::Ended(0), Tended::Steady),
+        }
+    }
+
+    async fn start_pod(&self, pod: &Value, is_played: bool) -> Result<()> {
+        if !is_played {
+            self.note_start(pod, ends(pod)).await?;
+            let images = containers(pod).map(|it| text(&it["image"]).to_owned());
+            self.memory.lock().report.images.extend(images);
+        }
+        let memory = &mut *self.memory.lock();
+        memory.report.waiting.remove(&workload_of(pod));
+        memory.placements.last_started = Some(Instant::now());
+        if ends(pod) && is_bare(pod) {
+            memory.unseen_jobs.insert(workload_of(pod), (Instant::now(), 0));
+        }
+        Ok(())
+    }
+
+    async fn remove(&self, pod: &Value) -> Result<Tended> {
+        self.players.stop(pod);
+        self.memory.lock().report.waiting.remove(&workload_of(pod));
+        if pod["metadata"]["deletionGracePeriodSeconds"] == 0 {
+            return Ok(Tended::Steady);
+        }
+        self.memory.lock().placements.last_freed = Some(Instant::now());
+        let at_once = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": meta(pod, "uid")}});
+        self.change(Method::DELETE, &path_of("pods", pod), at_once).await
+    }
+
+    async fn write_status(&self, pod: &Value, life: Life<'_>, node: &str) -> Result<Tended> {
         let version = json!({"resourceVersion": meta(pod, "resourceVersion")});
-        let patch = json!({"metadata": version, "status": self.status(pod, life)});
-        self.change(Method::PATCH, &format!("{path}/status"), patch).await
+        let patch =
+            json!({"metadata": version, "status": status(pod, life, node, &self.pod_address(pod))});
+        self.change(Method::PATCH, &format!("{}/status", path_of("pods", pod)), patch).await
+    }
+
+    pub(super) fn pod_address(&self, pod: &Value) -> String {
+        let (high, low) = self.address_of(pod);
+        pod["status"]["podIP"].as_str().map_or(format!("10.244.{high}.{low}"), Into::into)
     }
 
     /// A write that a webhook refuses is tried again later.
@@ -80,9 +118,6 @@ impl Simulation {
     }
 
     async fn is_kept_unready(&self, pod: &Value) -> Result<bool> {
-        if ends(pod) {
-            return Ok(self.is_job_unseen(pod));
-        }
         let services = Vec::from_iter(self.memory.lock().unready.values().flatten().cloned());
         for (namespace, name) in services.iter().filter(|it| it.0 == meta(pod, "namespace")) {
             let service = self.api.get(&core_path("services", namespace, name)).await?;
@@ -92,58 +127,18 @@ impl Simulation {
         }
         Ok(false)
     }
-
-    fn status(&self, pod: &Value, life: Life<'_>) -> Value {
-        let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        let ended = json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}});
-        let (phase, state) = match life {
-            Life::Waiting(lack) => {
-                ("Pending", json!({"waiting": {"reason": "ContainerCreating", "message": lack}}))
-            }
-            Life::Ended => ("Succeeded", ended.clone()),
-            _ => ("Running", json!({"running": {"startedAt": now}})),
-        };
-        let (is_ready, has_started) = (life == Life::Ready, phase != "Pending");
-        let statuses = |key: &str, is_done: bool| {
-            Vec::from_iter(items(&pod["spec"][key]).map(|container| {
-                let is_done = is_done && container["restartPolicy"] != "Always";
-                json!({
-                    "name": container["name"], "image": container["image"], "imageID": "", "restartCount": 0,
-                    "ready": is_ready || is_done, "started": phase == "Running" && !is_done,
-                    "state": if is_done { &ended } else { &state },
-                })
-            }))
-        };
-        let gates =
-            items(&pod["spec"]["readinessGates"]).map(|it| (text(&it["conditionType"]), is_ready));
-        let conditions = [
-            ("PodScheduled", true),
-            ("Initialized", has_started),
-            ("ContainersReady", is_ready),
-            ("Ready", is_ready),
-        ];
-        let conditions = conditions.into_iter().chain(gates).map(|(name, is_met)| {
-            json!({"type": name, "status": if is_met { "True" } else { "False" }, "lastTransitionTime": now})
-        });
-        let (high, low) = self.address_of(pod);
-        json!({
-            "phase": phase,
-            "hostIP": NODE_ADDRESS,
-            "podIP": format!("10.244.{high}.{low}"),
-            "startTime": pod["status"]["startTime"].as_str().unwrap_or(&now),
-            "conditions": Vec::from_iter(conditions),
-            "initContainerStatuses": statuses("initContainers", has_started),
-            "containerStatuses": statuses("containers", false),
-        })
-    }
 }
 
 pub(super) fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
     items(&pod["spec"]["initContainers"]).chain(items(&pod["spec"]["containers"]))
 }
 
+fn is_bare(pod: &Value) -> bool {
+    workload_of(pod).starts_with("pods/")
+}
+
 /// A Pod that is not to be restarted ends, unless it has no owner and is only there to idle.
-fn ends(pod: &Value) -> bool {
+pub(super) fn ends(pod: &Value) -> bool {
     let words = containers(pod).flat_map(|it| items(&it["command"]).chain(items(&it["args"])));
     let mut words = words.flat_map(|word| text(word).split_whitespace());
     let idles = words.any(|word| matches!(word.rsplit('/').next(), Some("sleep" | "tail")));

@@ -1,23 +1,33 @@
-//! Stand-ins for all that a control plane lacks: a node, its containers, storage and load balancers.
+//! Stand-ins for all that a control plane lacks: nodes, their containers, storage and load balancers.
 //!
-//! The real controllers make the Pods. No container ever runs, and no Pod's address is dialled.
+//! The real controllers make the Pods, and the real scheduler places them. No container ever runs.
 
 mod backend;
+mod furnish;
 mod jobs;
 mod kubelet;
+mod load_balancer;
 mod needs;
+mod node_selector;
+mod nodes;
 mod object;
+mod placement;
+mod play;
+mod pod_status;
 mod progress;
-mod provision;
+mod rights;
 mod running;
 mod stale;
 mod state;
 mod trust;
+mod volumes;
 mod young_crds;
 
+pub(crate) use furnish::{furnish, start_dns};
+pub(crate) use nodes::{ADDRESSES as NODE_ADDRESSES, NodeSpec};
 pub use object::{ServiceName, workload_of};
+pub use play::{Connect, PlayReport, Stage};
 pub(crate) use progress::{Reconciling, is_reconciled};
-pub(crate) use provision::{NODE_ADDRESS, furnish};
 pub(crate) use stale::StaleRefusals;
-pub use state::{PodReport, Simulation};
+pub use state::{PodReport, Simulation, SimulationSpec};
 pub use trust::without_our_authority;

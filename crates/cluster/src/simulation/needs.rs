@@ -6,18 +6,14 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use http::Method;
-use serde_json::{Value, json};
-use shakedown_model::journal::ApiRequest;
+use serde_json::Value;
 
 use super::kubelet::containers;
-use super::object::{core_path, meta, text, workload_of};
-use super::state::{GroupResource, PodAccounts, Simulation};
+use super::object::{core_path, meta, workload_of};
+use super::rights::{CONFIG_MAPS, SECRETS};
+use super::state::Simulation;
 use crate::items;
 
-const CRDS: GroupResource<'_> = ("apiextensions.k8s.io", shakedown_model::journal::CRDS);
-const SECRETS: &str = "secrets";
-const CONFIG_MAPS: &str = "configmaps";
 const CLAIMS: &str = "persistentvolumeclaims";
 
 impl Simulation {
@@ -36,75 +32,7 @@ impl Simulation {
                 )));
             }
         }
-        Ok(None)
-    }
-
-    pub(super) async fn note_start(&self, pod: &Value, ends: bool) -> Result<()> {
-        let (namespace, account) =
-            (meta(pod, "namespace"), text(&pod["spec"]["serviceAccountName"]));
-        let is_new = {
-            let started = &mut self.memory.lock().accounts.started;
-            started.insert((workload_of(pod), namespace.into(), account.into()))
-        };
-        let rights = [SECRETS, CONFIG_MAPS].map(|it| [(("", it), namespace), (("", it), "")]);
-        for (what, place) in
-            rights.concat().into_iter().chain([(CRDS, "")]).filter(|_| ends && is_new)
-        {
-            if self.may_create((namespace, account), what, place).await? {
-                self.memory.lock().accounts.past_rights.insert((what, place.into()));
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether a Pod has started that may make CRDs, as most operators may.
-    pub async fn has_operator(&self) -> Result<bool> {
-        self.someone_may_create(CRDS, "", None).await
-    }
-
-    /// Whether a Pod has started that may make objects like the one that `request` is about.
-    pub async fn may_make_like(&self, request: &ApiRequest) -> Result<bool> {
-        self.someone_may_create((&request.group, &request.resource), &request.namespace, None).await
-    }
-
-    async fn someone_may_create(
-        &self,
-        what: GroupResource<'_>,
-        place: &str,
-        except: Option<&str>,
-    ) -> Result<bool> {
-        let started = {
-            let PodAccounts { started, past_rights } = &self.memory.lock().accounts;
-            if past_rights
-                .iter()
-                .any(|(it, within)| *it == what && [place, ""].contains(&within.as_str()))
-            {
-                return Ok(true);
-            }
-            started.clone()
-        };
-        for (_, namespace, account) in started.iter().filter(|it| Some(&*it.0) != except) {
-            if self.may_create((namespace, account), what, place).await? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    async fn may_create(
-        &self,
-        (namespace, account): (&str, &str),
-        (group, resource): GroupResource<'_>,
-        place: &str,
-    ) -> Result<bool> {
-        let review = json!({"spec": {
-            "user": format!("system:serviceaccount:{namespace}:{account}"),
-            "groups": ["system:serviceaccounts", format!("system:serviceaccounts:{namespace}")],
-            "resourceAttributes": {"verb": "create", "group": group, "resource": resource, "namespace": place},
-        }});
-        let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
-        let (_, answer) = self.api.send(Method::POST, path, Some(&review)).await?;
-        Ok(answer["status"]["allowed"] == true)
+        self.volume_in_use_elsewhere(pod).await
     }
 }
 

@@ -9,7 +9,6 @@ use super::object::{
     core_path, has_ended, is_going, is_ready, is_served, list, meta, text, workload_of,
 };
 use super::state::{Simulation, Tended};
-use super::trust;
 use crate::tap::Call;
 use crate::{Api, items};
 
@@ -27,9 +26,14 @@ pub fn is_reconciled(call: &Call) -> bool {
     let is_deletion = request.verb == "delete";
     match &*request.resource {
         _ if request.is_custom() => false,
-        CRDS => is_deletion || call.mentions("caBundle"),
+        CRDS => {
+            is_deletion || call.mentions("caBundle") || call.mentions("conversionReviewVersions")
+        }
         "services" => is_deletion || request.detail.may_linger,
-        "apiservices" | "persistentvolumeclaims" | "resourcequotas" => true,
+        "apiservices"
+        | "certificatesigningrequests"
+        | "persistentvolumeclaims"
+        | "resourcequotas" => true,
         resource => {
             has_pods(resource)
                 || resource.ends_with("webhookconfigurations")
@@ -60,27 +64,32 @@ impl Simulation {
         Ok(match resource {
             _ if is_going(&object) => of_deletion(&object),
             "services" => done_if(self.tend("Service", &object).await? != Tended::Changed),
-            "persistentvolumeclaims" => done_if(
-                self.tend("PersistentVolumeClaim", &object).await? != Tended::Changed
-                    && (object["status"]["phase"] != "Pending"
-                        || object["spec"]["volumeName"] != format!("pvc-{}", meta(&object, "uid"))),
-            ),
+            "persistentvolumeclaims" => match self.tend("PersistentVolumeClaim", &object).await? {
+                Tended::Waiting => Reconciling::Blocked,
+                tended => done_if(tended == Tended::Steady),
+            },
+            "certificatesigningrequests" => done_if(!is_to_be_signed(&object)),
             "resourcequotas" => done_if(object["status"]["hard"] == object["spec"]["hard"]),
             "secrets" => self.of_token(&object).await?,
             "clusterroles" => self.of_aggregated_role(&object).await?,
-            _ if !trust::add_our_authority(&self.api, path, &object).await? => {
-                Reconciling::UnderWay
-            }
-            "apiservices" if object["spec"]["service"].is_object() => {
-                let service = &object["spec"]["service"];
-                match is_served(&self.api, text(&service["namespace"]), text(&service["name"]))
-                    .await?
+            _ => match self.tend_bundles(path, &object).await? {
+                Reconciling::UnderWay => Reconciling::UnderWay,
+                _ if object["spec"]["service"].is_object()
+                    && Api::condition(&object, "Available") != Some(true) =>
                 {
-                    true => done_if(Api::condition(&object, "Available") == Some(true)),
-                    false => Reconciling::Blocked,
+                    self.of_unavailable_api(&object).await?
                 }
-            }
-            _ => Reconciling::Done,
+                of_bundles => of_bundles,
+            },
+        })
+    }
+
+    async fn of_unavailable_api(&self, api_service: &Value) -> Result<Reconciling> {
+        let [namespace, name] =
+            ["namespace", "name"].map(|key| text(&api_service["spec"]["service"][key]));
+        Ok(match is_served(&self.api, namespace, name).await? {
+            true => Reconciling::UnderWay,
+            false => Reconciling::Blocked,
         })
     }
 
@@ -99,9 +108,14 @@ impl Simulation {
         for pod in &pods {
             tended.push(self.tend("Pod", pod).await?);
         }
+        if let Some(set) = object.as_ref().filter(|_| resource == "daemonsets") {
+            tended.push(self.tend("DaemonSet", set).await?);
+        }
         pods.retain(|pod| !is_going(pod));
         let object = match object {
-            _ if tended.contains(&Tended::Changed) => return Ok(Reconciling::UnderWay),
+            _ if tended.contains(&Tended::Changed) || tended.contains(&Tended::Expected) => {
+                return Ok(Reconciling::UnderWay);
+            }
             None => return Ok(done_if(pods.is_empty())),
             Some(object) if is_going(&object) => return Ok(of_deletion(&object)),
             Some(object) => object,
@@ -191,6 +205,13 @@ impl Simulation {
         }
         Ok(Reconciling::Blocked)
     }
+}
+
+fn is_to_be_signed(request: &Value) -> bool {
+    Api::condition(request, "Approved") == Some(true)
+        && Api::condition(request, "Failed").is_none()
+        && text(&request["spec"]["signerName"]).starts_with("kubernetes.io/")
+        && request["status"]["certificate"].is_null()
 }
 
 /// Only the finalizers of the server and the garbage collector are sure to go.

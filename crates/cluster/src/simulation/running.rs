@@ -1,6 +1,5 @@
 //! Sets the stand-ins to work.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,33 +8,27 @@ use futures::StreamExt;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use kube::runtime::controller::Action;
 use kube::runtime::{Controller, WatchStreamExt, watcher};
-use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::backend;
-use super::state::{Simulation, Tended};
+use super::state::{Simulation, SimulationSpec, Tended};
 use crate::Api;
 
 /// What a waiting Pod waits for can be of any kind, so it is looked at again after this long.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 
 impl Simulation {
-    /// The stand-ins work until the tasks are dropped. The server sends its calls to Services to `egress`.
-    pub(crate) fn start(api: &Api, egress: &Path) -> Result<(Arc<Self>, JoinSet<()>)> {
-        let this = Arc::new(Self {
-            api: api.clone(),
-            memory: Mutex::default(),
-            turn: Default::default(),
-            changes: watch::Sender::new(()),
-        });
+    /// The stand-ins work until the tasks are dropped.
+    pub(crate) fn start(api: &Api, spec: SimulationSpec) -> Result<(Arc<Self>, JoinSet<()>)> {
+        let this = Arc::new(Self::new(api, spec));
         let mut tasks = JoinSet::new();
-        tasks.spawn(backend::serve(this.clone(), backend::listen(egress)?));
-        for kind in ["Pod", "PersistentVolumeClaim", "Service"] {
-            tasks.spawn(this.clone().tend_all(kind));
+        tasks.spawn(backend::serve(this.clone(), backend::listen(&this.spec.egress)?));
+        for kind in ["Pod", "PersistentVolume", "PersistentVolumeClaim", "Service"] {
+            tasks.spawn(this.clone().tend_all("", kind));
         }
-        for kind in ["DaemonSet", "Deployment", "StatefulSet"] {
+        tasks.spawn(this.clone().tend_all("apps", "DaemonSet"));
+        for kind in ["Deployment", "StatefulSet"] {
             tasks.spawn(this.clone().announce_all(kind));
         }
         Ok((this, tasks))
@@ -48,14 +41,16 @@ impl Simulation {
         events.for_each(|_| async { self.changes.send_replace(()) }).await;
     }
 
-    async fn tend_all(self: Arc<Self>, kind: &'static str) {
-        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", kind));
+    async fn tend_all(self: Arc<Self>, group: &str, kind: &'static str) {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind));
         let objects = kube::Api::<DynamicObject>::all_with(self.api.client(), &resource);
         let reconcile = move |object: Arc<DynamicObject>, this: Arc<Self>| async move {
             this.changes.send_replace(());
             let tended = async { this.tend(kind, &serde_json::to_value(&*object)?).await };
             Ok::<_, std::convert::Infallible>(match tended.await {
-                Ok(Tended::Steady) => Action::await_change(),
+                Ok(Tended::Steady) if kind != "Pod" || !this.players.has_pod(&object.metadata) => {
+                    Action::await_change()
+                }
                 Ok(_) => Action::requeue(LOOK_AGAIN),
                 Err(error) => {
                     tracing::debug!("cannot tend a {kind}: {error:#}");
@@ -74,6 +69,8 @@ impl Simulation {
         match kind {
             "Pod" => self.tend_pod(object).await,
             "Service" => self.tend_service(object).await,
+            "DaemonSet" => self.tend_daemon_set(object).await,
+            "PersistentVolume" => self.tend_volume(object).await,
             _ => self.tend_claim(object).await,
         }
     }

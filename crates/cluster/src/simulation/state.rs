@@ -1,23 +1,37 @@
 //! What the stand-ins of one run remember.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
 use parking_lot::Mutex;
 use serde_json::Value;
+use shakedown_model::journal::ApiRequest;
 use tokio::sync::watch;
 
+use super::nodes::NodeSpec;
 use super::object::{self, ServiceName};
+use super::placement::Placements;
+use super::play::Players;
+use super::rights::PodAccounts;
+use super::trust::Trust;
 use crate::Api;
 
-/// A group and a resource.
-pub(super) type GroupResource<'a> = (&'a str, &'a str);
+/// What the stand-ins must know of their cluster.
+#[derive(Clone, Debug)]
+pub struct SimulationSpec {
+    /// The socket to which the server sends its calls to Services.
+    pub(crate) egress: PathBuf,
+    pub(crate) nodes: NodeSpec,
+}
 
 /// The stand-ins of one run.
 pub struct Simulation {
     pub(super) api: Api,
+    pub(super) spec: SimulationSpec,
     pub(super) memory: Mutex<Memory>,
+    pub(super) players: Players,
     /// The watch and the tap both tend Pods.
     pub(super) turn: tokio::sync::Mutex<()>,
     /// Tells of each change to a workload, or to what the stand-ins tend.
@@ -28,11 +42,14 @@ pub struct Simulation {
 pub(super) struct Memory {
     pub(super) report: PodReport,
     /// The last number of an address, by the object's uid.
-    pub(super) addresses: BTreeMap<String, usize>,
+    addresses: BTreeMap<String, usize>,
+    pub(super) first_address: usize,
     pub(super) accounts: PodAccounts,
+    pub(super) placements: Placements,
+    pub(super) trust: Trust,
     /// Services whose Pods are kept unready, by who asked for that.
     pub(super) unready: BTreeMap<String, Vec<ServiceName>>,
-    /// Jobs that run until the subject has looked, each with its start and how often it has been read.
+    /// Jobs and bare Pods that run until the subject has looked, each with its start and how often it has been read.
     pub(super) unseen_jobs: BTreeMap<String, (Instant, u32)>,
     /// The CRDs whose objects the server makes without a pause.
     pub(super) aged_crds: BTreeSet<String>,
@@ -45,25 +62,44 @@ pub struct PodReport {
     pub images: BTreeSet<String>,
     /// What each that could not start is waiting for.
     pub waiting: BTreeMap<String, String>,
+    /// The unusual labels and resources of the nodes that were added, by the workload that asked for them.
+    pub unusual_nodes: BTreeMap<String, BTreeSet<String>>,
 }
 
 /// What a look at one object has done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Tended {
     Changed,
+    /// A controller, the scheduler or a played container is about to act on it.
+    Expected,
     Waiting,
     Steady,
 }
 
-#[derive(Default)]
-pub(super) struct PodAccounts {
-    /// The workload, the namespace and the ServiceAccount of each Pod that has started.
-    pub(super) started: BTreeSet<(String, String, String)>,
-    /// The resources and namespaces of Pods that have ended, since a hook's rights go with it.
-    pub(super) past_rights: BTreeSet<(GroupResource<'static>, String)>,
-}
-
 impl Simulation {
+    pub(super) fn new(api: &Api, spec: SimulationSpec) -> Self {
+        Self {
+            api: api.clone(),
+            spec,
+            memory: Mutex::default(),
+            players: Players::default(),
+            turn: Default::default(),
+            changes: watch::Sender::new(()),
+        }
+    }
+
+    /// How many nodes it has added.
+    pub(crate) fn added_nodes(&self) -> usize {
+        self.memory.lock().placements.added.len()
+    }
+
+    /// Takes in a write that has gone through.
+    pub(crate) fn note_write(&self, request: &ApiRequest) {
+        if matches!(&*request.resource, "nodes" | "persistentvolumes" | "storageclasses") {
+            self.memory.lock().placements.last_freed = Some(Instant::now());
+        }
+    }
+
     /// Keeps the Pods of these Services unready, until `holder` gives no Service.
     pub fn keep_unready(&self, holder: &str, services: Vec<ServiceName>) {
         let unready = &mut self.memory.lock().unready;
@@ -87,8 +123,8 @@ impl Simulation {
 
     /// Two numbers that end the address of this object, and of no other.
     pub(super) fn address_of(&self, object: &Value) -> (usize, usize) {
-        let addresses = &mut self.memory.lock().addresses;
-        let next = addresses.len();
+        let Memory { addresses, first_address, .. } = &mut *self.memory.lock();
+        let next = *first_address + addresses.len();
         let number = *addresses.entry(object::meta(object, "uid").into()).or_insert(next);
         (number / 250, number % 250 + 2)
     }

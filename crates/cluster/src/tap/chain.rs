@@ -20,6 +20,8 @@ pub struct Call {
     pub body: Bytes,
     /// Whether it came with the tap's own token.
     pub is_administrator: bool,
+    /// The played workload that sent it, if the subject did not.
+    pub player: Option<String>,
     /// Cancelled once the answer has ended, or the client has left.
     pub ended: CancellationToken,
 }

@@ -38,8 +38,14 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
     if request.resource == "jobs" && request.is_write() && request.verb != "delete" {
         request.detail.is_waiting_job = body::is_waiting_job(&request.name, &body);
     }
-    let mut call =
-        Call { request, head, body, is_administrator: true, ended: CancellationToken::new() };
+    let mut call = Call {
+        request,
+        head,
+        body,
+        is_administrator: true,
+        player: None,
+        ended: CancellationToken::new(),
+    };
     call.request.detail.is_filled_in_later = match &*call.request.resource {
         "secrets" => call.mentions("kubernetes.io/service-account-token"),
         "clusterroles" => call.mentions("aggregationRule"),

@@ -30,7 +30,7 @@ pub use settle::Settling;
 use shakedown_lab::Lab;
 use shakedown_model::journal::{Journal, Sender};
 use shakedown_process::Stopwatch;
-use shakedown_tls::{Authority, BoxError, Server, bind_loopback, serve_connection};
+use shakedown_tls::{Authority, BoxError, Server, bind_loopback, serve_connection, user_in};
 use tokio::task::JoinSet;
 
 use self::gate::Gate;
@@ -53,8 +53,17 @@ pub struct Tap {
 
 type FindSender = dyn Fn(u16) -> Option<Arc<Sender>> + Send + Sync;
 
+/// Who is at the other end of a connection.
+struct Client {
+    connection: u64,
+    sender: Option<Arc<Sender>>,
+    /// The user and the groups of a certificate that the cluster has signed.
+    user: Option<(String, Vec<String>)>,
+}
+
 struct Relay {
     token: String,
+    simulation: Option<Arc<Simulation>>,
     recorder: Arc<Recorder>,
     settling: Arc<Settling>,
     guard: OnceLock<Arc<dyn Interceptor>>,
@@ -76,12 +85,13 @@ impl Tap {
         let (upstream, added_time) =
             (Arc::new(Upstream::new(cluster.config())?), Stopwatch::default());
         let simulation =
-            cluster.egress().map(|it| Simulation::start(cluster.api(), &it)).transpose()?;
+            cluster.simulation().map(|it| Simulation::start(cluster.api(), it)).transpose()?;
         let stale_refusals =
             StaleRefusals { api: cluster.api().clone(), added_time: added_time.clone() };
         let relay = Arc::new(Relay {
             stale_refusals: simulation.as_ref().map(|_| stale_refusals.into()),
             token: format!("{:032x}", rand::random::<u128>()),
+            simulation: simulation.as_ref().map(|it| it.0.clone()),
             recorder: Arc::new(Recorder { journal, added_time: added_time.clone() }),
             settling: Arc::new(Settling::new(
                 cluster.api().clone(),
@@ -98,8 +108,11 @@ impl Tap {
             under_way: Default::default(),
             failure: OnceLock::new(),
         });
-        let acceptor =
-            Authority::shared()?.server(&["127.0.0.1", &Lab::ADDRESS.to_string()])?.acceptor()?;
+        let identity = Authority::shared()?.server(&["127.0.0.1", &Lab::ADDRESS.to_string()])?;
+        let acceptor = match cluster.client_authority() {
+            Some(authority) => identity.acceptor_for_clients_of(authority)?,
+            None => identity.acceptor()?,
+        };
         let (for_server, connections) = (relay.clone(), AtomicU64::new(0));
         let server = Server::spawn(bind_loopback().await?, move |stream| {
             let source = stream.peer_addr().map(|address| address.port()).ok();
@@ -110,9 +123,11 @@ impl Tap {
                 let Ok(stream) = accepting.await else { return };
                 let length = RefusedLength::default();
                 let noted = length.clone();
-                let serve = move |request| {
-                    relay.clone().serve(request, connection, sender.clone(), noted.clone())
-                };
+                let user =
+                    stream.get_ref().1.peer_certificates().and_then(|it| user_in(it.first()?));
+                let client = Arc::new(Client { connection, sender, user });
+                let serve =
+                    move |request| relay.clone().serve(request, client.clone(), noted.clone());
                 if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
                     let (stream, carry) = short_body::answered_as_the_server_does(stream, length);
                     let _ = tokio::join!(serve_connection(stream, serve), carry);
@@ -203,24 +218,35 @@ impl Relay {
     async fn serve(
         self: Arc<Self>,
         request: Request<Incoming>,
-        connection: u64,
-        sender: Option<Arc<Sender>>,
+        client: Arc<Client>,
         refused: RefusedLength,
     ) -> Result<Reply, BoxError> {
         let (mut head, body) = request.into_parts();
-        let credentials = head.headers.get(AUTHORIZATION);
-        let is_administrator =
-            credentials.is_some_and(|given| *given == format!("Bearer {}", self.token));
+        let token =
+            head.headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
+        let token = token.map_or("", |(_, token)| token);
+        let (player, asking) =
+            self.simulation.as_ref().and_then(|it| it.player_with(token)).unzip();
+        let is_administrator = token == self.token || client.user.is_some();
         if is_administrator {
             head.headers.remove(AUTHORIZATION);
         }
+        // We lack the key to its certificate, so the server must take our word for who it is.
+        if let Some((user, groups)) = &client.user {
+            head.headers.insert("impersonate-user", user.parse()?);
+            for group in groups {
+                head.headers.append("impersonate-group", group.parse()?);
+            }
+        }
         let body = Limited::new(body, LARGEST_OBJECT).collect().await?.to_bytes();
-        let mut call = Call { is_administrator, ..describe::call(head, body, connection) };
-        call.request.detail.sender = sender;
+        let mut call =
+            Call { is_administrator, player, ..describe::call(head, body, client.connection) };
+        call.request.detail.sender.clone_from(&client.sender);
         let open = call.ended.clone().drop_guard();
         let length = call.body.len();
         // In a task of its own, so that a client that hangs up can't leave a write out of the journal.
         let reply = tokio::spawn(async move { self.exchange(&call).await }).await??;
+        drop(asking);
         if reply.extensions().get::<Undelivered>().is_some() {
             return Err(HangUp("its answer was lost".into()).into());
         }
@@ -239,11 +265,15 @@ impl Relay {
     }
 
     async fn exchange(&self, call: &Call) -> Result<Reply> {
-        let _under_way = self.under_way.read().await;
+        // A request of the subject's may be waiting for a played container, which must not queue behind it.
+        let _under_way = match call.player {
+            None => Some(self.under_way.read().await),
+            Some(_) => None,
+        };
         let mut chain: Vec<Arc<dyn Interceptor>> =
             vec![self.recorder.clone(), self.settling.clone()];
         chain.extend(self.guard.get().cloned());
-        let has_links = !self.added.lock().is_empty();
+        let has_links = !self.added.lock().is_empty() && call.player.is_none();
         if has_links && self.gate.admits(call).await {
             chain.extend(self.added.lock().iter().cloned());
         }

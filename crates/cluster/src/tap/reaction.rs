@@ -61,6 +61,7 @@ impl Reaction {
                 match resource {
                     "jobs" if request.resource == "jobs" => false,
                     CRDS => request.resource != CRDS || is_about_it,
+                    "certificatesigningrequests" => is_about_it,
                     "clusterroles" => is_about_it || uses_rights(call),
                     "secrets" => {
                         is_about_it

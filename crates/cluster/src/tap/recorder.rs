@@ -3,7 +3,8 @@
 use anyhow::Result;
 use async_trait::async_trait;
 use http::StatusCode;
-use shakedown_model::journal::Journal;
+use shakedown_model::journal::{Event, Journal, PlayedRequest};
+use shakedown_model::play::as_typed;
 use shakedown_process::Stopwatch;
 
 use super::{Call, Interceptor, Next, Reply};
@@ -23,6 +24,11 @@ impl Interceptor for Recorder {
             return Ok(reply);
         }
         let mut request = call.answered(&reply);
+        if let Some(place) = &call.player {
+            self.journal
+                .record(Event::Played(PlayedRequest { workload: as_typed(place), request }));
+            return Ok(reply);
+        }
         request.detail.added_millis = added_before.as_millis() as u64;
         request.detail.is_abandoned =
             call.ended.is_cancelled() && self.added_time.elapsed() > added_before;

@@ -54,6 +54,10 @@ struct Backlog {
     blocked: BTreeSet<Reaction>,
     first_looks: BTreeMap<Reaction, Instant>,
     dependents: Dependents,
+    /// How many nodes had been added at the last look.
+    added_nodes: usize,
+    /// The process that sent the last request.
+    last_process: String,
 }
 
 impl Backlog {
@@ -120,7 +124,21 @@ impl Settling {
 
     /// Waits until every reaction has happened or is held.
     pub async fn wait(&self) -> Result<()> {
-        self.wait_for(&|_| true).await
+        self.wait_for(&|_| true).await?;
+        if self.wait_for_players().await {
+            self.wait_for(&|_| true).await?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether there are any.
+    async fn wait_for_players(&self) -> bool {
+        let Some(simulation) = self.simulation.as_ref().filter(|it| it.has_players()) else {
+            return false;
+        };
+        let _added = self.added_time.start();
+        simulation.until_players_are_idle().await;
+        true
     }
 
     /// Whether a Job of the subject's can get no further, now that the cluster has caught up.
@@ -157,7 +175,14 @@ impl Settling {
         if request.changed_an_object() && policies::is_about_them(request) {
             state.begin(Reaction::LoadPolicies, request);
         }
-        if request.changed_an_object() && self.simulation.is_some() {
+        let is_approval = request.subresource == "approval" && request.succeeded();
+        if let Some(simulation) = &self.simulation
+            && (request.changed_an_object() || is_approval)
+        {
+            simulation.note_write(request);
+            if call.player.is_none() {
+                simulation.wake_players();
+            }
             state.dependents.note(request);
             // Nothing that is blocked waits for one of these.
             if !request.is_custom() && request.resource != CRDS {
@@ -184,15 +209,40 @@ impl Settling {
             let state = self.state();
             (state.dependents, state.begun.contains_key(&Reaction::Reconcile(call.request.place())))
         };
-        let matters = |reaction: &Reaction| reaction.matters_to(call, dependents, is_known);
+        // There is no telling what a played container will write.
+        let is_played = |reaction: &Reaction| match (reaction, &self.simulation) {
+            (Reaction::Reconcile(target), Some(simulation)) => simulation.plays(target),
+            _ => false,
+        };
+        let detail = &call.request.detail;
+        let process = detail.sender.as_ref().map_or(detail.process.clone(), |it| it.id.to_string());
+        let is_new_process =
+            std::mem::replace(&mut self.state().last_process, process.clone()) != process;
+        let matters = |reaction: &Reaction| {
+            reaction.matters_to(call, dependents, is_known)
+                || (is_new_process && is_played(reaction))
+        };
+        self.wait_if_due(&matters).await?;
+        if is_new_process && self.wait_for_players().await {
+            self.wait_if_due(&matters).await?;
+        }
+        Ok(())
+    }
+
+    async fn wait_if_due(&self, matters: &Filter<'_>) -> Result<()> {
         let is_due = self.state().pending.iter().any(matters);
-        if is_due { self.wait_for(&matters).await } else { Ok(()) }
+        if is_due { self.wait_for(matters).await } else { Ok(()) }
     }
 
     /// Looks at the reactions that matter, some at a time. Returns whether none is under way.
     async fn catch_up(&self, matters: &Filter<'_>) -> Result<bool> {
         let discovery = &OnceCell::new();
         loop {
+            // Each DaemonSet has a Pod to make for a new node.
+            let nodes = self.simulation.as_ref().map_or(0, |it| it.added_nodes());
+            if std::mem::replace(&mut self.state().added_nodes, nodes) != nodes {
+                self.look_again();
+            }
             let due = {
                 let Backlog { begun, pending, held, .. } = &mut *self.state();
                 pending.retain(|reaction| !held.contains(reaction));
@@ -283,14 +333,18 @@ impl Settling {
 #[async_trait]
 impl Interceptor for Settling {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
-        self.wait_before(call).await?;
+        if call.player.is_none() {
+            self.wait_before(call).await?;
+        }
         if let Some(simulation) = &self.simulation {
             simulation.note_job(call);
             simulation.age_crd_of(&call.request).await?;
         }
         let reply = next.run(call).await?;
         let request = call.answered(&reply);
-        if self.simulation.as_ref().is_some_and(|it| it.note_look_at_jobs(&request)) {
+        if call.player.is_none()
+            && self.simulation.as_ref().is_some_and(|it| it.note_look_at_jobs(&request))
+        {
             self.look_again();
         }
         self.note(call, &request);

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use shakedown_cluster::tap::Reaction;
 use shakedown_cluster::{Api, Capabilities};
-use shakedown_model::journal::{ApiRequest, CRDS};
+use shakedown_model::journal::{ApiRequest, CRDS, Entry};
 use shakedown_model::scalar::{OneOrMany, is_default};
 
 use crate::admission::WriteUnderReview;
@@ -114,7 +114,8 @@ impl FaultKind for LateCrds {
     fn probes() -> Vec<Probe<CrdDelay>> {
         let words = ("makes a CRD", "It is not Established until the command waits");
         vec![Probe::new(Self::NAME, words, remedies, |context| {
-            context.needs("makes no CRD", ApiRequest::makes_crd)?;
+            let mut requests = context.journal.iter().filter_map(Entry::api_of_anyone);
+            requests.find(|it| it.makes_crd()).ok_or("makes no CRD")?;
             Ok(CrdDelay { release: Release::for_check(), ..CrdDelay::default() })
         })]
     }

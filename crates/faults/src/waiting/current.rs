@@ -15,7 +15,7 @@ pub fn current_wait(journal: &[Entry], now: u64) -> Option<Wait> {
     let is_progress = |entry: &Entry| match &entry.event {
         Event::Api(it) => it.changed_an_object() && (it.created() || it.verb == "delete"),
         Event::Step(_) => true,
-        Event::Registry(_) | Event::Fault(_) => false,
+        Event::Played(_) | Event::Registry(_) | Event::Fault(_) => false,
     };
     let since = &journal[journal.iter().rposition(is_progress).map_or(0, |it| it + 1)..];
     let last = since.iter().rev().find_map(Entry::api)?;

@@ -99,9 +99,11 @@ impl Inventory {
             self.warnings.iter().map(|(object, message)| format!("{object}: {message}")),
         );
         for pod in self.objects.iter().filter(|it| it.resource == "pods" && !it.is_going) {
-            if let Some(message) =
-                pod.status()["containerStatuses"][0]["state"]["waiting"]["message"].as_str()
-            {
+            let status = pod.status();
+            let conditions = status["conditions"].as_array().into_iter().flatten();
+            let unplaced = conditions.filter(|it| it["reason"] == "Unschedulable");
+            let reasons = unplaced.chain([&status["containerStatuses"][0]["state"]["waiting"]]);
+            for message in reasons.filter_map(|it| it["message"].as_str()) {
                 lines.push(format!("pods/{}: {message}", pod.name));
             }
         }

@@ -11,7 +11,7 @@ fn plain() -> Pods {
 }
 
 fn operator() -> Pods {
-    Pods { has_operator: true, may_make_awaited: true, ..plain() }
+    Pods { has_operator: true, makers_of_awaited: ["deployments/a/op".into()].into(), ..plain() }
 }
 
 fn fails(lines: &str, pods: Pods) -> Observation {
@@ -47,7 +47,9 @@ fn change(object: &str) -> Option<Need> {
 )]
 #[case::a_read_of_an_unknown_kind(fails("get get /apis 200", operator()), Some(Need::Kind))]
 #[case::a_secret(fails("a get secrets/s 404", operator()), Some(Need::Object("secrets/s".into())))]
-#[case::a_secret_that_no_pod_may_make(fails("a get secrets/s 404", Pods { may_make_awaited: false, ..operator() }), None)]
+#[case::a_secret_that_no_pod_may_make(fails("a get secrets/s 404", Pods { makers_of_awaited: [].into(), ..operator() }), None)]
+#[case::a_secret_that_a_job_may_make(fails("a get secrets/s 404", Pods { makers_of_awaited: ["jobs/a/certs".into()].into(), ..plain() }), Some(Need::Object("secrets/s".into())))]
+#[case::a_secret_that_any_pod_may_make(fails("a get secrets/s 404", Pods { has_operator: false, ..operator() }), None)]
 fn what_only_a_container_could_give(#[case] run: Observation, #[case] need: Option<Need>) {
     assert_eq!(Need::of(&run), need);
 }

@@ -37,6 +37,14 @@ impl Entry {
         }
     }
 
+    /// Like [`Self::api`], but a played container's request counts too.
+    pub fn api_of_anyone(&self) -> Option<&ApiRequest> {
+        match &self.event {
+            Event::Played(played) => Some(&played.request),
+            _ => self.api(),
+        }
+    }
+
     /// The request, if this is one to the gateway.
     pub fn registry(&self) -> Option<&RegistryRequest> {
         match &self.event {
@@ -75,10 +83,21 @@ pub enum Event {
     Step(String),
     /// A request to the API server.
     Api(ApiRequest),
+    /// A request of a played container, which is none of the subject's.
+    Played(PlayedRequest),
     /// A request to the gateway.
     Registry(RegistryRequest),
     /// Something that a fault did.
     Fault(FaultEvent),
+}
+
+/// A request that a played container has sent to the API server.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlayedRequest {
+    /// Whose it is, as `KIND/NAME`.
+    pub workload: String,
+    /// What it asked.
+    pub request: ApiRequest,
 }
 
 /// A request that reached the gateway.
@@ -162,6 +181,7 @@ impl fmt::Display for Event {
         match self {
             Self::Step(name) => write!(f, "$ {name}"),
             Self::Api(request) => request.fmt(f),
+            Self::Played(PlayedRequest { workload, request }) => write!(f, "{workload}: {request}"),
             Self::Registry(RegistryRequest { host, method, path, answer, .. }) => {
                 write!(f, "{method} {host}{path} -> {answer}")
             }

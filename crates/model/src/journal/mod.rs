@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use event::MOST_REQUESTS;
-pub use event::{Answer, Entry, Event, FaultEvent, Phase, RegistryRequest};
+pub use event::{Answer, Entry, Event, FaultEvent, Phase, PlayedRequest, RegistryRequest};
 pub use matcher::Matcher;
 pub use request::{ApiRequest, CRDS, Detail, Sender, WORKLOADS, label};
 use tokio::sync::watch;
@@ -54,8 +54,7 @@ impl Journal {
     }
 
     fn push(&self, event: Event) -> Option<usize> {
-        let (is_request, mut position) =
-            (matches!(event, Event::Api(_) | Event::Registry(_)), None);
+        let (is_request, mut position) = (!matches!(event, Event::Step(_) | Event::Fault(_)), None);
         // A step's line may hold a secret that is only learnt later.
         if !matches!(event, Event::Step(_)) {
             tracing::trace!("{event}");

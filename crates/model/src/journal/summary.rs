@@ -77,6 +77,7 @@ fn group(event: &Event) -> String {
 pub fn matters(event: &Event) -> bool {
     match event {
         Event::Api(request) => request.is_write() && !request.is_review(),
+        Event::Played(played) => played.request.is_on_stored_object(),
         Event::Registry(request) => {
             let is_routine = request.path.contains("/blobs/") || request.path.ends_with("/v2/");
             !is_routine || !matches!(request.answer, Answer::Status(200..=399 | 401 | 404))

@@ -17,10 +17,15 @@ pub(crate) fn with_variable(name: &str, start: &str) -> impl Iterator<Item = i32
     })
 }
 
-/// Whether no thread of it runs, or waits for a processor.
+/// Whether no thread of it runs, or waits for a processor or a disk.
 pub(crate) fn is_asleep(id: u32) -> bool {
     let threads = Process::new(id.cast_signed()).and_then(|process| process.tasks());
-    threads.into_iter().flatten().flatten().flat_map(|it| it.stat()).all(|stat| stat.state != 'R')
+    threads
+        .into_iter()
+        .flatten()
+        .flatten()
+        .flat_map(|it| it.stat())
+        .all(|stat| !matches!(stat.state, 'R' | 'D'))
 }
 
 /// Whether the kernel has begun to end the process.

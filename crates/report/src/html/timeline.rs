@@ -70,6 +70,7 @@ fn request_class(event: &Event) -> &'static str {
     match event {
         _ if !summary::matters(event) => "routine",
         Event::Api(request) if request.succeeded() => "good",
+        Event::Played(played) if played.request.succeeded() => "good",
         Event::Registry(request) if matches!(request.answer, Answer::Status(..400)) => "good",
         _ => "bad",
     }

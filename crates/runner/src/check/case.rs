@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
 use shakedown_cluster::provider;
 use shakedown_faults::{Fault, Probe};
 use shakedown_judge::Expect;
 use shakedown_model::cluster::{KUBERNETES, Pods};
+use shakedown_model::play::Workload;
 use shakedown_model::redact::{Redactor, secrets_in};
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::results::Story;
@@ -27,6 +28,7 @@ pub(super) struct Steps {
     pub command: Step,
     pub setup: Vec<Step>,
     pub old_version: Option<Step>,
+    pub play: Values,
     pub env: Values,
     pub vars: Values,
 }
@@ -53,6 +55,11 @@ impl Request {
             offered.api_server || offered.docker,
             "`check` cannot use `--cluster {cluster}`; use control-plane, kind, minikube or lab"
         );
+        ensure!(
+            pods == Pods::Simulated || (self.nodes.is_none() && self.play.is_empty()),
+            "`--nodes` and `--play` need simulated Pods; leave out `--pods` and `--cluster`, and use Kubernetes 1.20 or later"
+        );
+        self.play.keys().try_for_each(|it| it.parse::<Workload>().map(drop)).map_err(Error::msg)?;
         let problems = self.registry.problems();
         ensure!(problems.is_empty(), "{}", problems.join("; "));
         let (tools, programs) = self.named_tools(toolbox, project);
@@ -63,7 +70,7 @@ impl Request {
             "cannot run `{program}`: it is not on PATH, or not executable; for a script here, write `./{program}` or `sh {program}`",
             program = program.trim_start_matches("./")
         );
-        let Steps { command, setup, vars, env: given, .. } = self.steps(secrets)?;
+        let Steps { command, setup, play, vars, env: given, .. } = self.steps(secrets)?;
         let path = std::env::var("PATH").map(|path| ("PATH".into(), escaped(&path)));
         let env = Values::from_iter(path.into_iter().chain(given));
         let controllers = pods == Pods::None
@@ -72,6 +79,7 @@ impl Request {
         let script = Subject {
             steps: vec![command],
             setup,
+            play,
             checks: vec![Check::EndsAsControl],
             rerun: probes.iter().any(|probe| probe.expect == Expect::Recovers),
             share_ports: self.shared_ports.clone(),
@@ -82,6 +90,7 @@ impl Request {
                 contexts: inputs.contexts.iter().cloned().collect(),
                 controllers,
                 pods,
+                nodes: self.nodes,
                 ..Requirements::default()
             }),
             registry: Some(self.registry.clone())
@@ -108,30 +117,40 @@ impl Request {
         let shells = lines.map(|line| ["sh", "-ec", line].map(String::from).into());
         let commands = Vec::from_iter([self.command.clone()].into_iter().chain(shells));
         let values = Vec::from_iter(self.env.values().cloned());
-        let (mut lines, vars) =
-            words::templates(&[commands, vec![values]].concat(), self.project.root(), secrets);
+        let played = Vec::from_iter(self.play.values().cloned());
+        let (mut lines, vars) = words::templates(
+            &[commands, vec![played, values]].concat(),
+            self.project.root(),
+            secrets,
+        );
         let env = self.env.keys().cloned().zip(lines.pop().unwrap_or_default()).collect();
+        let play = self.play.keys().cloned().zip(lines.pop().unwrap_or_default()).collect();
         let lines = lines.iter().map(|words| shlex::try_join(words.iter().map(String::as_str)));
         let mut steps = lines.map(|line| line.map(Step::run)).collect::<Result<Vec<_>, _>>()?;
         let old_version = self.upgrade_from.as_ref().and_then(|_| steps.pop());
-        Ok(Steps { command: steps.remove(0), setup: steps, old_version, env, vars })
+        Ok(Steps { command: steps.remove(0), setup: steps, old_version, play, env, vars })
     }
 
     /// Its folder, knowing which files there and beside it are read.
     pub(super) fn surveyed_project(&self) -> Project {
-        let words = self.command.iter().chain(&self.setup).chain(&self.upgrade_from);
+        let words = self.command.iter().chain(self.other_commands());
         self.project.used_by(&Vec::from_iter(words.chain(self.env.values()).cloned()))
     }
 
-    /// Like [`Self::text`], with all that runs before the command.
+    /// The shell commands that run before the command, or beside it.
+    fn other_commands(&self) -> impl Iterator<Item = &String> {
+        self.setup.iter().chain(&self.upgrade_from).chain(self.play.values())
+    }
+
+    /// Like [`Self::text`], with the other commands.
     pub(super) fn whole_text(&self) -> String {
-        let lines = Vec::from_iter(self.setup.iter().chain(&self.upgrade_from).cloned());
+        let lines = Vec::from_iter(self.other_commands().cloned());
         without_comments(&[lines.join("\n"), self.scripts(&lines), self.text()].join("\n"))
     }
 
     pub(super) fn secrets(&self, project: &Project) -> Redactor {
         let mut redactor = words::secrets(&self.command, &self.env);
-        let texts = self.setup.iter().chain(&self.upgrade_from).chain(&self.served_as);
+        let texts = self.other_commands().chain(&self.served_as);
         for secret in texts.flat_map(|text| secrets_in(text)).chain(project.secrets()) {
             redactor.likely_secret(&secret);
         }

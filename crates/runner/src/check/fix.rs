@@ -142,6 +142,7 @@ impl Checker<'_> {
         let subject = Arc::make_mut(&mut script.case.script);
         subject.steps = vec![steps.command];
         subject.setup = steps.setup;
+        subject.play = steps.play;
         subject.vars = steps.vars;
         subject.env.extend(steps.env);
         script.patched.clone_from(&patch.files);

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use shakedown_judge::{Ending, Remark, remarks};
+use shakedown_judge::{Ending, Observation, Remark, remarks};
 use shakedown_model::cluster::OWN;
 use shakedown_model::finding::{NotTested, Note};
+use shakedown_model::play::Workload;
 use shakedown_model::provider::RequiredProvider;
 use shakedown_model::seal::SealKind;
 use shakedown_model::verdict::Verdict;
@@ -25,15 +26,17 @@ impl Checker<'_> {
         let Some(Run { seen, redactor, .. }) = judged.control.as_deref() else { return };
         for remark in remarks(seen, judged.judgement.need.as_ref()) {
             let (check, mut says) = (self.name.clone(), redactor.redact(&words::remark(&remark)));
-            if matches!(remark, Remark::EndsEarly(..)) && seen.ending == Ending::ByItself {
+            if matches!(remark, Remark::EndsEarly { .. }) && seen.ending == Ending::ByItself {
                 says += &format!("\n{}", seen.record.error_text());
             }
             match remark {
-                Remark::Refused(..) => checked.notes.push(Note { check, says }),
+                Remark::Refused(..) | Remark::UnusualNode(..) | Remark::Crashed(..) => {
+                    checked.notes.push(Note { check, says })
+                }
                 _ => checked.not_tested.push(NotTested { check, says }),
             }
         }
-        let substitutes = self.other_providers().into_iter();
+        let substitutes = self.other_providers().into_iter().chain(self.unplayed(seen));
         checked.not_tested.extend(substitutes.map(|says| NotTested {
             check: self.name.clone(),
             says: redactor.hide_secrets(&says),
@@ -48,6 +51,18 @@ impl Checker<'_> {
         let missing = seen.missing_inputs.all().chain(&seen.blocked.if_failed);
         warnings.extend(missing.map(|line| redactor.hide_secrets(line)));
         checked.faults.iter_mut().for_each(|it| it.result.warnings.clone_from(&warnings));
+    }
+
+    /// Each `--play` that names no workload of the command's.
+    fn unplayed(&self, control: &Observation) -> Vec<String> {
+        let played = Vec::from_iter(control.pods.iter().flat_map(|it| it.played.keys()));
+        let is_unused = |name: &&String| {
+            name.parse::<Workload>().is_ok_and(|it| !played.iter().any(|place| it.covers(place)))
+        };
+        let says = |name| {
+            format!("No Pod of {name} has started, so its `--play` never ran. Check the name.")
+        };
+        self.request.play.keys().filter(is_unused).map(says).collect()
     }
 
     /// Each provider that ran in another version than a lock file has.

@@ -1,6 +1,6 @@
 //! What the user asks of `check`.
 
-use std::num::NonZeroU16;
+use std::num::{NonZeroU8, NonZeroU16};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -40,6 +40,10 @@ pub struct Request {
     pub name: Option<String>,
     /// What becomes of Pods on a control plane. The default is to simulate them, if the server is new enough.
     pub pods: Option<Pods>,
+    /// With simulated Pods, exactly this many plain nodes. By default nodes are added to fit.
+    pub nodes: Option<NonZeroU8>,
+    /// Shell commands that run in place of containers, by the workload's `KIND/NAME`.
+    pub play: Values,
     /// A shell command that runs first in each run, with no fault.
     pub setup: Option<String>,
     /// A shell command that installs an older version, for the command to upgrade.
@@ -71,6 +75,8 @@ impl Request {
             twice: false,
             name: None,
             pods: None,
+            nodes: None,
+            play: Values::new(),
             setup: None,
             upgrade_from: None,
             online: None,

@@ -90,7 +90,7 @@ impl FaultResult {
         let mut secrets = Redactor::clone(&self.secrets);
         let stand_ins = fixture.write(&folder, &mut secrets)?;
 
-        let Steps { command, setup, old_version, env, mut vars } = request.steps(&secrets)?;
+        let Steps { command, setup, old_version, play, env, mut vars } = request.steps(&secrets)?;
         vars.values_mut().for_each(|secret| *secret = stand_ins.replaced(secret));
         // The steps of a fault are written anew too, since the runs have taught us more secrets.
         let mut faults = script.faults.clone();
@@ -104,7 +104,8 @@ impl FaultResult {
         let info = &self.result.info;
         let mut requires = script.requires.clone().unwrap_or_default();
         requires.contexts.iter_mut().for_each(|name| *name = stand_ins.replaced(name));
-        let unpinned = own_programs(&request.text()).filter(|it| !info.tools.contains_key(it));
+        let unpinned =
+            own_programs(&request.whole_text()).filter(|it| !info.tools.contains_key(it));
         requires.programs =
             BTreeSet::from_iter(unpinned.chain(requires.programs)).into_iter().collect();
         let versions =
@@ -125,6 +126,7 @@ impl FaultResult {
             share_ports: script.share_ports.clone(),
             registry,
             faults,
+            play,
             setup,
             steps: vec![command],
             rerun: script.rerun,

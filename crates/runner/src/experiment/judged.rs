@@ -6,7 +6,7 @@ use std::time::Duration;
 use shakedown_faults::Fault;
 use shakedown_judge::{Conclusion, Judgement};
 use shakedown_model::cluster::Pods;
-use shakedown_model::journal::{Entry, Event, summary};
+use shakedown_model::journal::{Entry, Event, PlayedRequest, summary};
 use shakedown_model::outcome::{CheckRecord, Outcome, RunRecord};
 use shakedown_model::results::{CaseInfo, CaseResult, Timelines};
 use shakedown_report::words::{self, Names};
@@ -138,7 +138,7 @@ fn timeline(Run { seen, redactor, .. }: &Run) -> Vec<Entry> {
     let redact = |text: &mut String| *text = redactor.redact(text);
     for entry in &mut entries {
         match &mut entry.event {
-            Event::Api(request) => {
+            Event::Api(request) | Event::Played(PlayedRequest { request, .. }) => {
                 *request.detail = Default::default();
                 [&mut request.path, &mut request.namespace, &mut request.name]
                     .into_iter()

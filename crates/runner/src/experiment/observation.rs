@@ -52,9 +52,12 @@ pub(super) async fn observation(
             .as_ref()
             .map(|it| &it.request)
             .or(seen.requests().rfind(|it| !it.resource.is_empty()));
-        seen.pods = Some(
-            observe::pods(simulation, asked.filter(|_| is_observed && !seen.record.passed)).await?,
-        );
+        let mut pods =
+            observe::pods(simulation, asked.filter(|_| is_observed && !seen.record.passed)).await?;
+        if is_observed && spec.control.is_none() {
+            pods.operators = simulation.operators().await?;
+        }
+        seen.pods = Some(pods);
     }
     if is_observed && world.cluster().is_ok() {
         let mut inventory = observe::inventory(world, spec.control).await?;

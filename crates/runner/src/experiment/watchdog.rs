@@ -16,6 +16,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
 const HOPELESS_MILLIS: u64 = 10_000;
 /// Enough to be sure that a run is in the wait that ended its control.
 const SAME_WAIT_MILLIS: u64 = 1500;
+const CRASHES_IN_A_LOOP: usize = 3;
 
 pub(super) struct Watchdog<'a> {
     world: &'a World,
@@ -25,6 +26,8 @@ pub(super) struct Watchdog<'a> {
     has_lifted: bool,
     /// The processes that have been told to give up.
     told: HashSet<i32>,
+    /// The time of a change, and how often played containers had crashed by then.
+    crashes_before: (u64, usize),
     pub has_stopped: bool,
 }
 
@@ -36,6 +39,7 @@ impl<'a> Watchdog<'a> {
             quiet_since: 0,
             has_lifted: false,
             told: HashSet::new(),
+            crashes_before: (0, 0),
             has_stopped: false,
         }
     }
@@ -68,6 +72,10 @@ impl<'a> Watchdog<'a> {
         // A watch in the background may go on for as long as a script sleeps.
         let is_in_background =
             || wait.request.is_open_watch() && self.world.signals().runs("sleep");
+        if lasted >= SAME_WAIT_MILLIS && self.has_a_crash_loop() && !self.lift().await? {
+            self.stop(None);
+            return Ok(());
+        }
         if !is_at_the_end && lasted < longest || is_in_background() {
             return Ok(());
         }
@@ -89,6 +97,26 @@ impl<'a> Watchdog<'a> {
             self.stop(Some(&wait.request).filter(|it| it.is_open_watch()));
         }
         Ok(())
+    }
+
+    /// Whether a played container has crashed again and again since anything last changed.
+    fn has_a_crash_loop(&mut self) -> bool {
+        let played = self.world.simulation().map(|it| it.played()).unwrap_or_default();
+        let crashes = played.values().map(|it| it.crashes.len()).sum();
+        if self.crashes_before.0 != self.last_change() {
+            self.crashes_before = (self.last_change(), crashes);
+        }
+        crashes >= self.crashes_before.1 + CRASHES_IN_A_LOOP
+    }
+
+    /// When the subject last wrote, or a fault last acted.
+    fn last_change(&self) -> u64 {
+        let is_change = |it: &&Entry| {
+            it.fault().is_some() || it.api().is_some_and(ApiRequest::changed_an_object)
+        };
+        self.world
+            .journal()
+            .read(|entries| entries.iter().rfind(is_change).map_or(0, |it| it.millis))
     }
 
     fn has_written_all(&self) -> bool {

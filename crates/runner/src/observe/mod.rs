@@ -7,10 +7,11 @@ mod objects;
 
 use anyhow::Result;
 pub(crate) use missing_inputs::missing_inputs;
-use shakedown_cluster::simulation::Simulation;
+use shakedown_cluster::simulation::{PlayReport, Simulation};
 use shakedown_judge::inventory::Inventory;
 use shakedown_judge::{Observation, Pods};
 use shakedown_model::journal::ApiRequest;
+use shakedown_process::last_lines;
 
 use crate::World;
 
@@ -32,11 +33,20 @@ pub(crate) async fn pods(simulation: &Simulation, asked: Option<&ApiRequest>) ->
     let mut pods = Pods {
         images: report.images,
         is_one_waiting: !report.waiting.is_empty(),
+        unusual_nodes: report.unusual_nodes,
+        played: simulation.played().into_iter().map(|(place, it)| (place, crash_of(it))).collect(),
         ..Pods::default()
     };
     if let Some(asked) = asked {
         pods.has_operator = simulation.has_operator().await?;
-        pods.may_make_awaited = simulation.may_make_like(asked).await?;
+        pods.makers_of_awaited = simulation.makers_like(asked).await?;
     }
     Ok(pods)
+}
+
+fn crash_of(PlayReport { crashes, .. }: PlayReport) -> Option<String> {
+    crashes
+        .into_iter()
+        .next()
+        .map(|(ending, output)| format!("({ending})\n{}", last_lines(&output)))
 }

@@ -119,7 +119,8 @@ async fn warnings(api: &Api) -> BTreeSet<(String, String)> {
             format!("{}/{}", object["kind"].as_str()?.to_lowercase(), object["name"].as_str()?);
         Some((label, event["message"].as_str()?.to_owned()))
     };
-    events.iter().filter_map(warning).collect()
+    // A Pod's own condition tells whether the scheduler's refusal still stands.
+    events.iter().filter(|it| it["reason"] != "FailedScheduling").filter_map(warning).collect()
 }
 
 fn pushes(journal: &[Entry]) -> impl Iterator<Item = Object> {

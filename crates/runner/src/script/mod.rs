@@ -1,9 +1,10 @@
 //! A scenario's script, or a user's command, as a workload.
 
 mod checks;
+mod course;
 mod files;
 mod inspect;
-mod play;
+mod played;
 mod prepare;
 mod record;
 mod stage;

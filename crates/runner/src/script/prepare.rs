@@ -12,8 +12,8 @@ use shakedown_model::vars::Vars;
 use shakedown_project::{Inputs, Project};
 use shakedown_scenario::{Case, Check};
 
+use super::course::settings;
 use super::files;
-use super::play::settings;
 use super::stage::Stage;
 use crate::experiment::{Heading, Performed, RunSpec, Workload};
 use crate::suite::{Origin, SuiteCase};
@@ -153,7 +153,7 @@ impl Workload for Script {
         let script = &self.case.script;
         let mut stage =
             Stage { script, world, vars: prepared.vars, done: Vec::new(), waiting: Vec::new() };
-        let performed = stage.play(run).await?;
+        let performed = stage.run(run).await?;
         Ok(Performed {
             heading: prepared.heading,
             vars: stage.vars,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures::FutureExt;
 use shakedown_model::journal::{Event, Matcher};
+use shakedown_model::scalar::Values;
 use shakedown_model::step::{DEFAULT_TIMEOUT, Place, Step};
 use shakedown_model::vars::Vars;
 use shakedown_process::{Command, Ending, Output};
@@ -68,7 +69,17 @@ pub fn prepare(step: &Step, script: &Subject, world: &World, vars: &Vars) -> Res
             );
         }
     };
-    for (name, value) in script.env.iter().chain(&step.env) {
+    command = with_env(with_env(command, &script.env, vars)?, &step.env, vars)?;
+    if let Some(text) = &step.stdin {
+        command = command.stdin(vars.fill(text)?);
+    }
+    let command =
+        command.timeout(step.timeout.or(script.timeout).map_or(DEFAULT_TIMEOUT, |limit| limit.0));
+    ready(shown.trim().into(), Work::Run(place, command))
+}
+
+pub(super) fn with_env(mut command: Command, env: &Values, vars: &Vars) -> Result<Command> {
+    for (name, value) in env {
         let mut value = vars.fill(value)?;
         if let Some(tools) = command.env.get(std::ffi::OsStr::new(name)).filter(|_| name == "PATH")
         {
@@ -80,12 +91,7 @@ pub fn prepare(step: &Step, script: &Subject, world: &World, vars: &Vars) -> Res
         }
         command = command.env(name, value);
     }
-    if let Some(text) = &step.stdin {
-        command = command.stdin(vars.fill(text)?);
-    }
-    let command =
-        command.timeout(step.timeout.or(script.timeout).map_or(DEFAULT_TIMEOUT, |limit| limit.0));
-    ready(shown.trim().into(), Work::Run(place, command))
+    Ok(command)
 }
 
 impl Ready {

@@ -4,6 +4,7 @@ mod blocked;
 mod environment;
 pub(crate) mod first_use;
 mod folder;
+mod play;
 pub(crate) mod plugins;
 mod spec;
 mod start;

@@ -1,5 +1,6 @@
 //! What a world is to hold.
 
+use std::num::NonZeroU8;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -25,6 +26,8 @@ pub struct WorldSpec {
     pub controllers: bool,
     /// Whether a control plane has stand-ins for Pods. Those bring controllers and RBAC with them.
     pub pods: Pods,
+    /// With simulated Pods, exactly this many plain nodes. By default nodes are added to fit.
+    pub nodes: Option<NonZeroU8>,
     /// More flags for a control plane's API server.
     pub server_flags: Vec<String>,
     /// What the gateway serves.
@@ -103,6 +106,7 @@ impl WorldSpec {
         let simulated = self.pods == Pods::Simulated && !offered.pods;
         Blueprint {
             simulated,
+            nodes: self.nodes.filter(|_| simulated),
             kind: self.cluster,
             kubernetes: self
                 .tools

@@ -135,7 +135,8 @@ impl World {
     /// A copy of the redactor, with every secret that is known so far.
     pub(crate) fn redactor(&self) -> Redactor {
         let (mut redactor, journal) = (self.redactor.lock().clone(), self.journal.entries());
-        let requests = || journal.iter().filter_map(Entry::api);
+        self.simulation().iter().flat_map(|it| it.tokens()).for_each(|it| redactor.secret(&it));
+        let requests = || journal.iter().filter_map(Entry::api_of_anyone);
         // A value that is also an object's name is no secret in this cluster.
         let names: HashSet<_> = requests().flat_map(|it| [&it.name, &it.namespace]).collect();
         let sent: HashSet<_> = requests().flat_map(|it| &it.detail.secrets).collect();

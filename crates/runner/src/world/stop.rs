@@ -17,9 +17,11 @@ impl World {
         let may_reuse =
             self.may_reuse.load(Ordering::Relaxed) && self.ensure_healthy().await.is_ok();
         if let Some(Attached { blueprint, cluster, tap }) = self.cluster {
+            tap.simulation().inspect(|it| it.stop_playing());
             drop(tap);
             let journal = self.journal.entries();
-            let written = journal.iter().filter_map(Entry::api).filter(|it| it.is_write());
+            let written =
+                journal.iter().filter_map(Entry::api_of_anyone).filter(|it| it.is_write());
             let admission = written
                 .filter(|it| it.group == "admissionregistration.k8s.io")
                 .map(|it| it.resource.clone());

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use parking_lot::Mutex;
 use procfs::process::Process;
 use shakedown_model::journal::Sender;
@@ -163,6 +163,19 @@ impl Seal {
         }
     }
 
+    /// Connects to a server of a command's own.
+    pub async fn connect(&self, port: u16) -> Result<TcpStream> {
+        let address = (Ipv4Addr::LOCALHOST, port).into();
+        if let Some(namespaces) = &self.namespaces {
+            let socket = TcpSocket::from_std_stream(namespaces.socket(Transport::Tcp)?.into());
+            return Ok(socket.connect(address).await?);
+        }
+        // The loopback is the machine's, and a service of the user's may have that port.
+        self.find_own_ports();
+        ensure!(self.watcher.network.lock().own_ports.contains(&port), "no command listens there");
+        Ok(TcpStream::connect(address).await?)
+    }
+
     /// What its commands have tried so far.
     pub fn report(&self) -> Report {
         self.find_own_ports();
@@ -199,7 +212,7 @@ impl Seal {
             return Ok(Confinement::Landlock { writable: self.watcher.writable.clone(), ports });
         };
         named_paths(command).iter().try_for_each(|path| namespaces.show(path))?;
-        Ok(Confinement::Namespaces { keeper: namespaces.keeper })
+        Ok(Confinement::Namespaces { keeper: namespaces.keeper, mounts: command.mounts.clone() })
     }
 }
 

@@ -6,6 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use nix::sched::{CloneFlags, unshare};
 use rustix::process::{Pid, PidfdFlags, getpid, pidfd_open, set_child_subreaper};
 use rustix::thread::{
     CapabilitySet, ThreadNameSpaceType, move_into_thread_name_spaces,
@@ -14,6 +15,7 @@ use rustix::thread::{
 use serde::{Deserialize, Serialize};
 use shakedown_process::MARKER;
 
+use super::view::bind;
 use crate::system::channel::Channel;
 use crate::system::{rules, watch};
 
@@ -38,16 +40,24 @@ pub struct Entrance {
 
 #[derive(Serialize, Deserialize)]
 pub enum Confinement {
-    Namespaces { keeper: u32 },
-    Landlock { writable: Vec<PathBuf>, ports: Vec<u16> },
+    /// `mounts` has the sources and the paths of what this command alone sees.
+    Namespaces {
+        keeper: u32,
+        mounts: Vec<(PathBuf, PathBuf)>,
+    },
+    Landlock {
+        writable: Vec<PathBuf>,
+        ports: Vec<u16>,
+    },
 }
 
 /// Answers with the watcher's listener. After that, it says no more unless the command cannot start.
 pub fn become_command(channel: &Channel) -> Result<()> {
     let (entrance, stdin) = channel.receive::<Entrance>()?.context("the harness has gone")?;
     let calls = match &entrance.confinement {
-        Confinement::Namespaces { keeper } => {
+        Confinement::Namespaces { keeper, mounts } => {
             join(*keeper).context("cannot enter the namespaces")?;
+            mount_own(mounts)?;
             watch::filter(false)
         }
         Confinement::Landlock { writable, ports } => {
@@ -82,4 +92,17 @@ fn join(keeper: u32) -> Result<()> {
     move_into_thread_name_spaces(pidfd_open(keeper, PidfdFlags::empty())?.as_fd(), kinds)?;
     WITHHELD.into_iter().try_for_each(remove_capability_from_bounding_set)?;
     rules::keep_signals_in()
+}
+
+fn mount_own(mounts: &[(PathBuf, PathBuf)]) -> Result<()> {
+    if !mounts.is_empty() {
+        unshare(CloneFlags::CLONE_NEWNS).context("cannot give it mounts of its own")?;
+    }
+    for (source, path) in mounts {
+        // It may well do without, so this goes into its own output.
+        if let Err(error) = bind(source, path) {
+            eprintln!("shakedown: {error:#}; it is at {}", source.display());
+        }
+    }
+    Ok(())
 }

@@ -69,7 +69,7 @@ fn mount_memory(path: impl AsRef<Path>) -> Result<()> {
 }
 
 /// Mounts `source` at `path`, which is made if it is missing.
-fn bind(source: &Path, path: &Path) -> Result<()> {
+pub fn bind(source: &Path, path: &Path) -> Result<()> {
     let bound = || -> Result<()> {
         if source.is_dir() {
             fs::create_dir_all(path)?;

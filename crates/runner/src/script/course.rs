@@ -11,9 +11,10 @@ use super::{checks, fault_lines, inspect, record};
 use crate::experiment::{Performed, RunSpec};
 
 impl Stage<'_> {
-    pub async fn play(&mut self, spec: RunSpec<'_>) -> Result<Performed> {
+    pub async fn run(&mut self, spec: RunSpec<'_>) -> Result<Performed> {
         let (script, faults) = (self.script, spec.faults);
         let mut performed = Performed::default();
+        self.cast()?;
         if !self.steps(&script.setup).await? {
             performed.failed_early = Some(Preparation::Setup);
         }
@@ -39,7 +40,10 @@ impl Stage<'_> {
         let ended = self.world.journal().millis();
         // Serving what was held is real work for a server, so it is left undone if nothing is to look at it.
         let looks = |check: &Check| went_on && check.looks_at_the_world();
-        if script.afterwards.is_empty() && !script.checks.iter().any(looks) {
+        if script.afterwards.is_empty()
+            && script.play.is_empty()
+            && !script.checks.iter().any(looks)
+        {
             self.world.wind_down().await?
         } else {
             self.world.lift().await?
@@ -49,6 +53,7 @@ impl Stage<'_> {
 
         let has_refused = performed.failed_at_first && refusal.is_some();
         let mut checks = Vec::from_iter(refusal);
+        checks.extend(self.check_played().await?);
         if went_on {
             checks.extend(checks::evaluate(self, &before, &mut performed.changes).await?);
         }

@@ -1,0 +1,111 @@
+//! How each program of a control plane is started. All run in its folder.
+
+use std::net::SocketAddr;
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+use shakedown_process::{Command, write_private};
+use shakedown_tls::Authority;
+
+use crate::simulation::NODE_ADDRESSES;
+
+/// etcd wants a port even in a socket's name.
+pub const ETCD: &str = "unix://client:0";
+const ETCD_PEER: &str = "unix://peer:0";
+pub const EGRESS: &str = "egress";
+
+pub fn etcd(program: &Path) -> Command {
+    Command::new(program)
+        // It elects itself within a tenth of a second. A faster beat would cost more while it idles than it saves.
+        .args(["--data-dir=data", "--heartbeat-interval=20", "--election-timeout=100"])
+        .args(["--listen-client-urls", ETCD, "--advertise-client-urls", ETCD])
+        .args(["--listen-peer-urls", ETCD_PEER, "--initial-advertise-peer-urls", ETCD_PEER])
+        .args([&format!("--initial-cluster=default={ETCD_PEER}"), "--enable-grpc-gateway=false"])
+        // The data is thrown away, and waiting for a busy disk would only time requests out.
+        .args(["--unsafe-no-fsync", "--max-txn-ops=100000"])
+}
+
+pub fn server(program: &Path, minor: u32, address: SocketAddr) -> Command {
+    let command = Command::new(program)
+        .args([format!("--etcd-servers={ETCD}"), format!("--secure-port={}", address.port())])
+        .args(["--bind-address=127.0.0.1", "--cert-dir=.", "--client-ca-file=ca.crt"])
+        .args(["--tls-cert-file=server.crt", "--tls-private-key-file=server.key"])
+        // An address set aside for documents: it is only ever written down.
+        .args(["--advertise-address=192.0.2.1", "--service-cluster-ip-range=10.96.0.0/16"])
+        // The server then looks for a Service's endpoints, and never dials its address from this machine.
+        .arg("--enable-aggregator-routing=true")
+        .args(["--anonymous-auth=false", "--allow-privileged=true", "--profiling=false"])
+        .arg("--service-account-key-file=signer.pub")
+        // The server is outside the seal, so a webhook's URL must not lead it to a real host.
+        .env("HTTPS_PROXY", "http://127.0.0.1:1")
+        .env("NO_PROXY", format!(".svc,10.96.0.0/16,10.244.0.0/16,{NODE_ADDRESSES}"));
+    match minor {
+        ..20 => command.arg("--insecure-port=0"),
+        _ => command.args([
+            "--service-account-signing-key-file=signer.key",
+            "--service-account-issuer=https://kubernetes.default.svc",
+        ]),
+    }
+}
+
+pub fn manager(program: &Path, minor: u32) -> Command {
+    Command::new(program)
+        .args(["--kubeconfig=controllers", "--leader-elect=false", "--secure-port=0"])
+        .args(["--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key"])
+        .args(["--root-ca-file=roots.crt", "--service-account-private-key-file=signer.key"])
+        // The default folder for volume plugins is made if it is missing.
+        .args(["--flex-volume-plugin-dir=plugins", "--kube-api-qps=500", "--kube-api-burst=500"])
+        .args((minor < 22).then_some("--port=0"))
+}
+
+pub fn prepared_for_simulation(server: Command, folder: &Path, minor: u32) -> Result<Command> {
+    let connection =
+        json!({"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": EGRESS}}});
+    let egress = json!({
+        "apiVersion": "apiserver.k8s.io/v1beta1",
+        "kind": "EgressSelectorConfiguration",
+        "egressSelections": [{"name": "cluster", "connection": connection}],
+    });
+    write_private(&folder.join("egress.json"), egress.to_string())?;
+    write_private(&folder.join("trusted.crt"), Authority::shared()?.certificate_pem())?;
+    Ok(server
+        .args(["--authorization-mode=RBAC", "--egress-selector-config-file=egress.json"])
+        // It would taint every new node as not ready, and nothing would take that back.
+        .arg("--disable-admission-plugins=TaintNodesByCondition")
+        // With our etcd, it would end every watch that has no resourceVersion with an error.
+        .args((minor >= 32).then_some("--feature-gates=WatchList=false"))
+        .env("SSL_CERT_FILE", "trusted.crt"))
+}
+
+pub fn beside_stand_ins(manager: Command) -> Command {
+    // These two would find that the nodes have no kubelet, and their volumes no driver.
+    manager
+        .arg("--controllers=*,-nodelifecycle,-attachdetach")
+        // A claim that came before its volume is looked at again only after this long.
+        .arg("--pvclaimbinder-sync-period=1s")
+}
+
+pub fn scheduler(program: &Path, folder: &Path, minor: u32) -> Result<Command> {
+    let version = match minor {
+        ..22 => "v1beta1",
+        22..25 => "v1beta2",
+        _ => "v1",
+    };
+    let mut config = json!({
+        "apiVersion": format!("kubescheduler.config.k8s.io/{version}"),
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {"kubeconfig": "scheduler", "qps": 500, "burst": 500},
+        "leaderElection": {"leaderElect": false},
+        "podMaxBackoffSeconds": 1,
+    });
+    if minor < 22 {
+        // Otherwise it would listen on every address of the machine.
+        config["healthzBindAddress"] = "127.0.0.1:0".into();
+        config["metricsBindAddress"] = "127.0.0.1:0".into();
+    }
+    write_private(&folder.join("scheduler.json"), config.to_string())?;
+    Ok(Command::new(program)
+        .args(["--config=scheduler.json", "--secure-port=0"])
+        .args((minor < 22).then_some("--port=0")))
+}

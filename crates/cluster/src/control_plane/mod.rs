@@ -1,0 +1,257 @@
+//! etcd and kube-apiserver as local processes, with the controller manager and the scheduler where they are wanted.
+
+mod commands;
+mod credentials;
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use http::Method;
+use kube::Config;
+use shakedown_lab::Images;
+use shakedown_model::cluster::{Pods, minor_of};
+use shakedown_model::version::order;
+use shakedown_process::{Command, Daemon, Lease, Log};
+use shakedown_tls::{Authority, bind_loopback};
+use shakedown_toolbox::Toolbox;
+use tempfile::TempDir;
+
+use self::commands::{EGRESS, ETCD};
+use crate::access::config_from;
+use crate::rewind::FirstState;
+use crate::simulation::{self, NodeSpec, SimulationSpec};
+use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider, until};
+
+const SCHEDULER: &str = "kube-scheduler";
+const START_LIMIT: Duration = Duration::from_secs(180);
+/// Another process may take a free port before the server binds it.
+const PORT_ATTEMPTS: usize = 3;
+/// Collecting garbage less often saves a third of a server's start.
+const GO_COLLECTOR: (&str, &str) = ("GOGC", "300");
+
+pub struct LocalProcesses;
+
+#[async_trait]
+impl Provider for LocalProcesses {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { reuse: true, ..Capabilities::CONTROLLERS }
+    }
+
+    fn helpers(&self) -> &'static [&'static str] {
+        &["etcd"]
+    }
+
+    async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground> {
+        Ok(Ground::Cluster(Box::new(ControlPlane::start(images.toolbox(), blueprint).await?)))
+    }
+}
+
+/// A control plane with no node. Dropping it kills its processes.
+pub struct ControlPlane {
+    config: Config,
+    api: Api,
+    controllers: bool,
+    client_authority: String,
+    simulation: Option<SimulationSpec>,
+    /// Missing only while it starts.
+    first_state: Option<FirstState>,
+    processes: Vec<Daemon>,
+    folder: TempDir,
+}
+
+impl ControlPlane {
+    /// The user as whom the controller manager writes.
+    pub const CONTROLLERS: &str = credentials::CONTROLLERS;
+
+    /// Fetches the programs, starts them and waits until they serve.
+    pub async fn start(toolbox: &Toolbox, blueprint: &Blueprint) -> Result<Self> {
+        let mut attempt = 1;
+        loop {
+            let folder = Lease::current()?.scratch("plane")?;
+            let address = bind_loopback().await?.local_addr()?;
+            let authority = Authority::new("kubernetes")?;
+            let config =
+                config_from(credentials::write(&authority, folder.path(), address)?).await?;
+            let (api, controllers) = (Api::new(&config)?, blueprint.controllers);
+            let mut plane = Self {
+                config,
+                api,
+                controllers,
+                client_authority: authority.certificate_pem(),
+                simulation: None,
+                first_state: None,
+                processes: Vec::new(),
+                folder,
+            };
+            let Err(error) = plane.boot(toolbox, blueprint, address).await else {
+                return Ok(plane);
+            };
+            let logs = plane.logs().await;
+            let lost_its_port = logs.iter().any(|log| log.text.contains("address already in use"));
+            if attempt == PORT_ATTEMPTS || !lost_its_port {
+                return Err(error.context(NotStarted { what: "control plane", logs }));
+            }
+            attempt += 1;
+        }
+    }
+
+    async fn boot(
+        &mut self,
+        toolbox: &Toolbox,
+        blueprint: &Blueprint,
+        address: SocketAddr,
+    ) -> Result<()> {
+        let version = toolbox.resolve("kube-apiserver", blueprint.kubernetes.as_deref())?;
+        tracing::info!(version, controllers = self.controllers, "starting a control plane");
+        let etcd = toolbox.resolve("etcd", blueprint.etcd.as_deref())?;
+        let (etcd, server) = tokio::try_join!(
+            toolbox.fetch("etcd", &etcd),
+            toolbox.fetch("kube-apiserver", &version)
+        )?;
+        self.spawn("etcd", commands::etcd(etcd.path()))?;
+        // A server that finds no etcd backs off for a whole second.
+        let socket = self.folder.path().join(ETCD.trim_start_matches("unix://"));
+        until("etcd", START_LIMIT, || async {
+            self.ensure_running().await.map(|()| socket.exists())
+        })
+        .await?;
+        let minor = minor_of(&version);
+        let folder = self.folder.path().to_owned();
+        let mut command = commands::server(server.path(), minor, address);
+        if blueprint.simulated {
+            ensure!(Pods::can_simulate(&version), "{}", Pods::TOO_OLD);
+            command = commands::prepared_for_simulation(command, &folder, minor)?;
+        }
+        self.spawn("kube-apiserver", command.args(&blueprint.server_flags))?;
+        // These poll, so that a process that dies is noticed at once.
+        self.wait_for(if minor < 16 { "/healthz" } else { "/readyz" }).await?;
+        if self.controllers {
+            let version = blueprint.kubernetes.as_ref().unwrap_or(&version);
+            let manager = toolbox.fetch("kube-controller-manager", version).await?;
+            let mut command = commands::manager(manager.path(), minor);
+            if blueprint.simulated {
+                command = commands::beside_stand_ins(command);
+            }
+            self.spawn("kube-controller-manager", command)?;
+        }
+        if blueprint.simulated {
+            let version = self.scheduler_version(toolbox).await?;
+            let scheduler = toolbox.fetch(SCHEDULER, &version).await?;
+            self.spawn(
+                SCHEDULER,
+                commands::scheduler(scheduler.path(), &folder, minor_of(&version))?,
+            )?;
+        }
+        // What the server adds after the first state is taken would be missing after a rewind.
+        for made in
+            ["kube-system", "kube-public", "kube-node-lease", "default/endpoints/kubernetes"]
+        {
+            self.wait_for(&format!("/api/v1/namespaces/{made}")).await?;
+        }
+        if blueprint.simulated {
+            let nodes = NodeSpec { version, count: blueprint.nodes };
+            simulation::furnish(&self.api, &nodes).await?;
+            let spec = SimulationSpec { egress: folder.join(EGRESS), nodes };
+            self.simulation = Some(spec.clone());
+            simulation::start_dns(&self.api, spec, START_LIMIT, || self.ensure_running()).await?;
+            self.wait_for("/api/v1/namespaces/default/configmaps/kube-root-ca.crt").await?;
+            until("the stock roles", START_LIMIT, || async {
+                let role =
+                    self.api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin").await?;
+                Ok(role.is_some_and(|role| role["rules"].is_array()))
+            })
+            .await?;
+        }
+        if self.controllers {
+            self.wait_for("/api/v1/namespaces/default/serviceaccounts/default").await?;
+        }
+        self.first_state = Some(FirstState::take(&socket, &self.api, self.reacting()).await?);
+        Ok(())
+    }
+
+    /// The newest that is no newer than the server, since a user's own server may come with none.
+    async fn scheduler_version(&self, toolbox: &Toolbox) -> Result<String> {
+        let server = self.api.client().apiserver_version().await?.git_version;
+        let server = Vec::from_iter(order(&server).into_iter().take(3));
+        let versions = toolbox.versions(SCHEDULER)?;
+        let fitting =
+            versions.iter().rfind(|it| order(it)[..2] <= server[..2]).or(versions.first());
+        let own = versions.iter().find(|it| order(it) == server);
+        Ok(own.or(fitting).context("the lock has no scheduler")?.clone())
+    }
+
+    /// The controller manager and the scheduler.
+    fn reacting(&self) -> &[Daemon] {
+        self.processes.get(2..).unwrap_or_default()
+    }
+
+    fn spawn(&mut self, name: &str, command: Command) -> Result<()> {
+        let folder = self.folder.path();
+        let command = command.dir(folder).env("HOME", folder).env(GO_COLLECTOR.0, GO_COLLECTOR.1);
+        self.processes.push(command.daemon(&folder.join(format!("{name}.log")))?);
+        Ok(())
+    }
+
+    async fn wait_for(&self, path: &str) -> Result<()> {
+        until(path, START_LIMIT, || async {
+            self.ensure_running().await?;
+            let answer = self.api.send(Method::GET, path, None).await;
+            Ok(answer.is_ok_and(|(status, _)| status.is_success()))
+        })
+        .await
+    }
+}
+
+#[async_trait]
+impl Cluster for ControlPlane {
+    fn config(&self) -> &Config {
+        &self.config
+    }
+
+    fn way_in(&self) -> String {
+        format!("export KUBECONFIG={}", self.folder.path().join("kubeconfig").display())
+    }
+
+    fn api(&self) -> &Api {
+        &self.api
+    }
+
+    fn has_controllers(&self) -> bool {
+        self.controllers
+    }
+
+    async fn route_from_server(&self, local: SocketAddr) -> Result<SocketAddr> {
+        Ok(local)
+    }
+
+    fn node(&self) -> Option<Node<'_>> {
+        None
+    }
+
+    fn simulation(&self) -> Option<SimulationSpec> {
+        self.simulation.clone()
+    }
+
+    fn client_authority(&self) -> Option<&str> {
+        Some(&self.client_authority)
+    }
+
+    async fn rewind(&self) -> Result<()> {
+        let first_state = self.first_state.as_ref().context("its first state was not kept")?;
+        first_state.restore(&self.api, self.reacting()).await
+    }
+
+    async fn ensure_running(&self) -> Result<()> {
+        self.processes.iter().try_for_each(Daemon::ensure_running)
+    }
+
+    async fn logs(&self) -> Vec<Log> {
+        self.processes.iter().map(Daemon::log).collect()
+    }
+
+    async fn stop(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,74 @@
+//! Names the workloads in whose place a command of the user's runs.
+
+use std::str::FromStr;
+
+use crate::pattern::fits;
+
+/// Each resource, and its other names.
+const KINDS: [(&str, &str); 6] = [
+    ("deployments", "deploy"),
+    ("statefulsets", "sts"),
+    ("daemonsets", "ds"),
+    ("replicasets", "rs"),
+    ("jobs", "job"),
+    ("pods", "po"),
+];
+
+/// `KIND/NAME`, as kubectl takes it. The name may have `*`, and fits in any namespace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Workload {
+    resource: &'static str,
+    name: String,
+}
+
+impl Workload {
+    /// Whether it names the workload at this `RESOURCE/NAMESPACE/NAME`.
+    pub fn covers(&self, place: &str) -> bool {
+        fits(&format!("{}/*/{}", self.resource, self.name), place)
+    }
+}
+
+impl FromStr for Workload {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (kind, name) = text.split_once('/').unwrap_or_default();
+        let kind = kind.split('.').next().unwrap_or_default().to_lowercase();
+        let is_it = |(resource, short): &(&str, &str)| {
+            [*resource, *short, resource.trim_end_matches('s')].contains(&kind.as_str())
+        };
+        match KINDS.into_iter().find(is_it) {
+            Some((resource, _)) if !name.is_empty() && !name.contains(['/', ' ']) => {
+                Ok(Self { resource, name: name.into() })
+            }
+            _ => Err(format!(
+                "`{text}` is no workload; write KIND/NAME, where KIND is deployment, statefulset, daemonset, replicaset, job or pod"
+            )),
+        }
+    }
+}
+
+/// A workload at this `RESOURCE/NAMESPACE/NAME`, as `--play` takes it.
+pub fn as_typed(place: &str) -> String {
+    let (resource, name) = (place.split('/').next(), place.rsplit('/').next());
+    format!("{}/{}", resource.unwrap_or_default().trim_end_matches('s'), name.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[rstest::rstest]
+    #[case("deployment/op", Some(true))]
+    #[case("Deployment.apps/o*", Some(true))]
+    #[case("deploy/other", Some(false))]
+    #[case("sts/op", Some(false))]
+    #[case("service/op", None)]
+    #[case("op", None)]
+    #[case("deployment/", None)]
+    fn it_covers_a_deployment(#[case] text: &str, #[case] covers: Option<bool>) {
+        let place = "deployments/shop/op";
+        assert_eq!(text.parse::<Workload>().ok().map(|it| it.covers(place)), covers);
+        assert_eq!(as_typed(place), "deployment/op");
+    }
+}

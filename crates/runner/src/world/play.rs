@@ -1,0 +1,35 @@
+//! Lets the stand-ins start sealed commands, and reach their servers.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use futures::FutureExt;
+use shakedown_cluster::simulation::Stage;
+use shakedown_model::play::Workload;
+use shakedown_process::Command;
+use tokio::net::TcpStream;
+
+use super::World;
+
+impl World {
+    /// Has each of `commands` run in place of the container of its workload.
+    pub(crate) fn play(&self, commands: Vec<(Workload, Command)>) -> Result<()> {
+        let tap = &self.cluster.as_ref().context("this world has no cluster")?.tap;
+        let seal = self.folder.seal.as_ref().map(Arc::downgrade);
+        let connect = move |port| {
+            let seal = seal.clone();
+            let connecting = async move {
+                match seal {
+                    Some(seal) => seal.upgrade().context("the run is over")?.connect(port).await,
+                    None => Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?),
+                }
+            };
+            connecting.boxed()
+        };
+        let folder = self.folder.root().into();
+        let stage = Stage { commands, tap: tap.address(), folder, connect: Box::new(connect) };
+        tap.simulation().context("only a simulated Pod can be played")?.set_stage(stage);
+        Ok(())
+    }
+}
