@@ -22,7 +22,9 @@ mod trial;
 pub use conclusion::{Cause, Conclusion, Doubt, Judgement, Obstacle, Symptom, Untouched};
 pub use container::Need;
 pub use decide::{decide, symptom};
-pub use observation::{Blocked, Ending, MissingInputs, Observation, Pods, Preparation, Wait};
+pub use observation::{
+    Blocked, Ending, MissingInputs, Observation, Played, Pods, Preparation, Wait,
+};
 pub use question::{Attempt, Expect, Next, Policy, RunRequest, Seen, Variant};
 pub use recovery::sum_up;
 pub use remarks::{Remark, remarks};

@@ -87,10 +87,19 @@ pub struct Pods {
     pub makers_of_awaited: BTreeSet<String>,
     /// In a control, those that may make CRDs or webhooks.
     pub operators: BTreeSet<String>,
-    /// Those that a command has played, each with its first crash.
-    pub played: BTreeMap<String, Option<String>>,
+    /// Those that a command has played.
+    pub played: BTreeMap<String, Played>,
     /// The unusual labels and resources of the nodes that were added, by the workload that asked for them.
     pub unusual_nodes: BTreeMap<String, BTreeSet<String>>,
+}
+
+/// What became of a command that played a container.
+#[derive(Clone, Debug, Default)]
+pub struct Played {
+    /// How its first crash ended, and what it printed.
+    pub crash: Option<String>,
+    /// Whether it has used rights that no manifest gave it.
+    pub has_assumed_rights: bool,
 }
 
 /// What the seal has kept from a run, in sentences that name the next step.

@@ -17,6 +17,8 @@ pub enum Remark {
     SimulatedOperators(Vec<String>),
     /// This workload got a node only because one was added with these labels or resources.
     UnusualNode(String, Vec<String>),
+    /// The command that played this workload was given every right, since the subject binds no role.
+    AssumedRights(String),
     /// The command that played this workload crashed so, and was restarted.
     Crashed(String, String),
     /// It waited for these simulated Jobs, each of which was taken to wait in turn, or not to.
@@ -47,8 +49,11 @@ pub fn remarks(control: &Observation, need: Option<&Need>) -> Vec<Remark> {
         for (workload, wants) in &pods.unusual_nodes {
             remarks.push(Remark::UnusualNode(workload.clone(), listed(wants)));
         }
-        for (workload, crash) in &pods.played {
-            remarks.extend(crash.clone().map(|it| Remark::Crashed(workload.clone(), it)));
+        for (workload, played) in &pods.played {
+            if played.has_assumed_rights {
+                remarks.push(Remark::AssumedRights(workload.clone()));
+            }
+            remarks.extend(played.crash.clone().map(|it| Remark::Crashed(workload.clone(), it)));
         }
         remarks
             .extend([true, false].into_iter().filter_map(|do_wait| awaited_jobs(control, do_wait)));

@@ -210,6 +210,11 @@ pub fn remark(remark: &Remark) -> String {
             as_typed(workload),
             wants.join(", ")
         ),
+        Remark::AssumedRights(workload) => format!(
+            "The rights of {} are not tested. It names no ServiceAccount and the command binds no role, so it was given every right. \
+             On a real cluster it has none unless someone grants them. Do that in the command, or with --setup, to test them.",
+            as_typed(workload)
+        ),
         Remark::Crashed(workload, crash) => {
             format!(
                 "With no fault, the command that plays {} was restarted after a crash {crash}",

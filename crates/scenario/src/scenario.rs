@@ -60,7 +60,7 @@ macro_rules! with_subject_keys {
             #[serde(default, skip_serializing_if = "is_default")]
             pub registry: Option<RegistrySpec>,
             /// With simulated Pods, shell commands that run in place of containers, by the workload's `KIND/NAME`.
-            #[serde(skip_serializing_if = "is_default")]
+            #[serde(default, skip_serializing_if = "is_default")]
             pub play: Values,
             /// Steps that run before the fault is armed.
             #[serde(default, skip_serializing_if = "is_default")]

@@ -45,6 +45,8 @@ pub(super) struct Memory {
     addresses: BTreeMap<String, usize>,
     pub(super) first_address: usize,
     pub(super) accounts: PodAccounts,
+    /// Whether the subject has bound a role to anyone.
+    pub(super) has_role_bindings: bool,
     pub(super) placements: Placements,
     pub(super) trust: Trust,
     /// Services whose Pods are kept unready, by who asked for that.
@@ -95,6 +97,7 @@ impl Simulation {
 
     /// Takes in a write that has gone through.
     pub(crate) fn note_write(&self, request: &ApiRequest) {
+        self.memory.lock().has_role_bindings |= request.resource.ends_with("rolebindings");
         if matches!(&*request.resource, "nodes" | "persistentvolumes" | "storageclasses") {
             self.memory.lock().placements.last_freed = Some(Instant::now());
         }

@@ -43,6 +43,7 @@ use crate::simulation::{Simulation, StaleRefusals};
 
 /// Above the API server's own limit, so that the server is the one to refuse.
 const LARGEST_OBJECT: usize = 16 << 20;
+const ALL_RIGHTS: &str = "system:masters";
 
 /// A loopback proxy for one run. Its token stands for the cluster's administrator.
 pub struct Tap {
@@ -225,19 +226,21 @@ impl Relay {
         let token =
             head.headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
         let token = token.map_or("", |(_, token)| token);
-        let (player, asking) =
-            self.simulation.as_ref().and_then(|it| it.player_with(token)).unzip();
-        let is_administrator = token == self.token || client.user.is_some();
+        let caller = self.simulation.as_ref().and_then(|it| it.player_with(token));
+        let assumed = caller.as_ref().and_then(|it| it.assumed_user.clone());
+        // The server must take our word for who it is: we lack a certificate's key, and a token gives no more rights.
+        let user = assumed.map(|user| (user, vec![ALL_RIGHTS.into()])).or(client.user.clone());
+        let is_administrator = token == self.token || user.is_some();
         if is_administrator {
             head.headers.remove(AUTHORIZATION);
         }
-        // We lack the key to its certificate, so the server must take our word for who it is.
-        if let Some((user, groups)) = &client.user {
+        if let Some((user, groups)) = user {
             head.headers.insert("impersonate-user", user.parse()?);
             for group in groups {
                 head.headers.append("impersonate-group", group.parse()?);
             }
         }
+        let player = caller.as_ref().map(|it| it.workload.clone());
         let body = Limited::new(body, LARGEST_OBJECT).collect().await?.to_bytes();
         let mut call =
             Call { is_administrator, player, ..describe::call(head, body, client.connection) };
@@ -246,7 +249,7 @@ impl Relay {
         let length = call.body.len();
         // In a task of its own, so that a client that hangs up can't leave a write out of the journal.
         let reply = tokio::spawn(async move { self.exchange(&call).await }).await??;
-        drop(asking);
+        drop(caller);
         if reply.extensions().get::<Undelivered>().is_some() {
             return Err(HangUp("its answer was lost".into()).into());
         }

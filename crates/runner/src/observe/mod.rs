@@ -9,7 +9,7 @@ use anyhow::Result;
 pub(crate) use missing_inputs::missing_inputs;
 use shakedown_cluster::simulation::{PlayReport, Simulation};
 use shakedown_judge::inventory::Inventory;
-use shakedown_judge::{Observation, Pods};
+use shakedown_judge::{Observation, Played, Pods};
 use shakedown_model::journal::ApiRequest;
 use shakedown_process::last_lines;
 
@@ -34,7 +34,7 @@ pub(crate) async fn pods(simulation: &Simulation, asked: Option<&ApiRequest>) ->
         images: report.images,
         is_one_waiting: !report.waiting.is_empty(),
         unusual_nodes: report.unusual_nodes,
-        played: simulation.played().into_iter().map(|(place, it)| (place, crash_of(it))).collect(),
+        played: simulation.played().into_iter().map(|(place, it)| (place, played(it))).collect(),
         ..Pods::default()
     };
     if let Some(asked) = asked {
@@ -44,9 +44,8 @@ pub(crate) async fn pods(simulation: &Simulation, asked: Option<&ApiRequest>) ->
     Ok(pods)
 }
 
-fn crash_of(PlayReport { crashes, .. }: PlayReport) -> Option<String> {
-    crashes
-        .into_iter()
-        .next()
-        .map(|(ending, output)| format!("({ending})\n{}", last_lines(&output)))
+fn played(PlayReport { crashes, has_assumed_rights, .. }: PlayReport) -> Played {
+    let crash =
+        crashes.first().map(|(ending, output)| format!("({ending})\n{}", last_lines(output)));
+    Played { crash, has_assumed_rights }
 }

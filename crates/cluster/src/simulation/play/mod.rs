@@ -61,6 +61,18 @@ pub struct PlayReport {
     pub crashes: Vec<(Ending, String)>,
     /// The port of a readiness probe that it fails.
     pub failed_probe: Option<u16>,
+    /// Whether it has used rights that no manifest gave it.
+    pub has_assumed_rights: bool,
+}
+
+/// A played container that has sent a request.
+pub(crate) struct Caller {
+    /// As `RESOURCE/NAMESPACE/NAME`.
+    pub workload: String,
+    /// Its ServiceAccount's user, if that is to be taken to have every right.
+    pub assumed_user: Option<String>,
+    /// It counts as busy until this is dropped.
+    _asking: Arc<()>,
 }
 
 #[derive(Default)]
@@ -78,6 +90,7 @@ struct Cast {
     /// The uids of the Pods that a newer one has taken over from.
     relieved: BTreeSet<String>,
     by_token: BTreeMap<String, String>,
+    with_assumed_rights: BTreeSet<String>,
     addresses: BTreeSet<String>,
     /// Each request that has no answer yet holds a clone.
     asking: Arc<()>,
@@ -107,6 +120,7 @@ fn report(player: &mut Player, past: Option<&PlayReport>) -> PlayReport {
         ending,
         crashes,
         failed_probe: player.failed_probe,
+        has_assumed_rights: false,
     }
 }
 
@@ -163,11 +177,14 @@ impl Simulation {
 
     /// Each workload that has been played, as `RESOURCE/NAMESPACE/NAME`.
     pub fn played(&self) -> BTreeMap<String, PlayReport> {
-        let Cast { players, past, .. } = &mut *self.players.cast.lock();
+        let Cast { players, past, with_assumed_rights, .. } = &mut *self.players.cast.lock();
         let mut reports = past.clone();
         reports.extend(
             players.iter_mut().map(|(name, it)| (name.clone(), report(it, past.get(name)))),
         );
+        for (workload, report) in &mut reports {
+            report.has_assumed_rights = with_assumed_rights.contains(workload);
+        }
         reports
     }
 
@@ -202,10 +219,22 @@ impl Simulation {
         !self.players.cast.lock().players.is_empty()
     }
 
-    /// The workload whose `token` this is, and what to hold until its request has been answered.
-    pub(crate) fn player_with(&self, token: &str) -> Option<(String, Arc<()>)> {
-        let cast = self.players.cast.lock();
-        Some((cast.by_token.get(token)?.clone(), cast.asking.clone()))
+    /// The played container whose `token` this is.
+    ///
+    /// An installer that names no account and binds no role leaves the rights to its cluster, so they are assumed.
+    pub(crate) fn player_with(&self, token: &str) -> Option<Caller> {
+        let has_bindings = self.memory.lock().has_role_bindings;
+        let cast = &mut *self.players.cast.lock();
+        let workload = cast.by_token.get(token)?.clone();
+        let pod = cast.players.get(&workload).map(|it| &it.pod);
+        let unbound =
+            pod.filter(|it| !has_bindings && it["spec"]["serviceAccountName"] == "default");
+        let assumed_user =
+            unbound.map(|it| format!("system:serviceaccount:{}:default", meta(it, "namespace")));
+        if assumed_user.is_some() {
+            cast.with_assumed_rights.insert(workload.clone());
+        }
+        Some(Caller { workload, assumed_user, _asking: cast.asking.clone() })
     }
 
     /// Says that the subject has written what they may react to.
