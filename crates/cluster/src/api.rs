@@ -16,7 +16,8 @@ use crate::Catalog;
 const JSON: &str = "application/json";
 /// A CRD can take megabytes once it is parsed.
 const PAGE: usize = 100;
-const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+/// A start waits for several things in a row, and loses half of this at each.
+const LONGEST_PAUSE: Duration = Duration::from_millis(30);
 
 /// An administrator's client. Cheap to clone.
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-//! What using a cluster again saves.
+//! What a cluster costs to start, and what using one again saves.
 
 use std::path::Path;
 
@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use shakedown_lab::{Images, Lab, LabSpec};
 use shakedown_process::{Command, write_atomically};
 use shakedown_runner::suite::Suite;
-use shakedown_runner::{ClusterKind, Harness, World, WorldSpec};
+use shakedown_runner::{ClusterKind, Harness, Pods, World, WorldSpec};
 
-use crate::measure::{faster, median, seconds, shakedown, verdict};
+use crate::measure::{at_most, faster, median, seconds, shakedown, verdict};
 
 const ROUNDS: usize = 3;
 /// The baseline runs every so many cases. Versions come in threes, so this meets each alike.
@@ -89,4 +89,31 @@ pub async fn clean_kind() -> Result<()> {
         3.0,
     );
     lab.stop().await
+}
+
+/// What the scheduler, the nodes and CoreDNS add to a start.
+pub async fn start() -> Result<()> {
+    let harness = Harness::open()?;
+    let (mut simulated, mut bare) = (Vec::new(), Vec::new());
+    for _ in 0..9 {
+        for (pods, times) in [(Pods::Simulated, &mut simulated), (Pods::None, &mut bare)] {
+            let mut spec = WorldSpec::default();
+            (spec.pods, spec.controllers, spec.fresh) = (pods, true, true);
+            if pods == Pods::None {
+                spec.server_flags.push("--authorization-mode=RBAC".into());
+            }
+            let start = std::time::Instant::now();
+            let world = World::start(&harness, &spec).await?;
+            times.push(start.elapsed().as_secs_f64());
+            world.stop(&harness).await?;
+        }
+    }
+    at_most(
+        "a start with the scheduler, against one without",
+        "s",
+        median(simulated),
+        median(bare),
+        1.0,
+    );
+    harness.stop().await
 }

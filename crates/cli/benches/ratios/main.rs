@@ -39,6 +39,9 @@ async fn main() -> Result<()> {
     if is_wanted("memory") {
         default_check::memory()?;
     }
+    if is_wanted("start") {
+        clusters::start().await?;
+    }
     if is_wanted("rewind") {
         sweeps::rewind().await?;
     }

@@ -125,6 +125,16 @@ impl ControlPlane {
             command = commands::prepared_for_simulation(command, &folder, minor)?;
         }
         self.spawn("kube-apiserver", command.args(&blueprint.server_flags))?;
+        if blueprint.simulated {
+            // The server answers a second before it is ready, and idles in between.
+            self.wait_for("/version").await?;
+            let version = self.scheduler_version(toolbox).await?;
+            let scheduler = toolbox.fetch(SCHEDULER, &version).await?;
+            self.spawn(
+                SCHEDULER,
+                commands::scheduler(scheduler.path(), &folder, minor_of(&version))?,
+            )?;
+        }
         // These poll, so that a process that dies is noticed at once.
         self.wait_for(if minor < 16 { "/healthz" } else { "/readyz" }).await?;
         if self.controllers {
@@ -135,14 +145,6 @@ impl ControlPlane {
                 command = commands::beside_stand_ins(command);
             }
             self.spawn("kube-controller-manager", command)?;
-        }
-        if blueprint.simulated {
-            let version = self.scheduler_version(toolbox).await?;
-            let scheduler = toolbox.fetch(SCHEDULER, &version).await?;
-            self.spawn(
-                SCHEDULER,
-                commands::scheduler(scheduler.path(), &folder, minor_of(&version))?,
-            )?;
         }
         // What the server adds after the first state is taken would be missing after a rewind.
         for made in

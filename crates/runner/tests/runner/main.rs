@@ -3,7 +3,7 @@
 mod faults;
 mod fidelity;
 mod library;
-mod stress;
+mod parity;
 mod worlds;
 
 use shakedown_runner::{Harness, World, WorldSpec};

@@ -1,0 +1,57 @@
+#!/bin/sh
+# What holds on a one-node cluster, be its Pods real or simulated.
+set -ex
+
+# `pod NAME KEYS` makes a Pod that has these keys too.
+pod() {
+  echo "{apiVersion: v1, kind: Pod, metadata: {name: $1, labels: {app: $1}}, spec: {$2,
+    containers: [{name: a, image: 'registry.example.com/web:1', resources: {requests: {cpu: ${3:-0}}}}]}}" |
+    sed '1i ---' | kubectl create -f -
+}
+until_its() { kubectl wait "$1" --for "jsonpath={$2}=$3" --timeout 3m; }
+is_refused() {
+  until_its "pod/$1" '.status.conditions[0].reason' Unschedulable
+  kubectl get "pod/$1" -o 'jsonpath={.status.conditions[0].message}' | grep "$2"
+}
+claim() {
+  echo "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: $1},
+    spec: {storageClassName: $2, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}" |
+    sed '1i ---' | kubectl create -f -
+}
+uses() { echo "volumes: [{name: a, persistentVolumeClaim: {claimName: $1}}]"; }
+
+kubectl -n kube-system rollout status deployment/coredns --timeout 3m
+kubectl -n kube-system get service kube-dns -o 'jsonpath={.spec.clusterIP}' | grep -x 10.96.0.10
+
+pod first 'restartPolicy: Always'
+until_its pod/first .status.phase Running
+pod apart 'affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution:
+  [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: first}}}]}}'
+is_refused apart anti-affinity
+pod greedy 'restartPolicy: Always' 1000
+is_refused greedy 'Insufficient cpu'
+pod picky 'nodeSelector: {disk: ssd}'
+is_refused picky "node affinity/selector"
+kubectl label node --all disk=ssd
+until_its pod/picky .status.phase Running
+
+claim lost missing
+pod lost "$(uses lost)"
+is_refused lost 'unbound immediate'
+kubectl create -f volume.yaml
+claim own local
+kubectl get pvc own | grep Pending
+pod own "$(uses own)"
+until_its pvc/own .spec.volumeName own
+until_its pod/own .status.phase Running
+
+openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout dev.key -subj /CN=dev -out dev.csr
+echo "{apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, metadata: {name: dev},
+  spec: {request: $(base64 -w0 dev.csr), signerName: kubernetes.io/kube-apiserver-client, usages: [client auth]}}" |
+  sed '1i ---' | kubectl create -f -
+kubectl certificate approve dev
+kubectl wait csr/dev --for 'jsonpath={.status.certificate}' --timeout 3m
+
+kubectl taint node --all full=yes:NoSchedule
+pod late 'restartPolicy: Always'
+is_refused late taint
