@@ -62,7 +62,9 @@ impl<'a> Baseline<'a> {
 
     /// Whether `run` has succeeded, or has got as far as a run can with no real container.
     pub fn is_through(&self, run: &Observation) -> bool {
-        run.record.passed || self.need.is_some() && Need::of(run) == self.need
+        // A fault may keep Pods or their rights back, and the run would have ended there without it too.
+        let need = || Need::given(run, self.control.pods.as_ref()?);
+        run.record.passed || self.need.is_some() && need() == self.need
     }
 
     /// The doubt that follows if a later control has failed.

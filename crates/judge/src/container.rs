@@ -23,7 +23,14 @@ pub enum Need {
 impl Need {
     /// What the last process of a run that failed was asking for, if it is such a thing.
     pub fn of(run: &Observation) -> Option<Self> {
-        let pods = run.pods.as_ref().filter(|it| !it.images.is_empty())?;
+        Self::given(run, run.pods.as_ref()?)
+    }
+
+    /// Like [`Self::of`], had the Pods of `run` been these.
+    pub(crate) fn given(run: &Observation, pods: &Pods) -> Option<Self> {
+        if pods.images.is_empty() {
+            return None;
+        }
         let last = run.own_requests().next_back().filter(|_| run.has_failed_step())?;
         let mut process = run.process_of(last);
         if let Some(wait) = &run.wait {

@@ -164,3 +164,14 @@ fn what_was_not_given_on_a_served_host_is_not_blamed_on_it(
         .exits(code)
         .says(words);
 }
+
+#[rstest]
+#[case("--play service/a=true", "KIND is deployment")]
+#[case("--play deployment/a", "KIND/NAME=COMMAND")]
+#[case("--play deployment/a=true --play deployment/a=false", "played twice")]
+#[case("--play deployment/a=true --pods none", "need simulated Pods")]
+#[case("--nodes 2 --cluster kind", "need simulated Pods")]
+#[case("--nodes 0", "--nodes")]
+fn a_wrong_flag_for_the_simulation_is_named(#[case] flags: &str, #[case] words: &str) {
+    Sandbox::new().run(&format!("check {flags} -- true")).exits(2).says(words);
+}

@@ -303,3 +303,37 @@ fn a_snap_is_passed_over_for_the_pinned_tool() {
     let mut check = sandbox.command("check --pods none --fault crd-delay -- helm version");
     Ran::of(check.env("PATH", path)).exits(0);
 }
+
+#[rstest]
+fn a_played_container_has_its_files_and_its_port_under_either_seal(
+    #[values(Whole, NoNamespaces)] kernel: Kernel,
+) {
+    let sandbox = Sandbox::new();
+    sandbox
+        .copy("crates/cli/tests/installers/files")
+        .fixture(".", "manifests/widgets/v1")
+        .fixture(".", "manifests/widgets");
+    // Under Landlock the port is the machine's.
+    let port = service().1.to_string();
+    sandbox
+        .write("played/operator.yaml", sandbox.read("played/operator.yaml").replace("9443", &port));
+    let script = ". played/op.sh; kubectl apply -f crd.yaml; kubectl wait crd --all --for condition=Established
+        rights; op; kubectl rollout status deployment/op; kubectl apply -f widget.yaml
+        kubectl get -f widget.yaml -o yaml | grep example.io/tidy; test ! -e /certs/tls.key";
+    let flag = if kernel == Whole { "" } else { "--no-mounts" };
+    let play = format!("deployment/op=python3 played/widgets.py {flag} a");
+    let line = format!("check --fault crd-delay --save saved --play '{play}' -- sh -ec '{script}'");
+    kernel.run(&mut sandbox.command(&line)).exits(0).says("survives");
+    assert!(sandbox.read("saved/crd-delay.yaml").contains("deployment/op: python3"));
+}
+
+#[test]
+fn the_api_server_cannot_reach_a_service_of_the_users_through_a_played_pod() {
+    let (sandbox, (service, port)) = (Sandbox::new(), service());
+    let script = format!(
+        "kubectl run op --image op:1; kubectl wait pod/op --for condition=Ready; ! kubectl get --raw /api/v1/namespaces/default/pods/op:{port}/proxy/"
+    );
+    let line = format!("check --fault crd-delay --play pod/op=true -- sh -ec '{script}'");
+    NoNamespaces.run(&mut sandbox.command(&line)).exits(0);
+    assert!(service.accept().is_err());
+}

@@ -29,6 +29,16 @@ fn a_pinned_tool_is_supplied_from(#[case] script: &str) {
 }
 
 #[test]
+fn the_words_of_a_manifest_name_no_tool() {
+    let case = session("sed -i 's/^kind:/kind :/' crd.yaml; quick --format json -- $CRD")
+        .1
+        .exits(0)
+        .cases()
+        .remove(0);
+    assert!(case["tools"]["kind"].is_null(), "{case:#}");
+}
+
+#[test]
 fn a_script_keeps_a_tool_of_its_own_at_the_end_of_its_path() {
     let script = r"mkdir bin; printf '#!/bin/sh\necho own\n' >bin/crane; chmod +x bin/crane
         quick -- sh -c 'PATH=$PATH:$PWD/bin; test $(${C:-crane}) = own'";

@@ -96,3 +96,16 @@ reads-a-secret-that-a-job-would-make:
   flags: --fault crd-delay
   verdict: untouched
   says: --play job/certs=COMMAND
+uses-a-kind-of-an-operator-that-a-fault-holds-back:
+  script: |
+    kubectl create clusterrolebinding op --clusterrole cluster-admin --serviceaccount default:default
+    kubectl create deployment op --image op:1; kubectl get pods; kubectl apply -f widget.yaml
+  flags: --fault controller-delay
+  verdict: survives
+  says: --play deployment/op=COMMAND
+polls-a-claim-before-its-pod:
+  script: |
+    . placed/web.sh; kubectl apply -f placed/claims.yaml; web "$(claim plain)"
+    for try in 1 2 3 4; do kubectl get pvc plain | grep Bound && exit; sleep 1; done; exit 1
+  flags: --fault controller-delay
+  verdict: survives

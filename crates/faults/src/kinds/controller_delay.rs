@@ -207,6 +207,11 @@ mod tests {
 
     #[rstest]
     #[case("deployments/a/web", "GET /api/v1/namespaces/a/pods?watch=true", Some(Look::Watch))]
+    #[case(
+        "deployments/a/web",
+        "GET /api/v1/namespaces/a/persistentvolumeclaims/data",
+        Some(Look::Read)
+    )]
     #[case("deployments/a/web", "GET /api/v1/namespaces/a/secrets/robot", None)]
     #[case("secrets/a/robot", "GET /api/v1/namespaces/a/secrets/robot", Some(Look::Read))]
     #[case("secrets/a/robot", "GET /api/v1/namespaces/a/pods?watch=true", None)]

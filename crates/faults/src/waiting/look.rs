@@ -33,7 +33,10 @@ impl Look {
 
     /// Like [`Self::at_workload`], and also for all else that changes when a Pod becomes ready.
     pub fn at_what_pods_bring(request: &ApiRequest) -> Option<Self> {
-        let follows = matches!(&*request.resource, "apiservices" | "events" | "services");
+        let follows = matches!(
+            &*request.resource,
+            "apiservices" | "events" | "persistentvolumeclaims" | "services"
+        );
         Self::at_object(request, &request.name).filter(|_| follows || request.is_on_workload())
     }
 

@@ -1,6 +1,7 @@
 //! The case that stands for a request.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Error, Result, ensure};
@@ -167,7 +168,13 @@ impl Request {
         let files = BTreeSet::from_iter(
             named.map(|word| self.project.root().join(word.trim_end_matches(';'))),
         );
-        Vec::from_iter(files.iter().filter_map(|file| read_text(file))).join("\n")
+        // The words of a manifest, such as `kind`, name no program.
+        let script = |file: &PathBuf| {
+            let is_yaml = file.extension().is_some_and(|it| it == "yaml" || it == "yml");
+            read_text(file)
+                .filter(|text| !is_yaml || !text.lines().any(|it| it.starts_with("apiVersion:")))
+        };
+        Vec::from_iter(files.iter().filter_map(script)).join("\n")
     }
 }
 
