@@ -52,6 +52,6 @@ has-a-job-make-its-secret:
   says: No Pod of job/other has started
 lacks-the-program-that-is-to-play:
   script: kubectl create deployment op --image op:1; kubectl rollout status deployment/op
-  flags: --fault crd-delay --play deployment/op=no-such-program
+  flags: --fault crd-delay --play deployment/op=./bin/unbuilt
   verdict: not-run
-  says: no-such-program
+  says: [Build it first, bin/unbuilt]

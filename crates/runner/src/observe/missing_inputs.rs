@@ -8,7 +8,9 @@ use shakedown_judge::tools::{Input, TOOLS};
 use shakedown_judge::{MissingInputs, Observation};
 use shakedown_model::journal::{Answer, Entry, RegistryRequest};
 use shakedown_model::pattern::regex;
+use shakedown_model::play::as_typed;
 use shakedown_model::seal::SealKind;
+use shakedown_process::Ending;
 use shakedown_project::Inputs;
 
 use crate::World;
@@ -44,6 +46,7 @@ pub fn missing_inputs(world: &World, run: &Observation, ungiven: &Inputs) -> Mis
     if !run.record.passed && !has_pods && (ends_on_a_workload || lacks_backend) {
         missing.seen.insert("It waits for a Pod, and none ever runs on this cluster. Try `--pods simulated` or `--cluster kind`.".into());
     }
+    missing.seen.extend(unplayable(world));
     missing.told.extend(several_contexts(run));
     add_from_its_text(&mut missing, ungiven, run, &output);
     missing
@@ -76,6 +79,19 @@ fn add_from_its_text(
             Vec::from_iter(hosts).join(", ")
         ));
     }
+}
+
+/// Each played command whose shell has found no program to run.
+fn unplayable(world: &World) -> Vec<String> {
+    let played = world.simulation().into_iter().flat_map(|it| it.played());
+    let unrun = played.filter(|(_, it)| matches!(it.ending, Some(Ending::Exited(126 | 127))));
+    let says = |(place, _): (String, _)| {
+        format!(
+            "The program of `--play {}` is missing or cannot be run. Build it first.",
+            as_typed(&place)
+        )
+    };
+    unrun.map(says).collect()
 }
 
 /// A command that works on two clusters may well clash with itself on one.
