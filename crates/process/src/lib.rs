@@ -26,6 +26,6 @@ pub use lease::Lease;
 pub use log::Log;
 #[doc(hidden)]
 pub use marker::MARKER;
-pub use output::{Ending, Output, last_lines};
+pub use output::{Ending, Output};
 pub use signals::Signals;
 pub use stopwatch::{Lap, Stopwatch};

@@ -63,9 +63,7 @@ impl Output {
     }
 }
 
-/// The end of some output, for an error.
-#[doc(hidden)]
-pub fn last_lines(text: &str) -> String {
+pub(crate) fn last_lines(text: &str) -> String {
     let mut lines: Vec<_> = text.trim().lines().rev().take(20).collect();
     lines.reverse();
     lines.join("\n")

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use shakedown_cluster::provider;
+use shakedown_cluster::{ControlPlane, provider};
 use shakedown_faults::Fault;
 use shakedown_lab::Images;
 use shakedown_model::cluster::{KUBERNETES, OWN, Pods};
@@ -15,6 +15,8 @@ use crate::{Harness, WorldSpec};
 
 /// The program whose version is that of Kubernetes.
 const SERVER: &str = "kube-apiserver";
+const MANAGER: &str = "kube-controller-manager";
+const SCHEDULER: &str = "kube-scheduler";
 const NODE_IMAGE: &str = "node";
 
 /// What is known of a case before it runs.
@@ -178,11 +180,10 @@ impl Harness {
             |(name, version): (&String, &String)| (program_for(name).into(), version.clone());
         let mut programs: Vec<_> = spec.tools.iter().map(named).collect();
         if let Some(version) = spec.tools.get(KUBERNETES).filter(|_| spec.pods == Pods::Simulated) {
-            for part in ["kube-controller-manager", "kube-scheduler"] {
-                programs.extend(
-                    self.toolbox().resolve(part, Some(version)).map(|it| (part.into(), it)),
-                );
-            }
+            let manager = self.toolbox().resolve(MANAGER, Some(version));
+            programs.extend(manager.map(|it| (MANAGER.into(), it)));
+            let scheduler = ControlPlane::scheduler_for(self.toolbox(), version);
+            programs.extend(scheduler.map(|it| (SCHEDULER.into(), it)));
         }
         for helper in provider(spec.cluster).helpers() {
             programs.extend(

@@ -300,8 +300,11 @@ fn a_snap_is_passed_over_for_the_pinned_tool() {
     let sandbox = Sandbox::new();
     sandbox.write("snap/bin/helm", "#!/bin/sh\nexit 1\n");
     let path = format!("{}:{}", sandbox.path("snap/bin").display(), std::env::var("PATH").unwrap());
-    let mut check = sandbox.command("check --pods none --fault crd-delay -- helm version");
-    Ran::of(check.env("PATH", path)).exits(0);
+    for command in ["helm version", "sh -c '${HELM:-helm} version'"] {
+        let mut check =
+            sandbox.command(&format!("check --pods none --fault crd-delay -- {command}"));
+        Ran::of(check.env("PATH", &path)).exits(0);
+    }
 }
 
 #[rstest]

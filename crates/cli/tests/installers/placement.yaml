@@ -109,3 +109,17 @@ polls-a-claim-before-its-pod:
     for try in 1 2 3 4; do kubectl get pvc plain | grep Bound && exit; sleep 1; done; exit 1
   flags: --fault controller-delay
   verdict: survives
+has-a-volume-that-is-too-small:
+  script: |
+    . placed/web.sh; sed 's/capacity: {storage: 1Gi/capacity: {storage: 1Mi/' placed/claims.yaml | kubectl apply -f -
+    web "$(claim static)"; kubectl rollout status deployment/web --timeout 15s
+  flags: --fault crd-delay
+  verdict: always-fails
+  says: unbound immediate
+restarts-dns-in-every-run:
+  script: |
+    kubectl -n kube-system get pods -l k8s-app=kube-dns -o name | wc -l | grep -x 1
+    kubectl -n kube-system rollout restart deployment/coredns; kubectl -n kube-system rollout status deployment/coredns
+    kubectl apply -f placed/agent.yaml; kubectl get nodes -o name | wc -l | grep -x 2; @CRD
+  flags: --jobs 1 --fault crd-delay --fault stale-discovery
+  verdict: survives

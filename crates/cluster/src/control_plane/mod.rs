@@ -65,6 +65,14 @@ impl ControlPlane {
     /// The user as whom the controller manager writes.
     pub const CONTROLLERS: &str = credentials::CONTROLLERS;
 
+    /// The scheduler's version for a `server`. One that the user has brought or pinned may come with none of its own.
+    pub fn scheduler_for(toolbox: &Toolbox, server: &str) -> Result<String> {
+        let versions = toolbox.versions(SCHEDULER)?;
+        let same = versions.iter().find(|it| order(server).starts_with(&order(it)));
+        let no_newer = versions.iter().rfind(|it| minor_of(it) <= minor_of(server));
+        Ok(same.or(no_newer).or(versions.first()).context("the lock has no scheduler")?.clone())
+    }
+
     /// Fetches the programs, starts them and waits until they serve.
     pub async fn start(toolbox: &Toolbox, blueprint: &Blueprint) -> Result<Self> {
         let mut attempt = 1;
@@ -128,7 +136,8 @@ impl ControlPlane {
         if blueprint.simulated {
             // The server answers a second before it is ready, and idles in between.
             self.wait_for("/version").await?;
-            let version = self.scheduler_version(toolbox).await?;
+            let server = self.api.client().apiserver_version().await?.git_version;
+            let version = Self::scheduler_for(toolbox, &server)?;
             let scheduler = toolbox.fetch(SCHEDULER, &version).await?;
             self.spawn(
                 SCHEDULER,
@@ -171,17 +180,6 @@ impl ControlPlane {
         }
         self.first_state = Some(FirstState::take(&socket, &self.api, self.reacting()).await?);
         Ok(())
-    }
-
-    /// The newest that is no newer than the server, since a user's own server may come with none.
-    async fn scheduler_version(&self, toolbox: &Toolbox) -> Result<String> {
-        let server = self.api.client().apiserver_version().await?.git_version;
-        let server = Vec::from_iter(order(&server).into_iter().take(3));
-        let versions = toolbox.versions(SCHEDULER)?;
-        let fitting =
-            versions.iter().rfind(|it| order(it)[..2] <= server[..2]).or(versions.first());
-        let own = versions.iter().find(|it| order(it) == server);
-        Ok(own.or(fitting).context("the lock has no scheduler")?.clone())
     }
 
     /// The controller manager and the scheduler.
@@ -255,5 +253,17 @@ impl Cluster for ControlPlane {
 
     async fn stop(self: Box<Self>) -> Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("v1.24.3", "1.24.3")]
+    #[case("v1.99.0-rc.1", "1.34.3")]
+    #[case("own", "1.34.3")]
+    fn a_server_gets_the_scheduler(#[case] server: &str, #[case] scheduler: &str) {
+        let toolbox = shakedown_toolbox::Toolbox::at("unused").unwrap();
+        assert_eq!(super::ControlPlane::scheduler_for(&toolbox, server).unwrap(), scheduler);
     }
 }

@@ -43,7 +43,8 @@ impl Simulation {
     /// For a Pod that has no node.
     pub(super) async fn place(&self, pod: &Value) -> Result<Tended> {
         let is_foreign = pod["spec"]["schedulerName"] != "default-scheduler";
-        let is_refusal = |it: &&Value| it["type"] == "PodScheduled" && it["status"] == "False";
+        let is_refusal =
+            |it: &&Value| it["type"] == "PodScheduled" && it["reason"] == "Unschedulable";
         let refusal = items(&pod["status"]["conditions"]).find(is_refusal);
         let words = match refusal {
             Some(refusal) => text(&refusal["message"]),

@@ -48,6 +48,8 @@ pub(super) struct Memory {
     /// Whether the subject has bound a role to anyone.
     pub(super) has_role_bindings: bool,
     pub(super) placements: Placements,
+    /// When each version of a claim was first seen.
+    pub(super) seen_claims: BTreeMap<String, Instant>,
     pub(super) trust: Trust,
     /// Services whose Pods are kept unready, by who asked for that.
     pub(super) unready: BTreeMap<String, Vec<ServiceName>>,

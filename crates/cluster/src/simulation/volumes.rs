@@ -1,5 +1,7 @@
 //! Plays every provisioner. The real binder says when one is wanted, and binds the user's own volumes.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 use http::Method;
 use serde_json::{Value, json};
@@ -17,6 +19,8 @@ const CLAIMS: &str = "persistentvolumeclaims";
 const WANTED_FROM: &str = "volume.beta.kubernetes.io/storage-provisioner";
 const MADE_BY: &str = "pv.kubernetes.io/provisioned-by";
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+/// The binder looks at each claim once a second.
+const TIME_TO_BIND: Duration = Duration::from_secs(4);
 
 /// Whether all of a Pod's claims can be bound as things stand.
 #[derive(PartialEq)]
@@ -39,7 +43,8 @@ impl Simulation {
         let is_due = class["volumeBindingMode"] != "WaitForFirstConsumer"
             || annotation(claim, SELECTED_NODE).is_string()
             || claim["spec"]["volumeName"].is_string();
-        let can_bind = can_provision(claim, &class) || volumes.iter().any(|it| may_suit(it, claim));
+        let can_bind = can_provision(claim, &class)
+            || (volumes.iter().any(|it| may_suit(it, claim)) && self.may_yet_be_bound(claim));
         Ok(if is_due && can_bind || volumes.iter().any(is_its_own) {
             Tended::Expected
         } else {
@@ -65,10 +70,13 @@ impl Simulation {
             let claim = self.api.get(&core_path(CLAIMS, meta(pod, "namespace"), name)).await?;
             let Some(claim) = claim.filter(|it| !is_going(it)) else { return Ok(Claims::Stuck) };
             let volumes = list(&self.api, VOLUMES).await?;
-            match volumes.iter().find(|it| may_suit(it, &claim)) {
-                Some(volume) => demands.add(&volume["spec"]["nodeAffinity"]["required"]),
-                None if can_provision(&claim, &self.class_of(&claim).await?) => {}
-                None => found = Claims::Stuck,
+            let volume = volumes.iter().find(|it| may_suit(it, &claim));
+            if let Some(volume) = volume {
+                demands.add(&volume["spec"]["nodeAffinity"]["required"]);
+            }
+            let has_volume = volume.is_some() && self.may_yet_be_bound(&claim);
+            if !has_volume && !can_provision(&claim, &self.class_of(&claim).await?) {
+                found = Claims::Stuck;
             }
         }
         Ok(found)
@@ -98,6 +106,15 @@ impl Simulation {
             }
         }
         Ok(None)
+    }
+
+    /// Whether it is bound, or the binder has yet to have its turn. It says nothing when it finds a volume unfit.
+    fn may_yet_be_bound(&self, claim: &Value) -> bool {
+        let memory = &mut *self.memory.lock();
+        let version = meta(claim, "resourceVersion").to_owned();
+        let seen = *memory.seen_claims.entry(version).or_insert_with(Instant::now);
+        let since = memory.placements.last_freed.map_or(seen, |it| it.max(seen));
+        claim["status"]["phase"] == "Bound" || since.elapsed() < TIME_TO_BIND
     }
 
     /// Null if it names none, or one that does not exist.

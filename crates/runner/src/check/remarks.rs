@@ -15,6 +15,7 @@ use shakedown_report::words;
 use super::Checked;
 use super::checker::Checker;
 use crate::experiment::{Judged, Run};
+use crate::script::excerpt;
 use crate::seal;
 
 const SAW_NO_REQUEST: &str = "The test cluster saw no request at all, so nothing was tested.";
@@ -24,7 +25,10 @@ impl Checker<'_> {
     /// What a reader must know of every verdict that rests on this control.
     pub(super) fn add_remarks(&self, judged: &Judged, checked: &mut Checked) {
         let Some(Run { seen, redactor, .. }) = judged.control.as_deref() else { return };
-        for remark in remarks(seen, judged.judgement.need.as_ref()) {
+        for mut remark in remarks(seen, judged.judgement.need.as_ref()) {
+            if let Remark::Crashed(_, output) = &mut remark {
+                *output = excerpt(output, redactor);
+            }
             let (check, mut says) = (self.name.clone(), redactor.redact(&words::remark(&remark)));
             if matches!(remark, Remark::EndsEarly { .. }) && seen.ending == Ending::ByItself {
                 says += &format!("\n{}", seen.record.error_text());

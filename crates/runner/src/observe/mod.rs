@@ -11,7 +11,6 @@ use shakedown_cluster::simulation::{PlayReport, Simulation};
 use shakedown_judge::inventory::Inventory;
 use shakedown_judge::{Observation, Played, Pods};
 use shakedown_model::journal::ApiRequest;
-use shakedown_process::last_lines;
 
 use crate::World;
 
@@ -45,7 +44,6 @@ pub(crate) async fn pods(simulation: &Simulation, asked: Option<&ApiRequest>) ->
 }
 
 fn played(PlayReport { crashes, has_assumed_rights, .. }: PlayReport) -> Played {
-    let crash =
-        crashes.first().map(|(ending, output)| format!("({ending})\n{}", last_lines(output)));
+    let crash = crashes.first().map(|(ending, output)| format!("({ending})\n{output}"));
     Played { crash, has_assumed_rights }
 }

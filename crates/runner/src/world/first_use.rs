@@ -6,10 +6,11 @@ use shakedown_process::files_below;
 use super::Folder;
 
 const WANTED: &str = "wanted";
-/// A script may put a copy of its own further down its PATH.
+/// A script may put a copy of its own further down its PATH. A snap cannot start in the seal.
 const PLACEHOLDER: &str = r#"#!/bin/sh
 name=${0##*/} IFS=:
 for folder in $PATH; do
+  case $folder in */snap/bin) continue; esac
   if [ -f "$folder/$name" ] && [ -x "$folder/$name" ] && ! [ "$folder/$name" -ef "$0" ]; then exec "$folder/$name" "$@"; fi
 done
 : >MARK
