@@ -87,25 +87,22 @@ pub fn beside_stand_ins(manager: Command) -> Command {
 }
 
 pub fn scheduler(program: &Path, folder: &Path, minor: u32) -> Result<Command> {
+    let command = Command::new(program).arg("--secure-port=0");
     let version = match minor {
-        ..22 => "v1beta1",
-        22..25 => "v1beta2",
+        // With a file of settings, these would listen on every address of the machine.
+        ..23 => {
+            return Ok(command.args(["--kubeconfig=scheduler", "--leader-elect=false", "--port=0"]));
+        }
+        23..25 => "v1beta2",
         _ => "v1",
     };
-    let mut config = json!({
+    let config = json!({
         "apiVersion": format!("kubescheduler.config.k8s.io/{version}"),
         "kind": "KubeSchedulerConfiguration",
         "clientConnection": {"kubeconfig": "scheduler", "qps": 500, "burst": 500},
         "leaderElection": {"leaderElect": false},
         "podMaxBackoffSeconds": 1,
     });
-    if minor < 22 {
-        // Otherwise it would listen on every address of the machine.
-        config["healthzBindAddress"] = "127.0.0.1:0".into();
-        config["metricsBindAddress"] = "127.0.0.1:0".into();
-    }
     write_private(&folder.join("scheduler.json"), config.to_string())?;
-    Ok(Command::new(program)
-        .args(["--config=scheduler.json", "--secure-port=0"])
-        .args((minor < 22).then_some("--port=0")))
+    Ok(command.arg("--config=scheduler.json"))
 }

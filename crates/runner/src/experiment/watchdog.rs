@@ -72,10 +72,7 @@ impl<'a> Watchdog<'a> {
         // A watch in the background may go on for as long as a script sleeps.
         let is_in_background =
             || wait.request.is_open_watch() && self.world.signals().runs("sleep");
-        if lasted >= SAME_WAIT_MILLIS && self.has_a_crash_loop() && !self.lift().await? {
-            self.stop(None);
-            return Ok(());
-        }
+        let has_a_crash_loop = self.has_a_crash_loop();
         if !is_at_the_end && lasted < longest || is_in_background() {
             return Ok(());
         }
@@ -85,11 +82,13 @@ impl<'a> Watchdog<'a> {
             }
             None => None,
         };
-        if is_at_the_end && need.as_ref() == end {
+        // A fault may keep back the Pods that the control had.
+        let usual_pods = self.spec.control.and_then(|it| it.pods.as_ref());
+        if is_at_the_end && usual_pods.and_then(|it| Need::awaited(wait, it)).as_ref() == end {
             self.stop(None);
         } else if lasted >= longest && is_control {
             // A rollout may be meant to take long.
-            if need.is_some() && !wait.request.is_on_workload() {
+            if has_a_crash_loop || (need.is_some() && !wait.request.is_on_workload()) {
                 self.stop(None);
             }
         } else if lasted >= longest && !self.lift().await? && self.world.cluster()?.node().is_none()

@@ -69,7 +69,16 @@ async fn without_our_credentials_nothing_answers_and_etcd_has_no_port() {
     assert!(shell(&world, "ls ../../plane-*").await.contains("No such file"));
     let modes = "stat -c '%F' plane-*/client:0; stat -c %a . plane-*/*.key";
     let outside = Command::new("/bin/sh").args(["-c", modes]).dir(world.work_dir().join("../.."));
-    assert_eq!(outside.checked().await.unwrap().stdout, "socket\n700\n600\n600\n");
+    assert_eq!(outside.checked().await.unwrap().stdout, "socket\n700\n600\n600\n600\n");
+}
+
+#[tokio::test]
+async fn an_old_scheduler_does_not_open_its_port_for_health_checks() {
+    let (harness, mut spec) =
+        (Harness::open().unwrap(), WorldSpec::default().tool("kubernetes", "1.22.4"));
+    spec.pods = Pods::Simulated;
+    let _world = World::start(&harness, &spec).await.unwrap();
+    TcpListener::bind("127.0.0.1:10251").unwrap();
 }
 
 #[tokio::test]
