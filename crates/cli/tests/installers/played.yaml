@@ -55,3 +55,10 @@ lacks-the-program-that-is-to-play:
   flags: --fault crd-delay --play deployment/op=./bin/unbuilt
   verdict: not-run
   says: [Build it first, bin/unbuilt]
+deletes-its-operator-by-force:
+  script: |
+    kubectl run op --image op:1; kubectl wait pod/op --for condition=Ready; grep -q sleep "/proc/$(cat op.log)/cmdline"
+    kubectl delete pod op --force --grace-period 0; kubectl get pods
+    if grep -qs sleep "/proc/$(cat op.log)/cmdline"; then exit 1; fi
+  flags: --fault crd-delay --play 'pod/op=echo $$ >op.log; exec sleep 600'
+  verdict: untouched

@@ -91,7 +91,11 @@ pub fn scheduler(program: &Path, folder: &Path, minor: u32) -> Result<Command> {
     let version = match minor {
         // With a file of settings, these would listen on every address of the machine.
         ..23 => {
-            return Ok(command.args(["--kubeconfig=scheduler", "--leader-elect=false", "--port=0"]));
+            return Ok(command.args([
+                "--kubeconfig=scheduler",
+                "--leader-elect=false",
+                "--port=0",
+            ]));
         }
         23..25 => "v1beta2",
         _ => "v1",

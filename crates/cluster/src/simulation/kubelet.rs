@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::object::{
     core_path, has_ended, is_going, is_ready, meta, path_of, selects, text, workload_of,
 };
-use super::play::Act;
+use super::play::Status;
 use super::pod_status::{Life, status};
 use super::state::{Simulation, Tended};
 use crate::items;
@@ -38,16 +38,16 @@ impl Simulation {
             }
             return self.write_status(pod, Life::Waiting(&lack), &node).await;
         }
-        let act = self.play(pod).await?;
+        let played = self.play(pod).await?;
         if !has_started {
-            self.start_pod(pod, act.is_some()).await?;
+            self.start_pod(pod, played.is_some()).await?;
         }
-        let (life, at_rest) = match act {
-            Some(Act::Ended(code)) if has_started && ends(pod) => {
+        let (life, at_rest) = match played {
+            Some(Status::Ended(code)) if has_started && ends(pod) => {
                 (Life::Ended(code), Tended::Steady)
             }
-            Some(Act::Busy) if !is_ready(pod) || ends(pod) => (Life::Unready, Tended::Expected),
-            Some(Act::Unready | Act::Ended(1..)) => (Life::Unready, Tended::Waiting),
+            Some(Status::Busy) if !is_ready(pod) || ends(pod) => (Life::Unready, Tended::Expected),
+            Some(Status::Unready | Status::Ended(1..)) => (Life::Unready, Tended::Waiting),
             Some(_) if ends(pod) => (Life::Unready, Tended::Waiting),
             None if ends(pod) => self.next_life_of_a_job(pod),
             _ if self.is_kept_unready(pod).await? => (Life::Unready, Tended::Waiting),
@@ -81,7 +81,8 @@ impl Simulation {
         let memory = &mut *self.memory.lock();
         memory.report.waiting.remove(&workload_of(pod));
         memory.placements.last_started = Some(Instant::now());
-        if ends(pod) && is_bare(pod) {
+        // An old copy of the Pod must not start its time anew.
+        if ends(pod) && is_bare(pod) && memory.bare_pods.insert(meta(pod, "uid").into()) {
             memory.unseen_jobs.insert(workload_of(pod), (Instant::now(), 0));
         }
         Ok(())

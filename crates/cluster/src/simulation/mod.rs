@@ -26,7 +26,7 @@ mod young_crds;
 pub(crate) use furnish::{furnish, start_dns};
 pub(crate) use nodes::{ADDRESSES as NODE_ADDRESSES, NodeSpec};
 pub use object::{ServiceName, workload_of};
-pub use play::{Connect, PlayReport, Stage};
+pub use play::{Connect, PlayReport, PlaySpec};
 pub(crate) use progress::{Reconciling, is_reconciled};
 pub(crate) use stale::StaleRefusals;
 pub use state::{PodReport, Simulation, SimulationSpec};

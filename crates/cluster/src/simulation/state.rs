@@ -55,6 +55,8 @@ pub(super) struct Memory {
     pub(super) unready: BTreeMap<String, Vec<ServiceName>>,
     /// Jobs and bare Pods that run until the subject has looked, each with its start and how often it has been read.
     pub(super) unseen_jobs: BTreeMap<String, (Instant, u32)>,
+    /// The uids of the bare Pods that have been among those.
+    pub(super) bare_pods: BTreeSet<String>,
     /// The CRDs whose objects the server makes without a pause.
     pub(super) aged_crds: BTreeSet<String>,
 }

@@ -6,6 +6,7 @@ mod body;
 mod chain;
 mod describe;
 mod gate;
+mod progress;
 mod reaction;
 mod recorder;
 mod settle;

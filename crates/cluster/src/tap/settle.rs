@@ -12,15 +12,14 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::{Mutex, MutexGuard};
-use serde_json::Value;
 use shakedown_model::journal::{ApiRequest, CRDS};
 use shakedown_process::Stopwatch;
 use tokio::sync::OnceCell;
 
 use super::reaction::Dependents;
-use super::{Call, Interceptor, Next, Reaction, Reply};
+use super::{Call, Interceptor, Next, Reaction, Reply, progress};
 use crate::simulation::{Reconciling, Simulation, is_reconciled};
-use crate::{Api, Catalog, items, policies};
+use crate::{Api, policies};
 
 const LIMIT: Duration = Duration::from_secs(120);
 /// A controller may have reasons of its own to do nothing, so it is waited for no longer than this.
@@ -125,20 +124,21 @@ impl Settling {
     /// Waits until every reaction has happened or is held.
     pub async fn wait(&self) -> Result<()> {
         self.wait_for(&|_| true).await?;
-        if self.wait_for_players().await {
+        if self.wait_for_players().await? {
             self.wait_for(&|_| true).await?;
         }
         Ok(())
     }
 
     /// Returns whether there are any.
-    async fn wait_for_players(&self) -> bool {
+    async fn wait_for_players(&self) -> Result<bool> {
         let Some(simulation) = self.simulation.as_ref().filter(|it| it.has_players()) else {
-            return false;
+            return Ok(false);
         };
         let _added = self.added_time.start();
+        simulation.stop_players_without_pods().await?;
         simulation.until_players_are_idle().await;
-        true
+        Ok(true)
     }
 
     /// Whether a Job of the subject's can get no further, now that the cluster has caught up.
@@ -223,7 +223,7 @@ impl Settling {
                 || (is_new_process && is_played(reaction))
         };
         self.wait_if_due(&matters).await?;
-        if is_new_process && self.wait_for_players().await {
+        if is_new_process && self.wait_for_players().await? {
             self.wait_if_due(&matters).await?;
         }
         Ok(())
@@ -253,7 +253,14 @@ impl Settling {
                 return Ok(true);
             }
             let look = |(reaction, path): (Reaction, String)| async move {
-                let progress = self.progress(&reaction, &path, discovery).await?;
+                let progress = progress::of(
+                    &self.api,
+                    self.simulation.as_deref(),
+                    &reaction,
+                    &path,
+                    discovery,
+                )
+                .await?;
                 anyhow::Ok((reaction, progress))
             };
             let seen: Vec<_> =
@@ -270,59 +277,6 @@ impl Settling {
                 return Ok(false);
             }
         }
-    }
-
-    async fn progress(
-        &self,
-        reaction: &Reaction,
-        path: &str,
-        discovery: &OnceCell<Catalog>,
-    ) -> Result<Reconciling> {
-        match (reaction, &self.simulation) {
-            (Reaction::Reconcile(target), Some(simulation)) => {
-                return simulation.progress(target, path).await;
-            }
-            (Reaction::LoadPolicies, _) => {
-                return policies::catch_up(&self.api).await.map(|()| Reconciling::Done);
-            }
-            _ => {}
-        }
-        let Some(object) = self.api.get(path).await? else { return Ok(Reconciling::Done) };
-        let is_going = !object["metadata"]["deletionTimestamp"].is_null();
-        let has_happened = match reaction {
-            Reaction::ServeCrd(_)
-                if is_going || Api::condition(&object, "NamesAccepted") == Some(false) =>
-            {
-                true
-            }
-            Reaction::ServeCrd(_) => {
-                Api::condition(&object, "Established") == Some(true)
-                    && self.is_served(&object, discovery).await?
-            }
-            Reaction::AddServiceAccount(_) => {
-                is_going
-                    || self.api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
-            }
-            // Any condition means that the controller has tried, and that something is in its way.
-            Reaction::RemoveNamespace(_) => {
-                !is_going || items(&object["status"]["conditions"]).any(|it| it["status"] == "True")
-            }
-            Reaction::Reconcile(_) | Reaction::LoadPolicies => true,
-        };
-        Ok(if has_happened { Reconciling::Done } else { Reconciling::UnderWay })
-    }
-
-    async fn is_served(&self, crd: &Value, discovery: &OnceCell<Catalog>) -> Result<bool> {
-        let spec = &crd["spec"];
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let (group, plural) = (text(&spec["group"]), text(&spec["names"]["plural"]));
-        let catalog = discovery.get_or_try_init(|| self.api.catalog()).await?;
-        for version in items(&spec["versions"]).filter(|version| version["served"] == true) {
-            if !catalog.lists_resource(&group, &text(&version["name"]), &plural).await {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     fn state(&self) -> MutexGuard<'_, Backlog> {

@@ -14,7 +14,7 @@ impl Stage<'_> {
     pub async fn run(&mut self, spec: RunSpec<'_>) -> Result<Performed> {
         let (script, faults) = (self.script, spec.faults);
         let mut performed = Performed::default();
-        self.cast()?;
+        self.start_playing()?;
         if !self.steps(&script.setup).await? {
             performed.failed_early = Some(Preparation::Setup);
         }

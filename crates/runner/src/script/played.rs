@@ -11,7 +11,7 @@ use super::stage::Stage;
 use super::step::with_env;
 
 impl Stage<'_> {
-    pub(super) fn cast(&self) -> Result<()> {
+    pub(super) fn start_playing(&self) -> Result<()> {
         let mut commands = Vec::new();
         for (workload, text) in &self.script.play {
             let (source, values) = self.vars.script(text)?;

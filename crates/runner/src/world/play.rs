@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures::FutureExt;
-use shakedown_cluster::simulation::Stage;
+use shakedown_cluster::simulation::PlaySpec;
 use shakedown_model::play::Workload;
 use shakedown_process::Command;
 use tokio::net::TcpStream;
@@ -28,8 +28,8 @@ impl World {
             connecting.boxed()
         };
         let folder = self.folder.root().into();
-        let stage = Stage { commands, tap: tap.address(), folder, connect: Box::new(connect) };
-        tap.simulation().context("only a simulated Pod can be played")?.set_stage(stage);
+        let spec = PlaySpec { commands, tap: tap.address(), folder, connect: Box::new(connect) };
+        tap.simulation().context("only a simulated Pod can be played")?.start_playing(spec);
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 
 use super::container::{ACCOUNT_FOLDER, Container, expand};
 use super::process::Process;
-use super::{Connect, Stage};
+use super::{Connect, PlaySpec};
 use crate::access::kubeconfig;
 use crate::items;
 use crate::simulation::object::{meta, text};
@@ -40,9 +40,9 @@ impl Player {
         pod: &Value,
         command: &Command,
         token: &str,
-        stage: &Stage,
+        spec: &PlaySpec,
     ) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("pod").tempdir_in(&stage.folder)?;
+        let folder = tempfile::Builder::new().prefix("pod").tempdir_in(&spec.folder)?;
         let (root, home) = (folder.path().join("root"), folder.path().join("home"));
         let (authority, namespace) =
             (Authority::shared()?.certificate_pem(), meta(pod, "namespace"));
@@ -55,7 +55,7 @@ impl Player {
         write(&root, files)?;
 
         let user = AuthInfo { token: Some(token.into()), ..AuthInfo::default() };
-        let mut config = kubeconfig(stage.tap, &authority, user);
+        let mut config = kubeconfig(spec.tap, &authority, user);
         let contexts = config.contexts.iter_mut().flat_map(|it| &mut it.context);
         contexts.for_each(|it| it.namespace = Some(namespace.into()));
         let file = home.join(".kube/config");
@@ -70,8 +70,8 @@ impl Player {
         command =
             command.env("HOME", home).env("POD_ROOT", &root).env("HOSTNAME", meta(pod, "name"));
         command = command.env("KUBECONFIG", &file).env("KUBE_CONFIG_PATH", &file);
-        command = command.env("KUBERNETES_SERVICE_HOST", stage.tap.ip().to_string());
-        command = command.env("KUBERNETES_SERVICE_PORT", stage.tap.port().to_string());
+        command = command.env("KUBERNETES_SERVICE_HOST", spec.tap.ip().to_string());
+        command = command.env("KUBERNETES_SERVICE_PORT", spec.tap.port().to_string());
         for point in container.mount_points() {
             let source = below(&root, &point);
             if !source.exists() {

@@ -1,0 +1,63 @@
+//! Tells whether a reaction of the cluster has happened.
+
+use anyhow::Result;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use super::Reaction;
+use crate::simulation::{Reconciling, Simulation};
+use crate::{Api, Catalog, items, policies};
+
+/// `path` is that of the object that was written. One round of looks shares its `discovery`.
+pub async fn of(
+    api: &Api,
+    simulation: Option<&Simulation>,
+    reaction: &Reaction,
+    path: &str,
+    discovery: &OnceCell<Catalog>,
+) -> Result<Reconciling> {
+    match (reaction, simulation) {
+        (Reaction::Reconcile(target), Some(simulation)) => {
+            return simulation.progress(target, path).await;
+        }
+        (Reaction::LoadPolicies, _) => {
+            return policies::catch_up(api).await.map(|()| Reconciling::Done);
+        }
+        _ => {}
+    }
+    let Some(object) = api.get(path).await? else { return Ok(Reconciling::Done) };
+    let is_going = !object["metadata"]["deletionTimestamp"].is_null();
+    let has_happened = match reaction {
+        Reaction::ServeCrd(_)
+            if is_going || Api::condition(&object, "NamesAccepted") == Some(false) =>
+        {
+            true
+        }
+        Reaction::ServeCrd(_) => {
+            Api::condition(&object, "Established") == Some(true)
+                && is_served(api, &object, discovery).await?
+        }
+        Reaction::AddServiceAccount(_) => {
+            is_going || api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
+        }
+        // Any condition means that the controller has tried, and that something is in its way.
+        Reaction::RemoveNamespace(_) => {
+            !is_going || items(&object["status"]["conditions"]).any(|it| it["status"] == "True")
+        }
+        Reaction::Reconcile(_) | Reaction::LoadPolicies => true,
+    };
+    Ok(if has_happened { Reconciling::Done } else { Reconciling::UnderWay })
+}
+
+async fn is_served(api: &Api, crd: &Value, discovery: &OnceCell<Catalog>) -> Result<bool> {
+    let spec = &crd["spec"];
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let (group, plural) = (text(&spec["group"]), text(&spec["names"]["plural"]));
+    let catalog = discovery.get_or_try_init(|| api.catalog()).await?;
+    for version in items(&spec["versions"]).filter(|version| version["served"] == true) {
+        if !catalog.lists_resource(&group, &text(&version["name"]), &plural).await {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
