@@ -114,7 +114,7 @@ impl Internet {
         let line =
             format!("check --pods none --fault crd-delay --twice {flags} -- sh -ec '{script}'");
         // Any download of a tool happens first, without the proxy.
-        sandbox.run("tools fetch kube-apiserver etcd kubectl").exits(0);
+        sandbox.run("tools fetch kube-apiserver etcd kubectl tofu").exits(0);
         let proxies = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"].map(|name| (name, &self.address));
         Ran::of(sandbox.command(&line).envs(proxies).env("NO_PROXY", ""))
     }
@@ -206,7 +206,9 @@ fn a_git_repository_can_be_read_and_not_written() {
     )
     .exits(0);
     let url = "http://git.example.io/team/app.git";
-    let script = format!("kubectl apply -k {url}//base?ref=main; kubectl get configmap a");
+    sandbox.write("main.tf", format!("module \"a\" {{\n  source = \"git::{url}//base\"\n}}\n"));
+    let script =
+        format!("kubectl apply -k {url}//base?ref=main; kubectl get configmap a; tofu init");
     internet.check(&sandbox, "--online --record answers", &script).exits(0).says("survives");
     assert!(internet.asked().contains(&format!("POST {url}/git-upload-pack")));
     internet.check(&sandbox, "--record answers", &script).exits(0).says("survives");

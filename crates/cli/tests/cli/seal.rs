@@ -322,7 +322,7 @@ fn a_played_container_has_its_files_and_its_port_under_either_seal(
         .write("played/operator.yaml", sandbox.read("played/operator.yaml").replace("9443", &port));
     let script = ". played/op.sh; kubectl apply -f crd.yaml; kubectl wait crd --all --for condition=Established
         rights; op; kubectl rollout status deployment/op; kubectl apply -f widget.yaml
-        kubectl get -f widget.yaml -o yaml | grep example.io/tidy; test ! -e /certs/tls.key";
+        kubectl wait -f widget.yaml --for jsonpath={.metadata.finalizers}; test ! -e /certs/tls.key";
     let flag = if kernel == Whole { "" } else { "--no-mounts" };
     let play = format!("deployment/op=python3 played/widgets.py {flag} a");
     let line = format!("check --fault crd-delay --save saved --play '{play}' -- sh -ec '{script}'");

@@ -70,10 +70,10 @@ missing-tool:
   verdict: not-run
   says: --tool no-such-tool
 missing-provider:
-  script: tofu init
+  script: echo 'provider "unheard" {}' >more.tf; tofu init
   flags: *crd
   verdict: not-run
-  says: --tool terraform-provider-helm
+  says: --tool terraform-provider-unheard=PATH
 asks-for-a-file-that-is-not-served:
   script: kubectl apply -f https://releases.example.io/v2/crd.yaml
   flags: --fault crd-delay --url https://releases.example.io/v1/crd.yaml=crd.yaml

@@ -23,7 +23,8 @@ uses-its-real-webhook-and-finalizer:
     @WIDGET; kubectl wait -f widget.yaml --for 'jsonpath={.metadata.labels.seen-by}=in-default'
     kubectl rollout restart deployment/op; kubectl rollout status deployment/op
     kubectl delete -f widget.yaml; manifest | kubectl diff -f - | grep -c caBundle | grep 0
-    @WIDGET; kubectl delete deployment op --cascade=foreground; kubectl delete -f widget.yaml --wait=false
+    @WIDGET; kubectl wait -f widget.yaml --for 'jsonpath={.metadata.finalizers[0]}'
+    kubectl delete deployment op --cascade=foreground; kubectl delete -f widget.yaml --wait=false
     kubectl get -f widget.yaml -o yaml | grep example.io/tidy
   flags: --fault webhook-delay --play 'deployment/op=python3 played/widgets.py "$@"'
   verdict: survives

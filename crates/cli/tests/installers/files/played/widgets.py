@@ -5,10 +5,12 @@ import os
 import ssl
 import sys
 import threading
+import time
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
+from urllib.error import HTTPError
 
 ROOT = os.environ["POD_ROOT"] if "--no-mounts" in sys.argv else ""
 ACCOUNT = Path(f"{ROOT}/var/run/secrets/kubernetes.io/serviceaccount")
@@ -22,7 +24,15 @@ def send(method: str, path: str, body: object = None) -> Any:
     data = None if body is None else json.dumps(body).encode()
     request = urllib.request.Request(SERVER + path, data, headers, method=method)
     trust = ssl.create_default_context(cafile=ACCOUNT / "ca.crt")
-    return urllib.request.urlopen(request, context=trust)
+    for _ in range(60):
+        try:
+            return urllib.request.urlopen(request, context=trust)
+        except HTTPError as error:
+            # The first watch of a new kind is told to come back.
+            if error.code != 429:
+                raise
+            time.sleep(1)
+    raise TimeoutError(path)
 
 
 class Webhook(BaseHTTPRequestHandler):
