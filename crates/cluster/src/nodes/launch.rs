@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use kube::Config;
 use kube::config::Kubeconfig;
 use shakedown_lab::{Images, Lab, LabSpec};
+use shakedown_model::cluster::minor_of;
 use shakedown_process::{Command, Lease, Log};
 use shakedown_toolbox::Toolbox;
 use tempfile::TempDir;
@@ -120,6 +121,10 @@ async fn create<L: Launcher>(
     config.cluster_url = format!("https://{outside}").parse()?;
     let api = Api::new(&config)?;
     api.wait_for(("ServiceAccount", "default", "default"), START_LIMIT, |_| true).await?;
+    // No Pod starts without this, and a webhook of the subject's could keep it from ever being made.
+    if minor_of(&api.client().apiserver_version().await?.git_version) >= 20 {
+        api.wait_for(("ConfigMap", "default", "kube-root-ca.crt"), START_LIMIT, |_| true).await?;
+    }
     let is_ready = |node: &_| Api::condition(node, "Ready") == Some(true);
     api.wait_for(("Node", "", L::NODE), START_LIMIT, is_ready).await?;
     Ok((config, api))

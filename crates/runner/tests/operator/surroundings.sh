@@ -10,8 +10,11 @@ pod() {
 }
 until_its() { kubectl wait "$1" --for "jsonpath={$2}=$3" --timeout 3m; }
 is_refused() {
-  until_its "pod/$1" '.status.conditions[0].reason' Unschedulable
-  kubectl get "pod/$1" -o 'jsonpath={.status.conditions[0].message}' | grep "$2"
+  for _ in $(seq 180); do
+    if kubectl get "pod/$1" -o 'jsonpath={.status.conditions[0].message}' | grep "$2"; then return; fi
+    sleep 1
+  done
+  exit 1
 }
 claim() {
   echo "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: $1},
@@ -45,6 +48,9 @@ pod own "$(uses own)"
 until_its pvc/own .spec.volumeName own
 until_its pod/own .status.phase Running
 
+# The scheduler has until the next Pod to hear of this.
+kubectl taint node --all full=yes:NoSchedule
+
 openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout dev.key -subj /CN=dev -out dev.csr
 echo "{apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, metadata: {name: dev},
   spec: {request: $(base64 -w0 dev.csr), signerName: kubernetes.io/kube-apiserver-client, usages: [client auth]}}" |
@@ -52,6 +58,5 @@ echo "{apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, meta
 kubectl certificate approve dev
 kubectl wait csr/dev --for 'jsonpath={.status.certificate}' --timeout 3m
 
-kubectl taint node --all full=yes:NoSchedule
 pod late 'restartPolicy: Always'
 is_refused late taint

@@ -18,7 +18,7 @@ async fn check(
     faults: &[&str],
 ) -> Vec<(Verdict, Option<String>)> {
     let project = Project::read(FOLDER.as_ref(), &[]).unwrap();
-    let mut request = Request::new(vec![script.into()], project);
+    let mut request = Request::new(script.split(' ').map(Into::into).collect(), project);
     (request.cluster, request.timeout) = (cluster, Duration::from_secs(600));
     request.faults = faults.iter().map(ToString::to_string).collect();
     if cluster == ClusterKind::ControlPlane {
@@ -56,7 +56,7 @@ mod docker {
     #[tokio::test(flavor = "multi_thread")]
     #[ignore = "needs Docker"]
     async fn an_installer_that_waits_for_its_webhook_survives_on_both() {
-        assert_both_give("./install.sh", &["controller-delay"], &[Verdict::Survives]).await;
+        assert_both_give("./install.sh 20", &["controller-delay"], &[Verdict::Survives]).await;
     }
 }
 
@@ -67,6 +67,6 @@ mod stress {
     #[ignore = "takes long, and needs Docker"]
     async fn a_late_webhook_gives_the_same_verdicts() {
         let verdicts = [Verdict::Survives, Verdict::Exposed];
-        assert_both_give("./install.sh", &["webhook-delay", "webhook-lag"], &verdicts).await;
+        assert_both_give("./install.sh 1", &["webhook-delay", "webhook-lag"], &verdicts).await;
     }
 }
