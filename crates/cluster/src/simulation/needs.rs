@@ -12,9 +12,8 @@ use super::kubelet::containers;
 use super::object::{core_path, meta, workload_of};
 use super::rights::{CONFIG_MAPS, SECRETS};
 use super::state::Simulation;
+use super::volumes::CLAIMS;
 use crate::items;
-
-const CLAIMS: &str = "persistentvolumeclaims";
 
 impl Simulation {
     /// The first thing that keeps it from starting, in a kubelet's words.

@@ -1,6 +1,6 @@
 //! Follows the real scheduler's work on a Pod. An obliging cluster adds the node that it lacks, as an autoscaler would.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -165,8 +165,9 @@ impl Simulation {
         let memory = &mut *self.memory.lock();
         memory.placements.added.push((name, workload.into()));
         memory.placements.last_added = Some(Instant::now());
-        let noted: &mut BTreeMap<_, _> = &mut memory.report.unusual_nodes;
-        noted.extend((!unusual.is_empty()).then(|| (workload.into(), unusual)));
+        if !unusual.is_empty() {
+            memory.report.unusual_nodes.insert(workload.into(), unusual);
+        }
         Ok(Tended::Changed)
     }
 

@@ -15,7 +15,7 @@ use crate::items;
 const VOLUMES: &str = "/api/v1/persistentvolumes";
 pub(super) const CLASSES: &str = "/apis/storage.k8s.io/v1/storageclasses";
 pub(super) const DRIVER: &str = "simulated.shakedown.example.com";
-const CLAIMS: &str = "persistentvolumeclaims";
+pub(super) const CLAIMS: &str = "persistentvolumeclaims";
 const WANTED_FROM: &str = "volume.beta.kubernetes.io/storage-provisioner";
 const MADE_BY: &str = "pv.kubernetes.io/provisioned-by";
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
