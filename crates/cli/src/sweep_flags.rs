@@ -8,7 +8,9 @@ use shakedown_runner::check::{Shard, Sweep, is_swept};
 use crate::exit::{Failure, Result};
 
 /// Flags that a replay of one point leaves out, and whether each takes the next word as its value.
-const NOT_REPLAYED: [(&str, bool); 13] = [
+const NOT_REPLAYED: [(&str, bool); 15] = [
+    ("--mirror", true),
+    ("--uninstall", true),
     ("--budget", true),
     ("--fault", true),
     ("--format", true),

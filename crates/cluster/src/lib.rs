@@ -13,6 +13,7 @@ mod provider;
 mod providers;
 mod rewind;
 pub mod simulation;
+pub mod standstill;
 pub mod tap;
 mod undo;
 

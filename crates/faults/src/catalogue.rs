@@ -5,7 +5,10 @@ use std::fmt;
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use shakedown_cluster::Api;
 use shakedown_cluster::Capabilities;
+use shakedown_judge::Examination;
+use shakedown_model::journal::Entry;
 use shakedown_model::registry::{GatewayFault, RegistrySpec};
 use shakedown_model::scalar::{OneOrMany, Values};
 use shakedown_model::step::Step;
@@ -65,6 +68,25 @@ macro_rules! catalogue {
             #[doc(hidden)]
             pub fn script_part(&self) -> ScriptPart<'_> {
                 match self { $(Self::$variant $(($it))? => <$kind>::script_part(or_unit!((&()) $($it)?)),)* }
+            }
+
+            /// Whether it makes a demand of its own, in place of a run's ending as the control does.
+            pub fn is_condition(&self) -> bool {
+                match self { $(Self::$variant { .. } => <$kind>::IS_CONDITION,)* }
+            }
+
+            /// What it finds in a journal, if it is a condition that needs no run of its own.
+            #[doc(hidden)]
+            pub fn read(&self, journal: &[Entry], start: usize) -> Option<Examination> {
+                match self { $(Self::$variant $(($it))? => <$kind>::read(or_unit!((&()) $($it)?), journal, start),)* }
+            }
+
+            /// What the conditions have to say of the steps of a control.
+            #[doc(hidden)]
+            pub async fn survey(api: &Api, journal: &[Entry]) -> Result<Examination> {
+                let mut found = Examination::default();
+                $(found.notes.extend(<$kind>::survey(api, journal).await?);)*
+                Ok(found)
             }
 
             /// The same fault on these targets alone, if it is one that has targets.
@@ -133,6 +155,20 @@ catalogue! {
     WebhookLag(it: Delay) => webhook_lag::LaggingWebhooks,
     /// New CRDs are Established, and missing from discovery until the subject repeats that.
     DiscoveryLag(it: Delay) => discovery_lag::LaggingDiscovery,
+    /// Only this mirror, `HOST[/PATH]`, can be reached. Every image of every workload must come from it.
+    AirGap(it: String) => air_gap::OnlyTheMirror,
+    /// The name of this mirror gains a port and a path, wherever the steps have it. Every image must follow.
+    MirrorForms(it: String) => mirror_forms::AwkwardMirror,
+    /// This mirror wants a login. Every Pod must have a pull secret for it, of its own or through its account.
+    PullSecret(it: String) => pull_secret::PrivateMirror,
+    /// Every namespace enforces the Pod Security level `restricted`, unless the subject gives it another.
+    PodSecurity => pod_security::Restricted,
+    /// Every namespace has a roomy quota on CPU and memory requests.
+    Quota => quota::RoomyQuota,
+    /// These steps undo the subject's, which then run again. Nothing may be left, or stuck.
+    Uninstall(it: Vec<Step>) => uninstall::Uninstall,
+    /// After the steps, every Pod is lost at once. All must come back.
+    PodsLost => pods_lost::LostPods,
     /// The gateway mistreats some requests.
     Gateway(it: GatewayFault) => gateway::RoughRegistry,
     /// A file that `setup` left is damaged.

@@ -4,8 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
+use shakedown_cluster::Api;
 use shakedown_cluster::tap::Tap;
 use shakedown_cluster::{Capabilities, Cluster};
+use shakedown_judge::Examination;
 use shakedown_model::journal::{Entry, Journal};
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::scalar::{OneOrMany, Values};
@@ -27,6 +29,9 @@ pub(crate) trait FaultKind {
     const HOW: &'static str;
     /// For the manual: ends the sentence "It fires when".
     const FIRES_WHEN: &'static str;
+
+    /// Whether it makes a demand of its own, in place of a run's ending as the control does.
+    const IS_CONDITION: bool = false;
 
     /// What it does, in the words of an outcome.
     fn describe(settings: &Self::Settings) -> String;
@@ -51,6 +56,16 @@ pub(crate) trait FaultKind {
         ScriptPart::Nothing
     }
 
+    /// For a condition that changes nothing: what it finds in a `journal`, whose subject's steps begin at `start`.
+    fn read(_settings: &Self::Settings, _journal: &[Entry], _start: usize) -> Option<Examination> {
+        None
+    }
+
+    /// What it has to say of the steps of a control, without being asked for.
+    async fn survey(_api: &Api, _journal: &[Entry]) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Returns once it is proved to be in force.
     async fn arm(_settings: &Self::Settings, _target: Target<'_>) -> Result<Box<dyn Armed>> {
         anyhow::bail!("it is part of a scenario's script, and cannot be armed alone")
@@ -68,6 +83,20 @@ pub enum ScriptPart<'a> {
     Variables(&'a Values),
     /// It takes steps, and is not armed.
     Steps(&'a [Step]),
+    /// It takes these steps after the subject's, and then has the subject take its own again.
+    Undo(&'a [Step]),
+    /// The function gives each text of the script, and each file that this names, another form of the name.
+    Rename(&'a str, fn(&str, &str) -> String),
+}
+
+impl<'a> ScriptPart<'a> {
+    /// The steps that it adds.
+    pub fn steps(self) -> &'a [Step] {
+        match self {
+            Self::Steps(steps) | Self::Undo(steps) => steps,
+            _ => &[],
+        }
+    }
 }
 
 /// What a fault can act on.
@@ -115,6 +144,11 @@ pub(crate) struct OnCluster<'a> {
 pub trait Armed: Send + Sync {
     /// Ends the fault, and returns once nothing of it is left in the cluster.
     async fn lift(&self) -> Result<()>;
+
+    /// For a condition: what it finds once the steps are over. Those begin at `start` in the journal.
+    async fn examine(&self, _start: usize) -> Result<Option<Examination>> {
+        Ok(None)
+    }
 
     /// An error if the fault has failed to do its own work.
     fn ensure_healthy(&self) -> Result<()> {

@@ -3,6 +3,7 @@
 use shakedown_cluster::Capabilities;
 use shakedown_judge::Expect;
 use shakedown_model::journal::{ApiRequest, Entry};
+use shakedown_model::registry::Mirror;
 use shakedown_model::step::Step;
 
 use crate::point::{Point, SweptRequest};
@@ -21,6 +22,14 @@ pub struct Context<'a> {
     pub has_controllers: bool,
     /// The step that installs an older version, if the user gave one.
     pub old_version: Option<&'a Step>,
+    /// The step that removes what the command installed, if the user gave one.
+    pub undo: Option<&'a Step>,
+    /// The registry that the command was told to use, if the user named one.
+    pub mirror: Option<&'a Mirror>,
+    /// The part of the journal that came before its steps.
+    pub setup: &'a [Entry],
+    /// Whether its Pods were simulated.
+    pub is_simulated: bool,
 }
 
 impl Context<'_> {
@@ -53,6 +62,8 @@ pub struct Probe<F> {
     pub expect: Expect,
     /// Whether it is left out unless it is asked for.
     pub is_optional: bool,
+    /// The flag that asks for it, and without which it cannot be tried.
+    pub flag: Option<&'static str>,
     remedies: Remedies,
     choose: Box<Choice<F>>,
     points: Box<Points<F>>,
@@ -73,6 +84,7 @@ impl<F: 'static> Probe<F> {
             needs,
             expect,
             is_optional: false,
+            flag: None,
             remedies,
             choose: Box::new(choose),
             points: Box::new(|_| Vec::new()),
@@ -90,13 +102,40 @@ impl<F: 'static> Probe<F> {
         Self { expect: Expect::Recovers, points: Box::new(points), ..probe }
     }
 
+    /// One for a condition, each breach of which brings its own fix.
+    pub(crate) fn condition(
+        name: &'static str,
+        words: (&'static str, &'static str),
+        choose: impl Fn(&Context<'_>) -> Result<F, &'static str> + Send + Sync + 'static,
+    ) -> Self {
+        let remedies: Remedies = |_| {
+            vec![Remedy::advice(
+                "It fails under this condition, though no object falls short of it. Mend the error above.",
+            )]
+        };
+        Self { expect: Expect::Complies, ..Self::new(name, words, remedies, choose) }
+    }
+
+    pub(crate) fn with_flag(self, flag: &'static str) -> Self {
+        Self { flag: Some(flag), ..self }
+    }
+
     pub(crate) fn only_when_named(self) -> Self {
         Self { is_optional: true, ..self }
     }
 
     pub(crate) fn of<G: 'static>(self, needs: Capabilities, wrap: fn(F) -> G) -> Probe<G> {
         let Self {
-            name, applies_if, effect, expect, is_optional, remedies, choose, points, ..
+            name,
+            applies_if,
+            effect,
+            expect,
+            is_optional,
+            flag,
+            remedies,
+            choose,
+            points,
+            ..
         } = self;
         let choose = Box::new(move |context: &Context<'_>| choose(context).map(wrap));
         let wrapped =
@@ -104,7 +143,18 @@ impl<F: 'static> Probe<F> {
         let points = Box::new(move |swept: SweptRequest<'_>| {
             points(swept).into_iter().map(wrapped).collect()
         });
-        Probe { name, applies_if, effect, needs, expect, is_optional, remedies, choose, points }
+        Probe {
+            name,
+            applies_if,
+            effect,
+            needs,
+            expect,
+            is_optional,
+            flag,
+            remedies,
+            choose,
+            points,
+        }
     }
 
     /// Every way in which it can spoil one request of a sweep.

@@ -54,6 +54,11 @@ pub enum Cause {
     SecondRunChanges,
     UpgradeFails,
     UpgradeDiffers,
+    /// It falls short of a condition, in this way and so many more.
+    Breach {
+        first: String,
+        more: usize,
+    },
     /// One bad request makes it fail, and a second run succeeds.
     NeedsSecondRun,
     /// A second run fails even after one that succeeded.
@@ -104,6 +109,7 @@ pub enum Obstacle {
     MissingInputs(Vec<String>),
     SetupFailed,
     OldVersionFailed,
+    UninstallFailed,
     Interrupted,
     OverBudget,
 }

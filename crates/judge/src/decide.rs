@@ -64,6 +64,12 @@ fn judge(
     if let Some(obstacle) = first.obstacle(policy) {
         return Ok(first.judgement(Conclusion::NotRun(obstacle)));
     }
+    // A breach is read from objects that the run has stored, so no repeat could say otherwise.
+    if let Some(breach) = first.run.breaches().next() {
+        let says = breach.says.lines().next().unwrap_or_default().trim_end_matches('.');
+        let cause = Cause::Breach { first: says.into(), more: first.run.breaches().count() - 1 };
+        return Ok(first.judgement(Conclusion::Exposed(cause)));
+    }
     first.control_to_explain(seen).map_or(Ok(()), Err)?;
     let conclusion = match (first.run.has_fired(), first.has_passed(), policy) {
         (true, true, _) => Conclusion::Survives,

@@ -3,9 +3,11 @@
 //! Nothing here is async, reaches a cluster, knows a fault by its name, or puts a verdict into words.
 
 mod baseline;
+mod breach;
 mod conclusion;
 mod container;
 mod decide;
+mod diagnosis;
 pub mod inventory;
 mod narrow;
 mod observation;
@@ -19,9 +21,11 @@ mod time_limits;
 pub mod tools;
 mod trial;
 
+pub use breach::{Breach, Examination};
 pub use conclusion::{Cause, Conclusion, Doubt, Judgement, Obstacle, Symptom, Untouched};
 pub use container::Need;
 pub use decide::{decide, symptom};
+pub use diagnosis::Diagnosis;
 pub use observation::{
     Blocked, Ending, MissingInputs, Observation, Played, Pods, Preparation, Wait,
 };

@@ -6,9 +6,11 @@ use std::ops::Range;
 use indexmap::{IndexMap, IndexSet};
 use shakedown_model::journal::{ApiRequest, Entry, Sender};
 use shakedown_model::outcome::RunRecord;
+use shakedown_model::standstill::{Blocker, Standstill};
 
 use crate::inventory::{Difference, Inventory};
 use crate::tools::Input;
+use crate::{Breach, Examination};
 
 /// One run that is over.
 #[derive(Debug, Default)]
@@ -17,7 +19,7 @@ pub struct Observation {
     pub record: RunRecord,
     /// Whether its steps failed when they were first taken.
     pub failed_at_first: bool,
-    /// What failed before its own steps could start, if anything did.
+    /// Which of the other steps have failed, if any did.
     pub failed_early: Option<Preparation>,
     pub ending: Ending,
     pub journal: Vec<Entry>,
@@ -31,6 +33,10 @@ pub struct Observation {
     pub wait: Option<Wait>,
     /// Missing where they are not simulated.
     pub pods: Option<Pods>,
+    /// What its conditions have found.
+    pub examinations: Vec<Examination>,
+    /// When the harness stopped a wait, or else at the end of a control or of a run that failed.
+    pub standstill: Standstill,
     pub blocked: Blocked,
     pub missing_inputs: MissingInputs,
     /// When it ended, by the journal's clock.
@@ -45,13 +51,15 @@ pub struct Observation {
     pub is_fresh: bool,
 }
 
-/// What runs before a subject's own steps.
+/// Steps that a run takes beside its subject's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Preparation {
     /// The steps that every run takes.
     Setup,
     /// Those of its variant, such as the install of an old version.
     Before,
+    /// Those that were to undo it, and failed before they had changed anything.
+    Undo,
 }
 
 /// What ended a run's last step.
@@ -162,6 +170,25 @@ impl Observation {
     /// Whether it has failed in a step, and not just in a check.
     pub fn has_failed_step(&self) -> bool {
         !self.record.passed && self.record.steps.last().is_some_and(|step| step.ended.is_some())
+    }
+
+    /// How it falls short of its conditions, worst first.
+    pub fn breaches(&self) -> impl Iterator<Item = &Breach> {
+        self.examinations.iter().flat_map(|it| &it.breaches)
+    }
+
+    /// What was in the way of the wait in which it failed, beginning with what it was looking at.
+    pub fn awaited_blockers(&self) -> Vec<&Blocker> {
+        let Some(wait) = self.wait.as_ref().filter(|_| self.has_failed_step()) else {
+            return Vec::new();
+        };
+        let mut all = Vec::from_iter(&self.standstill.blockers);
+        // A Pod that waits for a claim says less than the claim does.
+        all.sort_by_cached_key(|it| {
+            let is_seen = self.process_of(&wait.request).any(|request| it.is_seen_by(request));
+            (it.words.contains("unbound"), !is_seen)
+        });
+        all
     }
 
     /// Whether a fault took effect.

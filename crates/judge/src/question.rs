@@ -23,6 +23,8 @@ pub enum Expect {
     FreshInstall,
     /// It may fail, if a second run then leaves what the control leaves.
     Recovers,
+    /// It meets what its condition demands, whatever else it leaves.
+    Complies,
 }
 
 /// One way of running a subject, as far as the judge must know it.

@@ -3,14 +3,23 @@
 use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
+use shakedown_model::standstill::Blocker;
 
 use crate::baseline::refusals;
 use crate::{Need, Observation};
+
+const MOST_WARNINGS: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remark {
     /// The server refused this object with these words, and the subject went on.
     Refused(String, String),
+    /// The server warned of these objects with these words.
+    Warned(Vec<String>, String),
+    /// This workload or claim can get no further, and the subject does not wait for it.
+    Stuck(Blocker),
+    /// A condition has this to say.
+    Other(String),
     /// The test ended where the subject had a `need`. The `makers` are the workloads that might have met it.
     EndsEarly { need: Need, makers: Vec<String>, images: Vec<String> },
     /// The Pods of these workloads may make CRDs or webhooks, and were only simulated.
@@ -36,6 +45,17 @@ pub fn remarks(control: &Observation, need: Option<&Need>) -> Vec<Remark> {
     );
     let mut remarks =
         Vec::from_iter(refused.into_iter().map(|(object, words)| Remark::Refused(object, words)));
+    let mut warnings = IndexMap::<_, IndexSet<_>>::new();
+    for request in control.own_requests() {
+        for words in &request.detail.warnings {
+            warnings.entry(words.clone()).or_default().insert(request.label());
+        }
+    }
+    let warnings = warnings.into_iter().take(MOST_WARNINGS);
+    remarks.extend(warnings.map(|(words, objects)| Remark::Warned(Vec::from_iter(objects), words)));
+    remarks.extend(control.standstill.blockers.iter().cloned().map(Remark::Stuck));
+    remarks
+        .extend(control.examinations.iter().flat_map(|it| &it.notes).cloned().map(Remark::Other));
     if let Some(pods) = &control.pods {
         let listed = |set: &BTreeSet<String>| Vec::from_iter(set.iter().cloned());
         remarks.extend(need.cloned().map(|need| Remark::EndsEarly {

@@ -13,6 +13,7 @@ pub fn doubt(run: &Observation, control: Option<&Observation>) -> Option<Doubt> 
     match run.ending {
         Ending::Stopped => None,
         Ending::TimeLimit if control.is_some_and(|control| is_stuck(run, control)) => None,
+        Ending::TimeLimit if waits_in_vain(run) => None,
         Ending::TimeLimit => Some(Doubt::TimeLimit),
         Ending::ByItself if !run.has_failed_step() => None,
         Ending::ByItself => own_limit(run),
@@ -55,4 +56,16 @@ fn is_stuck(run: &Observation, control: &Observation) -> bool {
         .max(run.millis / 2)
         .max(CONTROLS_IN_A_STANDSTILL * control.millis);
     Entry::still_held(&run.journal).is_empty() && still >= shortest
+}
+
+/// Whether it was in a wait that nothing on the cluster was about to end.
+fn waits_in_vain(run: &Observation) -> bool {
+    let Some(wait) = run.wait.as_ref().filter(|_| Entry::still_held(&run.journal).is_empty())
+    else {
+        return false;
+    };
+    let is_long = wait.span.end - wait.span.start >= SHORTEST_STANDSTILL_MILLIS.max(run.millis / 2);
+    let is_at_rest =
+        run.pods.as_ref().is_some_and(|it| it.played.is_empty()) && !run.standstill.is_moving;
+    run.standstill.blocks(run.process_of(&wait.request)) || (is_long && is_at_rest)
 }

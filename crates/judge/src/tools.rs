@@ -16,6 +16,7 @@ pub static TOOLS: LazyLock<Tools> = LazyLock::new(|| {
 pub struct Tools {
     pub histories: Vec<History>,
     pub hook_annotations: Vec<String>,
+    pub keep_annotations: Values,
     pub own_files: Vec<String>,
     pub inspections: Vec<Inspection>,
     pub on_first_use: Vec<String>,

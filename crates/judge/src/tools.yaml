@@ -12,6 +12,9 @@ histories:
 # An object with one of these belongs to one moment of a release. A second run or an upgrade may make, change or leave it.
 hook-annotations: [helm.sh/hook]
 
+# An object with one of these is meant to outlive an uninstall.
+keep-annotations: {helm.sh/resource-policy: keep}
+
 # Files that a command may write otherwise on every run: a tool's own state and downloads, and logs.
 own-files: ['*.tfstate', '*.tfstate.*', '*.tfplan', '*tfplan', '*.lock.hcl', '*.log', '*.out', '*.retry', '*.pyc', 'log/*', 'logs/*', '*/logs/*', '*node_modules/*']
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::Preparation;
 use crate::baseline::Baseline;
 use crate::inventory::{self, Difference};
 use crate::{
@@ -31,7 +32,7 @@ impl<'a> Trial<'a> {
         let mut controls = Vec::from_iter(
             seen.controls.iter().filter(|it| baseline.is_through(it)).flat_map(|it| &it.inventory),
         );
-        if variant.expect == Expect::Unchanged {
+        if matches!(variant.expect, Expect::Unchanged | Expect::Complies) {
             controls.clear();
         }
         // A hook belongs to one moment of a release, and an upgrade has other moments than an install.
@@ -67,8 +68,11 @@ impl<'a> Trial<'a> {
     /// What the harness has denied it, and not the control.
     pub fn obstacle(&self, policy: Policy) -> Option<Obstacle> {
         let (run, control) = (self.run, self.baseline.control);
+        if run.failed_early == Some(Preparation::Undo) && run.blocked.certain.is_empty() {
+            return Some(Obstacle::UninstallFailed);
+        }
         let mut missing = run.blocked.certain.clone();
-        if !self.has_passed() {
+        if !self.has_passed() && run.breaches().next().is_none() {
             missing.extend(run.blocked.if_failed.difference(&control.blocked.if_failed).cloned());
             if policy == Policy::Confirm {
                 missing.extend(
@@ -84,7 +88,7 @@ impl<'a> Trial<'a> {
             Expect::Unchanged | Expect::FreshInstall => {
                 Stumble::on_top(self.baseline.control, self.run, &self.differences)
             }
-            Expect::Passes | Expect::Recovers => {
+            Expect::Passes | Expect::Recovers | Expect::Complies => {
                 Stumble::of(self.baseline.control, self.run, &self.differences)
             }
         }

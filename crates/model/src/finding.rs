@@ -44,3 +44,16 @@ pub struct NotTested {
     /// What was left out, why, and how to test it.
     pub says: String,
 }
+
+/// The image of one container of a workload that the command made.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    /// The name of its check.
+    pub check: String,
+    /// As it was written.
+    pub image: String,
+    /// Such as `deployments.apps/web in shop`.
+    pub workload: String,
+    /// The container's name.
+    pub container: String,
+}

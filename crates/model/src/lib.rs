@@ -23,6 +23,7 @@ pub mod seal;
 pub mod shape;
 pub mod shell;
 pub mod snapshot;
+pub mod standstill;
 pub mod step;
 pub mod sweep;
 pub mod vars;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::ClusterKind;
-use crate::finding::{Finding, NotTested, Note};
+use crate::finding::{Finding, Image, NotTested, Note};
 use crate::journal::Entry;
 use crate::outcome::Outcome;
 use crate::scalar::is_default;
@@ -32,6 +32,9 @@ pub struct Results {
     /// What was left out.
     #[serde(default)]
     pub not_tested: Vec<NotTested>,
+    /// The images of every workload.
+    #[serde(default)]
+    pub images: Vec<Image>,
     /// The cases.
     pub cases: Vec<CaseResult>,
 }
@@ -44,6 +47,7 @@ impl Results {
             findings: Vec::new(),
             notes: Vec::new(),
             not_tested: Vec::new(),
+            images: Vec::new(),
             cases,
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Nothing here writes to that folder.
 
+pub mod chart;
 mod copy;
 pub mod fixture;
 mod inputs;

@@ -57,6 +57,14 @@ impl Project {
         &self.sources
     }
 
+    /// The files that its command reads and that a run has its own copy of, each by its path from the folder.
+    pub fn private_sources(&self) -> impl Iterator<Item = (PathBuf, &str)> {
+        let files = self.sources.files.iter();
+        let private = files.filter(|(path, _)| self.shared.iter().all(|it| !path.starts_with(it)));
+        private
+            .filter_map(|(path, text)| Some((path.strip_prefix(&self.root).ok()?.into(), &**text)))
+    }
+
     /// The secrets in the files that its command reads.
     pub fn secrets(&self) -> Vec<String> {
         self.sources.files.iter().flat_map(|(path, text)| secrets_in_file(path, text)).collect()

@@ -28,6 +28,7 @@ pub fn merge(paths: &[PathBuf]) -> Result<Results> {
         let results = read(&file).with_context(|| format!("cannot use {}", file.display()))?;
         results.findings.into_iter().for_each(|finding| add_finding(&mut all.findings, finding));
         add_new(&mut all.notes, results.notes);
+        add_new(&mut all.images, results.images);
         add_new(&mut all.not_tested, results.not_tested);
         for mut case in results.cases {
             // A check from before there were names is told apart by its command.

@@ -38,6 +38,7 @@ pub fn code(cause: &Cause) -> &str {
         Cause::SecondRunChanges => "second-run-changes",
         Cause::UpgradeFails => "upgrade-fails",
         Cause::UpgradeDiffers => "upgrade-differs",
+        Cause::Breach { .. } => "breach",
         Cause::NeedsSecondRun => "needs-second-run",
         Cause::RunsOnlyOnce => "runs-only-once",
         Cause::Wedged => "wedged",
@@ -59,6 +60,8 @@ fn cause(cause: &Cause, Names { fault, fired, sender }: Names<'_>) -> String {
         Cause::SecondRunChanges => "a second run changes what the first made".into(),
         Cause::UpgradeFails => "it fails on top of the old version".into(),
         Cause::UpgradeDiffers => "an upgrade does not end as a fresh install does".into(),
+        Cause::Breach { first, more: 0 } => first.clone(),
+        Cause::Breach { first, more } => format!("{first} (and {more} more)"),
         Cause::NeedsSecondRun => format!("one {fault} makes it fail, though a second run succeeds"),
         Cause::RunsOnlyOnce => "it cannot be run twice, even with no fault, so a run that stops half-way cannot be finished".into(),
         Cause::Wedged => "a second run fails on what the first has left".into(),
@@ -156,6 +159,9 @@ fn obstacle(obstacle: &Obstacle) -> String {
         Obstacle::MissingInputs(lines) => lines.join("\n"),
         Obstacle::SetupFailed => "the command of --setup failed".into(),
         Obstacle::OldVersionFailed => "the command of --upgrade-from failed".into(),
+        Obstacle::UninstallFailed => {
+            "the command of --uninstall failed before it had removed anything; check its release name and its namespace".into()
+        }
         Obstacle::Interrupted => "it was interrupted".into(),
         Obstacle::OverBudget => {
             "the time of --budget ran out before any point of this fault; give it more".into()
@@ -181,6 +187,15 @@ pub fn remark(remark: &Remark) -> String {
                 "With no fault the server refused {object}, and the command went on, so that is taken to be meant. {words}"
             )
         }
+        Remark::Warned(objects, words) => {
+            format!("The server warns of {}: {words}", listed(objects))
+        }
+        Remark::Stuck(blocker) => format!(
+            "{} never becomes ready, and the command does not wait for it: {}",
+            blocker.label(),
+            blocker.words
+        ),
+        Remark::Other(words) => words.clone(),
         Remark::EndsEarly { need, makers, images } => {
             let wanted = match need {
                 Need::Change(object) => format!("waits for {object}"),

@@ -21,13 +21,13 @@ pub mod outcome {
 /// What the gateway serves, and how it can misbehave.
 pub mod registry {
     pub use shakedown_model::registry::{
-        ChartSpec, FileSpec, GatewayAction, GatewayFault, HostSpec, ImageSpec, RegistrySpec,
+        ChartSpec, FileSpec, GatewayAction, GatewayFault, HostSpec, ImageSpec, Mirror, RegistrySpec,
     };
 }
 
 /// What a case or a check has shown.
 pub mod results {
-    pub use shakedown_model::finding::{Finding, NotTested, Note};
+    pub use shakedown_model::finding::{Finding, Image, NotTested, Note};
     pub use shakedown_model::results::{CaseInfo, CaseResult, Comparison, Results};
     pub use shakedown_model::sweep::{Harm, Point, Swept};
 }

@@ -5,7 +5,7 @@ use std::num::{NonZeroU8, NonZeroU16};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use shakedown_faults::{Fault, ScriptPart};
+use shakedown_faults::Fault;
 use shakedown_model::cluster::ClusterKind;
 use shakedown_model::journal::summary::Record;
 use shakedown_model::registry::RegistrySpec;
@@ -187,12 +187,9 @@ with_subject_keys! {
 }
 
 impl Subject {
-    /// Every step, including those of `action` faults.
+    /// Every step, including those of its faults.
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
-        let actions = self.faults.iter().flat_map(|fault| match fault.script_part() {
-            ScriptPart::Steps(steps) => steps,
-            _ => &[],
-        });
+        let actions = self.faults.iter().flat_map(|fault| fault.script_part().steps());
         self.setup.iter().chain(actions).chain(&self.steps).chain(&self.afterwards)
     }
 

@@ -57,6 +57,12 @@ pub struct CheckArgs {
     /// A shell command that installs the old version; adds the case `upgrade`
     #[arg(long, value_name = "COMMAND")]
     upgrade_from: Option<String>,
+    /// A shell command that removes what the command installed; adds the fault `uninstall`
+    #[arg(long, value_name = "COMMAND")]
+    uninstall: Option<String>,
+    /// The registry that the command was told to use for every image; adds the mirror faults
+    #[arg(long, value_name = "HOST[/PATH]")]
+    mirror: Option<shakedown_model::registry::Mirror>,
     /// The time limit of each run of the command
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
     timeout: Duration,
@@ -136,6 +142,8 @@ impl CheckArgs {
         request.served_as = self.served.names();
         request.outputs = self.output.files();
         request.nodes = self.nodes;
+        request.uninstall = self.uninstall.clone();
+        request.mirror = self.mirror.clone();
         for flag in &self.play {
             let (workload, command) = flag
                 .split_once('=')

@@ -1,14 +1,15 @@
 //! Tells whether the controllers and the stand-ins have caught up with one object.
 
 use anyhow::Result;
-use http::Method;
-use serde_json::{Value, json};
+
+use serde_json::Value;
 use shakedown_model::journal::{CRDS, WORKLOADS};
 
 use super::object::{
     core_path, has_ended, is_going, is_ready, is_served, list, meta, text, workload_of,
 };
 use super::state::{Simulation, Tended};
+use crate::standstill::{pod_for, refusal};
 use crate::tap::Call;
 use crate::{Api, items};
 
@@ -155,20 +156,11 @@ impl Simulation {
         };
         Ok(match is_done {
             _ if tended.contains(&Tended::Waiting) => Reconciling::Blocked,
-            false if self.is_refused(namespace, spec).await? => Reconciling::Blocked,
+            false if refusal(&self.api, namespace, &pod_for(&object)).await?.is_some() => {
+                Reconciling::Blocked
+            }
             _ => done_if(is_done),
         })
-    }
-
-    /// Whether admission would turn a Pod of this workload away.
-    async fn is_refused(&self, namespace: &str, spec: &Value) -> Result<bool> {
-        let mut pod = spec["template"].clone();
-        pod["metadata"]["name"] = "shakedown-dry-run".into();
-        let claims =
-            items(&spec["volumeClaimTemplates"]).map(|it| json!({"name": meta(it, "name")}));
-        pod["spec"]["volumes"] = items(&pod["spec"]["volumes"]).cloned().chain(claims).collect();
-        let path = format!("{}?dryRun=All", core_path("pods", namespace, ""));
-        Ok(matches!(self.api.send(Method::POST, &path, Some(&pod)).await?.0.as_u16(), 403 | 500))
     }
 
     async fn of_token(&self, secret: &Value) -> Result<Reconciling> {

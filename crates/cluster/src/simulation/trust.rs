@@ -35,6 +35,8 @@ pub(super) struct Trust {
     ours: BTreeSet<String>,
     /// For each object that no Pod could change, how many accounts there were when that was asked.
     uninjected: BTreeMap<String, usize>,
+    /// Each bundle that we have added to, and what the subject had written. Both are in base64.
+    extended: BTreeMap<String, String>,
 }
 
 enum Step {
@@ -50,6 +52,10 @@ impl Simulation {
     pub(super) fn identity_for(&self, host: &str) -> Result<Identity> {
         let adopted = self.memory.lock().trust.adopted.get(host).map(|it| it.0.clone());
         adopted.map_or_else(|| Authority::shared()?.server(&[host]), Ok)
+    }
+
+    pub(super) fn extended_bundles(&self) -> BTreeMap<String, String> {
+        self.memory.lock().trust.extended.clone()
     }
 
     /// Sees to each bundle of `object` that goes with a Service.
@@ -122,7 +128,9 @@ impl Simulation {
             return Ok(Step::Later);
         }
         self.memory.lock().trust.ours.extend(adopted.is_none().then_some(host));
-        Ok(Step::Extend([bundle, needed].concat()))
+        let extended = [bundle, needed].concat();
+        self.memory.lock().trust.extended.insert(BASE64_STANDARD.encode(&extended), written.into());
+        Ok(Step::Extend(extended))
     }
 
     /// Whether an injector is asked to fill its bundles, or a Pod has started that could.

@@ -120,7 +120,7 @@ fn unpack<T: Message + Default>(body: &[u8]) -> Option<T> {
     T::decode(Envelope::decode(body.strip_prefix(PROTOBUF_MAGIC)?).ok()?.raw).ok()
 }
 
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Option<T> {
+pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Option<T> {
     serde_json::from_slice(body).ok().or_else(|| yaml::read(str::from_utf8(body).ok()?).ok())
 }
 

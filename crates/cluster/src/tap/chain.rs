@@ -36,6 +36,9 @@ impl Call {
         if let Some(GeneratedName(name)) = reply.extensions().get() {
             request.detail.generated_name.clone_from(name);
         }
+        if let Some(Stored(object)) = reply.extensions().get() {
+            request.detail.stored = Some(object.clone());
+        }
         if let Some(Refusal(words)) = reply.extensions().get() {
             request.detail.refusal.clone_from(words);
         }
@@ -51,6 +54,10 @@ impl Call {
 /// Goes with the reply to a write that the server has refused.
 #[derive(Clone)]
 pub(super) struct Refusal(pub String);
+
+/// Goes with the reply to a write whose object the journal keeps.
+#[derive(Clone)]
+pub(super) struct Stored(pub Arc<serde_json::Value>);
 
 /// Goes with the reply to a create whose name the server made up.
 #[derive(Clone)]

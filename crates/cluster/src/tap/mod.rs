@@ -1,6 +1,6 @@
 //! The subject's way to the API server: a proxy that hands each request down a chain of interceptors.
 //!
-//! The chain is the journal's recorder, settling, the guard, those that were added, and the server.
+//! The chain is the journal's recorder, the copier, settling, the guard, those that were added, and the server.
 
 mod body;
 mod chain;
@@ -11,6 +11,7 @@ mod reaction;
 mod recorder;
 mod settle;
 mod short_body;
+mod stored;
 mod upstream;
 
 use std::net::SocketAddr;
@@ -40,6 +41,7 @@ use self::short_body::RefusedLength;
 use self::upstream::Upstream;
 use crate::Cluster;
 use crate::access::{config_from, kubeconfig};
+use crate::simulation::OwnBundles;
 use crate::simulation::{Simulation, StaleRefusals};
 
 /// Above the API server's own limit, so that the server is the one to refuse.
@@ -67,6 +69,7 @@ struct Relay {
     token: String,
     simulation: Option<Arc<Simulation>>,
     recorder: Arc<Recorder>,
+    copier: Arc<stored::Copier>,
     settling: Arc<Settling>,
     guard: OnceLock<Arc<dyn Interceptor>>,
     senders: OnceLock<Box<FindSender>>,
@@ -95,6 +98,7 @@ impl Tap {
             token: format!("{:032x}", rand::random::<u128>()),
             simulation: simulation.as_ref().map(|it| it.0.clone()),
             recorder: Arc::new(Recorder { journal, added_time: added_time.clone() }),
+            copier: Arc::new(stored::Copier(cluster.api().clone())),
             settling: Arc::new(Settling::new(
                 cluster.api().clone(),
                 cluster.has_controllers(),
@@ -275,13 +279,14 @@ impl Relay {
             Some(_) => None,
         };
         let mut chain: Vec<Arc<dyn Interceptor>> =
-            vec![self.recorder.clone(), self.settling.clone()];
+            vec![self.recorder.clone(), self.copier.clone(), self.settling.clone()];
         chain.extend(self.guard.get().cloned());
         let has_links = !self.added.lock().is_empty() && call.player.is_none();
         if has_links && self.gate.admits(call).await {
             chain.extend(self.added.lock().iter().cloned());
         }
         chain.extend(self.stale_refusals.clone().map(|it| it as _));
+        chain.extend(self.simulation.clone().map(|it| Arc::new(OwnBundles(it)) as _));
         chain.push(self.upstream.clone());
         Next(&chain).run(call).await.inspect_err(|error| {
             tracing::debug!("no answer to `{}`: {error:#}", call.request);

@@ -24,6 +24,10 @@ impl Interceptor for Recorder {
             return Ok(reply);
         }
         let mut request = call.answered(&reply);
+
+        if request.is_write() {
+            request.detail.warnings = warnings(&reply);
+        }
         if let Some(place) = &call.player {
             self.journal
                 .record(Event::Played(PlayedRequest { workload: as_typed(place), request }));
@@ -43,6 +47,13 @@ impl Interceptor for Recorder {
         }
         Ok(reply)
     }
+}
+
+/// Each header reads `299 - "TEXT"`.
+fn warnings(reply: &Reply) -> Vec<String> {
+    let headers = reply.headers().get_all(http::header::WARNING).iter();
+    let quoted = headers.filter_map(|it| it.to_str().ok()?.splitn(3, ' ').nth(2));
+    quoted.flat_map(serde_json::from_str).collect()
 }
 
 #[cfg(test)]

@@ -90,7 +90,7 @@ impl FaultKind for ExtraSteps {
                 .ok_or("has no old version; add --upgrade-from")
         });
         upgrade.expect = Expect::FreshInstall;
-        vec![twice.only_when_named(), upgrade.only_when_named()]
+        vec![twice.only_when_named(), upgrade.with_flag("--upgrade-from")]
     }
 
     fn script_part(steps: &Vec<Step>) -> ScriptPart<'_> {

@@ -1,6 +1,7 @@
 //! One module for each fault.
 
 pub mod action;
+pub mod air_gap;
 pub mod api_conflict;
 pub mod api_error;
 pub mod api_lost_answer;
@@ -14,10 +15,16 @@ pub mod gateway;
 pub mod interrupt;
 #[cfg(test)]
 pub mod made_up;
+pub mod mirror_forms;
 pub mod namespace_stuck;
+pub mod pod_security;
+pub mod pods_lost;
+pub mod pull_secret;
+pub mod quota;
 pub mod service_account_delay;
 pub mod setting;
 pub mod stale_discovery;
+pub mod uninstall;
 pub mod watch_cut;
 pub mod webhook_delay;
 pub mod webhook_lag;

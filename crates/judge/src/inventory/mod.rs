@@ -91,22 +91,3 @@ impl Object {
         self.is_written && !self.is_going
     }
 }
-
-impl Inventory {
-    /// Why things are not getting on: each warning Event, and what each Pod that cannot start is waiting for.
-    pub fn troubles(&self) -> Vec<String> {
-        let mut lines = Vec::from_iter(
-            self.warnings.iter().map(|(object, message)| format!("{object}: {message}")),
-        );
-        for pod in self.objects.iter().filter(|it| it.resource == "pods" && !it.is_going) {
-            let status = pod.status();
-            let conditions = status["conditions"].as_array().into_iter().flatten();
-            let unplaced = conditions.filter(|it| it["reason"] == "Unschedulable");
-            let reasons = unplaced.chain([&status["containerStatuses"][0]["state"]["waiting"]]);
-            for message in reasons.filter_map(|it| it["message"].as_str()) {
-                lines.push(format!("pods/{}: {message}", pod.name));
-            }
-        }
-        lines
-    }
-}

@@ -5,6 +5,7 @@ pub mod inventory;
 mod matcher;
 mod request;
 pub mod summary;
+pub mod written;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -27,11 +28,17 @@ pub struct Journal {
 
 impl Default for Journal {
     fn default() -> Self {
-        Self { opened: Instant::now(), entries: Arc::new(watch::Sender::new(Vec::new())) }
+        Self::with(Vec::new())
     }
 }
 
 impl Journal {
+    /// One that begins with these entries.
+    #[doc(hidden)]
+    pub fn with(entries: Vec<Entry>) -> Self {
+        Self { opened: Instant::now(), entries: Arc::new(watch::Sender::new(entries)) }
+    }
+
     /// Appends an event. Record a request before answering it, so that the order is the subject's own.
     pub fn record(&self, event: impl Into<Event>) {
         self.push(event.into());

@@ -95,6 +95,10 @@ pub struct Detail {
     pub added_millis: u64,
     /// Whether its sender left while the harness was keeping it waiting.
     pub is_abandoned: bool,
+    /// The object as the server stored it, if a condition may ask about it. Of a Secret, only the registries that it has logins for.
+    pub stored: Option<Arc<serde_json::Value>>,
+    /// What the server warned of, if it is a write.
+    pub warnings: Vec<String>,
 }
 
 /// A process that has talked to the API server. Its arguments may hold secrets.

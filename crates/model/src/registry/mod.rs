@@ -5,12 +5,14 @@
 mod content;
 mod fault;
 mod host;
+mod mirror;
 mod reference;
 mod shorthand;
 
 pub use content::{ChartSpec, FileSpec, HelmRepoSpec, ImageSpec};
 pub use fault::{GatewayAction, GatewayFault};
 pub use host::HostSpec;
+pub use mirror::{Mirror, Stray};
 pub use reference::{BadReference, FileUrl, Host, Platform, Reference};
 use reference::{has_variable, problem_as};
 use schemars::JsonSchema;

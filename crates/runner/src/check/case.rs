@@ -29,6 +29,7 @@ pub(super) struct Steps {
     pub command: Step,
     pub setup: Vec<Step>,
     pub old_version: Option<Step>,
+    pub undo: Option<Step>,
     pub play: Values,
     pub env: Values,
     pub vars: Values,
@@ -114,7 +115,7 @@ impl Request {
     }
 
     pub(super) fn steps(&self, secrets: &Redactor) -> Result<Steps> {
-        let lines = self.setup.iter().chain(&self.upgrade_from);
+        let lines = self.setup.iter().chain(&self.upgrade_from).chain(&self.uninstall);
         let shells = lines.map(|line| ["sh", "-ec", line].map(String::from).into());
         let commands = Vec::from_iter([self.command.clone()].into_iter().chain(shells));
         let values = Vec::from_iter(self.env.values().cloned());
@@ -128,8 +129,9 @@ impl Request {
         let play = self.play.keys().cloned().zip(lines.pop().unwrap_or_default()).collect();
         let lines = lines.iter().map(|words| shlex::try_join(words.iter().map(String::as_str)));
         let mut steps = lines.map(|line| line.map(Step::run)).collect::<Result<Vec<_>, _>>()?;
+        let undo = self.uninstall.as_ref().and_then(|_| steps.pop());
         let old_version = self.upgrade_from.as_ref().and_then(|_| steps.pop());
-        Ok(Steps { command: steps.remove(0), setup: steps, old_version, play, env, vars })
+        Ok(Steps { command: steps.remove(0), setup: steps, old_version, undo, play, env, vars })
     }
 
     /// Its folder, knowing which files there and beside it are read.
@@ -138,9 +140,9 @@ impl Request {
         self.project.used_by(&Vec::from_iter(words.chain(self.env.values()).cloned()))
     }
 
-    /// The shell commands that run before the command, or beside it.
+    /// The shell commands that run before the command, beside it or after it.
     fn other_commands(&self) -> impl Iterator<Item = &String> {
-        self.setup.iter().chain(&self.upgrade_from).chain(self.play.values())
+        self.setup.iter().chain(&self.upgrade_from).chain(&self.uninstall).chain(self.play.values())
     }
 
     /// Like [`Self::text`], with the other commands.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use shakedown_model::finding::{Finding, NotTested, Note};
+use shakedown_model::finding::{Finding, Image, NotTested, Note};
 use shakedown_model::redact::Redactor;
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
@@ -19,6 +19,8 @@ pub struct Checked {
     pub notes: Vec<Note>,
     /// What was left out.
     pub not_tested: Vec<NotTested>,
+    /// The images of every workload.
+    pub images: Vec<Image>,
 }
 
 impl std::ops::Deref for Checked {
@@ -39,9 +41,9 @@ impl IntoIterator for Checked {
 }
 
 impl From<Checked> for Results {
-    fn from(Checked { faults, findings, notes, not_tested }: Checked) -> Self {
+    fn from(Checked { faults, findings, notes, not_tested, images }: Checked) -> Self {
         let cases = faults.into_iter().map(|it| it.result).collect();
-        Self { findings, notes, not_tested, ..Self::new(cases) }
+        Self { findings, notes, not_tested, images, ..Self::new(cases) }
     }
 }
 

@@ -96,6 +96,10 @@ impl<'a> Checker<'a> {
             is_named: !self.request.faults.is_empty(),
             has_controllers: self.has_controllers(),
             old_version: steps.old_version.as_ref(),
+            undo: steps.undo.as_ref(),
+            mirror: self.request.mirror.as_ref(),
+            setup: &control.journal[..control.own_start],
+            is_simulated: control.pods.is_some(),
         };
         let fault = probe
             .fault(&context)
@@ -136,6 +140,7 @@ impl<'a> Checker<'a> {
         {
             result.info.story.cause.clone_from(reason);
             *reason += &match conclusion {
+                Conclusion::Exposed(Cause::Breach { .. }) => String::new(),
                 Conclusion::Exposed(_) => harm(judged),
                 _ if judged.evidence().is_empty() => String::new(),
                 _ => format!(

@@ -59,6 +59,7 @@ impl Harness {
                     probes.iter().map(|it| checker.result(it, &judged, checker.script(), "")),
                 );
                 checked.findings.extend(checker.finding_of_control(&judged));
+                checker.add_images(&judged, &mut checked);
             }
             Ok(judged) => {
                 let swept =
@@ -68,6 +69,7 @@ impl Harness {
                     checker.sweep(&swept, schedule, start, &mut checked).await?;
                 }
                 checker.add_remarks(&judged, &mut checked);
+                checker.add_images(&judged, &mut checked);
             }
         }
         checker.add_what_did_not_run(&mut checked);
@@ -169,13 +171,17 @@ impl Checker<'_> {
                     (positions[index], variants[index].workload.as_ref().unwrap_or(self.script()));
                 checked.faults[position] = self.result(&probes[position], &judged, script, "");
                 self.listener.hear(News::CaseFinished(&checked.faults[position].result));
+                checked.notes.extend(self.notes_of_condition(&judged));
                 exposures.extend(Exposure::of(&probes[position], position, script, *judged));
             }
         };
         let judging = self.experiment.judge_all(
             Policy::Confirm,
             &variants,
-            self.lanes(schedule, variants.len()),
+            self.lanes(
+                schedule,
+                variants.iter().filter(|it| it.faults[0].read(&[], 0).is_none()).count(),
+            ),
             hear,
         );
         self.harness.interruption.run_until_cancelled(judging).await;

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use shakedown_faults::{Fault, Probe};
+use shakedown_judge::Diagnosis;
 use shakedown_judge::inventory::{Difference, Mismatch};
 use shakedown_judge::{Cause, Conclusion, Stumble};
 use shakedown_model::finding::{Finding, Note};
@@ -22,8 +23,8 @@ const MOST_TROUBLES: usize = 5;
 pub(super) struct Exposure<'a> {
     pub probe: &'a Probe<Fault>,
     /// Of its result among the check's.
-    position: usize,
-    script: &'a Script,
+    pub position: usize,
+    pub script: &'a Script,
     pub judged: Judged,
     pub cause: Cause,
     pub stumble: Stumble,
@@ -89,7 +90,9 @@ impl Checker<'_> {
         let (mut groups, mut weaknesses) =
             (Vec::<Vec<Exposure<'_>>>::new(), IndexMap::<_, Vec<_>>::new());
         for exposure in exposures {
-            if let Cause::ToolWeakness(weakness) = exposure.cause {
+            if matches!(exposure.cause, Cause::Breach { .. }) {
+                self.add_breaches(&exposure, checked).await?;
+            } else if let Cause::ToolWeakness(weakness) = exposure.cause {
                 checked.faults[exposure.position]
                     .result
                     .info
@@ -114,7 +117,13 @@ impl Checker<'_> {
         }
         for group in &groups {
             let (first, fix) = (&group[0], self.fix(group).await);
-            let remedy = first.judged.hide_secrets(&fix.says);
+            let diagnosis =
+                first.judged.faulted().filter(|_| !matches!(first.cause, Cause::Race { .. }));
+            let diagnosis = diagnosis
+                .filter(|it| it.seen.has_failed_step())
+                .and_then(|it| Diagnosis::of_run(&it.seen));
+            let cure = diagnosis.as_ref().filter(|_| !fix.is_checked).map(|it| &it.cure);
+            let remedy = first.judged.hide_secrets(cure.unwrap_or(&fix.says));
             for exposure in group {
                 checked.faults[exposure.position].result.info.story.remedy.clone_from(&remedy);
             }
@@ -133,7 +142,10 @@ impl Checker<'_> {
                         first.judged.judgement.is_through,
                     )
                 }
-                _ => sentence(&result.info.story.cause),
+                _ => {
+                    let why = diagnosis.iter().map(|it| format!(" {}", it.cause));
+                    sentence(&result.info.story.cause) + &String::from_iter(why)
+                }
             };
             let mut finding =
                 self.finding(words::code(&first.cause), objects, &sentence, &first.judged);
@@ -156,15 +168,20 @@ impl Checker<'_> {
         if judged.judgement.conclusion != Conclusion::AlwaysFails {
             return None;
         }
-        let objects = judged.judgement.stumble.iter().filter_map(Stumble::object).collect();
-        let mut finding = self.finding(
-            Verdict::AlwaysFails.name(),
-            objects,
-            "It fails with no fault at all.",
-            judged,
-        );
-        finding.fix = words::fix_of_control(&judged.judgement).into();
-        Some(finding)
+        let objects = Vec::from_iter(judged.judgement.stumble.iter().filter_map(Stumble::object));
+        let sentence = "It fails with no fault at all.";
+        let control = judged.control.as_deref().filter(|it| it.seen.has_failed_step());
+        let Some(found) = control.and_then(|it| Diagnosis::of_run(&it.seen)) else {
+            let finding = self.finding(Verdict::AlwaysFails.name(), objects, sentence, judged);
+            return Some(Finding {
+                fix: words::fix_of_control(&judged.judgement).into(),
+                ..finding
+            });
+        };
+        let objects = found.object.map_or(objects, |it| vec![it]);
+        let finding =
+            self.finding(found.name, objects, &format!("{sentence} {}", found.cause), judged);
+        Some(Finding { fix: judged.hide_secrets(&found.cure), ..finding })
     }
 
     /// One with no fault and no fix yet. The first of its `objects` goes into its id.
@@ -178,27 +195,22 @@ impl Checker<'_> {
         let redact =
             |text: &str| judged.shown().map_or(text.into(), |run| run.redactor.redact(text));
         let objects = Vec::from_iter(objects.iter().map(|it| redact(it)));
-        let object = objects.first().map(|it| it.replace(" in ", "@"));
-        let id =
-            Vec::from_iter([self.name.clone(), cause.into()].into_iter().chain(object)).join("/");
+
         let troubles = judged.shown().map(troubles).unwrap_or_default();
         let lines = [sentence.to_owned()]
             .into_iter()
             .chain(ignored_errors(judged))
             .chain([judged.evidence()])
             .chain(troubles);
-        let runs = Vec::from_iter(
-            judged.control.iter().chain(&judged.attempts).map(|run| run.seen.senders()),
-        );
-        let sender = judged.judgement.stumble.as_ref().and_then(sender);
+        let request = judged.judgement.stumble.as_ref().and_then(|it| it.request.as_ref());
         Finding {
-            id: id.replace(char::is_whitespace, "-"),
+            id: self.id(cause, objects.first().map(String::as_str)),
             check: self.name.clone(),
             faults: Vec::new(),
             cause: cause.into(),
+            place: self.place(objects.first(), "", request, judged),
             objects,
             says: redact(Vec::from_iter(lines).join("\n").trim_end()),
-            place: sender.and_then(|sender| self.scripts.place_of(sender, &runs)),
             fix: String::new(),
             fix_checked: false,
         }
@@ -221,8 +233,11 @@ fn ignored_errors(judged: &Judged) -> Vec<String> {
 fn troubles(Run { seen, .. }: &Run) -> Vec<String> {
     let inventory = seen.inventory.iter().filter(|_| seen.wait.is_some() && seen.has_failed_step());
     // A denial of ours is no trouble of the subject's.
-    let lines = inventory
-        .flat_map(|it| it.troubles())
-        .filter(|line| !line.contains("shakedown.example.com"));
-    lines.take(MOST_TROUBLES).collect()
+    let blockers = seen.awaited_blockers().into_iter().map(|it| (it.label(), it.words.clone()));
+    let mut lines = Vec::from_iter(blockers);
+    if lines.is_empty() {
+        lines.extend(inventory.flat_map(|it| it.warnings.iter().cloned()));
+    }
+    let lines = lines.into_iter().map(|(object, words)| format!("{object}: {words}"));
+    lines.filter(|line| !line.contains("shakedown.example.com")).take(MOST_TROUBLES).collect()
 }

@@ -1,5 +1,6 @@
 //! `shakedown check`: learns what a command depends on, then runs it under each fault that applies.
 
+mod breaches;
 mod case;
 mod checked;
 mod checker;
@@ -7,6 +8,7 @@ mod course;
 mod findings;
 mod fix;
 mod name;
+mod place;
 mod probes;
 mod remarks;
 mod request;

@@ -37,18 +37,25 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
     });
     probes.sort_by_key(sweeps);
     probes.retain(|probe| sweeps(probe) || !is_points_only);
+    let flags = [
+        ("--upgrade-from", request.upgrade_from.is_some()),
+        ("--uninstall", request.uninstall.is_some()),
+        ("--mirror", request.mirror.is_some()),
+    ];
+    let named_flags = Vec::from_iter(probes.iter().filter(|it| is_named(it)).map(|it| it.flag));
     probes.retain(|probe| {
-        let by_default = match probe.expect {
-            Expect::Passes => request.faults.is_empty() && !probe.is_optional,
-            Expect::FreshInstall => request.upgrade_from.is_some(),
-            Expect::Unchanged => request.twice,
-            Expect::Recovers => sweeps_all,
+        let by_default = match (probe.expect, probe.flag) {
+            (_, Some(flag)) => flags.contains(&(flag, true)) && !named_flags.contains(&probe.flag),
+            (Expect::Unchanged, _) => request.twice,
+            (Expect::Recovers, _) => sweeps_all,
+            _ => request.faults.is_empty() && !probe.is_optional,
         };
         by_default || is_named(probe)
     });
-    let is_upgrade = probes.iter().any(|probe| probe.expect == Expect::FreshInstall);
-    if is_upgrade && request.upgrade_from.is_none() {
-        bail!("an upgrade needs an old version; add --upgrade-from COMMAND");
+    for probe in &probes {
+        if let Some(flag) = probe.flag.filter(|it| flags.contains(&(it, false))) {
+            bail!("the fault `{}` needs {flag}; add that, or leave the fault out", probe.name);
+        }
     }
     Ok(probes)
 }

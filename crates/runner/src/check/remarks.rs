@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use shakedown_judge::{Ending, Observation, Remark, remarks};
 use shakedown_model::cluster::OWN;
+use shakedown_model::finding::Image;
 use shakedown_model::finding::{NotTested, Note};
+use shakedown_model::journal::written;
 use shakedown_model::play::Workload;
 use shakedown_model::provider::RequiredProvider;
 use shakedown_model::seal::SealKind;
@@ -34,9 +36,12 @@ impl Checker<'_> {
                 says += &format!("\n{}", seen.record.error_text());
             }
             match remark {
-                Remark::Refused(..) | Remark::UnusualNode(..) | Remark::Crashed(..) => {
-                    checked.notes.push(Note { check, says })
-                }
+                Remark::Warned(..)
+                | Remark::Stuck(_)
+                | Remark::Other(_)
+                | Remark::Refused(..)
+                | Remark::UnusualNode(..)
+                | Remark::Crashed(..) => checked.notes.push(Note { check, says }),
                 _ => checked.not_tested.push(NotTested { check, says }),
             }
         }
@@ -55,6 +60,26 @@ impl Checker<'_> {
         let missing = seen.missing_inputs.all().chain(&seen.blocked.if_failed);
         warnings.extend(missing.map(|line| redactor.hide_secrets(line)));
         checked.faults.iter_mut().for_each(|it| it.result.warnings.clone_from(&warnings));
+    }
+
+    pub(super) fn add_images(&self, judged: &Judged, checked: &mut Checked) {
+        let Some(Run { seen, redactor, .. }) = judged.control.as_deref() else { return };
+        for workload in written::workloads(seen.own_journal()) {
+            checked.images.extend(workload.images().map(|(container, image)| Image {
+                check: self.name.clone(),
+                image: redactor.hide_secrets(image),
+                workload: redactor.hide_secrets(&workload.request.label()),
+                container: container.into(),
+            }));
+        }
+        checked.images.sort_by(|a, b| (&a.image, &a.workload).cmp(&(&b.image, &b.workload)));
+    }
+
+    /// What a condition has to say, beside its breaches.
+    pub(super) fn notes_of_condition(&self, judged: &Judged) -> Vec<Note> {
+        let Some(Run { seen, redactor, .. }) = judged.faulted() else { return Vec::new() };
+        let notes = seen.examinations.iter().flat_map(|it| &it.notes);
+        notes.map(|it| Note { check: self.name.clone(), says: redactor.redact(it) }).collect()
     }
 
     /// Each `--play` that names no workload of the command's.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use shakedown_model::cluster::{ClusterKind, Pods};
+use shakedown_model::registry::Mirror;
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::scalar::Values;
 use shakedown_model::step::DEFAULT_TIMEOUT;
@@ -48,6 +49,10 @@ pub struct Request {
     pub setup: Option<String>,
     /// A shell command that installs an older version, for the command to upgrade.
     pub upgrade_from: Option<String>,
+    /// A shell command that removes what the command has installed.
+    pub uninstall: Option<String>,
+    /// The registry that the command was told to use for every image.
+    pub mirror: Option<Mirror>,
     /// Fetch what the gateway lacks from the real hosts. Only these may have a private address.
     pub online: Option<Vec<String>>,
     /// Where the answers of real hosts are kept, and looked for first.
@@ -79,6 +84,8 @@ impl Request {
             play: Values::new(),
             setup: None,
             upgrade_from: None,
+            uninstall: None,
+            mirror: None,
             online: None,
             record: None,
             save_live: false,

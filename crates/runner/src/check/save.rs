@@ -90,7 +90,8 @@ impl FaultResult {
         let mut secrets = Redactor::clone(&self.secrets);
         let stand_ins = fixture.write(&folder, &mut secrets)?;
 
-        let Steps { command, setup, old_version, play, env, mut vars } = request.steps(&secrets)?;
+        let Steps { command, setup, old_version, undo, play, env, mut vars } =
+            request.steps(&secrets)?;
         vars.values_mut().for_each(|secret| *secret = stand_ins.replaced(secret));
         // The steps of a fault are written anew too, since the runs have taught us more secrets.
         let mut faults = script.faults.clone();
@@ -99,6 +100,8 @@ impl FaultResult {
                 let is_repeat = *steps == script.steps;
                 *steps =
                     vec![old_version.clone().filter(|_| !is_repeat).unwrap_or(command.clone())];
+            } else if let Fault::Uninstall(steps) = fault {
+                *steps = Vec::from_iter(undo.clone());
             }
         }
         let info = &self.result.info;

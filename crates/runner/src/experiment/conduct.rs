@@ -167,20 +167,19 @@ impl<'a, W: Workload> Experiment<'a, W> {
         let mut watchdog = Watchdog::new(&world, spec);
         let performed = tokio::select! {
             performed = workload.perform(&world, prepared, spec) => performed,
-            error = watchdog.watch(), if workload.is_observed() => Err(error),
+            error = watchdog.watch(), if workload.is_observed() || spec.has_condition() => Err(error),
             () = world.journal().wait_until(self.is_hopeless) => {
                 // A write may be under way that the journal does not yet show.
                 world.forbid_reuse();
                 Ok(Performed::default())
             }
         };
-        let has_stopped = watchdog.has_stopped;
+        let stopped = watchdog.stopped.take();
         let observed = async {
             // A dead server explains whatever else went wrong, so it is asked about first.
             let mut performed = world.ensure_healthy().await.and(performed)?;
             let seen =
-                observation(&world, &mut performed, spec, workload.is_observed(), has_stopped)
-                    .await?;
+                observation(&world, &mut performed, spec, workload.is_observed(), stopped).await?;
             anyhow::Ok((performed, seen))
         };
         let observed = observed.await;

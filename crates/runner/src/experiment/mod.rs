@@ -5,6 +5,7 @@ mod controls;
 mod judged;
 mod logs;
 mod observation;
+mod reread;
 mod schedule;
 mod watchdog;
 mod workload;

@@ -1,26 +1,29 @@
 //! Puts together what a workload has said of a run, and what its world shows.
 
 use anyhow::Result;
+use shakedown_cluster::standstill;
+use shakedown_faults::Fault;
 use shakedown_faults::current_wait;
 use shakedown_judge::{Ending, Observation};
+use shakedown_model::standstill::Standstill;
 
 use super::{Performed, RunSpec};
 use crate::{World, observe};
 
 const STOPPED: &str = "stopped in a wait that could not end";
 
-/// `has_stopped` says whether the harness has ended a wait of the run's.
+/// `stopped` is the cluster as it was when the harness ended a wait of the run's, if it did.
 pub(super) async fn observation(
     world: &World,
     performed: &mut Performed,
     spec: RunSpec<'_>,
     is_observed: bool,
-    has_stopped: bool,
+    stopped: Option<Standstill>,
 ) -> Result<Observation> {
     let mut journal = world.journal().entries();
     let (entries, millis) = performed.own_end.unwrap_or((journal.len(), world.journal().millis()));
     journal.truncate(entries);
-    let ending = match has_stopped {
+    let ending = match stopped.is_some() {
         _ if world.has_timed_out() => Ending::TimeLimit,
         true => Ending::Stopped,
         false => Ending::ByItself,
@@ -32,6 +35,7 @@ pub(super) async fn observation(
         ending,
         own_start: performed.own_start,
         changes: std::mem::take(&mut performed.changes),
+        examinations: std::mem::take(&mut performed.examinations),
         wait: current_wait(&journal, millis),
         journal,
         blocked: world.find_blocked(),
@@ -59,7 +63,18 @@ pub(super) async fn observation(
         }
         seen.pods = Some(pods);
     }
-    if is_observed && world.cluster().is_ok() {
+    let is_first_control = spec.control.is_none() && spec.faults.is_empty();
+    if let Some(cluster) = world.cluster().ok().filter(|it| is_observed && it.has_controllers()) {
+        seen.standstill = match stopped {
+            Some(then) if !seen.record.passed => then,
+            _ if is_first_control || !seen.record.passed => standstill::read(cluster.api()).await?,
+            _ => Standstill::default(),
+        };
+        if is_first_control {
+            seen.examinations.push(Fault::survey(cluster.api(), seen.own_journal()).await?);
+        }
+    }
+    if is_observed && !spec.has_condition() && world.cluster().is_ok() {
         let mut inventory = observe::inventory(world, spec.control).await?;
         inventory.complaints = std::mem::take(&mut performed.complaints);
         seen.inventory = Some(inventory);

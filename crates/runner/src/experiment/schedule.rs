@@ -33,6 +33,11 @@ impl<W> Variant<W> {
     pub fn new(id: &str, name: &str, faults: Vec<Fault>) -> Self {
         let is_delay = !faults.is_empty() && faults.iter().all(Fault::is_delay);
         let rules = shakedown_judge::Variant {
+            expect: if faults.iter().any(Fault::is_condition) {
+                Expect::Complies
+            } else {
+                Expect::Passes
+            },
             has_faults: !faults.is_empty(),
             is_delay,
             ..Default::default()
@@ -241,6 +246,9 @@ impl<W: Workload> Experiment<'_, W> {
                     )
                     .await?;
                 Ok(self.twice.lock().insert(run).clone())
+            }
+            RunRequest::Faulted { .. } if let Some(run) = first.reread(&variant.faults) => {
+                Ok(run.into())
             }
             RunRequest::Faulted { only } => {
                 let (faults, name) = match only {

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Error, Result};
+use shakedown_cluster::standstill;
 use shakedown_faults::{Fault, current_wait};
 use shakedown_judge::{Need, Observation, Wait};
 use shakedown_model::journal::{ApiRequest, Entry, WAITED};
+use shakedown_model::standstill::Standstill;
 
 use super::RunSpec;
 use crate::{World, observe};
@@ -16,6 +18,11 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
 const HOPELESS_MILLIS: u64 = 10_000;
 /// Enough to be sure that a run is in the wait that ended its control.
 const SAME_WAIT_MILLIS: u64 = 1500;
+/// For how long a wait must look at the same blockers: under a condition that is meant to block it, on simulated Pods, and on real ones.
+const BLOCKED_MILLIS: [u64; 3] = [1000, 4000, 60_000];
+/// A loop may give up by itself and go on, and a wait with no blocker may be for a process of the command's.
+const UNSURE_MILLIS: u64 = 30_000;
+const LOOK_AGAIN_MILLIS: u64 = 1000;
 const CRASHES_IN_A_LOOP: usize = 3;
 
 pub(super) struct Watchdog<'a> {
@@ -28,7 +35,10 @@ pub(super) struct Watchdog<'a> {
     told: HashSet<i32>,
     /// The time of a change, and how often played containers had crashed by then.
     crashes_before: (u64, usize),
-    pub has_stopped: bool,
+    /// When the cluster was last read, what that showed, and since when it has shown just that.
+    last_look: (u64, Standstill, u64),
+    /// The cluster as it was when a wait was last stopped.
+    pub stopped: Option<Standstill>,
 }
 
 impl<'a> Watchdog<'a> {
@@ -40,7 +50,8 @@ impl<'a> Watchdog<'a> {
             has_lifted: false,
             told: HashSet::new(),
             crashes_before: (0, 0),
-            has_stopped: false,
+            last_look: Default::default(),
+            stopped: None,
         }
     }
 
@@ -73,7 +84,12 @@ impl<'a> Watchdog<'a> {
         let is_in_background =
             || wait.request.is_open_watch() && self.world.signals().runs("sleep");
         let has_a_crash_loop = self.has_a_crash_loop();
-        if !is_at_the_end && lasted < longest || is_in_background() {
+        if is_in_background() {
+            return Ok(());
+        }
+        if !is_at_the_end && self.stop_if_blocked(wait, lasted).await?
+            || !is_at_the_end && lasted < longest
+        {
             return Ok(());
         }
         let need = match self.world.simulation() {
@@ -96,6 +112,57 @@ impl<'a> Watchdog<'a> {
             self.stop(Some(&wait.request).filter(|it| it.is_open_watch()));
         }
         Ok(())
+    }
+
+    /// Stops a wait that the cluster shows to be in vain. Returns whether it was.
+    async fn stop_if_blocked(&mut self, wait: &Wait, lasted: u64) -> Result<bool> {
+        let (journal, simulation) = (self.world.journal(), self.world.simulation());
+        let is_delayed = !self.has_lifted
+            && self.spec.faults.iter().any(Fault::is_delay)
+            && journal.read(|entries| !Entry::still_held(entries).is_empty());
+        let Some(cluster) =
+            self.world.cluster().ok().filter(|it| simulation.is_some() || it.node().is_some())
+        else {
+            return Ok(false);
+        };
+        let now = journal.millis();
+        if is_delayed || lasted < LOOK_AGAIN_MILLIS || now < self.last_look.0 + LOOK_AGAIN_MILLIS {
+            return Ok(false);
+        }
+        let found = standstill::read(cluster.api()).await?;
+        let since = if found == self.last_look.1 { self.last_look.2 } else { now };
+        self.last_look = (now, found.clone(), since);
+
+        let is_own = |it: &&Entry| it.api().is_some_and(|it| it.shares_process_with(&wait.request));
+        let (is_blocked, began) = journal.read(|entries| {
+            let own = entries.iter().filter(is_own);
+            (found.blocks(own.clone().filter_map(Entry::api)), own.map(|it| it.millis).next())
+        });
+        let is_one_process =
+            wait.request.detail.sender.is_some() && began.is_some_and(|it| it <= wait.span.start);
+        let is_simulated = simulation.is_some_and(|it| it.played().is_empty());
+        let needed = match (is_blocked, is_one_process) {
+            _ if found.is_moving => return Ok(false),
+            (true, _) if !is_simulated => BLOCKED_MILLIS[2],
+            (true, true) => BLOCKED_MILLIS[usize::from(!self.spec.has_condition())],
+            (true, false) => UNSURE_MILLIS,
+            (false, true)
+                if is_simulated && self.spec.faults.is_empty() && !self.has_cron_job() =>
+            {
+                UNSURE_MILLIS
+            }
+            (false, _) => return Ok(false),
+        };
+        let is_in_vain = lasted.min(now - since) >= needed;
+        if is_in_vain {
+            self.stop(Some(&wait.request).filter(|_| is_one_process));
+        }
+        Ok(is_in_vain)
+    }
+
+    fn has_cron_job(&self) -> bool {
+        let is_one = |it: &ApiRequest| it.created() && it.resource == "cronjobs";
+        self.world.journal().read(|entries| entries.iter().filter_map(Entry::api).any(is_one))
     }
 
     /// Whether a played container has crashed again and again since anything last changed.
@@ -146,7 +213,9 @@ impl<'a> Watchdog<'a> {
         let signals = self.world.signals();
         let sender =
             watch.and_then(|it| it.detail.sender.as_ref()).filter(|it| self.told.insert(it.id));
-        self.has_stopped |= sender.is_some_and(|it| signals.terminate_one(it.id)) || signals.kill();
+        if sender.is_some_and(|it| signals.terminate_one(it.id)) || signals.kill() {
+            self.stopped = Some(self.last_look.1.clone());
+        }
         self.quiet_since = self.world.journal().millis();
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use shakedown_faults::Fault;
+use shakedown_judge::Examination;
 use shakedown_judge::inventory::{Complaint, Difference};
 use shakedown_judge::{Observation, Preparation};
 use shakedown_model::journal::Entry;
@@ -54,6 +55,10 @@ pub(crate) struct RunSpec<'a> {
 }
 
 impl<'a> RunSpec<'a> {
+    pub fn has_condition(&self) -> bool {
+        self.faults.iter().any(Fault::is_condition)
+    }
+
     pub fn control_journal(&self) -> &'a [Entry] {
         self.control.map_or(&[], |it| &it.journal)
     }
@@ -69,6 +74,7 @@ pub(crate) struct Performed {
     pub failed_at_first: bool,
     pub failed_early: Option<Preparation>,
     pub changes: Vec<Difference>,
+    pub examinations: Vec<Examination>,
     pub complaints: BTreeMap<String, Option<Complaint>>,
     /// The errors that its steps printed and went on after, redacted. They are for a reader, and no snapshot has them.
     pub ignored_errors: String,

@@ -6,6 +6,7 @@ use shakedown_judge::Preparation;
 use shakedown_model::outcome::RunRecord;
 use shakedown_scenario::Check;
 
+use super::conditions;
 use super::stage::Stage;
 use super::{checks, fault_lines, inspect, record};
 use crate::experiment::{Performed, RunSpec};
@@ -37,6 +38,9 @@ impl Stage<'_> {
         } else {
             went_on = went_on && !performed.failed_at_first;
         }
+        if performed.failed_early.is_none() && faults.iter().any(Fault::is_condition) {
+            went_on = self.examine(faults, went_on, &mut performed).await?;
+        }
         let ended = self.world.journal().millis();
         // Serving what was held is real work for a server, so it is left undone if nothing is to look at it.
         let looks = |check: &Check| went_on && check.looks_at_the_world();
@@ -54,6 +58,8 @@ impl Stage<'_> {
         let has_refused = performed.failed_at_first && refusal.is_some();
         let mut checks = Vec::from_iter(refusal);
         checks.extend(self.check_played().await?);
+        let examined = performed.examinations.iter();
+        checks.extend(examined.map(|it| conditions::record(it, &self.world.redactor())));
         if went_on {
             checks.extend(checks::evaluate(self, &before, &mut performed.changes).await?);
         }
@@ -89,6 +95,7 @@ impl Stage<'_> {
                     return Ok(false);
                 }
                 ScriptPart::Steps(_) => {}
+                _ if fault.read(&[], 0).is_some() => {}
                 _ => {
                     self.world
                         .arm_against(&self.vars.fill_all(fault)?, spec.control_journal())

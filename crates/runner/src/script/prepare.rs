@@ -79,6 +79,8 @@ impl Script {
 pub(crate) struct Prepared {
     vars: Vars,
     heading: Heading,
+    /// The script that runs in place of its own, and the fault that has made it so.
+    renamed: Option<(&'static str, Script)>,
     _webhook: Option<Webhook>,
 }
 
@@ -86,13 +88,15 @@ impl Workload for Script {
     type Prepared = Prepared;
 
     async fn prepare(&self, harness: &Harness, run: RunSpec<'_>) -> Result<(World, Prepared)> {
-        let (script, faults) = (&*self.case.script, run.faults);
+        let renamed = self.renamed(run.faults);
+        let this = renamed.as_ref().map_or(self, |it| &it.1);
+        let (script, faults) = (&*this.case.script, run.faults);
         let mut folder = Folder::new(self.access.clone()).await?;
         if let Some(origin) = &self.origin {
             files::lay_out(origin, script, &mut folder)?;
         }
-        self.patched.iter().try_for_each(|(path, text)| folder.rewrite(path, text))?;
-        let mut vars = self.variables(harness, faults, &folder).await?;
+        this.patched.iter().try_for_each(|(path, text)| folder.rewrite(path, text))?;
+        let mut vars = this.variables(harness, faults, &folder).await?;
         // The registry may serve a file, and a file may name a digest, so those that can go first do.
         let late: Vec<_> = script
             .files
@@ -141,7 +145,7 @@ impl Workload for Script {
             world.redactor.get_mut().pattern(name, &vars.fill(pattern)?)?;
         }
         let heading = self.heading(harness, &world).await?;
-        Ok((world, Prepared { vars, heading, _webhook: webhook }))
+        Ok((world, Prepared { vars, heading, renamed, _webhook: webhook }))
     }
 
     async fn perform(
@@ -150,7 +154,11 @@ impl Workload for Script {
         prepared: Prepared,
         run: RunSpec<'_>,
     ) -> Result<Performed> {
-        let script = &self.case.script;
+        let mut script = &self.case.script;
+        if let Some((fault, renamed)) = &prepared.renamed {
+            world.journal().fired(fault, "", "given to the subject");
+            script = &renamed.case.script;
+        }
         let mut stage =
             Stage { script, world, vars: prepared.vars, done: Vec::new(), waiting: Vec::new() };
         let performed = stage.run(run).await?;
@@ -168,6 +176,10 @@ impl Workload for Script {
 }
 
 impl Script {
+    pub(super) fn project(&self) -> Option<&Project> {
+        self.access.project.as_ref()
+    }
+
     /// The folder in which its steps start, if they are given a provider.
     fn terraform_files(&self, folder: &Folder) -> Result<Option<Project>> {
         if !self.spec.tools.keys().any(|name| name.starts_with(provider::PREFIX)) {

@@ -57,7 +57,7 @@ pub(super) fn ignored_errors(steps: &[Done], stage: &Stage<'_>) -> String {
 }
 
 /// Some tools, such as Ansible, write warnings to standard error and their failure to standard output.
-fn error_stream(Output { stdout, stderr, .. }: &Output) -> &str {
+pub(super) fn error_stream(Output { stdout, stderr, .. }: &Output) -> &str {
     static WARNING: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)warning"));
     let only_warns = WARNING.is_match(stderr) && !ERROR.is_match(stderr) && ERROR.is_match(stdout);
     if stderr.trim().is_empty() || only_warns { stdout } else { stderr }

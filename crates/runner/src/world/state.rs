@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use shakedown_cluster::tap::Tap;
 use shakedown_cluster::{Blueprint, Cluster};
 use shakedown_faults::{Armed, Fault, Target};
+use shakedown_judge::Examination;
 use shakedown_lab::Lab;
 use shakedown_model::journal::{Entry, Journal};
 use shakedown_model::redact::{Redactor, is_plain, secrets_in, secrets_in_lines};
@@ -107,6 +108,20 @@ impl World {
         self.gateway.lift();
         self.cluster.iter().for_each(|it| it.tap.stop_intercepting());
         Ok(())
+    }
+
+    /// What the conditions find, of the steps that begin at `start` in the journal.
+    pub(crate) async fn examine(&self, start: usize) -> Result<Vec<Examination>> {
+        if let Some(attached) = &self.cluster {
+            attached.tap.drain().await;
+            attached.tap.settling().stop_keeping_jobs();
+        }
+        self.settle().await?;
+        let mut found = Vec::new();
+        for armed in self.armed.lock().await.iter() {
+            found.extend(armed.examine(start).await?);
+        }
+        Ok(found)
     }
 
     /// Ends all faults.

@@ -1,0 +1,63 @@
+//! Keeps a copy of each object that a condition may ask about, since a hook is gone before the run ends.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use shakedown_model::journal::ApiRequest;
+
+use super::chain::Stored;
+use super::{Call, Interceptor, Next, Reply, body};
+use crate::Api;
+
+pub struct Copier(pub Api);
+
+#[async_trait]
+impl Interceptor for Copier {
+    async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
+        let mut reply = next.run(call).await?;
+        if let Some(object) = object(&self.0, call, &call.answered(&reply)).await {
+            reply.extensions_mut().insert(Stored(object.into()));
+        }
+        Ok(reply)
+    }
+}
+
+/// What `call`, which was answered as `request` says, has left on the server.
+async fn object(api: &Api, call: &Call, request: &ApiRequest) -> Option<Value> {
+    if !request.changed_an_object() || request.verb == "delete" || !request.subresource.is_empty() {
+        return None;
+    }
+    // To read one back could set off a conversion webhook.
+    if request.is_custom() {
+        return (call.mentions("image") || call.mentions("Image"))
+            .then(|| body::parse(&call.body))?;
+    }
+    let is_wanted = match &*request.resource {
+        "namespaces" | "serviceaccounts" => true,
+        "secrets" => call.mentions(".dockerconfigjson") || call.mentions(".dockercfg"),
+        resource => request.has_pod_spec() || resource.ends_with("webhookconfigurations"),
+    };
+    if !is_wanted {
+        return None;
+    }
+    let mut object = api.get(&Api::path_of(request)).await.ok()??;
+    if request.resource == "secrets" {
+        return Some(json!({"registries": registries(&object)}));
+    }
+    object["metadata"]["managedFields"].take();
+    Some(object)
+}
+
+/// Those that a Secret has logins for.
+fn registries(secret: &Value) -> Option<Vec<String>> {
+    let read = |key: &str| -> Option<Value> {
+        serde_json::from_slice(&BASE64_STANDARD.decode(secret["data"][key].as_str()?).ok()?).ok()
+    };
+    let logins = match secret["type"].as_str()? {
+        "kubernetes.io/dockerconfigjson" => read(".dockerconfigjson")?.get("auths")?.clone(),
+        "kubernetes.io/dockercfg" => read(".dockercfg")?,
+        _ => return None,
+    };
+    Some(logins.as_object()?.keys().cloned().collect())
+}

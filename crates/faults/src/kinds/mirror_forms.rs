@@ -1,0 +1,131 @@
+//! The mirror's name gains a port and a path, as that of a proxy project has.
+
+use std::collections::HashSet;
+
+use anyhow::{Error, Result};
+use async_trait::async_trait;
+use shakedown_cluster::Capabilities;
+use shakedown_judge::Examination;
+use shakedown_model::journal::{Journal, written};
+use shakedown_model::registry::{Mirror, RegistrySpec};
+
+use crate::kind::{Armed, FaultKind, ScriptPart, Target};
+use crate::mirror;
+use crate::probe::Probe;
+
+pub struct AwkwardMirror;
+
+#[async_trait]
+impl FaultKind for AwkwardMirror {
+    type Settings = String;
+    const NAME: &str = "mirror-forms";
+    const NEEDS: Capabilities = Capabilities::API_SERVER;
+    const HOW: &str = "The mirror's name gains a port and a path in the steps, and in the run's own copy of the files that they name. A URL and a login are left alone";
+    const FIRES_WHEN: &str = "the name stands in one of those";
+    const IS_CONDITION: bool = true;
+
+    fn describe(mirror: &String) -> String {
+        format!("{mirror} is written as {}", awkward(mirror))
+    }
+
+    fn problems(mirror: &String, _: &RegistrySpec) -> Vec<String> {
+        mirror::problems(mirror)
+    }
+
+    fn probes() -> Vec<Probe<String>> {
+        let words = (
+            "has an image from the mirror, with `--mirror`",
+            "The mirror's name gains a port and a path, and every image must follow",
+        );
+        let probe = Probe::condition(Self::NAME, words, |context| {
+            let mirror = mirror::of(context)?;
+            let mut images =
+                written::workloads(context.journal).into_iter().flat_map(|it| it.images());
+            images.find(|it| mirror.stray(it.1).is_none()).ok_or("has no image from the mirror")?;
+            Ok(mirror.to_string())
+        });
+        vec![probe.with_flag(mirror::FLAG)]
+    }
+
+    fn script_part(mirror: &String) -> ScriptPart<'_> {
+        ScriptPart::Rename(mirror.trim_end_matches('/'), rename)
+    }
+
+    async fn arm(mirror: &String, target: Target<'_>) -> Result<Box<dyn Armed>> {
+        let plain: Mirror = mirror.parse().map_err(Error::msg)?;
+        let images = written::workloads(target.control).into_iter().flat_map(|it| it.images());
+        let strays = images.filter(|it| plain.stray(it.1).is_some()).map(|it| it.0.to_owned());
+        Ok(Box::new(Renamed {
+            mirror: awkward(mirror).parse().map_err(Error::msg)?,
+            strays: strays.collect(),
+            journal: target.journal.clone(),
+        }))
+    }
+}
+
+struct Renamed {
+    mirror: Mirror,
+    /// The containers that missed the mirror even in its plain form, which is another fault's finding.
+    strays: HashSet<String>,
+    journal: Journal,
+}
+
+#[async_trait]
+impl Armed for Renamed {
+    async fn lift(&self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn examine(&self, start: usize) -> Result<Option<Examination>> {
+        let journal = self.journal.entries();
+        if !journal.iter().any(|it| it.fault().is_some_and(|it| it.fault == AwkwardMirror::NAME)) {
+            return Ok(None);
+        }
+        let mut breaches = Vec::new();
+        for workload in written::workloads(&journal[start..]) {
+            let images = workload.images().filter(|it| !self.strays.contains(it.0));
+            breaches.extend(images.filter_map(|it| mirror::breach(&self.mirror, workload, it)));
+        }
+        let demand = format!("every image follows to {}", self.mirror);
+        Ok(Some(Examination { demand, breaches, notes: Vec::new() }))
+    }
+}
+
+fn awkward(mirror: &str) -> String {
+    let mirror = mirror.trim_end_matches('/');
+    let (host, path) = mirror.split_at(mirror.find('/').unwrap_or(mirror.len()));
+    format!("{host}{}{path}/proxy/cache", if host.contains(':') { "" } else { ":5443" })
+}
+
+fn rename(text: &str, mirror: &str) -> String {
+    let is_part = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+    let (mut renamed, mut copied) = (String::new(), 0);
+    for (start, _) in text.match_indices(mirror) {
+        let (before, after) = (&text[..start], &text[start + mirror.len()..]);
+        let is_whole = (!before.ends_with(is_part) || before.ends_with(":-"))
+            && !after.starts_with(is_part)
+            && !after.starts_with(':');
+        // The gateway serves the mirror under its plain name alone.
+        let is_reached = before.ends_with("://") || before.ends_with("login ");
+        if is_whole && !is_reached {
+            renamed += &text[copied..start];
+            renamed += &awkward(mirror);
+            copied = start + mirror.len();
+        }
+    }
+    renamed + &text[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    #[rstest]
+    #[case("--set r=m.example", "--set r=m.example:5443/proxy/cache")]
+    #[case("${R:-m.example}/web", "${R:-m.example:5443/proxy/cache}/web")]
+    #[case("oci://m.example/chart", "oci://m.example/chart")]
+    #[case("my-m.example m.example.org m.example:80", "my-m.example m.example.org m.example:80")]
+    fn only_the_name_itself_changes(#[case] text: &str, #[case] wanted: &str) {
+        assert_eq!(super::rename(text, "m.example"), wanted);
+    }
+}

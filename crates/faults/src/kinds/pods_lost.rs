@@ -1,0 +1,174 @@
+//! After the install every Pod is lost at once, as when all nodes restart.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use async_trait::async_trait;
+use http::Method;
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+use shakedown_cluster::simulation::{Simulation, workload_of};
+use shakedown_cluster::tap::Settling;
+use shakedown_cluster::{Api, Capabilities, items, standstill};
+use shakedown_judge::{Breach, Diagnosis, Examination};
+use shakedown_model::journal::written::{self, Written};
+use shakedown_model::journal::{Entry, Journal};
+use shakedown_model::standstill::Blocker;
+
+use crate::kind::{Armed, FaultKind, Target};
+use crate::probe::Probe;
+
+pub struct LostPods;
+
+#[async_trait]
+impl FaultKind for LostPods {
+    type Settings = ();
+    const NAME: &str = "pods-lost";
+    const NEEDS: Capabilities = Capabilities::CONTROLLERS;
+    const HOW: &str = "After the steps, the webhooks' simulated Pods stop answering, and then every Pod of the subject's workloads fails and is deleted";
+    const FIRES_WHEN: &str = "a Pod is lost";
+    const IS_CONDITION: bool = true;
+
+    fn describe((): &()) -> String {
+        "every Pod is lost at once".into()
+    }
+
+    fn probes() -> Vec<Probe<()>> {
+        let words = (
+            "registers a fail-closed webhook for Pods or, if you name this fault, makes a workload",
+            "After the install every Pod is lost at once, and all must come back",
+        );
+        vec![Probe::condition(Self::NAME, words, |context| {
+            written::workloads(context.journal).first().ok_or("makes no workload")?;
+            if !context.is_named && !webhooks(context.journal).any(|it| blocks_pods(it.1)) {
+                return Err("registers no fail-closed webhook for Pods");
+            }
+            context.is_simulated.then_some(()).ok_or("has no simulated Pods")
+        })]
+    }
+
+    async fn arm((): &(), target: Target<'_>) -> Result<Box<dyn Armed>> {
+        let on = target.on_cluster::<Self>()?;
+        let simulation = on.tap.simulation().context("it needs `requires: {pods: simulated}`")?;
+        Ok(Box::new(Outage {
+            api: on.cluster.api().clone(),
+            simulation: simulation.clone(),
+            settling: on.tap.settling(),
+            journal: on.journal.clone(),
+        }))
+    }
+}
+
+/// Each webhook, with its configuration.
+fn webhooks(journal: &[Entry]) -> impl Iterator<Item = (Written<'_>, &Value)> {
+    let all = written::objects(journal).into_iter();
+    all.flat_map(|it| items(&it.object["webhooks"]).map(move |webhook| (it, webhook)))
+}
+
+fn blocks_pods(webhook: &Value) -> bool {
+    let has =
+        |list: &Value, wanted: &str| items(list).any(|it| it == wanted || it == "*" || it == "*/*");
+    let covers = |rule: &Value| {
+        has(&rule["apiGroups"], "")
+            && has(&rule["resources"], "pods")
+            && has(&rule["operations"], "CREATE")
+    };
+    webhook["failurePolicy"] == "Fail" && items(&webhook["rules"]).any(covers)
+}
+
+struct Outage {
+    api: Api,
+    simulation: Arc<Simulation>,
+    settling: Arc<Settling>,
+    journal: Journal,
+}
+
+impl Outage {
+    /// Returns whether there was a Pod to lose.
+    async fn lose_pods(&self, journal: &[Entry]) -> Result<bool> {
+        // Pods go one after another, and a webhook's last must not vouch for the successor of its first.
+        let services = webhooks(journal).filter_map(|(_, it)| {
+            let part = |key: &str| it["clientConfig"]["service"][key].as_str().map(String::from);
+            part("namespace").zip(part("name"))
+        });
+        self.simulation.keep_unready(LostPods::NAME, services.collect());
+        self.settle().await?;
+
+        let own = Vec::from_iter(written::workloads(journal).iter().map(|it| it.request.place()));
+        let all = self.api.get("/api/v1/pods").await?.unwrap_or_default();
+        let mut has_lost_one = false;
+        for pod in items(&all["items"]).filter(|it| it["status"]["phase"] == "Running") {
+            let workload = workload_of(pod);
+            if own.contains(&workload)
+                && !workload.starts_with("pods/")
+                && !workload.starts_with("jobs/")
+            {
+                let [namespace, name] = ["namespace", "name"]
+                    .map(|it| pod["metadata"][it].as_str().unwrap_or_default());
+                let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
+                // A webhook may refuse the delete, and cannot keep a node from failing.
+                let failed = json!({"status": {"phase": "Failed"}});
+                self.api.send(Method::PATCH, &format!("{path}/status"), Some(&failed)).await?;
+                self.api
+                    .send(Method::DELETE, &path, Some(&json!({"gracePeriodSeconds": 0})))
+                    .await?;
+                has_lost_one = true;
+            }
+        }
+        self.simulation.keep_unready(LostPods::NAME, Vec::new());
+        self.settle().await.map(|()| has_lost_one)
+    }
+
+    async fn settle(&self) -> Result<()> {
+        self.settling.look_again();
+        self.settling.wait().await
+    }
+}
+
+#[async_trait]
+impl Armed for Outage {
+    async fn lift(&self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn examine(&self, _: usize) -> Result<Option<Examination>> {
+        let (journal, before) = (self.journal.entries(), standstill::read(&self.api).await?);
+        if !self.lose_pods(&journal).await? {
+            return Ok(None);
+        }
+        self.journal.fired(LostPods::NAME, "", "every Pod was lost");
+        let mut blockers = standstill::read(&self.api).await?.blockers;
+        blockers.retain(|it| before.blockers.iter().all(|old| old.label() != it.label()));
+        // One webhook keeps many workloads out, and is one cause.
+        let mut breaches = IndexMap::new();
+        for breach in blockers.iter().map(|it| breach(it, &journal)) {
+            breaches.entry(breach.object.clone()).or_insert(breach);
+        }
+        let breaches = breaches.into_values().collect();
+        Ok(Some(Examination { demand: "every Pod comes back".into(), breaches, notes: Vec::new() }))
+    }
+}
+
+fn breach(blocker: &Blocker, journal: &[Entry]) -> Breach {
+    let (label, words) = (blocker.label(), &blocker.words);
+    let culprit =
+        webhooks(journal).find(|(_, it)| words.contains(&format!("webhook {}", it["name"])));
+    if let Some((configuration, webhook)) = culprit {
+        let name = webhook["name"].as_str().unwrap_or_default();
+        // The rest names an address, and says in one of two ways that nothing is there.
+        let words = words.split(": failed to call").next().unwrap_or_default();
+        let says = format!(
+            "Once every Pod is lost, the webhook {name} has no backend and refuses the Pods that would bring it back.\n{label}: {words}"
+        );
+        let fix = "Exempt the webhook's own Pods, with a namespaceSelector on kubernetes.io/metadata.name or an objectSelector.";
+        return Breach::of(configuration.request, "webhook-blocks-itself", says, fix);
+    }
+    Breach {
+        cause: "pods-stay-lost",
+        says: format!("Once they are lost, the Pods of {label} do not come back.\n{words}"),
+        object: label,
+        fix: Diagnosis::of(words)
+            .map_or("Keep all that its Pods need for as long as it runs.".into(), |it| it.cure),
+        ..Breach::default()
+    }
+}

@@ -1,0 +1,110 @@
+# The server's common refusals, and the reasons for which a Pod never starts. The first that fits counts.
+# A sign is matched against text on one line, with no backslashes. `$1` is the group that matched.
+signs:
+  - name: missing-account
+    sign: 'serviceaccount "([^"]+)" not found'
+    cause: Its Pods need the ServiceAccount $1, which is not there.
+    cure: Make $1 before the workload. A pre-install hook runs before the rest of its chart, so give it an account that is a hook too, with a lower weight.
+  - name: webhook-has-no-backend
+    sign: 'failed calling webhook "([^"]+)"'
+    cause: The webhook $1 fails closed, and nothing answers for it.
+    cure: Start the webhook's Pods before it is needed, and exempt their namespace from it with a namespaceSelector.
+  - name: refused-by-policy
+    sign: 'violates PodSecurity "(\w+)'
+    cause: Its namespace enforces the Pod Security level $1, which its Pods do not meet.
+    cure: Set the fields that the server names, or label the namespace with a level that allows them.
+  - name: refused-by-quota
+    sign: '(?:exceeded|failed) quota: ([\w.-]+)'
+    cause: The ResourceQuota $1 refuses it.
+    cure: Give every container the requests and limits that the quota counts, and keep their sum within it.
+  - name: missing-class
+    sign: '(?i)storageclass(?:\.storage\.k8s\.io)? "([^"]+)" not found|no PriorityClass with name (\S+) was found|RuntimeClass "([^"]+)" not found'
+    cause: It names the class $1, which a new cluster lacks.
+    cure: Leave the name out to get the default, or make the class first. If your clusters all have it, make it with --setup.
+  - name: unused-claim
+    sign: 'waiting for first consumer'
+    cause: It waits for a claim that no Pod uses, and the claim's class binds a volume only once one does.
+    cure: Make the claim only when a workload mounts it, or do not wait for it to be Bound.
+  - name: missing-object
+    sign: '^((?:secret|configmap|persistentvolumeclaim) "[^"]+") not found|available: (persistentvolumeclaim "[^"]+") not found'
+    cause: Its Pods need the $1, which nothing makes.
+    cure: Make it before the workload, or mark the reference as optional. If users are to bring it, make it with --setup.
+  - name: volume-in-use
+    sign: 'Multi-Attach error'
+    cause: A new Pod needs a ReadWriteOnce volume that a Pod on another node still has.
+    cure: 'Give the Deployment `strategy: {type: Recreate}`, or use a StatefulSet.'
+  - name: no-node-fits
+    sign: 'nodes are available: .*anti-affinity'
+    cause: No node fits its Pod, because of a required anti-affinity.
+    cure: 'Make the anti-affinity preferred. If only a rollout needs the extra node, set `maxSurge: 0` and `maxUnavailable: 1`.'
+  - name: no-node-fits
+    sign: 'nodes are available: '
+    cause: No node fits its Pod.
+    cure: Relax the selector, the requests or the claim that the scheduler names, or give the cluster such a node.
+  - name: annotations-too-long
+    sign: 'metadata\.annotations: Too long'
+    cause: An object is too large for a client-side apply, which keeps a copy of it in an annotation.
+    cure: Use `kubectl apply --server-side`.
+  - name: release-too-large
+    sign: 'sh\.helm\.release\S+ is invalid: data: Too long|create: Request entity too large'
+    cause: The release does not fit into the 1 MiB Secret in which Helm keeps it.
+    cure: Put the files that no template reads into .helmignore, and move large CRDs into a chart of their own.
+  - name: name-too-long
+    sign: 'must be no more than (\d+) (?:characters|bytes)'
+    cause: A name or a label has more than $1 characters.
+    cure: 'Cut the whole name, after any suffix has been added, as with `trunc $1 | trimSuffix "-"`.'
+  - name: immutable-field
+    sign: 'is invalid: \[?([\w.]+): Invalid value: .*(?:field is immutable|may not change once set)'
+    cause: It changes $1, which is fixed once the object exists.
+    cure: Keep versions and other values that change out of $1. Or else delete the object first, or give the new one another name.
+  - name: immutable-field
+    sign: 'updates to statefulset spec for fields other than|field is immutable|spec is immutable after creation'
+    cause: It changes a field that is fixed once the object exists, such as a StatefulSet's volumeClaimTemplates.
+    cure: Keep versions and other values that change out of such fields. Or else delete the object first, with `--cascade=orphan` to keep its Pods.
+  - name: unknown-field
+    sign: 'unknown field "([^"]+)"|(\.\S+): field not declared in schema'
+    cause: The server does not know the field $1.
+    cure: Check its spelling and its indentation. If it is new, update the CRD first, or use a Kubernetes that has it.
+  - name: owned-by-another
+    sign: 'invalid ownership metadata'
+    cause: An object of the chart exists already, and is not part of this release.
+    cure: Make it in one place only, or let Helm adopt it with `--take-ownership`.
+  - name: field-conflict
+    sign: 'conflicts? with "([^"]+)"'
+    cause: A server-side apply changes a field that $1 owns.
+    cure: Leave that field to its owner, or take it over with `--force-conflicts`.
+  - name: missing-namespace
+    sign: 'namespaces "([^"]+)" not found'
+    cause: The namespace $1 does not exist.
+    cure: Make it first, or add `--create-namespace` for Helm. If users are to bring it, make it with --setup.
+  - name: port-taken
+    sign: 'provided port is already allocated'
+    cause: Two Services ask for the same node port.
+    cure: Leave `nodePort` out, or give each Service its own.
+
+# From the Kubernetes project's guide to deprecated APIs. The first that fits counts.
+removed-apis:
+  - {versions: [extensions/v1beta1, networking.k8s.io/v1beta1], kinds: [Ingress, IngressClass], removed: '1.22', successor: networking.k8s.io/v1}
+  - {versions: [extensions/v1beta1], kinds: [NetworkPolicy], removed: '1.16', successor: networking.k8s.io/v1}
+  - {versions: [extensions/v1beta1], kinds: [PodSecurityPolicy], removed: '1.16', successor: the labels of Pod Security admission}
+  - {versions: [extensions/v1beta1, apps/v1beta1, apps/v1beta2], removed: '1.16', successor: apps/v1}
+  - {versions: [admissionregistration.k8s.io/v1beta1], kinds: [MutatingWebhookConfiguration, ValidatingWebhookConfiguration], removed: '1.22', successor: admissionregistration.k8s.io/v1}
+  - {versions: [apiextensions.k8s.io/v1beta1], removed: '1.22', successor: apiextensions.k8s.io/v1}
+  - {versions: [apiregistration.k8s.io/v1beta1], removed: '1.22', successor: apiregistration.k8s.io/v1}
+  - {versions: [certificates.k8s.io/v1beta1], kinds: [CertificateSigningRequest], removed: '1.22', successor: certificates.k8s.io/v1}
+  - {versions: [coordination.k8s.io/v1beta1], kinds: [Lease], removed: '1.22', successor: coordination.k8s.io/v1}
+  - {versions: [rbac.authorization.k8s.io/v1beta1], removed: '1.22', successor: rbac.authorization.k8s.io/v1}
+  - {versions: [scheduling.k8s.io/v1beta1], kinds: [PriorityClass], removed: '1.22', successor: scheduling.k8s.io/v1}
+  - {versions: [storage.k8s.io/v1beta1], kinds: [CSIDriver, CSINode, StorageClass, VolumeAttachment], removed: '1.22', successor: storage.k8s.io/v1}
+  - {versions: [batch/v1beta1], removed: '1.25', successor: batch/v1}
+  - {versions: [discovery.k8s.io/v1beta1], removed: '1.25', successor: discovery.k8s.io/v1}
+  - {versions: [events.k8s.io/v1beta1], removed: '1.25', successor: events.k8s.io/v1}
+  - {versions: [autoscaling/v2beta1], removed: '1.25', successor: autoscaling/v2}
+  - {versions: [policy/v1beta1], kinds: [PodDisruptionBudget], removed: '1.25', successor: policy/v1}
+  - {versions: [policy/v1beta1], kinds: [PodSecurityPolicy], removed: '1.25', successor: the labels of Pod Security admission}
+  - {versions: [node.k8s.io/v1beta1], removed: '1.25', successor: node.k8s.io/v1}
+  - {versions: [autoscaling/v2beta2], removed: '1.26', successor: autoscaling/v2}
+  - {versions: [flowcontrol.apiserver.k8s.io/v1beta1], removed: '1.26', successor: flowcontrol.apiserver.k8s.io/v1}
+  - {versions: [storage.k8s.io/v1beta1], kinds: [CSIStorageCapacity], removed: '1.27', successor: storage.k8s.io/v1}
+  - {versions: [flowcontrol.apiserver.k8s.io/v1beta2], removed: '1.29', successor: flowcontrol.apiserver.k8s.io/v1}
+  - {versions: [flowcontrol.apiserver.k8s.io/v1beta3], removed: '1.32', successor: flowcontrol.apiserver.k8s.io/v1}

@@ -1,0 +1,136 @@
+//! Names the cause of a failure, and its cure, from the server's words. It has no say in a verdict.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use shakedown_model::pattern::regex;
+
+use crate::Observation;
+
+const REMOVED: &str = "removed-api";
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    shakedown_model::yaml::read(include_str!("diagnoses.yaml")).expect("a test reads this file")
+});
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Table {
+    signs: Vec<Sign>,
+    removed_apis: Vec<RemovedApi>,
+}
+
+#[derive(Deserialize)]
+struct Sign {
+    name: String,
+    sign: String,
+    cause: String,
+    cure: String,
+}
+
+#[derive(Deserialize)]
+struct RemovedApi {
+    versions: Vec<String>,
+    /// Empty means all.
+    #[serde(default)]
+    kinds: Vec<String>,
+    removed: String,
+    successor: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnosis {
+    /// The name of the cause in a finding.
+    pub name: &'static str,
+    pub cause: String,
+    pub cure: String,
+    /// What it is about, where no request tells that.
+    pub object: Option<String>,
+}
+
+impl Diagnosis {
+    /// For a run that has failed.
+    pub fn of_run(run: &Observation) -> Option<Self> {
+        let of_blocker = run
+            .awaited_blockers()
+            .into_iter()
+            .find_map(|it| Some(Self { object: Some(it.label()), ..Self::of(&it.words)? }));
+        of_blocker.or_else(|| Self::of(&run.record.steps.last()?.output))
+    }
+
+    /// The first that fits this error.
+    pub fn of(text: &str) -> Option<Self> {
+        let text =
+            Vec::from_iter(text.replace(['\\', '│'], "").split_whitespace().map(String::from))
+                .join(" ");
+        removed_api(&text).or_else(|| {
+            TABLE.signs.iter().find_map(|it| {
+                let found = regex(&it.sign).captures(&text)?;
+                let name = found.iter().skip(1).flatten().next().map_or("", |it| it.as_str());
+                Some(it.about(name))
+            })
+        })
+    }
+
+    /// Every one, with a placeholder for the names in it.
+    pub fn all() -> Vec<Self> {
+        let removed = Self {
+            name: REMOVED,
+            cause: "It uses a version of an API that the server no longer has.".into(),
+            cure: "Use its successor, which the finding names.".into(),
+            object: None,
+        };
+        TABLE.signs.iter().map(|it| it.about("NAME")).chain([removed]).collect()
+    }
+}
+
+impl Sign {
+    fn about(&'static self, name: &str) -> Diagnosis {
+        let [cause, cure] = [&self.cause, &self.cure].map(|it| it.replace("$1", name));
+        Diagnosis { name: &self.name, cause, cure, object: None }
+    }
+}
+
+fn removed_api(text: &str) -> Option<Diagnosis> {
+    let unknown = regex(r#"no matches for kind "(\w+)" in version "([\w./]+)""#);
+    unknown.captures_iter(text).find_map(|found| {
+        let (_, [kind, version]) = found.extract();
+        let RemovedApi { removed, successor, .. } = TABLE.removed_apis.iter().find(|api| {
+            api.versions.iter().any(|it| it == version)
+                && (api.kinds.is_empty() || api.kinds.iter().any(|it| it == kind))
+        })?;
+        Some(Diagnosis {
+            name: REMOVED,
+            cause: format!("It uses {kind} from {version}, which Kubernetes {removed} removed."),
+            cure: format!("Use {successor} in its place."),
+            object: Some(format!("{version}/{kind}")),
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case(r#"no matches for kind "Ingress" in version "extensions/v1beta1""#, "1.22")]
+    #[case(r#"no matches for kind "Deployment" in version "extensions/v1beta1""#, "apps/v1")]
+    #[case("no matches for kind \\\"CronJob\\\" in\n│ version \\\"batch/v1beta1\\\"", "1.25")]
+    #[case(r#"no matches for kind "Widget" in version "example.io/v1""#, "None")]
+    #[case(r#"serviceaccount "web" not found"#, "missing-account")]
+    #[case("metadata.annotations: Too long: may not be more than 262144 bytes", "--server-side")]
+    #[case(r#"Secret "sh.helm.release.v1.a.v1" is invalid: data: Too long"#, "release-too-large")]
+    #[case(
+        r#"Deployment.apps "web" is invalid: spec.selector: Invalid value: {}: field is immutable"#,
+        "spec.selector"
+    )]
+    #[case("0/1 nodes are available: 1 node(s) didn't match pod anti-affinity rules.", "maxSurge")]
+    #[case("0/1 nodes are available: 1 Insufficient cpu.", "no-node-fits")]
+    #[case("some other error", "None")]
+    fn an_error_is_named(#[case] text: &str, #[case] wanted: &str) {
+        let found = format!("{:?}", Diagnosis::of(text));
+        assert!(found.contains(wanted), "{found}");
+    }
+}

@@ -1,0 +1,115 @@
+//! A registry that is to stand in for all others, and the ways in which an image can miss it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::{Host, Reference};
+
+/// `HOST[/PATH]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mirror {
+    /// The registry.
+    pub host: Host,
+    /// Empty, or else it ends in `/`.
+    prefix: String,
+    written: String,
+}
+
+/// How an image misses its mirror.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stray {
+    /// No runtime could parse it.
+    Invalid,
+    /// The mirror's name, or its path, stands in it twice.
+    Doubled,
+    /// It has the mirror's host, without its port or its path.
+    Cut,
+    /// It comes from this other registry.
+    Elsewhere(Host),
+}
+
+impl Mirror {
+    /// Missing if `image` comes from this mirror.
+    pub fn stray(&self, image: &str) -> Option<Stray> {
+        let bare = |host: &Host| host.as_str().split(':').next().unwrap_or_default().to_owned();
+        let name = bare(&self.host);
+        if image.split('/').filter(|it| it.split(':').next() == Some(&name)).count() > 1 {
+            return Some(Stray::Doubled);
+        }
+        let Ok(Reference { host, repository, .. }) = image.parse() else {
+            return Some(Stray::Invalid);
+        };
+        match repository.strip_prefix(&self.prefix).filter(|_| host == self.host) {
+            Some(rest) if !self.prefix.is_empty() && rest.starts_with(&self.prefix) => {
+                Some(Stray::Doubled)
+            }
+            Some(_) => None,
+            None if bare(&host) == name => Some(Stray::Cut),
+            None => Some(Stray::Elsewhere(host)),
+        }
+    }
+}
+
+impl FromStr for Mirror {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let written = text.trim_end_matches('/');
+        let (host, path) = written.split_once('/').unwrap_or((written, ""));
+        let problem = match host.parse::<Host>() {
+            _ if text.contains("://") => "leave out the scheme",
+            Err(_) => "write HOST[:PORT][/PATH], as in mirror.example.com:5000/team",
+            _ if !host.contains(['.', ':']) && host != "localhost" => {
+                "a runtime takes a name with no dot and no port for a user of Docker Hub, so give the whole host"
+            }
+            _ if !path.is_empty() && !Reference::is_repository(path) => {
+                "its path must be in lower case, with no tag and no digest"
+            }
+            Ok(host) => {
+                let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
+                return Ok(Self { host, prefix, written: written.into() });
+            }
+        };
+        Err(format!("`{text}` is no mirror: {problem}"))
+    }
+}
+
+impl fmt::Display for Mirror {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.written)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("m.example.com", "m.example.com/team/web:1", "None")]
+    #[case("m.example.com/", "m.example.com:443/docker.io/library/web", "None")]
+    #[case("m.example.com:5000/hub", "m.example.com:5000/hub/web", "None")]
+    #[case("m.example.com", "busybox", "Elsewhere")]
+    #[case("m.example.com", "m.example.com.evil.example/web", "Elsewhere")]
+    #[case("m.example.com", "docker.io/m.example.com/web", "Elsewhere")]
+    #[case("m.example.com/hub", "m.example.com/hubble/web", "Cut")]
+    #[case("m.example.com:5000", "m.example.com/web", "Cut")]
+    #[case("m.example.com:5000", "m.example.com:5000/m.example.com:5000/web", "Doubled")]
+    #[case("m.example.com/hub", "m.example.com/hub/hub/web", "Doubled")]
+    #[case("m.example.com", "m.example.com//web", "Invalid")]
+    fn an_image_is_placed(#[case] mirror: Mirror, #[case] image: &str, #[case] wanted: &str) {
+        let found = format!("{:?}", mirror.stray(image));
+        assert!(found.contains(wanted), "{found}");
+    }
+
+    #[rstest]
+    #[case("https://m.example.com", "scheme")]
+    #[case("mirror", "Docker Hub")]
+    #[case("m.example.com/Team", "lower case")]
+    #[case("m.example.com/web:1", "no tag")]
+    #[case("", "HOST")]
+    fn a_bad_mirror_is_explained(#[case] text: &str, #[case] words: &str) {
+        assert!(text.parse::<Mirror>().unwrap_err().contains(words));
+    }
+}

@@ -1,0 +1,5 @@
+//! Helm charts in a user's folder.
+
+mod templates;
+
+pub use templates::Templates;

@@ -1,0 +1,38 @@
+//! What tells a finding from others, and where in the user's files it is.
+
+use shakedown_model::journal::ApiRequest;
+use shakedown_project::chart::Templates;
+
+use super::checker::Checker;
+use crate::experiment::Judged;
+
+impl Checker<'_> {
+    pub(super) fn id<'a>(&self, cause: &str, parts: impl IntoIterator<Item = &'a str>) -> String {
+        let parts = parts.into_iter().map(|it| format!("/{}", it.replace(" in ", "@")));
+        let id = format!("{}/{cause}{}", self.name, String::from_iter(parts));
+        id.replace(|c: char| c.is_whitespace() || c == '#', "-")
+    }
+
+    /// The template that `object` came from, if a condition or the server faults that. Otherwise the line that sent `request`.
+    pub(super) fn place(
+        &self,
+        object: Option<&String>,
+        container: &str,
+        request: Option<&ApiRequest>,
+        judged: &Judged,
+    ) -> Option<String> {
+        let runs = || judged.control.iter().chain(&judged.attempts).map(|run| &run.seen);
+        let line = request.and_then(|it| it.detail.sender.as_deref()).and_then(|sender| {
+            self.scripts.place_of(sender, &Vec::from_iter(runs().map(|it| it.senders())))
+        });
+        // A race is mended in the command.
+        if judged.faulted().is_some_and(|run| run.faults.iter().any(|it| it.is_delay())) {
+            return line;
+        }
+        let requests = runs().flat_map(|it| it.own_requests());
+        let write = requests.clone().find(|it| it.is_write() && Some(&it.label()) == object);
+        let template = write
+            .and_then(|write| Templates::of(requests).place(self.project.root(), write, container));
+        template.or(line)
+    }
+}
