@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use shakedown_model::redact::{Redactor, secrets_in};
 use shakedown_model::results::CaseResult;
+use shakedown_model::results::Results;
 use shakedown_model::verdict::Verdict;
 use shakedown_report::Status;
 use shakedown_scenario::LoadError;
@@ -32,21 +33,28 @@ impl Exit {
         let did_not_run = |case: &CaseResult| case.verdict == Verdict::NotRun;
         let is_lacking =
             |case: &CaseResult| did_not_run(case) && !shakedown_runner::is_own(&case.info);
-        let is_finding =
-            |case: &CaseResult| case.info.fault.is_some() && Status::of(case) == Status::Failed;
-        // A finding is confirmed by itself, whatever has become of the other faults.
-        if cases.iter().any(is_finding) {
-            Self::Found
-        } else if any(Status::Broken)
-            || cases.iter().all(did_not_run)
+        if any(Status::Broken)
+            || (!cases.is_empty() && cases.iter().all(did_not_run))
             || (strict && cases.iter().any(is_lacking))
         {
             Self::Broken
         } else if any(Status::Failed) {
             Self::Found
-        } else if any(Status::Unsure)
-            || cases.iter().any(|case| did_not_run(case) && case.info.fault.is_some())
-        {
+        } else if any(Status::Unsure) {
+            Self::Broken
+        } else {
+            Self::AsExpected
+        }
+    }
+
+    /// A new finding is confirmed by itself, whatever has become of the other faults.
+    pub fn of_checks(results: &Results) -> Self {
+        let is_open = |it: &CaseResult| {
+            matches!(it.verdict, Verdict::Error | Verdict::Inconclusive | Verdict::NotRun)
+        };
+        if results.findings.iter().any(|it| !it.known) {
+            Self::Found
+        } else if results.cases.iter().any(is_open) {
             Self::Broken
         } else {
             Self::AsExpected

@@ -1,6 +1,9 @@
 //! The `shakedown` binary.
 
+mod batch;
+mod check_flags;
 mod commands;
+mod config;
 mod exit;
 mod interrupt;
 mod known_failures;

@@ -12,6 +12,7 @@ use shakedown_judge::{Conclusion, Obstacle};
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_process::write_output;
 use shakedown_report::terminal::Live;
+use shakedown_report::{html, junit, markdown, sarif};
 use shakedown_runner::suite::SuiteCase;
 use shakedown_runner::{Listener, News};
 use shakedown_toolbox::Toolbox;
@@ -33,6 +34,7 @@ pub enum ReportFormat {
     Html,
     Junit,
     Markdown,
+    Sarif,
 }
 
 impl ReportFormat {
@@ -41,9 +43,28 @@ impl ReportFormat {
             "html" | "htm" => Some(Self::Html),
             "xml" => Some(Self::Junit),
             "md" => Some(Self::Markdown),
+            "json" if file.with_extension("").extension() == Some("sarif".as_ref()) => {
+                Some(Self::Sarif)
+            }
             "json" => Some(Self::Json),
+            "sarif" => Some(Self::Sarif),
             _ => None,
         }
+    }
+
+    pub fn render(
+        self,
+        results: &Results,
+        as_text: impl FnOnce() -> String,
+    ) -> anyhow::Result<String> {
+        Ok(match self {
+            Self::Text => as_text(),
+            Self::Json => shakedown_report::json(results)?,
+            Self::Html => html::render(results),
+            Self::Junit => junit::render(results)?,
+            Self::Markdown => markdown::render(results),
+            Self::Sarif => sarif::render(results)?,
+        })
     }
 }
 
@@ -56,13 +77,14 @@ pub fn deliver(text: &str, file: Option<&Path>) -> crate::exit::Result<()> {
 }
 
 #[derive(Args, Debug)]
+#[command(next_help_heading = "Output")]
 pub struct OutputFlags {
     /// What to print on standard output
     #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
-    /// Also write the results to FILE as JSON, for `shakedown report`
+    pub format: ReportFormat,
+    /// Also write FILE, as its ending says: .md, .html, .xml (JUnit), .sarif, or else JSON for `shakedown report`; repeat it for more
     #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
+    output: Vec<PathBuf>,
 }
 
 impl OutputFlags {
@@ -72,13 +94,13 @@ impl OutputFlags {
     }
 
     pub fn emit(&self, results: &Results, as_text: impl FnOnce() -> String) -> anyhow::Result<()> {
-        let json = shakedown_report::json(results)?;
-        let printed = print(&if self.format == Format::Json {
-            json.clone()
-        } else {
-            format!("\n{}", as_text())
-        });
-        self.output.iter().try_for_each(|file| write_output(file, &json)).and(printed)
+        let printed = print(&self.format.render(results, || format!("\n{}", as_text()))?);
+        // A file that can't be written costs none of the others.
+        let write = |file: &PathBuf| {
+            let format = ReportFormat::by_ending(file).unwrap_or(ReportFormat::Json);
+            write_output(file, format.render(results, String::new)?)
+        };
+        Vec::from_iter(self.output.iter().map(write)).into_iter().chain([printed]).collect()
     }
 }
 

@@ -8,7 +8,10 @@ use shakedown_runner::check::{Shard, Sweep, is_swept};
 use crate::exit::{Failure, Result};
 
 /// Flags that a replay of one point leaves out, and whether each takes the next word as its value.
-const NOT_REPLAYED: [(&str, bool); 15] = [
+const NOT_REPLAYED: [(&str, bool); 18] = [
+    ("--also", true),
+    ("--known-failures", true),
+    ("--update-known-failures", false),
     ("--mirror", true),
     ("--uninstall", true),
     ("--budget", true),
@@ -27,6 +30,7 @@ const NOT_REPLAYED: [(&str, bool); 15] = [
 ];
 
 #[derive(Args, Debug)]
+#[command(next_help_heading = "Sweeping")]
 pub struct SweepFlags {
     /// Also spoil each request in turn, and see whether a second run recovers; `all` skips no like request
     #[arg(long, value_name = "all", num_args = 0..=1, require_equals = true, value_parser = ["all"], hide_possible_values = true)]
@@ -37,22 +41,25 @@ pub struct SweepFlags {
     /// Stop a sweep this long after the check began; the likeliest points go first
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     budget: Option<Duration>,
-    /// Try only one share of a sweep's points; `shakedown report` merges the shares
-    #[arg(long, value_name = "N/M")]
-    shard: Option<Shard>,
+
     /// Try only this point of a sweep
-    #[arg(long = "point", value_name = "ID", conflicts_with = "shard")]
+    #[arg(long = "point", value_name = "ID")]
     points: Vec<String>,
 }
 
 impl SweepFlags {
-    /// `faults` are the names that `--fault` was given.
-    pub fn sweep(&self, faults: &[String]) -> Result<Option<Sweep>> {
+    /// `faults` are the names that `--fault` was given, and `typed` are all the words after `shakedown`.
+    pub fn sweep(
+        &self,
+        faults: &[String],
+        shard: Option<Shard>,
+        typed: &[String],
+    ) -> Result<Option<Sweep>> {
         if self.sweep.is_none() && self.points.is_empty() && !faults.iter().any(|it| is_swept(it)) {
             let given = [
                 ("--first-try", self.first_try),
                 ("--budget", self.budget.is_some()),
-                ("--shard", self.shard.is_some()),
+                ("--shard", shard.is_some()),
             ];
             return match given.into_iter().find(|(_, is_given)| *is_given) {
                 Some((flag, _)) => {
@@ -61,12 +68,14 @@ impl SweepFlags {
                 None => Ok(None),
             };
         }
+        if shard.is_some() && !self.points.is_empty() {
+            return Err(Failure::usage("--point picks its points itself; leave --shard out"));
+        }
         let mut sweep = Sweep::default();
         (sweep.is_exhaustive, sweep.first_try) =
             (matches!(self.sweep, Some(Some(_))), self.first_try);
-        (sweep.budget, sweep.shard, sweep.points) = (self.budget, self.shard, self.points.clone());
-        sweep.replay =
-            replayed(std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned()));
+        (sweep.budget, sweep.shard, sweep.points) = (self.budget, shard, self.points.clone());
+        sweep.replay = replayed(typed.iter().cloned());
         Ok(Some(sweep))
     }
 }

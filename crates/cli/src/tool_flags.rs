@@ -61,6 +61,7 @@ impl ToolFlags {
 }
 
 #[derive(Args, Debug)]
+#[command(next_help_heading = "This machine")]
 pub struct WorldFlags {
     /// How many light cases run at once; a lab counts as 3 and a node as 6 [default: 3 for each core]
     #[arg(long, short, value_name = "N")]

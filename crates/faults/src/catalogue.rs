@@ -98,6 +98,16 @@ macro_rules! catalogue {
                 Some(limited)
             }
 
+            /// The same fault on all its targets but these, if it is one that has targets.
+            #[doc(hidden)]
+            pub fn except(&self, targets: &[String]) -> Option<Self> {
+                let (mut rest, negated) = (self.clone(), targets.iter().map(|it| format!("!{it}")));
+                match &mut rest {
+                    $(Self::$variant $(($it))? => <$kind>::targets(or_unit!((&mut ()) $($it)?))?.0.extend(negated),)*
+                }
+                Some(rest)
+            }
+
             /// Puts it in force, and returns once it is proved to be.
             #[doc(hidden)]
             pub async fn arm(&self, target: Target<'_>) -> Result<Box<dyn Armed>> {

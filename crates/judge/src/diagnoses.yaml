@@ -77,6 +77,15 @@ signs:
     sign: 'namespaces "([^"]+)" not found'
     cause: The namespace $1 does not exist.
     cure: Make it first, or add `--create-namespace` for Helm. If users are to bring it, make it with --setup.
+  - name: missing-value
+    sign: 'execution error at \(([^)]+)\)'
+    cause: The chart refuses its values, at $1.
+    cure: Give it the values that it asks for. `shakedown charts` takes them from `ci/*-values.yaml`.
+  - name: unknown-kind
+    sign: 'no matches for kind "(\w+)"'
+    names-object: true
+    cause: It uses the kind $1, which the server does not have.
+    cure: Apply the CRD in an earlier command, and wait until it is Established. If the CRD belongs to another project, install that with --setup.
   - name: port-taken
     sign: 'provided port is already allocated'
     cause: Two Services ask for the same node port.

@@ -24,6 +24,9 @@ struct Table {
 struct Sign {
     name: String,
     sign: String,
+    /// Whether the group names the object at fault, for which no request was sent.
+    #[serde(default, rename = "names-object")]
+    is_about_group: bool,
     cause: String,
     cure: String,
 }
@@ -67,7 +70,7 @@ impl Diagnosis {
             TABLE.signs.iter().find_map(|it| {
                 let found = regex(&it.sign).captures(&text)?;
                 let name = found.iter().skip(1).flatten().next().map_or("", |it| it.as_str());
-                Some(it.about(name))
+                Some(Self { object: it.is_about_group.then(|| name.into()), ..it.about(name) })
             })
         })
     }
@@ -118,7 +121,7 @@ mod tests {
     #[case(r#"no matches for kind "Ingress" in version "extensions/v1beta1""#, "1.22")]
     #[case(r#"no matches for kind "Deployment" in version "extensions/v1beta1""#, "apps/v1")]
     #[case("no matches for kind \\\"CronJob\\\" in\n│ version \\\"batch/v1beta1\\\"", "1.25")]
-    #[case(r#"no matches for kind "Widget" in version "example.io/v1""#, "None")]
+    #[case(r#"no matches for kind "Widget" in version "example.io/v1""#, "unknown-kind")]
     #[case(r#"serviceaccount "web" not found"#, "missing-account")]
     #[case("metadata.annotations: Too long: may not be more than 262144 bytes", "--server-side")]
     #[case(r#"Secret "sh.helm.release.v1.a.v1" is invalid: data: Too long"#, "release-too-large")]

@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::scalar::is_default;
+
 /// One cause of failure, however many faults show it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Finding {
     /// `CHECK/CAUSE/OBJECT`. No line number, timing or wording has a part in it.
@@ -25,6 +27,12 @@ pub struct Finding {
     pub fix: String,
     /// Whether the command passed under the same faults once it was changed so.
     pub fix_checked: bool,
+    /// The values files and versions with which it shows, if its check has several.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: Vec<String>,
+    /// Whether the file of known failures has its id, so that it fails nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub known: bool,
 }
 
 /// Something that is true, and no failure of the installer.

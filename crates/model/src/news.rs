@@ -8,6 +8,10 @@ use crate::results::{CaseInfo, CaseResult};
 pub enum News<'a> {
     /// This many cases are about to run.
     Planned(usize),
+    /// This many checks are about to run, whose cases are not told of.
+    ChecksPlanned(usize),
+    /// One of those is over, with these results.
+    CheckFinished(&'a crate::results::Results),
     /// A case has begun.
     CaseStarted(&'a CaseInfo),
     /// A case has begun one of its runs, which has a log of this name.

@@ -40,6 +40,29 @@ pub struct Results {
 }
 
 impl Results {
+    /// Takes in `other`. Findings that have one id become one, and nothing else is listed twice.
+    pub fn absorb(&mut self, other: Self) {
+        for finding in other.findings {
+            match self.findings.iter_mut().find(|it| it.id == finding.id) {
+                Some(known) => {
+                    add_new(&mut known.faults, finding.faults);
+                    add_new(&mut known.objects, finding.objects);
+                    add_new(&mut known.settings, finding.settings);
+                }
+                None => self.findings.push(finding),
+            }
+        }
+        add_new(&mut self.notes, other.notes);
+        add_new(&mut self.not_tested, other.not_tested);
+        add_new(&mut self.images, other.images);
+        self.cases.extend(other.cases);
+    }
+
+    /// Whether it comes from `check` or `charts` alone.
+    pub fn is_of_checks(&self) -> bool {
+        self.cases.iter().all(|case| case.info.fault.is_some())
+    }
+
     /// These cases alone, in the present format.
     pub fn new(cases: Vec<CaseResult>) -> Self {
         Self {
@@ -112,6 +135,9 @@ pub struct CaseInfo {
     /// What tells one `check` from another.
     #[serde(default, skip_serializing_if = "is_default")]
     pub name: Option<String>,
+    /// The values file and the versions, if its check has several.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub setting: Option<String>,
     /// The fault that `check` tried.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fault: Option<String>,
@@ -207,6 +233,14 @@ impl CaseResult {
             is_unstable: false,
             timelines: Timelines::default(),
             logs: None,
+        }
+    }
+}
+
+fn add_new<T: PartialEq>(list: &mut Vec<T>, more: Vec<T>) {
+    for item in more {
+        if !list.contains(&item) {
+            list.push(item);
         }
     }
 }

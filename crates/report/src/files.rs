@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use shakedown_model::finding::Finding;
+
 use shakedown_model::results::{CaseResult, Results, SCHEMA};
 use shakedown_model::sweep::Swept;
 
@@ -25,19 +25,17 @@ pub fn merge(paths: &[PathBuf]) -> Result<Results> {
     let mut all = Results::new(Vec::new());
     let rank = |case: &CaseResult| (Status::of(case) != Status::Skipped, Status::of(case));
     for file in paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat() {
-        let results = read(&file).with_context(|| format!("cannot use {}", file.display()))?;
-        results.findings.into_iter().for_each(|finding| add_finding(&mut all.findings, finding));
-        add_new(&mut all.notes, results.notes);
-        add_new(&mut all.images, results.images);
-        add_new(&mut all.not_tested, results.not_tested);
-        for mut case in results.cases {
+        let mut results = read(&file).with_context(|| format!("cannot use {}", file.display()))?;
+        let own = std::mem::take(&mut results.cases);
+        all.absorb(results);
+        for mut case in own {
             // A check from before there were names is told apart by its command.
             let check = case.info.name.clone().or(case
                 .info
                 .fault
                 .as_ref()
                 .map(|_| case.info.story.title.clone()));
-            let key = (check, case.info.id.clone());
+            let key = (check, case.info.setting.clone(), case.info.id.clone());
             if let Some(mut known) = cases.remove(&key) {
                 let shards = [known.swept.take(), case.swept.take()].into_iter().flatten();
                 if rank(&known) > rank(&case) {
@@ -49,24 +47,6 @@ pub fn merge(paths: &[PathBuf]) -> Result<Results> {
         }
     }
     Ok(Results { cases: cases.into_values().collect(), ..all })
-}
-
-fn add_finding(findings: &mut Vec<Finding>, finding: Finding) {
-    match findings.iter_mut().find(|it| it.id == finding.id) {
-        Some(known) => {
-            add_new(&mut known.faults, finding.faults);
-            add_new(&mut known.objects, finding.objects);
-        }
-        None => findings.push(finding),
-    }
-}
-
-fn add_new<T: PartialEq>(list: &mut Vec<T>, more: Vec<T>) {
-    for item in more {
-        if !list.contains(&item) {
-            list.push(item);
-        }
-    }
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>> {

@@ -1,23 +1,46 @@
-//! JUnit XML: a suite for each family.
+//! JUnit XML: a suite for each family, and one failure for each finding.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use shakedown_model::finding::Finding;
 use shakedown_model::results::{CaseResult, Results};
+use shakedown_model::verdict::Verdict;
 
 use crate::status::{Status, full_id, headline, is_model, particulars};
+use crate::{findings, overview};
 
 /// The whole document.
 pub fn render(results: &Results) -> Result<String> {
     let mut suites = BTreeMap::new();
+    let has_finding = |case: &CaseResult| {
+        results.findings.iter().any(|it| Some(&it.check) == case.info.name.as_ref())
+    };
     for case in &results.cases {
+        let is_told = Status::of(case) == Status::Failed && has_finding(case);
+        if is_told || case.verdict == Verdict::Untouched && case.info.setting.is_some() {
+            continue;
+        }
         let family = &case.info.family;
         suites
             .entry(family)
             .or_insert_with(|| TestSuite::new(family))
             .add_test_case(test_case(case));
+    }
+    let checks = String::from("check");
+    for finding in &results.findings {
+        suites
+            .entry(&checks)
+            .or_insert_with(|| TestSuite::new(&checks))
+            .add_test_case(of_finding(finding));
+    }
+    if let Some(suite) = suites.get_mut(&checks) {
+        let not_tested =
+            results.not_tested.iter().map(|it| format!("Not tested in {}: {}", it.check, it.says));
+        let lines = overview::simulation(results).map(String::from).into_iter().chain(not_tested);
+        suite.set_system_out(Vec::from_iter(lines).join("\n"));
     }
     let mut report = Report::new("shakedown");
     report.add_test_suites(suites.into_values());
@@ -44,5 +67,16 @@ fn test_case(case: &CaseResult) -> TestCase {
     if let Some(seal) = case.seal {
         test.add_property(("seal", seal.to_string().as_str()));
     }
+    test
+}
+
+fn of_finding(finding: &Finding) -> TestCase {
+    let mut status = match finding.known {
+        true => TestCaseStatus::skipped(),
+        false => TestCaseStatus::non_success(NonSuccessKind::Failure),
+    };
+    status.set_message(findings::heading(finding)).set_description(findings::text(finding));
+    let mut test = TestCase::new(&finding.id, status);
+    test.set_classname(&finding.check);
     test
 }

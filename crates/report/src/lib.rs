@@ -11,6 +11,8 @@ pub mod html;
 pub mod junit;
 pub mod markdown;
 mod matrix;
+mod overview;
+pub mod sarif;
 mod status;
 pub mod terminal;
 pub mod text;

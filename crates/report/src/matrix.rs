@@ -120,6 +120,7 @@ fn setting(info: &CaseInfo, varied: &str) -> String {
         *tool != varied && (*tool != KUBERNETES || Some(*version) != column)
     });
     let mut parts: Vec<_> = others.map(|(tool, version)| format!("{tool} {version}")).collect();
+    parts.extend(info.setting.clone());
     if info.cluster.needs_docker() {
         parts.push(format!("on {}", info.cluster));
     }

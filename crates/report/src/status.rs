@@ -78,10 +78,12 @@ pub(crate) fn particulars(case: &CaseResult) -> String {
 
 /// Its id, and the name of the check that it is a part of.
 pub(crate) fn full_id(case: &CaseResult) -> String {
-    case.info
-        .name
-        .as_ref()
-        .map_or(case.info.id.clone(), |name| format!("{} ({name})", case.info.id))
+    let parts = Vec::from_iter(case.info.name.iter().chain(&case.info.setting).map(String::as_str));
+    if parts.is_empty() {
+        case.info.id.clone()
+    } else {
+        format!("{} ({})", case.info.id, parts.join(", "))
+    }
 }
 
 pub(crate) fn is_model(case: &CaseResult) -> bool {

@@ -27,6 +27,8 @@
 pub mod bisect;
 mod case;
 pub mod cases;
+#[doc(hidden)]
+pub mod charts;
 pub mod check;
 mod closure;
 #[doc(hidden)]

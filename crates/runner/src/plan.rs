@@ -39,6 +39,7 @@ pub fn info(case: &Case, toolbox: &Toolbox) -> CaseInfo {
         tools,
         evidence: case.evidence(),
         name: None,
+        setting: None,
         fault: None,
         story: (*case.story).clone(),
     }

@@ -13,7 +13,7 @@ pub use case::{Case, Overrides};
 pub use check::{
     Check, EmptyPlanCheck, ExitCheck, FileCheck, JournalCheck, OutputCheck, UnchangedCheck,
 };
-pub use load::{LARGEST_FILE, LoadError};
+pub use load::{LARGEST_FILE, LoadError, read_file};
 pub use matrix::{MOST_CASES, Row};
 pub use scenario::{FORMAT_VERSION, Requirements, RightRefusal, Scenario, Subject};
 pub use validate::nearest;

@@ -106,6 +106,15 @@ impl Scenario {
     }
 }
 
+/// Reads another YAML file of the user's as a scenario is read. The text that comes with it has the same lines.
+#[doc(hidden)]
+pub fn read_file<T: DeserializeOwned>(file: &Path) -> Result<(T, String), LoadError> {
+    let bytes = std::fs::read(file)
+        .map_err(|error| LoadError::new(file, format!("cannot read it: {error}")))?;
+    let text = decode(&bytes).map_err(|message| LoadError::new(file, message))?;
+    Ok((deserialize(file, &text)?, text))
+}
+
 #[derive(Deserialize)]
 struct VersionOnly {
     version: u32,

@@ -24,9 +24,8 @@ use crate::tool_flags::{ToolFlags, WorldFlags};
 pub struct ConformArgs {
     #[command(flatten)]
     tools: ToolFlags,
-    /// A file with the id of a requirement on each line; those may fail
-    #[arg(long, value_name = "FILE")]
-    known_failures: Option<PathBuf>,
+    #[command(flatten)]
+    known: known_failures::KnownFlags,
     /// Test only this requirement; repeat it for more
     #[arg(long = "requirement", value_name = "ID", value_parser = known_failures::requirement_id)]
     requirements: Vec<String>,
@@ -47,8 +46,7 @@ pub struct ConformArgs {
 
 impl ConformArgs {
     pub async fn execute(self) -> Result {
-        let known = self.known_failures.as_deref().map(known_failures::read).transpose();
-        let known = known.or_usage()?.unwrap_or_default();
+        let mut known = self.known.ids(|id| known_failures::requirement_id(id).err()).or_usage()?;
         let (suite, locked) = (self.source.suite()?, self.source.toolbox()?);
         let (toolbox, tools) = self.tools.apply(locked.clone()).await?;
         let scored =
@@ -84,6 +82,15 @@ impl ConformArgs {
         let ended = guarded(&harness, &reporters, work).await?;
         let results = reporters.results_of(&entries, harness.toolbox());
 
+        if self.known.update_known_failures && ended.is_some() {
+            let with = |grade| {
+                let graded =
+                    Requirement::all().filter(|it| Mark::of(it, &results.cases).grade == grade);
+                Vec::from_iter(graded.map(|it| it.id.clone()))
+            };
+            self.known.update(&with(Grade::Fail), &with(Grade::Pass))?;
+            known = self.known.ids(|_| None)?;
+        }
         let score = |requirement: &'static Requirement| Score {
             requirement,
             mark: Mark::of(requirement, &results.cases),
@@ -109,6 +116,11 @@ impl ConformArgs {
                 ReportFormat::Html => render::html(card),
                 ReportFormat::Junit => render::junit(card)?,
                 ReportFormat::Markdown => render::markdown(card),
+                ReportFormat::Sarif => {
+                    return Err(Failure::usage(
+                        "a scorecard has no lines to mark; use another format than SARIF",
+                    ));
+                }
             };
             deliver(&text, file)
         };

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod bisect;
+mod charts;
 mod check;
 mod clean;
 mod conform;
@@ -25,7 +26,7 @@ use crate::output::print;
 
 const EXIT_STATUS: &str = "Exit status:
   0  All is as expected.
-  1  A snapshot differs or is missing, your command is exposed or always fails, or a MUST failed.
+  1  A snapshot differs or is missing, a check has a new finding, or a MUST failed.
   2  A flag or a scenario file is wrong.
   3  There is no answer: the harness broke, nothing ran, or a check is inconclusive or did not run.
      With --strict, also when a case did not run or no fault applied.";
@@ -45,6 +46,8 @@ pub struct Cli {
 pub enum Invocation {
     /// Find out whether your own installer will flake, and why
     Check(Box<check::CheckArgs>),
+    /// Check every Helm chart of a repository, with each of its values files
+    Charts(Box<charts::ChartsArgs>),
     /// Run cases, and compare each outcome with its snapshot
     Run(run::RunArgs),
     /// Score one build of a tool against the requirements for its kind
@@ -65,8 +68,12 @@ pub enum Invocation {
     New(new::NewArgs),
     /// Check scenario files without starting anything
     Lint(lint::LintArgs),
-    /// Print the JSON Schema of scenario files
-    Schema,
+    /// Print the JSON Schema of scenario files, or of shakedown.yaml
+    Schema {
+        /// Print that of shakedown.yaml
+        #[arg(long)]
+        config: bool,
+    },
     /// List, fetch, pin, prune, export and import tools
     Tools(tools::ToolsArgs),
     /// Say what this machine can run, and how to get the rest
@@ -84,6 +91,7 @@ impl Invocation {
     pub async fn execute(self) -> Result {
         match self {
             Self::Check(command) => command.execute().await,
+            Self::Charts(command) => command.execute().await,
             Self::Run(command) => command.execute().await,
             Self::Conform(command) => command.execute().await,
             Self::Scoreboard(command) => command.execute(),
@@ -98,8 +106,13 @@ impl Invocation {
             Self::Doctor(command) => command.execute().await,
             Self::Clean => clean::execute().await,
             Self::ServeCases => serve_cases::execute().await,
-            Self::Schema => {
-                print(&format!("{:#}\n", schemars::schema_for!(Scenario).as_value()))?;
+            Self::Schema { config } => {
+                let schema = if config {
+                    crate::config::schema()
+                } else {
+                    schemars::schema_for!(Scenario).to_value()
+                };
+                print(&format!("{schema:#}\n"))?;
                 Ok(Exit::AsExpected)
             }
             Self::Completions { shell } => {

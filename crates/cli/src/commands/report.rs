@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use shakedown_report::{html, junit, markdown, terminal};
+use shakedown_report::terminal;
 
 use crate::exit::{Exit, OrUsage, Result};
 use crate::output::{ReportFormat, deliver};
@@ -25,16 +25,11 @@ impl ReportArgs {
     pub fn execute(self) -> Result {
         let results = shakedown_report::merge(&self.files).or_usage()?;
         let by_ending = self.output.as_deref().and_then(ReportFormat::by_ending);
-        let text = match self.format.or(by_ending).unwrap_or_default() {
-            ReportFormat::Text if results.cases.iter().all(|case| case.info.fault.is_some()) => {
-                terminal::check(&results)
-            }
-            ReportFormat::Text => terminal::summary(&results, ""),
-            ReportFormat::Json => shakedown_report::json(&results)?,
-            ReportFormat::Html => html::render(&results),
-            ReportFormat::Junit => junit::render(&results)?,
-            ReportFormat::Markdown => markdown::render(&results),
+        let as_text = || match results.is_of_checks() {
+            true => terminal::check(&results),
+            false => terminal::summary(&results, ""),
         };
+        let text = self.format.or(by_ending).unwrap_or_default().render(&results, as_text)?;
         deliver(&text, self.output.as_deref())?;
         Ok(Exit::AsExpected)
     }

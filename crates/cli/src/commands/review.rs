@@ -26,6 +26,9 @@ pub struct ReviewArgs {
     /// Accept every change without asking
     #[arg(long, conflicts_with = "reject")]
     accept: bool,
+    /// Accept the changes that keep their verdict, and leave the others
+    #[arg(long, conflicts_with_all = ["accept", "reject"])]
+    accept_same_verdict: bool,
     /// Reject every change without asking
     #[arg(long)]
     reject: bool,
@@ -80,6 +83,10 @@ impl ReviewArgs {
     }
 
     fn decide(&self, change: &Pending) -> anyhow::Result<Option<bool>> {
+        if self.accept_same_verdict {
+            let (before, after) = change.verdicts();
+            return Ok((before.is_some() && before == after).then_some(true));
+        }
         if self.accept || self.reject {
             return Ok(Some(self.accept));
         }
@@ -91,14 +98,19 @@ impl ReviewArgs {
         if !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal()) {
             return Ok(None);
         }
-        print("[a]ccept, [r]eject or [s]kip? ")?;
-        let mut answer = String::new();
-        std::io::stdin().read_line(&mut answer)?;
-        Ok(match answer.trim() {
-            "a" | "accept" => Some(true),
-            "r" | "reject" => Some(false),
-            _ => None,
-        })
+        loop {
+            print("[a]ccept, [r]eject or [s]kip? ")?;
+            let mut answer = String::new();
+            std::io::stdin().read_line(&mut answer)?;
+            match answer.trim() {
+                "a" | "accept" => return Ok(Some(true)),
+                "r" | "reject" => return Ok(Some(false)),
+                "" | "s" | "skip" => return Ok(None),
+                _ => print(
+                    "To accept makes the new outcome the snapshot, to reject throws it away, and to skip leaves it for later.\n",
+                )?,
+            }
+        }
     }
 }
 

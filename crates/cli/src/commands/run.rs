@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use crate::pending;
 use clap::Args;
 use shakedown_report::terminal;
+use shakedown_runner::check::Shard;
 
 use crate::exit::{Exit, Result};
 use crate::interrupt::guarded;
@@ -22,6 +23,9 @@ pub struct RunArgs {
     /// Fail if a case did not run, unless it needs a binary that you must bring
     #[arg(long)]
     strict: bool,
+    /// Run only one share of the cases; `shakedown report` merges the shares
+    #[arg(long, value_name = "N/M")]
+    shard: Option<Shard>,
     #[command(flatten)]
     worlds: WorldFlags,
     #[command(flatten)]
@@ -30,7 +34,10 @@ pub struct RunArgs {
 
 impl RunArgs {
     pub async fn execute(self) -> Result {
-        let (toolbox, entries) = self.selection.load().await?;
+        let (toolbox, mut entries) = self.selection.load().await?;
+        if let Some(shard) = self.shard {
+            entries = shard.pick(entries);
+        }
         let reporters = Reporters::default();
         let harness = self.worlds.harness(reporters.watching(toolbox));
         let mut schedule = self.worlds.schedule();

@@ -149,7 +149,10 @@ impl<D: Delayed> Holds<D> {
     }
 
     fn takes(&self, ledger: &Ledger, target: &str) -> bool {
-        let covered = self.names.0.is_empty() || self.names.0.iter().any(|name| fits(name, target));
+        let (except, only): (Vec<_>, Vec<_>) =
+            self.names.0.iter().partition(|it| it.starts_with('!'));
+        let covered = (only.is_empty() || only.iter().any(|name| fits(name, target)))
+            && !except.iter().any(|name| fits(&name[1..], target));
         covered && !ledger.lifted && !ledger.released.contains(target)
     }
 

@@ -10,7 +10,7 @@ use crate::waiting::Release;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Delay {
-    /// Names of namespaces, webhook configurations or CRDs, or else `RESOURCE/NAMESPACE/NAME`, in which `*` stands for anything. The default is all.
+    /// Names of namespaces, webhook configurations or CRDs, or else `RESOURCE/NAMESPACE/NAME`, in which `*` stands for anything. One that starts with `!` is left out. The default is all.
     #[serde(skip_serializing_if = "is_default")]
     pub names: OneOrMany,
     /// What counts as waiting.

@@ -61,7 +61,7 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct CrdDelay {
-    /// Names of CRDs, in which `*` stands for anything. The default is all.
+    /// Names of CRDs, in which `*` stands for anything. One that starts with `!` is left out. The default is all.
     #[serde(skip_serializing_if = "is_default")]
     pub crds: OneOrMany,
     /// Which conditions are held back.

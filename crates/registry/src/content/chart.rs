@@ -27,6 +27,11 @@ pub fn artifact(path: &Path) -> Result<Artifact> {
 
 /// The `.tgz` of a chart's folder, or the file itself if it is a package already.
 pub fn package(path: &Path) -> Result<Vec<u8>> {
+    package_with(path, &[])
+}
+
+/// The same with `more` files, each by its path from the folder.
+pub fn package_with(path: &Path, more: &[(String, std::sync::Arc<[u8]>)]) -> Result<Vec<u8>> {
     let read =
         |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
     if !path.is_dir() {
@@ -51,6 +56,9 @@ pub fn package(path: &Path) -> Result<Vec<u8>> {
             let member = Path::new(name).join(entry.path().strip_prefix(path)?);
             pack::append(&mut tar, member, bytes.len() as u64, &bytes[..])?;
         }
+    }
+    for (file, bytes) in more {
+        pack::append(&mut tar, Path::new(name).join(file), bytes.len() as u64, &bytes[..])?;
     }
     Ok(pack::gzip(&tar.into_inner()?))
 }

@@ -12,6 +12,7 @@ use shakedown_model::verdict::Verdict;
 
 use crate::findings;
 use crate::matrix::{Table, cell_text, families};
+use crate::overview;
 use crate::status::{Status, full_id, totals};
 use crate::text::plain;
 
@@ -27,7 +28,9 @@ const VERDICTS: [Verdict; 7] = [
 
 /// The whole page.
 pub fn render(results: &Results) -> String {
-    let cases = &results.cases;
+    // A fault that did not apply to a check would only hide those that did.
+    let applies = |it: &&CaseResult| it.verdict != Verdict::Untouched || it.info.fault.is_none();
+    let cases = &Vec::from_iter(results.cases.iter().filter(applies).cloned());
     // Checks have the same ids, so a case is known by where it lies.
     let anchors: HashMap<_, _> = cases
         .iter()
@@ -53,7 +56,9 @@ pub fn render(results: &Results) -> String {
     let body = html! {
         header {
             h1 { "Shakedown" }
+            @if results.is_of_checks() { p { (overview::headline(results)) } }
             @for line in totals(cases) { p { (line) "." } }
+            @if let Some(line) = overview::simulation(results) { p { (line) } }
         }
         nav aria-label="Filters" {
             "Show"
@@ -61,16 +66,30 @@ pub fn render(results: &Results) -> String {
                 label { input type="checkbox" id={ "show-" (class) } checked; (text) }
             }
         }
-        @for finding in &results.findings {
-            section {
-                h2 { (plain(&findings::heading(finding))) }
-                @for (title, body) in findings::sections(finding) { h4 { (title) } pre { (plain(&body)) } }
+        @for group in findings::groups(&results.findings, false) {
+            section.finding {
+                h2 { (plain(&group[0].check)) }
+                p { strong { (page::prose(&findings::heading(group[0]))) } }
+                @for (title, body) in findings::sections(&group) { h4 { (title) } pre { (plain(&body)) } }
+            }
+        }
+        @if results.is_of_checks() {
+            section.sweep {
+                h2 { "Checks" }
+                table {
+                    thead { tr { th { "Check" } th { "Result" } th { "Settings" } th { "Survives" } } }
+                    tbody {
+                        @for row in overview::rows(results) {
+                            tr { th { (plain(row.name)) } td { (row.result()) } td { (row.settings()) } td { (row.survived()) } }
+                        }
+                    }
+                }
             }
         }
         @for (title, lines) in findings::remarks(results) {
-            section {
-                h2 { (title) }
-                ul { @for (check, says) in lines { li { (plain(check)) ": " (plain(says)) } } }
+            details {
+                summary { (title) " (" (lines.len()) ")" }
+                ul { @for (check, says) in lines { li { (plain(check)) ": " (page::prose(&says)) } } }
             }
         }
         (sweep::all(cases))

@@ -36,11 +36,20 @@ pub fn story(case: &CaseResult) -> Markup {
         @if case.verdict == Verdict::NotRun { p.warning { "This case did not run." } }
         dl {
             @for (term, text) in [("Result", &headline(case)), ("Subject", &story.about), ("Cause", &story.cause), ("Remedy", &story.remedy)] {
-                @if !text.is_empty() { dt { (term) } dd { (plain(text)) } }
+                @if !text.is_empty() { dt { (term) } dd { (prose(text)) } }
             }
             @if let Some((relation, link)) = credit { dt { (relation) } dd { a href=(link) { (link) } } }
         }
         @if !particulars.is_empty() { pre { (particulars) } }
         (timeline::both(&case.timelines))
     }
+}
+
+/// Words of ours, in which backticks mark code.
+pub fn prose(text: &str) -> Markup {
+    let text = plain(text);
+    if text.matches('`').count() % 2 == 1 {
+        return html! { (text) };
+    }
+    html! { @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
 }

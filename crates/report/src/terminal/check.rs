@@ -2,6 +2,7 @@
 
 use console::style;
 use shakedown_model::cluster::Pods;
+use shakedown_model::finding::Finding;
 use shakedown_model::journal::summary;
 use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseResult, Results};
@@ -10,18 +11,61 @@ use shakedown_model::verdict::Verdict;
 use super::colour;
 use crate::causes::{causes, laid_out};
 use crate::findings;
+use crate::overview::{self, Row};
+use crate::status::full_id;
 use crate::status::seals;
+use crate::text::counted;
 use crate::text::{indented, one_line};
 
 const LONGEST_TIMELINE: usize = 14;
 
 /// For each check, its findings, a line for each fault that applied, and what else there is to know.
 pub fn check(results: &Results) -> String {
+    if results.cases.is_empty() || results.cases.iter().any(|case| case.info.setting.is_some()) {
+        return many_checks(results);
+    }
     let same_check = |a: &CaseResult, b: &CaseResult| {
         (&a.info.name, &a.info.story.title) == (&b.info.name, &b.info.story.title)
     };
     Vec::from_iter(results.cases.chunk_by(same_check).map(|cases| one_check(cases, results)))
         .join("\n")
+}
+
+/// The new findings, a line for each check, and what else there is to know but the images.
+fn many_checks(results: &Results) -> String {
+    let mut text =
+        String::from_iter(findings::groups(&results.findings, false).iter().map(|it| finding(it)));
+    let rows = overview::rows(results);
+    for case in rows.iter().flat_map(Row::unanswered) {
+        let heading =
+            colour(case).apply_to(format!("{}: {}", case.verdict, one_line(&full_id(case))));
+        text +=
+            &format!("\n{heading}\n{}", indented(case.reason.as_deref().unwrap_or_default(), 2));
+    }
+    for (title, lines) in
+        findings::remarks(results).into_iter().filter(|it| it.0 != findings::IMAGES)
+    {
+        text += &format!("\n{}\n", style(title).bold());
+        text.extend(lines.iter().map(|(check, says)| indented(&format!("{check}: {says}"), 2)));
+    }
+    let width = rows.iter().map(|it| it.name.len()).max().unwrap_or_default();
+    text += "\n";
+    for row in &rows {
+        let result =
+            if row.is_failed() { style(row.result()).red().bold() } else { style(row.result()) };
+        let settings = style(format!("({})", counted(row.settings(), "setting"))).dim();
+        text += &format!("  {:width$}  {result} {settings}\n", one_line(row.name));
+    }
+    format!(
+        "{text}\n{} {}\n",
+        overview::headline(results),
+        overview::simulation(results).unwrap_or_default()
+    )
+}
+
+fn finding(group: &[&Finding]) -> String {
+    let heading = style(one_line(&findings::heading(group[0]))).red().bold();
+    format!("\n{heading}\n{}", sections(findings::sections(group)))
 }
 
 fn one_check(cases: &[CaseResult], results: &Results) -> String {
@@ -31,10 +75,8 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
     let mut text = title(first);
     // The points of a sweep tell of their findings in more detail.
     let is_swept = |name: &String| cases.iter().any(|case| fault(case) == name && has_points(case));
-    for finding in found.iter().filter(|it| !it.faults.iter().any(is_swept)) {
-        let heading = style(one_line(&findings::heading(finding))).red().bold();
-        text += &format!("\n{heading}\n{}", sections(findings::sections(finding)));
-    }
+    let unswept = found.iter().copied().filter(|it| it.known || !it.faults.iter().any(is_swept));
+    text.extend(findings::groups(unswept, false).iter().map(|it| finding(it)));
     let causes = causes(cases);
     for cause in &causes {
         let heading = style(one_line(&cause.heading()));
@@ -60,7 +102,7 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
                 .any(|it| says.contains(&it.info.story.cause) && !it.info.story.cause.is_empty())
         };
         let own = lines.into_iter().filter(|(check, says)| is_own(check) && !is_told(says));
-        let own = String::from_iter(own.map(|(_, says)| indented(says, 2)));
+        let own = String::from_iter(own.map(|(_, says)| indented(&says, 2)));
         if !own.is_empty() {
             text += &format!("\n{}\n{own}", style(title).bold());
         }

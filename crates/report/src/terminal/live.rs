@@ -1,6 +1,6 @@
 //! Progress on standard error while work goes on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::time::Duration;
 
@@ -8,12 +8,14 @@ use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 use parking_lot::{Mutex, MutexGuard};
 use shakedown_model::news::{Listener, News, Progress};
 use shakedown_model::results::CaseResult;
+use shakedown_model::results::Results;
 
 use super::{colour, model_mark};
+use crate::overview;
 use crate::status::headline;
 use crate::text::one_line;
 
-const OVERALL: &str = "{bar:24.cyan/dim} {pos}/{len} cases, {elapsed}";
+const OVERALL: &str = "{bar:24.cyan/dim} {pos}/{len}, {elapsed}";
 const SPINNING: &str = "{spinner:.cyan} {elapsed:>4.dim} {prefix} {wide_msg:.dim}";
 const SWEEPING: &str = "{bar:24.cyan/dim} {msg}";
 const SWEEP: &str = "sweep";
@@ -36,6 +38,8 @@ struct Screen {
     overall: Option<ProgressBar>,
     /// By case id or task label.
     running: HashMap<String, ProgressBar>,
+    /// The tasks that have had their line. Many checks have the same ones.
+    told: HashSet<String>,
 }
 
 impl Live {
@@ -55,18 +59,35 @@ impl Live {
     /// Prints a case's line.
     fn case_finished(&self, case: &CaseResult) {
         self.task_finished(&case.info.id);
-        let mut state = self.state();
-        state.done += 1;
-        let (done, total) = (state.done, state.total);
-        let digits = total.to_string().len();
-        let count = if total > 0 { format!("[{done:>digits$}/{total}] ") } else { String::new() };
-        self.print(&format!(
-            "{count}{:>5.1}s {:<12} {}{}",
+        self.count(&format!(
+            "{:>5.1}s {:<12} {}{}",
             case.seconds,
             colour(case).for_stderr().apply_to(headline(case)),
             one_line(&case.info.id),
             model_mark(&case.info),
         ));
+    }
+
+    fn check_finished(&self, results: &Results) {
+        for row in overview::rows(results) {
+            let setting = row.cases[0].info.setting.iter().map(|it| format!(" ({it})"));
+            self.count(&one_line(&format!(
+                "{}{}: {}",
+                row.name,
+                String::from_iter(setting),
+                row.result()
+            )));
+        }
+    }
+
+    /// Prints the line of something that the bar counts.
+    fn count(&self, line: &str) {
+        let mut state = self.state();
+        state.done += 1;
+        let (done, total) = (state.done, state.total);
+        let digits = total.to_string().len();
+        let count = if total > 0 { format!("[{done:>digits$}/{total}] ") } else { String::new() };
+        self.print(&format!("{count}{line}"));
         state.overall.iter().for_each(|bar| bar.inc(1));
         if let Some(bar) = state.overall.take_if(|_| done == total) {
             bar.finish_and_clear();
@@ -91,9 +112,10 @@ impl Live {
 
     /// Shows slow work that is not a case, such as a download or an image build.
     fn task_started(&self, label: &str) {
-        if self.bars.is_hidden() {
+        if self.bars.is_hidden() && self.state().told.insert(label.into()) {
             self.note(label);
         }
+        self.task_finished(label);
         self.spin(label);
     }
 
@@ -157,7 +179,8 @@ impl Live {
 impl Listener for Live {
     fn hear(&self, news: News<'_>) {
         match news {
-            News::Planned(total) => self.expect(total),
+            News::Planned(total) | News::ChecksPlanned(total) => self.expect(total),
+            News::CheckFinished(results) => self.check_finished(results),
             News::CaseStarted(case) => self.spin(&case.id),
             News::RunStarted { case, run } => self.task_step(case, run),
             News::Sweeping { done, total, left } => self.sweeping(done, total, left),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use console::style;
+use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseResult, Comparison, Results};
 use shakedown_model::verdict::Verdict;
 
@@ -11,7 +12,7 @@ use crate::status::{Status, headline, totals};
 use crate::text::{counted, indented, one_line, shortened};
 use crate::{diff, matrix};
 
-const LONGEST_DIFF: usize = 20;
+const LONGEST_DIFF: usize = 80;
 /// Where more snapshots than this are missing, as on a first run, each is only named.
 const MOST_NEW_OUTCOMES_SHOWN: usize = 3;
 const MOST_NAMED_PER_REASON: usize = 4;
@@ -28,13 +29,31 @@ pub fn summary(results: &Results, dir_words: &str) -> String {
     }
     blocks.extend(not_run(cases));
     let missing = cases.iter().filter(|case| case.snapshot == Some(Comparison::Missing)).count();
-    for case in cases.iter().filter(|case| case.verdict != Verdict::NotRun) {
-        if Status::of(case).is_trouble() || case.reason.is_some() {
-            blocks.push(details(case, dir_words, missing <= MOST_NEW_OUTCOMES_SHOWN));
-        }
+    let ran = cases.iter().filter(|case| case.verdict != Verdict::NotRun);
+    let shown = ran.filter(|case| Status::of(case).is_trouble() || case.reason.is_some());
+    let (same, others): (Vec<_>, Vec<_>) = shown.partition(|case| keeps_its_verdict(case));
+    if !same.is_empty() {
+        let heading = format!("SAME VERDICT, OTHER DETAILS ({})", counted(same.len(), "case"));
+        let accept = one_line(&format!("shakedown review {dir_words} --accept-same-verdict"));
+        let next = if dir_words.is_empty() {
+            String::new()
+        } else {
+            format!("  accept them all: {accept}\n")
+        };
+        blocks.push(format!("{}\n{next}", style(heading).bold()));
+        blocks.extend(same.iter().map(|case| details(case, dir_words, true)));
+        blocks.extend(others.first().map(|_| format!("{}\n", style("OTHER CHANGES").bold())));
     }
+    blocks.extend(
+        others.iter().map(|case| details(case, dir_words, missing <= MOST_NEW_OUTCOMES_SHOWN)),
+    );
     blocks.push(totals(cases).iter().map(|line| format!("{line}.\n")).collect());
     blocks.join("\n")
+}
+
+fn keeps_its_verdict(case: &CaseResult) -> bool {
+    let before = case.expected.as_deref().and_then(|text| Outcome::from_yaml(text).ok());
+    !case.is_unstable && before.is_some_and(|it| it.verdict == case.verdict)
 }
 
 fn not_run(cases: &[CaseResult]) -> Vec<String> {

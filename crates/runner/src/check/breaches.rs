@@ -35,7 +35,7 @@ impl Checker<'_> {
                 objects: Vec::from_iter(parts.into_iter().next()),
                 says: redact(breach.says.trim_end()),
                 fix: redact(&breach.fix),
-                fix_checked: false,
+                ..Finding::default()
             });
         }
         if self.harness.is_interrupted() {

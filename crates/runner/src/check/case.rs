@@ -76,7 +76,7 @@ impl Request {
         let path = std::env::var("PATH").map(|path| ("PATH".into(), escaped(&path)));
         let env = Values::from_iter(path.into_iter().chain(given));
         let controllers = pods == Pods::None
-            && !self.faults.is_empty()
+            && !(self.faults.is_empty() && self.also.is_empty())
             && probes.iter().any(|probe| probe.needs.controllers);
         let script = Subject {
             steps: vec![command],

@@ -55,6 +55,7 @@ impl<'a> Checker<'a> {
             (case.id.clone(), Scripts::of(&request.command, &project), project.shared().into());
         let mut script =
             Script::new(case, WorldSpec::default(), Some(project.clone()), shared, secrets);
+        script.added.clone_from(&request.files);
         script.ungiven = request.ungiven(inputs).into();
         let experiment = Experiment::new(harness, listener, &id, logs.path.clone(), script);
         Ok(Self { harness, request, listener, name, logs, project, scripts, experiment })
@@ -75,6 +76,7 @@ impl<'a> Checker<'a> {
         info.id = format!("{}/{}", case.family, probe.name);
         info.name = Some(self.name.clone());
         info.fault = Some(probe.name.into());
+        info.setting.clone_from(&self.request.setting);
         info.story.title = self.request.title(secrets);
         info
     }
@@ -93,7 +95,8 @@ impl<'a> Checker<'a> {
         let context = Context {
             journal: control.own_journal(),
             steps: &script.case.script.steps,
-            is_named: !self.request.faults.is_empty(),
+            is_named: !self.request.faults.is_empty()
+                || self.request.also.iter().any(|it| it == probe.name),
             has_controllers: self.has_controllers(),
             old_version: steps.old_version.as_ref(),
             undo: steps.undo.as_ref(),

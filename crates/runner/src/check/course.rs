@@ -73,6 +73,10 @@ impl Harness {
             }
         }
         checker.add_what_did_not_run(&mut checked);
+        for finding in &mut checked.findings {
+            finding.known = request.known.has(&finding.id);
+            finding.settings.extend(request.setting.clone());
+        }
         checker.experiment.close().await?;
         Ok(checked)
     }
@@ -88,6 +92,7 @@ impl Checker<'_> {
         let (harness, toolbox) = (self.harness, self.harness.toolbox());
         let missing = |reason| Conclusion::NotRun(Obstacle::MissingInputs(vec![reason]));
         let broken = |error| Conclusion::Error(format!("{error:#}"));
+        self.request.obstacle.clone().map_or(Ok(()), Err).map_err(missing)?;
         harness.seal_problem_for(&self.script().case).map_or(Ok(()), Err).map_err(missing)?;
         let mut script = self.script().clone();
         for _ in 0..MOST_STARTS {
@@ -185,7 +190,8 @@ impl Checker<'_> {
             hear,
         );
         self.harness.interruption.run_until_cancelled(judging).await;
-        self.add_findings(exposures, checked).await
+        let known = self.add_findings(exposures, checked).await?;
+        self.find_hidden_races(probes, known, checked).await
     }
 
     /// How many runs to make at once, of so many in all. Each takes a cluster of its own.

@@ -13,6 +13,8 @@ use shakedown_report::words::{self, sentence};
 
 use super::Checked;
 use super::checker::Checker;
+use super::fix::MOST_TRIES;
+use super::hidden::KnownRace;
 use crate::experiment::{Judged, Run};
 use crate::script::Script;
 
@@ -81,11 +83,13 @@ impl<'a> Exposure<'a> {
 }
 
 impl Checker<'_> {
+    /// Returns the races that are known failures.
     pub(super) async fn add_findings(
         &self,
         mut exposures: Vec<Exposure<'_>>,
         checked: &mut Checked,
-    ) -> Result<()> {
+    ) -> Result<Vec<KnownRace>> {
+        let mut known_races = Vec::new();
         exposures.sort_by_key(|it| it.position);
         let (mut groups, mut weaknesses) =
             (Vec::<Vec<Exposure<'_>>>::new(), IndexMap::<_, Vec<_>>::new());
@@ -116,7 +120,19 @@ impl Checker<'_> {
             checked.notes.push(Note { check: self.name.clone(), says });
         }
         for group in &groups {
-            let (first, fix) = (&group[0], self.fix(group).await);
+            let first = &group[0];
+            let objects = Vec::from_iter(first.objects());
+            let id = self.finding(words::code(&first.cause), objects.clone(), "", &first.judged).id;
+            let is_known = self.request.known.has(&id);
+            if is_known {
+                known_races.extend(
+                    group
+                        .iter()
+                        .map(|it| (it.position, it.late().to_vec()))
+                        .filter(|it| !it.1.is_empty()),
+                );
+            }
+            let fix = self.fix(group, if is_known { 0 } else { MOST_TRIES }).await;
             let diagnosis =
                 first.judged.faulted().filter(|_| !matches!(first.cause, Cause::Race { .. }));
             let diagnosis = diagnosis
@@ -131,7 +147,6 @@ impl Checker<'_> {
             let late = Vec::from_iter(IndexSet::<_>::from_iter(
                 group.iter().flat_map(Exposure::late).cloned(),
             ));
-            let objects = Vec::from_iter(first.objects());
             let sentence = match first.cause {
                 Cause::Race { .. } => {
                     let command = sender(&first.stumble).map(Sender::in_short);
@@ -161,7 +176,7 @@ impl Checker<'_> {
                 self.experiment.keep_one_like(run, first.script, &result.info.id).await?;
             }
         }
-        Ok(())
+        Ok(known_races)
     }
 
     pub(super) fn finding_of_control(&self, judged: &Judged) -> Option<Finding> {
@@ -206,13 +221,11 @@ impl Checker<'_> {
         Finding {
             id: self.id(cause, objects.first().map(String::as_str)),
             check: self.name.clone(),
-            faults: Vec::new(),
             cause: cause.into(),
             place: self.place(objects.first(), "", request, judged),
             objects,
             says: redact(Vec::from_iter(lines).join("\n").trim_end()),
-            fix: String::new(),
-            fix_checked: false,
+            ..Finding::default()
         }
     }
 }

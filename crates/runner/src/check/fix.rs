@@ -15,7 +15,7 @@ use crate::experiment::{Judged, Run, Variant};
 use crate::script::Script;
 
 /// Each try is at least one whole run.
-const MOST_TRIES: usize = 4;
+pub(super) const MOST_TRIES: usize = 4;
 
 pub(super) struct Fix {
     pub says: String,
@@ -24,7 +24,7 @@ pub(super) struct Fix {
 }
 
 impl Checker<'_> {
-    pub(super) async fn fix(&self, group: &[Exposure<'_>]) -> Fix {
+    pub(super) async fn fix(&self, group: &[Exposure<'_>], tries: usize) -> Fix {
         let control = self.experiment.controls().remove(0);
         let mut runs = Vec::from_iter(
             group.iter().flat_map(|it| &it.judged.attempts).chain([&control]).cloned(),
@@ -47,7 +47,7 @@ impl Checker<'_> {
         let mut options = Vec::from_iter(group.iter().map(remedies_for));
         let mut stumbles = Vec::from_iter(group.iter().filter_map(|it| it.stumble.request.clone()));
         let (mut further, mut tried) = (Vec::new(), IndexSet::new());
-        for turn in 1..=MOST_TRIES {
+        for turn in 1..=tries {
             let can_be_tried = |it: &&Remedy| self.patch(std::slice::from_ref(it), &runs).is_some();
             let Some(mut plan) = options
                 .iter()

@@ -1,5 +1,6 @@
 //! `shakedown check`: learns what a command depends on, then runs it under each fault that applies.
 
+mod batch;
 mod breaches;
 mod case;
 mod checked;
@@ -7,6 +8,7 @@ mod checker;
 mod course;
 mod findings;
 mod fix;
+mod hidden;
 mod name;
 mod place;
 mod probes;
@@ -17,11 +19,12 @@ mod scope;
 mod supply;
 mod sweep;
 
+pub use batch::Job;
 pub use checked::{Checked, FaultResult};
 pub use probes::fault_names;
 #[doc(hidden)]
 pub use probes::is_swept;
-pub use request::Request;
+pub use request::{Known, Request};
 pub use save::Saved;
 pub use scope::{Shard, Sweep};
 pub use shakedown_project::Project;

@@ -38,7 +38,10 @@ impl Request {
                 hash(&all)
             )
         });
-        let folder = file_name(&name) + &String::from_iter(shard.map(|shard| format!("-{shard}")));
+        let setting = self.setting.as_ref().map(|it| format!("-{}", file_name(it)));
+        let folder = file_name(&name)
+            + &setting.unwrap_or_default()
+            + &String::from_iter(shard.map(|shard| format!("-{shard}")));
         (name, folder)
     }
 }

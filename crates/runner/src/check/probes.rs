@@ -20,16 +20,15 @@ pub fn is_swept(fault: &str) -> bool {
 
 pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
     let mut probes = Fault::probes();
-    if let Some(unknown) =
-        request.faults.iter().find(|name| probes.iter().all(|it| it.name != *name))
-    {
+    let named = || request.faults.iter().chain(&request.also);
+    if let Some(unknown) = named().find(|name| probes.iter().all(|it| it.name != *name)) {
         let near = nearest(unknown, fault_names()).unwrap_or_default();
         bail!(
             "there is no fault `{unknown}`; did you mean `{near}`? All: {}",
             fault_names().join(", ")
         );
     }
-    let is_named = |probe: &Probe<Fault>| request.faults.iter().any(|name| name == probe.name);
+    let is_named = |probe: &Probe<Fault>| named().any(|name| name == probe.name);
     let sweeps = |probe: &Probe<Fault>| probe.expect == Expect::Recovers;
     let sweeps_all = request.sweep.is_some() && !probes.iter().any(|it| sweeps(it) && is_named(it));
     let is_points_only = request.sweep.as_ref().is_some_and(|sweep| {

@@ -2,6 +2,7 @@
 
 use std::num::{NonZeroU8, NonZeroU16};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use shakedown_model::cluster::{ClusterKind, Pods};
@@ -67,6 +68,38 @@ pub struct Request {
     pub outputs: Vec<PathBuf>,
     /// Also spoil single requests in turn. Naming such a fault does so too.
     pub sweep: Option<Sweep>,
+    /// Names of faults to try beside those that `faults` gives.
+    pub also: Vec<String>,
+    /// What tells it from other requests of the same name, such as a values file.
+    pub setting: Option<String>,
+    /// The findings that are accepted. Each known race is left out in turn, to show any that it hides.
+    pub known: Known,
+    /// Files that each run finds in its own copy of the folder, by their paths from there.
+    pub(crate) files: Vec<(String, Arc<[u8]>)>,
+    /// Why it cannot run, if that is known beforehand.
+    pub(crate) obstacle: Option<String>,
+}
+
+/// The findings that a user has accepted.
+#[derive(Clone, Debug, Default)]
+pub enum Known {
+    /// Not one.
+    #[default]
+    None,
+    /// Those with these ids.
+    These(Arc<[String]>),
+    /// Whatever is found, since a list of them is being written.
+    All,
+}
+
+impl Known {
+    pub(super) fn has(&self, id: &str) -> bool {
+        match self {
+            Self::None => false,
+            Self::These(ids) => ids.iter().any(|it| it == id),
+            Self::All => true,
+        }
+    }
 }
 
 impl Request {
@@ -93,6 +126,11 @@ impl Request {
             served_as: Vec::new(),
             outputs: Vec::new(),
             sweep: None,
+            also: Vec::new(),
+            setting: None,
+            known: Known::None,
+            files: Vec::new(),
+            obstacle: None,
             cluster,
             tools,
             // Scripts call it from places where no reading of their text would find it, and so does a fix.

@@ -30,6 +30,11 @@ pub struct Shard {
 }
 
 impl Shard {
+    /// Its share of `all`, which every machine must list in the same order.
+    pub fn pick<T>(self, all: Vec<T>) -> Vec<T> {
+        all.into_iter().skip(self.number as usize - 1).step_by(self.count as usize).collect()
+    }
+
     /// The first share also has all that is not a point.
     pub(super) fn is_first(self) -> bool {
         self.number == 1

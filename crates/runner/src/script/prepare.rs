@@ -34,6 +34,8 @@ pub(crate) struct Script {
     pub secrets: Arc<Redactor>,
     /// Files of the user's folder that a run sees with another text.
     pub patched: Vec<(PathBuf, String)>,
+    /// Files that a run finds beside those, by their paths from the folder.
+    pub added: Vec<(String, Arc<[u8]>)>,
     /// What its text shows that it takes for granted, and that it is not given.
     pub ungiven: Arc<Inputs>,
 }
@@ -71,6 +73,7 @@ impl Script {
             origin: None,
             secrets: secrets.into(),
             patched: Vec::new(),
+            added: Vec::new(),
             ungiven: Arc::default(),
         }
     }
@@ -96,6 +99,7 @@ impl Workload for Script {
             files::lay_out(origin, script, &mut folder)?;
         }
         this.patched.iter().try_for_each(|(path, text)| folder.rewrite(path, text))?;
+        self.added.iter().try_for_each(|(path, bytes)| folder.write(path, bytes))?;
         let mut vars = this.variables(harness, faults, &folder).await?;
         // The registry may serve a file, and a file may name a digest, so those that can go first do.
         let late: Vec<_> = script

@@ -1,0 +1,153 @@
+//! The flags that describe one check. They are the keys of `shakedown.yaml` too.
+
+use std::num::{NonZeroU8, NonZeroU16};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser};
+use shakedown_model::cluster::{ClusterKind, Pods};
+use shakedown_model::registry::Mirror;
+use shakedown_model::scalar::Values;
+use shakedown_runner::check::{Project, Request, Shard, fault_names};
+
+use crate::exit::{Failure, OrUsage, Result};
+use crate::known_failures::KnownFlags;
+use crate::served_flags::ServedFlags;
+use crate::sweep_flags::SweepFlags;
+use crate::tool_flags::ToolFlags;
+
+/// Those that `charts` has too.
+#[derive(Args, Debug)]
+pub struct CommonFlags {
+    #[arg(long = "fault", value_name = "NAME", value_delimiter = ',', help = format!("Only these faults: {}", fault_names().join(", ")))]
+    pub faults: Vec<String>,
+    /// Try this fault beside the others
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    also: Vec<String>,
+    /// A shell command that runs first in each run, with no fault
+    #[arg(long, value_name = "COMMAND")]
+    setup: Option<String>,
+    /// Exactly this many plain nodes [default: a node is added for each Pod that fits on none]
+    #[arg(long, value_name = "N")]
+    nodes: Option<NonZeroU8>,
+    /// The time limit of each run of the command
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
+    timeout: Duration,
+    /// Pass a variable in; the command sees none of yours but PATH
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+    #[command(flatten)]
+    pub known: KnownFlags,
+    #[command(flatten)]
+    served: ServedFlags,
+}
+
+#[derive(Parser, Debug)]
+#[command(about = None, long_about = None)]
+pub struct CheckFlags {
+    /// What tells this check from others in ids, reports and logs [default: from the folder and the command]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub common: CommonFlags,
+    /// Also check that a second run succeeds and changes nothing
+    #[arg(long, help_heading = "More faults")]
+    twice: bool,
+    /// A shell command that installs the old version; adds the fault `upgrade`
+    #[arg(long, value_name = "COMMAND", help_heading = "More faults")]
+    upgrade_from: Option<String>,
+    /// A shell command that removes what the command installed; adds the fault `uninstall`
+    #[arg(long, value_name = "COMMAND", help_heading = "More faults")]
+    uninstall: Option<String>,
+    /// The registry that the command was told to use for every image; adds the mirror faults
+    #[arg(long, value_name = "HOST[/PATH]", help_heading = "More faults")]
+    mirror: Option<Mirror>,
+    /// Exit with 3 if no fault applied
+    #[arg(long, help_heading = "More faults")]
+    pub strict: bool,
+    #[command(flatten)]
+    sweep: SweepFlags,
+    #[command(flatten, next_help_heading = "What the command is given")]
+    pub tools: ToolFlags,
+    /// Where to run; `lab` is for a command that makes its own cluster
+    #[arg(long, value_name = "control-plane|kind|minikube|lab", default_value = "control-plane")]
+    cluster: ClusterKind,
+    /// What becomes of Pods on control-plane [default: simulated, from Kubernetes 1.20 on]
+    #[arg(long, value_parser = PossibleValuesParser::new(["simulated", "none"]).map(|it| if it == "none" { Pods::None } else { Pods::Simulated }))]
+    pods: Option<Pods>,
+    /// Run a shell command in place of a workload's container, as its ServiceAccount
+    #[arg(long, value_name = "KIND/NAME=COMMAND")]
+    play: Vec<String>,
+    /// Let the command use this file, folder or socket itself, and change it
+    #[arg(long, value_name = "PATH")]
+    share: Vec<PathBuf>,
+    /// Let the command reach this port of your own loopback
+    #[arg(long = "share-port", value_name = "PORT")]
+    share_ports: Vec<NonZeroU16>,
+}
+
+impl CommonFlags {
+    pub fn request(&self, command: Vec<String>, project: Project) -> Result<Request> {
+        let mut request = Request::new(command, project);
+        request.faults = self.faults.clone();
+        request.also = self.also.clone();
+        request.setup = self.setup.clone();
+        request.nodes = self.nodes;
+        request.timeout = self.timeout;
+        request.known = self.known.findings().or_usage()?;
+        request.registry = self.served.registry().or_usage()?;
+        request.online = self.served.online.clone();
+        request.record = self.served.record.clone();
+        request.served_as = self.served.names();
+        for flag in &self.env {
+            let unset = || format!("{flag} is not set; export it, or write --env {flag}=VALUE");
+            let (name, value) = match flag.split_once('=') {
+                Some((name, value)) => (name, value.into()),
+                None => (&**flag, std::env::var(flag).with_context(unset).or_usage()?),
+            };
+            request.env.insert(name.into(), value);
+        }
+        Ok(request)
+    }
+}
+
+impl CheckFlags {
+    /// `command` runs in `dir`. `typed` are the words after `shakedown` that would give these flags.
+    pub fn request(
+        &self,
+        (command, dir): (Vec<String>, &Path),
+        tools: Values,
+        shard: Option<Shard>,
+        typed: &[String],
+    ) -> Result<Request> {
+        let shared = self
+            .share
+            .iter()
+            .map(std::path::absolute)
+            .collect::<std::io::Result<Vec<_>>>()
+            .or_usage()?;
+        let mut request = self.common.request(command, Project::read(dir, &shared).or_usage()?)?;
+        request.name = self.name.clone();
+        request.twice = self.twice;
+        request.upgrade_from = self.upgrade_from.clone();
+        request.uninstall = self.uninstall.clone();
+        request.mirror = self.mirror.clone();
+        request.sweep =
+            self.sweep.sweep(&[&request.faults[..], &request.also].concat(), shard, typed)?;
+        request.tools = tools;
+        request.cluster = self.cluster;
+        request.pods = self.pods;
+        request.shared_ports = self.share_ports.clone();
+        for flag in &self.play {
+            let played = flag.split_once('=').filter(|(_, it)| !it.trim().is_empty());
+            let (workload, command) =
+                played.context("write --play KIND/NAME=COMMAND").or_usage()?;
+            if request.play.insert(workload.into(), command.into()).is_some() {
+                return Err(Failure::usage(format!("{workload} is played twice; keep one")));
+            }
+        }
+        Ok(request)
+    }
+}

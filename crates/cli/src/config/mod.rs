@@ -1,0 +1,212 @@
+//! `shakedown.yaml`. The keys of a check become flags, and the parser of the command line reads those.
+
+mod flags;
+mod schema;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_saphyr::Spanned;
+use shakedown_model::scalar::{OneOrMany, Values};
+use shakedown_runner::check::Job;
+use shakedown_scenario::{LoadError, nearest, read_file};
+
+use self::flags::Flags;
+pub use self::schema::schema;
+use crate::check_flags::CheckFlags;
+use crate::exit::{Failure, Result};
+
+const FILES: [&str; 2] = ["shakedown.yaml", "shakedown.yml"];
+const VERSION: u32 = 1;
+const MOST_COMBINATIONS: usize = 1000;
+
+type Keys = IndexMap<String, Spanned<Value>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    version: Spanned<u32>,
+    checks: Vec<Keys>,
+}
+
+/// One check, with one combination of its matrix.
+pub struct Check {
+    pub flags: CheckFlags,
+    words: Vec<String>,
+    command: Vec<String>,
+    dir: PathBuf,
+    setting: Option<String>,
+    file: &'static Path,
+    line: usize,
+}
+
+impl Check {
+    pub fn job(&self, tools: Values) -> Result<Job> {
+        let dir = Path::new(".").join(&self.dir);
+        let mut request =
+            self.flags.request((self.command.clone(), &dir), tools, None, &self.words)?;
+        request.setting = self.setting.clone();
+        let mut job = Job::new(request, format!("{}:{}", self.file.display(), self.line));
+        job.dir = self.dir.strip_prefix(".").unwrap_or(&self.dir).into();
+        Ok(job)
+    }
+
+    /// `failure`, with the line of this check.
+    pub fn failure(&self, failure: &Failure) -> Failure {
+        Failure::usage(format!("{}:{}: {failure}", self.file.display(), self.line))
+    }
+}
+
+/// The checks in the current folder's file, or the one called `only`, under the flags of the command line.
+pub fn read(only: Option<&str>) -> Result<Vec<Check>> {
+    let file = FILES.iter().map(Path::new).find(|it| it.exists()).ok_or_else(|| {
+        Failure::usage("there is no shakedown.yaml here; write one, or name your installer, as in `shakedown check -- ./install.sh`")
+    })?;
+    let (File { version, checks: entries }, text) = read_file(file).map_err(|it| vec![it])?;
+    let reader = Reader { file, text, overrides: Flags::of_command_line() };
+    if version.value != VERSION {
+        let message = format!(
+            "this release reads version {VERSION}; upgrade Shakedown, or write `version: {VERSION}`"
+        );
+        return Err(vec![reader.error("version", &version, message)].into());
+    }
+    let (mut checks, mut errors, mut names) = (Vec::<Check>::new(), Vec::new(), BTreeMap::new());
+    for keys in &entries {
+        match reader.checks(keys) {
+            Ok(found) => checks.extend(found),
+            Err(error) => errors.push(error),
+        }
+        if let Some(name) =
+            keys.get("name").filter(|it| names.insert(flags::text(&it.value), ()).is_some())
+        {
+            errors.push(reader.error(
+                "name",
+                name,
+                "another check has this name; rename one".into(),
+            ));
+        }
+    }
+    if entries.is_empty() {
+        errors.push(LoadError::new(file, "it has no check; add one with a `name` and a `run`"));
+    }
+    if !errors.is_empty() {
+        return Err(errors.into());
+    }
+    let own =
+        || checks.iter().flat_map(|it| &it.flags.tools.tools).filter_map(|it| it.split_once('='));
+    if let Some((tool, _)) = own()
+        .find(|(tool, path)| own().any(|it| it.0 == *tool && it.1 != *path))
+        .filter(|_| only.is_none())
+    {
+        return Err(Failure::usage(format!(
+            "its checks bring two binaries of {tool}; run them one at a time, with --name"
+        )));
+    }
+    checks.retain(|it| only.is_none() || it.flags.name.as_deref() == only);
+    if let Some(name) = only.filter(|_| checks.is_empty()) {
+        let near = nearest(name, names.keys().flatten().map(String::as_str)).unwrap_or_default();
+        return Err(Failure::usage(format!(
+            "{} has no check `{name}`; did you mean `{near}`?",
+            file.display()
+        )));
+    }
+    Ok(checks)
+}
+
+struct Reader {
+    file: &'static Path,
+    text: String,
+    overrides: Flags,
+}
+
+impl Reader {
+    /// A value may begin on a line below its key.
+    fn line<T>(&self, key: &str, value: &Spanned<T>) -> usize {
+        let above = Vec::from_iter(self.text.lines().take(value.referenced.line() as usize));
+        above.iter().rposition(|it| it.contains(key)).map_or(above.len(), |it| it + 1)
+    }
+
+    fn error<T>(&self, key: &str, value: &Spanned<T>, message: String) -> LoadError {
+        let line = self.line(key, value);
+        let column = self.text.lines().nth(line.saturating_sub(1)).and_then(|it| it.find(key));
+        LoadError {
+            position: Some((line, column.unwrap_or_default() + 1)),
+            ..LoadError::new(self.file, message)
+        }
+    }
+
+    fn checks(&self, keys: &Keys) -> std::result::Result<Vec<Check>, LoadError> {
+        let Some((first_key, first)) = keys.first() else {
+            return Err(LoadError::new(
+                self.file,
+                "a check is empty; give it a `name` and a `run`",
+            ));
+        };
+        let (mut own, mut command, mut dir, mut matrix) =
+            (Flags::default(), Vec::new(), PathBuf::new(), IndexMap::new());
+        for (key, spanned) in keys {
+            let value = &spanned.value;
+            let read = match key.as_str() {
+                "run" => flags::command(value).map(|it| command = it),
+                "dir" => flags::text(value)
+                    .map(|it| dir = it.into())
+                    .ok_or("`dir` is the path of a folder".into()),
+                "matrix" => matrix_of(value).map(|it| matrix = it),
+                _ => own.add(key, value),
+            };
+            read.map_err(|message| self.error(key, spanned, message))?;
+        }
+        if let Some(key) = ["name", "run"].into_iter().find(|it| !keys.contains_key(*it)) {
+            return Err(self.error(
+                first_key,
+                first,
+                format!("this check has no `{key}`; add one"),
+            ));
+        }
+        matrix.retain(|key, _| !self.overrides.settles(key));
+        let mut combinations = vec![Vec::new()];
+        for (key, values) in &matrix {
+            let pairs =
+                combinations.iter().flat_map(|it| values.0.iter().map(move |value| (it, value)));
+            combinations = pairs.map(|(it, value)| [&it[..], &[(key, value)]].concat()).collect();
+        }
+        let check = |combination: Vec<(&String, &String)>| {
+            let mut flags = own.clone();
+            combination.iter().for_each(|(key, value)| flags.vary(key, value));
+            let words = flags.under(&self.overrides).words();
+            let setting =
+                Vec::from_iter(combination.iter().map(|(key, value)| format!("{key} {value}")))
+                    .join(", ");
+            Ok(Check {
+                flags: CheckFlags::try_parse_from(&words)
+                    .map_err(|it| self.error(first_key, first, flags::message(&it)))?,
+                words,
+                command: command.clone(),
+                dir: dir.clone(),
+                setting: Some(setting).filter(|it| !it.is_empty()),
+                file: self.file,
+                line: self.line("run", &keys["run"]),
+            })
+        };
+        combinations.into_iter().map(check).collect()
+    }
+}
+
+fn matrix_of(value: &Value) -> std::result::Result<IndexMap<String, OneOrMany>, String> {
+    let usage =
+        "a `matrix` gives each tool or flag a list of values, as in `{helm: [3.19.0, 4.2.0]}`";
+    let lists = value.as_object().ok_or(usage)?.iter().map(|(key, values)| {
+        let values = values.as_array().map_or(std::slice::from_ref(values), Vec::as_slice);
+        let values: Option<Vec<_>> = values.iter().map(flags::text).collect();
+        Some((key.clone(), OneOrMany(values.filter(|it| !it.is_empty())?)))
+    });
+    let matrix: IndexMap<_, _> = lists.collect::<Option<_>>().ok_or(usage)?;
+    match matrix.values().fold(1usize, |size, it| size.saturating_mul(it.0.len())) {
+        ..=MOST_COMBINATIONS => Ok(matrix),
+        _ => Err(format!("this matrix has more than {MOST_COMBINATIONS} combinations; trim it")),
+    }
+}

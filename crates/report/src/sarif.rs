@@ -1,0 +1,61 @@
+//! SARIF 2.1.0, with which a code host shows each finding on its line.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+use shakedown_model::finding::Finding;
+use shakedown_model::results::Results;
+
+use crate::{Status, findings, overview};
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+/// The whole document.
+pub fn render(results: &Results) -> Result<String> {
+    let causes = BTreeSet::from_iter(results.findings.iter().map(|it| &it.cause));
+    let rules = causes
+        .into_iter()
+        .map(|it| json!({"id": it, "shortDescription": {"text": it.replace('-', " ")}}));
+    let not_tested =
+        results.not_tested.iter().map(|it| format!("Not tested in {}: {}", it.check, it.says));
+    let notices = overview::simulation(results).map(String::from).into_iter().chain(not_tested);
+    let is_whole =
+        results.cases.iter().all(|it| !matches!(Status::of(it), Status::Broken | Status::Unsure));
+    let run = json!({
+        "tool": {"driver": {"name": "Shakedown", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}},
+        "invocations": [{
+            "executionSuccessful": is_whole,
+            "toolExecutionNotifications": Vec::from_iter(notices.map(|it| json!({"level": "note", "message": message(&it)}))),
+        }],
+        "results": Vec::from_iter(results.findings.iter().map(result)),
+    });
+    crate::json(&json!({"version": "2.1.0", "runs": [run]}))
+}
+
+fn result(finding: &Finding) -> Value {
+    let place = finding.place.as_deref().unwrap_or("command:1");
+    let numbered =
+        place.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?)));
+    let (file, line) = numbered.unwrap_or((place, 1));
+    let mut result = json!({
+        "ruleId": finding.cause,
+        "level": if finding.known { "note" } else { "error" },
+        "message": message(&findings::text(finding)),
+        "locations": [{"physicalLocation": {
+            "artifactLocation": {"uri": utf8_percent_encode(file, ESCAPED).to_string()},
+            "region": {"startLine": line},
+        }}],
+        "partialFingerprints": {"id/v1": finding.id},
+    });
+    if finding.known {
+        result["suppressions"] = json!([{"kind": "external"}]);
+    }
+    result
+}
+
+/// Brackets would make a link.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace('[', "\\[").replace(']', "\\]")})
+}

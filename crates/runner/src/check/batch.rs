@@ -1,0 +1,117 @@
+//! Many checks at once, which share the machine and its warm clusters.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use shakedown_model::cluster::KUBERNETES;
+use shakedown_model::finding::NotTested;
+use shakedown_model::news::{Listener, News};
+use shakedown_model::results::Results;
+use shakedown_model::verdict::Verdict;
+
+use super::checker::Checker;
+use super::{Request, probes};
+use crate::{Harness, Schedule, search};
+
+/// One of many requests, and what its results must say of where it comes from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Job {
+    /// It must have a name.
+    pub request: Request,
+    /// `FILE:LINE`, for a finding that has no place in a file.
+    pub origin: String,
+    /// The path that leads to its folder from where the results are read.
+    pub dir: PathBuf,
+    /// Ends the id of a finding that names no object, so that one failure is not taken for another.
+    pub(crate) id_ending: Option<String>,
+    pub(crate) not_tested: Vec<String>,
+    /// Whether its images are the command's own, and not those of a mirror that we made up.
+    pub(crate) lists_images: bool,
+}
+
+impl Job {
+    /// For a request in the current folder.
+    pub fn new(request: Request, origin: String) -> Self {
+        Self {
+            request,
+            origin,
+            dir: PathBuf::new(),
+            id_ending: None,
+            not_tested: Vec::new(),
+            lists_images: true,
+        }
+    }
+
+    /// Its check's name.
+    pub fn name(&self) -> &str {
+        self.request.name.as_deref().unwrap_or_default()
+    }
+
+    fn finish(&self, results: &mut Results) {
+        for finding in &mut results.findings {
+            let in_file = finding.place.take().filter(|it| !it.starts_with("command:"));
+            let below = in_file.map(|it| self.dir.join(Path::new(&it)).display().to_string());
+            finding.place = below.or(Some(self.origin.clone()));
+            if let Some(ending) = self.id_ending.as_ref().filter(|_| finding.objects.is_empty()) {
+                finding.id += &format!("/{ending}");
+                finding.known = self.request.known.has(&finding.id);
+            }
+        }
+        let check = self.name();
+        results.not_tested.extend(
+            self.not_tested.iter().map(|it| NotTested { check: check.into(), says: it.clone() }),
+        );
+        results.images.retain(|_| self.lists_images);
+        // Hundreds of checks must fit in memory, and nobody reads the runs of one that has passed.
+        for case in &mut results.cases {
+            if matches!(case.verdict, Verdict::Survives | Verdict::Untouched) {
+                (case.timelines, case.outcome) = Default::default();
+            }
+        }
+    }
+}
+
+impl Harness {
+    /// The results of all `jobs`, in their order. An error means that one of them cannot be tried.
+    pub async fn check_all(
+        &self,
+        jobs: &[Job],
+        schedule: Schedule,
+        listener: &dyn Listener,
+    ) -> Result<Results> {
+        for alike in jobs.chunk_by(|a, b| a.name() == b.name()) {
+            let request = &alike[0].request;
+            let checker =
+                probes::chosen(request).and_then(|it| Checker::new(self, request, &(), &it));
+            checker.with_context(|| {
+                format!("{}: cannot check {}", alike[0].origin, alike[0].name())
+            })?;
+        }
+        listener.hear(News::ChecksPlanned(jobs.len()));
+        // A run also waits, so there is room for one more than there are cores.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let room = schedule.jobs.min(cores + 1);
+        let each = Schedule { jobs: (room / jobs.len().max(1)).max(1), ..schedule };
+        let mut waiting = Vec::from_iter(jobs.iter().enumerate());
+        waiting.sort_by_key(|(_, it)| {
+            (it.request.cluster, it.request.tools.get(KUBERNETES), it.request.nodes)
+        });
+        let weight = |(_, Job { request, .. }): &(usize, &Job)| {
+            let shares = !request.project.shared().is_empty() || !request.shared_ports.is_empty();
+            if shares { room } else { schedule.weight(request.cluster) }
+        };
+        let check = async |(position, job): (usize, &Job)| {
+            let mut results = Results::from(self.check(&job.request, each, &()).await?);
+            job.finish(&mut results);
+            listener.hear(News::CheckFinished(&results));
+            anyhow::Ok((position, results))
+        };
+        let all = search::scan(waiting, room, weight, |job| check(job)).await;
+        let mut all = all.into_iter().collect::<Result<Vec<_>>>()?;
+        all.sort_by_key(|(position, _)| *position);
+        let mut results = Results::new(Vec::new());
+        all.into_iter().for_each(|(_, it)| results.absorb(it));
+        Ok(results)
+    }
+}

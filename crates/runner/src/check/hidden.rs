@@ -1,0 +1,67 @@
+//! A run stops at its first race, so a known one could hide a new one. Its targets are left out, and the fault is tried again.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use shakedown_faults::{Fault, Probe};
+use shakedown_judge::{Conclusion, Policy};
+use shakedown_model::finding::NotTested;
+
+use super::Checked;
+use super::checker::Checker;
+use super::findings::Exposure;
+
+/// Each is at least one whole run.
+const MOST_ROUNDS: usize = 8;
+
+/// The position of a delay among the check's faults, and the targets whose delay is known to break the command.
+pub(super) type KnownRace = (usize, Vec<String>);
+
+impl Checker<'_> {
+    pub(super) async fn find_hidden_races(
+        &self,
+        probes: &[Probe<Fault>],
+        mut known: Vec<KnownRace>,
+        checked: &mut Checked,
+    ) -> Result<()> {
+        let (control, mut left_out) =
+            (&self.experiment.controls()[0], BTreeMap::<_, Vec<_>>::new());
+        let mut unsure = Vec::new();
+        for round in 1..=MOST_ROUNDS {
+            let mut exposures = Vec::new();
+            for (position, late) in std::mem::take(&mut known) {
+                let (probe, targets) = (&probes[position], left_out.entry(position).or_default());
+                targets.extend(late);
+                let Ok(mut variant) = self.variant(probe, self.script().clone(), &control.seen)
+                else {
+                    continue;
+                };
+                variant.faults =
+                    variant.faults.iter().filter_map(|it| it.except(targets)).collect();
+                variant.name = format!("{}-beyond-known-{round}", variant.name);
+                let judging = self.experiment.judge(Policy::Confirm, variant);
+                let Some(judged) = self.harness.interruption.run_until_cancelled(judging).await
+                else {
+                    return Ok(());
+                };
+                if !matches!(
+                    judged.judgement.conclusion,
+                    Conclusion::Survives | Conclusion::Exposed(_) | Conclusion::Untouched(_)
+                ) {
+                    unsure.push(probe.name);
+                }
+                exposures.extend(Exposure::of(probe, position, self.script(), judged));
+            }
+            let mut further = Checked { faults: checked.faults.clone(), ..Checked::default() };
+            known = self.add_findings(exposures, &mut further).await?;
+            further.findings.retain(|new| checked.findings.iter().all(|it| it.id != new.id));
+            checked.findings.append(&mut further.findings);
+        }
+        unsure.extend(known.iter().map(|it| probes[it.0].name));
+        checked.not_tested.extend(unsure.into_iter().map(|fault| NotTested {
+            check: self.name.clone(),
+            says: format!("{fault}: a known race may hide another. Mend it to test the rest."),
+        }));
+        Ok(())
+    }
+}
