@@ -18,7 +18,6 @@ setup: ["helm repo add example https://charts.example.com"]
 steps: [helm pull example/plain]
 subjects:
   truncated:
-    tests: damaged-index
     matrix: [{helm: [3.19.0, 4.2.0]}]
     faults: &cut [file: {path: ~/.cache/helm/*-index.yaml, damage: truncate}]
   emptied: {faults: [file: {path: ~/.cache/helm/*-index.yaml, damage: empty}]}
@@ -26,3 +25,10 @@ subjects:
   update-first:
     faults: *cut
     steps: [helm repo update, helm pull example/plain]
+  refuse-or-fetch:
+    about: Helm may refuse the index, or fetch it again. It must not exit 0 without the chart.
+    tests: damaged-index
+    matrix: [{helm: [3.19.0, 4.2.0]}]
+    faults: *cut
+    refusal: {}
+    checks: [file: {path: plain-1.0.0.tgz}]

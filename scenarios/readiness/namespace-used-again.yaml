@@ -22,3 +22,4 @@ subjects:
     steps:
       - kubectl delete namespace team --wait=false
       - helm install app ./chart --namespace team --create-namespace
+    checks: [object: {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: team}}]

@@ -1,6 +1,6 @@
 version: 1
 family: recovery
-title: kubectl has one request refused
+title: kubectl has one request refused, or is stopped
 inspired-by: https://github.com/helm/helm/pull/32413
 cause: A client that passes over an error exits 0 with its work undone.
 remedy: None is needed. kubectl fails, and the next run succeeds.
@@ -19,3 +19,8 @@ subjects:
     faults: [api-error: {verb: delete}]
     steps: [kubectl delete -f settings.yaml --ignore-not-found]
     checks: [no-object: *settings]
+  sigterm:
+    tests: after-sigterm
+    faults: [interrupt: {resource: configmaps, do: sigterm}]
+    steps: [kubectl apply -f settings.yaml]
+    checks: [object: *settings]

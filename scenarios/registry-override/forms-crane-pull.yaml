@@ -8,6 +8,7 @@ cluster: none
 matrix: [{crane: 0.21.6}]
 registry: {images: ["${{ place }}/library/app:1"]}
 steps: ["crane pull ${{ registry }}/library/app:1 app.tar"]
+checks: [file: {path: app.tar}]
 # `place` is where the content is: where a reader would expect `registry` to lead.
 vars: {registry: "registry.example.com", place: registry.example.com}
 subjects:

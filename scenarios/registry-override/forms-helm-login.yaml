@@ -13,6 +13,7 @@ registry:
 record: {only: ["GET * -> 200"]}
 steps:
   - {run: "helm registry login ${{ registry }} --username deploy --password-stdin", stdin: "${{ password }}"}
+checks: [journal: {has: "GET registry.example.com*/v2/ -> 200"}]
 vars: {registry: "registry.example.com", password: open-sesame}
 subjects:
   host-port:

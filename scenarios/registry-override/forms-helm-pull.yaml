@@ -10,6 +10,7 @@ fixtures: {chart: charts/plain}
 registry: {charts: [{name: "${{ place }}/charts/plain:1.0.0", from: chart}]}
 record: {only: ["* */manifests/1.0.0", CONNECT *]}
 steps: ["helm pull oci://${{ registry }}/charts/plain --version 1.0.0"]
+checks: [file: {path: plain-1.0.0.tgz}]
 # `place` is where the content is: where a reader would expect `registry` to lead.
 vars: {registry: "registry.example.com", place: registry.example.com}
 subjects:

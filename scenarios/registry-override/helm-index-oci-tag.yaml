@@ -21,6 +21,7 @@ registry:
             - {apiVersion: v2, name: plain, version: 1.0.0, urls: ["${{ url }}"]}
 setup: ["helm repo add example https://charts.example.com"]
 record: {only: ["* */manifests/1*", GET *.tgz]}
+checks: [file: {path: plain-1.0.0.tgz}]
 subjects:
   by-name:
     matrix: [{helm: 3.16.4}]

@@ -38,6 +38,7 @@ subjects:
     tests: sandbox-image
     vars: {patch: ""}
   sandbox-too:
+    tests: repository-forms
     vars:
       patch: |-
         'plugins."io.containerd.grpc.v1.cri".sandbox_image = "${{ repository }}/pause:3.10"'

@@ -13,20 +13,20 @@ registry:
   hosts: [{name: registry.example.com, harbor: [docker.io]}]
   images: ["registry.example.com/docker.io/rancher/installer:1"]
 record: {only: ["* */manifests/*"]}
-vars: {own: "", registries: "{}"}
+vars: {own: "{}", registries: "{}"}
 files:
   global.txt: registry.example.com/docker.io
   cluster.json: |
-    {"machineGlobalConfig": {"system-default-registry": "${{ own }}"}, "registries": ${{ registries }} }
+    {"machineGlobalConfig": ${{ own }}, "registries": ${{ registries }} }
 steps:
   - ./rancher.py reconcile
   - {run: ./rancher.py installer-image, capture: {image: stdout}}
   - crane pull ${{ image }} installer.tar
 subjects:
   no-rewrite:
-    faults: [setting: {own: registry.example.com}]
+    faults: [setting: {own: &own '{"system-default-registry": "registry.example.com"}'}]
   rewrite:
     faults:
       - setting:
-          own: registry.example.com
+          own: *own
           registries: '{"mirrors": {"registry.example.com": {"rewrite": {"^(.*)": "docker.io/$1"}}}}'

@@ -15,7 +15,7 @@ files:
   cluster.json: '{"machineGlobalConfig": {"system-default-registry": "registry.example.com"}}'
 setup:
   - ./rancher.py reconcile --version ${{ rancher }}
-  - write: {node/config.yaml.d/50-rancher.yaml: '{"system-default-registry": "registry.example.com"}'}
+  - write: {node/rke2/config.yaml.d/50-rancher.yaml: '{"system-default-registry": "registry.example.com"}'}
 faults: [action: ["./rancher.py reconcile --version ${{ rancher }}"]]
 steps:
   - {run: ./rancher.py node-value, capture: {registry: stdout}, show: .+}

@@ -9,7 +9,7 @@ use shakedown_model::finding::Note;
 use shakedown_model::results::Results;
 use shakedown_model::verdict::Verdict;
 use shakedown_runner::check::Known;
-use shakedown_scenario::nearest;
+use shakedown_scenario::hint;
 
 #[derive(Args, Clone, Debug)]
 pub struct KnownFlags {
@@ -105,9 +105,9 @@ impl KnownFlags {
     }
 }
 
-pub fn requirement_id(id: &str) -> Result<String, String> {
-    Requirement::find(id).map(|_| id.into()).ok_or_else(|| {
-        let near = nearest(id, Requirement::all().map(|it| it.id.as_str())).unwrap_or_default();
-        format!("there is no requirement `{id}`; did you mean `{near}`?")
-    })
+/// What is wrong with `id`, unless a requirement has it.
+pub fn requirement_problem(id: &str) -> Option<String> {
+    let hint =
+        hint(id, Requirement::all().map(|it| it.id.as_str()), "docs/conformance.md lists them");
+    Requirement::find(id).is_none().then(|| format!("there is no requirement `{id}`; {hint}"))
 }

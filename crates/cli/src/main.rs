@@ -11,19 +11,19 @@ mod logging;
 mod output;
 mod pending;
 mod save;
+mod scorecard;
 mod selection;
 mod served_flags;
 mod sweep_flags;
 mod tool_flags;
+mod words;
 
 use std::process::ExitCode;
-
-use clap::Parser;
 
 use crate::commands::Cli;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arguments();
     logging::start(cli.verbose);
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,

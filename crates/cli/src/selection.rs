@@ -6,7 +6,7 @@ use clap::Args;
 use shakedown_cluster::provider;
 use shakedown_model::cluster::ClusterKind;
 use shakedown_runner::suite::{Suite, SuiteCase};
-use shakedown_scenario::{Overrides, nearest};
+use shakedown_scenario::{Overrides, hint};
 use shakedown_toolbox::Toolbox;
 
 use crate::exit::{Failure, Result};
@@ -24,6 +24,7 @@ impl SuiteFlag {
         Ok(match &self.dir {
             Some(dir) => Suite::read(dir)?,
             None => Suite::embedded(&[
+                &shakedown_conditions::FILES,
                 &shakedown_crd_race::FILES,
                 &shakedown_image_drift::FILES,
                 &shakedown_readiness::FILES,
@@ -44,16 +45,10 @@ impl SuiteFlag {
         if let Some(filter) =
             filters.iter().find(|filter| !all.iter().any(|entry| fits(entry, filter)))
         {
-            let near = nearest(
-                filter,
-                all.iter().flat_map(|entry| [&*entry.case.family, &entry.case.scenario]),
-            )
-            .unwrap_or_default();
             let list = format!("shakedown list {}", self.words());
-            return Err(Failure::usage(format!(
-                "no case's id holds `{filter}`; did you mean `{near}`? `{}` shows them all",
-                list.trim()
-            )));
+            let names = all.iter().flat_map(|entry| [&*entry.case.family, &entry.case.scenario]);
+            let hint = hint(filter, names, &format!("`{}` shows them all", list.trim()));
+            return Err(Failure::usage(format!("no case's id holds `{filter}`; {hint}")));
         }
         Ok(all
             .into_iter()
@@ -86,6 +81,28 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// Like [`Self::load`], for the cases that test the chosen tools. A bare name keeps each of its versions.
+    pub async fn load_of_tools(mut self) -> Result<(Toolbox, Vec<SuiteCase>)> {
+        let names = Vec::from_iter(
+            self.tools.tools.iter().flat_map(|it| it.split(['@', '=']).next()).map(String::from),
+        );
+        self.tools.tools.retain(|it| !names.contains(it));
+        let (toolbox, mut entries) = self.load().await?;
+        for name in names {
+            let known = Vec::from_iter(entries.iter().flat_map(|it| it.case.tools.keys()).cloned());
+            entries.retain(|it| it.case.tools.contains_key(&name));
+            if entries.is_empty() {
+                let hint = hint(
+                    &name,
+                    known.iter().map(String::as_str),
+                    "leave --tool out, or widen the filter",
+                );
+                return Err(Failure::usage(format!("none of these cases tests `{name}`; {hint}")));
+            }
+        }
+        Ok((toolbox, entries))
+    }
+
     pub async fn load(&self) -> Result<(Toolbox, Vec<SuiteCase>)> {
         let (toolbox, tools) = self.tools.apply(self.source.toolbox()?).await?;
         // A scenario of ours names its clusters, and has snapshots for those alone.

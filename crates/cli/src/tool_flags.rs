@@ -12,6 +12,9 @@ use shakedown_toolbox::{LOCK_FILE, Toolbox};
 
 use crate::exit::{Failure, OrUsage, Result};
 
+/// What a new release of the server needs in its own version.
+const COMPANIONS: [&str; 3] = ["kube-controller-manager", "kube-scheduler", "kubectl"];
+
 #[derive(Args, Debug, Default)]
 pub struct ToolFlags {
     /// Use this version of a tool, or your own binary
@@ -47,7 +50,12 @@ impl ToolFlags {
                 }
                 wanted => {
                     if let Some((_, version)) = wanted {
-                        toolbox = toolbox.with_release(program, version).await.or_usage()?;
+                        let is_pinned = toolbox.resolve(program, Some(version)).is_ok();
+                        let companions =
+                            if name == KUBERNETES && !is_pinned { &COMPANIONS[..] } else { &[] };
+                        for program in [&program].into_iter().chain(companions) {
+                            toolbox = toolbox.with_release(program, version).await.or_usage()?;
+                        }
                     }
                     toolbox.resolve(program, wanted.map(|(_, version)| version)).or_usage()?
                 }

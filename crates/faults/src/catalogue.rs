@@ -17,18 +17,8 @@ use crate::delay::Delay;
 use crate::kind::{Armed, FaultKind, ScriptPart, Target};
 use crate::kinds::settings::*;
 use crate::kinds::*;
+use crate::manual::{Page, with_probes};
 use crate::probe::Probe;
-
-/// What the manual says of one fault.
-#[derive(Clone, Copy, Debug)]
-pub struct Page {
-    /// Its key in a scenario.
-    pub name: &'static str,
-    /// How it is done.
-    pub how: &'static str,
-    /// Ends the sentence "It fires when".
-    pub fires_when: &'static str,
-}
 
 /// A fault with no settings has `()` for them.
 macro_rules! or_unit {
@@ -130,7 +120,8 @@ macro_rules! catalogue {
 
             #[doc(hidden)]
             pub fn pages() -> Vec<Page> {
-                vec![$(Page { name: <$kind>::NAME, how: <$kind>::HOW, fires_when: <$kind>::FIRES_WHEN },)*]
+                let kinds = vec![$(Page { name: <$kind>::NAME, how: <$kind>::HOW, fires_when: <$kind>::FIRES_WHEN, applies_if: "" },)*];
+                with_probes(kinds, &Self::probes())
             }
         }
 

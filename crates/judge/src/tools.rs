@@ -24,7 +24,7 @@ pub struct Tools {
     pub plugins: Vec<Plugins>,
     pub lacks: Vec<SignOfLack>,
     weaknesses: Vec<Weakness>,
-    harms: Vec<KnownHarm>,
+    pub harms: Vec<KnownHarm>,
 }
 
 #[derive(Deserialize)]

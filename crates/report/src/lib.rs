@@ -7,6 +7,7 @@ pub mod conformance;
 pub mod diff;
 mod files;
 mod findings;
+mod glossary;
 pub mod html;
 pub mod junit;
 pub mod markdown;
@@ -19,4 +20,5 @@ pub mod text;
 pub mod words;
 
 pub use files::{json, merge};
+pub use glossary::GLOSSARY;
 pub use status::Status;

@@ -161,6 +161,8 @@ impl Harness {
             cluster: case.cluster,
             tools: tools.clone(),
             pods: requirements(case).pods,
+            // A check of this cluster may want them, and a release has each program apart.
+            controllers: true,
             ..WorldSpec::default()
         });
         if case.provider().capabilities().pods || !built_images(case).is_empty() {
@@ -180,9 +182,13 @@ impl Harness {
         let named =
             |(name, version): (&String, &String)| (program_for(name).into(), version.clone());
         let mut programs: Vec<_> = spec.tools.iter().map(named).collect();
-        if let Some(version) = spec.tools.get(KUBERNETES).filter(|_| spec.pods == Pods::Simulated) {
+        let is_simulated = spec.pods == Pods::Simulated;
+        let server = spec.tools.get(KUBERNETES);
+        if let Some(version) = server.filter(|_| is_simulated || spec.controllers) {
             let manager = self.toolbox().resolve(MANAGER, Some(version));
             programs.extend(manager.map(|it| (MANAGER.into(), it)));
+        }
+        if let Some(version) = server.filter(|_| is_simulated) {
             let scheduler = ControlPlane::scheduler_for(self.toolbox(), version);
             programs.extend(scheduler.map(|it| (SCHEDULER.into(), it)));
         }

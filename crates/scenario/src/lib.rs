@@ -16,4 +16,4 @@ pub use check::{
 pub use load::{LARGEST_FILE, LoadError, read_file};
 pub use matrix::{MOST_CASES, Row};
 pub use scenario::{FORMAT_VERSION, Requirements, RightRefusal, Scenario, Subject};
-pub use validate::nearest;
+pub use validate::hint;

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 use shakedown_model::yaml;
 
-use crate::{FORMAT_VERSION, Scenario, nearest, validate};
+use crate::{FORMAT_VERSION, Scenario, hint, validate};
 
 /// The size of the largest scenario file, in bytes.
 pub const LARGEST_FILE: usize = 1 << 20;
@@ -18,7 +18,8 @@ const DEEPEST_NESTING: usize = 32;
 const MOST_NODES_FROM_ALIASES: usize = 100_000;
 
 /// Words of the parser, and what they mean to a person.
-const PLAINER: [(&str, &str); 5] = [
+const PLAINER: [(&str, &str); 6] = [
+    ("unit variant", "this takes settings; for the usual ones, write it as `NAME: {}`"),
     ("null into string", "this key has no value; give it one, or remove it"),
     ("invalid u32", "this must be a whole number, with no quotes"),
     (
@@ -185,13 +186,15 @@ fn explain(error: &serde_saphyr::Error) -> String {
         SerdeUnknownField { field: name, expected, .. }
         | SerdeUnknownVariant { variant: name, expected, .. } => {
             let what = if matches!(error, SerdeUnknownField { .. }) { "key" } else { "name" };
-            match nearest(name, expected.iter().copied()) {
-                _ if name.contains(' ') => format!(
-                    "unknown {what} `{name}`; if this is a command with `: ` in it, put it in quotes"
+            let hint = match name.contains(' ') {
+                true => "if this is a command with `: ` in it, put it in quotes".into(),
+                false => hint(
+                    name,
+                    expected.iter().copied(),
+                    &format!("remove it, or use one of {}", expected.join(", ")),
                 ),
-                Some(nearest) => format!("unknown {what} `{name}`; did you mean `{nearest}`?"),
-                None => format!("unknown {what} `{name}`; remove it"),
-            }
+            };
+            format!("unknown {what} `{name}`; {hint}")
         }
         SerdeMissingField { field, .. } => format!("the key `{field}` is missing; add it"),
         DuplicateMappingKey { key, .. } => {

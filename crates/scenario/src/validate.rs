@@ -15,6 +15,9 @@ use shakedown_model::vars;
 
 use crate::{Case, Check, Overrides, Scenario, Subject};
 
+/// The share of its letters that a name must have in common with a suggestion.
+const NEAR: f64 = 0.6;
+
 /// A mistake, and some text of the file that it is near.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Problem {
@@ -118,7 +121,7 @@ fn structure(script: &Subject) -> Vec<Problem> {
 
 fn requirement(case: &Case) -> Option<Problem> {
     let id = case.script.tests.as_ref()?;
-    let message = match Requirement::find(id).map(|it| &it.profile().tools) {
+    let message = match Requirement::find(id).map(Requirement::tools) {
         Some(tools) if tools.iter().any(|tool| case.tools.contains_key(tool)) => return None,
         Some(tools) => {
             format!("`{id}` is a requirement for {}; put one in the matrix", tools.join(", "))
@@ -279,15 +282,16 @@ fn paths(script: &Subject) -> Vec<Problem> {
     all.filter(leaves).map(problem).collect()
 }
 
-/// The candidate that `name` is most likely a slip for.
-pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored =
-        candidates.into_iter().map(|candidate| (strsim::jaro_winkler(name, candidate), candidate));
-    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
-}
-
-fn hint<'a>(name: &str, known: impl Iterator<Item = &'a str>, otherwise: &str) -> String {
-    match nearest(name, known).filter(|near| strsim::jaro_winkler(name, near) > 0.7) {
+/// Asks whether `name` is a slip for one of `known`, if one is near enough. It says `otherwise` if none is.
+pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>, otherwise: &str) -> String {
+    let likeness = |it: &str| match strsim::normalized_damerau_levenshtein(name, it) {
+        likeness if name.len() > 2 && (it.contains(name) || it.len() > 2 && name.contains(it)) => {
+            likeness.max(NEAR)
+        }
+        likeness => likeness,
+    };
+    let near = known.into_iter().filter(|it| likeness(it) >= NEAR);
+    match near.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(near) => format!("did you mean `{near}`?"),
         None => otherwise.into(),
     }

@@ -10,13 +10,16 @@ use crate::Toolbox;
 use crate::lock::{Pin, ensure_plain};
 
 impl Toolbox {
-    /// Adds a version that the lock lacks, if only the tool's makers have it. This trusts their checksums.
+    /// Adds a version that the lock lacks from the tool's makers. This trusts their checksums.
     pub async fn with_release(mut self, name: &str, version: &str) -> Result<Self> {
-        let entry = self.lock.tools.get(name);
-        let is_theirs_alone =
-            entry.is_some_and(|it| it.packages.is_empty() && it.release.is_some());
-        if is_theirs_alone && self.resolve(name, Some(version)).is_err() {
-            let (version, pin) = self.published(name, version, Machine::current()).await?;
+        let Some(entry) = self.lock.tools.get(name) else { return Ok(self) };
+        // A part of a version picks among the pinned ones.
+        let is_new = entry.packages.is_empty() || version.split('.').count() >= 3;
+        if entry.release.is_some() && is_new && self.resolve(name, Some(version)).is_err() {
+            let published = self.published(name, version, Machine::current()).await;
+            let (version, pin) = published.with_context(|| {
+                format!("{name} {version} is not pinned, and its makers' release cannot be had")
+            })?;
             Arc::make_mut(&mut self.lock).pins_mut(self.platform, name).insert(version, pin);
         }
         Ok(self)

@@ -1,5 +1,6 @@
 //! Each speed figure as a ratio of two measurements in one run. `docs/performance.md` has the method.
 
+mod charts;
 mod clusters;
 mod default_check;
 mod gateway;
@@ -35,6 +36,9 @@ async fn main() -> Result<()> {
     }
     if is_wanted("default") {
         default_check::times().await?;
+    }
+    if is_wanted("values") {
+        charts::values_files()?;
     }
     if is_wanted("memory") {
         default_check::memory()?;

@@ -1,33 +1,46 @@
 //! `shakedown conform`
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use clap::Args;
-use shakedown_model::conformance::{Grade, Mark, Profile, Requirement, Score, Scorecard};
+use shakedown_model::conformance::{
+    Grade, INSTALLER, Mark, Profile, Requirement, Score, Scorecard, Shortfall,
+};
+use shakedown_model::news::{Listener, News};
 use shakedown_model::results::CaseResult;
-use shakedown_report::conformance as render;
-use shakedown_runner::conformance::{cases_for, recorded};
-use shakedown_runner::{Listener, News};
+use shakedown_process::Lease;
+use shakedown_runner::conformance::{
+    Installer, cases_for, describe_binary, recorded, version_command,
+};
+use shakedown_runner::suite::Suite;
 use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Failure, OrUsage, Result};
 use crate::interrupt::guarded;
-use crate::known_failures;
-use crate::output::{ReportFormat, Reporters, deliver};
+use crate::known_failures::{KnownFlags, requirement_problem};
+use crate::output::Reporters;
+use crate::scorecard::ScorecardFlags;
 use crate::selection::SuiteFlag;
 use crate::tool_flags::{ToolFlags, WorldFlags};
 
 #[derive(Args, Debug)]
 #[command(
-    after_help = "The first --tool is the one that is scored, as in `--tool helm=./bin/helm`."
+    after_help = "The first --tool is the one that is scored, as in `--tool helm=./bin/helm`, unless there is an --installer."
 )]
 pub struct ConformArgs {
     #[command(flatten)]
     tools: ToolFlags,
+    /// Score any installer, from a file that says how it installs a folder of manifests
+    #[arg(long, value_name = "FILE")]
+    installer: Option<PathBuf>,
+    /// Also test the requirements and scenarios of your own in this folder
+    #[arg(long, value_name = "DIR")]
+    with: Option<PathBuf>,
     #[command(flatten)]
-    known: known_failures::KnownFlags,
+    known: KnownFlags,
     /// Test only this requirement; repeat it for more
-    #[arg(long = "requirement", value_name = "ID", value_parser = known_failures::requirement_id)]
+    #[arg(long = "requirement", value_name = "ID")]
     requirements: Vec<String>,
     /// Exit 3 if a requirement has cases for the tool, and they did not test it
     #[arg(long)]
@@ -36,32 +49,55 @@ pub struct ConformArgs {
     source: SuiteFlag,
     #[command(flatten)]
     worlds: WorldFlags,
-    /// What to print on standard output
-    #[arg(long, value_enum, default_value_t)]
-    format: ReportFormat,
-    /// Also write the scorecard to FILE, as its ending says: .json, .xml, .md or .html; repeat it for more
-    #[arg(long, short, value_name = "FILE")]
-    output: Vec<PathBuf>,
+    #[command(flatten)]
+    output: ScorecardFlags,
 }
 
 impl ConformArgs {
     pub async fn execute(self) -> Result {
-        let mut known = self.known.ids(|id| known_failures::requirement_id(id).err()).or_usage()?;
-        let (suite, locked) = (self.source.suite()?, self.source.toolbox()?);
-        let (toolbox, tools) = self.tools.apply(locked.clone()).await?;
+        let installer = self.installer.as_deref().map(Installer::read).transpose()?;
+        let mut suites = vec![self.source.suite()?, Installer::suite()?];
+        suites.extend(self.with.as_deref().map(Suite::read).transpose()?);
+        // A suite may add requirements, so ids are looked up only now.
+        let mut known = self.known.ids(requirement_problem).or_usage()?;
+        if let Some(problem) = self.requirements.iter().find_map(|id| requirement_problem(id)) {
+            return Err(Failure::usage(problem));
+        }
+        self.output.ensure_room()?;
+
+        let locked = self.source.toolbox()?;
+        let (mut toolbox, mut tools) = self.tools.apply(locked.clone()).await?;
+        let scratch = Lease::current()?.scratch("installer")?;
+        if let Some(installer) = &installer {
+            toolbox = toolbox.with_own(INSTALLER, installer.write_script(scratch.path())?)?;
+            tools.shift_insert(0, INSTALLER.into(), toolbox.resolve(INSTALLER, None).or_usage()?);
+        }
         let scored =
             tools.first().filter(|(tool, _)| Profile::all_tools().contains(&tool.as_str()));
         let Some((tool, version)) = scored.map(|(tool, it)| (tool.clone(), it.clone())) else {
+            let tools =
+                Vec::from_iter(Profile::all_tools().into_iter().filter(|it| *it != INSTALLER));
             return Err(Failure::usage(format!(
-                "the first --tool must name what to score, as in `--tool helm=./bin/helm`; there are requirements for {}",
-                Profile::all_tools().join(", ")
+                "the first --tool must name what to score, as in `--tool helm=./bin/helm`; there are requirements for {}, and --installer takes any other",
+                tools.join(", ")
             )));
         };
         let is_wanted =
             |id: &String| self.requirements.is_empty() || self.requirements.contains(id);
-        let all = suite.cases(&Overrides { tools, ..Overrides::default() })?;
-        let mut entries = cases_for(&all, (&tool, &version), &toolbox);
+        let cases = |overrides: &Overrides| -> Result<Vec<_>> {
+            Ok(suites
+                .iter()
+                .map(|it| it.cases(overrides))
+                .collect::<std::result::Result<Vec<_>, _>>()?
+                .concat())
+        };
+        let mut entries = cases_for(
+            &cases(&Overrides { tools, ..Overrides::default() })?,
+            (&tool, &version),
+            &toolbox,
+        );
         entries.retain(|entry| entry.case.script.tests.as_ref().is_some_and(is_wanted));
+        installer.iter().for_each(|it| it.fit(&mut entries));
         if entries.is_empty() {
             return Err(Failure::usage(format!(
                 "no case tests {tool} against these requirements; `shakedown scoreboard` shows which have one"
@@ -69,16 +105,29 @@ impl ConformArgs {
         }
         let pinned_version = locked.versions(&tool).ok().and_then(|mut all| all.pop());
         let pinned = match &pinned_version {
-            Some(newest) => {
-                recorded(&suite.cases(&Overrides::default())?, (&tool, newest), &locked)?
-            }
+            Some(newest) => recorded(&cases(&Overrides::default())?, (&tool, newest), &locked)?,
             None => Vec::new(),
         };
 
         let reporters = Reporters::default();
         let harness = self.worlds.harness(reporters.watching(toolbox));
-        let listener = WithoutSnapshots(&reporters);
-        let work = harness.run_cases(&entries, self.worlds.schedule(), &listener);
+        let mut binary = None;
+        let work = async {
+            harness
+                .run_cases(&entries, self.worlds.schedule(), &WithoutSnapshots(&reporters))
+                .await;
+            let (file, ask) = match &installer {
+                Some(it) => (it.program(), Some("installer version")),
+                None => {
+                    let fetched = harness.toolbox().fetch(&tool, &version).await;
+                    (fetched.ok().map(|it| it.path().into()), version_command(&tool))
+                }
+            };
+            // What keeps a tool from running is in the reasons of its cases.
+            binary = describe_binary(&harness, (&tool, &version), &file.unwrap_or_default(), ask)
+                .await
+                .ok();
+        };
         let ended = guarded(&harness, &reporters, work).await?;
         let results = reporters.results_of(&entries, harness.toolbox());
 
@@ -91,41 +140,51 @@ impl ConformArgs {
             self.known.update(&with(Grade::Fail), &with(Grade::Pass))?;
             known = self.known.ids(|_| None)?;
         }
-        let score = |requirement: &'static Requirement| Score {
-            requirement,
-            mark: Mark::of(requirement, &results.cases),
-            pinned: Mark::of(requirement, &pinned).grade,
-            known_failure: known.contains(&requirement.id),
+        let score = |requirement: &'static Requirement| {
+            let mark = Mark::of(requirement, &results.cases);
+            let failed = results
+                .cases
+                .iter()
+                .find(|it| mark.grade == Grade::Fail && it.info.id == mark.cases[0]);
+            Score {
+                requirement,
+                pinned: Mark::of(requirement, &pinned).grade,
+                known_failure: known.contains(&requirement.id),
+                defence: failed.and_then(|_| requirement.defence(&tool, &version)),
+                shortfall: failed.map(|case| Shortfall::of(requirement, case)),
+                replay: self.replay(&requirement.id),
+                mark,
+            }
         };
-        let applies = |it: &&Requirement| it.profile().tools.contains(&tool) && is_wanted(&it.id);
-        let requirements = Requirement::all().filter(applies).map(score).collect();
-        let card = Scorecard { tool, version, pinned_version, requirements, results };
-        self.emit(&card)?;
+        let applies = |it: &&Requirement| it.tools().contains(&tool) && is_wanted(&it.id);
+        let card = Scorecard {
+            requirements: Requirement::all().filter(applies).map(score).collect(),
+            tool: installer.map_or(tool, |it| it.name),
+            date: humantime::format_rfc3339(SystemTime::now()).to_string()[.."YYYY-MM-DD".len()]
+                .into(),
+            version,
+            binary,
+            pinned_version,
+            results,
+        };
+        self.output.emit(&card, &entries)?;
         Ok(ended.map_or(Exit::Broken, |()| exit(&card, self.strict)))
     }
 
-    /// A file that can't be written costs none of the others.
-    fn emit(&self, card: &Scorecard) -> Result<()> {
-        let files = self.output.iter().map(|file| {
-            (ReportFormat::by_ending(file).unwrap_or(ReportFormat::Json), Some(file.as_path()))
-        });
-        let emit = |(format, file)| {
-            let text = match format {
-                ReportFormat::Text => format!("\n{}", render::terminal(card)),
-                ReportFormat::Json => shakedown_report::json(card)?,
-                ReportFormat::Html => render::html(card),
-                ReportFormat::Junit => render::junit(card)?,
-                ReportFormat::Markdown => render::markdown(card),
-                ReportFormat::Sarif => {
-                    return Err(Failure::usage(
-                        "a scorecard has no lines to mark; use another format than SARIF",
-                    ));
-                }
-            };
-            deliver(&text, file)
-        };
-        let emitted: Vec<_> = [(self.format, None)].into_iter().chain(files).map(emit).collect();
-        emitted.into_iter().collect()
+    /// This command, for one requirement.
+    fn replay(&self, id: &str) -> String {
+        let paths =
+            [("--installer", &self.installer), ("--dir", &self.source.dir), ("--with", &self.with)];
+        let paths = paths
+            .into_iter()
+            .filter_map(|(flag, path)| Some((flag, path.as_ref()?.display().to_string())));
+        let flags = paths
+            .chain(self.tools.tools.iter().map(|it| ("--tool", it.clone())))
+            .chain(self.tools.kubernetes.iter().map(|it| ("--kubernetes", it.clone())))
+            .chain([("--requirement", id.into())]);
+        let words =
+            flags.map(|(flag, value)| format!(" {flag} {}", shakedown_model::shell::join([value])));
+        format!("shakedown conform{}", String::from_iter(words))
     }
 }
 

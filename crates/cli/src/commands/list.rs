@@ -20,7 +20,7 @@ pub struct ListArgs {
 
 impl ListArgs {
     pub async fn execute(self) -> Result {
-        let (toolbox, entries) = self.selection.load().await?;
+        let (toolbox, entries) = self.selection.load_of_tools().await?;
         let cases: Vec<_> =
             entries.iter().map(|entry| shakedown_runner::info(&entry.case, &toolbox)).collect();
         print(&match self.format {

@@ -5,6 +5,7 @@ mod charts;
 mod check;
 mod clean;
 mod conform;
+mod demo;
 mod doctor;
 mod explain;
 mod lint;
@@ -17,6 +18,7 @@ mod scoreboard;
 mod serve_cases;
 mod tools;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use shakedown_scenario::Scenario;
@@ -42,21 +44,38 @@ pub struct Cli {
     pub verbose: u8,
 }
 
+impl Cli {
+    /// Exits if they are wrong.
+    pub fn from_arguments() -> Self {
+        let words = Vec::from_iter(std::env::args_os());
+        Self::try_parse_from(&words).unwrap_or_else(|mut error| {
+            let is_stray_word = matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(word)) if !word.starts_with('-'));
+            if error.kind() == ErrorKind::UnknownArgument && is_stray_word && words.iter().any(|it| it == "check") {
+                let tip = "put `--` before your command, as in `shakedown check -- helm install app ./chart`";
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+            }
+            error.exit()
+        })
+    }
+}
+
 #[derive(Debug, Subcommand)]
 pub enum Invocation {
     /// Find out whether your own installer will flake, and why
     Check(Box<check::CheckArgs>),
     /// Check every Helm chart of a repository, with each of its values files
     Charts(Box<charts::ChartsArgs>),
+    /// Replay three well-known failures, and tell their stories
+    Demo(demo::DemoArgs),
     /// Run cases, and compare each outcome with its snapshot
     Run(run::RunArgs),
-    /// Score one build of a tool against the requirements for its kind
+    /// Score one build of a tool, or any installer, against the requirements for its kind
     Conform(conform::ConformArgs),
     /// Write the page of what each recorded version of each tool survives
     Scoreboard(scoreboard::ScoreboardArgs),
     /// List cases
     List(list::ListArgs),
-    /// Tell a case's story, or find the scenarios that show an error
+    /// Explain a word that Shakedown prints, tell a case's story, or find the cause of an error
     Explain(explain::ExplainArgs),
     /// Find the version of a tool at which a verdict changes
     Bisect(bisect::BisectArgs),
@@ -92,6 +111,7 @@ impl Invocation {
         match self {
             Self::Check(command) => command.execute().await,
             Self::Charts(command) => command.execute().await,
+            Self::Demo(command) => command.execute().await,
             Self::Run(command) => command.execute().await,
             Self::Conform(command) => command.execute().await,
             Self::Scoreboard(command) => command.execute(),

@@ -7,6 +7,7 @@ use shakedown_runner::conformance::boards;
 use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Failure, Result};
+use crate::output::ReportFormat;
 use crate::output::deliver;
 use crate::selection::SuiteFlag;
 
@@ -21,6 +22,12 @@ pub struct ScoreboardArgs {
 
 impl ScoreboardArgs {
     pub fn execute(self) -> Result {
+        let format = self.output.as_deref().and_then(ReportFormat::by_ending);
+        if format.is_some_and(|it| it != ReportFormat::Html) {
+            return Err(Failure::usage(
+                "the scoreboard is a web page, so name a file that ends in .html; `shakedown conform` writes the other formats",
+            ));
+        }
         let entries = self.source.matching(&[], &Overrides::default())?;
         let boards = boards(&entries, &self.source.toolbox()?)?;
         if boards.is_empty() {

@@ -4,7 +4,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, CommandFactory, Parser};
 use indexmap::IndexMap;
 use serde_json::Value;
-use shakedown_scenario::nearest;
+use shakedown_scenario::hint;
 
 use crate::check_flags::CheckFlags;
 use crate::commands::Cli;
@@ -169,6 +169,9 @@ fn unknown(key: &str) -> String {
     }
     let arguments = arguments();
     let keys = arguments.iter().filter_map(Arg::get_long).chain(OWN_KEYS);
-    let near = if key == "command" { Some("run") } else { nearest(key, keys) };
-    format!("unknown key `{key}`; did you mean `{}`?", near.unwrap_or_default())
+    let meant = if key == "command" { "run" } else { key };
+    format!(
+        "unknown key `{key}`; {}",
+        hint(meant, keys, "the keys are the flags of `shakedown check`")
+    )
 }

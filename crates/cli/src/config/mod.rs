@@ -13,7 +13,7 @@ use serde_json::Value;
 use serde_saphyr::Spanned;
 use shakedown_model::scalar::{OneOrMany, Values};
 use shakedown_runner::check::Job;
-use shakedown_scenario::{LoadError, nearest, read_file};
+use shakedown_scenario::{LoadError, hint, read_file};
 
 use self::flags::Flags;
 pub use self::schema::schema;
@@ -108,11 +108,12 @@ pub fn read(only: Option<&str>) -> Result<Vec<Check>> {
     }
     checks.retain(|it| only.is_none() || it.flags.name.as_deref() == only);
     if let Some(name) = only.filter(|_| checks.is_empty()) {
-        let near = nearest(name, names.keys().flatten().map(String::as_str)).unwrap_or_default();
-        return Err(Failure::usage(format!(
-            "{} has no check `{name}`; did you mean `{near}`?",
-            file.display()
-        )));
+        let hint = hint(
+            name,
+            names.keys().flatten().map(String::as_str),
+            "leave --name out to run them all",
+        );
+        return Err(Failure::usage(format!("{} has no check `{name}`; {hint}", file.display())));
     }
     Ok(checks)
 }

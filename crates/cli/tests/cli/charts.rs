@@ -1,62 +1,144 @@
-//! The gateway serves a chart as `helm package` would have packed it.
+//! `shakedown charts`, its known failures and its reports.
 
-use rstest::rstest;
+use std::process::Command;
 
-use crate::sandbox::Sandbox;
+use serde_json::Value;
 
-const HEAD: &str = "apiVersion: v2\nname: web\nversion: 1.0.0\n";
-const SCENARIO: &str = r#"version: 1
-title: A chart
-cluster: none
-matrix: [helm: [3.19.0, 4.2.0]]
-folder: .
-registry:
-  helm-repos: [{url: 'https://charts.example.io', from: chart}]
-  charts: [{name: 'registry.example.io/web:1.0.0', from: chart}]
-steps:
-  - sh: |
-      helm package chart; helm repo add team https://charts.example.io
-      helm repo index .; helm search repo team -o json >found
-      grep -F "\"app_version\":\"$(helm show chart chart | sed -n 's/^appVersion: //p' | tr -d \")\"" found
-      for source in team/web 'oci://registry.example.io/web --version 1.0.0'; do
-        mkdir theirs ours; tar -xf web-*.tgz -C theirs; helm pull $source --untar -d ours
-        helm show chart theirs/web >theirs/web/shown; helm show chart ours/web >ours/web/shown
-        diff -r -x Chart.yaml theirs/web ours/web; rm -r theirs ours
-      done
-"#;
+use crate::sandbox::{Ran, Sandbox};
 
-fn assert_served_as_helm_packs(sandbox: &Sandbox) {
-    sandbox.write("chart/templates/a.yaml", "").write("a.yaml", SCENARIO);
-    let cases = sandbox.run("run --dir a.yaml --format json").cases();
-    assert_eq!(cases.len(), 2);
-    for case in cases {
-        assert_eq!(case["outcome"]["control"]["passed"], true, "{case:#}");
-    }
+const SETTINGS: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {word: '{{ .Values.word }}'}}";
+const POD: &str = "apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  initContainers: [{name: prepare, image: 'busybox:1'}]
+  containers: [{name: web, image: '{{ .Values.global.imageRegistry }}/web:1'}]
+";
+
+fn chart(sandbox: &Sandbox, name: &str, more: &str, template: &str) {
+    sandbox.write(
+        &format!("charts/{name}/Chart.yaml"),
+        format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n{more}"),
+    );
+    sandbox.write(&format!("charts/{name}/templates/all.yaml"), template);
 }
 
-#[rstest]
-#[case::numbers("appVersion: 1.10\nkeywords: [2024, 1.5]\nmaintainers: [{name: 7}]")]
-#[case::unknown_keys("owner: team-a\nmaintainers: [{name: a, github: b}]\nengine: gotpl")]
-#[case::booleans("annotations: {a: true, b: yes, c: }\ndeprecated: no")]
-#[case::words_that_look_like_others(
-    "appVersion: 'on'\nannotations: {a: 'yes', b: '1_000', c: '2024-01-01', d: '1:20', e: '0o7', 'n': x}"
-)]
-#[case::a_key_twice("description: one\ndescription: two")]
-#[case::another_case_and_nothing("appversion: 2\nkeywords:\nicon:")]
-#[case::a_second_document("---\nname: other")]
-fn a_chart_with(#[case] lines: &str) {
-    assert_served_as_helm_packs(
-        Sandbox::new().write("chart/Chart.yaml", format!("{HEAD}{lines}\n")),
-    );
+fn git(sandbox: &Sandbox, line: &str) {
+    let mut git = Command::new("git");
+    git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(line.split(' '));
+    Ran::of(git.current_dir(sandbox.path(""))).exits(0);
+}
+
+fn distinct(ran: &Ran, field: &str) -> Vec<String> {
+    let mut values = ran.each(field);
+    values.sort();
+    values.dedup();
+    values
 }
 
 #[test]
-fn a_chart_as_an_editor_on_windows_leaves_it() {
+fn each_values_file_of_each_chart_is_checked_and_shards_add_up() {
     let sandbox = Sandbox::new();
-    sandbox.write("chart/Chart.yaml", "\u{feff}name: web\r\nversion: 1.0.0\r\n");
-    sandbox.write("chart/.helmignore", "\u{feff}notes.txt\r\n  *.bak \r\n{a,b}\r\n");
-    for file in ["notes.txt", "templates/a.bak", "templates/.a.yaml.swp", "a", ".kept"] {
-        sandbox.write(&format!("chart/{file}"), "{{");
+    chart(&sandbox, "web", "", SETTINGS);
+    chart(&sandbox, "common", "type: library", "");
+    chart(&sandbox, "old", "", "{{ fail }}");
+    sandbox.write("ct.yaml", "\u{feff}chart-dirs: [charts]\r\nexcluded-charts: [old]\r\n");
+    sandbox
+        .write("charts/web/ci/a, b-values.yaml", "word: one")
+        .write("charts/web/ci/c-values.yaml", "word: two");
+    for shard in 1..=2 {
+        let ran = sandbox
+            .run(&format!("charts --shard {shard}/2 --format json -o parts/{shard}.json"))
+            .exits(0);
+        assert_eq!(distinct(&ran, "setting").len(), 1);
     }
-    assert_served_as_helm_packs(&sandbox);
+    let merged = sandbox.run("report parts --format json").exits(0);
+    assert_eq!(distinct(&merged, "name"), ["web"]);
+    assert_eq!(distinct(&merged, "setting"), ["ci/a, b-values.yaml", "ci/c-values.yaml"]);
+}
+
+#[test]
+fn only_a_new_finding_is_red_and_every_format_shows_its_line() {
+    let sandbox = Sandbox::new();
+    chart(&sandbox, "web", "", POD);
+    sandbox.write("charts/web/values.yaml", "global: {imageRegistry: registry.example.com}");
+    let line = "charts --fault air-gap --known-failures known.txt";
+    sandbox.write("known.txt", "# Ours\r\n");
+    sandbox.run(&format!("{line} -o a.sarif -o a.md -o a.xml -o a.html")).exits(1);
+    let sarif: Value = serde_json::from_str(&sandbox.read("a.sarif")).unwrap();
+    let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!(place["artifactLocation"]["uri"], "charts/web/templates/all.yaml");
+    assert_eq!(place["region"]["startLine"], 5);
+    assert_eq!(sandbox.read("a.xml").matches("<failure").count(), 1);
+    for file in ["a.sarif", "a.md", "a.xml", "a.html"] {
+        let text = sandbox.read(file);
+        assert!(text.contains("busybox") && text.contains("simulated"), "{file}: {text}");
+    }
+
+    sandbox.run(&format!("{line} --update-known-failures")).exits(0);
+    assert_eq!(sandbox.read("known.txt"), "# Ours\r\nweb/image-not-mirrored/pods/web/prepare\r\n");
+    chart(&sandbox, "web", "", &format!("{SETTINGS}\n---\n{POD}"));
+    sandbox.run(line).exits(0);
+    chart(&sandbox, "web", "", &POD.replace("prepare", "tidy"));
+    sandbox.run(line).exits(1).says("pods/web/tidy").says("pods/web/prepare is no longer needed");
+}
+
+#[test]
+fn a_change_picks_its_chart_and_those_that_need_it_and_upgrades_them() {
+    let sandbox = Sandbox::new();
+    let fixed = SETTINGS.replace("data:", "immutable: true, data:");
+    chart(&sandbox, "base", "", &fixed);
+    chart(
+        &sandbox,
+        "shop",
+        "dependencies: [{name: base, version: 1.x, repository: 'https://charts.example.com'}]",
+        "",
+    );
+    chart(&sandbox, "other", "", SETTINGS);
+    ["init -q", "add .", "commit -qm first"].iter().for_each(|line| git(&sandbox, line));
+    sandbox.run("charts --since HEAD").exits(0).says("No chart needs a check");
+    sandbox.write("charts/base/values.yaml", "word: new");
+    let ran = sandbox.run("charts --since HEAD --fault upgrade --format json").exits(1);
+    assert_eq!(distinct(&ran, "name"), ["base", "shop"]);
+    ran.says("shop/upgrade-fails/configmaps/settings");
+    assert!(!sandbox.path("charts/shop/charts").exists());
+}
+
+#[test]
+fn what_a_chart_takes_from_elsewhere_is_missing_and_no_finding() {
+    let sandbox = Sandbox::new();
+    chart(
+        &sandbox,
+        "watched",
+        "",
+        "{apiVersion: example.io/v1, kind: Widget, metadata: {name: a}}",
+    );
+    chart(
+        &sandbox,
+        "shop",
+        "dependencies: [{name: db, version: 1.0.0, repository: 'https://charts.example.com'}]",
+        SETTINGS,
+    );
+    let ran = sandbox.run("charts --format json").exits(3);
+    assert_eq!(distinct(&ran, "verdict"), ["not-run"]);
+    ran.says("Install the CRD with `--setup`").says("--online");
+}
+
+#[test]
+fn a_chart_that_cannot_use_its_own_crd_always_fails() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture("charts/app", "charts/crd-template");
+    sandbox.run("charts").exits(1).says("unknown-kind/Widget");
+}
+
+#[test]
+fn a_chart_that_refuses_a_second_run_blames_no_object() {
+    let sandbox = Sandbox::new();
+    chart(
+        &sandbox,
+        "db",
+        "",
+        &format!("{{{{ if .Release.IsUpgrade }}}}{{{{ fail \"no\" }}}}{{{{ end }}}}\n{SETTINGS}"),
+    );
+    sandbox.run("charts --fault twice --format json").exits(1).says(r#""db/second-run-fails""#);
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rstest::rstest;
 use serde_json::Value;
 use shakedown_model::conformance::{Board, Grade, Mark, Requirement};
+use shakedown_model::conformance::{INSTALLER, Profile};
 use shakedown_runner::suite::Suite;
 use shakedown_scenario::Overrides;
 use shakedown_toolbox::Toolbox;
@@ -14,7 +15,7 @@ use crate::sandbox::{ROOT, Ran, Sandbox, bare};
 /// The requirements that no pinned version fails, and the tool in `tests/broken` that does.
 const BROKEN: [(&str, &[&str]); 3] = [
     ("kubectl", &["wait-established", "wait-deleted", "watch-again", "lost-answer"]),
-    ("helm", &["after-sigterm"]),
+    ("helm", &["after-sigterm", "damaged-index"]),
     (
         "crane",
         &[
@@ -42,7 +43,7 @@ fn build(sandbox: &Sandbox, path: &str, tool: &str) {
     std::os::unix::fs::symlink(fetched.trim(), sandbox.path(path)).unwrap();
 }
 
-fn column(ran: &Ran, field: &str) -> BTreeMap<String, String> {
+pub fn column(ran: &Ran, field: &str) -> BTreeMap<String, String> {
     let card: Value = serde_json::from_str(&ran.stdout).expect(&ran.stderr);
     let pair = |it: &Value| (it["id"].as_str().unwrap().into(), it[field].as_str().unwrap().into());
     card["requirements"].as_array().unwrap().iter().map(pair).collect()
@@ -103,7 +104,9 @@ fn every_requirement_can_fail_and_has_a_snapshot_of_the_newest_version() {
 fn with_small_suite() -> Sandbox {
     let sandbox = Sandbox::new();
     let case = |id: &str, step: &str| {
-        bare(&format!("tests: {id}\nmatrix: [{{crane: 0.21.6}}]\nsteps: ['{step}']"))
+        bare(&format!(
+            "tests: {id}\nmatrix: [{{crane: 0.21.6}}]\nsteps: ['{step}']\nchecks: [exit: {{is: 0}}]"
+        ))
     };
     sandbox.write("suite/bad.yaml", case("corrupt-blob", "test ${{ word }} = calm"));
     sandbox.write("suite/good.yaml", case("registry-port", "crane version --platform ${{ word }}"));
@@ -118,7 +121,7 @@ fn a_known_failure_is_let_through_and_one_that_passes_is_reported() {
         .run(line)
         .exits(1)
         .says("Failed MUST: corrupt-blob.")
-        .says("1 pass, 1 fail, 12 not tested");
+        .says("1 pass, 1 fail, 9 not tested");
     sandbox.write("known", "\u{feff}# why\r\n  corrupt-blob  # a note\r\n\r\nregistry-port");
     let ran = sandbox.run(&format!("{line} --known-failures known")).exits(0);
     ran.says("fail (known)").says("remove them from the file: registry-port.");
@@ -132,7 +135,7 @@ fn every_format_shows_the_failure_and_nothing_is_written_beside_the_scenarios() 
     let sandbox = with_small_suite();
     sandbox.run("conform --dir suite --tool crane -o a.json -o a.xml -o a.md -o a.html").exits(1);
     assert!(
-        sandbox.read("a.xml").contains(r#"tests="14" skipped="12" failures="1""#),
+        sandbox.read("a.xml").contains(r#"tests="11" skipped="9" failures="1""#),
         "{}",
         sandbox.read("a.xml")
     );
@@ -153,6 +156,42 @@ fn a_build_that_never_works_is_not_tested_and_never_passes() {
 }
 
 #[rstest]
+fn a_tool_that_does_nothing_passes_nothing(
+    #[values(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)] index: usize,
+) {
+    let tools = Vec::from_iter(Profile::all_tools().into_iter().filter(|it| *it != INSTALLER));
+    assert_eq!(tools.len(), 11);
+    let sandbox = Sandbox::new();
+    sandbox.write("idle", "#!/bin/sh\n");
+    let ran = Ran::of(
+        &mut sandbox.with_docker(&format!("conform --tool {}=./idle --format json", tools[index])),
+    );
+    let results = column(&ran, "result");
+    assert!(!results.is_empty() && results.values().all(|it| it != "pass"), "{results:?}");
+}
+
+#[test]
+fn a_pass_needs_an_effect() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "suite/a.yaml",
+        bare("tests: registry-port\nmatrix: [{crane: 0.21.6}]\nsteps: ['echo ${{ word }}']"),
+    );
+    sandbox
+        .run("conform --dir suite --tool crane")
+        .exits(3)
+        .says("the tool was not seen to do anything");
+}
+
+#[test]
+fn a_failure_that_its_makers_mean_is_marked_so() {
+    let ran = Sandbox::new()
+        .run("conform --tool helm@4.2.0 --requirement login-with-path --requirement retry-quota")
+        .exits(0);
+    ran.says("fail (by design)").says("fail (fixed in 4.2.4)").says("The binary says `v4.2.0");
+}
+
+#[rstest]
 #[case("conform", "there are requirements for helm, kubectl")]
 #[case("conform --tool tofu", "the first --tool must name what to score")]
 #[case("conform --tool helm=./nothing", "cannot use")]
@@ -165,7 +204,7 @@ fn bad_usage_names_the_cause(#[case] line: &str, #[case] words: &str) {
 
 #[rstest]
 #[case("tests: crd-wiat", "did you mean `crd-wait`?")]
-#[case("tests: crd-wait", "a requirement for helm, kubectl")]
+#[case("tests: crd-wait", "a requirement for helm, installer")]
 fn lint_refuses_a_requirement_that_the_scenario_cannot_test(
     #[case] key: &str,
     #[case] words: &str,

@@ -21,7 +21,7 @@ const PRELUDE: &str = r#"
     login() { crane auth login harbor.example.com -u me -p pass-word; }
 "#;
 
-fn run(sandbox: &Sandbox, scenario: &str, script: &str) -> String {
+pub fn run(sandbox: &Sandbox, scenario: &str, script: &str) -> String {
     let step =
         serde_json::json!([{"name": "it", "sh": format!("{PRELUDE}{script}"), "show": ".+"}]);
     let ran = sandbox
@@ -42,7 +42,7 @@ fn run(sandbox: &Sandbox, scenario: &str, script: &str) -> String {
 #[case::harbor_catalog("get harbor.example.com/v2/_catalog", &[r#"Basic realm="harbor""#])]
 #[case::harbor_stale_token("get harbor.example.com/v2/hub/library/app/tags/list -H 'authorization: Bearer old'", &[r#"Basic realm="harbor""#])]
 #[case::harbor_adds_library("login; crane manifest harbor.example.com/hub/app:1", &["layers"])]
-#[case::harbor_takes_no_push("login; crane copy example.com/app:a harbor.example.com/hub/mine:1", &["DENIED: can not push artifact to a proxy project: hub"])]
+#[case::harbor_takes_no_push("login; crane copy example.com/app:a harbor.example.com/hub/mine:1", &["DENIED: denied: can not push artifact to a proxy project: hub"])]
 fn it_answers(#[case] script: &str, #[case] expected: &[&str]) {
     let output = run(&Sandbox::new(), SCENARIO, script);
     assert!(expected.iter().all(|part| output.contains(part)), "{output}");

@@ -6,9 +6,11 @@ use std::fs;
 use rstest::rstest;
 use serde_json::Value;
 use shakedown_faults::Fault;
+use shakedown_judge::Diagnosis;
 use shakedown_model::conformance::{Board, Grade, Level, Mark, Profile, Requirement};
 use shakedown_model::results::CaseResult;
 use shakedown_model::verdict::Evidence;
+use shakedown_report::GLOSSARY;
 use shakedown_runner::suite::Suite;
 use shakedown_scenario::Overrides;
 
@@ -123,7 +125,15 @@ fn forms(cases: &[CaseResult]) -> String {
 
 #[rstest]
 fn the_page_of_a_family_shows_its_snapshots(
-    #[values("crd-race", "image-drift", "readiness", "recovery", "registry-override")] family: &str,
+    #[values(
+        "conditions",
+        "crd-race",
+        "image-drift",
+        "readiness",
+        "recovery",
+        "registry-override"
+    )]
+    family: &str,
 ) {
     let cases = recorded(family);
     let mut parts = vec![
@@ -166,8 +176,11 @@ fn the_tables_of_requirements_are_the_data() {
             let (version, cases) = board.versions.last()?;
             let grade = Mark::of(it, cases).grade;
             let bold = if grade == Grade::Fail { "**" } else { "" };
+            let defence = it.defence(&board.tool, version).filter(|_| grade == Grade::Fail);
+            let remark = defence.map(|it| format!(" ({it})")).unwrap_or_default();
             let tool = board.tool.trim_start_matches("terraform-");
-            (grade != Grade::NotTested).then(|| format!("{tool} {version}: {bold}{grade}{bold}"))
+            (grade != Grade::NotTested)
+                .then(|| format!("{tool} {version}: {bold}{grade}{bold}{remark}"))
         });
         let newest = Vec::from_iter(newest).join("<br>");
         format!("| [{}]({}) | {} | {} | {newest} |\n", it.id, it.ground, it.level, it.says)
@@ -179,28 +192,37 @@ fn the_tables_of_requirements_are_the_data() {
             String::from_iter(profile.requirements.iter().map(row))
         )
     };
-    let tables = Vec::from_iter(Profile::all().iter().map(table)).join("\n");
+    let tables = Vec::from_iter(Profile::all().into_iter().map(table)).join("\n");
     ensure_parts("docs/conformance.md", &[("requirements", tables)]);
 }
 
 #[test]
 fn the_tables_of_faults_are_the_catalogue() {
-    let pages = Fault::pages()
-        .into_iter()
-        .map(|it| format!("| `{}` | {} | {} |\n", it.name, it.how, it.fires_when));
+    let pages = Fault::pages().into_iter().map(|it| {
+        format!("| `{}` | {} | {} | {} |\n", it.name, it.how, it.fires_when, it.applies_if)
+    });
     let table = format!(
-        "| Fault | How it is done | It fires when |\n|---|---|---|\n{}",
+        "| Fault | How it is done | It fires when | `check` tries it if the command |\n|---|---|---|---|\n{}",
         String::from_iter(pages)
     );
     ensure_parts("docs/faults.md", &[("faults", table)]);
-    let probes = Fault::probes()
-        .into_iter()
-        .map(|it| format!("| `{}` | {} | {} |\n", it.name, it.applies_if, it.effect));
-    let table = format!(
-        "| `--fault` | It applies if the command | What happens |\n|---|---|---|\n{}",
-        String::from_iter(probes)
-    );
-    ensure_parts("docs/check.md", &[("faults", table)]);
+}
+
+#[test]
+fn the_tables_of_verdicts_and_causes_are_the_glossary() {
+    let table = |heading: &str, rows: Vec<(&str, String)>| {
+        let rows = rows.iter().map(|(name, meaning)| format!("| `{name}` | {meaning} |\n"));
+        format!("| {heading} | Meaning |\n|---|---|\n{}", String::from_iter(rows))
+    };
+    let verdicts = GLOSSARY["verdict"].iter().map(|(name, it)| (name.as_str(), it.clone()));
+    ensure_parts("docs/verdicts.md", &[("verdicts", table("Verdict", verdicts.collect()))]);
+    let causes = Diagnosis::all().into_iter().map(|it| (it.name, it.cause));
+    ensure_parts("docs/conditions.md", &[("causes", table("Cause", causes.collect()))]);
+}
+
+#[test]
+fn the_schema_of_the_config_file_follows_the_flags() {
+    ensure_file("docs/config.schema.json", &Sandbox::new().run("schema --config").exits(0).stdout);
 }
 
 #[test]

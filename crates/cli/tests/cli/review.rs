@@ -73,3 +73,24 @@ fn a_pasted_error_finds_its_scenarios_whatever_its_own_names() {
     );
     sandbox.run("explain --error 'the kettle is empty'").exits(1);
 }
+
+#[test]
+fn changes_that_keep_their_verdict_are_shown_and_accepted_apart() {
+    let sandbox = Sandbox::new();
+    let write = |same: &str, other: &str| {
+        sandbox.write("same.yaml", bare(&format!("steps: ['test ${{{{ word }}}} {same}']")));
+        sandbox.write("other.yaml", bare(&format!("steps: ['test ${{{{ word }}}} {other}']")));
+    };
+    write("= calm", "= calm");
+    sandbox.run("run --dir .").exits(1);
+    sandbox.run("review --dir . --accept").exits(0);
+    write("!= storm", "!= gale");
+    sandbox
+        .run("run --dir .")
+        .exits(1)
+        .says("SAME VERDICT, OTHER DETAILS (1 case)")
+        .says("OTHER CHANGES");
+    sandbox.run("review --dir . --accept-same-verdict").exits(1);
+    assert_eq!(sandbox.run("run --dir . --format json").each("snapshot"), ["mismatch", "match"]);
+    assert_eq!(sandbox.run("run --dir . --shard 2/2 --format json").cases().len(), 1);
+}

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
+use shakedown_model::version::order;
 use shakedown_process::{Command, write_private};
 use shakedown_tls::Authority;
 
@@ -49,6 +50,13 @@ pub fn server(program: &Path, minor: u32, address: SocketAddr) -> Command {
     }
 }
 
+/// Over an etcd that cannot report a watch's progress, the server would end every streamed list with an error.
+pub fn watch_list_flag(minor: u32, etcd: &str) -> Option<&'static str> {
+    let is_within = |first, end| (order(first)..order(end)).contains(&order(etcd));
+    let is_too_old = is_within("3.0.0", "3.4.31") || is_within("3.5.0", "3.5.13");
+    (minor >= 32 && is_too_old).then_some("--feature-gates=WatchList=false")
+}
+
 pub fn manager(program: &Path, minor: u32) -> Command {
     Command::new(program)
         .args(["--kubeconfig=controllers", "--leader-elect=false", "--secure-port=0"])
@@ -59,7 +67,7 @@ pub fn manager(program: &Path, minor: u32) -> Command {
         .args((minor < 22).then_some("--port=0"))
 }
 
-pub fn prepared_for_simulation(server: Command, folder: &Path, minor: u32) -> Result<Command> {
+pub fn prepared_for_simulation(server: Command, folder: &Path) -> Result<Command> {
     let connection =
         json!({"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": EGRESS}}});
     let egress = json!({
@@ -73,8 +81,6 @@ pub fn prepared_for_simulation(server: Command, folder: &Path, minor: u32) -> Re
         .args(["--authorization-mode=RBAC", "--egress-selector-config-file=egress.json"])
         // It would taint every new node as not ready, and nothing would take that back.
         .arg("--disable-admission-plugins=TaintNodesByCondition")
-        // With our etcd, it would end every watch that has no resourceVersion with an error.
-        .args((minor >= 32).then_some("--feature-gates=WatchList=false"))
         .env("SSL_CERT_FILE", "trusted.crt"))
 }
 
@@ -109,4 +115,21 @@ pub fn scheduler(program: &Path, folder: &Path, minor: u32) -> Result<Command> {
     });
     write_private(&folder.join("scheduler.json"), config.to_string())?;
     Ok(command.arg("--config=scheduler.json"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case(34, "3.4.16", true)]
+    #[case(34, "3.4.31", false)]
+    #[case(32, "3.5.12", true)]
+    #[case(34, "3.5.16", false)]
+    #[case(31, "3.4.16", false)]
+    fn lists_are_streamed_where_etcd_allows(
+        #[case] minor: u32,
+        #[case] etcd: &str,
+        #[case] is_off: bool,
+    ) {
+        assert_eq!(super::watch_list_flag(minor, etcd).is_some(), is_off);
+    }
 }

@@ -127,10 +127,11 @@ impl ControlPlane {
         .await?;
         let minor = minor_of(&version);
         let folder = self.folder.path().to_owned();
-        let mut command = commands::server(server.path(), minor, address);
+        let mut command = commands::server(server.path(), minor, address)
+            .args(commands::watch_list_flag(minor, etcd.version()));
         if blueprint.simulated {
             ensure!(Pods::can_simulate(&version), "{}", Pods::TOO_OLD);
-            command = commands::prepared_for_simulation(command, &folder, minor)?;
+            command = commands::prepared_for_simulation(command, &folder)?;
         }
         self.spawn("kube-apiserver", command.args(&blueprint.server_flags))?;
         if blueprint.simulated {

@@ -106,6 +106,10 @@ impl Left {
     fn breach(self, request: &ApiRequest, object: &Value) -> Option<Breach> {
         let label = request.label();
         let remove = match is_hook(object) {
+            // A delete policy would remove it while it is still needed.
+            true if matches!(self, Self::Backend) => {
+                "Helm never removes a hook at an uninstall. Make it an ordinary object of the chart, or delete it in a `pre-delete` hook."
+            }
             true => {
                 "Helm never removes a hook at an uninstall. Give it `helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded`, or make it an ordinary object of the chart."
             }

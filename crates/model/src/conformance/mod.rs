@@ -3,5 +3,5 @@
 mod requirement;
 mod score;
 
-pub use requirement::{Level, Profile, Requirement};
-pub use score::{Board, Grade, Mark, Score, Scorecard};
+pub use requirement::{INSTALLER, Level, Profile, Requirement};
+pub use score::{Binary, Board, Grade, Mark, Score, Scorecard, Shortfall};

@@ -1,12 +1,14 @@
 # An id is never changed or used again, since users list ids in their files of known failures.
 
 - name: Installers
-  tools: [helm, kubectl]
+  tools: [installer, helm, kubectl]
+  show-version: {helm: helm version --short, kubectl: kubectl version --client}
   requirements:
     - id: crd-wait
       level: MUST
       says: It waits for a CRD that it has installed before it uses the kind.
       ground: https://github.com/helm/helm/issues/32671
+      tools: [helm, installer]
     - id: wait-established
       level: MUST
       says: When it is asked to wait for a CRD, it returns only once the CRD is Established.
@@ -22,7 +24,7 @@
     - id: failed-write
       level: MUST
       says: It never exits 0 after a write that failed and was not made good.
-      ground: https://github.com/helm/helm/issues/11375
+      ground: https://github.com/helm/helm/issues/13189
     - id: failed-read
       level: MUST
       says: It never takes a failed request to mean that the object does not exist.
@@ -39,19 +41,23 @@
       level: SHOULD
       says: A second run succeeds after the first was killed.
       ground: https://github.com/helm/helm/issues/10599
+      by-design: {helm: A pending release is its lock against two runs at once.}
     - id: crd-with-object
       level: SHOULD
       says: It can install a CRD and an object of that kind in one run.
       ground: https://github.com/kubernetes/kubectl/issues/1179
       needs-no-fault: true
+      tools: [kubectl, installer]
     - id: wait-no-conditions
       level: SHOULD
       says: It goes on waiting for an object that has no conditions yet.
       ground: https://github.com/stackrox/stackrox/issues/22739
+      tools: [kubectl]
     - id: wait-no-match
       level: SHOULD
       says: It goes on waiting when no object fits its selector yet.
       ground: https://github.com/kubernetes/kubernetes/issues/87352
+      tools: [kubectl]
     - id: partial-discovery
       level: SHOULD
       says: It works while an API group that it does not need is down.
@@ -60,12 +66,13 @@
       level: SHOULD
       says: It asks the server again when its discovery cache lacks a kind.
       ground: https://github.com/kubernetes/kubernetes/issues/65517
+      tools: [kubectl]
     - id: late-discovery
-      level: SHOULD
+      level: MAY
       says: It tries again when a kind is Established and not yet in discovery.
       ground: https://kubernetes.io/docs/tasks/extend-kubernetes/custom-resources/custom-resource-definitions/
     - id: retry-webhook
-      level: SHOULD
+      level: MAY
       says: It tries a write again when the server could not reach a webhook.
       ground: https://github.com/cert-manager/cert-manager/issues/3133
     - id: retry-leader-read
@@ -79,9 +86,15 @@
     - id: retry-quota
       level: SHOULD
       says: It repeats a write that met a conflict on a ResourceQuota.
-      ground: https://github.com/helm/helm/issues/9710
-    - id: terminating-object
+      ground: https://github.com/helm/helm/issues/31783
+      fixed-in: {helm: 4.2.4}
+    - id: collected-hook
       level: SHOULD
+      says: It stops waiting for a hook Job that has been collected.
+      ground: https://github.com/helm/helm/pull/32586
+      tools: [helm]
+    - id: terminating-object
+      level: MAY
       says: It waits for an object that is being deleted to go before it makes it again.
       ground: https://github.com/matrixorigin/matrixone/issues/9285
 
@@ -109,14 +122,17 @@
       level: SHOULD
       says: It reports a CRD as created only once the kind can be used.
       ground: https://kubernetes.io/docs/tasks/extend-kubernetes/custom-resources/custom-resource-definitions/
+      tools: [terraform-provider-helm, terraform-provider-kubernetes]
     - id: plan-before-crd
       level: SHOULD
       says: It can plan an object whose CRD the same apply will make.
       ground: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1367
       needs-no-fault: true
+      tools: [terraform-provider-helm, terraform-provider-kubernetes]
 
 - name: Registry clients
   tools: [crane, helm]
+  show-version: {crane: crane version}
   requirements:
     - id: corrupt-blob
       level: MUST
@@ -142,12 +158,13 @@
       level: MUST
       says: It pulls a chart whose URL in an index already has a tag.
       ground: https://github.com/helm/helm/issues/13466
+      tools: [helm]
     - id: follow-redirect
       level: SHOULD
       says: It follows the redirect of a blob to another host.
-      ground: https://www.rfc-editor.org/rfc/rfc9110#section-15.4
+      ground: https://github.com/opencontainers/distribution-spec/blob/main/spec.md#api
     - id: renew-token
-      level: SHOULD
+      level: MAY
       says: It gets a new token when the registry says that its token has expired.
       ground: https://www.rfc-editor.org/rfc/rfc6750#section-3.1
     - id: retry-throttled
@@ -155,28 +172,32 @@
       says: It tries again after a 429 with Retry-After.
       ground: https://github.com/google/go-containerregistry/issues/2111
     - id: retry-unavailable
-      level: SHOULD
+      level: MAY
       says: It tries again after a 503.
       ground: https://www.rfc-editor.org/rfc/rfc9110#section-15.6.4
     - id: retry-reset
-      level: SHOULD
+      level: MAY
       says: It repeats a read whose connection was reset.
       ground: https://www.rfc-editor.org/rfc/rfc9110#section-9.2.2
     - id: retry-cut-short
-      level: SHOULD
+      level: MAY
       says: It resumes or repeats a download that was cut short.
       ground: https://www.rfc-editor.org/rfc/rfc9110#section-9.2.2
     - id: login-with-path
       level: SHOULD
       says: It logs in to a registry that is named with a path.
       ground: https://github.com/helm/helm/issues/31499
+      by-design: {helm: "Helm 4 takes only a host, and its documentation says so."}
+      tools: [helm]
     - id: damaged-index
       level: SHOULD
-      says: It fetches an index again when its cached copy is damaged.
+      says: It refuses a cached index that is damaged, or fetches it again.
       ground: https://www.rfc-editor.org/rfc/rfc9111#section-3.3
+      tools: [helm]
 
 - name: Cluster launchers
   tools: [minikube, kubeadm, kind, rke2]
+  show-version: {minikube: minikube version --short, kubeadm: kubeadm version -o short, kind: kind version, rke2: rke2 --version}
   requirements:
     - id: failed-download
       level: MUST
@@ -186,6 +207,7 @@
       level: MUST
       says: It never runs another image in place of one that is pinned by digest.
       ground: https://github.com/kubernetes/minikube/issues/11068
+      tools: [minikube, kind]
     - id: repository-forms
       level: MUST
       says: It takes its images from a repository that has a port or a path.
@@ -194,10 +216,12 @@
       level: SHOULD
       says: It downloads an image again when its cached copy is damaged.
       ground: https://github.com/kubernetes/minikube/issues/12022
+      tools: [minikube]
     - id: configured-name
       level: SHOULD
       says: It saves the name of the image as it was given, wherever the image came from.
       ground: https://github.com/scott-the-programmer/terraform-provider-minikube/issues/101
+      tools: [minikube]
     - id: flat-mirror
       level: SHOULD
       says: It finds CoreDNS in a mirror that keeps only the last part of each name.
@@ -206,6 +230,7 @@
       level: SHOULD
       says: It caches CoreDNS under the name that kubeadm will ask for.
       ground: https://github.com/kubernetes/minikube/issues/20037
+      tools: [minikube]
     - id: sandbox-image
       level: SHOULD
       says: It takes the sandbox image from the same repository as its other images.

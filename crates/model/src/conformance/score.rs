@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Level, Requirement};
+use crate::results::Story;
 use crate::results::{CaseResult, Results};
 use crate::scalar::is_default;
 use crate::verdict::Verdict;
@@ -43,6 +44,16 @@ impl Grade {
     }
 }
 
+/// Whether the faulted run was seen to do something: it sent a request, or a check looked at its work.
+fn has_effect(case: &CaseResult) -> bool {
+    let timeline = &case.timelines.faulted;
+    let run = case.outcome.as_ref().and_then(|it| it.faulted.as_ref());
+    // A snapshot has no timeline, and was read before it was accepted.
+    timeline.is_empty()
+        || timeline.iter().any(|it| it.api().is_some() || it.registry().is_some())
+        || run.is_some_and(|it| !it.checks.is_empty())
+}
+
 /// A grade, and the cases that it comes from.
 #[derive(Clone, Debug, Serialize)]
 pub struct Mark {
@@ -62,7 +73,10 @@ impl Mark {
         let tests_it =
             |it: &&CaseResult| it.info.story.requirement.as_ref() == Some(&requirement.id);
         let mut cases: Vec<_> = cases.iter().filter(tests_it).collect();
-        let grade = |case: &CaseResult| Grade::of(case.verdict, requirement);
+        let grade = |case: &CaseResult| match Grade::of(case.verdict, requirement) {
+            Grade::Pass if !has_effect(case) => Grade::NotTested,
+            grade => grade,
+        };
         cases.sort_by_key(|case| (grade(case) != Grade::Fail, grade(case) == Grade::Pass));
         let reason = match cases.first() {
             None => Some("no case tests it on this tool".into()),
@@ -70,6 +84,7 @@ impl Mark {
             Some(case) => Some(match case.verdict {
                 Verdict::AlwaysFails => "the tool fails even without the fault".into(),
                 Verdict::Untouched => "the tool never met the fault".into(),
+                Verdict::Survives => "the tool was not seen to do anything".into(),
                 _ => case.reason.clone().unwrap_or_default(),
             }),
         };
@@ -95,6 +110,45 @@ pub struct Score {
     pub pinned: Grade,
     /// Whether the file of known failures lists it.
     pub known_failure: bool,
+    /// What the tool's makers would say of its failure: `by design`, or `fixed in VERSION`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub defence: Option<String>,
+    /// Missing unless it fails.
+    #[serde(flatten)]
+    pub shortfall: Option<Shortfall>,
+    /// The command that tests it again.
+    pub replay: String,
+}
+
+/// How a build fails a requirement.
+#[derive(Clone, Debug, Serialize)]
+pub struct Shortfall {
+    /// The conditions of the case, and what the tool should have done.
+    pub expected: String,
+    /// What it did.
+    pub found: String,
+}
+
+impl Shortfall {
+    /// For a case that fails `requirement`.
+    pub fn of(requirement: &Requirement, case: &CaseResult) -> Self {
+        let found = case.outcome.as_ref().and_then(|it| it.error_text()).unwrap_or_default();
+        let Story { title, about, .. } = &case.info.story;
+        let parts = [format!("{title}."), about.clone(), requirement.says.clone()];
+        Self {
+            expected: Vec::from_iter(parts.into_iter().filter(|it| !it.is_empty())).join(" "),
+            found,
+        }
+    }
+}
+
+/// The very file that was scored.
+#[derive(Clone, Debug, Serialize)]
+pub struct Binary {
+    /// What it says of itself, if it can be asked.
+    pub version: Option<String>,
+    /// Its SHA-256.
+    pub sha256: String,
 }
 
 impl Score {
@@ -119,6 +173,10 @@ pub struct Scorecard {
     pub tool: String,
     /// Its version, or `own` for one that was given by path.
     pub version: String,
+    /// The day of the run, in UTC.
+    pub date: String,
+    /// Missing where the file cannot be told.
+    pub binary: Option<Binary>,
     /// The newest pinned version, if the lock has one.
     pub pinned_version: Option<String>,
     /// One for each requirement of the tool's profiles.

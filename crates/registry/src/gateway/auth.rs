@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use http::header::WWW_AUTHENTICATE;
 use http::{Method, Response, StatusCode};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -10,6 +10,7 @@ use shakedown_model::registry::Host;
 use shakedown_tls::Body;
 
 use super::answers::{self, WithHeader};
+use super::harbor;
 use super::inquiry::{Inquiry, Route};
 use super::policy::{Right, credentials};
 use super::sites::Site;
@@ -26,16 +27,21 @@ impl Tokens {
             return answers::empty(StatusCode::NOT_FOUND);
         }
         let password = site.policy.check_password(inquiry);
-        if password == Some(false) {
+        let is_logged_in = password == Some(true);
+        let scopes: Vec<_> = inquiry.parameters("scope").collect();
+        // Harbor takes a wrong password for none, and gives a stranger a token only for some scope.
+        if site.policy.is_harbor() && !is_logged_in && scopes.is_empty() {
+            return answers::empty(StatusCode::UNAUTHORIZED);
+        }
+        if !site.policy.is_harbor() && password == Some(false) {
             return answers::error(
                 StatusCode::UNAUTHORIZED,
                 "UNAUTHORIZED",
                 "incorrect username or password",
             );
         }
-        let scopes: Vec<_> = inquiry.parameters("scope").collect();
         let asked = scopes.iter().flat_map(|scopes| scopes.split(' ')).flat_map(Right::in_scope);
-        let granted = asked.filter(|right| site.policy.allows(right, password.is_some())).collect();
+        let granted = asked.filter(|right| site.policy.allows(right, is_logged_in)).collect();
         let token = format!("{:032x}", rand::random::<u128>());
         self.0.lock().insert((site.host.clone(), token.clone()), granted);
         answers::document(&json!({"token": token, "access_token": token, "expires_in": 1800}))
@@ -73,9 +79,6 @@ impl Tokens {
         let by_token = rights.as_ref().is_some_and(|rights| {
             needed.as_ref().is_none_or(|right| rights.iter().any(|held| policy.covers(held, right)))
         });
-        if by_token || (by_password && policy.is_harbor()) || inquiry.route == Route::Other {
-            return None;
-        }
 
         let service = if policy.is_harbor() { "harbor-registry" } else { site.host.as_str() };
         let mut challenge = format!(
@@ -83,32 +86,29 @@ impl Tokens {
             inquiry.scheme.as_str(),
             inquiry.host
         );
-        let mut message = String::from("authentication required");
+
         if let Some(Right { resource, action }) = &needed {
             let actions = if action == "push" { "pull,push" } else { action };
             challenge += &format!(r#",scope="{resource}:{actions}""#);
-            if let Some(name) = resource.strip_prefix("repository:").filter(|_| policy.is_harbor())
-            {
-                message = format!("unauthorized to access repository: {name}, action: {action}");
-            }
         }
+        if policy.is_harbor() {
+            return harbor::refusal(policy, inquiry, by_token || by_password, &challenge);
+        }
+        if by_token || inquiry.route == Route::Other {
+            return None;
+        }
+        let mut message = "authentication required";
         if rights.is_none() && credentials(inquiry, "Bearer").is_some() {
             challenge += r#",error="invalid_token""#;
-            message = "the token has expired".into();
+            message = "the token has expired";
         } else if rights.is_some() {
             challenge += r#",error="insufficient_scope""#;
         }
-        // Harbor names its token service only to a client that has shown nothing yet.
-        if policy.is_harbor()
-            && (inquiry.route == Route::Catalog || inquiry.header(AUTHORIZATION).is_some())
-        {
-            challenge = r#"Basic realm="harbor""#.into();
-        }
-        Some(unauthorized(&message, &challenge))
+        Some(unauthorized(message, &challenge))
     }
 }
 
-fn unauthorized(message: &str, challenge: &str) -> Response<Body> {
+pub fn unauthorized(message: &str, challenge: &str) -> Response<Body> {
     answers::error(StatusCode::UNAUTHORIZED, "UNAUTHORIZED", message)
         .with(WWW_AUTHENTICATE, challenge)
 }

@@ -62,6 +62,10 @@ impl Policy {
         !self.harbor_projects.is_empty()
     }
 
+    pub fn has_project(&self, name: &str) -> bool {
+        self.harbor_projects.iter().any(|it| it == name)
+    }
+
     /// Where tokens are issued, if anywhere.
     pub fn token_path(&self) -> Option<&'static str> {
         self.tokens.then_some(if self.is_harbor() { "/service/token" } else { "/token" })
@@ -89,9 +93,7 @@ impl Policy {
         let Some(name) = right.resource.strip_prefix("repository:") else {
             return logged_in;
         };
-        let in_project = name
-            .split_once('/')
-            .is_some_and(|(first, _)| self.harbor_projects.iter().any(|project| project == first));
+        let in_project = name.split_once('/').is_some_and(|(first, _)| self.has_project(first));
         in_project && (logged_in || right.action == "pull")
     }
 }

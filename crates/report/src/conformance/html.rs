@@ -7,6 +7,7 @@ use shakedown_model::verdict::Verdict;
 
 use super::words;
 use crate::html::page;
+use crate::text::plain;
 
 const RULES: &str = include_str!("grades.css");
 
@@ -15,7 +16,7 @@ pub fn html(card: &Scorecard) -> String {
     let body = html! {
         header {
             h1 { (words::title(card)) }
-            @for line in words::totals(card) { p { (line) } }
+            @for line in words::totals(card) { p { (page::prose(&line)) } }
         }
         @for (profile, scores) in words::by_profile(card) {
             table.grades {
@@ -32,7 +33,7 @@ pub fn html(card: &Scorecard) -> String {
             }
         }
         @for score in card.requirements.iter().filter(|score| !score.mark.cases.is_empty()) {
-            (stories(&score.requirement.id, &words::columns(card)[0], score.requirement, &score.mark, &card.results.cases))
+            (stories(&score.requirement.id, &words::columns(card)[0], score.requirement, &score.mark, &card.results.cases, Some(words::evidence(card, score))))
         }
     };
     page::whole(&words::title(card), RULES, body)
@@ -47,7 +48,8 @@ pub fn scoreboard(boards: &[Board]) -> String {
             p {
                 "Shakedown forces one bad condition on a real, unmodified tool, and records what the tool does. "
                 "A tool that fails a MUST gives a wrong result. One that fails a SHOULD gives up where it could have gone on. "
-                "Choose a result to read its story and the command that shows it. A dash means that the version was not tested."
+                "Choose a result to read its story and the command that shows it. "
+                (words::LEVELS)
             }
         }
         nav aria-label="Tools" { @for board in boards { a href={ "#" (board.tool) } { (board.tool) } } }
@@ -58,32 +60,28 @@ pub fn scoreboard(boards: &[Board]) -> String {
 
 fn section(board: &Board) -> Markup {
     let anchor = |it: &Requirement, version: &str| format!("{}-{version}-{}", board.tool, it.id);
-    // The newest version comes first, so that a narrow screen shows it without scrolling.
     let versions = || board.versions.iter().rev();
     html! {
         section id=(board.tool) {
             h2 { (board.tool) }
             table.grades {
-                thead { tr { th { "Requirement" } @for (version, _) in versions() { th { (version) } } } }
-                tbody {
-                    @for it in &board.requirements {
-                        tr {
-                            (heading(it))
-                            @for (version, cases) in versions() {
-                                @let mark = Mark::of(it, cases);
-                                td {
-                                    @if has_run(&mark, cases) { (cell(it, &mark, &anchor(it, version), &mark.grade.to_string())) }
-                                    @else { small title="not tested" { "–" } }
-                                }
-                            }
+                thead { tr { th { "Requirement" } th { "Versions that were tested" } } }
+                tbody { @for it in &board.requirements { tr {
+                    (heading(it))
+                    td.versions { @for (version, cases) in versions() {
+                        @let mark = Mark::of(it, cases);
+                        @let defence = it.defence(&board.tool, version).filter(|_| mark.grade == Grade::Fail);
+                        @let remark = defence.map(|it| format!(" ({it})")).unwrap_or_default();
+                        @if has_run(&mark, cases) {
+                            (cell(it, &mark, &anchor(it, version), &format!("{version} {}{remark}", mark.grade))) " "
                         }
-                    }
-                }
+                    } }
+                } } }
             }
             @for it in &board.requirements {
                 @for (version, cases) in versions() {
                     @let mark = Mark::of(it, cases);
-                    @if has_run(&mark, cases) { (stories(&anchor(it, version), &format!("{} {version}", board.tool), it, &mark, cases)) }
+                    @if has_run(&mark, cases) { (stories(&anchor(it, version), &format!("{} {version}", board.tool), it, &mark, cases, None)) }
                 }
             }
         }
@@ -95,14 +93,14 @@ fn has_run(mark: &Mark, cases: &[CaseResult]) -> bool {
 }
 
 fn heading(it: &Requirement) -> Markup {
-    html! { th { (it.says) br; small { (it.level) " · " a href=(it.ground) { (it.id) } } } }
+    html! { th { (it.says) br; small { (it.level) " · " a href=[words::link(it)] { (it.id) } } } }
 }
 
 fn chip(it: &Requirement, grade: Grade) -> &'static str {
     match (grade, it.level) {
         (Grade::Pass, _) => "chip survives",
         (Grade::Fail, Level::Must) => "chip failed",
-        (Grade::Fail, Level::Should) => "chip exposed",
+        (Grade::Fail, Level::Should | Level::May) => "chip exposed",
         (Grade::NotTested, _) => "chip not-run",
     }
 }
@@ -119,6 +117,7 @@ fn stories(
     it: &Requirement,
     mark: &Mark,
     cases: &[CaseResult],
+    evidence: Option<String>,
 ) -> Markup {
     let find = |id: &String| cases.iter().find(|case| case.info.id == *id);
     html! {
@@ -128,9 +127,10 @@ fn stories(
             h3 { span class=(chip(it, mark.grade)) { (mark.grade) } " " (whose) ": " (it.id) }
             p { (it.level) ": " (it.says) }
             @if let Some(reason) = &mark.reason { p.warning { "It was not tested: " (reason) "." } }
+            @if let Some(evidence) = &evidence { pre { (plain(evidence)) } }
             @for case in mark.cases.iter().filter_map(find) {
                 (page::story(case))
-                pre.command { (words::command(case)) }
+                @if evidence.is_none() { pre.command { (words::command(case)) } }
             }
         }
     }

@@ -9,16 +9,18 @@ use crate::markdown::{escaped, fenced};
 pub fn markdown(card: &Scorecard) -> String {
     let [tested, pinned] = words::columns(card);
     let mut text = format!("## {}\n\n", escaped(&words::title(card)));
-    text.extend(words::totals(card).iter().map(|line| format!("- {line}\n")));
+    text.extend(words::totals(card).iter().map(|line| format!("- {}\n", escaped(line))));
     for (profile, scores) in words::by_profile(card) {
-        text +=
-            &format!("\n| {profile} | Level | {tested} | {pinned} | |\n|---|---|---|---|---|\n");
+        text += &format!(
+            "\n| {} | Level | {tested} | {pinned} | |\n|---|---|---|---|---|\n",
+            escaped(profile)
+        );
         for score in scores {
             let (it, bold) = (score.requirement, if score.is_breach() { "**" } else { "" });
+            let name = words::link(it).map_or(it.id.clone(), |link| format!("[{}]({link})", it.id));
             text += &format!(
-                "| [{}]({}) | {} | {bold}{}{bold} | {} | {} |\n",
-                it.id,
-                it.ground,
+                "| {} | {} | {bold}{}{bold} | {} | {} |\n",
+                name,
                 it.level,
                 words::result(score),
                 score.pinned,

@@ -10,7 +10,10 @@ use crate::text::indented;
 pub fn terminal(card: &Scorecard) -> String {
     let [tested, pinned] = words::columns(card);
     let widest = card.requirements.iter().map(|it| it.requirement.id.len()).max().unwrap_or(0);
-    let (first, second) = (tested.len().max(12), pinned.len().max(10));
+    let (first, second) = (
+        card.requirements.iter().map(|it| words::result(it).len()).fold(tested.len(), usize::max),
+        pinned.len().max(10),
+    );
     let mut text = format!("{}\n", style(words::title(card)).bold());
     for (profile, scores) in words::by_profile(card) {
         let heading = format!("{profile:0$}  {tested:first$}  {pinned}", widest + 10);

@@ -1,6 +1,8 @@
 //! What every format says of a scorecard.
 
 use shakedown_model::cluster::OWN;
+use shakedown_model::conformance::Requirement;
+use shakedown_model::conformance::Shortfall;
 use shakedown_model::conformance::{Grade, Score, Scorecard};
 use shakedown_model::results::CaseResult;
 
@@ -8,6 +10,7 @@ use crate::status::{particulars, seals};
 use crate::text::{counted, shortened};
 
 const LONGEST_EVIDENCE: usize = 12;
+pub const LEVELS: &str = "The levels MUST, SHOULD and MAY are Shakedown's own judgement, and not that of the tool's makers.";
 
 /// The headings of the two columns of grades.
 pub fn columns(card: &Scorecard) -> [String; 2] {
@@ -23,9 +26,12 @@ pub fn title(card: &Scorecard) -> String {
 }
 
 pub fn result(score: &Score) -> String {
-    match (score.mark.grade, score.known_failure) {
-        (Grade::Fail, true) => "fail (known)".into(),
-        (grade, _) => grade.to_string(),
+    let is_known = score.known_failure && score.mark.grade == Grade::Fail;
+    let remarks =
+        Vec::from_iter(is_known.then_some("known").into_iter().chain(score.defence.as_deref()));
+    match remarks.is_empty() {
+        true => score.mark.grade.to_string(),
+        false => format!("{} ({})", score.mark.grade, remarks.join(", ")),
     }
 }
 
@@ -37,10 +43,10 @@ pub fn by_profile(card: &Scorecard) -> impl Iterator<Item = (&str, &[Score])> {
         .map(move |it| (profile(&it[0]), it))
 }
 
-/// The lines that a reader must look into. A failed SHOULD is one only if the pinned version passes it.
+/// The lines that a reader must look into.
 pub fn needing_reader(card: &Scorecard) -> impl Iterator<Item = &Score> {
     card.requirements.iter().filter(|score| match score.mark.grade {
-        Grade::Fail => score.is_breach() || (!score.known_failure && score.pinned == Grade::Pass),
+        Grade::Fail => true,
         Grade::NotTested => !score.mark.cases.is_empty() && !score.known_failure,
         Grade::Pass => false,
     })
@@ -51,25 +57,34 @@ pub fn evidence(card: &Scorecard, score: &Score) -> String {
     let Some(case) = card.cases_of(score).next() else {
         return score.mark.reason.clone().unwrap_or_default();
     };
+    let again = format!("To see it again: {}", score.replay);
+    if let Some(Shortfall { expected, found }) = &score.shortfall {
+        let design =
+            score.requirement.by_design.get(&card.tool).map(|why| format!("By design: {why}\n"));
+        let found = shortened(found, LONGEST_EVIDENCE).replace('\n', "\n  ");
+        return format!(
+            "Expected: {expected}\nFound: {found}\n{}{again}",
+            design.unwrap_or_default()
+        );
+    }
     let details = shortened(&particulars(case), LONGEST_EVIDENCE);
     let reason = score.mark.reason.iter().filter(|reason| !details.contains(*reason));
     let parts = [
         format!("{}.", case.info.story.title),
         reason.map(|reason| format!("It was not tested, because {reason}.")).collect(),
         details,
-        format!("To see it again: {}", command(case)),
+        again,
     ];
     Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n")
 }
 
 /// The command that runs one case, in the matrix or not.
 pub fn command(case: &CaseResult) -> String {
-    let chosen = shakedown_model::conformance::Requirement::tested_by(&case.info).map(
-        |(_, tool)| match case.info.tools[tool].as_str() {
+    let chosen =
+        Requirement::tested_by(&case.info).map(|(_, tool)| match case.info.tools[tool].as_str() {
             OWN => format!(" --tool {tool}=PATH"),
             version => format!(" --tool {tool}@{version}"),
-        },
-    );
+        });
     format!("shakedown run {}{}", case.info.id, chosen.unwrap_or_default())
 }
 
@@ -98,6 +113,25 @@ pub fn totals(card: &Scorecard) -> Vec<String> {
     ];
     let lists = lists.iter().filter(|(_, ids)| !ids.is_empty());
     lines.extend(lists.map(|(words, ids)| format!("{words}: {}.", ids.join(", "))));
+    lines.push(identity(card));
+    lines.push(LEVELS.into());
     lines.extend(seals(&card.results.cases).map(|line| format!("{line}.")));
     lines
+}
+
+fn identity(card: &Scorecard) -> String {
+    let mut line =
+        format!("It was scored on {} by Shakedown {}.", card.date, env!("CARGO_PKG_VERSION"));
+    if let Some(binary) = &card.binary {
+        line.extend(binary.version.iter().map(|it| format!(" The binary says `{it}`.")));
+        line += &format!(" Its SHA-256 is {}.", binary.sha256);
+    }
+    line
+}
+
+/// Its ground, if that is safe to link to. A user's own may be any text.
+pub fn link(requirement: &Requirement) -> Option<&str> {
+    let ground = requirement.ground.as_str();
+    (ground.starts_with("https://") && !ground.contains([' ', '\n', '|', ')', '<']))
+        .then_some(ground)
 }

@@ -74,13 +74,13 @@ pub fn render(results: &Results) -> String {
             }
         }
         @if results.is_of_checks() {
-            section.sweep {
+            section.checks {
                 h2 { "Checks" }
-                table {
+                table.matrix {
                     thead { tr { th { "Check" } th { "Result" } th { "Settings" } th { "Survives" } } }
                     tbody {
                         @for row in overview::rows(results) {
-                            tr { th { (plain(row.name)) } td { (row.result()) } td { (row.settings()) } td { (row.survived()) } }
+                            tr { th { (plain(row.name)) } td { (row.result()) } td data-column="Settings:" { (row.settings()) } td data-column="Survives:" { (row.survived()) } }
                         }
                     }
                 }
@@ -110,7 +110,7 @@ pub fn render(results: &Results) -> String {
 fn filter_rule(class: &str) -> String {
     let off = format!("body:has(#show-{class}:not(:checked))");
     format!(
-        "{off} .{class}, {off} section:not(.sweep) tbody tr:not(:has(a:not(.{class}))) {{ display: none }}\n"
+        "{off} .{class}, {off} section:not(.sweep, .checks) tbody tr:not(:has(a:not(.{class}))) {{ display: none }}\n"
     )
 }
 
@@ -125,14 +125,13 @@ fn classes(case: &CaseResult) -> String {
 
 fn table(table: &Table, anchors: &HashMap<*const CaseResult, String>) -> Markup {
     html! {
-        table {
+        table.matrix {
             thead { tr { th { (table.tool) } @for version in &table.versions { th { (version) } } } }
             tbody {
                 @for row in &table.rows {
                     tr {
                         th { (row.name) " " small { (row.setting) } }
-                        @for cell in &row.cells {
-                            td {
+                        @for (cell, version) in row.cells.iter().zip(&table.versions) { td data-column={ (table.tool) " " (version) } {
                                 @if let Some(case) = cell {
                                     a class={ "chip " (classes(case)) } href={ "#" (anchors[&std::ptr::from_ref(*case)]) } { (cell_text(case)) }
                                 }

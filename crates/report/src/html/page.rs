@@ -31,7 +31,7 @@ pub fn story(case: &CaseResult) -> Markup {
     let (story, particulars) = (&case.info.story, particulars(case));
     let credit = story.credit().filter(|(_, link)| link.starts_with("https://"));
     html! {
-        h4 { (plain(&story.title)) }
+        h4 { (prose(&story.title)) }
         @if is_model(case) { p.warning { "A model played a part. This says nothing about the real tool." } }
         @if case.verdict == Verdict::NotRun { p.warning { "This case did not run." } }
         dl {
@@ -40,7 +40,13 @@ pub fn story(case: &CaseResult) -> Markup {
             }
             @if let Some((relation, link)) = credit { dt { (relation) } dd { a href=(link) { (link) } } }
         }
-        @if !particulars.is_empty() { pre { (particulars) } }
+        @if crate::diff::of(case).is_some() {
+            pre { @for line in particulars.split_inclusive('\n') {
+                @if line.starts_with("+ ") { ins { (line) } }
+                @else if line.starts_with("- ") { del { (line) } }
+                @else { (line) }
+            } }
+        } @else if !particulars.is_empty() { pre { (particulars) } }
         (timeline::both(&case.timelines))
     }
 }

@@ -4,6 +4,7 @@ use console::style;
 use shakedown_model::results::CaseResult;
 
 use super::{colour, model_mark};
+use crate::status::{headline, particulars, totals};
 use crate::text::{counted, indented, one_line, shortened};
 
 /// The report, the cause, what was observed and the remedy, for cases of one scenario.
@@ -11,10 +12,7 @@ use crate::text::{counted, indented, one_line, shortened};
 /// One case is shown with its whole outcome, and several with their verdicts and errors.
 pub fn explain(cases: &[CaseResult]) -> String {
     let Some(first) = cases.first() else { return String::new() };
-    let section = |title: &str, body: &str| match body.trim() {
-        "" => String::new(),
-        _ => format!("\n{}\n{}", style(title).bold(), indented(body, 2)),
-    };
+
     let story = &first.info.story;
     let mut text = format!("{}\n", style(one_line(&story.title)).bold().underlined());
     text.extend(story.credit().map(|(relation, link)| section(relation, link)));
@@ -58,4 +56,33 @@ pub fn pointer(cases: &[CaseResult], dir_words: &str) -> String {
         indented(&format!("remedy: {}", one_line(&info.story.remedy)), 2),
         style(command).cyan(),
     )
+}
+
+/// The story of each case that has just run, in brief, and then the totals.
+pub fn stories(cases: &[CaseResult]) -> String {
+    let mut text = String::new();
+    for case in cases {
+        let story = &case.info.story;
+        text += &format!("\n{}\n", style(one_line(&story.title)).bold().underlined());
+        text.extend(story.credit().map(|(relation, link)| section(relation, link)));
+        let faults = case.outcome.iter().flat_map(|it| &it.faults).cloned();
+        text += &section("What was forced", &Vec::from_iter(faults).join("\n"));
+        let result = format!("{}{}\n{}", headline(case), model_mark(&case.info), particulars(case));
+        text += &section("What happened", &result);
+        text += &section("Why", &story.cause);
+        text += &section("Remedy", &story.remedy);
+    }
+    format!("{text}\n{}.\n", totals(cases).join(".\n"))
+}
+
+/// What one of our words means, under a heading that says what sort of word it is.
+pub fn definition(word: &str, sort: &str, meaning: &str) -> String {
+    format!("{} ({sort})\n{}\n", style(word).bold(), indented(meaning, 2))
+}
+
+fn section(title: &str, body: &str) -> String {
+    match body.trim() {
+        "" => String::new(),
+        _ => format!("\n{}\n{}", style(title).bold(), indented(body, 2)),
+    }
 }

@@ -83,7 +83,12 @@ fn details(case: &CaseResult, dir_words: &str, show_new_outcome: bool) -> String
         let error = || case.outcome.as_ref()?.error_text();
         match diff::of(case) {
             Some(_) if case.snapshot == Some(Comparison::Missing) && !show_new_outcome => {}
-            Some(diff) => text += &coloured_diff(&shortened(&diff, LONGEST_DIFF)),
+            Some(diff) if diff.lines().count() <= LONGEST_DIFF => text += &coloured_diff(&diff),
+            // The error tends to be in the part that is cut.
+            Some(diff) => {
+                text += &coloured_diff(&shortened(&diff, LONGEST_DIFF));
+                text += &indented(&shortened(&error().unwrap_or_default(), LONGEST_DIFF), 4);
+            }
             None => text += &indented(&shortened(&error().unwrap_or_default(), LONGEST_DIFF), 4),
         }
     }

@@ -51,6 +51,14 @@ impl<'a> Exposure<'a> {
         }
     }
 
+    fn diagnosis(&self) -> Option<Diagnosis> {
+        let run = self.judged.faulted()?;
+        if matches!(self.cause, Cause::Race { .. }) || !run.seen.has_failed_step() {
+            return None;
+        }
+        Diagnosis::of_run(&run.seen)
+    }
+
     /// Whether one change could mend both: they are of one kind, and go wrong at one command or object.
     fn shares_cause_with(&self, other: &Self) -> bool {
         let fails_on_top =
@@ -121,7 +129,14 @@ impl Checker<'_> {
         }
         for group in &groups {
             let first = &group[0];
-            let objects = Vec::from_iter(first.objects());
+            let diagnosis = first.diagnosis();
+            let objects = match &diagnosis {
+                // It has failed before any request was refused, so the control's first write is not at fault.
+                Some(found) if first.stumble.request.as_ref().is_none_or(|it| it.status < 400) => {
+                    Vec::from_iter(found.object.clone())
+                }
+                _ => Vec::from_iter(first.objects()),
+            };
             let id = self.finding(words::code(&first.cause), objects.clone(), "", &first.judged).id;
             let is_known = self.request.known.has(&id);
             if is_known {
@@ -133,11 +148,7 @@ impl Checker<'_> {
                 );
             }
             let fix = self.fix(group, if is_known { 0 } else { MOST_TRIES }).await;
-            let diagnosis =
-                first.judged.faulted().filter(|_| !matches!(first.cause, Cause::Race { .. }));
-            let diagnosis = diagnosis
-                .filter(|it| it.seen.has_failed_step())
-                .and_then(|it| Diagnosis::of_run(&it.seen));
+
             let cure = diagnosis.as_ref().filter(|_| !fix.is_checked).map(|it| &it.cure);
             let remedy = first.judged.hide_secrets(cure.unwrap_or(&fix.says));
             for exposure in group {

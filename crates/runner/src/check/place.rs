@@ -30,7 +30,10 @@ impl Checker<'_> {
             return line;
         }
         let requests = runs().flat_map(|it| it.own_requests());
-        let write = requests.clone().find(|it| it.is_write() && Some(&it.label()) == object);
+        let names = |it: &ApiRequest| [it.label(), format!("{}/{}", it.resource, it.object_name())];
+        let write = requests
+            .clone()
+            .find(|it| it.is_write() && object.is_some_and(|object| names(it).contains(object)));
         let template = write
             .and_then(|write| Templates::of(requests).place(self.project.root(), write, container));
         template.or(line)

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use shakedown_faults::{Fault, Probe};
 use shakedown_judge::Expect;
-use shakedown_scenario::nearest;
+use shakedown_scenario::hint;
 
 use super::Request;
 
@@ -22,11 +22,8 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
     let mut probes = Fault::probes();
     let named = || request.faults.iter().chain(&request.also);
     if let Some(unknown) = named().find(|name| probes.iter().all(|it| it.name != *name)) {
-        let near = nearest(unknown, fault_names()).unwrap_or_default();
-        bail!(
-            "there is no fault `{unknown}`; did you mean `{near}`? All: {}",
-            fault_names().join(", ")
-        );
+        let all = format!("use one of {}", fault_names().join(", "));
+        bail!("there is no fault `{unknown}`; {}", hint(unknown, fault_names(), &all));
     }
     let is_named = |probe: &Probe<Fault>| named().any(|name| name == probe.name);
     let sweeps = |probe: &Probe<Fault>| probe.expect == Expect::Recovers;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use shakedown_faults::{Fault, Webhook};
+use shakedown_model::cluster::KUBERNETES;
 use shakedown_model::provider;
 use shakedown_model::redact::{Redactor, secrets_in, secrets_in_setting};
 use shakedown_model::step::Place;
@@ -205,6 +206,10 @@ impl Script {
         }
         let runs_pods = self.case.provider().capabilities().pods;
         let is_stock = runs_pods && harness.settings.node_image.is_some();
+        if is_stock {
+            let version = world.cluster()?.api().client().apiserver_version().await?.git_version;
+            tools.insert(KUBERNETES.into(), version.trim_start_matches('v').into());
+        }
         let has_node = runs_pods
             || plan::built_images(&self.case).iter().any(|name| name == "node" || name == "base");
         let node_image = has_node.then(|| if is_stock { "stock" } else { "rebuilt" }.into());

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use include_dir::Dir;
 pub use origin::Origin;
 use shakedown_judge::{Conclusion, Obstacle};
+use shakedown_model::conformance::Profile;
 use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseResult, Comparison};
 use shakedown_model::snapshot;
@@ -25,6 +26,9 @@ use crate::result_without_run;
 pub const BUILD_OUTPUT: &str = "target";
 /// Folders beside scenarios whose YAML is something else.
 const NOT_SCENARIOS: [&str; 3] = [fixture::FOLDER, snapshot::FOLDER, BUILD_OUTPUT];
+
+/// The file at the top of a folder of scenarios that holds the user's own requirements.
+const REQUIREMENTS: &str = "shakedown-requirements.yaml";
 
 /// A case, and where its files are.
 #[derive(Clone, Debug)]
@@ -95,8 +99,16 @@ impl Suite {
         let fail = |message: String| vec![LoadError::new(path, message)];
         let is_wanted = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().to_string_lossy();
-            entry.depth() == 0 || !(name.starts_with('.') || NOT_SCENARIOS.contains(&&*name))
+            entry.depth() == 0
+                || !(name.starts_with('.')
+                    || NOT_SCENARIOS.contains(&&*name)
+                    || name == REQUIREMENTS)
         };
+        add_requirements(&if path.is_dir() {
+            path.join(REQUIREMENTS)
+        } else {
+            path.with_file_name(REQUIREMENTS)
+        })?;
         let mut paths = Vec::new();
         for entry in WalkDir::new(path)
             .follow_links(true)
@@ -170,6 +182,14 @@ impl Suite {
         }
         Ok(entries)
     }
+}
+
+fn add_requirements(file: &Path) -> Result<(), Vec<LoadError>> {
+    if !file.exists() {
+        return Ok(());
+    }
+    let (profile, _) = shakedown_scenario::read_file::<Profile>(file).map_err(|it| vec![it])?;
+    profile.add().map_err(|message| vec![LoadError::new(file, message)])
 }
 
 fn is_yaml(path: &Path) -> bool {

@@ -99,3 +99,26 @@ async fn two_versions_with_one_file_name_can_be_carried_together() {
     assert_eq!(offline.import(&bundle).await.unwrap(), 2);
     assert_eq!((output(&offline, "1.0.0").await, channel.requests()), ("1.0.0\n".into(), requests));
 }
+
+#[tokio::test]
+async fn a_whole_version_that_is_not_pinned_comes_from_its_makers() {
+    let channel = Channel::with(&[]).await;
+    publish(&channel, "9.0.0", &[("helm", b"nine")]);
+    let base = format!("{}/{}/v{{version}}", channel.address(), platform());
+    let release = json!({"url": format!("{base}/helm"), "checksums": format!("{base}/SUMS")});
+    let helm = json!({"packages": ["kubernetes-helm"], "release": release});
+    let path = channel.dir.path().join("mine.lock");
+    fs::write(&path, json!({"version": 1, "tools": {"helm": helm}}).to_string()).unwrap();
+    let toolbox = channel.toolbox().with_lock_file(&path).unwrap();
+    let tool = toolbox
+        .clone()
+        .with_release("helm", "9.0.0")
+        .await
+        .unwrap()
+        .fetch("helm", "9.0.0")
+        .await
+        .unwrap();
+    assert_eq!(fs::read(tool.path()).unwrap(), b"nine");
+    let error = toolbox.with_release("helm", "9.0.1").await.unwrap_err();
+    assert!(format!("{error:#}").contains("helm 9.0.1 is not pinned"), "{error:#}");
+}

@@ -1,0 +1,39 @@
+//! `shakedown demo`
+
+use clap::Args;
+use shakedown_report::terminal;
+use shakedown_scenario::Overrides;
+
+use crate::exit::{Exit, Result};
+use crate::interrupt::guarded;
+use crate::output::{Reporters, print};
+use crate::selection::SuiteFlag;
+use crate::tool_flags::WorldFlags;
+
+/// One case for each of the reports that the project began with.
+const CASES: [&str; 3] = [
+    "crd-race/two-phases-by-label/no-wait/kubectl@1.15.4+kubernetes@1.15.4/",
+    "image-drift/terraform-minikube-model/by-name/tofu@",
+    "registry-override/rancher-c-global-wins/2.6.8/",
+];
+const NEXT: &str = "To try your own installer, run `shakedown check -- COMMAND`. `shakedown run` replays the whole suite.\n";
+
+#[derive(Args, Debug)]
+pub struct DemoArgs {
+    #[command(flatten)]
+    worlds: WorldFlags,
+}
+
+impl DemoArgs {
+    pub async fn execute(self) -> Result {
+        let suite = SuiteFlag::default();
+        let entries = suite.matching(&CASES.map(String::from), &Overrides::default())?;
+        let reporters = Reporters::default();
+        let harness = self.worlds.harness(reporters.watching(suite.toolbox()?));
+        let work = harness.run_cases(&entries, self.worlds.schedule(), &reporters);
+        let ended = guarded(&harness, &reporters, work).await?;
+        let results = reporters.results_of(&entries, harness.toolbox());
+        print(&format!("{}\n{NEXT}", terminal::stories(&results.cases)))?;
+        Ok(ended.map_or(Exit::Broken, |()| Exit::of(&results.cases, false)))
+    }
+}

@@ -1,0 +1,49 @@
+//! Every word that `explain` knows.
+
+use shakedown_judge::Diagnosis;
+use shakedown_judge::tools::TOOLS;
+use shakedown_model::conformance::Requirement;
+use shakedown_report::GLOSSARY;
+use shakedown_report::words::sentence;
+use shakedown_runner::Fault;
+
+pub struct Word {
+    pub name: &'static str,
+    pub sort: &'static str,
+    pub meaning: String,
+}
+
+pub fn all() -> Vec<Word> {
+    let mut words = Vec::new();
+    let mut add = |name, sort, meaning| words.push(Word { name, sort, meaning });
+    for (sort, entries) in GLOSSARY.iter() {
+        entries.iter().for_each(|(name, meaning)| add(name, sort, meaning.clone()));
+    }
+    for page in Fault::pages() {
+        let parts = [
+            ("", page.how),
+            ("It fires when ", page.fires_when),
+            ("`check` tries it if the command ", page.applies_if),
+        ];
+        let lines = parts
+            .iter()
+            .filter(|it| !it.1.is_empty())
+            .map(|(start, rest)| format!("{start}{rest}."));
+        add(page.name, "fault", Vec::from_iter(lines).join("\n"));
+    }
+    for it in Requirement::all() {
+        let by_design =
+            it.by_design.iter().map(|(tool, why)| format!("\n{tool} fails it by design: {why}"));
+        let fixed =
+            it.fixed_in.iter().map(|(tool, version)| format!("\nIt is fixed in {tool} {version}."));
+        let remarks = String::from_iter(by_design.chain(fixed));
+        add(&it.id, "requirement", format!("{}: {}{remarks}\n{}", it.level, it.says, it.ground));
+    }
+    for it in Diagnosis::all() {
+        add(it.name, "cause", format!("{}\n{}", it.cause, it.cure));
+    }
+    for it in &TOOLS.harms {
+        add(&it.name, "cause", format!("{}\n{}", sentence(&it.cause), it.fix));
+    }
+    words
+}

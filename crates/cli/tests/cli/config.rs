@@ -1,0 +1,54 @@
+//! `shakedown.yaml`.
+
+use rstest::rstest;
+
+use crate::sandbox::Sandbox;
+
+const FILE: &str = r#"version: 1
+checks:
+  - name: café
+    run: test "$WORD" = calm
+    pods: none
+    env: [WORD=calm]
+    matrix: {kubectl: [1.33.4, 1.34.3]}
+  - {name: inner, dir: sub, run: test -e marker, pods: none}
+"#;
+
+fn with(text: impl AsRef<[u8]>) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("shakedown.yaml", text).write("sub/marker", "");
+    sandbox
+}
+
+#[test]
+fn each_check_runs_with_its_matrix_as_an_editor_on_windows_saves_it() {
+    let text = format!("\u{feff}{}", FILE.replace('\n', "\r\n"));
+    let sandbox = with(Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    let mut settings = sandbox.run("check --format json").exits(0).each("setting");
+    settings.sort();
+    settings.dedup();
+    assert_eq!(settings, ["kubectl 1.33.4", "kubectl 1.34.3", "null"]);
+}
+
+#[test]
+fn a_flag_overrides_the_file_and_a_name_picks_one_check() {
+    let ran = with(FILE)
+        .run("check --name café --env WORD=storm --tool kubectl@1.34.3 --format json")
+        .exits(1);
+    assert!(ran.each("name").iter().all(|it| it == "café"));
+    ran.says("shakedown.yaml:4");
+}
+
+#[rstest]
+#[case(
+    "pods: none\n    env",
+    "twise: true\n    env",
+    "shakedown.yaml:5:5: unknown key `twise`; did you mean `twice`?"
+)]
+#[case("    run: test \"$WORD\" = calm\n", "", "shakedown.yaml:3:5: this check has no `run`")]
+#[case("name: inner", "name: café", "another check has this name")]
+#[case("version: 1", "version: 2", "upgrade Shakedown")]
+#[case("[1.33.4, 1.34.3]", "[]", "shakedown.yaml:7:5: a `matrix`")]
+fn a_mistake_is_told_with_its_line(#[case] right: &str, #[case] wrong: &str, #[case] words: &str) {
+    with(FILE.replace(right, wrong)).run("check").exits(2).says(words);
+}

@@ -1,0 +1,85 @@
+//! Any installer, from a short file that says how it installs a folder of manifests.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use include_dir::{Dir, include_dir};
+use serde::Deserialize;
+use shakedown_model::conformance::INSTALLER;
+use shakedown_scenario::{LoadError, read_file};
+
+use crate::suite::{Suite, SuiteCase};
+
+static CASES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/conformance/cases");
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Installer {
+    version: u32,
+    pub name: String,
+    /// For `sh -e`, with the manifests in `$FOLDER`.
+    install: String,
+    uninstall: Option<String>,
+    /// The program that the scorecard names. The default is `name`.
+    program: Option<String>,
+    show_version: Option<String>,
+    /// Pinned tools that it runs.
+    #[serde(default)]
+    tools: Vec<String>,
+}
+
+impl Installer {
+    pub fn read(file: &Path) -> Result<Self, Vec<LoadError>> {
+        let (installer, _) = read_file::<Self>(file).map_err(|it| vec![it])?;
+        let problem = if installer.version != 1 {
+            "this release reads `version: 1`; upgrade Shakedown, or write that".into()
+        } else if !installer.install.contains("FOLDER") {
+            "`install` never uses \"$FOLDER\", which holds the manifests to install".into()
+        } else if installer.program().is_none() {
+            let name = installer.program.as_ref().unwrap_or(&installer.name);
+            format!(
+                "`{name}` is not on PATH; install it, or name the installer's own file with `program`"
+            )
+        } else {
+            return Ok(installer);
+        };
+        Err(vec![LoadError::new(file, problem)])
+    }
+
+    pub fn program(&self) -> Option<PathBuf> {
+        std::path::absolute(which::which(self.program.as_ref().unwrap_or(&self.name)).ok()?).ok()
+    }
+
+    /// Writes the script that cases run as `installer install FOLDER` or `installer uninstall FOLDER`.
+    pub fn write_script(&self, dir: &Path) -> Result<PathBuf> {
+        let script = format!(
+            "#!/bin/sh\nexport FOLDER=\"$PWD/$2\" PROGRAM={}\ncase $1 in\ninstall) exec sh -ec {} ;;\nuninstall) exec sh -ec {} ;;\n*) exec sh -ec {} ;;\nesac\n",
+            shlex::try_quote(&self.program().unwrap_or_default().to_string_lossy())?,
+            shlex::try_quote(&self.install)?,
+            shlex::try_quote(self.uninstall.as_deref().unwrap_or("false"))?,
+            shlex::try_quote(self.show_version.as_deref().unwrap_or("false"))?,
+        );
+        let path = dir.join(INSTALLER);
+        shakedown_process::write_atomically(&path, script)?;
+        std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755))?;
+        Ok(path)
+    }
+
+    pub fn suite() -> Result<Suite, Vec<LoadError>> {
+        Suite::embedded(&[&CASES])
+    }
+
+    /// Gives its tools to each of `entries`, and drops those that need an uninstall if it has none.
+    pub fn fit(&self, entries: &mut Vec<SuiteCase>) {
+        let uninstalls = |it: &SuiteCase| {
+            it.case.script.command_lines().any(|line| line.contains("installer uninstall"))
+        };
+        entries.retain(|it| self.uninstall.is_some() || !uninstalls(it));
+        for entry in entries {
+            let requires = Arc::make_mut(&mut entry.case.script).requires.get_or_insert_default();
+            requires.tools.splice(..0, self.tools.clone());
+        }
+    }
+}

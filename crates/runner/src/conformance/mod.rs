@@ -1,0 +1,11 @@
+//! What `conform` and `scoreboard` need beyond running cases.
+
+mod binary;
+mod export;
+mod installer;
+mod select;
+
+pub use binary::{describe_binary, version_command};
+pub use export::files_of_case;
+pub use installer::Installer;
+pub use select::{boards, cases_for, recorded};
