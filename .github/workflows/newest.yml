@@ -14,7 +14,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/prepare
       - run: cargo xtask test --strict --every-version
 
@@ -28,7 +28,7 @@ jobs:
     env:
       TOOL: ${{ matrix.tool }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/prepare
         with:
           cache-key: newest-${{ matrix.tool }}
@@ -38,7 +38,7 @@ jobs:
           # Status 1 means new or changed snapshots, which is what this job is for.
           cargo run -- run --dir scenarios "$TOOL@" --tool "$newest" --output results.json || [ $? = 1 ]
           cargo run -- report results.json --format markdown >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: snapshots-${{ matrix.tool }}
           path: |

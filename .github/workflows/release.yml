@@ -5,24 +5,34 @@ on:
     tags: ["v*"]
 
 permissions:
-  contents: write
+  contents: read
 
 jobs:
-  release:
-    runs-on: ubuntu-24.04
+  build:
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: cargo build --release --locked
-      - name: Try the binary
-        run: |
-          [ "$(target/release/shakedown --version)" = "shakedown ${GITHUB_REF_NAME#v}" ]
-          target/release/shakedown run --strict helm-crds-folder/default-flags --cluster control-plane
-      - name: Publish it
-        env:
+      - run: .ci/release "$GITHUB_REF_NAME"
+      - uses: actions/upload-artifact@v6
+        with:
+          name: dist-${{ runner.arch }}
+          path: dist
+
+  publish:
+    needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: dist-*
+          path: dist
+          merge-multiple: true
+      - env:
           GH_TOKEN: ${{ github.token }}
-        run: |
-          archive=shakedown-$GITHUB_REF_NAME-linux-x86_64.tar.gz
-          tar --create --gzip --file "$archive" LICENSE -C target/release shakedown
-          sha256sum "$archive" >"$archive.sha256"
-          gh release create "$GITHUB_REF_NAME" --generate-notes "$archive" "$archive.sha256"
+        run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes dist/*

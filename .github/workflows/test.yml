@@ -12,7 +12,7 @@ jobs:
   lint:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/prepare
       - run: cargo xtask lint
 
@@ -24,17 +24,17 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/prepare
         with:
           cache-key: shard-${{ matrix.shard }}
       - run: cargo xtask test --strict --shard ${{ matrix.shard }}/4
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: results-${{ matrix.shard }}
           path: target/results
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ failure() }}
         with:
           name: logs-${{ matrix.shard }}
@@ -43,21 +43,25 @@ jobs:
   action:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/check
         with:
           command: helm install app ./crds-folder --wait
           flags: --tool helm@4.2.0
           working-directory: fixtures/charts
+      - uses: ./.github/actions/check
+        with:
+          mode: charts
+          flags: fixtures/charts/plain
 
   report:
     needs: test
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/prepare
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: results-*
           path: results
@@ -66,7 +70,7 @@ jobs:
           cargo run -- report results --format markdown >>"$GITHUB_STEP_SUMMARY"
           cargo run -- report results --output report/index.html
           cargo run -- report results --output report/junit.xml
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: report
           path: report

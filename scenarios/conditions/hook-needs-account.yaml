@@ -24,7 +24,7 @@ files:
     metadata: {name: app, annotations: ${{ annotations }} }
 vars: {account: default}
 faults: [setting: {account: app}]
-steps: [helm install app ./chart --timeout 10s]
+steps: [helm install app ./chart --timeout 25s]
 subjects:
   plain-account: {vars: {annotations: "{}"}}
   hook-account: {vars: {annotations: "{helm.sh/hook: pre-install, helm.sh/hook-weight: '-1'}"}}

@@ -24,7 +24,7 @@ files:
                 - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}
           containers: [{name: web, image: "registry.example.com/web:{{ .Values.tag }}"}]
 faults: [action: [helm install app ./chart --set tag=1 --wait]]
-steps: [helm upgrade --install app ./chart --set tag=2 --wait --timeout 15s]
+steps: [helm upgrade --install app ./chart --set tag=2 --wait --timeout 25s]
 subjects:
   surge: {vars: {update: "{maxSurge: 1, maxUnavailable: 0}"}}
   old-pod-first: {vars: {update: "{maxSurge: 0, maxUnavailable: 1}"}}

@@ -26,6 +26,6 @@ matrix: [{helm: [3.19.0, 4.2.0]}]
 faults:
   - controller-delay: {release: {watch: 1m}}
   - action: [{run: kubectl delete job migrate --wait=false, when: "watch jobs*"}]
-record: {only: ["delete jobs*"]}
-steps: [helm install app ./chart --timeout 15s]
+record: {only: [nothing]}
+steps: [helm install app ./chart --timeout 25s]
 checks: [object: {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}]

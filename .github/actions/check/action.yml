@@ -1,63 +1,77 @@
-name: Shakedown check
-description: Runs an installer under each fault that applies, and fails if it is exposed
+name: Shakedown
+description: Checks an installer or a repository of charts, or runs scenarios, and writes the step summary
 
 inputs:
+  mode:
+    description: "`check`, `charts` or `run`"
+    default: check
   command:
-    description: The installer, as a line for `sh`
-    required: true
+    description: For `check`, the installer as a line for `sh`. Without it, shakedown.yaml is read
+    default: ""
   flags:
-    description: More flags for `shakedown check`, such as `--tool helm@4.2.0 --twice`
+    description: More arguments, such as `--tool helm@4.2.0 --twice` or `--since origin/main`
     default: ""
   working-directory:
-    description: The folder in which the command runs
+    description: The folder in which it runs
     default: .
+  version:
+    description: The release whose binary is used. The default is the action's own tag. On a branch or a commit, that source is built
+    default: ""
 
 outputs:
   results:
     description: The path of the result file
     value: ${{ runner.temp }}/shakedown.json
+  sarif:
+    description: The path of the findings as SARIF
+    value: ${{ runner.temp }}/shakedown.sarif
 
 runs:
   using: composite
   steps:
     - id: source
       shell: bash
+      env:
+        VERSION: ${{ inputs.version || github.action_ref }}
       run: |
         cd "$GITHUB_ACTION_PATH/../../.."
-        hash=$(find Cargo.lock crates fixtures scenarios -type f -print0 | sort -z | xargs -0 cat | sha256sum)
-        echo "hash=${hash%% *}" >>"$GITHUB_OUTPUT"
+        if [[ $VERSION != v[0-9]*.*.* ]]; then
+          VERSION=$(find Cargo.lock crates fixtures scenarios -type f -print0 | sort -z | xargs -0 cat | sha256sum)
+        fi
+        echo "version=${VERSION%% *}" >>"$GITHUB_OUTPUT"
     - id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: |
           ~/.cache/shakedown/bin
           ~/.cache/shakedown/tools-v1/archives
-        key: shakedown-${{ runner.os }}-${{ steps.source.outputs.hash }}
+        key: shakedown-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.version }}-
+        restore-keys: shakedown-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.version }}-
     - id: install
-      if: steps.cache.outputs.cache-hit != 'true'
       shell: bash
-      run: |
-        rustup toolchain install 1.95 --profile minimal
-        cargo +1.95 install --locked --path "$GITHUB_ACTION_PATH/../../../crates/cli" --root ~/.cache/shakedown
+      env:
+        VERSION: ${{ steps.source.outputs.version }}
+        RELEASES: ${{ github.server_url }}/${{ github.action_repository }}/releases/download
+      run: '"$GITHUB_ACTION_PATH/install"'
     - shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
+        MODE: ${{ inputs.mode }}
         COMMAND: ${{ inputs.command }}
         FLAGS: ${{ inputs.flags }}
-        RESULTS: ${{ runner.temp }}/shakedown.json
+      run: '"$GITHUB_ACTION_PATH/run"'
+    # A cache never changes, so its key ends in the tools that it holds.
+    - id: tools
+      if: always() && steps.install.outcome == 'success'
+      shell: bash
       run: |
-        read -ra flags <<<"$FLAGS"
-        status=0
-        ~/.cache/shakedown/bin/shakedown check "${flags[@]}" --output "$RESULTS" -- sh -ec "$COMMAND" || status=$?
-        if [ -e "$RESULTS" ]; then
-          ~/.cache/shakedown/bin/shakedown report "$RESULTS" --format markdown >>"$GITHUB_STEP_SUMMARY"
-        fi
-        exit "$status"
+        hash=$(find ~/.cache/shakedown -path '*/tools-v1/archives/*' -printf '%f\n' | sort | sha256sum)
+        echo "key=${{ steps.cache.outputs.cache-primary-key }}${hash%% *}" >>"$GITHUB_OUTPUT"
     # The usual step saves only when the job succeeds, and a check that finds something fails it.
-    - if: always() && steps.install.outcome == 'success'
-      uses: actions/cache/save@v4
+    - if: always() && steps.tools.outcome == 'success' && steps.tools.outputs.key != steps.cache.outputs.cache-matched-key
+      uses: actions/cache/save@v5
       with:
         path: |
           ~/.cache/shakedown/bin
           ~/.cache/shakedown/tools-v1/archives
-        key: ${{ steps.cache.outputs.cache-primary-key }}
+        key: ${{ steps.tools.outputs.key }}

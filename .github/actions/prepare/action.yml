@@ -13,11 +13,11 @@ runs:
       run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
     - uses: Swatinem/rust-cache@v2
     - uses: taiki-e/install-action@nextest
-    - uses: actions/cache@v4
+    - uses: actions/cache@v5
       with:
         path: ~/.cache/shakedown/tools-v1/archives
-        key: tools-${{ inputs.cache-key }}-${{ hashFiles('crates/toolbox/shakedown.lock') }}
-        restore-keys: tools-${{ inputs.cache-key }}-
+        key: tools-${{ runner.arch }}-${{ inputs.cache-key }}-${{ hashFiles('crates/toolbox/shakedown.lock') }}
+        restore-keys: tools-${{ runner.arch }}-${{ inputs.cache-key }}-
     - shell: bash
       run: |
         .ci/install

@@ -15,7 +15,11 @@ pub const PENDING: &str = ".snap.new";
 pub const FOLDER: &str = "snapshots";
 
 /// Lines as an earlier release wrote them, and as this one does.
-const REWORDED: [(&str, &str); 2] = [
+const REWORDED: [(&str, &str); 6] = [
+    ("check: it ends as the clean run does", "check: it ends as the control does"),
+    (", and the clean run leaves no such object", ", and the control leaves no such object"),
+    (" is set, and the clean run leaves it out", " is set, and the control leaves it out"),
+    (" that it has in every clean run", " that it has in every control"),
     ("\n  - the world - changed before the steps\n", "\n  - the extra steps ran first\n"),
     (
         "\n  - the world - changed during the steps\n",

@@ -156,7 +156,14 @@ impl ConformArgs {
                 mark,
             }
         };
-        let applies = |it: &&Requirement| it.tools().contains(&tool) && is_wanted(&it.id);
+        // A file of the user's can ask for no more than an install and an uninstall.
+        let has_case =
+            |id: &String| entries.iter().any(|it| it.case.script.tests.as_ref() == Some(id));
+        let applies = |it: &&Requirement| {
+            it.tools().contains(&tool)
+                && is_wanted(&it.id)
+                && (installer.is_none() || has_case(&it.id))
+        };
         let card = Scorecard {
             requirements: Requirement::all().filter(applies).map(score).collect(),
             tool: installer.map_or(tool, |it| it.name),

@@ -75,7 +75,7 @@ pub enum Invocation {
     Scoreboard(scoreboard::ScoreboardArgs),
     /// List cases
     List(list::ListArgs),
-    /// Explain a word that Shakedown prints, tell a case's story, or find the cause of an error
+    /// Explain a word that we print, a case, or an error that you have met
     Explain(explain::ExplainArgs),
     /// Find the version of a tool at which a verdict changes
     Bisect(bisect::BisectArgs),

@@ -4,7 +4,7 @@ no-wait:
   script: "@CRD; @WIDGET"
   flags: &crd --fault crd-delay
   verdict: exposed
-  says: [only widgets.example.io needs to be late, did no more than in the clean run]
+  says: [only widgets.example.io needs to be late, did no more than in the control]
 sleeps:
   script: "@CRD; sleep 2; kubectl get crd; @WIDGET"
   flags: *crd

@@ -219,7 +219,7 @@ fn words(Misfit { wanted, found, .. }: &Misfit<'_>, is_secret: bool) -> String {
         Some(value.to_string()).filter(|it| !is_secret && it.len() <= LONGEST_VALUE)
     };
     match (wanted, found) {
-        (None, _) => "is set, and the clean run leaves it out".into(),
+        (None, _) => "is set, and the control leaves it out".into(),
         (_, Value::Null) => "is missing".into(),
         (Some(Shape::List(shapes)), Value::Array(items)) => {
             format!("has {} items, not {}", items.len(), shapes.len())
@@ -230,7 +230,7 @@ fn words(Misfit { wanted, found, .. }: &Misfit<'_>, is_secret: bool) -> String {
             format!("is {found}, not {wanted}")
         }
         (Some(Shape::Like(_)), Value::String(text)) if text.trim().is_empty() => "is empty".into(),
-        (Some(Shape::Like(_)), _) => "lacks a part that it has in every clean run".into(),
+        (Some(Shape::Like(_)), _) => "lacks a part that it has in every control".into(),
         _ => "has another value".into(),
     }
 }

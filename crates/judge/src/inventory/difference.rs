@@ -49,7 +49,7 @@ impl fmt::Display for Difference {
         match &self.mismatch {
             Mismatch::Missing => write!(f, "{object} is missing"),
             Mismatch::Extra => {
-                write!(f, "{object} is there, and the clean run leaves no such object")
+                write!(f, "{object} is there, and the control leaves no such object")
             }
             Mismatch::Field(path, words) => write!(f, "{object}: {path} {words}"),
             Mismatch::Complaint(words) => write!(f, "{object} {words}"),

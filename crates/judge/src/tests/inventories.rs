@@ -10,14 +10,14 @@ fn lines(differences: &[Difference]) -> Vec<String> {
 }
 
 #[rstest]
-#[case::another_name(&["c full {}", "c full {}"], "c degraded {}", &["c/full is missing", "c/degraded is there, and the clean run leaves no such object"])]
+#[case::another_name(&["c full {}", "c full {}"], "c degraded {}", &["c/full is missing", "c/degraded is there, and the control leaves no such object"])]
 #[case::another_value(&["c a {mode: full}"], "c a {mode: none}", &[r#"c/a: mode is "none", not "full""#])]
 #[case::a_secret(&["secrets a {k: one}"], "secrets a {k: two}", &["secrets/a: k has another value"])]
 #[case::a_field_that_varies(&["c a {at: 1, n: 1}", "c a {at: 2, n: 1}"], "c a {at: 3, n: 2}", &["c/a: n is 2, not 1"])]
 #[case::a_token_that_is_empty(&["c a {token: abcd}", "c a {token: wxyz}"], "c a {token: ''}", &["c/a: token is empty"])]
 #[case::a_token_that_is_missing(&["c a {token: abcd}", "c a {token: wxyz}"], "c a {}", &["c/a: token is missing"])]
 #[case::a_mixed_value(&["c a {v: 'mode=full key=abcd'}", "c a {v: 'mode=full key=wxyz'}"], "c a {v: 'mode=full key=qrst'}", &[])]
-#[case::the_stable_part_of_a_mixed_value(&["c a {v: 'mode=full key=abcd'}", "c a {v: 'mode=full key=wxyz'}"], "c a {v: 'mode=none key=qrst'}", &["c/a: v lacks a part that it has in every clean run"])]
+#[case::the_stable_part_of_a_mixed_value(&["c a {v: 'mode=full key=abcd'}", "c a {v: 'mode=full key=wxyz'}"], "c a {v: 'mode=none key=qrst'}", &["c/a: v lacks a part that it has in every control"])]
 #[case::a_key_that_varies(&["c a {m: {k1: 1}}", "c a {m: {k2: 1}}"], "c a {m: {k3: 1}}", &[])]
 #[case::names_that_vary(&["c a1 {n: 1}; c b1 {n: 2}", "c b2 {n: 2}; c a2 {n: 1}"], "c b3 {n: 2}", &["c/* is missing"])]
 #[case::a_generated_name(&["c a1 {metadata: {generateName: a}}"], "c a2 {metadata: {generateName: a}}", &[])]
@@ -43,7 +43,7 @@ fn what_could_not_be_listed_is_not_missing() {
 #[rstest]
 #[case::nothing("c a {n: 1}", "c a {n: 1}", &[])]
 #[case::a_field("c a {data: {n: 1}}", "c a {data: {n: 2}}", &["c/a: $.data.n has changed"])]
-#[case::one_more("c a {}", "c a {}; c b {}", &["c/b is there, and the clean run leaves no such object"])]
+#[case::one_more("c a {}", "c a {}; c b {}", &["c/b is there, and the control leaves no such object"])]
 #[case::a_hook("jobs a {hook: true, n: 1}", "jobs a {hook: true, n: 2}", &[])]
 #[case::an_exception("c kept {n: 1}", "c kept {n: 2}", &[])]
 fn after_a_second_run(#[case] before: &str, #[case] after: &str, #[case] found: &[&str]) {

@@ -56,6 +56,9 @@ pub struct Requirement {
     /// The tools of its profile that it applies to. Empty means all.
     #[serde(default, skip_serializing)]
     pub tools: Vec<String>,
+    /// A requirement whose failure leaves this one with nothing to test.
+    #[serde(default, skip_serializing)]
+    pub builds_on: Option<String>,
     /// By tool, why its makers mean it to fail.
     #[serde(default, skip_serializing)]
     pub by_design: Values,

@@ -9,6 +9,7 @@
       says: It waits for a CRD that it has installed before it uses the kind.
       ground: https://github.com/helm/helm/issues/32671
       tools: [helm, installer]
+      builds-on: crd-with-object
     - id: wait-established
       level: MUST
       says: When it is asked to wait for a CRD, it returns only once the CRD is Established.

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Level, Requirement};
+use crate::journal::Entry;
+use crate::outcome::CheckRecord;
 use crate::results::Story;
 use crate::results::{CaseResult, Results};
 use crate::scalar::is_default;
@@ -44,14 +46,21 @@ impl Grade {
     }
 }
 
-/// Whether the faulted run was seen to do something: it sent a request, or a check looked at its work.
+/// Whether a run was seen to do something. A snapshot has no timeline, and was read before it was accepted.
+fn has_requests(timeline: &[Entry]) -> bool {
+    timeline.is_empty() || timeline.iter().any(|it| it.api().is_some() || it.registry().is_some())
+}
+
+/// A tool that does nothing neither passes nor fails.
 fn has_effect(case: &CaseResult) -> bool {
-    let timeline = &case.timelines.faulted;
-    let run = case.outcome.as_ref().and_then(|it| it.faulted.as_ref());
-    // A snapshot has no timeline, and was read before it was accepted.
-    timeline.is_empty()
-        || timeline.iter().any(|it| it.api().is_some() || it.registry().is_some())
-        || run.is_some_and(|it| !it.checks.is_empty())
+    let faulted = case.outcome.as_ref().and_then(|it| it.faulted.as_ref());
+    match case.verdict {
+        Verdict::Survives => {
+            has_requests(&case.timelines.faulted) || faulted.is_some_and(|it| !it.checks.is_empty())
+        }
+        Verdict::AlwaysFails => has_requests(&case.timelines.control),
+        _ => true,
+    }
 }
 
 /// A grade, and the cases that it comes from.
@@ -73,9 +82,8 @@ impl Mark {
         let tests_it =
             |it: &&CaseResult| it.info.story.requirement.as_ref() == Some(&requirement.id);
         let mut cases: Vec<_> = cases.iter().filter(tests_it).collect();
-        let grade = |case: &CaseResult| match Grade::of(case.verdict, requirement) {
-            Grade::Pass if !has_effect(case) => Grade::NotTested,
-            grade => grade,
+        let grade = |case: &CaseResult| {
+            if has_effect(case) { Grade::of(case.verdict, requirement) } else { Grade::NotTested }
         };
         cases.sort_by_key(|case| (grade(case) != Grade::Fail, grade(case) == Grade::Pass));
         let reason = match cases.first() {
@@ -132,7 +140,13 @@ pub struct Shortfall {
 impl Shortfall {
     /// For a case that fails `requirement`.
     pub fn of(requirement: &Requirement, case: &CaseResult) -> Self {
-        let found = case.outcome.as_ref().and_then(|it| it.error_text()).unwrap_or_default();
+        let run = case.outcome.as_ref().map(|it| it.faulted.as_ref().unwrap_or(&it.control));
+        let mut run = run.cloned().unwrap_or_default();
+        let mut checks = String::new();
+        for CheckRecord { check, failed } in std::mem::take(&mut run.checks) {
+            checks.extend(failed.iter().map(|why| format!("\nIt is untrue that {check}: {why}")));
+        }
+        let found = (run.error_text() + &checks).trim().into();
         let Story { title, about, .. } = &case.info.story;
         let parts = [format!("{title}."), about.clone(), requirement.says.clone()];
         Self {
@@ -198,8 +212,13 @@ impl Scorecard {
         let broke = |case: &CaseResult| {
             matches!(case.verdict, Verdict::AlwaysFails | Verdict::Error | Verdict::Inconclusive)
         };
+        let builds_on =
+            |it: &Score| score.requirement.builds_on.as_ref() == Some(&it.requirement.id);
+        let is_moot =
+            self.requirements.iter().any(|it| builds_on(it) && it.mark.grade == Grade::Fail);
         score.mark.grade == Grade::NotTested
             && !score.known_failure
+            && !is_moot
             && self.cases_of(score).any(broke)
     }
 }

@@ -26,7 +26,9 @@ pub fn html(card: &Scorecard) -> String {
                         tr {
                             (heading(score.requirement))
                             td { (cell(score.requirement, &score.mark, &score.requirement.id, &words::result(score))) }
-                            td { span class=(chip(score.requirement, score.pinned)) { (score.pinned) } }
+                            @if card.pinned_version.is_some() {
+                                td { span class=(chip(score.requirement, score.pinned)) { (score.pinned) } }
+                            }
                         }
                     }
                 }

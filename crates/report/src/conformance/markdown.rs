@@ -23,7 +23,7 @@ pub fn markdown(card: &Scorecard) -> String {
                 name,
                 it.level,
                 words::result(score),
-                score.pinned,
+                words::pinned(card, score),
                 escaped(&it.says)
             );
         }

@@ -12,7 +12,7 @@ pub fn terminal(card: &Scorecard) -> String {
     let widest = card.requirements.iter().map(|it| it.requirement.id.len()).max().unwrap_or(0);
     let (first, second) = (
         card.requirements.iter().map(|it| words::result(it).len()).fold(tested.len(), usize::max),
-        pinned.len().max(10),
+        if pinned.is_empty() { 0 } else { pinned.len().max(10) },
     );
     let mut text = format!("{}\n", style(words::title(card)).bold());
     for (profile, scores) in words::by_profile(card) {
@@ -25,7 +25,7 @@ pub fn terminal(card: &Scorecard) -> String {
                 it.id,
                 it.level,
                 colour(score).apply_to(words::result(score)),
-                score.pinned,
+                words::pinned(card, score),
                 style(&it.says).dim(),
             );
         }

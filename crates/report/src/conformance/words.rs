@@ -9,15 +9,15 @@ use shakedown_model::results::CaseResult;
 use crate::status::{particulars, seals};
 use crate::text::{counted, shortened};
 
-const LONGEST_EVIDENCE: usize = 12;
+const LONGEST_EVIDENCE: usize = 30;
 pub const LEVELS: &str = "The levels MUST, SHOULD and MAY are Shakedown's own judgement, and not that of the tool's makers.";
 
-/// The headings of the two columns of grades.
+/// The headings of the two columns of grades. The second is empty for a tool that is not pinned.
 pub fn columns(card: &Scorecard) -> [String; 2] {
     let tested = if card.version == OWN { "your build" } else { &card.version };
     [
         tested.into(),
-        card.pinned_version.as_ref().map_or("pinned".into(), |it| format!("pinned {it}")),
+        card.pinned_version.as_ref().map(|it| format!("pinned {it}")).unwrap_or_default(),
     ]
 }
 
@@ -134,4 +134,9 @@ pub fn link(requirement: &Requirement) -> Option<&str> {
     let ground = requirement.ground.as_str();
     (ground.starts_with("https://") && !ground.contains([' ', '\n', '|', ')', '<']))
         .then_some(ground)
+}
+
+/// The grade of the pinned version, if there is one.
+pub fn pinned(card: &Scorecard, score: &Score) -> String {
+    card.pinned_version.as_ref().map(|_| score.pinned.to_string()).unwrap_or_default()
 }

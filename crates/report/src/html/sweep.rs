@@ -10,7 +10,7 @@ use crate::causes::causes;
 use crate::text::{one_line, plain};
 
 const LEGEND: [(&str, &str); 6] = [
-    ("none", "it succeeded, and ended as a clean run does"),
+    ("none", "it succeeded, and ended as the control does"),
     ("recovers", "it failed, and a second run ended well"),
     ("wedged", "it failed, and a second run did not end well"),
     ("silent", "it succeeded, and ended otherwise"),

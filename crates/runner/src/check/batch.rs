@@ -107,7 +107,7 @@ impl Harness {
             listener.hear(News::CheckFinished(&results));
             anyhow::Ok((position, results))
         };
-        let all = search::scan(waiting, room, weight, |job| check(job)).await;
+        let all = search::scan(waiting, room, weight, check).await;
         let mut all = all.into_iter().collect::<Result<Vec<_>>>()?;
         all.sort_by_key(|(position, _)| *position);
         let mut results = Results::new(Vec::new());

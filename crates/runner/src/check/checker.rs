@@ -202,7 +202,7 @@ fn patience(journal: &[Entry]) -> String {
     }
     let unmet = Vec::from_iter(Entry::still_held(journal).into_iter().map(|it| it.target.clone()));
     if !unmet.is_empty() {
-        parts.push(format!("it did no more than in the clean run to wait for {}", listed(&unmet)));
+        parts.push(format!("it did no more than in the control to wait for {}", listed(&unmet)));
     }
     parts.join("; ")
 }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use shakedown_model::conformance::INSTALLER;
+use shakedown_model::shell;
 use shakedown_scenario::{LoadError, read_file};
 
 use crate::suite::{Suite, SuiteCase};
@@ -54,13 +55,21 @@ impl Installer {
 
     /// Writes the script that cases run as `installer install FOLDER` or `installer uninstall FOLDER`.
     pub fn write_script(&self, dir: &Path) -> Result<PathBuf> {
-        let script = format!(
-            "#!/bin/sh\nexport FOLDER=\"$PWD/$2\" PROGRAM={}\ncase $1 in\ninstall) exec sh -ec {} ;;\nuninstall) exec sh -ec {} ;;\n*) exec sh -ec {} ;;\nesac\n",
-            shlex::try_quote(&self.program().unwrap_or_default().to_string_lossy())?,
-            shlex::try_quote(&self.install)?,
-            shlex::try_quote(self.uninstall.as_deref().unwrap_or("false"))?,
-            shlex::try_quote(self.show_version.as_deref().unwrap_or("false"))?,
-        );
+        let quote = |text: &str| shell::join([text]);
+        let or_fail = |line: &Option<String>| quote(line.as_deref().unwrap_or("false"));
+        let script = [
+            "#!/bin/sh".into(),
+            format!(
+                "export FOLDER=\"$PWD/$2\" PROGRAM={}",
+                quote(&self.program().unwrap_or_default().to_string_lossy())
+            ),
+            // The first folder has the pinned tools, which come before the user's own.
+            format!("PATH=\"${{PATH%%:*}}\":{}", quote(&std::env::var("PATH").unwrap_or_default())),
+            format!("[ \"$1\" != install ] || exec sh -ec {}", quote(&self.install)),
+            format!("[ \"$1\" != uninstall ] || exec sh -ec {}", or_fail(&self.uninstall)),
+            format!("exec sh -ec {}\n", or_fail(&self.show_version)),
+        ]
+        .join("\n");
         let path = dir.join(INSTALLER);
         shakedown_process::write_atomically(&path, script)?;
         std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755))?;

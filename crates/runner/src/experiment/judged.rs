@@ -124,9 +124,7 @@ impl Judged {
                     .push(format!("and {} more differences", differences.len() - MOST_DIFFERENCES));
             }
             record.passed = failed.is_empty();
-            record
-                .checks
-                .push(CheckRecord { check: "it ends as the clean run does".into(), failed });
+            record.checks.push(CheckRecord { check: "it ends as the control does".into(), failed });
         }
         Some(record)
     }

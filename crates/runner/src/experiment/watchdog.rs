@@ -87,9 +87,7 @@ impl<'a> Watchdog<'a> {
         if is_in_background() {
             return Ok(());
         }
-        if !is_at_the_end && self.stop_if_blocked(wait, lasted).await?
-            || !is_at_the_end && lasted < longest
-        {
+        if !is_at_the_end && (self.stop_if_blocked(wait, lasted).await? || lasted < longest) {
             return Ok(());
         }
         let need = match self.world.simulation() {
