@@ -216,7 +216,8 @@ mod tests {
         let schema = schemars::schema_for!(Fault).to_value();
         let keys = schema["oneOf"].as_array().unwrap().iter();
         let keys = keys.map(|it| it["const"].as_str().or(it["required"][0].as_str()).unwrap());
-        assert_eq!(Vec::from_iter(keys), Vec::from_iter(Fault::pages().iter().map(|it| it.name)));
+        let kinds = Fault::pages().into_iter().filter(|it| !it.fires_when.is_empty());
+        assert_eq!(Vec::from_iter(keys), Vec::from_iter(kinds.map(|it| it.name)));
     }
 
     #[test]

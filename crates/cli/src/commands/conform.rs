@@ -69,7 +69,7 @@ impl ConformArgs {
         let (mut toolbox, mut tools) = self.tools.apply(locked.clone()).await?;
         let scratch = Lease::current()?.scratch("installer")?;
         if let Some(installer) = &installer {
-            toolbox = toolbox.with_own(INSTALLER, installer.write_script(scratch.path())?)?;
+            toolbox = installer.add_to(toolbox, scratch.path()).or_usage()?;
             tools.shift_insert(0, INSTALLER.into(), toolbox.resolve(INSTALLER, None).or_usage()?);
         }
         let scored =
@@ -123,10 +123,10 @@ impl ConformArgs {
                     (fetched.ok().map(|it| it.path().into()), version_command(&tool))
                 }
             };
+            let mut given = vec![format!("{tool}@{version}")];
+            given.extend(installer.iter().flat_map(Installer::tools));
             // What keeps a tool from running is in the reasons of its cases.
-            binary = describe_binary(&harness, (&tool, &version), &file.unwrap_or_default(), ask)
-                .await
-                .ok();
+            binary = describe_binary(&harness, &given, &file.unwrap_or_default(), ask).await.ok();
         };
         let ended = guarded(&harness, &reporters, work).await?;
         let results = reporters.results_of(&entries, harness.toolbox());

@@ -16,21 +16,24 @@ pub struct ReportArgs {
     /// What to make [default: by the ending of --output, or else text]
     #[arg(long, value_enum)]
     format: Option<ReportFormat>,
-    /// Write to FILE, not to standard output
+    /// Write to FILE, not to standard output; repeat it for more
     #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
+    output: Vec<PathBuf>,
 }
 
 impl ReportArgs {
     pub fn execute(self) -> Result {
         let results = shakedown_report::merge(&self.files).or_usage()?;
-        let by_ending = self.output.as_deref().and_then(ReportFormat::by_ending);
+
         let as_text = || match results.is_of_checks() {
             true => terminal::check(&results),
             false => terminal::summary(&results, ""),
         };
-        let text = self.format.or(by_ending).unwrap_or_default().render(&results, as_text)?;
-        deliver(&text, self.output.as_deref())?;
+        let files = self.output.iter().map(|it| Some(it.as_path()));
+        for file in files.chain(self.output.is_empty().then_some(None)) {
+            let format = self.format.or(file.and_then(ReportFormat::by_ending)).unwrap_or_default();
+            deliver(&format.render(&results, as_text)?, file)?;
+        }
         Ok(Exit::AsExpected)
     }
 }

@@ -11,7 +11,9 @@ const POD: &str = "apiVersion: v1
 kind: Pod
 metadata: {name: web}
 spec:
-  initContainers: [{name: prepare, image: 'busybox:1'}]
+  initContainers:
+    - name: prepare
+      image: busybox:1
   containers: [{name: web, image: '{{ .Values.global.imageRegistry }}/web:1'}]
 ";
 
@@ -68,7 +70,7 @@ fn only_a_new_finding_is_red_and_every_format_shows_its_line() {
     let sarif: Value = serde_json::from_str(&sandbox.read("a.sarif")).unwrap();
     let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "charts/web/templates/all.yaml");
-    assert_eq!(place["region"]["startLine"], 5);
+    assert_eq!(place["region"]["startLine"], 6);
     assert_eq!(sandbox.read("a.xml").matches("<failure").count(), 1);
     for file in ["a.sarif", "a.md", "a.xml", "a.html"] {
         let text = sandbox.read(file);
@@ -86,7 +88,7 @@ fn only_a_new_finding_is_red_and_every_format_shows_its_line() {
 #[test]
 fn a_change_picks_its_chart_and_those_that_need_it_and_upgrades_them() {
     let sandbox = Sandbox::new();
-    let fixed = SETTINGS.replace("data:", "immutable: true, data:");
+    let fixed = SETTINGS.replace(" data:", " immutable: true, data:");
     chart(&sandbox, "base", "", &fixed);
     chart(
         &sandbox,

@@ -75,10 +75,18 @@ fn the_harbor_profile_answers_as_harbor_did() {
         (format!("ask {scope} -u me:wrong"), "200||token.".into()),
         ("ask service/token -u me:wrong".into(), "401||.".into()),
     ];
-    let (commands, wanted): (Vec<String>, Vec<String>) = answers.into_iter().unzip();
-    let script = format!("{ASK}{}", commands.join("\n"));
-    let output = run(&Sandbox::new(), HARBOR, &script);
-    assert_eq!(Vec::from_iter(output.lines()), wanted);
+    // An outcome keeps only so many lines of a step, and each only once.
+    for some in answers.chunks(6) {
+        let (commands, wanted): (Vec<String>, Vec<String>) = some
+            .iter()
+            .zip(1..)
+            .map(|((command, answer), number)| {
+                (format!("printf '{number} '; {command}"), format!("{number} {answer}"))
+            })
+            .unzip();
+        let output = run(&Sandbox::new(), HARBOR, &format!("{ASK}{}", commands.join("\n")));
+        assert_eq!(Vec::from_iter(output.lines()), wanted);
+    }
 }
 
 const GLOBAL: &str = "registry.example.com/docker.io";

@@ -22,7 +22,7 @@ fn sources() -> Vec<(String, String)> {
 #[test]
 fn a_fault_is_named_in_at_most_four_files() {
     let sources = sources();
-    for page in Fault::pages() {
+    for page in Fault::pages().into_iter().filter(|it| !it.fires_when.is_empty()) {
         let camel: String =
             page.name.split('-').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
         let (name, module) = (page.name, page.name.replace('-', "_"));

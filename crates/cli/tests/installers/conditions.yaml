@@ -44,7 +44,7 @@ a-namespace-that-asks-for-its-rights:
     kubectl create namespace agents
     kubectl label namespace agents --overwrite pod-security.kubernetes.io/enforce=privileged
     kubectl create deployment agent --namespace agents --image example.com/agent:1
-  verdict: survives
+  verdict: untouched
 no-requests-under-a-quota:
   flags: --fault quota
   script: kubectl create deployment web --image example.com/web:1
@@ -63,7 +63,7 @@ a-crd-is-kept-on-purpose:
   verdict: survives
   says: kept on purpose
 an-uninstall-that-fails:
-  flags: --fault uninstall --uninstall 'kubectl delete configmap other'
+  flags: --fault uninstall --uninstall 'kubectl delete configmap settings other'
   script: kubectl create configmap settings
   verdict: exposed
   finding: {cause: uninstall-fails}
@@ -75,3 +75,8 @@ a-rollout-that-lacks-its-account:
   verdict: always-fails
   finding: {cause: missing-account}
   never-says: Raise --timeout
+an-uninstall-of-the-wrong-thing:
+  flags: --fault uninstall --uninstall 'kubectl delete configmap other'
+  script: kubectl create configmap settings
+  verdict: not-run
+  says: check its release name

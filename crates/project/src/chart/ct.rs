@@ -65,7 +65,7 @@ impl Ct {
     /// The URL that a dependency's `repository` stands for.
     pub fn url_of<'a>(&'a self, repository: &'a str) -> Option<&'a str> {
         let Some(name) = repository.strip_prefix('@').or(repository.strip_prefix("alias:")) else {
-            return Some(repository).filter(|it| it.contains("://") && !it.starts_with("file:"));
+            return Some(repository).filter(|it| it.contains("://") && !it.starts_with("file://"));
         };
         each(&self.chart_repos).find_map(|it| it.strip_prefix(name)?.strip_prefix('='))
     }

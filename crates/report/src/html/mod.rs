@@ -70,7 +70,8 @@ pub fn render(results: &Results) -> String {
             section.finding {
                 h2 { (plain(&group[0].check)) }
                 p { strong { (page::prose(&findings::heading(group[0]))) } }
-                @for (title, body) in findings::sections(&group) { h4 { (title) } pre { (plain(&body)) } }
+                @for (title, body) in findings::sections(&group) { h4 { (title) } @if body == group[0].fix && !body.contains('\n') { p { (page::prose(&body)) } }
+                    @else { pre { (plain(&body)) } } }
             }
         }
         @if results.is_of_checks() {

@@ -1,5 +1,6 @@
 //! What tells a finding from others, and where in the user's files it is.
 
+use shakedown_judge::{Cause, Conclusion};
 use shakedown_model::journal::ApiRequest;
 use shakedown_project::chart::Templates;
 
@@ -27,6 +28,16 @@ impl Checker<'_> {
         });
         // A race is mended in the command.
         if judged.faulted().is_some_and(|run| run.faults.iter().any(|it| it.is_delay())) {
+            return line;
+        }
+        // So is a failure on top of an earlier run in which the server refused nothing.
+        let fails_on_top = matches!(
+            judged.judgement.conclusion,
+            Conclusion::Exposed(Cause::SecondRunFails | Cause::UpgradeFails)
+        );
+        if fails_on_top
+            && request.is_some_and(|it| it.changed_an_object() && Some(&it.label()) == object)
+        {
             return line;
         }
         let requests = runs().flat_map(|it| it.own_requests());

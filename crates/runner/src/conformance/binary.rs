@@ -18,10 +18,10 @@ pub fn version_command(tool: &str) -> Option<&'static str> {
     Profile::all().into_iter().find_map(|it| it.show_version.get(tool)).map(String::as_str)
 }
 
-/// Hashes `file`, and runs `ask` under the seal with `tool` on its PATH.
+/// Hashes `file`, and runs `ask` under the seal with `tools` on its PATH, each as `NAME[@VERSION]`.
 pub async fn describe_binary(
     harness: &Harness,
-    (tool, version): (&str, &str),
+    tools: &[String],
     file: &Path,
     ask: Option<&str>,
 ) -> Result<Binary> {
@@ -29,7 +29,12 @@ pub async fn describe_binary(
         tokio::fs::read(file).await.with_context(|| format!("cannot read {}", file.display()))?;
     let mut binary = Binary { version: None, sha256: hex::encode(Sha256::digest(bytes)) };
     if let Some(ask) = ask {
-        let spec = WorldSpec::default().on(ClusterKind::None).tool(tool, version);
+        let mut spec = WorldSpec::default().on(ClusterKind::None);
+        for tool in tools {
+            let mut parts = tool.split('@');
+            let name = parts.next().unwrap_or_default();
+            spec = spec.tool(name, &harness.toolbox().resolve(name, parts.next())?);
+        }
         let world = World::start(harness, &spec).await?;
         let answer = world.command("sh").args(["-c", ask]).timeout(TIME_TO_ANSWER).checked().await;
         world.stop(harness).await?;

@@ -10,8 +10,11 @@ use serde::Deserialize;
 use shakedown_model::conformance::INSTALLER;
 use shakedown_model::shell;
 use shakedown_scenario::{LoadError, read_file};
+use shakedown_toolbox::Toolbox;
 
 use crate::suite::{Suite, SuiteCase};
+
+const PROGRAM: &str = "installer-program";
 
 static CASES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/conformance/cases");
 
@@ -53,8 +56,20 @@ impl Installer {
         std::path::absolute(which::which(self.program.as_ref().unwrap_or(&self.name)).ok()?).ok()
     }
 
+    /// The tools that each of its runs is given. Its own program is one, so that the seal shows it wherever it lies.
+    pub fn tools(&self) -> Vec<String> {
+        [&self.tools[..], &[PROGRAM.into()]].concat()
+    }
+
+    /// `toolbox` with its program, and with its script, which is written to `dir`.
+    pub fn add_to(&self, toolbox: Toolbox, dir: &Path) -> Result<Toolbox> {
+        toolbox
+            .with_own(PROGRAM, self.program().unwrap_or_default())?
+            .with_own(INSTALLER, self.write_script(dir)?)
+    }
+
     /// Writes the script that cases run as `installer install FOLDER` or `installer uninstall FOLDER`.
-    pub fn write_script(&self, dir: &Path) -> Result<PathBuf> {
+    fn write_script(&self, dir: &Path) -> Result<PathBuf> {
         let quote = |text: &str| shell::join([text]);
         let or_fail = |line: &Option<String>| quote(line.as_deref().unwrap_or("false"));
         let script = [
@@ -88,7 +103,7 @@ impl Installer {
         entries.retain(|it| self.uninstall.is_some() || !uninstalls(it));
         for entry in entries {
             let requires = Arc::make_mut(&mut entry.case.script).requires.get_or_insert_default();
-            requires.tools.splice(..0, self.tools.clone());
+            requires.tools.splice(..0, self.tools());
         }
     }
 }
