@@ -75,10 +75,6 @@ impl Diagnosis {
         })
     }
 
-    pub fn is_removed_api(&self) -> bool {
-        self.name == REMOVED
-    }
-
     /// Every one, with a placeholder for the names in it.
     pub fn all() -> Vec<Self> {
         let removed = Self {

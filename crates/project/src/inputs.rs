@@ -28,8 +28,6 @@ pub struct Inputs {
     pub hosts: BTreeSet<String>,
     /// The kubeconfig contexts that it, or one of its files, names.
     pub contexts: BTreeSet<String>,
-    /// The kinds that its own CRDs define, where all of those are known.
-    pub own_kinds: Option<BTreeSet<String>>,
 }
 
 impl Project {
@@ -41,7 +39,6 @@ impl Project {
         let mut repositories = repositories(&text, &all);
         repositories.retain(|name| !self.root().join(name).exists());
         Inputs {
-            own_kinds: None,
             variables: variables(&text, &all),
             repositories,
             hosts: hosts(&text),

@@ -107,14 +107,8 @@ fn a_change_picks_its_chart_and_those_that_need_it_and_upgrades_them() {
 }
 
 #[test]
-fn what_a_chart_takes_from_elsewhere_is_missing_and_no_finding() {
+fn a_dependency_from_elsewhere_is_missing_and_no_finding() {
     let sandbox = Sandbox::new();
-    chart(
-        &sandbox,
-        "watched",
-        "",
-        "{apiVersion: example.io/v1, kind: Widget, metadata: {name: a}}",
-    );
     chart(
         &sandbox,
         "shop",
@@ -123,7 +117,7 @@ fn what_a_chart_takes_from_elsewhere_is_missing_and_no_finding() {
     );
     let ran = sandbox.run("charts --format json").exits(3);
     assert_eq!(distinct(&ran, "verdict"), ["not-run"]);
-    ran.says("Install the CRD with `--setup`").says("--online");
+    ran.says("--online");
 }
 
 #[test]

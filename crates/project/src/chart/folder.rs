@@ -1,6 +1,5 @@
 //! What a chart's folder says of the chart.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -153,18 +152,6 @@ impl Chart {
             settings.push(format!("{MIRROR_CONSENT}=true"));
         }
         settings
-    }
-
-    /// Every kind that one of its files with a CRD names.
-    pub fn kinds_defined(&self) -> BTreeSet<String> {
-        let kind = regex(r#"kind"?: *["']?(\w+)"#);
-        let texts =
-            WalkDir::new(&self.dir).into_iter().flatten().filter_map(|it| read_text(it.path()));
-        let with_crds = texts
-            .filter(|it| kind.captures_iter(it).any(|it| &it[1] == "CustomResourceDefinition"));
-        with_crds
-            .flat_map(|text| Vec::from_iter(kind.captures_iter(&text).map(|it| it[1].to_owned())))
-            .collect()
     }
 
     /// Whether `helm test` would run something.

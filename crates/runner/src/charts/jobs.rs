@@ -1,6 +1,6 @@
 //! The checks of one chart: one for each values file and each combination of versions.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -47,7 +47,6 @@ struct Subject<'a> {
     path: PathBuf,
     /// The error is why it cannot be installed.
     packages: Result<Packages, String>,
-    kinds: BTreeSet<String>,
     old: Option<OldChart>,
     not_tested: Vec<String>,
 }
@@ -86,7 +85,6 @@ impl Plan {
                     .missing(chart, &selection.all, 0)
                     .await
                     .map_err(|it| format!("{it:#}")),
-                kinds: chart.kinds_defined(),
                 old: None,
                 not_tested: Vec::from_iter(chart.has_tests().then(|| HAS_TESTS.into())),
             };
@@ -195,7 +193,6 @@ impl Subject<'_> {
         request.command = self.install(&self.path, values.map(|it| self.path.join(it)));
         request.project = self.project.clone();
         request.tools = tools.clone();
-        request.own_kinds = Some(self.kinds.clone());
         request.name = Some(self.name.clone());
         match &self.packages {
             Ok(packages) => {

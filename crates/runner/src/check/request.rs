@@ -1,6 +1,5 @@
 //! What the user asks of `check`.
 
-use std::collections::BTreeSet;
 use std::num::{NonZeroU8, NonZeroU16};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -79,8 +78,6 @@ pub struct Request {
     pub(crate) files: Vec<(String, Arc<[u8]>)>,
     /// Why it cannot run, if that is known beforehand.
     pub(crate) obstacle: Option<String>,
-    /// The kinds that a chart defines. Any other custom kind is the user's to supply.
-    pub(crate) own_kinds: Option<BTreeSet<String>>,
 }
 
 /// The findings that a user has accepted.
@@ -134,7 +131,6 @@ impl Request {
             known: Known::None,
             files: Vec::new(),
             obstacle: None,
-            own_kinds: None,
             cluster,
             tools,
             // Scripts call it from places where no reading of their text would find it, and so does a fix.

@@ -98,7 +98,6 @@ impl Request {
         hosts.extend(served.hosts.iter().map(|it| it.name.clone()));
         inputs.hosts.retain(|host| !self.reads_real_hosts() && !hosts.contains(host));
         inputs.variables.retain(|name| !self.env.contains_key(name));
-        inputs.own_kinds.clone_from(&self.own_kinds);
         inputs
     }
 

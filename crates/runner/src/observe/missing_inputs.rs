@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use shakedown_judge::tools::{Input, TOOLS};
-use shakedown_judge::{Diagnosis, MissingInputs, Observation};
+use shakedown_judge::{MissingInputs, Observation};
 use shakedown_model::journal::{Answer, Entry, RegistryRequest};
 use shakedown_model::pattern::regex;
 use shakedown_model::play::as_typed;
@@ -48,7 +48,6 @@ pub fn missing_inputs(world: &World, run: &Observation, ungiven: &Inputs) -> Mis
     }
     missing.seen.extend(unplayable(world));
     missing.told.extend(several_contexts(run));
-    missing.told.extend(foreign_kinds(ungiven, &output));
     add_from_its_text(&mut missing, ungiven, run, &output);
     missing
 }
@@ -80,18 +79,6 @@ fn add_from_its_text(
             Vec::from_iter(hosts).join(", ")
         ));
     }
-}
-
-/// Each custom kind that the server lacks, and that the command does not define.
-fn foreign_kinds(ungiven: &Inputs, output: &str) -> Vec<String> {
-    static UNKNOWN: LazyLock<Regex> =
-        LazyLock::new(|| regex(r#"no matches for kind "(\w+)" in version "([\w-]+\.[\w.-]+)/"#));
-    let is_removed = |line: &&str| Diagnosis::of(line).is_some_and(|it| it.is_removed_api());
-    let found =
-        output.lines().filter(|it| !is_removed(it)).flat_map(|it| UNKNOWN.captures_iter(it));
-    let foreign =
-        found.filter(|it| ungiven.own_kinds.as_ref().is_some_and(|own| !own.contains(&it[1])));
-    foreign.map(|it| format!("It uses the kind {} of {}, and has no CRD for that. Install the CRD with `--setup`.", &it[1], &it[2])).collect()
 }
 
 /// Each played command whose shell has found no program to run.
