@@ -89,6 +89,13 @@ waits-for-an-injected-bundle:
   flags: --fault crd-delay
   verdict: survives
   says: The Pods of deployment/hook may make CRDs or webhooks
+a-placeholder-bundle-shows-no-drift:
+  script: |
+    sed -i '/^ *clientConfig:/{s/clientConfig: {/&caBundle: Cg==, /; s/^\( *\)clientConfig:$/&\n\1  caBundle: Cg==/}' operator.yaml; grep caBundle operator.yaml
+    @CRD; @WAIT; kubectl apply -f operator.yaml; kubectl rollout status deployment/hook; @WIDGET
+    kubectl diff -f operator.yaml
+  flags: --fault crd-delay
+  verdict: survives
 reads-a-secret-that-a-job-would-make:
   script: |
     kubectl create rolebinding certs --clusterrole edit --serviceaccount default:default
