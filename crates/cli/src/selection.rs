@@ -10,6 +10,7 @@ use shakedown_scenario::{Overrides, hint};
 use shakedown_toolbox::Toolbox;
 
 use crate::exit::{Failure, Result};
+use crate::tool_flags::name_in;
 use crate::tool_flags::{ToolFlags, open_toolbox};
 
 #[derive(Args, Debug, Default)]
@@ -83,9 +84,7 @@ pub struct Selection {
 impl Selection {
     /// Like [`Self::load`], for the cases that test the chosen tools. A bare name keeps each of its versions.
     pub async fn load_of_tools(mut self) -> Result<(Toolbox, Vec<SuiteCase>)> {
-        let names = Vec::from_iter(
-            self.tools.tools.iter().flat_map(|it| it.split(['@', '=']).next()).map(String::from),
-        );
+        let names = Vec::from_iter(self.tools.tools.iter().map(|it| name_in(it).to_owned()));
         self.tools.tools.retain(|it| !names.contains(it));
         let (toolbox, mut entries) = self.load().await?;
         for name in names {

@@ -41,7 +41,7 @@ impl ToolFlags {
         let mut chosen = Values::new();
         let server = self.kubernetes.iter().map(|version| format!("{KUBERNETES}@{version}"));
         for flag in self.tools.iter().cloned().chain(server) {
-            let (name, rest) = flag.split_at(flag.find(['@', '=']).unwrap_or(flag.len()));
+            let (name, rest) = flag.split_at(name_in(&flag).len());
             let program = shakedown_runner::program_for(name);
             let version = match rest.split_at_checked(1) {
                 Some(("=", path)) => {
@@ -102,4 +102,9 @@ impl WorldFlags {
         schedule.jobs = self.jobs.map_or(schedule.jobs, usize::from);
         schedule
     }
+}
+
+/// The name in `NAME@VERSION`, `NAME=VALUE` or a bare `NAME`.
+pub fn name_in(flag: &str) -> &str {
+    flag.split(['@', '=']).next().unwrap_or_default()
 }

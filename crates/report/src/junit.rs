@@ -37,10 +37,7 @@ pub fn render(results: &Results) -> Result<String> {
             .add_test_case(of_finding(finding));
     }
     if let Some(suite) = suites.get_mut(&checks) {
-        let not_tested =
-            results.not_tested.iter().map(|it| format!("Not tested in {}: {}", it.check, it.says));
-        let lines = overview::simulation(results).map(String::from).into_iter().chain(not_tested);
-        suite.set_system_out(Vec::from_iter(lines).join("\n"));
+        suite.set_system_out(overview::limits(results).join("\n"));
     }
     let mut report = Report::new("shakedown");
     report.add_test_suites(suites.into_values());

@@ -108,3 +108,10 @@ impl<'a> Row<'a> {
         Vec::from_iter(faults.into_iter().filter(|it| it.1).map(|it| it.0)).join(", ")
     }
 }
+
+/// Whether Pods were simulated, and each thing that was not tested.
+pub(crate) fn limits(results: &Results) -> Vec<String> {
+    let not_tested =
+        results.not_tested.iter().map(|it| format!("Not tested in {}: {}", it.check, it.says));
+    simulation(results).map(String::from).into_iter().chain(not_tested).collect()
+}

@@ -18,9 +18,7 @@ pub fn render(results: &Results) -> Result<String> {
     let rules = causes
         .into_iter()
         .map(|it| json!({"id": it, "shortDescription": {"text": it.replace('-', " ")}}));
-    let not_tested =
-        results.not_tested.iter().map(|it| format!("Not tested in {}: {}", it.check, it.says));
-    let notices = overview::simulation(results).map(String::from).into_iter().chain(not_tested);
+    let notices = overview::limits(results).into_iter();
     let is_whole =
         results.cases.iter().all(|it| !matches!(Status::of(it), Status::Broken | Status::Unsure));
     let run = json!({

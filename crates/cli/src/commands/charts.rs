@@ -12,6 +12,7 @@ use crate::check_flags::CommonFlags;
 use crate::exit::{Exit, Failure, OrUsage, Result};
 use crate::interrupt::guarded;
 use crate::output::{OutputFlags, Reporters};
+use crate::tool_flags::name_in;
 use crate::tool_flags::{ToolFlags, WorldFlags, open_toolbox};
 
 const EXAMPLES: &str = "Examples:
@@ -85,7 +86,7 @@ impl ChartsArgs {
     /// One for each version of Helm on each of the server, with the words that tell it from the others.
     fn tool_sets(&self) -> Vec<(String, ToolFlags)> {
         let (mut helms, others): (Vec<_>, Vec<_>) =
-            self.tools.iter().cloned().partition(|it| it.split(['@', '=']).next() == Some("helm"));
+            self.tools.iter().cloned().partition(|it| name_in(it) == "helm");
         helms.extend(self.helm.iter().map(|it| format!("helm@{it}")));
         let or_default = |list: &[String]| {
             if list.is_empty() { vec![None] } else { list.iter().cloned().map(Some).collect() }

@@ -8,10 +8,11 @@ use shakedown_scenario::hint;
 
 use crate::check_flags::CheckFlags;
 use crate::commands::Cli;
+use crate::tool_flags::name_in;
 
 pub const OWN_KEYS: [&str; 3] = ["run", "dir", "matrix"];
 /// Each value of these begins with a name, and overrides only the value with that name.
-const BY_NAME: [&str; 3] = ["env", "play", "tool"];
+pub const BY_NAME: [&str; 3] = ["env", "play", "tool"];
 
 /// The values of each long flag. A switch has none.
 #[derive(Clone, Default)]
@@ -66,10 +67,6 @@ pub fn message(error: &clap::Error) -> String {
     let text = error.to_string();
     let first = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
     Vec::from_iter(first.split_whitespace()).join(" ")
-}
-
-fn name_in(value: &str) -> &str {
-    value.split(['@', '=']).next().unwrap_or_default()
 }
 
 impl Flags {

@@ -3,7 +3,7 @@
 mod flags;
 mod schema;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
@@ -74,15 +74,13 @@ pub fn read(only: Option<&str>) -> Result<Vec<Check>> {
         );
         return Err(vec![reader.error("version", &version, message)].into());
     }
-    let (mut checks, mut errors, mut names) = (Vec::<Check>::new(), Vec::new(), BTreeMap::new());
+    let (mut checks, mut errors, mut names) = (Vec::<Check>::new(), Vec::new(), BTreeSet::new());
     for keys in &entries {
         match reader.checks(keys) {
             Ok(found) => checks.extend(found),
             Err(error) => errors.push(error),
         }
-        if let Some(name) =
-            keys.get("name").filter(|it| names.insert(flags::text(&it.value), ()).is_some())
-        {
+        if let Some(name) = keys.get("name").filter(|it| !names.insert(flags::text(&it.value))) {
             errors.push(reader.error(
                 "name",
                 name,
@@ -110,7 +108,7 @@ pub fn read(only: Option<&str>) -> Result<Vec<Check>> {
     if let Some(name) = only.filter(|_| checks.is_empty()) {
         let hint = hint(
             name,
-            names.keys().flatten().map(String::as_str),
+            names.iter().flatten().map(String::as_str),
             "leave --name out to run them all",
         );
         return Err(Failure::usage(format!("{} has no check `{name}`; {hint}", file.display())));

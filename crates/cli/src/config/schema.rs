@@ -22,7 +22,7 @@ pub fn schema() -> Value {
         let key = argument.get_long().unwrap_or_default();
         let mut value = match key {
             "fault" | "also" => one_or_many(&json!({"enum": fault_names()})),
-            "env" | "play" | "tool" => json!({"type": ["string", "array", "object"]}),
+            _ if flags::BY_NAME.contains(&key) => json!({"type": ["string", "array", "object"]}),
             _ if flags::is_switch(&argument) => json!({"type": "boolean"}),
             _ if flags::can_be_bare(&argument) => json!({"type": ["boolean", "string", "array"]}),
             _ if matches!(argument.get_action(), ArgAction::Append) => one_or_many(&scalar),
