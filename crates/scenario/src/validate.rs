@@ -121,7 +121,7 @@ fn structure(script: &Subject) -> Vec<Problem> {
 
 fn requirement(case: &Case) -> Option<Problem> {
     let id = case.script.tests.as_ref()?;
-    let message = match Requirement::find(id).map(Requirement::tools) {
+    let message = match Requirement::find(id).map(|it| &it.profile().tools) {
         Some(tools) if tools.iter().any(|tool| case.tools.contains_key(tool)) => return None,
         Some(tools) => {
             format!("`{id}` is a requirement for {}; put one in the matrix", tools.join(", "))

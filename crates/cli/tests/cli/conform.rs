@@ -171,6 +171,14 @@ fn a_tool_that_does_nothing_passes_nothing(
 }
 
 #[test]
+fn a_scenario_may_name_a_requirement_that_its_tool_is_not_scored_on() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("a.yaml", bare("tests: crd-with-object\nmatrix: [{helm: 4.2.0}]\nsteps: ['true']"));
+    sandbox.run("lint a.yaml").exits(0);
+}
+
+#[test]
 fn a_pass_needs_an_effect() {
     let sandbox = Sandbox::new();
     sandbox.write(
@@ -204,7 +212,7 @@ fn bad_usage_names_the_cause(#[case] line: &str, #[case] words: &str) {
 
 #[rstest]
 #[case("tests: crd-wiat", "did you mean `crd-wait`?")]
-#[case("tests: crd-wait", "a requirement for helm, installer")]
+#[case("tests: crd-wait", "a requirement for helm, kubectl")]
 fn lint_refuses_a_requirement_that_the_scenario_cannot_test(
     #[case] key: &str,
     #[case] words: &str,

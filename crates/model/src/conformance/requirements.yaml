@@ -1,7 +1,7 @@
 # An id is never changed or used again, since users list ids in their files of known failures.
 
 - name: Installers
-  tools: [installer, helm, kubectl]
+  tools: [helm, kubectl, installer]
   show-version: {helm: helm version --short, kubectl: kubectl version --client}
   requirements:
     - id: crd-wait
