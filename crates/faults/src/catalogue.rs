@@ -196,6 +196,12 @@ impl Fault {
         format!("{} - {self}", self.name())
     }
 
+    /// Whether it is a condition that changes nothing, and so needs no run of its own.
+    #[doc(hidden)]
+    pub fn only_reads(&self) -> bool {
+        self.read(&[], 0).is_some()
+    }
+
     /// Whether it holds some targets back, and can be limited to fewer.
     pub fn is_delay(&self) -> bool {
         self.limited_to(&[]).is_some()

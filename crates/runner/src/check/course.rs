@@ -183,10 +183,7 @@ impl Checker<'_> {
         let judging = self.experiment.judge_all(
             Policy::Confirm,
             &variants,
-            self.lanes(
-                schedule,
-                variants.iter().filter(|it| it.faults[0].read(&[], 0).is_none()).count(),
-            ),
+            self.lanes(schedule, variants.iter().filter(|it| !it.faults[0].only_reads()).count()),
             hear,
         );
         self.harness.interruption.run_until_cancelled(judging).await;

@@ -11,7 +11,7 @@ impl Run {
     /// This control as a run under `faults`, if they all only read.
     pub(super) fn reread(&self, faults: &[Fault]) -> Option<Self> {
         let faults = self.vars.fill_all(&faults.to_vec()).ok()?;
-        if !faults.iter().all(|it| it.read(&[], 0).is_some()) {
+        if !faults.iter().all(Fault::only_reads) {
             return None;
         }
         let (control, journal) = (&self.seen, Journal::with(self.seen.journal.clone()));

@@ -18,8 +18,12 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
 const HOPELESS_MILLIS: u64 = 10_000;
 /// Enough to be sure that a run is in the wait that ended its control.
 const SAME_WAIT_MILLIS: u64 = 1500;
-/// For how long a wait must look at the same blockers: under a condition that is meant to block it, on simulated Pods, and on real ones.
-const BLOCKED_MILLIS: [u64; 3] = [1000, 4000, 60_000];
+/// For how long a wait must look at the same blockers, under a condition that is meant to block it.
+const CONDITION_MILLIS: u64 = 1000;
+/// The same with simulated Pods and no condition.
+const SIMULATED_MILLIS: u64 = 4000;
+/// The same where real containers or played commands run.
+const REAL_MILLIS: u64 = 60_000;
 /// A loop may give up by itself and go on, and a wait with no blocker may be for a process of the command's.
 const UNSURE_MILLIS: u64 = 30_000;
 const LOOK_AGAIN_MILLIS: u64 = 1000;
@@ -141,8 +145,9 @@ impl<'a> Watchdog<'a> {
         let is_simulated = simulation.is_some_and(|it| it.played().is_empty());
         let needed = match (is_blocked, is_one_process) {
             _ if found.is_moving => return Ok(false),
-            (true, _) if !is_simulated => BLOCKED_MILLIS[2],
-            (true, true) => BLOCKED_MILLIS[usize::from(!self.spec.has_condition())],
+            (true, _) if !is_simulated => REAL_MILLIS,
+            (true, true) if self.spec.has_condition() => CONDITION_MILLIS,
+            (true, true) => SIMULATED_MILLIS,
             (true, false) => UNSURE_MILLIS,
             (false, true)
                 if is_simulated && self.spec.faults.is_empty() && !self.has_cron_job() =>

@@ -95,7 +95,7 @@ impl Stage<'_> {
                     return Ok(false);
                 }
                 ScriptPart::Steps(_) => {}
-                _ if fault.read(&[], 0).is_some() => {}
+                _ if fault.only_reads() => {}
                 _ => {
                     self.world
                         .arm_against(&self.vars.fill_all(fault)?, spec.control_journal())
