@@ -43,8 +43,8 @@ impl Images {
     /// A tarball as `docker save` writes it, with one layer, tagged `shakedown/NAME`.
     ///
     /// `name` is `base` (a node with no Kubernetes), `node` (with no image preloaded), `web`
-    /// (BusyBox, serving its host name on port 80) or one of [`Self::COMPONENTS`]. The version
-    /// matters only to those that hold Kubernetes.
+    /// (BusyBox, serving its host name on port 80), `job` (BusyBox, exiting at once) or one of
+    /// [`Self::COMPONENTS`]. The version matters only to those that hold Kubernetes.
     pub async fn archive(&self, name: &str, kubernetes_version: &str) -> Result<PathBuf> {
         let (programs, version) = programs_of(name, kubernetes_version)?;
         let file = &self.archive_file(name, kubernetes_version).await?;
@@ -131,12 +131,12 @@ fn publish(made: &Path, path: &Path) -> Result<()> {
 /// The toolbox's programs that go into an archive, and their version.
 fn programs_of<'a>(name: &'a str, kubernetes_version: &'a str) -> Result<(Vec<&'a str>, &'a str)> {
     Ok(match name {
-        "base" | "etcd" | "pause" | "web" => (vec![], ""),
+        "base" | "etcd" | "job" | "pause" | "web" => (vec![], ""),
         "coredns" => (vec![name], COREDNS_VERSION),
         "node" => (vec!["kubeadm", "kubectl", "kubelet"], kubernetes_version),
         _ if Images::COMPONENTS.contains(&name) => (vec![name], kubernetes_version),
         _ => bail!(
-            "there is no image `{name}`: choose base, node, web, {}",
+            "there is no image `{name}`: choose base, node, web, job, {}",
             Images::COMPONENTS.join(", ")
         ),
     })
