@@ -84,7 +84,7 @@ async fn record(
         let pending = pending::all(dir)?;
         pending
             .iter()
-            .filter(|it| it.id == entry.case.id)
+            .filter(|it| it.after.id == entry.case.id)
             .try_for_each(pending::Pending::accept)?;
     }
     Ok(None)

@@ -38,9 +38,14 @@ pub fn render(id: &str, body: &str) -> String {
     format!("---\n{header}---\n{}\n", body.trim_end())
 }
 
+/// The name, with no extension, of the snapshot file of the case `id`.
+pub fn name(id: &str) -> String {
+    id.split_once('/').map_or(id, |(_family, rest)| rest).replace('/', "__")
+}
+
 /// The id of the case that a snapshot file was recorded for.
 pub fn id(file: &str) -> Option<String> {
-    let header = file.trim_start_matches('\u{feff}').split("---").nth(1)?;
+    let header = file.split_once("---")?.1.split_once("\n---")?.0;
     yaml::read::<serde_json::Value>(header).ok()?["description"].as_str().map(Into::into)
 }
 

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use crate::pending::{self, Pending};
+use crate::pending::{self, Pending, SnapshotFile};
 use anyhow::Context;
 use clap::Args;
 use console::style;
@@ -43,10 +43,10 @@ impl ReviewArgs {
         let folder =
             if self.dir.is_file() { self.dir.with_file_name(".") } else { self.dir.clone() };
         let mut pending = pending::all(&folder)?;
-        pending.retain(|it| {
-            self.filters.is_empty() || self.filters.iter().any(|filter| it.id.contains(filter))
-        });
-        print(&pending.iter().map(|it| format!("{}\n", heading(it))).collect::<String>())?;
+        pending.retain(|change| self.selects(&change.after.id));
+        for change in &pending {
+            print(&format!("{}\n", heading(change)))?;
+        }
         let mut left = 0;
         for change in &pending {
             match self.decide(change)? {
@@ -60,15 +60,17 @@ impl ReviewArgs {
             (0, 0) => "No snapshot waits for review.\n".into(),
             (_, 0) => format!("\nSettled {}.\n", counted(done, "snapshot")),
             _ => format!(
-                "\nLeft for review: {}. Add --accept or --reject, or run this on a terminal.\n",
-                counted(left, "snapshot")
+                "\nLeft for review: {}. Add --accept or --reject{}.\n",
+                counted(left, "snapshot"),
+                if is_interactive() { "" } else { ", or run this on a terminal" }
             ),
         })?;
 
         // One file's cases can't tell who owns the rest of its folder.
-        let orphans =
+        let mut orphans =
             if self.dir.is_file() { Vec::new() } else { pending::orphans(&folder, &entries)? };
-        for orphan in &orphans {
+        orphans.retain(|orphan| self.selects(&orphan.id));
+        for SnapshotFile { path: orphan, .. } in &orphans {
             if self.prune {
                 std::fs::remove_file(orphan)
                     .with_context(|| format!("cannot remove {}", orphan.display()))?;
@@ -82,10 +84,13 @@ impl ReviewArgs {
         Ok(if left > 0 { Exit::Found } else { Exit::AsExpected })
     }
 
+    fn selects(&self, id: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|filter| id.contains(filter))
+    }
+
     fn decide(&self, change: &Pending) -> anyhow::Result<Option<bool>> {
         if self.accept_same_verdict {
-            let (before, after) = change.verdicts();
-            return Ok((before.is_some() && before == after).then_some(true));
+            return Ok(change.keeps_verdict().then_some(true));
         }
         if self.accept || self.reject {
             return Ok(Some(self.accept));
@@ -93,9 +98,9 @@ impl ReviewArgs {
         print(&format!(
             "\n{}\n{}",
             style(heading(change)).bold(),
-            terminal::diff(change.before.as_deref().unwrap_or_default(), &change.after)
+            terminal::diff(change.before.as_deref().unwrap_or_default(), &change.after.body)
         ))?;
-        if !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal()) {
+        if !is_interactive() {
             return Ok(None);
         }
         loop {
@@ -114,18 +119,19 @@ impl ReviewArgs {
     }
 }
 
+fn is_interactive() -> bool {
+    std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
+}
+
 /// Such as `helm 4.2.0: survives -> exposed`, then the id.
 fn heading(change: &Pending) -> String {
-    let tools = change
-        .id
-        .split('/')
-        .find(|part| part.contains('@'))
-        .map(|tools| format!("{}: ", tools.replace('@', " ").replace('+', ", ")));
-    let what = match (change.verdicts(), &change.before) {
-        ((Some(before), Some(after)), _) if before != after => format!("{before} -> {after}"),
-        ((_, Some(after)), None) => format!("new, {after}"),
-        ((_, Some(after)), Some(_)) => format!("still {after}, in another way"),
-        ((_, None), _) => "not an outcome".into(),
+    let SnapshotFile { id, verdict, .. } = &change.after;
+    let tools = id.split('/').find(|part| part.contains('@'));
+    let tools = tools.map(|tools| format!("{}: ", tools.replace('@', " ").replace('+', ", ")));
+    let what = match change.old_verdict() {
+        None => format!("new, {verdict}"),
+        Some(before) if before == *verdict => format!("still {verdict}, with other details"),
+        Some(before) => format!("{before} -> {verdict}"),
     };
-    one_line(&format!("{}{what} ({})", tools.unwrap_or_default(), change.id))
+    one_line(&format!("{}{what} ({id})", tools.unwrap_or_default()))
 }
