@@ -4,7 +4,9 @@ title: A hook breaks the Pod Security level `restricted`
 inspired-by: https://github.com/kubeflow/spark-operator/issues/3070
 cause: The Job is accepted and its Pod is refused, so Helm waits for a hook that never starts.
 remedy: Give the hook the security context that the other Pods have.
-requires: {pods: simulated}
+requires:
+  pods: simulated
+  pod-images: {"registry.example.com/migrate:1": job}
 matrix: [{helm: 3.19.0}]
 fixtures: {chart: charts/plain}
 files:

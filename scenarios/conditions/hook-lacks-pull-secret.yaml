@@ -4,7 +4,10 @@ title: A hook lacks the pull secret that the other Pods have
 inspired-by: https://github.com/rancher/rancher/issues/54477
 cause: A hook has a template of its own, and the secret was never added to it.
 remedy: Give every Pod template the same `imagePullSecrets`.
-requires: {pods: simulated, tools: [kubectl]}
+requires:
+  pods: simulated
+  tools: [kubectl]
+  pod-images: {"mirror.example.com/migrate:1": job}
 matrix: [{helm: 3.19.0}]
 fixtures: {chart: charts/plain}
 files:

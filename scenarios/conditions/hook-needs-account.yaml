@@ -4,7 +4,9 @@ title: A pre-install Job needs the chart's own ServiceAccount
 inspired-by: https://github.com/flipt-io/helm-charts/issues/204
 cause: Hooks run before the rest of the chart is made, so the Pod is refused and Helm waits.
 remedy: Make the account a hook too, with a lower weight.
-requires: {pods: simulated}
+requires:
+  pods: simulated
+  pod-images: {"registry.example.com/migrate:1": job}
 matrix: [{helm: 3.19.0}]
 fixtures: {chart: charts/plain}
 files:

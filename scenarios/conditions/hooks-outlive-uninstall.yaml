@@ -4,7 +4,9 @@ title: A hook's objects outlive the uninstall
 inspired-by: https://github.com/bitwarden/helm-charts/issues/418
 cause: Helm does not count hooks as a part of the release, so it removes one only if a policy says so.
 remedy: Give each hook the delete policy `hook-succeeded`.
-requires: {pods: simulated}
+requires:
+  pods: simulated
+  pod-images: {"registry.example.com/migrate:1": job}
 matrix: [{helm: 3.19.0}]
 fixtures: {chart: charts/plain}
 files:

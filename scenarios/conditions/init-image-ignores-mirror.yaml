@@ -4,7 +4,9 @@ title: An init container ignores the registry that the chart was given
 inspired-by: https://github.com/CloudPirates-io/helm-charts/issues/63
 cause: The template writes that one image's name out, so it is pulled from Docker Hub.
 remedy: Build every image name with one helper.
-requires: {pods: simulated}
+requires:
+  pods: simulated
+  pod-images: {"docker.io/library/busybox:1": job, "mirror.example.com/busybox:1": job, "mirror.example.com/web:1": web}
 matrix: [{helm: 3.19.0}]
 fixtures: {chart: charts/plain}
 files:

@@ -3,7 +3,9 @@ family: conditions
 title: A Deployment has no resource requests, and its namespace has a quota
 cause: The Deployment is accepted and its Pods are refused, so Helm exits 0 with nothing running.
 remedy: Give every container requests for CPU and memory.
-requires: {pods: simulated}
+requires:
+  pods: simulated
+  pod-images: {"registry.example.com/web:1": web}
 matrix: [{helm: 3.19.0}]
 fixtures: {chart: charts/plain}
 files:

@@ -4,7 +4,10 @@ title: Anti-affinity blocks a rollout on a cluster of one node
 inspired-by: https://github.com/DataDog/helm-charts/issues/517
 cause: The new Pod must start before the old one goes, and it may not share a node with that one.
 remedy: "Let the old Pod go first, with `maxSurge: 0`, or make the rule preferred."
-requires: {pods: simulated, nodes: 1}
+requires:
+  pods: simulated
+  nodes: 1
+  pod-images: {"registry.example.com/web:1": web, "registry.example.com/web:2": web}
 matrix: [{helm: 3.19.0}]
 fixtures: {chart: charts/plain}
 files:

@@ -4,7 +4,10 @@ title: Every apply makes a finished Job again
 source: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2531
 cause: The Job is collected once it has finished, and the provider then finds it missing.
 remedy: Leave `ttl_seconds_after_finished` out.
-requires: {pods: simulated, tools: [kubectl]}
+requires:
+  pods: simulated
+  tools: [kubectl]
+  pod-images: {"registry.example.com/migrate:1": job}
 matrix: [{tofu: 1.11.5, terraform-provider-kubernetes: 3.1.0}]
 env: {TF_CLI_ARGS: -no-color}
 files:

@@ -4,7 +4,10 @@ title: A chart is installed again while its CRD is being deleted
 source: https://github.com/matrixorigin/matrixone/issues/9285
 cause: Helm adopts the CRD that is on its way out, and reports success.
 remedy: Add `--wait` to `helm uninstall`.
-requires: {tools: [kubectl], pods: simulated}
+requires:
+  tools: [kubectl]
+  pods: simulated
+  pod-images: {}
 faults: [deletion-delay: {}]
 matrix: [{helm: [3.19.0, 4.2.0], kubernetes: 1.34.3}]
 fixtures: {.: manifests/widgets, chart/templates: manifests/widgets/v1}

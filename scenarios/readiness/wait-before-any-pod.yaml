@@ -4,7 +4,9 @@ title: Pods are waited for by label before any exists
 source: https://github.com/kubernetes/kubernetes/issues/87352
 cause: "`kubectl wait` fails at once if nothing fits its selector, and a controller makes the Pods later."
 remedy: Wait for the workload's rollout first.
-requires: {pods: simulated}
+requires:
+  pods: simulated
+  pod-images: {"registry.example.io/hook:1": web}
 faults: [controller-delay: {}]
 matrix: [{kubectl: 1.34.3, kubernetes: 1.34.3}]
 fixtures: {.: manifests/operator}

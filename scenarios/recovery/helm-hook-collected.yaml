@@ -7,7 +7,10 @@ cause: >-
   Helm 4 waits for the missing Job until its time runs out.
 remedy: Give the Job a `ttlSecondsAfterFinished` of a minute or more.
 tests: collected-hook
-requires: {tools: [kubectl], pods: simulated}
+requires:
+  tools: [kubectl]
+  pods: simulated
+  pod-images: {"registry.example.com/migrate:1": job}
 fixtures: {chart: charts/plain}
 files:
   chart/templates/job.yaml: |

@@ -4,7 +4,9 @@ title: An upgrade fails while its hook's Job exists
 source: https://github.com/helm/helm/issues/8101
 cause: A hook with only the policy hook-succeeded is not removed after a failure, and the next upgrade finds it in the way.
 remedy: Add before-hook-creation to the hook's delete policy.
-requires: {pods: simulated}
+requires:
+  pods: simulated
+  pod-images: {"registry.example.com/migrate:1": job}
 fixtures: {chart: charts/plain}
 files:
   chart/templates/job.yaml: |

@@ -5,7 +5,9 @@ source: https://github.com/helm/helm/issues/2918
 cause: A server may end a watch at any time. Helm 2 took that for a time-out.
 remedy: None is needed, since Helm 3 and 4 watch again.
 tests: watch-again
-requires: {pods: simulated}
+requires:
+  pods: simulated
+  pod-images: {"registry.example.com/migrate:1": job}
 fixtures: {chart: charts/plain}
 files:
   chart/templates/job.yaml: |

@@ -1,5 +1,6 @@
 //! The `shakedown` binary.
 
+mod baselines;
 mod batch;
 mod check_flags;
 mod commands;

@@ -89,12 +89,17 @@ pub struct WorldFlags {
 }
 
 impl WorldFlags {
-    pub fn harness(&self, toolbox: Toolbox) -> Harness {
+    pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();
-        (settings.fresh, settings.keep_failed) = (self.fresh, self.keep_failed);
+        settings.fresh = self.fresh;
+        settings.keep_failed = self.keep_failed;
         settings.unsealed = self.unsealed;
         settings.node_image.clone_from(&self.node_image);
-        Harness::new(toolbox, settings)
+        settings
+    }
+
+    pub fn harness(&self, toolbox: Toolbox) -> Harness {
+        Harness::new(toolbox, self.settings())
     }
 
     pub fn schedule(&self) -> Schedule {

@@ -3,7 +3,7 @@
 use std::num::NonZeroU8;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use async_trait::async_trait;
 use shakedown_lab::{Images, Lab};
 use shakedown_model::cluster::ClusterKind;
@@ -52,7 +52,7 @@ pub struct Blueprint {
     pub controllers: bool,
     /// Make it ready for simulated Pods, with RBAC on.
     pub simulated: bool,
-    /// Exactly this many plain nodes for those. `None` adds nodes to fit.
+    /// Exactly this many nodes. `None` is one real node, or as many simulated ones as the Pods need.
     pub nodes: Option<NonZeroU8>,
     /// More flags for an API server that we start ourselves.
     pub server_flags: Vec<String>,
@@ -70,6 +70,11 @@ impl Blueprint {
     /// The version of Kubernetes for a node's images.
     pub fn node_version(&self) -> &str {
         self.kubernetes.as_deref().unwrap_or(Images::KUBERNETES)
+    }
+
+    /// How many real nodes it has.
+    pub fn node_count(&self) -> usize {
+        self.nodes.map_or(1, |nodes| nodes.get().into())
     }
 }
 
@@ -105,6 +110,13 @@ pub trait Provider: Send + Sync {
     /// An error if it cannot run this version, on a stock node image or else on ours.
     fn ensure_can_run(&self, _kubernetes: &str, _is_stock: bool) -> Result<()> {
         Ok(())
+    }
+
+    /// An error if it cannot have this many real nodes.
+    fn ensure_can_have(&self, _nodes: NonZeroU8) -> Result<()> {
+        bail!(
+            "`nodes` needs `cluster: kind`, or `control-plane` with `requires: {{pods: simulated}}`"
+        )
     }
 
     /// Returns once it is ready for a subject.

@@ -166,7 +166,10 @@ pub struct CaseResult {
     #[serde(default, skip_serializing_if = "is_default")]
     /// Missing where nothing ran.
     pub outcome: Option<Outcome>,
-    /// On a mismatch, the text that the outcome differs from: its snapshot, or another repeat.
+    /// The pinned case that it was compared with, in place of a snapshot of its own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub baseline: Option<Baseline>,
+    /// The text that the outcome differs from: its snapshot, its baseline's, or another repeat.
     #[serde(default, skip_serializing_if = "is_default")]
     pub expected: Option<String>,
     /// How the subject waited out a delay, in words. It differs from run to run.
@@ -192,16 +195,47 @@ pub struct CaseResult {
     pub logs: Option<PathBuf>,
 }
 
+/// The case that another build, or the same case on another cluster, is compared with.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Baseline {
+    /// Its id.
+    pub id: String,
+    /// Where it runs.
+    pub cluster: ClusterKind,
+    /// Its verdict.
+    pub verdict: Verdict,
+}
+
 /// How an outcome compares with its snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Comparison {
     /// They are the same.
     Match,
-    /// They differ.
+    /// They differ. Against a baseline, this is a regression or a disagreement between clusters.
     Mismatch,
     /// There is no snapshot.
     Missing,
+    /// Its verdict is better than its baseline's.
+    Fixed,
+    /// It has its baseline's verdict, with other output or requests.
+    Reworded,
+}
+
+impl Comparison {
+    /// Compares the outcome of one build of a tool with that of another, the baseline.
+    pub fn of_builds(baseline: &Outcome, outcome: &Outcome) -> Self {
+        match (baseline.verdict, outcome.verdict) {
+            (before, after) if before == after => {
+                let is_same =
+                    (&baseline.control, &baseline.faulted) == (&outcome.control, &outcome.faulted);
+                if is_same { Self::Match } else { Self::Reworded }
+            }
+            // A fault that no longer fires shows nothing, so `untouched` is no fix for `exposed`.
+            (_, Verdict::Survives) | (Verdict::AlwaysFails, _) => Self::Fixed,
+            _ => Self::Mismatch,
+        }
+    }
 }
 
 /// The redacted journals of a case's two runs, thinned out where they are long.
@@ -225,6 +259,7 @@ impl CaseResult {
             seconds: 0.0,
             seal: None,
             outcome: None,
+            baseline: None,
             expected: None,
             patience: None,
             swept: None,
@@ -242,5 +277,43 @@ fn add_new<T: PartialEq>(list: &mut Vec<T>, more: Vec<T>) {
         if !list.contains(&item) {
             list.push(item);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::Comparison::*;
+    use super::Verdict::*;
+    use super::*;
+    use crate::outcome::RunRecord;
+
+    #[rstest]
+    #[case(Survives, Survives, Match)]
+    #[case(Survives, Exposed, Mismatch)]
+    #[case(Survives, Untouched, Mismatch)]
+    #[case(Exposed, AlwaysFails, Mismatch)]
+    #[case(Exposed, Untouched, Mismatch)]
+    #[case(Untouched, Exposed, Mismatch)]
+    #[case(Exposed, Survives, Fixed)]
+    #[case(AlwaysFails, Exposed, Fixed)]
+    fn a_build_is_compared_by_its_verdict(
+        #[case] before: Verdict,
+        #[case] after: Verdict,
+        #[case] expected: Comparison,
+    ) {
+        let outcome = |verdict| Outcome::new(verdict, RunRecord::default(), None);
+        assert_eq!(Comparison::of_builds(&outcome(before), &outcome(after)), expected);
+    }
+
+    #[test]
+    fn other_details_are_a_rewording_and_another_version_is_not() {
+        let baseline = Outcome::new(Exposed, RunRecord::default(), None);
+        let mut outcome = baseline.clone();
+        outcome.tools.insert("helm".into(), "own".into());
+        assert_eq!(Comparison::of_builds(&baseline, &outcome), Match);
+        outcome.control.fault.push("other words".into());
+        assert_eq!(Comparison::of_builds(&baseline, &outcome), Reworded);
     }
 }

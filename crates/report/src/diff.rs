@@ -23,8 +23,8 @@ pub(crate) fn between(before: &str, after: &str) -> String {
 pub fn of(case: &CaseResult) -> Option<String> {
     let before = match case.snapshot? {
         Comparison::Match => return None,
-        Comparison::Mismatch => case.expected.as_deref()?,
         Comparison::Missing => "",
+        _ => case.expected.as_deref()?,
     };
     Some(between(before, &case.outcome.as_ref()?.to_yaml()))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use shakedown_model::results::{CaseResult, Results};
+use shakedown_model::results::{CaseResult, Comparison, Results};
 use shakedown_model::verdict::Verdict;
 
 use crate::findings;
@@ -116,10 +116,13 @@ fn details(case: &CaseResult) -> String {
 fn of_scenarios(cases: &[CaseResult]) -> String {
     let mut text = String::from("\n");
     text.extend(totals(cases).iter().map(|line| format!("- {line}.\n")));
-    let needs_reader =
-        |case: &&CaseResult| Status::of(case).is_trouble() || case.verdict == Verdict::NotRun;
+    let needs_reader = |case: &&CaseResult| {
+        Status::of(case).is_trouble()
+            || case.verdict == Verdict::NotRun
+            || case.snapshot == Some(Comparison::Fixed)
+    };
     let mut detailed: Vec<_> = cases.iter().filter(needs_reader).collect();
-    detailed.sort_by_key(|case| case.verdict == Verdict::NotRun);
+    detailed.sort_by_key(|case| (case.verdict == Verdict::NotRun, !Status::of(case).is_trouble()));
     text.extend(detailed.iter().take(MOST_DETAILED).map(|case| details(case)));
     if detailed.len() > MOST_DETAILED {
         text += &format!("\n{} more are in the matrix below.\n", detailed.len() - MOST_DETAILED);

@@ -60,6 +60,8 @@ pub(crate) fn cell_text(case: &CaseResult) -> String {
     let snapshot = match case.snapshot {
         Some(Comparison::Mismatch) => " MISMATCH",
         Some(Comparison::Missing) => " NEW",
+        Some(Comparison::Fixed) => " FIXED",
+        Some(Comparison::Reworded) => " REWORDED",
         Some(Comparison::Match) | None => "",
     };
     format!("{}{}{snapshot}", case.verdict, if is_model(case) { " (model)" } else { "" })

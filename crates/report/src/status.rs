@@ -11,7 +11,7 @@ use crate::text::counted;
 /// How a case fared as a test. Its verdict describes the subject instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
-    /// It matches its snapshot or, under `check`, it survives or shows only a known weakness of a tool.
+    /// It matches its snapshot, is no worse than its baseline or, under `check`, it survives or shows only a known weakness of a tool.
     Passed,
     /// Its runs disagreed, or the harness cut one short.
     Unsure,
@@ -36,7 +36,8 @@ impl Status {
             (Verdict::Inconclusive, _) => Self::Unsure,
             (Verdict::NotRun, _) | (Verdict::Untouched, None) => Self::Skipped,
             (Verdict::Exposed, None) if case.is_known_weakness => Self::Passed,
-            (_, Some(Comparison::Match)) | (Verdict::Survives, None) => Self::Passed,
+            (_, Some(Comparison::Match | Comparison::Fixed | Comparison::Reworded))
+            | (Verdict::Survives, None) => Self::Passed,
             _ => Self::Failed,
         }
     }
@@ -45,34 +46,53 @@ impl Status {
 /// What happened in a few words, such as `mismatch: survives -> exposed`.
 pub(crate) fn headline(case: &CaseResult) -> String {
     let verdict = case.verdict;
-    let expected = case.expected.as_deref().and_then(|text| Outcome::from_yaml(text).ok());
-    match (case.snapshot, expected.map(|outcome| outcome.verdict)) {
+    let snapshot = case.expected.as_deref().and_then(|text| Outcome::from_yaml(text).ok());
+    match (case.snapshot, snapshot.map(|outcome| outcome.verdict)) {
         _ if case.is_unstable => "mismatch: its repeats disagree".into(),
+        (Some(Comparison::Mismatch), Some(before)) if is_replayed(case) => {
+            format!("disagrees: {before} on the control plane, {verdict} on {}", case.info.cluster)
+        }
+        (Some(Comparison::Mismatch), Some(before)) if case.baseline.is_some() => {
+            format!("regression: {before} -> {verdict}")
+        }
         (Some(Comparison::Mismatch), Some(before)) if before != verdict => {
             format!("mismatch: {before} -> {verdict}")
         }
-        (Some(Comparison::Mismatch), _) => format!("mismatch: {verdict}, in another way"),
+        (Some(Comparison::Mismatch), _) => format!("mismatch: still {verdict}, with other details"),
+        (Some(Comparison::Fixed), Some(before)) => format!("fixed: {before} -> {verdict}"),
+        (Some(Comparison::Reworded), _) => format!("reworded: still {verdict}"),
         (Some(Comparison::Missing), _) => format!("no snapshot: {verdict}"),
         _ => verdict.to_string(),
     }
 }
 
+/// Whether `--on` has moved it to another cluster than its baseline's.
+pub(crate) fn is_replayed(case: &CaseResult) -> bool {
+    case.baseline.as_ref().is_some_and(|baseline| baseline.cluster != case.info.cluster)
+}
+
 /// All that a reader needs of a case that did not pass: the reason, the error and the difference.
 pub(crate) fn particulars(case: &CaseResult) -> String {
+    let parts = [Some(explanation(case)), crate::diff::of(case)];
+    let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
+    parts.join("\n\n")
+}
+
+/// [`particulars`] without the difference from the snapshot.
+pub(crate) fn explanation(case: &CaseResult) -> String {
+    let mut parts = Vec::new();
     if let Some(swept) = case.swept.as_ref().filter(|swept| !swept.points.is_empty()) {
-        let causes = crate::causes::causes([case]).into_iter().map(|cause| cause.text());
-        let parts =
-            [format!("Points: {swept}.")].into_iter().chain(causes).chain(case.warnings.clone());
-        return crate::text::plain(&Vec::from_iter(parts).join("\n\n"));
+        parts.push(format!("Points: {swept}."));
+        parts.extend(crate::causes::causes([case]).into_iter().map(|cause| cause.text()));
+    } else {
+        let is_told =
+            |error: &String| case.reason.as_ref().is_some_and(|reason| reason.contains(error));
+        let error = case.outcome.as_ref().and_then(Outcome::error_text);
+        parts.extend(case.reason.clone());
+        parts.extend(case.patience.clone());
+        parts.extend(error.filter(|error| !is_told(error)));
     }
-    let error = case.outcome.as_ref().and_then(Outcome::error_text);
-    let error =
-        error.filter(|error| !case.reason.as_ref().is_some_and(|reason| reason.contains(error)));
-    let parts: Vec<_> = [case.reason.clone(), case.patience.clone(), error, crate::diff::of(case)]
-        .into_iter()
-        .flatten()
-        .chain(case.warnings.clone())
-        .collect();
+    parts.extend(case.warnings.clone());
     crate::text::plain(&parts.join("\n\n"))
 }
 
@@ -126,6 +146,8 @@ fn tally(cases: &[&CaseResult], noun: &str) -> String {
         (Comparison::Match, "matching"),
         (Comparison::Mismatch, "mismatched"),
         (Comparison::Missing, "missing"),
+        (Comparison::Fixed, "fixed"),
+        (Comparison::Reworded, "reworded"),
     ];
     let snapshots = words.iter().filter_map(|(comparison, word)| {
         let count = cases.iter().filter(|case| case.snapshot == Some(*comparison)).count();

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use shakedown_model::results::CaseResult;
 
 use crate::experiment::Controls;
-use crate::suite::SuiteCase;
+use crate::suite::{Expected, SuiteCase};
 use crate::{Harness, Listener, News, search};
 
 /// Two neighbouring versions with different verdicts.
@@ -43,10 +43,8 @@ impl Harness {
         };
         let try_version = |index: usize| async move {
             let case = entry.case.with_version(tool, &versions[index]);
-            let entry = SuiteCase { case, origin: entry.origin.clone() };
+            let entry = entry.with(case, Expected::Nothing);
             let result = self.run_among(&entry, 1, &Controls::default(), listener).await;
-            // Most of these versions have no snapshot, and a search compares with none.
-            let result = CaseResult { snapshot: None, expected: None, ..result };
             listener.hear(News::CaseFinished(&result));
             if result.outcome.is_none() {
                 bail!("{}: {}", result.info.id, result.reason.unwrap_or_default());

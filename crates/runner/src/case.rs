@@ -7,11 +7,12 @@ use anyhow::Result;
 use shakedown_judge::{Conclusion, Obstacle, Policy};
 use shakedown_model::news::{Listener, News};
 use shakedown_model::outcome::Outcome;
-use shakedown_model::results::{CaseResult, Comparison};
+use shakedown_model::results::{Baseline, CaseResult, Comparison};
+use shakedown_scenario::Case;
 
 use crate::experiment::{Controls, Experiment, Variant, result_without_run};
 use crate::script::Script;
-use crate::suite::SuiteCase;
+use crate::suite::{Expected, SuiteCase};
 use crate::{Harness, WorldSpec, plan, seal};
 
 impl Harness {
@@ -30,9 +31,10 @@ impl Harness {
     ) -> CaseResult {
         let (info, start) = (plan::info(&entry.case, self.toolbox()), Instant::now());
         listener.hear(News::CaseStarted(&info));
-        let spec = match self.seal_problem_for_entry(entry) {
-            Some(problem) => Err(self.obstacle(&entry.case).await.unwrap_or(problem)),
-            None => self.ready_world_for(&entry.case).await,
+        let spec = match (&entry.expected, self.seal_problem_for_entry(entry)) {
+            (Expected::NotRun(reason), _) => Err(reason.clone()),
+            (_, Some(problem)) => Err(self.obstacle(&entry.case).await.unwrap_or(problem)),
+            (_, None) => self.ready_world_for(&entry.case).await,
         };
         let spec = match spec {
             Ok(spec) => spec,
@@ -67,7 +69,8 @@ impl Harness {
         listener: &dyn Listener,
         logs: &Path,
     ) -> Result<CaseResult> {
-        let (case, snapshot) = (&entry.case, entry.snapshot()?);
+        let case = &entry.case;
+        let snapshot = entry.snapshot()?;
         let script = Script::of_scenario(entry, spec)?;
         let mut first = None;
         for round in 1.. {
@@ -84,23 +87,15 @@ impl Harness {
                 return Ok(result);
             };
             let agrees = *first.get_or_insert_with(|| text.clone()) == text;
-            (result.snapshot, result.expected) = match &snapshot {
-                _ if !agrees => (Some(Comparison::Mismatch), first.clone()),
-                Some(expected) if *expected == text => (Some(Comparison::Match), None),
-                Some(expected) => (Some(Comparison::Mismatch), Some(expected.clone())),
-                None => (Some(Comparison::Missing), None),
-            };
-            result.reason = match case.script.reported {
-                _ if !agrees => Some(format!(
+            if agrees {
+                compare(entry, snapshot.as_deref(), &mut result);
+            } else {
+                result.snapshot = Some(Comparison::Mismatch);
+                result.expected = first.clone();
+                result.reason = Some(format!(
                     "run {round} of {times} differs from the first: the case is not stable"
-                )),
-                Some(reported) if snapshot.is_none() => {
-                    let relation =
-                        if reported == result.verdict { "agrees with" } else { "differs from" };
-                    Some(format!("this run {relation} the report, which saw `{reported}`"))
-                }
-                _ => None,
-            };
+                ));
+            }
             let is_last = !agrees || round >= times;
             match result.snapshot {
                 Some(Comparison::Mismatch | Comparison::Missing) if is_last => {
@@ -114,6 +109,40 @@ impl Harness {
         }
         unreachable!("the rounds are endless")
     }
+}
+
+/// Fills in how the outcome of `result` compares with what `entry` expects.
+fn compare(entry: &SuiteCase, snapshot: Option<&str>, result: &mut CaseResult) {
+    let Some(outcome) = &result.outcome else { return };
+    let (comparison, expected) = match (&entry.expected, snapshot) {
+        (Expected::Baseline(pinned, Some(baseline)), _) => {
+            let comparison = if pinned.cluster == entry.case.cluster {
+                Comparison::of_builds(baseline, outcome)
+            } else if baseline.verdict == outcome.verdict {
+                Comparison::Match
+            } else {
+                Comparison::Mismatch
+            };
+            let Case { id, cluster, .. } = (**pinned).clone();
+            result.baseline = Some(Baseline { id, cluster, verdict: baseline.verdict });
+            // The versions differ by design, so a diff leaves them out.
+            let baseline = Outcome { tools: outcome.tools.clone(), ..(**baseline).clone() };
+            (comparison, Some(baseline.to_yaml()))
+        }
+        (Expected::Nothing, _) => return,
+        (Expected::Snapshot, Some(text)) if text == outcome.to_yaml() => (Comparison::Match, None),
+        (Expected::Snapshot, Some(text)) => (Comparison::Mismatch, Some(text.into())),
+        _ => {
+            result.reason = entry.case.script.reported.map(|reported| {
+                let relation =
+                    if reported == outcome.verdict { "agrees with" } else { "differs from" };
+                format!("this run {relation} the report, which saw `{reported}`")
+            });
+            (Comparison::Missing, None)
+        }
+    };
+    result.snapshot = Some(comparison);
+    result.expected = expected.filter(|_| comparison != Comparison::Match);
 }
 
 /// Rounded, since a result file is no place for nanoseconds.

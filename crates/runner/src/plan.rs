@@ -65,10 +65,17 @@ fn versions(case: &Case, toolbox: &Toolbox) -> Result<Values, String> {
     let resolve = |(name, wanted): (String, Option<String>)| {
         let program = program_for(&name);
         let of_node = case.provider().default_kubernetes().filter(|_| name == KUBERNETES);
+        // The user's own server goes into the images of a node, whose other programs are pinned.
+        if of_node.is_some() && toolbox.resolve(program, None).is_ok_and(|version| version == OWN) {
+            let release = wanted.as_deref().map(|version| toolbox.release_of(program, version));
+            if let Ok(version) = toolbox.locked().resolve(program, release.or(of_node)) {
+                return Ok((name, version));
+            }
+        }
         match toolbox.resolve(program, wanted.as_deref().or(of_node)) {
             Ok(version) => Ok((name, version)),
             Err(_) if wanted.as_deref() == Some(OWN) => Err(format!(
-                "{name} is yours to bring: add `--tool {program}@VERSION`, or `--tool {program}=PATH`"
+                "{name} is not bundled: add `--tool {program}@VERSION`, or `--tool {program}=PATH`"
             )),
             Err(missing) => Err(missing.to_string()),
         }
@@ -92,7 +99,8 @@ pub(crate) fn built_images(case: &Case) -> Vec<String> {
     served.filter_map(|image| image.built.clone()).chain(requirements(case).images).collect()
 }
 
-pub(crate) fn needs_docker(case: &Case) -> bool {
+/// Whether it runs in a lab, or has an image built.
+pub fn needs_docker(case: &Case) -> bool {
     case.provider().capabilities().docker || !built_images(case).is_empty()
 }
 
@@ -117,6 +125,9 @@ impl Harness {
         if let Some(version) = tools.get(KUBERNETES).filter(|it| *it != OWN) {
             let is_stock = self.settings.node_image.is_some();
             case.provider().ensure_can_run(version, is_stock).map_err(|it| it.to_string())?;
+        }
+        if let Some(nodes) = requires.nodes.filter(|_| case.cluster.has_node()) {
+            case.provider().ensure_can_have(nodes).map_err(|error| error.to_string())?;
         }
         if needs_docker(case)
             && let Some(problem) = self.docker_problem().await
@@ -185,11 +196,11 @@ impl Harness {
         let is_simulated = spec.pods == Pods::Simulated;
         let server = spec.tools.get(KUBERNETES);
         if let Some(version) = server.filter(|_| is_simulated || spec.controllers) {
-            let manager = self.toolbox().resolve(MANAGER, Some(version));
+            let manager = ControlPlane::companion_for(self.toolbox(), MANAGER, version);
             programs.extend(manager.map(|it| (MANAGER.into(), it)));
         }
         if let Some(version) = server.filter(|_| is_simulated) {
-            let scheduler = ControlPlane::scheduler_for(self.toolbox(), version);
+            let scheduler = ControlPlane::companion_for(self.toolbox(), SCHEDULER, version);
             programs.extend(scheduler.map(|it| (SCHEDULER.into(), it)));
         }
         for helper in provider(spec.cluster).helpers() {

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use shakedown_cluster::{Provider, provider};
-use shakedown_model::cluster::{ClusterKind, KUBERNETES};
+use shakedown_model::cluster::{ClusterKind, KUBERNETES, Pods};
+use shakedown_model::registry::ImageSpec;
 use shakedown_model::results::Story;
 use shakedown_model::scalar::Values;
+use shakedown_model::snapshot;
 use shakedown_model::step::Place;
 use shakedown_model::verdict::Evidence;
 
@@ -94,7 +96,7 @@ impl Case {
                             tools: cell.tools,
                             vars: cell.vars,
                             story: story.clone(),
-                            script: script.clone(),
+                            script: script_on(cluster, &script),
                         });
                     }
                 }
@@ -109,6 +111,18 @@ impl Case {
         tools.insert(tool.into(), version.into());
         let id = id(&[&self.family, &self.scenario, &self.subject], &tools, self.cluster);
         Self { id, tools, ..self.clone() }
+    }
+
+    /// The same case on another cluster.
+    pub fn on(&self, cluster: ClusterKind) -> Self {
+        let id = id(&[&self.family, &self.scenario, &self.subject], &self.tools, cluster);
+        Self { id, cluster, script: script_on(cluster, &self.script), ..self.clone() }
+    }
+
+    /// `FAMILY/SCENARIO/SUBJECT/`, with which the ids of all the cases of its subject start.
+    pub fn subject_id(&self) -> String {
+        let names = [&self.family, &self.scenario, &self.subject];
+        names.iter().filter(|name| !name.is_empty()).map(|name| format!("{name}/")).collect()
     }
 
     /// What makes its cluster.
@@ -154,8 +168,23 @@ impl Case {
 
     /// The name of its snapshot file, without `.snap`.
     pub fn snapshot_name(&self) -> String {
-        self.id[self.family.len() + 1..].replace('/', "__")
+        snapshot::name(&self.id)
     }
+}
+
+/// Where Pods are real, the registry also serves `pod-images`.
+fn script_on(cluster: ClusterKind, script: &Arc<Subject>) -> Arc<Subject> {
+    let mut script = script.clone();
+    if cluster.has_node() && script.requires.is_some() {
+        let Subject { requires, registry, .. } = Arc::make_mut(&mut script);
+        let requires = requires.get_or_insert_default();
+        requires.pods = Pods::None;
+        for (name, built) in requires.pod_images.take().unwrap_or_default() {
+            let image = ImageSpec { name, built: Some(built), ..ImageSpec::default() };
+            registry.get_or_insert_default().images.push(image);
+        }
+    }
+    script
 }
 
 fn id(names: &[&str], tools: &Values, cluster: ClusterKind) -> String {

@@ -233,7 +233,12 @@ pub struct Requirements {
     /// With `simulated`, a `control-plane` has controllers, RBAC and stand-ins for its Pods.
     #[serde(skip_serializing_if = "is_default")]
     pub pods: shakedown_model::cluster::Pods,
-    /// With simulated Pods, exactly this many plain nodes. By default a node is added for each Pod that fits on none.
+    /// The images of its Pods, each with the built image to serve under that name on kind or minikube: `web` or `job`.
+    /// A case with simulated Pods can be replayed there only if it has this key.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pod_images: Option<Values>,
+    /// On kind or with simulated Pods, exactly this many nodes, all of which take Pods.
+    /// By default kind has one, and a simulated node is added for each Pod that fits on none.
     #[serde(skip_serializing_if = "is_default")]
     pub nodes: Option<NonZeroU8>,
     /// Debian packages of the lab that are under test. The outcome names their versions.

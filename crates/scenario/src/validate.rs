@@ -10,6 +10,7 @@ use shakedown_faults::ScriptPart;
 use shakedown_model::cluster::{ClusterKind, Pods};
 use shakedown_model::conformance::Requirement;
 use shakedown_model::play::Workload;
+use shakedown_model::registry::{ImageSpec, RegistrySpec};
 use shakedown_model::step::Place;
 use shakedown_model::vars;
 
@@ -163,13 +164,20 @@ fn simulation(script: &Subject, cluster: ClusterKind) -> Vec<Problem> {
     let requires = script.requires.clone().unwrap_or_default();
     let is_simulated = cluster == ClusterKind::ControlPlane && requires.pods == Pods::Simulated;
     let mut problems = Vec::new();
-    for (key, is_used) in [("play", !script.play.is_empty()), ("nodes", requires.nodes.is_some())] {
-        if is_used && !is_simulated {
-            let message = format!(
-                "`{key}` needs simulated Pods; use `control-plane` with `requires: {{pods: simulated}}`"
-            );
-            problems.push(Problem::at(&format!("{key}:"), message));
-        }
+    if !script.play.is_empty() && !is_simulated {
+        let message =
+            "`play` needs simulated Pods; use `control-plane` with `requires: {pods: simulated}`";
+        problems.push(Problem::at("play:", message));
+    }
+    if let Some(nodes) = requires.nodes.filter(|_| !is_simulated)
+        && let Err(message) = provider(cluster).ensure_can_have(nodes)
+    {
+        problems.push(Problem::at("nodes:", message.to_string()));
+    }
+    for name in requires.pod_images.iter().flat_map(|images| images.keys()) {
+        let image = ImageSpec { name: name.clone(), ..ImageSpec::default() };
+        let registry = RegistrySpec { images: vec![image], ..RegistrySpec::default() };
+        problems.extend(registry.problems().into_iter().map(|message| Problem::at(name, message)));
     }
     for name in script.play.keys() {
         problems.extend(name.parse::<Workload>().err().map(|message| Problem::at(name, message)));

@@ -6,10 +6,12 @@
 
 mod archive;
 mod cache;
+mod changes;
 mod channel;
 mod index;
 mod install;
 mod lock;
+mod own;
 mod pinning;
 mod progress;
 mod providers;
@@ -19,6 +21,7 @@ mod toolbox;
 mod unavailable;
 mod upkeep;
 
+pub use changes::LockChanges;
 pub use progress::{Progress, Task};
 pub use providers::{allow_other_providers, mirrored_providers};
 pub use tool::{OWN_VERSION, Tool};

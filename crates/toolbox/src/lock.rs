@@ -30,7 +30,7 @@ pub(crate) struct Lock {
 }
 
 /// What is known about one program.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct LockedTool {
     /// The first holds today's versions; the others held old ones.
@@ -52,7 +52,7 @@ pub(crate) struct LockedTool {
 }
 
 /// Two addresses, in which `{version}`, `{os}` and `{arch}` are filled in. The second may use `{url}`.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Publisher {
     pub url: String,
@@ -125,7 +125,7 @@ impl Lock {
         write_atomically(path, format!("{HEADER}{}", yaml::write(self)?))
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let lock: Self = yaml::read(text)?;
         ensure!(
             lock.version == FORMAT,

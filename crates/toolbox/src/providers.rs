@@ -78,7 +78,9 @@ impl Toolbox {
                 && (is_own || entry.provider.as_ref().is_none_or(|source| *source == it.source))
         };
         let required = Vec::from_iter(required.iter().filter(is_it));
-        let version = match version_in_name(tool.path()) {
+        let version = match version_in_name(tool.path())
+            .or(self.own_release(tool.name()).map(Into::into))
+        {
             _ if !is_own => tool.version().into(),
             Some(version) => version,
             // It does not say what it is, so it is taken for what is asked for.
@@ -115,7 +117,7 @@ fn suitability(version: &str, required: &[&RequiredProvider]) -> impl Ord + use<
 }
 
 /// A released provider is named `terraform-provider-TYPE_vVERSION`, at times with `_x5` after it.
-fn version_in_name(path: &Path) -> Option<String> {
+pub(crate) fn version_in_name(path: &Path) -> Option<String> {
     let (_, rest) = path.file_name()?.to_str()?.rsplit_once("_v")?;
     let version = rest.split('_').next()?;
     version.parse::<Version>().ok()?.as_major_minor().map(|_| version.into())

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fmt};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use shakedown_process::platform::Machine;
 
 use crate::cache::{Cache, verify};
 use crate::channel::Channel;
-use crate::lock::{Lock, Pin, ensure_plain};
+use crate::lock::{Lock, Pin};
+use crate::own::OwnBuild;
 use crate::progress::Hook;
 use crate::{OWN_VERSION, Progress, Task, Tool, Unavailable};
 
@@ -25,7 +25,7 @@ pub struct Toolbox {
     pub(crate) cache: Cache,
     pub(crate) channel: Channel,
     dir: PathBuf,
-    own: BTreeMap<String, PathBuf>,
+    pub(crate) own: BTreeMap<String, OwnBuild>,
     hook: Hook,
     /// The packages handed out, which no other process may prune while we live.
     held: Arc<Mutex<BTreeMap<String, File>>>,
@@ -74,27 +74,6 @@ impl Toolbox {
         Ok(self)
     }
 
-    /// Uses the user's own binary for every version of `name`, which the lock need not know.
-    pub fn with_own(mut self, name: &str, path: impl AsRef<Path>) -> Result<Self> {
-        ensure_plain(name)?;
-        let path =
-            std::path::absolute(path).with_context(|| format!("your own {name} needs a path"))?;
-        let found = fs::metadata(&path)
-            .with_context(|| format!("cannot use {} as {name}", path.display()))?;
-        ensure!(
-            found.is_file() && found.permissions().mode() & 0o111 != 0,
-            "cannot use {} as {name}: it is not an executable file",
-            path.display()
-        );
-        self.own.insert(name.into(), path);
-        Ok(self)
-    }
-
-    /// The same toolbox without the user's own binaries, for what the harness itself runs.
-    pub fn locked(&self) -> Self {
-        Self { own: BTreeMap::new(), ..self.clone() }
-    }
-
     /// Calls `hook` with a task's label whenever there is news of that task.
     pub fn with_progress(self, hook: impl Fn(&str, Progress<'_>) + Send + Sync + 'static) -> Self {
         Self { hook: Arc::new(hook), ..self }
@@ -127,7 +106,7 @@ impl Toolbox {
 
     /// The exact version for `wanted`: `None` is the default, and `1.30` the newest locked 1.30.x.
     pub fn resolve(&self, name: &str, wanted: Option<&str>) -> Result<String, Unavailable> {
-        if self.own.contains_key(name) {
+        if self.own_build(name, wanted).is_some() {
             return Ok(OWN_VERSION.into());
         }
         Ok(self.lock.find(self.platform, name, wanted)?.0.clone())
@@ -135,8 +114,8 @@ impl Toolbox {
 
     /// The tool, downloaded and verified unless it is cached. `version` is read as by [`Self::resolve`].
     pub async fn fetch(&self, name: &str, version: &str) -> Result<Tool> {
-        if let Some(path) = self.own.get(name) {
-            return Ok(Tool::own(name, path));
+        if let Some(build) = self.own_build(name, Some(version)) {
+            return Ok(Tool::own(name, &build.path));
         }
         let (version, pin) = self.lock.find(self.platform, name, Some(version))?;
         let label = format!("{name} {version}");

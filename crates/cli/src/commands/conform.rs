@@ -7,13 +7,11 @@ use clap::Args;
 use shakedown_model::conformance::{
     Grade, INSTALLER, Mark, Profile, Requirement, Score, Scorecard, Shortfall,
 };
-use shakedown_model::news::{Listener, News};
-use shakedown_model::results::CaseResult;
 use shakedown_process::Lease;
 use shakedown_runner::conformance::{
     Installer, cases_for, describe_binary, recorded, version_command,
 };
-use shakedown_runner::suite::Suite;
+use shakedown_runner::suite::{Expected, Suite};
 use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Failure, OrUsage, Result};
@@ -98,6 +96,10 @@ impl ConformArgs {
         );
         entries.retain(|entry| entry.case.script.tests.as_ref().is_some_and(is_wanted));
         installer.iter().for_each(|it| it.fit(&mut entries));
+        // A build is judged by its verdicts, whatever the snapshots of other builds hold.
+        for entry in &mut entries {
+            entry.expected = Expected::Nothing;
+        }
         if entries.is_empty() {
             return Err(Failure::usage(format!(
                 "no case tests {tool} against these requirements; `shakedown scoreboard` shows which have one"
@@ -113,9 +115,7 @@ impl ConformArgs {
         let harness = self.worlds.harness(reporters.watching(toolbox));
         let mut binary = None;
         let work = async {
-            harness
-                .run_cases(&entries, self.worlds.schedule(), &WithoutSnapshots(&reporters))
-                .await;
+            harness.run_cases(&entries, self.worlds.schedule(), &reporters).await;
             let (file, ask) = match &installer {
                 Some(it) => (it.program(), Some("installer version")),
                 None => {
@@ -192,18 +192,6 @@ impl ConformArgs {
         let words =
             flags.map(|(flag, value)| format!(" {flag} {}", shakedown_model::shell::join([value])));
         format!("shakedown conform{}", String::from_iter(words))
-    }
-}
-
-/// A build is judged by its verdicts, so what the snapshots of other builds hold is left out.
-struct WithoutSnapshots<'a>(&'a Reporters);
-
-impl Listener for WithoutSnapshots<'_> {
-    fn hear(&self, news: News<'_>) {
-        let News::CaseFinished(result) = news else { return self.0.hear(news) };
-        let reason = result.reason.clone().filter(|_| result.outcome.is_none());
-        let bare = CaseResult { snapshot: None, expected: None, reason, ..result.clone() };
-        self.0.hear(News::CaseFinished(&bare));
     }
 }
 

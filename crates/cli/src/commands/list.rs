@@ -7,7 +7,7 @@ use shakedown_report::terminal;
 
 use crate::exit::{Exit, Result};
 use crate::output::{Format, print};
-use crate::selection::Selection;
+use crate::selection::{Selected, Selection};
 
 #[derive(Args, Debug)]
 pub struct ListArgs {
@@ -20,7 +20,7 @@ pub struct ListArgs {
 
 impl ListArgs {
     pub async fn execute(self) -> Result {
-        let (toolbox, entries) = self.selection.load_of_tools().await?;
+        let Selected { entries, toolbox, .. } = self.selection.load_of_tools().await?;
         let cases: Vec<_> =
             entries.iter().map(|entry| shakedown_runner::info(&entry.case, &toolbox)).collect();
         print(&match self.format {

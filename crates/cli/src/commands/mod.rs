@@ -28,12 +28,13 @@ use crate::output::print;
 
 const EXIT_STATUS: &str = "Exit status:
   0  All is as expected.
-  1  A snapshot differs or is missing, a check has a new finding, or a MUST failed.
+  1  A snapshot differs or is missing, a build has regressed, a check has a new finding, or a MUST
+     failed.
   2  A flag or a scenario file is wrong.
   3  There is no answer: the harness broke, nothing ran, or a check is inconclusive or did not run.
      With --strict, also when a case did not run or no fault applied.";
 
-/// Force bad conditions on Kubernetes installers, and record what they do
+/// An integration test harness and conformance suite for Kubernetes bootstrap tools
 #[derive(Debug, Parser)]
 #[command(name = "shakedown", version, after_help = EXIT_STATUS, max_term_width = 100)]
 pub struct Cli {
@@ -67,7 +68,7 @@ pub enum Invocation {
     Charts(Box<charts::ChartsArgs>),
     /// Replay three well-known failures, and tell their stories
     Demo(demo::DemoArgs),
-    /// Run cases, and compare each outcome with its snapshot
+    /// Run the suite, on pinned tools or your own build, and compare each outcome with its snapshot
     Run(run::RunArgs),
     /// Score one build of a tool, or any installer, against the requirements for its kind
     Conform(conform::ConformArgs),

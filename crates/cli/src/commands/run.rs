@@ -2,16 +2,16 @@
 
 use std::num::NonZeroUsize;
 
-use crate::pending;
 use clap::Args;
-use shakedown_report::terminal;
+use shakedown_report::{Status, terminal};
 use shakedown_runner::check::Shard;
 
 use crate::exit::{Exit, Result};
 use crate::interrupt::guarded;
 use crate::output::{OutputFlags, Reporters};
-use crate::selection::Selection;
+use crate::selection::{Selected, Selection};
 use crate::tool_flags::WorldFlags;
+use crate::{baselines, pending};
 
 #[derive(Args, Debug)]
 pub struct RunArgs {
@@ -23,6 +23,9 @@ pub struct RunArgs {
     /// Fail if a case did not run, unless it needs a binary that you must bring
     #[arg(long)]
     strict: bool,
+    /// Start no more cases once one has failed
+    #[arg(long)]
+    fail_fast: bool,
     /// Run only one share of the cases; `shakedown report` merges the shares
     #[arg(long, value_name = "N/M")]
     shard: Option<Shard>,
@@ -34,14 +37,23 @@ pub struct RunArgs {
 
 impl RunArgs {
     pub async fn execute(self) -> Result {
-        let (toolbox, mut entries) = self.selection.load().await?;
+        let Selected { mut entries, toolbox, pinned, notes } =
+            self.selection.load(self.worlds.settings()).await?;
         if let Some(shard) = self.shard {
             entries = shard.pick(entries);
         }
         let reporters = Reporters::default();
+        for note in notes {
+            reporters.note(&note);
+        }
+        let Some(of_baselines) = baselines::resolve(&mut entries, pinned, &self.worlds).await?
+        else {
+            return Ok(Exit::Broken);
+        };
         let harness = self.worlds.harness(reporters.watching(toolbox));
         let mut schedule = self.worlds.schedule();
         schedule.repeat = self.repeat.into();
+        schedule.fail_fast = self.fail_fast;
         let ended =
             guarded(&harness, &reporters, harness.run_cases(&entries, schedule, &reporters))
                 .await?;
@@ -56,6 +68,13 @@ impl RunArgs {
             .zip(&results.cases)
             .try_for_each(|(entry, result)| pending::propose(entry, result))?;
         emitted?;
-        Ok(ended.map_or(Exit::Broken, |()| Exit::of(&results.cases, self.strict)))
+        // The cases that --fail-fast has left out must not turn a failure into "no answer".
+        let is_cut_short =
+            self.fail_fast && results.cases.iter().any(|case| Status::of(case).is_trouble());
+        Ok(match Exit::of(&results.cases, self.strict && !is_cut_short) {
+            _ if ended.is_none() => Exit::Broken,
+            Exit::AsExpected => of_baselines,
+            exit => exit,
+        })
     }
 }

@@ -15,7 +15,7 @@ fn verdict_changes_come_first_and_each_can_be_settled_alone() {
     let shown = sandbox.run("review").exits(1).stdout;
     assert!(
         shown.starts_with(
-            "exposed -> survives (local/b/none)\nstill exposed, in another way (local/a/none)\n"
+            "exposed -> survives (local/b/none)\nstill exposed, with other details (local/a/none)\n"
         ),
         "{shown}"
     );

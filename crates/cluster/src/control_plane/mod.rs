@@ -12,7 +12,6 @@ use http::Method;
 use kube::Config;
 use shakedown_lab::Images;
 use shakedown_model::cluster::{Pods, minor_of};
-use shakedown_model::version::order;
 use shakedown_process::{Command, Daemon, Lease, Log};
 use shakedown_tls::{Authority, bind_loopback};
 use shakedown_toolbox::Toolbox;
@@ -65,12 +64,15 @@ impl ControlPlane {
     /// The user as whom the controller manager writes.
     pub const CONTROLLERS: &str = credentials::CONTROLLERS;
 
-    /// The scheduler's version for a `server`. One that the user has brought or pinned may come with none of its own.
-    pub fn scheduler_for(toolbox: &Toolbox, server: &str) -> Result<String> {
-        let versions = toolbox.versions(SCHEDULER)?;
-        let same = versions.iter().find(|it| order(server).starts_with(&order(it)));
-        let no_newer = versions.iter().rfind(|it| minor_of(it) <= minor_of(server));
-        Ok(same.or(no_newer).or(versions.first()).context("the lock has no scheduler")?.clone())
+    /// The pinned version of `program` for a `server`. A server that the user supplies may come without it.
+    pub fn companion_for(toolbox: &Toolbox, program: &str, server: &str) -> Result<String> {
+        let server = toolbox.release_of("kube-apiserver", server).trim_start_matches('v');
+        let versions = toolbox.versions(program)?;
+        let release = server.split(['-', '+']).next().unwrap_or(server);
+        let same = versions.iter().find(|version| [server, release].contains(&version.as_str()));
+        let no_newer = versions.iter().rfind(|version| minor_of(version) <= minor_of(server));
+        let version = same.or(no_newer).or(versions.first());
+        version.cloned().with_context(|| format!("the lock has no {program}"))
     }
 
     /// Fetches the programs, starts them and waits until they serve.
@@ -125,7 +127,7 @@ impl ControlPlane {
             self.ensure_running().await.map(|()| socket.exists())
         })
         .await?;
-        let minor = minor_of(&version);
+        let minor = minor_of(toolbox.release_of("kube-apiserver", &version));
         let folder = self.folder.path().to_owned();
         let mut command = commands::server(server.path(), minor, address)
             .args(commands::watch_list_flag(minor, etcd.version()));
@@ -138,7 +140,7 @@ impl ControlPlane {
             // The server answers a second before it is ready, and idles in between.
             self.wait_for("/version").await?;
             let server = self.api.client().apiserver_version().await?.git_version;
-            let version = Self::scheduler_for(toolbox, &server)?;
+            let version = Self::companion_for(toolbox, SCHEDULER, &server)?;
             let scheduler = toolbox.fetch(SCHEDULER, &version).await?;
             self.spawn(
                 SCHEDULER,
@@ -148,8 +150,8 @@ impl ControlPlane {
         // These poll, so that a process that dies is noticed at once.
         self.wait_for(if minor < 16 { "/healthz" } else { "/readyz" }).await?;
         if self.controllers {
-            let version = blueprint.kubernetes.as_ref().unwrap_or(&version);
-            let manager = toolbox.fetch("kube-controller-manager", version).await?;
+            let version = Self::companion_for(toolbox, "kube-controller-manager", &version)?;
+            let manager = toolbox.fetch("kube-controller-manager", &version).await?;
             let mut command = commands::manager(manager.path(), minor);
             if blueprint.simulated {
                 command = commands::beside_stand_ins(command);
@@ -265,6 +267,9 @@ mod tests {
     #[case("own", "1.34.3")]
     fn a_server_gets_the_scheduler(#[case] server: &str, #[case] scheduler: &str) {
         let toolbox = shakedown_toolbox::Toolbox::at("unused").unwrap();
-        assert_eq!(super::ControlPlane::scheduler_for(&toolbox, server).unwrap(), scheduler);
+        assert_eq!(
+            super::ControlPlane::companion_for(&toolbox, super::SCHEDULER, server).unwrap(),
+            scheduler
+        );
     }
 }

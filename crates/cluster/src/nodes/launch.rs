@@ -1,10 +1,11 @@
 //! What all launchers have in common.
 
 use std::net::SocketAddr;
+use std::num::NonZeroU8;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use kube::Config;
 use kube::config::Kubeconfig;
@@ -15,18 +16,19 @@ use shakedown_toolbox::Toolbox;
 use tempfile::TempDir;
 
 use crate::access::config_from;
-use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider};
+use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider, until};
 
 const START_LIMIT: Duration = Duration::from_secs(420);
 const LOG_LIMIT: Duration = Duration::from_secs(20);
 const LOGGING_PODS: [&str; 3] = ["etcd", "kube-apiserver", "kube-controller-manager"];
 
-/// A program that makes a cluster of one node.
+/// A program that creates a cluster whose nodes are containers.
 #[async_trait]
 pub trait Launcher: Send + Sync {
     const PROGRAM: &'static str;
-    /// The name of the node and of its container.
+    /// The name of the control plane's node and of its container.
     const NODE: &'static str;
+    const MAX_NODES: u8;
     /// Whether its stock image holds the images of a control plane.
     const STOCK_HAS_COMPONENTS: bool;
 
@@ -35,8 +37,8 @@ pub trait Launcher: Send + Sync {
         Ok(())
     }
 
-    /// Adds the arguments that make the cluster.
-    fn create(program: Command, image: &str, kubernetes: &str) -> Command;
+    /// Adds the arguments that create the cluster.
+    fn create(program: Command, image: &str, blueprint: &Blueprint) -> Command;
 }
 
 #[async_trait]
@@ -59,6 +61,16 @@ impl<L: Launcher> Provider for L {
         } else {
             Images::ensure_etcd_serves(kubernetes)
         }
+    }
+
+    fn ensure_can_have(&self, nodes: NonZeroU8) -> Result<()> {
+        ensure!(
+            nodes.get() <= L::MAX_NODES,
+            "`nodes` is {nodes}, and the limit on {} is {}; ask for fewer, or use simulated Pods",
+            L::PROGRAM,
+            L::MAX_NODES
+        );
+        Ok(())
     }
 
     async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground> {
@@ -111,7 +123,7 @@ async fn create<L: Launcher>(
     let program =
         Command::new(program).env("HOME", home).env("KUBECONFIG", &file).timeout(START_LIMIT);
     L::prepare(images.toolbox(), home, blueprint.node_version()).await?;
-    lab.checked(&L::create(program, image, blueprint.node_version())).await?;
+    lab.checked(&L::create(program, image, blueprint)).await?;
 
     let kubeconfig =
         Kubeconfig::read_from(&file).context("cannot read the cluster's kubeconfig")?;
@@ -125,8 +137,12 @@ async fn create<L: Launcher>(
     if minor_of(&api.client().apiserver_version().await?.git_version) >= 20 {
         api.wait_for(("ConfigMap", "default", "kube-root-ca.crt"), START_LIMIT, |_| true).await?;
     }
-    let is_ready = |node: &_| Api::condition(node, "Ready") == Some(true);
-    api.wait_for(("Node", "", L::NODE), START_LIMIT, is_ready).await?;
+    let is_ready = |node: &&_| Api::condition(node, "Ready") == Some(true);
+    until("the nodes", START_LIMIT, || async {
+        let (nodes, _) = api.page("/api/v1/nodes", "").await?;
+        Ok(nodes.iter().filter(is_ready).count() == blueprint.node_count())
+    })
+    .await?;
     Ok((config, api))
 }
 

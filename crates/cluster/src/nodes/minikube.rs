@@ -9,6 +9,7 @@ use shakedown_process::platform::Machine;
 use shakedown_toolbox::Toolbox;
 
 use super::launch::Launcher;
+use crate::Blueprint;
 
 pub struct Minikube;
 
@@ -16,6 +17,7 @@ pub struct Minikube;
 impl Launcher for Minikube {
     const PROGRAM: &str = "minikube";
     const NODE: &str = "minikube";
+    const MAX_NODES: u8 = 1;
     const STOCK_HAS_COMPONENTS: bool = false;
 
     /// Puts the programs where minikube would download them to.
@@ -32,7 +34,8 @@ impl Launcher for Minikube {
         Ok(())
     }
 
-    fn create(minikube: Command, image: &str, kubernetes: &str) -> Command {
+    fn create(minikube: Command, image: &str, blueprint: &Blueprint) -> Command {
+        let kubernetes = blueprint.node_version();
         minikube
             .env("MINIKUBE_WANTUPDATENOTIFICATION", "false")
             // With containerd it insists on a network, and this one needs no image. The lab's own outranks it.

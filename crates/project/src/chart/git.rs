@@ -11,9 +11,10 @@ use super::Chart;
 
 pub struct Base {
     top: PathBuf,
-    /// The real path of each file that differs from where the branch began, committed or not.
     changed: Vec<PathBuf>,
     commit: String,
+    /// The commit at which the branch began.
+    fork: String,
     scratch: TempDir,
 }
 
@@ -21,8 +22,13 @@ impl Base {
     /// The repository that `dir` is in, at `reference`.
     pub fn open(dir: &Path, reference: &str) -> Result<Self> {
         let scratch = Lease::current()?.scratch("base")?;
-        let mut base =
-            Self { top: dir.into(), changed: Vec::new(), commit: String::new(), scratch };
+        let mut base = Self {
+            top: dir.into(),
+            changed: Vec::new(),
+            commit: String::new(),
+            fork: String::new(),
+            scratch,
+        };
         let top = base
             .git(&["rev-parse", "--show-toplevel"])
             .context("--since needs a git repository")?;
@@ -40,15 +46,32 @@ impl Base {
             .into();
         // A shallow clone may lack the commit at which the two parted.
         let fork = base.git(&["merge-base", &base.commit, "HEAD"]).unwrap_or(base.commit.clone());
+        base.fork = fork.trim().into();
         // `git diff` refreshes the index, so it is given a copy.
         let index = base.git(&["rev-parse", "--path-format=absolute", "--git-path", "index"])?;
         std::fs::copy(index.trim_end(), base.scratch.path().join("index"))
             .context("cannot read git's index")?;
-        let names = base.git(&["diff", "--name-only", "--no-renames", "-z", fork.trim(), "--"])?
+        let names = base.git(&["diff", "--name-only", "--no-renames", "-z", &base.fork, "--"])?
             + &base.git(&["ls-files", "--others", "--exclude-standard", "-z"])?;
         base.changed = names.split_terminator('\0').map(|it| base.top.join(it)).collect();
         base.git(&["read-tree", &base.commit])?;
         Ok(base)
+    }
+
+    /// The top directory of the repository.
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    /// The real path of each file that differs from where the branch began, committed or not.
+    pub fn changed(&self) -> &[PathBuf] {
+        &self.changed
+    }
+
+    /// The text of the file at this real path where the branch began, if it existed then.
+    pub fn old_text(&self, path: &Path) -> Option<String> {
+        let name = path.strip_prefix(&self.top).ok()?.to_str()?;
+        self.git(&["cat-file", "blob", &format!("{}:{name}", self.fork)]).ok()
     }
 
     pub fn has_changed(&self, chart: &Chart) -> bool {
@@ -83,6 +106,10 @@ impl Base {
 
     fn git(&self, args: &[&str]) -> Result<String> {
         let (mut command, index) = (Command::new("git"), self.scratch.path().join("index"));
+        // A hook sets these for its own directory, and git would obey them in ours.
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+            command.env_remove(name);
+        }
         if index.exists() {
             command.env("GIT_INDEX_FILE", index);
         }

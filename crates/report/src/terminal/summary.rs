@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 
 use console::style;
 use shakedown_model::outcome::Outcome;
-use shakedown_model::results::{CaseResult, Comparison, Results};
+use shakedown_model::results::{CaseInfo, CaseResult, Comparison, Results};
 use shakedown_model::verdict::Verdict;
 
 use super::{colour, coloured_diff, grid, model_mark};
-use crate::status::{Status, headline, totals};
+use crate::status::{Status, headline, is_replayed, totals};
 use crate::text::{counted, indented, one_line, shortened};
 use crate::{diff, matrix};
 
 const LONGEST_DIFF: usize = 80;
+const LONGEST_REWORDING: usize = 12;
 /// Where more snapshots than this are missing, as on a first run, each is only named.
 const MOST_NEW_OUTCOMES_SHOWN: usize = 3;
 const MOST_NAMED_PER_REASON: usize = 4;
@@ -22,6 +23,9 @@ const MOST_NAMED_PER_REASON: usize = 4;
 /// `dir_words` go into the commands that it suggests: `--dir 'my scenarios'`, or nothing.
 pub fn summary(results: &Results, dir_words: &str) -> String {
     let cases = &results.cases;
+    if cases.iter().any(|case| case.baseline.is_some()) {
+        return against_baselines(cases, dir_words);
+    }
     let mut blocks = Vec::new();
     for (family, tables) in matrix::families(cases) {
         let tables: Vec<_> = tables.iter().map(grid::draw).collect();
@@ -47,6 +51,35 @@ pub fn summary(results: &Results, dir_words: &str) -> String {
     blocks.extend(
         others.iter().map(|case| details(case, dir_words, missing <= MOST_NEW_OUTCOMES_SHOWN)),
     );
+    blocks.push(totals(cases).iter().map(|line| format!("{line}.\n")).collect());
+    blocks.join("\n")
+}
+
+/// Only what differs, the worst first.
+fn against_baselines(cases: &[CaseResult], dir_words: &str) -> String {
+    let mut sections = BTreeMap::<_, Vec<_>>::new();
+    for case in cases {
+        let has_baseline = case.baseline.is_some();
+        let section = match case.snapshot {
+            Some(Comparison::Mismatch) if is_replayed(case) => (0, "DISAGREEMENTS"),
+            Some(Comparison::Mismatch) if has_baseline => (0, "REGRESSIONS"),
+            _ if Status::of(case).is_trouble() => (1, "OTHER FAILURES"),
+            Some(Comparison::Fixed) => (2, "FIXES"),
+            Some(Comparison::Reworded) => (3, "CHANGES OF WORDING, WHICH DO NOT FAIL THE RUN"),
+            _ => continue,
+        };
+        sections.entry(section).or_default().push(case);
+    }
+    let mut blocks = Vec::new();
+    for ((_, title), cases) in &sections {
+        let heading = format!("{title} ({})", counted(cases.len(), "case"));
+        blocks.push(format!("{}\n", style(heading).bold()));
+        blocks.extend(cases.iter().map(|case| details(case, dir_words, true)));
+    }
+    if sections.is_empty() {
+        blocks.push("No case that ran differs from its baseline.\n".into());
+    }
+    blocks.extend(not_run(cases));
     blocks.push(totals(cases).iter().map(|line| format!("{line}.\n")).collect());
     blocks.join("\n")
 }
@@ -79,18 +112,21 @@ fn details(case: &CaseResult, dir_words: &str, show_new_outcome: bool) -> String
     let heading = colour(case).apply_to(headline(case));
     let mut text = format!("{id}{}\n  {heading}\n", model_mark(&case.info));
     text += &indented(case.reason.as_deref().unwrap_or_default(), 2);
-    if Status::of(case) == Status::Failed {
-        let error = || case.outcome.as_ref()?.error_text();
-        match diff::of(case) {
-            Some(_) if case.snapshot == Some(Comparison::Missing) && !show_new_outcome => {}
-            Some(diff) if diff.lines().count() <= LONGEST_DIFF => text += &coloured_diff(&diff),
-            // The error tends to be in the part that is cut.
-            Some(diff) => {
-                text += &coloured_diff(&shortened(&diff, LONGEST_DIFF));
-                text += &indented(&shortened(&error().unwrap_or_default(), LONGEST_DIFF), 4);
-            }
-            None => text += &indented(&shortened(&error().unwrap_or_default(), LONGEST_DIFF), 4),
+    if let Some(baseline) = &case.baseline {
+        text += &format!("  baseline: {}\n", one_line(&baseline.id));
+    }
+    let error = case.outcome.as_ref().and_then(Outcome::error_text).unwrap_or_default();
+    let error = indented(&shortened(&error, LONGEST_DIFF), 4);
+    match (case.snapshot, diff::of(case)) {
+        (Some(Comparison::Missing), _) if !show_new_outcome => {}
+        (Some(Comparison::Reworded), Some(diff)) => {
+            text += &coloured_diff(&shortened(&diff, LONGEST_REWORDING));
         }
+        (_, Some(diff)) if diff.lines().count() <= LONGEST_DIFF => text += &coloured_diff(&diff),
+        // The error tends to be in the part that is cut.
+        (_, Some(diff)) => text += &(coloured_diff(&shortened(&diff, LONGEST_DIFF)) + &error),
+        (_, None) if Status::of(case) == Status::Failed => text += &error,
+        (_, None) => {}
     }
     if let Some(logs) = case.logs.as_ref().filter(|_| Status::of(case) != Status::Passed) {
         text += &format!("  logs: {}\n", one_line(&logs.to_string_lossy()));
@@ -100,10 +136,15 @@ fn details(case: &CaseResult, dir_words: &str, show_new_outcome: bool) -> String
         _ if case.is_unstable => {
             Some(one_line(&format!("shakedown run {dir_words} {id} --keep-failed --repeat 10")))
         }
+        // Neither a baseline nor a snapshot that is part of the binary leaves anything to review.
+        Some(Comparison::Mismatch | Comparison::Missing)
+            if case.baseline.is_some() || dir_words.is_empty() =>
+        {
+            let CaseInfo { family, scenario, .. } = &case.info;
+            Some(one_line(&format!("shakedown explain {dir_words} {family}/{scenario}/")))
+        }
         Some(Comparison::Mismatch | Comparison::Missing) => {
-            // The built-in snapshots are part of the binary, so there is nothing to review.
-            let command = if dir_words.is_empty() { "explain" } else { "review" };
-            Some(one_line(&format!("shakedown {command} {dir_words} {id}")))
+            Some(one_line(&format!("shakedown review {dir_words} {id}")))
         }
         _ => None,
     };

@@ -42,7 +42,10 @@ pub(crate) struct Script {
 }
 
 impl Script {
-    pub fn of_scenario(SuiteCase { case, origin }: &SuiteCase, spec: WorldSpec) -> Result<Self> {
+    pub fn of_scenario(
+        SuiteCase { case, origin, .. }: &SuiteCase,
+        spec: WorldSpec,
+    ) -> Result<Self> {
         let shared = case.script.share.iter().map(|path| origin.path_of("share", path));
         let shared = shared.collect::<Result<Vec<_>>>()?;
         let lines = Vec::from_iter(case.script.command_lines().cloned());
@@ -233,7 +236,8 @@ impl Script {
         }
         vars.set("ca-bundle", shakedown_faults::authority_bundle()?);
         for (tool, version) in &self.spec.tools {
-            vars.set(&format!("{tool}.version"), version);
+            let release = harness.toolbox().release_of(plan::program_for(tool), version);
+            vars.set(&format!("{tool}.version"), release);
         }
         for name in plan::requirements(&self.case).images {
             let archive = harness.images.archive(&name, &self.spec.node_version()).await?;

@@ -21,11 +21,8 @@ use walkdir::WalkDir;
 
 use crate::result_without_run;
 
-/// The folder in which Cargo builds.
-#[doc(hidden)]
-pub const BUILD_OUTPUT: &str = "target";
-/// Folders beside scenarios whose YAML is something else.
-const NOT_SCENARIOS: [&str; 3] = [fixture::FOLDER, snapshot::FOLDER, BUILD_OUTPUT];
+/// Directories beside scenarios whose YAML is something else.
+const NOT_SCENARIOS: [&str; 3] = [fixture::FOLDER, snapshot::FOLDER, "target"];
 
 /// The file at the top of a folder of scenarios that holds the user's own requirements.
 const REQUIREMENTS: &str = "shakedown-requirements.yaml";
@@ -37,9 +34,31 @@ pub struct SuiteCase {
     pub case: Case,
     /// Where its snapshot and fixtures are.
     pub origin: Origin,
+    /// Its scenario's file.
+    pub file: PathBuf,
+    /// What its outcome is compared with.
+    pub expected: Expected,
+}
+
+/// What the outcome of a case is compared with.
+#[derive(Clone, Debug)]
+pub enum Expected {
+    /// Its own snapshot, which it must equal.
+    Snapshot,
+    /// The outcome of this pinned case, which is `None` until that has been read or run.
+    Baseline(Box<Case>, Option<Box<Outcome>>),
+    /// Nothing: only its verdict is wanted.
+    Nothing,
+    /// It cannot run, for this reason.
+    NotRun(String),
 }
 
 impl SuiteCase {
+    /// Another case of the same scenario.
+    pub fn with(&self, case: Case, expected: Expected) -> Self {
+        Self { case, origin: self.origin.clone(), file: self.file.clone(), expected }
+    }
+
     /// The outcome that its snapshot holds, if it has one.
     pub fn snapshot(&self) -> Result<Option<String>> {
         Ok(self.origin.snapshot(&self.case.snapshot_name())?.map(|file| snapshot::body(&file)))
@@ -97,13 +116,6 @@ impl Suite {
     /// One scenario file, or all that are in and below a folder.
     pub fn read(path: &Path) -> Result<Self, Vec<LoadError>> {
         let fail = |message: String| vec![LoadError::new(path, message)];
-        let is_wanted = |entry: &walkdir::DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            entry.depth() == 0
-                || !(name.starts_with('.')
-                    || NOT_SCENARIOS.contains(&&*name)
-                    || name == REQUIREMENTS)
-        };
         add_requirements(&if path.is_dir() {
             path.join(REQUIREMENTS)
         } else {
@@ -114,7 +126,7 @@ impl Suite {
             .follow_links(true)
             .sort_by_file_name()
             .into_iter()
-            .filter_entry(is_wanted)
+            .filter_entry(is_searched)
         {
             let entry =
                 entry.map_err(|error| fail(format!("cannot read it ({error}); check the path")))?;
@@ -177,11 +189,23 @@ impl Suite {
                 )));
             }
             let cases = Case::expand(scenario, &name, overrides).map_err(fail)?;
-            entries
-                .extend(cases.into_iter().map(|case| SuiteCase { case, origin: origin.clone() }));
+            entries.extend(cases.into_iter().map(|case| SuiteCase {
+                case,
+                origin: origin.clone(),
+                file: path.clone(),
+                expected: Expected::Snapshot,
+            }));
         }
         Ok(entries)
     }
+}
+
+/// Whether a search for scenarios looks at this file or directory.
+#[doc(hidden)]
+pub fn is_searched(entry: &walkdir::DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    entry.depth() == 0
+        || !(name.starts_with('.') || NOT_SCENARIOS.contains(&&*name) || name == REQUIREMENTS)
 }
 
 fn add_requirements(file: &Path) -> Result<(), Vec<LoadError>> {

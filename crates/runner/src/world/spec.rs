@@ -26,7 +26,7 @@ pub struct WorldSpec {
     pub controllers: bool,
     /// Whether a control plane has stand-ins for Pods. Those bring controllers and RBAC with them.
     pub pods: Pods,
-    /// With simulated Pods, exactly this many plain nodes. By default nodes are added to fit.
+    /// On kind or with simulated Pods, exactly this many nodes. By default simulated nodes are added to fit.
     pub nodes: Option<NonZeroU8>,
     /// More flags for a control plane's API server.
     pub server_flags: Vec<String>,
@@ -106,7 +106,7 @@ impl WorldSpec {
         let simulated = self.pods == Pods::Simulated && !offered.pods;
         Blueprint {
             simulated,
-            nodes: self.nodes.filter(|_| simulated),
+            nodes: self.nodes.filter(|nodes| simulated || offered.pods && nodes.get() > 1),
             kind: self.cluster,
             kubernetes: self
                 .tools
