@@ -1,4 +1,4 @@
-//! Admission webhooks of our own, which is how a real server is made to hold a change back.
+//! The harness's admission webhooks, which make a real API server hold a change back.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,18 +14,19 @@ use serde_json::{Value, json};
 use shakedown_cluster::{Api, Cluster, until};
 use shakedown_tls::{Authority, Body, BoxError, Server, bind_loopback, respond, serve_connection};
 
-const LIMIT: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 const CANARY_LABEL: &str = "shakedown.example.com/canary";
 
-/// A write that waits for our word.
+/// A write that the API server has sent to a webhook for admission.
 pub(crate) type WriteUnderReview = AdmissionRequest<DynamicObject>;
 
-/// The authority behind every [`Webhook`], as a `caBundle` wants it.
+/// The CA certificate of every [`Webhook`], encoded as a `caBundle`.
 pub fn authority_bundle() -> Result<String> {
     Ok(BASE64_STANDARD.encode(Authority::shared()?.certificate_pem()))
 }
 
-/// Returns once the server's admission has taken in every change to these configurations so far.
+/// Waits until the API server has loaded every change so far to the webhook configurations of
+/// `resource`.
 pub async fn catch_up_with_webhooks(api: &Api, resource: &str) -> Result<()> {
     Registration::catch_up(api, resource).await
 }
@@ -37,12 +38,12 @@ pub struct Webhook {
 }
 
 impl Webhook {
-    /// A server that allows every write.
+    /// Starts a server that allows every write.
     pub async fn allowing_all(cluster: &dyn Cluster) -> Result<Self> {
         Self::serve(cluster, |_| true).await
     }
 
-    /// Where the API server reaches it.
+    /// The URL at which the API server reaches the webhook.
     pub fn url(&self) -> &str {
         &self.url
     }
@@ -57,18 +58,19 @@ impl Webhook {
         // Only the API server learns the path, so no other local user can make a fault fire.
         let path = format!("/{:032x}", rand::random::<u128>());
         let url = format!("https://{address}{path}");
-        let shared = Arc::new(Judge { path, allows: Box::new(allows) });
+        let handler = Arc::new(Handler { path, allows: Box::new(allows) });
         let server = Server::spawn(listener, move |stream| {
-            let (accepting, shared) = (acceptor.accept(stream), shared.clone());
+            let accepting = acceptor.accept(stream);
+            let handler = handler.clone();
             async move {
                 let Ok(stream) = accepting.await else { return };
-                serve_connection(stream, move |request| shared.clone().answer(request)).await;
+                serve_connection(stream, move |request| handler.clone().handle(request)).await;
             }
         })?;
         Ok(Self { url, _server: server })
     }
 
-    /// Has the API server ask this webhook about the writes that fit `rule`.
+    /// Registers this webhook for the writes that match `rule`.
     pub(crate) async fn register(
         &self,
         api: &Api,
@@ -85,13 +87,13 @@ impl Webhook {
     }
 }
 
-struct Judge {
+struct Handler {
     path: String,
     allows: Box<dyn Fn(&WriteUnderReview) -> bool + Send + Sync>,
 }
 
-impl Judge {
-    async fn answer(
+impl Handler {
+    async fn handle(
         self: Arc<Self>,
         request: Request<Incoming>,
     ) -> Result<Response<Body>, BoxError> {
@@ -115,11 +117,11 @@ impl Judge {
 enum Canary {
     Passes,
     RefusedByUs,
-    /// A webhook of the subject's is down, and the server asks no further.
+    /// One of the subject's webhooks is down, so the API server never called the canary.
     RefusedEarlier,
 }
 
-/// A configuration of webhooks of ours.
+/// A webhook configuration that the harness has created.
 pub(crate) struct Registration {
     api: Api,
     pub name: String,
@@ -128,16 +130,17 @@ pub(crate) struct Registration {
 
 impl Registration {
     /// An address where nothing listens. It shows in errors, so it is the same on every run.
-    pub fn dead_end(name: &str) -> String {
+    pub fn closed_port_url(name: &str) -> String {
         format!("https://127.0.0.1:1/{name}")
     }
 
-    /// Returns once the server obeys these fail-closed entries.
+    /// Registers `entries` as fail-closed webhooks, and waits until the API server enforces them.
     pub async fn add(api: &Api, name: &str, entries: Vec<Value>) -> Result<Self> {
         Self::add_to(api, "validatingwebhookconfigurations", name, entries).await
     }
 
-    /// Returns once the server has loaded every configuration of `resource`, which it does in order.
+    /// Waits until the API server has loaded every configuration of `resource`. It loads them in
+    /// order, so a new one serves as a marker.
     pub async fn catch_up(api: &Api, resource: &str) -> Result<()> {
         Self::add_to(api, resource, "0-shakedown-marker", Vec::new()).await?.remove().await
     }
@@ -148,10 +151,11 @@ impl Registration {
         name: &str,
         mut entries: Vec<Value>,
     ) -> Result<Self> {
-        // The server loads a configuration whole, so when this entry bites, all of them do.
+        // The API server loads a configuration atomically, so once the canary is enforced, every
+        // entry is.
         entries.push(json!({
             "name": "canary.shakedown.example.com",
-            "clientConfig": {"url": Self::dead_end(name)},
+            "clientConfig": {"url": Self::closed_port_url(name)},
             "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}],
             "objectSelector": {"matchExpressions": [{"key": CANARY_LABEL, "operator": "In", "values": [label(name)]}]},
         }));
@@ -165,14 +169,14 @@ impl Registration {
         let registration =
             Self { api: api.clone(), name: name.into(), path: format!("{all}/{name}") };
         let is_loaded = || async { Ok(registration.canary().await? != Canary::Passes) };
-        until("the server to load a webhook", LIMIT, is_loaded).await?;
+        until("the server to load a webhook", TIMEOUT, is_loaded).await?;
         Ok(registration)
     }
 
-    /// Returns once the server has stopped obeying it.
+    /// Deletes the configuration, and waits until the API server has stopped enforcing it.
     pub async fn remove(&self) -> Result<()> {
         self.api.delete(&self.path).await?;
-        until("the server to drop a webhook", LIMIT, || async {
+        until("the server to drop a webhook", TIMEOUT, || async {
             Ok(self.canary().await? != Canary::RefusedByUs)
         })
         .await
@@ -181,17 +185,20 @@ impl Registration {
     async fn canary(&self) -> Result<Canary> {
         let canary = json!({"metadata": {"name": "shakedown-canary", "labels": {CANARY_LABEL: label(&self.name)}}});
         let path = "/api/v1/namespaces/kube-system/configmaps?dryRun=All";
-        let (_, answer) = self.api.send(Method::POST, path, Some(&canary)).await?;
-        let message = answer["message"].as_str().unwrap_or_default();
-        Ok(match message.contains(&Self::dead_end(&self.name)) {
-            true => Canary::RefusedByUs,
-            false if message.contains("no endpoints available") => Canary::RefusedEarlier,
-            false => Canary::Passes,
+        let (_, response) = self.api.send(Method::POST, path, Some(&canary)).await?;
+        let message = response["message"].as_str().unwrap_or_default();
+        Ok(if message.contains(&Self::closed_port_url(&self.name)) {
+            Canary::RefusedByUs
+        } else if message.contains("no endpoints available") {
+            Canary::RefusedEarlier
+        } else {
+            Canary::Passes
         })
     }
 }
 
-/// A label's value is shorter than a name may be, and must end in a letter or a digit.
+/// Turns a name into a label value, which has a lower length limit and must end in a letter or a
+/// digit.
 fn label(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).take(63).collect()
 }

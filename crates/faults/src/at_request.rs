@@ -1,4 +1,4 @@
-//! Picks out the requests that a fault is to spoil.
+//! Selects the requests into which a fault is injected.
 
 use std::fmt;
 
@@ -41,7 +41,7 @@ pub struct AtRequest<F> {
 }
 
 impl<F> AtRequest<F> {
-    /// What the key `resource` is held against.
+    /// The string that the `resource` key is matched against.
     #[doc(hidden)]
     pub fn resource_of(request: &ApiRequest) -> String {
         match (&*request.resource, &*request.subresource) {
@@ -51,7 +51,7 @@ impl<F> AtRequest<F> {
         }
     }
 
-    /// Whether a request fits, whatever its count.
+    /// Whether a request matches, ignoring `count` and `times`.
     #[doc(hidden)]
     pub fn fits(&self, request: &ApiRequest) -> bool {
         self.covers(&request.verb)
@@ -67,28 +67,34 @@ impl<F> AtRequest<F> {
         }
     }
 
-    /// The same requests, spoiled in another way.
+    /// Selects the same requests, with another form of failure.
     pub fn with<G>(&self, form: G) -> AtRequest<G> {
         let Self { verb, resource, namespace, name, count, times, .. } = self;
         let [verb, resource, namespace, name] = [verb, resource, namespace, name].map(Clone::clone);
         AtRequest { verb, resource, namespace, name, count: *count, times: *times, form }
     }
 
-    /// The requests in words, such as `update secrets/app in prod #2`.
+    /// Describes the selected requests, as in `update secrets/app in prod #2`.
     pub fn words(&self) -> String {
         let or = |part: &Option<String>, any: &str| part.clone().unwrap_or(any.into());
-        let mut words =
-            format!("{} {}", or(&self.verb, "any request for"), or(&self.resource, "*"));
-        let given = |part: &Option<String>| part.clone().filter(|it| !it.is_empty());
-        words.extend(given(&self.name).map(|name| format!("/{name}")));
-        let namespace = given(&self.namespace).filter(|it| it != "default");
-        words.extend(namespace.map(|namespace| format!(" in {namespace}")));
-        words.extend(self.count.filter(|it| *it > 1).map(|count| format!(" #{count}")));
-        words.extend(self.times.filter(|it| *it > 1).map(|times| format!(", {times} times")));
-        words
+        let given = |part: &Option<String>| part.clone().filter(|part| !part.is_empty());
+        let mut text = format!("{} {}", or(&self.verb, "any request for"), or(&self.resource, "*"));
+        if let Some(name) = given(&self.name) {
+            text += &format!("/{name}");
+        }
+        if let Some(namespace) = given(&self.namespace).filter(|namespace| namespace != "default") {
+            text += &format!(" in {namespace}");
+        }
+        if let Some(count @ 2..) = self.count {
+            text += &format!(" #{count}");
+        }
+        if let Some(times @ 2..) = self.times {
+            text += &format!(", {times} times");
+        }
+        text
     }
 
-    /// `verbs` are those that the fault can act on. Empty means all.
+    /// Validates the keys. `verbs` lists the verbs that the fault can act on, or is empty for all.
     pub(crate) fn problems(&self, verbs: &[&str]) -> Vec<String> {
         let verbs = if verbs.is_empty() { &VERBS } else { verbs };
         let mut problems = Vec::new();
@@ -101,10 +107,10 @@ impl<F> AtRequest<F> {
                 "`count` and `times` start at 1; leave them out to spoil the first request".into(),
             );
         }
-        let is_plural = |it: &String| {
-            it.starts_with('/')
-                || it.contains("${{")
-                || !it.contains(|c: char| c.is_uppercase() || c == '.')
+        let is_plural = |resource: &String| {
+            resource.starts_with('/')
+                || resource.contains("${{")
+                || !resource.contains(|c: char| c.is_uppercase() || c == '.')
         };
         if !self.resource.iter().all(is_plural) {
             problems.push(
@@ -122,7 +128,7 @@ impl<F: Serialize> fmt::Display for AtRequest<F> {
     }
 }
 
-/// A form as a scenario writes it.
+/// The name of a form, as written in a scenario.
 pub(crate) fn name_of(form: &impl Serialize) -> String {
     serde_json::json!(form).as_str().unwrap_or_default().into()
 }
@@ -132,7 +138,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::request;
+    use crate::kinds::testing::request;
 
     fn at(keys: &str) -> AtRequest<()> {
         shakedown_model::yaml::read(keys).unwrap()
@@ -151,8 +157,12 @@ mod tests {
     #[case("{verb: write}", "GET /api/v1/namespaces/n/secrets/ab", false)]
     #[case("{resource: /apis}", "GET /apis", true)]
     #[case("{name: a}", "POST /api/v1/namespaces a", true)]
-    fn a_request_must_fit_every_key(#[case] keys: &str, #[case] line: &str, #[case] fits: bool) {
-        assert_eq!(at(keys).fits(&request(line)), fits);
+    fn a_request_must_match_every_key(
+        #[case] keys: &str,
+        #[case] line: &str,
+        #[case] matches: bool,
+    ) {
+        assert_eq!(at(keys).fits(&request(line)), matches);
     }
 
     #[rstest]
@@ -160,7 +170,7 @@ mod tests {
     #[case("{verb: get}", "use create, update")]
     #[case("{count: 0}", "start at 1")]
     #[case("{resource: deployments.apps}", "without its group")]
-    fn keys_that_nothing_could_fit_are_refused(#[case] keys: &str, #[case] words: &str) {
-        assert!(at(keys).problems(WRITES).concat().contains(words));
+    fn keys_that_can_never_match_are_rejected(#[case] keys: &str, #[case] message: &str) {
+        assert!(at(keys).problems(WRITES).concat().contains(message));
     }
 }

@@ -1,4 +1,4 @@
-//! Picks the points of a sweep from the journals of two clean runs.
+//! Picks the points of a sweep from the request logs of two clean runs.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -11,30 +11,31 @@ use shakedown_model::journal::{ApiRequest, Entry, RegistryRequest};
 use crate::settings::AtRequest;
 use crate::{Fault, Point, Priority, Probe, SweptRequest};
 
-/// Like requests of more processes than this come from a loop.
-const MOST_PROCESSES: usize = 8;
-/// The second request for an object is often of another kind than the first. Later ones are polls.
-const MOST_TURNS: u32 = 2;
+/// If more processes than this send similar requests, they are taken for iterations of a loop.
+const MAX_PROCESSES: usize = 8;
+/// The second request for an object often has a different purpose from the first. Later ones are
+/// polls.
+const MAX_OCCURRENCES: u32 = 2;
 
-/// One way to spoil one request.
+/// One way to fail one request.
 pub struct Candidate {
-    /// The same in every sweep of the subject.
+    /// Stable across sweeps of the same subject.
     pub id: String,
     /// The index of its probe.
     pub probe: usize,
-    /// Of its request, among those of the control.
+    /// The index of the request in the control's request log.
     pub position: usize,
-    /// That request, for a reader.
+    /// A description of the request.
     pub request: String,
     /// The program that sent the request.
     pub sender: String,
-    /// How it is spoiled.
+    /// The fault to inject.
     pub point: Point<Fault>,
     /// Whether a sweep tries it by default.
     pub is_typical: bool,
 }
 
-/// Every point, likeliest first.
+/// Returns every point, with those most likely to find a bug first.
 pub fn candidates(probes: &[Probe<Fault>], first: &[Entry], second: &[Entry]) -> Vec<Candidate> {
     let mut found = Vec::new();
     let mut add = |swept, position, request: String, sender: &str, is_typical: bool| {
@@ -50,81 +51,95 @@ pub fn candidates(probes: &[Probe<Fault>], first: &[Entry], second: &[Entry]) ->
             }));
         }
     };
-    let mut calls = steady(first, second, Entry::api, patterns);
-    calls.iter_mut().for_each(|it| it.pattern.count = Some(it.turn).filter(|turn| *turn > 1));
+    let mut calls = stable(first, second, Entry::api, patterns);
+    for call in &mut calls {
+        call.pattern.count = (call.turn > 1).then_some(call.turn);
+    }
     let loops = processes(&calls);
-    let order = |it: &Steady<'_, _, AtRequest<()>>| {
-        let AtRequest { resource, namespace, name, .. } = it.pattern.clone();
-        (resource, namespace, name, it.turn)
+    let order = |call: &StableRequest<'_, _, AtRequest<()>>| {
+        let AtRequest { resource, namespace, name, .. } = call.pattern.clone();
+        (resource, namespace, name, call.turn)
     };
-    let typical = least_of_each(&calls, |it| (likeness(it), process(it, &loops)), order);
-    for Steady { position, request, pattern, .. } in &calls {
-        let (swept, sender) = (SweptRequest::Api(request, pattern), &request.detail.command);
+    let typical = representatives(&calls, |call| (api_class(call), process(call, &loops)), order);
+    for StableRequest { position, request, pattern, .. } in &calls {
+        let swept = SweptRequest::Api(request, pattern);
+        let sender = &request.detail.command;
         add(swept, *position, pattern.words(), sender, typical.contains(position));
     }
 
-    let fetches = steady(first, second, Entry::registry, paths);
-    let typical = least_of_each(&fetches, fetch_likeness, |it| (it.pattern.clone(), it.turn));
-    for Steady { position, request, pattern: (method, host, path), turn } in &fetches {
+    let fetches = stable(first, second, Entry::registry, paths);
+    let typical =
+        representatives(&fetches, fetch_class, |fetch| (fetch.pattern.clone(), fetch.turn));
+    for StableRequest { position, request, pattern: (method, host, path), turn } in &fetches {
         let again = if *turn > 1 { format!(" #{turn}") } else { String::new() };
-        let (swept, words) = (
-            SweptRequest::Gateway(request, path, turn - 1),
-            format!("{method} {host}{path}{again}"),
+        let swept = SweptRequest::Gateway(request, path, turn - 1);
+        let description = format!("{method} {host}{path}{again}");
+        add(
+            swept,
+            *position,
+            description,
+            &format!("the client of {host}"),
+            typical.contains(position),
         );
-        add(swept, *position, words, &format!("the client of {host}"), typical.contains(position));
     }
     likeliest_first(found)
 }
 
-/// The faults take turns, and each begins with the last request: what goes wrong there is least often noticed.
+/// Interleaves the faults. Each starts from the last request, where a failure most often goes
+/// unnoticed.
 fn likeliest_first(mut found: Vec<Candidate>) -> Vec<Candidate> {
-    found.sort_by_key(|it| std::cmp::Reverse(it.position));
+    found.sort_by_key(|candidate| std::cmp::Reverse(candidate.position));
     let mut taken = HashMap::new();
-    let ranked = found.into_iter().map(|it| {
-        let class = (!it.is_typical, it.point.priority);
-        let turn = taken.entry((class, it.probe)).and_modify(|turn| *turn += 1).or_insert(0);
-        ((class, *turn, it.probe), it)
+    let ranked = found.into_iter().map(|candidate| {
+        let class = (!candidate.is_typical, candidate.point.priority);
+        let turn = taken.entry((class, candidate.probe)).and_modify(|turn| *turn += 1).or_insert(0);
+        ((class, *turn, candidate.probe), candidate)
     });
-    let mut ranked = Vec::from_iter(ranked);
+    let mut ranked: Vec<_> = ranked.collect();
     ranked.sort_by_key(|(rank, _)| *rank);
-    ranked.into_iter().map(|(_, it)| it).collect()
+    ranked.into_iter().map(|(_, candidate)| candidate).collect()
 }
 
 /// A request that both clean runs have sent.
-struct Steady<'a, R, P> {
+struct StableRequest<'a, R, P> {
     position: usize,
     request: &'a R,
-    /// The narrowest pattern that finds it in both.
+    /// The narrowest pattern that matches the request in both runs.
     pattern: P,
-    /// Which of the requests that fit the pattern it is, from 1.
+    /// The request's index among those that match the pattern, counted from 1.
     turn: u32,
 }
 
-/// `patterns` gives all that a request fits, narrowest first.
-fn steady<'a, R: 'a, P: Clone + Eq + Hash>(
+/// Finds the requests that both runs sent. `patterns` returns every pattern that a request matches,
+/// narrowest first.
+fn stable<'a, R: 'a, P: Clone + Eq + Hash>(
     first: &'a [Entry],
     second: &'a [Entry],
     request: fn(&Entry) -> Option<&R>,
     patterns: fn(&R) -> IndexSet<P>,
-) -> Vec<Steady<'a, R, P>> {
-    let (mut in_second, mut so_far) = (HashMap::<P, u32>::new(), HashMap::<P, u32>::new());
+) -> Vec<StableRequest<'a, R, P>> {
+    let mut in_second = HashMap::<P, u32>::new();
+    let mut so_far = HashMap::<P, u32>::new();
     for pattern in second.iter().filter_map(request).flat_map(patterns) {
         *in_second.entry(pattern).or_default() += 1;
     }
-    let steady = first.iter().enumerate().filter_map(|(position, entry)| {
+    let stable = first.iter().enumerate().filter_map(|(position, entry)| {
         let request = request(entry)?;
         let patterns = patterns(request);
-        patterns.iter().for_each(|it| *so_far.entry(it.clone()).or_default() += 1);
-        let pattern = patterns.into_iter().find(|it| in_second.contains_key(it))?;
+        for pattern in &patterns {
+            *so_far.entry(pattern.clone()).or_default() += 1;
+        }
+        let pattern = patterns.into_iter().find(|pattern| in_second.contains_key(pattern))?;
         let turn = so_far[&pattern];
-        (turn <= in_second[&pattern]).then_some(Steady { position, request, pattern, turn })
+        (turn <= in_second[&pattern]).then_some(StableRequest { position, request, pattern, turn })
     });
-    steady.collect()
+    stable.collect()
 }
 
 fn patterns(request: &ApiRequest) -> IndexSet<AtRequest<()>> {
-    let given = |text: &String| Some(text.clone()).filter(|it| !it.is_empty());
-    let (namespace, name) = (given(&request.namespace), given(&request.name));
+    let given = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+    let namespace = given(&request.namespace);
+    let name = given(&request.name);
     let pattern = |(namespace, name): (&Option<String>, &Option<String>)| AtRequest {
         verb: Some(request.verb.clone()),
         resource: Some(AtRequest::<()>::resource_of(request)),
@@ -138,64 +153,70 @@ fn patterns(request: &ApiRequest) -> IndexSet<AtRequest<()>> {
 /// A method, a host and a path.
 type Fetch = (String, String, String);
 
-/// The last part of a path may be an upload's id, or the digest of something that holds the time.
+/// The last segment of a path can vary between runs: it may be an upload id, or the digest of
+/// content with a timestamp.
 fn paths(request: &RegistryRequest) -> IndexSet<Fetch> {
-    let folder = request.path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    let folder = request.path.rsplit_once('/').map_or("", |(parent, _)| parent);
     let paths = [request.path.clone(), format!("{folder}/*")];
     paths.map(|path| (request.method.clone(), request.host.clone(), path)).into()
 }
 
-type ApiStep<'a> = Steady<'a, ApiRequest, AtRequest<()>>;
+type ApiCall<'a> = StableRequest<'a, ApiRequest, AtRequest<()>>;
 
-/// The same for requests that one piece of a client's code has likely sent.
-fn likeness(Steady { request, turn, .. }: &ApiStep<'_>) -> String {
+/// A key shared by requests that probably come from the same place in a client's code.
+fn api_class(StableRequest { request, turn, .. }: &ApiCall<'_>) -> String {
     let ApiRequest { verb, resource, subresource, name, dry_run, status, detail, .. } = request;
     let what = if resource.is_empty() {
         request.path.split('/').nth(1).unwrap_or_default().into()
     } else if TOOLS.is_history(&format!("{resource}/{name}")) {
         format!("{resource}/{name} {turn}")
     } else {
-        format!("{resource}/{subresource} {}", turn.min(&MOST_TURNS))
+        format!("{resource}/{subresource} {}", turn.min(&MAX_OCCURRENCES))
     };
     format!("{} {verb} {what} {dry_run} {status}", detail.command)
 }
 
-fn fetch_likeness(it: &Steady<'_, RegistryRequest, Fetch>) -> String {
-    let RegistryRequest { host, method, path, answer, .. } = it.request;
+fn fetch_class(fetch: &StableRequest<'_, RegistryRequest, Fetch>) -> String {
+    let RegistryRequest { host, method, path, answer, .. } = fetch.request;
     let part =
-        ["/blobs/uploads/", "/blobs/", "/manifests/"].into_iter().find(|it| path.contains(it));
-    format!("{method} {host} {} {answer} {}", part.unwrap_or(path), it.turn.min(MOST_TURNS))
+        ["/blobs/uploads/", "/blobs/", "/manifests/"].into_iter().find(|part| path.contains(part));
+    format!("{method} {host} {} {answer} {}", part.unwrap_or(path), fetch.turn.min(MAX_OCCURRENCES))
 }
 
-/// For each likeness, the processes that are known to have sent such a request.
-fn processes<'a>(calls: &[ApiStep<'a>]) -> HashMap<String, IndexSet<&'a str>> {
+/// For each class of request, the processes that are known to have sent one.
+fn processes<'a>(calls: &[ApiCall<'a>]) -> HashMap<String, IndexSet<&'a str>> {
     let mut processes = HashMap::<_, IndexSet<_>>::new();
     for call in calls {
         let ApiRequest { resource, detail, .. } = call.request;
         if detail.is_process_known && !resource.is_empty() {
-            processes.entry(likeness(call)).or_default().insert(detail.process.as_str());
+            processes.entry(api_class(call)).or_default().insert(detail.process.as_str());
         }
     }
     processes
 }
 
-/// Each line of a script has its own way with errors. Of a loop, only the last turn is told from the rest.
-fn process(call: &ApiStep<'_>, loops: &HashMap<String, IndexSet<&str>>) -> Option<usize> {
-    let all = loops.get(&likeness(call))?;
+/// Tells processes apart, since each line of a script handles errors differently. In a loop, only
+/// the last iteration is told from the rest.
+fn process(call: &ApiCall<'_>, loops: &HashMap<String, IndexSet<&str>>) -> Option<usize> {
+    let all = loops.get(&api_class(call))?;
     let index = all.get_index_of(call.request.detail.process.as_str())?;
-    Some(index).filter(|index| all.len() <= MOST_PROCESSES || index + 1 == all.len())
+    (all.len() <= MAX_PROCESSES || index + 1 == all.len()).then_some(index)
 }
 
-/// The position of one request of each class. It is chosen by what it is, since its place may be chance.
-fn least_of_each<'a, R, P, C: Eq + Hash, O: Ord>(
-    all: &[Steady<'a, R, P>],
-    class: impl Fn(&Steady<'a, R, P>) -> C,
-    order: impl Fn(&Steady<'a, R, P>) -> O,
+/// Returns the position of one request in each class. The choice goes by content, since the order
+/// of requests can vary.
+fn representatives<'a, R, P, C: Eq + Hash, O: Ord>(
+    all: &[StableRequest<'a, R, P>],
+    class: impl Fn(&StableRequest<'a, R, P>) -> C,
+    order: impl Fn(&StableRequest<'a, R, P>) -> O,
 ) -> IndexSet<usize> {
     let mut classes = IndexMap::<_, Vec<_>>::new();
-    all.iter().for_each(|it| classes.entry(class(it)).or_default().push(it));
-    let least = classes.values().filter_map(|alike| alike.iter().min_by_key(|it| order(it)));
-    least.map(|it| it.position).collect()
+    for request in all {
+        classes.entry(class(request)).or_default().push(request);
+    }
+    let least =
+        classes.values().filter_map(|alike| alike.iter().min_by_key(|request| order(request)));
+    least.map(|request| request.position).collect()
 }
 
 #[cfg(test)]
@@ -217,28 +238,34 @@ mod tests {
         names.iter().map(entry).collect()
     }
 
-    /// The request, the id and the typicality of each point that kills.
+    /// The request, the id and `is_typical` of each SIGKILL point.
     fn kills(first: &[Entry], second: &[Entry]) -> Vec<(String, String, bool)> {
         let found = candidates(&Fault::probes(), first, second).into_iter();
-        let kills = found.filter(|it| it.point.form == "sigkill");
-        let mut kills = Vec::from_iter(kills.map(|it| (it.request, it.id, it.is_typical)));
+        let mut kills: Vec<_> = found
+            .filter(|candidate| candidate.point.form == "sigkill")
+            .map(|candidate| (candidate.request, candidate.id, candidate.is_typical))
+            .collect();
         kills.sort();
         kills
     }
 
     #[test]
     fn the_order_of_parallel_requests_changes_no_point() {
-        let (one, other) = (journal(&["a", "b", "c"]), journal(&["c", "a", "b"]));
+        let one = journal(&["a", "b", "c"]);
+        let other = journal(&["c", "a", "b"]);
         assert_eq!(kills(&one, &other), kills(&other, &one));
-        let typical =
-            Vec::from_iter(kills(&other, &one).into_iter().filter(|it| it.2).map(|it| it.0));
+        let typical: Vec<_> = kills(&other, &one)
+            .into_iter()
+            .filter(|(.., is_typical)| *is_typical)
+            .map(|(request, ..)| request)
+            .collect();
         assert_eq!(typical, ["create configmaps/a in app"]);
     }
 
     #[test]
-    fn a_name_that_varies_is_found_by_its_turn() {
+    fn a_request_whose_name_varies_is_selected_by_count() {
         let found = kills(&journal(&["a", "x1"]), &journal(&["a", "y2"]));
-        let requests = Vec::from_iter(found.into_iter().map(|it| it.0));
+        let requests: Vec<_> = found.into_iter().map(|(request, ..)| request).collect();
         assert_eq!(requests, ["create configmaps in app #2", "create configmaps/a in app"]);
     }
 
@@ -248,16 +275,17 @@ mod tests {
     }
 
     #[test]
-    fn each_line_of_a_script_is_tried_and_each_turn_of_a_long_loop_is_not() {
+    fn each_line_of_a_script_is_tried_but_not_each_iteration_of_a_long_loop() {
         let typical = |count: usize| {
-            let names = Vec::from_iter((0..count).map(|it| format!("n{it}")));
-            let mut entries = journal(&Vec::from_iter(names.iter().map(String::as_str)));
+            let names: Vec<_> = (0..count).map(|it| format!("n{it}")).collect();
+            let mut entries = journal(&names.iter().map(String::as_str).collect::<Vec<_>>());
             for (entry, name) in entries.iter_mut().zip(names) {
                 let mut request = entry.api().unwrap().clone();
-                (request.detail.process, request.detail.is_process_known) = (name, true);
+                request.detail.process = name;
+                request.detail.is_process_known = true;
                 *entry = Entry::at(0, request);
             }
-            kills(&entries, &entries).iter().filter(|it| it.2).count()
+            kills(&entries, &entries).iter().filter(|(.., is_typical)| *is_typical).count()
         };
         assert_eq!((typical(3), typical(500)), (3, 2));
     }

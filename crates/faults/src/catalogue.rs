@@ -1,4 +1,4 @@
-//! The list of all faults, from which the schema, `--fault` and the manual follow.
+//! The list of all faults, from which the schema, `--fault` and the manual are derived.
 
 use std::fmt;
 
@@ -20,18 +20,18 @@ use crate::kinds::*;
 use crate::manual::{Page, with_probes};
 use crate::probe::Probe;
 
-/// A fault with no settings has `()` for them.
+/// Expands to the binding of a fault's settings, or to `$unit` for a fault that has none.
 macro_rules! or_unit {
     ($unit:tt) => {
         $unit
     };
-    ($unit:tt $it:ident) => {
-        $it
+    ($unit:tt $binding:ident) => {
+        $binding
     };
 }
 
 macro_rules! catalogue {
-    ($($(#[$doc:meta])* $variant:ident $(($it:ident: $settings:ty))? => $kind:ty,)*) => {
+    ($($(#[$doc:meta])* $variant:ident $(($binding:ident: $settings:ty))? => $kind:ty,)*) => {
         /// A bad condition.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "kebab-case")]
@@ -40,7 +40,7 @@ macro_rules! catalogue {
         }
 
         impl Fault {
-            /// The key that asks for it.
+            /// The fault's key in a scenario.
             pub fn name(&self) -> &'static str {
                 match self { $(Self::$variant { .. } => <$kind>::NAME,)* }
             }
@@ -50,28 +50,29 @@ macro_rules! catalogue {
                 match self { $(Self::$variant { .. } => <$kind>::NEEDS,)* }
             }
 
-            /// Every mistake in its settings that shows without running.
+            /// Validates the settings without running anything.
             pub fn problems(&self, served: &RegistrySpec) -> Vec<String> {
-                match self { $(Self::$variant $(($it))? => <$kind>::problems(or_unit!((&()) $($it)?), served),)* }
+                match self { $(Self::$variant $(($binding))? => <$kind>::problems(or_unit!((&()) $($binding)?), served),)* }
             }
 
             #[doc(hidden)]
             pub fn script_part(&self) -> ScriptPart<'_> {
-                match self { $(Self::$variant $(($it))? => <$kind>::script_part(or_unit!((&()) $($it)?)),)* }
+                match self { $(Self::$variant $(($binding))? => <$kind>::script_part(or_unit!((&()) $($binding)?)),)* }
             }
 
-            /// Whether it makes a demand of its own, in place of a run's ending as the control does.
+            /// Whether the fault has pass criteria of its own, in place of a comparison with the
+            /// control.
             pub fn is_condition(&self) -> bool {
                 match self { $(Self::$variant { .. } => <$kind>::IS_CONDITION,)* }
             }
 
-            /// What it finds in a journal, if it is a condition that needs no run of its own.
+            /// Examines a request log, if the fault is a condition that needs no run of its own.
             #[doc(hidden)]
             pub fn read(&self, journal: &[Entry], start: usize) -> Option<Examination> {
-                match self { $(Self::$variant $(($it))? => <$kind>::read(or_unit!((&()) $($it)?), journal, start),)* }
+                match self { $(Self::$variant $(($binding))? => <$kind>::read(or_unit!((&()) $($binding)?), journal, start),)* }
             }
 
-            /// What the conditions have to say of the steps of a control.
+            /// Collects every condition's notes on the control run.
             #[doc(hidden)]
             pub async fn survey(api: &Api, journal: &[Entry]) -> Result<Examination> {
                 let mut found = Examination::default();
@@ -79,41 +80,43 @@ macro_rules! catalogue {
                 Ok(found)
             }
 
-            /// The same fault on these targets alone, if it is one that has targets.
+            /// Limits the fault to these targets. Returns `None` if it has no targets.
             pub fn limited_to(&self, targets: &[String]) -> Option<Self> {
-                let (mut limited, targets) = (self.clone(), OneOrMany(targets.into()));
+                let mut limited = self.clone();
+                let targets = OneOrMany(targets.into());
                 match &mut limited {
-                    $(Self::$variant $(($it))? => *<$kind>::targets(or_unit!((&mut ()) $($it)?))? = targets,)*
+                    $(Self::$variant $(($binding))? => *<$kind>::targets(or_unit!((&mut ()) $($binding)?))? = targets,)*
                 }
                 Some(limited)
             }
 
-            /// The same fault on all its targets but these, if it is one that has targets.
+            /// Excludes these targets from the fault. Returns `None` if it has no targets.
             #[doc(hidden)]
             pub fn except(&self, targets: &[String]) -> Option<Self> {
-                let (mut rest, negated) = (self.clone(), targets.iter().map(|it| format!("!{it}")));
+                let mut rest = self.clone();
+                let negated = targets.iter().map(|it| format!("!{it}"));
                 match &mut rest {
-                    $(Self::$variant $(($it))? => <$kind>::targets(or_unit!((&mut ()) $($it)?))?.0.extend(negated),)*
+                    $(Self::$variant $(($binding))? => <$kind>::targets(or_unit!((&mut ()) $($binding)?))?.0.extend(negated),)*
                 }
                 Some(rest)
             }
 
-            /// Puts it in force, and returns once it is proved to be.
+            /// Activates the fault, and waits until it is confirmed to be active.
             #[doc(hidden)]
             pub async fn arm(&self, target: Target<'_>) -> Result<Box<dyn Armed>> {
                 tracing::debug!(fault = self.name(), "arming");
                 let arming = match self {
-                    $(Self::$variant $(($it))? => <$kind>::arm(or_unit!((&()) $($it)?), target),)*
+                    $(Self::$variant $(($binding))? => <$kind>::arm(or_unit!((&()) $($binding)?), target),)*
                 };
                 arming.await.with_context(|| format!("cannot arm `{}`", self.name()))
             }
 
-            /// All that `check` can try, in the order in which it reports them.
+            /// Every probe that `check` can try, in the order of its report.
             #[doc(hidden)]
             pub fn probes() -> Vec<Probe<Self>> {
                 let mut all = Vec::new();
                 $(all.extend(<$kind>::probes().into_iter().map(|probe| {
-                    probe.of(<$kind>::NEEDS, |or_unit!(() $($it)?)| Self::$variant $(($it))?)
+                    probe.of(<$kind>::NEEDS, |or_unit!(() $($binding)?)| Self::$variant $(($binding))?)
                 }));)*
                 all
             }
@@ -128,7 +131,7 @@ macro_rules! catalogue {
         impl fmt::Display for Fault {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str(&match self {
-                    $(Self::$variant $(($it))? => <$kind>::describe(or_unit!((&()) $($it)?)),)*
+                    $(Self::$variant $(($binding))? => <$kind>::describe(or_unit!((&()) $($binding)?)),)*
                 })
             }
         }
@@ -137,77 +140,77 @@ macro_rules! catalogue {
 
 catalogue! {
     /// New CRDs are not Established until the subject waits for them.
-    CrdDelay(it: CrdDelay) => crd_delay::LateCrds,
+    CrdDelay(settings: CrdDelay) => crd_delay::LateCrds,
     /// New fail-closed webhooks refuse connections until the subject waits or tries again.
-    WebhookDelay(it: Delay) => webhook_delay::LateWebhooks,
+    WebhookDelay(settings: Delay) => webhook_delay::LateWebhooks,
     /// New namespaces get no default ServiceAccount until the subject waits for it.
-    ServiceAccountDelay(it: Delay) => service_account_delay::LateAccounts,
+    ServiceAccountDelay(settings: Delay) => service_account_delay::LateAccounts,
     /// Deleted namespaces stay Terminating until the subject waits for them to go.
-    NamespaceStuck(it: Delay) => namespace_stuck::StuckNamespaces,
+    NamespaceStuck(settings: Delay) => namespace_stuck::StuckNamespaces,
     /// The cluster has an APIService with no backend.
-    ApiserviceDown(it: ApiServiceDown) => apiservice_down::MissingBackend,
+    ApiserviceDown(settings: ApiServiceDown) => apiservice_down::MissingBackend,
     /// The discovery cache in HOME is full, and knows nothing that is added after `setup`.
     StaleDiscovery => stale_discovery::StaleCache,
     /// Controllers write nothing for the subject's objects until it waits for that.
-    ControllerDelay(it: Delay) => controller_delay::SlowControllers,
+    ControllerDelay(settings: Delay) => controller_delay::SlowControllers,
     /// Deleted objects stay terminating until the subject waits for them to go.
-    DeletionDelay(it: Delay) => deletion_delay::SlowDeletions,
+    DeletionDelay(settings: Delay) => deletion_delay::SlowDeletions,
     /// New fail-closed webhooks refuse connections, though their Pods are Ready, until the subject tries again.
-    WebhookLag(it: Delay) => webhook_lag::LaggingWebhooks,
+    WebhookLag(settings: Delay) => webhook_lag::LaggingWebhooks,
     /// New CRDs are Established, and missing from discovery until the subject repeats that.
-    DiscoveryLag(it: Delay) => discovery_lag::LaggingDiscovery,
+    DiscoveryLag(settings: Delay) => discovery_lag::LaggingDiscovery,
     /// Only this mirror, `HOST[/PATH]`, can be reached. Every image of every workload must come from it.
-    AirGap(it: String) => air_gap::OnlyTheMirror,
+    AirGap(settings: String) => air_gap::OnlyTheMirror,
     /// The name of this mirror gains a port and a path, wherever the steps have it. Every image must follow.
-    MirrorForms(it: String) => mirror_forms::AwkwardMirror,
+    MirrorForms(settings: String) => mirror_forms::AwkwardMirror,
     /// This mirror wants a login. Every Pod must have a pull secret for it, of its own or through its account.
-    PullSecret(it: String) => pull_secret::PrivateMirror,
+    PullSecret(settings: String) => pull_secret::PrivateMirror,
     /// Every namespace enforces the Pod Security level `restricted`, unless the subject gives it another.
     PodSecurity => pod_security::Restricted,
     /// Every namespace has a roomy quota on CPU and memory requests.
     Quota => quota::RoomyQuota,
     /// These steps undo the subject's, which then run again. Nothing may be left, or stuck.
-    Uninstall(it: Vec<Step>) => uninstall::Uninstall,
+    Uninstall(settings: Vec<Step>) => uninstall::Uninstall,
     /// After the steps, every Pod is lost at once. All must come back.
     PodsLost => pods_lost::LostPods,
     /// The gateway mistreats some requests.
-    Gateway(it: GatewayFault) => gateway::RoughRegistry,
+    Gateway(settings: GatewayFault) => gateway::RoughRegistry,
     /// A file that `setup` left is damaged.
-    File(it: FileFault) => file::DamagedFile,
+    File(settings: FileFault) => file::DamagedFile,
     /// Variables take these awkward values, from the start of the run. It fires when one is used.
-    Setting(it: Values) => setting::AwkwardValues,
+    Setting(settings: Values) => setting::AwkwardValues,
     /// Steps that only the faulted run takes, after `setup`.
-    Action(it: Vec<Step>) => action::ExtraSteps,
+    Action(settings: Vec<Step>) => action::ExtraSteps,
     /// A request to the API server is refused, in one of the forms that a real server uses.
-    ApiError(it: AtRequest<Refusal>) => api_error::RefusedRequests,
+    ApiError(settings: AtRequest<Refusal>) => api_error::RefusedRequests,
     /// A write is stored, and its answer is an error or a reset.
-    ApiLostAnswer(it: AtRequest<Loss>) => api_lost_answer::LostAnswers,
+    ApiLostAnswer(settings: AtRequest<Loss>) => api_lost_answer::LostAnswers,
     /// Another writer changes an object just before the subject updates it.
-    ApiConflict(it: AtRequest<Conflict>) => api_conflict::Conflicts,
+    ApiConflict(settings: AtRequest<Conflict>) => api_conflict::Conflicts,
     /// A watch closes or expires.
-    WatchCut(it: AtRequest<Cut>) => watch_cut::CutWatches,
+    WatchCut(settings: AtRequest<Cut>) => watch_cut::CutWatches,
     /// The step's processes are signalled just after a write.
-    Interrupt(it: AtRequest<Stop>) => interrupt::Interrupts,
+    Interrupt(settings: AtRequest<Stop>) => interrupt::Interrupts,
 }
 
 impl Fault {
-    /// Its name, and what it does in words.
+    /// The fault's name and a description of its effect.
     pub fn describe(&self) -> String {
         format!("{} - {self}", self.name())
     }
 
-    /// Whether it is a condition that changes nothing, and so needs no run of its own.
+    /// Whether the fault is a condition that changes nothing, and so needs no run of its own.
     #[doc(hidden)]
     pub fn only_reads(&self) -> bool {
         self.read(&[], 0).is_some()
     }
 
-    /// Whether it holds some targets back, and can be limited to fewer.
+    /// Whether the fault delays targets, and can be limited to some of them.
     pub fn is_delay(&self) -> bool {
         self.limited_to(&[]).is_some()
     }
 
-    /// Whether it acts on what the controller manager does.
+    /// Whether the fault needs the controller manager.
     pub fn needs_controllers(&self) -> bool {
         self.needs().controllers
     }
@@ -218,21 +221,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_key_of_the_schema_is_the_name_that_its_fault_gives() {
+    fn each_key_of_the_schema_is_the_name_of_its_fault() {
         let schema = schemars::schema_for!(Fault).to_value();
         let keys = schema["oneOf"].as_array().unwrap().iter();
-        let keys = keys.map(|it| it["const"].as_str().or(it["required"][0].as_str()).unwrap());
-        let kinds = Fault::pages().into_iter().filter(|it| !it.fires_when.is_empty());
-        assert_eq!(Vec::from_iter(keys), Vec::from_iter(kinds.map(|it| it.name)));
+        let keys = keys
+            .map(|variant| variant["const"].as_str().or(variant["required"][0].as_str()).unwrap());
+        let kinds = Fault::pages().into_iter().filter(|page| !page.fires_when.is_empty());
+        assert_eq!(keys.collect::<Vec<_>>(), kinds.map(|page| page.name).collect::<Vec<_>>());
     }
 
     #[test]
-    fn every_probe_has_a_remedy_for_any_client() {
-        let (run, stumble) = Default::default();
+    fn every_probe_has_a_fix_for_any_client() {
+        let run = Default::default();
+        let stumble = Default::default();
         let failure = crate::Failure { control: &run, run: &run, stumble: &stumble, late: &[] };
         for probe in Fault::probes() {
             assert!(
-                probe.remedies(&failure).last().is_some_and(|it| it.edits.is_empty()),
+                probe.remedies(&failure).last().is_some_and(|fix| fix.edits.is_empty()),
                 "{}",
                 probe.name
             );

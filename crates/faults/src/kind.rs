@@ -1,4 +1,4 @@
-//! What every fault must say of itself.
+//! The interface that every fault implements.
 
 use std::path::Path;
 
@@ -17,56 +17,57 @@ use shakedown_registry::Gateway;
 
 use crate::probe::Probe;
 
-/// One kind of fault. The catalogue reaches a fault through this alone.
+/// One kind of fault. The catalogue uses a fault only through this trait.
 #[async_trait]
 pub(crate) trait FaultKind {
-    /// What a scenario writes below its name.
+    /// The value under the fault's key in a scenario.
     type Settings: Sync;
-    /// Its key in a scenario.
+    /// The fault's key in a scenario.
     const NAME: &'static str;
     const NEEDS: Capabilities;
-    /// For the manual: how it is done.
+    /// For the manual: how the fault is injected.
     const HOW: &'static str;
     /// For the manual: ends the sentence "It fires when".
     const FIRES_WHEN: &'static str;
 
-    /// Whether it makes a demand of its own, in place of a run's ending as the control does.
+    /// Whether the fault has pass criteria of its own, in place of a comparison with the control.
     const IS_CONDITION: bool = false;
 
-    /// What it does, in the words of an outcome.
+    /// Describes the fault for an outcome.
     fn describe(settings: &Self::Settings) -> String;
 
-    /// Every mistake that shows without running.
+    /// Validates the settings without running anything.
     fn problems(_settings: &Self::Settings, _served: &RegistrySpec) -> Vec<String> {
         Vec::new()
     }
 
-    /// The ways in which `check` tries it.
+    /// The ways in which `check` tries the fault.
     fn probes() -> Vec<Probe<Self::Settings>> {
         Vec::new()
     }
 
-    /// The setting that lists its targets, if it can be shrunk to fewer.
+    /// The setting that lists the fault's targets, if they can be narrowed.
     fn targets(_settings: &mut Self::Settings) -> Option<&mut OneOrMany> {
         None
     }
 
-    /// What it adds to a scenario's script.
+    /// What the fault adds to a scenario's script.
     fn script_part(_settings: &Self::Settings) -> ScriptPart<'_> {
         ScriptPart::Nothing
     }
 
-    /// For a condition that changes nothing: what it finds in a `journal`, whose subject's steps begin at `start`.
+    /// Examines the request log, for a condition that changes nothing. The subject's steps begin at
+    /// index `start`.
     fn read(_settings: &Self::Settings, _journal: &[Entry], _start: usize) -> Option<Examination> {
         None
     }
 
-    /// What it has to say of the steps of a control, without being asked for.
+    /// Returns a note on the control run, even if the fault was not requested.
     async fn survey(_api: &Api, _journal: &[Entry]) -> Result<Option<String>> {
         Ok(None)
     }
 
-    /// Returns once it is proved to be in force.
+    /// Activates the fault, and waits until it is confirmed to be active.
     async fn arm(_settings: &Self::Settings, _target: Target<'_>) -> Result<Box<dyn Armed>> {
         anyhow::bail!("it is part of a scenario's script, and cannot be armed alone")
     }
@@ -75,22 +76,23 @@ pub(crate) trait FaultKind {
 /// What a fault adds to a scenario's script.
 #[derive(Clone, Copy, Debug)]
 pub enum ScriptPart<'a> {
-    /// It only acts on the world.
+    /// The fault only acts on the world.
     Nothing,
-    /// It acts on this path, which must lie in the run's folder.
+    /// The fault acts on this path, which must be inside the run's directory.
     Path(&'a String),
-    /// It sets variables, and is not armed.
+    /// The fault sets variables, and is not armed.
     Variables(&'a Values),
-    /// It takes steps, and is not armed.
+    /// The fault runs these steps, and is not armed.
     Steps(&'a [Step]),
-    /// It takes these steps after the subject's, and then has the subject take its own again.
+    /// The fault runs these steps after the subject's, and then repeats the subject's.
     Undo(&'a [Step]),
-    /// The function gives each text of the script, and each file that this names, another form of the name.
+    /// The fault rewrites this name in the script and in each file that the script names. The
+    /// function takes a text and the name, and returns the new text.
     Rename(&'a str, fn(&str, &str) -> String),
 }
 
 impl<'a> ScriptPart<'a> {
-    /// The steps that it adds.
+    /// The steps that the fault adds.
     pub fn steps(self) -> &'a [Step] {
         match self {
             Self::Steps(steps) | Self::Undo(steps) => steps,
@@ -102,19 +104,19 @@ impl<'a> ScriptPart<'a> {
 /// What a fault can act on.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
-    /// Where it says what it has done.
+    /// The request log, in which the fault records what it does.
     pub journal: &'a Journal,
-    /// The journal of the run without a fault. Empty if there was none.
+    /// The request log of the control, the run without a fault. Empty if there was none.
     pub control: &'a [Entry],
     /// The run's registries.
     pub gateway: &'a Gateway,
-    /// The cluster, and the subject's way to it.
+    /// The cluster, and the API proxy through which the subject reaches it.
     pub cluster: Option<(&'a dyn Cluster, &'a Tap)>,
-    /// Reaches the subject's processes.
+    /// Sends signals to the subject's processes.
     pub signals: &'a Signals,
     /// The subject's HOME.
     pub home: &'a Path,
-    /// The subject's working folder.
+    /// The subject's working directory.
     pub work: &'a Path,
 }
 
@@ -129,7 +131,7 @@ impl<'a> Target<'a> {
     }
 }
 
-/// Where a fault on a cluster acts.
+/// The parts of a [`Target`] that a fault on a cluster needs.
 #[derive(Clone, Copy)]
 pub(crate) struct OnCluster<'a> {
     pub fault: &'static str,
@@ -139,24 +141,25 @@ pub(crate) struct OnCluster<'a> {
     pub journal: &'a Journal,
 }
 
-/// A fault that is in force.
+/// An active fault.
 #[async_trait]
 pub trait Armed: Send + Sync {
     /// Ends the fault, and returns once nothing of it is left in the cluster.
     async fn lift(&self) -> Result<()>;
 
-    /// For a condition: what it finds once the steps are over. Those begin at `start` in the journal.
+    /// Examines the finished run, for a condition. The subject's steps begin at index `start` of
+    /// the request log.
     async fn examine(&self, _start: usize) -> Result<Option<Examination>> {
         Ok(None)
     }
 
-    /// An error if the fault has failed to do its own work.
+    /// Returns an error if the fault itself has malfunctioned.
     fn ensure_healthy(&self) -> Result<()> {
         Ok(())
     }
 }
 
-/// A fault that leaves nothing of its own to take away.
+/// A fault that needs no cleanup.
 #[async_trait]
 impl Armed for () {
     async fn lift(&self) -> Result<()> {

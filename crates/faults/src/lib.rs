@@ -1,6 +1,6 @@
 //! The bad conditions that Shakedown forces on a subject.
 //!
-//! Each has one module in `kinds`, which says all there is to say of it, and one line in the catalogue.
+//! Each fault is one module in `kinds` and one line in the catalogue.
 
 #![warn(missing_docs)]
 
@@ -9,6 +9,7 @@ mod at_request;
 mod candidates;
 mod catalogue;
 mod delay;
+mod injector;
 mod kind;
 mod kinds;
 mod manual;
@@ -18,7 +19,6 @@ mod policy;
 mod probe;
 mod refusal;
 mod remedy;
-mod spoiler;
 mod waiting;
 
 pub use admission::{Webhook, authority_bundle, catch_up_with_webhooks};

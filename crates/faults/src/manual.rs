@@ -2,12 +2,12 @@
 
 use crate::probe::Probe;
 
-/// What is said of one fault.
+/// The manual's entry for one fault.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Page {
-    /// What `--fault` or a scenario calls it.
+    /// The name in `--fault` or in a scenario.
     pub name: &'static str,
-    /// How it is done.
+    /// How the fault is injected.
     pub how: &'static str,
     /// Ends the sentence "It fires when". Empty if only `check` has this name.
     pub fires_when: &'static str,
@@ -15,10 +15,10 @@ pub struct Page {
     pub applies_if: &'static str,
 }
 
-/// Adds to the pages of the kinds what `check` makes of them.
+/// Merges the probes of `check` into the pages of the fault kinds.
 pub(crate) fn with_probes<F>(mut pages: Vec<Page>, probes: &[Probe<F>]) -> Vec<Page> {
     for probe in probes {
-        match pages.iter_mut().find(|it| it.name == probe.name) {
+        match pages.iter_mut().find(|page| page.name == probe.name) {
             Some(page) => page.applies_if = probe.applies_if,
             None => pages.push(Page {
                 name: probe.name,

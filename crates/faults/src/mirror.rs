@@ -1,4 +1,4 @@
-//! What the conditions of a mirror have in common.
+//! Shared by the conditions that concern a registry mirror.
 
 use shakedown_judge::Breach;
 use shakedown_model::journal::written::{self, Written};
@@ -9,16 +9,16 @@ use crate::probe::Context;
 pub(crate) const FLAG: &str = "--mirror";
 
 pub(crate) fn problems(mirror: &str) -> Vec<String> {
-    Vec::from_iter(mirror.parse::<Mirror>().err())
+    mirror.parse::<Mirror>().err().into_iter().collect()
 }
 
-/// The mirror of a command that has made a workload.
+/// Returns the mirror, or the reason that a mirror condition does not apply to the command.
 pub(crate) fn of<'a>(context: &Context<'a>) -> Result<&'a Mirror, &'static str> {
     written::workloads(context.journal).first().ok_or("makes no workload")?;
     context.mirror.ok_or("has no mirror")
 }
 
-/// The breach, unless the `image` of this `container` comes from `mirror`.
+/// Returns a breach unless the container's image comes from `mirror`.
 pub(crate) fn breach(
     mirror: &Mirror,
     workload: Written<'_>,
@@ -37,7 +37,10 @@ pub(crate) fn breach(
         Stray::Invalid => (MANGLED, "no runtime can parse".into(), WHOLE),
     };
     let label = workload.request.label();
-    let says =
+    let message =
         format!("The container `{container}` of {label} has the image {image}, which {wrong}.");
-    Some(Breach { container: container.into(), ..Breach::of(workload.request, cause, says, fix) })
+    Some(Breach {
+        container: container.into(),
+        ..Breach::of(workload.request, cause, message, fix)
+    })
 }

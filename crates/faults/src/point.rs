@@ -1,15 +1,15 @@
-//! The points of a sweep: a request of the control, and the ways in which a fault can spoil it.
+//! The points of a sweep: a request of the control, and the ways in which a fault can fail it.
 
 use shakedown_model::journal::{ApiRequest, RegistryRequest};
 
 use crate::at_request::{AtRequest, name_of};
 
-/// One request, and what picks it out in another run.
+/// One request, and the pattern that selects it in another run.
 #[derive(Clone, Copy, Debug)]
 pub enum SweptRequest<'a> {
-    /// One to the API server.
+    /// A request to the API server.
     Api(&'a ApiRequest, &'a AtRequest<()>),
-    /// One to the gateway, with a pattern for its path, and how many such came before it.
+    /// A request to the gateway, a pattern for its path, and the number of earlier matches.
     Gateway(&'a RegistryRequest, &'a str, u32),
 }
 
@@ -18,20 +18,20 @@ pub enum SweptRequest<'a> {
 pub enum Priority {
     /// Tried first.
     High,
-    /// Tried after those.
+    /// Tried after the points of high priority.
     Low,
     /// Tried only when every point is asked for.
     Slight,
 }
 
-/// One way to spoil a request.
+/// One way to fail a request.
 #[derive(Clone, Debug)]
 pub struct Point<F> {
-    /// The fault that does it.
+    /// The fault to inject.
     pub fault: F,
-    /// The way, in a word.
+    /// The name of the form of failure.
     pub form: String,
-    /// When to try it.
+    /// When the point is tried.
     pub priority: Priority,
 }
 

@@ -1,6 +1,7 @@
-//! What the conditions have in common that make the server's own admission refuse Pods.
+//! Shared by the conditions that make the API server's built-in admission reject Pods.
 //!
-//! A namespace gets the policy just before its first workload. A dry run of each workload's Pod gives the server's words.
+//! A namespace gets the policy just before its first workload. A dry run of each workload's Pod
+//! yields the API server's message.
 
 use std::collections::BTreeSet;
 use std::marker::PhantomData;
@@ -22,8 +23,9 @@ use tokio::sync::Mutex;
 use crate::kind::{Armed, FaultKind, OnCluster};
 use crate::probe::{Context, Probe};
 
-/// Admission works from a copy of the cluster's state. A server that lacks the policy never refuses.
-const TIME_TO_NOTICE: Duration = Duration::from_secs(10);
+/// Admission reads from a cache, so a policy takes time to apply. A server that does not support
+/// the policy never rejects a Pod.
+const PROPAGATION_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[async_trait]
 pub(crate) trait Policy: FaultKind<Settings = ()> + Send + Sync + 'static {
@@ -31,27 +33,27 @@ pub(crate) trait Policy: FaultKind<Settings = ()> + Send + Sync + 'static {
     const CAUSE: &'static str;
     /// Ends the sentence "The server refuses its Pods".
     const WHERE: &'static str;
-    /// What its refusals have in them.
-    const SIGN: &'static str;
+    /// A substring of the API server's message when this policy rejects a Pod.
+    const PATTERN: &'static str;
     const FIX: &'static str;
 
-    /// Whether a subject that sent `request` has settled the matter for `namespace` by itself.
-    fn is_overruled_by(request: &ApiRequest, namespace: &str) -> bool;
+    /// Whether the subject overrides the policy for `namespace` with `request`.
+    fn is_overridden_by(request: &ApiRequest, namespace: &str) -> bool;
 
-    /// Whether the policy must be out of the way of `request`. It names a namespace.
-    fn is_in_the_way_of(request: &ApiRequest) -> bool;
+    /// Whether the policy must be removed before `request`, whose object is then a namespace.
+    fn conflicts_with(request: &ApiRequest) -> bool;
 
-    async fn impose(api: &Api, namespace: &str) -> Result<()>;
+    async fn apply(api: &Api, namespace: &str) -> Result<()>;
 
-    async fn withdraw(api: &Api, namespace: &str) -> Result<()>;
+    async fn remove(api: &Api, namespace: &str) -> Result<()>;
 }
 
 pub(crate) fn probe<P: Policy>(effect: &'static str) -> Probe<()> {
-    let words = ("makes a workload, and you name this fault", effect);
+    let docs = ("makes a workload, and you name this fault", effect);
     let choose = |context: &Context<'_>| {
         written::workloads(context.journal).first().map(drop).ok_or("makes no workload")
     };
-    Probe::condition(P::NAME, words, choose).only_when_named()
+    Probe::condition(P::NAME, docs, choose).only_when_named()
 }
 
 pub(crate) fn arm<P: Policy>(on: OnCluster<'_>) -> Box<dyn Armed> {
@@ -61,7 +63,7 @@ pub(crate) fn arm<P: Policy>(on: OnCluster<'_>) -> Box<dyn Armed> {
         control: on.control.into(),
         armed_at: on.journal.count(),
         added_time: on.tap.added_time(),
-        imposed: Mutex::default(),
+        applied: Mutex::default(),
         refusals: Mutex::default(),
         policy: PhantomData,
     });
@@ -69,25 +71,29 @@ pub(crate) fn arm<P: Policy>(on: OnCluster<'_>) -> Box<dyn Armed> {
     Box::new(enforcer)
 }
 
-/// Returns whether the server then refuses a bare Pod.
-pub(crate) async fn impose<P: Policy>(api: &Api, namespace: &str) -> Result<bool> {
-    P::impose(api, namespace).await?;
+/// Applies the policy. Returns whether the API server then rejects a bare Pod.
+pub(crate) async fn apply<P: Policy>(api: &Api, namespace: &str) -> Result<bool> {
+    P::apply(api, namespace).await?;
     let canary = json!({"metadata": {"name": "canary"}, "spec": {"containers": [{"name": "canary", "image": "canary"}]}});
     let is_refused = || async { Ok(refusal(api, namespace, &pod_for(&canary)).await?.is_some()) };
-    Ok(until("a policy", TIME_TO_NOTICE, is_refused).await.is_ok())
+    Ok(until("a policy", PROPAGATION_TIMEOUT, is_refused).await.is_ok())
 }
 
-/// What admission says to a Pod of a workload.
-pub(crate) enum Answer {
+/// The result of a dry run of a workload's Pod.
+pub(crate) enum Admission {
     Allowed,
     Refused(String),
-    /// Something else refused it first.
+    /// Something other than the policy rejected the Pod first.
     Unknown,
 }
 
-pub(crate) async fn ask<P: Policy>(api: &Api, namespace: &str, workload: &Value) -> Result<Answer> {
+pub(crate) async fn dry_run<P: Policy>(
+    api: &Api,
+    namespace: &str,
+    workload: &Value,
+) -> Result<Admission> {
     let mut pod = pod_for(workload);
-    // These name objects that may not be there now, and have no bearing on a policy.
+    // These fields refer to objects that may not exist now, and do not affect a policy.
     for key in [
         "serviceAccount",
         "serviceAccountName",
@@ -99,9 +105,9 @@ pub(crate) async fn ask<P: Policy>(api: &Api, namespace: &str, workload: &Value)
         pod["spec"][key].take();
     }
     Ok(match refusal(api, namespace, &pod).await? {
-        None => Answer::Allowed,
-        Some(words) if words.contains(P::SIGN) => Answer::Refused(words),
-        Some(_) => Answer::Unknown,
+        None => Admission::Allowed,
+        Some(message) if message.contains(P::PATTERN) => Admission::Refused(message),
+        Some(_) => Admission::Unknown,
     })
 }
 
@@ -111,70 +117,73 @@ struct Enforcer<P> {
     control: Vec<Entry>,
     armed_at: usize,
     added_time: Stopwatch,
-    imposed: Mutex<BTreeSet<String>>,
-    /// By the workload's label.
+    applied: Mutex<BTreeSet<String>>,
+    /// The request and the API server's message, by the workload's label.
     refusals: Mutex<IndexMap<String, (ApiRequest, String)>>,
     policy: PhantomData<P>,
 }
 
 impl<P: Policy> Enforcer<P> {
-    /// Returns whether the policy is in force there.
+    /// Applies the policy to `namespace` if necessary. Returns whether it is in force there.
     async fn enforce(&self, namespace: &str) -> Result<bool> {
-        let mut imposed = self.imposed.lock().await;
-        if is_overruled::<P>(&self.control, namespace) {
+        let mut applied = self.applied.lock().await;
+        if is_overridden::<P>(&self.control, namespace) {
             return Ok(false);
         }
-        if !imposed.contains(namespace)
+        if !applied.contains(namespace)
             && self.api.get(&format!("/api/v1/namespaces/{namespace}")).await?.is_some()
         {
-            imposed.insert(namespace.into());
-            if impose::<P>(&self.api, namespace).await? {
+            applied.insert(namespace.into());
+            if apply::<P>(&self.api, namespace).await? {
                 self.journal.fired(P::NAME, namespace, "in force");
             }
         }
-        Ok(imposed.contains(namespace))
+        Ok(applied.contains(namespace))
     }
 
-    async fn judge(&self, request: &ApiRequest, workload: &Value) -> Result<()> {
-        let answer = ask::<P>(&self.api, &request.namespace, workload).await?;
+    async fn check_workload(&self, request: &ApiRequest, workload: &Value) -> Result<()> {
+        let admission = dry_run::<P>(&self.api, &request.namespace, workload).await?;
         let mut refusals = self.refusals.lock().await;
-        match answer {
-            Answer::Allowed => _ = refusals.shift_remove(&request.label()),
-            Answer::Refused(words) => {
-                _ = refusals.insert(request.label(), (request.clone(), words))
+        match admission {
+            Admission::Allowed => {
+                refusals.shift_remove(&request.label());
             }
-            Answer::Unknown => {}
+            Admission::Refused(message) => {
+                refusals.insert(request.label(), (request.clone(), message));
+            }
+            Admission::Unknown => {}
         }
         Ok(())
     }
 }
 
-pub(crate) fn is_overruled<P: Policy>(journal: &[Entry], namespace: &str) -> bool {
-    let mut writes = journal.iter().filter_map(Entry::api).filter(|it| it.changed_an_object());
-    writes.any(|it| P::is_overruled_by(it, namespace))
+pub(crate) fn is_overridden<P: Policy>(journal: &[Entry], namespace: &str) -> bool {
+    let mut writes =
+        journal.iter().filter_map(Entry::api).filter(|request| request.changed_an_object());
+    writes.any(|request| P::is_overridden_by(request, namespace))
 }
 
 #[async_trait]
 impl<P: Policy> Interceptor for Enforcer<P> {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let request = &call.request;
-        if P::is_in_the_way_of(request) && self.imposed.lock().await.remove(&request.name) {
-            P::withdraw(&self.api, &request.name).await?;
+        if P::conflicts_with(request) && self.applied.lock().await.remove(&request.name) {
+            P::remove(&self.api, &request.name).await?;
         }
         if !request.has_pod_spec() || !request.is_write() || request.verb == "delete" {
             return next.run(call).await;
         }
-        let at_work = self.added_time.start();
+        let overhead = self.added_time.start();
         let is_in_force = self.enforce(&request.namespace).await?;
-        drop(at_work);
+        drop(overhead);
         let reply = next.run(call).await?;
-        // Later on, a webhook of the subject's may refuse the dry run first.
+        // Do the dry run now: later, one of the subject's webhooks may reject it first.
         let request = call.answered(&reply);
         if is_in_force
             && request.changed_an_object()
             && let Some(workload) = self.api.get(&Api::path_of(&request)).await?
         {
-            self.judge(&request, &workload).await?;
+            self.check_workload(&request, &workload).await?;
         }
         Ok(reply)
     }
@@ -183,8 +192,8 @@ impl<P: Policy> Interceptor for Enforcer<P> {
 #[async_trait]
 impl<P: Policy> Armed for Arc<Enforcer<P>> {
     async fn lift(&self) -> Result<()> {
-        for namespace in std::mem::take(&mut *self.imposed.lock().await) {
-            P::withdraw(&self.api, &namespace).await?;
+        for namespace in std::mem::take(&mut *self.applied.lock().await) {
+            P::remove(&self.api, &namespace).await?;
         }
         Ok(())
     }
@@ -192,28 +201,34 @@ impl<P: Policy> Armed for Arc<Enforcer<P>> {
     async fn examine(&self, start: usize) -> Result<Option<Examination>> {
         let journal = self.journal.entries();
         let own = written::workloads(&journal[start..]);
-        let of_setup = written::workloads(&journal[..self.armed_at]);
-        // A run stops at the first refusal, and the control tells what it would have made next.
+        let from_setup = written::workloads(&journal[..self.armed_at]);
+        // A run stops at the first rejection, so the control shows what it would have created next.
         let mut unreached = written::workloads(&self.control);
-        for made in own.iter().chain(&of_setup) {
-            let alike = |it: &written::Written<'_>| it.request.label() == made.request.label();
-            let is_same_kind = |it: &written::Written<'_>| {
-                it.request.resource == made.request.resource && it.pod_spec() == made.pod_spec()
+        for created in own.iter().chain(&from_setup) {
+            let has_same_label =
+                |other: &written::Written<'_>| other.request.label() == created.request.label();
+            let has_same_spec = |other: &written::Written<'_>| {
+                other.request.resource == created.request.resource
+                    && other.pod_spec() == created.pod_spec()
             };
-            let found =
-                unreached.iter().position(alike).or(unreached.iter().position(is_same_kind));
-            found.map(|it| unreached.remove(it));
+            let found = unreached
+                .iter()
+                .position(has_same_label)
+                .or(unreached.iter().position(has_same_spec));
+            if let Some(index) = found {
+                unreached.remove(index);
+            }
         }
         for workload in own.iter().chain(&unreached) {
             if self.enforce(&workload.request.namespace).await? {
-                self.judge(workload.request, workload.object).await?;
+                self.check_workload(workload.request, workload.object).await?;
             }
         }
         let breach = |(label, (request, words)): (&String, &(ApiRequest, String))| {
-            let says = format!("The server refuses the Pods of {label} {}.\n{words}", P::WHERE);
-            Breach::of(request, P::CAUSE, says, P::FIX)
+            let message = format!("The server refuses the Pods of {label} {}.\n{words}", P::WHERE);
+            Breach::of(request, P::CAUSE, message, P::FIX)
         };
-        let mut breaches = Vec::from_iter(self.refusals.lock().await.iter().map(breach));
+        let mut breaches: Vec<_> = self.refusals.lock().await.iter().map(breach).collect();
         breaches.sort_by(|a, b| a.object.cmp(&b.object));
         let demand = format!("the server admits every Pod {}", P::WHERE);
         Ok(Some(Examination { demand, breaches, notes: Vec::new() }))

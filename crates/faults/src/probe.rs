@@ -12,9 +12,9 @@ use crate::remedy::{Failure, Remedy};
 /// What the clean run showed of a command.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Context<'a> {
-    /// The clean run's journal.
+    /// The clean run's request log.
     pub journal: &'a [Entry],
-    /// The steps that it took.
+    /// The clean run's steps.
     pub steps: &'a [Step],
     /// Whether the user asked for this fault by name.
     pub is_named: bool,
@@ -26,43 +26,43 @@ pub struct Context<'a> {
     pub undo: Option<&'a Step>,
     /// The registry that the command was told to use, if the user named one.
     pub mirror: Option<&'a Mirror>,
-    /// The part of the journal that came before its steps.
+    /// The part of the request log that precedes the command's steps.
     pub setup: &'a [Entry],
-    /// Whether its Pods were simulated.
+    /// Whether Pods were simulated.
     pub is_simulated: bool,
 }
 
 impl Context<'_> {
-    /// `lacking` is the reason that the fault does not apply, if no request fits.
-    pub(crate) fn needs(
+    /// Returns `reason`, which says why the fault does not apply, unless some request matches.
+    pub(crate) fn require(
         &self,
-        lacking: &'static str,
-        fits: impl Fn(&ApiRequest) -> bool,
+        reason: &'static str,
+        matches: impl Fn(&ApiRequest) -> bool,
     ) -> Result<(), &'static str> {
-        self.journal.iter().filter_map(Entry::api).any(fits).then_some(()).ok_or(lacking)
+        if self.journal.iter().filter_map(Entry::api).any(matches) { Ok(()) } else { Err(reason) }
     }
 }
 
-/// Gives the likeliest remedy first. The last is advice that takes no edit, so there always is one.
+/// Returns fixes, likeliest first. The last is advice with no edit, so the list is never empty.
 type Remedies = fn(&Failure<'_>) -> Vec<Remedy>;
 type Choice<F> = dyn Fn(&Context<'_>) -> Result<F, &'static str> + Send + Sync;
 type Points<F> = dyn Fn(SweptRequest<'_>) -> Vec<Point<F>> + Send + Sync;
 
 /// A name for `check --fault`, and the fault `F` that it stands for.
 pub struct Probe<F> {
-    /// What `--fault` calls it.
+    /// The name that `--fault` takes.
     pub name: &'static str,
     /// For the manual: ends the sentence "It applies if the command".
     pub applies_if: &'static str,
     /// For the manual: what happens.
     pub effect: &'static str,
-    /// What its cluster must offer.
+    /// The capabilities that the cluster must have.
     pub needs: Capabilities,
-    /// What its run is held to.
+    /// The criterion by which the faulted run is judged.
     pub expect: Expect,
-    /// Whether it is left out unless it is asked for.
+    /// Whether the probe runs only on request.
     pub is_optional: bool,
-    /// The flag that asks for it, and without which it cannot be tried.
+    /// The flag that enables the probe, and without which it cannot run.
     pub flag: Option<&'static str>,
     remedies: Remedies,
     choose: Box<Choice<F>>,
@@ -76,13 +76,12 @@ impl<F: 'static> Probe<F> {
         remedies: Remedies,
         choose: impl Fn(&Context<'_>) -> Result<F, &'static str> + Send + Sync + 'static,
     ) -> Self {
-        let (needs, expect) = (Capabilities::NONE, Expect::Passes);
         Self {
             name,
             applies_if,
             effect,
-            needs,
-            expect,
+            needs: Capabilities::NONE,
+            expect: Expect::Passes,
             is_optional: false,
             flag: None,
             remedies,
@@ -91,21 +90,21 @@ impl<F: 'static> Probe<F> {
         }
     }
 
-    /// One that has a fault for each request that it can spoil.
+    /// Creates a probe that has a fault for each request that it can fail.
     pub(crate) fn sweeping(
         name: &'static str,
-        words: (&'static str, &'static str),
+        docs: (&'static str, &'static str),
         remedies: Remedies,
         points: impl Fn(SweptRequest<'_>) -> Vec<Point<F>> + Send + Sync + 'static,
     ) -> Self {
-        let probe = Self::new(name, words, remedies, |_| Err("is swept"));
+        let probe = Self::new(name, docs, remedies, |_| Err("is swept"));
         Self { expect: Expect::Recovers, points: Box::new(points), ..probe }
     }
 
-    /// One for a condition, each breach of which brings its own fix.
+    /// Creates a probe for a condition. Each breach of a condition carries its own fix.
     pub(crate) fn condition(
         name: &'static str,
-        words: (&'static str, &'static str),
+        docs: (&'static str, &'static str),
         choose: impl Fn(&Context<'_>) -> Result<F, &'static str> + Send + Sync + 'static,
     ) -> Self {
         let remedies: Remedies = |_| {
@@ -113,7 +112,7 @@ impl<F: 'static> Probe<F> {
                 "It fails under this condition, though no object falls short of it. Mend the error above.",
             )]
         };
-        Self { expect: Expect::Complies, ..Self::new(name, words, remedies, choose) }
+        Self { expect: Expect::Complies, ..Self::new(name, docs, remedies, choose) }
     }
 
     pub(crate) fn with_flag(self, flag: &'static str) -> Self {
@@ -157,17 +156,18 @@ impl<F: 'static> Probe<F> {
         }
     }
 
-    /// Every way in which it can spoil one request of a sweep.
+    /// Every way in which the probe can fail one request of a sweep.
     pub fn points(&self, swept: SweptRequest<'_>) -> Vec<Point<F>> {
         (self.points)(swept)
     }
 
-    /// The fault to try on this command, or why it can have no effect. That ends the sentence "It".
+    /// Returns the fault to try on this command, or the reason that it would have no effect. The
+    /// reason ends the sentence "It".
     pub fn fault(&self, context: &Context<'_>) -> Result<F, &'static str> {
         (self.choose)(context)
     }
 
-    /// What to do about a run that it broke, likeliest first.
+    /// The fixes for a run that the fault broke, likeliest first.
     pub fn remedies(&self, failure: &Failure<'_>) -> Vec<Remedy> {
         (self.remedies)(failure)
     }

@@ -31,19 +31,21 @@ impl Refusal {
     pub(crate) fn reply(self) -> Reply {
         let status = |code: StatusCode, mut status: serde_json::Value| {
             let common = json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure", "code": code.as_u16()});
-            common.as_object().into_iter().flatten().for_each(|(key, it)| status[key] = it.clone());
+            for (key, value) in common.as_object().into_iter().flatten() {
+                status[key] = value.clone();
+            }
             respond(code, "application/json", status.to_string())
         };
         let text = |code, text: &'static str| respond(code, "text/plain; charset=utf-8", text);
-        let of_etcd = |words: &str| {
+        let etcd_error = |words: &str| {
             status(
                 StatusCode::INTERNAL_SERVER_ERROR,
                 json!({"message": format!("etcdserver: {words}")}),
             )
         };
         let mut reply = match self {
-            Self::Timeout => of_etcd("request timed out"),
-            Self::LeaderChanged => of_etcd("leader changed"),
+            Self::Timeout => etcd_error("request timed out"),
+            Self::LeaderChanged => etcd_error("leader changed"),
             Self::QuotaConflict => status(
                 StatusCode::CONFLICT,
                 json!({

@@ -1,4 +1,4 @@
-//! What to do about a run that a fault has broken.
+//! Suggests fixes for a run that a fault has broken.
 
 use shakedown_judge::{Observation, Stumble};
 use shakedown_model::edit::{Change, Edit};
@@ -9,33 +9,34 @@ use shakedown_model::journal::{ApiRequest, Sender};
 pub struct Failure<'a> {
     /// The run without the fault.
     pub control: &'a Observation,
-    /// The broken one.
+    /// The faulted run.
     pub run: &'a Observation,
-    /// Where that went wrong.
+    /// The point at which the faulted run failed.
     pub stumble: &'a Stumble,
     /// The targets whose delay is to blame.
     pub late: &'a [String],
 }
 
-/// Advice, with real names.
+/// A suggested fix, which names the user's own objects and commands.
 #[derive(Clone, Debug)]
 pub struct Remedy {
-    /// What to do, in sentences.
+    /// The message to show.
     pub says: String,
-    /// The same as changes to the command, where it is such.
+    /// The fix as edits to the command. Empty if it is only advice.
     pub edits: Vec<Edit>,
 }
 
 impl Remedy {
-    pub(crate) fn advice(says: impl Into<String>) -> Self {
-        Self { says: says.into(), edits: Vec::new() }
+    pub(crate) fn advice(message: impl Into<String>) -> Self {
+        Self { says: message.into(), edits: Vec::new() }
     }
 
-    /// `says` gets the words for the process that sent `request`.
+    /// Edits the command that sent `request`. `message` is called with a description of that
+    /// command.
     pub(crate) fn change(
         request: &ApiRequest,
         change: Change,
-        says: impl FnOnce(&str) -> String,
+        message: impl FnOnce(&str) -> String,
     ) -> Self {
         let sender = request.detail.sender.clone();
         let name = match &sender {
@@ -44,8 +45,8 @@ impl Remedy {
             _ => format!("the `{}` of {}", request.detail.command, request.label()),
         };
         Self {
-            says: says(&name),
-            edits: Vec::from_iter(sender.map(|sender| Edit { sender, change })),
+            says: message(&name),
+            edits: sender.map(|sender| Edit { sender, change }).into_iter().collect(),
         }
     }
 
@@ -60,15 +61,15 @@ impl Remedy {
     }
 }
 
-/// Whether its process is known, and has all these words.
-pub(crate) fn has_words(request: &ApiRequest, words: &[&str]) -> bool {
-    request.detail.sender.as_deref().is_some_and(|sender| words.iter().all(|word| sender.has(word)))
+/// Whether the process that sent `request` is known, and its command line has all of `args`.
+pub(crate) fn has_args(request: &ApiRequest, args: &[&str]) -> bool {
+    request.detail.sender.as_deref().is_some_and(|sender| args.iter().all(|arg| sender.has(arg)))
 }
 
 fn has_helm_wait(sender: &Sender) -> bool {
-    sender.args.iter().any(|it| {
-        ["--wait", "--atomic", "--rollback-on-failure"].contains(&&**it)
-            || it.starts_with("--wait=")
+    sender.args.iter().any(|arg| {
+        ["--wait", "--atomic", "--rollback-on-failure"].contains(&&**arg)
+            || arg.starts_with("--wait=")
     })
 }
 
@@ -77,42 +78,46 @@ impl<'a> Failure<'a> {
         self.stumble.request.as_ref()
     }
 
-    /// Whether the client that went wrong has this in its name.
-    pub(crate) fn is_of(&self, client: &str) -> bool {
-        self.request().is_some_and(|it| it.client.to_lowercase().contains(client))
+    /// Whether the name of the client that failed contains `client`.
+    pub(crate) fn is_client(&self, client: &str) -> bool {
+        self.request().is_some_and(|request| request.client.to_lowercase().contains(client))
     }
 
-    /// The control's first write that fits.
-    pub(crate) fn write(&self, fits: impl Fn(&ApiRequest) -> bool) -> Option<&'a ApiRequest> {
-        self.control.own_requests().find(|it| it.changed_an_object() && fits(it))
+    /// The control's first matching write.
+    pub(crate) fn write(&self, matches: impl Fn(&ApiRequest) -> bool) -> Option<&'a ApiRequest> {
+        self.control.own_requests().find(|request| request.changed_an_object() && matches(request))
     }
 
-    /// `--wait` for the Helm command that sent `made`, unless that waits already.
-    pub(crate) fn helm_wait(&self, made: Option<&ApiRequest>) -> Option<Remedy> {
-        let made = made.filter(|it| has_words(it, &["helm"]))?;
-        (!has_helm_wait(made.detail.sender.as_deref()?)).then(|| Remedy::add_flag(made, "--wait"))
+    /// Adds `--wait` to the Helm command that sent `write`, unless it waits already.
+    pub(crate) fn helm_wait(&self, write: Option<&ApiRequest>) -> Option<Remedy> {
+        let write = write.filter(|write| has_args(write, &["helm"]))?;
+        if has_helm_wait(write.detail.sender.as_deref()?) {
+            return None;
+        }
+        Some(Remedy::add_flag(write, "--wait"))
     }
 
-    /// `wait` before the command that went wrong, unless that is the one that sent `made`.
-    pub(crate) fn wait_before(&self, made: Option<&ApiRequest>, wait: &str) -> Option<Remedy> {
+    /// Runs `wait` before the command that failed, unless that same command sent `write`.
+    pub(crate) fn wait_before(&self, write: Option<&ApiRequest>, wait: &str) -> Option<Remedy> {
         let request = self.request()?;
-        let is_its_object = |it: &ApiRequest| it.is_write() && it.label() == request.label();
-        let is_one_command = made.is_some_and(|made| {
-            let writes_both = self.control.process_of(made).any(is_its_object);
+        let writes_same_object =
+            |other: &ApiRequest| other.is_write() && other.label() == request.label();
+        let is_one_command = write.is_some_and(|write| {
+            let writes_both = self.control.process_of(write).any(writes_same_object);
             // Two lines that read `kubectl apply -f -` differ only in what they write.
-            let is_another = !writes_both && self.write(is_its_object).is_some();
-            match &made.detail.sender {
-                Some(_) => made.shares_arguments_with(request) && !is_another,
+            let is_another = !writes_both && self.write(writes_same_object).is_some();
+            match &write.detail.sender {
+                Some(_) => write.shares_arguments_with(request) && !is_another,
                 None => writes_both,
             }
         });
-        (!is_one_command).then(|| Remedy::run_before(request, wait))
+        if is_one_command { None } else { Some(Remedy::run_before(request, wait)) }
     }
 
-    /// A loop around the command that went wrong, if that is safe to repeat.
+    /// Puts a retry loop around the command that failed, if it is safe to repeat.
     pub(crate) fn retry(&self) -> Option<Remedy> {
         let request = self.request()?;
-        let is_repeatable = request.client == "kubectl" || has_words(request, &["helm", "upgrade"]);
+        let is_repeatable = request.client == "kubectl" || has_args(request, &["helm", "upgrade"]);
         is_repeatable.then(|| {
             Remedy::change(request, Change::Retry, |name| {
                 format!("Repeat {name} until it succeeds.")
@@ -124,7 +129,7 @@ impl<'a> Failure<'a> {
     pub(crate) fn wait_until_gone(&self, deletion: Option<&ApiRequest>) -> Vec<Remedy> {
         const NO_WAIT: &str = "--wait=false";
         let Some(deletion) = deletion else { return Vec::new() };
-        let leave_out = has_words(deletion, &[NO_WAIT]).then(|| {
+        let leave_out = has_args(deletion, &[NO_WAIT]).then(|| {
             let change = Change::Replace(NO_WAIT.into(), String::new());
             Remedy::change(deletion, change, |name| format!("Leave out {NO_WAIT} in {name}."))
         });
@@ -155,7 +160,7 @@ pub(crate) fn wait_for_workload(target: &str) -> String {
     }
 }
 
-/// Of `RESOURCE/NAMESPACE/NAME`.
+/// Splits `RESOURCE/NAMESPACE/NAME`.
 pub(crate) fn parts(target: &str) -> [&str; 3] {
     let mut parts = target.splitn(3, '/');
     [(); 3].map(|()| parts.next().unwrap_or_default())

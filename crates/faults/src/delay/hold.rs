@@ -18,41 +18,47 @@ use tokio::sync::watch;
 use super::jobs::WaitingJobs;
 use super::selector::{Labels, covers};
 use crate::kind::{Armed, OnCluster};
-use crate::waiting::{Detector, Look, Release};
+use crate::waiting::{Detector, Release, WaitSignal};
 
-const RELEASES_AT_ONCE: usize = 8;
+const CONCURRENT_RELEASES: usize = 8;
 /// Every name that the harness puts on a subject's object starts with this.
 pub const MARK: &str = "shakedown.example.com/";
 
-/// What one kind of delay knows.
+/// The behavior specific to one kind of delay.
 #[async_trait]
 pub trait Delayed: Send + Sync + 'static {
-    /// What the journal says of a target when the hold begins.
+    /// The state that the request log records for a target when its hold begins.
     fn state(&self) -> &'static str;
 
     /// What the cluster would do by itself for `target`, were it not held.
     fn reaction(&self, target: &str) -> Option<Reaction>;
 
-    /// Whether `request` could be part of waiting for `target`.
-    fn look(request: &ApiRequest, target: &str) -> Option<Look>;
+    /// Classifies `request` as part of a wait for `target`, if it could be one.
+    fn classify(request: &ApiRequest, target: &str) -> Option<WaitSignal>;
 
-    /// What such a look is worth, given what has happened in this run.
-    fn weigh(&self, _request: &ApiRequest, _target: &str, look: Look) -> Option<Look> {
-        Some(look)
+    /// Adjusts or discards a signal, given what has happened in this run.
+    fn refine(
+        &self,
+        _request: &ApiRequest,
+        _target: &str,
+        signal: WaitSignal,
+    ) -> Option<WaitSignal> {
+        Some(signal)
     }
 
-    /// Whether `request` names `target`. A wait that names one target lets the others go only if it goes on afterwards.
-    fn is_foremost(&self, _request: &ApiRequest, _target: &str) -> bool {
+    /// Whether `request` names `target`. A wait that names one target releases the others only if
+    /// it continues afterwards.
+    fn names_target(&self, _request: &ApiRequest, _target: &str) -> bool {
         true
     }
 
-    /// Whether what `request` looks at is itself kept from changing.
+    /// Whether `request` reads the held object itself, and not a related one.
     fn is_direct(&self, _request: &ApiRequest, _target: &str) -> bool {
         true
     }
 
-    /// Makes the cluster get on with `target`.
-    async fn let_go(&self, target: &str) -> Result<()>;
+    /// Lets the cluster proceed with `target`.
+    async fn release(&self, target: &str) -> Result<()>;
 }
 
 /// The targets of one delay, each held until a release rule is met for it.
@@ -64,18 +70,18 @@ pub(crate) struct Holds<D> {
     settling: Arc<Settling>,
     added_time: Stopwatch,
     is_simulated: bool,
-    ledger: Mutex<Ledger>,
+    state: Mutex<State>,
     begun: watch::Sender<()>,
-    /// From a release that no request was waiting on.
+    /// The first error from a release in the background, which no request could return.
     failure: OnceLock<String>,
     this: Weak<Self>,
 }
 
-struct Ledger {
+struct State {
     held: BTreeMap<String, Held>,
     released: BTreeSet<String>,
     detector: Detector,
-    /// How much of the journal the detector has taken in.
+    /// The number of request log entries that the detector has seen.
     followed: usize,
     jobs: WaitingJobs,
     lifted: bool,
@@ -87,11 +93,11 @@ struct Held {
     object: Option<(&'static str, Labels)>,
 }
 
-/// A target to let go, and how the subject has waited for it and for how long.
-type Due = (String, Option<(Look, String)>);
+/// A target to release, with how the subject waited for it and for how long.
+type Due = (String, Option<(WaitSignal, String)>);
 
 impl<D: Delayed> Holds<D> {
-    /// Adds itself to the tap.
+    /// Creates the holds, and adds them to the API proxy.
     pub fn intercepting(
         delayed: D,
         names: &OneOrMany,
@@ -103,9 +109,10 @@ impl<D: Delayed> Holds<D> {
         holds
     }
 
-    /// Outside the tap it sees no wait, and so holds until it is lifted.
+    /// Until the holds are added to the API proxy they see no wait, and so last until the fault is
+    /// lifted.
     pub fn new(delayed: D, names: &OneOrMany, rules: Release, on: OnCluster<'_>) -> Arc<Self> {
-        let ledger = Ledger {
+        let state = State {
             held: BTreeMap::new(),
             released: BTreeSet::new(),
             detector: Detector::new(rules, on.control),
@@ -121,103 +128,109 @@ impl<D: Delayed> Holds<D> {
             settling: on.tap.settling(),
             added_time: on.tap.added_time(),
             is_simulated: on.tap.simulation().is_some(),
-            ledger: Mutex::new(ledger),
+            state: Mutex::new(state),
             begun: watch::Sender::new(()),
             failure: OnceLock::new(),
             this: this.clone(),
         })
     }
 
-    /// Holds `target`, unless the fault does not cover it or has let it go. Returns whether it is held.
+    /// Holds `target`, unless the fault does not cover it or has released it. Returns whether it is
+    /// held.
     pub fn hold(&self, target: &str) -> bool {
         self.hold_as(target, None)
     }
 
-    /// Like [`Self::hold`], for an object that a list or a watch sees only if its selectors fit.
+    /// Like [`Self::hold`], for an object that a list or a watch sees only if its selectors match.
     pub fn hold_object(&self, resource: &'static str, name: &str, labels: Labels) -> bool {
         self.hold_as(name, Some((resource, labels)))
     }
 
     /// What [`Self::hold`] would return.
     pub fn would_hold(&self, target: &str) -> bool {
-        self.takes(&self.ledger.lock(), target)
+        self.can_hold(&self.state.lock(), target)
     }
 
     /// The targets that are held now.
     pub fn held(&self) -> Vec<String> {
-        self.ledger.lock().held.keys().cloned().collect()
+        self.state.lock().held.keys().cloned().collect()
     }
 
-    fn takes(&self, ledger: &Ledger, target: &str) -> bool {
+    fn can_hold(&self, state: &State, target: &str) -> bool {
         let (except, only): (Vec<_>, Vec<_>) =
-            self.names.0.iter().partition(|it| it.starts_with('!'));
+            self.names.0.iter().partition(|name| name.starts_with('!'));
         let covered = (only.is_empty() || only.iter().any(|name| fits(name, target)))
             && !except.iter().any(|name| fits(&name[1..], target));
-        covered && !ledger.lifted && !ledger.released.contains(target)
+        covered && !state.lifted && !state.released.contains(target)
     }
 
-    /// Keeps only the targets that `request` is about, if there are any. Returns whether there are.
-    fn keep_foremost<T>(
+    /// If `request` names any of the targets, keeps only those. Returns whether it names any.
+    fn retain_named<T>(
         &self,
         request: &ApiRequest,
         all: &mut Vec<T>,
         target: fn(&T) -> &str,
     ) -> bool {
-        let is_foremost = |it: &T| self.delayed.is_foremost(request, target(it));
-        let has_foremost = all.iter().any(is_foremost);
-        all.retain(|it| !has_foremost || is_foremost(it));
-        has_foremost
+        let names_target = |item: &T| self.delayed.names_target(request, target(item));
+        let names_any = all.iter().any(names_target);
+        all.retain(|item| !names_any || names_target(item));
+        names_any
     }
 
     fn hold_as(&self, target: &str, object: Option<(&'static str, Labels)>) -> bool {
-        let ledger = &mut *self.ledger.lock();
-        if !self.takes(ledger, target) {
+        let state = &mut *self.state.lock();
+        if !self.can_hold(state, target) {
             return false;
         }
-        if let Some(held) = ledger.held.get_mut(target) {
+        if let Some(held) = state.held.get_mut(target) {
             held.object = object;
         } else {
-            ledger.held.insert(target.into(), Held { since: Instant::now(), object });
+            state.held.insert(target.into(), Held { since: Instant::now(), object });
             self.journal.fired(self.fault, target, self.delayed.state());
-            self.delayed.reaction(target).into_iter().for_each(|it| self.settling.hold(it));
+            if let Some(reaction) = self.delayed.reaction(target) {
+                self.settling.hold(reaction);
+            }
             self.begun.send_replace(());
         }
         true
     }
 
-    /// Stops holding `target`, and leaves the cluster to its own pace.
+    /// Stops holding `target`, without waiting for the cluster to catch up.
     pub fn give_up(&self, target: &str, why: &str) {
-        let mut ledger = self.ledger.lock();
-        ledger.released.insert(target.into());
-        if ledger.held.remove(target).is_some() {
+        let mut state = self.state.lock();
+        state.released.insert(target.into());
+        if state.held.remove(target).is_some() {
             self.journal.released(self.fault, target, why);
         }
     }
 
-    /// Counts the time until the result is dropped as the harness's own.
-    pub fn at_work(&self) -> impl Send + use<D> {
+    /// Counts the time until the guard is dropped as the harness's overhead.
+    pub fn overhead(&self) -> impl Send + use<D> {
         self.added_time.start()
     }
 
-    fn look(&self, request: &ApiRequest, target: &str, held: &Held) -> Option<Look> {
+    fn classify(&self, request: &ApiRequest, target: &str, held: &Held) -> Option<WaitSignal> {
         let selected = held.object.as_ref().filter(|(resource, _)| *resource == request.resource);
-        D::look(request, target)
-            .and_then(|look| self.delayed.weigh(request, target, look))
-            .filter(|_| selected.is_none_or(|(_, labels)| covers(request, target, labels)))
+        let signal = D::classify(request, target)?;
+        let signal = self.delayed.refine(request, target, signal)?;
+        let is_selected = selected.is_none_or(|(_, labels)| covers(request, target, labels));
+        is_selected.then_some(signal)
     }
 
     /// Returns once the cluster has caught up, so that the subject's next request sees the change.
     async fn release(&self, mut targets: Vec<Due>) -> Result<()> {
         targets.retain(|(target, why)| {
-            let mut ledger = self.ledger.lock();
-            let was_held = ledger.held.remove(target).is_some();
+            let mut state = self.state.lock();
+            let was_held = state.held.remove(target).is_some();
             if was_held {
-                ledger.released.insert(target.clone());
-                self.delayed.reaction(target).into_iter().for_each(|it| self.settling.resume(it));
-                if let Some((look, patience)) = why {
-                    let is_chance = ledger.detector.has_control() && look.is_at_an_object();
-                    let how = if is_chance { WAITED } else { look.words() };
-                    self.journal.waited_out(self.fault, target, how, patience);
+                state.released.insert(target.clone());
+                if let Some(reaction) = self.delayed.reaction(target) {
+                    self.settling.resume(reaction);
+                }
+                if let Some((signal, evidence)) = why {
+                    let may_vary = state.detector.has_control() && signal.is_watch_or_poll();
+                    let how = if may_vary { WAITED } else { signal.description() };
+                    self.journal.waited_out(self.fault, target, how, evidence);
                 }
             }
             was_held
@@ -225,26 +238,28 @@ impl<D: Delayed> Holds<D> {
         if targets.is_empty() {
             return Ok(());
         }
-        let _at_work = self.at_work();
-        let letting_go = futures::stream::iter(targets).map(Ok);
-        letting_go
-            .try_for_each_concurrent(RELEASES_AT_ONCE, |(target, _)| async move {
-                self.delayed.let_go(&target).await
+        let _overhead = self.overhead();
+        let releases = futures::stream::iter(targets).map(Ok);
+        releases
+            .try_for_each_concurrent(CONCURRENT_RELEASES, |(target, _)| async move {
+                self.delayed.release(&target).await
             })
             .await?;
         self.settling.wait().await
     }
 
-    /// The ledger, with its detector brought up to date.
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        let mut ledger = self.ledger.lock();
-        let new = self.journal.entries_from(ledger.followed);
-        ledger.followed += new.len();
-        new.iter().filter_map(Entry::api).for_each(|request| ledger.detector.follow(request));
-        ledger
+    /// Locks the state, and brings its detector up to date with the request log.
+    fn state(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock();
+        let new = self.journal.entries_from(state.followed);
+        state.followed += new.len();
+        for request in new.iter().filter_map(Entry::api) {
+            state.detector.follow(request);
+        }
+        state
     }
 
-    /// A wait for a simulated Job is one for other targets only while the Job can get no further.
+    /// A wait for a simulated Job counts as a wait for other targets only while a Job is blocked.
     async fn keep_awaited(&self, request: &ApiRequest, due: &mut Vec<Due>) -> Result<()> {
         let is_other = |(target, _): &Due| !target.starts_with("jobs/");
         if request.resource == "jobs"
@@ -252,37 +267,39 @@ impl<D: Delayed> Holds<D> {
             && due.iter().any(is_other)
             && !self.settling.is_a_job_blocked().await?
         {
-            due.retain(|it| !is_other(it));
+            due.retain(|entry| !is_other(entry));
         }
         Ok(())
     }
 
     async fn release_while_watched(&self, call: &Call) -> Result<()> {
-        let (mut begun, request) = (self.begun.subscribe(), &call.request);
+        let mut begun = self.begun.subscribe();
+        let request = &call.request;
         loop {
             let (watched, needed) = {
-                let Ledger { held, detector, .. } = &mut *self.ledger();
-                let watched = held
-                    .iter()
-                    .filter(|(target, held)| self.look(request, target, held) == Some(Look::Watch));
+                let State { held, detector, .. } = &mut *self.state();
+                let watched = held.iter().filter(|(target, held)| {
+                    self.classify(request, target, held) == Some(WaitSignal::Watch)
+                });
                 let mut watched: Vec<_> = watched.map(|(target, _)| target.clone()).collect();
-                let is_foremost = self.keep_foremost(request, &mut watched, |it| it);
+                let names_target = self.retain_named(request, &mut watched, |target| target);
                 let is_direct =
                     watched.iter().all(|target| self.delayed.is_direct(request, target));
-                (watched, detector.watch_needed(request, is_direct, is_foremost))
+                (watched, detector.watch_needed(request, is_direct, names_target))
             };
-            let patience = format!("a watch of {:.1} s", needed.as_secs_f64());
-            let mut due = Vec::from_iter(
-                watched.into_iter().map(|it| (it, Some((Look::Watch, patience.clone())))),
-            );
+            let evidence = format!("a watch of {:.1} s", needed.as_secs_f64());
+            let mut due: Vec<_> = watched
+                .into_iter()
+                .map(|target| (target, Some((WaitSignal::Watch, evidence.clone()))))
+                .collect();
             self.keep_awaited(request, &mut due).await?;
             let waiting = async {
                 if due.is_empty() {
                     let _ = begun.changed().await;
                 } else {
-                    let _at_work = self.at_work();
+                    let _overhead = self.overhead();
                     tokio::time::sleep(needed).await;
-                    self.ledger.lock().detector.has_watched(request);
+                    self.state.lock().detector.has_watched(request);
                 }
             };
             if call.ended.run_until_cancelled(waiting).await.is_none() {
@@ -293,33 +310,33 @@ impl<D: Delayed> Holds<D> {
     }
 
     fn due(&self, request: &ApiRequest) -> Vec<Due> {
-        let Ledger { held, detector, .. } = &mut *self.ledger();
+        let State { held, detector, .. } = &mut *self.state();
         let due = held.iter().filter_map(|(target, held)| {
-            let look = self.look(request, target, held)?;
+            let signal = self.classify(request, target, held)?;
             let tries = detector.has_waited(
                 request,
                 target,
-                look,
+                signal,
                 self.delayed.is_direct(request, target),
             )?;
-            let shown = match tries {
+            let evidence = match tries {
                 1 => "a wait for its workload".into(),
                 _ => format!("{tries} tries in {:.1} s", held.since.elapsed().as_secs_f64()),
             };
-            Some((target.clone(), Some((look, shown))))
+            Some((target.clone(), Some((signal, evidence))))
         });
         let mut due: Vec<Due> = due.collect();
-        self.keep_foremost(request, &mut due, |it| &it.0);
+        self.retain_named(request, &mut due, |(target, _)| target);
         due
     }
 
     async fn release_for_a_job(&self, request: &ApiRequest) -> Result<()> {
-        if !self.is_simulated || !self.ledger.lock().jobs.is_awaited_by(request) {
+        if !self.is_simulated || !self.state.lock().jobs.is_awaited_by(request) {
             return Ok(());
         }
         // A hold may be about to begin.
         self.settling.wait().await?;
-        let why = Some((Look::Watch, "a Job that is taken to wait".to_owned()));
+        let why = Some((WaitSignal::Watch, "a Job that is taken to wait".to_owned()));
         self.release(self.held().into_iter().map(|target| (target, why.clone())).collect()).await
     }
 }
@@ -333,7 +350,9 @@ impl<D: Delayed> Interceptor for Holds<D> {
         let reply = next.run(call).await?;
         let request = call.answered(&reply);
         self.release_for_a_job(&request).await?;
-        if let Some(this) = self.this.upgrade().filter(|_| request.is_open_watch()) {
+        if request.is_open_watch()
+            && let Some(this) = self.this.upgrade()
+        {
             let call = call.clone();
             tokio::spawn(async move {
                 if let Err(error) = this.release_while_watched(&call).await {
@@ -347,22 +366,25 @@ impl<D: Delayed> Interceptor for Holds<D> {
 
 #[async_trait]
 impl<D: Delayed> Armed for Arc<Holds<D>> {
-    /// Lets everything go, without a word in the journal.
+    /// Releases every target, without recording that in the request log.
     async fn lift(&self) -> Result<()> {
         let all = {
-            let mut ledger = self.ledger.lock();
-            ledger.lifted = true;
-            ledger.held.keys().map(|target| (target.clone(), None)).collect()
+            let mut state = self.state.lock();
+            state.lifted = true;
+            state.held.keys().map(|target| (target.clone(), None)).collect()
         };
         self.release(all).await
     }
 
     fn ensure_healthy(&self) -> Result<()> {
-        self.failure.get().map_or(Ok(()), |failure| bail!("{failure}"))
+        if let Some(failure) = self.failure.get() {
+            bail!("{failure}");
+        }
+        Ok(())
     }
 }
 
-/// A change to an object that makes its controller look at it again at once, not after a back-off.
-pub fn nudge() -> serde_json::Value {
+/// A patch that makes an object's controller reconcile it at once, and not after a back-off.
+pub fn requeue_patch() -> serde_json::Value {
     serde_json::json!({"metadata": {"annotations": {format!("{MARK}released"): "true"}}})
 }

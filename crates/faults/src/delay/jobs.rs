@@ -1,34 +1,37 @@
-//! The one rule for a simulated Job, under every delay.
+//! How every delay treats a simulated Job.
 //!
-//! One whose name or command says that it waits is taken to wait for all that is late. Any other waits for nothing.
+//! A Job whose name or command says that it waits is assumed to wait for every held target. Any
+//! other Job waits for nothing.
 
 use std::collections::BTreeSet;
 
 use shakedown_model::journal::ApiRequest;
 
-use crate::waiting::is_meant_as_a_wait;
+use crate::waiting::is_explicit_wait;
 
 /// The Jobs that wait, and that the subject has yet to wait for.
 #[derive(Default)]
 pub struct WaitingJobs {
     places: BTreeSet<String>,
-    /// The reads of them so far. A second one is a poll.
+    /// The Jobs that have been read so far. A second read is a poll.
     read: BTreeSet<String>,
 }
 
 impl WaitingJobs {
-    /// Takes in a request that has been answered. Returns whether the subject waits for one of them with it.
+    /// Records a completed request. Returns whether it is a wait for one of these Jobs.
     pub fn is_awaited_by(&mut self, request: &ApiRequest) -> bool {
         if request.resource != "jobs" || !(request.succeeded() || request.is_open_watch()) {
             return false;
         }
         if request.is_write() {
             self.places.remove(&request.place());
-            self.places.extend(request.detail.is_waiting_job.then(|| request.place()));
+            if request.detail.is_waiting_job {
+                self.places.insert(request.place());
+            }
             return false;
         }
         let is_wait = request.is_open_watch()
-            || is_meant_as_a_wait(request)
+            || is_explicit_wait(request)
             || !self.read.insert(request.place());
         let is_about = |place: &String| request.name.is_empty() || *place == request.place();
         is_wait && self.places.extract_if(.., is_about).count() > 0
@@ -38,7 +41,7 @@ impl WaitingJobs {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kinds::made_up::request;
+    use crate::kinds::testing::request;
 
     const JOBS: &str = "/apis/batch/v1/namespaces/a/jobs";
 
@@ -47,7 +50,7 @@ mod tests {
     #[case("wait-for-webhook", "/wait-for-webhook", false)]
     #[case("wait-for-webhook", "?watch=true&fieldSelector=metadata.name%3Dother", false)]
     #[case("migrate", "?watch=true", false)]
-    fn a_look_at_a_job_is_a_wait_once(
+    fn a_watch_of_a_waiting_job_counts_as_a_wait_once(
         #[case] job: &str,
         #[case] look: &str,
         #[case] is_wait: bool,

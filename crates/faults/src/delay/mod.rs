@@ -1,4 +1,4 @@
-//! What the delays have in common: something is kept back until the subject waits for it.
+//! Shared by the delays, which hold something back until the subject waits for it.
 
 pub mod finalizer;
 mod hold;
@@ -9,6 +9,6 @@ mod veto;
 pub mod webhooks;
 
 pub use hold::MARK;
-pub(crate) use hold::{Delayed, Holds, nudge};
+pub(crate) use hold::{Delayed, Holds, requeue_patch};
 pub use rules::Delay;
 pub(crate) use veto::Veto;

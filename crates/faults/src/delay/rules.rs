@@ -19,7 +19,7 @@ pub struct Delay {
 }
 
 impl Delay {
-    /// As `check` tries it.
+    /// The settings that `check` uses.
     pub(crate) fn for_check() -> Self {
         Self { release: Release::for_check(), ..Self::default() }
     }

@@ -1,4 +1,4 @@
-//! Whether a list or a watch takes in an object.
+//! Matches an object against the selectors of a list or a watch.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -9,7 +9,7 @@ use shakedown_model::journal::ApiRequest;
 
 pub type Labels = BTreeMap<String, String>;
 
-/// Whether the selectors of `request` let an object with this name and these labels through.
+/// Whether the selectors of `request` match an object with this name and these labels.
 pub fn covers(request: &ApiRequest, name: &str, labels: &Labels) -> bool {
     let mut fields = request.detail.field_selector.split(',');
     !fields.any(|term| term.strip_prefix("metadata.name!=") == Some(name))
@@ -24,8 +24,8 @@ fn expressions(selector: &str) -> impl Iterator<Item = Expression> {
     });
     TERM.captures_iter(selector).map(|term| {
         let group = |number| term.get(number).map_or("", |found| found.as_str());
-        let (key, values) =
-            (group(2).into(), group(6).split(',').map(|it| it.trim().into()).collect());
+        let key = group(2).into();
+        let values = group(6).split(',').map(|value| value.trim().into()).collect();
         match (group(1), group(3), group(5)) {
             ("!", ..) => Expression::DoesNotExist(key),
             (_, "!=", _) => Expression::NotEqual(key, group(4).into()),

@@ -17,7 +17,7 @@ pub struct Veto<D> {
 }
 
 impl<D: Delayed> Veto<D> {
-    /// Asks `denies` about each write that fits `rule`.
+    /// Registers a webhook that calls `denies` for each write that matches `rule`.
     pub async fn arm(
         holds: Arc<Holds<D>>,
         rule: Value,

@@ -1,6 +1,7 @@
 //! Keeps new fail-closed webhooks from serving. The subject's configuration stays as it is.
 //!
-//! Simulated Pods are kept unready. Otherwise a twin with the same rules points to a closed port.
+//! Simulated Pods are kept unready. Otherwise a twin, a webhook with the same rules, points to a
+//! closed port.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use tokio::sync::Mutex;
 use super::{Delay, Delayed, Holds};
 use crate::admission::Registration;
 use crate::kind::{Armed, OnCluster};
-use crate::waiting::Look;
+use crate::waiting::WaitSignal;
 
 const SELECTING_FIELDS: [&str; 6] =
     ["name", "rules", "matchPolicy", "matchConditions", "namespaceSelector", "objectSelector"];
@@ -30,22 +31,22 @@ pub enum Lateness {
 }
 
 pub fn arm(delay: &Delay, lateness: Lateness, on: OnCluster<'_>) -> Box<dyn Armed> {
-    let minds_pods = lateness == Lateness::UntilReady;
+    let follows_pods = lateness == Lateness::UntilReady;
     let twins = Twins {
         api: on.cluster.api().clone(),
         lateness,
-        simulation: on.tap.simulation().filter(|_| minds_pods).cloned(),
+        simulation: if follows_pods { on.tap.simulation().cloned() } else { None },
         settling: on.tap.settling(),
         by_name: Mutex::default(),
         unready: Default::default(),
     };
-    let minds_earlier_waits =
-        minds_pods && (delay.release.beyond_control || twins.simulation.is_some());
+    let counts_earlier_waits =
+        follows_pods && (delay.release.beyond_control || twins.simulation.is_some());
     let holds = Holds::intercepting(twins, &delay.names, delay.release, on);
     on.tap.intercept(Arc::new(NewWebhooks {
         holds: holds.clone(),
-        made: Mutex::default(),
-        journal: minds_earlier_waits.then(|| (on.journal.clone(), on.journal.count())),
+        created: Mutex::default(),
+        journal: counts_earlier_waits.then(|| (on.journal.clone(), on.journal.count())),
     }));
     Box::new(holds)
 }
@@ -69,9 +70,11 @@ struct Twin {
 
 struct NewWebhooks {
     holds: Arc<Holds<Twins>>,
-    /// The configurations that were made under the fault. An older one has had time to start.
-    made: Mutex<HashSet<String>>,
-    /// With its length when the fault began, if a wait that came before the configuration counts.
+    /// The configurations created under the fault. The backend of an older one has had time to
+    /// start.
+    created: Mutex<HashSet<String>>,
+    /// The request log and its length when the fault was armed. `None` unless a wait that precedes
+    /// the configuration counts.
     journal: Option<(Journal, usize)>,
 }
 
@@ -81,8 +84,8 @@ impl Interceptor for NewWebhooks {
         let reply = next.run(call).await?;
         let request = &call.answered(&reply);
         if writes_webhooks(request) {
-            let _at_work = self.holds.at_work();
-            let known = Vec::from_iter(self.holds.delayed.by_name.lock().await.keys().cloned());
+            let _overhead = self.holds.overhead();
+            let known: Vec<_> = self.holds.delayed.by_name.lock().await.keys().cloned().collect();
             let names = if request.object_name().is_empty() {
                 known
             } else {
@@ -97,7 +100,7 @@ impl Interceptor for NewWebhooks {
 }
 
 impl NewWebhooks {
-    /// Gives the twin the rules that the subject's configuration now has.
+    /// Updates the twin to the current rules of the subject's configuration.
     async fn follow(&self, request: &ApiRequest) -> Result<()> {
         let Twins { api, by_name, simulation, .. } = &self.holds.delayed;
         let original = api.get(&Api::path_of(request)).await?.unwrap_or_default();
@@ -110,14 +113,17 @@ impl NewWebhooks {
         });
         let name =
             format!("{}-{}", if is_first_name_taken { "later" } else { "late" }, request.name);
-        let is_new = request.created() || self.made.lock().await.contains(&request.name);
-        self.made.lock().await.extend(is_new.then(|| request.name.clone()));
-        let (mut entries, mut services) = (Vec::new(), Vec::new());
+        let is_new = request.created() || self.created.lock().await.contains(&request.name);
+        if is_new {
+            self.created.lock().await.insert(request.name.clone());
+        }
+        let mut entries = Vec::new();
+        let mut services = Vec::new();
         let can_refuse =
             |entry: &&Value| entry["failurePolicy"] == "Fail" && items(&entry["rules"]).len() > 0;
         for entry in items(&original["webhooks"]).filter(can_refuse) {
             match service_of(entry) {
-                Some(service) if self.has_had_its_time(&service).await? => {}
+                Some(service) if self.has_started(&service).await? => {}
                 Some(service) if simulation.is_some() => services.push(service),
                 _ => entries.push(twin_of(entry, &name)),
             }
@@ -138,18 +144,21 @@ impl NewWebhooks {
         Ok(())
     }
 
-    /// Whether its workload is older than the fault, or the subject has waited for it already.
-    async fn has_had_its_time(&self, service: &ServiceName) -> Result<bool> {
+    /// Whether the Service's workload is older than the fault, or the subject has waited for it
+    /// already.
+    async fn has_started(&self, service: &ServiceName) -> Result<bool> {
         let Some((journal, armed_at)) = &self.journal else { return Ok(false) };
         let entries = journal.entries();
-        let is_near = |it: &&ApiRequest| {
-            it.is_on_workload() && it.succeeded() && [&*service.0, ""].contains(&&*it.namespace)
+        let is_related = |request: &&ApiRequest| {
+            request.is_on_workload()
+                && request.succeeded()
+                && [&*service.0, ""].contains(&&*request.namespace)
         };
         let is_write =
-            |entry: &Entry| entry.api().filter(is_near).is_some_and(ApiRequest::is_write);
+            |entry: &Entry| entry.api().filter(is_related).is_some_and(ApiRequest::is_write);
         let has_waited = entries.iter().rposition(is_write).is_some_and(|last| {
             last < *armed_at
-                || entries[last + 1..].iter().any(|it| it.api().filter(is_near).is_some())
+                || entries[last + 1..].iter().any(|entry| entry.api().filter(is_related).is_some())
         });
         match &self.holds.delayed.simulation {
             Some(simulation) if has_waited => simulation.serves(service).await,
@@ -161,13 +170,15 @@ impl NewWebhooks {
 impl Twins {
     fn keep_unready(&self, configuration: &ApiRequest, services: Vec<ServiceName>) {
         let unready = &mut *self.unready.lock();
-        let of_name = unready.entry(configuration.name.clone()).or_default();
-        of_name.insert(configuration.resource.clone(), services);
-        self.tell_the_kubelet(&configuration.name, of_name.values().flatten().cloned().collect());
+        let by_resource = unready.entry(configuration.name.clone()).or_default();
+        by_resource.insert(configuration.resource.clone(), services);
+        self.notify_kubelet(&configuration.name, by_resource.values().flatten().cloned().collect());
     }
 
-    fn tell_the_kubelet(&self, name: &str, services: Vec<ServiceName>) {
-        self.simulation.iter().for_each(|it| it.keep_unready(name, services.clone()));
+    fn notify_kubelet(&self, name: &str, services: Vec<ServiceName>) {
+        if let Some(simulation) = &self.simulation {
+            simulation.keep_unready(name, services);
+        }
         self.settling.look_again();
     }
 }
@@ -182,7 +193,7 @@ fn writes_webhooks(request: &ApiRequest) -> bool {
 }
 
 fn twin_of(entry: &Value, name: &str) -> Value {
-    let mut twin = json!({"clientConfig": {"url": Registration::dead_end(name)}});
+    let mut twin = json!({"clientConfig": {"url": Registration::closed_port_url(name)}});
     for field in SELECTING_FIELDS.into_iter().filter(|field| !entry[field].is_null()) {
         twin[field] = entry[field].clone();
     }
@@ -199,25 +210,26 @@ impl Delayed for Twins {
         None
     }
 
-    fn look(request: &ApiRequest, _: &str) -> Option<Look> {
+    fn classify(request: &ApiRequest, _: &str) -> Option<WaitSignal> {
         let is_try = request.is_write() || request.dry_run;
-        if is_try { Some(Look::Retry) } else { Look::at_what_pods_bring(request) }
+        if is_try { Some(WaitSignal::Retry) } else { WaitSignal::for_pod_readiness(request) }
     }
 
-    fn weigh(&self, request: &ApiRequest, name: &str, look: Look) -> Option<Look> {
-        let is_at_its_pods = request.is_on_workload() || self.unready.lock().contains_key(name);
-        (look == Look::Retry || (self.lateness == Lateness::UntilReady && is_at_its_pods))
-            .then_some(look)
+    fn refine(&self, request: &ApiRequest, name: &str, signal: WaitSignal) -> Option<WaitSignal> {
+        let is_about_its_pods = request.is_on_workload() || self.unready.lock().contains_key(name);
+        let counts = signal == WaitSignal::Retry
+            || (self.lateness == Lateness::UntilReady && is_about_its_pods);
+        counts.then_some(signal)
     }
 
-    /// A twin holds no Pod back.
+    /// A twin blocks only writes, so a read is direct only if Pods are kept unready.
     fn is_direct(&self, request: &ApiRequest, name: &str) -> bool {
         request.is_write() || request.dry_run || self.unready.lock().contains_key(name)
     }
 
-    async fn let_go(&self, name: &str) -> Result<()> {
+    async fn release(&self, name: &str) -> Result<()> {
         if self.unready.lock().remove(name).is_some() {
-            self.tell_the_kubelet(name, Vec::new());
+            self.notify_kubelet(name, Vec::new());
         }
         for twin in self.by_name.lock().await.remove(name).unwrap_or_default() {
             twin.registration.remove().await?;
@@ -231,13 +243,13 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::request;
+    use crate::kinds::testing::request;
 
     #[rstest]
-    #[case("POST /api/v1/namespaces/a/configmaps?dryRun=All b", Some(Look::Retry))]
-    #[case("GET /apis/apps/v1/namespaces/a/deployments?watch=true", Some(Look::Watch))]
+    #[case("POST /api/v1/namespaces/a/configmaps?dryRun=All b", Some(WaitSignal::Retry))]
+    #[case("GET /apis/apps/v1/namespaces/a/deployments?watch=true", Some(WaitSignal::Watch))]
     #[case("GET /api/v1/namespaces/a/configmaps/b", None)]
-    fn looks(#[case] line: &str, #[case] look: Option<Look>) {
-        assert_eq!(Twins::look(&request(line), "guard"), look);
+    fn classifies(#[case] line: &str, #[case] signal: Option<WaitSignal>) {
+        assert_eq!(Twins::classify(&request(line), "guard"), signal);
     }
 }

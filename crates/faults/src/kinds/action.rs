@@ -1,4 +1,4 @@
-//! Steps that only the faulted run takes. For a second run, the bad condition is the first.
+//! Steps that only the faulted run takes. For `twice`, those steps are the first run.
 
 use shakedown_cluster::Capabilities;
 use shakedown_judge::Expect;
@@ -8,7 +8,7 @@ use shakedown_model::step::Step;
 
 use crate::kind::{FaultKind, ScriptPart};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy, has_words};
+use crate::remedy::{Failure, Remedy, has_args};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let advice = "Give each object a fixed name, look for it before making it, and write no times or random values into it.";
@@ -22,17 +22,18 @@ fn upgrade_remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     [repeatable(failure), crds_first(failure), Some(advice)].into_iter().flatten().collect()
 }
 
-/// The form of the command that went wrong that takes what is there already.
+/// Suggests the idempotent form of the command that failed.
 fn repeatable(failure: &Failure<'_>) -> Option<Remedy> {
-    let request = failure
-        .request()
-        .filter(|_| !failure.run.record.passed && failure.run.changes.is_empty())?;
+    if failure.run.record.passed || !failure.run.changes.is_empty() {
+        return None;
+    }
+    let request = failure.request()?;
     let replace = |old: &str, new: &str| {
         Remedy::change(request, Change::Replace(old.into(), new.into()), |name| {
             format!("Use `{new}` in place of `{old}` in {name}.")
         })
     };
-    if has_words(request, &["helm", "install"]) {
+    if has_args(request, &["helm", "install"]) {
         return Some(replace("install", "upgrade --install"));
     }
     match &*request.detail.command {
@@ -51,14 +52,15 @@ fn repeatable(failure: &Failure<'_>) -> Option<Remedy> {
 }
 
 fn crds_first(failure: &Failure<'_>) -> Option<Remedy> {
-    let made = failure.write(ApiRequest::makes_crd).filter(|it| has_words(it, &["helm"]))?;
-    let mut words = made.detail.sender.as_ref()?.args.iter().skip(1);
-    let chart = words.find(|it| {
-        (it.contains('/') || *it == ".") && !it.starts_with('-') && !it.ends_with("ml")
+    let write =
+        failure.write(ApiRequest::makes_crd).filter(|request| has_args(request, &["helm"]))?;
+    let mut args = write.detail.sender.as_ref()?.args.iter().skip(1);
+    let chart = args.find(|arg| {
+        (arg.contains('/') || *arg == ".") && !arg.starts_with('-') && !arg.ends_with("ml")
     })?;
     let chart = shakedown_model::shell::join([chart]);
     let mut remedy = Remedy::run_before(
-        made,
+        write,
         &format!("helm show crds {chart} | kubectl apply --server-side --force-conflicts -f -"),
     );
     remedy.says.insert_str(0, "Helm never updates the CRDs in a chart's `crds` folder. ");
@@ -79,11 +81,11 @@ impl FaultKind for ExtraSteps {
     }
 
     fn probes() -> Vec<Probe<Vec<Step>>> {
-        let words = ("is checked with `--twice`", "It has already run once");
-        let mut twice = Probe::new("twice", words, remedies, |context| Ok(context.steps.into()));
+        let docs = ("is checked with `--twice`", "It has already run once");
+        let mut twice = Probe::new("twice", docs, remedies, |context| Ok(context.steps.into()));
         twice.expect = Expect::Unchanged;
-        let words = ("is checked with `--upgrade-from`", "The old version is installed already");
-        let mut upgrade = Probe::new("upgrade", words, upgrade_remedies, |context| {
+        let docs = ("is checked with `--upgrade-from`", "The old version is installed already");
+        let mut upgrade = Probe::new("upgrade", docs, upgrade_remedies, |context| {
             context
                 .old_version
                 .map(|step| vec![step.clone()])

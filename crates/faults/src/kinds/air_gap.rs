@@ -1,4 +1,5 @@
-//! Only the mirror can be reached. No container runs, so the images of the stored workloads tell.
+//! Only the mirror can be reached. No container runs, so this checks the images of the stored
+//! workloads.
 
 use std::sync::LazyLock;
 
@@ -35,21 +36,26 @@ impl FaultKind for OnlyTheMirror {
     }
 
     fn probes() -> Vec<Probe<String>> {
-        let words = ("makes a workload, with `--mirror`", "Every image must come from the mirror");
-        let probe = Probe::condition(Self::NAME, words, |it| Ok(mirror::of(it)?.to_string()));
+        let docs = ("makes a workload, with `--mirror`", "Every image must come from the mirror");
+        let probe =
+            Probe::condition(Self::NAME, docs, |context| Ok(mirror::of(context)?.to_string()));
         vec![probe.with_flag(mirror::FLAG)]
     }
 
     fn read(mirror: &String, journal: &[Entry], start: usize) -> Option<Examination> {
-        let (mirror, own): (Mirror, _) = (mirror.parse().ok()?, &journal[start..]);
+        let mirror: Mirror = mirror.parse().ok()?;
+        let own = &journal[start..];
         let workloads = written::workloads(own);
-        let images = || workloads.iter().flat_map(|it| it.images().map(|image| (*it, image)));
-        let breaches = images().filter_map(|(it, image)| mirror::breach(&mirror, it, image));
+        let images = || {
+            workloads.iter().flat_map(|workload| workload.images().map(|image| (*workload, image)))
+        };
+        let breaches =
+            images().filter_map(|(workload, image)| mirror::breach(&mirror, workload, image));
 
         let mut mentions = IndexMap::new();
         for object in written::objects(own) {
             for (place, image) in mentioned_images(object) {
-                if mirror.stray(&image).is_some() && images().all(|(_, it)| it.1 != image) {
+                if mirror.stray(&image).is_some() && images().all(|(_, (_, used))| used != image) {
                     mentions.entry(image).or_insert((object.request.label(), place));
                 }
             }
@@ -67,19 +73,24 @@ impl FaultKind for OnlyTheMirror {
     }
 }
 
-/// The images in its variables and arguments, or anywhere in a custom resource, each with its place.
+/// The images named in an object's variables and arguments, or anywhere in a custom resource, each
+/// with its location.
 fn mentioned_images(written: Written<'_>) -> Vec<(String, String)> {
     let mut found = Vec::new();
     let mut add = |place: String, key: &str, value: &str| {
-        found.extend(is_image(key, value).then(|| (place, value.to_owned())));
+        if is_image(key, value) {
+            found.push((place, value.to_owned()));
+        }
     };
     if written.request.is_custom() {
-        visit("spec", &written.object["spec"], &mut |key, it| add(format!("`{key}`"), key, it));
+        visit("spec", &written.object["spec"], &mut |key, value| {
+            add(format!("`{key}`"), key, value)
+        });
     }
     for container in written.containers() {
         for variable in items(&container["env"]) {
             let [name, value] =
-                ["name", "value"].map(|it| variable[it].as_str().unwrap_or_default());
+                ["name", "value"].map(|key| variable[key].as_str().unwrap_or_default());
             add(format!("the variable {name}"), name, value);
         }
         let mut flag = "";
@@ -97,8 +108,16 @@ fn mentioned_images(written: Written<'_>) -> Vec<(String, String)> {
 fn visit(key: &str, value: &Value, found: &mut impl FnMut(&str, &str)) {
     match value {
         Value::String(text) => found(key, text),
-        Value::Array(all) => all.iter().for_each(|it| visit(key, it, found)),
-        Value::Object(fields) => fields.iter().for_each(|(key, it)| visit(key, it, found)),
+        Value::Array(elements) => {
+            for element in elements {
+                visit(key, element, found);
+            }
+        }
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                visit(key, field, found);
+            }
+        }
         _ => {}
     }
 }
@@ -129,7 +148,11 @@ mod tests {
     #[case("IMAGE_URL", "https://example.com/logo.png", false)]
     #[case("REDIS", "redis:6379", false)]
     #[case("--annotation", "example.com/port:8080", false)]
-    fn an_image_is_told_from_an_address(#[case] key: &str, #[case] value: &str, #[case] is: bool) {
-        assert_eq!(super::is_image(key, value), is);
+    fn an_image_is_told_from_an_address(
+        #[case] key: &str,
+        #[case] value: &str,
+        #[case] expected: bool,
+    ) {
+        assert_eq!(super::is_image(key, value), expected);
     }
 }

@@ -1,4 +1,5 @@
-//! Another writer gets in between a read and an update, so the server itself answers 409.
+//! Another writer changes an object between a read and an update, so the API server itself returns
+//! 409.
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -11,21 +12,19 @@ use shakedown_model::registry::RegistrySpec;
 
 use crate::at_request::AtRequest;
 use crate::delay::MARK;
+use crate::injector::{self, Fire, Injection};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
-use crate::spoiler::{self, Fire, Spoiling};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice(match failure.is_of("kubectl") {
-        true => {
-            "Use `kubectl patch` or `kubectl apply`, which send no resourceVersion, or read again and retry on a conflict."
-        }
-        false => {
-            "On a 409 Conflict, read the object again and repeat the change, or send a patch with no resourceVersion."
-        }
-    })]
+    let advice = if failure.is_client("kubectl") {
+        "Use `kubectl patch` or `kubectl apply`, which send no resourceVersion, or read again and retry on a conflict."
+    } else {
+        "On a 409 Conflict, read the object again and repeat the change, or send a patch with no resourceVersion."
+    };
+    vec![Remedy::advice(advice)]
 }
 
 /// What the other writer does.
@@ -56,9 +55,9 @@ impl FaultKind for Conflicts {
     }
 
     fn probes() -> Vec<Probe<Self::Settings>> {
-        let words =
+        let docs =
             ("updates an object that it has read", "Another writer changes the object first");
-        vec![Probe::sweeping(Self::NAME, words, remedies, |swept| match swept {
+        vec![Probe::sweeping(Self::NAME, docs, remedies, |swept| match swept {
             SweptRequest::Api(request, at)
                 if request.changed_an_object() && request.detail.is_conditional =>
             {
@@ -70,24 +69,24 @@ impl FaultKind for Conflicts {
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
         let on = target.on_cluster::<Self>()?;
-        Ok(spoiler::arm(on, at, OtherWriter(on.cluster.api().clone())))
+        Ok(injector::arm(on, at, OtherWriter(on.cluster.api().clone())))
     }
 }
 
 struct OtherWriter(Api);
 
 #[async_trait]
-impl Spoiling for OtherWriter {
+impl Injection for OtherWriter {
     const VERBS: &[&str] = &["update", "patch"];
 
-    async fn spoil(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
+    async fn inject(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
         let path = Api::path_of(&call.request);
         let annotate = async |value: Value| {
             let patch =
                 json!({"metadata": {"annotations": {format!("{MARK}other-writer"): value}}});
             anyhow::Ok(self.0.send(http::Method::PATCH, &path, Some(&patch)).await?.0.is_success())
         };
-        // An annotation that stayed would be drift to a tool that owns them all.
+        // Remove the annotation again, or a tool that owns all annotations would see drift.
         if annotate("here".into()).await? {
             annotate(Value::Null).await?;
             fire("changed by another writer first");
@@ -99,7 +98,7 @@ impl Spoiling for OtherWriter {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kinds::made_up::forms_at;
+    use crate::kinds::testing::forms_at;
 
     #[rstest::rstest]
     #[case(r#"{"metadata": {"resourceVersion": "7"}}"#, "annotate")]

@@ -7,22 +7,20 @@ use shakedown_cluster::tap::{Call, Next, Reply};
 use shakedown_model::registry::RegistrySpec;
 
 use crate::at_request::AtRequest;
+use crate::injector::{self, Fire, Injection};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
 use crate::refusal::Refusal;
 use crate::remedy::{Failure, Remedy};
-use crate::spoiler::{self, Fire, Spoiling};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice(match failure.is_of("helm") {
-        true => {
-            "Run Helm again if it fails. It does not fail on every refused request, so afterwards also check that what it was to remove has gone."
-        }
-        false => {
-            "Take only NotFound to mean that an object is missing, and only AlreadyExists to mean that it is there. Retry or fail on any other error."
-        }
-    })]
+    let advice = if failure.is_client("helm") {
+        "Run Helm again if it fails. It does not fail on every refused request, so afterwards also check that what it was to remove has gone."
+    } else {
+        "Take only NotFound to mean that an object is missing, and only AlreadyExists to mean that it is there. Retry or fail on any other error."
+    };
+    vec![Remedy::advice(advice)]
 }
 
 pub struct RefusedRequests;
@@ -44,23 +42,23 @@ impl FaultKind for RefusedRequests {
     }
 
     fn probes() -> Vec<Probe<Self::Settings>> {
-        let words = ("sends a request to the API server", "One request is refused");
-        vec![Probe::sweeping(Self::NAME, words, remedies, points)]
+        let docs = ("sends a request to the API server", "One request is refused");
+        vec![Probe::sweeping(Self::NAME, docs, remedies, points)]
     }
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        Ok(spoiler::arm(target.on_cluster::<Self>()?, at, at.form))
+        Ok(injector::arm(target.on_cluster::<Self>()?, at, at.form))
     }
 }
 
 fn points(swept: SweptRequest<'_>) -> Vec<Point<AtRequest<Refusal>>> {
     use Priority::{High, Low, Slight};
     let SweptRequest::Api(request, at) = swept else { return Vec::new() };
-    let is_charged = request.created() && !request.namespace.is_empty();
+    let counts_against_quota = request.created() && !request.namespace.is_empty();
     let forms = [
         Some((Refusal::Timeout, if request.is_write() { High } else { Low })),
         Some((Refusal::LeaderChanged, if request.is_write() { Low } else { Slight })),
-        is_charged.then_some((Refusal::QuotaConflict, Low)),
+        counts_against_quota.then_some((Refusal::QuotaConflict, Low)),
         Some((Refusal::Overloaded, Slight)),
         Some((Refusal::ShuttingDown, Slight)),
         Some((Refusal::Unavailable, Slight)),
@@ -69,10 +67,10 @@ fn points(swept: SweptRequest<'_>) -> Vec<Point<AtRequest<Refusal>>> {
 }
 
 #[async_trait]
-impl Spoiling for Refusal {
+impl Injection for Refusal {
     const VERBS: &[&str] = &[];
 
-    async fn spoil(&self, _: &Call, _: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
+    async fn inject(&self, _: &Call, _: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
         let reply = self.reply();
         fire(&format!("refused with {}", reply.status().as_u16()));
         Ok(reply)
@@ -82,14 +80,15 @@ impl Spoiling for Refusal {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kinds::made_up::forms;
+    use crate::kinds::testing::forms;
 
     #[test]
-    fn only_a_new_object_in_a_namespace_can_meet_a_quota() {
-        let has_it = |line| forms::<RefusedRequests>(line).contains("quota-conflict");
-        assert!(has_it("POST /api/v1/namespaces/a/secrets b"));
+    fn only_a_new_namespaced_object_can_conflict_on_a_quota() {
+        let can_conflict = |line| forms::<RefusedRequests>(line).contains("quota-conflict");
+        assert!(can_conflict("POST /api/v1/namespaces/a/secrets b"));
         assert!(
-            !has_it("POST /api/v1/namespaces a") && !has_it("GET /api/v1/namespaces/a/secrets/b")
+            !can_conflict("POST /api/v1/namespaces a")
+                && !can_conflict("GET /api/v1/namespaces/a/secrets/b")
         );
     }
 }

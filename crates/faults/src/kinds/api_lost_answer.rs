@@ -1,4 +1,4 @@
-//! A write is stored, and its sender is not told so.
+//! A write is stored, but its response is lost.
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -9,12 +9,12 @@ use shakedown_cluster::tap::{Call, Next, Reply, TrueStatus, Undelivered};
 use shakedown_model::registry::RegistrySpec;
 
 use crate::at_request::{AtRequest, WRITES};
+use crate::injector::{self, Fire, Injection};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
 use crate::refusal::Refusal;
 use crate::remedy::{Failure, Remedy};
-use crate::spoiler::{self, Fire, Spoiling};
 
 fn remedies(_: &Failure<'_>) -> Vec<Remedy> {
     vec![Remedy::advice(
@@ -52,8 +52,8 @@ impl FaultKind for LostAnswers {
     }
 
     fn probes() -> Vec<Probe<Self::Settings>> {
-        let words = ("changes an object", "One write is stored, and its answer is lost");
-        vec![Probe::sweeping(Self::NAME, words, remedies, |swept| match swept {
+        let docs = ("changes an object", "One write is stored, and its answer is lost");
+        vec![Probe::sweeping(Self::NAME, docs, remedies, |swept| match swept {
             SweptRequest::Api(request, at) if request.changed_an_object() => {
                 vec![
                     Point::at(at, Loss::Timeout, Priority::High),
@@ -65,15 +65,15 @@ impl FaultKind for LostAnswers {
     }
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        Ok(spoiler::arm(target.on_cluster::<Self>()?, at, at.form))
+        Ok(injector::arm(target.on_cluster::<Self>()?, at, at.form))
     }
 }
 
 #[async_trait]
-impl Spoiling for Loss {
+impl Injection for Loss {
     const VERBS: &[&str] = WRITES;
 
-    async fn spoil(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
+    async fn inject(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
         let mut reply = next.run(call).await?;
         if !call.answered(&reply).succeeded() || call.request.dry_run {
             return Ok(reply);
@@ -94,13 +94,13 @@ impl Spoiling for Loss {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kinds::made_up::forms;
+    use crate::kinds::testing::forms;
 
     #[rstest::rstest]
     #[case("DELETE /api/v1/namespaces/a", "timeout reset")]
     #[case("GET /api/v1/namespaces/a", "")]
     #[case("POST /api/v1/namespaces?dryRun=All a", "")]
-    fn only_what_is_stored_can_have_its_answer_lost(#[case] line: &str, #[case] expected: &str) {
+    fn only_a_stored_write_can_lose_its_response(#[case] line: &str, #[case] expected: &str) {
         assert_eq!(forms::<LostAnswers>(line), expected);
     }
 }

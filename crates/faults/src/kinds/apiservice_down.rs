@@ -18,20 +18,20 @@ use crate::delay::{Delayed, Holds};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
-use crate::waiting::{Look, Release};
+use crate::waiting::{Release, WaitSignal};
 
 const ALL: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 const APISERVICES: &str = "apiservices";
 const NO_BACKEND: &str = "no-backend";
-const LIMIT: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice(match failure.is_of("helm") {
-        true => "Upgrade Helm, or wait for the APIService to be Available first.",
-        false => {
-            "Treat a failed discovery of one group as a warning, or wait for the APIService to be Available first."
-        }
-    })]
+    let advice = if failure.is_client("helm") {
+        "Upgrade Helm, or wait for the APIService to be Available first."
+    } else {
+        "Treat a failed discovery of one group as a warning, or wait for the APIService to be Available first."
+    };
+    vec![Remedy::advice(advice)]
 }
 
 /// Which APIService is down.
@@ -62,26 +62,29 @@ impl FaultKind for MissingBackend {
     const FIRES_WHEN: &str = "the subject runs discovery or deletes a namespace";
 
     fn describe(ApiServiceDown { name, release }: &ApiServiceDown) -> String {
-        let until = release.map(|it| {
+        let until = release.map(|release| {
             format!(
                 " until {}",
-                it.describe(format!(", {} reads or {} discoveries", it.reads, it.discoveries))
+                release.describe(format!(
+                    ", {} reads or {} discoveries",
+                    release.reads, release.discoveries
+                ))
             )
         });
         format!("{name} has no backend{}", until.unwrap_or_default())
     }
 
     fn probes() -> Vec<Probe<ApiServiceDown>> {
-        let words = (
+        let docs = (
             "uses APIServices or, if you name this fault, runs discovery",
             "One API group has no backend",
         );
-        vec![Probe::new(Self::NAME, words, remedies, |context| {
-            context.needs("runs no discovery", |it| it.path == "/apis")?;
-            context.needs("uses no APIService; name the fault to try it anyway", |it| {
-                context.is_named || it.resource == APISERVICES
+        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+            context.require("runs no discovery", |request| request.path == "/apis")?;
+            context.require("uses no APIService; name the fault to try it anyway", |request| {
+                context.is_named || request.resource == APISERVICES
             })?;
-            // No installer has a use for this name, as many have for that of the metrics API.
+            // Many installers create the metrics API's APIService, but none uses this name.
             Ok(ApiServiceDown {
                 name: "v1.unready.example.com".into(),
                 release: Some(Release::for_check()),
@@ -107,7 +110,7 @@ impl FaultKind for MissingBackend {
         });
         api.create(ALL, &json!({"metadata": {"name": name}, "spec": spec})).await?;
         let down = Down { name: name.clone(), group: group.into(), api: api.clone() };
-        until("the APIService to be found down", LIMIT, || async {
+        until("the APIService to be found down", TIMEOUT, || async {
             let found = api.get(&format!("{ALL}/{name}")).await?.unwrap_or_default();
             let (status, _) = api.send(Method::GET, &Api::root(group, version), None).await?;
             Ok(Api::condition(&found, "Available") == Some(false)
@@ -135,7 +138,7 @@ impl Down {
         Ok(self.api.catalog().await?.lists_group(&self.group))
     }
 
-    /// The subject may have put one of its own in its place, and that stays.
+    /// Deletes the APIService, unless the subject has replaced it with its own.
     async fn remove(&self) -> Result<()> {
         let path = format!("{ALL}/{}", self.name);
         let Some(found) = self.api.get(&path).await? else { return Ok(()) };
@@ -143,7 +146,7 @@ impl Down {
             return Ok(());
         }
         self.api.delete(&path).await?;
-        until("the APIService to go", LIMIT, || async { Ok(!self.is_listed().await?) }).await
+        until("the APIService to go", TIMEOUT, || async { Ok(!self.is_listed().await?) }).await
     }
 }
 
@@ -157,25 +160,27 @@ impl Delayed for Down {
         None
     }
 
-    fn look(request: &ApiRequest, name: &str) -> Option<Look> {
+    fn classify(request: &ApiRequest, name: &str) -> Option<WaitSignal> {
         match request.resource.as_str() {
-            APISERVICES => Look::at_object(request, name),
-            _ => (request.path == "/apis").then_some(Look::Discovery),
+            APISERVICES => WaitSignal::for_object(request, name),
+            _ if request.path == "/apis" => Some(WaitSignal::Discovery),
+            _ => None,
         }
     }
 
-    /// With no Service it is Available, which a watch must see before it goes.
-    async fn let_go(&self, name: &str) -> Result<()> {
+    /// Removes the Service first. That makes the APIService Available, which a watch must see
+    /// before the deletion.
+    async fn release(&self, name: &str) -> Result<()> {
         let path = format!("{ALL}/{name}");
         self.api
             .merge(&path, &json!({"spec": {"service": null, "insecureSkipTLSVerify": null}}))
             .await?;
-        until("the APIService to be Available", LIMIT, || async {
+        until("the APIService to be Available", TIMEOUT, || async {
             Ok(self
                 .api
                 .get(&path)
                 .await?
-                .is_none_or(|it| Api::condition(&it, "Available") == Some(true)))
+                .is_none_or(|service| Api::condition(&service, "Available") == Some(true)))
         })
         .await?;
         self.remove().await
@@ -187,13 +192,14 @@ struct Trigger(Arc<Holds<Down>>);
 #[async_trait]
 impl Interceptor for Trigger {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
-        let (Self(holds), request) = (self, &call.request);
+        let Self(holds) = self;
+        let request = &call.request;
         let Down { name, group, .. } = &holds.delayed;
         if request.verb == "create" && request.resource == APISERVICES && request.name == *name {
-            let _at_work = holds.at_work();
+            let _overhead = holds.overhead();
             holds.give_up(name, "released because the subject made it");
             holds.delayed.remove().await?;
-        } else if meets(request, group) {
+        } else if triggers(request, group) {
             holds.hold_object(APISERVICES, name, Default::default());
         }
         next.run(call).await
@@ -212,7 +218,7 @@ impl Armed for Trigger {
 }
 
 /// Removing a namespace makes a controller run discovery on the subject's behalf.
-fn meets(request: &ApiRequest, group: &str) -> bool {
+fn triggers(request: &ApiRequest, group: &str) -> bool {
     request.path == "/apis" || request.group == group || request.removes_namespace()
 }
 
@@ -221,7 +227,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::{request, why_not};
+    use crate::kinds::testing::{request, skip_reason};
 
     #[rstest]
     #[case("GET /apis", true)]
@@ -229,13 +235,13 @@ mod tests {
     #[case("DELETE /api/v1/namespaces/a", true)]
     #[case("GET /apis/apps/v1", false)]
     fn fires_on(#[case] line: &str, #[case] fires: bool) {
-        assert_eq!(meets(&request(line), "metrics.k8s.io"), fires);
+        assert_eq!(triggers(&request(line), "metrics.k8s.io"), fires);
     }
 
     #[rstest]
     #[case(&["GET /apis", "GET /apis/apiregistration.k8s.io/v1/apiservices"], "")]
     #[case(&["GET /apis"], "it uses no APIService; name the fault to try it anyway")]
     fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
-        assert_eq!(why_not::<MissingBackend>(lines), reason);
+        assert_eq!(skip_reason::<MissingBackend>(lines), reason);
     }
 }

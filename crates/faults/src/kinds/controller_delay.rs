@@ -15,11 +15,11 @@ use shakedown_model::journal::{ApiRequest, WORKLOADS};
 use shakedown_model::scalar::OneOrMany;
 
 use crate::admission::WriteUnderReview;
-use crate::delay::{Delay, Delayed, Holds, Veto, nudge};
+use crate::delay::{Delay, Delayed, Holds, Veto, requeue_patch};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy, kubectl_wait, parts, wait_for_workload};
-use crate::waiting::Look;
+use crate::waiting::WaitSignal;
 
 const QUOTAS: &str = "resourcequotas";
 
@@ -27,7 +27,7 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let mut remedies = Vec::new();
     if let Some(target) = failure.late.first() {
         let [resource, namespace, name] = parts(target);
-        let made = failure.write(|it| it.place() == *target);
+        let write = failure.write(|request| request.place() == *target);
         let until_set = |field: &str| {
             kubectl_wait(
                 &format!("'jsonpath={{{field}}}'"),
@@ -41,16 +41,20 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
             "clusterroles" => until_set(".rules[0].verbs[0]"),
             _ => wait_for_workload(target),
         };
-        // What was read too early may go wrong only in a later command.
-        let is_early_read = |it: &&ApiRequest| {
-            it.place() == *target
-                && it.succeeded()
-                && made.is_some_and(|made| !it.shares_arguments_with(made))
+        // A premature read may cause a failure only in a later command.
+        let is_early_read = |request: &&ApiRequest| {
+            request.place() == *target
+                && request.succeeded()
+                && write.is_some_and(|write| !request.shares_arguments_with(write))
         };
         let early_read = failure.run.own_requests().find(is_early_read);
-        remedies.extend(failure.helm_wait(made).filter(|_| WORKLOADS.contains(&resource)));
-        remedies.extend(early_read.map(|read| Remedy::run_before(read, &wait)));
-        remedies.extend(failure.wait_before(made, &wait).filter(|_| early_read.is_none()));
+        if WORKLOADS.contains(&resource) {
+            remedies.extend(failure.helm_wait(write));
+        }
+        match early_read {
+            Some(read) => remedies.push(Remedy::run_before(read, &wait)),
+            None => remedies.extend(failure.wait_before(write, &wait)),
+        }
     }
     remedies.extend(failure.retry());
     let late = failure.late.join(", ");
@@ -73,14 +77,20 @@ impl FaultKind for SlowControllers {
     }
 
     fn probes() -> Vec<Probe<Delay>> {
-        let words = (
+        let docs = (
             "makes a workload, a token Secret, a quota or an aggregated role",
             "Its controller writes nothing until the command waits",
         );
-        vec![Probe::new(Self::NAME, words, remedies, |context| {
-            let lacking = "makes nothing that a controller completes";
-            context.needs(lacking, |it| is_completed_by_a_controller(it) && it.succeeded())?;
-            context.has_controllers.then(Delay::for_check).ok_or("runs with no controllers")
+        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+            let reason = "makes nothing that a controller completes";
+            context.require(reason, |request| {
+                is_completed_by_a_controller(request) && request.succeeded()
+            })?;
+            if context.has_controllers {
+                Ok(Delay::for_check())
+            } else {
+                Err("runs with no controllers")
+            }
         })]
     }
 
@@ -90,7 +100,7 @@ impl FaultKind for SlowControllers {
 
     async fn arm(delay: &Delay, target: Target<'_>) -> Result<Box<dyn Armed>> {
         let on = target.on_cluster::<Self>()?;
-        let objects = Unfinished { api: on.cluster.api().clone(), to_nudge: Mutex::default() };
+        let objects = Unfinished { api: on.cluster.api().clone(), to_requeue: Mutex::default() };
         let holds = Holds::intercepting(objects, &delay.names, delay.release, on);
         on.tap.intercept(Arc::new(SubjectsObjects(holds.clone())));
         let resources = ["pods", "secrets", "resourcequotas/status", "clusterroles"];
@@ -113,33 +123,35 @@ fn is_completed_by_a_controller(request: &ApiRequest) -> bool {
 
 struct Unfinished {
     api: Api,
-    /// For each object that the subject has written, the paths whose change wakes its controller.
-    to_nudge: Mutex<BTreeMap<String, BTreeSet<String>>>,
+    /// For each object that the subject has written, the paths to patch in order to wake its
+    /// controller.
+    to_requeue: Mutex<BTreeMap<String, BTreeSet<String>>>,
 }
 
 fn denies(holds: &Holds<Unfinished>, review: &WriteUnderReview) -> bool {
     let user = review.user_info.username.as_deref().unwrap_or_default();
     let is_controller = user == shakedown_cluster::ControlPlane::CONTROLLERS
         || user.starts_with("system:serviceaccount:kube-system:") && user.ends_with("-controller");
-    let Some(object) = review.object.as_ref().filter(|_| is_controller) else { return false };
-    let (resource, namespace) =
-        (&review.resource.resource, review.namespace.as_deref().unwrap_or_default());
-    let target = match (resource == "pods", &review.old_object) {
-        (true, None) => workload_of(&json!(object.clone().within(namespace))),
-        (false, Some(old)) if old.metadata.deletion_timestamp.is_none() => {
+    if !is_controller {
+        return false;
+    }
+    let Some(object) = &review.object else { return false };
+    let resource = &review.resource.resource;
+    let namespace = review.namespace.as_deref().unwrap_or_default();
+    let target = match &review.old_object {
+        None if resource == "pods" => workload_of(&json!(object.clone().within(namespace))),
+        Some(old) if resource != "pods" && old.metadata.deletion_timestamp.is_none() => {
             format!("{resource}/{namespace}/{}", review.name)
         }
         _ => return false,
     };
-    match holds.delayed.to_nudge.lock().get_mut(&target) {
+    match holds.delayed.to_requeue.lock().get_mut(&target) {
         None => return false,
         Some(paths) => {
-            let sets = object.owner_references().iter().filter(|it| it.kind == "ReplicaSet");
-            paths.extend(
-                sets.map(|it| {
-                    format!("/apis/apps/v1/namespaces/{namespace}/replicasets/{}", it.name)
-                }),
-            );
+            let sets = object.owner_references().iter().filter(|owner| owner.kind == "ReplicaSet");
+            paths.extend(sets.map(|owner| {
+                format!("/apis/apps/v1/namespaces/{namespace}/replicasets/{}", owner.name)
+            }));
         }
     }
     holds.hold(&target)
@@ -152,8 +164,8 @@ impl Interceptor for SubjectsObjects {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let request = &call.request;
         if is_completed_by_a_controller(request) {
-            let to_nudge = &mut *self.0.delayed.to_nudge.lock();
-            to_nudge.entry(request.place()).or_default().insert(Api::path_of(request));
+            let to_requeue = &mut *self.0.delayed.to_requeue.lock();
+            to_requeue.entry(request.place()).or_default().insert(Api::path_of(request));
         }
         next.run(call).await
     }
@@ -169,30 +181,31 @@ impl Delayed for Unfinished {
         Some(Reaction::Reconcile(target.into()))
     }
 
-    fn look(request: &ApiRequest, target: &str) -> Option<Look> {
+    fn classify(request: &ApiRequest, target: &str) -> Option<WaitSignal> {
         let resource = target.split('/').next().unwrap_or_default();
         match resource {
-            _ if request.is_review() => Some(Look::Read),
-            _ if request.is_write() || request.dry_run => Some(Look::Retry),
+            _ if request.is_review() => Some(WaitSignal::Read),
+            _ if request.is_write() || request.dry_run => Some(WaitSignal::Retry),
             // Any read may be one that the missing rules forbid.
             "clusterroles" if !request.resource.is_empty() => {
-                Look::at_object(request, &request.name)
+                WaitSignal::for_object(request, &request.name)
             }
-            _ if request.resource == resource => Look::at_object(request, &request.name),
-            _ => Look::at_what_pods_bring(request).filter(|_| WORKLOADS.contains(&resource)),
+            _ if request.resource == resource => WaitSignal::for_object(request, &request.name),
+            _ if WORKLOADS.contains(&resource) => WaitSignal::for_pod_readiness(request),
+            _ => None,
         }
     }
 
-    fn is_foremost(&self, request: &ApiRequest, target: &str) -> bool {
+    fn names_target(&self, request: &ApiRequest, target: &str) -> bool {
         request.place() == target
             || (request.name.is_empty() && target.starts_with(&request.place()))
     }
 
-    async fn let_go(&self, target: &str) -> Result<()> {
-        let paths = self.to_nudge.lock().remove(target).unwrap_or_default();
+    async fn release(&self, target: &str) -> Result<()> {
+        let paths = self.to_requeue.lock().remove(target).unwrap_or_default();
         for path in paths {
             // If a webhook refuses this, the controller still tries again by itself.
-            self.api.send(http::Method::PATCH, &path, Some(&nudge())).await?;
+            self.api.send(http::Method::PATCH, &path, Some(&requeue_patch())).await?;
         }
         Ok(())
     }
@@ -203,20 +216,24 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::request;
+    use crate::kinds::testing::request;
 
     #[rstest]
-    #[case("deployments/a/web", "GET /api/v1/namespaces/a/pods?watch=true", Some(Look::Watch))]
+    #[case(
+        "deployments/a/web",
+        "GET /api/v1/namespaces/a/pods?watch=true",
+        Some(WaitSignal::Watch)
+    )]
     #[case(
         "deployments/a/web",
         "GET /api/v1/namespaces/a/persistentvolumeclaims/data",
-        Some(Look::Read)
+        Some(WaitSignal::Read)
     )]
     #[case("deployments/a/web", "GET /api/v1/namespaces/a/secrets/robot", None)]
-    #[case("secrets/a/robot", "GET /api/v1/namespaces/a/secrets/robot", Some(Look::Read))]
+    #[case("secrets/a/robot", "GET /api/v1/namespaces/a/secrets/robot", Some(WaitSignal::Read))]
     #[case("secrets/a/robot", "GET /api/v1/namespaces/a/pods?watch=true", None)]
-    #[case("resourcequotas/a/q", "POST /api/v1/namespaces/a/pods b", Some(Look::Retry))]
-    fn looks(#[case] target: &str, #[case] line: &str, #[case] look: Option<Look>) {
-        assert_eq!(Unfinished::look(&request(line), target), look);
+    #[case("resourcequotas/a/q", "POST /api/v1/namespaces/a/pods b", Some(WaitSignal::Retry))]
+    fn classifies(#[case] target: &str, #[case] line: &str, #[case] signal: Option<WaitSignal>) {
+        assert_eq!(Unfinished::classify(&request(line), target), signal);
     }
 }

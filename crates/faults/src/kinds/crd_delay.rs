@@ -14,44 +14,45 @@ use shakedown_model::journal::{ApiRequest, CRDS, Entry};
 use shakedown_model::scalar::{OneOrMany, is_default};
 
 use crate::admission::WriteUnderReview;
-use crate::delay::{Delayed, Holds, Veto, nudge};
+use crate::delay::{Delayed, Holds, Veto, requeue_patch};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy, kubectl_wait};
-use crate::waiting::{Look, Release};
+use crate::waiting::{Release, WaitSignal};
 
 const GROUP: &str = "apiextensions.k8s.io";
 
 /// A wait for more CRDs than this is written as one for all.
-const MOST_NAMED: usize = 6;
+const MAX_NAMED: usize = 6;
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    let made = failure.write(|it| it.makes_crd() && failure.late.contains(&it.name));
+    let write =
+        failure.write(|request| request.makes_crd() && failure.late.contains(&request.name));
     let is_used = |crd: &&String| {
         failure.late.contains(crd)
-            || failure.control.own_requests().any(|it| it.qualified_resource() == **crd)
+            || failure.control.own_requests().any(|request| request.qualified_resource() == **crd)
     };
-    let is_made_with_it = |crd: &&String| {
-        let other = failure.write(|it| it.makes_crd() && it.name == **crd);
-        made.zip(other).is_some_and(|(made, other)| made.shares_process_with(other))
+    let is_from_same_process = |crd: &&String| {
+        let other = failure.write(|request| request.makes_crd() && request.name == **crd);
+        write.zip(other).is_some_and(|(write, other)| write.shares_process_with(other))
     };
     let held = failure.stumble.suspects.iter();
-    let crds = Vec::from_iter(
-        held.filter(is_used).filter(is_made_with_it).map(|crd| format!("crd/{crd}")),
-    );
+    let crds: Vec<_> =
+        held.filter(is_used).filter(is_from_same_process).map(|crd| format!("crd/{crd}")).collect();
     let crds =
-        if (1..=MOST_NAMED).contains(&crds.len()) { crds.join(" ") } else { "crd --all".into() };
+        if (1..=MAX_NAMED).contains(&crds.len()) { crds.join(" ") } else { "crd --all".into() };
     let late = failure.late.join(", ");
-    let advice = match failure.is_of("terraform") {
-        true => format!(
+    let advice = if failure.is_client("terraform") {
+        format!(
             "Put {late} in a configuration of its own, and wait until it is Established before the next apply."
-        ),
-        false => format!(
+        )
+    } else {
+        format!(
             "Make {late} in a step of its own. Watch or poll it until it is Established, and only then run discovery again."
-        ),
+        )
     };
-    let wait = failure.wait_before(made, &kubectl_wait("condition=Established", &crds, ""));
-    [failure.helm_wait(made), wait, failure.retry(), Some(Remedy::advice(advice))]
+    let wait = failure.wait_before(write, &kubectl_wait("condition=Established", &crds, ""));
+    [failure.helm_wait(write), wait, failure.retry(), Some(Remedy::advice(advice))]
         .into_iter()
         .flatten()
         .collect()
@@ -112,10 +113,10 @@ impl FaultKind for LateCrds {
     }
 
     fn probes() -> Vec<Probe<CrdDelay>> {
-        let words = ("makes a CRD", "It is not Established until the command waits");
-        vec![Probe::new(Self::NAME, words, remedies, |context| {
+        let docs = ("makes a CRD", "It is not Established until the command waits");
+        vec![Probe::new(Self::NAME, docs, remedies, |context| {
             let mut requests = context.journal.iter().filter_map(Entry::api_of_anyone);
-            requests.find(|it| it.makes_crd()).ok_or("makes no CRD")?;
+            requests.find(|request| request.makes_crd()).ok_or("makes no CRD")?;
             Ok(CrdDelay { release: Release::for_check(), ..CrdDelay::default() })
         })]
     }
@@ -163,18 +164,18 @@ impl Delayed for Crds {
         Some(Reaction::ServeCrd(crd.into()))
     }
 
-    fn look(request: &ApiRequest, crd: &str) -> Option<Look> {
+    fn classify(request: &ApiRequest, crd: &str) -> Option<WaitSignal> {
         let (plural, group) = crd.split_once('.')?;
         match request.resource.as_str() {
-            CRDS => Look::at_object(request, crd),
-            "" => Look::at_discovery(request, group),
-            resource if resource == plural && request.group == group => Some(Look::Retry),
+            CRDS => WaitSignal::for_object(request, crd),
+            "" => WaitSignal::for_discovery(request, group),
+            resource if resource == plural && request.group == group => Some(WaitSignal::Retry),
             _ => None,
         }
     }
 
-    async fn let_go(&self, crd: &str) -> Result<()> {
-        self.api.merge(&format!("{}/{crd}", self.path), &nudge()).await
+    async fn release(&self, crd: &str) -> Result<()> {
+        self.api.merge(&format!("{}/{crd}", self.path), &requeue_patch()).await
     }
 }
 
@@ -183,26 +184,26 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::{SAME_PROCESS, first_remedy, request, why_not};
+    use crate::kinds::testing::{SAME_PROCESS, first_fix, request, skip_reason};
 
     #[rstest]
-    #[case("GET CRDS/widgets.example.io", Some(Look::Read))]
+    #[case("GET CRDS/widgets.example.io", Some(WaitSignal::Read))]
     #[case("GET CRDS/gadgets.example.io", None)]
-    #[case("GET CRDS", Some(Look::List))]
-    #[case("GET CRDS?watch=true", Some(Look::Watch))]
-    #[case("GET /apis", Some(Look::Discovery))]
-    #[case("GET /apis/example.io/v1", Some(Look::GroupDiscovery))]
-    #[case("POST /apis/example.io/v1/widgets a", Some(Look::Retry))]
+    #[case("GET CRDS", Some(WaitSignal::List))]
+    #[case("GET CRDS?watch=true", Some(WaitSignal::Watch))]
+    #[case("GET /apis", Some(WaitSignal::Discovery))]
+    #[case("GET /apis/example.io/v1", Some(WaitSignal::GroupDiscovery))]
+    #[case("POST /apis/example.io/v1/widgets a", Some(WaitSignal::Retry))]
     #[case("GET /api/v1/pods", None)]
-    fn looks(#[case] line: &str, #[case] look: Option<Look>) {
-        assert_eq!(Crds::look(&request(line), "widgets.example.io"), look);
+    fn classifies(#[case] line: &str, #[case] signal: Option<WaitSignal>) {
+        assert_eq!(Crds::classify(&request(line), "widgets.example.io"), signal);
     }
 
     #[rstest]
     #[case(&["POST CRDS a"], "")]
     #[case(&["POST CRDS?dryRun=All a", "GET CRDS"], "it makes no CRD")]
     fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
-        assert_eq!(why_not::<LateCrds>(lines), reason);
+        assert_eq!(skip_reason::<LateCrds>(lines), reason);
     }
 
     #[rstest]
@@ -212,15 +213,13 @@ mod tests {
     #[case(["kubectl apply -f .", SAME_PROCESS], "Repeat `kubectl apply -f .`")]
     #[case(["kubectl apply -f -", "kubectl apply -f -"], "Before `kubectl apply -f -`")]
     #[case(["helm install a . --wait", SAME_PROCESS], "Make widgets.example.io in a step of its own")]
-    fn the_advice_has_real_names_and_is_never_what_it_does_already(
+    fn the_fix_uses_real_names_and_is_not_already_in_the_command(
         #[case] commands: [&str; 2],
         #[case] advice: &str,
     ) {
         let lines = ["POST CRDS widgets.example.io", "POST /apis/example.io/v1/widgets b"];
-        let says = first_remedy::<LateCrds>(
-            &Vec::from_iter(commands.into_iter().zip(lines)),
-            "widgets.example.io",
-        );
+        let sent: Vec<_> = commands.into_iter().zip(lines).collect();
+        let says = first_fix::<LateCrds>(&sent, "widgets.example.io");
         assert!(says.starts_with(advice), "{says}");
     }
 }

@@ -15,10 +15,11 @@ use crate::delay::{Delay, Delayed, Holds, finalizer};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
-use crate::waiting::Look;
+use crate::waiting::WaitSignal;
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    let deletion = failure.write(|it| it.verb == "delete" && failure.late.contains(&it.place()));
+    let deletion = failure
+        .write(|request| request.verb == "delete" && failure.late.contains(&request.place()));
     let mut remedies = failure.wait_until_gone(deletion);
     remedies.push(Remedy::advice(format!(
         "Do not use the name of {} again until it has gone.",
@@ -42,12 +43,14 @@ impl FaultKind for SlowDeletions {
     }
 
     fn probes() -> Vec<Probe<Delay>> {
-        let words = (
+        let docs = (
             "deletes an object that can linger, such as a CRD, a claim or a Pod",
             "It stays terminating until the command waits",
         );
-        vec![Probe::new(Self::NAME, words, remedies, |context| {
-            context.needs("deletes no object", |it| can_be_slow(it) && it.succeeded())?;
+        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+            context.require("deletes no object", |request| {
+                can_be_slow(request) && request.succeeded()
+            })?;
             let names = lingering(context.journal);
             if names.is_empty() {
                 return Err("deletes only what a real cluster removes at once");
@@ -69,7 +72,8 @@ impl FaultKind for SlowDeletions {
     }
 }
 
-/// Nothing ever puts a finalizer on a tool's own records, and namespaces have a fault of their own.
+/// Excludes Helm's release records, which never have a finalizer, and namespaces, which have a
+/// fault of their own.
 fn can_be_slow(request: &ApiRequest) -> bool {
     request.verb == "delete"
         && request.is_on_stored_object()
@@ -81,21 +85,23 @@ fn can_be_slow(request: &ApiRequest) -> bool {
 /// Patterns for the deleted objects that a finalizer or a grace period can keep on a real cluster.
 fn lingering(journal: &[Entry]) -> Vec<String> {
     let requests = || journal.iter().filter_map(Entry::api);
-    let marked =
-        BTreeSet::from_iter(requests().filter(|it| it.detail.may_linger).map(ApiRequest::place));
+    let marked: BTreeSet<_> =
+        requests().filter(|request| request.detail.may_linger).map(ApiRequest::place).collect();
     let pattern = |deletion: &ApiRequest| {
         let always = matches!(
             &*deletion.resource,
             CRDS | "persistentvolumeclaims" | "persistentvolumes" | "pods"
         );
         // An operator may put a finalizer on any of its objects.
-        match always || deletion.is_custom() {
-            true => Some(format!("{}/*", deletion.resource)),
-            false => marked.get(&deletion.place()).cloned(),
+        if always || deletion.is_custom() {
+            Some(format!("{}/*", deletion.resource))
+        } else {
+            marked.get(&deletion.place()).cloned()
         }
     };
-    let deletions = requests().filter(|it| can_be_slow(it) && it.succeeded());
-    Vec::from_iter(BTreeSet::from_iter(deletions.filter_map(pattern)))
+    let deletions = requests().filter(|request| can_be_slow(request) && request.succeeded());
+    let patterns: BTreeSet<_> = deletions.filter_map(pattern).collect();
+    patterns.into_iter().collect()
 }
 
 struct Terminating {
@@ -109,13 +115,16 @@ struct Deletes(Arc<Holds<Terminating>>);
 #[async_trait]
 impl Interceptor for Deletes {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
-        let (request, objects, target) = (&call.request, &self.0.delayed, call.request.place());
+        let request = &call.request;
+        let objects = &self.0.delayed;
+        let target = request.place();
         if !can_be_slow(request) || !self.0.would_hold(&target) {
             return next.run(call).await;
         }
-        let (at_work, path) = (self.0.at_work(), Api::path_of(request));
+        let overhead = self.0.overhead();
+        let path = Api::path_of(request);
         let is_marked = finalizer::add(&objects.api, &path).await.unwrap_or(false);
-        drop(at_work);
+        drop(overhead);
         let reply = next.run(call).await?;
         if is_marked && reply.status().is_success() && self.0.hold(&target) {
             objects.deletes.lock().insert(target, request.clone());
@@ -136,37 +145,43 @@ impl Delayed for Terminating {
         Some(Reaction::Reconcile(target.into()))
     }
 
-    fn look(request: &ApiRequest, target: &str) -> Option<Look> {
+    fn classify(request: &ApiRequest, target: &str) -> Option<WaitSignal> {
         let is_of_this_crd = target == format!("{CRDS}//{}", request.qualified_resource());
-        // These cannot go before the object has.
+        // The deletion of these resources can be blocked by the held object.
         let may_depend = matches!(
             &*request.resource,
             "namespaces" | CRDS | "persistentvolumeclaims" | "persistentvolumes"
         ) || request.is_on_workload();
         match &*request.verb {
-            "create" | "patch" if is_of_this_crd || request.place() == target => Some(Look::Retry),
+            "create" | "patch" if is_of_this_crd || request.place() == target => {
+                Some(WaitSignal::Retry)
+            }
             _ if is_of_this_crd || may_depend || is_about(request, target) => {
-                Look::at_object(request, &request.name)
+                WaitSignal::for_object(request, &request.name)
             }
             _ => None,
         }
     }
 
     /// A later command reads an object several times just to adopt it.
-    fn weigh(&self, request: &ApiRequest, target: &str, look: Look) -> Option<Look> {
+    fn refine(&self, request: &ApiRequest, target: &str, signal: WaitSignal) -> Option<WaitSignal> {
         let is_deleter = self
             .deletes
             .lock()
             .get(target)
-            .is_some_and(|it| it.detail.process == request.detail.process);
-        Some(if look == Look::Read && !is_deleter { Look::IncidentalRead } else { look })
+            .is_some_and(|deletion| deletion.detail.process == request.detail.process);
+        Some(if signal == WaitSignal::Read && !is_deleter {
+            WaitSignal::IncidentalRead
+        } else {
+            signal
+        })
     }
 
-    fn is_foremost(&self, request: &ApiRequest, target: &str) -> bool {
+    fn names_target(&self, request: &ApiRequest, target: &str) -> bool {
         is_about(request, target)
     }
 
-    async fn let_go(&self, target: &str) -> Result<()> {
+    async fn release(&self, target: &str) -> Result<()> {
         let Some(request) = self.deletes.lock().remove(target) else { return Ok(()) };
         finalizer::remove(&self.api, &Api::path_of(&request)).await
     }
@@ -186,15 +201,15 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::{request, why_not};
+    use crate::kinds::testing::{request, skip_reason};
 
     #[rstest]
-    #[case("GET /api/v1/configmaps?watch=true", Some(Look::Watch))]
+    #[case("GET /api/v1/configmaps?watch=true", Some(WaitSignal::Watch))]
     #[case("GET /api/v1/namespaces/a/configmaps/other", None)]
-    #[case("POST /api/v1/namespaces/a/configmaps b", Some(Look::Retry))]
-    #[case("GET /api/v1/namespaces/a", Some(Look::Read))]
-    fn looks(#[case] line: &str, #[case] look: Option<Look>) {
-        assert_eq!(Terminating::look(&request(line), "configmaps/a/b"), look);
+    #[case("POST /api/v1/namespaces/a/configmaps b", Some(WaitSignal::Retry))]
+    #[case("GET /api/v1/namespaces/a", Some(WaitSignal::Read))]
+    fn classifies(#[case] line: &str, #[case] signal: Option<WaitSignal>) {
+        assert_eq!(Terminating::classify(&request(line), "configmaps/a/b"), signal);
     }
 
     #[rstest]
@@ -202,6 +217,6 @@ mod tests {
     #[case(&["DELETE /api/v1/namespaces/a/secrets/sh.helm.release.v1.a.v1"], "it deletes no object")]
     #[case(&["DELETE /api/v1/namespaces/a/configmaps/b"], "it deletes only what a real cluster removes at once")]
     fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
-        assert_eq!(why_not::<SlowDeletions>(lines), reason);
+        assert_eq!(skip_reason::<SlowDeletions>(lines), reason);
     }
 }

@@ -1,4 +1,5 @@
-//! New CRDs are Established and not yet listed: the tap takes them out of discovery's answers.
+//! New CRDs are Established but not yet listed: the API proxy removes them from discovery
+//! responses.
 
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ use crate::delay::{Delay, Delayed, Holds};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
-use crate::waiting::Look;
+use crate::waiting::WaitSignal;
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let late = failure.late.join(", ");
@@ -42,12 +43,12 @@ impl FaultKind for LaggingDiscovery {
     }
 
     fn probes() -> Vec<Probe<Delay>> {
-        let words = (
+        let docs = (
             "makes a CRD, and you name this fault",
             "It is Established, and not listed until the command repeats discovery",
         );
-        let probe = Probe::new(Self::NAME, words, remedies, |context| {
-            context.needs("makes no CRD", ApiRequest::makes_crd)?;
+        let probe = Probe::new(Self::NAME, docs, remedies, |context| {
+            context.require("makes no CRD", ApiRequest::makes_crd)?;
             Ok(Delay::for_check())
         });
         vec![probe.only_when_named()]
@@ -72,7 +73,8 @@ struct Listings(Arc<Holds<Unlisted>>);
 #[async_trait]
 impl Interceptor for Listings {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
-        let (request, hidden) = (&call.request, self.0.held());
+        let request = &call.request;
+        let hidden = self.0.held();
         if hidden.is_empty() || !request.resource.is_empty() || !request.path.starts_with("/apis") {
             let reply = next.run(call).await?;
             if call.answered(&reply).makes_crd() {
@@ -81,7 +83,9 @@ impl Interceptor for Listings {
             return Ok(reply);
         }
         let mut call = call.clone();
-        [ACCEPT_ENCODING, IF_NONE_MATCH].iter().for_each(|it| _ = call.head.headers.remove(it));
+        for header in [ACCEPT_ENCODING, IF_NONE_MATCH] {
+            call.head.headers.remove(header);
+        }
         let (mut head, body) = next.run(&call).await?.into_parts();
         let mut body = body.collect().await.map_err(|error| HangUp(error.to_string()))?.to_bytes();
         if let (StatusCode::OK, Ok(mut listing)) = (head.status, serde_json::from_slice(&body)) {
@@ -92,14 +96,17 @@ impl Interceptor for Listings {
                     "404 page not found\n",
                 ));
             }
-            [CACHE_CONTROL, CONTENT_LENGTH, ETAG].iter().for_each(|it| _ = head.headers.remove(it));
+            for header in [CACHE_CONTROL, CONTENT_LENGTH, ETAG] {
+                head.headers.remove(header);
+            }
             body = listing.to_string().into();
         }
         Ok(Reply::from_parts(head, shakedown_tls::full(body)))
     }
 }
 
-/// Takes `crds` out of an aggregated listing or that of one version. Returns whether anything is left of it.
+/// Removes `crds` from a discovery document, aggregated or of one version. Returns whether anything
+/// is left in it.
 fn hide(listing: &mut Value, group: &str, crds: &[String]) -> bool {
     let group = listing["metadata"]["name"].as_str().unwrap_or(group).to_owned();
     let is_hidden = |part: &Value| {
@@ -107,7 +114,7 @@ fn hide(listing: &mut Value, group: &str, crds: &[String]) -> bool {
         crds.contains(&format!("{}.{group}", plural.split('/').next().unwrap_or_default()))
     };
     let Some(key) =
-        ["items", "versions", "resources"].into_iter().find(|it| items(&listing[it]).len() > 0)
+        ["items", "versions", "resources"].into_iter().find(|key| items(&listing[key]).len() > 0)
     else {
         return true;
     };
@@ -128,11 +135,11 @@ impl Delayed for Unlisted {
         None
     }
 
-    fn look(request: &ApiRequest, crd: &str) -> Option<Look> {
-        Look::at_discovery(request, crd.split_once('.')?.1)
+    fn classify(request: &ApiRequest, crd: &str) -> Option<WaitSignal> {
+        WaitSignal::for_discovery(request, crd.split_once('.')?.1)
     }
 
-    async fn let_go(&self, _: &str) -> Result<()> {
+    async fn release(&self, _: &str) -> Result<()> {
         Ok(())
     }
 }
@@ -142,9 +149,10 @@ mod tests {
     use serde_json::json;
 
     #[test]
-    fn a_group_goes_with_its_last_resource() {
+    fn a_group_is_hidden_with_its_last_resource() {
         let group = |name, plurals: &[&str]| {
-            let resources = Vec::from_iter(plurals.iter().map(|it| json!({"resource": it})));
+            let resources: Vec<_> =
+                plurals.iter().map(|plural| json!({"resource": plural})).collect();
             json!({"metadata": {"name": name}, "versions": [{"resources": resources}]})
         };
         let mut listing =

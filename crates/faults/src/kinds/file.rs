@@ -70,15 +70,15 @@ impl FaultKind for DamagedFile {
     ) -> Result<Box<dyn Armed>> {
         let (root, pattern) =
             path.strip_prefix("~/").map_or((target.work, &**path), |below| (target.home, below));
-        for _ in 0..spoil(root, pattern, damage)? {
+        for _ in 0..damage_files(root, pattern, damage)? {
             target.journal.fired(Self::NAME, path, damage.to_string());
         }
         Ok(Box::new(()))
     }
 }
 
-/// Returns how many files below `root` fit.
-fn spoil(root: &Path, pattern: &str, damage: &Damage) -> Result<usize> {
+/// Damages the files below `root` that match `pattern`, and returns how many there were.
+fn damage_files(root: &Path, pattern: &str, damage: &Damage) -> Result<usize> {
     let mut count = 0;
     // Links are not followed, since they may lead into the tool cache.
     for entry in
@@ -104,12 +104,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_files_that_fit_are_damaged_and_no_link_is_followed() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = |name| folder.path().join(name);
-        ["a.tar", "b.txt"].into_iter().for_each(|name| fs::write(path(name), "abcd").unwrap());
+    fn only_matching_files_are_damaged_and_no_link_is_followed() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = |name| dir.path().join(name);
+        for name in ["a.tar", "b.txt"] {
+            fs::write(path(name), "abcd").unwrap();
+        }
         std::os::unix::fs::symlink(path("b.txt"), path("c.tar")).unwrap();
-        assert_eq!(spoil(folder.path(), "*.tar", &Damage::Truncate).unwrap(), 1);
+        assert_eq!(damage_files(dir.path(), "*.tar", &Damage::Truncate).unwrap(), 1);
         assert_eq!(
             ["a.tar", "b.txt"].map(|name| fs::read_to_string(path(name)).unwrap()),
             ["ab", "abcd"]

@@ -1,4 +1,5 @@
-//! A registry or a file server misbehaves. The gateway does the spoiling, since it holds the connection.
+//! A registry or a file server misbehaves. The gateway injects the fault, since it holds the
+//! connection.
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -55,12 +56,12 @@ impl FaultKind for RoughRegistry {
     fn problems(fault: &GatewayFault, served: &RegistrySpec) -> Vec<String> {
         let urls = served.files.iter().flat_map(|file| file.url.parse::<FileUrl>());
         let paths: Vec<_> = urls.map(|url| url.path).collect();
-        let of_cluster = fault.path.iter().filter(|path| {
+        let api_paths = fault.path.iter().filter(|path| {
             let first = path.trim_start_matches(['*', '/']).split(['/', '*']).next();
             matches!(first, Some("api" | "apis" | "openapi"))
                 && !paths.iter().any(|served| fits(path, served))
         });
-        let misplaced = of_cluster.map(|path| {
+        let misplaced = api_paths.map(|path| {
             format!("no request to the API server passes the gateway, so nothing fits `{path}`; use a fault on the cluster, or serve such a path under `registry.files`")
         });
         fault.problems().into_iter().chain(misplaced).collect()
@@ -68,7 +69,8 @@ impl FaultKind for RoughRegistry {
 
     fn probes() -> Vec<Probe<GatewayFault>> {
         use GatewayAction::{Redirect, Reset, Status, Truncate};
-        let (registry, blob) = ("uses a registry", "downloads a blob");
+        let registry = "uses a registry";
+        let blob = "downloads a blob";
         vec![
             Probe::new(
                 "registry-throttle",
@@ -79,9 +81,9 @@ impl FaultKind for RoughRegistry {
                 when_throttled,
                 |context| {
                     let fault = on_manifest(context, Status(429))?;
-                    // Registries count downloads, and clients take no notice of a HEAD that fails.
+                    // Registries rate-limit downloads, and clients ignore a failed HEAD.
                     let is_sent = |method: &&str| {
-                        served(context, "/manifests/").any(|it| it.method == *method)
+                        served(context, "/manifests/").any(|request| request.method == *method)
                     };
                     let method = ["GET", "PUT"]
                         .into_iter()
@@ -143,7 +145,8 @@ fn points(swept: SweptRequest<'_>) -> Vec<Point<GatewayFault>> {
         Some(("overloaded", GatewayAction::Status(429), Priority::Slight)),
     ];
     let point = |(form, action, priority): (&str, _, _)| {
-        let (host, method) = (Some(request.host.clone()), Some(request.method.clone()));
+        let host = Some(request.host.clone());
+        let method = Some(request.method.clone());
         Point {
             fault: GatewayFault { host, method, after, ..once(path, action) },
             form: form.into(),
@@ -159,14 +162,17 @@ fn on_manifest(context: &Context<'_>, action: GatewayAction) -> Result<GatewayFa
 }
 
 fn on_blob(context: &Context<'_>, action: GatewayAction) -> Result<GatewayFault, &'static str> {
-    served(context, "/blobs/").find(|it| it.method == "GET").ok_or("downloads no blob")?;
+    served(context, "/blobs/")
+        .find(|request| request.method == "GET")
+        .ok_or("downloads no blob")?;
     Ok(once("*/blobs/sha256*", action))
 }
 
 fn served<'a>(context: &Context<'a>, part: &'a str) -> impl Iterator<Item = &'a RegistryRequest> {
     let requests = context.journal.iter().filter_map(Entry::registry);
-    requests
-        .filter(move |it| it.path.contains(part) && matches!(it.answer, Answer::Status(200..300)))
+    requests.filter(move |request| {
+        request.path.contains(part) && matches!(request.answer, Answer::Status(200..300))
+    })
 }
 
 fn once(path: &str, action: GatewayAction) -> GatewayFault {
@@ -177,17 +183,16 @@ fn once(path: &str, action: GatewayAction) -> GatewayFault {
 mod tests {
     use super::*;
 
-    /// What each probe that applies would do to a command that sent these.
+    /// Describes the fault of each probe that applies to a command that sent these requests.
     fn tried(lines: &[(&str, &str, u16)]) -> Vec<String> {
         let entry = |&(method, path, status): &(&str, &str, u16)| {
-            let (host, answer) = ("a.example".into(), Answer::Status(status));
             Entry::at(
                 0,
                 RegistryRequest {
-                    host,
+                    host: "a.example".into(),
                     method: method.into(),
                     path: path.into(),
-                    answer,
+                    answer: Answer::Status(status),
                     client: String::new(),
                 },
             )
@@ -197,12 +202,12 @@ mod tests {
         RoughRegistry::probes()
             .iter()
             .flat_map(|probe| probe.fault(&context))
-            .map(|it| it.to_string())
+            .map(|fault| fault.to_string())
             .collect()
     }
 
     #[test]
-    fn only_what_was_served_is_spoiled() {
+    fn a_probe_applies_only_to_requests_that_succeeded() {
         assert_eq!(
             tried(&[("GET", "/v2/a/manifests/1", 404), ("HEAD", "/v2/a/blobs/sha256:0", 200)]),
             [""; 0]
@@ -214,7 +219,7 @@ mod tests {
     }
 
     #[test]
-    fn a_throttle_is_spent_on_a_download() {
+    fn throttling_targets_a_get_and_not_a_head() {
         let pulled =
             tried(&[("HEAD", "/v2/a/manifests/1", 200), ("GET", "/v2/a/manifests/1", 200)]);
         assert_eq!(pulled[0], "status 429 (Retry-After 1) for GET every host */manifests/*, once");

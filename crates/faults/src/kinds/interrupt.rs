@@ -1,4 +1,5 @@
-//! The subject is signalled once a write of its own is stored, and before it has the answer.
+//! The subject gets a signal after one of its writes is stored, and before it receives the
+//! response.
 
 use std::time::Duration;
 
@@ -12,11 +13,11 @@ use shakedown_model::registry::RegistrySpec;
 use shakedown_process::Signals;
 
 use crate::at_request::{AtRequest, WRITES};
+use crate::injector::{self, Fire, Injection};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
-use crate::spoiler::{self, Fire, Spoiling};
 
 fn remedies(_: &Failure<'_>) -> Vec<Remedy> {
     vec![Remedy::advice(
@@ -24,8 +25,9 @@ fn remedies(_: &Failure<'_>) -> Vec<Remedy> {
     )]
 }
 
-/// A tool that stops gently may wait for its answer, so that is held back no longer than this.
-const TIME_TO_NOTICE: Duration = Duration::from_secs(1);
+/// The longest that the response is held back, since a tool that shuts down gracefully may wait for
+/// it.
+const GRACE_PERIOD: Duration = Duration::from_secs(1);
 
 /// The signal that every process of the running step gets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -58,8 +60,8 @@ impl FaultKind for Interrupts {
     }
 
     fn probes() -> Vec<Probe<Self::Settings>> {
-        let words = ("changes an object", "It gets SIGKILL or SIGTERM just after one write");
-        vec![Probe::sweeping(Self::NAME, words, remedies, |swept| match swept {
+        let docs = ("changes an object", "It gets SIGKILL or SIGTERM just after one write");
+        vec![Probe::sweeping(Self::NAME, docs, remedies, |swept| match swept {
             SweptRequest::Api(request, at) if request.changed_an_object() => {
                 vec![
                     Point::at(at, Stop::Sigkill, Priority::High),
@@ -71,7 +73,7 @@ impl FaultKind for Interrupts {
     }
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        Ok(spoiler::arm(
+        Ok(injector::arm(
             target.on_cluster::<Self>()?,
             at,
             Signaller(at.form, target.signals.clone()),
@@ -82,10 +84,10 @@ impl FaultKind for Interrupts {
 struct Signaller(Stop, Signals);
 
 #[async_trait]
-impl Spoiling for Signaller {
+impl Injection for Signaller {
     const VERBS: &[&str] = WRITES;
 
-    async fn spoil(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
+    async fn inject(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
         let reply = next.run(call).await?;
         if call.answered(&reply).succeeded() {
             match self.0 {
@@ -93,7 +95,7 @@ impl Spoiling for Signaller {
                 Stop::Sigterm if self.1.terminate() => fire("stored, and then SIGTERM was sent"),
                 _ => return Ok(reply),
             }
-            let _ = tokio::time::timeout(TIME_TO_NOTICE, call.ended.cancelled()).await;
+            let _ = tokio::time::timeout(GRACE_PERIOD, call.ended.cancelled()).await;
         }
         Ok(reply)
     }

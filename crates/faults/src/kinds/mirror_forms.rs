@@ -1,4 +1,4 @@
-//! The mirror's name gains a port and a path, as that of a proxy project has.
+//! The mirror's name gains a port and a path, like that of a registry's proxy project.
 
 use std::collections::HashSet;
 
@@ -33,15 +33,18 @@ impl FaultKind for AwkwardMirror {
     }
 
     fn probes() -> Vec<Probe<String>> {
-        let words = (
+        let docs = (
             "has an image from the mirror, with `--mirror`",
             "The mirror's name gains a port and a path, and every image must follow",
         );
-        let probe = Probe::condition(Self::NAME, words, |context| {
+        let probe = Probe::condition(Self::NAME, docs, |context| {
             let mirror = mirror::of(context)?;
-            let mut images =
-                written::workloads(context.journal).into_iter().flat_map(|it| it.images());
-            images.find(|it| mirror.stray(it.1).is_none()).ok_or("has no image from the mirror")?;
+            let mut images = written::workloads(context.journal)
+                .into_iter()
+                .flat_map(|workload| workload.images());
+            images
+                .find(|(_, image)| mirror.stray(image).is_none())
+                .ok_or("has no image from the mirror")?;
             Ok(mirror.to_string())
         });
         vec![probe.with_flag(mirror::FLAG)]
@@ -53,8 +56,11 @@ impl FaultKind for AwkwardMirror {
 
     async fn arm(mirror: &String, target: Target<'_>) -> Result<Box<dyn Armed>> {
         let plain: Mirror = mirror.parse().map_err(Error::msg)?;
-        let images = written::workloads(target.control).into_iter().flat_map(|it| it.images());
-        let strays = images.filter(|it| plain.stray(it.1).is_some()).map(|it| it.0.to_owned());
+        let images =
+            written::workloads(target.control).into_iter().flat_map(|workload| workload.images());
+        let strays = images
+            .filter(|(_, image)| plain.stray(image).is_some())
+            .map(|(container, _)| container.to_owned());
         Ok(Box::new(Renamed {
             mirror: awkward(mirror).parse().map_err(Error::msg)?,
             strays: strays.collect(),
@@ -78,13 +84,18 @@ impl Armed for Renamed {
 
     async fn examine(&self, start: usize) -> Result<Option<Examination>> {
         let journal = self.journal.entries();
-        if !journal.iter().any(|it| it.fault().is_some_and(|it| it.fault == AwkwardMirror::NAME)) {
+        if !journal
+            .iter()
+            .any(|entry| entry.fault().is_some_and(|event| event.fault == AwkwardMirror::NAME))
+        {
             return Ok(None);
         }
         let mut breaches = Vec::new();
         for workload in written::workloads(&journal[start..]) {
-            let images = workload.images().filter(|it| !self.strays.contains(it.0));
-            breaches.extend(images.filter_map(|it| mirror::breach(&self.mirror, workload, it)));
+            let images =
+                workload.images().filter(|(container, _)| !self.strays.contains(*container));
+            breaches
+                .extend(images.filter_map(|image| mirror::breach(&self.mirror, workload, image)));
         }
         let demand = format!("every image follows to {}", self.mirror);
         Ok(Some(Examination { demand, breaches, notes: Vec::new() }))
@@ -99,7 +110,8 @@ fn awkward(mirror: &str) -> String {
 
 fn rename(text: &str, mirror: &str) -> String {
     let is_part = |c: char| c.is_alphanumeric() || "-_.".contains(c);
-    let (mut renamed, mut copied) = (String::new(), 0);
+    let mut renamed = String::new();
+    let mut copied = 0;
     for (start, _) in text.match_indices(mirror) {
         let (before, after) = (&text[..start], &text[start + mirror.len()..]);
         let is_whole = (!before.ends_with(is_part) || before.ends_with(":-"))

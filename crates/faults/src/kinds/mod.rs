@@ -13,8 +13,6 @@ pub mod discovery_lag;
 pub mod file;
 pub mod gateway;
 pub mod interrupt;
-#[cfg(test)]
-pub mod made_up;
 pub mod mirror_forms;
 pub mod namespace_stuck;
 pub mod pod_security;
@@ -24,6 +22,8 @@ pub mod quota;
 pub mod service_account_delay;
 pub mod setting;
 pub mod stale_discovery;
+#[cfg(test)]
+pub mod testing;
 pub mod uninstall;
 pub mod watch_cut;
 pub mod webhook_delay;

@@ -15,12 +15,13 @@ use crate::delay::{Delay, Delayed, Holds, finalizer};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
-use crate::waiting::Look;
+use crate::waiting::WaitSignal;
 
 const NAMESPACES: &str = "namespaces";
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    let deletion = failure.write(|it| it.removes_namespace() && failure.late.contains(&it.name));
+    let deletion = failure
+        .write(|request| request.removes_namespace() && failure.late.contains(&request.name));
     let mut remedies = failure.wait_until_gone(deletion);
     remedies.push(Remedy::advice(format!(
         "Poll until the namespace {} has gone before using its name again.",
@@ -44,9 +45,11 @@ impl FaultKind for StuckNamespaces {
     }
 
     fn probes() -> Vec<Probe<Delay>> {
-        let words = ("deletes a namespace", "It stays Terminating until the command waits");
-        vec![Probe::new(Self::NAME, words, remedies, |context| {
-            context.needs("deletes no namespace", |it| it.removes_namespace() && it.succeeded())?;
+        let docs = ("deletes a namespace", "It stays Terminating until the command waits");
+        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+            context.require("deletes no namespace", |request| {
+                request.removes_namespace() && request.succeeded()
+            })?;
             Ok(Delay::for_check())
         })]
     }
@@ -82,7 +85,7 @@ impl Interceptor for Deletions {
         {
             let labels = ObjectMeta::deserialize(&namespace["metadata"])?.labels;
             if self.0.hold_object(NAMESPACES, &request.name, labels.unwrap_or_default()) {
-                let _at_work = self.0.at_work();
+                let _overhead = self.0.overhead();
                 finalizer::add(&self.0.delayed.0, &path(&request.name)).await?;
             }
         }
@@ -104,16 +107,16 @@ impl Delayed for Namespaces {
         Some(Reaction::RemoveNamespace(name.into()))
     }
 
-    fn look(request: &ApiRequest, name: &str) -> Option<Look> {
+    fn classify(request: &ApiRequest, name: &str) -> Option<WaitSignal> {
         match request.verb.as_str() {
-            "create" if request.namespace == name => Some(Look::Retry),
+            "create" if request.namespace == name => Some(WaitSignal::Retry),
             _ if request.resource != NAMESPACES => None,
-            "create" if request.name == name => Some(Look::Retry),
-            _ => Look::at_object(request, name),
+            "create" if request.name == name => Some(WaitSignal::Retry),
+            _ => WaitSignal::for_object(request, name),
         }
     }
 
-    async fn let_go(&self, name: &str) -> Result<()> {
+    async fn release(&self, name: &str) -> Result<()> {
         finalizer::remove(&self.0, &path(name)).await
     }
 }
@@ -123,21 +126,21 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::{request, why_not};
+    use crate::kinds::testing::{request, skip_reason};
 
     #[rstest]
-    #[case("GET /api/v1/namespaces/team", Some(Look::Read))]
-    #[case("POST /api/v1/namespaces team", Some(Look::Retry))]
+    #[case("GET /api/v1/namespaces/team", Some(WaitSignal::Read))]
+    #[case("POST /api/v1/namespaces team", Some(WaitSignal::Retry))]
     #[case("POST /api/v1/namespaces other", None)]
-    #[case("POST /api/v1/namespaces/team/secrets a", Some(Look::Retry))]
-    fn looks(#[case] line: &str, #[case] look: Option<Look>) {
-        assert_eq!(Namespaces::look(&request(line), "team"), look);
+    #[case("POST /api/v1/namespaces/team/secrets a", Some(WaitSignal::Retry))]
+    fn classifies(#[case] line: &str, #[case] signal: Option<WaitSignal>) {
+        assert_eq!(Namespaces::classify(&request(line), "team"), signal);
     }
 
     #[rstest]
     #[case(&["DELETE /api/v1/namespaces/a"], "")]
     #[case(&["DELETE /api/v1/namespaces/a/pods/b"], "it deletes no namespace")]
     fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
-        assert_eq!(why_not::<StuckNamespaces>(lines), reason);
+        assert_eq!(skip_reason::<StuckNamespaces>(lines), reason);
     }
 }

@@ -7,7 +7,7 @@ use shakedown_cluster::{Api, Capabilities};
 use shakedown_model::journal::{ApiRequest, Entry, written};
 
 use crate::kind::{Armed, FaultKind, Target};
-use crate::policy::{self, Answer, Policy};
+use crate::policy::{self, Admission, Policy};
 use crate::probe::Probe;
 
 const LABEL: &str = "pod-security.kubernetes.io/enforce";
@@ -35,33 +35,38 @@ impl FaultKind for Restricted {
         )]
     }
 
-    /// Whoever has hardened some Pods has most likely overlooked the others.
+    /// Notes the Pods that are not hardened if others are, since that is most likely an oversight.
     async fn survey(api: &Api, journal: &[Entry]) -> Result<Option<String>> {
         let mut workloads = written::workloads(journal);
-        workloads.retain(|it| !policy::is_overruled::<Self>(journal, &it.request.namespace));
-        let may_comply =
-            workloads.iter().any(|it| it.pod_spec().to_string().contains("seccompProfile"));
-        if workloads.len() < 2 || !may_comply || !Self::is_known_to(api).await? {
+        workloads.retain(|workload| {
+            !policy::is_overridden::<Self>(journal, &workload.request.namespace)
+        });
+        let may_comply = workloads
+            .iter()
+            .any(|workload| workload.pod_spec().to_string().contains("seccompProfile"));
+        if workloads.len() < 2 || !may_comply || !Self::is_supported(api).await? {
             return Ok(None);
         }
-        let (mut refused, mut is_one_allowed) = (Vec::new(), false);
-        policy::impose::<Self>(api, UNUSED).await?;
+        let mut refused = Vec::new();
+        let mut is_one_allowed = false;
+        policy::apply::<Self>(api, UNUSED).await?;
         for workload in workloads {
-            match policy::ask::<Self>(api, UNUSED, workload.object).await? {
-                Answer::Allowed => is_one_allowed = true,
-                Answer::Refused(_) => refused.push(workload.request.label()),
-                Answer::Unknown => {}
+            match policy::dry_run::<Self>(api, UNUSED, workload.object).await? {
+                Admission::Allowed => is_one_allowed = true,
+                Admission::Refused(_) => refused.push(workload.request.label()),
+                Admission::Unknown => {}
             }
         }
-        Self::withdraw(api, UNUSED).await?;
+        Self::remove(api, UNUSED).await?;
         refused.sort();
-        Ok((is_one_allowed && !refused.is_empty()).then(|| {
-            format!(
-                "Some of its Pods meet the Pod Security level `restricted`, and those of {} do not. `--fault {}` says why.",
-                refused.join(", "),
-                Self::NAME
-            )
-        }))
+        if !is_one_allowed || refused.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(format!(
+            "Some of its Pods meet the Pod Security level `restricted`, and those of {} do not. `--fault {}` says why.",
+            refused.join(", "),
+            Self::NAME
+        )))
     }
 
     async fn arm((): &(), target: Target<'_>) -> Result<Box<dyn Armed>> {
@@ -70,12 +75,13 @@ impl FaultKind for Restricted {
 }
 
 impl Restricted {
-    async fn is_known_to(api: &Api) -> Result<bool> {
+    async fn is_supported(api: &Api) -> Result<bool> {
         let version = api.client().apiserver_version().await?.git_version;
         Ok(shakedown_model::cluster::minor_of(&version) >= 23)
     }
 
-    /// A webhook of the subject's may refuse this, and then the policy is simply not in force.
+    /// One of the subject's webhooks may reject the patch, and then the policy is simply not in
+    /// force.
     async fn label(api: &Api, namespace: &str, level: Value) -> Result<()> {
         let patch = json!({"metadata": {"labels": {LABEL: level}}});
         let path = format!("/api/v1/namespaces/{namespace}");
@@ -87,26 +93,27 @@ impl Restricted {
 impl Policy for Restricted {
     const CAUSE: &str = "refused-by-policy";
     const WHERE: &str = "where `restricted` is enforced";
-    const SIGN: &str = "violates PodSecurity";
+    const PATTERN: &str = "violates PodSecurity";
     const FIX: &str = "Set the fields that the server names. If the Pod needs its rights, have the installer label its namespace with a level that allows them.";
 
-    fn is_overruled_by(request: &ApiRequest, namespace: &str) -> bool {
-        let level = request.detail.stored.as_ref().map(|it| &it["metadata"]["labels"][LABEL]);
+    fn is_overridden_by(request: &ApiRequest, namespace: &str) -> bool {
+        let level =
+            request.detail.stored.as_ref().map(|object| &object["metadata"]["labels"][LABEL]);
         request.resource == "namespaces"
             && request.name == namespace
-            && level.is_some_and(|it| it.is_string() && it != "restricted")
+            && level.is_some_and(|level| level.is_string() && level != "restricted")
     }
 
     /// `kubectl label` refuses to overwrite a label.
-    fn is_in_the_way_of(request: &ApiRequest) -> bool {
+    fn conflicts_with(request: &ApiRequest) -> bool {
         request.resource == "namespaces" && request.detail.command == "kubectl label"
     }
 
-    async fn impose(api: &Api, namespace: &str) -> Result<()> {
+    async fn apply(api: &Api, namespace: &str) -> Result<()> {
         Self::label(api, namespace, "restricted".into()).await
     }
 
-    async fn withdraw(api: &Api, namespace: &str) -> Result<()> {
+    async fn remove(api: &Api, namespace: &str) -> Result<()> {
         Self::label(api, namespace, Value::Null).await
     }
 }

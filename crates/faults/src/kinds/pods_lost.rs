@@ -34,16 +34,18 @@ impl FaultKind for LostPods {
     }
 
     fn probes() -> Vec<Probe<()>> {
-        let words = (
+        let docs = (
             "registers a fail-closed webhook for Pods or, if you name this fault, makes a workload",
             "After the install every Pod is lost at once, and all must come back",
         );
-        vec![Probe::condition(Self::NAME, words, |context| {
+        vec![Probe::condition(Self::NAME, docs, |context| {
             written::workloads(context.journal).first().ok_or("makes no workload")?;
-            if !context.is_named && !webhooks(context.journal).any(|it| blocks_pods(it.1)) {
+            if !context.is_named
+                && !webhooks(context.journal).any(|(_, webhook)| blocks_pods(webhook))
+            {
                 return Err("registers no fail-closed webhook for Pods");
             }
-            context.is_simulated.then_some(()).ok_or("has no simulated Pods")
+            if context.is_simulated { Ok(()) } else { Err("has no simulated Pods") }
         })]
     }
 
@@ -62,12 +64,15 @@ impl FaultKind for LostPods {
 /// Each webhook, with its configuration.
 fn webhooks(journal: &[Entry]) -> impl Iterator<Item = (Written<'_>, &Value)> {
     let all = written::objects(journal).into_iter();
-    all.flat_map(|it| items(&it.object["webhooks"]).map(move |webhook| (it, webhook)))
+    all.flat_map(|configuration| {
+        items(&configuration.object["webhooks"]).map(move |webhook| (configuration, webhook))
+    })
 }
 
 fn blocks_pods(webhook: &Value) -> bool {
-    let has =
-        |list: &Value, wanted: &str| items(list).any(|it| it == wanted || it == "*" || it == "*/*");
+    let has = |list: &Value, wanted: &str| {
+        items(list).any(|item| item == wanted || item == "*" || item == "*/*")
+    };
     let covers = |rule: &Value| {
         has(&rule["apiGroups"], "")
             && has(&rule["resources"], "pods")
@@ -86,27 +91,31 @@ struct Outage {
 impl Outage {
     /// Returns whether there was a Pod to lose.
     async fn lose_pods(&self, journal: &[Entry]) -> Result<bool> {
-        // Pods go one after another, and a webhook's last must not vouch for the successor of its first.
-        let services = webhooks(journal).filter_map(|(_, it)| {
-            let part = |key: &str| it["clientConfig"]["service"][key].as_str().map(String::from);
+        // Pods are deleted one at a time. Mark the webhooks unready first, or a replica that is
+        // still running would admit the replacement of one that was deleted.
+        let services = webhooks(journal).filter_map(|(_, webhook)| {
+            let part =
+                |key: &str| webhook["clientConfig"]["service"][key].as_str().map(String::from);
             part("namespace").zip(part("name"))
         });
         self.simulation.keep_unready(LostPods::NAME, services.collect());
         self.settle().await?;
 
-        let own = Vec::from_iter(written::workloads(journal).iter().map(|it| it.request.place()));
-        let all = self.api.get("/api/v1/pods").await?.unwrap_or_default();
+        let own: Vec<_> =
+            written::workloads(journal).iter().map(|workload| workload.request.place()).collect();
+        let pods = self.api.get("/api/v1/pods").await?.unwrap_or_default();
         let mut has_lost_one = false;
-        for pod in items(&all["items"]).filter(|it| it["status"]["phase"] == "Running") {
+        for pod in items(&pods["items"]).filter(|pod| pod["status"]["phase"] == "Running") {
             let workload = workload_of(pod);
             if own.contains(&workload)
                 && !workload.starts_with("pods/")
                 && !workload.starts_with("jobs/")
             {
                 let [namespace, name] = ["namespace", "name"]
-                    .map(|it| pod["metadata"][it].as_str().unwrap_or_default());
+                    .map(|key| pod["metadata"][key].as_str().unwrap_or_default());
                 let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
-                // A webhook may refuse the delete, and cannot keep a node from failing.
+                // Fail the Pod first: a webhook may reject the delete, but it could not stop a node
+                // from failing.
                 let failed = json!({"status": {"phase": "Failed"}});
                 self.api.send(Method::PATCH, &format!("{path}/status"), Some(&failed)).await?;
                 self.api
@@ -116,7 +125,8 @@ impl Outage {
             }
         }
         self.simulation.keep_unready(LostPods::NAME, Vec::new());
-        self.settle().await.map(|()| has_lost_one)
+        self.settle().await?;
+        Ok(has_lost_one)
     }
 
     async fn settle(&self) -> Result<()> {
@@ -132,16 +142,17 @@ impl Armed for Outage {
     }
 
     async fn examine(&self, _: usize) -> Result<Option<Examination>> {
-        let (journal, before) = (self.journal.entries(), standstill::read(&self.api).await?);
+        let journal = self.journal.entries();
+        let before = standstill::read(&self.api).await?;
         if !self.lose_pods(&journal).await? {
             return Ok(None);
         }
         self.journal.fired(LostPods::NAME, "", "every Pod was lost");
         let mut blockers = standstill::read(&self.api).await?.blockers;
-        blockers.retain(|it| before.blockers.iter().all(|old| old.label() != it.label()));
-        // One webhook keeps many workloads out, and is one cause.
+        blockers.retain(|blocker| before.blockers.iter().all(|old| old.label() != blocker.label()));
+        // A webhook that blocks many workloads is reported once.
         let mut breaches = IndexMap::new();
-        for breach in blockers.iter().map(|it| breach(it, &journal)) {
+        for breach in blockers.iter().map(|blocker| breach(blocker, &journal)) {
             breaches.entry(breach.object.clone()).or_insert(breach);
         }
         let breaches = breaches.into_values().collect();
@@ -150,25 +161,28 @@ impl Armed for Outage {
 }
 
 fn breach(blocker: &Blocker, journal: &[Entry]) -> Breach {
-    let (label, words) = (blocker.label(), &blocker.words);
-    let culprit =
-        webhooks(journal).find(|(_, it)| words.contains(&format!("webhook {}", it["name"])));
+    let label = blocker.label();
+    let words = &blocker.words;
+    let culprit = webhooks(journal)
+        .find(|(_, webhook)| words.contains(&format!("webhook {}", webhook["name"])));
     if let Some((configuration, webhook)) = culprit {
         let name = webhook["name"].as_str().unwrap_or_default();
-        // The rest names an address, and says in one of two ways that nothing is there.
+        // The rest of the message has an address, and one of two wordings for a failed connection.
         let words = words.split(": failed to call").next().unwrap_or_default();
-        let says = format!(
+        let message = format!(
             "Once every Pod is lost, the webhook {name} has no backend and refuses the Pods that would bring it back.\n{label}: {words}"
         );
         let fix = "Exempt the webhook's own Pods, with a namespaceSelector on kubernetes.io/metadata.name or an objectSelector.";
-        return Breach::of(configuration.request, "webhook-blocks-itself", says, fix);
+        return Breach::of(configuration.request, "webhook-blocks-itself", message, fix);
     }
     Breach {
         cause: "pods-stay-lost",
         says: format!("Once they are lost, the Pods of {label} do not come back.\n{words}"),
         object: label,
         fix: Diagnosis::of(words)
-            .map_or("Keep all that its Pods need for as long as it runs.".into(), |it| it.cure),
+            .map_or("Keep all that its Pods need for as long as it runs.".into(), |diagnosis| {
+                diagnosis.cure
+            }),
         ..Breach::default()
     }
 }

@@ -1,4 +1,5 @@
-//! The mirror wants a login. No container runs, so the stored workloads, accounts and Secrets tell.
+//! The mirror requires a login. No container runs, so this checks the stored workloads,
+//! ServiceAccounts and Secrets.
 
 use serde_json::Value;
 use shakedown_cluster::{Capabilities, items};
@@ -31,14 +32,16 @@ impl FaultKind for PrivateMirror {
     }
 
     fn probes() -> Vec<Probe<String>> {
-        let words = (
+        let docs = (
             "or its `--setup` makes a pull secret for the mirror, with `--mirror`",
             "Every Pod with an image from the mirror must have such a secret",
         );
-        let probe = Probe::condition(Self::NAME, words, |context| {
+        let probe = Probe::condition(Self::NAME, docs, |context| {
             let mirror = mirror::of(context)?;
-            let mut all = [context.setup, context.journal].into_iter().flat_map(written::objects);
-            all.find(|it| is_login_for(mirror, *it))
+            let mut objects =
+                [context.setup, context.journal].into_iter().flat_map(written::objects);
+            objects
+                .find(|secret| is_login_for(mirror, *secret))
                 .ok_or("has no pull secret for the mirror; make one with --setup")?;
             Ok(mirror.to_string())
         });
@@ -46,31 +49,39 @@ impl FaultKind for PrivateMirror {
     }
 
     fn read(mirror: &String, journal: &[Entry], start: usize) -> Option<Examination> {
-        let (mirror, all): (Mirror, _) = (mirror.parse().ok()?, written::objects(journal));
+        let mirror: Mirror = mirror.parse().ok()?;
+        let objects = written::objects(journal);
         let workloads = written::workloads(&journal[start..]).into_iter();
         Some(Examination {
             demand: format!("every Pod has a login for {mirror}"),
-            breaches: workloads.filter_map(|it| breach(&mirror, it, &all)).collect(),
+            breaches: workloads
+                .filter_map(|workload| breach(&mirror, workload, &objects))
+                .collect(),
             notes: Vec::new(),
         })
     }
 }
 
-fn breach(mirror: &Mirror, workload: Written<'_>, all: &[Written<'_>]) -> Option<Breach> {
-    let (container, image) = workload.images().find(|it| mirror.stray(it.1).is_none())?;
-    let (request, spec) = (workload.request, workload.pod_spec());
+fn breach(mirror: &Mirror, workload: Written<'_>, objects: &[Written<'_>]) -> Option<Breach> {
+    let (container, image) = workload.images().find(|(_, image)| mirror.stray(image).is_none())?;
+    let request = workload.request;
+    let spec = workload.pod_spec();
     let find = |resource: &str, name: &str| {
         let place = format!("{resource}/{}/{name}", request.namespace);
-        all.iter().find(|it| it.request.place() == place).copied()
+        objects.iter().find(|object| object.request.place() == place).copied()
     };
     let mut names = secrets_of(spec);
-    // The server adds those of the account only to a Pod that has none of its own.
+    // The API server adds the ServiceAccount's pull secrets only to a Pod that has none of its own.
     if names.is_empty() {
         let account =
             find("serviceaccounts", spec["serviceAccountName"].as_str().unwrap_or("default"));
-        names.extend(account.into_iter().flat_map(|it| secrets_of(it.object)));
+        names.extend(account.into_iter().flat_map(|account| secrets_of(account.object)));
     }
-    if names.iter().filter_map(|name| find("secrets", name)).any(|it| is_login_for(mirror, it)) {
+    if names
+        .iter()
+        .filter_map(|name| find("secrets", name))
+        .any(|secret| is_login_for(mirror, secret))
+    {
         return None;
     }
     let lack = match &names[..] {
@@ -79,19 +90,21 @@ fn breach(mirror: &Mirror, workload: Written<'_>, all: &[Written<'_>]) -> Option
             format!("its namespace has no login for {} in {}", mirror.host, names.join(" or "))
         }
     };
-    let says =
+    let message =
         format!("The container `{container}` of {} needs {image}, and {lack}.", request.label());
     let fix = "Give this Pod the same `imagePullSecrets` as the others, and have that Secret in its namespace.";
-    Some(Breach::of(request, "no-login-for-image", says, fix))
+    Some(Breach::of(request, "no-login-for-image", message, fix))
 }
 
 fn secrets_of(holder: &Value) -> Vec<&str> {
-    items(&holder["imagePullSecrets"]).filter_map(|it| it["name"].as_str()).collect()
+    items(&holder["imagePullSecrets"]).filter_map(|secret| secret["name"].as_str()).collect()
 }
 
 fn is_login_for(mirror: &Mirror, secret: Written<'_>) -> bool {
     items(&secret.object["registries"]).flat_map(Value::as_str).any(|key| {
-        let host = key.rsplit("://").next().and_then(|it| it.split('/').next()).unwrap_or_default();
-        host.parse::<Host>().is_ok_and(|it| it == mirror.host) || fits(host, mirror.host.as_str())
+        let host =
+            key.rsplit("://").next().and_then(|rest| rest.split('/').next()).unwrap_or_default();
+        host.parse::<Host>().is_ok_and(|host| host == mirror.host)
+            || fits(host, mirror.host.as_str())
     })
 }

@@ -46,25 +46,25 @@ fn path(namespace: &str) -> String {
 impl Policy for RoomyQuota {
     const CAUSE: &str = "refused-by-quota";
     const WHERE: &str = "where there is a quota";
-    const SIGN: &str = "must specify requests";
+    const PATTERN: &str = "must specify requests";
     const FIX: &str =
         "Give every container, init containers too, `resources.requests` for CPU and memory.";
 
-    fn is_overruled_by(request: &ApiRequest, namespace: &str) -> bool {
+    fn is_overridden_by(request: &ApiRequest, namespace: &str) -> bool {
         request.resource == "limitranges" && request.namespace == namespace
     }
 
-    fn is_in_the_way_of(_: &ApiRequest) -> bool {
+    fn conflicts_with(_: &ApiRequest) -> bool {
         false
     }
 
-    async fn impose(api: &Api, namespace: &str) -> Result<()> {
+    async fn apply(api: &Api, namespace: &str) -> Result<()> {
         let hard = json!({"requests.cpu": "1M", "requests.memory": "1Ei"});
         let quota = json!({"metadata": {"name": OBJECT}, "spec": {"hard": hard}});
         api.send(http::Method::POST, &path(namespace), Some(&quota)).await.map(drop)
     }
 
-    async fn withdraw(api: &Api, namespace: &str) -> Result<()> {
+    async fn remove(api: &Api, namespace: &str) -> Result<()> {
         api.delete(&format!("{}/{OBJECT}", path(namespace))).await
     }
 }

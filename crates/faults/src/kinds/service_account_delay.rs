@@ -13,20 +13,21 @@ use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
 
 use crate::admission::WriteUnderReview;
-use crate::delay::{Delay, Delayed, Holds, Veto, nudge};
+use crate::delay::{Delay, Delayed, Holds, Veto, requeue_patch};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy, kubectl_wait};
-use crate::waiting::Look;
+use crate::waiting::WaitSignal;
 
 const ACCOUNTS: &str = "serviceaccounts";
 const DEFAULT: &str = "default";
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let namespace = failure.late.first().map_or("", String::as_str);
-    let made = failure.write(|it| it.resource == "namespaces" && it.name == namespace);
+    let write =
+        failure.write(|request| request.resource == "namespaces" && request.name == namespace);
     let wait =
-        failure.wait_before(made, &kubectl_wait("create", "serviceaccount/default", namespace));
+        failure.wait_before(write, &kubectl_wait("create", "serviceaccount/default", namespace));
     let advice = Remedy::advice(format!(
         "Give the Pod an account that you make yourself, since the default one of {namespace} may be late."
     ));
@@ -49,11 +50,14 @@ impl FaultKind for LateAccounts {
     }
 
     fn probes() -> Vec<Probe<Delay>> {
-        let words = ("makes a namespace and a Pod", "The default ServiceAccount is late");
-        vec![Probe::new(Self::NAME, words, remedies, |context| {
-            context
-                .needs("makes no namespace", |it| it.created() && it.resource == "namespaces")?;
-            context.needs("makes no Pod itself", |it| it.created() && it.resource == "pods")?;
+        let docs = ("makes a namespace and a Pod", "The default ServiceAccount is late");
+        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+            context.require("makes no namespace", |request| {
+                request.created() && request.resource == "namespaces"
+            })?;
+            context.require("makes no Pod itself", |request| {
+                request.created() && request.resource == "pods"
+            })?;
             Ok(Delay::for_check())
         })]
     }
@@ -98,7 +102,7 @@ impl Interceptor for Writes {
         if request.is_write() && request.resource == "namespaces" {
             self.0.delayed.written.lock().insert(request.name.clone());
         }
-        // A subject that applies the account itself must not meet our webhook.
+        // If the subject applies the ServiceAccount itself, the webhook must not deny that.
         if request.is_write() && request.resource == ACCOUNTS && request.name == DEFAULT {
             self.0.give_up(&request.namespace, "released because the subject made it");
         }
@@ -116,18 +120,18 @@ impl Delayed for Accounts {
         Some(Reaction::AddServiceAccount(namespace.into()))
     }
 
-    fn look(request: &ApiRequest, namespace: &str) -> Option<Look> {
+    fn classify(request: &ApiRequest, namespace: &str) -> Option<WaitSignal> {
         match request.resource.as_str() {
             _ if request.namespace != namespace => None,
-            ACCOUNTS => Look::at_object(request, DEFAULT),
-            "pods" if request.verb == "create" => Some(Look::Retry),
-            // Whoever waits for a workload is also waiting for the account that its Pods need.
-            _ => Look::at_workload(request),
+            ACCOUNTS => WaitSignal::for_object(request, DEFAULT),
+            "pods" if request.verb == "create" => Some(WaitSignal::Retry),
+            // A wait for a workload is also a wait for the ServiceAccount that its Pods need.
+            _ => WaitSignal::for_workload(request),
         }
     }
 
-    async fn let_go(&self, namespace: &str) -> Result<()> {
-        self.api.merge(&format!("/api/v1/namespaces/{namespace}"), &nudge()).await
+    async fn release(&self, namespace: &str) -> Result<()> {
+        self.api.merge(&format!("/api/v1/namespaces/{namespace}"), &requeue_patch()).await
     }
 }
 
@@ -136,21 +140,21 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::{request, why_not};
+    use crate::kinds::testing::{request, skip_reason};
 
     #[rstest]
-    #[case("GET /api/v1/namespaces/team/serviceaccounts/default", Some(Look::Read))]
+    #[case("GET /api/v1/namespaces/team/serviceaccounts/default", Some(WaitSignal::Read))]
     #[case("GET /api/v1/namespaces/other/serviceaccounts/default", None)]
-    #[case("POST /api/v1/namespaces/team/pods a", Some(Look::Retry))]
-    #[case("GET /apis/apps/v1/namespaces/team/deployments?watch=true", Some(Look::Watch))]
-    fn looks(#[case] line: &str, #[case] look: Option<Look>) {
-        assert_eq!(Accounts::look(&request(line), "team"), look);
+    #[case("POST /api/v1/namespaces/team/pods a", Some(WaitSignal::Retry))]
+    #[case("GET /apis/apps/v1/namespaces/team/deployments?watch=true", Some(WaitSignal::Watch))]
+    fn classifies(#[case] line: &str, #[case] signal: Option<WaitSignal>) {
+        assert_eq!(Accounts::classify(&request(line), "team"), signal);
     }
 
     #[rstest]
     #[case(&["POST /api/v1/namespaces a", "POST /api/v1/namespaces/a/pods b"], "")]
     #[case(&["POST /api/v1/namespaces a"], "it makes no Pod itself")]
     fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
-        assert_eq!(why_not::<LateAccounts>(lines), reason);
+        assert_eq!(skip_reason::<LateAccounts>(lines), reason);
     }
 }

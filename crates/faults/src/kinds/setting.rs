@@ -1,4 +1,4 @@
-//! Variables take awkward values. The script puts them in.
+//! Variables take awkward values, which are substituted into the script.
 
 use shakedown_cluster::Capabilities;
 use shakedown_model::scalar::Values;

@@ -1,4 +1,4 @@
-//! The discovery cache that kubectl and helm share is filled with the server's answers of now.
+//! Fills the discovery cache that kubectl and Helm share with the API server's current responses.
 
 use std::sync::{Arc, Once};
 
@@ -38,11 +38,10 @@ impl FaultKind for StaleCache {
     }
 
     fn probes() -> Vec<Probe<()>> {
-        let words =
-            ("makes a CRD and runs discovery", "The discovery cache is warm from the start");
-        vec![Probe::new(Self::NAME, words, remedies, |context| {
-            context.needs("makes no CRD", ApiRequest::makes_crd)?;
-            context.needs("runs no discovery", |it| it.path == "/apis")?;
+        let docs = ("makes a CRD and runs discovery", "The discovery cache is warm from the start");
+        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+            context.require("makes no CRD", ApiRequest::makes_crd)?;
+            context.require("runs no discovery", |request| request.path == "/apis")?;
             Ok(())
         })]
     }
@@ -50,7 +49,7 @@ impl FaultKind for StaleCache {
     async fn arm((): &(), target: Target<'_>) -> Result<Box<dyn Armed>> {
         let on = target.on_cluster::<Self>()?;
         let client = on.cluster.api().client();
-        let folder = target
+        let dir = target
             .home
             .join(".kube/cache/discovery")
             .join(on.tap.address().to_string().replace(':', "_"));
@@ -67,12 +66,12 @@ impl FaultKind for StaleCache {
             };
             if let Ok(resources) = resources {
                 write_atomically(
-                    &folder.join(name).join("serverresources.json"),
+                    &dir.join(name).join("serverresources.json"),
                     serde_json::to_vec(&resources)?,
                 )?;
             }
         }
-        write_atomically(&folder.join("servergroups.json"), listed.to_string())?;
+        write_atomically(&dir.join("servergroups.json"), listed.to_string())?;
         on.tap.intercept(Arc::new(NewCrds {
             fault: on.fault,
             journal: on.journal.clone(),
@@ -90,7 +89,8 @@ struct NewCrds {
 
 #[async_trait]
 impl Interceptor for NewCrds {
-    /// A read of a file can't be seen from here, so it fires with the first change that the cache lacks.
+    /// The API proxy cannot see a read of the cache, so the fault fires at the first change that
+    /// makes the cache stale.
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let reply = next.run(call).await?;
         if call.answered(&reply).makes_crd() {
@@ -107,12 +107,12 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::why_not;
+    use crate::kinds::testing::skip_reason;
 
     #[rstest]
     #[case(&["POST CRDS a", "GET /apis"], "")]
     #[case(&["POST CRDS a"], "it runs no discovery")]
     fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
-        assert_eq!(why_not::<StaleCache>(lines), reason);
+        assert_eq!(skip_reason::<StaleCache>(lines), reason);
     }
 }

@@ -1,4 +1,4 @@
-//! The subject's work is undone. What it made and is still there is sorted by the harm that it does.
+//! Undoes the subject's steps, and classifies the objects left behind by the harm that they do.
 
 use std::time::Duration;
 
@@ -16,10 +16,10 @@ use shakedown_model::step::Step;
 use crate::kind::{Armed, FaultKind, ScriptPart, Target};
 use crate::probe::Probe;
 
-/// For the controllers to remove what is on its way out.
-const TIME_TO_GO: Duration = Duration::from_secs(10);
-const READS_AT_ONCE: usize = 8;
-const MOST_NAMED: usize = 8;
+/// How long controllers get to finish deleting objects.
+const DELETION_TIMEOUT: Duration = Duration::from_secs(10);
+const CONCURRENT_READS: usize = 8;
+const MAX_NAMED: usize = 8;
 
 pub struct Uninstall;
 
@@ -37,12 +37,12 @@ impl FaultKind for Uninstall {
     }
 
     fn probes() -> Vec<Probe<Vec<Step>>> {
-        let words = (
+        let docs = (
             "is checked with `--uninstall`",
             "It is undone, which must leave nothing, and is then run again",
         );
-        let probe = Probe::condition(Self::NAME, words, |context| {
-            context.undo.map(|it| vec![it.clone()]).ok_or("has no way to be undone")
+        let probe = Probe::condition(Self::NAME, docs, |context| {
+            context.undo.map(|step| vec![step.clone()]).ok_or("has no way to be undone")
         });
         vec![probe.with_flag("--uninstall")]
     }
@@ -63,23 +63,26 @@ impl FaultKind for Uninstall {
 
 /// Why an object is still there. The worst comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Left {
+enum Leftover {
     Backend,
     Finalizer,
     ClusterRole,
     Hook,
     Other,
     OnPurpose,
-    Going,
+    Terminating,
 }
 
-impl Left {
+impl Leftover {
     fn of(request: &ApiRequest, object: &Value) -> Self {
-        let (metadata, resource) = (&object["metadata"], &*request.resource);
+        let metadata = &object["metadata"];
+        let resource = &*request.resource;
         let annotations = &metadata["annotations"];
         let is_kept = TOOLS.keep_annotations.iter().any(|(key, value)| annotations[key] == **value);
-        let is_foreign = |it: &str| {
-            it.contains(['/', '.']) && !it.contains("kubernetes.io") && !it.contains("k8s.io")
+        let is_foreign = |finalizer: &str| {
+            finalizer.contains(['/', '.'])
+                && !finalizer.contains("kubernetes.io")
+                && !finalizer.contains("k8s.io")
         };
         let has_finalizer = items(&metadata["finalizers"]).flat_map(Value::as_str).any(is_foreign);
         match resource {
@@ -87,7 +90,7 @@ impl Left {
             _ if metadata["deletionTimestamp"].is_string()
                 || metadata["ownerReferences"].is_array() =>
             {
-                Self::Going
+                Self::Terminating
             }
             _ if is_kept || TOOLS.is_history(&format!("{resource}/{}", request.name)) => {
                 Self::OnPurpose
@@ -105,17 +108,15 @@ impl Left {
 
     fn breach(self, request: &ApiRequest, object: &Value) -> Option<Breach> {
         let label = request.label();
-        let remove = match is_hook(object) {
-            // A delete policy would remove it while it is still needed.
-            true if matches!(self, Self::Backend) => {
-                "Helm never removes a hook at an uninstall. Make it an ordinary object of the chart, or delete it in a `pre-delete` hook."
-            }
-            true => {
-                "Helm never removes a hook at an uninstall. Give it `helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded`, or make it an ordinary object of the chart."
-            }
-            false => "Have the uninstall delete it.",
+        let remove = if !is_hook(object) {
+            "Have the uninstall delete it."
+        } else if self == Self::Backend {
+            // A delete policy would remove the hook while it is still needed.
+            "Helm never removes a hook at an uninstall. Make it an ordinary object of the chart, or delete it in a `pre-delete` hook."
+        } else {
+            "Helm never removes a hook at an uninstall. Give it `helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded`, or make it an ordinary object of the chart."
         };
-        let (cause, says, fix) = match self {
+        let (cause, message, fix) = match self {
             Self::Backend => (
                 "backend-gone",
                 format!(
@@ -140,14 +141,14 @@ impl Left {
                 ("hook-left", format!("The hook {label} outlives the uninstall."), remove)
             }
             Self::Other => ("object-left", format!("{label} outlives the uninstall."), remove),
-            Self::OnPurpose | Self::Going => return None,
+            Self::OnPurpose | Self::Terminating => return None,
         };
-        Some(Breach::of(request, cause, says, fix))
+        Some(Breach::of(request, cause, message, fix))
     }
 }
 
 fn is_hook(object: &Value) -> bool {
-    TOOLS.hook_annotations.iter().any(|it| !object["metadata"]["annotations"][it].is_null())
+    TOOLS.hook_annotations.iter().any(|key| !object["metadata"]["annotations"][key].is_null())
 }
 
 struct Leftovers {
@@ -157,42 +158,50 @@ struct Leftovers {
 }
 
 impl Leftovers {
-    async fn find(&self, made: &[ApiRequest]) -> Result<Vec<(Left, ApiRequest, Value)>> {
+    async fn find(&self, created: &[ApiRequest]) -> Result<Vec<(Leftover, ApiRequest, Value)>> {
         let read = |request: ApiRequest| async move {
             let (status, object) =
                 self.api.send(http::Method::GET, &Api::path_of(&request), None).await?;
-            anyhow::Ok(status.is_success().then(|| (Left::of(&request, &object), request, object)))
+            anyhow::Ok(
+                status.is_success().then(|| (Leftover::of(&request, &object), request, object)),
+            )
         };
-        let reads = futures::stream::iter(made.to_vec()).map(read).buffered(READS_AT_ONCE);
-        let mut left = Vec::from_iter(reads.try_collect::<Vec<_>>().await?.into_iter().flatten());
-        let going = left.iter().filter(|it| it.0 == Left::Going && it.1.resource == "namespaces");
-        let going = Vec::from_iter(going.map(|it| it.1.name.clone()));
+        let reads = futures::stream::iter(created.to_vec()).map(read).buffered(CONCURRENT_READS);
+        let mut left: Vec<_> = reads.try_collect::<Vec<_>>().await?.into_iter().flatten().collect();
+        let terminating: Vec<_> = left
+            .iter()
+            .filter(|(why, request, _)| {
+                *why == Leftover::Terminating && request.resource == "namespaces"
+            })
+            .map(|(_, request, _)| request.name.clone())
+            .collect();
         for (why, request, _) in &mut left {
-            if going.contains(&request.namespace) && *why != Left::Finalizer {
-                *why = Left::Going;
+            if terminating.contains(&request.namespace) && *why != Leftover::Finalizer {
+                *why = Leftover::Terminating;
             }
         }
         left.sort_by_cached_key(|(why, request, _)| (*why, request.label()));
         Ok(left)
     }
 
-    /// The claims that its StatefulSets have made.
+    /// The PersistentVolumeClaims that the subject's StatefulSets have created.
     async fn claims(&self, own: &[Entry]) -> Result<Vec<String>> {
         let mut labels = Vec::new();
         for set in written::workloads(own)
             .iter()
-            .filter(|it| it.object["spec"]["volumeClaimTemplates"].is_array())
+            .filter(|workload| workload.object["spec"]["volumeClaimTemplates"].is_array())
         {
             let ApiRequest { namespace, name, .. } = set.request;
-            let all = self
+            let claims = self
                 .api
                 .get(&format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims"))
                 .await?
                 .unwrap_or_default();
-            let names = items(&all["items"]).filter_map(|it| it["metadata"]["name"].as_str());
-            let names = names.filter(|it| it.contains(&format!("-{name}-")));
-            labels.extend(names.map(|it| {
-                shakedown_model::journal::label("persistentvolumeclaims", namespace, it)
+            let names =
+                items(&claims["items"]).filter_map(|claim| claim["metadata"]["name"].as_str());
+            let names = names.filter(|claim| claim.contains(&format!("-{name}-")));
+            labels.extend(names.map(|claim| {
+                shakedown_model::journal::label("persistentvolumeclaims", namespace, claim)
             }));
         }
         Ok(labels)
@@ -207,43 +216,52 @@ impl Armed for Leftovers {
 
     async fn examine(&self, start: usize) -> Result<Option<Examination>> {
         let journal = self.journal.entries();
-        let Some(undo) =
-            journal.iter().rposition(|it| it.fault().is_some_and(|it| it.fault == Uninstall::NAME))
+        let Some(undo) = journal
+            .iter()
+            .rposition(|entry| entry.fault().is_some_and(|event| event.fault == Uninstall::NAME))
         else {
             return Ok(None);
         };
-        let made = journal[start..].iter().filter_map(Entry::api_of_anyone);
-        let made = made.filter(|it| it.created() && it.changed_an_object());
-        let made = IndexMap::<_, _>::from_iter(made.map(|it| (Api::path_of(it), it.clone())));
-        let made = Vec::from_iter(made.into_values());
+        let created = journal[start..].iter().filter_map(Entry::api_of_anyone);
+        let created = created.filter(|request| request.created() && request.changed_an_object());
+        let created: IndexMap<_, _> =
+            created.map(|request| (Api::path_of(request), request.clone())).collect();
+        let created: Vec<_> = created.into_values().collect();
         let is_at_rest = || async {
-            let left = self.find(&made).await?;
-            Ok(left.iter().any(|it| it.0 == Left::Finalizer)
-                || left.iter().all(|it| it.0 != Left::Going))
+            let left = self.find(&created).await?;
+            Ok(left.iter().any(|(why, ..)| *why == Leftover::Finalizer)
+                || left.iter().all(|(why, ..)| *why != Leftover::Terminating))
         };
-        // What is still on its way out by then does not count.
-        let _ = until("the leftovers", TIME_TO_GO, is_at_rest).await;
-        let left = self.find(&made).await?;
+        // An object that is still terminating at the timeout is not reported.
+        let _ = until("the leftovers", DELETION_TIMEOUT, is_at_rest).await;
+        let left = self.find(&created).await?;
 
         let mut found =
             Examination { demand: "the uninstall leaves nothing".into(), ..Examination::default() };
-        let kept = left.iter().filter(|it| it.0 == Left::OnPurpose).map(|it| it.1.label());
-        let kept = Vec::from_iter(kept.chain(self.claims(&journal[start..]).await?));
+        let kept = left
+            .iter()
+            .filter(|(why, ..)| *why == Leftover::OnPurpose)
+            .map(|(_, request, _)| request.label());
+        let kept: Vec<_> = kept.chain(self.claims(&journal[start..]).await?).collect();
         found.notes.extend(note("These are taken to be kept on purpose at an uninstall", &kept));
-        // Nobody can tell what a simulated Job of the uninstall, or an operator that stays, would have removed.
+        // There is no telling what a simulated uninstall Job, or a simulated operator that stays,
+        // would have removed.
         let has_cleaner = !self.runs_containers
-            && written::workloads(&journal[undo..]).iter().any(|it| it.request.created());
+            && written::workloads(&journal[undo..])
+                .iter()
+                .any(|workload| workload.request.created());
         let has_operator =
             !self.runs_containers && !written::workloads(&journal[..start]).is_empty();
         let mut unsure = Vec::new();
         for (why, request, object) in &left {
-            let is_its_own = journal[undo..]
+            let is_from_uninstall = journal[undo..]
                 .iter()
                 .filter_map(Entry::api)
-                .any(|it| it.created() && it.place() == request.place());
+                .any(|other| other.created() && other.place() == request.place());
             match why.breach(request, object) {
                 Some(breach)
-                    if has_cleaner && !is_its_own || has_operator && *why == Left::Finalizer =>
+                    if has_cleaner && !is_from_uninstall
+                        || has_operator && *why == Leftover::Finalizer =>
                 {
                     unsure.push(breach.object)
                 }
@@ -259,7 +277,7 @@ impl Armed for Leftovers {
 }
 
 fn note(words: &str, labels: &[String]) -> Option<String> {
-    let (named, rest) = labels.split_at(labels.len().min(MOST_NAMED));
+    let (named, rest) = labels.split_at(labels.len().min(MAX_NAMED));
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
     (!named.is_empty()).then(|| format!("{words}: {}{more}.", named.join(", ")))
 }

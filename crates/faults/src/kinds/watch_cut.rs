@@ -1,4 +1,5 @@
-//! A watch ends before its first event. The server itself closes it, or the tap says that it has expired.
+//! A watch ends before its first event. The API server closes it, or the API proxy responds that it
+//! has expired.
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -11,28 +12,26 @@ use shakedown_model::registry::RegistrySpec;
 
 use crate::at_request::AtRequest;
 use crate::delay::MARK;
+use crate::injector::{self, Fire, Injection};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy};
-use crate::spoiler::{self, Fire, Spoiling};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice(
-        match failure
-            .run
-            .requests()
-            .any(|it| it.is_open_watch() && it.detail.command == "kubectl get")
-        {
-            true => "Use `kubectl wait`, which watches again, in place of `kubectl get --watch`.",
-            false => {
-                "The end of a watch says nothing about the object. List again and watch again, until the condition holds."
-            }
-        },
-    )]
+    let uses_get_watch = failure
+        .run
+        .requests()
+        .any(|request| request.is_open_watch() && request.detail.command == "kubectl get");
+    let advice = if uses_get_watch {
+        "Use `kubectl wait`, which watches again, in place of `kubectl get --watch`."
+    } else {
+        "The end of a watch says nothing about the object. List again and watch again, until the condition holds."
+    };
+    vec![Remedy::advice(advice)]
 }
 
-/// With these the server would tell the client that it has missed nothing.
+/// Query parameters with which the API server would tell the client that it has missed nothing.
 const BOOKMARKS: [&str; 3] = ["allowWatchBookmarks", "sendInitialEvents", "resourceVersionMatch"];
 
 /// How a watch ends.
@@ -65,8 +64,8 @@ impl FaultKind for CutWatches {
     }
 
     fn probes() -> Vec<Probe<Self::Settings>> {
-        let words = ("opens a watch", "One watch closes or expires");
-        vec![Probe::sweeping(Self::NAME, words, remedies, |swept| match swept {
+        let docs = ("opens a watch", "One watch closes or expires");
+        vec![Probe::sweeping(Self::NAME, docs, remedies, |swept| match swept {
             SweptRequest::Api(request, at) if request.is_open_watch() => {
                 vec![
                     Point::at(at, Cut::Close, Priority::High),
@@ -78,11 +77,11 @@ impl FaultKind for CutWatches {
     }
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {
-        Ok(spoiler::arm(target.on_cluster::<Self>()?, at, at.form))
+        Ok(injector::arm(target.on_cluster::<Self>()?, at, at.form))
     }
 }
 
-/// The query of a watch that no event fits, and that the server ends after a second.
+/// Rewrites a watch's query so that no event matches, and the API server ends it after a second.
 fn closing(query: &str) -> String {
     let changed = [("timeoutSeconds", "1"), ("labelSelector", &format!("{MARK}nothing"))];
     let kept = form_urlencoded::parse(query.as_bytes()).filter(|(key, _)| {
@@ -94,7 +93,8 @@ fn closing(query: &str) -> String {
         .finish()
 }
 
-/// Asking a young server for an old version would not do: it has them all, and would replay an earlier run.
+/// A synthetic 410. Requesting an old resourceVersion would not work: a new API server still has
+/// them all, and would replay an earlier run.
 fn expired() -> Reply {
     let status = json!({
         "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
@@ -105,15 +105,16 @@ fn expired() -> Reply {
 }
 
 #[async_trait]
-impl Spoiling for Cut {
+impl Injection for Cut {
     const VERBS: &[&str] = &["watch"];
 
-    async fn spoil(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
+    async fn inject(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
         if *self == Self::Expire && !call.head.headers.contains_key(http::header::UPGRADE) {
             fire("expired");
             return Ok(expired());
         }
-        let (mut changed, uri) = (call.clone(), &call.head.uri);
+        let mut changed = call.clone();
+        let uri = &call.head.uri;
         changed.head.uri =
             format!("{}?{}", uri.path(), closing(uri.query().unwrap_or_default())).parse()?;
         let reply = next.run(&changed).await?;

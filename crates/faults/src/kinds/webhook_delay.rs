@@ -12,16 +12,16 @@ use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy, wait_for_workload};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    let webhooks = failure.control.inventory.iter().flat_map(|it| it.webhooks());
+    let webhooks = failure.control.inventory.iter().flat_map(|inventory| inventory.webhooks());
     let workload = webhooks
-        .filter(|it| failure.late.contains(&it.configuration))
-        .flat_map(|it| it.workloads)
+        .filter(|webhook| failure.late.contains(&webhook.configuration))
+        .flat_map(|webhook| webhook.workloads)
         .next();
     let mut remedies = Vec::new();
     if let Some(workload) = workload {
-        let made = failure.write(|it| it.place() == workload);
-        remedies.extend(failure.helm_wait(made));
-        remedies.extend(failure.wait_before(made, &wait_for_workload(&workload)));
+        let write = failure.write(|request| request.place() == workload);
+        remedies.extend(failure.helm_wait(write));
+        remedies.extend(failure.wait_before(write, &wait_for_workload(&workload)));
     }
     remedies.extend(failure.retry());
     let late = failure.late.join(", ");
@@ -44,12 +44,12 @@ impl FaultKind for LateWebhooks {
     }
 
     fn probes() -> Vec<Probe<Delay>> {
-        let words = (
+        let docs = (
             "registers a webhook",
             "If that fails closed, it is not serving until the command waits or retries",
         );
-        vec![Probe::new(Self::NAME, words, remedies, |context| {
-            context.needs("registers no webhook", ApiRequest::makes_webhooks)?;
+        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+            context.require("registers no webhook", ApiRequest::makes_webhooks)?;
             Ok(Delay::for_check())
         })]
     }
@@ -68,12 +68,12 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::kinds::made_up::why_not;
+    use crate::kinds::testing::skip_reason;
 
     #[rstest]
     #[case(&["POST /apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations a"], "")]
     #[case(&["POST CRDS a"], "it registers no webhook")]
     fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
-        assert_eq!(why_not::<LateWebhooks>(lines), reason);
+        assert_eq!(skip_reason::<LateWebhooks>(lines), reason);
     }
 }

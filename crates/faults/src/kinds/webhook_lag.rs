@@ -38,12 +38,12 @@ impl FaultKind for LaggingWebhooks {
     }
 
     fn probes() -> Vec<Probe<Delay>> {
-        let words = (
+        let docs = (
             "registers a webhook, and you name this fault",
             "Its Pod is Ready, and it refuses connections until the command retries",
         );
-        let probe = Probe::new(Self::NAME, words, remedies, |context| {
-            context.needs("registers no webhook", ApiRequest::makes_webhooks)?;
+        let probe = Probe::new(Self::NAME, docs, remedies, |context| {
+            context.require("registers no webhook", ApiRequest::makes_webhooks)?;
             Ok(Delay::for_check())
         });
         vec![probe.only_when_named()]

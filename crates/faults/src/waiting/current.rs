@@ -5,36 +5,41 @@ use std::collections::HashMap;
 use shakedown_judge::Wait;
 use shakedown_model::journal::{ApiRequest, Entry, Event};
 
-use super::{Detector, Look, Release};
+use super::{Detector, Release, WaitSignal};
 
 /// A process takes a moment to end after its wait has.
 const RECENT_MILLIS: u64 = 1000;
 
-/// The watch or the poll of the process that has sent the last request, unless that has since made or removed an object.
+/// Returns the watch or the poll of the process that sent the last request, unless an object has
+/// since been created or deleted.
 pub fn current_wait(journal: &[Entry], now: u64) -> Option<Wait> {
     let is_progress = |entry: &Entry| match &entry.event {
-        Event::Api(it) => it.changed_an_object() && (it.created() || it.verb == "delete"),
+        Event::Api(request) => {
+            request.changed_an_object() && (request.created() || request.verb == "delete")
+        }
         Event::Step(_) => true,
         Event::Played(_) | Event::Registry(_) | Event::Fault(_) => false,
     };
-    let since = &journal[journal.iter().rposition(is_progress).map_or(0, |it| it + 1)..];
+    let since = &journal[journal.iter().rposition(is_progress).map_or(0, |index| index + 1)..];
     let last = since.iter().rev().find_map(Entry::api)?;
     let mut detector = Detector::new(Release::default(), &[]);
-    let (mut starts, mut waits) = (HashMap::new(), Vec::new());
-    for (entry, request) in since.iter().filter_map(|it| Some((it, it.api()?))) {
-        // Events are followed for a reader's sake, and a client reads its server's version for its own.
+    let mut starts = HashMap::new();
+    let mut waits = Vec::new();
+    for (entry, request) in since.iter().filter_map(|entry| Some((entry, entry.api()?))) {
+        // Neither is a wait: a client follows Events to display them, and reads the server's
+        // version for its own use.
         if request.resource == "events" || request.resource.is_empty() && request.path != "/apis" {
             continue;
         }
         let line = request.to_string();
         let (start, first): (u64, &ApiRequest) =
             *starts.entry(line.clone()).or_insert((entry.millis, request));
-        let end = match request.is_open_watch() {
-            true => request.detail.closed.unwrap_or(now),
-            false if detector.has_waited(request, &line, Look::Read, true).is_some() => {
-                entry.millis
-            }
-            false => continue,
+        let end = if request.is_open_watch() {
+            request.detail.closed.unwrap_or(now)
+        } else if detector.has_waited(request, &line, WaitSignal::Read, true).is_some() {
+            entry.millis
+        } else {
+            continue;
         };
         let is_current = now.saturating_sub(end) <= end.saturating_sub(start).max(RECENT_MILLIS);
         if is_current && request.shares_process_with(last) {
@@ -46,13 +51,13 @@ pub fn current_wait(journal: &[Entry], now: u64) -> Option<Wait> {
     // A client that waits for a release watches all its kinds, and the workloads are what takes time.
     waits
         .into_iter()
-        .max_by_key(|it| (it.request.is_on_workload(), !it.request.resource.is_empty()))
+        .max_by_key(|wait| (wait.request.is_on_workload(), !wait.request.resource.is_empty()))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kinds::made_up::request;
+    use crate::kinds::testing::request;
 
     const WIDGETS: &str = "/apis/example.io/v1/widgets";
 
@@ -72,8 +77,8 @@ mod tests {
             request.detail.connection = turn as u64;
             Entry::at(1000 * turn as u64, request)
         };
-        let journal = Vec::from_iter(lines.iter().enumerate().map(entry));
+        let journal: Vec<_> = lines.iter().enumerate().map(entry).collect();
         let wait = current_wait(&journal, 1000 * lines.len() as u64);
-        assert_eq!(wait.as_ref().map(|it| &*it.request.resource), resource);
+        assert_eq!(wait.as_ref().map(|wait| &*wait.request.resource), resource);
     }
 }

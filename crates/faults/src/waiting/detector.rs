@@ -5,30 +5,31 @@ use std::time::Duration;
 
 use shakedown_model::journal::{ApiRequest, Entry};
 
-use super::control::{Control, READS_OF_ONE_COMMAND};
-use super::{Look, Release};
+use super::control::{Control, EXTRA_READS_PER_COMMAND};
+use super::{Release, WaitSignal};
 
 /// A client that reads every group asks for a failing one up to three times in a row.
 const GROUP_READS_PER_DISCOVERY: u32 = 3;
 
 const WAITING_COMMANDS: [&str; 2] = ["kubectl rollout status", "kubectl wait"];
 
-/// Whether it comes from a command whose only work is to wait.
-pub fn is_meant_as_a_wait(request: &ApiRequest) -> bool {
+/// Whether `request` comes from a command whose only purpose is to wait.
+pub fn is_explicit_wait(request: &ApiRequest) -> bool {
     WAITING_COMMANDS.contains(&&*request.detail.command)
 }
 
-/// What the subject has done so far about the things that are held.
+/// Tracks the subject's requests about held targets.
 pub struct Detector {
     rules: Release,
-    /// In place of the counts of `rules`.
+    /// If set, replaces the fixed counts of `rules`.
     control: Option<Control>,
     /// The writes that have been refused, whatever object they named.
     refused: HashSet<String>,
     /// How often each request has been seen for each target: in all, and on one connection.
     seen: HashMap<(String, String, Option<u64>), u32>,
-    /// Connections that have waited one hold out in this way, and so need not prove it for each.
-    patient: BTreeSet<(u64, Look)>,
+    /// Connections that have waited out one hold in this way, and need not prove it again for each
+    /// target.
+    patient: BTreeSet<(u64, WaitSignal)>,
 }
 
 impl Detector {
@@ -43,7 +44,7 @@ impl Detector {
         }
     }
 
-    /// Takes in a request that has been answered.
+    /// Records a completed request.
     pub fn follow(&mut self, request: &ApiRequest) {
         if !request.succeeded() {
             self.refused.insert(request.without_name());
@@ -58,47 +59,53 @@ impl Detector {
         self.control.is_some()
     }
 
-    /// Counts one look at `target`. If the subject has now waited for it, returns how many it has taken.
+    /// Counts one request about `target`. Returns the number of tries if the subject has now waited
+    /// for it.
     ///
-    /// A look that is not `direct` is at something that is not itself held. It goes as in the
-    /// control, so only its number can tell.
+    /// `is_direct` is false if the request reads a related object, such as the Deployment behind a
+    /// held webhook. That object behaves as in the control, so only the number of requests can show
+    /// a wait.
     pub fn has_waited(
         &mut self,
         request: &ApiRequest,
         target: &str,
-        look: Look,
+        signal: WaitSignal,
         is_direct: bool,
     ) -> Option<u32> {
-        let needed = self.needed(look);
+        let needed = self.needed(signal);
         let mut count = |connection| {
             let count =
                 self.seen.entry((target.into(), request.to_string(), connection)).or_default();
             *count += 1;
             *count
         };
-        // Counted apart, since the reads of other processes prove nothing of this one.
-        let (in_all, own) = (count(None), count(Some(request.detail.connection)));
-        let is_unhindered = look == Look::Retry
+        // Counted separately, since the reads of other processes prove nothing about this one.
+        let in_all = count(None);
+        let own = count(Some(request.detail.connection));
+        let is_unhindered = signal == WaitSignal::Retry
             && (request.is_write() || request.dry_run)
             && !self.refused.contains(&request.without_name());
-        // What is not held may be ready at once, so that a true wait for it is over in one look.
-        let is_meant_as_a_wait = look == Look::Watch || is_meant_as_a_wait(request);
-        if self.control.is_some() && !is_direct && is_meant_as_a_wait {
+        // An object that is not held may be ready at once, so a real wait for it can end after one
+        // request.
+        let is_explicit_wait = signal == WaitSignal::Watch || is_explicit_wait(request);
+        if self.control.is_some() && !is_direct && is_explicit_wait {
             return Some(in_all);
         }
-        if look == Look::Watch || request.detail.is_later_page || is_unhindered {
+        if signal == WaitSignal::Watch || request.detail.is_later_page || is_unhindered {
             return None;
         }
-        let (has_waited, is_patient) = match self.control.as_ref().filter(|_| is_direct) {
-            Some(control) => {
-                let has_waited = control.is_exceeded_by(request, look);
+        let (has_waited, is_patient) = match &self.control {
+            Some(control) if is_direct => {
+                let has_waited = control.is_exceeded_by(request, signal);
                 (has_waited, has_waited && own > 1)
             }
-            None => (in_all >= needed, own >= needed),
+            _ => (in_all >= needed, own >= needed),
         };
-        let was_patient =
-            look == Look::Read && self.patient.contains(&(request.detail.connection, look));
-        self.patient.extend(is_patient.then_some((request.detail.connection, look)));
+        let was_patient = signal == WaitSignal::Read
+            && self.patient.contains(&(request.detail.connection, signal));
+        if is_patient {
+            self.patient.insert((request.detail.connection, signal));
+        }
         (has_waited || was_patient).then_some(in_all.max(2))
     }
 
@@ -107,27 +114,31 @@ impl Detector {
         &mut self,
         request: &ApiRequest,
         is_direct: bool,
-        is_foremost: bool,
+        names_target: bool,
     ) -> Duration {
-        let idle = self.control.as_ref().filter(|_| is_direct).map(|it| it.idle_watch(request));
-        match is_foremost && self.patient.contains(&(request.detail.connection, Look::Watch)) {
-            true => Duration::ZERO,
-            false => self.rules.watch.0 + idle.unwrap_or_default(),
+        if names_target && self.patient.contains(&(request.detail.connection, WaitSignal::Watch)) {
+            return Duration::ZERO;
+        }
+        match &self.control {
+            Some(control) if is_direct => self.rules.watch.0 + control.idle_watch(request),
+            _ => self.rules.watch.0,
         }
     }
 
     pub fn has_watched(&mut self, request: &ApiRequest) {
-        self.patient.insert((request.detail.connection, Look::Watch));
+        self.patient.insert((request.detail.connection, WaitSignal::Watch));
     }
 
-    fn needed(&self, look: Look) -> u32 {
+    fn needed(&self, signal: WaitSignal) -> u32 {
         let rules = &self.rules;
-        match look {
-            Look::Watch => u32::MAX,
-            Look::Read | Look::Retry => rules.reads,
-            Look::IncidentalRead => rules.reads.saturating_add(READS_OF_ONE_COMMAND),
-            Look::List | Look::Discovery => rules.discoveries,
-            Look::GroupDiscovery => rules.discoveries.saturating_mul(GROUP_READS_PER_DISCOVERY),
+        match signal {
+            WaitSignal::Watch => u32::MAX,
+            WaitSignal::Read | WaitSignal::Retry => rules.reads,
+            WaitSignal::IncidentalRead => rules.reads.saturating_add(EXTRA_READS_PER_COMMAND),
+            WaitSignal::List | WaitSignal::Discovery => rules.discoveries,
+            WaitSignal::GroupDiscovery => {
+                rules.discoveries.saturating_mul(GROUP_READS_PER_DISCOVERY)
+            }
         }
     }
 }
@@ -140,22 +151,22 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case::reads("GET /api/v1/pods/a", 200, Look::Read, Some(3))]
-    #[case::discoveries("GET /apis", 200, Look::Discovery, Some(4))]
-    #[case::one_group("GET /apis/a/v1", 404, Look::GroupDiscovery, Some(12))]
-    #[case::refused_writes("POST /api/v1/pods", 500, Look::Retry, Some(3))]
-    #[case::writes_that_pass("POST /api/v1/pods", 201, Look::Retry, None)]
-    #[case::pages_of_one_list("GET /api/v1/pods?continue=a", 200, Look::List, None)]
+    #[case::reads("GET /api/v1/pods/a", 200, WaitSignal::Read, Some(3))]
+    #[case::discoveries("GET /apis", 200, WaitSignal::Discovery, Some(4))]
+    #[case::one_group("GET /apis/a/v1", 404, WaitSignal::GroupDiscovery, Some(12))]
+    #[case::refused_writes("POST /api/v1/pods", 500, WaitSignal::Retry, Some(3))]
+    #[case::writes_that_pass("POST /api/v1/pods", 201, WaitSignal::Retry, None)]
+    #[case::pages_of_one_list("GET /api/v1/pods?continue=a", 200, WaitSignal::List, None)]
     fn the_default_rules_are_met_by(
         #[case] line: &str,
         #[case] status: u16,
-        #[case] look: Look,
+        #[case] signal: WaitSignal,
         #[case] times: Option<u32>,
     ) {
         let request = made_up(line, "").request;
         let mut detector = Detector::new(Release::default(), &[]);
         let mut send = || {
-            let waited = detector.has_waited(&request, "a", look, true);
+            let waited = detector.has_waited(&request, "a", signal, true);
             detector.follow(&ApiRequest { status, ..request.clone() });
             waited
         };
@@ -166,17 +177,20 @@ mod tests {
     fn one_watch_is_a_wait_for_what_is_not_itself_held(#[values(true, false)] is_held: bool) {
         let mut detector = Detector::new(Release::for_check(), &[]);
         let request = made_up("GET /api/v1/pods?watch=true", "").request;
-        assert_eq!(detector.has_waited(&request, "a", Look::Watch, is_held).is_none(), is_held);
+        assert_eq!(
+            detector.has_waited(&request, "a", WaitSignal::Watch, is_held).is_none(),
+            is_held
+        );
     }
 
     #[test]
     fn only_the_connection_that_has_waited_gets_the_next_target_at_once() {
         let mut detector = Detector::new(Release::default(), &[]);
         let request = made_up("GET /any", "").request;
-        while detector.has_waited(&request, "a", Look::Read, true).is_none() {}
-        assert!(detector.has_waited(&request, "b", Look::Read, true).is_some());
+        while detector.has_waited(&request, "a", WaitSignal::Read, true).is_none() {}
+        assert!(detector.has_waited(&request, "b", WaitSignal::Read, true).is_some());
         let mut other = request;
         other.detail.connection = 1;
-        assert!(detector.has_waited(&other, "c", Look::Read, true).is_none());
+        assert!(detector.has_waited(&other, "c", WaitSignal::Read, true).is_none());
     }
 }

@@ -1,12 +1,13 @@
-//! The one detector of waiting. A delay asks it when to let go, and the runner asks it what a run hangs on.
+//! Detects waiting. A delay uses it to decide when to release a target, and the runner to find what
+//! a run is stuck on.
 
 mod control;
 mod current;
 mod detector;
-mod look;
 mod release;
+mod signal;
 
 pub use current::current_wait;
-pub(crate) use detector::{Detector, is_meant_as_a_wait};
-pub(crate) use look::Look;
+pub(crate) use detector::{Detector, is_explicit_wait};
 pub use release::Release;
+pub(crate) use signal::WaitSignal;

@@ -33,19 +33,20 @@ impl Default for Release {
 }
 
 impl Release {
-    /// As `check` judges waiting.
+    /// The rules that `check` uses.
     pub(crate) fn for_check() -> Self {
         Self { beyond_control: true, ..Self::default() }
     }
 
-    /// Ends a sentence after "until". `counts` names those that the fault goes by.
+    /// Ends a sentence after "until". `counts` describes the counts that the fault uses.
     pub(crate) fn describe(&self, counts: String) -> String {
-        match self.beyond_control {
-            true => format!(
+        if self.beyond_control {
+            format!(
                 "a request is repeated more than in the control, or a watch stays open {} longer",
                 self.watch
-            ),
-            false => format!("a watch of {}{counts}", self.watch),
+            )
+        } else {
+            format!("a watch of {}{counts}", self.watch)
         }
     }
 }

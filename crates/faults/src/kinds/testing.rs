@@ -1,4 +1,4 @@
-//! Requests and journals for tests that have no cluster.
+//! Requests and request logs for tests that have no cluster.
 
 use shakedown_cluster::tap::made_up;
 use shakedown_judge::{Observation, Stumble};
@@ -11,7 +11,8 @@ use crate::remedy::Failure;
 
 pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
-/// From `METHOD PATH`, or `METHOD PATH NAME` where the name is in the body. It has succeeded.
+/// Builds a successful request from `METHOD PATH`, or from `METHOD PATH NAME` if the name is in the
+/// body.
 pub fn request(line: &str) -> ApiRequest {
     let line = line.replace("CRDS", CRDS);
     let (line, name) =
@@ -24,31 +25,35 @@ pub fn journal(lines: &[&str]) -> Vec<Entry> {
     lines.iter().map(|line| Entry::at(0, request(line))).collect()
 }
 
-/// Why the first probe of `K` does not apply to a command that sent these. Empty if it does.
-pub fn why_not<K: FaultKind<Settings: 'static>>(lines: &[&str]) -> String {
+/// Why the first probe of `K` does not apply to a command that sent these requests. Empty if it
+/// applies.
+pub fn skip_reason<K: FaultKind<Settings: 'static>>(lines: &[&str]) -> String {
     let context = Context { journal: &journal(lines), ..Context::default() };
     K::probes()[0].fault(&context).err().map(|it| format!("it {it}")).unwrap_or_default()
 }
 
-/// The ways in which a sweep with `K` spoils a request.
+/// The forms in which a sweep with `K` fails a request.
 pub fn forms_at<K: FaultKind<Settings: 'static>>(request: &ApiRequest) -> String {
     let points = K::probes()[0].points(SweptRequest::Api(request, &Default::default()));
-    Vec::from_iter(points.into_iter().map(|point| point.form)).join(" ")
+    points.into_iter().map(|point| point.form).collect::<Vec<_>>().join(" ")
 }
 
 pub fn forms<K: FaultKind<Settings: 'static>>(line: &str) -> String {
     forms_at::<K>(&request(line))
 }
 
-/// In place of a command: the process that sent the request before.
+/// In place of a command: the process that sent the previous request.
 pub const SAME_PROCESS: &str = "";
 
-/// The likeliest remedy of `K` for a run in which these commands send these requests, and the last is lost.
-pub fn first_remedy<K: FaultKind<Settings: 'static>>(sent: &[(&str, &str)], late: &str) -> String {
-    let (mut id, mut args) = (0, Vec::new());
+/// The likeliest fix of `K` for a run in which these commands send these requests, and the last
+/// request fails.
+pub fn first_fix<K: FaultKind<Settings: 'static>>(sent: &[(&str, &str)], late: &str) -> String {
+    let mut id = 0;
+    let mut args: Vec<String> = Vec::new();
     let entry = |(command, line): &(&str, &str)| {
         if *command != SAME_PROCESS {
-            (id, args) = (id + 1, Vec::from_iter(command.split(' ').map(String::from)));
+            id += 1;
+            args = command.split(' ').map(String::from).collect();
         }
         let mut request = ApiRequest { client: args[0].clone(), ..request(line) };
         request.detail.sender = Some(Sender { id, args: args.clone(), parents: Vec::new() }.into());
@@ -56,7 +61,8 @@ pub fn first_remedy<K: FaultKind<Settings: 'static>>(sent: &[(&str, &str)], late
     };
     let control =
         Observation { journal: sent.iter().map(entry).collect(), ..Observation::default() };
-    let (request, late) = (control.requests().next_back().cloned(), [late.to_owned()]);
+    let request = control.requests().next_back().cloned();
+    let late = [late.to_owned()];
     let stumble = Stumble { request, suspects: late.to_vec(), ..Stumble::default() };
     let failure = Failure { control: &control, run: &control, stumble: &stumble, late: &late };
     K::probes()[0].remedies(&failure).remove(0).says

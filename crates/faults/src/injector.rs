@@ -1,4 +1,5 @@
-//! What the faults that spoil single requests have in common: they count the requests that fit, and act on some.
+//! Shared by the faults that fail single requests: counts the matching requests, and injects the
+//! fault into some.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -11,44 +12,43 @@ use shakedown_model::journal::Journal;
 use crate::at_request::AtRequest;
 use crate::kind::{Armed, OnCluster};
 
-/// The way in which one fault spoils a request.
+/// How one fault fails a request.
 #[async_trait]
-pub(crate) trait Spoiling: Send + Sync + 'static {
-    /// The verbs that it can act on. Empty means all.
+pub(crate) trait Injection: Send + Sync + 'static {
+    /// The verbs that the fault can act on. Empty means all.
     const VERBS: &[&str];
 
-    /// Calls `fire` with a few words, if it has taken effect.
-    async fn spoil(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply>;
+    /// Handles the request, and calls `fire` with a short description if the fault took effect.
+    async fn inject(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply>;
 }
 
 pub(crate) type Fire<'a> = &'a (dyn Fn(&str) + Sync);
 
-struct Spoiler<S> {
+struct Injector<S> {
     fault: &'static str,
     at: AtRequest<()>,
     seen: AtomicU32,
-    spoiling: S,
+    injection: S,
     journal: Journal,
 }
 
 pub(crate) fn arm<F>(
     on: OnCluster<'_>,
     at: &AtRequest<F>,
-    spoiling: impl Spoiling,
+    injection: impl Injection,
 ) -> Box<dyn Armed> {
-    let (fault, journal) = (on.fault, on.journal.clone());
-    on.tap.intercept(Arc::new(Spoiler {
-        fault,
+    on.tap.intercept(Arc::new(Injector {
+        fault: on.fault,
         at: at.with(()),
         seen: 0.into(),
-        spoiling,
-        journal,
+        injection,
+        journal: on.journal.clone(),
     }));
     Box::new(())
 }
 
 #[async_trait]
-impl<S: Spoiling> Interceptor for Spoiler<S> {
+impl<S: Injection> Interceptor for Injector<S> {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let request = &call.request;
         if !(self.at.fits(request) && (S::VERBS.is_empty() || S::VERBS.contains(&&*request.verb))) {
@@ -59,7 +59,7 @@ impl<S: Spoiling> Interceptor for Spoiler<S> {
         if turn.is_none_or(|turn| turn >= self.at.times.unwrap_or(1)) {
             return next.run(call).await;
         }
-        // A name that a pattern stands for may differ from run to run.
+        // Prefer the pattern, since the name that it matches may differ from run to run.
         let name = self.at.name.clone().or(Some(request.name.clone()));
         let resource = Some(AtRequest::<()>::resource_of(request));
         let target = AtRequest::<()> {
@@ -69,6 +69,6 @@ impl<S: Spoiling> Interceptor for Spoiler<S> {
             ..Default::default()
         };
         let fire = |what: &str| self.journal.fired(self.fault, target.words(), what);
-        self.spoiling.spoil(call, next, &fire).await
+        self.injection.inject(call, next, &fire).await
     }
 }

@@ -2,9 +2,9 @@
 
 use shakedown_model::journal::ApiRequest;
 
-/// How a request bears on something that is held.
+/// How a request suggests that the subject is waiting for a held target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Look {
+pub enum WaitSignal {
     Watch,
     Read,
     /// A read by a process that may have other reasons to repeat it.
@@ -15,9 +15,9 @@ pub enum Look {
     GroupDiscovery,
 }
 
-impl Look {
+impl WaitSignal {
     /// For a request on the held object's own resource.
-    pub fn at_object(request: &ApiRequest, name: &str) -> Option<Self> {
+    pub fn for_object(request: &ApiRequest, name: &str) -> Option<Self> {
         match (request.verb.as_str(), request.name.as_str()) {
             ("watch", asked) if asked.is_empty() || asked == name => Some(Self::Watch),
             ("get" | "list", asked) if asked == name => Some(Self::Read),
@@ -26,22 +26,27 @@ impl Look {
         }
     }
 
-    /// For a request that looks at Pods, at what makes them, or at what leads to them.
-    pub fn at_workload(request: &ApiRequest) -> Option<Self> {
-        Self::at_object(request, &request.name).filter(|_| request.is_on_workload())
+    /// For a request that reads Pods, their controllers, or the objects that route to them.
+    pub fn for_workload(request: &ApiRequest) -> Option<Self> {
+        if request.is_on_workload() { Self::for_object(request, &request.name) } else { None }
     }
 
-    /// Like [`Self::at_workload`], and also for all else that changes when a Pod becomes ready.
-    pub fn at_what_pods_bring(request: &ApiRequest) -> Option<Self> {
-        let follows = matches!(
+    /// Like [`Self::for_workload`], and also for the other objects that change when a Pod becomes
+    /// ready.
+    pub fn for_pod_readiness(request: &ApiRequest) -> Option<Self> {
+        let follows_pods = matches!(
             &*request.resource,
             "apiservices" | "events" | "persistentvolumeclaims" | "services"
         );
-        Self::at_object(request, &request.name).filter(|_| follows || request.is_on_workload())
+        if follows_pods {
+            Self::for_object(request, &request.name)
+        } else {
+            Self::for_workload(request)
+        }
     }
 
     /// For a request that could find out whether `group` is served.
-    pub fn at_discovery(request: &ApiRequest, group: &str) -> Option<Self> {
+    pub fn for_discovery(request: &ApiRequest, group: &str) -> Option<Self> {
         match &*request.resource {
             "" if request.path.trim_end_matches('/') == "/apis" => Some(Self::Discovery),
             "" if request.group == group => Some(Self::GroupDiscovery),
@@ -49,12 +54,13 @@ impl Look {
         }
     }
 
-    /// Whether a watch and a poll are both ways to it, between which a client may choose by chance.
-    pub fn is_at_an_object(self) -> bool {
+    /// Whether this is a watch or a poll of an object. A client may use either from one run to the
+    /// next.
+    pub fn is_watch_or_poll(self) -> bool {
         matches!(self, Self::Watch | Self::Read | Self::IncidentalRead | Self::List)
     }
 
-    pub fn words(self) -> &'static str {
+    pub fn description(self) -> &'static str {
         match self {
             Self::Watch => "released by a watch",
             Self::Read | Self::IncidentalRead | Self::List => "released by repeated reads",
