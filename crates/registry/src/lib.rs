@@ -1,7 +1,7 @@
 //! A real registry, and the gateway that stands in front of it.
 //!
 //! [`Storage`] keeps the bytes for all cases of a process. Each run has a [`Gateway`] of its own,
-//! which answers for any host name, applies faults and writes the journal.
+//! which serves any host name, injects faults and writes the request log.
 
 mod content;
 mod gateway;

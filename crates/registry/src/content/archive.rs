@@ -41,7 +41,7 @@ pub fn read(path: &Path, scratch: &Path) -> Result<Vec<NamedImage>> {
 }
 
 enum Archive {
-    Folder(PathBuf),
+    Directory(PathBuf),
     Tarball(BTreeMap<PathBuf, Slice>),
 }
 
@@ -56,7 +56,7 @@ struct SavedImage {
 impl Archive {
     fn open(path: &Path, scratch: &Path) -> Result<Self> {
         if path.is_dir() {
-            return Ok(Self::Folder(path.into()));
+            return Ok(Self::Directory(path.into()));
         }
         let mut path = path;
         if Slice::whole(path)?.starts_with(GZIP_MAGIC)? {
@@ -69,7 +69,7 @@ impl Archive {
     fn member(&self, name: &str) -> Result<Slice> {
         let name = normalized(Path::new(name));
         match self {
-            Self::Folder(root) => Slice::whole(&root.join(name)),
+            Self::Directory(root) => Slice::whole(&root.join(name)),
             Self::Tarball(members) => {
                 members.get(&name).cloned().with_context(|| format!("it lacks {}", name.display()))
             }
@@ -103,9 +103,9 @@ impl Archive {
         let blobs = links
             .blobs
             .iter()
-            .map(|blob| Ok(Blob::claiming(blob.digest().to_string(), slice(blob)?)));
-        let mut children =
-            Vec::from_iter(links.manifests.iter().map(|child| self.oci_artifact(child, depth + 1)));
+            .map(|blob| Ok(Blob::with_digest(blob.digest().to_string(), slice(blob)?)));
+        let mut children: Vec<_> =
+            links.manifests.iter().map(|child| self.oci_artifact(child, depth + 1)).collect();
         // Docker saves an index with only the platforms that it has pulled.
         if children.iter().any(Result::is_ok) {
             children.retain(Result::is_ok);
@@ -137,7 +137,7 @@ impl Archive {
             let diff_id = parsed["rootfs"]["diff_ids"][position].as_str();
             let diff_id =
                 diff_id.with_context(|| format!("{} lists too few layers", image.config))?;
-            Ok((OCI_LAYER, Blob::claiming(diff_id.into(), slice)))
+            Ok((OCI_LAYER, Blob::with_digest(diff_id.into(), slice)))
         });
         Ok(NamedImage {
             names: image.repo_tags.iter().flatten().filter_map(|name| name.parse().ok()).collect(),
@@ -150,7 +150,8 @@ impl Archive {
 }
 
 fn members(path: &Path) -> Result<BTreeMap<PathBuf, Slice>> {
-    let (mut members, mut links) = (BTreeMap::new(), Vec::new());
+    let mut members = BTreeMap::new();
+    let mut links = Vec::new();
     let length = path.metadata()?.len();
     for entry in tar::Archive::new(File::open(path)?).entries_with_seek()? {
         let entry = entry?;
@@ -160,23 +161,30 @@ fn members(path: &Path) -> Result<BTreeMap<PathBuf, Slice>> {
         match entry.link_name()? {
             // Docker saves a repeated layer as a link to the first.
             Some(target) => links.push((normalized(&name.with_file_name(&*target)), name)),
-            None => drop(members.insert(name, Slice { path: path.into(), offset, size })),
+            None => {
+                members.insert(name, Slice { path: path.into(), offset, size });
+            }
         }
     }
     for (target, name) in links {
-        members.extend(members.get(&target).cloned().map(|slice| (name, slice)));
+        if let Some(slice) = members.get(&target).cloned() {
+            members.insert(name, slice);
+        }
     }
     Ok(members)
 }
 
 /// `name` without `.` and `..`, and never outside the archive.
 fn normalized(name: &Path) -> PathBuf {
-    name.components().fold(PathBuf::new(), |mut path, part| {
-        match part {
+    let mut path = PathBuf::new();
+    for component in name.components() {
+        match component {
             std::path::Component::Normal(part) => path.push(part),
-            std::path::Component::ParentDir => drop(path.pop()),
+            std::path::Component::ParentDir => {
+                path.pop();
+            }
             _ => {}
         }
-        path
-    })
+    }
+    path
 }

@@ -15,7 +15,7 @@ pub const OCI_INDEX: &str = "application/vnd.oci.image.index.v1+json";
 pub const OCI_CONFIG: &str = "application/vnd.oci.image.config.v1+json";
 pub const OCI_LAYER: &str = "application/vnd.oci.image.layer.v1.tar";
 pub const OCI_GZIP_LAYER: &str = "application/vnd.oci.image.layer.v1.tar+gzip";
-/// The kinds of manifest that both kinds of storage treat alike.
+/// The manifest types that both storage backends treat alike.
 pub const MANIFEST_TYPES: [&str; 4] = [
     OCI_MANIFEST,
     OCI_INDEX,
@@ -72,10 +72,10 @@ impl Artifact {
         })
     }
 
-    /// Whether it is an index that points to more than it has.
+    /// Whether this is an index that lists manifests which it does not contain.
     pub fn is_partial(&self) -> bool {
         let links = Links::of(&self.manifest, &self.media_type);
-        links.is_ok_and(|it| it.manifests.len() > self.children.len())
+        links.is_ok_and(|links| links.manifests.len() > self.children.len())
             || self.children.iter().any(Self::is_partial)
     }
 
@@ -87,16 +87,16 @@ impl Artifact {
 /// What a manifest or an index points to.
 #[derive(Debug)]
 pub struct Links {
-    /// The blobs that the registry must hold: all but layers that name a home elsewhere.
+    /// The blobs that the registry must hold: all but the layers that have external URLs.
     pub blobs: Vec<Descriptor>,
     pub manifests: Vec<Descriptor>,
 }
 
 impl Links {
-    /// An error unless `document` is of the kind that it was sent as.
+    /// Returns an error unless `document` is of the type `media_type`.
     pub fn of(document: &[u8], media_type: &str) -> Result<Self> {
         let mut document: serde_json::Map<_, _> = serde_json::from_slice(document)?;
-        // Go writes a list with nothing in it as null.
+        // Go serializes an empty list as null.
         for list in ["layers", "manifests"] {
             if document.get(list).is_none_or(serde_json::Value::is_null) {
                 document.insert(list.into(), serde_json::json!([]));
@@ -116,7 +116,10 @@ impl Links {
                 (image.schema_version(), image.media_type().clone(), links)
             };
         ensure!(version == SCHEMA_VERSION, "it has schema version {version}");
-        ensure!(stated.is_none_or(|it| it.as_ref() == media_type), "it is not {media_type}");
+        ensure!(
+            stated.is_none_or(|stated| stated.as_ref() == media_type),
+            "it is not {media_type}"
+        );
         Ok(links)
     }
 }

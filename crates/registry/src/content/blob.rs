@@ -1,4 +1,4 @@
-//! Bytes with a digest, which stay on disk when they are many.
+//! Bytes with a digest. Large blobs stay on disk.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -16,8 +16,8 @@ use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 
 const CHUNK: usize = 1 << 20;
-/// Registries take manifests up to this size.
-pub const LARGEST_DOCUMENT: usize = 4 << 20;
+/// Registries accept manifests up to this size.
+pub const MAX_DOCUMENT_SIZE: usize = 4 << 20;
 
 /// A part of a file, such as one member of a tarball.
 #[derive(Clone, Debug)]
@@ -45,9 +45,9 @@ impl Slice {
         Ok(self.seek()?.take(self.size))
     }
 
-    /// All of a manifest or a configuration.
+    /// Reads a whole manifest or configuration.
     pub fn read_document(&self) -> Result<Bytes> {
-        ensure!(self.size <= LARGEST_DOCUMENT as u64, "a manifest or configuration is over 4 MiB");
+        ensure!(self.size <= MAX_DOCUMENT_SIZE as u64, "a manifest or configuration is over 4 MiB");
         let mut bytes = Vec::new();
         self.open()?.read_to_end(&mut bytes)?;
         Ok(bytes.into())
@@ -81,19 +81,21 @@ impl Blob {
 
     /// Reads the whole slice to find its digest.
     pub fn hashing(slice: Slice) -> Result<Self> {
-        let (mut reader, mut hasher, mut buffer) = (slice.open()?, Sha256::new(), vec![0; CHUNK]);
+        let mut reader = slice.open()?;
+        let mut hasher = Sha256::new();
+        let mut buffer = vec![0; CHUNK];
         while let length @ 1.. = reader.read(&mut buffer)? {
             hasher.update(&buffer[..length]);
         }
-        Ok(Self::claiming(finish(hasher), slice))
+        Ok(Self::with_digest(finish(hasher), slice))
     }
 
-    /// Takes the digest on trust. Storage checks it when the blob arrives.
-    pub fn claiming(digest: String, slice: Slice) -> Self {
+    /// Trusts `digest` without reading the slice. Storage verifies it on upload.
+    pub fn with_digest(digest: String, slice: Slice) -> Self {
         Self { digest, size: slice.size, source: Backing::Disk(slice) }
     }
 
-    /// How a manifest points to this blob.
+    /// The descriptor by which a manifest refers to this blob.
     pub fn descriptor(&self, media_type: &str) -> Result<Descriptor> {
         Ok(Descriptor::new(
             media_type.into(),

@@ -1,4 +1,4 @@
-//! Helm charts, packaged without Helm so that they hold no time of day.
+//! Helm charts, packaged without Helm so that they contain no timestamps.
 
 use std::fs;
 use std::io::Read;
@@ -13,24 +13,24 @@ use walkdir::WalkDir;
 use super::{Artifact, Blob, chart_yaml, pack};
 
 const METADATA: &str = "Chart.yaml";
-/// Helm leaves these out unasked, since an editor's swap file would be rendered.
+/// Helm ignores these by default, since an editor's swap file would be rendered.
 const HIDDEN_TEMPLATES: &str = "/templates/.?*";
 const CONFIG_TYPE: &str = "application/vnd.cncf.helm.config.v1+json";
 const CONTENT_TYPE: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 
-/// The chart in a folder or a package, as `helm push` would store it.
+/// The chart in a directory or a package, as `helm push` would store it.
 pub fn artifact(path: &Path) -> Result<Artifact> {
     let package = package(path)?;
     let config = Blob::new(metadata_in(&package)?.to_string());
     Artifact::new((CONFIG_TYPE, config), vec![(CONTENT_TYPE, Blob::new(package))])
 }
 
-/// The `.tgz` of a chart's folder, or the file itself if it is a package already.
+/// The `.tgz` of a chart's directory, or the file itself if it is a package already.
 pub fn package(path: &Path) -> Result<Vec<u8>> {
     package_with(path, &[])
 }
 
-/// The same with `more` files, each by its path from the folder.
+/// Packages a chart with `more` files added, each with its path relative to the chart's directory.
 pub fn package_with(path: &Path, more: &[(String, std::sync::Arc<[u8]>)]) -> Result<Vec<u8>> {
     let read =
         |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
@@ -41,8 +41,8 @@ pub fn package_with(path: &Path, more: &[(String, std::sync::Arc<[u8]>)]) -> Res
     let name = metadata["name"].as_str().context("Chart.yaml has no `name`")?;
     let mut tar = tar::Builder::new(Vec::new());
     let ignored = ignored(path)?;
-    let is_packed = |it: &walkdir::DirEntry| {
-        it.depth() == 0 || !ignored.matched(it.path(), it.file_type().is_dir()).is_ignore()
+    let is_packed = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !ignored.matched(entry.path(), entry.file_type().is_dir()).is_ignore()
     };
     for entry in WalkDir::new(path)
         .follow_links(true)
@@ -69,7 +69,7 @@ pub fn metadata_in(package: &[u8]) -> Result<Value> {
             let entry = entry?;
             if entry.path()?.iter().skip(1).eq([METADATA]) {
                 let mut bytes = Vec::new();
-                entry.take(super::LARGEST_DOCUMENT as u64).read_to_end(&mut bytes)?;
+                entry.take(super::MAX_DOCUMENT_SIZE as u64).read_to_end(&mut bytes)?;
                 return Ok(bytes);
             }
         }
@@ -85,7 +85,7 @@ fn ignored(chart: &Path) -> Result<Gitignore> {
     let bytes = fs::read(&file).unwrap_or_default();
     let mut rules = GitignoreBuilder::new(chart);
     for line in encoding_rs::UTF_8.decode(&bytes).0.lines().chain([HIDDEN_TEMPLATES]) {
-        // Braces are plain letters to Helm.
+        // Helm treats braces as literals.
         let rule = line.trim().replace('{', "[{]").replace('}', "[}]");
         rules.add_line(None, &rule).with_context(|| format!("cannot use {}", file.display()))?;
     }

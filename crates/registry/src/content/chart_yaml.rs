@@ -1,4 +1,4 @@
-//! Reads a Chart.yaml as `helm package` does, which takes far more than Helm takes in an index.
+//! Reads a Chart.yaml as `helm package` does, which accepts far more than Helm accepts in an index.
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
@@ -7,7 +7,7 @@ use shakedown_model::yaml;
 /// What Helm turns a field into.
 #[derive(Clone, Copy)]
 enum Field {
-    /// Text, or a list or a map of texts.
+    /// A string, or a list or a map of strings.
     Text,
     AsWritten,
     Records(&'static [(&'static str, Field)]),

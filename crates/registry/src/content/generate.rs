@@ -1,4 +1,4 @@
-//! Small images whose bytes follow from their names.
+//! Small images whose content is derived from their names.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
@@ -16,7 +16,7 @@ use super::{Artifact, Blob, Slice, digest_of, pack};
 pub fn generate(spec: &ImageSpec, scratch: &Path) -> Result<Artifact> {
     let name: Reference = spec.name.parse()?;
     let padding =
-        (spec.padding_kib > 0).then(|| padding(&name, spec.padding_kib, scratch)).transpose()?;
+        if spec.padding_kib > 0 { Some(padding(&name, spec.padding_kib, scratch)?) } else { None };
     let image = |platform: &str| image(&name, platform, padding.clone());
     if spec.platforms.is_empty() {
         return Ok(image("linux/amd64")?.1);

@@ -14,13 +14,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 pub use artifact::{Artifact, Links, MANIFEST_TYPES};
-pub use blob::{Blob, LARGEST_DOCUMENT, Slice, digest_of};
+pub use blob::{Blob, MAX_DOCUMENT_SIZE, Slice, digest_of};
 pub use chart::package_with;
 use shakedown_model::registry::{
     FileSpec, FileUrl, ImageSpec, Reference, RegistrySpec, digest_variable,
 };
 
-/// All that a gateway serves at its start.
+/// Everything that a gateway serves when it starts.
 #[derive(Debug, Default)]
 pub struct Content {
     pub artifacts: BTreeMap<Reference, Artifact>,
@@ -33,7 +33,7 @@ pub struct Sources {
     pub work_dir: PathBuf,
     /// The archive of each `built` image.
     pub built: BTreeMap<String, PathBuf>,
-    /// A folder for bytes that are too many to keep in memory.
+    /// A directory for content that is too large to keep in memory.
     pub scratch: PathBuf,
 }
 
@@ -103,7 +103,9 @@ impl Content {
     }
 
     fn define(&mut self, id: Option<&str>, digest: String) {
-        self.vars.extend(id.map(|id| (digest_variable(id), digest)));
+        if let Some(id) = id {
+            self.vars.insert(digest_variable(id), digest);
+        }
     }
 }
 
@@ -126,25 +128,22 @@ fn choose(
     Ok(found.swap_remove(position))
 }
 
-/// A folder stands for each file in it, below its URL.
+/// Expands a spec for a directory into one for each file in it, below the directory's URL.
 fn single_files(spec: &FileSpec, work_dir: &Path) -> Result<Vec<FileSpec>> {
-    let Some(folder) = spec.from.as_ref().map(|it| work_dir.join(it)).filter(|it| it.is_dir())
+    let Some(dir) = spec.from.as_ref().map(|from| work_dir.join(from)).filter(|path| path.is_dir())
     else {
         return Ok(vec![spec.clone()]);
     };
     let mut files = Vec::new();
-    for entry in walkdir::WalkDir::new(&folder)
+    for entry in walkdir::WalkDir::new(&dir)
         .follow_links(true)
         .into_iter()
-        .filter_entry(|it| it.file_name() != ".git")
+        .filter_entry(|entry| entry.file_name() != ".git")
     {
         let path = entry?.into_path();
         if path.is_file() {
-            let below = path
-                .strip_prefix(&folder)?
-                .to_string_lossy()
-                .replace('%', "%25")
-                .replace(' ', "%20");
+            let below =
+                path.strip_prefix(&dir)?.to_string_lossy().replace('%', "%25").replace(' ', "%20");
             let url = format!("{}/{below}", spec.url.trim_end_matches('/'));
             files.push(FileSpec {
                 url,
@@ -157,13 +156,13 @@ fn single_files(spec: &FileSpec, work_dir: &Path) -> Result<Vec<FileSpec>> {
 }
 
 fn file(spec: &FileSpec, work_dir: &Path, scratch: &Path) -> Result<Blob> {
-    if let Some(folder) = &spec.chart {
-        return Ok(Blob::new(chart::package(&work_dir.join(folder))?));
+    if let Some(dir) = &spec.chart {
+        return Ok(Blob::new(chart::package(&work_dir.join(dir))?));
     }
     let Some(from) = &spec.from else {
         return Ok(Blob::new(spec.text.clone().unwrap_or_default()));
     };
-    // A copy, since steps may change the work folder.
+    // Copy the file, since steps may change the working directory.
     std::fs::copy(work_dir.join(from), scratch).with_context(|| format!("cannot read `{from}`"))?;
     Blob::hashing(Slice::whole(scratch)?)
 }

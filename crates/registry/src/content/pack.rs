@@ -1,4 +1,4 @@
-//! Tar and gzip output that never varies, so that digests can stand in snapshots.
+//! Reproducible tar and gzip output, so that digests can appear in snapshots.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::path::Path;
 use flate2::Crc;
 use tar::{Builder, Header};
 
-/// Appends a file that has no owner and no time.
+/// Appends a file with no owner and no timestamp.
 pub fn append(
     tar: &mut Builder<impl Write>,
     name: impl AsRef<Path>,

@@ -10,7 +10,8 @@ use shakedown_model::registry::{FileUrl, HelmRepoSpec};
 use super::{Blob, chart};
 
 pub fn files(specs: &[HelmRepoSpec], work_dir: &Path) -> Result<Vec<(FileUrl, Blob)>> {
-    let (mut files, mut indexes) = (Vec::new(), BTreeMap::<_, BTreeMap<_, Vec<Value>>>::new());
+    let mut files = Vec::new();
+    let mut indexes = BTreeMap::<_, BTreeMap<_, Vec<Value>>>::new();
     for spec in specs {
         let context = || format!("cannot serve the chart `{}`", spec.from);
         let package = chart::package(&work_dir.join(&spec.from)).with_context(context)?;
@@ -19,13 +20,15 @@ pub fn files(specs: &[HelmRepoSpec], work_dir: &Path) -> Result<Vec<(FileUrl, Bl
             let text = entry[key].as_str().map(String::from);
             text.with_context(|| format!("its Chart.yaml has no `{key}`")).with_context(context)
         };
-        let (name, version) = (field("name")?, field("version")?);
-        let (base, blob) = (spec.url.trim_end_matches('/'), Blob::new(package));
+        let name = field("name")?;
+        let version = field("version")?;
+        let base = spec.url.trim_end_matches('/');
+        let blob = Blob::new(package);
         let file = format!("{name}-{version}.tgz");
         let url: FileUrl = format!("{base}/{file}").parse()?;
         ensure!(files.iter().all(|(other, _)| *other != url), "`{url}` is given twice; remove one");
-        (entry["urls"], entry["digest"]) =
-            (json!([file]), blob.digest.trim_start_matches("sha256:").into());
+        entry["urls"] = json!([file]);
+        entry["digest"] = blob.digest.trim_start_matches("sha256:").into();
         indexes.entry(base).or_default().entry(name).or_default().push(entry);
         files.push((url, blob));
     }

@@ -1,4 +1,4 @@
-//! Finds out how a client speaks, and carries one request for it.
+//! Detects a client's protocol, and serves one request.
 //!
 //! Every connection carries a single HTTP/1.1 request. Clients quietly repeat a request that fails
 //! on a reused connection, and HTTP/2 puts stream numbers into errors: both would make outcomes vary.
@@ -21,18 +21,18 @@ use tokio_rustls::LazyConfigAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::server::Acceptor;
 
+use super::damage;
 use super::dispatch::Delivery;
-use super::inquiry::{Scheme, without_login};
+use super::request::{Scheme, without_login};
 use super::service::Service;
 use super::sites::Site;
-use super::spoil;
 
 const TLS_HANDSHAKE: u8 = 0x16;
-const LONGEST_CONNECT: usize = 16 << 10;
+const MAX_CONNECT_SIZE: usize = 16 << 10;
 const ACCESS_DENIED: [u8; 7] = [0x15, 3, 3, 0, 2, 2, 49];
 const UNRECOGNIZED_NAME: [u8; 7] = [0x15, 3, 3, 0, 2, 2, 112];
 
-/// Serves a client until it is done. Errors are the client's to report.
+/// Serves one connection. The client reports any error itself.
 pub async fn serve(gateway: &Service, mut stream: TcpStream) -> Result<()> {
     let mut tunnel = None;
     if first_byte(&stream).await? == b'C' {
@@ -89,11 +89,10 @@ async fn serve_tls(
         gateway.record_connection(&name, Answer::Status(400));
         return hang_up(stream, b"HTTP/1.1 400 Bad Request\r\ncontent-length: 0\r\n\r\n").await;
     }
-    let config = if gateway
+    let hit = gateway
         .faults
-        .hit(&site.host, None, |fault| fault.action == GatewayAction::UntrustedCertificate)
-        .is_some()
-    {
+        .hit(&site.host, None, |fault| fault.action == GatewayAction::UntrustedCertificate);
+    let config = if hit.is_some() {
         gateway.record_connection(&name, Answer::UntrustedCertificate);
         server_config(&Authority::new("Untrusted")?, &site.host)?
     } else {
@@ -134,7 +133,7 @@ async fn exchange(
         .await;
     let irregular = irregular.lock().take();
     match irregular {
-        Some(Delivery::Half(response)) => spoil::write_half(stream, response).await?,
+        Some(Delivery::Half(response)) => damage::write_half(stream, response).await?,
         Some(_) => return Ok(Close::Reset),
         None => served?,
     }
@@ -151,7 +150,7 @@ async fn first_byte(stream: &TcpStream) -> Result<u8> {
 async fn read_connect(stream: &mut TcpStream) -> Result<String> {
     let mut head = Vec::new();
     while !head.ends_with(b"\r\n\r\n") {
-        ensure!(head.len() < LONGEST_CONNECT, "the request is too long");
+        ensure!(head.len() < MAX_CONNECT_SIZE, "the request is too long");
         head.push(stream.read_u8().await?);
     }
     let head = String::from_utf8(head)?;
@@ -162,9 +161,9 @@ async fn read_connect(stream: &mut TcpStream) -> Result<String> {
     Ok(without_login(target).into())
 }
 
-/// Says the last words and waits for the client to leave. Closing with bytes unread would be a reset.
-async fn hang_up(mut stream: TcpStream, last_words: &[u8]) -> Result<()> {
-    stream.write_all(last_words).await?;
+/// Sends `message` and waits for the client to close. Closing with unread bytes would send a reset.
+async fn hang_up(mut stream: TcpStream, message: &[u8]) -> Result<()> {
+    stream.write_all(message).await?;
     stream.shutdown().await?;
     tokio::io::copy(&mut stream, &mut tokio::io::sink()).await?;
     Ok(())

@@ -1,4 +1,4 @@
-//! The armed faults: which one takes a request, and what the journal says of it.
+//! The armed faults: which one hits a request, and what the request log records.
 
 use std::collections::BTreeSet;
 
@@ -8,9 +8,9 @@ use shakedown_model::pattern::{fits, fits_if_given};
 use shakedown_model::registry::{GatewayAction, GatewayFault, Host};
 use tokio_util::sync::CancellationToken;
 
-use super::inquiry::Inquiry;
+use super::request::RequestHead;
 
-/// The name of all these faults in the journal.
+/// The name of all these faults in the request log.
 pub const FAULT: &str = "gateway";
 
 struct Rule {
@@ -20,11 +20,11 @@ struct Rule {
     lifted: CancellationToken,
 }
 
-/// A fault that has taken a request.
+/// A fault that has hit a request.
 pub struct Hit {
     pub fault: GatewayFault,
     pub lifted: CancellationToken,
-    /// Whether this is the first time on this host.
+    /// Whether this is the fault's first hit on this host.
     pub first: bool,
 }
 
@@ -48,25 +48,28 @@ impl Faults {
     }
 
     pub fn lift(&self) {
-        self.armed.lock().drain(..).for_each(|armed| armed.lifted.cancel());
+        for armed in self.armed.lock().drain(..) {
+            armed.lifted.cancel();
+        }
     }
 
-    /// Counts a connection or an inquiry against each fitting fault that `applies`, and fires the first that is due.
+    /// Counts a connection or a request against each matching fault that `applies`, and fires the
+    /// first that is due.
     pub fn hit(
         &self,
         host: &Host,
-        inquiry: Option<&Inquiry>,
+        request: Option<&RequestHead>,
         applies: impl Fn(&GatewayFault) -> bool,
     ) -> Option<Hit> {
         let mut hit = None;
         for armed in self.armed.lock().iter_mut() {
             let fault = &armed.fault;
-            let fits_call = inquiry.is_none_or(|inquiry| {
+            let matches_request = request.is_none_or(|request| {
                 let method = fault.method.as_ref().map(|method| method.to_ascii_uppercase());
-                fits_if_given(method.as_ref(), inquiry.method().as_str())
-                    && fits_if_given(fault.path.as_ref(), inquiry.path())
+                fits_if_given(method.as_ref(), request.method().as_str())
+                    && fits_if_given(fault.path.as_ref(), request.path())
             });
-            if !(covers(fault, host) && fits_call && applies(fault)) {
+            if !(covers(fault, host) && matches_request && applies(fault)) {
                 continue;
             }
             let turn = armed.seen.checked_sub(fault.after.into());
@@ -74,10 +77,10 @@ impl Faults {
             if hit.is_none()
                 && turn.is_some_and(|turn| fault.times.is_none_or(|times| turn < times.into()))
             {
-                // Once for each host: how often a tool tries again shows in its requests.
+                // Logged once for each host, since a tool's retries already show in its requests.
                 let first = armed.fired_on.insert(host.clone());
                 if first {
-                    self.journal.fired(FAULT, host.as_str(), words(&fault.action));
+                    self.journal.fired(FAULT, host.as_str(), describe(&fault.action));
                 }
                 hit = Some(Hit { fault: fault.clone(), lifted: armed.lifted.clone(), first });
             }
@@ -86,7 +89,7 @@ impl Faults {
     }
 }
 
-/// Whether the fault's `host` takes in this one, under any of its names.
+/// Whether the fault's `host` pattern matches any name of this host.
 pub fn covers(fault: &GatewayFault, host: &Host) -> bool {
     fault.host.as_ref().is_none_or(|pattern| match pattern.parse::<Host>() {
         Ok(exact) => exact == *host,
@@ -96,7 +99,7 @@ pub fn covers(fault: &GatewayFault, host: &Host) -> bool {
     })
 }
 
-fn words(action: &GatewayAction) -> String {
+fn describe(action: &GatewayAction) -> String {
     match action {
         GatewayAction::Refuse => "refused the connection".into(),
         GatewayAction::UntrustedCertificate => "presented an untrusted certificate".into(),
@@ -115,18 +118,18 @@ fn words(action: &GatewayAction) -> String {
 mod tests {
     use super::*;
 
-    /// Which of five connections to `host` the fault takes.
-    fn taken(fault: GatewayFault, host: &str) -> Vec<usize> {
+    /// Which of five connections to `host` the fault hits.
+    fn hit_connections(fault: GatewayFault, host: &str) -> Vec<usize> {
         let faults = Faults::new(Journal::default());
         faults.arm(fault);
         (0..5).filter(|_| faults.hit(&host.parse().unwrap(), None, |_| true).is_some()).collect()
     }
 
     #[test]
-    fn it_lets_some_pass_and_then_takes_as_many_as_asked() {
+    fn after_and_times_select_the_connections() {
         let fault =
             GatewayFault { after: 1, times: Some(2), ..GatewayFault::new(GatewayAction::Refuse) };
-        assert_eq!(taken(fault, "a.example"), [1, 2]);
+        assert_eq!(hit_connections(fault, "a.example"), [1, 2]);
     }
 
     #[rstest::rstest]
@@ -140,6 +143,6 @@ mod tests {
     ) {
         let fault =
             GatewayFault { host: Some(pattern.into()), ..GatewayFault::new(GatewayAction::Refuse) };
-        assert_eq!(taken(fault, host).len(), hits);
+        assert_eq!(hit_connections(fault, host).len(), hits);
     }
 }

@@ -1,19 +1,19 @@
-//! One loopback port that answers for every registry host of a run.
+//! One loopback port that serves every registry host of a run.
 
-mod answers;
 mod auth;
 mod connection;
+mod damage;
 mod dispatch;
 mod faults;
 mod harbor;
-mod inquiry;
 mod online;
 mod policy;
 mod pulls;
 mod pushes;
+mod request;
+mod responses;
 mod service;
 mod sites;
-mod spoil;
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -28,7 +28,7 @@ use shakedown_process::Lease;
 use shakedown_tls::{Authority, Server, bind_loopback};
 use tempfile::TempDir;
 
-use self::inquiry::Scheme;
+use self::request::Scheme;
 use self::service::Service;
 use self::sites::Site;
 use crate::content::{Content, Sources};
@@ -39,7 +39,7 @@ const CERTIFICATE_FILE: &str = "ca.crt";
 /// The registries of one run. Dropping it closes the port and every connection.
 ///
 /// The port takes an HTTP proxy's requests, TLS with a server name, and plain HTTP alike.
-/// It leads to [`Storage`] and, if it is given any, to recordings. It has no control endpoint.
+/// It forwards to [`Storage`] and to recordings, if there are any. It has no control endpoint.
 pub struct Gateway {
     server: Server,
     shared: Arc<Service>,
@@ -47,7 +47,8 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// Stores the spec's content and starts to listen. Paths in the spec start at `work_dir`.
+    /// Stores the spec's content and starts to listen. Paths in the spec are relative to
+    /// `work_dir`.
     ///
     /// Storage is started only when there is an image or a chart to keep.
     pub async fn start(
@@ -106,7 +107,7 @@ impl Gateway {
         Ok(Self { server, shared, scratch })
     }
 
-    /// From now on, a read of what it lacks is answered from `recordings`.
+    /// From now on, serves reads of missing content from `recordings`.
     pub fn fall_back_on(&self, recordings: Arc<crate::Recordings>) {
         self.shared.recordings.get_or_init(|| recordings);
     }
@@ -116,7 +117,7 @@ impl Gateway {
         self.shared.tap.get_or_init(|| tap);
     }
 
-    /// Where it listens.
+    /// The address at which the gateway listens.
     pub fn address(&self) -> SocketAddr {
         self.server.address()
     }
@@ -133,7 +134,8 @@ impl Gateway {
         own.chain([80, 443]).collect()
     }
 
-    /// The environment that sends a local process here, and makes it trust us.
+    /// The environment variables that send a local process through the gateway, and make it trust
+    /// the gateway's CA.
     pub fn env(&self) -> BTreeMap<String, String> {
         let proxy = format!("http://{}", self.address());
         let routes = [
@@ -160,7 +162,7 @@ impl Gateway {
         self.shared.content.vars.clone()
     }
 
-    /// Applies a fault from now on, beside any others. One that could never fire is an error.
+    /// Adds a fault to those that are armed. Returns an error if it could never fire.
     pub fn arm(&self, fault: &GatewayFault) -> Result<()> {
         let problems = fault.problems();
         ensure!(problems.is_empty(), "{}", problems.join("; "));
@@ -185,7 +187,8 @@ impl Gateway {
                 bail!("the tag cannot move to `{image}`; list that under `registry.images`");
             }
             GatewayAction::Redirect(target) => {
-                let site = Site { stands_in: true, ..Site::new(target.parse()?, Scheme::Https) };
+                let site =
+                    Site { is_redirect_target: true, ..Site::new(target.parse()?, Scheme::Https) };
                 sites.entry(site.host.clone()).or_insert(site.into());
             }
             _ => {}
@@ -194,16 +197,17 @@ impl Gateway {
         Ok(())
     }
 
-    /// Ends all faults, and answers the requests that they hold.
+    /// Ends all faults, and responds to the requests that they have stalled.
     pub fn lift(&self) {
         self.shared.faults.lift();
     }
 
-    /// An error if storage failed a request, in which case the run says nothing about its subject.
+    /// Returns an error if storage failed a request, in which case the run says nothing about its
+    /// subject.
     pub fn ensure_healthy(&self) -> Result<()> {
-        self.shared
-            .failure
-            .get()
-            .map_or(Ok(()), |failure| bail!("the gateway could not answer {failure}"))
+        if let Some(failure) = self.shared.failure.get() {
+            bail!("the gateway could not answer {failure}");
+        }
+        Ok(())
     }
 }

@@ -1,11 +1,11 @@
-//! Who may do what on a host, and the profile that answers as Harbor does.
+//! Access control for a host, including the profile that behaves as Harbor does.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::header::AUTHORIZATION;
 use shakedown_model::registry::HostSpec;
 
-use super::inquiry::{Inquiry, Item, Route};
+use super::request::{Item, RequestHead, Route};
 
 /// Who may do what on a host. The default lets anyone do anything.
 #[derive(Clone, Debug, Default)]
@@ -25,20 +25,20 @@ impl From<&HostSpec> for Policy {
     }
 }
 
-/// One action on one thing, such as `pull` on `repository:library/app`.
+/// One action on one resource, such as `pull` on `repository:library/app`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Right {
+pub struct Permission {
     pub resource: String,
     pub action: String,
 }
 
-impl Right {
-    pub fn needed_for(inquiry: &Inquiry) -> Option<Self> {
-        let (resource, action) = match &inquiry.route {
+impl Permission {
+    pub fn needed_for(request: &RequestHead) -> Option<Self> {
+        let (resource, action) = match &request.route {
             Route::Catalog => ("registry:catalog".into(), "*"),
             Route::Repository(name, item) => (
                 format!("repository:{name}"),
-                if inquiry.is_read() && *item != Item::Upload { "pull" } else { "push" },
+                if request.is_read() && *item != Item::Upload { "pull" } else { "push" },
             ),
             Route::Ping | Route::Other => return None,
         };
@@ -63,7 +63,7 @@ impl Policy {
     }
 
     pub fn has_project(&self, name: &str) -> bool {
-        self.harbor_projects.iter().any(|it| it == name)
+        self.harbor_projects.iter().any(|project| project == name)
     }
 
     /// Where tokens are issued, if anywhere.
@@ -71,35 +71,36 @@ impl Policy {
         self.tokens.then_some(if self.is_harbor() { "/service/token" } else { "/token" })
     }
 
-    /// `None` for an anonymous inquiry, or else whether its password is right.
-    pub fn check_password(&self, inquiry: &Inquiry) -> Option<bool> {
-        let given = BASE64_STANDARD.decode(credentials(inquiry, "Basic")?).unwrap_or_default();
+    /// Whether the request's password is correct. `None` if the request is anonymous.
+    pub fn check_password(&self, request: &RequestHead) -> Option<bool> {
+        let given = BASE64_STANDARD.decode(credentials(request, "Basic")?).unwrap_or_default();
         Some(self.login.as_ref().is_none_or(|login| login.as_bytes() == given))
     }
 
-    /// Whether a token's right is good for what is `needed`. Harbor's are for a whole project.
-    pub fn covers(&self, held: &Right, needed: &Right) -> bool {
+    /// Whether a token's permission covers the `needed` one. Harbor's permissions apply to a whole
+    /// project.
+    pub fn covers(&self, held: &Permission, needed: &Permission) -> bool {
         let is_same_project = held.resource.split('/').next() == needed.resource.split('/').next();
         held == needed || (self.is_harbor() && is_same_project && held.action == needed.action)
     }
 
-    pub fn allows(&self, right: &Right, logged_in: bool) -> bool {
+    pub fn allows(&self, permission: &Permission, logged_in: bool) -> bool {
         if self.login.is_some() && !logged_in {
             return false;
         }
         if !self.is_harbor() {
             return true;
         }
-        let Some(name) = right.resource.strip_prefix("repository:") else {
+        let Some(name) = permission.resource.strip_prefix("repository:") else {
             return logged_in;
         };
         let in_project = name.split_once('/').is_some_and(|(first, _)| self.has_project(first));
-        in_project && (logged_in || right.action == "pull")
+        in_project && (logged_in || permission.action == "pull")
     }
 }
 
-pub fn credentials<'a>(inquiry: &'a Inquiry, scheme: &str) -> Option<&'a str> {
-    let (given, credentials) = inquiry.header(AUTHORIZATION)?.split_once(' ')?;
+pub fn credentials<'a>(request: &'a RequestHead, scheme: &str) -> Option<&'a str> {
+    let (given, credentials) = request.header(AUTHORIZATION)?.split_once(' ')?;
     given.eq_ignore_ascii_case(scheme).then_some(credentials)
 }
 
@@ -118,6 +119,9 @@ mod tests {
         #[case] granted: bool,
     ) {
         let policy = Policy::from(&HostSpec { harbor: vec!["hub".into()], ..HostSpec::default() });
-        assert_eq!(Right::in_scope(scope).all(|right| policy.allows(&right, logged_in)), granted);
+        assert_eq!(
+            Permission::in_scope(scope).all(|permission| policy.allows(&permission, logged_in)),
+            granted
+        );
     }
 }

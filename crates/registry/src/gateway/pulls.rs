@@ -9,17 +9,18 @@ use serde_json::json;
 use shakedown_model::registry::Host;
 use shakedown_tls::{Body, BoxError, full};
 
-use super::answers::{self, DIGEST_HEADER, WithHeader};
-use super::inquiry::Inquiry;
+use super::request::RequestHead;
+use super::responses::{self, DIGEST_HEADER, WithHeader};
 use crate::storage::{Namespace, Repository};
 
 pub async fn manifest(
     namespace: &Namespace,
-    inquiry: &Inquiry,
+    request: &RequestHead,
     repository: &Repository,
     reference: &str,
 ) -> Result<Response<Body>> {
-    if let Some(index) = namespace.inspect(repository, |held| held.partial.get(reference).cloned())
+    if let Some(index) =
+        namespace.inspect(repository, |inventory| inventory.partial.get(reference).cloned())
     {
         let response =
             Response::new(full(index.manifest.clone())).with(CONTENT_TYPE, &index.media_type);
@@ -27,83 +28,90 @@ pub async fn manifest(
             .with(CONTENT_LENGTH, index.manifest.len())
             .with(DIGEST_HEADER, index.digest()));
     }
-    if !namespace.inspect(repository, |held| {
-        held.tags.contains(reference) || held.manifests.contains(reference)
+    if !namespace.inspect(repository, |inventory| {
+        inventory.tags.contains(reference) || inventory.manifests.contains(reference)
     }) {
-        return Ok(answers::error(StatusCode::NOT_FOUND, "MANIFEST_UNKNOWN", "manifest unknown"));
+        return Ok(responses::error(StatusCode::NOT_FOUND, "MANIFEST_UNKNOWN", "manifest unknown"));
     }
     Ok(relay(
         namespace
-            .fetch(inquiry.method(), repository, &format!("manifests/{reference}"), None)
+            .fetch(request.method(), repository, &format!("manifests/{reference}"), None)
             .await?,
     ))
 }
 
 pub async fn blob(
     namespace: &Namespace,
-    inquiry: &Inquiry,
+    request: &RequestHead,
     repository: &Repository,
     digest: &str,
 ) -> Result<Response<Body>> {
-    let Some(size) = namespace.inspect(repository, |held| held.blobs.get(digest).copied()) else {
-        return Ok(answers::error(
+    let Some(size) =
+        namespace.inspect(repository, |inventory| inventory.blobs.get(digest).copied())
+    else {
+        return Ok(responses::error(
             StatusCode::NOT_FOUND,
             "BLOB_UNKNOWN",
             "blob unknown to registry",
         ));
     };
-    let range = inquiry
-        .header(RANGE)
-        .filter(|_| inquiry.method() == Method::GET)
-        .and_then(|header| range(header, size));
+    let range = if request.method() == Method::GET {
+        request.header(RANGE).and_then(|header| range(header, size))
+    } else {
+        None
+    };
     if range.is_some_and(|(first, last)| first > last || first >= size) {
-        return Ok(answers::empty(StatusCode::RANGE_NOT_SATISFIABLE)
+        return Ok(responses::empty(StatusCode::RANGE_NOT_SATISFIABLE)
             .with(CONTENT_RANGE, format!("bytes */{size}")));
     }
     let stored =
-        namespace.fetch(inquiry.method(), repository, &format!("blobs/{digest}"), range).await?;
+        namespace.fetch(request.method(), repository, &format!("blobs/{digest}"), range).await?;
     Ok(relay(stored).with(CONTENT_TYPE, "application/octet-stream").with(ACCEPT_RANGES, "bytes"))
 }
 
-pub fn tags(namespace: &Namespace, inquiry: &Inquiry, repository: &Repository) -> Response<Body> {
-    namespace.inspect(repository, |held| {
-        if held.manifests.is_empty() {
-            return answers::error(
+pub fn tags(
+    namespace: &Namespace,
+    request: &RequestHead,
+    repository: &Repository,
+) -> Response<Body> {
+    namespace.inspect(repository, |inventory| {
+        if inventory.manifests.is_empty() {
+            return responses::error(
                 StatusCode::NOT_FOUND,
                 "NAME_UNKNOWN",
                 "repository name not known to registry",
             );
         }
-        page(inquiry, &held.tags, |tags| json!({"name": repository.name, "tags": tags}))
+        page(request, &inventory.tags, |tags| json!({"name": repository.name, "tags": tags}))
     })
 }
 
-pub fn catalog(namespace: &Namespace, inquiry: &Inquiry, host: &Host) -> Response<Body> {
-    page(inquiry, &namespace.catalog(host), |names| json!({"repositories": names}))
+pub fn catalog(namespace: &Namespace, request: &RequestHead, host: &Host) -> Response<Body> {
+    page(request, &namespace.catalog(host), |names| json!({"repositories": names}))
 }
 
 /// The first `n` of the sorted `names` that come after `last`, with a link to the rest.
 fn page<'a>(
-    inquiry: &Inquiry,
+    request: &RequestHead,
     names: impl IntoIterator<Item = &'a String>,
     document: impl FnOnce(&[&String]) -> serde_json::Value,
 ) -> Response<Body> {
-    let Ok(most) = inquiry.parameter("n").map_or(Ok(usize::MAX), |it| it.parse()) else {
-        return answers::error(
+    let Ok(most) = request.parameter("n").map_or(Ok(usize::MAX), |limit| limit.parse()) else {
+        return responses::error(
             StatusCode::BAD_REQUEST,
             "PAGINATION_NUMBER_INVALID",
             "invalid number of results requested",
         );
     };
-    let last = inquiry.parameter("last").unwrap_or_default();
-    let rest = Vec::from_iter(names.into_iter().filter(|name| **name > last));
+    let last = request.parameter("last").unwrap_or_default();
+    let rest: Vec<_> = names.into_iter().filter(|name| **name > last).collect();
     let shown = &rest[..most.min(rest.len())];
-    let response = answers::document(&document(shown));
-    match shown.last().filter(|_| shown.len() < rest.len()) {
-        Some(last) => {
-            response.with(LINK, format!("<{}?last={last}&n={most}>; rel=\"next\"", inquiry.path()))
+    let response = responses::document(&document(shown));
+    match shown.last() {
+        Some(last) if shown.len() < rest.len() => {
+            response.with(LINK, format!("<{}?last={last}&n={most}>; rel=\"next\"", request.path()))
         }
-        None => response,
+        _ => response,
     }
 }
 
@@ -117,13 +125,15 @@ fn range(header: &str, size: u64) -> Option<(u64, u64)> {
     }
 }
 
-/// Streams storage's answer on, with only the headers that both kinds of storage send.
+/// Streams storage's response to the client, with only the headers that both backends send.
 fn relay(stored: Response<Incoming>) -> Response<Body> {
     let (head, body) = stored.into_parts();
     let mut response =
-        answers::empty(head.status).map(|_| body.map_err(BoxError::from).boxed_unsync());
+        responses::empty(head.status).map(|_| body.map_err(BoxError::from).boxed_unsync());
     for name in [CONTENT_TYPE, CONTENT_LENGTH, CONTENT_RANGE, DIGEST_HEADER] {
-        response.headers_mut().extend(head.headers.get(&name).map(|value| (name, value.clone())));
+        if let Some(value) = head.headers.get(&name) {
+            response.headers_mut().insert(name, value.clone());
+        }
     }
     response
 }

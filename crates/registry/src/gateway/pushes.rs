@@ -1,6 +1,6 @@
 //! Writes: blob uploads and manifests.
 //!
-//! An upload gathers in a file and goes to storage whole, since the two kinds of storage take
+//! An upload is buffered in a file and sent to storage in one piece, since the two backends handle
 //! chunks differently.
 
 use std::collections::HashMap;
@@ -18,33 +18,33 @@ use shakedown_tls::Body;
 use tokio::fs::{self, OpenOptions};
 use tokio::io::AsyncWriteExt;
 
-use super::answers::{self, DIGEST_HEADER, WithHeader};
-use super::inquiry::Inquiry;
-use crate::content::{Blob, LARGEST_DOCUMENT, Links, MANIFEST_TYPES, Slice, digest_of};
+use super::request::RequestHead;
+use super::responses::{self, DIGEST_HEADER, WithHeader};
+use crate::content::{Blob, Links, MANIFEST_TYPES, MAX_DOCUMENT_SIZE, Slice, digest_of};
 use crate::storage::{Namespace, Repository};
 
-/// The uploads that are under way.
+/// The uploads in progress.
 pub struct Uploads {
-    folder: PathBuf,
+    dir: PathBuf,
     opened: AtomicU64,
     open: Mutex<HashMap<String, Repository>>,
 }
 
 impl Uploads {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder, opened: AtomicU64::new(0), open: Mutex::default() }
+    pub fn new(dir: PathBuf) -> Self {
+        Self { dir, opened: AtomicU64::new(0), open: Mutex::default() }
     }
 
-    pub async fn answer(
+    pub async fn respond(
         &self,
         namespace: &Namespace,
-        inquiry: &Inquiry,
+        request: &RequestHead,
         repository: &Repository,
         body: Incoming,
     ) -> Result<Response<Body>> {
-        let id = if inquiry.method() == Method::POST {
+        let id = if request.method() == Method::POST {
             if let (Some(digest), Some(name)) =
-                (inquiry.parameter("mount"), inquiry.parameter("from"))
+                (request.parameter("mount"), request.parameter("from"))
                 && namespace
                     .mount(repository, &digest, &Repository { host: repository.host.clone(), name })
                     .await?
@@ -55,11 +55,11 @@ impl Uploads {
             self.open.lock().insert(id.clone(), repository.clone());
             id
         } else {
-            match inquiry.parameter("id").filter(|id| self.open.lock().get(id) == Some(repository))
+            match request.parameter("id").filter(|id| self.open.lock().get(id) == Some(repository))
             {
                 Some(id) => id,
                 None => {
-                    return Ok(answers::error(
+                    return Ok(responses::error(
                         StatusCode::NOT_FOUND,
                         "BLOB_UPLOAD_UNKNOWN",
                         "blob upload unknown to registry",
@@ -67,26 +67,26 @@ impl Uploads {
                 }
             }
         };
-        let path = self.folder.join(format!("upload-{id}"));
+        let path = self.dir.join(format!("upload-{id}"));
         let mut file = OpenOptions::new().create(true).append(true).open(&path).await?;
-        let start = inquiry
+        let start = request
             .header(CONTENT_RANGE)
             .and_then(|range| range.split('-').next()?.parse::<u64>().ok());
         let in_order = start.is_none() || start == Some(file.metadata().await?.len());
         let whole = in_order && append(&mut file, body).await?;
 
-        // The id is in the query, so that the journal reads the same whichever upload began first.
+        // The id is in the query, so that the request log is the same whichever upload began first.
         let location = format!("/v2/{}/blobs/uploads/session?id={id}", repository.name);
         let range = format!("0-{}", file.metadata().await?.len().saturating_sub(1));
         let progress =
-            |status| answers::empty(status).with(LOCATION, &location).with(RANGE, &range);
-        let response = match (inquiry.method(), inquiry.parameter("digest")) {
+            |status| responses::empty(status).with(LOCATION, &location).with(RANGE, &range);
+        let response = match (request.method(), request.parameter("digest")) {
             _ if !whole => return Ok(progress(StatusCode::RANGE_NOT_SATISFIABLE)),
             (&Method::GET | &Method::HEAD, _) => return Ok(progress(StatusCode::NO_CONTENT)),
             (&Method::PATCH, _) | (&Method::POST, None) => {
                 return Ok(progress(StatusCode::ACCEPTED));
             }
-            (&Method::DELETE, _) => answers::empty(StatusCode::NO_CONTENT),
+            (&Method::DELETE, _) => responses::empty(StatusCode::NO_CONTENT),
             (_, digest) => finish(namespace, repository, Slice::whole(&path)?, digest).await?,
         };
         if self.open.lock().remove(&id).is_some() {
@@ -96,7 +96,7 @@ impl Uploads {
     }
 }
 
-/// Returns whether the client sent all that it announced.
+/// Appends the body to `file`. Returns whether the client sent all of it.
 async fn append(file: &mut fs::File, mut body: Incoming) -> Result<bool> {
     let whole = loop {
         match body.frame().await {
@@ -124,21 +124,21 @@ async fn finish(
 
 pub async fn manifest(
     namespace: &Namespace,
-    inquiry: &Inquiry,
+    request: &RequestHead,
     repository: &Repository,
     reference: &str,
     body: Incoming,
 ) -> Result<Response<Body>> {
     let invalid =
-        || answers::error(StatusCode::BAD_REQUEST, "MANIFEST_INVALID", "manifest invalid");
-    let manifest = Limited::new(body, LARGEST_DOCUMENT)
+        || responses::error(StatusCode::BAD_REQUEST, "MANIFEST_INVALID", "manifest invalid");
+    let manifest = Limited::new(body, MAX_DOCUMENT_SIZE)
         .collect()
         .await
         .map(|body| body.to_bytes())
         .unwrap_or_default();
-    let media_type = inquiry
+    let media_type = request
         .header(CONTENT_TYPE)
-        .and_then(|it| it.split(';').next())
+        .and_then(|header| header.split(';').next())
         .map(str::trim)
         .filter(|media_type| MANIFEST_TYPES.contains(media_type));
     let links = media_type.and_then(|media_type| Links::of(&manifest, media_type).ok());
@@ -146,16 +146,19 @@ pub async fn manifest(
         return Ok(invalid());
     };
     let digest = digest_of(&manifest);
-    let tag = Some(reference).filter(|reference| Reference::is_tag(reference));
+    let tag = Reference::is_tag(reference).then_some(reference);
     if tag.is_none() && reference != digest {
         return Ok(wrong_digest());
     }
-    let complete = namespace.inspect(repository, |held| {
-        links.blobs.iter().all(|blob| held.blobs.contains_key(blob.digest().as_ref()))
-            && links.manifests.iter().all(|child| held.manifests.contains(child.digest().as_ref()))
+    let complete = namespace.inspect(repository, |inventory| {
+        links.blobs.iter().all(|blob| inventory.blobs.contains_key(blob.digest().as_ref()))
+            && links
+                .manifests
+                .iter()
+                .all(|child| inventory.manifests.contains(child.digest().as_ref()))
     });
     if !complete {
-        return Ok(answers::error(
+        return Ok(responses::error(
             StatusCode::BAD_REQUEST,
             "MANIFEST_BLOB_UNKNOWN",
             "blob unknown to registry",
@@ -167,11 +170,11 @@ pub async fn manifest(
 
 fn created(repository: &Repository, kind: &str, digest: &str) -> Response<Body> {
     let location = format!("/v2/{}/{kind}/{digest}", repository.name);
-    answers::empty(StatusCode::CREATED).with(LOCATION, location).with(DIGEST_HEADER, digest)
+    responses::empty(StatusCode::CREATED).with(LOCATION, location).with(DIGEST_HEADER, digest)
 }
 
 fn wrong_digest() -> Response<Body> {
-    answers::error(
+    responses::error(
         StatusCode::BAD_REQUEST,
         "DIGEST_INVALID",
         "provided digest did not match uploaded content",

@@ -8,12 +8,13 @@ use shakedown_model::journal::{Answer, Journal, RegistryRequest};
 use shakedown_model::registry::{GatewayAction, Host};
 use tokio_rustls::rustls::ServerConfig;
 
+use super::request::{RequestHead, Scheme};
 use super::sites::Site;
-use super::{auth, faults, inquiry, pushes};
+use super::{auth, faults, pushes};
 use crate::content::Content;
 use crate::storage::Namespace;
 
-/// What all connections of a gateway have in common.
+/// The state that all connections of a gateway share.
 pub struct Service {
     pub sites: Mutex<BTreeMap<Host, Arc<Site>>>,
     pub tls_configs: Mutex<BTreeMap<Host, Arc<ServerConfig>>>,
@@ -24,19 +25,19 @@ pub struct Service {
     pub faults: faults::Faults,
     pub journal: Journal,
     pub recordings: OnceLock<Arc<crate::Recordings>>,
-    /// The one address that a CONNECT is passed on to.
+    /// The API proxy, which is the only address that a CONNECT is forwarded to.
     pub tap: OnceLock<std::net::SocketAddr>,
-    /// The first failure of our own.
+    /// The gateway's first internal error.
     pub failure: OnceLock<String>,
 }
 
 impl Service {
-    /// Lets a connection in, or journals why not.
+    /// Admits a connection, or records in the request log why not.
     pub fn admit(&self, name: &str, site: Option<Arc<Site>>) -> Result<Arc<Site>, Answer> {
         let admitted = site.ok_or(Answer::UnknownHost).and_then(|site| {
             let refusal =
                 self.faults.hit(&site.host, None, |fault| fault.action == GatewayAction::Refuse);
-            refusal.map_or(Ok(site), |_| Err(Answer::Refused))
+            if refusal.is_some() { Err(Answer::Refused) } else { Ok(site) }
         });
         admitted.inspect_err(|answer| self.record_connection(name, *answer))
     }
@@ -45,13 +46,15 @@ impl Service {
         let host: Host = authority.parse().ok()?;
         let known = self.sites.lock().get(&host).cloned();
         known.or_else(|| {
-            self.recordings.get().filter(|it| it.may_have(host.as_str()))?;
-            let schemes = vec![inquiry::Scheme::Https, inquiry::Scheme::Http];
-            Some(Site { schemes, ..Site::new(host, inquiry::Scheme::Https) }.into())
+            if !self.recordings.get()?.may_have(host.as_str()) {
+                return None;
+            }
+            let schemes = vec![Scheme::Https, Scheme::Http];
+            Some(Site { schemes, ..Site::new(host, Scheme::Https) }.into())
         })
     }
 
-    /// A TLS server name has no port, so the request that follows must settle that.
+    /// A TLS server name has no port, so only the request that follows determines the port.
     pub fn site_on_any_port(&self, name: &str) -> Option<Arc<Site>> {
         let on_other_port = || {
             self.sites.lock().values().find(|site| site.host.dns_names().contains(&name)).cloned()
@@ -59,10 +62,11 @@ impl Service {
         self.site(name).or_else(on_other_port)
     }
 
-    pub fn record(&self, inquiry: &inquiry::Inquiry, answer: Answer) {
-        let (host, method, path) =
-            (inquiry.host.clone(), inquiry.method().to_string(), inquiry.path().into());
-        let agent = inquiry.header(http::header::USER_AGENT).unwrap_or_default();
+    pub fn record(&self, request: &RequestHead, answer: Answer) {
+        let host = request.host.clone();
+        let method = request.method().to_string();
+        let path = request.path().into();
+        let agent = request.header(http::header::USER_AGENT).unwrap_or_default();
         let client = agent.split(['/', ' ']).next().unwrap_or_default().into();
         self.journal.record(RegistryRequest { host, method, path, answer, client });
     }

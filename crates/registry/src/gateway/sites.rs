@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use shakedown_model::registry::{Host, RegistrySpec};
 
-use super::inquiry::Scheme;
 use super::policy::Policy;
+use super::request::Scheme;
 use crate::content::{Blob, Content};
 
 #[derive(Clone, Debug)]
@@ -16,9 +16,9 @@ pub struct Site {
     pub policy: Policy,
     /// By path.
     pub files: BTreeMap<String, Blob>,
-    /// Whether it exists only as the target of a redirect.
-    pub stands_in: bool,
-    /// Whether the user has said all that it holds, so that nothing is fetched for it.
+    /// Whether the host exists only as the target of a redirect.
+    pub is_redirect_target: bool,
+    /// Whether the user has listed all of the host's content, so that nothing is fetched for it.
     pub is_closed: bool,
 }
 
@@ -29,7 +29,7 @@ impl Site {
             schemes: vec![scheme],
             policy: Policy::default(),
             files: BTreeMap::new(),
-            stands_in: false,
+            is_redirect_target: false,
             is_closed: false,
         }
     }

@@ -14,11 +14,12 @@ use tokio::sync::watch;
 
 const CHUNK: usize = 64 << 10;
 
-/// How far a download has got. It has failed if its sender goes before it is whole.
+/// The progress of a download. The download has failed if the sender is dropped before it is
+/// complete.
 #[derive(Clone, Copy, Default)]
 pub struct Progress {
     written: u64,
-    pub is_whole: bool,
+    pub is_complete: bool,
 }
 
 pub async fn write(
@@ -27,24 +28,27 @@ pub async fn write(
     progress: &watch::Sender<Progress>,
     record: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let (length, mut written) = (response.content_length(), 0);
+    let length = response.content_length();
+    let mut written = 0;
     while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
         file.write_all(&chunk).await.and(file.flush().await).context("cannot keep it")?;
         written += chunk.len() as u64;
-        // A client that has the last byte may end the check, so that byte waits for the recording.
+        // A client that gets the last byte may end the check, so hold the last chunk until the
+        // recording is saved.
         if Some(written) != length {
-            progress.send_replace(Progress { written, is_whole: false });
+            progress.send_replace(Progress { written, is_complete: false });
         }
     }
     record()?;
-    progress.send_replace(Progress { written, is_whole: true });
+    progress.send_replace(Progress { written, is_complete: true });
     Ok(())
 }
 
-/// All that is in `file`, and then whatever is added to it.
+/// Streams the content of `file`, and then whatever is appended to it.
 pub async fn follow(file: &Path, progress: watch::Receiver<Progress>) -> Result<Body> {
     let next = |(mut file, mut progress, read): (File, watch::Receiver<Progress>, u64)| async move {
-        let now = progress.wait_for(|it| it.is_whole || it.written > read).await.map(|it| *it);
+        let now =
+            progress.wait_for(|now| now.is_complete || now.written > read).await.map(|now| *now);
         let left = now.map_err(|_| anyhow!("the download broke off"))?.written - read;
         let mut chunk = BytesMut::with_capacity(CHUNK);
         let length = (&mut file).take(left).read_buf(&mut chunk).await? as u64;

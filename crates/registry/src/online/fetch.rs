@@ -1,4 +1,4 @@
-//! Reads one URL from its real host, and keeps away from private addresses.
+//! Fetches one URL from its real host, and refuses private addresses.
 
 use std::net::IpAddr;
 use std::sync::{Arc, LazyLock};
@@ -12,7 +12,7 @@ use reqwest::dns::{Name, Resolve, Resolving};
 use reqwest::{Client, Response, Url};
 use serde_json::Value;
 
-use super::Read;
+use super::UpstreamRequest;
 
 const MOST_REDIRECTS: usize = 10;
 const STALL_LIMIT: Duration = Duration::from_secs(60);
@@ -42,42 +42,55 @@ impl Fetcher {
         Ok(Self { client, named: named.into() })
     }
 
-    /// A registry that wants a token gets an anonymous one.
-    pub async fn send(&self, read: &Read) -> Result<Response> {
-        let response = self.follow(read, read.url.parse()?, None).await?;
-        let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|it| it.to_str().ok());
-        let Some(issuer) =
-            challenge.filter(|_| response.status() == StatusCode::UNAUTHORIZED).and_then(token_url)
-        else {
+    /// Sends `request`. If a registry requires a token, gets an anonymous one and retries.
+    pub async fn send(&self, request: &UpstreamRequest) -> Result<Response> {
+        let response = self.follow(request, request.url.parse()?, None).await?;
+        if response.status() != StatusCode::UNAUTHORIZED {
+            return Ok(response);
+        }
+        let challenge =
+            response.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok());
+        let Some(issuer) = challenge.and_then(token_url) else {
             return Ok(response);
         };
-        let plain = Read::new(Method::GET, issuer.to_string(), &HeaderMap::new());
-        let issued = self.follow(&Read { shows_redirects: false, ..plain }, issuer, None).await?;
+        let plain = UpstreamRequest::new(Method::GET, issuer.to_string(), &HeaderMap::new());
+        let issued = self
+            .follow(&UpstreamRequest { passes_redirects: false, ..plain }, issuer, None)
+            .await?;
         let issued: Value = issued.error_for_status()?.json().await?;
         let token = issued["token"]
             .as_str()
             .or(issued["access_token"].as_str())
             .context("it issues no token")?;
-        self.follow(read, response.url().clone(), Some(token)).await
+        self.follow(request, response.url().clone(), Some(token)).await
     }
 
-    /// Sends `read` to `url`, and on to wherever its client is not to be sent.
-    async fn follow(&self, read: &Read, mut url: Url, token: Option<&str>) -> Result<Response> {
+    /// Sends `request` to `url`, and follows each redirect that cannot be passed to the client.
+    async fn follow(
+        &self,
+        request: &UpstreamRequest,
+        mut url: Url,
+        token: Option<&str>,
+    ) -> Result<Response> {
         let origin = url.origin();
         for _ in 0..MOST_REDIRECTS {
             let host = host_of(&url);
-            ensure!(!is_local(host) || self.named.iter().any(|it| it == host), refusal(host));
-            let mut request =
-                self.client.request(read.method.clone(), url.clone()).headers(read.headers.clone());
-            if !read.body.is_empty() {
-                request = request.body(read.body.clone());
+            ensure!(!is_local(host) || self.named.iter().any(|named| named == host), refusal(host));
+            let mut builder = self
+                .client
+                .request(request.method.clone(), url.clone())
+                .headers(request.headers.clone());
+            if !request.body.is_empty() {
+                builder = builder.body(request.body.clone());
             }
-            if let Some(token) = token.filter(|_| url.origin() == origin) {
-                request = request.bearer_auth(token);
+            if url.origin() == origin
+                && let Some(token) = token
+            {
+                builder = builder.bearer_auth(token);
             }
-            let response = request.send().await.map_err(reqwest::Error::without_url)?;
+            let response = builder.send().await.map_err(reqwest::Error::without_url)?;
             match location(&response) {
-                Some(next) if !(read.shows_redirects && may_be_shown(&next)) => url = next,
+                Some(next) if !(request.passes_redirects && can_pass_redirect(&next)) => url = next,
                 _ => return Ok(response),
             }
         }
@@ -87,16 +100,22 @@ impl Fetcher {
 
 /// Where a redirect leads.
 pub fn location(response: &Response) -> Option<Url> {
-    let header = response.headers().get(LOCATION).filter(|_| response.status().is_redirection())?;
+    if !response.status().is_redirection() {
+        return None;
+    }
+    let header = response.headers().get(LOCATION)?;
     response.url().join(header.to_str().ok()?).ok()
 }
 
-/// A query or a login may be a secret, and a signed URL expires, so neither can be recorded.
-/// A sealed client can reach no bare address, and may not reach another port.
-fn may_be_shown(target: &Url) -> bool {
+/// Whether a redirect to `target` can be recorded and passed to the client.
+///
+/// A query or a login may be a secret, and a signed URL expires, so neither can be recorded. A
+/// sandboxed client cannot reach a bare IP address, and may not reach another port.
+fn can_pass_redirect(target: &Url) -> bool {
     let has_secret =
         target.query().is_some() || !target.username().is_empty() || target.password().is_some();
-    let is_at_gateway = target.domain().is_some_and(|it| !is_local(it)) && target.port().is_none();
+    let is_at_gateway =
+        target.domain().is_some_and(|domain| !is_local(domain)) && target.port().is_none();
     is_at_gateway && !has_secret
 }
 
@@ -104,7 +123,8 @@ fn host_of(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_matches(['[', ']'])
 }
 
-/// A proxy would look these up for us, and an address needs no looking up.
+/// Catches the private hosts that bypass [`PublicOnly`]: an IP address needs no lookup, and a proxy
+/// would resolve `localhost` itself.
 fn is_local(host: &str) -> bool {
     host.parse().is_ok_and(is_private)
         || host.trim_end_matches('.').rsplit('.').next() == Some("localhost")
@@ -114,7 +134,7 @@ fn token_url(challenge: &str) -> Option<Url> {
     static PAIR: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(\w+)="([^"]*)""#).expect("a valid pattern"));
     let pairs =
-        PAIR.captures_iter(challenge.strip_prefix("Bearer ")?).map(|it| it.extract::<2>().1);
+        PAIR.captures_iter(challenge.strip_prefix("Bearer ")?).map(|pair| pair.extract::<2>().1);
     let (realm, others): (Vec<_>, Vec<_>) = pairs.partition(|[key, _]| *key == "realm");
     Url::parse_with_params(realm.first()?[1], others.into_iter().map(|[key, value]| (key, value)))
         .ok()
@@ -124,15 +144,17 @@ fn refusal(host: &str) -> String {
     format!("{host} is a private address; allow it with --online={host}")
 }
 
-/// Judges the very addresses that are then dialled, so a name cannot change between the two.
+/// A resolver that drops private addresses, except for the listed hosts. It checks the same
+/// addresses that are then dialed, so a name cannot be rebound in between.
 struct PublicOnly(Vec<String>);
 
 impl Resolve for PublicOnly {
     fn resolve(&self, name: Name) -> Resolving {
-        let is_named = self.0.iter().any(|it| it.eq_ignore_ascii_case(name.as_str()));
+        let is_named = self.0.iter().any(|host| host.eq_ignore_ascii_case(name.as_str()));
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let allowed = Vec::from_iter(found.filter(|it| is_named || !is_private(it.ip())));
+            let allowed: Vec<_> =
+                found.filter(|address| is_named || !is_private(address.ip())).collect();
             if allowed.is_empty() {
                 return Err(refusal(name.as_str()).into());
             }
@@ -143,11 +165,11 @@ impl Resolve for PublicOnly {
 
 fn is_private(address: IpAddr) -> bool {
     match address.to_canonical() {
-        IpAddr::V4(it) => {
-            it.is_private()
-                || it.is_link_local()
+        IpAddr::V4(address) => {
+            address.is_private()
+                || address.is_link_local()
                 || matches!(
-                    it.octets(),
+                    address.octets(),
                     [0 | 127 | 224.., ..]
                         | [100, 64..128, ..]
                         | [192, 0, 0, _]
@@ -155,9 +177,9 @@ fn is_private(address: IpAddr) -> bool {
                 )
         }
         // Public addresses lie in 2000::/3, less the two ranges that carry an IPv4 address.
-        IpAddr::V6(it) => {
-            !matches!(it.segments()[0], 0x2000..0x4000)
-                || matches!(it.segments(), [0x2002, ..] | [0x2001, 0, ..])
+        IpAddr::V6(address) => {
+            !matches!(address.segments()[0], 0x2000..0x4000)
+                || matches!(address.segments(), [0x2002, ..] | [0x2001, 0, ..])
         }
     }
 }
@@ -180,10 +202,10 @@ mod tests {
 
     #[rstest::rstest]
     #[tokio::test]
-    async fn a_name_leads_to_a_private_address_only_if_it_was_given(
+    async fn a_name_resolves_to_a_private_address_only_if_it_was_given(
         #[values(true, false)] is_given: bool,
     ) {
-        let resolver = PublicOnly(Vec::from_iter(is_given.then(|| "localhost".into())));
+        let resolver = PublicOnly(if is_given { vec!["localhost".into()] } else { Vec::new() });
         assert_eq!(resolver.resolve("localhost".parse().unwrap()).await.is_ok(), is_given);
     }
 }

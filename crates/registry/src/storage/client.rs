@@ -1,4 +1,4 @@
-//! The few calls that we make to a registry of our own.
+//! A minimal client for the storage registry.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -47,7 +47,7 @@ impl Endpoint {
         response.context("the registry hung up")
     }
 
-    /// Like [`Self::send`], where any status but a success is an error.
+    /// Like [`Self::send`], but returns an error unless the status is a success.
     pub async fn checked(&self, request: Request<Body>) -> Result<Response<Incoming>> {
         let response = self.send(request).await?;
         let status = response.status();
@@ -58,7 +58,7 @@ impl Endpoint {
         Ok(response)
     }
 
-    /// Waits for the first good answer, for as long as `alive` holds.
+    /// Waits for the first successful response, for as long as `alive` succeeds.
     pub async fn wait_until_serving<F: Future<Output = Result<()>>>(
         &self,
         alive: impl Fn() -> F,
@@ -75,7 +75,7 @@ impl Endpoint {
             .context("the registry did not answer within a minute")?
     }
 
-    /// Puts a blob into a repository. No bytes move if `home`, another repository, has it.
+    /// Uploads a blob to a repository, or mounts it from `home`, another repository that has it.
     pub async fn put_blob(&self, repository: &str, blob: &Blob, home: Option<&str>) -> Result<()> {
         if let Some(home) = home {
             return self.mount(repository, &blob.digest, home).await;
@@ -97,7 +97,7 @@ impl Endpoint {
         Ok(())
     }
 
-    /// Makes a blob of the repository `home` part of another.
+    /// Mounts a blob from the repository `home` into `repository`.
     pub async fn mount(&self, repository: &str, digest: &str, home: &str) -> Result<()> {
         // crane's registry can't mount and needn't: all its repositories share their blobs.
         let present = self

@@ -1,4 +1,4 @@
-//! Distribution in a container that has no network: a private Unix socket leads to it.
+//! Distribution in a container that has no network, reached through a private Unix socket.
 
 use anyhow::{Context, Result, ensure};
 use shakedown_lab::Images;

@@ -23,8 +23,8 @@ pub struct Repository {
 
 /// What one repository holds.
 ///
-/// The two kinds of storage differ in what they share between repositories and in how they list,
-/// so questions of what exists are answered from here, and only the bytes come from storage.
+/// The two storage backends differ in what they share between repositories and in how they list, so
+/// the inventory decides what exists, and only the bytes come from storage.
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
     /// The size for each digest.
@@ -48,15 +48,15 @@ impl Namespace {
         Self { storage: storage.clone(), prefix, inventories: Mutex::default() }
     }
 
-    /// Hashed, since a host with its port is no valid part of a name, and names have a longest length.
+    /// Hashed, since `HOST:PORT` is not valid in a repository name, and names have a length limit.
     fn stored_name(&self, repository: &Repository) -> String {
         let digest = digest_of(format!("{}/{}", repository.host, repository.name).as_bytes());
         format!("{}/{}", self.prefix, digest.trim_start_matches("sha256:"))
     }
 
-    /// Looks at what a repository holds. One that doesn't exist holds nothing.
-    pub fn inspect<T>(&self, repository: &Repository, look: impl FnOnce(&Inventory) -> T) -> T {
-        look(self.inventories.lock().get(repository).unwrap_or(&Inventory::default()))
+    /// Calls `read` with a repository's inventory, which is empty if the repository does not exist.
+    pub fn inspect<T>(&self, repository: &Repository, read: impl FnOnce(&Inventory) -> T) -> T {
+        read(self.inventories.lock().get(repository).unwrap_or(&Inventory::default()))
     }
 
     fn record(&self, repository: &Repository, change: impl FnOnce(&mut Inventory)) {
@@ -66,9 +66,9 @@ impl Namespace {
     /// The names of a host's repositories, in order.
     pub fn catalog(&self, host: &Host) -> Vec<String> {
         let inventories = self.inventories.lock();
-        let listed = inventories
-            .iter()
-            .filter(|(repository, held)| repository.host == *host && !held.manifests.is_empty());
+        let listed = inventories.iter().filter(|(repository, inventory)| {
+            repository.host == *host && !inventory.manifests.is_empty()
+        });
         listed.map(|(repository, _)| repository.name.clone()).collect()
     }
 
@@ -86,11 +86,13 @@ impl Namespace {
             self.put_blob(repository, blob).await?;
         }
         if artifact.is_partial() {
-            self.record(repository, |held| {
+            self.record(repository, |inventory| {
                 let references = tag.map(String::from).into_iter().chain([artifact.digest()]);
-                held.partial.extend(references.map(|it| (it, artifact.clone())));
-                held.manifests.insert(artifact.digest());
-                held.tags.extend(tag.map(String::from));
+                inventory.partial.extend(references.map(|reference| (reference, artifact.clone())));
+                inventory.manifests.insert(artifact.digest());
+                if let Some(tag) = tag {
+                    inventory.tags.insert(tag.into());
+                }
             });
             return Ok(());
         }
@@ -99,23 +101,28 @@ impl Namespace {
 
     pub async fn put_blob(&self, repository: &Repository, blob: &Blob) -> Result<()> {
         self.storage.put_blob(&self.stored_name(repository), blob).await?;
-        self.record(repository, |held| held.blobs.extend([(blob.digest.clone(), blob.size)]));
+        self.record(repository, |inventory| {
+            inventory.blobs.insert(blob.digest.clone(), blob.size);
+        });
         Ok(())
     }
 
-    /// Shares a blob of the repository `from`. Returns whether that had it.
+    /// Mounts a blob from the repository `from`. Returns whether `from` has the blob.
     pub async fn mount(
         &self,
         repository: &Repository,
         digest: &str,
         from: &Repository,
     ) -> Result<bool> {
-        let Some(size) = self.inspect(from, |held| held.blobs.get(digest).copied()) else {
+        let Some(size) = self.inspect(from, |inventory| inventory.blobs.get(digest).copied())
+        else {
             return Ok(false);
         };
         let endpoint = self.storage.endpoint().await?;
         endpoint.mount(&self.stored_name(repository), digest, &self.stored_name(from)).await?;
-        self.record(repository, |held| held.blobs.extend([(digest.into(), size)]));
+        self.record(repository, |inventory| {
+            inventory.blobs.insert(digest.into(), size);
+        });
         Ok(true)
     }
 
@@ -131,10 +138,12 @@ impl Namespace {
             format!("/v2/{}/manifests/{}", self.stored_name(repository), tag.unwrap_or(&digest));
         let request = Request::put(path).header(CONTENT_TYPE, media_type).body(full(manifest))?;
         self.storage.endpoint().await?.checked(request).await?;
-        self.record(repository, |held| {
-            tag.map(|tag| held.partial.remove(tag));
-            held.manifests.insert(digest);
-            held.tags.extend(tag.map(String::from));
+        self.record(repository, |inventory| {
+            inventory.manifests.insert(digest);
+            if let Some(tag) = tag {
+                inventory.partial.remove(tag);
+                inventory.tags.insert(tag.into());
+            }
         });
         Ok(())
     }

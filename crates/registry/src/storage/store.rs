@@ -35,13 +35,19 @@ enum Backend {
 }
 
 impl Storage {
-    /// Distribution in Docker where there are `images` and testcontainers finds their engine, and else `crane registry serve`.
+    /// The backend is Distribution in Docker if there are `images` and testcontainers finds their
+    /// engine, and otherwise `crane registry serve`.
     pub fn new(toolbox: Toolbox, images: Option<Images>) -> Self {
-        let (endpoint, server, homes) = Default::default();
-        Self(Arc::new(Inner { toolbox, images, endpoint, server, homes }))
+        Self(Arc::new(Inner {
+            toolbox,
+            images,
+            endpoint: OnceCell::new(),
+            server: Mutex::default(),
+            homes: Mutex::default(),
+        }))
     }
 
-    /// Ends the registry, if it was ever started, and waits until it has gone.
+    /// Stops the registry, if it was ever started, and waits until it has exited.
     pub async fn stop(&self) -> Result<()> {
         let server = self.0.server.lock().take();
         match server {
@@ -60,17 +66,16 @@ impl Storage {
 
     pub(super) async fn endpoint(&self) -> Result<&Endpoint> {
         let start = async || {
-            let (server, endpoint) =
-                match self.0.images.as_ref().filter(|_| shakedown_lab::is_default_engine()) {
-                    Some(images) => {
-                        let (container, endpoint) = Distribution::start(images).await?;
-                        (Backend::Distribution(container.into()), endpoint)
-                    }
-                    None => {
-                        let (process, endpoint) = crane::start(&self.0.toolbox).await?;
-                        (Backend::Crane(process.into()), endpoint)
-                    }
-                };
+            let (server, endpoint) = match &self.0.images {
+                Some(images) if shakedown_lab::is_default_engine() => {
+                    let (container, endpoint) = Distribution::start(images).await?;
+                    (Backend::Distribution(container.into()), endpoint)
+                }
+                _ => {
+                    let (process, endpoint) = crane::start(&self.0.toolbox).await?;
+                    (Backend::Crane(process.into()), endpoint)
+                }
+            };
             *self.0.server.lock() = Some(server);
             anyhow::Ok(endpoint)
         };

@@ -5,7 +5,7 @@ use http::header::HeaderName;
 use http::request::Parts;
 use shakedown_model::registry::Reference;
 
-/// The parameter that tells the target of a redirect whose content to serve.
+/// The query parameter that tells the target of a redirect which host's content to serve.
 pub const ORIGIN: &str = "origin";
 
 /// How a client talks to a host.
@@ -75,7 +75,7 @@ impl Route {
 
 /// The head of a request.
 #[derive(Debug)]
-pub struct Inquiry {
+pub struct RequestHead {
     pub scheme: Scheme,
     /// As the client wrote it, without a default port.
     pub host: String,
@@ -83,7 +83,7 @@ pub struct Inquiry {
     pub head: Parts,
 }
 
-impl Inquiry {
+impl RequestHead {
     pub fn method(&self) -> &Method {
         &self.head.method
     }
@@ -111,7 +111,7 @@ impl Inquiry {
     }
 }
 
-/// `authority` without any `USER:PASSWORD@`, which must not reach the journal.
+/// `authority` without any `USER:PASSWORD@`, which must not reach the request log.
 pub fn without_login(authority: &str) -> &str {
     authority.rsplit('@').next().unwrap_or_default()
 }

@@ -1,4 +1,5 @@
-//! The gateway's own answers. Storage's error texts never reach a subject, so outcomes don't depend on its kind.
+//! The gateway's own responses. Storage's error messages never reach a subject, so outcomes don't
+//! depend on the backend.
 
 use http::header::HeaderName;
 use http::{HeaderValue, Response, StatusCode};
@@ -28,7 +29,7 @@ pub fn error(status: StatusCode, code: &str, message: &str) -> Response<Body> {
     response
 }
 
-/// What a registry, or the load balancer before it, says with this status.
+/// The response of a registry, or of the load balancer in front of it, with this status.
 pub fn injected(status: StatusCode) -> Response<Body> {
     let reason = status.canonical_reason().unwrap_or("Error");
     let code = match status {

@@ -7,7 +7,7 @@ use http_body_util::BodyExt;
 use shakedown_tls::Body;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
-/// The announced length of the body.
+/// The response's `Content-Length`, or 0.
 pub fn length(response: &Response<Body>) -> usize {
     let header = response.headers().get(CONTENT_LENGTH);
     header.and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or_default()
@@ -17,7 +17,7 @@ pub fn length(response: &Response<Body>) -> usize {
 pub fn corrupt(response: Response<Body>) -> Response<Body> {
     let mut ahead = Some(length(&response) / 2);
     response.map(|body| {
-        let spoiled = body.map_frame(move |frame| {
+        let corrupted = body.map_frame(move |frame| {
             frame.map_data(|data| {
                 let position = ahead.filter(|position| *position < data.len());
                 ahead = ahead.and_then(|ahead| ahead.checked_sub(data.len()));
@@ -27,7 +27,7 @@ pub fn corrupt(response: Response<Body>) -> Response<Body> {
                 bytes.into()
             })
         });
-        spoiled.boxed_unsync()
+        corrupted.boxed_unsync()
     })
 }
 
