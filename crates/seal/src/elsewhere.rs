@@ -1,6 +1,6 @@
-//! A system that is not Linux, and so has no seal.
+//! The fallback for systems other than Linux, which have no sandbox.
 
-#![expect(missing_docs, reason = "Linux's own methods have them")]
+#![expect(missing_docs, reason = "the Linux implementation has the docs")]
 
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
-//! Keeps a command from the user's files, clusters and local services.
+//! A sandbox that isolates a command from the user's files, clusters and local services.
 //!
-//! The kernel does the keeping, with namespaces or else with Landlock. A watcher beside it sees each
-//! connection, so that it can lead host names to the gateway and tell what the command tried to reach.
+//! The kernel enforces it, with namespaces or else with Landlock. A watcher thread sees each
+//! connection, so that it can route host names to the gateway and report what the command tried to reach.
 
 #![warn(missing_docs)]
 
@@ -16,24 +16,24 @@ pub use report::{Attempt, Destination, Report};
 use shakedown_model::seal::SealKind;
 pub use system::{Seal, support};
 
-/// What this machine's kernel offers.
+/// The sandbox features that this machine's kernel supports.
 #[derive(Clone, Debug)]
 pub struct Support {
-    /// The best seal that works here.
+    /// The strongest sandbox that works here.
     pub kind: SealKind,
-    /// Why namespaces do not, where they don't.
+    /// Why namespaces are unavailable, if they are.
     pub obstacle: Option<String>,
-    /// Whether connections can be watched. A container that watches system calls itself prevents that.
+    /// Whether connections can be watched. They cannot in a container that has its own seccomp listener.
     pub can_watch: bool,
 }
 
 /// What the commands of one run may use.
 #[derive(Clone, Debug, Default)]
 pub struct SealSpec {
-    /// Real paths that they write to directly.
+    /// Canonical paths that commands write to directly.
     pub writable: Vec<PathBuf>,
-    /// The real path of the user's folder, which they are to see through an overlay.
+    /// The canonical path of the user's project directory, which commands see through an overlay.
     pub project: Option<PathBuf>,
-    /// Ports of the user's loopback that they may reach.
+    /// Ports on the host's loopback that commands may reach.
     pub shared_ports: Vec<u16>,
 }

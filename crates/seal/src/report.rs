@@ -1,44 +1,44 @@
-//! What the seal has seen of a run.
+//! What the sandbox observed during a run.
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-/// What the commands of a run have tried.
+/// What the commands of a run attempted.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// The connections that were stopped, in the order in which they first came.
+    /// The blocked connections, in order of first occurrence.
     pub attempts: Vec<Attempt>,
     /// The arguments and variables of the processes that connected, as paths. Some may be kubeconfigs.
     pub named_files: BTreeSet<PathBuf>,
-    /// The folders in which those processes ran.
+    /// The working directories of those processes.
     pub folders: BTreeSet<PathBuf>,
-    /// Whether a server of theirs took a port of the machine itself, which another run may want too.
+    /// Whether one of the run's servers bound a port on the host, which another run may also need.
     pub takes_ports: bool,
 }
 
-/// A connection that the seal stopped.
+/// A connection that the sandbox blocked.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Attempt {
-    /// Where it was to go.
+    /// The connection's target.
     pub destination: Destination,
-    /// Whether it might have got an answer. At a closed port of loopback it would not.
+    /// Whether the connection might have succeeded. False for a closed loopback port.
     pub may_be_open: bool,
 }
 
-/// Something outside the seal.
+/// A target outside the sandbox.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Destination {
-    /// A port of the user's own loopback.
+    /// A port on the host's loopback.
     Loopback(SocketAddr),
-    /// Another machine, by its address.
+    /// Another machine, by IP address.
     Address(SocketAddr),
-    /// A named host, at a port that the gateway does not serve.
+    /// A named host, on a port that the gateway does not serve.
     Host(String, u16),
     /// A Unix socket.
     Socket(PathBuf),
-    /// A port of the user's own loopback, which the API server was told to call.
+    /// A port on the host's loopback that the API server was told to call.
     Webhook(u16),
 }
 

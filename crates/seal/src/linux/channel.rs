@@ -24,7 +24,7 @@ impl From<OwnedFd> for Channel {
 }
 
 impl Channel {
-    /// Our end, and the end that is to be a helper's standard input.
+    /// Returns the harness's end, and the end to pass as a helper's standard input.
     pub fn pair() -> Result<(Self, OwnedFd)> {
         let (ours, theirs) = UnixStream::pair()?;
         Ok((Self(ours), theirs.into()))
@@ -38,19 +38,19 @@ impl Channel {
         if fd.is_some() {
             control.push(SendAncillaryMessage::ScmRights(fd.as_slice()));
         }
-        let head = [IoSlice::new(&length)];
-        retry_on_intr(|| sendmsg(&self.0, &head, &mut control, SendFlags::NOSIGNAL))?;
+        let header = [IoSlice::new(&length)];
+        retry_on_intr(|| sendmsg(&self.0, &header, &mut control, SendFlags::NOSIGNAL))?;
         Ok((&self.0).write_all(&body)?)
     }
 
-    /// The next message, unless the other end has closed.
+    /// Returns the next message, or `None` if the other end has closed.
     pub fn receive<T: DeserializeOwned>(&self) -> Result<Option<(T, Option<OwnedFd>)>> {
         let mut length = [0; size_of::<usize>()];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let flags = RecvFlags::CMSG_CLOEXEC | RecvFlags::WAITALL;
-        let mut head = [IoSliceMut::new(&mut length)];
-        if retry_on_intr(|| recvmsg(&self.0, &mut head, &mut control, flags))?.bytes == 0 {
+        let mut header = [IoSliceMut::new(&mut length)];
+        if retry_on_intr(|| recvmsg(&self.0, &mut header, &mut control, flags))?.bytes == 0 {
             return Ok(None);
         }
         let fd = control.drain().find_map(|message| match message {
@@ -62,8 +62,8 @@ impl Channel {
         Ok(Some((serde_json::from_slice(&body)?, fd)))
     }
 
-    /// Tells the harness how a piece of work has ended.
-    pub fn answer<T: Serialize>(
+    /// Sends the result of an operation to the harness.
+    pub fn respond<T: Serialize>(
         &self,
         result: Result<T>,
         fd: Option<BorrowedFd<'_>>,
@@ -71,10 +71,10 @@ impl Channel {
         self.send(&result.map_err(|error| format!("{error:#}")), fd)
     }
 
-    /// What a helper has passed to [`Self::answer`].
-    pub fn await_answer<T: DeserializeOwned>(&self) -> Result<(T, Option<OwnedFd>)> {
-        let (answer, fd) =
+    /// Receives the result that a helper passed to [`Self::respond`].
+    pub fn await_response<T: DeserializeOwned>(&self) -> Result<(T, Option<OwnedFd>)> {
+        let (response, fd) =
             self.receive::<Result<T, String>>()?.context("the seal's helper has died")?;
-        Ok((answer.map_err(|error| anyhow!(error))?, fd))
+        Ok((response.map_err(|error| anyhow!(error))?, fd))
     }
 }

@@ -1,4 +1,4 @@
-//! The seal on Linux.
+//! The Linux sandbox.
 
 mod channel;
 mod helper;

@@ -1,4 +1,4 @@
-//! Carries connections between a run's loopback and the machine's.
+//! Relays connections between a run's loopback and the host's.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
@@ -10,7 +10,7 @@ pub fn loopback(port: u16) -> [SocketAddr; 2] {
     [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]
 }
 
-/// Joins each client of `listener` to a connection from `connect`.
+/// Proxies each client of `listener` to a connection from `connect`.
 pub async fn serve<F>(listener: TcpListener, connect: impl Fn() -> F)
 where
     F: Future<Output = Result<TcpStream>> + Send + 'static,

@@ -1,4 +1,4 @@
-//! A name server that gives every host name an address, by which the watcher knows the name again.
+//! A DNS server that gives each host name its own address, so that the watcher can map it back to the name.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -10,23 +10,24 @@ use tokio::net::UdpSocket;
 
 use super::network::Network;
 
-/// Where it listens within a network namespace.
-pub const INSIDE: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(127, 0, 0, 53)), PORT);
+/// The server's address inside a network namespace.
+pub const SANDBOX_ADDRESS: SocketAddr =
+    SocketAddr::new(IpAddr::V4(Ipv4Addr::new(127, 0, 0, 53)), PORT);
 pub const PORT: u16 = 53;
-const SECONDS_TO_LIVE: u32 = 3600;
+const TTL_SECONDS: u32 = 3600;
 
 pub async fn serve(socket: UdpSocket, network: Arc<Mutex<Network>>) {
     let mut buffer = [0; 4096];
     while let Ok((length, client)) = socket.recv_from(&mut buffer).await {
-        let reply = answer(&buffer[..length], &mut network.lock());
+        let reply = build_reply(&buffer[..length], &mut network.lock());
         if let Ok(reply) = reply {
-            // A client that has gone needs no answer.
+            // The client may have gone.
             let _ = socket.send_to(&reply, client).await;
         }
     }
 }
 
-fn answer(query: &[u8], network: &mut Network) -> simple_dns::Result<Vec<u8>> {
+fn build_reply(query: &[u8], network: &mut Network) -> simple_dns::Result<Vec<u8>> {
     let query = Packet::parse(query)?;
     let mut reply = Packet::new_reply(query.id());
     reply.set_flags(PacketFlag::RECURSION_DESIRED | PacketFlag::RECURSION_AVAILABLE);
@@ -34,7 +35,7 @@ fn answer(query: &[u8], network: &mut Network) -> simple_dns::Result<Vec<u8>> {
         if question.qtype == TYPE::A.into() {
             let data = RData::A(network.address_of(&question.qname.to_string()).into());
             let name = question.qname.clone();
-            reply.answers.push(ResourceRecord::new(name, CLASS::IN, SECONDS_TO_LIVE, data));
+            reply.answers.push(ResourceRecord::new(name, CLASS::IN, TTL_SECONDS, data));
         }
         reply.questions.push(question);
     }

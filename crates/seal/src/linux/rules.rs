@@ -1,4 +1,4 @@
-//! The rules that Landlock holds a command to.
+//! The Landlock rules for a command.
 
 use std::path::PathBuf;
 
@@ -21,7 +21,7 @@ pub const DEVICES: [&str; 9] = [
     "/dev/zero",
 ];
 
-/// Whether the kernel can limit both writes and TCP connections, as it can from Linux 6.7.
+/// Whether the kernel can restrict both writes and TCP connections, which takes Linux 6.7.
 pub fn is_supported() -> bool {
     ruleset().is_ok()
 }
@@ -37,7 +37,7 @@ fn ruleset() -> Result<RulesetCreated> {
         .create()?)
 }
 
-/// From now on this process can write only below `writable`, and connect only to `ports`.
+/// Restricts this process to writing below `writable` and connecting to `ports`.
 pub fn confine(writable: &[PathBuf], ports: &[u16]) -> Result<()> {
     let paths = writable.iter().cloned().chain(DEVICES.map(PathBuf::from));
     let access = AccessFs::from_write(ABI::V4) | AccessFs::ResolveUnix;
@@ -49,8 +49,8 @@ pub fn confine(writable: &[PathBuf], ports: &[u16]) -> Result<()> {
     Ok(())
 }
 
-/// Keeps a `pkill kubectl` from the user's own processes, where the kernel can: from Linux 6.12.
-pub fn keep_signals_in() -> Result<()> {
+/// Stops a `pkill kubectl` from reaching the user's processes. Has no effect before Linux 6.12.
+pub fn scope_signals() -> Result<()> {
     Ruleset::default().scope(Scope::Signal)?.create()?.restrict_self()?;
     Ok(())
 }

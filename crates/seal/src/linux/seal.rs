@@ -1,4 +1,4 @@
-//! One run's seal, and the starting of commands within it.
+//! The sandbox of one run, and the launching of commands in it.
 
 use std::collections::BTreeSet;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -16,7 +16,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
 use tokio::task::JoinSet;
 
 use super::channel::Channel;
-use super::helper::enter::{Confinement, Entrance};
+use super::helper::enter::{Confinement, EnterRequest};
 use super::helper::keeper::Transport;
 use super::namespaces::Namespaces;
 use super::network::Network;
@@ -24,19 +24,19 @@ use super::watch::Watcher;
 use super::{helper, listeners, relay, resolver, support};
 use crate::{Destination, Report, SealSpec};
 
-/// The seal of one run. Dropping it throws away all that its commands wrote to an overlay.
+/// The sandbox of one run. Dropping it discards everything that its commands wrote to an overlay.
 #[derive(Debug)]
 pub struct Seal {
-    /// Without them, Landlock is the seal.
+    /// `None` if the sandbox uses Landlock.
     namespaces: Option<Arc<Namespaces>>,
     watcher: Arc<Watcher>,
-    /// The ports that the API server is to call, and the ones among them that it can.
+    /// The admitted webhook ports, and those of them that are published to the API server.
     webhooks: Mutex<(BTreeSet<u16>, BTreeSet<u16>)>,
     tasks: Mutex<JoinSet<()>>,
 }
 
 impl Seal {
-    /// Makes the best seal that this machine has. It blocks, and needs a Tokio runtime.
+    /// Creates the strongest sandbox that this machine supports. Blocks, and needs a Tokio runtime.
     pub fn start(spec: SealSpec) -> Result<Self> {
         let namespaces = match support().kind {
             SealKind::Namespaces => {
@@ -45,39 +45,48 @@ impl Seal {
             SealKind::Landlock => None,
             _ => bail!("this machine has no seal"),
         };
-        let names = match &namespaces {
-            Some(namespaces) => bound(namespaces.socket(Transport::Udp)?, resolver::INSIDE)?,
-            None => bound(Transport::Udp.socket()?, (Ipv4Addr::LOCALHOST, 0).into())?,
+        let dns_socket = match &namespaces {
+            Some(namespaces) => {
+                bind_socket(namespaces.socket(Transport::Udp)?, resolver::SANDBOX_ADDRESS)?
+            }
+            None => bind_socket(Transport::Udp.socket()?, (Ipv4Addr::LOCALHOST, 0).into())?,
         };
-        let names = UdpSocket::from_std(names.into())?;
+        let dns_socket = UdpSocket::from_std(dns_socket.into())?;
         let network = Arc::new(Mutex::new(Network::default()));
         let watcher = Watcher {
             network: network.clone(),
             senders: Mutex::default(),
-            resolver: names.local_addr()?,
+            resolver: dns_socket.local_addr()?,
             writable: spec.writable,
             is_isolated: namespaces.is_some(),
         };
-        let (webhooks, tasks) = Default::default();
-        let seal = Self { namespaces, watcher: watcher.into(), webhooks, tasks };
-        seal.tasks.lock().spawn(resolver::serve(names, network));
-        for port in BTreeSet::from_iter(spec.shared_ports) {
+        let seal = Self {
+            namespaces,
+            watcher: watcher.into(),
+            webhooks: Mutex::default(),
+            tasks: Mutex::default(),
+        };
+        seal.tasks.lock().spawn(resolver::serve(dns_socket, network));
+        for port in spec.shared_ports.into_iter().collect::<BTreeSet<_>>() {
             seal.share_port(port).with_context(|| format!("cannot share port {port}"))?;
         }
         Ok(seal)
     }
 
-    /// Whether commands see the project where it is, and can write to it without changing it.
+    /// Whether commands see the project at its own path, and can write to it without changing the original.
     pub fn has_overlay(&self) -> bool {
-        self.namespaces.as_ref().is_some_and(|it| it.has_overlay)
+        self.namespaces.as_ref().is_some_and(|namespaces| namespaces.has_overlay)
     }
 
     /// Lets commands see `path` even if it is in /tmp or /run, which otherwise start empty.
     pub fn show(&self, path: &Path) -> Result<()> {
-        self.namespaces.iter().try_for_each(|it| it.show(path))
+        match &self.namespaces {
+            Some(namespaces) => namespaces.show(path),
+            None => Ok(()),
+        }
     }
 
-    /// The path at which the harness finds what a command sees at `path`.
+    /// Returns the path at which the harness finds what a command sees at `path`.
     pub fn locate(&self, path: &Path) -> Result<PathBuf> {
         match &self.namespaces {
             Some(namespaces) => namespaces.locate(path),
@@ -85,36 +94,39 @@ impl Seal {
         }
     }
 
-    /// Lets commands reach a server of the harness at `port`.
-    /// If they have a loopback of their own, that server must also accept from the listener that is returned.
+    /// Lets commands reach a harness server on `port`.
+    /// If the sandbox has its own loopback, that server must also accept from the returned listener.
     pub fn open_port(&self, port: u16) -> Result<Option<TcpListener>> {
         self.watcher.network.lock().open_ports.insert(port);
         let address = (Ipv4Addr::LOCALHOST, port).into();
-        self.namespaces.as_ref().map(|it| listen(it, address)).transpose()
+        self.namespaces.as_ref().map(|namespaces| listen(namespaces, address)).transpose()
     }
 
-    /// Has it remember which process makes each connection to `port`.
+    /// Starts recording which process makes each connection to `port`.
     pub fn note_senders_to(&self, port: u16) {
         self.watcher.senders.lock().port = Some(port);
     }
 
-    /// The process behind a connection to that port, which has just been accepted from the port `source`.
+    /// Returns the process behind a connection to the recorded port, just accepted from the port `source`.
     pub fn sender_from(&self, source: u16) -> Option<Arc<Sender>> {
         self.watcher.senders.lock().take(source)
     }
 
-    /// The real paths of up to `most` files in the project that its overlay has caught writes to.
-    /// Hidden folders are passed over.
-    pub fn written_files(&self, most: usize) -> Result<Vec<PathBuf>> {
-        self.namespaces.as_ref().map_or(Ok(Vec::new()), |it| it.written_files(most))
+    /// Returns the canonical paths of at most `limit` project files that were written to the overlay.
+    /// Hidden directories are skipped.
+    pub fn written_files(&self, limit: usize) -> Result<Vec<PathBuf>> {
+        match &self.namespaces {
+            Some(namespaces) => namespaces.written_files(limit),
+            None => Ok(Vec::new()),
+        }
     }
 
-    /// Sends every connection to a named host, at one of the `served` ports, to the port `gateway`.
+    /// Redirects each connection to a named host on one of the `served` ports to the port `gateway`.
     pub fn lead_names_to(&self, gateway: u16, served: Vec<u16>) {
         self.watcher.network.lock().gateway = Some((gateway, served));
     }
 
-    /// Whether the API server, which is outside the seal, may be told to call this port of loopback.
+    /// Whether the API server, which is outside the sandbox, may be told to call this loopback port.
     pub fn admit_webhook(&self, port: u16) -> bool {
         self.find_own_ports();
         let mut network = self.watcher.network.lock();
@@ -123,17 +135,17 @@ impl Seal {
             return true;
         }
         if listeners::is_foreign(port) {
-            network.note(Destination::Webhook(port), true);
+            network.record(Destination::Webhook(port), true);
             return false;
         }
         self.webhooks.lock().0.insert(port);
         true
     }
 
-    /// Lets the API server reach each admitted webhook whose server has started within the seal.
+    /// Lets the API server reach each admitted webhook whose server has started in the sandbox.
     pub fn publish_webhooks(&self) {
         let Some(namespaces) = &self.namespaces else { return };
-        // This is asked before every request, and most commands have no such webhook.
+        // This runs before every request, and most commands have no such webhook.
         if self.webhooks.lock().0.is_empty() {
             return;
         }
@@ -141,19 +153,21 @@ impl Seal {
         let mut network = self.watcher.network.lock();
         let (admitted, published) = &mut *self.webhooks.lock();
         let is_up = |port: &u16| !support().can_watch || network.own_ports.contains(port);
-        for port in Vec::from_iter((&*admitted - &*published).into_iter().filter(is_up)) {
+        let ready: Vec<_> = admitted.difference(published).copied().filter(is_up).collect();
+        for port in ready {
             let outside = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port));
             let outside = outside.and_then(|listener| {
                 listener.set_nonblocking(true).and_then(|()| TcpListener::from_std(listener))
             });
             let Ok(outside) = outside else {
-                network.note(Destination::Webhook(port), true);
+                network.record(Destination::Webhook(port), true);
                 continue;
             };
             published.insert(port);
             let namespaces = Arc::downgrade(namespaces);
             self.tasks.lock().spawn(relay::serve(outside, move || {
-                let socket = namespaces.upgrade().map(|it| it.socket(Transport::Tcp));
+                let socket =
+                    namespaces.upgrade().map(|namespaces| namespaces.socket(Transport::Tcp));
                 async move {
                     let socket = socket.context("the run is over")??;
                     let socket = TcpSocket::from_std_stream(socket.into());
@@ -163,20 +177,20 @@ impl Seal {
         }
     }
 
-    /// Connects to a server of a command's own.
+    /// Connects to a server that a sandboxed command started.
     pub async fn connect(&self, port: u16) -> Result<TcpStream> {
         let address = (Ipv4Addr::LOCALHOST, port).into();
         if let Some(namespaces) = &self.namespaces {
             let socket = TcpSocket::from_std_stream(namespaces.socket(Transport::Tcp)?.into());
             return Ok(socket.connect(address).await?);
         }
-        // The loopback is the machine's, and a service of the user's may have that port.
+        // Under Landlock the loopback is the host's, so one of the user's services may own that port.
         self.find_own_ports();
         ensure!(self.watcher.network.lock().own_ports.contains(&port), "no command listens there");
         Ok(TcpStream::connect(address).await?)
     }
 
-    /// What its commands have tried so far.
+    /// Returns what the sandboxed commands have attempted so far.
     pub fn report(&self) -> Report {
         self.find_own_ports();
         let network = self.watcher.network.lock();
@@ -188,7 +202,8 @@ impl Seal {
     }
 
     fn find_own_ports(&self) {
-        let neighbour = self.namespaces.as_ref().map_or(std::process::id(), |it| it.keeper);
+        let neighbour =
+            self.namespaces.as_ref().map_or(std::process::id(), |namespaces| namespaces.keeper);
         if let Ok(neighbour) = Process::new(neighbour.cast_signed()) {
             self.watcher.find_own_ports(&neighbour);
         }
@@ -196,9 +211,12 @@ impl Seal {
 
     fn share_port(&self, port: u16) -> Result<()> {
         let Some(inside) = self.open_port(port)? else { return Ok(()) };
-        // A machine may have no IPv6.
-        let inside6 = self.namespaces.iter().flat_map(|it| listen(it, relay::loopback(port)[1]));
-        for listener in inside6.chain([inside]) {
+        // The machine may have no IPv6.
+        let inside6 = self
+            .namespaces
+            .as_ref()
+            .and_then(|namespaces| listen(namespaces, relay::loopback(port)[1]).ok());
+        for listener in inside6.into_iter().chain([inside]) {
             self.tasks.lock().spawn(relay::serve(listener, move || async move {
                 Ok(TcpStream::connect(&relay::loopback(port)[..]).await?)
             }));
@@ -211,14 +229,16 @@ impl Seal {
             let ports = self.watcher.network.lock().open_ports.iter().copied().collect();
             return Ok(Confinement::Landlock { writable: self.watcher.writable.clone(), ports });
         };
-        named_paths(command).iter().try_for_each(|path| namespaces.show(path))?;
+        for path in named_paths(command) {
+            namespaces.show(&path)?;
+        }
         Ok(Confinement::Namespaces { keeper: namespaces.keeper, mounts: command.mounts.clone() })
     }
 }
 
 impl Launcher for Seal {
     fn prepare(&self, command: &Command, stdin: OwnedFd) -> Result<Launch> {
-        let entrance = Entrance {
+        let request = EnterRequest {
             program: command.program.clone(),
             args: command.args.clone(),
             env: command.env.clone().into_iter().collect(),
@@ -235,8 +255,8 @@ impl Launcher for Seal {
             .stdin(theirs);
         let watcher = self.watcher.clone();
         let finish = move || {
-            channel.send(&entrance, Some(stdin.as_fd()))?;
-            if let ((), Some(listener)) = channel.await_answer()? {
+            channel.send(&request, Some(stdin.as_fd()))?;
+            if let ((), Some(listener)) = channel.await_response()? {
                 std::thread::Builder::new().spawn(move || watcher.watch(listener))?;
             }
             match channel.receive::<Result<(), String>>()? {
@@ -248,10 +268,10 @@ impl Launcher for Seal {
     }
 }
 
-/// What a command is given by name must be there for it, even in /tmp. So must the programs on its PATH.
+/// Returns the paths in a command's program, arguments and environment, including PATH. They must be visible even in /tmp.
 fn named_paths(command: &Command) -> BTreeSet<PathBuf> {
     let words = [&command.program].into_iter().chain(&command.args).chain(command.env.values());
-    let mut paths = BTreeSet::from_iter(command.dir.clone());
+    let mut paths: BTreeSet<_> = command.dir.iter().cloned().collect();
     for word in words.filter_map(|word| word.to_str()) {
         let parts = word.split(['=', ':', ',']).chain([word]);
         paths.extend(parts.filter(|part| part.starts_with('/')).map(PathBuf::from));
@@ -259,13 +279,13 @@ fn named_paths(command: &Command) -> BTreeSet<PathBuf> {
     paths
 }
 
-fn bound(socket: OwnedFd, address: SocketAddr) -> Result<OwnedFd> {
+fn bind_socket(socket: OwnedFd, address: SocketAddr) -> Result<OwnedFd> {
     rustix::net::bind(&socket, &address)?;
     Ok(socket)
 }
 
 fn listen(namespaces: &Namespaces, address: SocketAddr) -> Result<TcpListener> {
     let transport = if address.is_ipv4() { Transport::Tcp } else { Transport::Tcp6 };
-    let socket = bound(namespaces.socket(transport)?, address)?;
+    let socket = bind_socket(namespaces.socket(transport)?, address)?;
     Ok(TcpSocket::from_std_stream(socket.into()).listen(1024)?)
 }

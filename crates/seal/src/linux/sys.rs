@@ -10,18 +10,18 @@ use std::path::Path;
 
 use libc::{c_long, seccomp_notif, seccomp_notif_resp, sock_filter};
 
-/// A process with threads cannot enter a user namespace, so a helper must act before any starts.
-/// This way a user's test binary can be the helper too.
+/// A multithreaded process cannot enter a user namespace, so a helper must run before any thread starts.
+/// Running before `main` also lets a user's test binary be the helper.
 #[ctor::ctor(unsafe)]
 fn before_main() {
-    super::helper::act_if_asked();
+    super::helper::run_if_helper();
 }
 
 fn checked(result: c_long) -> io::Result<c_long> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
-/// Puts the calling thread under a seccomp filter, and returns where its notifications come.
+/// Installs a seccomp filter on the calling thread, and returns its notification listener.
 pub fn install_filter(filter: &[sock_filter]) -> io::Result<OwnedFd> {
     let length = filter.len().try_into().map_err(io::Error::other)?;
     let program = libc::sock_fprog { len: length, filter: filter.as_ptr().cast_mut() };
@@ -32,10 +32,10 @@ pub fn install_filter(filter: &[sock_filter]) -> io::Result<OwnedFd> {
         })
     };
     let listener = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
-    // From Linux 5.19, a signal can be kept from cutting short a call that we are carrying out.
+    // From Linux 5.19, this flag stops a signal from interrupting a call that the watcher is handling.
     let fd = install(listener | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
         .or_else(|_| install(listener))?;
-    // SAFETY: the call has just made this descriptor, and nothing else owns it.
+    // SAFETY: the call has just created this descriptor, and nothing else owns it.
     Ok(unsafe { OwnedFd::from_raw_fd(fd as i32) })
 }
 
@@ -55,7 +55,7 @@ pub fn send_response(listener: BorrowedFd<'_>, response: seccomp_notif_resp) -> 
     checked(unsafe { libc::ioctl(listener.as_raw_fd(), request, &response) }.into()).map(drop)
 }
 
-/// Puts `fd` in the place of the descriptor `number` of the thread that waits in the call `id`.
+/// Replaces the descriptor `number` with `fd` in the thread that is blocked in the call `id`.
 pub fn replace_descriptor(
     listener: BorrowedFd<'_>,
     id: u64,
@@ -75,7 +75,7 @@ pub fn replace_descriptor(
 }
 
 /// Brings up the loopback interface of the network namespace that `socket` is in.
-pub fn raise_loopback(socket: BorrowedFd<'_>) -> io::Result<()> {
+pub fn bring_up_loopback(socket: BorrowedFd<'_>) -> io::Result<()> {
     // SAFETY: the struct is valid when it is all zeros, and is of the type that this request reads.
     unsafe {
         let mut request: libc::ifreq = std::mem::zeroed();
@@ -94,7 +94,7 @@ pub fn make_read_only(path: &Path) -> io::Result<()> {
         propagation: 0,
         userns_fd: 0,
     };
-    // SAFETY: the kernel only reads the path, which ends with a zero, and `change`, whose size it is told.
+    // SAFETY: the kernel only reads the NUL-terminated path and `change`, whose size is passed.
     checked(unsafe {
         libc::syscall(
             libc::SYS_mount_setattr,

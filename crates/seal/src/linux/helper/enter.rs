@@ -1,4 +1,4 @@
-//! The helper that steps into the seal, and then becomes the command.
+//! The helper that enters the sandbox and then execs the command.
 
 use std::ffi::OsString;
 use std::os::fd::AsFd;
@@ -19,17 +19,17 @@ use super::view::bind;
 use crate::system::channel::Channel;
 use crate::system::{rules, watch};
 
-/// With these, root could undo the mounts or reach into the keeper.
-const WITHHELD: [CapabilitySet; 4] = [
+/// With these capabilities, root could undo the mounts or ptrace the keeper.
+const DROPPED_CAPABILITIES: [CapabilitySet; 4] = [
     CapabilitySet::SYS_ADMIN,
     CapabilitySet::NET_ADMIN,
     CapabilitySet::SYS_PTRACE,
     CapabilitySet::MKNOD,
 ];
 
-/// A command, and the seal in which it is to run.
+/// A command, and the sandbox to run it in.
 #[derive(Serialize, Deserialize)]
-pub struct Entrance {
+pub struct EnterRequest {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub env: Vec<(OsString, OsString)>,
@@ -40,7 +40,7 @@ pub struct Entrance {
 
 #[derive(Serialize, Deserialize)]
 pub enum Confinement {
-    /// `mounts` has the sources and the paths of what this command alone sees.
+    /// `mounts` holds the source and target of each bind mount that only this command sees.
     Namespaces {
         keeper: u32,
         mounts: Vec<(PathBuf, PathBuf)>,
@@ -51,35 +51,38 @@ pub enum Confinement {
     },
 }
 
-/// Answers with the watcher's listener. After that, it says no more unless the command cannot start.
-pub fn become_command(channel: &Channel) -> Result<()> {
-    let (entrance, stdin) = channel.receive::<Entrance>()?.context("the harness has gone")?;
-    let calls = match &entrance.confinement {
+/// Responds with the seccomp listener. A second response is sent only if the command fails to start.
+pub fn exec_command(channel: &Channel) -> Result<()> {
+    let (request, stdin) = channel.receive::<EnterRequest>()?.context("the harness has gone")?;
+    let filter = match &request.confinement {
         Confinement::Namespaces { keeper, mounts } => {
             join(*keeper).context("cannot enter the namespaces")?;
-            mount_own(mounts)?;
+            add_private_mounts(mounts)?;
             watch::filter(false)
         }
         Confinement::Landlock { writable, ports } => {
             rules::confine(writable, ports).context("cannot apply Landlock")?;
-            // Yama lets the watcher look only at its descendants, which an orphan would cease to be.
+            // Yama lets the watcher inspect only its descendants, and an orphan would stop being one.
             set_child_subreaper(Some(getpid()))?;
             watch::filter(true)
         }
     };
-    if let Some(dir) = &entrance.dir {
+    if let Some(dir) = &request.dir {
         std::env::set_current_dir(dir)
             .with_context(|| format!("cannot enter {}", dir.display()))?;
     }
-    let listener = match entrance.is_watched {
-        true => Some(crate::system::sys::install_filter(&calls).context("cannot watch it")?),
-        false => None,
+    let listener = if request.is_watched {
+        Some(crate::system::sys::install_filter(&filter).context("cannot watch it")?)
+    } else {
+        None
     };
-    channel.answer(Ok(()), listener.as_ref().map(AsFd::as_fd))?;
+    channel.respond(Ok(()), listener.as_ref().map(AsFd::as_fd))?;
 
-    let mut command = std::process::Command::new(entrance.program);
-    command.args(entrance.args).env_clear().envs(entrance.env);
-    command.envs(std::env::var_os(MARKER).map(|marker| (MARKER, marker)));
+    let mut command = std::process::Command::new(request.program);
+    command.args(request.args).env_clear().envs(request.env);
+    if let Some(marker) = std::env::var_os(MARKER) {
+        command.env(MARKER, marker);
+    }
     Err(command.stdin(stdin.context("it has no standard input")?).exec().into())
 }
 
@@ -90,16 +93,18 @@ fn join(keeper: u32) -> Result<()> {
         | ThreadNameSpaceType::NETWORK
         | ThreadNameSpaceType::INTER_PROCESS_COMMUNICATION;
     move_into_thread_name_spaces(pidfd_open(keeper, PidfdFlags::empty())?.as_fd(), kinds)?;
-    WITHHELD.into_iter().try_for_each(remove_capability_from_bounding_set)?;
-    rules::keep_signals_in()
+    for capability in DROPPED_CAPABILITIES {
+        remove_capability_from_bounding_set(capability)?;
+    }
+    rules::scope_signals()
 }
 
-fn mount_own(mounts: &[(PathBuf, PathBuf)]) -> Result<()> {
+fn add_private_mounts(mounts: &[(PathBuf, PathBuf)]) -> Result<()> {
     if !mounts.is_empty() {
         unshare(CloneFlags::CLONE_NEWNS).context("cannot give it mounts of its own")?;
     }
     for (source, path) in mounts {
-        // It may well do without, so this goes into its own output.
+        // The command may not need this mount, so only warn on its standard error.
         if let Err(error) = bind(source, path) {
             eprintln!("shakedown: {error:#}; it is at {}", source.display());
         }

@@ -1,4 +1,4 @@
-//! The helper that makes a run's namespaces, and holds them from one step to the next.
+//! The helper that creates a run's namespaces and keeps them alive between steps.
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
@@ -12,20 +12,20 @@ use super::view::{Layout, View};
 use crate::system::channel::Channel;
 use crate::system::sys;
 
-const SETTINGS: [(&str, &str); 2] = [
+const SYSCTLS: [(&str, &str); 2] = [
     ("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"),
-    // Above the machine's own range, so that a webhook's port is free out there too.
+    // Above the host's ephemeral range, so that a webhook's port is also free on the host.
     ("/proc/sys/net/ipv4/ip_local_port_range", "61000 65535"),
 ];
 
-/// What the harness can ask for once the namespaces are ready.
+/// A request that the harness can send once the namespaces are ready.
 #[derive(Serialize, Deserialize)]
-pub enum Order {
-    /// Makes this path of the machine visible.
+pub enum Request {
+    /// Makes this host path visible.
     Show(PathBuf),
-    /// A new socket in the network namespace.
+    /// Creates a socket in the network namespace.
     Socket(Transport),
-    /// Lists up to so many of the project's files that have been written.
+    /// Lists at most this many project files that have been written.
     Written(usize),
 }
 
@@ -53,29 +53,29 @@ pub fn serve(channel: &Channel) -> Result<()> {
         | CloneFlags::CLONE_NEWNET
         | CloneFlags::CLONE_NEWIPC;
     unshare(kinds).context("cannot make namespaces")?;
-    channel.answer(Ok(()), None)?;
+    channel.respond(Ok(()), None)?;
 
-    // By now the harness has mapped the ids.
+    // The harness has written the uid and gid maps by now.
     let (layout, _) = channel.receive::<Layout>()?.context("the harness has gone")?;
-    sys::raise_loopback(Transport::Udp.socket()?.as_fd()).context("cannot set up a network")?;
-    for (file, value) in SETTINGS {
-        // A container may show these read-only, and nearly every command does without them.
+    sys::bring_up_loopback(Transport::Udp.socket()?.as_fd()).context("cannot set up a network")?;
+    for (file, value) in SYSCTLS {
+        // A container may mount these read-only, and few commands need them.
         let _ = std::fs::write(file, value);
     }
     let mut view = View::build(layout).context("cannot set up the mounts")?;
-    channel.answer(Ok(view.has_overlay), None)?;
+    channel.respond(Ok(view.has_overlay), None)?;
 
-    while let Some((order, _)) = channel.receive()? {
-        match order {
-            Order::Show(path) => channel.answer(view.show(&path), None)?,
-            Order::Written(most) => channel.answer(Ok(view.written(most)), None)?,
-            Order::Socket(transport) => match transport.socket() {
-                Ok(socket) => channel.answer(Ok(()), Some(socket.as_fd()))?,
-                Err(error) => channel.answer::<()>(Err(error), None)?,
+    while let Some((request, _)) = channel.receive()? {
+        match request {
+            Request::Show(path) => channel.respond(view.show(&path), None)?,
+            Request::Written(limit) => channel.respond(Ok(view.written(limit)), None)?,
+            Request::Socket(transport) => match transport.socket() {
+                Ok(socket) => channel.respond(Ok(()), Some(socket.as_fd()))?,
+                Err(error) => channel.respond::<()>(Err(error), None)?,
             },
         }
     }
-    // A kept world outlives the harness. Whoever holds the lease ends this process.
+    // A kept world outlives the harness. The lease's holder kills this process.
     loop {
         std::thread::park();
     }

@@ -1,4 +1,4 @@
-//! What this same program does when the harness starts it again as a helper.
+//! The entry point for when the harness re-executes this program as a helper.
 
 pub mod enter;
 pub mod keeper;
@@ -10,31 +10,33 @@ use anyhow::Result;
 
 use super::channel::Channel;
 
-/// This works even if the file has been replaced since it was started.
+/// Works even if the executable has been replaced since it started.
 pub const PROGRAM: &str = "/proc/self/exe";
-/// Should `main` be reached after all, it stops at a flag that it does not know.
+/// If a helper ever reaches `main`, this unknown flag makes it exit.
 pub const FLAG: &str = "--shakedown-seal-helper";
-/// The variable that holds [`KEEP`] or [`ENTER`].
+/// The environment variable that holds [`KEEP`] or [`ENTER`].
 pub const ROLE: &str = "SHAKEDOWN_HELPER";
 pub const KEEP: &str = "keep";
 pub const ENTER: &str = "enter";
 
-/// What a helper needs from our environment to start at all.
+/// The minimal environment that a helper needs to start.
 pub fn environment(role: &str) -> Vec<(&'static str, std::ffi::OsString)> {
     let mut env = vec![(ROLE, role.into())];
-    env.extend(std::env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)));
+    if let Some(path) = std::env::var_os("LD_LIBRARY_PATH") {
+        env.push(("LD_LIBRARY_PATH", path));
+    }
     env
 }
 
-/// Returns only if this process is no helper.
-pub fn act_if_asked() {
-    let act: fn(&Channel) -> Result<()> = match std::env::var(ROLE).as_deref() {
+/// Runs the helper and exits. Returns only if this process is not a helper.
+pub fn run_if_helper() {
+    let run: fn(&Channel) -> Result<()> = match std::env::var(ROLE).as_deref() {
         Ok(KEEP) => keeper::serve,
-        Ok(ENTER) => enter::become_command,
+        Ok(ENTER) => enter::exec_command,
         _ => return,
     };
     if let Ok(channel) = std::io::stdin().as_fd().try_clone_to_owned().map(Channel::from) {
-        let _ = channel.answer(act(&channel), None);
+        let _ = channel.respond(run(&channel), None);
     }
     std::process::exit(1);
 }

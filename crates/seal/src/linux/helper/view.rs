@@ -1,6 +1,6 @@
-//! Builds the files that a sealed command sees: the machine's own, with every write caught in an overlay.
+//! Builds the file system that a sandboxed command sees: the host's, with all writes going to overlays.
 //!
-//! The machine's root stays mounted where no path leads, as the keeper's working folder.
+//! The host's root stays mounted as the keeper's working directory, where no absolute path reaches it.
 
 use std::fs::{self, File, Permissions};
 use std::os::fd::AsRawFd;
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::system::sys::make_read_only;
 
-/// It is covered by the run's own folder of this name.
+/// The mount point of the host's root. The run's own `/run` is mounted over it.
 const OLD_ROOT: &str = "/run";
 const DEVICES: [&str; 6] = ["full", "null", "random", "tty", "urandom", "zero"];
 const DEVICE_LINKS: [(&str, &str); 5] = [
@@ -27,23 +27,23 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
     ("stdin", "/proc/self/fd/0"),
     ("stdout", "/proc/self/fd/1"),
 ];
-/// Root could change the whole machine through these.
+/// Root could reconfigure the host through these.
 const KERNEL_SETTINGS: [&str; 4] = ["/proc/bus", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"];
-/// A single file cannot have an overlay. Up to this size it is copied, and above it is read-only.
-const LARGEST_COPY: u64 = 1 << 20;
+/// A single file cannot have an overlay. It is copied up to this size, and mounted read-only above it.
+const MAX_COPY_BYTES: u64 = 1 << 20;
 
-/// What to build. Every path is a real one.
+/// The file system to build. All paths are canonical.
 #[derive(Serialize, Deserialize)]
 pub struct Layout {
-    /// Where the writes go.
+    /// The directory that receives the writes.
     pub scratch: PathBuf,
-    /// Folders that start empty. One that is the project itself does not.
+    /// Directories that start empty, unless one is the project itself.
     pub private: Vec<PathBuf>,
-    /// The folder that holds every run's files, which starts empty too.
+    /// The directory that holds every run's files. It also starts empty.
     pub leases: PathBuf,
     pub writable: Vec<PathBuf>,
     pub project: Option<PathBuf>,
-    /// Files that are to hold this text.
+    /// Files to replace, each with its new contents.
     pub replaced: Vec<(PathBuf, String)>,
 }
 
@@ -51,26 +51,26 @@ pub struct View {
     layout: Layout,
     /// Whether the project can be written to.
     pub has_overlay: bool,
-    /// What has been brought into the private folders.
+    /// The paths that have been exposed inside the private directories.
     shown: Vec<PathBuf>,
     layers: usize,
-    /// Each overlay's place, and the folder that catches its writes.
+    /// Each overlay's mount point and upper directory.
     uppers: Vec<(PathBuf, PathBuf)>,
 }
 
-/// The machine's own `path`.
-fn outside(path: &Path) -> PathBuf {
+/// Returns the path at which the keeper reaches the host's `path`.
+fn host_path(path: &Path) -> PathBuf {
     Path::new(".").join(path.strip_prefix("/").unwrap_or(path))
 }
 
-fn mount_memory(path: impl AsRef<Path>) -> Result<()> {
+fn mount_tmpfs(path: impl AsRef<Path>) -> Result<()> {
     fs::create_dir_all(&path)?;
     Ok(mount("tmpfs", path.as_ref(), "tmpfs", MountFlags::NOSUID, c"mode=755")?)
 }
 
-/// Mounts `source` at `path`, which is made if it is missing.
+/// Bind-mounts `source` at `path`, creating `path` if it is missing.
 pub fn bind(source: &Path, path: &Path) -> Result<()> {
-    let bound = || -> Result<()> {
+    let try_bind = || -> Result<()> {
         if source.is_dir() {
             fs::create_dir_all(path)?;
         } else if !path.exists() {
@@ -79,19 +79,19 @@ pub fn bind(source: &Path, path: &Path) -> Result<()> {
         }
         Ok(mount_bind_recursive(source, path)?)
     };
-    bound().with_context(|| format!("cannot mount {}", path.display()))
+    try_bind().with_context(|| format!("cannot mount {}", path.display()))
 }
 
 fn bind_read_only(path: &Path) -> Result<()> {
-    bind(&outside(path), path)?;
-    // Going on with a writable mount would be no seal, so this is never passed over.
-    make_read_only(path).context(Unguarded)
+    bind(&host_path(path), path)?;
+    // A writable mount would defeat the sandbox, so this error is never ignored.
+    make_read_only(path).context(ReadOnlyFailed)
 }
 
 #[derive(Debug)]
-struct Unguarded;
+struct ReadOnlyFailed;
 
-impl std::fmt::Display for Unguarded {
+impl std::fmt::Display for ReadOnlyFailed {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("cannot make a mount read-only, which takes Linux 5.12")
     }
@@ -101,175 +101,181 @@ impl View {
     pub fn build(layout: Layout) -> Result<Self> {
         mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
         let root = layout.scratch.join("root");
-        mount_memory(&root)?;
-        let old_root = root.join(outside(OLD_ROOT.as_ref()));
+        mount_tmpfs(&root)?;
+        let old_root = root.join(host_path(OLD_ROOT.as_ref()));
         fs::create_dir(&old_root)?;
         rustix::process::pivot_root(&root, &old_root)?;
         std::env::set_current_dir(OLD_ROOT)?;
-        mount_memory(OLD_ROOT)?;
+        mount_tmpfs(OLD_ROOT)?;
 
         let mut view =
             Self { layout, has_overlay: true, shown: Vec::new(), layers: 0, uppers: Vec::new() };
         view.add_kernel_files()?;
-        view.choose_where_writes_go()?;
+        view.prepare_scratch()?;
         view.expose_entries("/".as_ref())?;
-        view.add_private_folders()?;
+        view.add_private_dirs()?;
         for path in view.layout.writable.clone() {
-            bind(&outside(&path), &path)?;
+            bind(&host_path(&path), &path)?;
             view.shown.push(path);
         }
         for (path, text) in view.layout.replaced.clone() {
-            let own = view.new_layer()?.join("file");
-            fs::write(&own, text)?;
-            bind(&own, &path)?;
+            let replacement = view.new_layer()?.join("file");
+            fs::write(&replacement, text)?;
+            bind(&replacement, &path)?;
         }
         Ok(view)
     }
 
-    /// Brings a real `path` into the private folder that hides it, with all that lies beside it there.
+    /// Exposes the canonical `path` if a private directory hides it, by exposing its topmost missing ancestor.
     pub fn show(&mut self, path: &Path) -> Result<()> {
-        let is_hidden = self.layout.private.iter().any(|folder| path.starts_with(folder))
+        let is_hidden = self.layout.private.iter().any(|dir| path.starts_with(dir))
             || path.starts_with(&self.layout.leases);
         if !is_hidden || self.shown.iter().any(|shown| path.starts_with(shown)) {
             return Ok(());
         }
-        let is_missing = |above: &&Path| above.symlink_metadata().is_err();
+        let is_missing = |ancestor: &&Path| ancestor.symlink_metadata().is_err();
         let Some(top) = path.ancestors().take_while(is_missing).last() else { return Ok(()) };
         self.shown.push(top.into());
         self.expose(top)
     }
 
-    /// Up to `most` files of the project that have been written.
-    pub fn written(&self, most: usize) -> Vec<PathBuf> {
+    /// Returns at most `limit` project files that have been written.
+    pub fn written(&self, limit: usize) -> Vec<PathBuf> {
         let Some(project) = &self.layout.project else { return Vec::new() };
         let mut files = Vec::new();
-        for (place, upper) in &self.uppers {
-            let (top, caught) = match project.strip_prefix(place) {
-                Ok(below) => (project, upper.join(below)),
-                Err(_) if place.starts_with(project) => (place, upper.clone()),
+        for (mount_point, upper) in &self.uppers {
+            let (top, upper_dir) = match project.strip_prefix(mount_point) {
+                Ok(relative) => (project, upper.join(relative)),
+                Err(_) if mount_point.starts_with(project) => (mount_point, upper.clone()),
                 Err(_) => continue,
             };
-            let below = shakedown_process::files_below(&caught);
-            files.extend(below.map(|file| top.join(file)).take(most - files.len()));
+            let written = shakedown_process::files_below(&upper_dir);
+            files.extend(written.map(|file| top.join(file)).take(limit - files.len()));
         }
         files
     }
 
     fn add_kernel_files(&self) -> Result<()> {
-        bind(&outside("/proc".as_ref()), "/proc".as_ref())?;
+        bind(&host_path("/proc".as_ref()), "/proc".as_ref())?;
         for path in KERNEL_SETTINGS.into_iter().chain(["/sys"]).map(Path::new) {
-            if outside(path).exists() {
+            if host_path(path).exists() {
                 bind_read_only(path)?;
             }
         }
-        let folder = Path::new("/dev");
-        for device in DEVICES.map(|name| folder.join(name)) {
-            if outside(&device).exists() {
-                bind(&outside(&device), &device)?;
+        let dir = Path::new("/dev");
+        for device in DEVICES.map(|name| dir.join(name)) {
+            if host_path(&device).exists() {
+                bind(&host_path(&device), &device)?;
             }
         }
         for (name, target) in DEVICE_LINKS {
-            symlink(target, folder.join(name))?;
+            symlink(target, dir.join(name))?;
         }
         fs::create_dir("/dev/pts")?;
         mount("devpts", "/dev/pts", "devpts", MountFlags::NOSUID, c"newinstance,ptmxmode=0666")?;
         Ok(())
     }
 
-    /// Some file systems cannot hold an overlay's writes, such as a container's own. Then memory does.
-    fn choose_where_writes_go(&mut self) -> Result<()> {
-        let trial = outside(&self.layout.scratch).join("trial");
-        fs::create_dir(&trial)?;
-        if self.overlay(&trial, &trial).is_err() {
-            mount_memory(outside(&self.layout.scratch))?;
+    /// Falls back to tmpfs if the scratch file system cannot hold an upper directory, as a container's root cannot.
+    fn prepare_scratch(&mut self) -> Result<()> {
+        let probe = host_path(&self.layout.scratch).join("trial");
+        fs::create_dir(&probe)?;
+        if self.overlay(&probe, &probe).is_err() {
+            mount_tmpfs(host_path(&self.layout.scratch))?;
         }
         Ok(())
     }
 
-    fn add_private_folders(&mut self) -> Result<()> {
+    fn add_private_dirs(&mut self) -> Result<()> {
         let project = self.layout.project.clone();
-        for folder in self.layout.private.clone() {
-            match Some(&folder) == project.as_ref() {
-                true => self.expose(&folder)?,
-                false => self.add_empty_folder(&folder, 0o1777)?,
+        for dir in self.layout.private.clone() {
+            if Some(&dir) == project.as_ref() {
+                self.expose(&dir)?;
+            } else {
+                self.add_empty_dir(&dir, 0o1777)?;
             }
         }
-        project.iter().try_for_each(|project| self.show(project))?;
+        if let Some(project) = &project {
+            self.show(project)?;
+        }
         let leases = self.layout.leases.clone();
-        self.add_empty_folder(&leases, 0o700)
+        self.add_empty_dir(&leases, 0o700)
     }
 
-    fn add_empty_folder(&mut self, path: &Path, mode: u32) -> Result<()> {
-        let own = self.new_layer()?;
-        fs::set_permissions(&own, Permissions::from_mode(mode))?;
-        bind(&own, path)
+    fn add_empty_dir(&mut self, path: &Path, mode: u32) -> Result<()> {
+        let layer = self.new_layer()?;
+        fs::set_permissions(&layer, Permissions::from_mode(mode))?;
+        bind(&layer, path)
     }
 
-    fn expose_entries(&mut self, folder: &Path) -> Result<()> {
-        for entry in fs::read_dir(outside(folder))? {
-            let path = folder.join(entry?.file_name());
+    fn expose_entries(&mut self, dir: &Path) -> Result<()> {
+        for entry in fs::read_dir(host_path(dir))? {
+            let path = dir.join(entry?.file_name());
             if path.symlink_metadata().is_ok() || self.layout.private.contains(&path) {
                 continue;
             }
             match self.expose(&path) {
-                Err(error) if error.is::<Unguarded>() || self.leads_to_project(&path) => {
+                Err(error) if error.is::<ReadOnlyFailed>() || self.contains_project(&path) => {
                     return Err(error);
                 }
-                // What this user cannot reach stays out of sight.
+                // Whatever this user cannot access stays hidden.
                 _ => {}
             }
         }
         Ok(())
     }
 
-    /// Makes the machine's `path` appear, so that no write can reach the original.
+    /// Makes the host's `path` visible in such a way that no write can reach the original.
     fn expose(&mut self, path: &Path) -> Result<()> {
-        let source = outside(path);
-        let found = source.symlink_metadata()?;
-        if found.is_symlink() {
+        let source = host_path(path);
+        let metadata = source.symlink_metadata()?;
+        if metadata.is_symlink() {
             return Ok(symlink(fs::read_link(&source)?, path)?);
         }
-        if found.is_file() {
-            if found.len() > LARGEST_COPY || fs::copy(&source, path).is_err() {
+        if metadata.is_file() {
+            if metadata.len() > MAX_COPY_BYTES || fs::copy(&source, path).is_err() {
                 return bind_read_only(path);
             }
-            return Ok(File::open(path)?.set_modified(found.modified()?)?);
+            return Ok(File::open(path)?.set_modified(metadata.modified()?)?);
         }
-        if !found.is_dir() {
+        if !metadata.is_dir() {
             return Ok(());
         }
         fs::create_dir_all(path)?;
         if self.overlay(&source, path).is_ok() {
             return Ok(());
         }
-        // The kernel gives no overlay to a folder that has mounts below it, but its entries can have one each.
+        // The kernel refuses an overlay on a directory with submounts, but each entry can have its own.
         let flags = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
         let has_mounts = open_tree(CWD, &source, flags).is_err();
-        let is_in_project = self.layout.project.as_ref().is_some_and(|it| path.starts_with(it));
-        if has_mounts && (is_in_project || self.leads_to_project(path)) {
+        let is_in_project =
+            self.layout.project.as_ref().is_some_and(|project| path.starts_with(project));
+        if has_mounts && (is_in_project || self.contains_project(path)) {
             return self.expose_entries(path);
         }
-        self.has_overlay &= !self.leads_to_project(path);
+        self.has_overlay &= !self.contains_project(path);
         bind_read_only(path)
     }
 
-    fn leads_to_project(&self, path: &Path) -> bool {
+    fn contains_project(&self, path: &Path) -> bool {
         self.layout.project.as_ref().is_some_and(|project| project.starts_with(path))
     }
 
     fn overlay(&mut self, source: &Path, path: &Path) -> Result<()> {
         let layer = self.new_layer()?;
-        let (upper, work) = (layer.join("upper"), layer.join("work"));
+        let upper = layer.join("upper");
+        let work = layer.join("work");
         fs::create_dir(&work)?;
-        // An overlay cannot copy another user's folder, as it must on the way to a write, so those are made now.
-        let below = self.layout.project.as_ref().and_then(|it| it.strip_prefix(path).ok());
-        let below = below.unwrap_or("".as_ref());
-        fs::create_dir_all(upper.join(below))?;
-        for folder in below.ancestors() {
-            let mode = source.join(folder).metadata()?.permissions().mode();
-            fs::set_permissions(upper.join(folder), Permissions::from_mode(mode | 0o700))?;
+        // A write copies up its parent directories, which fails for another user's. So create them now.
+        let relative =
+            self.layout.project.as_ref().and_then(|project| project.strip_prefix(path).ok());
+        let relative = relative.unwrap_or("".as_ref());
+        fs::create_dir_all(upper.join(relative))?;
+        for dir in relative.ancestors() {
+            let mode = source.join(dir).metadata()?.permissions().mode();
+            fs::set_permissions(upper.join(dir), Permissions::from_mode(mode | 0o700))?;
         }
-        // By its descriptor, since the options have no room for a comma or a colon in a name.
+        // Pass the lower directory by descriptor, since mount options cannot hold a path with a comma or colon.
         let lower = File::options().read(true).custom_flags(libc::O_PATH).open(source)?;
         let options = format!(
             "lowerdir=/proc/self/fd/{},upperdir={},workdir={},userxattr,volatile",
@@ -285,7 +291,7 @@ impl View {
 
     fn new_layer(&mut self) -> Result<PathBuf> {
         self.layers += 1;
-        let layer = outside(&self.layout.scratch).join(self.layers.to_string());
+        let layer = host_path(&self.layout.scratch).join(self.layers.to_string());
         fs::create_dir(&layer)?;
         Ok(layer)
     }

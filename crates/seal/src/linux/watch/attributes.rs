@@ -1,4 +1,4 @@
-//! Under Landlock, keeps the mode, owner, times and attributes of the user's files as they are.
+//! Under Landlock, blocks changes to the mode, owner, times and extended attributes of the user's files.
 
 use std::path::{Path, PathBuf};
 
@@ -6,84 +6,84 @@ use anyhow::Result;
 use libc::c_long;
 use rustix::io::Errno;
 
-use super::Ruling;
+use super::Decision;
 use super::caller::Caller;
 use crate::system::rules::DEVICES;
 
-/// These have one number on every processor, and `libc` does not name them on all.
+/// These calls have the same number on every architecture, but `libc` does not define them for all.
 const FCHMODAT2: c_long = 452;
 const SETXATTRAT: c_long = 463;
 const REMOVEXATTRAT: c_long = 466;
 
-/// How a call names its file.
+/// How a system call identifies its file.
 #[derive(Clone, Copy)]
-pub enum Naming {
+pub enum FileArg {
     Descriptor,
     Path,
-    /// By a path whose last link is not followed.
+    /// By a path whose final symlink is not followed.
     Link,
-    /// By a folder's descriptor and a path, with flags in this argument if it has any.
+    /// By a directory descriptor and a path. Holds the index of the flags argument, if there is one.
     At(Option<usize>),
 }
 
-pub const CALLS: &[(c_long, Naming)] = &[
-    (libc::SYS_fchmod, Naming::Descriptor),
-    (libc::SYS_fchown, Naming::Descriptor),
-    (libc::SYS_fsetxattr, Naming::Descriptor),
-    (libc::SYS_fremovexattr, Naming::Descriptor),
-    (libc::SYS_setxattr, Naming::Path),
-    (libc::SYS_removexattr, Naming::Path),
-    (libc::SYS_lsetxattr, Naming::Link),
-    (libc::SYS_lremovexattr, Naming::Link),
-    (libc::SYS_fchmodat, Naming::At(None)),
-    (libc::SYS_fchownat, Naming::At(Some(4))),
-    (libc::SYS_utimensat, Naming::At(Some(3))),
-    (FCHMODAT2, Naming::At(Some(3))),
-    (SETXATTRAT, Naming::At(Some(2))),
-    (REMOVEXATTRAT, Naming::At(Some(2))),
+pub const CALLS: &[(c_long, FileArg)] = &[
+    (libc::SYS_fchmod, FileArg::Descriptor),
+    (libc::SYS_fchown, FileArg::Descriptor),
+    (libc::SYS_fsetxattr, FileArg::Descriptor),
+    (libc::SYS_fremovexattr, FileArg::Descriptor),
+    (libc::SYS_setxattr, FileArg::Path),
+    (libc::SYS_removexattr, FileArg::Path),
+    (libc::SYS_lsetxattr, FileArg::Link),
+    (libc::SYS_lremovexattr, FileArg::Link),
+    (libc::SYS_fchmodat, FileArg::At(None)),
+    (libc::SYS_fchownat, FileArg::At(Some(4))),
+    (libc::SYS_utimensat, FileArg::At(Some(3))),
+    (FCHMODAT2, FileArg::At(Some(3))),
+    (SETXATTRAT, FileArg::At(Some(2))),
+    (REMOVEXATTRAT, FileArg::At(Some(2))),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_chmod, Naming::Path),
+    (libc::SYS_chmod, FileArg::Path),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_chown, Naming::Path),
+    (libc::SYS_chown, FileArg::Path),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_lchown, Naming::Link),
+    (libc::SYS_lchown, FileArg::Link),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_utime, Naming::Path),
+    (libc::SYS_utime, FileArg::Path),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_utimes, Naming::Path),
+    (libc::SYS_utimes, FileArg::Path),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_futimesat, Naming::At(None)),
+    (libc::SYS_futimesat, FileArg::At(None)),
 ];
 
-pub fn rule(call: c_long, caller: &Caller, writable: &[PathBuf]) -> Ruling {
-    let Some((_, naming)) = CALLS.iter().find(|(number, _)| *number == call) else {
-        return Ruling::Proceed;
+pub fn decide(call: c_long, caller: &Caller, writable: &[PathBuf]) -> Decision {
+    let Some((_, file_arg)) = CALLS.iter().find(|(number, _)| *number == call) else {
+        return Decision::Proceed;
     };
     let mut allowed = writable.iter().map(PathBuf::as_path).chain(DEVICES.map(Path::new));
-    match real_file(*naming, caller) {
-        Ok(Some(file)) if allowed.any(|folder| file.starts_with(folder)) => Ruling::Proceed,
-        // With no such file, the kernel has the right error.
-        Ok(None) => Ruling::Proceed,
-        _ => Ruling::Return(Err(Errno::ACCESS)),
+    match target_file(*file_arg, caller) {
+        Ok(Some(file)) if allowed.any(|dir| file.starts_with(dir)) => Decision::Proceed,
+        // The file does not exist, so let the kernel return the right error.
+        Ok(None) => Decision::Proceed,
+        _ => Decision::Return(Err(Errno::ACCESS)),
     }
 }
 
-fn real_file(naming: Naming, caller: &Caller) -> Result<Option<PathBuf>> {
+fn target_file(file_arg: FileArg, caller: &Caller) -> Result<Option<PathBuf>> {
     let descriptor = || match caller.args[0] as i32 {
         libc::AT_FDCWD => caller.entry("cwd"),
         _ => caller.descriptor(),
     };
-    let (start, path, follows) = match naming {
-        Naming::Descriptor => (descriptor(), PathBuf::new(), true),
-        Naming::Path => (caller.entry("cwd"), caller.path(0)?, true),
-        Naming::Link => (caller.entry("cwd"), caller.path(0)?, false),
-        Naming::At(_) if caller.args[1] == 0 => (descriptor(), PathBuf::new(), true),
-        Naming::At(flags) => {
+    let (start, path, follows) = match file_arg {
+        FileArg::Descriptor => (descriptor(), PathBuf::new(), true),
+        FileArg::Path => (caller.entry("cwd"), caller.path(0)?, true),
+        FileArg::Link => (caller.entry("cwd"), caller.path(0)?, false),
+        FileArg::At(_) if caller.args[1] == 0 => (descriptor(), PathBuf::new(), true),
+        FileArg::At(flags) => {
             let flags = flags.map_or(0, |arg| caller.args[arg] as i32);
             (descriptor(), caller.path(1)?, flags & libc::AT_SYMLINK_NOFOLLOW == 0)
         }
     };
-    // The C library names an open file so, and for us that would be one of our own.
+    // libc refers to an open file through /proc/self, which here would resolve to the watcher's process.
     let file: PathBuf = match path.strip_prefix("/proc/self") {
         Ok(rest) => caller.entry("").join(rest),
         Err(_) => start.join(&path).components().collect(),

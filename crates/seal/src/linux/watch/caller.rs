@@ -1,4 +1,4 @@
-//! Looks into a thread that waits in a system call.
+//! Inspects a thread that is blocked in a system call.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -30,7 +30,7 @@ impl<'a> Caller<'a> {
         Self { listener, call: call.id, thread: call.pid, args: call.data.args }
     }
 
-    /// One of its entries in /proc.
+    /// Returns the path of one of the thread's entries in /proc.
     pub fn entry(&self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.thread).into()
     }
@@ -39,7 +39,7 @@ impl<'a> Caller<'a> {
         Ok(Process::new(self.thread.cast_signed())?)
     }
 
-    /// Up to `length` bytes of its memory, from the address that an argument holds.
+    /// Reads at most `length` bytes of the thread's memory, from the address in the argument `arg`.
     pub fn bytes(&self, arg: usize, length: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; length];
         let read = File::open(self.entry("mem"))?.read_at(&mut bytes, self.args[arg])?;
@@ -48,10 +48,10 @@ impl<'a> Caller<'a> {
     }
 
     pub fn path(&self, arg: usize) -> Result<PathBuf> {
-        Ok(until_zero(&self.bytes(arg, libc::PATH_MAX as usize)?))
+        Ok(path_until_nul(&self.bytes(arg, libc::PATH_MAX as usize)?))
     }
 
-    /// The descriptor that is its first argument, as an entry of /proc.
+    /// Returns the /proc entry of the descriptor in the first argument.
     pub fn descriptor(&self) -> PathBuf {
         self.entry(&format!("fd/{}", self.args[0] as u32))
     }
@@ -60,21 +60,22 @@ impl<'a> Caller<'a> {
         Ok(self.descriptor().metadata()?.ino())
     }
 
-    /// The kernel's name for the protocol of its socket, such as `TCP` or `UDPv6`.
+    /// Returns the kernel's name for the socket's protocol, such as `TCP` or `UDPv6`.
     pub fn protocol(&self) -> Result<String> {
         let mut name = [0; 32];
         getxattr(self.descriptor(), "system.sockprotoname", &mut name)?;
-        Ok(until_zero(&name).display().to_string())
+        Ok(path_until_nul(&name).display().to_string())
     }
 
-    /// Its socket itself, so that what we do to it happens to theirs. Docker's default profile forbids this.
+    /// Duplicates the caller's socket, so that operations on it affect the original.
+    /// Docker's default seccomp profile forbids this.
     pub fn borrow_socket(&self) -> Result<OwnedFd> {
         let process = Pid::from_raw(self.process()?.status()?.tgid).context("it has no id")?;
         let process = pidfd_open(process, PidfdFlags::empty())?;
         Ok(pidfd_getfd(process, self.args[0] as i32, PidfdGetfdFlags::empty())?)
     }
 
-    /// Connects its socket to `address` in its stead. The inner result is that of the call.
+    /// Connects the caller's socket to `address` on its behalf. The inner result is that of `connect`.
     pub fn connect(&self, mut address: SocketAddr) -> Result<Result<(), Errno>> {
         let protocol = self.protocol()?;
         if let IpAddr::V4(ip) = address.ip()
@@ -85,7 +86,7 @@ impl<'a> Caller<'a> {
         if let Ok(socket) = self.borrow_socket() {
             return Ok(connect(socket, &address));
         }
-        // A new socket in its place loses the options that it has set, which few programs notice.
+        // A replacement socket loses the caller's socket options, which few programs notice.
         let family = if address.is_ipv6() { AddressFamily::INET6 } else { AddressFamily::INET };
         let kind = if protocol.contains("TCP") { SocketType::STREAM } else { SocketType::DGRAM };
         let socket = socket_with(family, kind, SocketFlags::CLOEXEC, None)?;
@@ -101,18 +102,18 @@ impl<'a> Caller<'a> {
         Ok(Ok(()))
     }
 
-    pub fn folder(&self) -> Result<PathBuf> {
+    pub fn cwd(&self) -> Result<PathBuf> {
         Ok(fs::read_link(self.entry("cwd"))?)
     }
 
-    /// Where `path` leads for it. If nothing is there, where that would lead outside.
+    /// Resolves `path` as the caller sees it. If it does not exist there, resolves it on the host.
     pub fn resolve(&self, path: &Path) -> Result<PathBuf> {
-        let path = self.folder()?.join(path);
+        let path = self.cwd()?.join(path);
         let inside = resolve_in(&self.entry("root"), &path);
         Ok(inside.or_else(|| path.canonicalize().ok()).unwrap_or(path))
     }
 }
 
-pub fn until_zero(bytes: &[u8]) -> PathBuf {
+pub fn path_until_nul(bytes: &[u8]) -> PathBuf {
     OsString::from_vec(bytes.iter().copied().take_while(|byte| *byte != 0).collect()).into()
 }

@@ -1,4 +1,4 @@
-//! Rules on `connect`, and learns from `listen` which servers are the command's own.
+//! Decides each `connect`, and learns from `listen` which servers the command started.
 
 use std::ffi::OsStr;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -11,13 +11,13 @@ use procfs::process::Process;
 use rustix::io::Errno;
 use rustix::net::AddressFamily;
 
-use super::caller::{Caller, until_zero};
-use super::{Ruling, Watcher};
+use super::caller::{Caller, path_until_nul};
+use super::{Decision, Watcher};
 use crate::Destination;
 use crate::system::network::{Route, is_local};
 use crate::system::{listeners, resolver};
 
-/// The C library tries these by itself, and does without them.
+/// libc tries these sockets on its own, and works without them.
 const SYSTEM_SOCKETS: [&str; 8] = [
     "/dev/log",
     "/run/avahi-daemon",
@@ -29,21 +29,21 @@ const SYSTEM_SOCKETS: [&str; 8] = [
     "/var/lib/sss",
 ];
 const KUBECONFIG_VARIABLES: [&str; 3] = ["KUBECONFIG", "KUBE_CONFIG_PATH", "KUBE_CONFIG_PATHS"];
-const MOST_NAMED_FILES: usize = 1000;
-const REFUSED: Ruling = Ruling::Return(Err(Errno::CONNREFUSED));
-const UNREACHABLE: Ruling = Ruling::Return(Err(Errno::NETUNREACH));
+const MAX_NAMED_FILES: usize = 1000;
+const REFUSED: Decision = Decision::Return(Err(Errno::CONNREFUSED));
+const UNREACHABLE: Decision = Decision::Return(Err(Errno::NETUNREACH));
 
 #[derive(Debug, PartialEq)]
 enum Peer {
     Internet(SocketAddr),
     Path(PathBuf),
-    /// A Unix socket with no file. Its name starts with a zero.
+    /// A Unix socket with no file. Its name starts with a NUL byte.
     Abstract(PathBuf),
     Other,
 }
 
 impl Peer {
-    /// Reads a `struct sockaddr`.
+    /// Parses a `struct sockaddr`.
     fn parse(bytes: &[u8]) -> Option<Self> {
         let (family, rest) = bytes.split_first_chunk()?;
         let internet = |ip: IpAddr| {
@@ -55,16 +55,16 @@ impl Peer {
             AddressFamily::UNIX if *rest.first()? == 0 => {
                 Some(Self::Abstract(OsStr::from_bytes(rest).into()))
             }
-            AddressFamily::UNIX => Some(Self::Path(until_zero(rest))),
+            AddressFamily::UNIX => Some(Self::Path(path_until_nul(rest))),
             _ => Some(Self::Other),
         }
     }
 }
 
 impl Watcher {
-    pub(super) fn connect(&self, caller: &Caller) -> Ruling {
+    pub(super) fn connect(&self, caller: &Caller) -> Decision {
         let length = (caller.args[2] as u32 as usize).min(size_of::<libc::sockaddr_storage>());
-        let ruling = caller.bytes(1, length).and_then(|bytes| match Peer::parse(&bytes) {
+        let decision = caller.bytes(1, length).and_then(|bytes| match Peer::parse(&bytes) {
             Some(Peer::Internet(address)) => self.connect_to_address(caller, address),
             Some(Peer::Path(path)) => Ok(self.connect_to_path(caller.resolve(&path)?)),
             Some(Peer::Abstract(name))
@@ -72,42 +72,42 @@ impl Watcher {
             {
                 Ok(REFUSED)
             }
-            _ => Ok(Ruling::Proceed),
+            _ => Ok(Decision::Proceed),
         });
-        // A process may keep us from looking. The kernel still guards the ports, but not always the sockets.
+        // A process may block inspection. The kernel then still guards ports, but not always Unix sockets.
         let internet = [size_of::<libc::sockaddr_in>(), size_of::<libc::sockaddr_in6>()];
-        ruling.unwrap_or(if internet.contains(&length) { Ruling::Proceed } else { REFUSED })
+        decision.unwrap_or(if internet.contains(&length) { Decision::Proceed } else { REFUSED })
     }
 
-    fn connect_to_address(&self, caller: &Caller, address: SocketAddr) -> Result<Ruling> {
-        let connect = |address| caller.connect(address).map(Ruling::Return);
+    fn connect_to_address(&self, caller: &Caller, address: SocketAddr) -> Result<Decision> {
+        let connect = |address| caller.connect(address).map(Decision::Return);
         if !caller.protocol()?.contains("TCP") {
-            // Resolvers connect a datagram socket just to learn a route, so this is no attempt.
+            // Resolvers connect a datagram socket just to learn a route, so this is not recorded as an attempt.
             return match address.port() {
-                _ if self.is_isolated => Ok(Ruling::Proceed),
+                _ if self.is_isolated => Ok(Decision::Proceed),
                 resolver::PORT => connect(self.resolver),
-                _ if is_local(address.ip()) => Ok(Ruling::Proceed),
+                _ if is_local(address.ip()) => Ok(Decision::Proceed),
                 _ => Ok(UNREACHABLE),
             };
         }
-        self.note_named_files(caller);
+        self.record_named_files(caller);
         self.find_own_ports(&caller.process()?);
         if self.senders.lock().port == Some(address.port()) {
-            self.senders.lock().note(caller.socket_inode()?, &caller.process()?);
+            self.senders.lock().record(caller.socket_inode()?, &caller.process()?);
         }
         let route = self.network.lock().route(address);
         match route {
-            Route::Direct => Ok(Ruling::Proceed),
-            Route::OwnServer if self.is_isolated => Ok(Ruling::Proceed),
-            // Landlock's ports were fixed before the server started, but they do not bind us.
+            Route::Direct => Ok(Decision::Proceed),
+            Route::OwnServer if self.is_isolated => Ok(Decision::Proceed),
+            // Landlock's ports were fixed before the server started, but they do not restrict the watcher.
             Route::OwnServer => connect(address),
             Route::Gateway(port) => connect((Ipv4Addr::LOCALHOST, port).into()),
-            Route::Stopped(destination) => {
+            Route::Blocked(destination) => {
                 let is_loopback = matches!(destination, Destination::Loopback(_));
                 let may_be_open = !is_loopback || listeners::is_open(address.port());
-                self.network.lock().note(destination, may_be_open);
+                self.network.lock().record(destination, may_be_open);
                 Ok(match (is_loopback, self.is_isolated) {
-                    (true, true) => Ruling::Proceed,
+                    (true, true) => Decision::Proceed,
                     (true, false) => REFUSED,
                     (false, _) => UNREACHABLE,
                 })
@@ -115,27 +115,27 @@ impl Watcher {
         }
     }
 
-    fn connect_to_path(&self, path: PathBuf) -> Ruling {
+    fn connect_to_path(&self, path: PathBuf) -> Decision {
         let mut network = self.network.lock();
-        let is_users = path.metadata().is_ok_and(|found| found.file_type().is_socket())
+        let is_user_socket = path.metadata().is_ok_and(|metadata| metadata.file_type().is_socket())
             && !self.writable.iter().any(|allowed| path.starts_with(allowed))
             && !network.own_sockets.contains(&path);
-        if !is_users {
-            return Ruling::Proceed;
+        if !is_user_socket {
+            return Decision::Proceed;
         }
         if !SYSTEM_SOCKETS.iter().any(|system| path.starts_with(system)) {
-            network.note(Destination::Socket(path), true);
+            network.record(Destination::Socket(path), true);
         }
         REFUSED
     }
 
-    pub(super) fn listen(&self, caller: &Caller) -> Result<Ruling> {
+    pub(super) fn listen(&self, caller: &Caller) -> Result<Decision> {
         let inode = caller.socket_inode()?;
         if caller.protocol()?.contains("TCP") {
             // The kernel lists its port only once it listens.
             self.network.lock().new_listeners.insert(inode);
         } else if let Some(socket) =
-            caller.process()?.unix()?.into_iter().find(|it| it.inode == inode)
+            caller.process()?.unix()?.into_iter().find(|socket| socket.inode == inode)
         {
             let path = socket.path.unwrap_or_default();
             let name = match path.as_os_str().as_bytes().strip_prefix(b"@") {
@@ -144,10 +144,10 @@ impl Watcher {
             };
             self.network.lock().own_sockets.insert(name);
         }
-        Ok(Ruling::Proceed)
+        Ok(Decision::Proceed)
     }
 
-    /// Learns the ports of the command's newest servers, from the sockets that `neighbour` sees.
+    /// Finds the ports of the command's new listeners. `neighbour` is any process in the same network namespace.
     pub fn find_own_ports(&self, neighbour: &Process) {
         let mut network = self.network.lock();
         if network.new_listeners.is_empty() {
@@ -160,19 +160,22 @@ impl Watcher {
         }
     }
 
-    /// Keeps what may tell which kubeconfig sent the caller, since it will be gone by the time we ask.
-    fn note_named_files(&self, caller: &Caller) {
-        let (Ok(process), Ok(folder)) = (caller.process(), caller.folder()) else { return };
-        let (env, args) = (process.environ().unwrap_or_default(), process.cmdline());
+    /// Records the paths that may be the caller's kubeconfig, since the caller will have exited by report time.
+    fn record_named_files(&self, caller: &Caller) {
+        let (Ok(process), Ok(cwd)) = (caller.process(), caller.cwd()) else { return };
+        let env = process.environ().unwrap_or_default();
+        let args = process.cmdline();
         let lists = KUBECONFIG_VARIABLES.iter().filter_map(|name| env.get(OsStr::new(name)));
-        let mut files = Vec::from_iter(lists.flat_map(std::env::split_paths));
-        files.extend(env.get(OsStr::new("HOME")).map(|home| Path::new(home).join(".kube/config")));
+        let mut files: Vec<_> = lists.flat_map(std::env::split_paths).collect();
+        if let Some(home) = env.get(OsStr::new("HOME")) {
+            files.push(Path::new(home).join(".kube/config"));
+        }
         let values = args.iter().flatten().skip(1).filter_map(|arg| arg.rsplit('=').next());
         files.extend(values.map(PathBuf::from));
         let mut network = self.network.lock();
-        if network.named_files.len() < MOST_NAMED_FILES {
-            network.named_files.extend(files.iter().map(|file| folder.join(file)));
-            network.folders.insert(folder);
+        if network.named_files.len() < MAX_NAMED_FILES {
+            network.named_files.extend(files.iter().map(|file| cwd.join(file)));
+            network.working_dirs.insert(cwd);
         }
     }
 }
@@ -196,7 +199,7 @@ mod tests {
     #[case(libc::AF_UNIX, b"\0name", Some(Peer::Abstract("\0name".into())))]
     #[case(libc::AF_NETLINK, b"", Some(Peer::Other))]
     #[case(libc::AF_INET, b"\0\x50\x7f", None)]
-    fn an_address_is_read(#[case] family: i32, #[case] rest: &[u8], #[case] peer: Option<Peer>) {
+    fn parses_sockaddr(#[case] family: i32, #[case] rest: &[u8], #[case] peer: Option<Peer>) {
         assert_eq!(Peer::parse(&[&(family as u16).to_ne_bytes(), rest].concat()), peer);
     }
 }
