@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-const KEPT_AT_START: usize = 3 << 20;
-const KEPT_AT_END: usize = 1 << 20;
+const HEAD_BYTES: usize = 3 << 20;
+const TAIL_BYTES: usize = 1 << 20;
 
 /// A bounded copy of a program's output.
 #[derive(Debug, Default)]
@@ -14,18 +14,18 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// Adds the next bytes of the stream.
+    /// Appends the next bytes of the stream.
     pub fn push(&mut self, bytes: &[u8]) {
-        let room = KEPT_AT_START - self.start.len();
+        let room = HEAD_BYTES - self.start.len();
         let (start, rest) = bytes.split_at(room.min(bytes.len()));
         self.start.extend_from_slice(start);
         self.end.extend(rest);
-        let excess = self.end.len().saturating_sub(KEPT_AT_END);
+        let excess = self.end.len().saturating_sub(TAIL_BYTES);
         self.end.drain(..excess);
         self.dropped += excess as u64;
     }
 
-    /// The text, with invalid UTF-8 replaced and any gap marked.
+    /// Returns the text, with invalid UTF-8 replaced and any gap marked.
     pub fn into_text(mut self) -> String {
         if self.dropped > 0 {
             let gap = format!("\n[{} bytes of output left out]\n", self.dropped);

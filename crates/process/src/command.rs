@@ -1,4 +1,4 @@
-//! The one way in which Shakedown runs a program.
+//! Runs a program. Every child process of Shakedown starts here.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -18,42 +18,42 @@ use crate::tree::Tree;
 use crate::{Capture, Daemon, Ending, Launch, Launcher, Output, Signals, Stopwatch};
 
 /// How long to wait for the pipes to close once the whole tree has been killed.
-const DRAIN_LIMIT: Duration = Duration::from_secs(2);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A program to run, with an empty environment, no standard input and a time limit.
 ///
-/// The fields are public so that a lab can run the same description inside a container.
+/// The fields are public so that a lab can run the same command inside a container.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Command {
-    /// The program, by its path or by a name on the command's own PATH.
+    /// The program, as a path or as a name on the command's own PATH.
     pub program: OsString,
-    /// Its arguments.
+    /// The arguments.
     pub args: Vec<OsString>,
-    /// Its whole environment.
+    /// The complete environment.
     pub env: BTreeMap<OsString, OsString>,
-    /// The folder in which it starts.
+    /// The working directory.
     pub dir: Option<PathBuf>,
-    /// Its standard input.
+    /// The bytes to write to standard input.
     pub stdin: Option<Vec<u8>>,
-    /// Its time limit.
+    /// The time limit.
     pub timeout: Duration,
-    /// The time during which this runs does not count against the limit.
+    /// While this stopwatch runs, time does not count against the limit.
     #[doc(hidden)]
     pub excused: Stopwatch,
-    /// Through this it can be signalled while it runs.
+    /// A handle for signalling the command while it runs.
     #[doc(hidden)]
     pub signals: Signals,
-    /// Files and folders that it alone is to see at other paths, if its launcher can do that.
+    /// Bind mounts, as source and target, that only this command sees, if its launcher supports them.
     #[doc(hidden)]
     pub mounts: Vec<(PathBuf, PathBuf)>,
-    /// If given, this starts it.
+    /// Starts the command, if set.
     #[doc(hidden)]
     pub launcher: Option<Arc<dyn Launcher>>,
 }
 
 impl Command {
-    /// A command with a time limit of two minutes.
+    /// Creates a command with a time limit of two minutes.
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         Self {
             program: program.as_ref().into(),
@@ -80,13 +80,13 @@ impl Command {
         self
     }
 
-    /// Sets a variable.
+    /// Sets an environment variable.
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
         self.env.insert(name.as_ref().into(), value.as_ref().into());
         self
     }
 
-    /// Sets variables.
+    /// Sets environment variables.
     pub fn envs(
         self,
         vars: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
@@ -94,69 +94,75 @@ impl Command {
         vars.into_iter().fold(self, |command, (name, value)| command.env(name, value))
     }
 
-    /// Passes on this process's whole environment: for our own chores, never for a subject.
+    /// Inherits this process's whole environment. For the harness's own commands, never for a subject.
     pub fn inherit_env(self) -> Self {
         self.envs(std::env::vars_os())
     }
 
-    /// Chooses the folder in which it starts.
+    /// Sets the working directory.
     pub fn dir(mut self, dir: impl Into<PathBuf>) -> Self {
         self.dir = Some(dir.into());
         self
     }
 
-    /// Gives it standard input.
+    /// Sets the bytes to write to standard input.
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.stdin = Some(bytes.into());
         self
     }
 
-    /// Sets its time limit.
+    /// Sets the time limit.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.timeout = limit;
         self
     }
 
-    /// Runs to the end or to the time limit, then kills whatever the program left running.
+    /// Runs until exit or the time limit, then kills whatever the program left running.
     ///
-    /// Dropping the future kills the tree too. Only a failure to start is an error.
+    /// Dropping the future also kills the process tree. Only a failure to start is an error.
     pub async fn output(&self) -> Result<Output> {
         let (input, stdin) = match &self.stdin {
             Some(_) => {
                 let (sender, receiver) = pipe::pipe()?;
                 (Some(sender), receiver.into_blocking_fd()?)
             }
-            None => (None, no_input()?),
+            None => (None, null_stdin()?),
         };
         let (mut child, tree) = self.spawn(stdin, Stdio::piped(), Stdio::piped())?;
-        let enrolment = self.signals.enrol(&tree);
-        let pipes = (input, child.stdout.take(), child.stderr.take());
-        let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
+        let registration = self.signals.register(&tree);
+        let stdout_pipe = child.stdout.take();
+        let stderr_pipe = child.stderr.take();
+        let mut stdout = Capture::default();
+        let mut stderr = Capture::default();
         let ending = {
-            let talk = async {
+            let io = async {
                 let feed = async {
-                    if let (Some(mut pipe), Some(bytes)) = (pipes.0, &self.stdin) {
+                    if let (Some(mut pipe), Some(bytes)) = (input, &self.stdin) {
                         // A program may exit without reading its input.
                         let _ = pipe.write_all(bytes).await;
                     }
                 };
-                tokio::join!(feed, drain(pipes.1, &mut stdout), drain(pipes.2, &mut stderr));
+                tokio::join!(
+                    feed,
+                    drain(stdout_pipe, &mut stdout),
+                    drain(stderr_pipe, &mut stderr)
+                );
             };
             let wait = async {
                 let ending = tokio::select! {
                     status = child.wait() => status?.into(),
-                    () = self.excused.sleep_beside(self.timeout) => Ending::TimedOut,
+                    () = self.excused.sleep_excluding(self.timeout) => Ending::TimedOut,
                 };
-                enrolment.wait_out_grace().await;
+                registration.wait_for_grace_period().await;
                 drop(tree);
                 child.wait().await?;
                 anyhow::Ok(ending)
             };
-            tokio::pin!(talk, wait);
+            tokio::pin!(io, wait);
             tokio::select! {
-                () = &mut talk => wait.await?,
+                () = &mut io => wait.await?,
                 ending = &mut wait => {
-                    let _ = tokio::time::timeout(DRAIN_LIMIT, talk).await;
+                    let _ = tokio::time::timeout(DRAIN_TIMEOUT, io).await;
                     ending?
                 }
             }
@@ -171,7 +177,7 @@ impl Command {
 
     /// Starts a server that writes to `log` and lives until the result is dropped.
     pub fn daemon(&self, log: &Path) -> Result<Daemon> {
-        self.daemon_reading(no_input()?, log)
+        self.daemon_reading(null_stdin()?, log)
     }
 
     /// Like [`Self::daemon`], with `stdin` as its standard input.
@@ -193,7 +199,7 @@ impl Command {
         let start = || {
             let Launch { mut process, finish } = match &self.launcher {
                 Some(launcher) => launcher.prepare(self, stdin)?,
-                None => self.directly(stdin),
+                None => self.launch_directly(stdin),
             };
             process.stdout(stdout).stderr(stderr);
             let started = Tree::spawn(process.into())?;
@@ -202,7 +208,7 @@ impl Command {
         start().with_context(|| format!("cannot start `{self}`"))
     }
 
-    fn directly(&self, stdin: OwnedFd) -> Launch {
+    fn launch_directly(&self, stdin: OwnedFd) -> Launch {
         let mut process = std::process::Command::new(&self.program);
         process.args(&self.args).env_clear().envs(&self.env).stdin(stdin);
         if let Some(dir) = &self.dir {
@@ -212,7 +218,7 @@ impl Command {
     }
 }
 
-fn no_input() -> Result<OwnedFd> {
+fn null_stdin() -> Result<OwnedFd> {
     Ok(File::open("/dev/null")?.into())
 }
 

@@ -1,4 +1,4 @@
-//! A server that runs beside a case.
+//! A background server process.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -11,9 +11,9 @@ use crate::output::last_lines;
 use crate::tree::Tree;
 use crate::{Ending, Log, platform};
 
-const EXIT_LIMIT: Duration = Duration::from_secs(5);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A running server. Dropping it kills the server and all that it started.
+/// A running server. Dropping it kills the server and all its descendants.
 #[derive(Debug)]
 pub struct Daemon {
     name: String,
@@ -38,35 +38,35 @@ impl Daemon {
         self.child.lock().id()
     }
 
-    /// Whether no thread of it runs, or waits for a processor.
+    /// Whether none of the server's threads is running or runnable.
     #[doc(hidden)]
     pub fn is_asleep(&self) -> bool {
         self.id().is_none_or(platform::is_asleep)
     }
 
-    /// Like [`Self::is_asleep`], with all that it has started.
+    /// Like [`Self::is_asleep`], but includes the server's descendants.
     #[doc(hidden)]
     pub fn is_idle(&self) -> bool {
         self.is_asleep()
-            && self.tree.id.processes().all(|it| platform::is_asleep(it.as_raw().cast_unsigned()))
+            && self.tree.id.processes().all(|pid| platform::is_asleep(pid.as_raw().cast_unsigned()))
     }
 
-    /// How it has ended, if it has.
+    /// Returns how the server exited, or `None` while it runs.
     #[doc(hidden)]
     pub fn ending(&self) -> Option<Ending> {
         self.child.lock().try_wait().ok()?.map(Ending::from)
     }
 
-    /// The end of the server's output.
+    /// Returns the tail of the server's output.
     pub fn log(&self) -> Log {
         Log::read(&self.log.file_stem().unwrap_or_default().to_string_lossy(), &self.log)
     }
 
-    /// An error with the end of the log, if the server has stopped.
+    /// Returns an error with the tail of the log if the server has stopped.
     pub fn ensure_running(&self) -> Result<()> {
         let mut child = self.child.lock();
-        let deadline = Instant::now() + EXIT_LIMIT;
-        // A server's sockets close before its last thread has gone and its status can be read.
+        let deadline = Instant::now() + EXIT_TIMEOUT;
+        // A server's sockets close before its last thread exits and its status can be read.
         while child.try_wait()?.is_none()
             && child.id().is_some_and(platform::is_exiting)
             && Instant::now() < deadline

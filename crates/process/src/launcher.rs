@@ -7,16 +7,16 @@ use anyhow::Result;
 
 use crate::Command;
 
-/// Starts commands by way of a process that prepares their surroundings.
+/// Starts commands through an intermediate process that sets up their environment.
 pub trait Launcher: Debug + Send + Sync {
-    /// The process that is to become `command`, with `stdin` as its standard input.
+    /// Returns the process that will exec `command`, with `stdin` as its standard input.
     fn prepare(&self, command: &Command, stdin: OwnedFd) -> Result<Launch>;
 }
 
-/// A process that has yet to be started.
+/// A process that has not been started yet.
 pub struct Launch {
-    /// It lacks only its standard output and error.
+    /// The process to spawn. Only its standard output and error remain to be set.
     pub process: std::process::Command,
-    /// Called after the start. It returns once the process has become the command.
+    /// Called after the spawn. Returns once the process has execed the command.
     pub finish: Box<dyn FnOnce() -> Result<()>>,
 }

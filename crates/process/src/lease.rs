@@ -1,4 +1,4 @@
-//! Marks all that one process starts, so that it can be swept up if the process is killed.
+//! Labels everything that one process starts, so that it can be cleaned up if the process is killed.
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File, TryLockError};
@@ -18,12 +18,12 @@ use crate::marker::{MARKER, kill_marked};
 use crate::platform::{Machine, WATCHDOG};
 
 const LOCK_FILE: &str = "lease";
-/// Unix sockets live below the lease's folder, and their paths may have 107 bytes at most.
-const LONGEST_TEMP_DIR: usize = 32;
+/// Unix sockets live below the lease's directory, and their paths are limited to 107 bytes.
+const MAX_TEMP_DIR_LEN: usize = 32;
 
 /// This process's claim on its children, containers and scratch files.
 ///
-/// The claim is a lock on a file, which the kernel drops however the process ends.
+/// The claim is a file lock, which the kernel releases however the process exits.
 #[derive(Debug)]
 pub struct Lease {
     id: String,
@@ -38,18 +38,18 @@ impl Lease {
     /// The container label whose value is [`Lease::owner`].
     pub const OWNER_LABEL: &str = "shakedown.owner";
 
-    /// The lease of this process, taken on first use.
+    /// Returns this process's lease, acquiring it on first use.
     pub fn current() -> Result<&'static Self> {
         static CURRENT: OnceLock<Result<Lease>> = OnceLock::new();
-        CURRENT.get_or_init(Self::take).as_ref().map_err(|error| anyhow!("{error:#}"))
+        CURRENT.get_or_init(Self::acquire).as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 
-    fn take() -> Result<Self> {
+    fn acquire() -> Result<Self> {
         let watchdog = WATCHDOG.with_context(|| Machine::current().limits().unwrap_or_default())?;
         let root = root()?;
         let id = format!("{:012x}", rand::random::<u64>() >> 16);
         let dir = root.join(&id);
-        // A sweep must not see the folder before its file is locked.
+        // A sweep must not see the directory before its lock file is locked.
         let _no_sweep = lock_exclusively(&root)?;
         DirBuilder::new().mode(0o700).create(&dir)?;
         let lock = File::create(dir.join(LOCK_FILE))?;
@@ -70,9 +70,9 @@ impl Lease {
         Ok(Self { id, dir, lock, watchdog: writer })
     }
 
-    /// Lets all that this process has not ended outlive it, for `limit` at most.
+    /// Lets everything that is still running outlive this process, for at most `limit`.
     ///
-    /// Returns the id of the process that then holds the lease. Ending that one removes everything.
+    /// Returns the id of the process that then holds the lease. Killing that process removes everything.
     pub fn hand_over(&self, limit: Duration) -> Result<u32> {
         let holder = std::process::Command::new("sleep")
             .arg(limit.as_secs().to_string())
@@ -86,12 +86,12 @@ impl Lease {
         Ok(holder.context("cannot start `sleep`")?.id())
     }
 
-    /// A name that no other lease has.
+    /// The lease's unique id.
     pub fn id(&self) -> &str {
         &self.id
     }
 
-    /// A private folder that goes when this process does.
+    /// A private directory that is removed when this process exits.
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -101,18 +101,18 @@ impl Lease {
         self.dir.join(LOCK_FILE)
     }
 
-    /// A new private folder inside [`Self::dir`].
+    /// Creates a private directory inside [`Self::dir`].
     pub fn scratch(&self, prefix: &str) -> Result<TempDir> {
-        let made = tempfile::Builder::new().prefix(&format!("{prefix}-")).tempdir_in(&self.dir);
-        made.with_context(|| format!("cannot make a folder in {}", self.dir.display()))
+        let created = tempfile::Builder::new().prefix(&format!("{prefix}-")).tempdir_in(&self.dir);
+        created.with_context(|| format!("cannot make a folder in {}", self.dir.display()))
     }
 
-    /// This user on this machine. Only the same owner can tell whether a lease is held.
+    /// Identifies this user on this machine. Only the same owner can tell whether a lease is held.
     pub fn owner() -> String {
         format!("{}@{}", getuid(), gethostname().unwrap_or_default().to_string_lossy())
     }
 
-    /// The labels for every container, volume and network that this process makes.
+    /// The labels for every container, volume and network that this process creates.
     pub fn labels(&self) -> BTreeMap<String, String> {
         BTreeMap::from([
             (Self::LABEL.into(), self.lock_file().display().to_string()),
@@ -120,7 +120,7 @@ impl Lease {
         ])
     }
 
-    /// Whether the process that locked `lock_file` still lives. In doubt, it does.
+    /// Whether the process that locked `lock_file` is still alive. Returns true if that cannot be determined.
     pub fn is_held(lock_file: &Path) -> bool {
         match File::open(lock_file) {
             Ok(file) => matches!(
@@ -131,7 +131,7 @@ impl Lease {
         }
     }
 
-    /// Ends the processes and removes the folders of this user's dead runs. Returns how many runs.
+    /// Kills the processes and removes the directories of this user's dead runs. Returns the number of runs.
     pub fn sweep() -> Result<usize> {
         let root = root()?;
         let _no_new_lease = lock_exclusively(&root)?;
@@ -140,33 +140,35 @@ impl Lease {
             let entry = entry?;
             if !Self::is_held(&entry.path().join(LOCK_FILE)) {
                 kill_marked(&format!("{}/", entry.file_name().display()));
-                swept += usize::from(crate::remove_tree(&entry.path()).is_ok());
+                if crate::remove_tree(&entry.path()).is_ok() {
+                    swept += 1;
+                }
             }
         }
         Ok(swept)
     }
 }
 
-fn lock_exclusively(folder: &Path) -> Result<File> {
-    let handle = File::open(folder)?;
+fn lock_exclusively(dir: &Path) -> Result<File> {
+    let handle = File::open(dir)?;
     handle.lock()?;
     Ok(handle)
 }
 
 fn root() -> Result<PathBuf> {
     let temp = std::env::temp_dir().canonicalize().ok().filter(|temp| {
-        let plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-".contains(byte);
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-".contains(byte);
         let bytes = temp.as_os_str().as_encoded_bytes();
-        bytes.len() <= LONGEST_TEMP_DIR && bytes.iter().all(plain)
+        bytes.len() <= MAX_TEMP_DIR_LEN && bytes.iter().all(is_plain)
     });
     let root = temp.unwrap_or_else(|| "/tmp".into()).join(format!("shakedown-{}", getuid()));
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(&root);
-    made.with_context(|| {
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(&root);
+    created.with_context(|| {
         format!("cannot make {}; set TMPDIR to a writable folder", root.display())
     })?;
-    let found = fs::symlink_metadata(&root)?;
+    let metadata = fs::symlink_metadata(&root)?;
     ensure!(
-        found.is_dir() && found.uid() == getuid().as_raw() && found.mode() & 0o077 == 0,
+        metadata.is_dir() && metadata.uid() == getuid().as_raw() && metadata.mode() & 0o077 == 0,
         "{} is not private to you; remove it, or set TMPDIR to another folder",
         root.display()
     );

@@ -1,4 +1,4 @@
-//! Bounded child processes, and the lease that ends them with their owner.
+//! Child processes with time and output limits, and the lease that kills them when their owner exits.
 
 #![warn(missing_docs)]
 

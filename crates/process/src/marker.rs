@@ -1,4 +1,4 @@
-//! Finds processes by a variable that they inherit.
+//! Finds processes by an inherited environment variable.
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpgid, getpgrp};
@@ -6,11 +6,11 @@ use nix::unistd::{Pid, getpgid, getpgrp};
 /// Inherited by every descendant, so it marks a daemon that called `setsid` too.
 pub const MARKER: &str = "SHAKEDOWN_PROCESS";
 
-/// Kills every process whose [`MARKER`] starts with `marker`, and its group, in which some
-/// may have cleared their environment.
+/// Kills every process whose [`MARKER`] starts with `marker`. Also kills its process group,
+/// since some members may have cleared their environment.
 pub(crate) fn kill_marked(marker: &str) {
     let mut killed = Vec::new();
-    // A process may fork between the look and the kill, so look until nothing new turns up.
+    // A process may fork between the scan and the kill, so scan until no new process appears.
     for _ in 0..100 {
         let before = killed.len();
         for pid in marked(marker) {

@@ -1,4 +1,4 @@
-//! What a finished command left behind.
+//! The exit status and output of a finished command.
 
 use std::fmt;
 use std::os::unix::process::ExitStatusExt;
@@ -9,11 +9,11 @@ use anyhow::{Result, bail};
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    /// It exited with this status.
+    /// Exited with this status.
     Exited(i32),
-    /// This signal killed it.
+    /// Killed by this signal.
     Signalled(i32),
-    /// Its time limit ended it.
+    /// Killed at the time limit.
     TimedOut,
 }
 
@@ -36,14 +36,14 @@ impl fmt::Display for Ending {
     }
 }
 
-/// A command's ending and its bounded output.
+/// A command's exit status and bounded output.
 #[derive(Clone, Debug)]
 pub struct Output {
-    /// How it ended.
+    /// How the command ended.
     pub ending: Ending,
-    /// Its standard output.
+    /// The captured standard output.
     pub stdout: String,
-    /// Its standard error.
+    /// The captured standard error.
     pub stderr: String,
 }
 
@@ -53,7 +53,7 @@ impl Output {
         self.ending == Ending::Exited(0)
     }
 
-    /// Turns a failure into an error that holds a line to paste and the end of the output.
+    /// Turns a failure into an error with a pasteable command line and the tail of the output.
     pub fn ensure_success(self, command: &impl fmt::Display) -> Result<Self> {
         if !self.succeeded() {
             let output = format!("{}\n{}", self.stdout, self.stderr);

@@ -1,4 +1,4 @@
-//! Lets a fault signal the commands that are running, as a cancelled job's runner does.
+//! Lets a fault signal the running commands, as a CI runner does when a job is cancelled.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,11 +10,11 @@ use parking_lot::Mutex;
 
 use crate::tree::{Tree, TreeId};
 
-/// How long a tree has to tidy up after SIGTERM. `docker stop` gives as much.
-const GRACE: Duration = Duration::from_secs(10);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
+/// How long a process tree has to clean up after SIGTERM. The same as for `docker stop`.
+const GRACE_PERIOD: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// Reaches every running command that was given a clone of it.
+/// Signals every running command that holds a clone of this handle.
 #[derive(Clone, Debug, Default)]
 pub struct Signals(Arc<Mutex<Vec<Arc<Recipient>>>>);
 
@@ -24,11 +24,14 @@ struct Recipient {
     has_grace: AtomicBool,
 }
 
-/// Keeps a tree within reach until it is dropped.
-pub(crate) struct Enrolment(Signals, Arc<Recipient>);
+/// Keeps a process tree registered with [`Signals`] until it is dropped.
+pub(crate) struct Registration {
+    signals: Signals,
+    recipient: Arc<Recipient>,
+}
 
 impl Signals {
-    /// Sends SIGTERM to every process of every command. Returns whether there was one.
+    /// Sends SIGTERM to every process of every command. Returns whether any command was running.
     pub fn terminate(&self) -> bool {
         self.send(Signal::SIGTERM)
     }
@@ -38,20 +41,20 @@ impl Signals {
         self.send(Signal::SIGKILL)
     }
 
-    /// Sends SIGTERM to the process `id`. Returns whether that is one of theirs.
+    /// Sends SIGTERM to the process `id` if it belongs to one of the commands. Returns whether it was sent.
     pub fn terminate_one(&self, id: i32) -> bool {
-        let found = self.processes().into_iter().find(|it| it.as_raw() == id);
+        let found = self.processes().into_iter().find(|pid| pid.as_raw() == id);
         found.is_some_and(|process| kill(process, Signal::SIGTERM).is_ok())
     }
 
-    /// Whether one of their processes is the program of this name.
+    /// Whether any process of the commands is named `program`.
     pub fn runs(&self, program: &str) -> bool {
         let name = |id: Pid| std::fs::read_to_string(format!("/proc/{id}/comm"));
         self.processes().into_iter().flat_map(name).any(|name| name.trim_end() == program)
     }
 
     fn processes(&self) -> Vec<Pid> {
-        self.0.lock().iter().flat_map(|it| it.tree.processes()).collect()
+        self.0.lock().iter().flat_map(|recipient| recipient.tree.processes()).collect()
     }
 
     fn send(&self, signal: Signal) -> bool {
@@ -63,25 +66,27 @@ impl Signals {
         !recipients.is_empty()
     }
 
-    pub(crate) fn enrol(&self, tree: &Tree) -> Enrolment {
+    pub(crate) fn register(&self, tree: &Tree) -> Registration {
         let recipient = Arc::new(Recipient { tree: tree.id.clone(), has_grace: false.into() });
         self.0.lock().push(recipient.clone());
-        Enrolment(self.clone(), recipient)
+        Registration { signals: self.clone(), recipient }
     }
 }
 
-impl Enrolment {
-    /// A shell dies of SIGTERM at once, while the tool that it started may still be tidying up.
-    pub async fn wait_out_grace(self) {
-        let (Recipient { tree, has_grace }, start) = (&*self.1, Instant::now());
-        while has_grace.load(Ordering::Relaxed) && tree.is_alive() && start.elapsed() < GRACE {
-            tokio::time::sleep(BETWEEN_LOOKS).await;
+impl Registration {
+    /// A shell exits on SIGTERM at once, while the tool that it started may still be cleaning up.
+    pub async fn wait_for_grace_period(self) {
+        let Recipient { tree, has_grace } = &*self.recipient;
+        let start = Instant::now();
+        while has_grace.load(Ordering::Relaxed) && tree.is_alive() && start.elapsed() < GRACE_PERIOD
+        {
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 }
 
-impl Drop for Enrolment {
+impl Drop for Registration {
     fn drop(&mut self) {
-        self.0.0.lock().retain(|other| !Arc::ptr_eq(other, &self.1));
+        self.signals.0.lock().retain(|other| !Arc::ptr_eq(other, &self.recipient));
     }
 }

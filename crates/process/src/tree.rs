@@ -1,4 +1,4 @@
-//! Finds and kills all that a child started, even what left its process group.
+//! Finds and kills all descendants of a child, even those that left its process group.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -16,7 +16,7 @@ pub(crate) struct Tree {
     pub id: TreeId,
 }
 
-/// What the processes of a tree are found by.
+/// Identifies the processes of a tree.
 #[derive(Clone, Debug)]
 pub(crate) struct TreeId {
     group: Option<Pid>,
@@ -24,11 +24,15 @@ pub(crate) struct TreeId {
 }
 
 impl TreeId {
-    /// Each process gets it once, since a second one tells many tools to give up at once.
+    /// Signals each process exactly once, since many tools treat a second signal as an order to abort.
     pub fn signal(&self, signal: Signal) {
-        self.group.into_iter().for_each(|group| _ = killpg(group, signal));
+        if let Some(group) = self.group {
+            let _ = killpg(group, signal);
+        }
         let has_left = |pid: &Pid| getpgid(Some(*pid)).ok() != self.group;
-        marked(&self.marker).filter(has_left).for_each(|pid| _ = kill(pid, signal));
+        for pid in marked(&self.marker).filter(has_left) {
+            let _ = kill(pid, signal);
+        }
     }
 
     pub fn is_alive(&self) -> bool {

@@ -1,4 +1,4 @@
-//! A system with no /proc. With no watchdog there is no lease, so no process is ever started.
+//! The fallback for systems without /proc. With no watchdog there is no lease, so no process is ever started.
 
 pub(crate) const WATCHDOG: Option<&str> = None;
 
@@ -14,7 +14,7 @@ pub(crate) fn is_exiting(_: u32) -> bool {
     false
 }
 
-/// Never known here.
+/// Always `None` on this platform.
 pub fn available_megabytes() -> Option<usize> {
     None
 }

@@ -1,4 +1,4 @@
-//! All that ties the running of processes to one operating system or one processor.
+//! Everything about running processes that depends on the operating system or architecture.
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
@@ -9,19 +9,19 @@ use std::env::consts::{ARCH, OS};
 pub use self::system::available_megabytes;
 pub(crate) use self::system::{WATCHDOG, is_asleep, is_exiting, with_variable};
 
-/// An operating system and a processor.
+/// An operating system and an architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Machine {
-    /// As a lock names it, such as `linux-64`.
+    /// The platform's name in a lock file, such as `linux-64`.
     pub name: &'static str,
-    /// As Go names it.
+    /// The operating system, as Go names it.
     pub os: &'static str,
-    /// As Go and Kubernetes name it.
+    /// The architecture, as Go and Kubernetes name it.
     pub arch: &'static str,
 }
 
 impl Machine {
-    /// Those for which tools can be pinned. Only the first has ever been run.
+    /// The platforms for which tools can be pinned. Only the first has been tested.
     pub const KNOWN: [Self; 4] = [
         Self { name: "linux-64", os: "linux", arch: "amd64" },
         Self { name: "linux-aarch64", os: "linux", arch: "arm64" },
@@ -29,7 +29,7 @@ impl Machine {
         Self { name: "osx-arm64", os: "darwin", arch: "arm64" },
     ];
 
-    /// The one that this program was built for.
+    /// Returns the platform that this program was built for.
     pub fn current() -> Self {
         match (OS, ARCH) {
             ("linux", "x86_64") => Self::KNOWN[0],
@@ -40,10 +40,13 @@ impl Machine {
         }
     }
 
-    /// What cannot run on it, or has never been run.
+    /// Describes what is unsupported or untested on this platform, if anything is.
     pub fn limits(self) -> Option<String> {
         let Self { name, os, arch } = self;
-        (self != Self::KNOWN[0]).then(|| match os {
+        if self == Self::KNOWN[0] {
+            return None;
+        }
+        Some(match os {
             "linux" => format!(
                 "Shakedown has never been run on Linux on {arch}, and its lock has no tool for {name}: pin each with `shakedown tools lock`. The lab images are built for x86-64 alone"
             ),
@@ -59,9 +62,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_platform_that_has_been_run_has_no_limits() {
-        let [ours, arm, _, mac] = Machine::KNOWN.map(Machine::limits);
-        assert_eq!(ours, None);
+    fn only_the_tested_platform_has_no_limits() {
+        let [tested, arm, _, mac] = Machine::KNOWN.map(Machine::limits);
+        assert_eq!(tested, None);
         assert!(arm.unwrap().contains("never been run on Linux on arm64"));
         assert!(mac.unwrap().contains("no case or check can run on darwin"));
     }

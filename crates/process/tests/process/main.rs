@@ -1,4 +1,4 @@
-//! Real processes that behave badly, and owners that die.
+//! Tests with real processes that misbehave, and with owners that die.
 
 mod owners;
 mod subjects;
@@ -10,13 +10,13 @@ use std::time::{Duration, Instant};
 use shakedown_process::Command;
 
 /// Bounds every wait. A subject that must be killed sleeps for longer.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 fn shell(script: &str) -> Command {
     Command::new("/bin/sh").args(["-c", script]).env("PATH", "/usr/bin:/bin")
 }
 
-/// A script that starts a `sleep` behind `launcher`, and goes on once its id is in the file `name`.
+/// Returns a script that starts `sleep` through `launcher`, and continues once its pid is in the file `name`.
 fn background(launcher: &str, name: &str) -> String {
     format!(
         "{launcher} /bin/sh -c 'echo $$ >{name}.new; /bin/mv {name}.new {name}; exec /bin/sleep 300' &
@@ -24,16 +24,16 @@ fn background(launcher: &str, name: &str) -> String {
     )
 }
 
-async fn until(what: &str, condition: impl Fn() -> bool) {
+async fn wait_until(what: &str, condition: impl Fn() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(start.elapsed() < TIMEOUT, "gave up waiting until {what}");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }
 
-async fn id_in(file: &Path) -> i32 {
-    until("the subject has started", || file.exists()).await;
+async fn read_pid(file: &Path) -> i32 {
+    wait_until("the subject has started", || file.exists()).await;
     fs::read_to_string(file).unwrap().trim().parse().unwrap()
 }
 
@@ -43,6 +43,6 @@ fn is_alive(id: i32) -> bool {
     status.is_ok_and(|status| !status.contains("State:\tZ"))
 }
 
-async fn until_dead(id: i32) {
-    until(&format!("process {id} has ended"), || !is_alive(id)).await;
+async fn wait_until_dead(id: i32) {
+    wait_until(&format!("process {id} has ended"), || !is_alive(id)).await;
 }

@@ -1,6 +1,6 @@
 //! Nothing outlives an owner that is killed, and a sweep touches no live run.
 //!
-//! Each test runs itself again as a child, to play a part in a temporary folder of its own.
+//! Each test re-executes itself as a child, which plays a role in its own temporary directory.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -13,14 +13,14 @@ use shakedown_process::{Lease, write_atomically};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
-use crate::{background, id_in, is_alive, shell, until, until_dead};
+use crate::{background, is_alive, read_pid, shell, wait_until, wait_until_dead};
 
-const PART: &str = "TEST_PART";
+const ROLE: &str = "TEST_PART";
 const DAEMONS: [(&str, &str); 3] = [("", "plain"), ("setsid", "detached"), ("env -i", "unmarked")];
 
-/// In a child, plays its part and exits.
-async fn play_part() {
-    match env::var(PART).as_deref() {
+/// In a child, plays its role and exits. In the parent, does nothing.
+async fn run_role_if_child() {
+    match env::var(ROLE).as_deref() {
         Ok("owner") => {
             write_atomically(
                 Path::new("lease"),
@@ -36,16 +36,16 @@ async fn play_part() {
     std::process::exit(0);
 }
 
-fn cast(part: &str, temp: &Path, dir: &Path) -> Child {
+fn spawn_role(role: &str, temp: &Path, dir: &Path) -> Child {
     let mut command = Command::new(env::current_exe().unwrap());
     command
         .args(["--exact", thread::current().name().unwrap()])
-        .env(PART, part)
+        .env(ROLE, role)
         .env("TMPDIR", temp);
     command.current_dir(dir).stdout(Stdio::null()).kill_on_drop(true).spawn().unwrap()
 }
 
-/// Short, because a lease passes over a long `TMPDIR`.
+/// The path is short, because a lease ignores a long `TMPDIR`.
 fn private_temp() -> TempDir {
     TempDir::new_in("/tmp").unwrap()
 }
@@ -59,10 +59,10 @@ struct Owner {
 impl Owner {
     async fn start(temp: &Path) -> Self {
         let dir = TempDir::new_in(temp).unwrap().keep();
-        let process = cast("owner", temp, &dir);
+        let process = spawn_role("owner", temp, &dir);
         let mut daemons = Vec::new();
         for (_, name) in DAEMONS {
-            daemons.push(id_in(&dir.join(name)).await);
+            daemons.push(read_pid(&dir.join(name)).await);
         }
         Self { process, lease: fs::read_to_string(dir.join("lease")).unwrap().into(), daemons }
     }
@@ -71,19 +71,19 @@ impl Owner {
         self.lease.exists() && self.daemons.iter().all(|id| is_alive(*id))
     }
 
-    async fn until_gone(&self) {
+    async fn wait_until_gone(&self) {
         for id in &self.daemons {
-            until_dead(*id).await;
+            wait_until_dead(*id).await;
         }
-        until("the lease's folder is gone", || !self.lease.exists()).await;
+        wait_until("the lease's folder is gone", || !self.lease.exists()).await;
     }
 
-    /// The only process whose last argument is this owner's private folder.
+    /// Returns the watchdog's pid. It is the only process whose last argument is the lease's directory.
     fn watchdog(&self) -> i32 {
-        let ending = [self.lease.as_os_str().as_bytes(), b"\0"].concat();
+        let suffix = [self.lease.as_os_str().as_bytes(), b"\0"].concat();
         let mut processes = fs::read_dir("/proc").unwrap().flatten();
         let found = processes.find(|process| {
-            fs::read(process.path().join("cmdline")).is_ok_and(|line| line.ends_with(&ending))
+            fs::read(process.path().join("cmdline")).is_ok_and(|line| line.ends_with(&suffix))
         });
         found.unwrap().file_name().to_str().unwrap().parse().unwrap()
     }
@@ -91,31 +91,31 @@ impl Owner {
 
 #[tokio::test]
 async fn the_watchdog_cleans_up_after_sigkill() {
-    play_part().await;
+    run_role_if_child().await;
     let temp = private_temp();
-    let (mut killed, bystander) =
-        (Owner::start(temp.path()).await, Owner::start(temp.path()).await);
+    let mut killed = Owner::start(temp.path()).await;
+    let bystander = Owner::start(temp.path()).await;
     assert!(killed.is_intact());
     killed.process.kill().await.unwrap();
-    killed.until_gone().await;
+    killed.wait_until_gone().await;
     assert!(bystander.is_intact());
 }
 
 #[tokio::test]
 async fn a_sweep_cleans_up_when_the_watchdog_died_too() {
-    play_part().await;
+    run_role_if_child().await;
     let temp = private_temp();
-    let (mut killed, bystander) =
-        (Owner::start(temp.path()).await, Owner::start(temp.path()).await);
+    let mut killed = Owner::start(temp.path()).await;
+    let bystander = Owner::start(temp.path()).await;
     let watchdog = killed.watchdog();
     kill(Pid::from_raw(watchdog), Signal::SIGKILL).unwrap();
-    until_dead(watchdog).await;
+    wait_until_dead(watchdog).await;
     killed.process.kill().await.unwrap();
     assert!(killed.is_intact());
 
-    assert!(cast("sweeper", temp.path(), temp.path()).wait().await.unwrap().success());
+    assert!(spawn_role("sweeper", temp.path(), temp.path()).wait().await.unwrap().success());
 
     assert_eq!(fs::read_to_string(temp.path().join("swept")).unwrap(), "1");
-    killed.until_gone().await;
+    killed.wait_until_gone().await;
     assert!(bystander.is_intact());
 }

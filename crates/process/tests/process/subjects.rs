@@ -1,4 +1,4 @@
-//! A subject is bounded, ended with its whole tree, and reported.
+//! A subject has time and output limits, is killed with its whole tree, and has its failure reported.
 
 use std::fs;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use rstest::rstest;
 use shakedown_process::{Command, Ending};
 use tempfile::TempDir;
 
-use crate::{PATIENCE, background, id_in, is_alive, shell, until, until_dead};
+use crate::{TIMEOUT, background, is_alive, read_pid, shell, wait_until, wait_until_dead};
 
 #[rstest]
 #[case::sleeps("sleep 300")]
@@ -21,14 +21,14 @@ use crate::{PATIENCE, background, id_in, is_alive, shell, until, until_dead};
 #[tokio::test]
 async fn a_subject_that_hangs_times_out(#[case] script: &str) {
     let command = shell(script).timeout(Duration::from_millis(500));
-    let output = tokio::time::timeout(PATIENCE, command.output()).await.unwrap().unwrap();
+    let output = tokio::time::timeout(TIMEOUT, command.output()).await.unwrap().unwrap();
     assert_eq!(output.ending, Ending::TimedOut);
 }
 
 #[tokio::test]
 async fn standard_input_is_empty_unless_given() {
     assert_eq!(shell("wc -c").checked().await.unwrap().stdout, "0\n");
-    // More than a pipe holds, both for a program that answers as it reads and one that never reads.
+    // More than a pipe buffers, both for a program that writes as it reads and for one that never reads.
     let input = "x".repeat(1 << 20);
     assert!(shell("cat").stdin(input.clone()).checked().await.unwrap().stdout == input);
     assert_eq!(shell("exit 4").stdin(input).output().await.unwrap().ending, Ending::Exited(4));
@@ -39,38 +39,39 @@ async fn standard_input_is_empty_unless_given() {
 #[case::in_a_new_session("setsid")]
 #[case::with_an_empty_environment("env -i")]
 #[tokio::test]
-async fn what_a_subject_leaves_running_is_ended(#[case] launcher: &str) {
+async fn leftover_processes_are_killed(#[case] launcher: &str) {
     let dir = TempDir::new().unwrap();
     let command = shell(&format!("{}; echo done", background(launcher, "daemon"))).dir(dir.path());
     assert_eq!(command.checked().await.unwrap().stdout, "done\n");
-    until_dead(id_in(&dir.path().join("daemon")).await).await;
+    wait_until_dead(read_pid(&dir.path().join("daemon")).await).await;
 }
 
 #[tokio::test]
-async fn a_daemons_own_unmarked_child_is_ended() {
+async fn an_unmarked_child_of_a_daemon_is_killed() {
     let dir = TempDir::new().unwrap();
     fs::write(dir.path().join("daemon.sh"), format!("{}; wait", background("env -i", "child")))
         .unwrap();
     let script = "setsid sh daemon.sh & until [ -e child ]; do sleep 0.01; done";
     shell(script).dir(dir.path()).checked().await.unwrap();
-    until_dead(id_in(&dir.path().join("child")).await).await;
+    wait_until_dead(read_pid(&dir.path().join("child")).await).await;
 }
 
 #[tokio::test]
-async fn cancelling_ends_that_tree_and_no_other() {
+async fn cancelling_kills_only_that_tree() {
     let dir = TempDir::new().unwrap();
     let command = |name| shell(&format!("{}; wait", background("setsid", name))).dir(dir.path());
     let server = command("server").daemon(&dir.path().join("log")).unwrap();
-    let server_id = id_in(&dir.path().join("server")).await;
-    let (subject, file) = (command("subject"), dir.path().join("subject"));
+    let server_id = read_pid(&dir.path().join("server")).await;
+    let subject = command("subject");
+    let file = dir.path().join("subject");
     let subject_id = tokio::select! {
         output = subject.output() => panic!("the subject ended by itself: {output:?}"),
-        id = id_in(&file) => id,
+        id = read_pid(&file) => id,
     };
-    until_dead(subject_id).await;
+    wait_until_dead(subject_id).await;
     assert!(is_alive(server_id));
     drop(server);
-    until_dead(server_id).await;
+    wait_until_dead(server_id).await;
 }
 
 #[tokio::test]
@@ -90,7 +91,7 @@ async fn invalid_utf8_is_replaced() {
 }
 
 #[tokio::test]
-async fn a_subject_sees_nothing_of_our_environment() {
+async fn a_subject_inherits_no_environment() {
     let output = Command::new("/usr/bin/env").env("GIVEN", "yes").checked().await.unwrap();
     let names: Vec<_> = output.stdout.lines().map(|line| line.split('=').next().unwrap()).collect();
     assert_eq!(names, ["GIVEN", "SHAKEDOWN_PROCESS"]);
@@ -100,7 +101,7 @@ async fn a_subject_sees_nothing_of_our_environment() {
 #[case("echo why >&2; exit 3", "`/bin/sh -c 'echo why >&2; exit 3'` failed (exit 3):\nwhy")]
 #[case("kill -KILL $$", "failed (killed by signal 9)")]
 #[tokio::test]
-async fn a_failure_holds_a_line_to_paste_and_the_output(#[case] script: &str, #[case] text: &str) {
+async fn a_failure_reports_the_command_line_and_output(#[case] script: &str, #[case] text: &str) {
     let error = shell(script).checked().await.unwrap_err().to_string();
     assert!(error.contains(text), "{error}");
 }
@@ -109,7 +110,7 @@ async fn a_failure_holds_a_line_to_paste_and_the_output(#[case] script: &str, #[
 async fn a_dead_server_is_reported_with_its_log() {
     let dir = TempDir::new().unwrap();
     let server = shell("echo port in use; exit 1").daemon(&dir.path().join("log")).unwrap();
-    until("the server has stopped", || server.ensure_running().is_err()).await;
+    wait_until("the server has stopped", || server.ensure_running().is_err()).await;
     assert_eq!(
         server.ensure_running().unwrap_err().to_string(),
         "sh stopped (exit 1):\nport in use"
@@ -123,10 +124,10 @@ async fn a_server_that_is_still_freeing_its_memory_counts_as_dead() {
         "import time; held = b'x' * (1 << 29); print('ready', flush=True); time.sleep(300)";
     let log = dir.path().join("log");
     let server = shell(&format!("exec python3 -c \"{script}\"")).daemon(&log).unwrap();
-    until("it holds the memory", || fs::read(&log).unwrap() == b"ready\n").await;
+    wait_until("it holds the memory", || fs::read(&log).unwrap() == b"ready\n").await;
     let id = server.id().unwrap();
     kill(Pid::from_raw(id.try_into().unwrap()), Signal::SIGKILL).unwrap();
-    // The command line goes with the address space, well before the pages are freed.
+    // The command line disappears with the address space, well before the pages are freed.
     while !fs::read(format!("/proc/{id}/cmdline")).unwrap().is_empty() {
         std::thread::yield_now();
     }
