@@ -28,7 +28,7 @@ pub struct Identity {
 }
 
 impl Authority {
-    /// A new authority that nothing trusts yet.
+    /// Creates an authority that nothing trusts yet.
     pub fn new(name: &str) -> Result<Self> {
         let mut params = params(name, Vec::new())?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
@@ -36,7 +36,7 @@ impl Authority {
         Ok(Self { issuer: CertifiedIssuer::self_signed(params, KeyPair::generate()?)? })
     }
 
-    /// The authority that this process tells its subjects and labs to trust.
+    /// Returns the authority that this process tells its subjects and labs to trust.
     pub fn shared() -> Result<&'static Self> {
         static SHARED: OnceLock<Result<Authority>> = OnceLock::new();
         let shared = SHARED.get_or_init(|| Self::new("Shakedown"));
@@ -47,18 +47,18 @@ impl Authority {
         self.issuer.pem()
     }
 
-    /// For a controller that is to sign in its name.
+    /// Returns the private key, for a controller that signs certificates as this authority.
     pub fn key_pem(&self) -> String {
         self.issuer.key().serialize_pem()
     }
 
-    /// A server's identity, valid for these host names or IP addresses.
+    /// Issues a server certificate for these host names or IP addresses.
     pub fn server(&self, names: &[&str]) -> Result<Identity> {
         let names = names.iter().map(ToString::to_string).collect();
         self.issue(params("server", names)?, ExtendedKeyUsagePurpose::ServerAuth)
     }
 
-    /// A client's identity, which Kubernetes reads as a user in a group.
+    /// Issues a client certificate, which Kubernetes reads as a user in a group.
     pub fn client(&self, user: &str, group: &str) -> Result<Identity> {
         let mut params = params(user, Vec::new())?;
         params.distinguished_name.push(DnType::OrganizationName, group);
@@ -80,7 +80,7 @@ impl Authority {
 }
 
 impl Identity {
-    /// The certificate chain and the key, as rustls takes them.
+    /// Returns the certificate chain and the key in the form that rustls takes.
     pub fn to_der(&self) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>)> {
         let chain = CertificateDer::pem_slice_iter(self.certificate_pem.as_bytes());
         Ok((
@@ -89,7 +89,7 @@ impl Identity {
         ))
     }
 
-    /// Server settings that present this identity and offer HTTP/2 and HTTP/1.1.
+    /// Returns a server config that presents this identity and offers HTTP/2 and HTTP/1.1.
     pub fn server_config(&self) -> Result<ServerConfig> {
         self.server_config_with(WebPkiClientVerifier::no_client_auth())
     }
@@ -101,24 +101,24 @@ impl Identity {
         Ok(Arc::new(self.server_config_with(verifier.allow_unauthenticated().build()?)?).into())
     }
 
-    /// Whether a client that has `bundle_pem` would take it from `host`.
+    /// Whether a client that trusts `bundle_pem` would accept this identity from `host`.
     pub fn is_trusted(&self, bundle_pem: &[u8], host: &str) -> bool {
         let check = || -> Result<()> {
             self.server_config()?;
             let (chain, _) = self.to_der()?;
             let leaf = ParsedCertificate::try_from(&chain[0])?;
             verify_server_name(&leaf, &ServerName::try_from(host)?)?;
-            // Go takes an authority's own certificate from a server, and rustls does not.
-            if certificates(bundle_pem).any(|it| it == chain[0]) {
+            // Go accepts a CA's own certificate as a server certificate, and rustls does not.
+            if certificates(bundle_pem).any(|certificate| certificate == chain[0]) {
                 return Ok(());
             }
             let algorithms = crate::provider().signature_verification_algorithms.all;
-            let (roots, now) = (roots(bundle_pem), UnixTime::now());
+            let roots = roots(bundle_pem);
             Ok(verify_server_cert_signed_by_trust_anchor(
                 &leaf,
                 &roots,
                 &chain[1..],
-                now,
+                UnixTime::now(),
                 algorithms,
             )?)
         };
@@ -145,11 +145,15 @@ pub fn has_certificate(pem: &[u8]) -> bool {
     certificates(pem).next().is_some()
 }
 
-/// The user and the groups that Kubernetes reads from a client's certificate.
+/// Returns the user and groups that Kubernetes reads from a client certificate.
 pub fn user_in(certificate: &CertificateDer<'_>) -> Option<(String, Vec<String>)> {
     let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
     let user = parsed.subject().iter_common_name().next()?.as_str().ok()?;
-    let groups = parsed.subject().iter_organization().flat_map(|it| it.as_str()).map(Into::into);
+    let groups = parsed
+        .subject()
+        .iter_organization()
+        .flat_map(|organization| organization.as_str())
+        .map(Into::into);
     Some((user.into(), groups.collect()))
 }
 

@@ -1,4 +1,4 @@
-//! One body type for everything that our servers send.
+//! The response body type that all of the harness's servers share.
 
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
@@ -8,15 +8,15 @@ use http_body_util::{BodyExt, Full};
 
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
-/// A streamed or a whole body.
+/// A streamed or buffered body.
 pub type Body = UnsyncBoxBody<Bytes, BoxError>;
 
-/// A body that is known in full.
+/// Creates a buffered body.
 pub fn full(bytes: impl Into<Bytes>) -> Body {
     Full::new(bytes.into()).map_err(BoxError::from).boxed_unsync()
 }
 
-/// A whole response.
+/// Creates a response with a buffered body.
 pub fn respond(
     status: StatusCode,
     content_type: &'static str,

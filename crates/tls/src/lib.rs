@@ -8,7 +8,7 @@ pub use authority::{Authority, Identity, has_certificate, user_in};
 pub use body::{Body, BoxError, full, respond};
 pub use server::{Server, bind_loopback, serve_connection};
 
-/// The cryptography of every connection.
+/// Returns the crypto provider for every connection.
 #[allow(
     deprecated,
     reason = "ring has no post-quantum key exchange, which throw-away keys don't need"
@@ -17,8 +17,8 @@ pub fn provider() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// Makes `ring` the process's provider, for libraries that build their own TLS settings.
+/// Installs `ring` as the process's default provider, for libraries that build their own TLS config.
 pub fn install_provider() {
-    // An error only means that a provider is there already.
+    // An error only means that a provider is already installed.
     let _ = provider().install_default();
 }

@@ -1,4 +1,4 @@
-//! Listeners that bind loopback alone, and end with their owner.
+//! Listeners that bind only loopback, and close when their owner is dropped.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::task::Poll;
@@ -27,12 +27,12 @@ pub async fn bind_loopback() -> Result<TcpListener> {
 #[derive(Debug)]
 pub struct Server {
     address: SocketAddr,
-    more: mpsc::UnboundedSender<TcpListener>,
-    _accepting: AbortOnDropHandle<()>,
+    listener_tx: mpsc::UnboundedSender<TcpListener>,
+    _accept_task: AbortOnDropHandle<()>,
 }
 
 impl Server {
-    /// Calls `on_connection` in a task of its own for each client.
+    /// Calls `on_connection` in a separate task for each client.
     pub fn spawn<F>(
         listener: TcpListener,
         on_connection: impl Fn(TcpStream) -> F + Send + 'static,
@@ -41,15 +41,16 @@ impl Server {
         F: Future<Output = ()> + Send + 'static,
     {
         let address = listener.local_addr()?;
-        let (more, mut added) = mpsc::unbounded_channel();
-        let accepting = tokio::spawn(async move {
-            let (mut listeners, mut connections) = (vec![listener], JoinSet::new());
+        let (listener_tx, mut listener_rx) = mpsc::unbounded_channel();
+        let accept_task = tokio::spawn(async move {
+            let mut listeners = vec![listener];
+            let mut connections = JoinSet::new();
             loop {
                 let accepted = std::future::poll_fn(|context| {
-                    while let Poll::Ready(Some(listener)) = added.poll_recv(context) {
+                    while let Poll::Ready(Some(listener)) = listener_rx.poll_recv(context) {
                         listeners.push(listener);
                     }
-                    let mut polled = listeners.iter().map(|it| it.poll_accept(context));
+                    let mut polled = listeners.iter().map(|listener| listener.poll_accept(context));
                     polled.find(Poll::is_ready).unwrap_or(Poll::Pending)
                 });
                 match accepted.await {
@@ -57,19 +58,19 @@ impl Server {
                         let _ = stream.set_nodelay(true);
                         connections.spawn(on_connection(stream));
                     }
-                    // Out of file handles: let some close rather than spin.
+                    // Out of file descriptors: wait for some to close rather than spin.
                     Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
                 }
                 while connections.try_join_next().is_some() {}
             }
         });
-        Ok(Self { address, more, _accepting: AbortOnDropHandle::new(accepting) })
+        Ok(Self { address, listener_tx, _accept_task: AbortOnDropHandle::new(accept_task) })
     }
 
-    /// Also takes the clients of `listener`, such as one on a sealed command's own loopback.
+    /// Also accepts clients from `listener`, such as one on a sandbox's own loopback.
     pub fn listen_also(&self, listener: TcpListener) {
-        // The task ends only with this server.
-        let _ = self.more.send(listener);
+        // The accept task runs until this server is dropped, so the send cannot fail.
+        let _ = self.listener_tx.send(listener);
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -77,9 +78,9 @@ impl Server {
     }
 }
 
-/// Speaks HTTP/1.1 (with upgrades) or HTTP/2 until the client leaves.
+/// Serves HTTP/1.1 (with upgrades) or HTTP/2 until the client disconnects.
 ///
-/// An error from `handler` drops the connection or the stream without an answer.
+/// An error from `handler` drops the connection or the stream without a response.
 pub async fn serve_connection<F>(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     handler: impl Fn(Request<Incoming>) -> F + Send,
@@ -87,6 +88,6 @@ pub async fn serve_connection<F>(
     F: Future<Output = Result<Response<Body>, BoxError>> + Send + 'static,
 {
     let builder = auto::Builder::new(TokioExecutor::new());
-    // Clients hang up rudely all the time, and that is theirs to report.
+    // Clients often disconnect abruptly, and reporting that is up to them.
     let _ = builder.serve_connection_with_upgrades(TokioIo::new(stream), service_fn(handler)).await;
 }
