@@ -1,4 +1,4 @@
-//! Hashes and unpacks conda packages, other archives and bare programs.
+//! Hashes and unpacks conda packages, other archives and bare executables.
 
 use std::fs::{self, File};
 use std::io::{BufReader, Read};
@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
 pub(crate) fn sha256(path: &Path) -> Result<String> {
-    let (mut file, mut hasher) = (File::open(path)?, Sha256::new());
+    let mut file = File::open(path)?;
+    let mut hasher = Sha256::new();
     let mut buffer = vec![0; 256 << 10];
     loop {
         match file.read(&mut buffer)? {
@@ -19,7 +20,7 @@ pub(crate) fn sha256(path: &Path) -> Result<String> {
     }
 }
 
-/// A file that is no archive becomes the program `bin/NAME`.
+/// Unpacks `archive`. A file that is not an archive is installed as the executable `bin/NAME`.
 pub(crate) fn unpack(archive: &Path, name: &str, into: &Path) -> Result<()> {
     let file = BufReader::new(File::open(archive)?);
     match archive.extension().and_then(|extension| extension.to_str()) {
@@ -31,8 +32,8 @@ pub(crate) fn unpack(archive: &Path, name: &str, into: &Path) -> Result<()> {
         Some("xz") => bail!("an .xz archive cannot be unpacked; pin a .tar.gz or a .zip"),
         Some("conda") => {
             let mut zip = zip::ZipArchive::new(file)?;
-            for number in 0..zip.len() {
-                let member = zip.by_index(number)?;
+            for index in 0..zip.len() {
+                let member = zip.by_index(index)?;
                 if member.name_raw().starts_with(b"pkg-") {
                     return unpack_tar(zstd::Decoder::new(member)?, into);
                 }
@@ -52,10 +53,10 @@ fn unpack_tar(stream: impl Read, into: &Path) -> Result<()> {
     for entry in tar::Archive::new(stream).entries()? {
         let mut entry = entry?;
         let path = entry.path()?.into_owned();
-        // `unpack_in` skips a path with `..`, and fails where a link would lead the write outside.
-        let inside = path.is_relative()
+        // `unpack_in` skips a path with `..`, and fails if a link would lead the write outside.
+        let is_inside = path.is_relative()
             && entry.unpack_in(into).with_context(|| format!("cannot write {}", path.display()))?;
-        ensure!(inside, "{} lies outside the package's folder", path.display());
+        ensure!(is_inside, "{} lies outside the package's folder", path.display());
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The cache on disk, which any number of processes share.
+//! The on-disk cache, shared by any number of processes.
 //!
 //! Work happens in `partial/KEY` under the lock `locks/KEY`, and only what has been verified is
 //! renamed into `archives/KEY` or `packages/KEY`.
@@ -14,16 +14,16 @@ use walkdir::WalkDir;
 use crate::archive;
 use crate::lock::Pin;
 
-/// Holds the size of an unpacked package, so that a file cut short later is noticed.
+/// Records the size of an unpacked package, so that a file truncated later is noticed.
 const SIZE_FILE: &str = ".shakedown-size";
-const LOCK_POLL: Duration = Duration::from_millis(50);
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub(crate) struct Cache {
     root: PathBuf,
 }
 
-/// The sole right to write one entry, with an empty folder to work in.
+/// The exclusive right to write one cache entry, with an empty working directory.
 pub(crate) struct Claim {
     pub dir: PathBuf,
     _lock: File,
@@ -42,11 +42,11 @@ impl Cache {
         self.root.join("packages").join(key)
     }
 
-    /// The key of everything here, whole or not.
+    /// Returns the key of every entry, complete or not.
     pub fn keys(&self) -> Vec<String> {
-        let folders =
-            ["archives", "packages", "partial"].map(|folder| fs::read_dir(self.root.join(folder)));
-        let entries = folders.into_iter().flatten().flatten().flatten();
+        let subdirs =
+            ["archives", "packages", "partial"].map(|subdir| fs::read_dir(self.root.join(subdir)));
+        let entries = subdirs.into_iter().flatten().flatten().flatten();
         let mut keys: Vec<_> =
             entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         keys.sort();
@@ -54,7 +54,7 @@ impl Cache {
         keys
     }
 
-    /// A handle that keeps a whole package from being pruned. It needs no right to write.
+    /// Returns a handle that keeps the package from being pruned, if the package is complete. Needs no write access.
     pub fn hold(&self, key: &str) -> Option<File> {
         let package = self.package(key);
         let handle = File::open(&package).ok()?;
@@ -63,20 +63,20 @@ impl Cache {
         (recorded == size(&package)).then_some(handle)
     }
 
-    /// Polls, because a thread that blocks on a lock could not be cancelled.
+    /// Waits for the claim by polling, because a thread blocked on a lock cannot be cancelled.
     pub async fn claim(&self, key: &str) -> Result<Claim> {
         loop {
             match self.try_claim(key)? {
                 Some(claim) => return Ok(claim),
-                None => tokio::time::sleep(LOCK_POLL).await,
+                None => tokio::time::sleep(LOCK_POLL_INTERVAL).await,
             }
         }
     }
 
     pub fn try_claim(&self, key: &str) -> Result<Option<Claim>> {
         let claim = || -> Result<_> {
-            for folder in ["archives", "locks", "packages", "partial"] {
-                fs::create_dir_all(self.root.join(folder))?;
+            for subdir in ["archives", "locks", "packages", "partial"] {
+                fs::create_dir_all(self.root.join(subdir))?;
             }
             let lock = File::create(self.root.join("locks").join(key))?;
             match lock.try_lock() {
@@ -101,14 +101,14 @@ impl Cache {
         let staged = claim.dir.join("package");
         fs::create_dir(&staged)?;
         archive::unpack(&self.archive(key), name, &staged)?;
-        // The archive may have put a link here.
+        // The archive may have put a symlink here.
         remove(&staged.join(SIZE_FILE))?;
         fs::write(staged.join(SIZE_FILE), size(&staged).to_string())?;
         remove(&self.package(key))?;
         Ok(fs::rename(staged, self.package(key))?)
     }
 
-    /// Removes an entry and returns its size, unless a live process uses it.
+    /// Removes an entry and returns its size. Returns `None` if a live process is using it.
     pub fn evict(&self, key: &str) -> Result<Option<u64>> {
         let Some(_claim) = self.try_claim(key)? else { return Ok(None) };
         let handle = File::open(self.package(key));
@@ -117,19 +117,21 @@ impl Cache {
         }
         let paths = [self.package(key), self.archive(key)];
         let freed = paths.iter().map(|path| size(path)).sum();
-        paths.iter().try_for_each(|path| remove(path))?;
+        for path in &paths {
+            remove(path)?;
+        }
         Ok(Some(freed))
     }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        // The next claim clears whatever stays.
+        // The next claim removes anything left over.
         let _ = remove(&self.dir);
     }
 }
 
-/// Fails unless the file at `path` is the one that `pin` names.
+/// Fails unless the file at `path` has the hash in `pin`.
 pub(crate) async fn verify(path: &Path, pin: &Pin) -> Result<()> {
     let path = path.to_owned();
     let found = tokio::task::spawn_blocking(move || archive::sha256(&path)).await??;
@@ -149,10 +151,10 @@ fn size(path: &Path) -> u64 {
     files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
 }
 
-/// Removes a file, a link or a folder, if it is there.
+/// Removes a file, symlink or directory, if it exists.
 pub(crate) fn remove(path: &Path) -> Result<()> {
-    let removed = fs::symlink_metadata(path).and_then(|found| {
-        if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
+    let removed = fs::symlink_metadata(path).and_then(|metadata| {
+        if metadata.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
     });
     match removed {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),

@@ -10,9 +10,9 @@ use tokio::io::AsyncWriteExt;
 
 use crate::Task;
 
-const ATTEMPTS: u32 = 3;
-const FIRST_PAUSE: Duration = Duration::from_millis(200);
-const STALL_LIMIT: Duration = Duration::from_secs(60);
+const MAX_ATTEMPTS: u32 = 3;
+const INITIAL_BACKOFF: Duration = Duration::from_millis(200);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub(crate) struct Channel {
@@ -34,12 +34,13 @@ impl Channel {
         }
     }
 
-    /// Tells one channel's cached index from another's.
+    /// Returns the base URL, which also keys the channel's cached index.
     pub fn address(&self) -> &str {
         self.base.as_str()
     }
 
-    /// Saves `path`, or a whole URL, as `target`, trying again when the transfer breaks or `accept` refuses it.
+    /// Downloads `path`, which is relative to the channel or a full URL, to `target`.
+    /// Retries if the transfer fails or `accept` rejects the file.
     pub async fn download<F>(
         &self,
         path: &str,
@@ -58,11 +59,13 @@ impl Channel {
                 failed => failed,
             };
             match result {
-                Err(error) if attempt < ATTEMPTS && !is_final(&error) => {
-                    tokio::time::sleep(FIRST_PAUSE * attempt * attempt).await;
+                Err(error) if attempt < MAX_ATTEMPTS && !is_permanent(&error) => {
+                    tokio::time::sleep(INITIAL_BACKOFF * attempt * attempt).await;
                     attempt += 1;
                 }
-                result => return result.with_context(|| advice(url, !path.contains("://"))),
+                result => {
+                    return result.with_context(|| failure_message(url, !path.contains("://")));
+                }
             }
         }
     }
@@ -72,14 +75,15 @@ async fn transfer(url: &Url, target: &Path, task: &Task) -> Result<()> {
     shakedown_tls::install_provider();
     let client = Client::builder()
         .user_agent(concat!("shakedown/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(STALL_LIMIT / 4)
-        .read_timeout(STALL_LIMIT)
+        .connect_timeout(READ_TIMEOUT / 4)
+        .read_timeout(READ_TIMEOUT)
         .build()?;
     let sent = client.get(url.clone()).send().await;
     let mut response = sent
         .and_then(|response| response.error_for_status())
         .map_err(reqwest::Error::without_url)?;
-    let (mut done, total) = (0, response.content_length());
+    let total = response.content_length();
+    let mut done = 0;
     let cannot_write = || format!("cannot write {}", target.display());
     let mut file = tokio::fs::File::create(target).await.with_context(cannot_write)?;
     while let Some(chunk) = response.chunk().await.context("the download was cut short")? {
@@ -90,15 +94,16 @@ async fn transfer(url: &Url, target: &Path, task: &Task) -> Result<()> {
     file.flush().await.with_context(cannot_write)
 }
 
-fn is_final(error: &anyhow::Error) -> bool {
+fn is_permanent(error: &anyhow::Error) -> bool {
     let status = error.downcast_ref().and_then(reqwest::Error::status);
     status.is_some_and(|status| status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS)
 }
 
-fn advice(mut url: Url, is_in_channel: bool) -> String {
+fn failure_message(mut url: Url, is_in_channel: bool) -> String {
     // A mirror's address may hold credentials.
-    let _ = (url.set_username(""), url.set_password(None));
-    let first =
+    let _ = url.set_username("");
+    let _ = url.set_password(None);
+    let hint =
         if is_in_channel { "set SHAKEDOWN_MIRROR for a mirror" } else { "check the version" };
-    format!("cannot download {url} ({first}, or use `shakedown tools import` offline)")
+    format!("cannot download {url} ({hint}, or use `shakedown tools import` offline)")
 }

@@ -1,4 +1,4 @@
-//! Learns from the channel's index about versions that the lock lacks.
+//! Reads the channel's index for versions that the lock lacks.
 //!
 //! The index is hundreds of megabytes of JSON, so it is cached compressed and read as a stream.
 
@@ -16,14 +16,14 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use sha2::{Digest, Sha256};
 
 use crate::Toolbox;
-use crate::lock::{Pin, ensure_plain};
+use crate::lock::{Pin, ensure_plain_name};
 
-const FRESH_FOR: Duration = Duration::from_secs(3600);
+const INDEX_TTL: Duration = Duration::from_secs(3600);
 
 impl Toolbox {
     /// Adds the versions of these tools that the channel offers, trusting its index for their hashes.
     ///
-    /// This downloads the whole index, so do it only when the user asks for it.
+    /// This downloads the whole index, so call it only when the user asks.
     pub async fn with_offered(mut self, names: &[&str]) -> Result<Self> {
         let packages = names.iter().map(|name| self.lock.package(name).cloned());
         let builds = self.read_index(packages.collect::<Result<_, _>>()?).await?;
@@ -37,23 +37,25 @@ impl Toolbox {
     async fn read_index(&self, packages: BTreeSet<String>) -> Result<Builds> {
         let channel = hex::encode(&Sha256::digest(self.channel.address())[..8]);
         let key = format!("{channel}-{}-index.json.zst", self.platform);
-        let (claim, cached) = (self.cache.claim(&key).await?, self.cache.archive(&key));
+        let claim = self.cache.claim(&key).await?;
+        let cached = self.cache.archive(&key);
         let task = self.task("reading the channel's index");
         let read = async |path: &Path| {
-            let (path, packages) = (path.to_owned(), packages.clone());
+            let path = path.to_owned();
+            let packages = packages.clone();
             tokio::task::spawn_blocking(move || scan(&path, &packages)).await?
         };
         let age = fs::metadata(&cached)
-            .and_then(|file| file.modified())
+            .and_then(|metadata| metadata.modified())
             .ok()
-            .and_then(|at| at.elapsed().ok());
-        if age.is_some_and(|age| age < FRESH_FOR)
+            .and_then(|modified| modified.elapsed().ok());
+        if age.is_some_and(|age| age < INDEX_TTL)
             && let Ok(builds) = read(&cached).await
         {
             return Ok(builds);
         }
-        let (source, partial) =
-            (format!("{}/repodata.json.zst", self.platform), claim.dir.join("download"));
+        let source = format!("{}/repodata.json.zst", self.platform);
+        let partial = claim.dir.join("download");
         self.channel.download(&source, &partial, &task, || async { Ok(()) }).await?;
         let builds = read(&partial).await.context("the channel's index is damaged; try again")?;
         fs::rename(partial, cached)?;
@@ -61,7 +63,7 @@ impl Toolbox {
     }
 }
 
-/// The best build so far, with its rank, by package and version.
+/// The best build so far, by package and version, with its build number and timestamp.
 type Builds = BTreeMap<(String, String), ((u64, u64), Pin)>;
 
 #[derive(Deserialize)]
@@ -82,7 +84,7 @@ fn scan(path: &Path, packages: &BTreeSet<String>) -> Result<Builds> {
     Ok(builds)
 }
 
-/// Walks the index and its two lists of files, keeping the records of `packages` alone.
+/// Visits the index and its two lists of files, keeping only the records of `packages`.
 struct Scan<'a> {
     packages: &'a BTreeSet<String>,
     builds: &'a mut Builds,
@@ -91,7 +93,7 @@ struct Scan<'a> {
 impl Scan<'_> {
     fn keep(&mut self, file: String, record: Listing) {
         let pin = Pin { file, url: None, sha256: record.sha256.unwrap_or_default() };
-        if pin.validate().and(ensure_plain(&record.version)).is_ok() {
+        if pin.validate().and(ensure_plain_name(&record.version)).is_ok() {
             let rank = (record.build_number, record.timestamp.unwrap_or_default());
             let best =
                 self.builds.entry((record.name, record.version)).or_insert((rank, pin.clone()));

@@ -1,4 +1,4 @@
-//! Lays out the tools of one case, and nothing else, in a folder of its own.
+//! Installs exactly the tools of one case into its own directory.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -11,10 +11,10 @@ use crate::cache::remove;
 use crate::{Tool, Toolbox, providers};
 
 impl Toolbox {
-    /// Links `tools` into `dir/bin`, and returns the variables that they need, without `PATH`.
+    /// Links `tools` into `dir/bin`, and returns the environment variables that they need, except `PATH`.
     ///
-    /// Terraform providers also go into a mirror, at the addresses that are `required`. That is then the only source of providers.
-    /// The links lead into [`Self::cache_dir`], or to a user's own binary.
+    /// Terraform providers also go into a mirror, at the `required` addresses. The mirror is then the only source of providers.
+    /// The links point into [`Self::cache_dir`], or to a user's own binary.
     pub fn install(
         &self,
         tools: &[Tool],
@@ -22,11 +22,11 @@ impl Toolbox {
         dir: impl AsRef<Path>,
     ) -> Result<Vec<(String, String)>> {
         let dir = std::path::absolute(dir)?;
-        self.lay_out(tools, required, &dir)
+        self.install_into(tools, required, &dir)
             .with_context(|| format!("cannot lay out tools in {}", dir.display()))
     }
 
-    fn lay_out(
+    fn install_into(
         &self,
         tools: &[Tool],
         required: &[RequiredProvider],
@@ -47,8 +47,8 @@ impl Toolbox {
             }
         }
         if needs_mirror {
-            let settings = providers::write_settings(dir)?;
-            env.insert("TF_CLI_CONFIG_FILE".into(), settings.display().to_string());
+            let config = providers::write_cli_config(dir)?;
+            env.insert("TF_CLI_CONFIG_FILE".into(), config.display().to_string());
         }
         Ok(env.into_iter().collect())
     }

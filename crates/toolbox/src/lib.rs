@@ -1,6 +1,6 @@
 //! Pinned tools: lock, download, verify and cache.
 //!
-//! All that is known about any one tool is data in `shakedown.lock`.
+//! Everything specific to one tool is data in `shakedown.lock`.
 
 #![warn(missing_docs)]
 
@@ -26,5 +26,5 @@ pub use toolbox::Toolbox;
 pub use unavailable::Unavailable;
 pub use upkeep::Pruned;
 
-/// The name of a lock, here and in a user's own scenario folder.
+/// The file name of a lock, both the built-in one and one in a user's scenario directory.
 pub const LOCK_FILE: &str = "shakedown.lock";

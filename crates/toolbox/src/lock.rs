@@ -24,16 +24,16 @@ pub(crate) struct Lock {
     version: u32,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tools: BTreeMap<String, LockedTool>,
-    /// By platform.
+    /// The pins of each platform.
     #[serde(default)]
     pub packages: BTreeMap<String, Packages>,
 }
 
-/// What is known about one program.
+/// The lock's entry for one tool.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct LockedTool {
-    /// The first holds today's versions; the others held old ones.
+    /// The first package has the current versions, and the others have older ones.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,15 +43,15 @@ pub(crate) struct LockedTool {
     /// For a Terraform provider: its `NAMESPACE/TYPE`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
-    /// For a program that loads providers: the host that it assumes in their addresses.
+    /// For a tool that loads providers: the default registry host of their addresses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_host: Option<String>,
-    /// Where its makers publish it.
+    /// Where upstream publishes the tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub release: Option<Publisher>,
 }
 
-/// Two addresses, in which `{version}`, `{os}` and `{arch}` are filled in. The second may use `{url}`.
+/// URL templates, in which `{version}`, `{os}` and `{arch}` are substituted. `checksums` may also use `{url}`.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Publisher {
@@ -59,11 +59,11 @@ pub(crate) struct Publisher {
     pub checksums: String,
 }
 
-/// One archive, or one bare program.
+/// One archive, or one bare executable.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Pin {
-    /// Its name in the channel. Where there is a URL, that has the name.
+    /// The file name in the channel. If `url` is set, the name comes from there.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub file: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -73,30 +73,36 @@ pub(crate) struct Pin {
 
 impl Pin {
     pub fn name(&self) -> &str {
-        let of_url = self.url.as_ref().and_then(|url| url.split('?').next()?.rsplit('/').next());
-        of_url.filter(|_| self.file.is_empty()).unwrap_or(&self.file)
+        match &self.url {
+            Some(url) if self.file.is_empty() => {
+                let path = url.split('?').next().unwrap_or_default();
+                path.rsplit('/').next().unwrap_or_default()
+            }
+            _ => &self.file,
+        }
     }
 
-    /// Its name in the cache. Two locks may disagree about a file, so the hash is a part of it.
+    /// Returns the cache key. It includes the hash, since two locks may disagree about a file.
     pub fn key(&self) -> String {
         format!("{}-{}", &self.sha256[..16], self.name())
     }
 
-    /// Its name in an export. Makers give the files of every version one name.
+    /// Returns the file name in an export. Upstream releases may use one file name for every version.
     pub fn exported_as(&self) -> String {
         if self.url.is_some() { self.key() } else { self.file.clone() }
     }
 
-    /// The name and the hash end up in paths.
+    /// Checks the name and the hash, which end up in paths.
     pub fn validate(&self) -> Result<()> {
-        let (file, sha256) = (self.name(), &self.sha256);
+        let file = self.name();
+        let sha256 = &self.sha256;
         ensure!(self.url.is_some() || !file.is_empty(), "a pin needs a `file` or a `url`");
         let is_web = |url: &String| url.starts_with("https://") || url.starts_with("http://");
         ensure!(
-            self.url.iter().all(is_web),
+            self.url.as_ref().is_none_or(is_web),
             "the url of {file} must start with https:// or http://"
         );
-        ensure_plain(file)?;
+        ensure_plain_name(file)?;
         ensure!(
             sha256.len() == 64 && sha256.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f')),
             "the sha256 of {file} must be 64 lower-case hex digits"
@@ -133,34 +139,38 @@ impl Lock {
             lock.version
         );
         for (name, entry) in &lock.tools {
-            ensure_plain(name)?;
+            ensure_plain_name(name)?;
             let addresses = entry.provider.iter().chain(&entry.provider_host);
-            addresses.flat_map(|address| address.split('/')).try_for_each(ensure_plain)?;
+            for part in addresses.flat_map(|address| address.split('/')) {
+                ensure_plain_name(part)?;
+            }
         }
-        lock.packages.values().flat_map(Packages::keys).try_for_each(|name| ensure_plain(name))?;
+        for name in lock.packages.values().flat_map(Packages::keys) {
+            ensure_plain_name(name)?;
+        }
         for (version, pin) in lock.packages.values().flat_map(Packages::values).flatten() {
-            ensure_plain(version)?;
+            ensure_plain_name(version)?;
             pin.validate()?;
         }
         Ok(lock)
     }
 
-    /// Lays `other` over this lock, field by field.
+    /// Merges `other` into this lock, field by field. `other` takes precedence.
     pub fn overlay(&mut self, other: Self) {
-        for (name, over) in other.tools {
+        for (name, other_entry) in other.tools {
             let entry = self.tools.entry(name).or_default();
-            if !over.packages.is_empty() {
-                entry.packages = over.packages;
+            if !other_entry.packages.is_empty() {
+                entry.packages = other_entry.packages;
             }
-            entry.default = over.default.or(entry.default.take());
-            entry.env.extend(over.env);
-            entry.provider = over.provider.or(entry.provider.take());
-            entry.provider_host = over.provider_host.or(entry.provider_host.take());
-            entry.release = over.release.or(entry.release.take());
+            entry.default = other_entry.default.or(entry.default.take());
+            entry.env.extend(other_entry.env);
+            entry.provider = other_entry.provider.or(entry.provider.take());
+            entry.provider_host = other_entry.provider_host.or(entry.provider_host.take());
+            entry.release = other_entry.release.or(entry.release.take());
         }
         for (platform, packages) in other.packages {
             for (package, pins) in packages {
-                // A pin with a URL goes by the tool's own name, and needs no more said of it.
+                // A pin with a URL is keyed by the tool's own name, and needs no entry under `tools`.
                 if pins.values().any(|pin| pin.url.is_some()) {
                     self.tools.entry(package.clone()).or_default();
                 }
@@ -186,7 +196,7 @@ impl Lock {
         })
     }
 
-    /// The package that holds today's versions of a tool.
+    /// Returns the package that has the current versions of a tool.
     pub fn package(&self, name: &str) -> Result<&String, Unavailable> {
         self.entry(name)?
             .packages
@@ -194,26 +204,33 @@ impl Lock {
             .ok_or_else(|| Unavailable::NoPackage { name: name.into() })
     }
 
-    /// A tool's versions, oldest first.
+    /// Returns a tool's versions, oldest first.
     pub fn pins(&self, platform: &str, name: &str) -> Result<Vec<(&String, &Pin)>, Unavailable> {
-        let (entry, packages) = (self.entry(name)?, self.packages.get(platform));
-        let of = |package: &str| packages.and_then(|it| it.get(package)).into_iter().flatten();
-        let released = of(name).filter(|(_, pin)| pin.url.is_some());
-        let pins: BTreeMap<_, _> =
-            entry.packages.iter().rev().flat_map(|it| of(it)).chain(released).collect();
+        let entry = self.entry(name)?;
+        let packages = self.packages.get(platform);
+        let pins_of = |package: &str| {
+            packages.and_then(|packages| packages.get(package)).into_iter().flatten()
+        };
+        let released = pins_of(name).filter(|(_, pin)| pin.url.is_some());
+        let pins: BTreeMap<_, _> = entry
+            .packages
+            .iter()
+            .rev()
+            .flat_map(|package| pins_of(package))
+            .chain(released)
+            .collect();
         if pins.is_empty() {
             self.package(name)?;
-            packages.ok_or_else(|| Unavailable::Platform {
-                name: name.into(),
-                platform: platform.into(),
-            })?;
+            if packages.is_none() {
+                return Err(Unavailable::Platform { name: name.into(), platform: platform.into() });
+            }
         }
-        let mut pins = Vec::from_iter(pins);
+        let mut pins: Vec<_> = pins.into_iter().collect();
         pins.sort_by_cached_key(|(version, _)| version.parse::<Version>().ok());
         Ok(pins)
     }
 
-    /// The version that `wanted` stands for: itself, the newest that it begins, or the default.
+    /// Resolves `wanted` to an exact match, or else the newest version that it is a prefix of. `None` means the default.
     pub fn find(
         &self,
         platform: &str,
@@ -235,8 +252,8 @@ impl Lock {
     }
 }
 
-/// Refuses a name that could lead a path or a URL elsewhere.
-pub(crate) fn ensure_plain(name: &str) -> Result<()> {
+/// Rejects a name that could redirect a path or a URL.
+pub(crate) fn ensure_plain_name(name: &str) -> Result<()> {
     ensure!(
         name.starts_with(|first: char| first.is_ascii_alphanumeric())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c)),

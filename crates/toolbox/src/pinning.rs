@@ -1,4 +1,4 @@
-//! Adds versions to a lock file, from the channel or from their makers.
+//! Adds versions to a lock file, from the channel or from upstream releases.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,43 +12,48 @@ use crate::{Toolbox, Unavailable};
 impl Toolbox {
     /// Pins each `(name, version)` in the lock at `path`, which may be new. Returns the exact versions.
     ///
-    /// What the channel does not offer comes from the tool's makers.
+    /// A version that the channel does not offer comes from upstream.
     pub async fn add_to_lock(&self, path: &Path, wanted: &[(&str, &str)]) -> Result<Vec<String>> {
-        let (mut file, mut known) = self.with_file_at(path)?;
-        wanted.iter().try_for_each(|(name, _)| known.lock.entry(name).map(drop))?;
+        let (mut file, mut known) = self.load_lock_file(path)?;
+        for (name, _) in wanted {
+            known.lock.entry(name)?;
+        }
         let names = wanted.iter().map(|(name, _)| *name);
-        let packaged = Vec::from_iter(names.filter(|name| known.lock.package(name).is_ok()));
+        let packaged: Vec<_> = names.filter(|name| known.lock.package(name).is_ok()).collect();
         if !packaged.is_empty() {
             known = known.with_offered(&packaged).await?;
         }
         let mut versions = Vec::new();
         for (name, wanted) in wanted {
-            let (package, version, pin) = known.offered_or_released(name, wanted).await?;
+            let (package, version, pin) = known.pin_from_channel_or_upstream(name, wanted).await?;
             file.pins_mut(self.platform, &package).insert(version.clone(), pin);
             versions.push(version);
         }
-        file.write(path).map(|()| versions)
+        file.write(path)?;
+        Ok(versions)
     }
 
-    /// Like [`Self::add_to_lock`], from the makers alone, and for each of `platforms` or else this one.
+    /// Like [`Self::add_to_lock`], but only from upstream, and for each of `platforms`, or the current one if empty.
     pub async fn add_releases_to_lock(
         &self,
         path: &Path,
         wanted: &[(&str, &str)],
         platforms: &[String],
     ) -> Result<Vec<String>> {
-        let (mut file, known) = self.with_file_at(path)?;
+        let (mut file, known) = self.load_lock_file(path)?;
         let machine = |name: &String| {
-            Machine::KNOWN.into_iter().find(|it| it.name == name).with_context(|| {
-                let names = Machine::KNOWN.map(|it| it.name).join(", ");
+            Machine::KNOWN.into_iter().find(|machine| machine.name == name).with_context(|| {
+                let names = Machine::KNOWN.map(|machine| machine.name).join(", ");
                 format!("there is no platform `{name}`; use {names}")
             })
         };
         let mut machines = platforms.iter().map(machine).collect::<Result<Vec<_>>>()?;
-        machines.extend(platforms.is_empty().then(Machine::current));
+        if platforms.is_empty() {
+            machines.push(Machine::current());
+        }
         for machine in machines {
             for (name, wanted) in wanted {
-                let (version, pin) = known.published(name, wanted, machine).await?;
+                let (version, pin) = known.upstream_pin(name, wanted, machine).await?;
                 file.pins_mut(machine.name, name).insert(version, pin);
             }
         }
@@ -56,27 +61,32 @@ impl Toolbox {
         Ok(wanted.iter().map(|(_, version)| version.trim_start_matches('v').into()).collect())
     }
 
-    /// The lock at `path` or an empty one, and this toolbox with that laid over its own.
-    fn with_file_at(&self, path: &Path) -> Result<(Lock, Self)> {
+    /// Returns the lock at `path`, or an empty one, and a copy of this toolbox with that lock merged in.
+    fn load_lock_file(&self, path: &Path) -> Result<(Lock, Self)> {
         let file = if path.exists() { Lock::read(path)? } else { Lock::default() };
         let mut known = self.clone();
         Arc::make_mut(&mut known.lock).overlay(file.clone());
         Ok((file, known))
     }
 
-    /// The package, the exact version and the pin.
-    async fn offered_or_released(&self, name: &str, wanted: &str) -> Result<(String, String, Pin)> {
+    /// Returns the package, the exact version and the pin.
+    async fn pin_from_channel_or_upstream(
+        &self,
+        name: &str,
+        wanted: &str,
+    ) -> Result<(String, String, Pin)> {
         let entry = self.lock.entry(name)?;
         match self.lock.find(self.platform, name, Some(wanted)) {
             Ok((version, pin)) => {
                 let pinned = &self.lock.packages[self.platform];
-                let holds =
-                    |it: &&String| pinned.get(*it).and_then(|pins| pins.get(version)) == Some(pin);
-                let package = entry.packages.iter().find(holds).map_or(name, String::as_str);
+                let has_pin = |package: &&String| {
+                    pinned.get(*package).and_then(|pins| pins.get(version)) == Some(pin)
+                };
+                let package = entry.packages.iter().find(has_pin).map_or(name, String::as_str);
                 Ok((package.into(), version.clone(), pin.clone()))
             }
             Err(_) if entry.release.is_some() => {
-                let (version, pin) = self.published(name, wanted, Machine::current()).await?;
+                let (version, pin) = self.upstream_pin(name, wanted, Machine::current()).await?;
                 Ok((name.into(), version, pin))
             }
             Err(Unavailable::UnknownVersion { locked, .. }) => {

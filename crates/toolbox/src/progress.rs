@@ -1,4 +1,4 @@
-//! Tells a listener how slow work is going. Drawing it is the listener's job.
+//! Reports the progress of slow work to a listener, which is responsible for rendering it.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ pub use shakedown_model::news::Progress;
 
 pub(crate) type Hook = Arc<dyn Fn(&str, Progress<'_>) + Send + Sync>;
 
-/// Slow work under way. Dropping it reports [`Progress::Finished`].
+/// Slow work in progress. Dropping it reports [`Progress::Finished`].
 pub struct Task {
     label: String,
     hook: Hook,

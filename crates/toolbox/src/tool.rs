@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-/// The version of a binary that the user brought.
+/// The version of a binary that the user supplied.
 pub const OWN_VERSION: &str = "own";
 
 /// A program on this machine, at a known version.
@@ -23,12 +23,12 @@ impl Tool {
         Self { name: name.into(), version: OWN_VERSION.into(), path: path.into(), root }
     }
 
-    /// Looks in `bin`, then anywhere for `NAME`, or for `NAME_vVERSION` as Terraform providers are named.
+    /// Finds the program in `bin`, or else anywhere as `NAME` or as a Terraform provider's `NAME_vVERSION`.
     pub(crate) fn in_package(name: &str, version: &str, root: PathBuf) -> Result<Self> {
         let versioned = format!("{name}_v");
         let elsewhere = WalkDir::new(&root).sort_by_file_name().into_iter().flatten();
-        let elsewhere = elsewhere.filter(|it| {
-            it.file_name() == name || it.file_name().to_string_lossy().starts_with(&versioned)
+        let elsewhere = elsewhere.filter(|entry| {
+            entry.file_name() == name || entry.file_name().to_string_lossy().starts_with(&versioned)
         });
         let path = std::iter::once(root.join("bin").join(name))
             .chain(elsewhere.map(|entry| entry.into_path()))
@@ -49,12 +49,12 @@ impl Tool {
         &self.version
     }
 
-    /// The program. Run it by this path: it may be a link to one that acts on its own name.
+    /// The program's path. Run it by this path: it may be a symlink to a multi-call binary.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The unpacked package, or the folder of a user's own binary.
+    /// The unpacked package, or the directory of a user's own binary.
     pub fn root(&self) -> &Path {
         &self.root
     }

@@ -1,4 +1,4 @@
-//! Turns a tool's name and version into a program on disk.
+//! Resolves a tool's name and version to a program on disk.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -13,7 +13,7 @@ use shakedown_process::platform::Machine;
 
 use crate::cache::{Cache, verify};
 use crate::channel::Channel;
-use crate::lock::{Lock, Pin, ensure_plain};
+use crate::lock::{Lock, Pin, ensure_plain_name};
 use crate::progress::Hook;
 use crate::{OWN_VERSION, Progress, Task, Tool, Unavailable};
 
@@ -27,12 +27,12 @@ pub struct Toolbox {
     dir: PathBuf,
     own: BTreeMap<String, PathBuf>,
     hook: Hook,
-    /// The packages handed out, which no other process may prune while we live.
+    /// Locks on the packages in use, which keep other processes from pruning them.
     held: Arc<Mutex<BTreeMap<String, File>>>,
 }
 
 impl Toolbox {
-    /// The built-in lock and this user's cache, obeying `SHAKEDOWN_CACHE_DIR` and `SHAKEDOWN_MIRROR`.
+    /// Opens the built-in lock and this user's cache, honouring `SHAKEDOWN_CACHE_DIR` and `SHAKEDOWN_MIRROR`.
     pub fn open() -> Result<Self> {
         let setting = |name| env::var_os(name).filter(|value| !value.is_empty());
         let dir = setting("SHAKEDOWN_CACHE_DIR")
@@ -48,7 +48,7 @@ impl Toolbox {
         }
     }
 
-    /// The built-in lock and a cache in `dir`, whatever the environment says.
+    /// Opens the built-in lock and a cache in `dir`, ignoring the environment.
     pub fn at(dir: impl AsRef<Path>) -> Result<Self> {
         let dir = std::path::absolute(dir)?;
         Ok(Self {
@@ -63,26 +63,26 @@ impl Toolbox {
         })
     }
 
-    /// Downloads from a copy of the channel: the address of the folder that holds `linux-64`.
+    /// Downloads from a mirror of the channel. `address` is the URL of the directory that holds `linux-64`.
     pub fn with_mirror(self, address: &str) -> Result<Self> {
         Ok(Self { channel: Channel::mirror(address)?, ..self })
     }
 
-    /// Lays a user's lock over ours.
+    /// Merges a user's lock over the built-in one.
     pub fn with_lock_file(mut self, path: impl AsRef<Path>) -> Result<Self> {
         Arc::make_mut(&mut self.lock).overlay(Lock::read(path.as_ref())?);
         Ok(self)
     }
 
-    /// Uses the user's own binary for every version of `name`, which the lock need not know.
+    /// Uses the user's own binary for every version of `name`, which need not be in the lock.
     pub fn with_own(mut self, name: &str, path: impl AsRef<Path>) -> Result<Self> {
-        ensure_plain(name)?;
+        ensure_plain_name(name)?;
         let path =
             std::path::absolute(path).with_context(|| format!("your own {name} needs a path"))?;
-        let found = fs::metadata(&path)
+        let metadata = fs::metadata(&path)
             .with_context(|| format!("cannot use {} as {name}", path.display()))?;
         ensure!(
-            found.is_file() && found.permissions().mode() & 0o111 != 0,
+            metadata.is_file() && metadata.permissions().mode() & 0o111 != 0,
             "cannot use {} as {name}: it is not an executable file",
             path.display()
         );
@@ -90,12 +90,12 @@ impl Toolbox {
         Ok(self)
     }
 
-    /// The same toolbox without the user's own binaries, for what the harness itself runs.
+    /// Returns this toolbox without the user's own binaries, for the programs that the harness itself runs.
     pub fn locked(&self) -> Self {
         Self { own: BTreeMap::new(), ..self.clone() }
     }
 
-    /// Calls `hook` with a task's label whenever there is news of that task.
+    /// Calls `hook` with a task's label on each of the task's progress events.
     pub fn with_progress(self, hook: impl Fn(&str, Progress<'_>) + Send + Sync + 'static) -> Self {
         Self { hook: Arc::new(hook), ..self }
     }
@@ -105,17 +105,17 @@ impl Toolbox {
         Task::start(label.into(), self.hook.clone())
     }
 
-    /// Shakedown's whole cache folder. Every downloaded tool lies below it.
+    /// The root of Shakedown's cache. Every downloaded tool is below it.
     pub fn cache_dir(&self) -> &Path {
         &self.dir
     }
 
-    /// The names in the lock.
+    /// Returns the names of the tools in the lock.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.lock.tools.keys().map(String::as_str)
     }
 
-    /// A tool's locked versions, oldest first. [`Self::with_offered`] adds the channel's.
+    /// Returns a tool's locked versions, oldest first. [`Self::with_offered`] adds the channel's.
     pub fn versions(&self, name: &str) -> Result<Vec<String>, Unavailable> {
         Ok(self
             .lock
@@ -125,7 +125,7 @@ impl Toolbox {
             .collect())
     }
 
-    /// The exact version for `wanted`: `None` is the default, and `1.30` the newest locked 1.30.x.
+    /// Resolves `wanted` to an exact version: `None` is the default, and `1.30` the newest locked 1.30.x.
     pub fn resolve(&self, name: &str, wanted: Option<&str>) -> Result<String, Unavailable> {
         if self.own.contains_key(name) {
             return Ok(OWN_VERSION.into());
@@ -133,7 +133,7 @@ impl Toolbox {
         Ok(self.lock.find(self.platform, name, wanted)?.0.clone())
     }
 
-    /// The tool, downloaded and verified unless it is cached. `version` is read as by [`Self::resolve`].
+    /// Returns the tool, downloading and verifying it unless it is cached. `version` is resolved as by [`Self::resolve`].
     pub async fn fetch(&self, name: &str, version: &str) -> Result<Tool> {
         if let Some(path) = self.own.get(name) {
             return Ok(Tool::own(name, path));
@@ -142,20 +142,21 @@ impl Toolbox {
         let label = format!("{name} {version}");
         let handle = match self.cache.hold(&pin.key()) {
             Some(handle) => handle,
-            None => {
-                self.fill(pin, name, &label).await.with_context(|| format!("cannot get {label}"))?
-            }
+            None => self
+                .download_and_unpack(pin, name, &label)
+                .await
+                .with_context(|| format!("cannot get {label}"))?,
         };
         self.held.lock().insert(pin.key(), handle);
         Tool::in_package(name, version, self.cache.package(&pin.key()))
     }
 
-    /// The tool at its default version.
+    /// Fetches the tool at its default version.
     pub async fn fetch_default(&self, name: &str) -> Result<Tool> {
         self.fetch(name, &self.resolve(name, None)?).await
     }
 
-    async fn fill(&self, pin: &Pin, name: &str, label: &str) -> Result<File> {
+    async fn download_and_unpack(&self, pin: &Pin, name: &str, label: &str) -> Result<File> {
         let key = pin.key();
         let claim = self.cache.claim(&key).await?;
         if let Some(handle) = self.cache.hold(&key) {
@@ -164,7 +165,8 @@ impl Toolbox {
         let task = self.task(format!("fetching {label}"));
         self.ensure_archive(pin, &claim.dir, &task).await?;
         task.step("unpacking");
-        let (cache, name) = (self.cache.clone(), name.to_owned());
+        let cache = self.cache.clone();
+        let name = name.to_owned();
         let unpack = move || {
             cache.unpack(&key, &name, &claim)?;
             cache.hold(&key).context("the cache's file system must support file locks")
@@ -174,7 +176,7 @@ impl Toolbox {
             .with_context(|| format!("cannot unpack {}", pin.name()))
     }
 
-    /// Leaves a verified archive in the cache. `work` is the folder of the caller's claim on it.
+    /// Ensures that a verified archive is in the cache. `work` is the directory of the caller's claim on it.
     pub(crate) async fn ensure_archive(&self, pin: &Pin, work: &Path, task: &Task) -> Result<()> {
         let archive = self.cache.archive(&pin.key());
         if verify(&archive, pin).await.is_err() {

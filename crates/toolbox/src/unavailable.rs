@@ -1,4 +1,4 @@
-//! Why a tool cannot be had, and how to get it.
+//! Why a tool is unavailable, and how to get it.
 
 /// A tool or a version that the lock cannot supply.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -9,7 +9,7 @@ pub enum Unavailable {
     UnknownTool {
         /// The tool.
         name: String,
-        /// The locked name that is most like it.
+        /// The most similar name in the lock.
         nearest: Option<String>,
     },
     /// The lock has other versions only.
@@ -21,9 +21,9 @@ pub enum Unavailable {
     UnknownVersion {
         /// The tool.
         name: String,
-        /// The version that was asked for.
+        /// The requested version.
         version: String,
-        /// The versions that there are.
+        /// The versions in the lock.
         locked: Vec<String>,
     },
     /// The lock knows the tool, but no package holds it.

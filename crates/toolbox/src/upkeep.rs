@@ -1,4 +1,4 @@
-//! Looks into the cache, prunes it, and carries it to a machine with no network.
+//! Inspects and prunes the cache, and exports it for a machine with no network.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -15,23 +15,23 @@ use crate::lock::Pin;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Pruned {
-    /// How many packages it removed.
+    /// The number of packages removed.
     pub removed: usize,
-    /// How much room that freed.
+    /// The disk space freed.
     pub bytes: u64,
-    /// Packages that stay because a live run uses them.
+    /// The number of packages kept because a live run is using them.
     pub in_use: usize,
 }
 
 impl Toolbox {
-    /// Whether [`Self::fetch`] has no need of the network for this locked version.
+    /// Whether [`Self::fetch`] can supply this locked version without the network.
     pub fn is_cached(&self, name: &str, version: &str) -> bool {
         self.lock.find(self.platform, name, Some(version)).is_ok_and(|(_, pin)| {
             self.cache.archive(&pin.key()).is_file() || self.cache.hold(&pin.key()).is_some()
         })
     }
 
-    /// Empties the cache of all but these `(name, version)` pairs and what live runs use.
+    /// Removes everything from the cache except these `(name, version)` pairs and the packages in use.
     pub fn prune(&self, keep: &[(String, String)]) -> Result<Pruned> {
         let keep = self.pins_of(keep)?;
         let mut pruned = Pruned::default();
@@ -47,13 +47,13 @@ impl Toolbox {
         Ok(pruned)
     }
 
-    /// Writes the packages of these `(name, version)` pairs to a tar file. Returns how many.
+    /// Writes the packages of these `(name, version)` pairs to a tar file. Returns the number of packages.
     pub async fn export(&self, tools: &[(String, String)], path: &Path) -> Result<usize> {
         let pins = self.pins_of(tools)?;
         let cannot_write = || format!("cannot write {}", path.display());
-        let folder = std::path::absolute(path)?.with_file_name("");
+        let dir = std::path::absolute(path)?.with_file_name("");
         let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let staged = tempfile::Builder::new().permissions(permissions).tempfile_in(folder);
+        let staged = tempfile::Builder::new().permissions(permissions).tempfile_in(dir);
         let mut bundle = tar::Builder::new(staged.with_context(cannot_write)?);
         bundle.mode(tar::HeaderMode::Deterministic);
         for (key, pin) in &pins {
@@ -69,19 +69,20 @@ impl Toolbox {
         Ok(pins.len())
     }
 
-    /// Takes in what [`Self::export`] wrote, checking each package against the lock. Returns how many.
+    /// Imports a file from [`Self::export`], verifying each package against the lock. Returns the number of packages.
     pub async fn import(&self, path: &Path) -> Result<usize> {
-        self.take_in(path).await.with_context(|| format!("cannot import {}", path.display()))
+        self.import_bundle(path).await.with_context(|| format!("cannot import {}", path.display()))
     }
 
-    async fn take_in(&self, path: &Path) -> Result<usize> {
+    async fn import_bundle(&self, path: &Path) -> Result<usize> {
         const NOT_A_BUNDLE: &str = "it is not a whole file from `shakedown tools export`";
         let packages = self.lock.packages.get(self.platform).into_iter().flat_map(BTreeMap::values);
         let pins = packages.flat_map(BTreeMap::values);
         let pins: BTreeMap<_, _> =
             pins.map(|pin| (Path::new(self.platform).join(pin.exported_as()), pin)).collect();
         let mut bundle = tar::Archive::new(BufReader::new(File::open(path)?));
-        let (mut imported, mut unknown) = (0, Vec::new());
+        let mut imported = 0;
+        let mut unknown = Vec::new();
         for entry in bundle.entries()? {
             let mut entry = entry.ok().context(NOT_A_BUNDLE)?;
             let Some(pin) = pins.get(entry.path()?.as_ref()) else {

@@ -1,4 +1,4 @@
-//! A channel on loopback that can misbehave, with a lock and a cache to go with it.
+//! A fake channel on loopback that can inject faults, with a matching lock and cache.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs;
@@ -17,10 +17,10 @@ use tokio::sync::Notify;
 use crate::packages::{sha256, widget};
 
 #[derive(Clone, Copy, Debug)]
-pub enum Mishap {
-    CutShort,
-    /// Cut short with no length announced, so that only the hash can tell.
-    CutShortSilently,
+pub enum Fault {
+    Truncate,
+    /// Truncated with no Content-Length, so that only the hash reveals it.
+    TruncateSilently,
     Corrupt,
     Unavailable,
     /// Sends half, then nothing more.
@@ -30,7 +30,7 @@ pub enum Mishap {
 #[derive(Default)]
 struct State {
     files: BTreeMap<String, Vec<u8>>,
-    mishaps: VecDeque<Mishap>,
+    faults: VecDeque<Fault>,
     requests: Vec<String>,
 }
 
@@ -45,9 +45,13 @@ pub struct Channel {
 impl Channel {
     /// Serves and locks these versions of the widget.
     pub async fn with(versions: &[&str]) -> Self {
-        let (state, stalled) = (Arc::<Mutex<State>>::default(), Arc::<Notify>::default());
-        let shared = (state.clone(), stalled.clone());
-        let on_connection = move |stream| answer(stream, shared.0.clone(), shared.1.clone());
+        let state = Arc::<Mutex<State>>::default();
+        let stalled = Arc::<Notify>::default();
+        let on_connection = {
+            let state = state.clone();
+            let stalled = stalled.clone();
+            move |stream| respond(stream, state.clone(), stalled.clone())
+        };
         let server = Server::spawn(bind_loopback().await.unwrap(), on_connection).unwrap();
         let entry = json!({"packages": ["widget-kit"], "env": {"WIDGET_UPDATES": "never"}});
         let lock = json!({"version": 1, "tools": {"widget": entry, "widgetctl": entry}});
@@ -70,9 +74,9 @@ impl Channel {
         self.state.lock().unwrap().files.insert(format!("/mirror/{}/{file}", platform()), bytes);
     }
 
-    /// Spoils the next answers, one each.
-    pub fn suffer(&self, mishaps: &[Mishap]) {
-        self.state.lock().unwrap().mishaps.extend(mishaps);
+    /// Injects one fault into each of the next responses.
+    pub fn inject(&self, faults: &[Fault]) {
+        self.state.lock().unwrap().faults.extend(faults);
     }
 
     pub fn requests(&self) -> usize {
@@ -87,7 +91,7 @@ impl Channel {
         self.dir.path().join("cache")
     }
 
-    /// A toolbox that shares nothing with the others but the cache on disk, as another process would.
+    /// Returns a toolbox that shares only the on-disk cache with the others, as another process would.
     pub fn toolbox(&self) -> Toolbox {
         let path = self.dir.path().join("shakedown.lock");
         fs::write(&path, shakedown_model::yaml::write(&self.lock).unwrap()).unwrap();
@@ -104,40 +108,42 @@ pub fn platform() -> &'static str {
     Subdir::current().unwrap().as_str()
 }
 
-/// The files below `dir` that hold anything.
-pub fn stored(dir: &Path) -> Vec<PathBuf> {
+/// Returns the non-empty files below `dir`.
+pub fn stored_files(dir: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(dir).into_iter().flatten();
     let files =
         entries.filter(|entry| entry.file_type().is_file() && entry.metadata().unwrap().len() > 0);
     files.map(|file| file.into_path()).collect()
 }
 
-/// Speaks HTTP by hand, because a library would not break the protocol for us.
-async fn answer(stream: TcpStream, state: Arc<Mutex<State>>, stalled: Arc<Notify>) {
-    let (mut stream, mut head) = (BufReader::new(stream), String::new());
+/// Writes HTTP by hand, because a library would not violate the protocol.
+async fn respond(stream: TcpStream, state: Arc<Mutex<State>>, stalled: Arc<Notify>) {
+    let mut stream = BufReader::new(stream);
+    let mut head = String::new();
     while stream.read_line(&mut head).await.unwrap() > "\r\n".len() {}
     let path = head.split(' ').nth(1).unwrap();
-    let (file, mishap) = {
+    let (file, fault) = {
         let mut state = state.lock().unwrap();
         state.requests.push(path.into());
-        (state.files.get(path).cloned(), state.mishaps.pop_front())
+        (state.files.get(path).cloned(), state.faults.pop_front())
     };
     let mut status = if file.is_some() { 200 } else { 404 };
     let mut body = file.unwrap_or_default();
-    let (mut length, half) = (format!("content-length: {}\r\n", body.len()), body.len() / 2);
-    match mishap {
-        Some(Mishap::CutShort | Mishap::Stall) => body.truncate(half),
-        Some(Mishap::CutShortSilently) => {
+    let mut length = format!("content-length: {}\r\n", body.len());
+    let half = body.len() / 2;
+    match fault {
+        Some(Fault::Truncate | Fault::Stall) => body.truncate(half),
+        Some(Fault::TruncateSilently) => {
             body.truncate(half);
             length.clear();
         }
-        Some(Mishap::Corrupt) => body[half] ^= 1,
-        Some(Mishap::Unavailable) => status = 503,
+        Some(Fault::Corrupt) => body[half] ^= 1,
+        Some(Fault::Unavailable) => status = 503,
         None => {}
     }
     let head = format!("HTTP/1.1 {status} \r\n{length}connection: close\r\n\r\n");
     stream.write_all(&[head.as_bytes(), &body].concat()).await.unwrap();
-    if let Some(Mishap::Stall) = mishap {
+    if let Some(Fault::Stall) = fault {
         stalled.notify_one();
         std::future::pending().await
     }

@@ -1,4 +1,4 @@
-//! Only a whole, verified package is ever used or kept.
+//! Only a complete, verified package is ever used or kept.
 
 use std::fs;
 use std::sync::{Arc, Mutex};
@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex};
 use rstest::rstest;
 use shakedown_toolbox::{Progress, Tool, Toolbox};
 
-use crate::channel::{Channel, Mishap, stored};
+use crate::channel::{Channel, Fault, stored_files};
 use crate::packages::{Member, conda, script, tar_bz2, widget};
 
 fn text(tool: &Tool) -> String {
     fs::read_to_string(tool.path()).unwrap()
 }
 
-async fn failure(toolbox: &Toolbox) -> String {
+async fn fetch_error(toolbox: &Toolbox) -> String {
     format!("{:#}", toolbox.fetch("widget", "1.0").await.unwrap_err())
 }
 
@@ -39,36 +39,36 @@ async fn four_runs_on_a_cold_cache_share_one_download() {
 }
 
 #[rstest]
-#[case(Mishap::CutShort, "cut short")]
-#[case(Mishap::CutShortSilently, "but the lock says")]
-#[case(Mishap::Corrupt, "but the lock says")]
-#[case(Mishap::Unavailable, "503")]
+#[case(Fault::Truncate, "cut short")]
+#[case(Fault::TruncateSilently, "but the lock says")]
+#[case(Fault::Corrupt, "but the lock says")]
+#[case(Fault::Unavailable, "503")]
 #[tokio::test]
-async fn a_bad_download_is_refused_and_leaves_nothing(#[case] mishap: Mishap, #[case] cause: &str) {
+async fn a_bad_download_is_refused_and_leaves_nothing(#[case] fault: Fault, #[case] cause: &str) {
     let channel = Channel::with(&["1.0"]).await;
-    channel.suffer(&[mishap; 4]);
-    let error = failure(&channel.toolbox()).await;
+    channel.inject(&[fault; 4]);
+    let error = fetch_error(&channel.toolbox()).await;
     assert!(error.contains(cause) && error.contains("widget 1.0"), "{error}");
-    assert!(stored(&channel.cache()).is_empty());
+    assert!(stored_files(&channel.cache()).is_empty());
 
-    // One mishap is left, which a retry gets past.
+    // One fault is left, which a retry gets past.
     assert_eq!(text(&channel.toolbox().fetch("widget", "1.0").await.unwrap()), script("1.0"));
     assert_eq!(channel.requests(), 5);
 }
 
 #[tokio::test]
-async fn a_sound_package_with_another_hash_is_refused() {
+async fn a_valid_package_with_another_hash_is_refused() {
     let channel = Channel::with(&["1.0"]).await;
     channel.serve("widget-kit-1.0-0.conda", widget("6.6"));
-    assert!(failure(&channel.toolbox()).await.contains("but the lock says"));
-    assert!(stored(&channel.cache()).is_empty());
+    assert!(fetch_error(&channel.toolbox()).await.contains("but the lock says"));
+    assert!(stored_files(&channel.cache()).is_empty());
 }
 
 #[tokio::test]
-async fn a_missing_file_is_asked_for_once_and_the_mirrors_password_stays_secret() {
+async fn a_404_is_not_retried_and_the_mirror_password_is_redacted() {
     let channel = Channel::with(&["1.0"]).await;
     let mirror = format!("{}/elsewhere", channel.address().replace("//", "//ada:hunter2@"));
-    let error = failure(&channel.toolbox().with_mirror(&mirror).unwrap()).await;
+    let error = fetch_error(&channel.toolbox().with_mirror(&mirror).unwrap()).await;
     assert!(
         error.contains("404") && error.contains("/elsewhere/") && !error.contains("hunter2"),
         "{error}"
@@ -77,9 +77,9 @@ async fn a_missing_file_is_asked_for_once_and_the_mirrors_password_stays_secret(
 }
 
 #[tokio::test]
-async fn an_abandoned_download_does_not_hold_up_the_next_run() {
+async fn an_abandoned_download_does_not_block_the_next_run() {
     let channel = Channel::with(&["1.0"]).await;
-    channel.suffer(&[Mishap::Stall]);
+    channel.inject(&[Fault::Stall]);
     let toolbox = channel.toolbox();
     tokio::select! {
         result = toolbox.fetch("widget", "1.0") => panic!("half a download gave {result:?}"),
@@ -92,14 +92,14 @@ async fn an_abandoned_download_does_not_hold_up_the_next_run() {
 #[case::program(&["widget"], 1)]
 #[case::program_and_archive(&["widget", ".conda"], 2)]
 #[tokio::test]
-async fn files_cut_short_in_the_cache_are_mended(
-    #[case] endings: &[&str],
+async fn truncated_files_in_the_cache_are_repaired(
+    #[case] suffixes: &[&str],
     #[case] downloads: usize,
 ) {
     let channel = Channel::with(&["1.0"]).await;
     channel.toolbox().fetch("widget", "1.0").await.unwrap();
-    for file in stored(&channel.cache()) {
-        if endings.iter().any(|ending| file.to_string_lossy().ends_with(ending)) {
+    for file in stored_files(&channel.cache()) {
+        if suffixes.iter().any(|suffix| file.to_string_lossy().ends_with(suffix)) {
             fs::write(file, "#!").unwrap();
         }
     }
@@ -108,12 +108,12 @@ async fn files_cut_short_in_the_cache_are_mended(
 }
 
 #[rstest]
-#[case::parent_folders("parent")]
+#[case::parent_directories("parent")]
 #[case::absolute_path("absolute")]
 #[case::through_a_symlink("symlink")]
 #[case::through_a_hard_link("hard link")]
 #[tokio::test]
-async fn an_archive_cannot_write_outside_its_folder(#[case] route: &str) {
+async fn an_archive_cannot_write_outside_its_directory(#[case] route: &str) {
     let mut channel = Channel::with(&[]).await;
     let outside = channel.dir.path().display().to_string();
     let victim = format!("{outside}/victim");
@@ -126,7 +126,7 @@ async fn an_archive_cannot_write_outside_its_folder(#[case] route: &str) {
     };
     members.push(Member::File("bin/widget", "sound"));
     channel.publish("1.0", "conda", conda(&members));
-    let error = failure(&channel.toolbox()).await;
+    let error = fetch_error(&channel.toolbox()).await;
     assert!(error.contains("cannot unpack") && error.contains("outside"), "{error}");
     assert_eq!(fs::read_to_string(victim).unwrap(), "untouched");
 }
@@ -135,17 +135,17 @@ async fn an_archive_cannot_write_outside_its_folder(#[case] route: &str) {
 async fn a_cache_that_cannot_be_written_names_the_setting() {
     let channel = Channel::with(&["1.0"]).await;
     fs::write(channel.cache(), "a file is in the way").unwrap();
-    assert!(failure(&channel.toolbox()).await.contains("SHAKEDOWN_CACHE_DIR"));
+    assert!(fetch_error(&channel.toolbox()).await.contains("SHAKEDOWN_CACHE_DIR"));
 }
 
 #[tokio::test]
-async fn progress_is_reported_for_a_cold_cache_alone() {
+async fn progress_is_reported_only_for_a_cold_cache() {
     let channel = Channel::with(&["1.0"]).await;
-    let heard = Arc::new(Mutex::new(Vec::new()));
-    let record = heard.clone();
-    let toolbox = channel.toolbox().with_progress(move |label, news| {
-        if !matches!(news, Progress::Bytes { done, total } if Some(done) != total) {
-            record.lock().unwrap().push(format!("{label}: {news:?}"));
+    let events = Arc::new(Mutex::new(Vec::new()));
+    let record = events.clone();
+    let toolbox = channel.toolbox().with_progress(move |label, event| {
+        if !matches!(event, Progress::Bytes { done, total } if Some(done) != total) {
+            record.lock().unwrap().push(format!("{label}: {event:?}"));
         }
     });
     for _ in 0..2 {
@@ -155,7 +155,7 @@ async fn progress_is_reported_for_a_cold_cache_alone() {
     let whole = Progress::Bytes { done: size, total: Some(size) };
     let expected = [Progress::Started, whole, Progress::Step("unpacking"), Progress::Finished];
     assert_eq!(
-        *heard.lock().unwrap(),
-        expected.map(|news| format!("fetching widget 1.0: {news:?}"))
+        *events.lock().unwrap(),
+        expected.map(|event| format!("fetching widget 1.0: {event:?}"))
     );
 }

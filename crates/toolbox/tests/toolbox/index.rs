@@ -4,10 +4,10 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::channel::{Channel, Mishap};
+use crate::channel::{Channel, Fault};
 use crate::packages::{script, sha256, widget};
 
-/// Locks 1.2, and offers 1.10 in two builds among records that must be passed over.
+/// Locks 1.2, and offers 1.10 in two builds among records that must be skipped.
 async fn channel() -> Channel {
     let channel = Channel::with(&["1.2"]).await;
     let record = |name: &str, version: &str, build: u32, content: &str| -> Value {
@@ -43,12 +43,12 @@ async fn offered_versions_join_the_lock_and_never_replace_a_pin() {
 }
 
 #[tokio::test]
-async fn the_index_is_read_only_when_asked_for_and_cached_only_when_whole() {
+async fn the_index_is_fetched_on_request_and_cached_only_when_complete() {
     let channel = channel().await;
     channel.toolbox().fetch("widget", "1.10").await.unwrap_err();
     assert_eq!(channel.requests(), 0);
 
-    channel.suffer(&[Mishap::CutShortSilently]);
+    channel.inject(&[Fault::TruncateSilently]);
     let error = channel.toolbox().with_offered(&["widget"]).await.unwrap_err();
     assert!(error.to_string().contains("index is damaged"), "{error:#}");
     for _ in 0..2 {
@@ -60,7 +60,8 @@ async fn the_index_is_read_only_when_asked_for_and_cached_only_when_whole() {
 #[tokio::test]
 async fn a_version_can_be_added_to_a_new_lock() {
     let channel = channel().await;
-    let (toolbox, path) = (channel.toolbox(), channel.dir.path().join("mine/shakedown.lock"));
+    let toolbox = channel.toolbox();
+    let path = channel.dir.path().join("mine/shakedown.lock");
     let error =
         toolbox.add_to_lock(&path, &[("widget", "1.10"), ("widget", "3")]).await.unwrap_err();
     assert_eq!(error.to_string(), "the channel has no widget 3; it offers 1.2, 1.10");
@@ -74,8 +75,8 @@ async fn a_version_can_be_added_to_a_new_lock() {
 #[tokio::test]
 async fn rewriting_the_built_in_lock_changes_nothing_else() {
     let channel = channel().await;
-    let (original, path) =
-        (include_str!("../../shakedown.lock"), channel.dir.path().join("copy.lock"));
+    let original = include_str!("../../shakedown.lock");
+    let path = channel.dir.path().join("copy.lock");
     fs::write(&path, original).unwrap();
     channel.toolbox().add_to_lock(&path, &[("kubectl", "1.15.4"), ("helm", "3.19")]).await.unwrap();
     assert_eq!(fs::read_to_string(path).unwrap(), original);

@@ -1,4 +1,4 @@
-//! What a case finds on its `PATH`.
+//! The tools that a case finds on its `PATH`.
 
 use std::fs;
 

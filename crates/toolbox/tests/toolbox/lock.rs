@@ -33,7 +33,11 @@ fn resolves(#[case] name: &str, #[case] wanted: Option<&str>, #[case] version: &
 #[case("helm", Some("3.1"), "helm 3.1 is not locked (these are: 3.9.0, 3.14.4,")]
 #[case("kubeadm", Some("1.15.4"), "`shakedown tools lock kubeadm@1.15.4`")]
 #[case("terraform-provider-minikube", None, "has no locked version")]
-fn says_what_to_do_instead(#[case] name: &str, #[case] wanted: Option<&str>, #[case] advice: &str) {
+fn an_unavailable_tool_error_suggests_a_fix(
+    #[case] name: &str,
+    #[case] wanted: Option<&str>,
+    #[case] advice: &str,
+) {
     let error = built_in().resolve(name, wanted).unwrap_err().to_string();
     assert!(error.contains(advice), "{error}");
 }
@@ -47,7 +51,7 @@ fn every_default_is_locked() {
 }
 
 #[test]
-fn a_lock_as_people_save_it_changes_only_what_it_names() {
+fn a_lock_with_bom_and_crlf_overrides_only_what_it_names() {
     let text = "\u{feff}# ours\r\nversion: 1\r\ntools:\r\n  kubectl:\r\n    default: 1.30\r\n";
     let toolbox = with_lock(text).unwrap();
     assert_eq!(toolbox.resolve("kubectl", None).unwrap(), "1.30.3");
@@ -72,11 +76,7 @@ fn a_bad_lock_is_refused(#[case] text: &str, #[case] cause: &str) {
 #[case("helm", env!("CARGO_MANIFEST_DIR"), "not an executable file")]
 #[case("helm", env!("CARGO_MANIFEST_PATH"), "not an executable file")]
 #[case("../helm", "/bin/sh", "not a plain name")]
-fn a_bad_binary_of_ones_own_is_refused(
-    #[case] name: &str,
-    #[case] path: &str,
-    #[case] cause: &str,
-) {
+fn a_bad_user_binary_is_refused(#[case] name: &str, #[case] path: &str, #[case] cause: &str) {
     let error = format!("{:#}", built_in().with_own(name, path).unwrap_err());
     assert!(error.contains(cause), "{error}");
 }

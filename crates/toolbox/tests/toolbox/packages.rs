@@ -1,4 +1,4 @@
-//! Builds small packages, sound and unsound.
+//! Builds small packages, both valid and malicious.
 
 use std::io::{Cursor, Write};
 
@@ -66,7 +66,7 @@ fn tar(members: &[Member]) -> Vec<u8> {
             Member::HardLink(path, target) => (EntryType::Link, path, target, ""),
         };
         let mut header = Header::new_gnu();
-        // The library's own setters refuse the paths that these tests need.
+        // The library's setters reject the paths that these tests need.
         header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
         header.as_old_mut().linkname[..target.len()].copy_from_slice(target.as_bytes());
         header.set_entry_type(kind);

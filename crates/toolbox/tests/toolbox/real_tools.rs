@@ -1,4 +1,4 @@
-//! The real tofu and terraform take their providers from our mirror, offline.
+//! The real tofu and terraform install their providers from the mirror, offline.
 
 use std::fs;
 

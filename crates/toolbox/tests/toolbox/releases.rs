@@ -1,4 +1,4 @@
-//! Tools that come from their makers, and not from the channel.
+//! Tools that come from upstream releases instead of the channel.
 
 use std::fs;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use shakedown_toolbox::Toolbox;
 use crate::channel::{Channel, platform};
 use crate::packages::{Member, script, sha256, tar_gz, zip};
 
-/// A toolbox whose lock says where `gadget` is published, and the path of that lock.
+/// Returns a toolbox whose lock has the release URLs of `gadget`, and the path of that lock.
 fn with_gadget(channel: &Channel, file: &str) -> (Toolbox, PathBuf) {
     let base = format!("{}/{}/v{{version}}", channel.address(), platform());
     let release = json!({"url": format!("{base}/{file}"), "checksums": format!("{base}/SUMS")});
@@ -22,10 +22,10 @@ fn with_gadget(channel: &Channel, file: &str) -> (Toolbox, PathBuf) {
 
 fn publish(channel: &Channel, version: &str, files: &[(&str, &[u8])]) {
     let sums = files.iter().map(|(name, bytes)| format!("{} *out/{name}\n", sha256(bytes)));
-    channel.serve(&format!("v{version}/SUMS"), String::from_iter(sums).into());
-    files
-        .iter()
-        .for_each(|(name, bytes)| channel.serve(&format!("v{version}/{name}"), bytes.to_vec()));
+    channel.serve(&format!("v{version}/SUMS"), sums.collect::<String>().into());
+    for (name, bytes) in files {
+        channel.serve(&format!("v{version}/{name}"), bytes.to_vec());
+    }
 }
 
 async fn output(toolbox: &Toolbox, version: &str) -> String {
@@ -83,25 +83,29 @@ async fn each_platform_gets_its_own_pin_and_a_missing_one_changes_nothing() {
 }
 
 #[tokio::test]
-async fn two_versions_with_one_file_name_can_be_carried_together() {
-    let (channel, versions) = (Channel::with(&[]).await, ["1.0.0", "2.0.0"]);
+async fn two_versions_with_one_file_name_can_be_exported_together() {
+    let channel = Channel::with(&[]).await;
+    let versions = ["1.0.0", "2.0.0"];
     let (mut toolbox, lock) = with_gadget(&channel, "gadget");
     for version in versions {
         publish(&channel, version, &[("gadget", script(version).as_bytes())]);
         toolbox.add_to_lock(&lock, &[("gadget", version)]).await.unwrap();
     }
-    let (bundle, elsewhere) =
-        (channel.dir.path().join("tools.tar"), channel.dir.path().join("other"));
+    let bundle = channel.dir.path().join("tools.tar");
+    let elsewhere = channel.dir.path().join("other");
     toolbox = toolbox.with_lock_file(&lock).unwrap();
-    toolbox.export(&versions.map(|it| ("gadget".into(), it.into())), &bundle).await.unwrap();
-    let (offline, requests) =
-        (Toolbox::at(elsewhere).unwrap().with_lock_file(&lock).unwrap(), channel.requests());
+    toolbox
+        .export(&versions.map(|version| ("gadget".into(), version.into())), &bundle)
+        .await
+        .unwrap();
+    let offline = Toolbox::at(elsewhere).unwrap().with_lock_file(&lock).unwrap();
+    let requests = channel.requests();
     assert_eq!(offline.import(&bundle).await.unwrap(), 2);
     assert_eq!((output(&offline, "1.0.0").await, channel.requests()), ("1.0.0\n".into(), requests));
 }
 
 #[tokio::test]
-async fn a_whole_version_that_is_not_pinned_comes_from_its_makers() {
+async fn an_unpinned_full_version_comes_from_upstream() {
     let channel = Channel::with(&[]).await;
     publish(&channel, "9.0.0", &[("helm", b"nine")]);
     let base = format!("{}/{}/v{{version}}", channel.address(), platform());
