@@ -5,29 +5,29 @@ use serde_json::Value;
 
 use crate::shape::{Misfit, Segment, Shape};
 
-/// Reads JSON or YAML.
+/// Parses JSON or YAML.
 pub fn parse(text: &str) -> Result<Value, String> {
     serde_json::from_str(text)
         .or_else(|_| crate::yaml::read(text))
         .map_err(|error| error.to_string())
 }
 
-/// A string without its quotes, and anything else as JSON.
+/// Renders a string without its quotes, and anything else as JSON.
 pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
 
-/// The first group of the first match, or the whole match where there is no group.
+/// Returns the first capture group of the first match, or the whole match if there is no group.
 pub fn first_group<'a>(regex: &Regex, text: &'a str) -> Option<&'a str> {
     let found = regex.captures(text)?;
     Some(found.iter().skip(1).flatten().next().unwrap_or(found.get_match()).as_str())
 }
 
-/// Every way in which `actual` falls short of `expected`. Empty if it matches.
+/// Describes every way in which `actual` fails to match `expected`. Empty if it matches.
 ///
-/// Maps may have more keys. Lists may have more items, in any order. `null` asks for no value.
+/// Maps may have more keys. Lists may have more items, in any order. `null` requires the value to be absent.
 pub fn mismatches(expected: &Value, actual: &Value) -> Vec<String> {
-    let words = |misfit: Misfit<'_>| {
+    let describe = |misfit: Misfit<'_>| {
         let place = misfit.place();
         let path = if place.is_empty() { "$".into() } else { format!("$.{place}") };
         let wanted = misfit.path.iter().fold(expected, |value, segment| match segment {
@@ -40,7 +40,7 @@ pub fn mismatches(expected: &Value, actual: &Value) -> Vec<String> {
             (None, found) => format!("{path} is {}, not {}", plain(found), plain(wanted)),
         }
     };
-    Shape::pattern(expected).misfits(actual).into_iter().map(words).collect()
+    Shape::pattern(expected).misfits(actual).into_iter().map(describe).collect()
 }
 
 #[cfg(test)]
@@ -50,10 +50,10 @@ mod tests {
     #[rstest]
     #[case::more_keys("{a: 1}", "{a: 1, b: 2}", &[])]
     #[case::any_order("[b, a]", "[a, c, b]", &[])]
-    #[case::loose_item_moves_aside("[{a: 1}, {a: 1, b: 2}]", "[{a: 1, b: 2}, {a: 1}]", &[])]
+    #[case::loose_item_is_reassigned("[{a: 1}, {a: 1, b: 2}]", "[{a: 1, b: 2}, {a: 1}]", &[])]
     #[case::text_matches_number("{a: '3'}", "{a: 3}", &[])]
     #[case::each_item_once("[a, a]", "[a]", &["$ has no item like \"a\""])]
-    #[case::null_asks_for_nothing("{a: null}", "{a: 1}", &["$.a is 1, not null"])]
+    #[case::null_requires_absence("{a: null}", "{a: 1}", &["$.a is 1, not null"])]
     #[case::all_at_once("{a: 1, b: {c: 2}}", "{a: 2}", &["$.a is 2, not 1", "$.b.c is missing, not 2"])]
     fn mismatches(#[case] expected: &str, #[case] actual: &str, #[case] found: &[&str]) {
         let parse = |text| super::parse(text).unwrap();

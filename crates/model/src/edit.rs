@@ -1,29 +1,29 @@
-//! A change to the line of a script that started some process.
+//! A change to the script line that started a process.
 
 use std::sync::Arc;
 
 use crate::journal::Sender;
 
-/// A change, and the process whose line it is for.
+/// A change, and the process whose script line it applies to.
 #[derive(Clone, Debug)]
 pub struct Edit {
     /// The process.
     pub sender: Arc<Sender>,
-    /// What becomes of its line.
+    /// The change to the process's line.
     pub change: Change,
 }
 
-/// What becomes of a command.
+/// A change to a command.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
-    /// It gains this word at its end.
+    /// Appends this argument.
     Add(String),
-    /// This word of it gives way to that text, which may be empty.
+    /// Replaces the first string, an argument, with the second, which may be empty.
     Replace(String, String),
-    /// Its output goes into this command.
+    /// Pipes the output into this command.
     PipeTo(String),
-    /// This command runs before it.
+    /// Runs this command first.
     RunBefore(String),
-    /// It is repeated until it succeeds, for a minute or so.
+    /// Retries the command until it succeeds, for about a minute.
     Retry,
 }

@@ -1,4 +1,4 @@
-//! What a check has to say beyond its verdicts.
+//! What a check reports besides its verdicts.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,37 +8,37 @@ use crate::scalar::is_default;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Finding {
-    /// `CHECK/CAUSE/OBJECT`. No line number, timing or wording has a part in it.
+    /// `CHECK/CAUSE/OBJECT`. Independent of line numbers, timing and wording.
     pub id: String,
-    /// The name of its check.
+    /// The name of the check.
     pub check: String,
-    /// The faults that show it. Empty if it shows with none.
+    /// The faults that trigger the failure. Empty if it needs none.
     pub faults: Vec<String>,
     /// The kind of cause, such as `race`.
     pub cause: String,
-    /// The object at which the command went wrong, and then those that were late.
+    /// The object at which the command failed, followed by the objects that were late.
     pub objects: Vec<String>,
-    /// What goes wrong in a sentence, and the real error on the lines below.
+    /// A one-sentence summary, with the real error on the following lines.
     pub says: String,
-    /// `FILE:LINE`, where the line is known.
+    /// `FILE:LINE`, if the line is known.
     #[serde(rename = "where")]
     pub place: Option<String>,
-    /// What to do, and below that the patch or the changed command, where one can be made.
+    /// What to do, followed by the patch or the changed command if there is one.
     pub fix: String,
-    /// Whether the command passed under the same faults once it was changed so.
+    /// Whether the command passed under the same faults with the fix applied.
     pub fix_checked: bool,
-    /// The values files and versions with which it shows, if its check has several.
+    /// The values files and versions that trigger the failure, if the check has several.
     #[serde(default, skip_serializing_if = "is_default")]
     pub settings: Vec<String>,
-    /// Whether the file of known failures has its id, so that it fails nothing.
+    /// Whether the known-failures file lists the id, so that the finding does not fail the check.
     #[serde(default, skip_serializing_if = "is_default")]
     pub known: bool,
 }
 
-/// Something that is true, and no failure of the installer.
+/// An observation that is true but is not a failure of the installer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Note {
-    /// The name of its check.
+    /// The name of the check.
     pub check: String,
     /// The note, in sentences.
     pub says: String,
@@ -47,18 +47,18 @@ pub struct Note {
 /// Something that a simulation, a budget or a missing input has left out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NotTested {
-    /// The name of its check.
+    /// The name of the check.
     pub check: String,
     /// What was left out, why, and how to test it.
     pub says: String,
 }
 
-/// The image of one container of a workload that the command made.
+/// The image of one container of a workload that the command created.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Image {
-    /// The name of its check.
+    /// The name of the check.
     pub check: String,
-    /// As it was written.
+    /// The image reference, as written.
     pub image: String,
     /// Such as `deployments.apps/web in shop`.
     pub workload: String,

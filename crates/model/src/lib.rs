@@ -1,6 +1,6 @@
-//! The words that every part of Shakedown shares: journal, outcome, verdict and redaction.
+//! The types that every part of Shakedown shares: request log, outcome, verdict and redaction.
 //!
-//! Nothing here knows of Docker, the network, processes, or any one fault.
+//! Nothing here depends on Docker, the network, processes, or any particular fault.
 
 #![warn(missing_docs)]
 

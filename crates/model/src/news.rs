@@ -1,64 +1,64 @@
-//! All that the engine tells those who report on it.
+//! The events that the engine sends to reporters.
 
 use crate::results::{CaseInfo, CaseResult};
 
-/// One thing that has happened, or is about to.
+/// A progress event.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum News<'a> {
     /// This many cases are about to run.
     Planned(usize),
-    /// This many checks are about to run, whose cases are not told of.
+    /// This many checks are about to run. Their cases are not reported individually.
     ChecksPlanned(usize),
-    /// One of those is over, with these results.
+    /// A check has finished with these results.
     CheckFinished(&'a crate::results::Results),
-    /// A case has begun.
+    /// A case has started.
     CaseStarted(&'a CaseInfo),
-    /// A case has begun one of its runs, which has a log of this name.
+    /// A case has started one of its runs.
     RunStarted {
         /// The case's id.
         case: &'a str,
-        /// Such as `control`.
+        /// The name of the run and its log, such as `control`.
         run: &'a str,
     },
-    /// A sweep has begun, or has finished one more point.
+    /// A sweep has started, or has finished another point.
     Sweeping {
-        /// How many points are over.
+        /// The number of finished points.
         done: usize,
-        /// How many it means to try.
+        /// The number of planned points.
         total: usize,
-        /// About how long the rest will take.
+        /// The estimated time remaining.
         left: std::time::Duration,
     },
-    /// A case is over.
+    /// A case has finished.
     CaseFinished(&'a CaseResult),
-    /// Slow work that is not a case, by its label.
+    /// Progress of slow work other than a case, with its label.
     Task(&'a str, Progress<'a>),
-    /// A sentence for the user.
+    /// A message for the user.
     Note(&'a str),
 }
 
-/// News of one piece of slow work, such as a download or an image build.
+/// The progress of one slow task, such as a download or an image build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress<'a> {
-    /// The work has begun.
+    /// The task has started.
     Started,
     /// More bytes have arrived.
     Bytes {
-        /// How many have arrived.
+        /// The number of bytes received.
         done: u64,
-        /// How many there are, if that is known.
+        /// The total size, if known.
         total: Option<u64>,
     },
-    /// The step that the work has reached.
+    /// The step that the task has reached.
     Step(&'a str),
-    /// The work is over, whether or not it succeeded.
+    /// The task has finished, successfully or not.
     Finished,
 }
 
-/// Hears of work as it goes.
+/// Receives progress events.
 pub trait Listener: Sync {
-    /// Hears one piece of news.
+    /// Handles one event.
     fn hear(&self, news: News<'_>);
 }
 

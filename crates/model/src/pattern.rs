@@ -1,6 +1,6 @@
-//! Text patterns: those in which `*` stands for anything, and our own regular expressions.
+//! Text patterns: globs in which `*` matches anything, and built-in regular expressions.
 
-/// Whether the whole of `text` fits `pattern`.
+/// Whether all of `text` matches the glob `pattern`.
 pub fn fits(pattern: &str, text: &str) -> bool {
     let Some((start, later)) = pattern.split_once('*') else {
         return pattern == text;
@@ -13,12 +13,12 @@ pub fn fits(pattern: &str, text: &str) -> bool {
     })
 }
 
-/// Like [`fits`], where no pattern means anything.
+/// Like [`fits`], but `None` matches everything.
 pub fn fits_if_given(pattern: Option<&String>, text: &str) -> bool {
     pattern.is_none_or(|pattern| fits(pattern, text))
 }
 
-/// Compiles a regular expression that is written in our own code, and so is known to be valid.
+/// Compiles a regular expression from the source code, which is known to be valid.
 pub fn regex(pattern: &str) -> regex::Regex {
     regex::Regex::new(pattern).expect("a valid pattern")
 }

@@ -1,10 +1,10 @@
-//! Names the workloads in whose place a command of the user's runs.
+//! Selects the workloads that `--play` replaces with a user's command.
 
 use std::str::FromStr;
 
 use crate::pattern::fits;
 
-/// Each resource, and its other names.
+/// Each resource, and its short name.
 const KINDS: [(&str, &str); 6] = [
     ("deployments", "deploy"),
     ("statefulsets", "sts"),
@@ -14,7 +14,7 @@ const KINDS: [(&str, &str); 6] = [
     ("pods", "po"),
 ];
 
-/// `KIND/NAME`, as kubectl takes it. The name may have `*`, and fits in any namespace.
+/// `KIND/NAME`, as kubectl takes it. The name may contain `*`, and matches in any namespace.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Workload {
     resource: &'static str,
@@ -22,7 +22,7 @@ pub struct Workload {
 }
 
 impl Workload {
-    /// Whether it names the workload at this `RESOURCE/NAMESPACE/NAME`.
+    /// Whether this matches the workload at `RESOURCE/NAMESPACE/NAME`.
     pub fn covers(&self, place: &str) -> bool {
         fits(&format!("{}/*/{}", self.resource, self.name), place)
     }
@@ -34,10 +34,10 @@ impl FromStr for Workload {
     fn from_str(text: &str) -> Result<Self, String> {
         let (kind, name) = text.split_once('/').unwrap_or_default();
         let kind = kind.split('.').next().unwrap_or_default().to_lowercase();
-        let is_it = |(resource, short): &(&str, &str)| {
+        let is_kind = |(resource, short): &(&str, &str)| {
             [*resource, *short, resource.trim_end_matches('s')].contains(&kind.as_str())
         };
-        match KINDS.into_iter().find(is_it) {
+        match KINDS.into_iter().find(is_kind) {
             Some((resource, _)) if !name.is_empty() && !name.contains(['/', ' ']) => {
                 Ok(Self { resource, name: name.into() })
             }
@@ -48,10 +48,11 @@ impl FromStr for Workload {
     }
 }
 
-/// A workload at this `RESOURCE/NAMESPACE/NAME`, as `--play` takes it.
+/// Converts `RESOURCE/NAMESPACE/NAME` to the form that `--play` takes.
 pub fn as_typed(place: &str) -> String {
-    let (resource, name) = (place.split('/').next(), place.rsplit('/').next());
-    format!("{}/{}", resource.unwrap_or_default().trim_end_matches('s'), name.unwrap_or_default())
+    let resource = place.split('/').next().unwrap_or_default();
+    let name = place.rsplit('/').next().unwrap_or_default();
+    format!("{}/{name}", resource.trim_end_matches('s'))
 }
 
 #[cfg(test)]
@@ -66,9 +67,9 @@ mod tests {
     #[case("service/op", None)]
     #[case("op", None)]
     #[case("deployment/", None)]
-    fn it_covers_a_deployment(#[case] text: &str, #[case] covers: Option<bool>) {
+    fn matches_a_deployment(#[case] text: &str, #[case] covers: Option<bool>) {
         let place = "deployments/shop/op";
-        assert_eq!(text.parse::<Workload>().ok().map(|it| it.covers(place)), covers);
+        assert_eq!(text.parse::<Workload>().ok().map(|workload| workload.covers(place)), covers);
         assert_eq!(as_typed(place), "deployment/op");
     }
 }

@@ -1,8 +1,8 @@
-//! What a Terraform configuration asks of a provider.
+//! A Terraform configuration's provider requirements.
 
 use crate::version::order;
 
-/// How the name of a provider's program begins.
+/// The prefix of a provider's executable name.
 pub const PREFIX: &str = "terraform-provider-";
 
 /// One entry of `required_providers`, or of a dependency lock file.
@@ -10,24 +10,26 @@ pub const PREFIX: &str = "terraform-provider-";
 pub struct RequiredProvider {
     /// The registry, if the address names one.
     pub host: Option<String>,
-    /// As `NAMESPACE/TYPE`.
+    /// The source, as `NAMESPACE/TYPE`.
     pub source: String,
-    /// As Terraform writes them, such as `~> 2.0, != 2.1.0`.
+    /// The version constraints in Terraform's syntax, such as `~> 2.0, != 2.1.0`.
     pub constraints: String,
-    /// The version that a lock file has.
+    /// The version in the dependency lock file.
     pub locked: Option<String>,
 }
 
 impl RequiredProvider {
-    /// Reads `[[HOST/]NAMESPACE/]TYPE`. Missing if that is no address, since its parts end up in paths.
+    /// Parses `[[HOST/]NAMESPACE/]TYPE`. Returns `None` for anything else, since the parts end up in paths.
     pub fn at(address: &str) -> Option<Self> {
         let address = address.to_lowercase();
         let is_plain = |part: &&str| {
             part.starts_with(char::is_alphanumeric)
                 && part.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c))
         };
-        let parts =
-            Some(Vec::from_iter(address.split('/'))).filter(|it| it.iter().all(is_plain))?;
+        let parts: Vec<_> = address.split('/').collect();
+        if !parts.iter().all(is_plain) {
+            return None;
+        }
         let (host, source) = match parts[..] {
             [kind] => (None, format!("hashicorp/{kind}")),
             [_, _] => (None, address.clone()),
@@ -37,18 +39,18 @@ impl RequiredProvider {
         Some(Self { host, source, ..Self::default() })
     }
 
-    /// The name of its program.
+    /// Returns the name of the provider's executable.
     pub fn program(&self) -> String {
         format!("{PREFIX}{}", self.source.rsplit('/').next().unwrap_or_default())
     }
 
     /// Whether `version` meets every constraint.
     pub fn allows(&self, version: &str) -> bool {
-        let version = whole(order(version));
+        let version = padded(order(version));
         self.terms().all(|(operator, bound)| {
-            // `~>` lets only the last number grow, or else the second.
+            // `~>` lets only the last given number grow, or the minor version if only a major is given.
             let fixed = bound.len().clamp(2, 3) - 1;
-            let bound = whole(bound);
+            let bound = padded(bound);
             match operator {
                 "!=" => version != bound,
                 ">" => version > bound,
@@ -61,12 +63,15 @@ impl RequiredProvider {
         })
     }
 
-    /// The versions that it names, and those just above.
+    /// Returns the locked version, each version in the constraints, and the next patch release of each of those.
     pub fn named_versions(&self) -> impl Iterator<Item = String> {
         let near = |[major, minor, patch]: [u64; 3]| {
             [patch, patch + 1].map(|patch| format!("{major}.{minor}.{patch}"))
         };
-        self.locked.iter().cloned().chain(self.terms().flat_map(move |(_, it)| near(whole(it))))
+        self.locked
+            .iter()
+            .cloned()
+            .chain(self.terms().flat_map(move |(_, bound)| near(padded(bound))))
     }
 
     fn terms(&self) -> impl Iterator<Item = (&str, Vec<u64>)> {
@@ -77,7 +82,7 @@ impl RequiredProvider {
     }
 }
 
-fn whole(numbers: Vec<u64>) -> [u64; 3] {
+fn padded(numbers: Vec<u64>) -> [u64; 3] {
     [0, 1, 2].map(|at| numbers.get(at).copied().unwrap_or_default())
 }
 
@@ -110,7 +115,10 @@ mod tests {
     #[case("example.com/team/thing", Some("team/thing"))]
     #[case("../../thing", None)]
     #[case("/etc/thing", None)]
-    fn an_address_has_the_source(#[case] address: &str, #[case] source: Option<&str>) {
-        assert_eq!(RequiredProvider::at(address).map(|it| it.source).as_deref(), source);
+    fn parses_source_from_address(#[case] address: &str, #[case] source: Option<&str>) {
+        assert_eq!(
+            RequiredProvider::at(address).map(|provider| provider.source).as_deref(),
+            source
+        );
     }
 }

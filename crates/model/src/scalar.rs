@@ -1,4 +1,4 @@
-//! Small values that people write in more than one way.
+//! Small values that can be written in more than one way.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 /// Names and their values, in the file's order.
 pub type Values = indexmap::IndexMap<String, String>;
 
-/// Whether a key may be left out of a file.
+/// Whether `value` is its type's default, for `skip_serializing_if`.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -1,20 +1,20 @@
-//! What keeps a subject from the user's machine.
+//! The kinds of sandbox that isolate a subject from the user's machine.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// The seal that was in force.
+/// The sandbox that was in effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SealKind {
-    /// The subject had a user, a mount and a network namespace of its own.
+    /// The subject had its own user, mount and network namespaces.
     Namespaces,
-    /// Landlock limited its writes and its TCP connections.
+    /// Landlock restricted the subject's writes and TCP connections.
     Landlock,
-    /// It ran in a lab's container.
+    /// The subject ran in a lab's container.
     Lab,
-    /// Nothing held it back.
+    /// The subject was not sandboxed.
     None,
 }
 

@@ -1,51 +1,53 @@
-//! What keeps a cluster's workloads from getting on.
+//! What blocks a cluster's workloads from making progress.
 
 use crate::journal::{ApiRequest, label};
 
-/// A cluster at one moment.
+/// The blocked workloads of a cluster at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Standstill {
-    /// What can get no further by itself.
+    /// The objects that cannot progress on their own.
     pub blockers: Vec<Blocker>,
-    /// Whether some other workload is still on its way.
+    /// Whether some other workload is still progressing.
     pub is_moving: bool,
 }
 
-/// A workload or a claim that can get no further.
+/// A workload or PersistentVolumeClaim that cannot progress.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Blocker {
-    /// With its group.
+    /// The resource, with its group.
     pub resource: String,
-    /// Its namespace.
+    /// The object's namespace.
     pub namespace: String,
-    /// Its name.
+    /// The object's name.
     pub name: String,
-    /// Why, in the cluster's own words where it has any.
+    /// The reason, using the cluster's own message if there is one.
     pub words: String,
 }
 
 impl Blocker {
-    /// Its object, as a reader would name it.
+    /// Returns the object's display name.
     pub fn label(&self) -> String {
         label(&self.resource, &self.namespace, &self.name)
     }
 
-    /// Whether `request` looks at it, or at its Pods.
+    /// Whether `request` reads this object or its Pods.
     pub fn is_seen_by(&self, request: &ApiRequest) -> bool {
-        let is_at_it = request.qualified_resource() == self.resource
+        let targets_object = request.qualified_resource() == self.resource
             && ["", &self.name].contains(&&*request.name);
-        let is_at_its_pods = matches!(&*request.resource, "pods" | "endpoints" | "endpointslices")
+        let targets_pods = matches!(&*request.resource, "pods" | "endpoints" | "endpointslices")
             && self.resource != "persistentvolumeclaims"
             && (request.name.is_empty() || request.name.starts_with(&self.name));
         !request.is_write()
             && ["", &self.namespace].contains(&&*request.namespace)
-            && (is_at_it || is_at_its_pods)
+            && (targets_object || targets_pods)
     }
 }
 
 impl Standstill {
-    /// Whether a process that has sent `requests` is looking at a blocker, while nothing else may yet clear that.
+    /// Whether the sender of `requests` is reading a blocker, while no progress elsewhere could still clear it.
     pub fn blocks<'a>(&self, mut requests: impl Iterator<Item = &'a ApiRequest>) -> bool {
-        !self.is_moving && requests.any(|it| self.blockers.iter().any(|own| own.is_seen_by(it)))
+        !self.is_moving
+            && requests
+                .any(|request| self.blockers.iter().any(|blocker| blocker.is_seen_by(request)))
     }
 }

@@ -1,4 +1,4 @@
-//! `${{ name }}` in a scenario's text.
+//! Substitutes `${{ name }}` variables in a scenario's text.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -16,30 +16,30 @@ use crate::shell::{Quoting, quoting_after};
 pub const BUILT_IN: [&str; 6] = ["home", "work", "ca-file", "ca-bundle", "webhook-url", "value"];
 /// The variable whose value is `$`, unless a scenario gives it another.
 pub const DOLLAR: &str = "dollar";
-/// How deep a variable may refer to others.
-const DEEPEST: usize = 8;
-const LONGEST_TEXT: usize = 16 << 20;
+/// The maximum nesting of variable references.
+const MAX_DEPTH: usize = 8;
+const MAX_TEXT_LEN: usize = 16 << 20;
 
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{\{\s*([^\s{}]+)\s*\}\}").expect("a valid pattern"));
 
-/// A variable that cannot be put in.
+/// A failure to substitute a variable.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum VarError {
+    /// This variable has no value.
     #[error(
         "the variable `{0}` has no value here; set it in `vars`, or capture it in an earlier step"
     )]
-    /// This variable has no value.
     Unset(String),
+    /// This variable's expansion is circular or too large.
     #[error("the variable `{0}` refers to itself, or grows too large; write its value out")]
-    /// This variable has no end.
     Circular(String),
+    /// The text is invalid, for the reason in this message.
     #[error("{0}")]
-    /// The text is wrong, as this message says.
     Invalid(String),
 }
 
-/// The variables of one run. It remembers which were used, which is how a setting fires.
+/// The variables of one run. Records which were used, since a setting fires by being used.
 #[derive(Debug, Default)]
 pub struct Vars {
     templates: Values,
@@ -54,48 +54,48 @@ impl Vars {
         self.templates.insert(name.into(), template.into());
     }
 
-    /// Sets a variable to a value that is taken as it is.
+    /// Sets a variable to a literal value.
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
         self.literals.insert(name.into(), value.into());
     }
 
-    /// Whether the variable has been put in anywhere.
+    /// Whether the variable has been substituted anywhere.
     pub fn was_used(&self, name: &str) -> bool {
         self.used.lock().contains(name)
     }
 
-    /// The variables that `text` refers to.
+    /// Returns the names of the variables that `text` refers to.
     pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
-        REFERENCE.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str()))
+        REFERENCE.captures_iter(text).filter_map(|captures| Some(captures.get(1)?.as_str()))
     }
 
-    /// `text` with every variable put in.
+    /// Substitutes every variable in `text`.
     pub fn fill(&self, text: &str) -> Result<String, VarError> {
-        let mut known = Values::new();
-        replace(text, |name, _| self.value(name, 0, &mut known))
+        let mut cache = Values::new();
+        replace(text, |name, _| self.value(name, 0, &mut cache))
     }
 
-    /// A copy of `value` with every variable in its strings and keys put in.
+    /// Returns a copy of `value` with every variable in its strings and keys substituted.
     pub fn fill_all<T: Serialize + DeserializeOwned>(&self, value: &T) -> Result<T, VarError> {
         let invalid = |error: serde_json::Error| VarError::Invalid(error.to_string());
         serde_json::from_value(self.fill_value(serde_json::to_value(value).map_err(invalid)?)?)
             .map_err(invalid)
     }
 
-    /// A command's words. A value stays within its word, whatever it holds.
+    /// Splits a command into words and substitutes each. A value never spans words, whatever it holds.
     pub fn words(&self, line: &str) -> Result<Vec<String>, VarError> {
         split_command(line).map_err(VarError::Invalid)?.iter().map(|word| self.fill(word)).collect()
     }
 
-    /// A shell script that reads each value from the environment, and that environment.
+    /// Rewrites a shell script to read each value from the environment. Returns the script and that environment.
     pub fn script(&self, script: &str) -> Result<(String, Values), VarError> {
         let mut env = Values::new();
-        let mut known = Values::new();
+        let mut cache = Values::new();
         let script = replace(script, |name, before| {
-            let (holder, value) =
-                (format!("SHAKEDOWN_VALUE_{}", env.len()), self.value(name, 0, &mut known)?);
+            let env_var = format!("SHAKEDOWN_VALUE_{}", env.len());
+            let value = self.value(name, 0, &mut cache)?;
             let written = match quoting_after(&REFERENCE.replace_all(before, "x")) {
-                // The shell expands nothing here, so the value itself goes in.
+                // The shell expands nothing here, so insert the value itself.
                 Quoting::Document { end, expands: false }
                     if value.lines().all(|line| line.trim() != end) =>
                 {
@@ -106,30 +106,30 @@ impl Vars {
                         "`{name}` would end the here-document; use another word than `{end}`"
                     )));
                 }
-                Quoting::Double | Quoting::Document { .. } => format!("${{{holder}}}"),
-                Quoting::Single => format!("'\"${{{holder}}}\"'"),
+                Quoting::Double | Quoting::Document { .. } => format!("${{{env_var}}}"),
+                Quoting::Single => format!("'\"${{{env_var}}}\"'"),
                 Quoting::Bare | Quoting::Backquotes | Quoting::Comment => {
-                    format!("\"${{{holder}}}\"")
+                    format!("\"${{{env_var}}}\"")
                 }
             };
-            env.insert(holder, value);
+            env.insert(env_var, value);
             Ok(written)
         })?;
         Ok((script, env))
     }
 
-    /// Each template is filled once and kept in `known`, or the time could grow without bound.
-    fn value(&self, name: &str, depth: usize, known: &mut Values) -> Result<String, VarError> {
+    /// Expands a variable. Each template is expanded once and kept in `cache`, or the time could grow without bound.
+    fn value(&self, name: &str, depth: usize, cache: &mut Values) -> Result<String, VarError> {
         self.used.lock().insert(name.into());
-        match (self.literals.get(name).or(known.get(name)), self.templates.get(name)) {
+        match (self.literals.get(name).or(cache.get(name)), self.templates.get(name)) {
             (Some(literal), _) => Ok(literal.clone()),
-            (None, Some(_)) if depth == DEEPEST => Err(VarError::Circular(name.into())),
+            (None, Some(_)) if depth == MAX_DEPTH => Err(VarError::Circular(name.into())),
             (None, Some(template)) => {
-                let value = replace(template, |inner, _| self.value(inner, depth + 1, known))?;
-                if known.values().map(String::len).sum::<usize>() + value.len() > LONGEST_TEXT {
+                let value = replace(template, |inner, _| self.value(inner, depth + 1, cache))?;
+                if cache.values().map(String::len).sum::<usize>() + value.len() > MAX_TEXT_LEN {
                     return Err(VarError::Circular(name.into()));
                 }
-                known.insert(name.into(), value.clone());
+                cache.insert(name.into(), value.clone());
                 Ok(value)
             }
             (None, None) if name == DOLLAR => Ok("$".into()),
@@ -154,48 +154,48 @@ impl Vars {
     }
 }
 
-/// `text` in a form that [`Vars::fill`] turns back into it.
+/// Escapes `text` so that [`Vars::fill`] returns it unchanged.
 pub fn escaped(text: &str) -> String {
     text.replace("${{", &format!("${{{{{DOLLAR}}}}}{{{{"))
 }
 
-/// `value` gets each name, and the text before it.
+/// Replaces each reference with the result of `value`, which receives the name and the preceding text.
 fn replace(
     text: &str,
     mut value: impl FnMut(&str, &str) -> Result<String, VarError>,
 ) -> Result<String, VarError> {
     let mut filled = String::new();
     let mut copied = 0;
-    for found in REFERENCE.captures_iter(text) {
-        filled.push_str(&text[copied..found.get_match().start()]);
-        filled.push_str(&value(&found[1], &text[..found.get_match().start()])?);
-        copied = found.get_match().end();
-        if filled.len() > LONGEST_TEXT {
-            return Err(VarError::Circular(found[1].into()));
+    for captures in REFERENCE.captures_iter(text) {
+        filled.push_str(&text[copied..captures.get_match().start()]);
+        filled.push_str(&value(&captures[1], &text[..captures.get_match().start()])?);
+        copied = captures.get_match().end();
+        if filled.len() > MAX_TEXT_LEN {
+            return Err(VarError::Circular(captures[1].into()));
         }
     }
     Ok(filled + &text[copied..])
 }
 
-/// Each reference in `text`, as it is written and by its name.
+/// Returns the source text and the name of each reference in `text`.
 pub fn references(text: &str) -> impl Iterator<Item = (&str, &str)> {
     REFERENCE
         .captures_iter(text)
-        .map(|found| found.extract::<1>())
+        .map(|captures| captures.extract::<1>())
         .map(|(written, [name])| (written, name))
 }
 
 /// Splits a command into words, with its references left in place.
 pub(crate) fn split_command(line: &str) -> Result<Vec<String>, String> {
-    let tight =
-        REFERENCE.replace_all(line, |found: &Captures<'_>| format!("${{{{{}}}}}", &found[1]));
+    let compact =
+        REFERENCE.replace_all(line, |captures: &Captures<'_>| format!("${{{{{}}}}}", &captures[1]));
     let words =
-        shlex::split(&tight).ok_or_else(|| format!("`{line}` has an open quote; close it"))?;
+        shlex::split(&compact).ok_or_else(|| format!("`{line}` has an open quote; close it"))?;
     // An operator in quotes is an ordinary argument.
     static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*""#).expect("a valid pattern")
     });
-    let unquoted = QUOTED.replace_all(&tight, "x");
+    let unquoted = QUOTED.replace_all(&compact, "x");
     let is_operator = |word: &&String| {
         ["|", "||", "&&", ";", ">", ">>", "<", "2>&1"].contains(&word.as_str())
             && unquoted.split_whitespace().any(|bare| bare == *word)
@@ -224,7 +224,8 @@ mod tests {
     #[case::quoted_document("cat <<'END' # it's here\n${{ v }}\nEND")]
     #[case::after_a_document(": <<END\nit's\nEND\nprintf %s ${{ v }}")]
     fn a_script_gets_the_value_however_it_is_quoted(#[case] script: &str) {
-        let (mut vars, value) = (Vars::default(), r#"a  'b' "c" $HOME *"#);
+        let mut vars = Vars::default();
+        let value = r#"a  'b' "c" $HOME *"#;
         vars.set("v", value);
         let (script, env) = vars.script(script).unwrap();
         let printed =
@@ -233,7 +234,7 @@ mod tests {
     }
 
     #[test]
-    fn escaped_text_comes_back_as_it_was() {
+    fn escaped_text_round_trips() {
         let text = "${{ github.sha }} $${{a}} ${{";
         assert_eq!(Vars::default().fill(&escaped(text)).unwrap(), text);
     }

@@ -1,4 +1,4 @@
-//! What a case says about its subject.
+//! The verdict of a case.
 
 use std::fmt;
 
@@ -28,7 +28,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// Its name in results and snapshots.
+    /// Returns the name used in results and snapshots.
     pub fn name(self) -> &'static str {
         match self {
             Self::Survives => "survives",

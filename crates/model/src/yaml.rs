@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 pub use serde_saphyr::Error as ReadError;
 pub use serde_yaml::Error as WriteError;
 
-/// How all YAML is read: only `true` and `false` are booleans, and an error is one line.
+/// The options for reading all YAML: only `true` and `false` are booleans, and an error is one line.
 pub fn options() -> serde_saphyr::Options {
     let mut options = serde_saphyr::Options::default();
     options.with_snippet = false;
@@ -18,7 +18,7 @@ pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options())
 }
 
-/// Reads the first document as Helm does: `yes` is a boolean, and the last of two like keys counts.
+/// Reads the first document as Helm does: `yes` is a boolean, and the last duplicate key wins.
 pub fn read_as_go_does<T: DeserializeOwned + Default>(text: &str) -> Result<T, ReadError> {
     let mut options = options();
     options.strict_booleans = false;
@@ -33,7 +33,7 @@ pub fn read_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, ReadError> {
     serde_saphyr::from_multiple_with_options(text, options())
 }
 
-/// Writes one document, in the style that snapshots have.
+/// Writes one document, in the style of the snapshots.
 pub fn write(value: &impl Serialize) -> Result<String, WriteError> {
     serde_yaml::to_string(value)
 }
@@ -46,7 +46,7 @@ pub fn write_for_go(value: &impl Serialize) -> Result<String, serde_saphyr::ser:
 #[cfg(test)]
 mod tests {
     #[rstest::rstest]
-    fn what_is_written_reads_back(
+    fn strings_round_trip(
         #[values("1.30", "no", "null", "~", "", " a\n  b", "0x1f", "a: b", "# c", "é\t")]
         text: &str,
     ) {

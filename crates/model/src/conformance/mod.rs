@@ -1,4 +1,4 @@
-//! What tools should do, and how far one build of a tool does it.
+//! Requirements for tools, and how well one build of a tool meets them.
 
 mod requirement;
 mod score;

@@ -15,11 +15,11 @@ use crate::version::order;
 /// The tool that a user's file describes, for `conform --installer`.
 pub const INSTALLER: &str = "installer";
 
-/// Ours, and then those that the user's suites have added.
+/// The built-in profiles, followed by those that the user's suites have added.
 static PROFILES: LazyLock<RwLock<Vec<&'static Profile>>> = LazyLock::new(|| {
-    let ours: Vec<Profile> =
+    let built_in: Vec<Profile> =
         crate::yaml::read(include_str!("requirements.yaml")).expect("a test reads this file");
-    RwLock::new(ours.leak().iter().collect())
+    RwLock::new(built_in.leak().iter().collect())
 });
 
 /// The requirements for one kind of tool.
@@ -28,12 +28,12 @@ static PROFILES: LazyLock<RwLock<Vec<&'static Profile>>> = LazyLock::new(|| {
 pub struct Profile {
     /// The kind of tool, such as `Installers`.
     pub name: String,
-    /// The tools of that kind. A case that has two of them tests the first.
+    /// The tools of that kind. A case that uses two of them tests the first.
     pub tools: Vec<String>,
-    /// By tool, the command that prints its version.
+    /// For each tool, the command that prints its version.
     #[serde(default)]
     pub show_version: Values,
-    /// What they should do.
+    /// What these tools should do.
     pub requirements: Vec<Requirement>,
 }
 
@@ -41,28 +41,28 @@ pub struct Profile {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Requirement {
-    /// It never changes, since files of known failures hold it.
+    /// A stable id, since known-failures files refer to it.
     pub id: String,
     /// How much a failure matters.
     pub level: Level,
-    /// One sentence.
+    /// The requirement, in one sentence.
     pub says: String,
-    /// A link to the specification or the report that it rests on.
+    /// A link to the requirement's source: a specification or a bug report.
     #[serde(default)]
     pub ground: String,
-    /// Whether a tool can fail it in a run with no fault.
+    /// Whether a tool can fail the requirement in a run with no fault.
     #[serde(default, skip_serializing)]
     pub needs_no_fault: bool,
-    /// The tools of its profile that it applies to. Empty means all.
+    /// The tools of the profile that the requirement applies to. Empty means all.
     #[serde(default, skip_serializing)]
     pub tools: Vec<String>,
-    /// A requirement whose failure leaves this one with nothing to test.
+    /// A prerequisite. If that requirement fails, this one has nothing to test.
     #[serde(default, skip_serializing)]
     pub builds_on: Option<String>,
-    /// By tool, why its makers mean it to fail.
+    /// For each tool, why upstream considers the failure intended.
     #[serde(default, skip_serializing)]
     pub by_design: Values,
-    /// By tool, the first version whose source meets it.
+    /// For each tool, the first version whose source meets the requirement.
     #[serde(default, skip_serializing)]
     pub fixed_in: Values,
 }
@@ -71,11 +71,11 @@ pub struct Requirement {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Level {
-    /// The tool gives a wrong result, or breaks its own word.
+    /// The tool gives a wrong result, or breaks a documented promise.
     Must,
-    /// The tool gives up where it could have gone on.
+    /// The tool gives up when it could have continued.
     Should,
-    /// It would help, and its ground does not ask for it.
+    /// It would help, but the requirement's source does not ask for it.
     May,
 }
 
@@ -90,19 +90,22 @@ impl fmt::Display for Level {
 }
 
 impl Profile {
-    /// Every profile.
+    /// Returns every profile.
     pub fn all() -> Vec<&'static Self> {
         PROFILES.read().clone()
     }
 
-    /// Adds a profile of the user's, for as long as the process lives.
+    /// Registers a user's profile for the lifetime of the process.
     pub fn add(self) -> Result<(), String> {
         let mut all = PROFILES.write();
         if all.contains(&&self) {
             return Ok(());
         }
-        let mut ids =
-            HashSet::<_>::from_iter(all.iter().flat_map(|it| &it.requirements).map(|it| &it.id));
+        let mut ids: HashSet<_> = all
+            .iter()
+            .flat_map(|profile| &profile.requirements)
+            .map(|requirement| &requirement.id)
+            .collect();
         for Requirement { id, .. } in &self.requirements {
             if id.is_empty() || !id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
                 return Err(format!("`{id}` cannot be an id; use letters, digits and `-`"));
@@ -117,36 +120,37 @@ impl Profile {
         Ok(())
     }
 
-    /// Every tool that some profile is for, each once.
+    /// Returns the tools of all profiles, without duplicates.
     pub fn all_tools() -> Vec<&'static str> {
         let tools = Self::all().into_iter().flat_map(|profile| &profile.tools).map(String::as_str);
-        indexmap::IndexSet::<_>::from_iter(tools).into_iter().collect()
+        tools.collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 }
 
 impl Requirement {
-    /// Those of every profile.
+    /// Returns the requirements of all profiles.
     pub fn all() -> impl Iterator<Item = &'static Self> {
         Profile::all().into_iter().flat_map(|profile| &profile.requirements)
     }
 
-    /// The one with this id.
+    /// Finds the requirement with this id.
     pub fn find(id: &str) -> Option<&'static Self> {
         Self::all().find(|requirement| requirement.id == id)
     }
 
-    /// The profile that it belongs to.
+    /// Returns the profile that this requirement belongs to.
     pub fn profile(&self) -> &'static Profile {
-        let has_it = |it: &&Profile| it.requirements.iter().any(|other| other.id == self.id);
-        Profile::all().into_iter().find(has_it).expect("only a profile makes requirements")
+        let contains_self =
+            |profile: &&Profile| profile.requirements.iter().any(|other| other.id == self.id);
+        Profile::all().into_iter().find(contains_self).expect("only a profile makes requirements")
     }
 
-    /// The tools that it applies to.
+    /// Returns the tools that this requirement applies to.
     pub fn tools(&self) -> &[String] {
         if self.tools.is_empty() { &self.profile().tools } else { &self.tools }
     }
 
-    /// What the makers of `tool` would say of a failure of this version.
+    /// Returns upstream's explanation for a failure of this version: `by design`, or `fixed in VERSION`.
     pub fn defence(&self, tool: &str, version: &str) -> Option<String> {
         if self.by_design.contains_key(tool) {
             return Some("by design".into());
@@ -155,10 +159,11 @@ impl Requirement {
         (order(version) < order(fixed)).then(|| format!("fixed in {fixed}"))
     }
 
-    /// The requirement that a case tests, and on which tool. A model tests none.
+    /// Returns the requirement that a case tests, and the tool under test. A `model` case tests none.
     pub fn tested_by(case: &CaseInfo) -> Option<(&'static Self, &'static str)> {
         let requirement = Self::find(case.story.requirement.as_ref()?)?;
-        let tool = requirement.profile().tools.iter().find(|it| case.tools.contains_key(*it))?;
+        let tool =
+            requirement.profile().tools.iter().find(|tool| case.tools.contains_key(*tool))?;
         (case.evidence == Evidence::Real).then_some((requirement, tool))
     }
 }
@@ -168,11 +173,15 @@ mod tests {
     use super::Requirement;
 
     #[test]
-    fn each_has_an_id_of_its_own_one_sentence_and_a_link() {
-        for it in Requirement::all() {
-            assert_eq!(Requirement::all().filter(|other| other.id == it.id).count(), 1);
-            assert!(it.says.ends_with('.') && !it.says.contains(". "), "{}", it.id);
-            assert!(it.ground.starts_with("https://"), "{}", it.id);
+    fn each_requirement_has_a_unique_id_one_sentence_and_a_link() {
+        for requirement in Requirement::all() {
+            assert_eq!(Requirement::all().filter(|other| other.id == requirement.id).count(), 1);
+            assert!(
+                requirement.says.ends_with('.') && !requirement.says.contains(". "),
+                "{}",
+                requirement.id
+            );
+            assert!(requirement.ground.starts_with("https://"), "{}", requirement.id);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! From the verdicts of cases to a grade for each requirement.
+//! Grades each requirement from the verdicts of its cases.
 
 use std::fmt;
 
@@ -16,11 +16,11 @@ use crate::verdict::Verdict;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Grade {
-    /// It survives every case of the requirement.
+    /// The tool survives every case of the requirement.
     Pass,
-    /// At least one case shows that it does not meet the requirement.
+    /// At least one case shows that the tool does not meet the requirement.
     Fail,
-    /// No case fails, and at least one shows nothing.
+    /// No case fails, and at least one proves nothing.
     NotTested,
 }
 
@@ -35,7 +35,7 @@ impl fmt::Display for Grade {
 }
 
 impl Grade {
-    /// What one verdict says. A control that fails has failed for some other cause than the fault.
+    /// Grades one verdict. A failing control has a cause other than the fault, so it counts only if no fault is needed.
     pub fn of(verdict: Verdict, requirement: &Requirement) -> Self {
         match verdict {
             Verdict::Survives => Self::Pass,
@@ -46,30 +46,32 @@ impl Grade {
     }
 }
 
-/// Whether a run was seen to do something. A snapshot has no timeline, and was read before it was accepted.
+/// Whether a run sent any request. A snapshot has no timeline and counts as true, since it was reviewed when accepted.
 fn has_requests(timeline: &[Entry]) -> bool {
-    timeline.is_empty() || timeline.iter().any(|it| it.api().is_some() || it.registry().is_some())
+    timeline.is_empty()
+        || timeline.iter().any(|entry| entry.api().is_some() || entry.registry().is_some())
 }
 
-/// A tool that does nothing neither passes nor fails.
+/// Whether the tool did anything. A tool that does nothing neither passes nor fails.
 fn has_effect(case: &CaseResult) -> bool {
-    let faulted = case.outcome.as_ref().and_then(|it| it.faulted.as_ref());
+    let faulted = case.outcome.as_ref().and_then(|outcome| outcome.faulted.as_ref());
     match case.verdict {
         Verdict::Survives => {
-            has_requests(&case.timelines.faulted) || faulted.is_some_and(|it| !it.checks.is_empty())
+            has_requests(&case.timelines.faulted)
+                || faulted.is_some_and(|run| !run.checks.is_empty())
         }
         Verdict::AlwaysFails => has_requests(&case.timelines.control),
         _ => true,
     }
 }
 
-/// A grade, and the cases that it comes from.
+/// A grade, and the cases behind it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Mark {
-    /// The worst among the cases.
+    /// The worst grade among the cases.
     #[serde(rename = "result")]
     pub grade: Grade,
-    /// Why it was not tested.
+    /// Why the requirement was not tested.
     #[serde(skip_serializing_if = "is_default")]
     pub reason: Option<String>,
     /// The ids of the cases, with those that decide the grade first.
@@ -77,11 +79,11 @@ pub struct Mark {
 }
 
 impl Mark {
-    /// Judges a requirement by those of `cases` that test it.
+    /// Grades a requirement by those of `cases` that test it.
     pub fn of(requirement: &Requirement, cases: &[CaseResult]) -> Self {
-        let tests_it =
-            |it: &&CaseResult| it.info.story.requirement.as_ref() == Some(&requirement.id);
-        let mut cases: Vec<_> = cases.iter().filter(tests_it).collect();
+        let tests_requirement =
+            |case: &&CaseResult| case.info.story.requirement.as_ref() == Some(&requirement.id);
+        let mut cases: Vec<_> = cases.iter().filter(tests_requirement).collect();
         let grade = |case: &CaseResult| {
             if has_effect(case) { Grade::of(case.verdict, requirement) } else { Grade::NotTested }
         };
@@ -104,27 +106,27 @@ impl Mark {
     }
 }
 
-/// One line of a scorecard.
+/// One row of a scorecard.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Score {
     /// What the tool should do.
     #[serde(flatten)]
     pub requirement: &'static Requirement,
-    /// Whether this build does it.
+    /// Whether this build meets the requirement.
     #[serde(flatten)]
     pub mark: Mark,
-    /// Whether the newest pinned version does, by its snapshots.
+    /// The grade of the newest pinned version, according to its snapshots.
     pub pinned: Grade,
-    /// Whether the file of known failures lists it.
+    /// Whether the known-failures file lists the requirement.
     pub known_failure: bool,
-    /// What the tool's makers would say of its failure: `by design`, or `fixed in VERSION`.
+    /// Upstream's explanation for the failure: `by design`, or `fixed in VERSION`.
     #[serde(skip_serializing_if = "is_default")]
     pub defence: Option<String>,
-    /// Missing unless it fails.
+    /// `None` unless the grade is a failure.
     #[serde(flatten)]
     pub shortfall: Option<Shortfall>,
-    /// The command that tests it again.
+    /// The command that tests the requirement again.
     pub replay: String,
 }
 
@@ -133,14 +135,17 @@ pub struct Score {
 pub struct Shortfall {
     /// The conditions of the case, and what the tool should have done.
     pub expected: String,
-    /// What it did.
+    /// What the tool did.
     pub found: String,
 }
 
 impl Shortfall {
-    /// For a case that fails `requirement`.
+    /// Describes how `case` fails `requirement`.
     pub fn of(requirement: &Requirement, case: &CaseResult) -> Self {
-        let run = case.outcome.as_ref().map(|it| it.faulted.as_ref().unwrap_or(&it.control));
+        let run = case
+            .outcome
+            .as_ref()
+            .map(|outcome| outcome.faulted.as_ref().unwrap_or(&outcome.control));
         let mut run = run.cloned().unwrap_or_default();
         let mut checks = String::new();
         for CheckRecord { check, failed } in std::mem::take(&mut run.checks) {
@@ -149,51 +154,49 @@ impl Shortfall {
         let found = (run.error_text() + &checks).trim().into();
         let Story { title, about, .. } = &case.info.story;
         let parts = [format!("{title}."), about.clone(), requirement.says.clone()];
-        Self {
-            expected: Vec::from_iter(parts.into_iter().filter(|it| !it.is_empty())).join(" "),
-            found,
-        }
+        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        Self { expected: parts.join(" "), found }
     }
 }
 
-/// The very file that was scored.
+/// Identifies the executable that was scored.
 #[derive(Clone, Debug, Serialize)]
 pub struct Binary {
-    /// What it says of itself, if it can be asked.
+    /// The version that the executable reports, if it can be queried.
     pub version: Option<String>,
-    /// Its SHA-256.
+    /// The executable's SHA-256.
     pub sha256: String,
 }
 
 impl Score {
-    /// Whether it is a failed MUST that is not a known failure.
+    /// Whether this is a failed MUST that is not a known failure.
     pub fn is_breach(&self) -> bool {
         self.mark.grade == Grade::Fail
             && self.requirement.level == Level::Must
             && !self.known_failure
     }
 
-    /// Whether it is a known failure that now passes.
+    /// Whether this is a known failure that now passes.
     pub fn is_mended(&self) -> bool {
         self.known_failure && self.mark.grade == Grade::Pass
     }
 }
 
-/// How one build of a tool fares. It is a result file too.
+/// The scores of one build of a tool. Also a valid result file.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Scorecard {
     /// The tool's name.
     pub tool: String,
-    /// Its version, or `own` for one that was given by path.
+    /// The tool's version, or `own` for one that was given by path.
     pub version: String,
-    /// The day of the run, in UTC.
+    /// The date of the run, in UTC.
     pub date: String,
-    /// Missing where the file cannot be told.
+    /// `None` if the executable cannot be identified.
     pub binary: Option<Binary>,
     /// The newest pinned version, if the lock has one.
     pub pinned_version: Option<String>,
-    /// One for each requirement of the tool's profiles.
+    /// One score for each requirement of the tool's profiles.
     pub requirements: Vec<Score>,
     /// The cases that ran.
     #[serde(flatten)]
@@ -201,21 +204,24 @@ pub struct Scorecard {
 }
 
 impl Scorecard {
-    /// The cases of one line, with those that decide its grade first.
+    /// Returns the cases of one score, with those that decide its grade first.
     pub fn cases_of<'a>(&'a self, score: &'a Score) -> impl Iterator<Item = &'a CaseResult> {
         let find = |id: &String| self.results.cases.iter().find(|case| case.info.id == *id);
         score.mark.cases.iter().filter_map(find)
     }
 
-    /// Whether something broke that should have tested a line, unless that line is a known failure.
+    /// Whether a requirement went untested because one of its cases broke.
+    /// False for a known failure, and if its prerequisite failed.
     pub fn is_in_doubt(&self, score: &Score) -> bool {
         let broke = |case: &CaseResult| {
             matches!(case.verdict, Verdict::AlwaysFails | Verdict::Error | Verdict::Inconclusive)
         };
         let builds_on =
-            |it: &Score| score.requirement.builds_on.as_ref() == Some(&it.requirement.id);
-        let is_moot =
-            self.requirements.iter().any(|it| builds_on(it) && it.mark.grade == Grade::Fail);
+            |other: &Score| score.requirement.builds_on.as_ref() == Some(&other.requirement.id);
+        let is_moot = self
+            .requirements
+            .iter()
+            .any(|other| builds_on(other) && other.mark.grade == Grade::Fail);
         score.mark.grade == Grade::NotTested
             && !score.known_failure
             && !is_moot
@@ -223,12 +229,12 @@ impl Scorecard {
     }
 }
 
-/// What the snapshots say of every recorded version of one tool.
+/// The snapshot results of every recorded version of one tool.
 #[derive(Clone, Debug)]
 pub struct Board {
     /// The tool's name.
     pub tool: String,
-    /// The requirements that some case tests on it.
+    /// The requirements that at least one case tests on the tool.
     pub requirements: Vec<&'static Requirement>,
     /// Each version, oldest first, with one case for each subject that tests a requirement.
     pub versions: Vec<(String, Vec<CaseResult>)>,

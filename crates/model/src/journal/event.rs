@@ -1,4 +1,4 @@
-//! The entries of a journal, and the line that each one reads as.
+//! The entries of a request log, and how each one is displayed.
 
 use std::fmt;
 
@@ -8,28 +8,28 @@ use super::ApiRequest;
 use crate::scalar::is_default;
 
 /// A subject in a tight retry loop must not fill the harness's memory.
-pub(super) const MOST_REQUESTS: usize = 100_000;
+pub(super) const MAX_REQUESTS: usize = 100_000;
 
 /// An event and its time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
-    /// Since the journal was opened. Never part of a snapshot.
+    /// The time since the log was opened. Never part of a snapshot.
     pub millis: u64,
-    #[serde(flatten)]
     /// What happened.
+    #[serde(flatten)]
     pub event: Event,
-    /// In a timeline, how many like events follow and are left out.
+    /// In a timeline, the number of similar events that follow and are omitted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub more: usize,
 }
 
 impl Entry {
-    /// An event at this time.
+    /// Creates an entry for an event at this time.
     pub fn at(millis: u64, event: impl Into<Event>) -> Self {
         Self { millis, event: event.into(), more: 0 }
     }
 
-    /// The request, if this is one to the API server.
+    /// Returns the request, if this is an API request.
     pub fn api(&self) -> Option<&ApiRequest> {
         match &self.event {
             Event::Api(request) => Some(request),
@@ -37,7 +37,7 @@ impl Entry {
         }
     }
 
-    /// Like [`Self::api`], but a played container's request counts too.
+    /// Like [`Self::api`], but includes the requests of played containers.
     pub fn api_of_anyone(&self) -> Option<&ApiRequest> {
         match &self.event {
             Event::Played(played) => Some(&played.request),
@@ -45,7 +45,7 @@ impl Entry {
         }
     }
 
-    /// The request, if this is one to the gateway.
+    /// Returns the request, if this is a gateway request.
     pub fn registry(&self) -> Option<&RegistryRequest> {
         match &self.event {
             Event::Registry(request) => Some(request),
@@ -53,7 +53,7 @@ impl Entry {
         }
     }
 
-    /// What a fault did, if this is such an event.
+    /// Returns the fault event, if this is one.
     pub fn fault(&self) -> Option<&FaultEvent> {
         match &self.event {
             Event::Fault(event) => Some(event),
@@ -61,17 +61,19 @@ impl Entry {
         }
     }
 
-    /// What the faults in `entries` have taken hold of and not let go.
+    /// Returns the fault events in `entries` whose target has not been released.
     pub fn still_held(entries: &[Self]) -> Vec<&FaultEvent> {
         let events = || entries.iter().filter_map(Self::fault);
-        let released = events().filter(|it| it.phase == Phase::Released).map(|it| &it.target);
-        let released = std::collections::HashSet::<_>::from_iter(released);
-        events().filter(|it| !released.contains(&it.target)).collect()
+        let released: std::collections::HashSet<_> = events()
+            .filter(|event| event.phase == Phase::Released)
+            .map(|event| &event.target)
+            .collect();
+        events().filter(|event| !released.contains(&event.target)).collect()
     }
 
-    /// Whether a journal with these entries has had room for every request.
+    /// Whether a log with these entries is below the limit, and so has dropped no request.
     pub fn is_whole(entries: &[Self]) -> bool {
-        entries.len() < MOST_REQUESTS
+        entries.len() < MAX_REQUESTS
     }
 }
 
@@ -79,11 +81,11 @@ impl Entry {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
-    /// The step of this name began.
+    /// The step with this name started.
     Step(String),
     /// A request to the API server.
     Api(ApiRequest),
-    /// A request of a played container, which is none of the subject's.
+    /// A request from a played container, as opposed to the subject.
     Played(PlayedRequest),
     /// A request to the gateway.
     Registry(RegistryRequest),
@@ -94,47 +96,47 @@ pub enum Event {
 /// A request that a played container has sent to the API server.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlayedRequest {
-    /// Whose it is, as `KIND/NAME`.
+    /// The workload that sent the request, as `KIND/NAME`.
     pub workload: String,
-    /// What it asked.
+    /// The request.
     pub request: ApiRequest,
 }
 
 /// A request that reached the gateway.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RegistryRequest {
-    /// As the subject named it, with the port unless that is 443 or 80.
+    /// The host as the subject named it, with the port unless that is 443 or 80.
     pub host: String,
-    /// `CONNECT`, with an empty path, where the connection ended before any request.
+    /// The HTTP method. `CONNECT`, with an empty path, if the connection ended before any request.
     pub method: String,
-    /// Without the query.
+    /// The path, without the query.
     pub path: String,
-    /// What the gateway did with it.
+    /// The gateway's response.
     pub answer: Answer,
-    /// The program that sent it, as its User-Agent begins.
+    /// The program that sent the request, from the start of its User-Agent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub client: String,
 }
 
-/// What the gateway did with a request.
+/// The gateway's response to a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Answer {
-    /// It answered with this status.
+    /// Responded with this status.
     Status(u16),
-    /// It knows no such host.
+    /// The host is unknown.
     UnknownHost,
-    /// It turned the connection away.
+    /// Refused the connection.
     Refused,
-    /// It reset the connection.
+    /// Reset the connection.
     Reset,
-    /// It held the answer back.
+    /// Withheld the response.
     Stalled,
-    /// It sent half of the body.
+    /// Sent half of the body.
     Truncated,
-    /// It changed a byte of the body.
+    /// Changed a byte of the body.
     Corrupted,
-    /// It presented a certificate that nothing trusts.
+    /// Presented an untrusted certificate.
     UntrustedCertificate,
 }
 
@@ -143,24 +145,24 @@ pub enum Answer {
 pub struct FaultEvent {
     /// The fault's name.
     pub fault: String,
-    /// Whether it took hold or let go.
+    /// Whether the fault fired or was released.
     pub phase: Phase,
-    /// What it acted on: a CRD, a host, a file. Empty where `what` says it all.
+    /// What the fault acted on, such as a CRD, a host or a file. Empty if `what` is enough.
     pub target: String,
     /// A short phrase that is the same on every run, such as "answered 503".
     pub what: String,
-    /// How much patience the subject showed, such as "2 tries in 1.3 s". Never part of a snapshot.
+    /// How long the subject kept trying, such as "2 tries in 1.3 s". Never part of a snapshot.
     #[serde(default, skip_serializing_if = "is_default")]
     pub patience: String,
 }
 
-/// Whether a fault took hold or let go.
+/// Whether a fault fired or was released.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Phase {
-    /// It took hold.
+    /// The fault took effect.
     Fired,
-    /// It let go.
+    /// The fault released its target.
     Released,
 }
 

@@ -1,36 +1,44 @@
-//! What a subject left behind, as its journal tells it.
+//! The objects that a subject left behind, according to its request log.
 
 use indexmap::IndexMap;
 
 use super::{Answer, ApiRequest, Entry};
 
-/// Stands for the manifests that were pushed to a registry.
+/// The pseudo-resource for manifests that were pushed to a registry.
 pub const IMAGES: &str = "images";
 
-/// The last write to each object that was written and not deleted, in the order of the first.
+/// Returns the last write to each object that was written and not deleted, ordered by first write.
 pub fn objects(entries: &[Entry]) -> Vec<&ApiRequest> {
     let mut objects = IndexMap::new();
     for (position, request) in entries.iter().filter_map(Entry::api).enumerate() {
         if !(request.is_on_stored_object() && request.succeeded()) {
             continue;
         }
-        let place = (request.qualified_resource(), &request.namespace);
+        let scope = (request.qualified_resource(), &request.namespace);
         match (request.verb.as_str(), request.name.is_empty()) {
-            ("delete", true) => objects.retain(|(other, _, _), _| *other != place),
-            ("delete", false) => drop(objects.shift_remove(&(place, &request.name, 0))),
-            // The server makes the name up, so each is another object.
-            (_, true) => drop(objects.insert((place, &request.name, position + 1), request)),
-            (_, false) => drop(objects.insert((place, &request.name, 0), request)),
+            ("delete", true) => objects.retain(|(other, _, _), _| *other != scope),
+            ("delete", false) => {
+                objects.shift_remove(&(scope, &request.name, 0));
+            }
+            // The server generates the name, so each request creates another object.
+            (_, true) => {
+                objects.insert((scope, &request.name, position + 1), request);
+            }
+            (_, false) => {
+                objects.insert((scope, &request.name, 0), request);
+            }
         }
     }
     objects.into_values().collect()
 }
 
-/// How many [`objects`] each resource has, and how many [`IMAGES`] there are.
+/// Counts the [`objects`] of each resource, and the [`IMAGES`].
 pub fn counts(entries: &[Entry]) -> IndexMap<String, usize> {
     let mut pushes: Vec<_> = entries.iter().filter_map(Entry::registry).collect();
-    pushes.retain(|it| {
-        it.method == "PUT" && it.path.contains("/manifests/") && it.answer == Answer::Status(201)
+    pushes.retain(|request| {
+        request.method == "PUT"
+            && request.path.contains("/manifests/")
+            && request.answer == Answer::Status(201)
     });
     pushes.sort_by_key(|push| (&push.host, &push.path));
     pushes.dedup();
@@ -52,7 +60,7 @@ mod tests {
     #[case::generated_names(&[("create", "", 201), ("create", "", 201)], 2)]
     #[case::deleted(&[("create", "a", 201), ("create", "b", 201), ("delete", "a", 200)], 1)]
     #[case::all_deleted(&[("create", "a", 201), ("create", "", 201), ("delete", "", 200)], 0)]
-    fn counts_what_is_left(#[case] writes: &[(&str, &str, u16)], #[case] left: usize) {
+    fn counts_remaining_objects(#[case] writes: &[(&str, &str, u16)], #[case] remaining: usize) {
         let entry = |&(verb, name, status): &(&str, &str, u16)| {
             let request = ApiRequest {
                 verb: verb.into(),
@@ -64,6 +72,6 @@ mod tests {
             Entry::at(0, request)
         };
         let entries: Vec<_> = writes.iter().map(entry).collect();
-        assert_eq!(counts(&entries).get("pods").copied().unwrap_or_default(), left);
+        assert_eq!(counts(&entries).get("pods").copied().unwrap_or_default(), remaining);
     }
 }

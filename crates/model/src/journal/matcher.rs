@@ -1,4 +1,4 @@
-//! Picks entries out of a journal.
+//! Selects entries of a request log.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use crate::pattern::fits;
 pub struct Matcher(pub String);
 
 impl Matcher {
-    /// Whether the event's line fits.
+    /// Whether the event's line matches the pattern.
     pub fn matches(&self, event: &Event) -> bool {
         let line = event.to_string();
         let request = line.rsplit_once(" -> ").map(|(request, _)| request);

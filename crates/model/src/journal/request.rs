@@ -1,4 +1,4 @@
-//! A request to the API server, as the server reads it.
+//! A request to the API server, parsed as the server parses it.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -11,122 +11,124 @@ pub const CRDS: &str = "customresourcedefinitions";
 /// The resources whose objects own Pods.
 pub const WORKLOADS: [&str; 5] =
     ["daemonsets", "deployments", "jobs", "replicasets", "statefulsets"];
-const LONGEST_COMMAND: usize = 100;
-/// Their reviews are answered, and not stored.
+const MAX_COMMAND_LEN: usize = 100;
+/// These groups' reviews get a response but are not stored.
 const REVIEW_GROUPS: [&str; 2] = ["authentication.k8s.io", "authorization.k8s.io"];
 
-/// A request of the subject to the API server.
+/// A request from the subject to the API server.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ApiRequest {
-    /// As RBAC names it: `get`, `list`, `watch`, `create`, `update`, `patch`, `delete`.
+    /// The verb, as RBAC names it: `get`, `list`, `watch`, `create`, `update`, `patch`, `delete`.
     pub verb: String,
-    /// Without the query.
+    /// The path, without the query.
     pub path: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
     /// The API group. Empty for the core group.
-    pub group: String,
     #[serde(skip_serializing_if = "String::is_empty")]
+    pub group: String,
     /// The group's version.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub version: String,
-    /// The plural. Empty for discovery and other paths that name no resource.
+    /// The resource's plural name. Empty for discovery and other non-resource paths.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub resource: String,
+    /// The subresource, such as `status`.
     #[serde(skip_serializing_if = "String::is_empty")]
-    /// Such as `status`.
     pub subresource: String,
+    /// Empty for a cluster-scoped resource, or for all namespaces.
     #[serde(skip_serializing_if = "String::is_empty")]
-    /// Empty for what has none, or for all namespaces.
     pub namespace: String,
-    /// From the path, a selector on the name, or the object that was sent.
+    /// The object's name, from the path, a field selector or the request body.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub name: String,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     /// Whether the server was asked to store nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
-    /// The status of the answer.
+    /// The response's status code.
     pub status: u16,
-    /// The program that sent it, as its User-Agent begins.
+    /// The program that sent the request, from the start of its User-Agent.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub client: String,
-    /// What only a live run needs.
+    /// Details that only a live run needs.
     #[serde(skip)]
     #[doc(hidden)]
     pub detail: Box<Detail>,
 }
 
-/// The parts of a request that no file holds.
+/// The parts of a request that are never serialized.
 #[derive(Clone, Default, PartialEq, Eq)]
 #[doc(hidden)]
 pub struct Detail {
-    /// The program with its subcommand, where the client tells that.
+    /// The program and its subcommand, if the client reports them.
     pub command: String,
-    /// The same for all requests of one process, as far as can be told.
+    /// A best-effort id that is the same for all requests of one process.
     pub process: String,
-    /// Whether the client names its process, and so `process` is no guess.
+    /// Whether the client identifies its process, so that `process` is not a guess.
     pub is_process_known: bool,
-    /// Its process, where the seal has seen that.
+    /// The sending process, if the sandbox saw it.
     pub sender: Option<Arc<Sender>>,
-    /// Tells one connection from another.
+    /// The connection's id.
     pub connection: u64,
-    /// The name under which the server files the fields that it writes.
+    /// The field manager of a write.
     pub manager: String,
     pub label_selector: String,
     pub field_selector: String,
     pub is_later_page: bool,
     pub is_server_side_apply: bool,
-    /// Whether it is to fail if the object has changed since it was read.
+    /// Whether the write must fail if the object has changed since it was read.
     pub is_conditional: bool,
-    /// Whether it sends a token's Secret or an aggregated role, which a controller completes.
+    /// Whether the body is a token Secret or an aggregated role, which a controller completes.
     pub is_filled_in_later: bool,
-    /// Whether it sends a Job whose name or command says that its work is to wait.
+    /// Whether the body is a Job whose name or command indicates that it waits for something.
     pub is_waiting_job: bool,
-    /// Whether it sends what a finalizer will keep for a while after it is deleted.
+    /// Whether the body is an object that a finalizer will keep for a while after deletion.
     pub may_linger: bool,
-    /// The name that the server made up for a new object.
+    /// The name that the server generated for a new object.
     pub generated_name: String,
     /// The values of a Secret that was sent.
     pub secrets: Vec<String>,
-    /// When a watch ended, in the journal's milliseconds.
+    /// When a watch ended, in milliseconds since the log was opened.
     pub closed: Option<u64>,
-    /// The server's words, if it refused.
+    /// The server's error message, if it rejected the request.
     pub refusal: String,
-    /// For how long the harness had kept the subject waiting in all, when this came.
+    /// The total delay that the harness had added to the subject when this request arrived.
     pub added_millis: u64,
-    /// Whether its sender left while the harness was keeping it waiting.
+    /// Whether the client disconnected while the harness was holding the request.
     pub is_abandoned: bool,
-    /// The object as the server stored it, if a condition may ask about it. Of a Secret, only the registries that it has logins for.
+    /// The object as the server stored it, if a condition may need it. For a Secret, only the registries that it has logins for.
     pub stored: Option<Arc<serde_json::Value>>,
-    /// What the server warned of, if it is a write.
+    /// The server's warnings, for a write.
     pub warnings: Vec<String>,
 }
 
-/// A process that has talked to the API server. Its arguments may hold secrets.
+/// A process that has sent a request to the API server. Its arguments may hold secrets.
 #[derive(Clone, Default, PartialEq, Eq)]
 #[doc(hidden)]
 pub struct Sender {
     pub id: i32,
     pub args: Vec<String>,
-    /// The folder and the arguments of each process above it in its run, nearest first.
+    /// The working directory and arguments of each ancestor process within the run, nearest first.
     pub parents: Vec<(PathBuf, Vec<String>)>,
 }
 
 impl Sender {
-    /// Its arguments, with the program by its name alone.
+    /// Returns the arguments, with the program reduced to its file name.
     pub fn words(&self) -> Vec<&str> {
-        let mut words = Vec::from_iter(self.args.iter().map(String::as_str));
+        let mut words: Vec<_> = self.args.iter().map(String::as_str).collect();
         if let Some(program) = words.first_mut() {
             *program = program.rsplit('/').next().unwrap_or_default();
         }
         words
     }
 
-    /// As it would be typed, but for the last words of a long one. No word is cut, since it may hold a secret.
+    /// Returns the command line, without the last arguments if it is long.
+    /// An argument is never cut in two, since it may hold a secret.
     pub fn in_short(&self) -> String {
-        let (words, mut length) = (self.words(), 0);
+        let words = self.words();
+        let mut length = 0;
         let fits = |word: &&&str| {
             length += word.len() + 1;
-            length <= LONGEST_COMMAND
+            length <= MAX_COMMAND_LEN
         };
         let count = words.iter().take_while(fits).count();
         let rest = if count < words.len() { " ..." } else { "" };
@@ -151,7 +153,7 @@ impl fmt::Debug for Detail {
 }
 
 impl ApiRequest {
-    /// The resource with its group, as in `widgets.example.io`.
+    /// Returns the resource with its group, as in `widgets.example.io`.
     pub fn qualified_resource(&self) -> String {
         match self.group.as_str() {
             "" => self.resource.clone(),
@@ -159,48 +161,48 @@ impl ApiRequest {
         }
     }
 
-    /// Whether it asks for a change.
+    /// Whether this is a mutating request and not a dry run.
     pub fn is_write(&self) -> bool {
         !self.dry_run && !matches!(self.verb.as_str(), "get" | "list" | "watch")
     }
 
-    /// Whether it only asks who may do what.
+    /// Whether this is an authentication or authorization review.
     pub fn is_review(&self) -> bool {
         REVIEW_GROUPS.contains(&self.group.as_str())
     }
 
-    /// Whether it asks for a change to an object, and not just for a record of what has happened.
+    /// Whether this is a write to a stored object other than an Event or a Lease.
     pub fn is_on_stored_object(&self) -> bool {
-        let is_chatter = matches!(
+        let is_event_or_lease = matches!(
             &*self.qualified_resource(),
             "events" | "events.events.k8s.io" | "leases.coordination.k8s.io"
         );
-        self.is_write() && !self.resource.is_empty() && !self.is_review() && !is_chatter
+        self.is_write() && !self.resource.is_empty() && !self.is_review() && !is_event_or_lease
     }
 
-    /// Whether an object was made, changed or removed.
+    /// Whether an object was created, updated or deleted.
     pub fn changed_an_object(&self) -> bool {
         self.is_on_stored_object()
             && self.succeeded()
             && matches!(&*self.subresource, "" | "status" | "scale")
     }
 
-    /// Whether it is a watch that the server has begun to serve, be it over a WebSocket.
+    /// Whether this is a watch that the server has started to serve, over HTTP or a WebSocket.
     pub fn is_open_watch(&self) -> bool {
         self.verb == "watch" && (self.succeeded() || self.status == 101)
     }
 
-    /// Its `name`, or else the one that the server made up.
+    /// Returns `name`, or else the name that the server generated.
     pub fn object_name(&self) -> &str {
         if self.name.is_empty() { &self.detail.generated_name } else { &self.name }
     }
 
-    /// Its object, as `RESOURCE/NAMESPACE/NAME`.
+    /// Returns the object as `RESOURCE/NAMESPACE/NAME`.
     pub fn place(&self) -> String {
         format!("{}/{}/{}", self.resource, self.namespace, self.object_name())
     }
 
-    /// What it asks for, whichever object it names.
+    /// Describes the request without its object's name.
     pub fn without_name(&self) -> String {
         if self.resource.is_empty() {
             return format!("{} {}", self.verb, self.path.trim_end_matches('/'));
@@ -209,19 +211,19 @@ impl ApiRequest {
         format!("{verb} {}/{subresource} {namespace} {dry_run}", self.qualified_resource())
     }
 
-    /// Its object as a reader would name it. A name that the server made up is a `*`.
+    /// Returns the object's display name. A generated name is shown as `*`.
     pub fn label(&self) -> String {
         let name = if self.name.is_empty() { "*" } else { &self.name };
         label(&self.qualified_resource(), &self.namespace, name)
     }
 
-    /// Whether it is about Pods, what makes them, or what leads to them.
+    /// Whether the request is for Pods, their controllers or their endpoints.
     pub fn is_on_workload(&self) -> bool {
         matches!(&*self.resource, "endpoints" | "endpointslices" | "pods")
             || WORKLOADS.contains(&&*self.resource)
     }
 
-    /// Whether its API group is one that a CRD or an aggregated server has added.
+    /// Whether the API group comes from a CRD or an aggregated API server.
     pub fn is_custom(&self) -> bool {
         const BUILT_IN: [&str; 16] = [
             "admissionregistration",
@@ -242,53 +244,53 @@ impl ApiRequest {
             "storage",
         ];
         let is_built_in =
-            self.group.strip_suffix(".k8s.io").is_some_and(|it| BUILT_IN.contains(&it));
+            self.group.strip_suffix(".k8s.io").is_some_and(|group| BUILT_IN.contains(&group));
         self.group.contains('.') && !is_built_in
     }
 
-    /// Whether one process has sent both. They must be of one run.
+    /// Whether the same process sent both requests, which must be from one run.
     pub fn shares_process_with(&self, other: &Self) -> bool {
         match (&self.detail.sender, &other.detail.sender) {
-            (Some(own), Some(theirs)) => own.id == theirs.id,
+            (Some(ours), Some(theirs)) => ours.id == theirs.id,
             _ => self.detail.process == other.detail.process,
         }
     }
 
-    /// Whether processes with the same arguments have sent both, as far as can be told.
+    /// Whether processes with the same arguments sent both requests, as far as is known.
     pub fn shares_arguments_with(&self, other: &Self) -> bool {
         match (&self.detail.sender, &other.detail.sender) {
-            (Some(own), Some(theirs)) => own.words() == theirs.words(),
+            (Some(ours), Some(theirs)) => ours.words() == theirs.words(),
             _ => self.detail.command == other.detail.command,
         }
     }
 
-    /// Whether it made a new object.
+    /// Whether the request created an object.
     pub fn created(&self) -> bool {
         self.is_write() && self.status == 201
     }
 
-    /// Whether it made a new CRD.
+    /// Whether the request created a CRD.
     pub fn makes_crd(&self) -> bool {
         self.created() && self.resource == CRDS
     }
 
-    /// Whether it made a new configuration of admission webhooks.
+    /// Whether the request created an admission webhook configuration.
     pub fn makes_webhooks(&self) -> bool {
         self.created() && self.resource.ends_with("webhookconfigurations")
     }
 
-    /// Whether it asks for a namespace to go.
+    /// Whether the request deletes a namespace.
     pub fn removes_namespace(&self) -> bool {
         self.is_write() && self.verb == "delete" && self.resource == "namespaces"
     }
 
-    /// Whether the server did as it asked.
+    /// Whether the status is 2xx.
     pub fn succeeded(&self) -> bool {
         (200..300).contains(&self.status)
     }
 }
 
-/// An object as a reader would name it, such as `secrets/token in shop`.
+/// Returns an object's display name, such as `secrets/token in shop`.
 pub fn label(resource: &str, namespace: &str, name: &str) -> String {
     match namespace {
         "" | "default" => format!("{resource}/{name}"),

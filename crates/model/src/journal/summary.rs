@@ -1,4 +1,4 @@
-//! Boils a journal down to the lines that are the same on every run.
+//! Summarizes a request log as the lines that are the same on every run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::{Answer, Entry, Event, Matcher};
 use crate::scalar::is_default;
 
-/// More like requests or targets than this are counted, not listed.
-const MOST_LISTED: usize = 3;
-const MOST_REQUEST_LINES: usize = 40;
-const LONGEST_TIMELINE: usize = 200;
+/// Similar requests or targets beyond this number are counted instead of listed.
+const MAX_LISTED: usize = 3;
+const MAX_REQUEST_LINES: usize = 40;
+const MAX_TIMELINE_LEN: usize = 200;
 
 /// Which requests a snapshot shows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,7 +29,7 @@ pub struct Record {
     pub sorted: bool,
 }
 
-/// The requests that mattered, each once, in the order in which they first came.
+/// Returns the significant requests, without duplicates, in order of first occurrence.
 pub fn requests(entries: &[Entry], record: &Record) -> Vec<String> {
     let any = |matchers: &[Matcher], event| matchers.iter().any(|matcher| matcher.matches(event));
     let events = entries.iter().map(|entry| &entry.event).filter(|event| {
@@ -42,23 +42,23 @@ pub fn requests(entries: &[Entry], record: &Record) -> Vec<String> {
         events.sort_by_cached_key(|event| (group(event), event.to_string()));
     }
     let mut lines = Vec::new();
-    // Clients send objects of one kind side by side, so their order within a group is chance.
-    for alike in events.chunk_by(|a, b| group(a) == group(b)) {
-        match alike[0] {
-            Event::Api(first) if alike.len() > MOST_LISTED => {
+    // Clients send objects of one kind concurrently, so the order within a group is nondeterministic.
+    for similar in events.chunk_by(|a, b| group(a) == group(b)) {
+        match similar[0] {
+            Event::Api(first) if similar.len() > MAX_LISTED => {
                 lines.push(format!(
                     "{} {} {} -> {}",
                     first.verb,
-                    alike.len(),
+                    similar.len(),
                     first.resource,
                     first.status
                 ));
             }
-            _ => lines.extend(alike.iter().map(ToString::to_string).collect::<BTreeSet<_>>()),
+            _ => lines.extend(similar.iter().map(ToString::to_string).collect::<BTreeSet<_>>()),
         }
     }
-    if lines.len() > MOST_REQUEST_LINES {
-        let more = lines.drain(MOST_REQUEST_LINES..).count();
+    if lines.len() > MAX_REQUEST_LINES {
+        let more = lines.drain(MAX_REQUEST_LINES..).count();
         lines.push(format!("and {more} more"));
     }
     lines
@@ -86,7 +86,7 @@ pub fn matters(event: &Event) -> bool {
     }
 }
 
-/// What the faults did, sorted, since they act beside the subject and not in step with it.
+/// Returns the faults' events, sorted, since faults act concurrently with the subject.
 pub fn faults(entries: &[Entry]) -> Vec<String> {
     let mut targets = BTreeMap::<_, BTreeSet<&str>>::new();
     for entry in entries {
@@ -100,25 +100,25 @@ pub fn faults(entries: &[Entry]) -> Vec<String> {
         }
     }
     let line = |((_, _, what), targets): ((_, _, &String), BTreeSet<&str>)| {
-        let mut named = targets.iter().take(MOST_LISTED).copied().collect::<Vec<_>>().join(", ");
-        if targets.len() > MOST_LISTED {
-            named += &format!(" and {} more", targets.len() - MOST_LISTED);
+        let mut named = targets.iter().take(MAX_LISTED).copied().collect::<Vec<_>>().join(", ");
+        if targets.len() > MAX_LISTED {
+            named += &format!(" and {} more", targets.len() - MAX_LISTED);
         }
         if named.is_empty() { what.clone() } else { format!("{named} - {what}") }
     };
     targets.into_iter().map(line).collect()
 }
 
-/// A journal short enough for a result file. Routine requests go first, then like events are counted.
+/// Shortens a log for a result file: drops routine requests, then collapses similar events, then cuts the middle.
 pub fn timeline(mut entries: Vec<Entry>) -> Vec<Entry> {
-    if entries.len() > LONGEST_TIMELINE {
-        entries.retain(is_told);
+    if entries.len() > MAX_TIMELINE_LEN {
+        entries.retain(is_in_timeline);
     }
-    if entries.len() > LONGEST_TIMELINE {
-        entries = folded(entries);
+    if entries.len() > MAX_TIMELINE_LEN {
+        entries = collapse_runs(entries);
     }
-    if entries.len() > LONGEST_TIMELINE {
-        let middle = LONGEST_TIMELINE / 2..entries.len() - LONGEST_TIMELINE / 2;
+    if entries.len() > MAX_TIMELINE_LEN {
+        let middle = MAX_TIMELINE_LEN / 2..entries.len() - MAX_TIMELINE_LEN / 2;
         let left_out: usize = entries[middle.clone()].iter().map(|entry| entry.more + 1).sum();
         let gap = Entry::at(
             entries[middle.start].millis,
@@ -129,12 +129,13 @@ pub fn timeline(mut entries: Vec<Entry>) -> Vec<Entry> {
     entries
 }
 
-fn is_told(entry: &Entry) -> bool {
-    matters(&entry.event) || entry.api().is_some_and(|it| it.verb == "watch" || it.path == "/apis")
+fn is_in_timeline(entry: &Entry) -> bool {
+    matters(&entry.event)
+        || entry.api().is_some_and(|request| request.verb == "watch" || request.path == "/apis")
 }
 
-/// Each run of like events as its first, with a count of the rest.
-fn folded(entries: Vec<Entry>) -> Vec<Entry> {
+/// Collapses each run of similar events into its first, with a count of the rest.
+fn collapse_runs(entries: Vec<Entry>) -> Vec<Entry> {
     let kind = |entry: &Entry| match &entry.event {
         Event::Fault(event) => Some(event.what.clone()),
         Event::Step(_) => None,
@@ -143,15 +144,15 @@ fn folded(entries: Vec<Entry>) -> Vec<Entry> {
     };
     let mut runs: Vec<Entry> = Vec::new();
     for entry in entries {
-        // A fault acts beside a run of requests, which must not break that run up.
-        let is_beside = |last: &Entry| {
+        // Fault events interleave with a run of requests, and must not split that run.
+        let is_interleaved = |last: &Entry| {
             last.fault().is_some() != entry.fault().is_some() && kind(last).is_some()
         };
-        let reach = if runs.last().is_some_and(is_beside) { 2 } else { 1 };
+        let lookback = if runs.last().is_some_and(is_interleaved) { 2 } else { 1 };
         match runs
             .iter_mut()
             .rev()
-            .take(reach)
+            .take(lookback)
             .find(|first| kind(&entry).is_some() && kind(first) == kind(&entry))
         {
             Some(first) => first.more += entry.more + 1,
@@ -161,9 +162,10 @@ fn folded(entries: Vec<Entry>) -> Vec<Entry> {
     runs
 }
 
-/// At most `most` timed lines that tell what happened, with each run of like events on one.
-pub fn story(entries: &[Entry], most: usize) -> Vec<String> {
-    let runs = folded(entries.iter().filter(|entry| is_told(entry)).cloned().collect());
+/// Renders the log as at most `limit` timestamped lines, with one line for each run of similar events.
+pub fn story(entries: &[Entry], limit: usize) -> Vec<String> {
+    let runs =
+        collapse_runs(entries.iter().filter(|entry| is_in_timeline(entry)).cloned().collect());
     let start = entries.first().map_or(0, |entry| entry.millis);
     let line = |entry: Entry| {
         let more = entry.more;
@@ -176,8 +178,8 @@ pub fn story(entries: &[Entry], most: usize) -> Vec<String> {
         )
     };
     let mut lines: Vec<_> = runs.into_iter().map(line).collect();
-    if lines.len() > most {
-        lines.splice(most / 2..lines.len() - most / 2, ["   ...".to_string()]);
+    if lines.len() > limit {
+        lines.splice(limit / 2..lines.len() - limit / 2, ["   ...".to_string()]);
     }
     lines
 }
@@ -188,14 +190,13 @@ mod tests {
     use crate::journal::ApiRequest;
 
     #[test]
-    fn a_thinned_timeline_still_counts_every_write() {
+    fn a_shortened_timeline_still_counts_every_write() {
         let create = |number: usize| {
-            let (verb, resource) = ("create".into(), "pods".into());
             Entry::at(
                 0,
                 ApiRequest {
-                    verb,
-                    resource,
+                    verb: "create".into(),
+                    resource: "pods".into(),
                     name: number.to_string(),
                     status: 201,
                     ..Default::default()

@@ -1,4 +1,4 @@
-//! The objects that a subject has written, as the server stored them. They stay here after they are deleted.
+//! The objects that a subject has written, as the server stored them, including those deleted since.
 
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -10,54 +10,56 @@ use super::{ApiRequest, Entry, WORKLOADS};
 pub struct Written<'a> {
     /// The write that stored it.
     pub request: &'a ApiRequest,
-    /// What the server then had.
+    /// The object as the server stored it.
     pub object: &'a Value,
 }
 
-/// Those whose contents the journal keeps, in the order of their first writes.
+/// Returns the objects whose contents the log keeps, ordered by first write.
 pub fn objects(entries: &[Entry]) -> Vec<Written<'_>> {
     let written = entries.iter().filter_map(Entry::api_of_anyone).filter_map(|request| {
         let object = request.detail.stored.as_deref()?;
         Some(((&request.group, request.place()), Written { request, object }))
     });
-    IndexMap::<_, _>::from_iter(written).into_values().collect()
+    written.collect::<IndexMap<_, _>>().into_values().collect()
 }
 
-/// The Pods, and all that has a template for them.
+/// Returns the Pods, and every object with a Pod template.
 pub fn workloads(entries: &[Entry]) -> Vec<Written<'_>> {
-    objects(entries).into_iter().filter(|it| it.request.has_pod_spec()).collect()
+    objects(entries).into_iter().filter(|written| written.request.has_pod_spec()).collect()
 }
 
-/// The template of a workload, or else the Pod itself.
+/// Returns a workload's Pod template, or else the Pod itself.
 pub fn pod_of(object: &Value) -> &Value {
     let templates = ["/spec/jobTemplate/spec/template", "/spec/template"];
     templates.into_iter().find_map(|path| object.pointer(path)).unwrap_or(object)
 }
 
 impl ApiRequest {
-    /// Whether it is about a Pod, or an object with a template for Pods.
+    /// Whether the request is for a Pod, or for an object with a Pod template.
     pub fn has_pod_spec(&self) -> bool {
         let others = ["cronjobs", "pods", "replicationcontrollers"];
-        !self.is_custom() && WORKLOADS.iter().chain(&others).any(|it| *it == self.resource)
+        !self.is_custom()
+            && WORKLOADS.iter().chain(&others).any(|resource| *resource == self.resource)
     }
 }
 
 impl<'a> Written<'a> {
-    /// The `spec` of its Pods.
+    /// Returns the Pod `spec`.
     pub fn pod_spec(self) -> &'a Value {
         &pod_of(self.object)["spec"]
     }
 
-    /// Its init containers, and then the others.
+    /// Returns the init containers, followed by the regular ones.
     pub fn containers(self) -> impl Iterator<Item = &'a Value> {
         let lists = ["initContainers", "containers"].map(|key| self.pod_spec()[key].as_array());
         lists.into_iter().flatten().flatten()
     }
 
-    /// The name and the image of each container.
+    /// Returns the name and image of each container.
     pub fn images(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let images =
-            self.containers().filter_map(|it| it["name"].as_str().zip(it["image"].as_str()));
+        let images = self
+            .containers()
+            .filter_map(|container| container["name"].as_str().zip(container["image"].as_str()));
         // Istio's placeholder, which a webhook replaces.
         images.filter(|(_, image)| *image != "auto")
     }

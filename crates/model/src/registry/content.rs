@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::shorthand::{allow_name, name_or_map};
 use super::{FileUrl, Platform, Reference, problem_as};
 
-const MOST_PADDING_KIB: u32 = 1 << 20;
+const MAX_PADDING_KIB: u32 = 1 << 20;
 
 /// An image. A bare name stands for a small generated one, which cannot be run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -75,7 +75,7 @@ impl HelmRepoSpec {
 }
 
 impl ImageSpec {
-    /// `name`, if given, and `also`.
+    /// Returns `name`, if set, followed by `also`.
     pub fn names(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.name).filter(|name| !name.is_empty()).chain(&self.also)
     }
@@ -97,9 +97,9 @@ impl ImageSpec {
                 "the image `{name}` has two sources: use `built`, or `from`, or `platforms` and `padding-kib`"
             ));
         }
-        if self.padding_kib > MOST_PADDING_KIB {
+        if self.padding_kib > MAX_PADDING_KIB {
             problems
-                .push(format!("the `padding-kib` of `{name}` may be {MOST_PADDING_KIB} at most"));
+                .push(format!("the `padding-kib` of `{name}` may be {MAX_PADDING_KIB} at most"));
         }
         problems
     }
@@ -107,13 +107,13 @@ impl ImageSpec {
 
 impl ChartSpec {
     pub(super) fn problems(&self) -> Vec<String> {
-        Vec::from_iter(problem_with_name(&self.name))
+        problem_with_name(&self.name).into_iter().collect()
     }
 }
 
 impl FileSpec {
     pub(super) fn problems(&self) -> Vec<String> {
-        let mut problems = Vec::from_iter(problem_as::<FileUrl>(&self.url));
+        let mut problems: Vec<_> = problem_as::<FileUrl>(&self.url).into_iter().collect();
         if count([&self.text, &self.from, &self.chart].map(Option::is_some)) != 1 {
             problems.push(format!(
                 "the file `{}` needs exactly one of `text`, `from` and `chart`",

@@ -1,4 +1,4 @@
-//! What the gateway can do to a request.
+//! The faults that the gateway can inject into a request.
 
 use std::fmt;
 
@@ -59,7 +59,7 @@ pub enum GatewayAction {
 }
 
 impl GatewayFault {
-    /// A fault that does this to every request.
+    /// Creates a fault that applies `action` to every request.
     pub fn new(action: GatewayAction) -> Self {
         Self {
             host: None,
@@ -72,16 +72,17 @@ impl GatewayFault {
         }
     }
 
-    /// Every mistake that shows without running. Strings with variables are skipped.
+    /// Returns every problem that can be found statically. Strings with variables are skipped.
     pub fn problems(&self) -> Vec<String> {
-        let mut problems = Vec::from_iter(match &self.action {
+        let action_problem = match &self.action {
             GatewayAction::Status(status) if !(400..600).contains(status) => {
                 Some(format!("`status` must be from 400 to 599, not {status}"))
             }
             GatewayAction::MoveTag(image) => problem_as::<Reference>(image),
             GatewayAction::Redirect(host) => problem_as::<Host>(host),
             _ => None,
-        });
+        };
+        let mut problems: Vec<_> = action_problem.into_iter().collect();
         let exact_host = self.host.as_ref().filter(|host| !host.contains('*'));
         problems.extend(exact_host.and_then(|host| problem_as::<Host>(host)));
         if self.action.acts_on_connections() && (self.method.is_some() || self.path.is_some()) {
@@ -108,7 +109,7 @@ impl GatewayFault {
 }
 
 impl GatewayAction {
-    /// Whether it takes effect before a client has sent its request.
+    /// Whether the action takes effect before a client has sent its request.
     pub fn acts_on_connections(&self) -> bool {
         matches!(self, Self::Refuse | Self::UntrustedCertificate)
     }

@@ -30,7 +30,7 @@ name_or_map!(HostSpec);
 impl HostSpec {
     pub(super) fn problems(&self) -> Vec<String> {
         let name = &self.name;
-        let mut problems = Vec::from_iter(problem_as::<Host>(name));
+        let mut problems: Vec<_> = problem_as::<Host>(name).into_iter().collect();
         if self.login.as_ref().is_some_and(|login| !login.contains(':') && !has_variable(login)) {
             problems.push(format!("the `login` of `{name}` must read USER:PASSWORD"));
         }

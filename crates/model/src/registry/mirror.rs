@@ -1,4 +1,4 @@
-//! A registry that is to stand in for all others, and the ways in which an image can miss it.
+//! A registry mirror that should replace all other registries, and the ways in which an image can bypass it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -10,42 +10,43 @@ use super::{Host, Reference};
 pub struct Mirror {
     /// The registry.
     pub host: Host,
-    /// Empty, or else it ends in `/`.
+    /// The path. Either empty, or ends in `/`.
     prefix: String,
     written: String,
 }
 
-/// How an image misses its mirror.
+/// How an image reference fails to use the mirror.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stray {
-    /// No runtime could parse it.
+    /// No runtime could parse the reference.
     Invalid,
-    /// The mirror's name, or its path, stands in it twice.
+    /// The mirror's host or path appears twice.
     Doubled,
-    /// It has the mirror's host, without its port or its path.
+    /// The reference has the mirror's host, but not its port or path.
     Cut,
-    /// It comes from this other registry.
+    /// The image comes from this other registry.
     Elsewhere(Host),
 }
 
 impl Mirror {
-    /// Missing if `image` comes from this mirror.
+    /// Returns how `image` fails to use this mirror, or `None` if it does use it.
     pub fn stray(&self, image: &str) -> Option<Stray> {
-        let bare = |host: &Host| host.as_str().split(':').next().unwrap_or_default().to_owned();
-        let name = bare(&self.host);
-        if image.split('/').filter(|it| it.split(':').next() == Some(&name)).count() > 1 {
+        let without_port =
+            |host: &Host| host.as_str().split(':').next().unwrap_or_default().to_owned();
+        let name = without_port(&self.host);
+        if image.split('/').filter(|part| part.split(':').next() == Some(&name)).count() > 1 {
             return Some(Stray::Doubled);
         }
         let Ok(Reference { host, repository, .. }) = image.parse() else {
             return Some(Stray::Invalid);
         };
-        match repository.strip_prefix(&self.prefix).filter(|_| host == self.host) {
-            Some(rest) if !self.prefix.is_empty() && rest.starts_with(&self.prefix) => {
-                Some(Stray::Doubled)
+        match repository.strip_prefix(&self.prefix) {
+            Some(rest) if host == self.host => {
+                let is_doubled = !self.prefix.is_empty() && rest.starts_with(&self.prefix);
+                is_doubled.then_some(Stray::Doubled)
             }
-            Some(_) => None,
-            None if bare(&host) == name => Some(Stray::Cut),
-            None => Some(Stray::Elsewhere(host)),
+            _ if without_port(&host) == name => Some(Stray::Cut),
+            _ => Some(Stray::Elsewhere(host)),
         }
     }
 }
@@ -98,7 +99,7 @@ mod tests {
     #[case("m.example.com:5000", "m.example.com:5000/m.example.com:5000/web", "Doubled")]
     #[case("m.example.com/hub", "m.example.com/hub/hub/web", "Doubled")]
     #[case("m.example.com", "m.example.com//web", "Invalid")]
-    fn an_image_is_placed(#[case] mirror: Mirror, #[case] image: &str, #[case] wanted: &str) {
+    fn classifies_image(#[case] mirror: Mirror, #[case] image: &str, #[case] wanted: &str) {
         let found = format!("{:?}", mirror.stray(image));
         assert!(found.contains(wanted), "{found}");
     }
@@ -109,7 +110,7 @@ mod tests {
     #[case("m.example.com/Team", "lower case")]
     #[case("m.example.com/web:1", "no tag")]
     #[case("", "HOST")]
-    fn a_bad_mirror_is_explained(#[case] text: &str, #[case] words: &str) {
-        assert!(text.parse::<Mirror>().unwrap_err().contains(words));
+    fn a_bad_mirror_is_explained(#[case] text: &str, #[case] message: &str) {
+        assert!(text.parse::<Mirror>().unwrap_err().contains(message));
     }
 }

@@ -1,4 +1,4 @@
-//! What a scenario says about registries: their content, their settings and the gateway's faults.
+//! A scenario's registry configuration: content, host settings and gateway faults.
 //!
 //! Strings may hold `${{ variables }}`, so they stay text here and are parsed where they are used.
 
@@ -36,7 +36,7 @@ pub struct RegistrySpec {
 }
 
 impl RegistrySpec {
-    /// Every mistake that shows without reading a file. Strings with variables are skipped.
+    /// Returns every problem that can be found without reading a file. Strings with variables are skipped.
     pub fn problems(&self) -> Vec<String> {
         let mut problems: Vec<_> = self.hosts.iter().flat_map(HostSpec::problems).collect();
         problems.extend(self.images.iter().flat_map(ImageSpec::problems));
@@ -60,7 +60,7 @@ impl RegistrySpec {
         problems
     }
 
-    /// The names of the variables that the gateway will define, such as `digest.app`.
+    /// Returns the names of the variables that the gateway will define, such as `digest.app`.
     pub fn variables(&self) -> Vec<String> {
         let images = self.images.iter().map(|image| &image.id);
         let charts = self.charts.iter().map(|chart| &chart.id);
@@ -69,7 +69,7 @@ impl RegistrySpec {
     }
 }
 
-/// The variable that holds the digest of the content with this `id`.
+/// Returns the name of the variable that holds the digest of the content with this `id`.
 pub fn digest_variable(id: &str) -> String {
     format!("digest.{id}")
 }

@@ -9,9 +9,9 @@ use regex::Regex;
 const DOCKER_HUB: &str = "docker.io";
 const DOCKER_HUB_ALIASES: [&str; 3] =
     ["index.docker.io", "registry-1.docker.io", "registry.hub.docker.com"];
-const LONGEST_NAME: usize = 255;
+const MAX_NAME_LEN: usize = 255;
 
-macro_rules! fits {
+macro_rules! full_match {
     ($pattern:literal, $text:expr) => {{
         static WHOLE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(concat!("^(?:", $pattern, ")$")).expect("a fixed pattern"));
@@ -19,7 +19,7 @@ macro_rules! fits {
     }};
 }
 
-/// Text that does not name what it should.
+/// An invalid host, image reference, platform or URL.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{text}` is not {expected}: {hint}")]
 pub struct BadReference {
@@ -29,15 +29,15 @@ pub struct BadReference {
 }
 
 fn require(
-    holds: bool,
+    is_valid: bool,
     text: &str,
     expected: &'static str,
     hint: &'static str,
 ) -> Result<(), BadReference> {
-    if holds { Ok(()) } else { Err(BadReference { text: text.into(), expected, hint }) }
+    if is_valid { Ok(()) } else { Err(BadReference { text: text.into(), expected, hint }) }
 }
 
-/// A registry's one true name: lower case, without port 443 or 80, and `docker.io` for all of Docker Hub.
+/// A registry's canonical name: lower case, without port 443 or 80, and `docker.io` for all of Docker Hub.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Host(String);
 
@@ -47,16 +47,19 @@ impl Host {
         &self.0
     }
 
-    /// `authority` in lower case and without a default port, but under the alias that it used.
+    /// Returns `authority` in lower case and without a default port, but keeps a Docker Hub alias.
     pub fn as_written(authority: &str) -> String {
         let bare = authority.strip_suffix(":443").or_else(|| authority.strip_suffix(":80"));
         bare.unwrap_or(authority).to_ascii_lowercase()
     }
 
-    /// Every name that leads to this host, without the port.
+    /// Returns every DNS name of this host, without the port.
     pub fn dns_names(&self) -> Vec<&str> {
-        let aliases = DOCKER_HUB_ALIASES.into_iter().filter(|_| self.0 == DOCKER_HUB);
-        self.0.split(':').take(1).chain(aliases).collect()
+        let mut names: Vec<_> = self.0.split(':').take(1).collect();
+        if self.0 == DOCKER_HUB {
+            names.extend(DOCKER_HUB_ALIASES);
+        }
+        names
     }
 }
 
@@ -66,8 +69,10 @@ impl FromStr for Host {
     fn from_str(text: &str) -> Result<Self, BadReference> {
         let (name, port) =
             text.split_once(':').map_or((text, None), |(name, port)| (name, Some(port)));
-        let valid = name.len() <= LONGEST_NAME
-            && name.split('.').all(|label| fits!("[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?", label))
+        let valid = name.len() <= MAX_NAME_LEN
+            && name
+                .split('.')
+                .all(|label| full_match!("[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?", label))
             && port.is_none_or(|port| !port.starts_with(['0', '+']) && port.parse::<u16>().is_ok());
         require(valid, text, "a host", "write NAME or NAME:PORT, with no scheme and no path")?;
         let name = Self::as_written(text);
@@ -82,30 +87,30 @@ pub struct Reference {
     pub host: Host,
     /// The path below the host.
     pub repository: String,
-    /// `latest` where neither a tag nor a digest was written.
+    /// `latest` if the reference has neither a tag nor a digest.
     pub tag: Option<String>,
     /// Such as `sha256:...`.
     pub digest: Option<String>,
 }
 
 impl Reference {
-    /// Whether a registry takes `path` as the name of a repository.
+    /// Whether a registry accepts `path` as a repository name.
     pub fn is_repository(path: &str) -> bool {
-        path.len() <= LONGEST_NAME
-            && path.split('/').all(|part| fits!("[a-z0-9]+((\\.|_|__|-+)[a-z0-9]+)*", part))
+        path.len() <= MAX_NAME_LEN
+            && path.split('/').all(|part| full_match!("[a-z0-9]+((\\.|_|__|-+)[a-z0-9]+)*", part))
     }
 
-    /// Whether a registry takes `text` as a tag.
+    /// Whether a registry accepts `text` as a tag.
     pub fn is_tag(text: &str) -> bool {
-        fits!("[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,127}", text)
+        full_match!("[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,127}", text)
     }
 
     /// Whether `text` is `sha256:` and 64 hex digits.
     pub fn is_digest(text: &str) -> bool {
-        fits!("sha256:[0-9a-f]{64}", text)
+        full_match!("sha256:[0-9a-f]{64}", text)
     }
 
-    /// Whether both names are known to lead to one image: by digest if both have one, or else by name and tag.
+    /// Whether both references are known to name the same image: by digest if both have one, or else by name and tag.
     pub fn is_same_image(&self, other: &Self) -> bool {
         match (&self.digest, &other.digest) {
             (Some(ours), Some(theirs)) => ours == theirs,
@@ -121,7 +126,7 @@ impl FromStr for Reference {
     type Err = BadReference;
 
     fn from_str(text: &str) -> Result<Self, BadReference> {
-        let check = |holds, hint| require(holds, text, "an image reference", hint);
+        let check = |is_valid, hint| require(is_valid, text, "an image reference", hint);
         check(!text.contains("://"), "leave out the scheme")?;
         let parsed =
             text.parse::<oci_spec::distribution::Reference>().map_err(|_| BadReference {
@@ -129,7 +134,7 @@ impl FromStr for Reference {
                 expected: "an image reference",
                 hint: "write HOST/REPOSITORY:TAG, with the repository in lower case",
             })?;
-        // These are narrower than the grammar, as registries are.
+        // These checks are stricter than the grammar, as registries are.
         check(
             parsed.digest().is_none_or(Self::is_digest),
             "a digest is `sha256:` and 64 hex digits",
@@ -138,27 +143,29 @@ impl FromStr for Reference {
             parsed.tag().is_none_or(Self::is_tag),
             "a tag has up to 128 letters, digits, `_`, `.` and `-`",
         )?;
-        let (host, path): (Host, _) = (parsed.registry().parse()?, parsed.repository());
+        let host: Host = parsed.registry().parse()?;
+        let path = parsed.repository();
         let is_official = host.0 == DOCKER_HUB && !path.contains('/');
         let repository = if is_official { format!("library/{path}") } else { path.into() };
         check(
             Self::is_repository(&repository),
             "a repository has lower-case letters and digits, joined by `/`, `.`, `_` or `-`",
         )?;
-        let (tag, digest) = (parsed.tag().map(Into::into), parsed.digest().map(Into::into));
+        let tag = parsed.tag().map(Into::into);
+        let digest = parsed.digest().map(Into::into);
         Ok(Self { host, repository, tag, digest })
     }
 }
 
-/// What an image runs on, as `linux/arm64` or `linux/arm/v7`.
+/// An image's platform, such as `linux/arm64` or `linux/arm/v7`.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Platform {
     /// Such as `arm64`.
     pub architecture: String,
     /// Such as `linux`.
     pub os: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     /// Such as `v7`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub variant: Option<String>,
 }
 
@@ -167,26 +174,26 @@ impl FromStr for Platform {
 
     fn from_str(text: &str) -> Result<Self, BadReference> {
         require(
-            fits!("[a-z0-9]+(/[a-z0-9]+){1,2}", text),
+            full_match!("[a-z0-9]+(/[a-z0-9]+){1,2}", text),
             text,
             "a platform",
             "write OS/ARCH, as in linux/arm64",
         )?;
         let mut parts = text.split('/').map(String::from);
-        let (os, architecture) =
-            (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let os = parts.next().unwrap_or_default();
+        let architecture = parts.next().unwrap_or_default();
         Ok(Self { architecture, os, variant: parts.next() })
     }
 }
 
-/// Where a plain file is served.
+/// The URL at which a plain file is served.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileUrl {
     /// Whether the scheme is `http`.
     pub plain_http: bool,
     /// The server.
     pub host: Host,
-    /// It starts with `/`.
+    /// The path, which starts with `/`.
     pub path: String,
 }
 
@@ -194,7 +201,7 @@ impl FromStr for FileUrl {
     type Err = BadReference;
 
     fn from_str(text: &str) -> Result<Self, BadReference> {
-        let valid = fits!("https?://[^/]+/[!-\"$->@-~]*", text);
+        let valid = full_match!("https?://[^/]+/[!-\"$->@-~]*", text);
         require(
             valid,
             text,
@@ -216,8 +223,13 @@ impl fmt::Display for Host {
 impl fmt::Display for Reference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.host, self.repository)?;
-        self.tag.iter().try_for_each(|tag| write!(f, ":{tag}"))?;
-        self.digest.iter().try_for_each(|digest| write!(f, "@{digest}"))
+        if let Some(tag) = &self.tag {
+            write!(f, ":{tag}")?;
+        }
+        if let Some(digest) = &self.digest {
+            write!(f, "@{digest}")?;
+        }
+        Ok(())
     }
 }
 
@@ -231,7 +243,10 @@ pub(super) fn has_variable(text: &str) -> bool {
     text.contains("${{")
 }
 
-/// Why `text` is no `T`, unless a variable keeps us from knowing.
+/// Returns why `text` does not parse as `T`. Text with a variable cannot be checked yet.
 pub(super) fn problem_as<T: FromStr<Err = BadReference>>(text: &str) -> Option<String> {
-    text.parse::<T>().err().filter(|_| !has_variable(text)).map(|error| error.to_string())
+    if has_variable(text) {
+        return None;
+    }
+    text.parse::<T>().err().map(|error| error.to_string())
 }

@@ -1,4 +1,4 @@
-//! The one comparison of JSON values: a shape says what is wanted, and a value fits it or has misfits.
+//! Compares JSON values: a shape describes the expected value, and each mismatch is a `Misfit`.
 
 mod samples;
 
@@ -7,52 +7,52 @@ use serde_json::Value;
 
 use crate::document::plain;
 
-/// What a value must be like.
+/// A description of the expected value.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
-    /// This value.
+    /// Exactly this value.
     Exactly(Value),
-    /// Any value that reads the same as this one, as `"3"` does as `3`.
+    /// Any value with the same text as this one, so that `"3"` matches `3`.
     Reading(Value),
-    /// Any value that has what these have in common.
+    /// Any value that has what these samples have in common.
     Like(Vec<Value>),
-    /// A list with an item for each of these, in any order.
+    /// A list with one item for each of these shapes, in any order.
     List(Vec<Shape>),
-    /// A list that has at least an item for each of these patterns.
+    /// A list with a distinct item for each of these patterns, and possibly more.
     Having(Vec<Value>),
     /// A map with these keys.
     Map {
-        /// What each key must hold.
+        /// The shape of each key's value.
         fields: IndexMap<String, Shape>,
-        /// Whether it may have other keys too.
+        /// Whether other keys are allowed.
         is_open: bool,
     },
 }
 
-/// One step of the way into a value.
+/// One segment of a path into a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Segment<'a> {
-    /// Into a map.
+    /// A map key.
     Key(&'a str),
-    /// Into a list.
+    /// A list index.
     Index(usize),
 }
 
-/// A place where a value does not fit.
+/// A mismatch between a value and a shape.
 #[derive(Debug)]
 pub struct Misfit<'a> {
-    /// The way there.
+    /// The path of the mismatch.
     pub path: Vec<Segment<'a>>,
-    /// Missing where there should be nothing.
+    /// The expected shape, or `None` for an unexpected key.
     pub wanted: Option<&'a Shape>,
-    /// What is there.
+    /// The actual value.
     pub found: &'a Value,
-    /// The pattern that no item of the list fits.
+    /// The pattern that no item of the list matches.
     pub lacks: Option<&'a Value>,
 }
 
 impl Misfit<'_> {
-    /// Its path, such as `spec.ports[0].name`.
+    /// Renders the path, such as `spec.ports[0].name`.
     pub fn place(&self) -> String {
         let mut place = String::new();
         for segment in &self.path {
@@ -67,31 +67,34 @@ impl Misfit<'_> {
 }
 
 impl Shape {
-    /// What only `value` fits, with its lists in any order.
+    /// Returns the shape that only `value` matches, with its lists in any order.
     pub fn of(value: &Value) -> Self {
         match value {
             Value::Array(items) => Self::List(items.iter().map(Self::of).collect()),
             Value::Object(fields) => Self::Map {
-                fields: fields.iter().map(|(key, it)| (key.clone(), Self::of(it))).collect(),
+                fields: fields.iter().map(|(key, field)| (key.clone(), Self::of(field))).collect(),
                 is_open: false,
             },
             _ => Self::Exactly(value.clone()),
         }
     }
 
-    /// What a scenario means by `value`: maps and lists may hold more, and `null` asks for no value.
+    /// Returns the shape of a scenario's pattern: maps and lists may hold more, and `null` requires absence.
     pub fn pattern(value: &Value) -> Self {
         match value {
             Value::Array(items) => Self::Having(items.clone()),
             Value::Object(fields) => Self::Map {
-                fields: fields.iter().map(|(key, it)| (key.clone(), Self::pattern(it))).collect(),
+                fields: fields
+                    .iter()
+                    .map(|(key, field)| (key.clone(), Self::pattern(field)))
+                    .collect(),
                 is_open: true,
             },
             _ => Self::Reading(value.clone()),
         }
     }
 
-    /// What these values have in common. There must be at least one.
+    /// Returns the shape that these values have in common. `values` must not be empty.
     pub fn common_to(values: &[&Value]) -> Self {
         let first = Self::of(values[0]);
         if values[1..].iter().all(|value| first.fits(value)) {
@@ -99,30 +102,34 @@ impl Shape {
         }
         match first {
             Self::List(items)
-                if values.iter().all(|it| it.as_array().map(Vec::len) == Some(items.len())) =>
+                if values
+                    .iter()
+                    .all(|value| value.as_array().map(Vec::len) == Some(items.len())) =>
             {
-                let at =
-                    |index| Self::common_to(&Vec::from_iter(values.iter().map(|it| &it[index])));
-                Self::List((0..items.len()).map(at).collect())
-            }
-            Self::Map { fields, .. } if values.iter().all(|it| it.is_object()) => {
-                let is_shared = |key: &&String| values.iter().all(|it| it.get(key).is_some());
-                let at = |key: &String| {
-                    (
-                        key.clone(),
-                        Self::common_to(&Vec::from_iter(values.iter().map(|it| &it[key]))),
-                    )
+                let item_shape = |index| {
+                    let items: Vec<_> = values.iter().map(|value| &value[index]).collect();
+                    Self::common_to(&items)
                 };
-                let fields: IndexMap<_, _> = fields.keys().filter(is_shared).map(at).collect();
-                let is_open =
-                    values.iter().any(|it| it.as_object().map(|it| it.len()) != Some(fields.len()));
+                Self::List((0..items.len()).map(item_shape).collect())
+            }
+            Self::Map { fields, .. } if values.iter().all(|value| value.is_object()) => {
+                let is_shared = |key: &&String| values.iter().all(|value| value.get(key).is_some());
+                let field_shape = |key: &String| {
+                    let fields: Vec<_> = values.iter().map(|value| &value[key]).collect();
+                    (key.clone(), Self::common_to(&fields))
+                };
+                let fields: IndexMap<_, _> =
+                    fields.keys().filter(is_shared).map(field_shape).collect();
+                let is_open = values
+                    .iter()
+                    .any(|value| value.as_object().map(|map| map.len()) != Some(fields.len()));
                 Self::Map { fields, is_open }
             }
             _ => Self::Like(values.iter().copied().cloned().collect()),
         }
     }
 
-    /// The shape of one field, if it asks for one.
+    /// Returns the shape of one field, if this is a map that constrains it.
     pub fn field(&self, key: &str) -> Option<&Self> {
         match self {
             Self::Map { fields, .. } => fields.get(key),
@@ -130,12 +137,12 @@ impl Shape {
         }
     }
 
-    /// Whether `value` has no misfit.
+    /// Whether `value` matches this shape.
     pub fn fits(&self, value: &Value) -> bool {
         self.misfits(value).is_empty()
     }
 
-    /// Every place where `value` does not fit.
+    /// Returns every mismatch between `value` and this shape.
     pub fn misfits<'a>(&'a self, value: &'a Value) -> Vec<Misfit<'a>> {
         let mut found = Vec::new();
         self.compare(value, &mut Vec::new(), &mut found);
@@ -179,13 +186,13 @@ impl Shape {
                     shape.compare(item, path, found);
                     path.pop();
                 }
-                // A list that is built from a map comes in any order.
+                // A list that is built from a map can be in any order.
                 if found.len() > before && shapes.len() > 1 && unmatched(shapes, items).is_empty() {
                     found.truncate(before);
                 }
             }
             (Self::Having(patterns), Value::Array(items)) => {
-                let shapes = Vec::from_iter(patterns.iter().map(Self::pattern));
+                let shapes: Vec<_> = patterns.iter().map(Self::pattern).collect();
                 for index in unmatched(&shapes, items) {
                     found.push(misfit(path, Some(&patterns[index])));
                 }
@@ -195,17 +202,18 @@ impl Shape {
     }
 }
 
-/// The positions of the shapes that are left over when each takes an item of its own.
+/// Matches each shape to a distinct item, and returns the indices of the shapes left over.
 fn unmatched(shapes: &[Shape], items: &[Value]) -> Vec<usize> {
-    let fitting = |shape: &Shape| (0..items.len()).filter(|&it| shape.fits(&items[it])).collect();
+    let fitting =
+        |shape: &Shape| (0..items.len()).filter(|&index| shape.fits(&items[index])).collect();
     let fits: Vec<Vec<usize>> = shapes.iter().map(fitting).collect();
     let mut holders = vec![None; items.len()];
-    let is_left =
+    let is_unmatched =
         |&shape: &usize| !assign(shape, &fits, &mut holders, &mut vec![false; items.len()]);
-    (0..shapes.len()).filter(is_left).collect()
+    (0..shapes.len()).filter(is_unmatched).collect()
 }
 
-/// Finds `shape` an item, moving earlier choices aside, since a loose shape may have taken it.
+/// Assigns an item to `shape`, reassigning earlier shapes if needed, since a looser shape may have taken it.
 fn assign(
     shape: usize,
     fits: &[Vec<usize>],

@@ -1,4 +1,4 @@
-//! What a value that varies from run to run must still be like.
+//! Checks a value that varies between runs against samples from other runs.
 
 use std::collections::BTreeSet;
 use std::mem::discriminant;
@@ -9,15 +9,15 @@ use serde_json::Value;
 
 use crate::pattern::regex;
 
-/// A shorter word may be the same in two random values by chance.
-const SHORTEST_STABLE_WORD: usize = 3;
-/// A key or a token is at least this long, and no word a quarter of its length can stand for it.
-const SHORTEST_TOKEN: usize = 16;
+/// Two random values may share a shorter word by chance.
+const MIN_STABLE_WORD_LEN: usize = 3;
+/// A varying part this long is taken for a key or token, which a word a quarter of its length cannot replace.
+const MIN_TOKEN_LEN: usize = 16;
 
-/// Whether `value` is of the same sort as one of the `samples`, and has the text that they share.
+/// Whether `value` has the same type and emptiness as one of the `samples`, and has the text that they share.
 pub fn admit(samples: &[Value], value: &Value) -> bool {
-    let sort = |it: &Value| (discriminant(it), is_empty(it));
-    if samples.iter().all(|sample| sort(sample) != sort(value)) {
+    let kind = |value: &Value| (discriminant(value), is_empty(value));
+    if samples.iter().all(|sample| kind(sample) != kind(value)) {
         return false;
     }
     let texts: Option<Vec<_>> = samples.iter().map(Value::as_str).collect();
@@ -37,29 +37,30 @@ fn is_empty(value: &Value) -> bool {
 }
 
 fn has_stable_part(samples: &[&str], text: &str) -> bool {
-    let samples = Vec::from_iter(samples.iter().map(|it| lines(it)));
+    let samples: Vec<_> = samples.iter().map(|sample| lines(sample)).collect();
     let lines = lines(text);
-    let stable = shared(samples.iter().map(|lines| lines.iter().map(String::as_str).collect()));
-    let own = BTreeSet::from_iter(lines.iter().map(String::as_str));
-    if !stable.is_subset(&own) {
+    let stable =
+        intersection(samples.iter().map(|lines| lines.iter().map(String::as_str).collect()));
+    let actual: BTreeSet<_> = lines.iter().map(String::as_str).collect();
+    if !stable.is_subset(&actual) {
         return false;
     }
-    let varying = |lines: &[String]| {
-        Vec::from_iter(lines.iter().filter(|it| !stable.contains(it.as_str())).cloned())
+    let varying = |lines: &[String]| -> Vec<_> {
+        lines.iter().filter(|line| !stable.contains(line.as_str())).cloned().collect()
     };
     let lines = varying(&lines);
-    let samples = Vec::from_iter(samples.iter().map(|it| varying(it)));
-    if samples.iter().any(|it| it.len() != lines.len()) {
-        return has_stable_words(
-            &Vec::from_iter(samples.iter().map(|it| it.join("\n"))),
-            &lines.join("\n"),
-        );
+    let samples: Vec<_> = samples.iter().map(|sample| varying(sample)).collect();
+    if samples.iter().any(|sample| sample.len() != lines.len()) {
+        let joined: Vec<_> = samples.iter().map(|sample| sample.join("\n")).collect();
+        return has_stable_words(&joined, &lines.join("\n"));
     }
-    let at = |index: usize| Vec::from_iter(samples.iter().map(|it| it[index].clone()));
-    lines.iter().enumerate().all(|(index, line)| has_stable_words(&at(index), line))
+    lines.iter().enumerate().all(|(index, line)| {
+        let sample_lines: Vec<_> = samples.iter().map(|sample| sample[index].clone()).collect();
+        has_stable_words(&sample_lines, line)
+    })
 }
 
-/// Each PEM block is one word, since two certificates can share a line by chance.
+/// Splits `text` into lines. Each PEM block becomes one word, since two certificates can share a line by chance.
 fn lines(text: &str) -> Vec<String> {
     static BLOCK: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(?s)-----BEGIN .*?-----END [A-Z ]*-----"));
@@ -69,27 +70,27 @@ fn lines(text: &str) -> Vec<String> {
 }
 
 fn has_stable_words(samples: &[String], line: &str) -> bool {
-    let samples = Vec::from_iter(samples.iter().map(|it| words(it)));
+    let samples: Vec<_> = samples.iter().map(|sample| words(sample)).collect();
     let words = words(line);
-    let common = shared(samples.iter().cloned());
-    if !common.iter().filter(|word| is_telling(word)).all(|word| words.contains(word)) {
+    let common = intersection(samples.iter().cloned());
+    if !common.iter().filter(|word| is_significant(word)).all(|word| words.contains(word)) {
         return false;
     }
     let varying_length =
-        |words: &BTreeSet<&str>| words.difference(&common).map(|it| it.len()).sum::<usize>();
+        |words: &BTreeSet<&str>| words.difference(&common).map(|word| word.len()).sum::<usize>();
     let shortest = samples.iter().map(varying_length).min().unwrap_or_default();
     let longest = samples.iter().map(varying_length).max().unwrap_or_default();
     match shortest {
         0 => true,
-        SHORTEST_TOKEN.. if longest <= 2 * shortest => 4 * varying_length(&words) > shortest,
+        MIN_TOKEN_LEN.. if longest <= 2 * shortest => 4 * varying_length(&words) > shortest,
         _ => varying_length(&words) > 0,
     }
 }
 
-/// Two times can share a part, such as `07Z`, that a time between them lacks.
-fn is_telling(word: &str) -> bool {
+/// Whether a shared word must be present. Two timestamps can share a part, such as `07Z`, that one between them lacks.
+fn is_significant(word: &str) -> bool {
     let letters = word.matches(char::is_alphabetic).count();
-    word.len() >= SHORTEST_STABLE_WORD && (letters > 1 || word.starts_with(char::is_alphabetic))
+    word.len() >= MIN_STABLE_WORD_LEN && (letters > 1 || word.starts_with(char::is_alphabetic))
 }
 
 fn words(line: &str) -> BTreeSet<&str> {
@@ -97,7 +98,7 @@ fn words(line: &str) -> BTreeSet<&str> {
     line.split(|c| !is_part(c)).filter(|word| !word.is_empty()).collect()
 }
 
-fn shared<'a>(sets: impl Iterator<Item = BTreeSet<&'a str>>) -> BTreeSet<&'a str> {
+fn intersection<'a>(sets: impl Iterator<Item = BTreeSet<&'a str>>) -> BTreeSet<&'a str> {
     sets.reduce(|all, set| &all & &set).unwrap_or_default()
 }
 
@@ -129,7 +130,7 @@ mod tests {
     #[case::a_time_between(["2026-01-01T10:00:07Z", "2026-01-01T10:01:07Z"], json!("2026-01-01T10:00:31Z"), true)]
     #[case::symbols_that_agree_by_chance(["#a9$x", "#b7$y"], json!("zq!2%"), true)]
     #[case::empty_in_a_clean_run_too(["", "abc"], json!(""), true)]
-    fn a_value_that_varies(#[case] samples: [&str; 2], #[case] value: Value, #[case] fits: bool) {
+    fn admits_varying_value(#[case] samples: [&str; 2], #[case] value: Value, #[case] fits: bool) {
         assert_eq!(super::admit(&samples.map(Value::from), &value), fits);
     }
 }
