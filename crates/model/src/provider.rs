@@ -1,6 +1,6 @@
 //! A Terraform configuration's provider requirements.
 
-use crate::version::order;
+use crate::version::{VersionKey, order};
 
 /// The prefix of a provider's executable name.
 pub const PREFIX: &str = "terraform-provider-";
@@ -46,11 +46,11 @@ impl RequiredProvider {
 
     /// Whether `version` meets every constraint.
     pub fn allows(&self, version: &str) -> bool {
-        let version = padded(order(version));
+        let version = padded(&order(version));
         self.terms().all(|(operator, bound)| {
             // `~>` lets only the last given number grow, or the minor version if only a major is given.
-            let fixed = bound.len().clamp(2, 3) - 1;
-            let bound = padded(bound);
+            let fixed = bound.numbers().len().clamp(2, 3) - 1;
+            let bound = padded(&bound);
             match operator {
                 "!=" => version != bound,
                 ">" => version > bound,
@@ -71,10 +71,10 @@ impl RequiredProvider {
         self.locked
             .iter()
             .cloned()
-            .chain(self.terms().flat_map(move |(_, bound)| near(padded(bound))))
+            .chain(self.terms().flat_map(move |(_, bound)| near(padded(&bound))))
     }
 
-    fn terms(&self) -> impl Iterator<Item = (&str, Vec<u64>)> {
+    fn terms(&self) -> impl Iterator<Item = (&str, VersionKey)> {
         self.constraints.split(',').filter_map(|term| {
             let (operator, bound) = term.split_at(term.find(char::is_alphanumeric)?);
             Some((operator.trim(), order(bound)))
@@ -82,8 +82,8 @@ impl RequiredProvider {
     }
 }
 
-fn padded(numbers: Vec<u64>) -> [u64; 3] {
-    [0, 1, 2].map(|at| numbers.get(at).copied().unwrap_or_default())
+fn padded(version: &VersionKey) -> [u64; 3] {
+    [0, 1, 2].map(|index| version.numbers().get(index).copied().unwrap_or_default())
 }
 
 #[cfg(test)]

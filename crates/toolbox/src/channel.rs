@@ -21,6 +21,7 @@ pub(crate) struct Channel {
 
 impl Channel {
     pub fn conda_forge() -> Result<Self> {
+        // The library supplies the channel's address, which is all that it is used for.
         let server = ChannelConfig::default_with_root_dir("/".into()).channel_alias;
         Ok(Self { base: server.join("conda-forge/")? })
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use rattler_conda_types::Version;
 use serde::{Deserialize, Serialize};
+use shakedown_model::version::order;
 use shakedown_model::yaml;
 use shakedown_process::write_atomically;
 
@@ -226,7 +226,7 @@ impl Lock {
             }
         }
         let mut pins: Vec<_> = pins.into_iter().collect();
-        pins.sort_by_cached_key(|(version, _)| version.parse::<Version>().ok());
+        pins.sort_by_cached_key(|(version, _)| order(version));
         Ok(pins)
     }
 

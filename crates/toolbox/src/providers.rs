@@ -5,13 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use rattler_conda_types::Version;
 use shakedown_model::provider::{PREFIX, RequiredProvider};
 use shakedown_model::version::order;
 use shakedown_process::platform::Machine;
 use shakedown_process::write_atomically;
 
 use crate::install::link;
+use crate::lock::ensure_plain_name;
 use crate::{OWN_VERSION, Tool, Toolbox};
 
 const MIRROR_DIR: &str = "providers";
@@ -117,22 +117,23 @@ impl Toolbox {
 
 /// Ranks a version by the constraints it meets, then by closeness to a lock file's version, then by recency.
 fn suitability(version: &str, required: &[&RequiredProvider]) -> impl Ord + use<> {
-    let numbers = order(version);
-    let locked = required.iter().flat_map(|provider| &provider.locked).map(|locked| order(locked));
-    let in_common =
-        locked.map(|locked| locked.iter().zip(&numbers).take_while(|(a, b)| a == b).count());
-    (
-        required.iter().filter(|provider| provider.allows(version)).count(),
-        in_common.max(),
-        numbers.clone(),
-    )
+    let key = order(version);
+    let met = required.iter().filter(|provider| provider.allows(version)).count();
+    let shared_numbers = |locked: &String| {
+        order(locked).numbers().iter().zip(key.numbers()).take_while(|(a, b)| a == b).count()
+    };
+    let closeness = required.iter().flat_map(|provider| &provider.locked).map(shared_numbers).max();
+    (met, closeness, key)
 }
 
 /// Parses the version from a released provider's name: `terraform-provider-TYPE_vVERSION`, sometimes followed by `_x5`.
 fn version_in_name(path: &Path) -> Option<String> {
     let (_, rest) = path.file_name()?.to_str()?.rsplit_once("_v")?;
     let version = rest.split('_').next()?;
-    version.parse::<Version>().ok()?.as_major_minor().map(|_| version.into())
+    let mut parts = version.split('.');
+    let has_major_minor =
+        parts.next()?.parse::<u64>().is_ok() && parts.next()?.parse::<u64>().is_ok();
+    (has_major_minor && ensure_plain_name(version).is_ok()).then(|| version.into())
 }
 
 #[cfg(test)]
@@ -157,5 +158,17 @@ mod tests {
             [RequiredProvider { constraints, locked, ..RequiredProvider::at(address).unwrap() }];
         let toolbox = Toolbox::at("unused").unwrap();
         assert_eq!(toolbox.provider_version(&required[0], &required).as_deref(), chosen);
+    }
+
+    #[rstest::rstest]
+    #[case("terraform-provider-helm_v2.17.0", Some("2.17.0"))]
+    #[case("terraform-provider-helm_v2.17.0_x5", Some("2.17.0"))]
+    #[case("terraform-provider-helm_v3.0.0-pre1", Some("3.0.0-pre1"))]
+    #[case("terraform-provider-helm_v2", None)]
+    #[case("terraform-provider-helm_v2.17.0 (copy)", None)]
+    #[case("terraform-provider-my_vault", None)]
+    #[case("terraform-provider-helm", None)]
+    fn parses_version_from_file_name(#[case] name: &str, #[case] version: Option<&str>) {
+        assert_eq!(version_in_name(Path::new(name)).as_deref(), version);
     }
 }

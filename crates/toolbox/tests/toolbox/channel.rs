@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use rattler_conda_types::Subdir;
 use serde_json::{Value, json};
+use shakedown_process::platform::Machine;
 use shakedown_tls::{Server, bind_loopback};
 use shakedown_toolbox::Toolbox;
 use tempfile::TempDir;
@@ -105,7 +105,7 @@ impl Channel {
 }
 
 pub fn platform() -> &'static str {
-    Subdir::current().unwrap().as_str()
+    Machine::current().name
 }
 
 /// Returns the non-empty files below `dir`.
