@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::lock::ensure_plain;
+use crate::lock::ensure_plain_name;
 use crate::providers::version_in_name;
 use crate::{OWN_VERSION, Toolbox};
 
@@ -22,7 +22,7 @@ pub(crate) struct OwnBuild {
 impl Toolbox {
     /// Uses the user's own binary for every version of `name`, which the lock need not know.
     pub fn with_own(mut self, name: &str, path: impl AsRef<Path>) -> Result<Self> {
-        ensure_plain(name)?;
+        ensure_plain_name(name)?;
         let path =
             std::path::absolute(path).with_context(|| format!("your own {name} needs a path"))?;
         let found = fs::metadata(&path)
@@ -61,10 +61,8 @@ impl Toolbox {
 
     /// `version` itself, or for the version `own` the release that it was built from, if that is known.
     pub fn release_of<'a>(&'a self, name: &str, version: &'a str) -> &'a str {
-        match self.own_release(name) {
-            Some(release) if version == OWN_VERSION => release,
-            _ => version,
-        }
+        let release = self.own.get(name).and_then(|build| build.release.as_deref());
+        release.filter(|_| version == OWN_VERSION).unwrap_or(version)
     }
 
     /// The version of the user's own `name`, if its file name has one or it is a copy of a cached binary.
@@ -85,10 +83,6 @@ impl Toolbox {
             }
         }
         None
-    }
-
-    pub(crate) fn own_release(&self, name: &str) -> Option<&str> {
-        self.own.get(name)?.release.as_deref()
     }
 
     pub(crate) fn own_build(&self, name: &str, wanted: Option<&str>) -> Option<&OwnBuild> {
