@@ -41,12 +41,8 @@ pub trait Cluster: Send + Sync {
         None
     }
 
-    /// Undoes all that has happened since its start.
-    ///
-    /// A cluster with a node cannot, since etcd does not hold all of a node's state.
-    async fn rewind(&self) -> Result<()> {
-        anyhow::bail!("this cluster cannot be rewound")
-    }
+    /// Undoes all that has happened since its start. After an error it must not be used again.
+    async fn rewind(&self) -> Result<()>;
 
     /// An error with the cause, if a part of the cluster has died.
     async fn ensure_running(&self) -> Result<()>;

@@ -15,12 +15,11 @@ mod rewind;
 pub mod simulation;
 pub mod standstill;
 pub mod tap;
-mod undo;
 
 pub use api::{Api, items, until};
 pub use catalog::Catalog;
 pub use cluster::{Cluster, Node, NotStarted};
 pub use control_plane::ControlPlane;
+pub use nodes::can_undo;
 pub use provider::{Blueprint, Capabilities, Ground, Provider};
 pub use providers::provider;
-pub use undo::Undo;

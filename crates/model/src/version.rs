@@ -2,6 +2,7 @@
 //!
 //! It follows SemVer, but accepts what tools really publish: `v1.30`, `1.0.0rc1`, `1.30.3+k3s1`.
 
+use std::cmp::Reverse;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -51,6 +52,25 @@ pub fn order(version: &str) -> VersionKey {
     VersionKey { numbers, stage, build: identifiers(build) }
 }
 
+/// Returns the candidate that is nearest to `version`: by major number, then minor, then patch.
+/// A tie goes to the older one.
+pub fn nearest<'a>(
+    version: &str,
+    candidates: impl IntoIterator<Item = &'a String>,
+) -> Option<&'a String> {
+    let wanted = order(version);
+    let (older, newer): (Vec<_>, Vec<_>) =
+        candidates.into_iter().partition(|candidate| order(candidate) <= wanted);
+    let below = older.into_iter().max_by_key(|candidate| order(candidate));
+    let above = newer.into_iter().min_by_key(|candidate| order(candidate));
+    below.into_iter().chain(above).min_by_key(|candidate| {
+        let distances = order(candidate).numbers.into_iter().zip(&wanted.numbers);
+        let mut distances = distances.map(|(number, wanted)| number.abs_diff(*wanted)).enumerate();
+        let first = distances.find(|(_, distance)| *distance > 0);
+        first.map(|(position, distance)| (Reverse(position), distance))
+    })
+}
+
 impl VersionKey {
     /// Returns the release numbers, such as `[1, 30, 3]` for `v1.30.3-rc1`.
     pub fn numbers(&self) -> &[u64] {
@@ -78,7 +98,7 @@ fn identifiers(text: &str) -> Vec<Identifier> {
 mod tests {
     use rstest::rstest;
 
-    use super::order;
+    use super::{nearest, order};
 
     #[rstest]
     #[case::numeric("3.9.0", "3.19.0")]
@@ -122,41 +142,18 @@ mod tests {
     fn starts_with(#[case] version: &str, #[case] prefix: &str, #[case] expected: bool) {
         assert_eq!(order(version).starts_with(&order(prefix)), expected);
     }
-}
 
-/// The candidate that is nearest to `version`: by major number, then minor, then patch. A tie goes to the older.
-pub fn nearest<'a>(
-    version: &str,
-    candidates: impl IntoIterator<Item = &'a String>,
-) -> Option<&'a String> {
-    let numbers = |version: &str| -> [u64; 3] {
-        let mut parts = version.split(['.', '-', '+']).map(|part| part.parse().unwrap_or(0));
-        std::array::from_fn(|_| parts.next().unwrap_or(0))
-    };
-    let wanted = numbers(version);
-    let (older, newer): (Vec<_>, Vec<_>) =
-        candidates.into_iter().partition(|candidate| numbers(candidate) <= wanted);
-    let below = older.into_iter().max_by_key(|candidate| (*candidate == version, order(candidate)));
-    let above = newer.into_iter().min_by_key(|candidate| order(candidate));
-    below.into_iter().chain(above).min_by_key(|candidate| {
-        let numbers = numbers(candidate);
-        let level = (0..3).find(|&level| numbers[level] != wanted[level]);
-        level.map(|level| (3 - level, numbers[level].abs_diff(wanted[level])))
-    })
-}
-
-#[cfg(test)]
-mod nearest_tests {
-    #[rstest::rstest]
+    #[rstest]
     #[case("3.19.0", "3.19.0")]
     #[case("3.18.5", "3.19.0")]
     #[case("3.99.0", "3.19.0")]
     #[case("4.1", "4.0.0")]
+    #[case("4.2", "4.2.0")]
     #[case("4.2.4", "4.2.0")]
     #[case("5.0.0", "4.2.0")]
     #[case("2.17.0", "3.9.0")]
-    fn the_nearest_version_to(#[case] version: &str, #[case] expected: &str) {
+    fn finds_the_nearest_version(#[case] version: &str, #[case] expected: &str) {
         let candidates = ["4.2.0", "3.9.0", "4.0.0", "3.19.0"].map(String::from);
-        assert_eq!(super::nearest(version, &candidates).unwrap(), expected);
+        assert_eq!(nearest(version, &candidates).unwrap(), expected);
     }
 }

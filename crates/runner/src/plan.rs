@@ -140,6 +140,7 @@ impl Harness {
             controllers: requires.controllers
                 || case.script.faults.iter().any(Fault::needs_controllers),
             pods: requires.pods,
+            are_pods_inert: requires.pod_images.is_some(),
             nodes: requires.nodes,
             plugins: requires.plugins,
             contexts: requires.contexts,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard};
-use shakedown_cluster::{Blueprint, Cluster, Undo, policies, provider};
+use shakedown_cluster::{Blueprint, Cluster, policies, provider};
 use shakedown_faults::{Armed, catch_up_with_webhooks};
 
 const LONGEST_IDLE: Duration = Duration::from_secs(20);
@@ -14,21 +14,21 @@ const LONGEST_IDLE: Duration = Duration::from_secs(20);
 pub struct Used {
     pub blueprint: Blueprint,
     pub cluster: Box<dyn Cluster>,
-    pub undo: Undo,
     /// The resources of webhooks and admission policies that the subject has written.
     pub admission: BTreeSet<String>,
     pub armed: Vec<Box<dyn Armed>>,
 }
 
 impl Used {
-    /// Objects go first: a held CRD that is never served costs the server far less.
     async fn clean(&self) -> Result<()> {
-        self.undo
-            .apply(&*self.cluster)
-            .await
-            .inspect_err(|error| tracing::info!("cannot use a cluster again: {error:#}"))?;
-        for armed in self.armed.iter().rev() {
-            armed.lift().await?;
+        // A control plane is rewound first, since a held CRD that is never served costs the server far less.
+        // A node's cluster is reset through its API server, where a fault would get in the way.
+        if self.cluster.node().is_some() {
+            self.lift().await?;
+            self.cluster.rewind().await?;
+        } else {
+            self.cluster.rewind().await?;
+            self.lift().await?;
         }
         // Admission works from a copy, which may still hold what has left etcd.
         let (webhooks, policies): (Vec<_>, Vec<_>) =
@@ -38,6 +38,13 @@ impl Used {
         }
         if !policies.is_empty() {
             policies::catch_up(self.cluster.api()).await?;
+        }
+        Ok(())
+    }
+
+    async fn lift(&self) -> Result<()> {
+        for armed in self.armed.iter().rev() {
+            armed.lift().await?;
         }
         Ok(())
     }
@@ -60,14 +67,17 @@ impl Pool {
             let chosen = fitting.or_else(|| idle.iter().position(|(used, _)| is_same_sort(used)));
             chosen.map(|index| idle.remove(index).0)
         };
-        match used {
-            Some(used) if used.blueprint == *blueprint && used.clean().await.is_ok() => {
-                tracing::info!("using a cluster again");
-                return Ok(Some(used.cluster));
+        let Some(used) = used else { return Ok(None) };
+        if used.blueprint == *blueprint {
+            match used.clean().await {
+                Ok(()) => {
+                    tracing::info!("using a cluster again");
+                    return Ok(Some(used.cluster));
+                }
+                Err(error) => tracing::info!("cannot use a cluster again: {error:#}"),
             }
-            Some(used) => used.cluster.stop().await?,
-            None => {}
         }
+        used.cluster.stop().await?;
         Ok(None)
     }
 

@@ -179,7 +179,7 @@ fn script_on(cluster: ClusterKind, script: &Arc<Subject>) -> Arc<Subject> {
         let Subject { requires, registry, .. } = Arc::make_mut(&mut script);
         let requires = requires.get_or_insert_default();
         requires.pods = Pods::None;
-        for (name, built) in requires.pod_images.take().unwrap_or_default() {
+        for (name, built) in requires.pod_images.clone().unwrap_or_default() {
             let image = ImageSpec { name, built: Some(built), ..ImageSpec::default() };
             registry.get_or_insert_default().images.push(image);
         }

@@ -5,7 +5,7 @@ use std::num::NonZeroU8;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use async_trait::async_trait;
 use kube::Config;
 use kube::config::Kubeconfig;
@@ -15,6 +15,7 @@ use shakedown_process::{Command, Lease, Log};
 use shakedown_toolbox::Toolbox;
 use tempfile::TempDir;
 
+use super::reset::FirstState;
 use crate::access::config_from;
 use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider, until};
 
@@ -80,13 +81,13 @@ impl<L: Launcher> Provider for L {
         let lab = Lab::start(images, LabSpec { read_only, node_images }).await?;
         let home = Lease::current()?.scratch("cluster")?;
         match create::<L>(images, blueprint, &lab, home.path()).await {
-            Ok((config, api)) => Ok(Ground::Cluster(Box::new(NodeCluster {
-                config,
-                api,
-                lab,
-                node: L::NODE,
-                _home: home,
-            }))),
+            Ok((config, api)) => {
+                let node = Node { lab: &lab, container: L::NODE };
+                let first_state = FirstState::take(&api, node).await;
+                let cluster =
+                    NodeCluster { config, api, lab, node: L::NODE, first_state, _home: home };
+                Ok(Ground::Cluster(Box::new(cluster)))
+            }
             Err(error) => {
                 let logs = logs(Node { lab: &lab, container: L::NODE }).await;
                 lab.stop().await?;
@@ -102,6 +103,8 @@ struct NodeCluster {
     api: Api,
     lab: Lab,
     node: &'static str,
+    /// An error here only keeps the cluster from being used again.
+    first_state: Result<FirstState>,
     _home: TempDir,
 }
 
@@ -191,6 +194,11 @@ impl Cluster for NodeCluster {
 
     fn node(&self) -> Option<Node<'_>> {
         Some(Node { lab: &self.lab, container: self.node })
+    }
+
+    async fn rewind(&self) -> Result<()> {
+        let first_state = self.first_state.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        first_state.restore(&self.api, Node { lab: &self.lab, container: self.node }).await
     }
 
     async fn ensure_running(&self) -> Result<()> {

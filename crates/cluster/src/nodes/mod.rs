@@ -3,6 +3,8 @@
 mod kind;
 mod launch;
 mod minikube;
+mod reset;
 
 pub use kind::Kind;
 pub use minikube::Minikube;
+pub use reset::can_undo;

@@ -94,7 +94,7 @@ fn changes(now: &Keys, wanted: &Keys) -> Vec<Change> {
     keys.map(|key| (key.clone(), wanted.get(key).cloned())).collect()
 }
 
-async fn groups(api: &Api) -> Result<Vec<String>> {
+pub(crate) async fn groups(api: &Api) -> Result<Vec<String>> {
     let plain = api.client().list_api_groups().await?.groups.into_iter().map(|it| it.name);
     Ok(plain.chain(api.catalog().await?.groups().map(Into::into)).collect())
 }

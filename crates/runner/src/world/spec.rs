@@ -40,6 +40,8 @@ pub struct WorldSpec {
     pub shared: Vec<PathBuf>,
     /// Ports of your own loopback that commands may reach.
     pub shared_ports: Vec<u16>,
+    /// Whether its Pods only fill the place of simulated ones, and so leave a real node as it was.
+    pub(crate) are_pods_inert: bool,
     /// Programs of the machine that must be on PATH.
     pub(crate) programs: Vec<PathBuf>,
     /// Pinned tools that are not given, but whose use is noted.

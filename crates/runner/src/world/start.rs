@@ -106,6 +106,7 @@ impl World {
             armed,
             signals: Default::default(),
             may_reuse: may_reuse.into(),
+            are_pods_inert: spec.are_pods_inert,
             is_rewound,
             recordings: spec.recordings.clone(),
         };

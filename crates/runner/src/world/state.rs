@@ -38,6 +38,8 @@ pub struct World {
     pub(super) signals: Signals,
     /// Whether the journal tells of all that was done to the cluster.
     pub(super) may_reuse: AtomicBool,
+    /// See [`super::WorldSpec::are_pods_inert`].
+    pub(super) are_pods_inert: bool,
     /// Whether another run has used its cluster before.
     pub(crate) is_rewound: bool,
     pub(crate) recordings: Option<Arc<Recordings>>,

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
-use shakedown_cluster::Undo;
+use shakedown_cluster::can_undo;
 use shakedown_model::journal::Entry;
 
 use super::state::Attached;
@@ -25,15 +25,19 @@ impl World {
             let admission = written
                 .filter(|it| it.group == "admissionregistration.k8s.io")
                 .map(|it| it.resource.clone());
-            match Undo::of(&journal, &*cluster).filter(|_| may_reuse) {
-                Some(undo) => harness.pool.put(Used {
+            // Only the first node's images are put back.
+            let can_rewind = cluster.node().is_none()
+                || blueprint.node_count() == 1 && can_undo(&journal, self.are_pods_inert);
+            if may_reuse && can_rewind {
+                let armed = self.armed.into_inner();
+                harness.pool.put(Used {
                     blueprint,
                     cluster,
-                    undo,
                     admission: admission.collect(),
-                    armed: self.armed.into_inner(),
-                }),
-                None => cluster.stop().await?,
+                    armed,
+                });
+            } else {
+                cluster.stop().await?;
             }
         }
         match self.bare_lab {
