@@ -2,6 +2,7 @@
 
 mod case_server;
 mod lint;
+mod parity;
 mod programs;
 mod test;
 
@@ -17,6 +18,8 @@ enum Task {
     Test(test::Test),
     /// Review the changed snapshots of the suite
     Review(Rest),
+    /// Replay one control-plane case of each scenario and verdict on kind and on minikube
+    Parity(parity::Parity),
     /// Run rustfmt, clippy, and the linters of the other languages
     Lint,
     /// Rewrite the generated parts of the manual
@@ -48,6 +51,7 @@ fn main() -> Result<()> {
         Task::Review(Rest { words }) => {
             run(shakedown()?.args(["review", "--dir", "scenarios"]).args(words))
         }
+        Task::Parity(parity) => parity.run(),
         Task::Lint => lint::run_all(),
         Task::Docs => run(programs::nextest()?
             .args(["-E", "test(/^manual::/)"])

@@ -6,8 +6,9 @@ use shakedown_model::redact::{Redactor, secrets_in};
 use shakedown_model::results::CaseResult;
 use shakedown_model::results::Results;
 use shakedown_model::verdict::Verdict;
-use shakedown_report::Status;
+use shakedown_report::RunStatus;
 use shakedown_scenario::LoadError;
+use shakedown_toolbox::Toolbox;
 
 /// What a command tells its caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,39 +27,31 @@ impl From<Exit> for ExitCode {
     }
 }
 
-impl Exit {
-    /// With `strict`, every case must have run, unless it needs a binary that only the user can bring.
-    pub fn of(cases: &[CaseResult], strict: bool) -> Self {
-        let any = |status| cases.iter().any(|case| Status::of(case) == status);
-        let did_not_run = |case: &CaseResult| case.verdict == Verdict::NotRun;
-        let is_lacking =
-            |case: &CaseResult| did_not_run(case) && !shakedown_runner::is_own(&case.info);
-        if any(Status::Broken)
-            || (!cases.is_empty() && cases.iter().all(did_not_run))
-            || (strict && cases.iter().any(is_lacking))
-        {
-            Self::Broken
-        } else if any(Status::Failed) {
-            Self::Found
-        } else if any(Status::Unsure) {
-            Self::Broken
-        } else {
-            Self::AsExpected
+impl From<RunStatus> for Exit {
+    fn from(status: RunStatus) -> Self {
+        match status {
+            RunStatus::Passed => Self::AsExpected,
+            RunStatus::Failed => Self::Found,
+            RunStatus::Incomplete => Self::Broken,
         }
     }
+}
 
-    /// A new finding is confirmed by itself, whatever has become of the other faults.
-    pub fn of_checks(results: &Results) -> Self {
-        let is_open = |it: &CaseResult| {
-            matches!(it.verdict, Verdict::Error | Verdict::Inconclusive | Verdict::NotRun)
+impl Exit {
+    /// With `strict`, every case must have run, unless it needs a binary that the user has not added to that toolbox.
+    pub fn of(cases: &[CaseResult], strict: Option<&Toolbox>) -> Self {
+        let is_missed = |case: &CaseResult| {
+            let is_excused = |toolbox| shakedown_runner::lacks_own(&case.info, toolbox);
+            case.verdict == Verdict::NotRun && !strict.is_none_or(is_excused)
         };
-        if results.findings.iter().any(|it| !it.known) {
-            Self::Found
-        } else if results.cases.iter().any(is_open) {
-            Self::Broken
-        } else {
-            Self::AsExpected
+        if cases.iter().any(is_missed) {
+            return Self::Broken;
         }
+        RunStatus::of_cases(cases).into()
+    }
+
+    pub fn of_checks(results: &Results) -> Self {
+        RunStatus::of_checks(results).into()
     }
 }
 

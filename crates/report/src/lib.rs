@@ -13,6 +13,7 @@ pub mod junit;
 pub mod markdown;
 mod matrix;
 mod overview;
+mod run_status;
 pub mod sarif;
 mod status;
 pub mod terminal;
@@ -21,4 +22,5 @@ pub mod words;
 
 pub use files::{json, merge};
 pub use glossary::GLOSSARY;
+pub use run_status::RunStatus;
 pub use status::Status;

@@ -55,7 +55,7 @@ pub use harness::{Harness, Settings};
 pub use include_dir;
 pub use kube;
 #[doc(hidden)]
-pub use plan::{info, is_own, needs_docker, program_for, unlocked};
+pub use plan::{info, lacks_own, needs_docker, program_for, unlocked};
 pub use schedule::Schedule;
 pub use shakedown_faults::settings::*;
 pub use shakedown_faults::{Delay, Fault, Release};

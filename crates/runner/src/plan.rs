@@ -45,9 +45,10 @@ pub fn info(case: &Case, toolbox: &Toolbox) -> CaseInfo {
     }
 }
 
-/// Whether a case asks for a binary that only the user can bring.
-pub fn is_own(case: &CaseInfo) -> bool {
-    case.tools.values().any(|version| version == OWN)
+/// Whether a case asks for a binary that only the user can supply, and `toolbox` does not have it.
+pub fn lacks_own(case: &CaseInfo, toolbox: &Toolbox) -> bool {
+    let is_missing = |tool| toolbox.resolve(program_for(tool), Some(OWN)).is_err();
+    case.tools.iter().any(|(tool, version)| version == OWN && is_missing(tool))
 }
 
 /// The lock's name for a key of a matrix.

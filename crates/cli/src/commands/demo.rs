@@ -10,13 +10,15 @@ use crate::output::{Reporters, print};
 use crate::selection::SuiteFlag;
 use crate::tool_flags::WorldFlags;
 
-/// One case for each of the reports that the project began with.
-const CASES: [&str; 3] = [
+/// Each of the three reports: first on a real tool, and then its consequence, which a model shows.
+const CASES: [&str; 5] = [
     "crd-race/two-phases-by-label/no-wait/kubectl@1.15.4+kubernetes@1.15.4/",
+    "image-drift/truncated-cache/start/minikube@",
     "image-drift/terraform-minikube-model/by-name/tofu@",
+    "registry-override/forms-crane-catalog/host-path/",
     "registry-override/rancher-c-global-wins/2.6.8/",
 ];
-const NEXT: &str = "To try your own installer, run `shakedown check -- COMMAND`. `shakedown run` replays the whole suite.\n";
+const NEXT: &str = "`shakedown run` replays the whole suite, and `shakedown run --tool helm=PATH` tests a build of your own.\n";
 
 #[derive(Args, Debug)]
 pub struct DemoArgs {
@@ -27,13 +29,14 @@ pub struct DemoArgs {
 impl DemoArgs {
     pub async fn execute(self) -> Result {
         let suite = SuiteFlag::default();
-        let entries = suite.matching(&CASES.map(String::from), &Overrides::default())?;
+        let mut entries = suite.matching(&CASES.map(String::from), &Overrides::default())?;
+        entries.sort_by_key(|entry| CASES.iter().position(|id| entry.case.id.starts_with(id)));
         let reporters = Reporters::default();
         let harness = self.worlds.harness(reporters.watching(suite.toolbox()?));
         let work = harness.run_cases(&entries, self.worlds.schedule(), &reporters);
         let ended = guarded(&harness, &reporters, work).await?;
         let results = reporters.results_of(&entries, harness.toolbox());
         print(&format!("{}\n{NEXT}", terminal::stories(&results.cases)))?;
-        Ok(ended.map_or(Exit::Broken, |()| Exit::of(&results.cases, false)))
+        Ok(ended.map_or(Exit::Broken, |()| Exit::of(&results.cases, None)))
     }
 }

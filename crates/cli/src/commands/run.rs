@@ -71,7 +71,8 @@ impl RunArgs {
         // The cases that --fail-fast has left out must not turn a failure into "no answer".
         let is_cut_short =
             self.fail_fast && results.cases.iter().any(|case| Status::of(case).is_trouble());
-        Ok(match Exit::of(&results.cases, self.strict && !is_cut_short) {
+        let strict = (self.strict && !is_cut_short).then_some(harness.toolbox());
+        Ok(match Exit::of(&results.cases, strict) {
             _ if ended.is_none() => Exit::Broken,
             Exit::AsExpected => of_baselines,
             exit => exit,

@@ -109,3 +109,24 @@ fn a_command_that_needs_docker_is_sent_to_a_lab_and_has_an_engine_there() {
         .says("survives");
     assert_eq!(docker("volume ls --quiet --filter name=shakedown-in-a-lab"), "");
 }
+
+/// `cargo xtask parity` replays every scenario. The other two families have no control-plane case.
+#[rstest]
+#[ignore = "needs Docker"]
+fn a_sample_of_each_family_has_its_verdict_on_a_real_cluster(
+    #[values("kind", "minikube")] cluster: &str,
+) {
+    let sample = [
+        "conditions/hooks-outlive-uninstall/",
+        "crd-race/helm-crds-folder/wait/helm@4.2.0",
+        "readiness/namespace-used-again/",
+        "recovery/helm-leader-changed/",
+    ];
+    let line = format!("run --on {cluster} --sample --strict --format json {}", sample.join(" "));
+    let ran = Ran::of(&mut Sandbox::new().with_docker(&line)).exits(0);
+    assert_eq!(ran.each("cluster"), [cluster; 7]);
+    for case in ran.cases() {
+        assert_eq!(case["verdict"], case["baseline"]["verdict"]);
+        assert_eq!(case["baseline"]["cluster"], "control-plane");
+    }
+}

@@ -18,6 +18,7 @@ mod mess;
 mod models;
 mod online;
 mod own_installer;
+mod regression;
 mod released;
 mod report;
 mod review;

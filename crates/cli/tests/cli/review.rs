@@ -39,6 +39,33 @@ fn a_snapshot_that_no_case_owns_is_found_and_deleted_only_on_request() {
     );
 }
 
+#[rstest::rstest]
+fn the_snapshots_of_other_tests_are_never_touched(
+    #[values("--prune", "--reject", "--accept")] flag: &str,
+) {
+    let sandbox = Sandbox::new();
+    sandbox.write("scenarios/a.yaml", exposed()).run("run --dir scenarios");
+    let ours = sandbox.read("scenarios/snapshots/a__none.snap.new");
+    let outcome = ours.rsplit("---\n").next().unwrap();
+    let others = [
+        ("src/snapshots/unit", "---\nsource: src/lib.rs\n---\nhello\n".into()),
+        ("scenarios/snapshots/described", "---\ndescription: local/described\n---\nhello\n".into()),
+        ("tests/snapshots/library", format!("---\nsource: tests/library.rs\n---\n{outcome}")),
+        (".other-checkout/snapshots/a__none", ours.clone()),
+        ("src/snapshots/binary", "\u{0}".into()),
+    ];
+    let files = others.iter().flat_map(|(name, text)| {
+        [(format!("{name}.snap"), text), (format!("{name}.snap.new"), text)]
+    });
+    for (path, text) in files.clone() {
+        sandbox.write(&path, text);
+    }
+    sandbox.run(&format!("review {flag}"));
+    for (path, text) in files {
+        assert_eq!(sandbox.read(&path), *text);
+    }
+}
+
 #[test]
 fn every_snapshot_of_the_suite_has_an_owner() {
     let shown =

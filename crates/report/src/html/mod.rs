@@ -10,12 +10,14 @@ use maud::{Markup, html};
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 
+use crate::RunStatus;
 use crate::findings;
 use crate::matrix::{Table, cell_text, families};
 use crate::overview;
-use crate::status::{Status, full_id, totals};
+use crate::status::{Status, full_id, headline, is_model, totals};
 use crate::text::plain;
 
+const MAX_LISTED_FAILURES: usize = 10;
 const VERDICTS: [Verdict; 7] = [
     Verdict::Exposed,
     Verdict::AlwaysFails,
@@ -39,31 +41,52 @@ pub fn render(results: &Results) -> String {
         .collect();
     let families = families(cases);
     // Each filter is a checkbox, and a rule that hides its class while it is unchecked.
-    let mut filters: Vec<_> =
-        VERDICTS.iter().map(|verdict| (verdict.to_string(), verdict.to_string())).collect();
-    filters.retain(|(name, _)| cases.iter().any(|case| case.verdict.name() == name));
-    filters.extend(
-        [("model", "models"), ("passed", "as expected")]
-            .map(|(class, label)| (class.into(), label.into())),
-    );
-    filters.extend(
-        families
-            .keys()
-            .enumerate()
-            .map(|(index, family)| (format!("family-{index}"), family.clone())),
-    );
-    let rules: String = filters.iter().map(|(class, _)| filter_rule(class)).collect();
+    let mut verdicts = Vec::new();
+    for verdict in VERDICTS {
+        if cases.iter().any(|case| case.verdict == verdict) {
+            verdicts.push((verdict.to_string(), verdict.to_string()));
+        }
+    }
+    let mut kinds = Vec::new();
+    if cases.iter().any(|case| Status::of(case) == Status::Passed) {
+        kinds.push(("passed".into(), "passed".into()));
+    }
+    if cases.iter().any(is_model) {
+        kinds.push(("model".into(), "models".into()));
+    }
+    let by_family = families.keys().enumerate();
+    let by_family = by_family.map(|(index, family)| (format!("family-{index}"), family.clone()));
+    let filters = [("Verdict", verdicts), ("Cases", kinds), ("Family", by_family.collect())];
+    let classes_to_hide = filters.iter().flat_map(|(_, filters)| filters);
+    let rules: String = classes_to_hide.map(|(class, _)| filter_rule(class)).collect();
+    let status = RunStatus::of(results);
+    let failed: Vec<_> = cases
+        .iter()
+        .filter(|case| case.info.fault.is_none() && Status::of(case).is_trouble())
+        .collect();
     let body = html! {
         header {
-            h1 { "Shakedown" }
+            h1 { "Shakedown " span class={ "status " (status.name().to_lowercase()) } { (status.name()) } }
             @if results.is_of_checks() { p { (overview::headline(results)) } }
             @for line in totals(cases) { p { (line) "." } }
             @if let Some(line) = overview::simulation(results) { p { (line) } }
+            @if !failed.is_empty() {
+                ul {
+                    @for case in failed.iter().take(MAX_LISTED_FAILURES) {
+                        li { a href={ "#" (anchors[&std::ptr::from_ref(*case)]) } { (plain(&case.info.id)) } ": " (headline(case)) }
+                    }
+                    @if failed.len() > MAX_LISTED_FAILURES { li { "and " (failed.len() - MAX_LISTED_FAILURES) " more" } }
+                }
+            }
         }
         nav aria-label="Filters" {
-            "Show"
-            @for (class, text) in &filters {
-                label { input type="checkbox" id={ "show-" (class) } checked; (text) }
+            @for (title, filters) in filters.iter().filter(|(_, filters)| !filters.is_empty()) {
+                span role="group" aria-label=(title) {
+                    b { (title) }
+                    @for (class, text) in filters {
+                        label { input type="checkbox" id={ "show-" (class) } checked; (text) }
+                    }
+                }
             }
         }
         @for group in findings::groups(&results.findings, false) {

@@ -5,7 +5,7 @@ use shakedown_model::results::CaseResult;
 use shakedown_model::verdict::Verdict;
 
 use super::timeline;
-use crate::status::{headline, is_model, particulars};
+use crate::status::{explanation, headline, is_model};
 use crate::text::plain;
 
 /// `rules` are CSS of this page's own.
@@ -28,7 +28,8 @@ pub fn whole(title: &str, rules: &str, body: Markup) -> String {
 
 /// What a case is about, and what happened in it.
 pub fn story(case: &CaseResult) -> Markup {
-    let (story, particulars) = (&case.info.story, particulars(case));
+    let story = &case.info.story;
+    let explanation = explanation(case);
     let credit = story.credit().filter(|(_, link)| link.starts_with("https://"));
     html! {
         h4 { (prose(&story.title)) }
@@ -40,13 +41,26 @@ pub fn story(case: &CaseResult) -> Markup {
             }
             @if let Some((relation, link)) = credit { dt { (relation) } dd { a href=(link) { (link) } } }
         }
-        @if crate::diff::of(case).is_some() {
-            pre { @for line in particulars.split_inclusive('\n') {
+        @if !explanation.is_empty() {
+            h5 { @if case.outcome.is_some() { "Error" } @else { "Reason" } }
+            pre.error { (explanation) }
+        }
+        @if let Some(diff) = crate::diff::of(case) {
+            h5 {
+                @match (&case.baseline, &case.expected) {
+                    (Some(baseline), _) => { "Difference from " (plain(&baseline.id)) },
+                    (None, Some(_)) if case.is_unstable => "Difference from its first run",
+                    (None, Some(_)) => "Difference from the snapshot",
+                    (None, None) => "New snapshot",
+                }
+                " " small { del { "- expected" } " " ins { "+ this run" } }
+            }
+            pre.diff { @for line in diff.split_inclusive('\n') {
                 @if line.starts_with("+ ") { ins { (line) } }
                 @else if line.starts_with("- ") { del { (line) } }
                 @else { (line) }
             } }
-        } @else if !particulars.is_empty() { pre { (particulars) } }
+        }
         (timeline::both(&case.timelines))
     }
 }

@@ -7,7 +7,7 @@ use shakedown_model::results::Timelines;
 use crate::text::one_line;
 
 const WIDTH: f64 = 600.0;
-const LABELS: f64 = 64.0;
+const LABELS: f64 = 84.0;
 const MOST_LISTED: usize = 30;
 
 pub fn both(timelines: &Timelines) -> Markup {
@@ -22,6 +22,12 @@ pub fn both(timelines: &Timelines) -> Markup {
                     (drawing(entries, longest))
                     ol { @for line in summary::story(entries, MOST_LISTED) { li { (one_line(&line)) } } }
                 }
+            }
+        }
+        @if runs.iter().any(|(_, entries)| !entries.is_empty()) {
+            p.legend {
+                span.good { "request succeeded" } span.bad { "request failed" }
+                span.routine { "routine request" } span.held { "fault in force" }
             }
         }
     }

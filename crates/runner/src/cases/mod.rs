@@ -45,7 +45,9 @@ pub(crate) fn is_set(name: &str) -> bool {
 fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
     let mut entries = load(dir)?;
     let (harness, runtime) = (Harness::open()?, Runtime::new()?);
-    let is_own = |entry: &SuiteCase| plan::is_own(&plan::info(&entry.case, harness.toolbox()));
+    let is_own = |entry: &SuiteCase| {
+        plan::lacks_own(&plan::info(&entry.case, harness.toolbox()), harness.toolbox())
+    };
     if is_set("SHAKEDOWN_QUICK") {
         let mut seen = HashSet::new();
         entries.retain(|entry| {
