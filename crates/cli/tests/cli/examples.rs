@@ -49,9 +49,7 @@ fn follow(page: &str, sandbox: &Sandbox) -> usize {
 
 #[test]
 fn the_readme() {
-    let sandbox = Sandbox::new();
-    sandbox.fixture("chart", "charts/crds-folder");
-    assert!(follow("README.md", &sandbox) > 0);
+    assert!(follow("README.md", &Sandbox::new()) > 0);
 }
 
 #[test]

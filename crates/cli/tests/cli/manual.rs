@@ -169,6 +169,12 @@ fn the_readme_counts_reports_requirements_and_defects() {
 }
 
 #[test]
+fn the_example_of_a_real_pod_is_its_scenario() {
+    let scenario = read("scenarios/readiness/pod-from-local-registry.yaml");
+    ensure_parts("docs/clusters.md", &[("real-pod", format!("```yaml\n{scenario}```\n"))]);
+}
+
+#[test]
 fn the_tables_of_requirements_are_the_data() {
     let boards = boards();
     let row = |it: &Requirement| {

@@ -122,7 +122,8 @@ impl FirstState {
         let mut objects = list(api, &self.resources).await?;
         let crds = objects.values().filter(|(plural, _)| plural == CRDS);
         let custom: Vec<_> = crds.filter_map(|(_, crd)| custom_resource(crd)).collect();
-        objects.extend(list(api, &custom).await?);
+        // A CRD that is barely served refuses a list. It is new itself, so another pass follows.
+        objects.extend(list(api, &custom).await.unwrap_or_default());
         let new: Vec<_> =
             objects.iter().filter(|(path, _)| !self.objects.contains_key(*path)).collect();
         ensure!(new.len() <= MAX_OBJECTS, "it has {} new objects", new.len());
