@@ -19,6 +19,7 @@ use self::flags::Flags;
 pub use self::schema::schema;
 use crate::check_flags::CheckFlags;
 use crate::exit::{Failure, Result};
+use crate::known_failures::Coverage;
 
 const FILES: [&str; 2] = ["shakedown.yaml", "shakedown.yml"];
 const VERSION: u32 = 1;
@@ -36,6 +37,8 @@ struct File {
 /// One check, with one combination of its matrix.
 pub struct Check {
     pub flags: CheckFlags,
+    /// Whether the command line has left every combination of the matrix to run.
+    pub coverage: Coverage,
     words: Vec<String>,
     command: Vec<String>,
     dir: PathBuf,
@@ -113,6 +116,13 @@ pub fn read(only: Option<&str>) -> Result<Vec<Check>> {
         );
         return Err(Failure::usage(format!("{} has no check `{name}`; {hint}", file.display())));
     }
+    // --update-known-failures is for the checks that name a file. If none does, it is an error.
+    if checks.iter().any(|check| check.flags.common.known.known_failures.is_some()) {
+        for check in &mut checks {
+            let known = &mut check.flags.common.known;
+            known.update_known_failures &= known.known_failures.is_some();
+        }
+    }
     Ok(checks)
 }
 
@@ -146,7 +156,7 @@ impl Reader {
             ));
         };
         let (mut own, mut command, mut dir, mut matrix) =
-            (Flags::default(), Vec::new(), PathBuf::new(), IndexMap::new());
+            (Flags::default(), Vec::new(), PathBuf::new(), IndexMap::<String, _>::new());
         for (key, spanned) in keys {
             let value = &spanned.value;
             let read = match key.as_str() {
@@ -166,6 +176,8 @@ impl Reader {
                 format!("this check has no `{key}`; add one"),
             ));
         }
+        let is_narrowed = matrix.keys().any(|key| self.overrides.settles(key));
+        let coverage = if is_narrowed { Coverage::SomeJobs } else { Coverage::AllJobs };
         matrix.retain(|key, _| !self.overrides.settles(key));
         let mut combinations = vec![Vec::new()];
         for (key, values) in &matrix {
@@ -177,12 +189,12 @@ impl Reader {
             let mut flags = own.clone();
             combination.iter().for_each(|(key, value)| flags.vary(key, value));
             let words = flags.under(&self.overrides).words();
-            let setting =
-                Vec::from_iter(combination.iter().map(|(key, value)| format!("{key} {value}")))
-                    .join(", ");
+            let labels = combination.iter().map(|(key, value)| label(key, value, &matrix[*key].0));
+            let setting = labels.collect::<Vec<_>>().join(", ");
             Ok(Check {
                 flags: CheckFlags::try_parse_from(&words)
                     .map_err(|it| self.error(first_key, first, flags::message(&it)))?,
+                coverage,
                 words,
                 command: command.clone(),
                 dir: dir.clone(),
@@ -192,6 +204,20 @@ impl Reader {
             })
         };
         combinations.into_iter().map(check).collect()
+    }
+}
+
+/// How reports name one of a matrix key's `values`. If it has a secret, its position tells it from the others.
+fn label(key: &str, value: &str, values: &[String]) -> String {
+    let variable = value.split_once('=').filter(|_| key == "env");
+    let env = variable.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+    let secrets = shakedown_project::words::secrets(&[format!("--{key}"), value.into()], &env);
+    let shown = secrets.hide_secrets(value);
+    match values.iter().position(|other| other == value) {
+        Some(index) if shown != value && values.len() > 1 => {
+            format!("{key} {shown} (value {})", index + 1)
+        }
+        _ => format!("{key} {shown}"),
     }
 }
 
@@ -207,5 +233,18 @@ fn matrix_of(value: &Value) -> std::result::Result<IndexMap<String, OneOrMany>, 
     match matrix.values().fold(1usize, |size, it| size.saturating_mul(it.0.len())) {
         ..=MOST_COMBINATIONS => Ok(matrix),
         _ => Err(format!("this matrix has more than {MOST_COMBINATIONS} combinations; trim it")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("helm", "4.2.0", "helm 4.2.0")]
+    #[case("env", "TIER=frontend", "env TIER=frontend")]
+    #[case("env", "DB_PASSWORD=it's two", "env DB_PASSWORD=[SECRET] (value 2)")]
+    #[case("env", "DB=hunter2", "env DB=[SECRET] (value 2)")]
+    #[case("setup", "./a --set token=hunter2", "setup ./a --set token=[SECRET] (value 2)")]
+    fn a_label_has_no_secret(#[case] key: &str, #[case] value: &str, #[case] expected: &str) {
+        assert_eq!(super::label(key, value, &["other".into(), value.into()]), expected);
     }
 }

@@ -94,7 +94,7 @@ impl Policy for Restricted {
     const CAUSE: &str = "refused-by-policy";
     const WHERE: &str = "where `restricted` is enforced";
     const PATTERN: &str = "violates PodSecurity";
-    const FIX: &str = "Set the fields that the server names. If the Pod needs its rights, have the installer label its namespace with a level that allows them.";
+    const FIX: &str = "Set the fields that the server names. If the Pod needs its rights, give it a namespace of its own, and have the installer label that with a level that allows them.";
 
     fn is_overridden_by(request: &ApiRequest, namespace: &str) -> bool {
         let level =

@@ -109,12 +109,12 @@ impl Leftover {
     fn breach(self, request: &ApiRequest, object: &Value) -> Option<Breach> {
         let label = request.label();
         let remove = if !is_hook(object) {
-            "Have the uninstall delete it."
+            "Have the uninstall delete it, unless it holds data or another release uses it. In that case, annotate it with `helm.sh/resource-policy: keep`."
         } else if self == Self::Backend {
             // A delete policy would remove the hook while it is still needed.
             "Helm never removes a hook at an uninstall. Make it an ordinary object of the chart, or delete it in a `pre-delete` hook."
         } else {
-            "Helm never removes a hook at an uninstall. Give it `helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded`, or make it an ordinary object of the chart."
+            "Helm never removes a hook at an uninstall. If nothing needs it once the hooks have run, give it `helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded`. Otherwise make it an ordinary object of the chart."
         };
         let (cause, message, fix) = match self {
             Self::Backend => (

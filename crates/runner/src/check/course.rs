@@ -68,6 +68,11 @@ impl Harness {
                 if !swept.is_empty() {
                     checker.sweep(&swept, schedule, start, &mut checked).await?;
                 }
+                if judged.judgement.need.is_some() {
+                    for fault in &mut checked.faults {
+                        fault.result.is_partial = true;
+                    }
+                }
                 checker.add_remarks(&judged, &mut checked);
                 checker.add_images(&judged, &mut checked);
             }
@@ -75,7 +80,7 @@ impl Harness {
         checker.add_what_did_not_run(&mut checked);
         for finding in &mut checked.findings {
             finding.known = request.known.has(&finding.id);
-            finding.settings.extend(request.setting.clone());
+            finding.settings.extend(checker.setting.clone());
         }
         checker.experiment.close().await?;
         Ok(checked)
