@@ -1,11 +1,9 @@
 //! Tells a run that has failed for want of a real container.
 
 use shakedown_model::journal::{ApiRequest, label};
+use shakedown_model::limits::{WAIT_FOR_CONTAINER, in_millis};
 
 use crate::{Observation, Pods, Wait};
-
-/// All that a simulation can give comes at once, so a wait of the subject's own that is this long was in vain.
-const SHORTEST_WAIT_MILLIS: u64 = 900;
 
 /// What only a real container could have given a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,8 +34,8 @@ impl Need {
         if let Some(wait) = &run.wait {
             let added = run.added_millis.saturating_sub(wait.request.detail.added_millis);
             let has_warnings = run.inventory.as_ref().is_some_and(|it| !it.warnings.is_empty());
-            let is_in_vain =
-                wait.span.end.saturating_sub(wait.span.start + added) >= SHORTEST_WAIT_MILLIS;
+            let is_in_vain = wait.span.end.saturating_sub(wait.span.start + added)
+                >= in_millis(WAIT_FOR_CONTAINER);
             if is_in_vain {
                 return Self::awaited(wait, pods)
                     .filter(|_| !(has_warnings && wait.request.is_on_workload()));

@@ -20,6 +20,7 @@ mod tests;
 mod time_limits;
 pub mod tools;
 mod trial;
+pub mod waits;
 
 pub use breach::{Breach, Examination};
 pub use conclusion::{Cause, Conclusion, Doubt, Judgement, Obstacle, Symptom, Untouched};

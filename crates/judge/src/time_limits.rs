@@ -1,19 +1,20 @@
 //! Whether the harness may be to blame for a run that ran out of time.
 
 use shakedown_model::journal::Entry;
+use shakedown_model::limits::{self, in_millis};
 
 use crate::{Doubt, Ending, Observation, Stumble};
 
-/// A run that sends nothing is stuck only once it has got nowhere for this long, and for longer than some controls take.
-const SHORTEST_STANDSTILL_MILLIS: u64 = 30_000;
+/// A run is stuck only once it has made no progress for as long as this many controls take.
 const CONTROLS_IN_A_STANDSTILL: u64 = 3;
 
 /// For a run that has failed. What it printed has no say.
 pub fn doubt(run: &Observation, control: Option<&Observation>) -> Option<Doubt> {
     match run.ending {
+        // The watchdog stops a wait only on evidence.
         Ending::Stopped => None,
         Ending::TimeLimit if control.is_some_and(|control| is_stuck(run, control)) => None,
-        Ending::TimeLimit if waits_in_vain(run) => None,
+        Ending::TimeLimit if is_blocked(run) => None,
         Ending::TimeLimit => Some(Doubt::TimeLimit),
         Ending::ByItself if !run.has_failed_step() => None,
         Ending::ByItself => own_limit(run),
@@ -52,20 +53,15 @@ fn is_stuck(run: &Observation, control: &Observation) -> bool {
     let still = run
         .millis
         .saturating_sub(run.journal.iter().rfind(is_progress).map_or(0, |entry| entry.millis));
-    let shortest = SHORTEST_STANDSTILL_MILLIS
+    let shortest = in_millis(limits::NO_PROGRESS)
         .max(run.millis / 2)
         .max(CONTROLS_IN_A_STANDSTILL * control.millis);
     Entry::still_held(&run.journal).is_empty() && still >= shortest
 }
 
-/// Whether it was in a wait that nothing on the cluster was about to end.
-fn waits_in_vain(run: &Observation) -> bool {
-    let Some(wait) = run.wait.as_ref().filter(|_| Entry::still_held(&run.journal).is_empty())
-    else {
-        return false;
-    };
-    let is_long = wait.span.end - wait.span.start >= SHORTEST_STANDSTILL_MILLIS.max(run.millis / 2);
-    let is_at_rest =
-        run.pods.as_ref().is_some_and(|it| it.played.is_empty()) && !run.standstill.is_moving;
-    run.standstill.blocks(run.process_of(&wait.request)) || (is_long && is_at_rest)
+/// Whether it was in a wait for which the cluster shows a blocker.
+fn is_blocked(run: &Observation) -> bool {
+    let Some(wait) = &run.wait else { return false };
+    Entry::still_held(&run.journal).is_empty()
+        && run.standstill.blocks(run.process_of(&wait.request))
 }

@@ -10,6 +10,7 @@ pub mod document;
 pub mod edit;
 pub mod finding;
 pub mod journal;
+pub mod limits;
 pub mod news;
 pub mod outcome;
 pub mod pattern;

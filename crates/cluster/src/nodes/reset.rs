@@ -17,7 +17,7 @@ use crate::rewind::groups;
 use crate::{Api, Node, until};
 
 /// Past this, a new cluster is quicker.
-const LIMIT: Duration = Duration::from_secs(10);
+const LIMIT: Duration = Duration::from_secs(20);
 const MAX_OBJECTS: usize = 100;
 /// The cluster changes these by itself, so they cannot be compared with the first state.
 const SYSTEM_NAMESPACES: [&str; 3] = ["kube-system", "kube-public", "kube-node-lease"];

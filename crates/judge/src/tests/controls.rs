@@ -37,6 +37,7 @@ fn one_bundle() -> Observation {
 #[case::fails_twice(Confirm, vec![(CONTROL, fails()), (CONTROL, fails())], AlwaysFails)]
 #[case::fails_once(Confirm, vec![(CONTROL, fails()), (CONTROL, installs())], Inconclusive(Doubt::ControlRecovered))]
 #[case::only_says_that_it_timed_out(Confirm, vec![(CONTROL, fails().prints("timed out")), (CONTROL, fails())], AlwaysFails)]
+#[case::meets_our_time_limit_in_a_wait_with_no_blocker(Confirm, vec![(CONTROL, fails().waits(120_000).with(|run| { run.ending = Ending::TimeLimit; run.pods = Some(Default::default()) }))], Inconclusive(Doubt::TimeLimit))]
 #[case::meets_our_time_limit(Confirm, vec![(CONTROL, fails().with(|it| it.ending = Ending::TimeLimit))], Inconclusive(Doubt::TimeLimit))]
 #[case::passes_though_sealed_off(Once, vec![(CONTROL, installs().with(|it| it.blocked.certain = ["a cluster".into()].into()))], is_missing("a cluster"))]
 #[case::passes_without_a_port(Confirm, vec![(CONTROL, installs().with(|it| it.blocked.if_failed = ["a port".into()].into()))], SOUND)]

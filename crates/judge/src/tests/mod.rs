@@ -6,6 +6,7 @@ mod inventories;
 mod needs;
 mod runs;
 mod sweeps;
+mod waits;
 
 use crate::{
     Attempt, Expect, Judgement, Next, Observation, Policy, RunRequest, Seen, Symptom, Variant,

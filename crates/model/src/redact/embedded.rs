@@ -9,10 +9,10 @@ use super::guess::{is_plain, is_secret_name, pattern};
 
 /// The literal default of the expansion at the start of `text`, as in `${NAME:-default}`.
 pub(super) fn expansion_default(text: &str) -> Option<String> {
-    let expansion =
-        pattern!(r#"^["']?(?:"?\$\{{\w+:?[-=])+([^}}\n]*)\}}"#);
+    let expansion = pattern!(r#"^["']?(?:"?\$\{{\w+:?[-=])+([^}}\n]*)\}}"#);
     let default = &expansion.captures(text)?[1];
-    let unquoted = ['"', '\''].iter().find_map(|quote| default.strip_prefix(*quote)?.strip_suffix(*quote));
+    let unquoted =
+        ['"', '\''].iter().find_map(|quote| default.strip_prefix(*quote)?.strip_suffix(*quote));
     Some(unquoted.unwrap_or(default).into())
 }
 
@@ -53,7 +53,9 @@ pub(super) fn in_xml(text: &str) -> Vec<String> {
     let forms = [
         pattern!(r"<(?:\w+:)?([\w.-]+)(?:\s[^<>]*)?>{TEXT}"),
         pattern!(r"<name>([\w.-]+)</name>\s*<value>{TEXT}"),
-        pattern!(r#"\s(?:name|key)=["']([\w.-]+)["'](?:\s+value=(?:"([^"]*)"|'([^']*)')|\s*>{TEXT})"#),
+        pattern!(
+            r#"\s(?:name|key)=["']([\w.-]+)["'](?:\s+value=(?:"([^"]*)"|'([^']*)')|\s*>{TEXT})"#
+        ),
     ];
     let mut secrets = Vec::new();
     for found in forms.iter().flat_map(|form| form.captures_iter(text)) {

@@ -89,7 +89,8 @@ fn given_to(name: &str, rest: &str) -> Vec<String> {
 
 /// The shell word at the start of `text`, if it has an escaped quote, at which [`VALUE`] would end it.
 fn with_escaped_quote(text: &str) -> Option<String> {
-    let word = pattern!(r#"^(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|\\.|[^\s"';|&,\\])+"#).find(text)?.as_str();
+    let word =
+        pattern!(r#"^(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|\\.|[^\s"';|&,\\])+"#).find(text)?.as_str();
     let has_quote = pattern!(r#".(\\["']|'"')."#).is_match(word);
     if has_quote { shlex::split(word)?.pop() } else { None }
 }
@@ -205,7 +206,8 @@ mod tests {
 
     #[test]
     fn only_the_file_of_a_secret_key_is_a_secret() {
-        let line = r#"--set-file config=a.conf,db.password="$DIR/pw" --from-file=token=t --from-file b"#;
+        let line =
+            r#"--set-file config=a.conf,db.password="$DIR/pw" --from-file=token=t --from-file b"#;
         assert_eq!(secret_files_in(line), ["$DIR/pw", "t"]);
     }
 

@@ -209,8 +209,7 @@ impl Checker<'_> {
         };
         let objects = found.object.map_or(objects, |it| vec![it]);
         let cause = if found.is_hint { Verdict::AlwaysFails.name() } else { found.name };
-        let finding =
-            self.finding(cause, objects, &format!("{sentence} {}", found.cause), judged);
+        let finding = self.finding(cause, objects, &format!("{sentence} {}", found.cause), judged);
         Some(Finding { fix: judged.hide_secrets(&found.cure), ..finding })
     }
 

@@ -43,7 +43,8 @@ impl Request {
                 hash(&all)
             )
         });
-        let setting = self.shown_setting(secrets).map(|setting| format!("-{}", file_name(&setting)));
+        let setting =
+            self.shown_setting(secrets).map(|setting| format!("-{}", file_name(&setting)));
         let folder = file_name(&name)
             + &setting.unwrap_or_default()
             + &String::from_iter(shard.map(|shard| format!("-{shard}")));

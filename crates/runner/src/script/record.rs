@@ -94,7 +94,11 @@ fn server_errors(entries: &[Entry]) -> String {
 impl Stage<'_> {
     /// What a snapshot may show of some text that a command printed.
     pub(super) fn printed(&self, output: &str) -> String {
-        if self.script.hide_output { HIDDEN.into() } else { excerpt(output, &self.world.redactor()) }
+        if self.script.hide_output {
+            HIDDEN.into()
+        } else {
+            excerpt(output, &self.world.redactor())
+        }
     }
 }
 
