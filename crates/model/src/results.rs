@@ -181,6 +181,10 @@ pub struct CaseResult {
     /// Whether it is exposed only through a known weakness of a tool that it uses, which is no finding.
     #[serde(default, rename = "known-weakness", skip_serializing_if = "is_default")]
     pub is_known_weakness: bool,
+    /// Under `check`, whether a failure or a skipped point may hide further findings of this fault.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub is_partial: bool,
     /// Whether repeats of the case disagreed.
     #[serde(default, rename = "unstable", skip_serializing_if = "is_default")]
     pub is_unstable: bool,
@@ -230,6 +234,7 @@ impl CaseResult {
             swept: None,
             warnings: Vec::new(),
             is_known_weakness: false,
+            is_partial: false,
             is_unstable: false,
             timelines: Timelines::default(),
             logs: None,

@@ -7,10 +7,11 @@ use shakedown_report::terminal;
 use shakedown_runner::charts::{Plan, Selection};
 use shakedown_runner::check::{Project, Shard};
 
-use crate::batch;
+use crate::batch::{self, Finished};
 use crate::check_flags::CommonFlags;
 use crate::exit::{Exit, Failure, OrUsage, Result};
 use crate::interrupt::guarded;
+use crate::known_failures::Coverage;
 use crate::output::{OutputFlags, Reporters};
 use crate::tool_flags::name_in;
 use crate::tool_flags::{ToolFlags, WorldFlags, open_toolbox};
@@ -18,7 +19,7 @@ use crate::tool_flags::{ToolFlags, WorldFlags, open_toolbox};
 const EXAMPLES: &str = "Examples:
   shakedown charts
   shakedown charts --since origin/main --known-failures known-failures.txt -o summary.md
-  shakedown charts charts/web --helm 3.19.0,4.2.0 --also pod-security";
+  shakedown charts charts/web --helm 3.19.0,4.2.0 --kubernetes 1.33.4,1.34.3";
 
 #[derive(Args, Debug)]
 #[command(after_help = EXAMPLES)]
@@ -66,20 +67,26 @@ impl ChartsArgs {
             self.common.request(Vec::new(), Project::read(Path::new("."), &[]).or_usage()?)?;
         let reporters = Reporters::default();
         let harness = self.worlds.harness(reporters.watching(toolbox));
-        let mut results = None;
+        let coverage = if self.common.faults.is_empty() {
+            Coverage::AllJobs
+        } else {
+            Coverage::JobsOfChosenFaults
+        };
+        let mut finished = None;
         let work = async {
             let jobs = Plan { template, versions }.jobs(&selection, &harness).await.or_usage()?;
             if jobs.is_empty() {
                 reporters.note("No chart needs a check.");
             }
             let share = (self.shard, self.worlds.schedule());
-            results =
-                Some(batch::run(&harness, jobs, share, |_| &self.common.known, &reporters).await?);
+            let known = |_: &str| (&self.common.known, coverage);
+            finished = Some(batch::run(&harness, jobs, share, known, &reporters).await?);
             Ok::<_, Failure>(())
         };
         let ended = guarded(&harness, &reporters, work).await?.transpose()?;
-        let Some(results) = results else { return Ok(Exit::Broken) };
+        let Some(Finished { results, update }) = finished else { return Ok(Exit::Broken) };
         self.output.emit(&results, || terminal::check(&results))?;
+        update?;
         Ok(ended.map_or(Exit::Broken, |()| Exit::of_checks(&results)))
     }
 

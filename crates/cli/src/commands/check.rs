@@ -8,13 +8,15 @@ use shakedown_model::verdict::Verdict;
 use shakedown_report::terminal;
 use shakedown_runner::check::Shard;
 
+use crate::batch::{self, Finished};
 use crate::check_flags::CheckFlags;
+use crate::config;
 use crate::exit::{Exit, Failure, OrUsage, Result};
 use crate::interrupt::guarded;
+use crate::known_failures::Coverage;
 use crate::output::{OutputFlags, Reporters};
 use crate::save::save;
 use crate::tool_flags::{WorldFlags, open_toolbox};
-use crate::{batch, config};
 
 const EXAMPLES: &str = "Examples:
   shakedown check -- ./install.sh
@@ -84,9 +86,10 @@ impl CheckArgs {
         };
         let name =
             results.cases.first().and_then(|it| it.info.name.clone()).filter(|_| ended.is_some());
-        let settled = name.iter().try_for_each(|it| {
-            self.flags.common.known.settle(&mut results, it, self.shard.is_none())
-        });
+        let coverage = if self.shard.is_none() { Coverage::AllJobs } else { Coverage::SomeJobs };
+        let settled = name
+            .iter()
+            .try_for_each(|name| self.flags.common.known.settle(&mut results, name, coverage));
         self.output.emit(&results, || terminal::check(&results))?;
         settled?;
         let shows_nothing = self.flags.strict && name.is_some_and(|it| is_untouched(&results, &it));
@@ -108,19 +111,22 @@ impl CheckArgs {
         let harness = self.worlds.harness(reporters.watching(toolbox));
         let known = |name: &str| {
             let own = checks.iter().find(|it| it.flags.name.as_deref() == Some(name));
-            &own.map_or(&self.flags, |it| &it.flags).common.known
+            own.map_or((&self.flags.common.known, Coverage::SomeJobs), |check| {
+                (&check.flags.common.known, check.coverage)
+            })
         };
-        let mut results = None;
+        let mut finished = None;
         let work = async {
-            results = Some(
+            finished = Some(
                 batch::run(&harness, jobs, (self.shard, self.worlds.schedule()), known, &reporters)
                     .await?,
             );
             Ok::<_, Failure>(())
         };
         let ended = guarded(&harness, &reporters, work).await?.transpose()?;
-        let Some(results) = results else { return Ok(Exit::Broken) };
+        let Some(Finished { results, update }) = finished else { return Ok(Exit::Broken) };
         self.output.emit(&results, || terminal::check(&results))?;
+        update?;
         let mut strict = checks.iter().filter(|it| it.flags.strict).flat_map(|it| &it.flags.name);
         Ok(match Exit::of_checks(&results) {
             _ if ended.is_none() => Exit::Broken,

@@ -131,14 +131,15 @@ impl ConformArgs {
         let ended = guarded(&harness, &reporters, work).await?;
         let results = reporters.results_of(&entries, harness.toolbox());
 
+        let mut update = Ok(());
         if self.known.update_known_failures && ended.is_some() {
             let with = |grade| {
                 let graded =
                     Requirement::all().filter(|it| Mark::of(it, &results.cases).grade == grade);
                 Vec::from_iter(graded.map(|it| it.id.clone()))
             };
-            self.known.update(&with(Grade::Fail), &with(Grade::Pass))?;
-            known = self.known.ids(|_| None)?;
+            update = self.known.update(&with(Grade::Fail), &with(Grade::Pass));
+            known = self.known.ids(|_| None).unwrap_or(known);
         }
         let score = |requirement: &'static Requirement| {
             let mark = Mark::of(requirement, &results.cases);
@@ -175,6 +176,7 @@ impl ConformArgs {
             results,
         };
         self.output.emit(&card, &entries)?;
+        update?;
         Ok(ended.map_or(Exit::Broken, |()| exit(&card, self.strict)))
     }
 

@@ -19,6 +19,7 @@ use self::flags::Flags;
 pub use self::schema::schema;
 use crate::check_flags::CheckFlags;
 use crate::exit::{Failure, Result};
+use crate::known_failures::Coverage;
 
 const FILES: [&str; 2] = ["shakedown.yaml", "shakedown.yml"];
 const VERSION: u32 = 1;
@@ -36,6 +37,8 @@ struct File {
 /// One check, with one combination of its matrix.
 pub struct Check {
     pub flags: CheckFlags,
+    /// Whether the command line has left every combination of the matrix to run.
+    pub coverage: Coverage,
     words: Vec<String>,
     command: Vec<String>,
     dir: PathBuf,
@@ -113,6 +116,13 @@ pub fn read(only: Option<&str>) -> Result<Vec<Check>> {
         );
         return Err(Failure::usage(format!("{} has no check `{name}`; {hint}", file.display())));
     }
+    // --update-known-failures is for the checks that name a file. If none does, it is an error.
+    if checks.iter().any(|check| check.flags.common.known.known_failures.is_some()) {
+        for check in &mut checks {
+            let known = &mut check.flags.common.known;
+            known.update_known_failures &= known.known_failures.is_some();
+        }
+    }
     Ok(checks)
 }
 
@@ -146,7 +156,7 @@ impl Reader {
             ));
         };
         let (mut own, mut command, mut dir, mut matrix) =
-            (Flags::default(), Vec::new(), PathBuf::new(), IndexMap::new());
+            (Flags::default(), Vec::new(), PathBuf::new(), IndexMap::<String, _>::new());
         for (key, spanned) in keys {
             let value = &spanned.value;
             let read = match key.as_str() {
@@ -166,6 +176,8 @@ impl Reader {
                 format!("this check has no `{key}`; add one"),
             ));
         }
+        let is_narrowed = matrix.keys().any(|key| self.overrides.settles(key));
+        let coverage = if is_narrowed { Coverage::SomeJobs } else { Coverage::AllJobs };
         matrix.retain(|key, _| !self.overrides.settles(key));
         let mut combinations = vec![Vec::new()];
         for (key, values) in &matrix {
@@ -183,6 +195,7 @@ impl Reader {
             Ok(Check {
                 flags: CheckFlags::try_parse_from(&words)
                     .map_err(|it| self.error(first_key, first, flags::message(&it)))?,
+                coverage,
                 words,
                 command: command.clone(),
                 dir: dir.clone(),

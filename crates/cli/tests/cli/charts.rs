@@ -82,7 +82,9 @@ fn only_a_new_finding_is_red_and_every_format_shows_its_line() {
     chart(&sandbox, "web", "", &format!("{SETTINGS}\n---\n{POD}"));
     sandbox.run(line).exits(0);
     chart(&sandbox, "web", "", &POD.replace("prepare", "tidy"));
-    sandbox.run(line).exits(1).says("pods/web/tidy").says("pods/web/prepare is no longer needed");
+    sandbox.run(line).exits(1).says("pods/web/tidy").says("pods/web/prepare did not show");
+    let ran = sandbox.run(&format!("{line} --fault mirror-forms")).exits(1);
+    ran.says("pods/web/prepare is no longer needed");
 }
 
 #[test]

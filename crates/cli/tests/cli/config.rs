@@ -52,3 +52,30 @@ fn a_flag_overrides_the_file_and_a_name_picks_one_check() {
 fn a_mistake_is_told_with_its_line(#[case] right: &str, #[case] wrong: &str, #[case] words: &str) {
     with(FILE.replace(right, wrong)).run("check").exits(2).says(words);
 }
+
+#[test]
+fn an_update_uses_the_file_of_a_check_and_keeps_what_it_did_not_test() {
+    let sandbox = with(FILE.replace("dir: sub,", "dir: sub, known-failures: known,"));
+    let untested = "inner/hook-left/jobs.batch/a # ticket 12\ninner/eu/always-fails\n";
+    sandbox.write("known", format!("inner/always-fails # fixed since\n{untested}"));
+    sandbox.run("check --update-known-failures").exits(0).says("always-fails is no longer needed");
+    assert_eq!(sandbox.read("known"), untested);
+    sandbox.run("check --name café --update-known-failures").exits(2).says("needs a file");
+}
+
+#[test]
+fn an_update_with_part_of_a_matrix_removes_nothing() {
+    let sandbox = with(FILE);
+    sandbox.write("known", "café/always-fails\n");
+    let flags = "--tool kubectl@1.34.3 --known-failures known --update-known-failures";
+    sandbox.run(&format!("check --name café {flags}")).exits(0);
+    assert_eq!(sandbox.read("known"), "café/always-fails\n");
+}
+
+#[test]
+fn a_file_of_known_failures_that_cannot_be_written_loses_no_result() {
+    let sandbox = with(FILE);
+    let flags = "--known-failures sub/marker/known --update-known-failures";
+    sandbox.run(&format!("check --name inner {flags} -o results.json")).exits(3).says("sub/marker");
+    assert!(sandbox.read("results.json").contains("untouched"));
+}

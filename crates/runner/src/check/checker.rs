@@ -156,6 +156,14 @@ impl<'a> Checker<'a> {
         result.seconds = seconds(judged.spent);
         result.is_known_weakness =
             matches!(conclusion, Conclusion::Exposed(Cause::ToolWeakness(_)));
+        result.is_partial = match conclusion {
+            // A run that gets to its end lists every breach. Any other failure hides what follows it.
+            Conclusion::Exposed(Cause::Breach { .. }) => {
+                judged.faulted().is_none_or(|run| run.seen.has_failed_step())
+            }
+            Conclusion::Exposed(_) => true,
+            _ => false,
+        };
         let mut result = self.of(result, script);
         if let Some(run) = judged.faulted() {
             let patience = judged.hide_secrets(&patience(&run.seen.journal));

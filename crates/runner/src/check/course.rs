@@ -68,6 +68,11 @@ impl Harness {
                 if !swept.is_empty() {
                     checker.sweep(&swept, schedule, start, &mut checked).await?;
                 }
+                if judged.judgement.need.is_some() {
+                    for fault in &mut checked.faults {
+                        fault.result.is_partial = true;
+                    }
+                }
                 checker.add_remarks(&judged, &mut checked);
                 checker.add_images(&judged, &mut checked);
             }

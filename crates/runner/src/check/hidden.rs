@@ -44,11 +44,12 @@ impl Checker<'_> {
                 else {
                     return Ok(());
                 };
-                if !matches!(
-                    judged.judgement.conclusion,
-                    Conclusion::Survives | Conclusion::Exposed(_) | Conclusion::Untouched(_)
-                ) {
-                    unsure.push(probe.name);
+                match judged.judgement.conclusion {
+                    Conclusion::Survives | Conclusion::Untouched(_) => {
+                        checked.faults[position].result.is_partial = false;
+                    }
+                    Conclusion::Exposed(_) => {}
+                    _ => unsure.push(probe.name),
                 }
                 exposures.extend(Exposure::of(probe, position, self.script(), judged));
             }

@@ -133,6 +133,8 @@ impl<'a> Tally<'a> {
                 example.add_finding(checker, probe, checked).await?;
                 result.causes.push(shown);
             }
+            result.result.is_partial |=
+                swept.skipped > 0 || swept.points.iter().any(|point| point.doubt.is_some());
             result.result.swept = Some(swept);
             result.result.seconds = seconds(share.spent);
             if !share.spent.is_zero() {

@@ -1,5 +1,7 @@
 //! The file of known failures: one id on each line, with comments after `#`.
 
+mod retest;
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
@@ -7,9 +9,11 @@ use clap::Args;
 use shakedown_model::conformance::Requirement;
 use shakedown_model::finding::Note;
 use shakedown_model::results::Results;
-use shakedown_model::verdict::Verdict;
 use shakedown_runner::check::Known;
 use shakedown_scenario::hint;
+
+pub use self::retest::Coverage;
+use self::retest::{Retest, retest};
 
 #[derive(Args, Clone, Debug)]
 pub struct KnownFlags {
@@ -17,7 +21,7 @@ pub struct KnownFlags {
     #[arg(long, value_name = "FILE")]
     pub known_failures: Option<PathBuf>,
     /// Write what fails now into that file, and take out what no longer does
-    #[arg(long, requires = "known_failures")]
+    #[arg(long)]
     pub update_known_failures: bool,
 }
 
@@ -34,6 +38,9 @@ impl KnownFlags {
             Some(file) if file.exists() || !self.update_known_failures => std::fs::read_to_string(file).with_context(|| {
                 format!("cannot read {} as UTF-8 text; to start such a file, add --update-known-failures", file.display())
             }),
+            None if self.update_known_failures => {
+                bail!("--update-known-failures needs a file; add --known-failures FILE")
+            }
             _ => Ok(String::new()),
         }
     }
@@ -78,30 +85,38 @@ impl KnownFlags {
         )
     }
 
-    /// Updates the file for one check, and notes its entries that are no longer needed, if it has run whole.
-    pub fn settle(&self, results: &mut Results, check: &str, is_whole: bool) -> Result<()> {
-        let mut own = results.cases.iter().filter(|it| it.info.name.as_deref() == Some(check));
-        let is_answered = own.all(|it| {
-            matches!(it.verdict, Verdict::Survives | Verdict::Exposed | Verdict::Untouched)
-        });
-        let failing = Vec::from_iter(
-            results.findings.iter().filter(|it| it.check == check).map(|it| it.id.clone()),
-        );
-        let start = format!("{}/", check.replace(char::is_whitespace, "-"));
-        let mut stale = self.ids(|_| None)?;
-        stale.retain(|id| {
-            is_whole && is_answered && id.starts_with(&start) && !failing.contains(id)
-        });
+    /// Updates the file for one check, and notes each entry that the run has shown to be fixed.
+    pub fn settle(&self, results: &mut Results, check: &str, coverage: Coverage) -> Result<()> {
+        let cases: Vec<_> =
+            results.cases.iter().filter(|case| case.info.name.as_deref() == Some(check)).collect();
+        let own_findings = results.findings.iter().filter(|finding| finding.check == check);
+        let failing: Vec<_> = own_findings.map(|finding| finding.id.clone()).collect();
         let next = if self.update_known_failures {
             "so it was taken out of the file"
         } else {
             "so remove it from the file"
         };
-        results.notes.extend(stale.iter().map(|id| Note {
-            check: check.into(),
-            says: format!("The known failure {id} is no longer needed, {next}."),
-        }));
-        self.update(&failing, &stale)
+        let mut stale = Vec::new();
+        let mut notes = Vec::new();
+        for id in self.ids(|_| None)? {
+            if results.findings.iter().any(|finding| finding.id == id) {
+                continue;
+            }
+            match retest(&id, check, &cases, coverage) {
+                Retest::Fixed => {
+                    notes.push(format!("The known failure {id} is no longer needed, {next}."));
+                    stale.push(id);
+                }
+                Retest::Lacks(faults) => notes.push(format!(
+                    "The known failure {id} did not show. It stays, since these faults can cause it too and were not tried in full: {}.",
+                    faults.join(", ")
+                )),
+                Retest::Untested => {}
+            }
+        }
+        self.update(&failing, &stale)?;
+        results.notes.extend(notes.into_iter().map(|says| Note { check: check.into(), says }));
+        Ok(())
     }
 }
 
