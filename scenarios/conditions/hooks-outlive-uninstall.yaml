@@ -3,7 +3,7 @@ family: conditions
 title: A hook's objects outlive the uninstall
 inspired-by: https://github.com/bitwarden/helm-charts/issues/418
 cause: Helm does not count hooks as a part of the release, so it removes one only if a policy says so.
-remedy: Give each hook the delete policy `hook-succeeded`.
+remedy: Give the delete policy `hook-succeeded` to each hook that nothing needs afterwards, and make the others ordinary objects.
 requires: {pods: simulated}
 matrix: [{helm: 3.19.0}]
 fixtures: {chart: charts/plain}

@@ -3,7 +3,7 @@ family: conditions
 title: Anti-affinity blocks a rollout on a cluster of one node
 inspired-by: https://github.com/DataDog/helm-charts/issues/517
 cause: The new Pod must start before the old one goes, and it may not share a node with that one.
-remedy: "Let the old Pod go first, with `maxSurge: 0`, or make the rule preferred."
+remedy: "Make the rule preferred. Or let the old Pod go first, with `maxSurge: 0`, which takes a single replica down during a rollout."
 requires: {pods: simulated, nodes: 1}
 matrix: [{helm: 3.19.0}]
 fixtures: {chart: charts/plain}

@@ -3,7 +3,7 @@ family: crd-race
 title: A `helm_release` installs a chart that brings its own CRD
 inspired-by: https://github.com/kubernetes-sigs/kind/issues/762
 cause: The provider is built on Helm 3, so it waits for crds/ and cannot map a CRD in templates/.
-remedy: Keep CRDs in the chart's crds/ folder.
+remedy: "Keep CRDs in the chart's crds/ directory. If a release has it in templates/ already, first release it with `helm.sh/resource-policy: keep`, or the upgrade deletes the CRD and its objects."
 fixtures: {.: terraform/release}
 env: {TF_CLI_ARGS: -no-color}
 faults: [crd-delay: {}]

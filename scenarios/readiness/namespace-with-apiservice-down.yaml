@@ -3,7 +3,7 @@ family: readiness
 title: A namespace is deleted while an APIService is down
 inspired-by: https://github.com/operator-framework/operator-lifecycle-manager/issues/2901
 cause: The controller cannot tell that a namespace is empty while one group can't be listed, so it stays Terminating.
-remedy: Delete the APIService before its backend, or mend it.
+remedy: Fix the APIService's backend. If that is being uninstalled, delete the APIService before it.
 requires: {controllers: true}
 faults: [apiservice-down: {}]
 matrix: [{kubectl: kubernetes, kubernetes: [1.24.3, 1.34.3]}]

@@ -3,7 +3,7 @@ family: readiness
 title: An upgrade uses a field that the old CRD lacks
 source: https://github.com/seaweedfs/seaweedfs-operator/issues/203
 cause: Helm installs the CRDs of a chart's `crds` folder once, and never updates them.
-remedy: Apply the chart's CRDs before the upgrade.
+remedy: Apply the chart's CRDs before the upgrade, unless another release has installed newer ones.
 requires: {tools: [kubectl]}
 faults: [action: [helm install app ./old]]
 matrix: [{helm: 3.19.0, kubernetes: 1.34.3}]

@@ -3,7 +3,7 @@ family: recovery
 title: An upgrade fails while its hook's Job exists
 source: https://github.com/helm/helm/issues/8101
 cause: A hook with only the policy hook-succeeded is not removed after a failure, and the next upgrade finds it in the way.
-remedy: Add before-hook-creation to the hook's delete policy.
+remedy: Add before-hook-creation to the hook's delete policy, unless the hook holds data.
 requires: {pods: simulated}
 fixtures: {chart: charts/plain}
 files:

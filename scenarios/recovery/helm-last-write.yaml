@@ -4,7 +4,7 @@ title: Helm's last write of its release record is refused
 source: https://github.com/helm/helm/issues/13189
 cause: >-
   Helm only logs that error. It prints "deployed" and exits 0, while the stored release is still pending-install.
-remedy: After Helm has exited, ask `helm status`. Uninstall a release that is pending-install, and install it again.
+remedy: After Helm has exited, fail unless `helm status` says deployed. Uninstall a release that is left pending-install only if it holds no data yet.
 fixtures: {chart: charts/plain}
 faults: [api-error: {verb: update, resource: secrets, name: sh.helm.release.v1.*}]
 matrix: [{helm: [3.9.0, 3.19.0, 4.2.0]}]

@@ -3,7 +3,7 @@ family: recovery
 title: The answer to a create of Terraform's is lost
 inspired-by: https://github.com/ovn-kubernetes/ovn-kubernetes/pull/1420
 cause: The object exists and the state does not have it, so every later apply tries to make it again.
-remedy: Import the object, or remove it and apply again.
+remedy: Import the object, and apply again.
 tests: lost-create
 env: {TF_CLI_ARGS: -no-color}
 setup: [tofu init]

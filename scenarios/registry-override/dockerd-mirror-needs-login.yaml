@@ -3,7 +3,7 @@ family: registry-override
 title: dockerd's mirror needs a login
 source: https://github.com/moby/moby/issues/30880
 cause: dockerd does not use the login that it has for a mirror. When the mirror refuses, it goes to Docker Hub without a word.
-remedy: Pull by the mirror's own name, or let the mirror serve without a login.
+remedy: Pull by the mirror's own name. Let the mirror serve without a login only if it has nothing but public images.
 cluster: lab
 requires: {packages: [docker.io]}
 vars: {mirror: open.example.com, password: open-sesame}

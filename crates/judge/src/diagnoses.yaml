@@ -1,5 +1,6 @@
 # The server's common refusals, and the reasons for which a Pod never starts. The first that fits counts.
 # A sign is matched against text on one line, with no backslashes. `$1` is the group that matched.
+# A fix must be safe to follow on a cluster that is in use. Where it can lose data or take from another owner, it says so.
 signs:
   - name: missing-account
     sign: 'serviceaccount "([^"]+)" not found'
@@ -8,11 +9,11 @@ signs:
   - name: webhook-has-no-backend
     sign: 'failed calling webhook "([^"]+)"'
     cause: The webhook $1 fails closed, and nothing answers for it.
-    cure: Start the webhook's Pods before it is needed, and exempt their namespace from it with a namespaceSelector.
+    cure: Start the webhook's Pods before it is needed, and exempt only those Pods from it, with an objectSelector or a namespace of their own.
   - name: refused-by-policy
     sign: 'violates PodSecurity "(\w+)'
     cause: Its namespace enforces the Pod Security level $1, which its Pods do not meet.
-    cure: Set the fields that the server names, or label the namespace with a level that allows them.
+    cure: Set the fields that the server names. If the Pods need those privileges, give them a namespace of their own, since a lower level applies to every Pod in it.
   - name: refused-by-quota
     sign: '(?:exceeded|failed) quota: ([\w.-]+)'
     cause: The ResourceQuota $1 refuses it.
@@ -28,15 +29,15 @@ signs:
   - name: missing-object
     sign: '^((?:secret|configmap|persistentvolumeclaim) "[^"]+") not found|available: (persistentvolumeclaim "[^"]+") not found'
     cause: Its Pods need the $1, which nothing makes.
-    cure: Make it before the workload, or mark the reference as optional. If users are to bring it, make it with --setup.
+    cure: Create it before the workload. Mark the reference as optional only if the container is safe to run without it. If users are to bring it, make it with --setup.
   - name: volume-in-use
     sign: 'Multi-Attach error'
     cause: A new Pod needs a ReadWriteOnce volume that a Pod on another node still has.
-    cure: 'Give the Deployment `strategy: {type: Recreate}`, or use a StatefulSet.'
+    cure: 'Give the Deployment `strategy: {type: Recreate}`. It is then down for a moment in each rollout.'
   - name: no-node-fits
     sign: 'nodes are available: .*anti-affinity'
     cause: No node fits its Pod, because of a required anti-affinity.
-    cure: 'Make the anti-affinity preferred. If only a rollout needs the extra node, set `maxSurge: 0` and `maxUnavailable: 1`.'
+    cure: 'Make the anti-affinity preferred. If only a rollout needs the extra node, set `maxSurge: 0` and `maxUnavailable: 1`, which takes a single replica down during a rollout.'
   - name: no-node-fits
     sign: 'nodes are available: '
     cause: No node fits its Pod.
@@ -48,31 +49,39 @@ signs:
   - name: release-too-large
     sign: 'sh\.helm\.release\S+ is invalid: data: Too long|create: Request entity too large'
     cause: The release does not fit into the 1 MiB Secret in which Helm keeps it.
-    cure: Put the files that no template reads into .helmignore, and move large CRDs into a chart of their own.
+    cure: 'Put the files that no template reads into .helmignore. Before you move a CRD out of `templates`, release it with the annotation `helm.sh/resource-policy: keep`, or the upgrade deletes the CRD and all its objects.'
   - name: name-too-long
     sign: 'must be no more than (\d+) (?:characters|bytes)'
     cause: A name or a label has more than $1 characters.
-    cure: 'Cut the whole name, after any suffix has been added, as with `trunc $1 | trimSuffix "-"`.'
+    cure: 'Shorten the base name with `trunc`, so that it has at most $1 characters with its suffix. Cutting the suffix off could give two objects one name. Leave names that fit as they are, since a renamed object is replaced.'
+  - name: immutable-field
+    sign: 'spec is immutable after creation|PersistentVolume(?:Claim)? "[^"]+" is invalid: .*field is immutable'
+    cause: It changes the spec of a PersistentVolumeClaim or its volume, which is fixed once the object exists.
+    cure: Keep the spec the same in every revision, and do not copy `volumeName` into it with `lookup`. Do not delete or rename the claim, since that can destroy its data. For another class or access mode, add a second claim and copy the data.
   - name: immutable-field
     sign: 'is invalid: \[?([\w.]+): Invalid value: .*(?:field is immutable|may not change once set)'
     cause: It changes $1, which is fixed once the object exists.
-    cure: Keep versions and other values that change out of $1. Or else delete the object first, or give the new one another name.
+    cure: Keep versions and other values that change out of $1, so that it stays as the installed object has it. Replacing the object is a migration, in which its Pods, its address or its data can be lost.
   - name: immutable-field
-    sign: 'updates to statefulset spec for fields other than|field is immutable|spec is immutable after creation'
+    sign: 'updates to statefulset spec for fields other than|field is immutable'
     cause: It changes a field that is fixed once the object exists, such as a StatefulSet's volumeClaimTemplates.
-    cure: Keep versions and other values that change out of such fields. Or else delete the object first, with `--cascade=orphan` to keep its Pods.
+    cure: Keep versions and other values that change out of such fields, so that they stay as the installed object has them. Replacing the object is a migration, in which its Pods or its data can be lost.
   - name: unknown-field
     sign: 'unknown field "([^"]+)"|(\.\S+): field not declared in schema'
     cause: The server does not know the field $1.
     cure: Check its spelling and its indentation. If it is new, update the CRD first, or use a Kubernetes that has it.
   - name: owned-by-another
+    sign: 'invalid ownership metadata.*must equal "[^"]*": current value is'
+    cause: An object of the chart exists already, and belongs to another release.
+    cure: Give each release its own object. Put the release's name into the object's name, and for a cluster-scoped object the release's namespace too. Do not adopt or delete the existing one, since the other release depends on it.
+  - name: owned-by-another
     sign: 'invalid ownership metadata'
     cause: An object of the chart exists already, and is not part of this release.
-    cure: Make it in one place only, or let Helm adopt it with `--take-ownership`.
+    cure: Create it in one place only, or give the chart's object another name. Find out what uses the existing one before you let Helm adopt it, since Helm then overwrites it, and deletes it at an uninstall.
   - name: field-conflict
     sign: 'conflicts? with "([^"]+)"'
     cause: A server-side apply changes a field that $1 owns.
-    cure: Leave that field to its owner, or take it over with `--force-conflicts`.
+    cure: Leave that field out of your manifest. Use `--force-conflicts` only if $1 is an earlier form of your own installer, since it overwrites the owner's value.
   - name: missing-namespace
     sign: 'namespaces "([^"]+)" not found'
     cause: The namespace $1 does not exist.
@@ -90,6 +99,16 @@ signs:
     sign: 'provided port is already allocated'
     cause: Two Services ask for the same node port.
     cure: Leave `nodePort` out, or give each Service its own.
+  - name: stored-version-dropped
+    sign: 'status\.storedVersions\[\d+\]: Invalid value: "([^"]+)"'
+    is-hint: true
+    cause: The new CRD drops the version $1, in which objects may still be stored.
+    cure: 'Keep $1 in `spec.versions`, with `storage: false`. Drop it in a later release, once every object has been migrated and $1 has been removed from `status.storedVersions`. Do not delete the CRD, since that deletes all its objects.'
+  - name: invalid-yaml
+    sign: 'YAML parse error on ([^\s:]+)|error parsing (\S+): error converting YAML'
+    is-hint: true
+    cause: $1 does not give valid YAML.
+    cure: Check its indentation and its quotes. For a template, the line number is that of the rendered text, which `helm template --debug` prints.
 
 # From the Kubernetes project's guide to deprecated APIs. The first that fits counts.
 removed-apis:

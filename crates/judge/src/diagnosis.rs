@@ -27,6 +27,8 @@ struct Sign {
     /// Whether the group names the object at fault, for which no request was sent.
     #[serde(default, rename = "names-object")]
     is_about_group: bool,
+    #[serde(default, rename = "is-hint")]
+    is_hint: bool,
     cause: String,
     cure: String,
 }
@@ -49,6 +51,8 @@ pub struct Diagnosis {
     pub cure: String,
     /// What it is about, where no request tells that.
     pub object: Option<String>,
+    /// Whether it only explains a finding, and so has no part in that finding's id.
+    pub is_hint: bool,
 }
 
 impl Diagnosis {
@@ -82,6 +86,7 @@ impl Diagnosis {
             cause: "It uses a version of an API that the server no longer has.".into(),
             cure: "Use its successor, which the finding names.".into(),
             object: None,
+            is_hint: false,
         };
         TABLE.signs.iter().map(|it| it.about("NAME")).chain([removed]).collect()
     }
@@ -90,7 +95,7 @@ impl Diagnosis {
 impl Sign {
     fn about(&'static self, name: &str) -> Diagnosis {
         let [cause, cure] = [&self.cause, &self.cure].map(|it| it.replace("$1", name));
-        Diagnosis { name: &self.name, cause, cure, object: None }
+        Diagnosis { name: &self.name, cause, cure, object: None, is_hint: self.is_hint }
     }
 }
 
@@ -107,6 +112,7 @@ fn removed_api(text: &str) -> Option<Diagnosis> {
             cause: format!("It uses {kind} from {version}, which Kubernetes {removed} removed."),
             cure: format!("Use {successor} in its place."),
             object: Some(format!("{version}/{kind}")),
+            is_hint: false,
         })
     })
 }
@@ -135,5 +141,31 @@ mod tests {
     fn an_error_is_named(#[case] text: &str, #[case] wanted: &str) {
         let found = format!("{:?}", Diagnosis::of(text));
         assert!(found.contains(wanted), "{found}");
+    }
+
+    #[rstest]
+    #[case(
+        r#"invalid ownership metadata; annotation validation error: key "meta.helm.sh/release-namespace" must equal "two": current value is "one""#,
+        "Do not adopt or delete"
+    )]
+    #[case(
+        r#"invalid ownership metadata; label validation error: missing key "app.kubernetes.io/managed-by""#,
+        "Find out what uses"
+    )]
+    #[case(
+        r#"PersistentVolumeClaim "a" is invalid: spec: Forbidden: spec is immutable after creation except resources.requests"#,
+        "Do not delete or rename the claim"
+    )]
+    #[case(
+        r#"PersistentVolume "a" is invalid: spec.volumeMode: Invalid value: "Block": field is immutable"#,
+        "Do not delete or rename the claim"
+    )]
+    #[case(
+        r#"is invalid: status.storedVersions[0]: Invalid value: "v1alpha1": must appear in spec.versions"#,
+        "Keep v1alpha1 in `spec.versions`"
+    )]
+    fn the_fix_protects_what_is_installed(#[case] error: &str, #[case] wanted: &str) {
+        let fix = Diagnosis::of(error).unwrap().cure;
+        assert!(fix.contains(wanted), "{fix}");
     }
 }

@@ -94,7 +94,7 @@ lacks:
   - sign: '(?i): (?:read-only file system|value too large for defined data type)'
     says: It writes where the seal can give it no overlay. If it may change the original, allow that with `--share PATH`.
   - sign: 'sudo: .*(?:no new privileges|owned by uid|effective uid is not 0)'
-    says: It uses sudo, and a sealed command cannot gain rights. Have it work without sudo, or run the check as root.
+    says: It uses sudo, and a sealed command cannot gain rights. Have it work without sudo, or run the check as root in a throwaway container.
   - sign: 'Post \\?"(https://[^"?\\]+)[^"]*": proxyconnect'
     says: Its webhook is at $1, and the test cluster calls no real host. Point the webhook at a Service, or at a server that the command starts.
 
@@ -122,18 +122,20 @@ harms:
     sign: 'another\s+operation\s+\(install/upgrade/rollback\)\s+is\s+in\s+progress'
     cause: the Helm release is left pending, and Helm then refuses to touch it
     fix: >-
-      Before Helm runs, look at `helm status RELEASE`. Uninstall a release that is pending-install, and roll back one
-      that is pending-upgrade or pending-rollback.
+      Before Helm runs, look at `helm status RELEASE`, and make sure that no other Helm is at work on it. Roll back a release that is
+      pending-upgrade or pending-rollback. Uninstall one that is pending-install only if it holds no data yet, since that deletes its claims and CRDs.
   - name: release-never-deployed
     harm: wedged
     sign: 'has\s+no\s+deployed\s+releases'
     cause: the Helm release is left with no revision that Helm will upgrade
-    fix: Uninstall a release that was never deployed before installing it again.
+    fix: >-
+      If `helm history RELEASE` has a revision that worked, roll back to it. Uninstall the release and install it again
+      only if it holds no data, since that deletes its claims and CRDs.
   - name: release-name-taken
     harm: wedged
     sign: 'cannot\s+re-?use\s+a\s+name'
     cause: the Helm release exists, and the installer does not know that it is its own
-    fix: Use `helm upgrade --install`. In Terraform, set `upgrade_install = true` or import the release.
+    fix: If no one else has a release of that name, use `helm upgrade --install`. In Terraform, set `upgrade_install = true` or import the release.
   - name: state-locked
     harm: wedged
     sign: 'Error\s+acquiring\s+the\s+state\s+lock'
@@ -143,4 +145,4 @@ harms:
     harm: wedged
     sign: '(?i)already\s*exists'
     cause: an object was stored without the installer knowing, and every later try finds it in the way
-    fix: Apply the object, or take AlreadyExists for success. In Terraform, import it.
+    fix: If the name is yours alone, apply the object, or take AlreadyExists for success. In Terraform, import it.

@@ -132,7 +132,10 @@ impl Checker<'_> {
             let diagnosis = first.diagnosis();
             let objects = match &diagnosis {
                 // It has failed before any request was refused, so the control's first write is not at fault.
-                Some(found) if first.stumble.request.as_ref().is_none_or(|it| it.status < 400) => {
+                Some(found)
+                    if !found.is_hint
+                        && first.stumble.request.as_ref().is_none_or(|it| it.status < 400) =>
+                {
                     Vec::from_iter(found.object.clone())
                 }
                 _ => Vec::from_iter(first.objects()),
@@ -205,8 +208,8 @@ impl Checker<'_> {
             });
         };
         let objects = found.object.map_or(objects, |it| vec![it]);
-        let finding =
-            self.finding(found.name, objects, &format!("{sentence} {}", found.cause), judged);
+        let cause = if found.is_hint { Verdict::AlwaysFails.name() } else { found.name };
+        let finding = self.finding(cause, objects, &format!("{sentence} {}", found.cause), judged);
         Some(Finding { fix: judged.hide_secrets(&found.cure), ..finding })
     }
 

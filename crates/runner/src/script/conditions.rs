@@ -82,7 +82,7 @@ impl Stage<'_> {
         Breach {
             cause,
             says: format!("{sentence}\n{}", excerpt(output, &self.world.redactor())),
-            fix: "Have the uninstall remove all that the install made, in an order in which nothing needs what has gone.".into(),
+            fix: "Have the uninstall remove what the install created, apart from users' data, in an order in which nothing needs what has gone.".into(),
             ..Breach::default()
         }
     }
