@@ -11,13 +11,13 @@ use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy, has_words};
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    let advice = "Give each object a fixed name, look for it before making it, and write no times or random values into it.";
+    let advice = "Give each object a fixed name, and write no timestamps into it. Generate a password or a key on the first run only, and reuse the stored one afterwards. If `lookup` keeps it already, look for a checksum or a copy that is still computed from a new value.";
     repeatable(failure).into_iter().chain([Remedy::advice(advice)]).collect()
 }
 
 fn upgrade_remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let advice = Remedy::advice(
-        "Update all that the old version made, and remove what the new one no longer has.",
+        "Make the upgrade work from what the old version left. Keep each CRD version until its stored objects are migrated, keep generated passwords as they are, and let templates cope with a missing new value, as under `--reuse-values`. Remove an old object only if it holds no data.",
     );
     [repeatable(failure), crds_first(failure), Some(advice)].into_iter().flatten().collect()
 }
@@ -43,7 +43,7 @@ fn repeatable(failure: &Failure<'_>) -> Option<Remedy> {
             let mut remedy = Remedy::add_flag(request, "--dry-run=client -o yaml");
             let pipe = Change::PipeTo("kubectl apply -f -".into());
             remedy.edits.extend(Remedy::change(request, pipe, str::to_owned).edits);
-            remedy.says += " Pipe that into `kubectl apply -f -`.";
+            remedy.says += " Pipe that into `kubectl apply -f -`. That overwrites the object, so do not generate a new password for it on each run.";
             Some(remedy)
         }
         _ => None,
@@ -61,7 +61,7 @@ fn crds_first(failure: &Failure<'_>) -> Option<Remedy> {
         made,
         &format!("helm show crds {chart} | kubectl apply --server-side --force-conflicts -f -"),
     );
-    remedy.says.insert_str(0, "Helm never updates the CRDs in a chart's `crds` folder. ");
+    remedy.says.insert_str(0, "Helm never updates the CRDs in a chart's `crds` directory. Applying them overwrites the cluster's, so do that only if no other release manages them, and they still list every stored version. ");
     Some(remedy)
 }
 

@@ -88,7 +88,7 @@ impl Policy for Restricted {
     const CAUSE: &str = "refused-by-policy";
     const WHERE: &str = "where `restricted` is enforced";
     const SIGN: &str = "violates PodSecurity";
-    const FIX: &str = "Set the fields that the server names. If the Pod needs its rights, have the installer label its namespace with a level that allows them.";
+    const FIX: &str = "Set the fields that the server names. If the Pod needs its rights, give it a namespace of its own, and have the installer label that with a level that allows them.";
 
     fn is_overruled_by(request: &ApiRequest, namespace: &str) -> bool {
         let level = request.detail.stored.as_ref().map(|it| &it["metadata"]["labels"][LABEL]);

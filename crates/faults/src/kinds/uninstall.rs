@@ -111,9 +111,11 @@ impl Left {
                 "Helm never removes a hook at an uninstall. Make it an ordinary object of the chart, or delete it in a `pre-delete` hook."
             }
             true => {
-                "Helm never removes a hook at an uninstall. Give it `helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded`, or make it an ordinary object of the chart."
+                "Helm never removes a hook at an uninstall. If nothing needs it once the hooks have run, give it `helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded`. Otherwise make it an ordinary object of the chart."
             }
-            false => "Have the uninstall delete it.",
+            false => {
+                "Have the uninstall delete it, unless it holds data or another release uses it. In that case, annotate it with `helm.sh/resource-policy: keep`."
+            }
         };
         let (cause, says, fix) = match self {
             Self::Backend => (
