@@ -67,7 +67,14 @@ impl Project {
 
     /// The secrets in the files that its command reads.
     pub fn secrets(&self) -> Vec<String> {
-        self.sources.files.iter().flat_map(|(path, text)| secrets_in_file(path, text)).collect()
+        let mut secrets = Vec::new();
+        for (path, text) in &self.sources.files {
+            secrets.extend(secrets_in_file(path, text));
+            if self.sources.secret_files.contains(path) {
+                secrets.push(text.trim().into());
+            }
+        }
+        secrets
     }
 
     /// The top of the git repository that it is in.

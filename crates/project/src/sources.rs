@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use regex::Regex;
 use shakedown_model::pattern::regex;
+use shakedown_model::redact::secret_files_in;
 
 const LARGEST_FILE: u64 = 1 << 20;
 const MOST_FILES: usize = 200;
@@ -32,6 +33,8 @@ pub struct Sources {
     pub files: IndexMap<PathBuf, String>,
     /// What they name outside the folder by way of `..`.
     pub neighbours: BTreeSet<PathBuf>,
+    /// The files whose whole text is the value of a secret, as with `--set-file`.
+    pub secret_files: BTreeSet<PathBuf>,
     /// The symbolic links that were met.
     pub links: BTreeSet<PathBuf>,
 }
@@ -73,6 +76,12 @@ impl Search<'_> {
     fn read_on(&mut self) {
         static VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"(\$\w+|[})])/"));
         while let Some((folder, text)) = self.unread.pop_front() {
+            for path in secret_files_in(&text) {
+                let path = VARIABLE.replace_all(&path, " ./");
+                let path = path.rsplit_once(" ./").map_or(&*path, |(_, relative)| relative);
+                let candidates = [self.root, &folder].map(|base| base.join(path).canonicalize());
+                self.found.secret_files.extend(candidates.into_iter().flatten());
+            }
             // A variable before a path most often stands for the script's own folder.
             let text = VARIABLE.replace_all(&text, " ./").replace("file://", " ");
             let words =

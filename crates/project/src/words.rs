@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use shakedown_model::redact::{
-    Redactor, is_secret_name, replace_secret, secrets_in, secrets_in_variable,
+    Redactor, is_secret_name, replace_secret, secret_files_in, secrets_in, secrets_in_variable,
 };
 use shakedown_model::scalar::Values;
 use shakedown_model::vars::escaped;
@@ -15,11 +15,13 @@ pub fn secrets(words: &[String], env: &Values) -> Redactor {
         |word: &str| word.starts_with("--") && !word.contains('=') && is_secret_name(word);
     let after_flags = words.windows(2).filter(|pair| is_flag(&pair[0])).map(|pair| pair[1].clone());
     // One word is one value, whatever it holds.
+    let paths = secret_files_in(&words.join("\n"));
     let after_keys =
         words.iter().filter(|word| !word.contains([',', '\n', ';'])).filter_map(|word| {
             let (name, value) =
                 word.split_once('=').filter(|(name, _)| !name.contains([' ', '?']))?;
-            is_secret_name(name).then(|| value.to_owned())
+            let is_path = paths.iter().any(|path| value.starts_with(path));
+            (is_secret_name(name) && !is_path).then(|| value.to_owned())
         });
     let in_env = env.iter().flat_map(|(name, value)| secrets_in_variable(name, value));
     let all = after_flags.chain(after_keys).chain(secrets_in(&words.join(" "))).chain(in_env);
@@ -98,6 +100,13 @@ mod tests {
         values.iter().for_each(|(name, value)| vars.define(name, value));
         assert_eq!(vars.words(&line).unwrap(), words);
         assert!(!line.contains("it's") && !line.contains("=secret"), "{line}");
+    }
+
+    #[test]
+    fn the_path_of_a_secrets_file_is_no_secret() {
+        let words = ["helm", "--set-file", "db.password=pw2.txt", "--set", "token=hunter2"];
+        let found = secrets(&words.map(String::from), &Values::new());
+        assert_eq!(found.secrets().collect::<Vec<_>>(), ["hunter2"]);
     }
 
     #[rstest::rstest]

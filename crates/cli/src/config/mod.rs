@@ -189,9 +189,8 @@ impl Reader {
             let mut flags = own.clone();
             combination.iter().for_each(|(key, value)| flags.vary(key, value));
             let words = flags.under(&self.overrides).words();
-            let setting =
-                Vec::from_iter(combination.iter().map(|(key, value)| format!("{key} {value}")))
-                    .join(", ");
+            let labels = combination.iter().map(|(key, value)| label(key, value, &matrix[*key].0));
+            let setting = labels.collect::<Vec<_>>().join(", ");
             Ok(Check {
                 flags: CheckFlags::try_parse_from(&words)
                     .map_err(|it| self.error(first_key, first, flags::message(&it)))?,
@@ -208,6 +207,20 @@ impl Reader {
     }
 }
 
+/// How reports name one of a matrix key's `values`. If it has a secret, its position tells it from the others.
+fn label(key: &str, value: &str, values: &[String]) -> String {
+    let variable = value.split_once('=').filter(|_| key == "env");
+    let env = variable.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+    let secrets = shakedown_project::words::secrets(&[format!("--{key}"), value.into()], &env);
+    let shown = secrets.hide_secrets(value);
+    match values.iter().position(|other| other == value) {
+        Some(index) if shown != value && values.len() > 1 => {
+            format!("{key} {shown} (value {})", index + 1)
+        }
+        _ => format!("{key} {shown}"),
+    }
+}
+
 fn matrix_of(value: &Value) -> std::result::Result<IndexMap<String, OneOrMany>, String> {
     let usage =
         "a `matrix` gives each tool or flag a list of values, as in `{helm: [3.19.0, 4.2.0]}`";
@@ -220,5 +233,18 @@ fn matrix_of(value: &Value) -> std::result::Result<IndexMap<String, OneOrMany>, 
     match matrix.values().fold(1usize, |size, it| size.saturating_mul(it.0.len())) {
         ..=MOST_COMBINATIONS => Ok(matrix),
         _ => Err(format!("this matrix has more than {MOST_COMBINATIONS} combinations; trim it")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("helm", "4.2.0", "helm 4.2.0")]
+    #[case("env", "TIER=frontend", "env TIER=frontend")]
+    #[case("env", "DB_PASSWORD=it's two", "env DB_PASSWORD=[SECRET] (value 2)")]
+    #[case("env", "DB=hunter2", "env DB=[SECRET] (value 2)")]
+    #[case("setup", "./a --set token=hunter2", "setup ./a --set token=[SECRET] (value 2)")]
+    fn a_label_has_no_secret(#[case] key: &str, #[case] value: &str, #[case] expected: &str) {
+        assert_eq!(super::label(key, value, &["other".into(), value.into()]), expected);
     }
 }

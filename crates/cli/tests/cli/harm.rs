@@ -69,6 +69,10 @@ fn it_holds_for(#[case] script: &str) {
 #[case::a_secret_in_a_file(
     r#"-- sh -ec "kubectl apply -f secret.yaml; cat secret.yaml >&2; $CRD; $WIDGET""#
 )]
+#[case::a_shell_default(r#"-- sh -xec "$CRD; DB_PASSWORD=\${DB_PASSWORD:-CANARY-1} $WIDGET""#)]
+#[case::a_quote_in_a_trace(
+    r#"--env "TOKEN=it's-CANARY-1" -- bash -xec ": \$TOKEN; $CRD; $WIDGET""#
+)]
 fn no_secret_reaches_a_result_a_log_or_a_saved_scenario(#[case] arguments: &str) {
     let secret = "echo '{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {k: Q0FOQVJZLTE=}}' | sed '1i ---' >secret.yaml";
     let secret = if arguments.contains("secret.yaml") { secret } else { ":" };

@@ -53,7 +53,7 @@ fn gather(key: &str, value: &Value, secrets: &mut Vec<String>) {
 /// The secrets in lines that read `key: value` or `key = value`, in a text that cannot be parsed as a whole.
 pub fn secrets_in_lines(text: &str) -> Vec<String> {
     let lines = pattern!(
-        r"(?mR)^([ \t]*)(- +)?(?:([\w.-]+)(?::|[ \t]+=)(?:[\p{{Zs}}\t]+{VALUE})?|{VALUE})[ \t]*(?: #.*)?$"
+        r"(?mR)^([ \t]*)(- +)?(?:([\w.-]+)(?::|[ \t]+[?:]?=)(?:[\p{{Zs}}\t]+{VALUE})?|{VALUE})[ \t]*(?: #.*)?$"
     );
     let (mut above, mut secrets) = (Vec::<(usize, &str)>::new(), Vec::new());
     for found in lines.captures_iter(text) {
@@ -81,6 +81,7 @@ mod tests {
     #[rstest::rstest]
     #[case("  password: hunter2 # mine\r\nuserKey: admin-user\ntlsSecret: shop-cert\n")]
     #[case("token = \"hunter2\"")]
+    #[case("DB_PASSWORD ?= hunter2")]
     #[case("cat <<END\nsecrets:\n  name: a1b2\n  stripe: hunter2\nsize: c3d4\nEND")]
     #[case("tokens:\n- hunter2\nhosts:\n- a1b2")]
     #[case("# old\rtoken = \"hunter2\"\rsize = 1\r")]

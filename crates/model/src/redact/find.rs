@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 
 use super::documents::{secrets_in_document, secrets_in_lines};
+use super::embedded::{expansion_default, in_expansions, in_webhook_urls, in_xml};
 use super::guess::{could_be_secret, is_descriptive, is_plain, is_secret_name, pattern};
 
 /// Tokens whose makers have given them a form of their own.
@@ -21,6 +22,7 @@ fn first_group(found: Captures<'_>) -> Option<String> {
 
 /// The secrets in a command line or a script: what is given to flags and keys with such names, and what URLs hold.
 pub fn secrets_in(text: &str) -> Vec<String> {
+    let text = &*file_flags().replace_all(text, " ");
     let names = pattern!(r#"(--[\w-]+)[ \t]+|([\w.\[\]-]+)(?:=|":\s*)"#);
     let named = names.captures_iter(text).flat_map(|found| {
         let rest = &text[found.get_match().end()..];
@@ -30,8 +32,33 @@ pub fn secrets_in(text: &str) -> Vec<String> {
         r"(?:(?-u:\blogin\b)[^\n;|&]* -p[ =]|(?i:authorization: *(?:bearer|basic|token) +|[a-z]-(?:token|api-key): +)|(?: -u|--user|--creds)[ =][^\s:]+:){VALUE}|({KNOWN_TOKENS})"
     );
     let found = named.chain(by_place.captures_iter(text).filter_map(first_group));
-    let found = found.chain(in_urls(text)).filter(|it| could_be_secret(it));
-    IndexSet::<_>::from_iter(found).into_iter().collect()
+    let found = found
+        .map(|value| expansion_default(&value).unwrap_or(value))
+        .chain(in_urls(text))
+        .chain(in_expansions(text))
+        .chain(in_webhook_urls(text))
+        .chain(in_xml(text))
+        .filter(|value| could_be_secret(value));
+    found.collect::<IndexSet<_>>().into_iter().collect()
+}
+
+/// Flags whose values read `KEY=PATH`, where the file has the key's value.
+fn file_flags() -> &'static Regex {
+    pattern!(r#"--(?:set|from)-file(?:=|\s+)((?:"[^"\n]*"|'[^'\n]*'|[^\s"';|&])+)"#)
+}
+
+/// The paths of the files that a command line or a script gives as the values of secrets.
+pub fn secret_files_in(text: &str) -> Vec<String> {
+    let mut paths = Vec::new();
+    for found in file_flags().captures_iter(text) {
+        let pairs = found[1].replace(['"', '\''], "");
+        for (key, path) in pairs.split(',').filter_map(|pair| pair.split_once('=')) {
+            if is_secret_name(key) {
+                paths.push(path.into());
+            }
+        }
+    }
+    paths
 }
 
 /// The secrets in the value of `name`, which is at the start of `rest`.
@@ -45,6 +72,9 @@ fn given_to(name: &str, rest: &str) -> Vec<String> {
     if !is_secret_name(name) {
         return Vec::new();
     }
+    if let Some(value) = expansion_default(rest).or_else(|| with_escaped_quote(rest)) {
+        return vec![value];
+    }
     // A list or a map as Helm or Terraform takes it, whose items may be shown one by one.
     if let Some(items) = pattern!(r"^[{{\[]([^{{\n][^}}\]\n]*)[}}\]]").captures(unquoted) {
         let value = |item: &str| {
@@ -55,6 +85,14 @@ fn given_to(name: &str, rest: &str) -> Vec<String> {
     let value = pattern!("^{VALUE}").captures(rest).and_then(first_group).unwrap_or_default();
     // `--set` takes several keys at once.
     pattern!(r",[\w.\[\]-]+=").split(&value).take(1).map(Into::into).collect()
+}
+
+/// The shell word at the start of `text`, if it has an escaped quote, at which [`VALUE`] would end it.
+fn with_escaped_quote(text: &str) -> Option<String> {
+    let word =
+        pattern!(r#"^(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|\\.|[^\s"';|&,\\])+"#).find(text)?.as_str();
+    let has_quote = pattern!(r#".(\\["']|'"')."#).is_match(word);
+    if has_quote { shlex::split(word)?.pop() } else { None }
 }
 
 fn in_urls(text: &str) -> Vec<String> {
@@ -96,8 +134,9 @@ pub fn secrets_in_entry(key: &str, value: &str) -> Vec<String> {
 }
 
 fn with_whole(mut parts: Vec<String>, value: &str, is_secret: bool) -> Vec<String> {
+    let value = expansion_default(value).unwrap_or(value.into());
     if is_secret && could_be_secret(value.trim()) {
-        parts.push(value.into());
+        parts.push(value);
     }
     parts
 }
@@ -110,7 +149,12 @@ pub fn secrets_in_setting(key: &str, value: &str) -> Vec<String> {
     let names_a_secret = pattern!(r"(?i)(tls|ssl|cert).*secret$").is_match(key);
     let is_name = is_plain(value) || pattern!(r"^[A-Z]+(_[A-Z]+)+$").is_match(value);
     let is_reference = (names_a_key || names_a_secret) && is_name;
-    with_whole(secrets_in(value), value, is_secret_name(key) && !is_reference)
+    let mut parts = secrets_in(value);
+    if parts.is_empty() && value.starts_with("http") {
+        // Only the key may tell that the URL is a webhook's.
+        parts = in_webhook_urls(&format!("{key}={value}"));
+    }
+    with_whole(parts, value, is_secret_name(key) && !is_reference)
 }
 
 #[cfg(test)]
@@ -142,8 +186,36 @@ mod tests {
     #[case("--set existingSecret=shop --secret-name shop --password-stdin example.com", &[])]
     #[case("--set auth=true --token $TOKEN --key ./tls.key --password --wait", &[])]
     #[case("--set password=helm --set token=example.com/token:1", &[])]
+    #[case(r#"DB_PASSWORD="${DB_PASSWORD:-hunter2}" ./install"#, &["hunter2"])]
+    #[case(r#": "${API_TOKEN:="two words"}" ${SIZE:-large2}"#, &["two words"])]
+    #[case("--set db.password=${1:-${FALLBACK-hunter2}} --token ${A:-$B}", &["hunter2"])]
+    #[case("docker login -p ${P:-hunter2}; echo ${PASSWORD:?is not set} ${TOKEN:-}", &["hunter2"])]
+    #[case(r#"PASSWORD='hun'\''ter2' TOKEN="hun\"ter3" ./install"#, &["hun'ter2", "hun\"ter3"])]
+    #[case("--set-file db.password=pw.txt --from-file=token=t2.txt --token hunter2", &["hunter2"])]
+    #[case("curl https://hooks.example.com/services/T0AB1/xK3fQ9zP", &["xK3fQ9zP"])]
+    #[case("https://chat.example.com/api/webhooks/1/0a1b2c3d4e5f6a7b?wait=1", &["0a1b2c3d4e5f6a7b"])]
+    #[case("url: https://webhook.example.com/validate-example-io-v1alpha1-widget", &[])]
+    #[case("https://example.com/webhook/0a1b2c3d4e5f6a7b/Install2.yaml", &[])]
+    #[case("<user>me2me</user><s:password>hunter2</s:password><key>name</key>", &["hunter2"])]
+    #[case("<token type='a'>\n  <![CDATA[hunter2]]>\n</token>", &["hunter2"])]
+    #[case(r#"<property name="db.password" value="hunter2"/><p name="size" value="b2b2"/>"#, &["hunter2"])]
+    #[case("<name>db.password</name>\n<value>hunter2</value>", &["hunter2"])]
     fn a_command_line_gives_away(#[case] line: &str, #[case] secrets: &[&str]) {
         assert_eq!(secrets_in(line), secrets);
+    }
+
+    #[test]
+    fn only_the_file_of_a_secret_key_is_a_secret() {
+        let line =
+            r#"--set-file config=a.conf,db.password="$DIR/pw" --from-file=token=t --from-file b"#;
+        assert_eq!(secret_files_in(line), ["$DIR/pw", "t"]);
+    }
+
+    #[rstest]
+    #[case("db.password", "${DB:-hunter2}", "hunter2")]
+    #[case("slack.webhookUrl", "https://example.com/a/xK3fQ9zP", "xK3fQ9zP")]
+    fn a_setting_gives_away(#[case] key: &str, #[case] value: &str, #[case] secret: &str) {
+        assert_eq!(secrets_in_setting(key, value), [secret]);
     }
 
     #[rstest]

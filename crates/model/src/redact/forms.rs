@@ -17,6 +17,7 @@ pub fn other_forms(secret: &str) -> Vec<String> {
     }
     let escaped = serde_json::Value::from(secret).to_string();
     forms.push(escaped[1..escaped.len() - 1].into());
+    forms.extend(shell_forms(secret));
     forms.push(form_urlencoded::byte_serialize(secret.as_bytes()).collect());
     forms.extend(
         secret
@@ -26,6 +27,33 @@ pub fn other_forms(secret: &str) -> Vec<String> {
             .map(Into::into),
     );
     forms.retain(|form| form != secret);
+    forms
+}
+
+/// How `secret` is written between a shell's quotes, in a script or in the trace of `set -x`.
+pub fn shell_forms(secret: &str) -> Vec<String> {
+    let escaping = |special: &str| {
+        let mut escaped = String::new();
+        for character in secret.chars() {
+            if special.contains(character) {
+                escaped.push('\\');
+            }
+            escaped.push(character);
+        }
+        escaped
+    };
+    let mut forms = vec![
+        secret.replace('\'', r"'\''"),
+        secret.replace('\'', r#"'"'"'"#),
+        escaping(r#""\$`"#),
+        escaping(r"'\"),
+    ];
+    if secret.contains(['\'', '\\', '!', '^']) {
+        // Our own quoting changes its style within such a word.
+        let quoted = crate::shell::join([secret]);
+        forms.push(quoted.trim_matches(['\'', '"']).into());
+    }
+    forms.retain(|form| form != secret && form.len() >= secret.len());
     forms
 }
 
@@ -70,6 +98,20 @@ mod tests {
         let shown =
             redactor.hide_secrets(&BASE64_STANDARD.encode(format!("{before}correct-horse{after}")));
         assert!(shown.contains("[SECRET]") && shown.len() <= 24, "{shown}");
+    }
+
+    #[rstest]
+    fn no_trace_of_a_shell_shows(
+        #[values("sh", "bash")] shell: &str,
+        #[values("correct'horse", "correct\"horse", "'correct' $horse\\'")] secret: &str,
+    ) {
+        let script = r#"copy=$1; : "--set=a=$1" "$1""#;
+        let traced = std::process::Command::new(shell).args(["-xc", script, "sh", secret]).output();
+        let trace = String::from_utf8(traced.unwrap().stderr).unwrap();
+        let mut redactor = Redactor::default();
+        redactor.likely_secret(secret);
+        let shown = redactor.hide_secrets(&trace);
+        assert!(trace.contains("horse") && !shown.contains("horse"), "{shown}");
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Every redaction, by name and in one place.
 
 mod documents;
+mod embedded;
 mod find;
 mod forms;
 mod guess;
@@ -8,9 +9,11 @@ mod guess;
 use std::sync::LazyLock;
 
 pub use documents::{secrets_in_document, secrets_in_lines};
-pub use find::{secrets_in, secrets_in_entry, secrets_in_setting, secrets_in_variable};
-pub use forms::replace_secret;
+pub use find::{
+    secret_files_in, secrets_in, secrets_in_entry, secrets_in_setting, secrets_in_variable,
+};
 use forms::{other_forms, replace_word};
+pub use forms::{replace_secret, shell_forms};
 use guess::{COMMON_WORDS, SHORTEST_SECRET, could_be_secret};
 pub use guess::{is_descriptive, is_plain, is_secret_name};
 use regex::{NoExpand, Regex};

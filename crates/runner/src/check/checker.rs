@@ -30,6 +30,8 @@ pub(super) struct Checker<'a> {
     pub request: &'a Request,
     pub listener: &'a dyn Listener,
     pub name: String,
+    /// The request's setting, without secrets.
+    pub setting: Option<String>,
     pub logs: LogFolder,
     /// With the files that the command reads.
     pub project: Project,
@@ -50,6 +52,7 @@ impl<'a> Checker<'a> {
         let inputs = project.inputs(&request.whole_text());
         let case = request.case(harness.toolbox(), &project, &inputs, probes, &secrets)?;
         let (name, folder) = request.name_and_folder(&case, &secrets);
+        let setting = request.shown_setting(&secrets);
         let logs = harness.new_logs(&format!("{}/{folder}", case.family))?;
         let (id, scripts, shared) =
             (case.id.clone(), Scripts::of(&request.command, &project), project.shared().into());
@@ -58,7 +61,7 @@ impl<'a> Checker<'a> {
         script.added.clone_from(&request.files);
         script.ungiven = request.ungiven(inputs).into();
         let experiment = Experiment::new(harness, listener, &id, logs.path.clone(), script);
-        Ok(Self { harness, request, listener, name, logs, project, scripts, experiment })
+        Ok(Self { harness, request, listener, name, setting, logs, project, scripts, experiment })
     }
 
     pub fn script(&self) -> &Script {
@@ -76,7 +79,7 @@ impl<'a> Checker<'a> {
         info.id = format!("{}/{}", case.family, probe.name);
         info.name = Some(self.name.clone());
         info.fault = Some(probe.name.into());
-        info.setting.clone_from(&self.request.setting);
+        info.setting.clone_from(&self.setting);
         info.story.title = self.request.title(secrets);
         info
     }

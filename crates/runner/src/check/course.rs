@@ -80,7 +80,7 @@ impl Harness {
         checker.add_what_did_not_run(&mut checked);
         for finding in &mut checked.findings {
             finding.known = request.known.has(&finding.id);
-            finding.settings.extend(request.setting.clone());
+            finding.settings.extend(checker.setting.clone());
         }
         checker.experiment.close().await?;
         Ok(checked)

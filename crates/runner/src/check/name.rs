@@ -17,6 +17,11 @@ impl Request {
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or(words.join(" "))
     }
 
+    /// Its setting, without secrets.
+    pub(super) fn shown_setting(&self, secrets: &Redactor) -> Option<String> {
+        self.setting.as_ref().map(|setting| secrets.hide_secrets(setting))
+    }
+
     /// Its name, and a form of that for the folder of its logs.
     pub(super) fn name_and_folder(&self, case: &Case, secrets: &Redactor) -> (String, String) {
         let last =
@@ -38,7 +43,8 @@ impl Request {
                 hash(&all)
             )
         });
-        let setting = self.setting.as_ref().map(|it| format!("-{}", file_name(it)));
+        let setting =
+            self.shown_setting(secrets).map(|setting| format!("-{}", file_name(&setting)));
         let folder = file_name(&name)
             + &setting.unwrap_or_default()
             + &String::from_iter(shard.map(|shard| format!("-{shard}")));
