@@ -94,16 +94,18 @@ fn problem(result: &CaseResult, expected: Verdict) -> Option<String> {
     if result.is_unstable {
         let diff = shakedown_report::diff::of(result).unwrap_or_default();
         return Some(format!(
-            "two runs of it differ, so no snapshot would hold. Have the command print and name the same things each time.\n{diff}"
+            "two runs of it differ, so no snapshot would hold. Have the command send the same requests each time.\n{diff}"
         ));
     }
     let error = result.outcome.as_ref().and_then(|it| it.error_text()).or(result.reason.clone());
+    let logs = result.logs.as_ref().map(|logs| format!("\nLogs: {}", logs.display()));
     (result.verdict != expected).then(|| {
         format!(
             "it gives `{}`, not `{expected}`. A saved scenario lacks the files that were left out and the answers of --online, \
-             and has stand-ins for secrets. With --live it uses your folder as it is.\n{}",
+             and has stand-ins for secrets. With --live it uses your folder as it is.\n{}{}",
             result.verdict,
-            error.unwrap_or_default()
+            error.unwrap_or_default(),
+            logs.unwrap_or_default()
         )
     })
 }

@@ -58,7 +58,7 @@ pub struct Step {
     #[serde(skip_serializing_if = "is_default")]
     pub when: Option<Matcher>,
     /// A regular expression for the lines of output that the snapshot shows, pass or fail. With a
-    /// group, only the group is shown. The default is the error output of a step that failed.
+    /// group, only the group is shown. A step that failed also shows its error output, unless a line of that matches.
     #[serde(skip_serializing_if = "is_default")]
     pub show: Option<String>,
 }

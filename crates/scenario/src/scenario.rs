@@ -86,6 +86,9 @@ macro_rules! with_subject_keys {
             /// Which requests the snapshot shows.
             #[serde(default, skip_serializing_if = "is_default")]
             pub record: Option<Record>,
+            /// Keep what commands print out of the snapshot. A step that fails shows the errors of the API server and the registry instead.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub hide_output: bool,
             /// More redactions: text that matches a regular expression is shown as `[NAME]`.
             #[serde(default, skip_serializing_if = "is_default")]
             pub redact: Values,
@@ -135,6 +138,7 @@ macro_rules! with_subject_keys {
                 replace(&mut base.share, &self.share);
                 replace(&mut base.share_ports, &self.share_ports);
                 base.rerun |= self.rerun;
+                base.hide_output |= self.hide_output;
                 base.vars.extend(self.vars.clone());
                 base.env.extend(self.env.clone());
                 base.fixtures.extend(self.fixtures.clone());

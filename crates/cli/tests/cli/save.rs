@@ -33,6 +33,22 @@ use crate::harm::session;
         'test -n "$TOKEN"; kubectl apply -f $FROM/crd.yaml; copy=$(mktemp); cp $FROM/widget.yaml $copy; kubectl apply -f $copy' || [ $? = 1 ]; cd .."#,
     "Saved ../saved/crd-delay.yaml"
 )]
+#[case::a_sibling_and_a_link(
+    r#"mkdir deploy manifests; mv crd.yaml manifests; cd deploy; ln -s ../widget.yaml .
+    quick --save ../saved -- kubectl apply -f ../manifests; cd .."#,
+    "Copied from outside this directory, so look before you commit: ../manifests, ../widget.yaml."
+)]
+#[case::a_file_for_helm_xml_and_a_webhook(
+    r#"echo CANARY-1 >pw.txt; echo '<db><password>CANARY-2</password></db>' >db.xml
+    echo 'notify: https://hooks.example.com/services/CANARY-3' >alerts.yaml
+    quick --save saved -- sh -ec "helm template a plain --set-file db.password=pw.txt; $CRD""#,
+    "Saved saved/crd-delay.yaml"
+)]
+#[case::the_servers_error_and_no_output(
+    r#"quick --save saved -- sh -c 'echo ZHANARY | sed s/ZH/C/ >&2; kubectl create namespace default' || [ $? = 1 ]
+    grep -h 'create namespaces/default -> 409:' saved/snapshots/*"#,
+    r#"namespaces "default" already exists"#
+)]
 fn it_saves(#[case] script: &str, #[case] says: &str) {
     let script = format!(
         r#"{script}

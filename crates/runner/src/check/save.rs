@@ -22,8 +22,6 @@ use crate::world::SYSTEM_PATH;
 const SERVED: &str = ".served";
 /// What `mktemp` and its like make up is another name in every run.
 const TEMPORARY_NAME: &str = r#"(\[ROOT\]/tmp/|/tmp/tmp\.)[^\s"'/:]+"#;
-/// A shell that traces a pipeline writes the lines for its commands in any order.
-const SHELL_TRACE: &str = r"(?ms)\A.*^\++ [^\n]*";
 const MOST_NAMED: usize = 8;
 
 /// A scenario that has been written, and has no snapshot yet.
@@ -31,7 +29,7 @@ const MOST_NAMED: usize = 8;
 pub struct Saved {
     /// The scenario's file.
     pub file: PathBuf,
-    /// What was left out of its fixture and why, in sentences.
+    /// What its fixture has from outside the directory, and what was left out and why, in sentences.
     pub notes: Vec<String>,
     fixture: PathBuf,
 }
@@ -134,10 +132,9 @@ impl FaultResult {
             steps: vec![command],
             rerun: script.rerun,
             record: script.record.clone(),
-            redact: Values::from([
-                ("TEMPORARY".into(), TEMPORARY_NAME.into()),
-                ("TRACE".into(), SHELL_TRACE.into()),
-            ]),
+            // The snapshot is to be committed, and a command may print a secret that nothing marks as one.
+            hide_output: true,
+            redact: Values::from([("TEMPORARY".into(), TEMPORARY_NAME.into())]),
             vars,
             env,
             checks: script.checks.clone(),
@@ -146,6 +143,14 @@ impl FaultResult {
         };
         let file = dir.join(format!("{name}.yaml"));
         write_atomically(&file, scenario.to_yaml()?)?;
+        if !fixture.from_outside.is_empty() {
+            let paths: Vec<_> =
+                fixture.from_outside.iter().map(|path| path_between(root, path)).collect();
+            notes.push(format!(
+                "Copied from outside this directory, so look before you commit: {}.",
+                paths.join(", ")
+            ));
+        }
         notes.extend(fixture.left_out.iter().map(|(reason, paths)| left_out(*reason, paths, root)));
         let notes = notes.iter().map(|note| secrets.hide_secrets(note)).collect();
         Ok(Saved { file, notes, fixture: folder })

@@ -8,7 +8,7 @@ use shakedown_model::outcome::CheckRecord;
 use shakedown_model::redact::Redactor;
 use shakedown_model::step::Step;
 
-use super::record::{error_stream, excerpt};
+use super::record::error_stream;
 use super::stage::Stage;
 use crate::experiment::Performed;
 
@@ -81,7 +81,7 @@ impl Stage<'_> {
         let output = self.done.last().map_or("", |it| error_stream(&it.output));
         Breach {
             cause,
-            says: format!("{sentence}\n{}", excerpt(output, &self.world.redactor())),
+            says: format!("{sentence}\n{}", self.printed(output)),
             fix: "Have the uninstall remove what the install created, apart from users' data, in an order in which nothing needs what has gone.".into(),
             ..Breach::default()
         }

@@ -6,7 +6,6 @@ use shakedown_model::play::as_typed;
 use shakedown_model::step::Place;
 use shakedown_process::{Ending, Output};
 
-use super::record::excerpt;
 use super::stage::Stage;
 use super::step::with_env;
 
@@ -38,7 +37,7 @@ impl Stage<'_> {
                 Some(port) => format!("its readiness probe fails at port {port}"),
                 None => continue,
             };
-            let printed = excerpt(&output.stdout, &self.world.redactor());
+            let printed = self.printed(&output.stdout);
             let failed = vec![format!("{failure}\n{printed}").trim_end().into()];
             checks.push(CheckRecord {
                 check: format!("the command that plays {workload} works"),
