@@ -3,6 +3,7 @@
 use shakedown_judge::Diagnosis;
 use shakedown_judge::tools::TOOLS;
 use shakedown_model::conformance::Requirement;
+use shakedown_model::pattern::regex;
 use shakedown_report::GLOSSARY;
 use shakedown_report::words::sentence;
 use shakedown_runner::Fault;
@@ -19,9 +20,12 @@ pub fn all() -> Vec<Word> {
     for (sort, entries) in GLOSSARY.iter() {
         entries.iter().for_each(|(name, meaning)| add(name, sort, meaning.clone()));
     }
+    // The text of a fault is written for its row in the manual, and may link to a section there.
+    let link = regex(r"\[[^\]]*\]\((#[\w-]+)\)");
     for page in Fault::pages() {
+        let how = link.replace_all(page.how, "docs/faults.md$1");
         let parts = [
-            ("", page.how),
+            ("", &*how),
             ("It fires when ", page.fires_when),
             ("`check` tries it if the command ", page.applies_if),
         ];
@@ -46,4 +50,14 @@ pub fn all() -> Vec<Word> {
         add(&it.name, "cause", format!("{}\n{}", sentence(&it.cause), it.fix));
     }
     words
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_meaning_has_a_markdown_link() {
+        for word in super::all() {
+            assert!(!word.meaning.contains("]("), "{}: {}", word.name, word.meaning);
+        }
+    }
 }

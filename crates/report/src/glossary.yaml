@@ -36,6 +36,37 @@ cause:
   pods-stay-lost: Some Pods do not come back after all have been lost.
 
 term:
+  scenario: One documented failure, as a YAML file. It has the steps to run, the fault to inject, and what must hold at the end.
+  family: A group of scenarios about one class of failure, such as `crd-race`. Its name is the first part of a case's id.
+  subject: The tool under test, with one way of using it. A scenario may have several, such as one that waits and one that does not.
+  case: One scenario, with one subject, one set of tool versions and one cluster. It has one snapshot, and its id reads FAMILY/SCENARIO/SUBJECT/TOOL@VERSION/CLUSTER.
+  snapshot: A YAML file with the recorded outcome of a case, which is its verdict, the requests that mattered and any error. A case passes if its outcome equals its snapshot.
+  verdict: What a case shows about its subject, from its control and its run under the fault. It is `survives`, `exposed`, `always-fails`, `untouched`, `inconclusive`, `not-run` or `error`.
+  matching: The outcome of the case equals its snapshot.
+  mismatched: The outcome of the case differs from its snapshot, which fails the run. Read the diff, and if the change is right, accept it with `shakedown review`.
+  missing: The case has no snapshot yet. Record one with `shakedown review`.
+  own: The version of a binary that you give with `--tool NAME=PATH`, as in `helm@own`.
+  baseline: The pinned version whose snapshots your own build is compared with. `--baseline NAME@VERSION` chooses it.
+  regression: A case whose verdict with your own build is worse than the baseline's. It fails the run.
+  fixed: A case whose verdict with your own build is better than the baseline's.
+  reworded: A case that has the baseline's verdict, with other output. It does not fail the run.
+  pinned: Said of a version of a tool that the lock file lists with its checksum. `shakedown tools list` shows them.
+  real: The tool under test was the real, unmodified program. The opposite is `model`.
+  rebuilt: The node image was built from pinned packages, and is not the image that upstream publishes. With `--node-image` it is `stock`.
+  stock: The node image was the one given with `--node-image`, and not a rebuilt one.
+  control-plane: The default cluster. It is a real etcd and API server, with controllers where needed, which run as local processes. It needs no Docker, and runs no containers.
+  kind: A cluster that the real kind creates inside a lab. Its Pods really run, so it needs Docker, and is slower than `control-plane`.
+  minikube: A cluster that the real minikube creates inside a lab, with its Docker driver. Its Pods really run, so it needs Docker, and is slower than `control-plane`.
+  lab: A Docker-in-Docker container with no outside network. kind and minikube run inside one, and with `--cluster lab` your command does too.
+  gateway: The local server that responds for every registry and web host of a run. It serves what the run is given, and injects the registry faults.
+  tap: The API proxy between the subject and the API server. It records each request, and can inject a fault into one.
+  journal: The request log of a run. It has the subject's requests and what the fault did, in order.
+  stand-in: Code of Shakedown's that takes the place of a real part, such as the simulated kubelet. In a saved scenario, it is also the dummy value that replaces a secret.
+  sweep: A search that fails one request of the control in each run, and sees whether a second run recovers. `check --sweep` starts one.
+  point: In a sweep, one request of the control with one way of failing it. `--point ID` tries it alone.
+  condition: A fault that makes a demand of its own, such as a mirror or a policy. Each object that does not meet it is a finding.
+  requirement: One thing that a kind of tool should do. `shakedown conform` grades a build against each.
+  known-failure: A finding or a requirement whose id is in the file of `--known-failures`, so that it does not fail the run.
   control: The run with no fault, which the other runs are compared with.
   fault: One bad condition that Shakedown forces.
   finding: One cause of failure, however many faults and settings show it.

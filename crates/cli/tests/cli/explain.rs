@@ -12,7 +12,20 @@ use crate::sandbox::{ROOT, Sandbox, bare};
 #[case("explain release-pending", 0, "release-pending (cause)")]
 #[case("explain missing-account", 0, "missing-account (cause)")]
 #[case("explain expossed", 2, "did you mean `exposed`?")]
-#[case("explain zebra", 2, "give a fault, a verdict")]
+#[case("explain zebra", 2, "Unknown term `zebra`, and no case matches it; give a fault")]
+#[case("explain removed-api", 0, "shakedown explain conditions/removed-api/")]
+#[case(
+    "explain crd-race/helm-crds-folder/wait/helm@own+kubernetes@1.34.3/control-plane",
+    0,
+    "/wait/helm@4"
+)]
+#[case(
+    "explain crd-race/crds-then-objects/retry/kubectl@1.34.3+kubernetes@1.34.3/kind",
+    0,
+    "succeeded on attempt"
+)]
+#[case("explain image-drift/kubeadm-registry-down/kubeadm@own/minikube", 0, "kubeadm@1.34.3")]
+#[case("explain crd-race/zebra/helm@own/kind", 2, "Unknown term")]
 #[case(
     "explain --error 'Error from server: the zebra has eaten all the hay in the barn'",
     1,
@@ -24,6 +37,50 @@ use crate::sandbox::{ROOT, Sandbox, bare};
 #[case("list --tool hlem", 2, "did you mean `helm`?")]
 fn it_says(#[case] line: &str, #[case] status: i32, #[case] words: &str) {
     Sandbox::new().run(line).exits(status).says(words);
+}
+
+#[rstest]
+fn a_term_is_defined_in_brief(
+    #[values("case", "snapshot", "lab", "control-plane", "kind", "minikube", "gateway", "own")]
+    term: &str,
+) {
+    let text = Sandbox::new().run(&format!("explain {term}")).exits(0).stdout;
+    assert!(text.starts_with(&format!("{term} (term)")), "{text}");
+    assert!(text.lines().count() <= 30 && !text.contains("]("), "{text}");
+}
+
+#[rstest]
+#[case("forces replacement", "image-drift/terraform-provider-minikube/")]
+#[case("# minikube_cluster.docker must be replaced", "image-drift/terraform-provider-minikube/")]
+#[case("tarball: unexpected EOF", "image-drift/truncated-cache/")]
+#[case("no matches for kind", "crd-race/crds-then-objects/")]
+#[case(
+    r#"unable to recognize "a.yaml": no matches for kind "Image" in version "caching.internal.knative.dev/v1alpha1""#,
+    "crd-race/crds-then-objects/"
+)]
+#[case(
+    "failed to parse system-default-registry: registries must be valid RFC 3986 URI authorities",
+    "registry-override/rke2-default-registry/"
+)]
+fn the_likeliest_cause_of_an_error_comes_first(#[case] error: &str, #[case] scenario: &str) {
+    let text = Sandbox::new().run(&format!("explain --error '{error}'")).exits(0).stdout;
+    let first = text.lines().find(|line| line.contains("more: ")).unwrap();
+    assert!(first.ends_with(scenario), "{text}");
+    assert!(text.contains("cause: ") && text.lines().count() <= 30, "{text}");
+}
+
+#[test]
+fn a_removed_api_is_not_blamed_on_a_race() {
+    let error = r#"no matches for kind "PodDisruptionBudget" in version "policy/v1beta1""#;
+    let ran = Sandbox::new().run(&format!("explain --error '{error}'")).exits(0);
+    assert!(!ran.says("conditions/removed-api/").stdout.contains("crd-race"));
+}
+
+#[test]
+fn a_broken_template_is_not_blamed_on_the_repository_cache() {
+    let error = "YAML parse error on web/templates/a.yaml: error converting YAML to JSON: yaml: line 3: did not find expected key";
+    let ran = Sandbox::new().run(&format!("explain --error '{error}'")).exits(0);
+    assert!(!ran.says("web/templates/a.yaml does not give valid YAML").stdout.contains("repo"));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use shakedown_model::results::CaseResult;
 
 use super::{colour, model_mark};
 use crate::status::{headline, particulars, totals};
-use crate::text::{counted, indented, one_line, shortened};
+use crate::text::{indented, one_line, shortened};
 
 /// The report, the cause, what was observed and the remedy, for cases of one scenario.
 ///
@@ -38,24 +38,26 @@ pub fn explain(cases: &[CaseResult]) -> String {
     text + &section("Remedy", &story.remedy)
 }
 
-/// A scenario in brief, for cases of it that show an error, and the command that tells the rest.
-pub fn pointer(cases: &[CaseResult], dir_words: &str) -> String {
-    let Some(first) = cases.first() else { return String::new() };
-    let (info, error) = (
-        &first.info,
-        first.outcome.as_ref().and_then(|outcome| outcome.error_text()).unwrap_or_default(),
-    );
-    let command =
-        one_line(&format!("shakedown explain {dir_words} {}/{}/", info.family, info.scenario));
-    format!(
-        "{}{} ({})\n{}{}  more: {}\n\n",
-        style(one_line(&info.story.title)).bold(),
-        model_mark(info),
-        counted(cases.len(), "case"),
-        indented(&shortened(&error, 3), 4),
-        indented(&format!("remedy: {}", one_line(&info.story.remedy)), 2),
-        style(command).cyan(),
-    )
+/// A scenario in brief, with the error of this case of it, and the command that tells the rest.
+pub fn pointer(case: &CaseResult, dir_words: &str) -> String {
+    let info = &case.info;
+    let error = case.outcome.as_ref().and_then(|outcome| outcome.error_text()).unwrap_or_default();
+    let mut text = format!("{}{}\n", style(one_line(&info.story.title)).bold(), model_mark(info));
+    let lines = [
+        ("cause", one_line(&info.story.cause)),
+        ("error", shortened(&error, 2).replace('\n', "\n       ")),
+        ("fix", one_line(&info.story.remedy)),
+    ];
+    for (label, line) in lines.iter().filter(|(_, line)| !line.is_empty()) {
+        text += &indented(&format!("{label}: {line}"), 2);
+    }
+    let command = explain_command(&info.family, &info.scenario, dir_words);
+    format!("{text}  more: {}\n\n", style(command).cyan())
+}
+
+/// The command that explains one scenario.
+pub fn explain_command(family: &str, scenario: &str, dir_words: &str) -> String {
+    one_line(&format!("shakedown explain {dir_words} {family}/{scenario}/"))
 }
 
 /// The story of each case that has just run, in brief, and then the totals.

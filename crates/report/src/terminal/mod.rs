@@ -9,7 +9,7 @@ mod summary;
 
 pub use check::check;
 use console::style;
-pub use explain::{definition, explain, pointer, stories};
+pub use explain::{definition, explain, explain_command, pointer, stories};
 pub use live::Live;
 use shakedown_model::results::CaseInfo;
 use shakedown_model::verdict::Evidence;
