@@ -19,7 +19,7 @@ use crate::tool_flags::{ToolFlags, WorldFlags, open_toolbox};
 const EXAMPLES: &str = "Examples:
   shakedown charts
   shakedown charts --since origin/main --known-failures known-failures.txt -o summary.md
-  shakedown charts charts/web --helm 3.19.0,4.2.0 --also pod-security";
+  shakedown charts charts/web --helm 3.19.0,4.2.0 --kubernetes 1.33.4,1.34.3";
 
 #[derive(Args, Debug)]
 #[command(after_help = EXAMPLES)]

@@ -9,7 +9,6 @@ use clap::Args;
 use shakedown_model::conformance::Requirement;
 use shakedown_model::finding::Note;
 use shakedown_model::results::Results;
-use shakedown_report::words::listed;
 use shakedown_runner::check::Known;
 use shakedown_scenario::hint;
 
@@ -110,7 +109,7 @@ impl KnownFlags {
                 }
                 Retest::Lacks(faults) => notes.push(format!(
                     "The known failure {id} did not show. It stays, since these faults can cause it too and were not tried in full: {}.",
-                    listed(&faults.into_iter().map(String::from).collect::<Vec<_>>())
+                    faults.join(", ")
                 )),
                 Retest::Untested => {}
             }

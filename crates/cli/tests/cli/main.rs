@@ -28,7 +28,6 @@ mod save;
 mod seal;
 mod served_charts;
 mod stress;
-mod structure;
 mod subjects;
 mod supply;
 mod sweep;
