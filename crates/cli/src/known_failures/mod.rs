@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use shakedown_model::conformance::Requirement;
-use shakedown_model::finding::Note;
+use shakedown_model::finding::{Finding, Note};
 use shakedown_model::results::Results;
 use shakedown_runner::check::Known;
 use shakedown_scenario::hint;
@@ -30,6 +30,24 @@ fn id_in(line: &str) -> &str {
         .next()
         .unwrap_or_default()
         .trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+}
+
+/// Starts the comment that names the faults behind an entry, where its cause does not tell them.
+const FOUND_BY: &str = "# found by ";
+
+/// The line for a new entry.
+fn line_for(finding: &Finding) -> String {
+    if finding.id.contains("/race/") {
+        format!("{} {FOUND_BY}{}", finding.id, finding.faults.join(","))
+    } else {
+        finding.id.clone()
+    }
+}
+
+/// The faults that the comment of `line` names.
+fn found_by(line: &str) -> Vec<&str> {
+    let names = line.split_once(FOUND_BY).and_then(|(_, rest)| rest.split_whitespace().next());
+    names.map(|names| names.split(',').collect()).unwrap_or_default()
 }
 
 impl KnownFlags {
@@ -67,7 +85,7 @@ impl KnownFlags {
         Ok(if self.update_known_failures { Known::All } else { Known::These(ids.into()) })
     }
 
-    /// Takes `stale` out of the file and adds `failing`. Comments and the order of its lines stay.
+    /// Takes `stale` out of the file and adds the lines in `failing`. Comments and the order of its lines stay.
     pub fn update(&self, failing: &[String], stale: &[String]) -> Result<()> {
         let Some(file) = self.known_failures.as_ref().filter(|_| self.update_known_failures) else {
             return Ok(());
@@ -78,7 +96,7 @@ impl KnownFlags {
         let new = failing
             .iter()
             .map(String::as_str)
-            .filter(|id| old.lines().all(|line| id_in(line) != *id));
+            .filter(|new| old.lines().all(|line| id_in(line) != id_in(new)));
         shakedown_process::write_output(
             file,
             String::from_iter(kept.chain(new).map(|line| format!("{line}{end}"))),
@@ -90,7 +108,7 @@ impl KnownFlags {
         let cases: Vec<_> =
             results.cases.iter().filter(|case| case.info.name.as_deref() == Some(check)).collect();
         let own_findings = results.findings.iter().filter(|finding| finding.check == check);
-        let failing: Vec<_> = own_findings.map(|finding| finding.id.clone()).collect();
+        let failing: Vec<_> = own_findings.map(line_for).collect();
         let next = if self.update_known_failures {
             "so it was taken out of the file"
         } else {
@@ -98,11 +116,12 @@ impl KnownFlags {
         };
         let mut stale = Vec::new();
         let mut notes = Vec::new();
-        for id in self.ids(|_| None)? {
+        for line in self.text()?.lines() {
+            let id = id_in(line).to_owned();
             if results.findings.iter().any(|finding| finding.id == id) {
                 continue;
             }
-            match retest(&id, check, &cases, coverage) {
+            match retest(&id, &found_by(line), check, &cases, coverage) {
                 Retest::Fixed => {
                     notes.push(format!("The known failure {id} is no longer needed, {next}."));
                     stale.push(id);

@@ -40,8 +40,14 @@ pub enum Retest {
     Untested,
 }
 
-/// `cases` are all the results of `check`.
-pub fn retest(id: &str, check: &str, cases: &[&CaseResult], coverage: Coverage) -> Retest {
+/// `cases` are all the results of `check`. `found_by` are the faults that the entry names, if it names any.
+pub fn retest(
+    id: &str,
+    found_by: &[&str],
+    check: &str,
+    cases: &[&CaseResult],
+    coverage: Coverage,
+) -> Retest {
     let prefix = format!("{}/", check.replace(|c: char| c.is_whitespace() || c == '#', "-"));
     let Some(rest) = id.strip_prefix(&prefix) else { return Retest::Untested };
     let mut segments = rest.split('/');
@@ -53,7 +59,10 @@ pub fn retest(id: &str, check: &str, cases: &[&CaseResult], coverage: Coverage) 
     if is_cause_of_control(cause) && !(coverage == Coverage::AllJobs && controls_passed(cases)) {
         return Retest::Untested;
     }
-    let faults = faults_causing(cause);
+    let mut faults = faults_causing(cause);
+    if !found_by.is_empty() && found_by.iter().all(|fault| faults.contains(fault)) {
+        faults.retain(|fault| found_by.contains(fault));
+    }
     let mut lacking = faults.clone();
     lacking.retain(|fault| !was_tried(fault, cause, cases));
     if lacking.is_empty() {
@@ -143,13 +152,20 @@ mod tests {
             CaseResult { is_partial: words.len() > 2, ..serde_json::from_value(fields).unwrap() }
         };
         let cases: Vec<_> = lines.iter().map(case).collect();
-        retest(id, "web", &cases.iter().collect::<Vec<_>>(), coverage)
+        retest(
+            super::super::id_in(id),
+            &super::super::found_by(id),
+            "web",
+            &cases.iter().collect::<Vec<_>>(),
+            coverage,
+        )
     }
 
     #[rstest]
     #[case::its_fault_passes("web/hook-left/jobs.batch/a", &["uninstall survives"])]
     #[case::every_breach_is_listed("web/hook-left/jobs.batch/a", &["uninstall exposed"])]
     #[case::its_fault_no_longer_applies("web/no-login-for-image/pods/a", &["pull-secret untouched"])]
+    #[case::the_fault_that_it_names("web/race/pods/a # found by crd-delay # ticket 12", &["crd-delay survives"])]
     #[case::the_control_passes("web/always-fails", &["crd-delay untouched", "twice exposed partial"])]
     #[case::a_diagnosis_of_the_control("web/unknown-kind/Widget", &["crd-delay survives"])]
     fn an_entry_is_fixed(#[case] id: &str, #[case] cases: &[&str]) {
@@ -159,6 +175,7 @@ mod tests {
 
     #[rstest]
     #[case::another_fault("web/hook-left/jobs.batch/a", &["crd-delay survives"])]
+    #[case::not_the_fault_that_it_names("web/race/pods/a # found by webhook-lag", &["crd-delay survives"])]
     #[case::no_sweep("web/release-pending", &["crd-delay survives"])]
     #[case::no_upgrade("web/upgrade-fails/secrets/a", &["twice survives"])]
     #[case::no_policy("web/refused-by-quota/pods/a", &["crd-delay survives"])]
