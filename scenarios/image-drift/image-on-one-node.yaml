@@ -25,13 +25,25 @@ setup:
   - kubectl uncordon kind-control-plane
 faults:
   - gateway: {host: registry.example.com, do: {status: 503}}
-record: {only: [HEAD */manifests/1]}
+# The kubelet pulls at a time of its own, so its requests belong to no step.
+record: {only: [create pods/*/eviction]}
 steps:
   - kubectl drain kind-worker --pod-selector app=web
-  - kubectl wait pod --selector app=web --for=condition=Ready --timeout=20s
+  - name: wait until the new Pod runs, or cannot pull its image
+    sh: until kubectl get pods --selector app=web | grep -oE 'Running|ImagePull'; do sleep 1; done
+    show: .+
+checks:
+  - output: {has: Running}
 redact: {POD: "web-[a-z0-9]+-[a-z0-9]{5}"}
 subjects:
   one-node: {}
   pre-pulled:
     about: No node asks the registry, so the fault never fires.
-    setup: [kubectl apply -f pre-pull.yaml, kubectl rollout status daemonset/pre-pull]
+    setup:
+      - kubectl apply -f pre-pull.yaml
+      - kubectl rollout status daemonset/pre-pull
+      - name: one Pod reaches those of both nodes
+        sh: |
+          for address in $(kubectl get pods --selector app=pre-pull -o jsonpath='{.items[*].status.podIP}'); do
+            kubectl exec deployment/web -- timeout 20 wget -qO- "http://$address/hostname" || exit 1
+          done

@@ -9,7 +9,8 @@ registry:
   images: [{name: "registry.example.com/web:1", built: web}]
 faults:
   - gateway: {path: "*/manifests/*", times: 1, do: {status: 503}}
-record: {only: [create pods/web, HEAD */manifests/1]}
+# The kubelet pulls at a time of its own, so its requests belong to no step.
+record: {only: [create pods/web]}
 steps:
   - kubectl run web --image registry.example.com/web:1
   - kubectl wait pod/web --for=condition=Ready --timeout=90s
@@ -17,3 +18,4 @@ steps:
     show: HELLO.*
 checks:
   - output: {has: HELLO FROM WEB}
+  - journal: {has: "HEAD registry.example.com/v2/web/manifests/1 -> 200"}

@@ -4,7 +4,7 @@ use console::style;
 use shakedown_model::results::CaseResult;
 
 use super::{colour, model_mark};
-use crate::status::{headline, particulars, totals};
+use crate::status::{headline, is_model, particulars, totals};
 use crate::text::{indented, one_line, shortened};
 
 /// The report, the cause, what was observed and the remedy, for cases of one scenario.
@@ -65,10 +65,12 @@ pub fn stories(cases: &[CaseResult]) -> String {
     let mut text = String::new();
     for case in cases {
         let story = &case.info.story;
-        text += &format!("\n{}\n", style(one_line(&story.title)).bold().underlined());
+        let lead = if is_model(case) { "Its consequence, on a model" } else { &case.info.family };
+        let title = format!("{lead}: {}", one_line(&story.title));
+        text += &format!("\n{}\n", style(title).bold().underlined());
         text.extend(story.credit().map(|(relation, link)| section(relation, link)));
-        let faults = case.outcome.iter().flat_map(|it| &it.faults).cloned();
-        text += &section("What was forced", &Vec::from_iter(faults).join("\n"));
+        let faults = case.outcome.as_ref().map(|outcome| outcome.faults.join("\n"));
+        text += &section("What was forced", &faults.unwrap_or_default());
         let result = format!("{}{}\n{}", headline(case), model_mark(&case.info), particulars(case));
         text += &section("What happened", &result);
         text += &section("Why", &story.cause);
