@@ -53,11 +53,12 @@ pub fn user_with(identity: &Identity) -> AuthInfo {
 
 pub async fn config_from(mut kubeconfig: Kubeconfig) -> Result<Config> {
     shakedown_tls::install_provider();
-    // Where none is named, kube reads the user's proxy, and gives up on one that it cannot parse.
-    let clusters = kubeconfig.clusters.iter_mut().flat_map(|named| &mut named.cluster);
-    clusters.for_each(|cluster| cluster.proxy_url = Some("http://unused.invalid".into()));
+    // If the kubeconfig names no proxy, kube reads the user's, and fails if it cannot parse that.
+    for cluster in kubeconfig.clusters.iter_mut().flat_map(|named| &mut named.cluster) {
+        cluster.proxy_url = Some("http://unused.invalid".into());
+    }
     let mut config = Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await?;
-    // The user's proxy must not see loopback traffic, and a silent retry would hide a refusal.
+    // The user's proxy must not see loopback traffic, and a silent retry would hide a rejection.
     config.proxy_url = None;
     config.default_retry = false;
     Ok(config)

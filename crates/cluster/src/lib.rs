@@ -1,6 +1,6 @@
-//! Real clusters behind one trait, the providers that make them, and the tap in front of them.
+//! Real clusters behind one trait, the providers that create them, and the API proxy in front of them.
 //!
-//! Nothing here knows of any fault.
+//! This crate knows nothing about faults.
 
 mod access;
 mod api;

@@ -1,4 +1,4 @@
-//! The server reads its admission policies once a second, so a change to them takes effect a moment late.
+//! The API server reloads its admission policies once a second, so a change takes effect a moment late.
 
 use std::time::Duration;
 
@@ -10,15 +10,15 @@ use shakedown_model::journal::ApiRequest;
 use crate::{Api, until};
 
 const GROUP: &str = "/apis/admissionregistration.k8s.io/v1";
-/// A policy of the subject's may refuse the canary first. Several readings have passed by then.
+/// One of the subject's policies may reject the canary before ours does. The server has reloaded several times by then.
 const LIMIT: Duration = Duration::from_secs(5);
 
-/// Whether a request is about an admission policy, or the binding of one.
-pub fn is_about_them(request: &ApiRequest) -> bool {
+/// Whether a request is for an admission policy or a policy binding.
+pub fn is_policy_request(request: &ApiRequest) -> bool {
     request.resource.contains("admissionpolic")
 }
 
-/// Returns once the server has read every change so far, which shows when it obeys a newer policy of ours.
+/// Waits until the server has loaded every change so far, by creating a newer policy and waiting until that is enforced.
 pub async fn catch_up(api: &Api) -> Result<()> {
     let name = format!("shakedown-{:016x}", rand::random::<u64>());
     let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["limitranges"], "resourceNames": [name]});
@@ -32,25 +32,24 @@ pub async fn catch_up(api: &Api) -> Result<()> {
             json!({"policyName": name, "validationActions": ["Deny"]}),
         ),
     ];
-    // A server that refuses these has no policies, or has a webhook of the subject's in the way.
-    let mut is_made = true;
+    // If these are rejected, the server does not support policies, or one of the subject's webhooks is in the way.
+    let mut is_created = true;
     for (resource, spec) in &specs {
         let object = json!({"metadata": {"name": name}, "spec": spec});
-        is_made &= api
-            .send(Method::POST, &format!("{GROUP}/{resource}"), Some(&object))
-            .await?
-            .0
-            .is_success();
+        let (status, _) =
+            api.send(Method::POST, &format!("{GROUP}/{resource}"), Some(&object)).await?;
+        is_created &= status.is_success();
     }
     let canary = json!({"metadata": {"name": name}});
-    let is_obeyed = || async {
+    let is_enforced = || async {
         let path = "/api/v1/namespaces/kube-system/limitranges?dryRun=All";
-        let (_, answer) = api.send(Method::POST, path, Some(&canary)).await?;
-        Ok(answer["message"]
-            .as_str()
-            .is_some_and(|it| it.contains(&format!("ValidatingAdmissionPolicy '{name}'"))))
+        let (_, response) = api.send(Method::POST, path, Some(&canary)).await?;
+        Ok(response["message"].as_str().is_some_and(|message| {
+            message.contains(&format!("ValidatingAdmissionPolicy '{name}'"))
+        }))
     };
-    if is_made && let Err(error) = until("the server to read its policies", LIMIT, is_obeyed).await
+    if is_created
+        && let Err(error) = until("the server to read its policies", LIMIT, is_enforced).await
     {
         tracing::debug!("{error:#}");
     }

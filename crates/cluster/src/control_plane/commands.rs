@@ -1,4 +1,4 @@
-//! How each program of a control plane is started. All run in its folder.
+//! The command line of each control plane component. All run in the control plane's directory.
 
 use std::net::SocketAddr;
 use std::path::Path;
@@ -18,7 +18,7 @@ pub const EGRESS: &str = "egress";
 
 pub fn etcd(program: &Path) -> Command {
     Command::new(program)
-        // It elects itself within a tenth of a second. A faster beat would cost more while it idles than it saves.
+        // etcd elects itself within 100 ms. A faster heartbeat would cost more idle CPU than it saves at startup.
         .args(["--data-dir=data", "--heartbeat-interval=20", "--election-timeout=100"])
         .args(["--listen-client-urls", ETCD, "--advertise-client-urls", ETCD])
         .args(["--listen-peer-urls", ETCD_PEER, "--initial-advertise-peer-urls", ETCD_PEER])
@@ -32,13 +32,13 @@ pub fn server(program: &Path, minor: u32, address: SocketAddr) -> Command {
         .args([format!("--etcd-servers={ETCD}"), format!("--secure-port={}", address.port())])
         .args(["--bind-address=127.0.0.1", "--cert-dir=.", "--client-ca-file=ca.crt"])
         .args(["--tls-cert-file=server.crt", "--tls-private-key-file=server.key"])
-        // An address set aside for documents: it is only ever written down.
+        // The advertised address is reserved for documentation, and is never dialled.
         .args(["--advertise-address=192.0.2.1", "--service-cluster-ip-range=10.96.0.0/16"])
         // The server then looks for a Service's endpoints, and never dials its address from this machine.
         .arg("--enable-aggregator-routing=true")
         .args(["--anonymous-auth=false", "--allow-privileged=true", "--profiling=false"])
         .arg("--service-account-key-file=signer.pub")
-        // The server is outside the seal, so a webhook's URL must not lead it to a real host.
+        // The server is outside the sandbox, so a webhook's URL must not lead it to a real host.
         .env("HTTPS_PROXY", "http://127.0.0.1:1")
         .env("NO_PROXY", format!(".svc,10.96.0.0/16,10.244.0.0/16,{NODE_ADDRESSES}"));
     match minor {
@@ -50,7 +50,7 @@ pub fn server(program: &Path, minor: u32, address: SocketAddr) -> Command {
     }
 }
 
-/// Over an etcd that cannot report a watch's progress, the server would end every streamed list with an error.
+/// Turns off streaming lists if etcd cannot report a watch's progress, since each would end with an error.
 pub fn watch_list_flag(minor: u32, etcd: &str) -> Option<&'static str> {
     let is_within = |first, end| (order(first)..order(end)).contains(&order(etcd));
     let is_too_old = is_within("3.0.0", "3.4.31") || is_within("3.5.0", "3.5.13");
@@ -62,12 +62,12 @@ pub fn manager(program: &Path, minor: u32) -> Command {
         .args(["--kubeconfig=controllers", "--leader-elect=false", "--secure-port=0"])
         .args(["--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key"])
         .args(["--root-ca-file=roots.crt", "--service-account-private-key-file=signer.key"])
-        // The default folder for volume plugins is made if it is missing.
+        // The default directory for volume plugins would be created if it is missing.
         .args(["--flex-volume-plugin-dir=plugins", "--kube-api-qps=500", "--kube-api-burst=500"])
         .args((minor < 22).then_some("--port=0"))
 }
 
-pub fn prepared_for_simulation(server: Command, folder: &Path) -> Result<Command> {
+pub fn server_for_simulation(server: Command, dir: &Path) -> Result<Command> {
     let connection =
         json!({"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": EGRESS}}});
     let egress = json!({
@@ -75,27 +75,27 @@ pub fn prepared_for_simulation(server: Command, folder: &Path) -> Result<Command
         "kind": "EgressSelectorConfiguration",
         "egressSelections": [{"name": "cluster", "connection": connection}],
     });
-    write_private(&folder.join("egress.json"), egress.to_string())?;
-    write_private(&folder.join("trusted.crt"), Authority::shared()?.certificate_pem())?;
+    write_private(&dir.join("egress.json"), egress.to_string())?;
+    write_private(&dir.join("trusted.crt"), Authority::shared()?.certificate_pem())?;
     Ok(server
         .args(["--authorization-mode=RBAC", "--egress-selector-config-file=egress.json"])
-        // It would taint every new node as not ready, and nothing would take that back.
+        // This plugin taints every new node as not ready, and nothing here would remove the taint.
         .arg("--disable-admission-plugins=TaintNodesByCondition")
         .env("SSL_CERT_FILE", "trusted.crt"))
 }
 
-pub fn beside_stand_ins(manager: Command) -> Command {
-    // These two would find that the nodes have no kubelet, and their volumes no driver.
+pub fn manager_for_simulation(manager: Command) -> Command {
+    // These two controllers would notice that the nodes have no kubelet, and the volumes no driver.
     manager
         .arg("--controllers=*,-nodelifecycle,-attachdetach")
-        // A claim that came before its volume is looked at again only after this long.
+        // A claim that was created before its volume is only retried after this period.
         .arg("--pvclaimbinder-sync-period=1s")
 }
 
-pub fn scheduler(program: &Path, folder: &Path, minor: u32) -> Result<Command> {
+pub fn scheduler(program: &Path, dir: &Path, minor: u32) -> Result<Command> {
     let command = Command::new(program).arg("--secure-port=0");
     let version = match minor {
-        // With a file of settings, these would listen on every address of the machine.
+        // With a config file, these versions would listen on every address of the machine.
         ..23 => {
             return Ok(command.args([
                 "--kubeconfig=scheduler",
@@ -113,7 +113,7 @@ pub fn scheduler(program: &Path, folder: &Path, minor: u32) -> Result<Command> {
         "leaderElection": {"leaderElect": false},
         "podMaxBackoffSeconds": 1,
     });
-    write_private(&folder.join("scheduler.json"), config.to_string())?;
+    write_private(&dir.join("scheduler.json"), config.to_string())?;
     Ok(command.arg("--config=scheduler.json"))
 }
 

@@ -1,4 +1,4 @@
-//! The keys and kubeconfigs in a control plane's folder.
+//! The keys and kubeconfigs in a control plane's directory.
 
 use std::net::SocketAddr;
 use std::path::Path;
@@ -12,8 +12,8 @@ use crate::access::{kubeconfig, user_with};
 
 pub const CONTROLLERS: &str = "system:kube-controller-manager";
 
-/// Returns the administrator's kubeconfig.
-pub fn write(authority: &Authority, folder: &Path, address: SocketAddr) -> Result<Kubeconfig> {
+/// Writes the files into `dir`, and returns the administrator's kubeconfig.
+pub fn write(authority: &Authority, dir: &Path, address: SocketAddr) -> Result<Kubeconfig> {
     let server = authority.server(&["127.0.0.1", "localhost"])?;
     let signer = rcgen::KeyPair::generate()?;
     let administrator = authority.client("administrator", "system:masters")?;
@@ -24,7 +24,7 @@ pub fn write(authority: &Authority, folder: &Path, address: SocketAddr) -> Resul
     for (name, contents) in [
         ("ca.crt", authority.certificate_pem()),
         ("ca.key", authority.key_pem()),
-        // Whoever builds a kubeconfig from a token's Secret must get through the tap with it.
+        // A kubeconfig that is built from a token Secret must also trust the API proxy.
         ("roots.crt", authority.certificate_pem() + &Authority::shared()?.certificate_pem()),
         ("server.crt", server.certificate_pem),
         ("server.key", server.key_pem),
@@ -34,7 +34,7 @@ pub fn write(authority: &Authority, folder: &Path, address: SocketAddr) -> Resul
         ("controllers", serde_json::to_string(&controllers)?),
         ("scheduler", serde_json::to_string(&scheduler)?),
     ] {
-        write_private(&folder.join(name), contents)?;
+        write_private(&dir.join(name), contents)?;
     }
     Ok(kubeconfig)
 }

@@ -25,10 +25,10 @@ use crate::simulation::{self, NodeSpec, SimulationSpec};
 use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider, until};
 
 const SCHEDULER: &str = "kube-scheduler";
-const START_LIMIT: Duration = Duration::from_secs(180);
+const START_TIMEOUT: Duration = Duration::from_secs(180);
 /// Another process may take a free port before the server binds it.
 const PORT_ATTEMPTS: usize = 3;
-/// Collecting garbage less often saves a third of a server's start.
+/// Collecting garbage less often cuts a server's startup time by a third.
 const GO_COLLECTOR: (&str, &str) = ("GOGC", "300");
 
 pub struct LocalProcesses;
@@ -55,21 +55,21 @@ pub struct ControlPlane {
     controllers: bool,
     client_authority: String,
     simulation: Option<SimulationSpec>,
-    /// Missing only while it starts.
+    /// `None` only during startup.
     first_state: Option<FirstState>,
     processes: Vec<Daemon>,
-    folder: TempDir,
+    dir: TempDir,
 }
 
 impl ControlPlane {
-    /// The user as whom the controller manager writes.
+    /// The controller manager's user name.
     pub const CONTROLLERS: &str = credentials::CONTROLLERS;
 
-    /// The scheduler's version for a `server`. One that the user has brought or pinned may come with none of its own.
+    /// The scheduler version for a `server` version. A server that the user supplies or pins may have no matching scheduler.
     pub fn scheduler_for(toolbox: &Toolbox, server: &str) -> Result<String> {
         let versions = toolbox.versions(SCHEDULER)?;
-        let same = versions.iter().find(|it| order(server).starts_with(&order(it)));
-        let no_newer = versions.iter().rfind(|it| minor_of(it) <= minor_of(server));
+        let same = versions.iter().find(|version| order(server).starts_with(&order(version)));
+        let no_newer = versions.iter().rfind(|version| minor_of(version) <= minor_of(server));
         Ok(same.or(no_newer).or(versions.first()).context("the lock has no scheduler")?.clone())
     }
 
@@ -77,28 +77,26 @@ impl ControlPlane {
     pub async fn start(toolbox: &Toolbox, blueprint: &Blueprint) -> Result<Self> {
         let mut attempt = 1;
         loop {
-            let folder = Lease::current()?.scratch("plane")?;
+            let dir = Lease::current()?.scratch("plane")?;
             let address = bind_loopback().await?.local_addr()?;
             let authority = Authority::new("kubernetes")?;
-            let config =
-                config_from(credentials::write(&authority, folder.path(), address)?).await?;
-            let (api, controllers) = (Api::new(&config)?, blueprint.controllers);
+            let config = config_from(credentials::write(&authority, dir.path(), address)?).await?;
             let mut plane = Self {
+                api: Api::new(&config)?,
                 config,
-                api,
-                controllers,
+                controllers: blueprint.controllers,
                 client_authority: authority.certificate_pem(),
                 simulation: None,
                 first_state: None,
                 processes: Vec::new(),
-                folder,
+                dir,
             };
             let Err(error) = plane.boot(toolbox, blueprint, address).await else {
                 return Ok(plane);
             };
             let logs = plane.logs().await;
-            let lost_its_port = logs.iter().any(|log| log.text.contains("address already in use"));
-            if attempt == PORT_ATTEMPTS || !lost_its_port {
+            let is_port_taken = logs.iter().any(|log| log.text.contains("address already in use"));
+            if attempt == PORT_ATTEMPTS || !is_port_taken {
                 return Err(error.context(NotStarted { what: "control plane", logs }));
             }
             attempt += 1;
@@ -120,56 +118,56 @@ impl ControlPlane {
         )?;
         self.spawn("etcd", commands::etcd(etcd.path()))?;
         // A server that finds no etcd backs off for a whole second.
-        let socket = self.folder.path().join(ETCD.trim_start_matches("unix://"));
-        until("etcd", START_LIMIT, || async {
+        let socket = self.dir.path().join(ETCD.trim_start_matches("unix://"));
+        until("etcd", START_TIMEOUT, || async {
             self.ensure_running().await.map(|()| socket.exists())
         })
         .await?;
         let minor = minor_of(&version);
-        let folder = self.folder.path().to_owned();
+        let dir = self.dir.path().to_owned();
         let mut command = commands::server(server.path(), minor, address)
             .args(commands::watch_list_flag(minor, etcd.version()));
         if blueprint.simulated {
             ensure!(Pods::can_simulate(&version), "{}", Pods::TOO_OLD);
-            command = commands::prepared_for_simulation(command, &folder)?;
+            command = commands::server_for_simulation(command, &dir)?;
         }
         self.spawn("kube-apiserver", command.args(&blueprint.server_flags))?;
         if blueprint.simulated {
-            // The server answers a second before it is ready, and idles in between.
+            // The server responds a second before it is ready, so the scheduler starts in that idle time.
             self.wait_for("/version").await?;
             let server = self.api.client().apiserver_version().await?.git_version;
             let version = Self::scheduler_for(toolbox, &server)?;
             let scheduler = toolbox.fetch(SCHEDULER, &version).await?;
             self.spawn(
                 SCHEDULER,
-                commands::scheduler(scheduler.path(), &folder, minor_of(&version))?,
+                commands::scheduler(scheduler.path(), &dir, minor_of(&version))?,
             )?;
         }
-        // These poll, so that a process that dies is noticed at once.
+        // These waits poll, so that a process that dies is noticed at once.
         self.wait_for(if minor < 16 { "/healthz" } else { "/readyz" }).await?;
         if self.controllers {
             let version = blueprint.kubernetes.as_ref().unwrap_or(&version);
             let manager = toolbox.fetch("kube-controller-manager", version).await?;
             let mut command = commands::manager(manager.path(), minor);
             if blueprint.simulated {
-                command = commands::beside_stand_ins(command);
+                command = commands::manager_for_simulation(command);
             }
             self.spawn("kube-controller-manager", command)?;
         }
-        // What the server adds after the first state is taken would be missing after a rewind.
-        for made in
+        // Objects that the server creates after the first state is saved would be missing after a rewind.
+        for path in
             ["kube-system", "kube-public", "kube-node-lease", "default/endpoints/kubernetes"]
         {
-            self.wait_for(&format!("/api/v1/namespaces/{made}")).await?;
+            self.wait_for(&format!("/api/v1/namespaces/{path}")).await?;
         }
         if blueprint.simulated {
             let nodes = NodeSpec { version, count: blueprint.nodes };
             simulation::furnish(&self.api, &nodes).await?;
-            let spec = SimulationSpec { egress: folder.join(EGRESS), nodes };
+            let spec = SimulationSpec { egress: dir.join(EGRESS), nodes };
             self.simulation = Some(spec.clone());
-            simulation::start_dns(&self.api, spec, START_LIMIT, || self.ensure_running()).await?;
+            simulation::start_dns(&self.api, spec, START_TIMEOUT, || self.ensure_running()).await?;
             self.wait_for("/api/v1/namespaces/default/configmaps/kube-root-ca.crt").await?;
-            until("the stock roles", START_LIMIT, || async {
+            until("the stock roles", START_TIMEOUT, || async {
                 let role =
                     self.api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin").await?;
                 Ok(role.is_some_and(|role| role["rules"].is_array()))
@@ -179,27 +177,28 @@ impl ControlPlane {
         if self.controllers {
             self.wait_for("/api/v1/namespaces/default/serviceaccounts/default").await?;
         }
-        self.first_state = Some(FirstState::take(&socket, &self.api, self.reacting()).await?);
+        self.first_state =
+            Some(FirstState::take(&socket, &self.api, self.controller_processes()).await?);
         Ok(())
     }
 
     /// The controller manager and the scheduler.
-    fn reacting(&self) -> &[Daemon] {
+    fn controller_processes(&self) -> &[Daemon] {
         self.processes.get(2..).unwrap_or_default()
     }
 
     fn spawn(&mut self, name: &str, command: Command) -> Result<()> {
-        let folder = self.folder.path();
-        let command = command.dir(folder).env("HOME", folder).env(GO_COLLECTOR.0, GO_COLLECTOR.1);
-        self.processes.push(command.daemon(&folder.join(format!("{name}.log")))?);
+        let dir = self.dir.path();
+        let command = command.dir(dir).env("HOME", dir).env(GO_COLLECTOR.0, GO_COLLECTOR.1);
+        self.processes.push(command.daemon(&dir.join(format!("{name}.log")))?);
         Ok(())
     }
 
     async fn wait_for(&self, path: &str) -> Result<()> {
-        until(path, START_LIMIT, || async {
+        until(path, START_TIMEOUT, || async {
             self.ensure_running().await?;
-            let answer = self.api.send(Method::GET, path, None).await;
-            Ok(answer.is_ok_and(|(status, _)| status.is_success()))
+            let response = self.api.send(Method::GET, path, None).await;
+            Ok(response.is_ok_and(|(status, _)| status.is_success()))
         })
         .await
     }
@@ -212,7 +211,7 @@ impl Cluster for ControlPlane {
     }
 
     fn way_in(&self) -> String {
-        format!("export KUBECONFIG={}", self.folder.path().join("kubeconfig").display())
+        format!("export KUBECONFIG={}", self.dir.path().join("kubeconfig").display())
     }
 
     fn api(&self) -> &Api {
@@ -241,7 +240,7 @@ impl Cluster for ControlPlane {
 
     async fn rewind(&self) -> Result<()> {
         let first_state = self.first_state.as_ref().context("its first state was not kept")?;
-        first_state.restore(&self.api, self.reacting()).await
+        first_state.restore(&self.api, self.controller_processes()).await
     }
 
     async fn ensure_running(&self) -> Result<()> {

@@ -25,20 +25,20 @@ struct Envelope {
 #[derive(Deserialize, Message)]
 struct AnyObject {
     #[prost(message, required, tag = "1")]
-    metadata: Names,
+    metadata: Metadata,
 }
 
-/// What an object is called, and which version of it was read.
+/// The part of an object's metadata that the request log needs.
 #[derive(Deserialize, Message, PartialEq)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Names {
+pub struct Metadata {
     #[prost(string, tag = "1")]
     pub name: String,
     #[prost(string, tag = "6")]
     pub resource_version: String,
 }
 
-pub fn names(body: &[u8]) -> Names {
+pub fn metadata(body: &[u8]) -> Metadata {
     read::<AnyObject>(body).unwrap_or_default().metadata
 }
 
@@ -49,7 +49,7 @@ struct DeleteOptions {
     dry_run: Vec<String>,
 }
 
-/// A delete says this in its body, and not in its query.
+/// A delete has `dryRun` in its body, and not in its query.
 pub fn is_dry_delete(body: &[u8]) -> bool {
     read::<DeleteOptions>(body).is_some_and(|options| !options.dry_run.is_empty())
 }
@@ -61,40 +61,41 @@ struct Status {
     message: String,
 }
 
-/// The words of a refusal.
+/// The message of a `Status`.
 pub fn message(body: &[u8]) -> String {
     read::<Status>(body).unwrap_or_default().message
 }
 
-/// Whether a Job's name or command says that its work is to wait for something.
+/// Whether a Job's name or command suggests that it waits for something.
 pub fn is_waiting_job(name: &str, body: &[u8]) -> bool {
-    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         regex(r"(?i)wait|\buntil\b|retry|rollout|\bready|readiness|\bprobe|apicheck|health-?check")
     });
     let job: Value = parse(body).unwrap_or_default();
     let pod = &job["spec"]["template"]["spec"];
     let containers = crate::items(&pod["initContainers"]).chain(crate::items(&pod["containers"]));
-    let mut words =
-        containers.flat_map(|it| ["name", "command", "args"].map(|key| it[key].to_string()));
-    SIGN.is_match(name) || words.any(|it| SIGN.is_match(&it))
+    let mut texts = containers
+        .flat_map(|container| ["name", "command", "args"].map(|key| container[key].to_string()));
+    PATTERN.is_match(name) || texts.any(|text| PATTERN.is_match(&text))
 }
 
 #[derive(Message)]
-struct PackedSecret {
+struct ProtobufSecret {
     #[prost(btree_map = "string, bytes", tag = "2")]
     data: BTreeMap<String, Vec<u8>>,
     #[prost(btree_map = "string, bytes", tag = "4")]
     string_data: BTreeMap<String, Vec<u8>>,
 }
 
-/// What is secret in a Secret, or in a patch of one, as far as it is text.
+/// The text values to redact from a Secret, or from a patch of one.
 pub fn secret_values(body: &[u8]) -> Vec<String> {
     let mut entries = Vec::new();
-    if let Some(secret) = unpack::<PackedSecret>(body) {
+    if let Some(secret) = decode_protobuf::<ProtobufSecret>(body) {
         entries.extend(secret.data.into_iter().chain(secret.string_data));
     }
     let mut add = |field: &str, value: &Value| {
-        let keyed = value.as_object().into_iter().flatten().map(|(key, it)| (key.as_str(), it));
+        let keyed =
+            value.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
         entries.extend(keyed.chain([("", value)]).filter_map(|(key, value)| match field {
             "data" => Some((key.into(), BASE64_STANDARD.decode(value.as_str()?).ok()?)),
             "stringData" => Some((key.into(), value.as_str()?.into())),
@@ -102,21 +103,27 @@ pub fn secret_values(body: &[u8]) -> Vec<String> {
         }));
     };
     match parse(body).unwrap_or_default() {
-        Value::Object(secret) => secret.iter().for_each(|(field, value)| add(field, value)),
-        patch => crate::items(&patch).for_each(|step| {
-            let field = step["path"].as_str().and_then(|path| path.split('/').nth(1));
-            add(field.unwrap_or_default(), &step["value"]);
-        }),
+        Value::Object(secret) => {
+            for (field, value) in &secret {
+                add(field, value);
+            }
+        }
+        patch => {
+            for operation in crate::items(&patch) {
+                let field = operation["path"].as_str().and_then(|path| path.split('/').nth(1));
+                add(field.unwrap_or_default(), &operation["value"]);
+            }
+        }
     }
     let texts = entries.iter().filter_map(|(key, value)| Some((key, str::from_utf8(value).ok()?)));
     texts.flat_map(|(key, value)| secrets_in_entry(key, value)).collect()
 }
 
 fn read<T: DeserializeOwned + Message + Default>(body: &[u8]) -> Option<T> {
-    unpack(body).or_else(|| parse(body))
+    decode_protobuf(body).or_else(|| parse(body))
 }
 
-fn unpack<T: Message + Default>(body: &[u8]) -> Option<T> {
+fn decode_protobuf<T: Message + Default>(body: &[u8]) -> Option<T> {
     T::decode(Envelope::decode(body.strip_prefix(PROTOBUF_MAGIC)?).ok()?.raw).ok()
 }
 
@@ -132,7 +139,7 @@ mod tests {
     #[case("hook", "[sh, -c, 'until curl https://hook; do sleep 1; done']", true)]
     #[case("admission-patch", "[patch, --webhook-name=a]", false)]
     #[case("migrate", "[echo, already done]", false)]
-    fn a_job_waits(#[case] name: &str, #[case] args: &str, #[case] waits: bool) {
+    fn detects_a_waiting_job(#[case] name: &str, #[case] args: &str, #[case] waits: bool) {
         let job =
             format!("spec: {{template: {{spec: {{containers: [{{name: c, args: {args}}}]}}}}}}");
         assert_eq!(super::is_waiting_job(name, job.as_bytes()), waits);
@@ -144,8 +151,8 @@ mod tests {
     #[case::protobuf(b"k8s\0\x0a\x02v1\x12\x07\x0a\x05\x0a\x03web", "web")]
     #[case::protobuf_cut_short(b"k8s\0\x0a\x02v1\x12\x07\x0a", "")]
     #[case::generated(br#"{"metadata": {"generateName": "web-"}}"#, "")]
-    fn names(#[case] body: &[u8], #[case] name: &str) {
-        assert_eq!(super::names(body).name, name);
+    fn reads_the_name(#[case] body: &[u8], #[case] name: &str) {
+        assert_eq!(super::metadata(body).name, name);
     }
 
     #[rstest::rstest]

@@ -1,4 +1,4 @@
-//! A request's way through the interceptors.
+//! The chain of interceptors that each request passes through.
 
 use std::sync::Arc;
 
@@ -11,23 +11,23 @@ use shakedown_model::journal::ApiRequest;
 use shakedown_tls::Body;
 use tokio_util::sync::CancellationToken;
 
-/// A request of the subject.
+/// A request from the subject.
 #[derive(Clone, Debug)]
 pub struct Call {
-    /// What it asks for. Its status is 0.
+    /// The parsed request. Its status is 0.
     pub request: ApiRequest,
     pub head: Parts,
     pub body: Bytes,
-    /// Whether it came with the tap's own token.
+    /// Whether the request carried the API proxy's own token.
     pub is_administrator: bool,
-    /// The played workload that sent it, if the subject did not.
+    /// The played workload that sent the request, if the subject did not.
     pub player: Option<String>,
-    /// Cancelled once the answer has ended, or the client has left.
+    /// Cancelled once the response has ended, or the client has disconnected.
     pub ended: CancellationToken,
 }
 
 impl Call {
-    /// The request with the status that tells what became of it.
+    /// The request, completed with the status and the details of its response.
     pub fn answered(&self, reply: &Reply) -> ApiRequest {
         let mut request = ApiRequest { status: reply.status().as_u16(), ..self.request.clone() };
         if let Some(TrueStatus(status)) = reply.extensions().get() {
@@ -39,54 +39,54 @@ impl Call {
         if let Some(Stored(object)) = reply.extensions().get() {
             request.detail.stored = Some(object.clone());
         }
-        if let Some(Refusal(words)) = reply.extensions().get() {
-            request.detail.refusal.clone_from(words);
+        if let Some(Rejection(message)) = reply.extensions().get() {
+            request.detail.refusal.clone_from(message);
         }
         request
     }
 
-    /// Whether its body, in whatever encoding, holds this text.
+    /// Whether the body, in any encoding, contains `text`.
     pub fn mentions(&self, text: &str) -> bool {
         memchr::memmem::find(&self.body, text.as_bytes()).is_some()
     }
 }
 
-/// Goes with the reply to a write that the server has refused.
+/// Response extension: the server's message for a write that it rejected.
 #[derive(Clone)]
-pub(super) struct Refusal(pub String);
+pub(super) struct Rejection(pub String);
 
-/// Goes with the reply to a write whose object the journal keeps.
+/// Response extension: the written object, for the request log.
 #[derive(Clone)]
 pub(super) struct Stored(pub Arc<serde_json::Value>);
 
-/// Goes with the reply to a create whose name the server made up.
+/// Response extension: the name that the server generated for a new object.
 #[derive(Clone)]
 pub(super) struct GeneratedName(pub String);
 
-/// Goes with the reply that turns a connection into a stream, which lives on after the reply.
+/// Response extension: the connection is now a stream, which outlives the response.
 #[derive(Clone)]
 pub(super) struct Upgraded;
 
-/// What the subject is to get.
+/// The response for the subject.
 pub type Reply = Response<Body>;
 
-/// The error that drops the subject's connection without an answer. Any other breaks the run.
+/// The error that drops the subject's connection without a response. Any other error breaks the run.
 #[derive(Debug, thiserror::Error)]
 #[error("the connection was dropped: {0}")]
 pub struct HangUp(pub String);
 
-/// Goes with an error in whose stead the server has really given this status.
+/// Response extension on an injected error: the status that the server really returned.
 #[derive(Clone, Copy, Debug)]
 pub struct TrueStatus(pub u16);
 
-/// Goes with a reply that the subject must never get. Its request is reset instead.
+/// Response extension: the subject must never get this response. Its request is reset instead.
 #[derive(Clone, Copy, Debug)]
 pub struct Undelivered;
 
-/// One link of the tap. The subject waits while it works.
+/// One middleware of the API proxy. The subject waits while it runs.
 #[async_trait]
 pub trait Interceptor: Send + Sync {
-    /// Passes `call` on with [`Next::run`], answers it without, or spoils what comes back.
+    /// Passes `call` on with [`Next::run`], responds in the server's place, or alters the response.
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply>;
 }
 
@@ -95,7 +95,7 @@ pub trait Interceptor: Send + Sync {
 pub struct Next<'a>(pub &'a [Arc<dyn Interceptor>]);
 
 impl Next<'_> {
-    /// What the rest of the chain, and in the end the server, answers.
+    /// Returns the response from the rest of the chain, which ends at the server.
     pub async fn run(self, call: &Call) -> Result<Reply> {
         match self.0.split_first() {
             Some((first, rest)) => first.handle(call, Next(rest)).await,

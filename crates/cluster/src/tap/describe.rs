@@ -1,4 +1,4 @@
-//! Reads a request as the API server does: a verb, a resource and a name.
+//! Parses a request as the API server does: a verb, a resource and a name.
 
 use bytes::Bytes;
 use http::header::USER_AGENT;
@@ -19,7 +19,7 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
     detail.process = header("kubectl-session").map_or(connection.to_string(), Into::into);
     detail.is_process_known = header("kubectl-session").is_some();
     detail.is_server_side_apply =
-        header("content-type").is_some_and(|it| it.contains("apply-patch"));
+        header("content-type").is_some_and(|value| value.contains("apply-patch"));
     if detail.manager.is_empty() {
         detail.manager = agent.split('/').next().unwrap_or_default().into();
     }
@@ -28,9 +28,9 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
     }
     detail.connection = connection;
     match &*request.verb {
-        "create" if request.name.is_empty() => request.name = body::names(&body).name,
+        "create" if request.name.is_empty() => request.name = body::metadata(&body).name,
         "update" | "patch" => {
-            request.detail.is_conditional = !body::names(&body).resource_version.is_empty()
+            request.detail.is_conditional = !body::metadata(&body).resource_version.is_empty()
         }
         "delete" if !body.is_empty() => request.dry_run = body::is_dry_delete(&body),
         _ => {}
@@ -54,7 +54,7 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
     call.request.detail.may_linger = match (&*call.request.verb, &*call.request.resource) {
         ("delete", _) => call.mentions("Foreground"),
         (_, "services") => call.mentions("LoadBalancer"),
-        // A role names `finalizers` as a subresource, and has no colon after the word.
+        // The colon rules out a Role, which may name `finalizers` as a subresource.
         _ => call.mentions(r#""finalizers":"#),
     };
     call
@@ -71,25 +71,30 @@ pub fn made_up(line: &str, body: &str) -> Call {
 fn request(method: &Method, uri: &Uri) -> ApiRequest {
     let mut request = ApiRequest { path: uri.path().into(), ..ApiRequest::default() };
     let parts: Vec<_> = uri.path().split('/').filter(|part| !part.is_empty()).collect();
-    let (group, version, below) = match parts[..] {
-        ["api", version, ref below @ ..] => ("", version, below),
-        ["apis", group, version, ref below @ ..] => (group, version, below),
+    let (group, version, rest) = match parts[..] {
+        ["api", version, ref rest @ ..] => ("", version, rest),
+        ["apis", group, version, ref rest @ ..] => (group, version, rest),
         _ => ("", "", &[][..]),
     };
-    // The old form of a watch has the word in its path.
-    let (mut is_watch, below) =
-        below.strip_prefix(&["watch"]).map_or((false, below), |rest| (true, rest));
-    let (namespace, below) = match below {
-        ["namespaces", _] | ["namespaces", _, "status" | "finalize"] => ("", below),
-        ["namespaces", namespace, below @ ..] => (*namespace, below),
-        _ => ("", below),
+    // The legacy form of a watch has `watch` in its path.
+    let (mut is_watch, rest) = match rest {
+        ["watch", rest @ ..] => (true, rest),
+        _ => (false, rest),
     };
-    let part = |index: usize| below.get(index).copied().unwrap_or_default().to_string();
-    (request.group, request.version, request.namespace) =
-        (group.into(), version.into(), namespace.into());
-    (request.resource, request.name, request.subresource) = (part(0), part(1), part(2));
+    let (namespace, rest) = match rest {
+        ["namespaces", _] | ["namespaces", _, "status" | "finalize"] => ("", rest),
+        ["namespaces", namespace, rest @ ..] => (*namespace, rest),
+        _ => ("", rest),
+    };
+    let part = |index: usize| rest.get(index).copied().unwrap_or_default().to_string();
+    request.group = group.into();
+    request.version = version.into();
+    request.namespace = namespace.into();
+    request.resource = part(0);
+    request.name = part(1);
+    request.subresource = part(2);
 
-    let is_collection = below.len() == 1;
+    let is_collection = rest.len() == 1;
     for (key, value) in form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()) {
         match &*key {
             "watch" => is_watch = matches!(&*value, "true" | "True" | "1"),
@@ -148,7 +153,7 @@ mod tests {
     #[rstest]
     #[case(r#"{"dryRun": ["All"]}"#, true)]
     #[case(r#"{"propagationPolicy": "Background"}"#, false)]
-    fn a_delete_says_in_its_body_whether_it_is_dry(#[case] body: &str, #[case] is_dry: bool) {
+    fn reads_dry_run_from_the_body_of_a_delete(#[case] body: &str, #[case] is_dry: bool) {
         assert_eq!(super::made_up("DELETE /api/v1/namespaces/a", body).request.dry_run, is_dry);
     }
 }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::upstream::Upstream;
 use super::{Call, Interceptor, Next, made_up};
 
-/// The added interceptors act as the administrator, so another local user must not set them off.
+/// Added interceptors act as the administrator, so another local user must not be able to trigger them.
 pub struct Gate {
     upstream: Arc<Upstream>,
     accepted: Mutex<HashSet<HeaderValue>>,
@@ -28,14 +28,16 @@ impl Gate {
         if self.accepted.lock().contains(credentials) {
             return true;
         }
-        let mut question = Call { is_administrator: false, ..made_up("GET /api", "") };
-        question.head.headers.insert(AUTHORIZATION, credentials.clone());
-        let reply = self.upstream.handle(&question, Next(&[])).await;
+        let mut probe = Call { is_administrator: false, ..made_up("GET /api", "") };
+        probe.head.headers.insert(AUTHORIZATION, credentials.clone());
+        let reply = self.upstream.handle(&probe, Next(&[])).await;
         // A server that takes anonymous requests ignores credentials of a scheme that it doesn't know.
         let is_token = credentials.as_bytes().to_ascii_lowercase().starts_with(b"bearer ");
         let is_accepted =
             is_token && reply.is_ok_and(|reply| reply.status() != StatusCode::UNAUTHORIZED);
-        self.accepted.lock().extend(is_accepted.then(|| credentials.clone()));
+        if is_accepted {
+            self.accepted.lock().insert(credentials.clone());
+        }
         is_accepted
     }
 }

@@ -1,6 +1,6 @@
-//! The subject's way to the API server: a proxy that hands each request down a chain of interceptors.
+//! The API proxy between the subject and the API server. It passes each request down a chain of interceptors.
 //!
-//! The chain is the journal's recorder, the copier, settling, the guard, those that were added, and the server.
+//! The chain is the recorder, the copier, settling, the guard, the added interceptors, and the server.
 
 mod body;
 mod chain;
@@ -37,18 +37,18 @@ use tokio::task::JoinSet;
 
 use self::gate::Gate;
 use self::recorder::Recorder;
-use self::short_body::RefusedLength;
+use self::short_body::FailedBodyLength;
 use self::upstream::Upstream;
 use crate::Cluster;
 use crate::access::{config_from, kubeconfig};
 use crate::simulation::OwnBundles;
 use crate::simulation::{Simulation, StaleRefusals};
 
-/// Above the API server's own limit, so that the server is the one to refuse.
-const LARGEST_OBJECT: usize = 16 << 20;
-const ALL_RIGHTS: &str = "system:masters";
+/// Above the API server's own limit, so that the server is the one to reject a body.
+const MAX_BODY_SIZE: usize = 16 << 20;
+const ADMIN_GROUP: &str = "system:masters";
 
-/// A loopback proxy for one run. Its token stands for the cluster's administrator.
+/// A loopback proxy for one run. Its token authenticates as the cluster's administrator.
 pub struct Tap {
     server: Server,
     relay: Arc<Relay>,
@@ -78,31 +78,32 @@ struct Relay {
     stale_refusals: Option<Arc<StaleRefusals>>,
     upstream: Arc<Upstream>,
     added_time: Stopwatch,
-    /// Shared by the requests that have no answer yet.
-    under_way: tokio::sync::RwLock<()>,
-    /// The first failure of our own.
+    /// Read-locked by each request that has no response yet.
+    in_flight: tokio::sync::RwLock<()>,
+    /// The first internal error.
     failure: OnceLock<String>,
 }
 
 impl Tap {
     /// Starts to listen.
     pub async fn start(cluster: &dyn Cluster, journal: Journal) -> Result<Self> {
-        let (upstream, added_time) =
-            (Arc::new(Upstream::new(cluster.config())?), Stopwatch::default());
-        let simulation =
-            cluster.simulation().map(|it| Simulation::start(cluster.api(), it)).transpose()?;
+        let upstream = Arc::new(Upstream::new(cluster.config())?);
+        let added_time = Stopwatch::default();
+        let running =
+            cluster.simulation().map(|spec| Simulation::start(cluster.api(), spec)).transpose()?;
+        let simulation = running.as_ref().map(|(simulation, _)| simulation.clone());
         let stale_refusals =
             StaleRefusals { api: cluster.api().clone(), added_time: added_time.clone() };
         let relay = Arc::new(Relay {
             stale_refusals: simulation.as_ref().map(|_| stale_refusals.into()),
             token: format!("{:032x}", rand::random::<u128>()),
-            simulation: simulation.as_ref().map(|it| it.0.clone()),
+            simulation: simulation.clone(),
             recorder: Arc::new(Recorder { journal, added_time: added_time.clone() }),
             copier: Arc::new(stored::Copier(cluster.api().clone())),
             settling: Arc::new(Settling::new(
                 cluster.api().clone(),
                 cluster.has_controllers(),
-                simulation.as_ref().map(|it| it.0.clone()),
+                simulation.clone(),
                 added_time.clone(),
             )),
             guard: OnceLock::new(),
@@ -111,7 +112,7 @@ impl Tap {
             gate: Gate::new(upstream.clone()),
             upstream,
             added_time,
-            under_way: Default::default(),
+            in_flight: Default::default(),
             failure: OnceLock::new(),
         });
         let identity = Authority::shared()?.server(&["127.0.0.1", &Lab::ADDRESS.to_string()])?;
@@ -119,38 +120,44 @@ impl Tap {
             Some(authority) => identity.acceptor_for_clients_of(authority)?,
             None => identity.acceptor()?,
         };
-        let (for_server, connections) = (relay.clone(), AtomicU64::new(0));
+        let for_server = relay.clone();
+        let connections = AtomicU64::new(0);
         let server = Server::spawn(bind_loopback().await?, move |stream| {
             let source = stream.peer_addr().map(|address| address.port()).ok();
             let sender = for_server.senders.get().zip(source).and_then(|(find, port)| find(port));
-            let (relay, accepting) = (for_server.clone(), acceptor.accept(stream));
+            let relay = for_server.clone();
+            let accepting = acceptor.accept(stream);
             let connection = connections.fetch_add(1, Ordering::Relaxed);
             async move {
                 let Ok(stream) = accepting.await else { return };
-                let length = RefusedLength::default();
-                let noted = length.clone();
-                let user =
-                    stream.get_ref().1.peer_certificates().and_then(|it| user_in(it.first()?));
+                let length = FailedBodyLength::default();
+                let recorded_length = length.clone();
+                let user = stream
+                    .get_ref()
+                    .1
+                    .peer_certificates()
+                    .and_then(|chain| user_in(chain.first()?));
                 let client = Arc::new(Client { connection, sender, user });
-                let serve =
-                    move |request| relay.clone().serve(request, client.clone(), noted.clone());
+                let serve = move |request| {
+                    relay.clone().serve(request, client.clone(), recorded_length.clone())
+                };
                 if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
-                    let (stream, carry) = short_body::answered_as_the_server_does(stream, length);
-                    let _ = tokio::join!(serve_connection(stream, serve), carry);
+                    let (stream, forward) = short_body::replace_resets(stream, length);
+                    let _ = tokio::join!(serve_connection(stream, serve), forward);
                 } else {
                     serve_connection(stream, serve).await;
                 }
             }
         })?;
-        Ok(Self { server, relay, simulation })
+        Ok(Self { server, relay, simulation: running })
     }
 
-    /// The stand-ins for Pods, if the cluster has them. They work for as long as the tap does.
+    /// The simulation, if the cluster's Pods are simulated. It runs for as long as the proxy does.
     pub fn simulation(&self) -> Option<&Arc<Simulation>> {
-        self.simulation.as_ref().map(|it| &it.0)
+        self.simulation.as_ref().map(|(simulation, _)| simulation)
     }
 
-    /// Where it listens.
+    /// The address that the proxy listens on.
     pub fn address(&self) -> SocketAddr {
         self.server.address()
     }
@@ -160,12 +167,12 @@ impl Tap {
         self.server.listen_also(listener);
     }
 
-    /// The secret in its kubeconfig.
+    /// The bearer token in the proxy's kubeconfig.
     pub fn token(&self) -> &str {
         &self.relay.token
     }
 
-    /// A kubeconfig for a client that reaches the tap at `address`.
+    /// A kubeconfig for a client that reaches the proxy at `address`.
     pub fn kubeconfig(&self, address: SocketAddr) -> Result<Kubeconfig> {
         let user = AuthInfo { token: Some(self.token().into()), ..AuthInfo::default() };
         Ok(kubeconfig(address, &Authority::shared()?.certificate_pem(), user))
@@ -186,12 +193,12 @@ impl Tap {
         self.relay.added_time.clone()
     }
 
-    /// Sets the link that comes before those that are added, and stays for as long as the tap does.
+    /// Sets the interceptor that runs before the added ones. It is never removed.
     pub fn guard(&self, interceptor: Arc<dyn Interceptor>) {
         self.relay.guard.get_or_init(|| interceptor);
     }
 
-    /// Says how to find the process behind a new connection, given the port that it comes from.
+    /// Sets the function that finds the process behind a new connection, from the source port.
     pub fn find_senders_with(
         &self,
         find: impl Fn(u16) -> Option<Arc<Sender>> + Send + Sync + 'static,
@@ -199,24 +206,27 @@ impl Tap {
         self.relay.senders.get_or_init(|| Box::new(find));
     }
 
-    /// Adds a link just before the server.
+    /// Adds an interceptor just before the server.
     pub fn intercept(&self, interceptor: Arc<dyn Interceptor>) {
         self.relay.added.lock().push(interceptor);
     }
 
-    /// Takes out every link that was added.
+    /// Removes every added interceptor.
     pub fn stop_intercepting(&self) {
         self.relay.added.lock().clear();
     }
 
-    /// Returns once the server has answered all that was sent, even by a client that has since died.
+    /// Waits until the server has responded to every request, even from a client that has since died.
     pub async fn drain(&self) {
-        drop(self.relay.under_way.write().await);
+        drop(self.relay.in_flight.write().await);
     }
 
     /// An error if the harness failed a request, in which case the run says nothing about its subject.
     pub fn ensure_healthy(&self) -> Result<()> {
-        self.relay.failure.get().map_or(Ok(()), |failure| bail!("{failure}"))
+        if let Some(failure) = self.relay.failure.get() {
+            bail!("{failure}");
+        }
+        Ok(())
     }
 }
 
@@ -225,16 +235,16 @@ impl Relay {
         self: Arc<Self>,
         request: Request<Incoming>,
         client: Arc<Client>,
-        refused: RefusedLength,
+        failed_length: FailedBodyLength,
     ) -> Result<Reply, BoxError> {
         let (mut head, body) = request.into_parts();
         let token =
-            head.headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
+            head.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let token = token.map_or("", |(_, token)| token);
-        let caller = self.simulation.as_ref().and_then(|it| it.player_with(token));
-        let assumed = caller.as_ref().and_then(|it| it.assumed_user.clone());
-        // The server must take our word for who it is: we lack a certificate's key, and a token gives no more rights.
-        let user = assumed.map(|user| (user, vec![ALL_RIGHTS.into()])).or(client.user.clone());
+        let caller = self.simulation.as_ref().and_then(|simulation| simulation.player_with(token));
+        let assumed = caller.as_ref().and_then(|caller| caller.assumed_user.clone());
+        // Impersonate the user: the proxy lacks a client certificate's key, and a token cannot grant the assumed rights.
+        let user = assumed.map(|user| (user, vec![ADMIN_GROUP.into()])).or(client.user.clone());
         let is_administrator = token == self.token || user.is_some();
         if is_administrator {
             head.headers.remove(AUTHORIZATION);
@@ -245,21 +255,21 @@ impl Relay {
                 head.headers.append("impersonate-group", group.parse()?);
             }
         }
-        let player = caller.as_ref().map(|it| it.workload.clone());
-        let body = Limited::new(body, LARGEST_OBJECT).collect().await?.to_bytes();
+        let player = caller.as_ref().map(|caller| caller.workload.clone());
+        let body = Limited::new(body, MAX_BODY_SIZE).collect().await?.to_bytes();
         let mut call =
             Call { is_administrator, player, ..describe::call(head, body, client.connection) };
         call.request.detail.sender.clone_from(&client.sender);
         let open = call.ended.clone().drop_guard();
         let length = call.body.len();
-        // In a task of its own, so that a client that hangs up can't leave a write out of the journal.
+        // In a task of its own, so that a client that hangs up can't leave a write out of the request log.
         let reply = tokio::spawn(async move { self.exchange(&call).await }).await??;
         drop(caller);
         if reply.extensions().get::<Undelivered>().is_some() {
             return Err(HangUp("its answer was lost".into()).into());
         }
         if reply.status().is_server_error() {
-            refused.0.store(length, Ordering::Relaxed);
+            failed_length.0.store(length, Ordering::Relaxed);
         }
         if reply.extensions().get::<chain::Upgraded>().is_some() {
             open.disarm();
@@ -273,20 +283,24 @@ impl Relay {
     }
 
     async fn exchange(&self, call: &Call) -> Result<Reply> {
-        // A request of the subject's may be waiting for a played container, which must not queue behind it.
-        let _under_way = match call.player {
-            None => Some(self.under_way.read().await),
+        // One of the subject's requests may be waiting for a played container, which must not queue behind it.
+        let _in_flight = match call.player {
+            None => Some(self.in_flight.read().await),
             Some(_) => None,
         };
         let mut chain: Vec<Arc<dyn Interceptor>> =
             vec![self.recorder.clone(), self.copier.clone(), self.settling.clone()];
         chain.extend(self.guard.get().cloned());
-        let has_links = !self.added.lock().is_empty() && call.player.is_none();
-        if has_links && self.gate.admits(call).await {
+        let has_interceptors = !self.added.lock().is_empty() && call.player.is_none();
+        if has_interceptors && self.gate.admits(call).await {
             chain.extend(self.added.lock().iter().cloned());
         }
-        chain.extend(self.stale_refusals.clone().map(|it| it as _));
-        chain.extend(self.simulation.clone().map(|it| Arc::new(OwnBundles(it)) as _));
+        if let Some(stale_refusals) = &self.stale_refusals {
+            chain.push(stale_refusals.clone());
+        }
+        if let Some(simulation) = &self.simulation {
+            chain.push(Arc::new(OwnBundles(simulation.clone())));
+        }
         chain.push(self.upstream.clone());
         Next(&chain).run(call).await.inspect_err(|error| {
             tracing::debug!("no answer to `{}`: {error:#}", call.request);

@@ -1,4 +1,4 @@
-//! Tells whether a reaction of the cluster has happened.
+//! Checks whether the cluster has finished a reaction.
 
 use anyhow::Result;
 use serde_json::Value;
@@ -8,7 +8,7 @@ use super::Reaction;
 use crate::simulation::{Reconciling, Simulation};
 use crate::{Api, Catalog, items, policies};
 
-/// `path` is that of the object that was written. One round of looks shares its `discovery`.
+/// `path` is the path of the written object. `discovery` is cached for one round of polling.
 pub async fn of(
     api: &Api,
     simulation: Option<&Simulation>,
@@ -26,10 +26,10 @@ pub async fn of(
         _ => {}
     }
     let Some(object) = api.get(path).await? else { return Ok(Reconciling::Done) };
-    let is_going = !object["metadata"]["deletionTimestamp"].is_null();
+    let is_terminating = !object["metadata"]["deletionTimestamp"].is_null();
     let has_happened = match reaction {
         Reaction::ServeCrd(_)
-            if is_going || Api::condition(&object, "NamesAccepted") == Some(false) =>
+            if is_terminating || Api::condition(&object, "NamesAccepted") == Some(false) =>
         {
             true
         }
@@ -38,11 +38,13 @@ pub async fn of(
                 && is_served(api, &object, discovery).await?
         }
         Reaction::AddServiceAccount(_) => {
-            is_going || api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
+            is_terminating || api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
         }
-        // Any condition means that the controller has tried, and that something is in its way.
+        // Any condition means that the controller has tried, and is blocked.
         Reaction::RemoveNamespace(_) => {
-            !is_going || items(&object["status"]["conditions"]).any(|it| it["status"] == "True")
+            !is_terminating
+                || items(&object["status"]["conditions"])
+                    .any(|condition| condition["status"] == "True")
         }
         Reaction::Reconcile(_) | Reaction::LoadPolicies => true,
     };
@@ -52,7 +54,8 @@ pub async fn of(
 async fn is_served(api: &Api, crd: &Value, discovery: &OnceCell<Catalog>) -> Result<bool> {
     let spec = &crd["spec"];
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let (group, plural) = (text(&spec["group"]), text(&spec["names"]["plural"]));
+    let group = text(&spec["group"]);
+    let plural = text(&spec["names"]["plural"]);
     let catalog = discovery.get_or_try_init(|| api.catalog()).await?;
     for version in items(&spec["versions"]).filter(|version| version["served"] == true) {
         if !catalog.lists_resource(&group, &text(&version["name"]), &plural).await {

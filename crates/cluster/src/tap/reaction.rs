@@ -1,4 +1,4 @@
-//! What a cluster does by itself after a write, and which requests could notice that it has not yet.
+//! What a cluster does by itself after a write, and which requests could observe that it is not done.
 
 use shakedown_model::journal::{ApiRequest, CRDS, WORKLOADS};
 
@@ -10,84 +10,87 @@ pub enum Reaction {
     ServeCrd(String),
     AddServiceAccount(String),
     RemoveNamespace(String),
-    /// Admission takes in every change to its policies.
+    /// Admission loads every change to its policies.
     LoadPolicies,
     /// All that controllers and simulated Pods do for `RESOURCE/NAMESPACE/NAME`.
     Reconcile(String),
 }
 
-/// What the subject has set up through which other requests can depend on its Pods.
+/// The ways in which the subject has made other requests depend on its Pods.
 #[derive(Clone, Copy, Default)]
 pub struct Dependents {
-    /// A webhook or a quota judges writes.
+    /// A webhook or a quota takes part in admission.
     admission: bool,
-    /// An aggregated server is a part of discovery.
+    /// An aggregated API server takes part in discovery.
     discovery: bool,
 }
 
 impl Dependents {
     pub fn note(&mut self, request: &ApiRequest) {
-        self.admission |= judges_writes(&request.resource);
+        self.admission |= affects_admission(&request.resource);
         self.discovery |= request.resource == "apiservices";
     }
 }
 
-fn judges_writes(resource: &str) -> bool {
+fn affects_admission(resource: &str) -> bool {
     resource.ends_with("webhookconfigurations") || resource == "resourcequotas"
 }
 
 impl Reaction {
-    /// Whether `call` could go otherwise for coming before it. `is_known` says whether the subject has written its object.
+    /// Whether `call` could get a different response if it ran before this reaction.
+    /// `is_known` is whether the subject has written the object that `call` names.
     pub(super) fn matters_to(&self, call: &Call, dependents: Dependents, is_known: bool) -> bool {
         let request = &call.request;
-        let names = |name: &str| request.name.is_empty() || request.name == name;
-        let is_judged = request.is_write() || request.dry_run;
+        let covers = |name: &str| request.name.is_empty() || request.name == name;
+        let passes_admission = request.is_write() || request.dry_run;
         match self {
-            // A run of new CRDs is waited for once, at its end.
-            Self::ServeCrd(name) => request.resource != CRDS || names(name),
+            // A series of new CRDs is awaited once, at its end.
+            Self::ServeCrd(name) => request.resource != CRDS || covers(name),
             Self::AddServiceAccount(_) => true,
-            Self::LoadPolicies => is_judged && !crate::policies::is_about_them(request),
+            Self::LoadPolicies => passes_admission && !crate::policies::is_policy_request(request),
             // A real namespace lingers for seconds, in which its objects can still be read and deleted.
             Self::RemoveNamespace(_) | Self::Reconcile(_) if request.verb == "delete" => false,
-            Self::RemoveNamespace(name) if request.resource == "namespaces" => names(name),
+            Self::RemoveNamespace(name) if request.resource == "namespaces" => covers(name),
             Self::RemoveNamespace(name) => {
                 request.namespace == *name
                     && (request.verb == "create" || request.detail.is_server_side_apply)
             }
             Self::Reconcile(target) => {
                 let resource = target.split('/').next().unwrap_or_default();
-                let is_about_it = request.resource == resource
-                    && names(target.rsplit('/').next().unwrap_or_default());
+                let is_for_target = request.resource == resource
+                    && covers(target.rsplit('/').next().unwrap_or_default());
                 match resource {
                     "jobs" if request.resource == "jobs" => false,
-                    CRDS => request.resource != CRDS || is_about_it,
-                    "certificatesigningrequests" => is_about_it,
-                    "clusterroles" => is_about_it || uses_rights(call),
+                    CRDS => request.resource != CRDS || is_for_target,
+                    "certificatesigningrequests" => is_for_target,
+                    "clusterroles" => is_for_target || depends_on_rbac(call),
                     "secrets" => {
-                        is_about_it
+                        is_for_target
                             || request.resource == "serviceaccounts"
-                            || notices_pods(request, dependents, is_known)
+                            || observes_pods(request, dependents, is_known)
                     }
-                    _ => is_about_it || notices_pods(request, dependents, is_known),
+                    _ => is_for_target || observes_pods(request, dependents, is_known),
                 }
             }
         }
     }
 }
 
-fn uses_rights(call: &Call) -> bool {
+fn depends_on_rbac(call: &Call) -> bool {
     !call.is_administrator
         || call.request.is_review()
         || call.head.headers.contains_key("impersonate-user")
 }
 
-fn notices_pods(request: &ApiRequest, dependents: Dependents, is_known: bool) -> bool {
-    let is_judged = request.is_write() || request.dry_run;
+fn observes_pods(request: &ApiRequest, dependents: Dependents, is_known: bool) -> bool {
+    let passes_admission = request.is_write() || request.dry_run;
     match &*request.resource {
         "" => dependents.discovery,
         _ if request.is_custom() || !request.subresource.is_empty() => true,
-        resource if is_judged && (dependents.admission || judges_writes(resource)) => true,
-        // An apply reads and then makes each object, and that tells it nothing of the others.
+        resource if passes_admission && (dependents.admission || affects_admission(resource)) => {
+            true
+        }
+        // An apply reads and then creates each object, which reveals nothing about the others.
         resource if WORKLOADS.contains(&resource) || resource == "services" => {
             is_known || request.name.is_empty() || request.verb == "watch"
         }

@@ -1,4 +1,4 @@
-//! Writes each request into the journal, with what became of it.
+//! Writes each request and its outcome to the request log.
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -19,7 +19,7 @@ impl Interceptor for Recorder {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let added_before = self.added_time.elapsed();
         let reply = next.run(call).await?;
-        // Another local user's knock is no part of the run.
+        // An unauthenticated request from another local user is not part of the run.
         if !call.is_administrator && reply.status() == StatusCode::UNAUTHORIZED {
             return Ok(reply);
         }
@@ -28,16 +28,17 @@ impl Interceptor for Recorder {
         if request.is_write() {
             request.detail.warnings = warnings(&reply);
         }
-        if let Some(place) = &call.player {
+        if let Some(workload) = &call.player {
             self.journal
-                .record(Event::Played(PlayedRequest { workload: as_typed(place), request }));
+                .record(Event::Played(PlayedRequest { workload: as_typed(workload), request }));
             return Ok(reply);
         }
         request.detail.added_millis = added_before.as_millis() as u64;
         request.detail.is_abandoned =
             call.ended.is_cancelled() && self.added_time.elapsed() > added_before;
         if request.is_open_watch() {
-            let (close, ended) = (self.journal.record_watch(request), call.ended.clone());
+            let close = self.journal.record_watch(request);
+            let ended = call.ended.clone();
             tokio::spawn(async move {
                 ended.cancelled().await;
                 close();
@@ -52,7 +53,7 @@ impl Interceptor for Recorder {
 /// Each header reads `299 - "TEXT"`.
 fn warnings(reply: &Reply) -> Vec<String> {
     let headers = reply.headers().get_all(http::header::WARNING).iter();
-    let quoted = headers.filter_map(|it| it.to_str().ok()?.splitn(3, ' ').nth(2));
+    let quoted = headers.filter_map(|header| header.to_str().ok()?.splitn(3, ' ').nth(2));
     quoted.flat_map(serde_json::from_str).collect()
 }
 
@@ -65,18 +66,18 @@ mod tests {
     use super::*;
     use crate::tap::made_up;
 
-    struct Answers(StatusCode);
-    struct Spoils;
+    struct Responds(StatusCode);
+    struct FailsResponse;
 
     #[async_trait]
-    impl Interceptor for Answers {
+    impl Interceptor for Responds {
         async fn handle(&self, _: &Call, _: Next<'_>) -> Result<Reply> {
             Ok(respond(self.0, "text/plain", ""))
         }
     }
 
     #[async_trait]
-    impl Interceptor for Spoils {
+    impl Interceptor for FailsResponse {
         async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
             let mut reply = next.run(call).await?;
             *reply.status_mut() = StatusCode::GATEWAY_TIMEOUT;
@@ -86,10 +87,10 @@ mod tests {
 
     #[rstest::rstest]
     #[case::passed_on(vec![], 200)]
-    #[case::answered(vec![Arc::new(Answers(StatusCode::TOO_MANY_REQUESTS)) as _], 429)]
-    #[case::spoilt(vec![Arc::new(Spoils) as _], 504)]
+    #[case::responded(vec![Arc::new(Responds(StatusCode::TOO_MANY_REQUESTS)) as _], 429)]
+    #[case::failed(vec![Arc::new(FailsResponse) as _], 504)]
     #[tokio::test]
-    async fn the_journal_has_what_the_subject_got(
+    async fn logs_the_status_that_the_subject_got(
         #[case] mut chain: Vec<Arc<dyn Interceptor>>,
         #[case] status: u16,
     ) {
@@ -98,7 +99,7 @@ mod tests {
             0,
             Arc::new(Recorder { journal: journal.clone(), added_time: Stopwatch::default() }),
         );
-        chain.push(Arc::new(Answers(StatusCode::OK)));
+        chain.push(Arc::new(Responds(StatusCode::OK)));
         let reply = Next(&chain).run(&made_up("GET /api/v1/pods", "")).await.unwrap();
         assert_eq!(reply.status(), status);
         assert_eq!(journal.entries()[0].event.to_string(), format!("list pods -> {status}"));

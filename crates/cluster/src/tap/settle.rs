@@ -1,4 +1,4 @@
-//! Takes chance out of the races that nothing is forcing.
+//! Makes races deterministic when no fault is forcing them.
 //!
 //! A cluster needs some milliseconds to serve a new CRD, to give a new namespace its ServiceAccount
 //! and to remove a deleted one. The subject's next request waits for that, so each race is either
@@ -21,14 +21,14 @@ use super::{Call, Interceptor, Next, Reaction, Reply, progress};
 use crate::simulation::{Reconciling, Simulation, is_reconciled};
 use crate::{Api, policies};
 
-const LIMIT: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 /// A controller may have reasons of its own to do nothing, so it is waited for no longer than this.
-const PATIENCE_WITH_CONTROLLERS: Duration = Duration::from_secs(30);
+const CONTROLLER_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// How many reactions are looked at side by side.
-const LOOKS_AT_ONCE: usize = 8;
-/// Discovery cannot be watched, so the pause between two looks grows from the first to the second.
-const PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_millis(100));
+const CONCURRENT_POLLS: usize = 8;
+/// Discovery cannot be watched, so it is polled with a backoff.
+const MIN_BACKOFF: Duration = Duration::from_millis(5);
+const MAX_BACKOFF: Duration = Duration::from_millis(100);
 
 type Filter<'a> = dyn Fn(&Reaction) -> bool + Sync + 'a;
 
@@ -40,20 +40,20 @@ pub struct Settling {
     added_time: Stopwatch,
     state: Mutex<Backlog>,
     /// One request does the polling while the others queue.
-    turn: tokio::sync::Mutex<()>,
+    poll_lock: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
 struct Backlog {
-    /// With the path of the object that was written.
+    /// Every reaction so far, with the path of the written object.
     begun: BTreeMap<Reaction, String>,
     pending: BTreeSet<Reaction>,
     held: BTreeSet<Reaction>,
-    /// Those that any change may set going again.
+    /// Reactions that any change may unblock.
     blocked: BTreeSet<Reaction>,
-    first_looks: BTreeMap<Reaction, Instant>,
+    first_polls: BTreeMap<Reaction, Instant>,
     dependents: Dependents,
-    /// How many nodes had been added at the last look.
+    /// How many nodes had been added at the last poll.
     added_nodes: usize,
     /// The process that sent the last request.
     last_process: String,
@@ -66,19 +66,17 @@ impl Backlog {
     }
 
     fn update(&mut self, reaction: &Reaction, progress: Reconciling) {
-        let first_look = *self.first_looks.entry(reaction.clone()).or_insert_with(Instant::now);
+        let first_poll = *self.first_polls.entry(reaction.clone()).or_insert_with(Instant::now);
         let may_be_idle = matches!(reaction, Reaction::Reconcile(_));
         match progress {
-            Reconciling::UnderWay
-                if !may_be_idle || first_look.elapsed() < PATIENCE_WITH_CONTROLLERS =>
-            {
+            Reconciling::UnderWay if !may_be_idle || first_poll.elapsed() < CONTROLLER_TIMEOUT => {
                 return;
             }
             Reconciling::UnderWay => tracing::debug!(?reaction, "no longer waiting"),
             Reconciling::Done => {}
             Reconciling::Blocked => _ = self.blocked.insert(reaction.clone()),
         }
-        self.first_looks.remove(reaction);
+        self.first_polls.remove(reaction);
         self.pending.remove(reaction);
     }
 }
@@ -90,24 +88,32 @@ impl Settling {
         simulation: Option<Arc<Simulation>>,
         added_time: Stopwatch,
     ) -> Self {
-        let (state, turn) = Default::default();
-        Self { api, has_controllers, simulation, added_time, state, turn }
+        Self {
+            api,
+            has_controllers,
+            simulation,
+            added_time,
+            state: Default::default(),
+            poll_lock: Default::default(),
+        }
     }
 
-    /// Says that the readiness of any Pod may have changed.
+    /// Requeues every workload, because the readiness of any Pod may have changed.
     pub fn look_again(&self) {
         let Backlog { begun, pending, .. } = &mut *self.state();
-        pending.extend(begun.keys().filter(|it| matches!(it, Reaction::Reconcile(_))).cloned());
+        pending.extend(
+            begun.keys().filter(|reaction| matches!(reaction, Reaction::Reconcile(_))).cloned(),
+        );
     }
 
-    /// Lets the Jobs end that run until the subject looks at them.
+    /// Releases the Jobs that are kept running until the subject has observed them.
     pub fn stop_keeping_jobs(&self) {
-        if self.simulation.as_ref().is_some_and(|it| it.stop_keeping_jobs()) {
+        if self.simulation.as_ref().is_some_and(|simulation| simulation.stop_keeping_jobs()) {
             self.look_again();
         }
     }
 
-    /// Says that this reaction is kept from happening, so that nothing waits for it.
+    /// Marks a reaction as held back by a fault, so that nothing waits for it.
     pub fn hold(&self, reaction: Reaction) {
         self.state().held.insert(reaction);
     }
@@ -130,9 +136,11 @@ impl Settling {
         Ok(())
     }
 
-    /// Returns whether there are any.
+    /// Waits until the played containers are idle. Returns whether there are any.
     async fn wait_for_players(&self) -> Result<bool> {
-        let Some(simulation) = self.simulation.as_ref().filter(|it| it.has_players()) else {
+        let Some(simulation) =
+            self.simulation.as_ref().filter(|simulation| simulation.has_players())
+        else {
             return Ok(false);
         };
         let _added = self.added_time.start();
@@ -141,38 +149,38 @@ impl Settling {
         Ok(true)
     }
 
-    /// Whether a Job of the subject's can get no further, now that the cluster has caught up.
+    /// Whether one of the subject's Jobs is blocked, once the cluster has caught up.
     pub async fn is_a_job_blocked(&self) -> Result<bool> {
         self.wait().await?;
-        let is_job = |it: &Reaction| matches!(it, Reaction::Reconcile(target) if target.starts_with("jobs/"));
+        let is_job = |reaction: &Reaction| matches!(reaction, Reaction::Reconcile(target) if target.starts_with("jobs/"));
         Ok(self.state().blocked.iter().any(is_job))
     }
 
     async fn wait_for(&self, matters: &Filter<'_>) -> Result<()> {
         let _added = self.added_time.start();
         let waiting = async {
-            let _turn = self.turn.lock().await;
-            let mut changes = self.simulation.as_ref().map(|it| it.changes());
-            let mut pause = PAUSES.0;
+            let _turn = self.poll_lock.lock().await;
+            let mut changes = self.simulation.as_ref().map(|simulation| simulation.changes());
+            let mut backoff = MIN_BACKOFF;
             while !self.catch_up(matters).await? {
                 match &mut changes {
-                    Some(changes) => _ = tokio::time::timeout(pause, changes.changed()).await,
-                    None => tokio::time::sleep(pause).await,
+                    Some(changes) => _ = tokio::time::timeout(backoff, changes.changed()).await,
+                    None => tokio::time::sleep(backoff).await,
                 }
-                pause = PAUSES.1.min(pause * 3 / 2);
+                backoff = MAX_BACKOFF.min(backoff * 3 / 2);
             }
             Ok(())
         };
-        let waited = tokio::time::timeout(LIMIT, waiting).await;
+        let waited = tokio::time::timeout(TIMEOUT, waiting).await;
         waited.with_context(|| {
-            format!("waited {} s in vain for the cluster to catch up", LIMIT.as_secs())
+            format!("waited {} s in vain for the cluster to catch up", TIMEOUT.as_secs())
         })?
     }
 
     fn note(&self, call: &Call, request: &ApiRequest) {
         let name = request.object_name().to_owned();
         let state = &mut *self.state();
-        if request.changed_an_object() && policies::is_about_them(request) {
+        if request.changed_an_object() && policies::is_policy_request(request) {
             state.begin(Reaction::LoadPolicies, request);
         }
         let is_approval = request.subresource == "approval" && request.succeeded();
@@ -184,7 +192,7 @@ impl Settling {
                 simulation.wake_players();
             }
             state.dependents.note(request);
-            // Nothing that is blocked waits for one of these.
+            // A blocked reaction never waits for a CRD or a custom resource.
             if !request.is_custom() && request.resource != CRDS {
                 state.pending.append(&mut state.blocked);
             }
@@ -215,7 +223,8 @@ impl Settling {
             _ => false,
         };
         let detail = &call.request.detail;
-        let process = detail.sender.as_ref().map_or(detail.process.clone(), |it| it.id.to_string());
+        let process =
+            detail.sender.as_ref().map_or(detail.process.clone(), |sender| sender.id.to_string());
         let is_new_process =
             std::mem::replace(&mut self.state().last_process, process.clone()) != process;
         let matters = |reaction: &Reaction| {
@@ -234,25 +243,26 @@ impl Settling {
         if is_due { self.wait_for(matters).await } else { Ok(()) }
     }
 
-    /// Looks at the reactions that matter, some at a time. Returns whether none is under way.
+    /// Polls the reactions that matter, in batches. Returns whether none is under way.
     async fn catch_up(&self, matters: &Filter<'_>) -> Result<bool> {
         let discovery = &OnceCell::new();
         loop {
-            // Each DaemonSet has a Pod to make for a new node.
-            let nodes = self.simulation.as_ref().map_or(0, |it| it.added_nodes());
+            // Each DaemonSet has to create a Pod for a new node.
+            let nodes = self.simulation.as_ref().map_or(0, |simulation| simulation.added_nodes());
             if std::mem::replace(&mut self.state().added_nodes, nodes) != nodes {
                 self.look_again();
             }
-            let due = {
+            let due: Vec<_> = {
                 let Backlog { begun, pending, held, .. } = &mut *self.state();
                 pending.retain(|reaction| !held.contains(reaction));
-                let due = pending.iter().filter(|it| matters(it)).take(LOOKS_AT_ONCE);
-                Vec::from_iter(due.map(|it| (it.clone(), begun[it].clone())))
+                let due =
+                    pending.iter().filter(|reaction| matters(reaction)).take(CONCURRENT_POLLS);
+                due.map(|reaction| (reaction.clone(), begun[reaction].clone())).collect()
             };
             if due.is_empty() {
                 return Ok(true);
             }
-            let look = |(reaction, path): (Reaction, String)| async move {
+            let poll = |(reaction, path): (Reaction, String)| async move {
                 let progress = progress::of(
                     &self.api,
                     self.simulation.as_deref(),
@@ -263,16 +273,24 @@ impl Settling {
                 .await?;
                 anyhow::Ok((reaction, progress))
             };
-            let seen: Vec<_> =
-                futures::stream::iter(due).map(look).buffered(LOOKS_AT_ONCE).try_collect().await?;
+            let polled: Vec<_> = futures::stream::iter(due)
+                .map(poll)
+                .buffered(CONCURRENT_POLLS)
+                .try_collect()
+                .await?;
             let state = &mut *self.state();
-            seen.iter().for_each(|(reaction, progress)| state.update(reaction, *progress));
-            // What was found blocked may have been waiting for just that which is now done.
-            if seen.iter().any(|it| matches!(it, (Reaction::Reconcile(_), Reconciling::Done))) {
+            for (reaction, progress) in &polled {
+                state.update(reaction, *progress);
+            }
+            // A blocked reaction may have been waiting for the one that is now done.
+            if polled
+                .iter()
+                .any(|result| matches!(result, (Reaction::Reconcile(_), Reconciling::Done)))
+            {
                 state.pending.append(&mut state.blocked);
             }
-            if seen.iter().any(|(it, progress)| {
-                *progress == Reconciling::UnderWay && state.pending.contains(it)
+            if polled.iter().any(|(reaction, progress)| {
+                *progress == Reconciling::UnderWay && state.pending.contains(reaction)
             }) {
                 return Ok(false);
             }
@@ -297,7 +315,10 @@ impl Interceptor for Settling {
         let reply = next.run(call).await?;
         let request = call.answered(&reply);
         if call.player.is_none()
-            && self.simulation.as_ref().is_some_and(|it| it.note_look_at_jobs(&request))
+            && self
+                .simulation
+                .as_ref()
+                .is_some_and(|simulation| simulation.note_look_at_jobs(&request))
         {
             self.look_again();
         }

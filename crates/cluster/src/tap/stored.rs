@@ -1,4 +1,4 @@
-//! Keeps a copy of each object that a condition may ask about, since a hook is gone before the run ends.
+//! Copies each written object that a condition may check, since a hook is deleted before the run ends.
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -23,15 +23,15 @@ impl Interceptor for Copier {
     }
 }
 
-/// What `call`, which was answered as `request` says, has left on the server.
+/// The object that `call` stored on the server. `request` has the response's status.
 async fn object(api: &Api, call: &Call, request: &ApiRequest) -> Option<Value> {
     if !request.changed_an_object() || request.verb == "delete" || !request.subresource.is_empty() {
         return None;
     }
-    // To read one back could set off a conversion webhook.
+    // Reading a custom resource back could trigger a conversion webhook.
     if request.is_custom() {
-        return (call.mentions("image") || call.mentions("Image"))
-            .then(|| body::parse(&call.body))?;
+        let has_image = call.mentions("image") || call.mentions("Image");
+        return if has_image { body::parse(&call.body) } else { None };
     }
     let is_wanted = match &*request.resource {
         "namespaces" | "serviceaccounts" => true,
@@ -49,7 +49,7 @@ async fn object(api: &Api, call: &Call, request: &ApiRequest) -> Option<Value> {
     Some(object)
 }
 
-/// Those that a Secret has logins for.
+/// The registries that a Secret has credentials for.
 fn registries(secret: &Value) -> Option<Vec<String>> {
     let read = |key: &str| -> Option<Value> {
         serde_json::from_slice(&BASE64_STANDARD.decode(secret["data"][key].as_str()?).ok()?).ok()

@@ -1,4 +1,4 @@
-//! The end of the chain: carries a request to the API server.
+//! The end of the chain: forwards a request to the API server.
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -13,7 +13,7 @@ use kube::Config;
 use kube::client::ConfigExt;
 use shakedown_tls::{Body, BoxError, full};
 
-use super::chain::{GeneratedName, Refusal, Upgraded};
+use super::chain::{GeneratedName, Rejection, Upgraded};
 use super::{Call, HangUp, Interceptor, Next, Reply, body};
 
 type Connections = Client<HttpsConnector<HttpConnector>, Body>;
@@ -21,8 +21,8 @@ type Connections = Client<HttpsConnector<HttpConnector>, Body>;
 pub struct Upstream {
     server: Uri,
     administrator: Connections,
-    /// For a request with credentials of its own, or none: the server judges those.
-    stranger: Connections,
+    /// Has no client certificate, so the server authenticates the request's own credentials, if it has any.
+    anonymous: Connections,
 }
 
 impl Upstream {
@@ -32,7 +32,7 @@ impl Upstream {
         Ok(Self {
             server: config.cluster_url.clone(),
             administrator: connections(config)?,
-            stranger: connections(&anonymous)?,
+            anonymous: connections(&anonymous)?,
         })
     }
 }
@@ -50,7 +50,7 @@ impl Interceptor for Upstream {
             request.headers_mut().remove(http::header::ACCEPT_ENCODING);
         }
         let from_client = hyper::upgrade::on(&mut request);
-        let connections = if call.is_administrator { &self.administrator } else { &self.stranger };
+        let connections = if call.is_administrator { &self.administrator } else { &self.anonymous };
         let response = connections.request(request).await;
         let mut response = response.map_err(|error| HangUp(error.to_string()))?;
         if response.status() == StatusCode::SWITCHING_PROTOCOLS {
@@ -67,18 +67,17 @@ impl Interceptor for Upstream {
         }
         let is_named_by_server =
             response.status() == StatusCode::CREATED && call.request.name.is_empty();
-        let is_refused =
+        let is_rejected =
             response.status().as_u16() >= 400 && (call.request.is_write() || call.request.dry_run);
-        if is_named_by_server || is_refused {
+        if is_named_by_server || is_rejected {
             let (mut head, body) = response.into_parts();
-            let answer =
-                body.collect().await.map_err(|error| HangUp(error.to_string()))?.to_bytes();
-            if is_refused {
-                head.extensions.insert(Refusal(body::message(&answer)));
+            let bytes = body.collect().await.map_err(|error| HangUp(error.to_string()))?.to_bytes();
+            if is_rejected {
+                head.extensions.insert(Rejection(body::message(&bytes)));
             } else {
-                head.extensions.insert(GeneratedName(body::names(&answer).name));
+                head.extensions.insert(GeneratedName(body::metadata(&bytes).name));
             }
-            return Ok(Reply::from_parts(head, full(answer)));
+            return Ok(Reply::from_parts(head, full(bytes)));
         }
         Ok(response.map(|body| body.map_err(BoxError::from).boxed_unsync()))
     }
