@@ -7,6 +7,7 @@ mod api;
 mod catalog;
 mod cluster;
 mod control_plane;
+mod fetch;
 mod nodes;
 pub mod policies;
 mod provider;
@@ -16,6 +17,7 @@ pub mod simulation;
 pub mod standstill;
 pub mod tap;
 mod undo;
+mod views;
 
 pub use api::{Api, items, until};
 pub use catalog::Catalog;

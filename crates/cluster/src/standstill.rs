@@ -1,4 +1,4 @@
-//! Reads from a cluster what keeps its workloads from getting on.
+//! Reads from a cluster what blocks its workloads.
 
 use anyhow::Result;
 use http::Method;
@@ -6,124 +6,179 @@ use serde_json::{Value, json};
 use shakedown_model::journal::written::pod_of;
 use shakedown_model::standstill::{Blocker, Standstill};
 
-use crate::simulation::object::{
-    core_path, has_ended, is_going, is_ready, list, meta, text, workload_of,
-};
+use crate::fetch::{self, STORAGE_CLASSES, core_path};
+use crate::views::{CLAIMS, Claim, Metadata, Pod, StorageClass, Workload, condition, view};
 use crate::{Api, items};
 
 const OWNERS: [(&str, &str); 4] =
     [("apps", "deployments"), ("apps", "statefulsets"), ("apps", "daemonsets"), ("batch", "jobs")];
-const CLAIMS: &str = "persistentvolumeclaims";
 
 /// The cluster as it is now.
 pub async fn read(api: &Api) -> Result<Standstill> {
-    // A server that cannot list a resource has none of it to tell of.
-    let all = async |group: &str, resource: &str| {
-        list(api, &format!("{}/{resource}", Api::root(group, "v1"))).await.unwrap_or_default()
+    // A resource that the server cannot list has nothing to report.
+    let all = async |group: &str, resource: &str| -> Vec<Value> {
+        fetch::list(api, &format!("{}/{resource}", Api::root(group, "v1")))
+            .await
+            .unwrap_or_default()
     };
     let owners = futures::future::join_all(OWNERS.map(|(group, resource)| all(group, resource)));
-    let (owners, mut pods, claims) = tokio::join!(owners, all("", "pods"), all("", CLAIMS));
-    pods.retain(|pod| !is_going(pod) && !has_ended(pod));
+    let (owners, pods, claims) = tokio::join!(owners, all("", "pods"), all("", CLAIMS));
+    let mut pods: Vec<Pod> = pods.iter().map(view).collect();
+    pods.retain(|pod| !pod.metadata.is_terminating() && !pod.has_ended());
 
     let mut found = Standstill::default();
     for ((group, resource), objects) in OWNERS.into_iter().zip(owners) {
-        for object in objects.iter().filter(|it| !is_going(it) && is_unfinished(resource, it)) {
-            let namespace = meta(object, "namespace");
-            let place = format!("{resource}/{namespace}/{}", meta(object, "name"));
-            let mut own = pods.iter().filter(|it| workload_of(it) == place);
-            let words = match own.find_map(why_pending) {
-                Some(words) => Some(words),
-                None => refusal(api, namespace, &pod_for(object)).await?,
+        for object in &objects {
+            let workload @ Workload { metadata, .. } = &view(object);
+            if metadata.is_terminating() || !is_unfinished(resource, workload) {
+                continue;
+            }
+            let mut own = pods.iter().filter(|pod| pod.workload() == metadata.key(resource));
+            let message = match own.find_map(why_pending) {
+                Some(message) => Some(message),
+                None => refusal(api, &metadata.namespace, &pod_for(object)).await?,
             };
-            found.is_moving |= words.is_none();
-            found
-                .blockers
-                .extend(words.map(|it| blocker(&format!("{resource}.{group}"), object, it)));
+            let resource = format!("{resource}.{group}");
+            match message {
+                Some(message) => found.blockers.push(blocker(&resource, metadata, message)),
+                None => found.is_moving = true,
+            }
         }
     }
-    for pod in pods.iter().filter(|it| workload_of(it).starts_with("pods/") && !is_ready(it)) {
+    for pod in pods.iter().filter(|pod| pod.is_bare() && !pod.is_ready()) {
         match why_pending(pod) {
-            Some(words) => found.blockers.push(blocker("pods", pod, words)),
+            Some(message) => found.blockers.push(blocker("pods", &pod.metadata, message)),
             None => found.is_moving = true,
         }
     }
-    for claim in claims.iter().filter(|it| it["status"]["phase"] == "Pending" && !is_going(it)) {
-        found
-            .blockers
-            .extend(why_unbound(api, claim, &pods).await?.map(|it| blocker(CLAIMS, claim, it)));
+    for claim in &claims {
+        let claim = view(claim);
+        if let Some(message) = why_unbound(api, &claim, &pods).await? {
+            found.blockers.push(blocker(CLAIMS, &claim.metadata, message));
+        }
     }
     Ok(found)
 }
 
-/// A Pod like those of `workload`, with its name.
+/// A Pod like those of `workload`, with the workload's name. It is sent to the server, so it keeps every field.
 pub fn pod_for(workload: &Value) -> Value {
     let template = pod_of(workload);
     let mut spec = template["spec"].clone();
-    let claims = items(&workload["spec"]["volumeClaimTemplates"]).map(|it| meta(it, "name"));
+    let name_of = |object: &Value| view::<Metadata>(&object["metadata"]).name;
+    let claims = items(&workload["spec"]["volumeClaimTemplates"]).map(name_of);
     let others = items(&template["spec"]["volumes"])
         .filter(|volume| claims.clone().all(|name| volume["name"] != name));
-    spec["volumes"] = others.cloned().chain(claims.clone().map(|it| json!({"name": it}))).collect();
+    spec["volumes"] =
+        others.cloned().chain(claims.clone().map(|name| json!({"name": name}))).collect();
     let [labels, annotations] = ["labels", "annotations"].map(|key| &template["metadata"][key]);
-    let name = meta(workload, "name");
-    json!({"metadata": {"name": name, "labels": labels, "annotations": annotations}, "spec": spec})
+    json!({"metadata": {"name": name_of(workload), "labels": labels, "annotations": annotations}, "spec": spec})
 }
 
-/// The server's words, if it would turn `pod` away.
+/// The server's message, if it would reject `pod`.
 pub async fn refusal(api: &Api, namespace: &str, pod: &Value) -> Result<Option<String>> {
     let path = format!("{}?dryRun=All", core_path("pods", namespace, ""));
-    let (status, answer) = api.send(Method::POST, &path, Some(pod)).await?;
-    let is_refused = matches!(status.as_u16(), 400 | 403 | 422 | 500);
-    Ok(is_refused.then(|| text(&answer["message"]).into()))
+    let (status, response) = api.send(Method::POST, &path, Some(pod)).await?;
+    let is_rejected = matches!(status.as_u16(), 400 | 403 | 422 | 500);
+    Ok(is_rejected.then(|| view(&response["message"])))
 }
 
-fn blocker(resource: &str, object: &Value, words: String) -> Blocker {
-    let [namespace, name] = ["namespace", "name"].map(|key| meta(object, key).into());
-    Blocker { resource: resource.into(), namespace, name, words }
+fn blocker(resource: &str, object: &Metadata, message: String) -> Blocker {
+    let Metadata { namespace, name, .. } = object.clone();
+    Blocker { resource: resource.into(), namespace, name, words: message }
 }
 
-fn is_unfinished(resource: &str, object: &Value) -> bool {
-    let (spec, status) = (&object["spec"], &object["status"]);
+fn is_unfinished(resource: &str, workload @ Workload { spec, status, .. }: &Workload) -> bool {
     if resource == "jobs" {
-        let has_ended =
-            ["Complete", "Failed"].iter().any(|it| Api::condition(object, it) == Some(true));
-        return !has_ended && spec["suspend"] != true;
+        let is_true = |name| condition(&status.conditions, name) == Some(true);
+        return !is_true("Complete") && !is_true("Failed") && !spec.suspend;
     }
-    let count = |keys: &[&str]| keys.iter().find_map(|it| status[it].as_u64()).unwrap_or_default();
-    let wanted = spec["replicas"].as_u64().unwrap_or(count(&["desiredNumberScheduled"]));
-    let updates_itself = spec["updateStrategy"]["type"] != "OnDelete"
-        && spec["updateStrategy"]["rollingUpdate"]["partition"].as_u64() <= Some(0);
-    let is_behind = count(&["availableReplicas", "numberAvailable", "readyReplicas"]) < wanted
-        || count(&["replicas"]) > wanted
-        || updates_itself && count(&["updatedReplicas", "updatedNumberScheduled"]) < wanted;
-    is_behind && spec["paused"] != true
+    let desired = workload.desired_replicas();
+    let is_behind = status.available_replicas.or(status.ready_replicas).unwrap_or_default()
+        < desired
+        || status.replicas > desired
+        || workload.updates_all_pods() && status.updated_replicas.unwrap_or_default() < desired;
+    is_behind && !spec.paused
 }
 
-fn why_pending(pod: &Value) -> Option<String> {
-    let status = &pod["status"];
-    let unplaced = items(&status["conditions"]).filter(|it| it["reason"] == "Unschedulable");
-    let containers =
-        items(&status["initContainerStatuses"]).chain(items(&status["containerStatuses"]));
-    let mut reasons = unplaced.chain(containers.map(|it| &it["state"]["waiting"]));
-    let words = reasons.find_map(|it| it["message"].as_str())?;
-    // What follows tells only that no other Pod could be evicted for it.
-    Some(words.split(" preemption: ").next()?.trim_end_matches(',').into())
+fn why_pending(Pod { status, .. }: &Pod) -> Option<String> {
+    let unschedulable = status.conditions.iter().filter(|found| found.reason == "Unschedulable");
+    let containers = status.init_container_statuses.iter().chain(&status.container_statuses);
+    let waiting = containers.map(|container| &container.state.waiting.message);
+    let message = unschedulable.map(|found| &found.message).chain(waiting).flatten().next()?;
+    // The rest only says that no other Pod could be evicted.
+    Some(message.split(" preemption: ").next()?.trim_end_matches(',').into())
 }
 
-async fn why_unbound(api: &Api, claim: &Value, pods: &[Value]) -> Result<Option<String>> {
-    let name = text(&claim["spec"]["storageClassName"]);
+async fn why_unbound(api: &Api, claim: &Claim, pods: &[Pod]) -> Result<Option<String>> {
+    if claim.status.phase != "Pending" || claim.metadata.is_terminating() {
+        return Ok(None);
+    }
+    let name = &claim.spec.storage_class_name;
     if name.is_empty() {
         return Ok(Some("the claim has no class, and no volume suits it".into()));
     }
-    let Some(class) = api.get(&format!("/apis/storage.k8s.io/v1/storageclasses/{name}")).await?
+    let Some(class) = fetch::get::<StorageClass>(api, &format!("{STORAGE_CLASSES}/{name}")).await?
     else {
         return Ok(Some(format!("storageclass \"{name}\" not found")));
     };
-    let uses_it = |pod: &Value| {
-        let mut volumes = items(&pod["spec"]["volumes"]);
-        meta(pod, "namespace") == meta(claim, "namespace")
-            && volumes.any(|it| it["persistentVolumeClaim"]["claimName"] == meta(claim, "name"))
-    };
-    let is_unused =
-        class["volumeBindingMode"] == "WaitForFirstConsumer" && !pods.iter().any(uses_it);
-    Ok(is_unused.then(|| "waiting for first consumer to be created before binding".into()))
+    let neighbours = pods.iter().filter(|pod| pod.metadata.namespace == claim.metadata.namespace);
+    let is_used = neighbours.flat_map(Pod::claim_names).any(|name| name == claim.metadata.name);
+    let is_waiting = class.volume_binding_mode == "WaitForFirstConsumer" && !is_used;
+    Ok(is_waiting.then(|| "waiting for first consumer to be created before binding".into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::views::parse;
+
+    #[rstest]
+    #[case(
+        "deployments",
+        "{spec: {replicas: 1}, status: {availableReplicas: 1, updatedReplicas: 1}}",
+        false
+    )]
+    #[case("deployments", "{spec: {replicas: 1}, status: {availableReplicas: 1}}", true)]
+    #[case("deployments", "{spec: {replicas: 0}, status: {replicas: 1}}", true)]
+    #[case("deployments", "spec: {replicas: 1, paused: true}", false)]
+    #[case(
+        "statefulsets",
+        "{spec: {replicas: 1, updateStrategy: {rollingUpdate: {partition: 1}}}, status: {readyReplicas: 1}}",
+        false
+    )]
+    #[case(
+        "daemonsets",
+        "status: {desiredNumberScheduled: 1, updatedNumberScheduled: 1, numberAvailable: 1}",
+        false
+    )]
+    #[case(
+        "daemonsets",
+        "status: {desiredNumberScheduled: 1, updatedNumberScheduled: 1, numberReady: 1}",
+        true
+    )]
+    #[case("jobs", "{}", true)]
+    #[case("jobs", "status: {conditions: [{type: Failed, status: 'True'}]}", false)]
+    fn finds_an_unfinished_workload(
+        #[case] resource: &str,
+        #[case] workload: &str,
+        #[case] expected: bool,
+    ) {
+        assert_eq!(is_unfinished(resource, &parse(workload)), expected);
+    }
+
+    #[rstest]
+    #[case(
+        "conditions: [{reason: Unschedulable, message: 'no room, preemption: none'}]",
+        Some("no room")
+    )]
+    #[case(
+        "containerStatuses: [{state: {running: {}}}, {state: {waiting: {message: why}}}]",
+        Some("why")
+    )]
+    #[case("conditions: [{reason: ContainersNotReady, message: unready}]", None)]
+    fn explains_a_pending_pod(#[case] status: &str, #[case] expected: Option<&str>) {
+        assert_eq!(why_pending(&parse(&format!("status: {{{status}}}"))).as_deref(), expected);
+    }
 }

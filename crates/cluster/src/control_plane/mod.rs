@@ -162,10 +162,11 @@ impl ControlPlane {
         }
         if blueprint.simulated {
             let nodes = NodeSpec { version, count: blueprint.nodes };
-            simulation::furnish(&self.api, &nodes).await?;
-            let spec = SimulationSpec { egress: dir.join(EGRESS), nodes };
-            self.simulation = Some(spec.clone());
-            simulation::start_dns(&self.api, spec, START_TIMEOUT, || self.ensure_running()).await?;
+            simulation::create_defaults(&self.api, &nodes).await?;
+            self.simulation =
+                Some(SimulationSpec { egress: dir.join(EGRESS), nodes: nodes.clone() });
+            simulation::start_dns(&self.api, nodes, START_TIMEOUT, || self.ensure_running())
+                .await?;
             self.wait_for("/api/v1/namespaces/default/configmaps/kube-root-ca.crt").await?;
             until("the stock roles", START_TIMEOUT, || async {
                 let role =

@@ -1,162 +1,181 @@
-//! A Pod's life on its node: it starts, becomes Ready or ends, and goes.
+//! Acts as the kubelet of every node: it writes the status of Pods, and finishes their deletion.
 
-use std::time::Instant;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
 use http::Method;
-use serde_json::{Value, json};
+use parking_lot::Mutex;
+use serde_json::json;
 
-use super::object::{
-    core_path, has_ended, is_going, is_ready, meta, path_of, selects, text, workload_of,
-};
-use super::play::Status;
-use super::pod_status::{Life, status};
-use super::state::{Simulation, Tended};
-use crate::items;
+use super::cloud::{Cloud, write};
+use super::decide::jobs::HeldJobs;
+use super::decide::lifecycle::{self, State, completes};
+use super::decide::startup::{self, Dependencies, Lookup};
+use super::decide::{Decision, Reconciled, placement, pod_status};
+use super::play::Players;
+use super::rbac::Rbac;
+use crate::Api;
+use crate::fetch::{self, core_path, pod_path};
+use crate::views::{CLAIMS, Pod};
 
-impl Simulation {
-    /// Takes a Pod one step on. Each write names the version that was read, so an old copy does no harm.
-    pub(super) async fn tend_pod(&self, pod: &Value) -> Result<Tended> {
-        if is_going(pod) {
-            return self.remove(pod).await;
+/// A namespace and a name.
+pub type ServiceName = (String, String);
+
+/// What the simulated Pods of a run were.
+#[derive(Clone, Debug, Default)]
+pub struct PodReport {
+    /// The images of the Pods that have started.
+    pub images: BTreeSet<String>,
+    /// By workload, what a Pod that could not start is waiting for.
+    pub waiting: BTreeMap<String, String>,
+    /// The unusual labels and resources of the nodes that were added, by the workload that asked for them.
+    pub unusual_nodes: BTreeMap<String, BTreeSet<String>>,
+}
+
+pub struct Kubelet {
+    api: Api,
+    cloud: Arc<Cloud>,
+    rbac: Arc<Rbac>,
+    players: Arc<Players>,
+    report: Mutex<PodReport>,
+    pub jobs: Mutex<HeldJobs>,
+    /// The Services whose Pods are kept unready, by who asked for that.
+    pub unready: Mutex<BTreeMap<String, Vec<ServiceName>>>,
+}
+
+impl Kubelet {
+    pub fn new(api: Api, cloud: Arc<Cloud>, rbac: Arc<Rbac>, players: Arc<Players>) -> Self {
+        Self {
+            api,
+            cloud,
+            rbac,
+            players,
+            report: Mutex::default(),
+            jobs: Mutex::default(),
+            unready: Mutex::default(),
         }
-        if has_ended(pod) || items(&pod["spec"]["schedulingGates"]).len() > 0 {
-            return Ok(Tended::Steady);
+    }
+
+    pub fn report(&self) -> PodReport {
+        let unusual_nodes = self.cloud.history.lock().unusual_nodes.clone();
+        PodReport { unusual_nodes, ..self.report.lock().clone() }
+    }
+
+    /// Moves a Pod one step on. Each write names the version that was read, so a stale copy does no harm.
+    pub async fn reconcile(&self, pod: &Pod) -> Result<Reconciled> {
+        if pod.metadata.is_terminating() {
+            return self.delete(pod).await;
         }
-        if pod["spec"]["nodeName"].is_null() {
-            return self.place(pod).await;
+        if pod.has_ended() || !pod.spec.scheduling_gates.is_empty() {
+            return Ok(Reconciled::Steady);
         }
-        let node = match self.node_address(pod).await? {
-            Ok(address) => address,
-            Err(tended) => return Ok(tended),
+        let Some(node) = &pod.spec.node_name else { return self.schedule(pod).await };
+        let Some(host_ip) = self.cloud.node_address(node).await? else {
+            return self.cloud.add_named_node(pod).await;
         };
-        let has_started = pod["status"]["phase"] == "Running";
-        if !has_started && let Some(lack) = self.lack_of(pod).await? {
-            self.memory.lock().report.waiting.insert(workload_of(pod), lack.clone());
-            if pod["status"]["containerStatuses"][0]["state"]["waiting"]["message"] == lack {
-                return Ok(Tended::Waiting);
-            }
-            return self.write_status(pod, Life::Waiting(&lack), &node).await;
-        }
-        let played = self.play(pod).await?;
-        if !has_started {
-            self.start_pod(pod, played.is_some()).await?;
-        }
-        let (life, at_rest) = match played {
-            Some(Status::Ended(code)) if has_started && ends(pod) => {
-                (Life::Ended(code), Tended::Steady)
-            }
-            Some(Status::Busy) if !is_ready(pod) || ends(pod) => (Life::Unready, Tended::Expected),
-            Some(Status::Unready | Status::Ended(1..)) => (Life::Unready, Tended::Waiting),
-            Some(_) if ends(pod) => (Life::Unready, Tended::Waiting),
-            None if ends(pod) => self.next_life_of_a_job(pod),
-            _ if self.is_kept_unready(pod).await? => (Life::Unready, Tended::Waiting),
-            _ => (Life::Ready, Tended::Steady),
-        };
-        if has_started && !matches!(life, Life::Ended(_)) && is_ready(pod) == (life == Life::Ready)
+        if !pod.is_running()
+            && let Some(message) = startup::refusal(pod, &self.dependencies(pod).await?)
         {
-            return Ok(at_rest);
+            self.report.lock().waiting.insert(pod.workload(), message.clone());
+            return self.apply(pod, lifecycle::refused(pod, &message), &host_ip).await;
         }
-        if matches!(life, Life::Ended(_)) {
-            self.memory.lock().placements.last_freed = Some(Instant::now());
+        let played = self.players.play(pod, || self.cloud.pod_address(pod)).await?;
+        if !pod.is_running() {
+            self.start(pod, played.is_some()).await?;
         }
-        self.write_status(pod, life, &node).await
+        let decision = lifecycle::next_state(pod, played, self.is_held(pod).await?);
+        self.apply(pod, decision, &host_ip).await
     }
 
-    /// With what a look at it has done, if it is in that state already.
-    fn next_life_of_a_job(&self, pod: &Value) -> (Life<'static>, Tended) {
-        let running = if is_bare(pod) { Life::Ready } else { Life::Unready };
-        match pod["status"]["phase"] != "Running" || self.is_job_unseen(pod) {
-            true => (running, Tended::Waiting),
-            false => (Life::Ended(0), Tended::Steady),
+    async fn schedule(&self, pod: &Pod) -> Result<Reconciled> {
+        let Some(message) = placement::scheduler_message(pod) else {
+            return Ok(Reconciled::Expected);
+        };
+        let (result, is_unschedulable) = self.cloud.place(pod, message).await?;
+        if is_unschedulable {
+            self.report.lock().waiting.insert(pod.workload(), message.into());
         }
+        Ok(result)
     }
 
-    async fn start_pod(&self, pod: &Value, is_played: bool) -> Result<()> {
+    async fn dependencies<'a>(&self, pod: &'a Pod) -> Result<Dependencies<'a>> {
+        let namespace = &pod.metadata.namespace;
+        let mut dependencies = Dependencies::default();
+        for key @ (resource, name) in startup::references(pod) {
+            let lookup = match self.api.get(&core_path(resource, namespace, name)).await? {
+                Some(object) => Lookup::Found(object),
+                None if resource == CLAIMS => Lookup::Missing,
+                None if self.rbac.others_may_create(resource, pod).await? => Lookup::Assumed,
+                None => Lookup::Missing,
+            };
+            if let Lookup::Missing = dependencies.objects.entry(key).or_insert(lookup) {
+                return Ok(dependencies);
+            }
+        }
+        if pod.claim_names().next().is_some() {
+            dependencies.pods = fetch::pods(&self.api, namespace).await?;
+        }
+        Ok(dependencies)
+    }
+
+    async fn start(&self, pod: &Pod, is_played: bool) -> Result<()> {
         if !is_played {
-            self.note_start(pod, ends(pod)).await?;
-            let images = containers(pod).map(|it| text(&it["image"]).to_owned());
-            self.memory.lock().report.images.extend(images);
+            self.rbac.on_start(pod, completes(pod)).await?;
+            let images = pod.spec.all_containers().map(|container| container.image.clone());
+            self.report.lock().images.extend(images);
         }
-        let memory = &mut *self.memory.lock();
-        memory.report.waiting.remove(&workload_of(pod));
-        memory.placements.last_started = Some(Instant::now());
-        // An old copy of the Pod must not start its time anew.
-        if ends(pod) && is_bare(pod) && memory.bare_pods.insert(meta(pod, "uid").into()) {
-            memory.unseen_jobs.insert(workload_of(pod), (Instant::now(), 0));
+        self.report.lock().waiting.remove(&pod.workload());
+        self.cloud.history.lock().last_started = Some(Instant::now());
+        if completes(pod) {
+            self.jobs.lock().on_start(pod, Instant::now());
         }
         Ok(())
     }
 
-    async fn remove(&self, pod: &Value) -> Result<Tended> {
-        self.players.stop(pod);
-        self.memory.lock().report.waiting.remove(&workload_of(pod));
-        if pod["metadata"]["deletionGracePeriodSeconds"] == 0 {
-            return Ok(Tended::Steady);
+    async fn is_held(&self, pod: &Pod) -> Result<bool> {
+        if completes(pod) {
+            return Ok(self.jobs.lock().holds(pod, Instant::now()));
         }
-        self.memory.lock().placements.last_freed = Some(Instant::now());
-        let at_once = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": meta(pod, "uid")}});
-        self.change(Method::DELETE, &path_of("pods", pod), at_once).await
-    }
-
-    async fn write_status(&self, pod: &Value, life: Life<'_>, node: &str) -> Result<Tended> {
-        let version = json!({"resourceVersion": meta(pod, "resourceVersion")});
-        let patch =
-            json!({"metadata": version, "status": status(pod, life, node, &self.pod_address(pod))});
-        self.change(Method::PATCH, &format!("{}/status", path_of("pods", pod)), patch).await
-    }
-
-    pub(super) fn pod_address(&self, pod: &Value) -> String {
-        let (high, low) = self.address_of(pod);
-        pod["status"]["podIP"].as_str().map_or(format!("10.244.{high}.{low}"), Into::into)
-    }
-
-    /// A write that a webhook refuses is tried again later.
-    pub(super) async fn change(&self, method: Method, path: &str, body: Value) -> Result<Tended> {
-        let (status, _) = self.api.send(method, path, Some(&body)).await?;
-        let is_outdated = matches!(status.as_u16(), 404 | 409);
-        Ok(if status.is_success() || is_outdated { Tended::Changed } else { Tended::Waiting })
-    }
-
-    async fn is_kept_unready(&self, pod: &Value) -> Result<bool> {
-        let services = Vec::from_iter(self.memory.lock().unready.values().flatten().cloned());
-        for (namespace, name) in services.iter().filter(|it| it.0 == meta(pod, "namespace")) {
-            let service = self.api.get(&core_path("services", namespace, name)).await?;
-            if service.is_some_and(|service| selects(&service, pod)) {
+        let services: Vec<_> = self.unready.lock().values().flatten().cloned().collect();
+        for (namespace, name) in &services {
+            if *namespace == pod.metadata.namespace
+                && fetch::service(&self.api, namespace, name).await?.selects(pod)
+            {
                 return Ok(true);
             }
         }
         Ok(false)
     }
-}
 
-pub(super) fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
-    items(&pod["spec"]["initContainers"]).chain(items(&pod["spec"]["containers"]))
-}
+    async fn apply(
+        &self,
+        pod: &Pod,
+        next: Decision<State<'_>>,
+        host_ip: &str,
+    ) -> Result<Reconciled> {
+        let state = match next {
+            Decision::Write(state) => state,
+            Decision::Skip(result) => return Ok(result),
+        };
+        if matches!(state, State::Ended(_)) {
+            self.cloud.history.lock().last_freed = Some(Instant::now());
+        }
+        let pod_ip = self.cloud.pod_address(pod);
+        let status = pod_status::status(pod, state, host_ip, &pod_ip, SystemTime::now());
+        let patch = json!({"metadata": {"resourceVersion": pod.metadata.resource_version}, "status": status});
+        write(&self.api, Method::PATCH, &format!("{}/status", pod_path(pod)), patch).await
+    }
 
-fn is_bare(pod: &Value) -> bool {
-    workload_of(pod).starts_with("pods/")
-}
-
-/// A Pod that is not to be restarted ends, unless it has no owner and is only there to idle.
-pub(super) fn ends(pod: &Value) -> bool {
-    let words = containers(pod).flat_map(|it| items(&it["command"]).chain(items(&it["args"])));
-    let mut words = words.flat_map(|word| text(word).split_whitespace());
-    let idles = words.any(|word| matches!(word.rsplit('/').next(), Some("sleep" | "tail")));
-    let is_awaited = !pod["metadata"]["ownerReferences"].is_null()
-        || !pod["metadata"]["annotations"]["helm.sh/hook"].is_null();
-    pod["spec"]["restartPolicy"] != "Always" && (is_awaited || !idles)
-}
-
-#[cfg(test)]
-mod tests {
-    #[rstest::rstest]
-    #[case("Always", "migrate", false)]
-    #[case("Never", "migrate", true)]
-    #[case("Never", "/bin/sleep 3600", false)]
-    fn a_bare_pod_ends(#[case] policy: &str, #[case] command: &str, #[case] ends: bool) {
-        let spec =
-            serde_json::json!({"restartPolicy": policy, "containers": [{"args": [command]}]});
-        assert_eq!(super::ends(&serde_json::json!({"spec": spec})), ends);
+    async fn delete(&self, pod: &Pod) -> Result<Reconciled> {
+        self.players.stop(pod);
+        self.report.lock().waiting.remove(&pod.workload());
+        if pod.metadata.deletion_grace_period_seconds == Some(0) {
+            return Ok(Reconciled::Steady);
+        }
+        self.cloud.history.lock().last_freed = Some(Instant::now());
+        let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.metadata.uid}});
+        write(&self.api, Method::DELETE, &pod_path(pod), options).await
     }
 }

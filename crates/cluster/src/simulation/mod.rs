@@ -1,35 +1,27 @@
-//! Stand-ins for all that a control plane lacks: nodes, their containers, storage and load balancers.
+//! Simulates what a bare control plane lacks: nodes, their kubelets, storage and load balancers.
 //!
-//! The real controllers make the Pods, and the real scheduler places them. No container ever runs.
+//! The real controllers create the Pods, and the real scheduler places them. No container ever runs.
+//!
+//! `decide` holds the decisions, as pure functions. The other modules send the requests, and each owns its state.
+//! Imports run one way: `bootstrap` and `progress`, `runtime`, `backend`, `kubelet` and `trust`, then `cloud`, `play` and `rbac`.
 
 mod backend;
-mod furnish;
-mod jobs;
+mod bootstrap;
+mod cloud;
+mod decide;
 mod kubelet;
-mod load_balancer;
-mod needs;
-mod node_selector;
-mod nodes;
-pub(crate) mod object;
-mod own_bundles;
-mod placement;
 mod play;
-mod pod_status;
 mod progress;
-mod rights;
-mod running;
-mod stale;
-mod state;
+mod rbac;
+mod runtime;
 mod trust;
-mod volumes;
 mod young_crds;
 
-pub(crate) use furnish::{furnish, start_dns};
-pub(crate) use nodes::{ADDRESSES as NODE_ADDRESSES, NodeSpec};
-pub use object::{ServiceName, workload_of};
-pub(crate) use own_bundles::OwnBundles;
+pub(crate) use bootstrap::{create_defaults, start_dns};
+pub(crate) use decide::Progress;
+pub(crate) use decide::nodes::{ADDRESSES as NODE_ADDRESSES, NodeSpec};
+pub use kubelet::{PodReport, ServiceName};
 pub use play::{Connect, PlayReport, PlaySpec};
-pub(crate) use progress::{Reconciling, is_reconciled};
-pub(crate) use stale::StaleRefusals;
-pub use state::{PodReport, Simulation, SimulationSpec};
+pub(crate) use progress::progress;
+pub use runtime::{Simulation, SimulationSpec, workload_of};
 pub use trust::without_our_authority;

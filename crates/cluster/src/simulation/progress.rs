@@ -1,215 +1,99 @@
-//! Tells whether the controllers and the stand-ins have caught up with one object.
+//! Checks whether the controllers and the simulation have caught up with one object, and reconciles it on the way.
 
 use anyhow::Result;
-
 use serde_json::Value;
-use shakedown_model::journal::{CRDS, WORKLOADS};
+use shakedown_model::journal::WORKLOADS;
 
-use super::object::{
-    core_path, has_ended, is_going, is_ready, is_served, list, meta, text, workload_of,
-};
-use super::state::{Simulation, Tended};
+use super::decide::progress::{self as decide, Object};
+use super::decide::{Progress, Reconciled};
+use super::runtime::Simulation;
+use crate::Api;
+use crate::fetch::{self, core_path};
 use crate::standstill::{pod_for, refusal};
-use crate::tap::Call;
-use crate::{Api, items};
+use crate::views::{CLAIMS, Data, SECRETS, condition, view};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reconciling {
-    Done,
-    UnderWay,
-    /// It can get no further until something else changes.
-    Blocked,
-}
-
-/// Whether something follows from this write that [`Simulation::progress`] can tell of.
-pub fn is_reconciled(call: &Call) -> bool {
-    let request = &call.request;
-    let is_deletion = request.verb == "delete";
-    match &*request.resource {
-        _ if request.is_custom() => false,
-        CRDS => {
-            is_deletion || call.mentions("caBundle") || call.mentions("conversionReviewVersions")
-        }
-        "services" => is_deletion || request.detail.may_linger,
-        "apiservices"
-        | "certificatesigningrequests"
-        | "persistentvolumeclaims"
-        | "resourcequotas" => true,
-        resource => {
-            has_pods(resource)
-                || resource.ends_with("webhookconfigurations")
-                || request.detail.is_filled_in_later
-        }
+/// `target` is `RESOURCE/NAMESPACE/NAME`, and `path` is its path on the server.
+pub async fn progress(simulation: &Simulation, target: &str, path: &str) -> Result<Progress> {
+    let api = &simulation.api;
+    let mut parts = target.split('/');
+    let resource = parts.next().unwrap_or_default();
+    let namespace = parts.next().unwrap_or_default();
+    let raw = api.get(path).await?;
+    if resource == "pods" || WORKLOADS.contains(&resource) {
+        return of_workload(simulation, target, (resource, namespace), raw).await;
     }
-}
-
-fn has_pods(resource: &str) -> bool {
-    resource == "pods" || WORKLOADS.contains(&resource)
-}
-
-fn done_if(is_done: bool) -> Reconciling {
-    if is_done { Reconciling::Done } else { Reconciling::UnderWay }
-}
-
-impl Simulation {
-    /// `target` is `RESOURCE/NAMESPACE/NAME`, and `path` is where the server has it.
-    pub(crate) async fn progress(&self, target: &str, path: &str) -> Result<Reconciling> {
-        let mut parts = target.split('/');
-        let (resource, namespace) =
-            (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-        let object = self.api.get(path).await?;
-        if has_pods(resource) {
-            return self.of_workload(target, (resource, namespace), object).await;
+    let Some(raw) = raw else { return Ok(Progress::Done) };
+    let object: Object = view(&raw);
+    Ok(match resource {
+        _ if object.metadata.is_terminating() => decide::of_deletion(&object.metadata),
+        "services" => {
+            Progress::done_if(simulation.reconcile("Service", &raw).await? != Reconciled::Changed)
         }
-        let Some(object) = object else { return Ok(Reconciling::Done) };
-        Ok(match resource {
-            _ if is_going(&object) => of_deletion(&object),
-            "services" => done_if(self.tend("Service", &object).await? != Tended::Changed),
-            "persistentvolumeclaims" => match self.tend("PersistentVolumeClaim", &object).await? {
-                Tended::Waiting => Reconciling::Blocked,
-                tended => done_if(tended == Tended::Steady),
-            },
-            "certificatesigningrequests" => done_if(!is_to_be_signed(&object)),
-            "resourcequotas" => done_if(object["status"]["hard"] == object["spec"]["hard"]),
-            "secrets" => self.of_token(&object).await?,
-            "clusterroles" => self.of_aggregated_role(&object).await?,
-            _ => match self.tend_bundles(path, &object).await? {
-                Reconciling::UnderWay => Reconciling::UnderWay,
-                _ if object["spec"]["service"].is_object()
-                    && Api::condition(&object, "Available") != Some(true) =>
-                {
-                    self.of_unavailable_api(&object).await?
+        CLAIMS => match simulation.reconcile("PersistentVolumeClaim", &raw).await? {
+            Reconciled::Waiting => Progress::Blocked,
+            result => Progress::done_if(result == Reconciled::Steady),
+        },
+        "certificatesigningrequests" => decide::of_signing_request(&object),
+        "resourcequotas" => Progress::done_if(object.status.hard == object.spec.hard),
+        SECRETS => of_token(api, &view(&raw)).await?,
+        "clusterroles" => of_aggregated_role(api, &object).await?,
+        _ => {
+            let of_bundles = simulation.trust.reconcile(path, &raw).await?;
+            let is_available = condition(&object.status.conditions, "Available") == Some(true);
+            match &object.spec.service {
+                Some(service) if of_bundles != Progress::UnderWay && !is_available => {
+                    let is_served =
+                        fetch::is_served(api, &service.namespace, &service.name).await?;
+                    if is_served { Progress::UnderWay } else { Progress::Blocked }
                 }
-                of_bundles => of_bundles,
-            },
-        })
-    }
-
-    async fn of_unavailable_api(&self, api_service: &Value) -> Result<Reconciling> {
-        let [namespace, name] =
-            ["namespace", "name"].map(|key| text(&api_service["spec"]["service"][key]));
-        Ok(match is_served(&self.api, namespace, name).await? {
-            true => Reconciling::UnderWay,
-            false => Reconciling::Blocked,
-        })
-    }
-
-    async fn of_workload(
-        &self,
-        target: &str,
-        (resource, namespace): (&str, &str),
-        object: Option<Value>,
-    ) -> Result<Reconciling> {
-        let mut pods = list(&self.api, &core_path("pods", namespace, "")).await?;
-        pods.retain(|pod| {
-            workload_of(pod) == target
-                || target == format!("pods/{namespace}/{}", meta(pod, "name"))
-        });
-        let mut tended = Vec::new();
-        for pod in &pods {
-            tended.push(self.tend("Pod", pod).await?);
-        }
-        if let Some(set) = object.as_ref().filter(|_| resource == "daemonsets") {
-            tended.push(self.tend("DaemonSet", set).await?);
-        }
-        pods.retain(|pod| !is_going(pod));
-        let object = match object {
-            _ if tended.contains(&Tended::Changed) || tended.contains(&Tended::Expected) => {
-                return Ok(Reconciling::UnderWay);
-            }
-            None => return Ok(done_if(pods.is_empty())),
-            Some(object) if is_going(&object) => return Ok(of_deletion(&object)),
-            Some(object) => object,
-        };
-        let (spec, status) = (&object["spec"], &object["status"]);
-        let count =
-            |keys: &[&str]| keys.iter().find_map(|key| status[key].as_u64()).unwrap_or_default();
-        let ready = pods.iter().filter(|pod| is_ready(pod)).count() as u64;
-        let is_done = match resource {
-            "pods" => true,
-            // It is done only once it has been collected.
-            "jobs" if spec["ttlSecondsAfterFinished"] == 0 && spec["suspend"] != true => false,
-            // A Job's own status follows a second later, and only a request for the Job would notice.
-            "jobs" => {
-                pods.iter().any(has_ended)
-                    || spec["suspend"] == true
-                    || !status["conditions"].is_null()
-            }
-            _ if status["observedGeneration"] != object["metadata"]["generation"]
-                || count(&["readyReplicas", "numberReady"]) != ready =>
-            {
-                return Ok(Reconciling::UnderWay);
-            }
-            _ => {
-                let wanted =
-                    spec["replicas"].as_u64().unwrap_or(count(&["desiredNumberScheduled"]));
-                let strategy = &spec["updateStrategy"];
-                let takes_its_time = spec["minReadySeconds"].as_u64() > Some(0)
-                    || strategy["type"] == "OnDelete"
-                    || strategy["rollingUpdate"]["partition"].as_u64() > Some(0);
-                let updated =
-                    count(&["updatedReplicas", "updatedNumberScheduled", "fullyLabeledReplicas"]);
-                spec["paused"] == true
-                    || (takes_its_time && ready > 0)
-                    || [ready, updated, pods.len() as u64] == [wanted; 3]
-            }
-        };
-        Ok(match is_done {
-            _ if tended.contains(&Tended::Waiting) => Reconciling::Blocked,
-            false if refusal(&self.api, namespace, &pod_for(&object)).await?.is_some() => {
-                Reconciling::Blocked
-            }
-            _ => done_if(is_done),
-        })
-    }
-
-    async fn of_token(&self, secret: &Value) -> Result<Reconciling> {
-        let account =
-            text(&secret["metadata"]["annotations"]["kubernetes.io/service-account.name"]);
-        if account.is_empty() || secret["data"]["token"].is_string() {
-            return Ok(Reconciling::Done);
-        }
-        let account =
-            self.api.get(&core_path("serviceaccounts", meta(secret, "namespace"), account)).await?;
-        Ok(account.map_or(Reconciling::Blocked, |_| Reconciling::UnderWay))
-    }
-
-    /// Never `Done`, since any later role may add to it.
-    async fn of_aggregated_role(&self, role: &Value) -> Result<Reconciling> {
-        for selector in items(&role["aggregationRule"]["clusterRoleSelectors"]) {
-            let Some(labels) = selector["matchLabels"]
-                .as_object()
-                .filter(|_| selector["matchExpressions"].is_null())
-            else {
-                continue;
-            };
-            let terms =
-                Vec::from_iter(labels.iter().map(|(key, value)| format!("{key}={}", text(value))));
-            let path = format!(
-                "/apis/rbac.authorization.k8s.io/v1/clusterroles?labelSelector={}",
-                terms.join(",")
-            );
-            let parts = list(&self.api, &path).await?;
-            let mut rules = parts.iter().flat_map(|part| items(&part["rules"]));
-            if rules.any(|rule| items(&role["rules"]).all(|own| own != rule)) {
-                return Ok(Reconciling::UnderWay);
+                _ => of_bundles,
             }
         }
-        Ok(Reconciling::Blocked)
-    }
+    })
 }
 
-fn is_to_be_signed(request: &Value) -> bool {
-    Api::condition(request, "Approved") == Some(true)
-        && Api::condition(request, "Failed").is_none()
-        && text(&request["spec"]["signerName"]).starts_with("kubernetes.io/")
-        && request["status"]["certificate"].is_null()
+async fn of_workload(
+    simulation: &Simulation,
+    target: &str,
+    (resource, namespace): (&str, &str),
+    raw: Option<Value>,
+) -> Result<Progress> {
+    let mut pods = fetch::pods(&simulation.api, namespace).await?;
+    pods.retain(|pod| pod.workload() == target || pod.metadata.key("pods") == target);
+    let mut results = Vec::new();
+    for pod in &pods {
+        results.push(simulation.reconcile_pod(pod).await?);
+    }
+    if let ("daemonsets", Some(set)) = (resource, &raw) {
+        results.push(simulation.reconcile("DaemonSet", set).await?);
+    }
+    let workload = raw.as_ref().map(view);
+    if let Some(progress) = decide::of_workload(resource, workload.as_ref(), pods, &results) {
+        return Ok(progress);
+    }
+    let rejection = refusal(&simulation.api, namespace, &pod_for(&raw.unwrap_or_default())).await?;
+    Ok(if rejection.is_some() { Progress::Blocked } else { Progress::UnderWay })
 }
 
-/// Only the finalizers of the server and the garbage collector are sure to go.
-fn of_deletion(object: &Value) -> Reconciling {
-    const SURE: [&str; 3] =
-        ["customresourcecleanup.apiextensions.k8s.io", "foregroundDeletion", "orphan"];
-    let is_sure = items(&object["metadata"]["finalizers"]).all(|it| SURE.contains(&text(it)));
-    if is_sure { Reconciling::UnderWay } else { Reconciling::Blocked }
+async fn of_token(api: &Api, Data { metadata, data, .. }: &Data) -> Result<Progress> {
+    let account = metadata.annotations.get("kubernetes.io/service-account.name");
+    let account = account.map_or("", String::as_str);
+    if account.is_empty() || data.get("token").is_some_and(Option::is_some) {
+        return Ok(Progress::Done);
+    }
+    let account = api.get(&core_path("serviceaccounts", &metadata.namespace, account)).await?;
+    Ok(if account.is_some() { Progress::UnderWay } else { Progress::Blocked })
+}
+
+/// Never `Done`, since any later role may add to this one.
+async fn of_aggregated_role(api: &Api, role: &Object) -> Result<Progress> {
+    for selector in decide::aggregation_selectors(role) {
+        let path =
+            format!("/apis/rbac.authorization.k8s.io/v1/clusterroles?labelSelector={selector}");
+        let parts: Vec<Object> = fetch::list(api, &path).await?;
+        if parts.iter().flat_map(|part| &part.rules).any(|rule| !role.rules.contains(rule)) {
+            return Ok(Progress::UnderWay);
+        }
+    }
+    Ok(Progress::Blocked)
 }

@@ -1,45 +1,49 @@
-//! A server sleeps for two seconds before it makes an object of a CRD that it has only just Established.
+//! The server sleeps for two seconds before it creates an object of a CRD that has only just become Established.
 //!
-//! That is for the sake of other servers, and this cluster has none. So the condition is dated back.
+//! That is for the sake of other API servers, and this cluster has none. So the condition is backdated.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use http::Method;
+use parking_lot::Mutex;
 use serde_json::json;
 use shakedown_model::journal::{ApiRequest, CRDS};
 
-use super::object::{meta, text};
-use super::state::Simulation;
+use crate::Api;
 
-const OLD_ENOUGH: Duration = Duration::from_secs(3);
-/// The server works from a copy. If that is still behind, it sleeps as it always does.
-const TIME_TO_NOTICE: Duration = Duration::from_millis(20);
+const MIN_AGE: Duration = Duration::from_secs(3);
+/// The server reads CRDs from a cache. If that is still behind, it sleeps as usual.
+const CACHE_DELAY: Duration = Duration::from_millis(20);
 
-impl Simulation {
-    /// Call this before the server has the request.
-    pub(crate) async fn age_crd_of(&self, request: &ApiRequest) -> Result<()> {
+/// Has the names of the CRDs that need no more backdating.
+#[derive(Default)]
+pub struct YoungCrds(Mutex<BTreeSet<String>>);
+
+impl YoungCrds {
+    /// Call this before the server gets the request.
+    pub async fn backdate(&self, api: &Api, request: &ApiRequest) -> Result<()> {
         let name = request.qualified_resource();
-        let makes_an_object = request.verb == "create" && request.is_custom();
-        if !makes_an_object || self.memory.lock().aged_crds.contains(&name) {
+        if request.verb != "create" || !request.is_custom() || self.0.lock().contains(&name) {
             return Ok(());
         }
         let path = format!("/apis/apiextensions.k8s.io/v1/{CRDS}/{name}");
-        let Some(mut crd) = self.api.get(&path).await? else { return Ok(()) };
+        let Some(mut crd) = api.get(&path).await? else { return Ok(()) };
+        // The patch replaces the whole list, so the conditions stay raw JSON.
         let mut conditions = crd["status"]["conditions"].take();
         let mut all = conditions.as_array_mut().into_iter().flatten();
-        let established = all.find(|it| it["type"] == "Established" && it["status"] == "True");
-        let Some(since) = established.map(|it| &mut it["lastTransitionTime"]) else {
-            return Ok(());
-        };
-        self.memory.lock().aged_crds.insert(name);
-        let earlier = humantime::format_rfc3339_seconds(SystemTime::now() - OLD_ENOUGH).to_string();
-        if text(since) > &*earlier {
-            *since = earlier.into();
-            let metadata = json!({"resourceVersion": meta(&crd, "resourceVersion")});
+        let established =
+            all.find(|each| each["type"] == "Established" && each["status"] == "True");
+        let Some(established) = established else { return Ok(()) };
+        self.0.lock().insert(name);
+        let earlier = humantime::format_rfc3339_seconds(SystemTime::now() - MIN_AGE).to_string();
+        if established["lastTransitionTime"].as_str() > Some(&earlier) {
+            established["lastTransitionTime"] = earlier.into();
+            let metadata = json!({"resourceVersion": crd["metadata"]["resourceVersion"]});
             let patch = json!({"metadata": metadata, "status": {"conditions": conditions}});
-            self.api.send(Method::PATCH, &format!("{path}/status"), Some(&patch)).await?;
-            tokio::time::sleep(TIME_TO_NOTICE).await;
+            api.send(Method::PATCH, &format!("{path}/status"), Some(&patch)).await?;
+            tokio::time::sleep(CACHE_DELAY).await;
         }
         Ok(())
     }

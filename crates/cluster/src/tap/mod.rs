@@ -6,11 +6,13 @@ mod body;
 mod chain;
 mod describe;
 mod gate;
+mod own_bundles;
 mod progress;
 mod reaction;
 mod recorder;
 mod settle;
 mod short_body;
+mod stale_rejections;
 mod stored;
 mod upstream;
 
@@ -36,13 +38,14 @@ use shakedown_tls::{Authority, BoxError, Server, bind_loopback, serve_connection
 use tokio::task::JoinSet;
 
 use self::gate::Gate;
+use self::own_bundles::OwnBundles;
 use self::recorder::Recorder;
 use self::short_body::FailedBodyLength;
+use self::stale_rejections::StaleRejections;
 use self::upstream::Upstream;
 use crate::Cluster;
 use crate::access::{config_from, kubeconfig};
-use crate::simulation::OwnBundles;
-use crate::simulation::{Simulation, StaleRefusals};
+use crate::simulation::Simulation;
 
 /// Above the API server's own limit, so that the server is the one to reject a body.
 const MAX_BODY_SIZE: usize = 16 << 20;
@@ -75,7 +78,7 @@ struct Relay {
     senders: OnceLock<Box<FindSender>>,
     added: Mutex<Vec<Arc<dyn Interceptor>>>,
     gate: Gate,
-    stale_refusals: Option<Arc<StaleRefusals>>,
+    stale_rejections: Option<Arc<StaleRejections>>,
     upstream: Arc<Upstream>,
     added_time: Stopwatch,
     /// Read-locked by each request that has no response yet.
@@ -92,10 +95,10 @@ impl Tap {
         let running =
             cluster.simulation().map(|spec| Simulation::start(cluster.api(), spec)).transpose()?;
         let simulation = running.as_ref().map(|(simulation, _)| simulation.clone());
-        let stale_refusals =
-            StaleRefusals { api: cluster.api().clone(), added_time: added_time.clone() };
+        let stale_rejections =
+            StaleRejections { api: cluster.api().clone(), added_time: added_time.clone() };
         let relay = Arc::new(Relay {
-            stale_refusals: simulation.as_ref().map(|_| stale_refusals.into()),
+            stale_rejections: simulation.as_ref().map(|_| stale_rejections.into()),
             token: format!("{:032x}", rand::random::<u128>()),
             simulation: simulation.clone(),
             recorder: Arc::new(Recorder { journal, added_time: added_time.clone() }),
@@ -241,7 +244,8 @@ impl Relay {
         let token =
             head.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let token = token.map_or("", |(_, token)| token);
-        let caller = self.simulation.as_ref().and_then(|simulation| simulation.player_with(token));
+        let caller =
+            self.simulation.as_ref().and_then(|simulation| simulation.players.authenticate(token));
         let assumed = caller.as_ref().and_then(|caller| caller.assumed_user.clone());
         // Impersonate the user: the proxy lacks a client certificate's key, and a token cannot grant the assumed rights.
         let user = assumed.map(|user| (user, vec![ADMIN_GROUP.into()])).or(client.user.clone());
@@ -295,8 +299,8 @@ impl Relay {
         if has_interceptors && self.gate.admits(call).await {
             chain.extend(self.added.lock().iter().cloned());
         }
-        if let Some(stale_refusals) = &self.stale_refusals {
-            chain.push(stale_refusals.clone());
+        if let Some(stale_rejections) = &self.stale_rejections {
+            chain.push(stale_rejections.clone());
         }
         if let Some(simulation) = &self.simulation {
             chain.push(Arc::new(OwnBundles(simulation.clone())));

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::Reaction;
-use crate::simulation::{Reconciling, Simulation};
+use crate::simulation::{Progress, Simulation, progress};
 use crate::{Api, Catalog, items, policies};
 
 /// `path` is the path of the written object. `discovery` is cached for one round of polling.
@@ -15,17 +15,17 @@ pub async fn of(
     reaction: &Reaction,
     path: &str,
     discovery: &OnceCell<Catalog>,
-) -> Result<Reconciling> {
+) -> Result<Progress> {
     match (reaction, simulation) {
         (Reaction::Reconcile(target), Some(simulation)) => {
-            return simulation.progress(target, path).await;
+            return progress(simulation, target, path).await;
         }
         (Reaction::LoadPolicies, _) => {
-            return policies::catch_up(api).await.map(|()| Reconciling::Done);
+            return policies::catch_up(api).await.map(|()| Progress::Done);
         }
         _ => {}
     }
-    let Some(object) = api.get(path).await? else { return Ok(Reconciling::Done) };
+    let Some(object) = api.get(path).await? else { return Ok(Progress::Done) };
     let is_terminating = !object["metadata"]["deletionTimestamp"].is_null();
     let has_happened = match reaction {
         Reaction::ServeCrd(_)
@@ -48,7 +48,7 @@ pub async fn of(
         }
         Reaction::Reconcile(_) | Reaction::LoadPolicies => true,
     };
-    Ok(if has_happened { Reconciling::Done } else { Reconciling::UnderWay })
+    Ok(Progress::done_if(has_happened))
 }
 
 async fn is_served(api: &Api, crd: &Value, discovery: &OnceCell<Catalog>) -> Result<bool> {

@@ -76,6 +76,29 @@ impl Reaction {
     }
 }
 
+/// Whether this write starts a [`Reaction::Reconcile`].
+pub fn is_reconciled(call: &Call) -> bool {
+    let request = &call.request;
+    let is_deletion = request.verb == "delete";
+    match &*request.resource {
+        _ if request.is_custom() => false,
+        CRDS => {
+            is_deletion || call.mentions("caBundle") || call.mentions("conversionReviewVersions")
+        }
+        "services" => is_deletion || request.detail.may_linger,
+        "apiservices"
+        | "certificatesigningrequests"
+        | "persistentvolumeclaims"
+        | "pods"
+        | "resourcequotas" => true,
+        resource => {
+            WORKLOADS.contains(&resource)
+                || resource.ends_with("webhookconfigurations")
+                || request.detail.is_filled_in_later
+        }
+    }
+}
+
 fn depends_on_rbac(call: &Call) -> bool {
     !call.is_administrator
         || call.request.is_review()

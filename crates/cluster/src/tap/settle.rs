@@ -16,9 +16,9 @@ use shakedown_model::journal::{ApiRequest, CRDS};
 use shakedown_process::Stopwatch;
 use tokio::sync::OnceCell;
 
-use super::reaction::Dependents;
+use super::reaction::{Dependents, is_reconciled};
 use super::{Call, Interceptor, Next, Reaction, Reply, progress};
-use crate::simulation::{Reconciling, Simulation, is_reconciled};
+use crate::simulation::{Progress, Simulation};
 use crate::{Api, policies};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -65,16 +65,16 @@ impl Backlog {
         self.pending.insert(reaction);
     }
 
-    fn update(&mut self, reaction: &Reaction, progress: Reconciling) {
+    fn update(&mut self, reaction: &Reaction, progress: Progress) {
         let first_poll = *self.first_polls.entry(reaction.clone()).or_insert_with(Instant::now);
         let may_be_idle = matches!(reaction, Reaction::Reconcile(_));
         match progress {
-            Reconciling::UnderWay if !may_be_idle || first_poll.elapsed() < CONTROLLER_TIMEOUT => {
+            Progress::UnderWay if !may_be_idle || first_poll.elapsed() < CONTROLLER_TIMEOUT => {
                 return;
             }
-            Reconciling::UnderWay => tracing::debug!(?reaction, "no longer waiting"),
-            Reconciling::Done => {}
-            Reconciling::Blocked => _ = self.blocked.insert(reaction.clone()),
+            Progress::UnderWay => tracing::debug!(?reaction, "no longer waiting"),
+            Progress::Done => {}
+            Progress::Blocked => _ = self.blocked.insert(reaction.clone()),
         }
         self.first_polls.remove(reaction);
         self.pending.remove(reaction);
@@ -108,7 +108,9 @@ impl Settling {
 
     /// Releases the Jobs that are kept running until the subject has observed them.
     pub fn stop_keeping_jobs(&self) {
-        if self.simulation.as_ref().is_some_and(|simulation| simulation.stop_keeping_jobs()) {
+        if let Some(simulation) = &self.simulation
+            && simulation.kubelet.jobs.lock().release_all()
+        {
             self.look_again();
         }
     }
@@ -138,14 +140,13 @@ impl Settling {
 
     /// Waits until the played containers are idle. Returns whether there are any.
     async fn wait_for_players(&self) -> Result<bool> {
-        let Some(simulation) =
-            self.simulation.as_ref().filter(|simulation| simulation.has_players())
-        else {
+        let players = self.simulation.as_ref().map(|simulation| &simulation.players);
+        let Some(players) = players.filter(|players| !players.is_empty()) else {
             return Ok(false);
         };
         let _added = self.added_time.start();
-        simulation.stop_players_without_pods().await?;
-        simulation.until_players_are_idle().await;
+        players.stop_orphans().await?;
+        players.wait_until_idle().await;
         Ok(true)
     }
 
@@ -160,7 +161,8 @@ impl Settling {
         let _added = self.added_time.start();
         let waiting = async {
             let _turn = self.poll_lock.lock().await;
-            let mut changes = self.simulation.as_ref().map(|simulation| simulation.changes());
+            let mut changes =
+                self.simulation.as_ref().map(|simulation| simulation.changes.subscribe());
             let mut backoff = MIN_BACKOFF;
             while !self.catch_up(matters).await? {
                 match &mut changes {
@@ -187,9 +189,9 @@ impl Settling {
         if let Some(simulation) = &self.simulation
             && (request.changed_an_object() || is_approval)
         {
-            simulation.note_write(request);
+            simulation.on_write(request);
             if call.player.is_none() {
-                simulation.wake_players();
+                simulation.players.wake();
             }
             state.dependents.note(request);
             // A blocked reaction never waits for a CRD or a custom resource.
@@ -219,7 +221,7 @@ impl Settling {
         };
         // There is no telling what a played container will write.
         let is_played = |reaction: &Reaction| match (reaction, &self.simulation) {
-            (Reaction::Reconcile(target), Some(simulation)) => simulation.plays(target),
+            (Reaction::Reconcile(target), Some(simulation)) => simulation.players.plays(target),
             _ => false,
         };
         let detail = &call.request.detail;
@@ -285,12 +287,12 @@ impl Settling {
             // A blocked reaction may have been waiting for the one that is now done.
             if polled
                 .iter()
-                .any(|result| matches!(result, (Reaction::Reconcile(_), Reconciling::Done)))
+                .any(|result| matches!(result, (Reaction::Reconcile(_), Progress::Done)))
             {
                 state.pending.append(&mut state.blocked);
             }
             if polled.iter().any(|(reaction, progress)| {
-                *progress == Reconciling::UnderWay && state.pending.contains(reaction)
+                *progress == Progress::UnderWay && state.pending.contains(reaction)
             }) {
                 return Ok(false);
             }
@@ -309,16 +311,14 @@ impl Interceptor for Settling {
             self.wait_before(call).await?;
         }
         if let Some(simulation) = &self.simulation {
-            simulation.note_job(call);
-            simulation.age_crd_of(&call.request).await?;
+            simulation.kubelet.jobs.lock().on_request(&call.request, &call.body, Instant::now());
+            simulation.young_crds.backdate(&self.api, &call.request).await?;
         }
         let reply = next.run(call).await?;
         let request = call.answered(&reply);
         if call.player.is_none()
-            && self
-                .simulation
-                .as_ref()
-                .is_some_and(|simulation| simulation.note_look_at_jobs(&request))
+            && let Some(simulation) = &self.simulation
+            && simulation.kubelet.jobs.lock().on_response(&request)
         {
             self.look_again();
         }

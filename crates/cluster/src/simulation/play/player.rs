@@ -1,103 +1,225 @@
-//! One Pod whose container is played: its folder, its process and its probe.
+//! One Pod whose container is played: its directory, its process and its probe.
 
-use std::collections::BTreeMap;
 use std::fs;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
-use http::Request;
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures::future::BoxFuture;
+use http::{Method, Request};
 use hyper_util::rt::TokioIo;
 use kube::config::AuthInfo;
-use serde_json::Value;
-use shakedown_process::{Command, write_atomically, write_private};
+use serde_json::json;
+use shakedown_model::play::Workload;
+use shakedown_process::{Command, Ending, write_atomically, write_private};
 use shakedown_tls::{Authority, full};
 use tempfile::TempDir;
+use tokio::net::TcpStream;
 
-use super::container::{ACCOUNT_FOLDER, Container, expand};
 use super::process::Process;
-use super::{Connect, PlaySpec};
+use crate::Api;
 use crate::access::kubeconfig;
-use crate::items;
-use crate::simulation::object::{meta, text};
+use crate::fetch::{self, core_path};
+use crate::simulation::decide::container::{
+    ACCOUNT_DIR, Entries, Files, Objects, PlayedContainer, expand, object_of,
+};
+use crate::simulation::decide::lifecycle::Played;
+use crate::views::{Data, Pod, SECRETS, Service, Source};
 
-const PROBE_LIMIT: Duration = Duration::from_secs(2);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Connects to a port of the loopback on which the commands listen.
+pub type Connect = dyn Fn(u16) -> BoxFuture<'static, Result<TcpStream>> + Send + Sync;
+
+/// The commands, and where they run.
+pub struct PlaySpec {
+    pub commands: Vec<(Workload, Command)>,
+    pub tap: SocketAddr,
+    /// A directory that the commands can write to.
+    pub folder: PathBuf,
+    pub connect: Box<Connect>,
+}
+
+/// The outcome of a played workload.
+#[derive(Clone, Debug, Default)]
+pub struct PlayReport {
+    /// The output of its latest process.
+    pub output: String,
+    pub ending: Option<Ending>,
+    /// How each crashed process ended, and its output.
+    pub crashes: Vec<(Ending, String)>,
+    /// The port of a readiness probe that it fails.
+    pub failed_probe: Option<u16>,
+    /// Whether it has used permissions that no manifest gave it.
+    pub has_assumed_rights: bool,
+}
 
 pub struct Player {
     /// The Pod as it was when it started.
-    pub pod: Value,
+    pub pod: Pod,
     pub process: Process,
-    /// Whether it has been Ready since its process last started.
-    pub has_been_ready: bool,
+    /// Whether the Pod has been Ready since its process last started.
+    has_been_ready: bool,
     /// The port of a readiness probe that has failed.
-    pub failed_probe: Option<u16>,
-    folder: TempDir,
+    failed_probe: Option<u16>,
+    dir: TempDir,
 }
 
 impl Player {
     pub async fn start(
-        container: &Container<'_>,
-        pod: &Value,
+        api: &Api,
+        pod: &Pod,
         command: &Command,
         token: &str,
         spec: &PlaySpec,
     ) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("pod").tempdir_in(&spec.folder)?;
-        let (root, home) = (folder.path().join("root"), folder.path().join("home"));
-        let (authority, namespace) =
-            (Authority::shared()?.certificate_pem(), meta(pod, "namespace"));
-        let account = [("token", token), ("ca.crt", &authority), ("namespace", namespace)];
-        let mut files = container.stand_in_files().await?;
-        files.extend(
-            account.map(|(name, text)| (Path::new(ACCOUNT_FOLDER).join(name), text.into())),
-        );
-        files.extend(container.files().await?);
+        let dir = tempfile::Builder::new().prefix("pod").tempdir_in(&spec.folder)?;
+        let [root, home] = ["root", "home"].map(|name| dir.path().join(name));
+        let authority = Authority::shared()?.certificate_pem();
+        let namespace = &*pod.metadata.namespace;
+        let container = PlayedContainer::of(pod);
+        let sources =
+            container.mounts().map(|(_, volume)| volume).chain(container.spec.env_sources());
+        let objects = read_objects(api, pod, sources.collect()).await?;
+
+        let mut files = fake_certificates(api, pod, container.missing_secrets(&objects)).await?;
+        for (name, text) in [("token", token), ("ca.crt", &authority), ("namespace", namespace)] {
+            files.insert(Path::new(ACCOUNT_DIR).join(name), text.into());
+        }
+        files.extend(read_files(api, pod).await?);
         write(&root, files)?;
 
         let user = AuthInfo { token: Some(token.into()), ..AuthInfo::default() };
         let mut config = kubeconfig(spec.tap, &authority, user);
-        let contexts = config.contexts.iter_mut().flat_map(|it| &mut it.context);
-        contexts.for_each(|it| it.namespace = Some(namespace.into()));
+        for context in config.contexts.iter_mut().flat_map(|named| &mut named.context) {
+            context.namespace = Some(namespace.into());
+        }
         let file = home.join(".kube/config");
         write_private(&file, serde_json::to_vec(&config)?)?;
 
-        let mut variables = container.variables().await?;
-        let args =
-            Vec::from_iter(items(&container.spec["args"]).map(|it| expand(text(it), &variables)));
-        // These are of an image that is not there.
+        let mut variables = container.variables(&objects);
+        let args: Vec<_> = container.spec.args.iter().map(|arg| expand(arg, &variables)).collect();
+        // These name paths in an image that is not there.
         variables.retain(|name, _| !["PATH", "HOME"].contains(&name.as_str()));
         let mut command = command.clone().args(args).envs(variables);
         command =
-            command.env("HOME", home).env("POD_ROOT", &root).env("HOSTNAME", meta(pod, "name"));
+            command.env("HOME", home).env("POD_ROOT", &root).env("HOSTNAME", &pod.metadata.name);
         command = command.env("KUBECONFIG", &file).env("KUBE_CONFIG_PATH", &file);
         command = command.env("KUBERNETES_SERVICE_HOST", spec.tap.ip().to_string());
         command = command.env("KUBERNETES_SERVICE_PORT", spec.tap.port().to_string());
-        for point in container.mount_points() {
+        for point in container.mount_points(Path::exists) {
             let source = below(&root, &point);
             if !source.exists() {
                 fs::create_dir_all(&source)?;
             }
             command.mounts.push((source, point));
         }
-        let process = Process::start(command, folder.path().join("output.log"))?;
-        Ok(Self { pod: pod.clone(), process, has_been_ready: false, failed_probe: None, folder })
+        let process = Process::start(command, dir.path().join("output.log"))?;
+        Ok(Self { pod: pod.clone(), process, has_been_ready: false, failed_probe: None, dir })
     }
 
-    /// Brings its volumes up to date, since an operator may wait to see the certificate that it has stored.
-    pub fn update(&mut self, files: BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
-        if write(&self.folder.path().join("root"), files)? {
+    /// Also updates the volumes, since an operator may wait to see the certificate that it has stored.
+    pub fn poll(
+        &mut self,
+        files: Files,
+        failed_probe: Option<u16>,
+        completes: bool,
+        is_in_flight: bool,
+    ) -> Result<Played> {
+        if write(&self.dir.path().join("root"), files)? {
             self.process.wake();
         }
-        Ok(())
+        if !completes && self.process.is_due_for_a_restart() {
+            self.process.restart()?;
+            self.has_been_ready = false;
+        }
+        let state = match self.process.ending() {
+            Some(Ending::Exited(code)) => Played::Ended(code),
+            Some(_) => Played::Ended(1),
+            None if !self.has_been_ready && self.process.is_busy(is_in_flight) => Played::Starting,
+            None if failed_probe.is_some() => Played::Unready,
+            None => Played::Ready,
+        };
+        self.has_been_ready = state == Played::Ready && !completes;
+        self.failed_probe = if state == Played::Unready { failed_probe } else { None };
+        Ok(state)
     }
+
+    pub fn report(&mut self, past: Option<&PlayReport>) -> PlayReport {
+        let ending = self.process.ending();
+        let earlier = past.into_iter().flat_map(|past| &past.crashes);
+        PlayReport {
+            output: self.process.output(),
+            ending,
+            crashes: earlier.chain(&self.process.crashes).cloned().collect(),
+            failed_probe: self.failed_probe,
+            has_assumed_rights: false,
+        }
+    }
+}
+
+pub async fn request_token(api: &Api, pod: &Pod) -> Result<String> {
+    let account = &pod.spec.service_account_name;
+    let path = core_path("serviceaccounts", &pod.metadata.namespace, account) + "/token";
+    let request = json!({"spec": {"expirationSeconds": 86400}});
+    let response = api.checked(Method::POST, &path, Some(&request)).await?;
+    let response = response.context("its ServiceAccount has gone")?;
+    Ok(response["status"]["token"].as_str().unwrap_or_default().into())
+}
+
+/// What the volumes of a Pod's played container hold now.
+pub async fn read_files(api: &Api, pod: &Pod) -> Result<Files> {
+    let container = PlayedContainer::of(pod);
+    let sources = container.file_sources().into_iter().map(|(_, source)| source).collect();
+    Ok(container.files(&read_objects(api, pod, sources).await?))
+}
+
+async fn read_objects<'a>(api: &Api, pod: &Pod, sources: Vec<&'a Source>) -> Result<Objects<'a>> {
+    let mut objects = Objects::new();
+    for source in sources {
+        let Some((resource, name)) = object_of(source) else { continue };
+        let path = core_path(resource, &pod.metadata.namespace, name);
+        let Some(object) = fetch::get::<Data>(api, &path).await? else { continue };
+        let mut entries = Entries::new();
+        for (map, is_base64) in [(object.data, resource == SECRETS), (object.binary_data, true)] {
+            for (key, text) in map {
+                let text = text.unwrap_or_default();
+                let value = if is_base64 { BASE64_STANDARD.decode(text)? } else { text.into() };
+                entries.insert(key, value);
+            }
+        }
+        objects.insert((resource, name), entries);
+    }
+    Ok(objects)
+}
+
+/// A certificate for the Services of `pod`, in each of these directories.
+async fn fake_certificates(api: &Api, pod: &Pod, dirs: Vec<PathBuf>) -> Result<Files> {
+    let namespace = &pod.metadata.namespace;
+    let mut files = Files::new();
+    for dir in dirs {
+        let services: Vec<Service> =
+            fetch::list(api, &core_path("services", namespace, "")).await?;
+        let own = services.iter().filter(|service| service.selects(pod));
+        let hosts: Vec<_> =
+            own.map(|own| format!("{}.{namespace}.svc", own.metadata.name)).collect();
+        let authority = Authority::shared()?;
+        let identity = authority.server(&hosts.iter().map(String::as_str).collect::<Vec<_>>())?;
+        files.insert(dir.join("tls.crt"), identity.certificate_pem.into());
+        files.insert(dir.join("tls.key"), identity.key_pem.into());
+        files.insert(dir.join("ca.crt"), authority.certificate_pem().into());
+    }
+    Ok(files)
 }
 
 fn below(root: &Path, path: &Path) -> PathBuf {
     root.join(path.strip_prefix("/").unwrap_or(path))
 }
 
-/// Returns whether one has changed.
-fn write(root: &Path, files: BTreeMap<PathBuf, Vec<u8>>) -> Result<bool> {
+/// Returns whether a file has changed.
+fn write(root: &Path, files: Files) -> Result<bool> {
     let mut has_changed = false;
     for (path, contents) in files {
         let file = below(root, &path);
@@ -109,23 +231,22 @@ fn write(root: &Path, files: BTreeMap<PathBuf, Vec<u8>>) -> Result<bool> {
     Ok(has_changed)
 }
 
-/// The port of its readiness probe, if that fails. Only plain HTTP is asked for more than a connection.
-pub async fn failed_probe(container: &Container<'_>, connect: &Connect) -> Option<u16> {
-    let probe = &container.spec["readinessProbe"];
-    let port = ["httpGet", "tcpSocket", "grpc"]
-        .iter()
-        .find_map(|it| container.port(&probe[it]["port"]))?;
+/// The port of the readiness probe, if that fails. Only a plain HTTP probe needs more than a connection.
+pub async fn failed_probe(pod: &Pod, connect: &Connect) -> Option<u16> {
+    let container = PlayedContainer::of(pod);
+    let port = container.probe_port()?;
+    let http_get = &container.spec.readiness_probe.http_get;
     let passes = async {
         let stream = connect(port).await?;
-        if probe["httpGet"]["scheme"] != "HTTP" {
+        if http_get.scheme != "HTTP" {
             return anyhow::Ok(true);
         }
         let (mut sender, connection) =
             hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection);
-        let path = format!("/{}", text(&probe["httpGet"]["path"]).trim_start_matches('/'));
+        let path = format!("/{}", http_get.path.trim_start_matches('/'));
         let request = Request::get(path).header("host", "localhost").body(full(""))?;
         Ok(sender.send_request(request).await?.status().as_u16() < 400)
     };
-    (!matches!(tokio::time::timeout(PROBE_LIMIT, passes).await, Ok(Ok(true)))).then_some(port)
+    (!matches!(tokio::time::timeout(PROBE_TIMEOUT, passes).await, Ok(Ok(true)))).then_some(port)
 }

@@ -6,24 +6,24 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use shakedown_process::{Command, Daemon, Ending};
 
-/// A program that has only stopped to wait for something is not idle, so it must be asleep for this long.
+/// A process that only blocks briefly is not idle, so it must sleep for this long.
 const IDLE_AFTER: Duration = Duration::from_millis(150);
-const IDLE_LOOKS: u32 = 3;
-/// One that never sleeps must not hold the subject up for ever.
-const LONGEST_WORK: Duration = Duration::from_secs(20);
+const IDLE_POLLS: u32 = 3;
+/// A process that never sleeps must not block the subject forever.
+const MAX_BUSY_TIME: Duration = Duration::from_secs(20);
 /// A kubelet waits ten times as long, and longer each time.
-const PAUSE_AFTER_A_CRASH: Duration = Duration::from_secs(1);
+const RESTART_BACKOFF: Duration = Duration::from_secs(1);
 
 pub struct Process {
     command: Command,
     log: PathBuf,
     daemon: Daemon,
-    /// When it was last given something to do.
+    /// When the process was last given something to do.
     woken: Instant,
-    /// Since when it has been seen asleep, and how often.
+    /// Since when the process has been seen asleep, and in how many polls.
     asleep: Option<(Instant, u32)>,
     ended: Option<(Instant, Ending)>,
-    /// How each try that crashed has ended, and what it printed.
+    /// How each crashed attempt ended, and its output.
     pub crashes: Vec<(Ending, String)>,
 }
 
@@ -45,7 +45,7 @@ impl Process {
         self.daemon.log().text
     }
 
-    /// How its latest try has ended, if it has.
+    /// How the latest attempt ended, if it has.
     pub fn ending(&mut self) -> Option<Ending> {
         if self.ended.is_none()
             && let Some(ending) = self.daemon.ending()
@@ -59,12 +59,11 @@ impl Process {
     }
 
     pub fn has_crashed(&mut self) -> bool {
-        self.ending().is_some_and(|it| it != Ending::Exited(0))
+        self.ending().is_some_and(|ending| ending != Ending::Exited(0))
     }
 
     pub fn is_due_for_a_restart(&mut self) -> bool {
-        self.has_crashed()
-            && self.ended.is_some_and(|(when, _)| when.elapsed() > PAUSE_AFTER_A_CRASH)
+        self.has_crashed() && self.ended.is_some_and(|(when, _)| when.elapsed() > RESTART_BACKOFF)
     }
 
     pub fn restart(&mut self) -> Result<()> {
@@ -74,18 +73,19 @@ impl Process {
         Ok(())
     }
 
-    /// Says that something has happened which it may react to.
+    /// Call this when something has happened that the process may react to.
     pub fn wake(&mut self) {
-        (self.woken, self.asleep) = (Instant::now(), None);
+        self.woken = Instant::now();
+        self.asleep = None;
     }
 
-    /// Takes one more look. `is_asking` says that the API server has yet to answer it.
-    pub fn is_busy(&mut self, is_asking: bool) -> bool {
-        if self.ending().is_some() || self.woken.elapsed() > LONGEST_WORK {
+    /// Polls the process once. `is_in_flight` is whether a played container awaits a response from the API server.
+    pub fn is_busy(&mut self, is_in_flight: bool) -> bool {
+        if self.ending().is_some() || self.woken.elapsed() > MAX_BUSY_TIME {
             return false;
         }
-        let (since, looks) = self.asleep.unwrap_or((Instant::now(), 0));
-        self.asleep = (!is_asking && self.daemon.is_idle()).then_some((since, looks + 1));
-        self.asleep.is_none() || looks < IDLE_LOOKS || since.elapsed() < IDLE_AFTER
+        let (since, polls) = self.asleep.unwrap_or((Instant::now(), 0));
+        self.asleep = (!is_in_flight && self.daemon.is_idle()).then_some((since, polls + 1));
+        self.asleep.is_none() || polls < IDLE_POLLS || since.elapsed() < IDLE_AFTER
     }
 }

@@ -6,16 +6,18 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::nodes::{self, NodeSpec};
-use super::object::{core_path, list};
-use super::state::{Simulation, SimulationSpec};
-use super::volumes::{CLASSES, DRIVER};
+use super::cloud::NODES;
+use super::decide::nodes::NodeSpec;
+use super::decide::storage::DRIVER;
+use super::runtime::Simulation;
+use crate::fetch::{self, STORAGE_CLASSES};
+use crate::views::Workload;
 use crate::{Api, items, until};
 
-/// kind and minikube call theirs so, and installers that were written for those name it.
+/// The name in kind and minikube, which installers that were written for those rely on.
 const DEFAULT_CLASS: &str = "standard";
 const DNS: &str = "/apis/apps/v1/namespaces/kube-system/deployments/coredns";
-/// Far from the addresses that a run hands out.
+/// Far from the addresses that a run assigns.
 const FIRST_DNS_ADDRESS: usize = 60_000;
 
 #[derive(Deserialize)]
@@ -24,9 +26,9 @@ struct Document {
     object: Value,
 }
 
-pub async fn furnish(api: &Api, spec: &NodeSpec) -> Result<()> {
-    for number in 1..=spec.count.map_or(1, |it| it.get().into()) {
-        api.create(nodes::PATH, &spec.node(number, &spec.labels(number))).await?;
+pub async fn create_defaults(api: &Api, spec: &NodeSpec) -> Result<()> {
+    for number in 1..=spec.count.map_or(1, |count| count.get().into()) {
+        api.create(NODES, &spec.node(number, &spec.labels(number))).await?;
     }
     let is_default = json!({"storageclass.kubernetes.io/is-default-class": "true"});
     let class = json!({
@@ -34,7 +36,7 @@ pub async fn furnish(api: &Api, spec: &NodeSpec) -> Result<()> {
         "provisioner": DRIVER,
         "volumeBindingMode": "WaitForFirstConsumer",
     });
-    api.create(CLASSES, &class).await?;
+    api.create(STORAGE_CLASSES, &class).await?;
     for Document { path, object } in
         shakedown_model::yaml::read::<Vec<_>>(include_str!("dns.yaml"))?
     {
@@ -43,21 +45,21 @@ pub async fn furnish(api: &Api, spec: &NodeSpec) -> Result<()> {
     Ok(())
 }
 
-/// Returns once DNS is Ready, which shows that the controllers and the scheduler are at work.
+/// Returns once DNS is Ready, which shows that the controllers and the scheduler are running.
 pub async fn start_dns<F: Future<Output = Result<()>>>(
     api: &Api,
-    spec: SimulationSpec,
-    limit: Duration,
+    nodes: NodeSpec,
+    timeout: Duration,
     ensure_running: impl Fn() -> F,
 ) -> Result<()> {
-    let kubelet = Simulation::new(api, spec);
-    kubelet.memory.lock().first_address = FIRST_DNS_ADDRESS;
-    until("CoreDNS", limit, || async {
+    let simulation = Simulation::new(api, nodes, FIRST_DNS_ADDRESS);
+    until("CoreDNS", timeout, || async {
         ensure_running().await?;
-        for pod in list(api, &core_path("pods", "kube-system", "")).await? {
-            kubelet.tend("Pod", &pod).await?;
+        for pod in fetch::pods(api, "kube-system").await? {
+            simulation.reconcile_pod(&pod).await?;
         }
-        let is_ready = api.get(DNS).await?.is_some_and(|it| it["status"]["availableReplicas"] == 1);
+        let dns: Workload = fetch::get(api, DNS).await?.unwrap_or_default();
+        let is_ready = dns.status.available_replicas == Some(1);
         let path = "/api/v1/namespaces/kube-system/endpoints/kube-dns";
         let endpoints = api.get(path).await?.unwrap_or_default();
         Ok(is_ready && items(&endpoints["subsets"][0]["addresses"]).len() > 0)

@@ -1,0 +1,148 @@
+//! What a simulated webhook or aggregated API responds, and how a `caBundle` is changed to trust it.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use shakedown_tls::Identity;
+
+use crate::items;
+use crate::views::{Data, ObjectReference, view, views};
+
+views! {
+    struct ClientConfig {
+        service: Option<ObjectReference>, ca_bundle: String,
+        #[serde(rename = "insecureSkipTLSVerify")] skips_verification: bool,
+    }
+}
+
+/// What to do with one `caBundle`.
+#[derive(PartialEq)]
+pub enum Edit {
+    Keep,
+    /// The edit depends on a Pod that has yet to start.
+    Later,
+    Fill(Vec<u8>),
+    Extend(Vec<u8>),
+}
+
+/// The JSON pointer, the Service and the bundle of each client config for which the server verifies a Service's certificate.
+pub fn client_configs(object: &Value) -> Vec<(String, ObjectReference, String)> {
+    let hooks =
+        (0..items(&object["webhooks"]).len()).map(|n| format!("/webhooks/{n}/clientConfig"));
+    let others = ["/spec", "/spec/conversion/webhook/clientConfig"].map(String::from);
+    let verified = hooks.chain(others).filter_map(|pointer| {
+        let config: ClientConfig = view(object.pointer(&pointer)?);
+        (!config.skips_verification).then_some((pointer, config.service?, config.ca_bundle))
+    });
+    verified.collect()
+}
+
+/// The object to write, and whether its bundles are extended. Filling comes first, in a write of its own.
+pub fn apply(object: &Value, edits: &[(String, Edit)]) -> Option<(Value, bool)> {
+    let mut filled = object.clone();
+    let mut extended = object.clone();
+    for (pointer, edit) in edits {
+        let (copy, bundle) = match edit {
+            Edit::Keep | Edit::Later => continue,
+            Edit::Fill(bundle) => (&mut filled, bundle),
+            Edit::Extend(bundle) => (&mut extended, bundle),
+        };
+        copy.pointer_mut(pointer)?["caBundle"] = BASE64_STANDARD.encode(bundle).into();
+    }
+    [(filled, false), (extended, true)].into_iter().find(|(copy, _)| copy != object)
+}
+
+/// A certificate and key in `secret` that `bundle` trusts for `host`.
+pub fn trusted_identity(secret: &Data, bundle: &[u8], host: &str) -> Option<Identity> {
+    let values = secret.data.values().flatten().flat_map(|value| BASE64_STANDARD.decode(value));
+    let texts: Vec<_> = values.flat_map(String::from_utf8).collect();
+    let with = |marker: &'static str| texts.iter().filter(move |text| text.contains(marker));
+    let mut pairs = with("CERTIFICATE-----").flat_map(|certificate| {
+        with("PRIVATE KEY-----")
+            .map(|key| Identity { certificate_pem: certificate.clone(), key_pem: key.clone() })
+    });
+    pairs.find(|identity| identity.is_trusted(bundle, host))
+}
+
+/// Allows every admission, converts by changing `apiVersion` only, and discovers no resources.
+pub fn response(path: &str, review: &Value) -> Option<Value> {
+    let request = &review["request"];
+    let response = match review["kind"].as_str() {
+        Some("AdmissionReview") => json!({"uid": request["uid"], "allowed": true}),
+        Some("ConversionReview") => {
+            let mut objects: Vec<_> = items(&request["objects"]).cloned().collect();
+            for object in &mut objects {
+                object["apiVersion"] = request["desiredAPIVersion"].clone();
+            }
+            json!({"uid": request["uid"], "result": {"status": "Success"}, "convertedObjects": objects})
+        }
+        _ => {
+            let version =
+                path.strip_prefix("/apis/").filter(|rest| rest.split('/').count() == 2)?;
+            return Some(
+                json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": version, "resources": []}),
+            );
+        }
+    };
+    Some(json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response}))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::views::parse;
+
+    #[rstest]
+    #[case("webhooks: [{clientConfig: {url: u}}, {clientConfig: {service: {}}}]", &["/webhooks/1/clientConfig"])]
+    #[case("spec: {service: {name: a}}", &["/spec"])]
+    #[case("spec: {service: {name: a}, insecureSkipTLSVerify: true}", &[])]
+    #[case("spec: {service: null}", &[])]
+    #[case("spec: {conversion: {webhook: {clientConfig: {service: {}}}}}", &["/spec/conversion/webhook/clientConfig"])]
+    fn finds_the_verified_client_configs(#[case] object: &str, #[case] expected: &[&str]) {
+        let configs = client_configs(&parse(object));
+        assert_eq!(configs.iter().map(|(pointer, ..)| pointer).collect::<Vec<_>>(), expected);
+    }
+
+    #[rstest]
+    #[case(Edit::Keep, Edit::Later, None)]
+    #[case(Edit::Keep, Edit::Extend(b"b".into()), Some(("{a: {unknown: 1}, b: {caBundle: Yg==}}", true)))]
+    #[case(Edit::Fill(b"a".into()), Edit::Extend(b"b".into()), Some(("{a: {unknown: 1, caBundle: YQ==}, b: {}}", false)))]
+    fn edits_only_the_bundles(
+        #[case] a: Edit,
+        #[case] b: Edit,
+        #[case] expected: Option<(&str, bool)>,
+    ) {
+        let written =
+            apply(&parse("{a: {unknown: 1}, b: {}}"), &[("/a".into(), a), ("/b".into(), b)]);
+        assert_eq!(written, expected.map(|(object, is_extended)| (parse(object), is_extended)));
+    }
+
+    #[rstest]
+    #[case(
+        "/",
+        "{kind: AdmissionReview, request: {uid: u}}",
+        "/response",
+        Some("{uid: u, allowed: true}")
+    )]
+    #[case(
+        "/",
+        "{kind: ConversionReview, request: {desiredAPIVersion: v2, objects: [{apiVersion: v1, a: b}]}}",
+        "/response/convertedObjects",
+        Some("[{apiVersion: v2, a: b}]")
+    )]
+    #[case("/apis/a.io/v1", "null", "/groupVersion", Some("a.io/v1"))]
+    #[case("/apis/a.io/v1/widgets", "null", "", None)]
+    fn responds(
+        #[case] path: &str,
+        #[case] review: &str,
+        #[case] pointer: &str,
+        #[case] expected: Option<&str>,
+    ) {
+        let response = response(path, &parse(review));
+        assert_eq!(
+            response.map(|body| body.pointer(pointer).unwrap().clone()),
+            expected.map(parse)
+        );
+    }
+}
