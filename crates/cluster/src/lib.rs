@@ -1,12 +1,13 @@
-//! Real clusters behind one trait, the providers that make them, and the tap in front of them.
+//! Real clusters behind one trait, the providers that create them, and the API proxy in front of them.
 //!
-//! Nothing here knows of any fault.
+//! This crate knows nothing about faults.
 
 mod access;
 mod api;
 mod catalog;
 mod cluster;
 mod control_plane;
+mod fetch;
 mod nodes;
 pub mod policies;
 mod provider;
@@ -15,6 +16,7 @@ mod rewind;
 pub mod simulation;
 pub mod standstill;
 pub mod tap;
+mod views;
 
 pub use api::{Api, items, until};
 pub use catalog::Catalog;
