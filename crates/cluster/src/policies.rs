@@ -1,17 +1,14 @@
 //! The API server reloads its admission policies once a second, so a change takes effect a moment late.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use http::Method;
 use serde_json::json;
 use shakedown_model::journal::ApiRequest;
+use shakedown_model::limits;
 
 use crate::{Api, until};
 
 const GROUP: &str = "/apis/admissionregistration.k8s.io/v1";
-/// One of the subject's policies may reject the canary before ours does. The server has reloaded several times by then.
-const LIMIT: Duration = Duration::from_secs(5);
 
 /// Whether a request is for an admission policy or a policy binding.
 pub fn is_policy_request(request: &ApiRequest) -> bool {
@@ -49,7 +46,8 @@ pub async fn catch_up(api: &Api) -> Result<()> {
         }))
     };
     if is_created
-        && let Err(error) = until("the server to read its policies", LIMIT, is_enforced).await
+        && let Err(error) =
+            until("the server to read its policies", limits::POLICY_RELOAD, is_enforced).await
     {
         tracing::debug!("{error:#}");
     }

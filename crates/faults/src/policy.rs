@@ -6,7 +6,6 @@
 use std::collections::BTreeSet;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -17,15 +16,12 @@ use shakedown_cluster::tap::{Call, Interceptor, Next, Reply};
 use shakedown_cluster::{Api, until};
 use shakedown_judge::{Breach, Examination};
 use shakedown_model::journal::{ApiRequest, Entry, Journal, written};
+use shakedown_model::limits;
 use shakedown_process::Stopwatch;
 use tokio::sync::Mutex;
 
 use crate::kind::{Armed, FaultKind, OnCluster};
 use crate::probe::{Context, Probe};
-
-/// Admission reads from a cache, so a policy takes time to apply. A server that does not support
-/// the policy never rejects a Pod.
-const PROPAGATION_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[async_trait]
 pub(crate) trait Policy: FaultKind<Settings = ()> + Send + Sync + 'static {
@@ -76,7 +72,7 @@ pub(crate) async fn apply<P: Policy>(api: &Api, namespace: &str) -> Result<bool>
     P::apply(api, namespace).await?;
     let canary = json!({"metadata": {"name": "canary"}, "spec": {"containers": [{"name": "canary", "image": "canary"}]}});
     let is_refused = || async { Ok(refusal(api, namespace, &pod_for(&canary)).await?.is_some()) };
-    Ok(until("a policy", PROPAGATION_TIMEOUT, is_refused).await.is_ok())
+    Ok(until("a policy", limits::POLICY_PROPAGATION, is_refused).await.is_ok())
 }
 
 /// The result of a dry run of a workload's Pod.

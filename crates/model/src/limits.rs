@@ -43,3 +43,46 @@ pub const LONG_WAIT: Duration = seconds(10);
 pub const WAIT_FOR_CONTAINER: Duration = millis(900);
 /// A faulted run that reaches the step's limit is stuck only if it has made no progress for this long.
 pub const NO_PROGRESS: Duration = seconds(30);
+
+// Faults.
+
+/// A watch ends a delay once it has stayed open this long. Tools also open watches that they close at once.
+pub const OPEN_WATCH: Duration = seconds(1);
+/// A process takes a moment to exit, so a wait that ended this recently is the one that it ended in.
+pub const EXIT_AFTER_WAIT: Duration = seconds(1);
+/// How long a response is held back for a signal to act. A tool that shuts down gracefully may wait for it.
+pub const SIGNAL_BEFORE_RESPONSE: Duration = seconds(1);
+/// A rejected canary shows that a policy is in force. A server that lacks the policy never rejects one.
+pub const POLICY_PROPAGATION: Duration = seconds(10);
+
+// The control plane, which does not report that it has nothing left to do.
+
+/// One of the subject's admission policies may reject our canary first. The server has reloaded several times by then.
+pub const POLICY_RELOAD: Duration = seconds(5);
+/// A controller may have its own reasons to do nothing, so it is waited for no longer than this.
+pub const CONTROLLER_REACTION: Duration = seconds(30);
+/// A used cluster is clean once three reads of etcd, this far apart, show no change.
+pub const REWIND_POLL: Duration = millis(30);
+/// How long a webhook's rejection is retried, while the server's cache may lack a backend that is Ready.
+pub const STALE_REJECTION: Duration = seconds(10);
+/// The server delays creates for 2 s after a CRD is Established. The condition is backdated by this much.
+pub const CRD_BACKDATING: Duration = seconds(3);
+/// How long the server's cache gets to see that. If it is still behind, the server delays as usual.
+pub const CRD_CACHE_DELAY: Duration = millis(20);
+
+// Simulated Pods.
+
+/// A Job runs until its creator looks at it, or for this long, since it may never look.
+pub const UNWATCHED_JOB: Duration = seconds(5);
+/// The scheduler backs off for a second, and reports nothing if its retry fails in the same way.
+pub const SCHEDULER_RETRY: Duration = millis(1500);
+/// The binder retries a claim once a second, so a claim that is still pending after this is stuck.
+pub const CLAIM_BINDING: Duration = seconds(4);
+/// A played process is idle once it has slept for this long.
+pub const PLAYED_IDLE: Duration = millis(150);
+/// One that never sleeps holds the subject up for no longer than this.
+pub const PLAYED_BUSY: Duration = seconds(20);
+/// The pause before it is restarted. A kubelet waits ten times as long, and longer each time.
+pub const PLAYED_RESTART: Duration = seconds(1);
+/// How long its readiness probe may take.
+pub const PLAYED_PROBE: Duration = seconds(2);

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use http::Method;
 use kube::discovery::{Discovery, verbs};
 use serde::Deserialize;
@@ -140,12 +140,14 @@ impl FirstState {
                 remove(api, path, plural, object, first == Some(2)).await?;
             }
         }
-        let is_unchanged = |(path, (_, old)): (&String, &(String, Object))| {
-            objects
-                .get(path)
-                .is_some_and(|(_, now)| now.metadata == old.metadata && now.fields == old.fields)
-        };
-        Ok(new.is_empty() && self.objects.iter().all(is_unchanged))
+        // A controller may yet put back a field, such as the rules of an aggregated role.
+        let mut is_restored = new.is_empty();
+        for (path, (_, old)) in &self.objects {
+            let now = objects.get(path).filter(|(_, now)| now.metadata == old.metadata);
+            let (_, now) = now.with_context(|| format!("{path} has changed"))?;
+            is_restored &= now.fields == old.fields;
+        }
+        Ok(is_restored)
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use shakedown_model::limits;
 use shakedown_process::Daemon;
 
 use self::etcd::{Change, Etcd, Keys};
@@ -13,7 +14,6 @@ use crate::{Api, until};
 
 /// A controller may still be reacting, so the state must stay as it is for some looks in a row.
 const QUIET_LOOKS: usize = 3;
-const BETWEEN_LOOKS: Duration = Duration::from_millis(30);
 const MOST_LOOKS: usize = 200;
 const DISCOVERY_LIMIT: Duration = Duration::from_secs(10);
 /// A server takes longer to forget more CRDs than this than a new one takes to start.
@@ -43,7 +43,7 @@ impl FirstState {
             if quiet == QUIET_LOOKS {
                 break;
             }
-            tokio::time::sleep(BETWEEN_LOOKS).await;
+            tokio::time::sleep(limits::REWIND_POLL).await;
         }
         Ok(Self { socket: socket.into(), keys, groups: groups(api).await? })
     }
@@ -62,7 +62,7 @@ impl FirstState {
                 if quiet == enough {
                     return Ok(());
                 }
-                tokio::time::sleep(BETWEEN_LOOKS).await;
+                tokio::time::sleep(limits::REWIND_POLL).await;
                 continue;
             }
             let crds = changes.iter().filter(|(key, _)| key.starts_with(CRD_KEYS)).count();

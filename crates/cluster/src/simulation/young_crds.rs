@@ -3,19 +3,16 @@
 //! That is for the sake of other API servers, and this cluster has none. So the condition is backdated.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use http::Method;
 use parking_lot::Mutex;
 use serde_json::json;
 use shakedown_model::journal::{ApiRequest, CRDS};
+use shakedown_model::limits;
 
 use crate::Api;
-
-const MIN_AGE: Duration = Duration::from_secs(3);
-/// The server reads CRDs from a cache. If that is still behind, it sleeps as usual.
-const CACHE_DELAY: Duration = Duration::from_millis(20);
 
 /// Has the names of the CRDs that need no more backdating.
 #[derive(Default)]
@@ -37,13 +34,14 @@ impl YoungCrds {
             all.find(|each| each["type"] == "Established" && each["status"] == "True");
         let Some(established) = established else { return Ok(()) };
         self.0.lock().insert(name);
-        let earlier = humantime::format_rfc3339_seconds(SystemTime::now() - MIN_AGE).to_string();
+        let earlier = humantime::format_rfc3339_seconds(SystemTime::now() - limits::CRD_BACKDATING)
+            .to_string();
         if established["lastTransitionTime"].as_str() > Some(&earlier) {
             established["lastTransitionTime"] = earlier.into();
             let metadata = json!({"resourceVersion": crd["metadata"]["resourceVersion"]});
             let patch = json!({"metadata": metadata, "status": {"conditions": conditions}});
             api.send(Method::PATCH, &format!("{path}/status"), Some(&patch)).await?;
-            tokio::time::sleep(CACHE_DELAY).await;
+            tokio::time::sleep(limits::CRD_CACHE_DELAY).await;
         }
         Ok(())
     }

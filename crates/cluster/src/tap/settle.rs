@@ -13,6 +13,7 @@ use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::{Mutex, MutexGuard};
 use shakedown_model::journal::{ApiRequest, CRDS};
+use shakedown_model::limits;
 use shakedown_process::Stopwatch;
 use tokio::sync::OnceCell;
 
@@ -22,8 +23,6 @@ use crate::simulation::{Progress, Simulation};
 use crate::{Api, policies};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
-/// A controller may have reasons of its own to do nothing, so it is waited for no longer than this.
-const CONTROLLER_TIMEOUT: Duration = Duration::from_secs(30);
 
 const CONCURRENT_POLLS: usize = 8;
 /// Discovery cannot be watched, so it is polled with a backoff.
@@ -69,7 +68,9 @@ impl Backlog {
         let first_poll = *self.first_polls.entry(reaction.clone()).or_insert_with(Instant::now);
         let may_be_idle = matches!(reaction, Reaction::Reconcile(_));
         match progress {
-            Progress::UnderWay if !may_be_idle || first_poll.elapsed() < CONTROLLER_TIMEOUT => {
+            Progress::UnderWay
+                if !may_be_idle || first_poll.elapsed() < limits::CONTROLLER_REACTION =>
+            {
                 return;
             }
             Progress::UnderWay => tracing::debug!(?reaction, "no longer waiting"),

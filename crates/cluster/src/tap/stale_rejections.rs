@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use http::StatusCode;
 use http_body_util::BodyExt;
 use regex::Regex;
+use shakedown_model::limits;
 use shakedown_process::Stopwatch;
 use shakedown_tls::full;
 
@@ -15,7 +16,6 @@ use super::{Call, HangUp, Interceptor, Next, Reply};
 use crate::Api;
 use crate::fetch::is_served;
 
-const TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_INTERVAL: Duration = Duration::from_millis(25);
 
 static FAILED_CALL: LazyLock<Regex> = LazyLock::new(|| {
@@ -40,7 +40,9 @@ impl Interceptor for StaleRejections {
             }
             let (head, body) = reply.into_parts();
             let body = body.collect().await.map_err(|error| HangUp(error.to_string()))?.to_bytes();
-            if began.elapsed() > TIMEOUT || !self.is_stale(&String::from_utf8_lossy(&body)).await? {
+            if began.elapsed() > limits::STALE_REJECTION
+                || !self.is_stale(&String::from_utf8_lossy(&body)).await?
+            {
                 return Ok(Reply::from_parts(head, full(body)));
             }
             _added.get_or_insert_with(|| self.added_time.start());

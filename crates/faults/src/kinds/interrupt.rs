@@ -1,14 +1,13 @@
 //! The subject gets a signal after one of its writes is stored, and before it receives the
 //! response.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shakedown_cluster::Capabilities;
 use shakedown_cluster::tap::{Call, Next, Reply};
+use shakedown_model::limits;
 use shakedown_model::registry::RegistrySpec;
 use shakedown_process::Signals;
 
@@ -24,10 +23,6 @@ fn remedies(_: &Failure<'_>) -> Vec<Remedy> {
         "Make each step safe to repeat, and never take one object's presence as proof that the later steps are done.",
     )]
 }
-
-/// The longest that the response is held back, since a tool that shuts down gracefully may wait for
-/// it.
-const GRACE_PERIOD: Duration = Duration::from_secs(1);
 
 /// The signal that every process of the running step gets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -95,7 +90,8 @@ impl Injection for Signaller {
                 Stop::Sigterm if self.1.terminate() => fire("stored, and then SIGTERM was sent"),
                 _ => return Ok(reply),
             }
-            let _ = tokio::time::timeout(GRACE_PERIOD, call.ended.cancelled()).await;
+            let _ =
+                tokio::time::timeout(limits::SIGNAL_BEFORE_RESPONSE, call.ended.cancelled()).await;
         }
         Ok(reply)
     }

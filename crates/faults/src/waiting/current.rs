@@ -4,11 +4,9 @@ use std::collections::HashMap;
 
 use shakedown_judge::Wait;
 use shakedown_model::journal::{ApiRequest, Entry, Event};
+use shakedown_model::limits;
 
 use super::{Detector, Release, WaitSignal};
-
-/// A process takes a moment to end after its wait has.
-const RECENT_MILLIS: u64 = 1000;
 
 /// Returns the watch or the poll of the process that sent the last request, unless an object has
 /// since been created or deleted.
@@ -41,7 +39,8 @@ pub fn current_wait(journal: &[Entry], now: u64) -> Option<Wait> {
         } else {
             continue;
         };
-        let is_current = now.saturating_sub(end) <= end.saturating_sub(start).max(RECENT_MILLIS);
+        let is_current = now.saturating_sub(end)
+            <= end.saturating_sub(start).max(limits::in_millis(limits::EXIT_AFTER_WAIT));
         if is_current && request.shares_process_with(last) {
             let mut request = request.clone();
             request.detail.added_millis = first.detail.added_millis;

@@ -1,6 +1,5 @@
 //! What counts as waiting.
 
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,7 +23,7 @@ pub struct Release {
 impl Default for Release {
     fn default() -> Self {
         Self {
-            watch: Span(Duration::from_secs(1)),
+            watch: Span(shakedown_model::limits::OPEN_WATCH),
             reads: 3,
             discoveries: 4,
             beyond_control: false,

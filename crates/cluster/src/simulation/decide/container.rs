@@ -104,7 +104,8 @@ impl<'a> PlayedContainer<'a> {
             named.map_or(port, |declared| &declared.container_port).as_u64()?.try_into().ok()
         };
         let probe = &self.spec.readiness_probe;
-        [&probe.http_get, &probe.tcp_socket, &probe.grpc].iter().find_map(|kind| number(&kind.port))
+        let ports = [&probe.http_get.port, &probe.tcp_socket.port, &probe.grpc.port];
+        ports.into_iter().filter(|port| !port.is_null()).find_map(number)
     }
 
     fn files_of(&self, source: &'a Source, objects: &Objects<'a>) -> Entries {
@@ -253,6 +254,7 @@ mod tests {
         Some(80)
     )]
     #[case("{ports: [{name: web, containerPort: 80}]}", None)]
+    #[case("{ports: [{containerPort: 80}]}", None)]
     fn finds_the_port_to_probe(#[case] container: &str, #[case] expected: Option<u16>) {
         assert_eq!(PlayedContainer::of(&pod(container, "")).probe_port(), expected);
     }

@@ -1,12 +1,10 @@
 //! Recent events that the scheduler and the volume binder may not have reacted to yet.
 
+use shakedown_model::limits;
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::views::Claim;
-
-/// The binder retries each claim once a second.
-const BIND_TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(Default)]
 pub struct History {
@@ -31,6 +29,6 @@ impl History {
     pub fn may_yet_bind(&mut self, claim: &Claim, now: Instant) -> bool {
         let seen = *self.seen_claims.entry(claim.metadata.resource_version.clone()).or_insert(now);
         let since = self.last_freed.map_or(seen, |freed| freed.max(seen));
-        claim.status.phase == "Bound" || now - since < BIND_TIMEOUT
+        claim.status.phase == "Bound" || now - since < limits::CLAIM_BINDING
     }
 }

@@ -1,14 +1,12 @@
 //! A real Job runs for seconds. So a Job with a TTL of 0, or a bare Pod, is kept running until its creator has observed it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use shakedown_model::journal::ApiRequest;
+use shakedown_model::limits;
 
 use crate::views::{Pod, Workload, view};
-
-/// The creator may never look.
-const MAX_HOLD: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct HeldJobs {
@@ -58,12 +56,16 @@ impl HeldJobs {
     }
 
     pub fn holds(&self, pod: &Pod, now: Instant) -> bool {
-        self.held.get(&pod.workload()).is_some_and(|(since, _)| now - *since < MAX_HOLD)
+        self.held
+            .get(&pod.workload())
+            .is_some_and(|(since, _)| now - *since < limits::UNWATCHED_JOB)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use rstest::rstest;
 
     use super::*;

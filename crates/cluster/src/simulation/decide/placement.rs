@@ -1,9 +1,10 @@
 //! What to do when the real scheduler cannot place a Pod. An autoscaling cluster adds the node that it lacks.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::Value;
+use shakedown_model::limits;
 
 use super::Reconciled::{self, Expected, Steady, Waiting};
 use super::history::History;
@@ -12,8 +13,6 @@ use super::nodes::{self, HOSTNAME, Node, NodeSpec};
 use crate::views::{Pod, PodSpec, Workload};
 
 const MAX_NODES: usize = 100;
-/// The scheduler backs off for a second, and reports nothing if its retry fails in the same way.
-const RETRY_TIME: Duration = Duration::from_millis(1500);
 /// Most clusters have nodes with labels that start with these.
 const USUAL_LABELS: [&str; 3] = [HOSTNAME, "node-role.kubernetes.io/", "topology.kubernetes.io/"];
 
@@ -75,7 +74,8 @@ impl Unscheduled<'_> {
     }
 
     fn may_succeed_on_retry(&self, matching: &[&Node], history: &History, now: Instant) -> bool {
-        let is_recent = |event: Option<Instant>| event.is_some_and(|at| now - at < RETRY_TIME);
+        let is_recent =
+            |event: Option<Instant>| event.is_some_and(|at| now - at < limits::SCHEDULER_RETRY);
         // The message begins with "0/N nodes are available".
         let tried = self.message.strip_prefix("0/").and_then(|rest| rest.split(' ').next());
         let tried = tried.and_then(|count| count.parse().ok()).unwrap_or(self.nodes.len());
@@ -210,7 +210,7 @@ mod tests {
             nodes: &nodes(),
             pods: &parse::<Vec<_>>(pods),
         };
-        let now = if event == "freed long ago" { then + RETRY_TIME } else { then };
+        let now = if event == "freed long ago" { then + limits::SCHEDULER_RETRY } else { then };
         assert_eq!(unscheduled.place(&history, now), expected);
     }
 

@@ -3,7 +3,6 @@
 use std::fs;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -12,6 +11,7 @@ use http::{Method, Request};
 use hyper_util::rt::TokioIo;
 use kube::config::AuthInfo;
 use serde_json::json;
+use shakedown_model::limits;
 use shakedown_model::play::Workload;
 use shakedown_process::{Command, Ending, write_atomically, write_private};
 use shakedown_tls::{Authority, full};
@@ -27,8 +27,6 @@ use crate::simulation::decide::container::{
 };
 use crate::simulation::decide::lifecycle::Played;
 use crate::views::{Data, Pod, SECRETS, Service, Source};
-
-const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Connects to a port of the loopback on which the commands listen.
 pub type Connect = dyn Fn(u16) -> BoxFuture<'static, Result<TcpStream>> + Send + Sync;
@@ -248,5 +246,6 @@ pub async fn failed_probe(pod: &Pod, connect: &Connect) -> Option<u16> {
         let request = Request::get(path).header("host", "localhost").body(full(""))?;
         Ok(sender.send_request(request).await?.status().as_u16() < 400)
     };
-    (!matches!(tokio::time::timeout(PROBE_TIMEOUT, passes).await, Ok(Ok(true)))).then_some(port)
+    (!matches!(tokio::time::timeout(limits::PLAYED_PROBE, passes).await, Ok(Ok(true))))
+        .then_some(port)
 }

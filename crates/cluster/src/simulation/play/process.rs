@@ -1,18 +1,13 @@
 //! The process of one played container: it starts, goes idle or ends, and is restarted after a crash.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
+use shakedown_model::limits;
 use shakedown_process::{Command, Daemon, Ending};
 
-/// A process that only blocks briefly is not idle, so it must sleep for this long.
-const IDLE_AFTER: Duration = Duration::from_millis(150);
 const IDLE_POLLS: u32 = 3;
-/// A process that never sleeps must not block the subject forever.
-const MAX_BUSY_TIME: Duration = Duration::from_secs(20);
-/// A kubelet waits ten times as long, and longer each time.
-const RESTART_BACKOFF: Duration = Duration::from_secs(1);
 
 pub struct Process {
     command: Command,
@@ -63,7 +58,8 @@ impl Process {
     }
 
     pub fn is_due_for_a_restart(&mut self) -> bool {
-        self.has_crashed() && self.ended.is_some_and(|(when, _)| when.elapsed() > RESTART_BACKOFF)
+        self.has_crashed()
+            && self.ended.is_some_and(|(when, _)| when.elapsed() > limits::PLAYED_RESTART)
     }
 
     pub fn restart(&mut self) -> Result<()> {
@@ -81,11 +77,11 @@ impl Process {
 
     /// Polls the process once. `is_in_flight` is whether a played container awaits a response from the API server.
     pub fn is_busy(&mut self, is_in_flight: bool) -> bool {
-        if self.ending().is_some() || self.woken.elapsed() > MAX_BUSY_TIME {
+        if self.ending().is_some() || self.woken.elapsed() > limits::PLAYED_BUSY {
             return false;
         }
         let (since, polls) = self.asleep.unwrap_or((Instant::now(), 0));
         self.asleep = (!is_in_flight && self.daemon.is_idle()).then_some((since, polls + 1));
-        self.asleep.is_none() || polls < IDLE_POLLS || since.elapsed() < IDLE_AFTER
+        self.asleep.is_none() || polls < IDLE_POLLS || since.elapsed() < limits::PLAYED_IDLE
     }
 }
