@@ -28,7 +28,7 @@ jobs:
       - uses: ./.github/actions/prepare
         with:
           cache-key: shard-${{ matrix.shard }}
-      - run: cargo xtask test --strict --shard ${{ matrix.shard }}/4
+      - run: cargo xtask test --all --strict --shard ${{ matrix.shard }}/4
       - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:

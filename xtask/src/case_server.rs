@@ -17,10 +17,10 @@ impl CaseServer {
     pub fn start() -> Result<Self> {
         let mut command = shakedown()?;
         command.arg("serve-cases").stdin(Stdio::piped()).stdout(Stdio::piped());
-        // Our own scenarios harm nothing, so they run even where the kernel has no seal.
+        // Our own scenarios harm nothing, so they run even where the kernel has no sandbox.
         command.env("SHAKEDOWN_UNSEALED", "1");
         let mut process = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
-        let first_line = process.stdout.take().and_then(|it| BufReader::new(it).lines().next());
+        let first_line = process.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next());
         let socket = first_line.context("the case server did not start; try --fresh")??;
         Ok(Self { process, socket })
     }

@@ -1,4 +1,4 @@
-//! The project's own chores. They only start other programs, so that this builds in seconds.
+//! The project's development tasks. They only start other programs, so that this builds in seconds.
 
 mod case_server;
 mod lint;
@@ -14,7 +14,7 @@ use crate::programs::{cargo, run, shakedown};
 #[derive(Debug, Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
-    /// Run every test and every case through nextest
+    /// Run the suite and the tests through nextest
     Test(test::Test),
     /// Review the changed snapshots of the suite
     Review(Rest),

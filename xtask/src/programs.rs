@@ -1,4 +1,4 @@
-//! The programs that chores run.
+//! The programs that tasks run.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 /// The program and its arguments, without the long list of variables that `Debug` adds.
 fn line(command: &Command) -> String {
     let words = std::iter::once(command.get_program()).chain(command.get_args());
-    Vec::from_iter(words.map(|word| word.to_string_lossy())).join(" ")
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
 }
 
 pub fn run(command: &mut Command) -> Result<()> {
@@ -51,12 +51,12 @@ pub fn shakedown() -> Result<Command> {
     Ok(Command::new(target_dir().join("debug/shakedown")))
 }
 
-/// A PATH that has these programs. Those that the machine lacks are unpacked into the target folder.
+/// A PATH that has these programs. Those that the machine lacks are unpacked into the target directory.
 pub fn path_with(programs: &[&str]) -> Result<OsString> {
-    let folder = std::path::absolute(target_dir().join("programs"))?;
-    run(Command::new("fixtures/scripts/debian/provide-programs").arg(&folder).args(programs))?;
+    let dir = std::path::absolute(target_dir().join("programs"))?;
+    run(Command::new("fixtures/scripts/debian/provide-programs").arg(&dir).args(programs))?;
     let path = std::env::var_os("PATH").unwrap_or_default();
-    Ok(std::env::join_paths(std::env::split_paths(&path).chain([folder.join("bin")]))?)
+    Ok(std::env::join_paths(std::env::split_paths(&path).chain([dir.join("bin")]))?)
 }
 
 /// `cargo nextest run` for the whole workspace. Installs nextest if it is missing.

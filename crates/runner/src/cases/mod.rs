@@ -2,14 +2,15 @@
 //!
 //! `SHAKEDOWN_STRICT` fails a case that this machine cannot run, where it would be ignored.
 //! `SHAKEDOWN_QUICK` keeps one case of each scenario that needs no Docker.
+//! `SHAKEDOWN_SAMPLE` keeps one case of each scenario, and at least one on each kind of cluster.
 //! `SHAKEDOWN_SKIP_BETWEEN` ignores the middle versions of a subject whose verdict never differs.
 //! `SHAKEDOWN_RESULTS` names a folder for a result file of each case.
 //! `SHAKEDOWN_CASE_SERVER` names the socket of the case server that `cargo xtask test` starts.
 
 mod between;
+mod sample;
 mod server;
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -49,12 +50,10 @@ fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
         plan::lacks_own(&plan::info(&entry.case, harness.toolbox()), harness.toolbox())
     };
     if is_set("SHAKEDOWN_QUICK") {
-        let mut seen = HashSet::new();
-        entries.retain(|entry| {
-            !plan::needs_docker(&entry.case)
-                && !is_own(entry)
-                && seen.insert(entry.case.scenario.clone())
-        });
+        entries.retain(|entry| !plan::needs_docker(&entry.case) && !is_own(entry));
+    }
+    if is_set("SHAKEDOWN_QUICK") || is_set("SHAKEDOWN_SAMPLE") {
+        entries = sample::one_per_scenario(entries);
     }
     let is_wanted = |entry: &&SuiteCase| {
         arguments.filter.as_ref().is_none_or(|part| entry.case.id.contains(part))
