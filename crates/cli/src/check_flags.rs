@@ -38,6 +38,9 @@ pub struct CommonFlags {
     /// Pass a variable in; the command sees none of yours but PATH
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
+    /// Save the redacted records of the runs in this directory, to attach to a bug report
+    #[arg(long, value_name = "DIR")]
+    save_records: Option<PathBuf>,
     #[command(flatten)]
     pub known: KnownFlags,
     #[command(flatten)]
@@ -100,6 +103,7 @@ impl CommonFlags {
         request.registry = self.served.registry().or_usage()?;
         request.online = self.served.online.clone();
         request.record = self.served.record.clone();
+        request.save_records = self.save_records.clone();
         request.served_as = self.served.names();
         for flag in &self.env {
             let unset = || format!("{flag} is not set; export it, or write --env {flag}=VALUE");

@@ -8,7 +8,7 @@ use shakedown_runner::check::{Shard, Sweep, is_swept};
 use crate::exit::{Failure, Result};
 
 /// Flags that a replay of one point leaves out, and whether each takes the next word as its value.
-const NOT_REPLAYED: [(&str, bool); 18] = [
+const NOT_REPLAYED: [(&str, bool); 19] = [
     ("--also", true),
     ("--known-failures", true),
     ("--update-known-failures", false),
@@ -21,6 +21,7 @@ const NOT_REPLAYED: [(&str, bool); 18] = [
     ("--output", true),
     ("--point", true),
     ("--save", true),
+    ("--save-records", true),
     ("--shard", true),
     ("--strict", false),
     ("--sweep", false),

@@ -1,11 +1,13 @@
 //! Every word that `explain` knows.
 
 use shakedown_judge::Diagnosis;
+use shakedown_judge::messages::sentence;
+use shakedown_judge::rules::RULES;
 use shakedown_judge::tools::TOOLS;
 use shakedown_model::conformance::Requirement;
 use shakedown_model::pattern::regex;
 use shakedown_report::GLOSSARY;
-use shakedown_report::words::sentence;
+
 use shakedown_runner::Fault;
 
 pub struct Word {
@@ -42,6 +44,9 @@ pub fn all() -> Vec<Word> {
             it.fixed_in.iter().map(|(tool, version)| format!("\nIt is fixed in {tool} {version}."));
         let remarks = String::from_iter(by_design.chain(fixed));
         add(&it.id, "requirement", format!("{}: {}{remarks}\n{}", it.level, it.says, it.ground));
+    }
+    for (cause, meaning) in RULES.iter().flat_map(|rule| rule.causes) {
+        add(cause, "cause", meaning.to_string());
     }
     for it in Diagnosis::all() {
         add(it.name, "cause", format!("{}\n{}", it.cause, it.cure));

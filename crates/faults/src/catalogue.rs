@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shakedown_cluster::Api;
 use shakedown_cluster::Capabilities;
-use shakedown_judge::Examination;
+use shakedown_judge::rules::RuleCall;
 use shakedown_model::journal::Entry;
 use shakedown_model::registry::{GatewayFault, RegistrySpec};
 use shakedown_model::scalar::{OneOrMany, Values};
@@ -19,6 +19,7 @@ use crate::kinds::settings::*;
 use crate::kinds::*;
 use crate::manual::{Page, with_probes};
 use crate::probe::Probe;
+use crate::variants::{Phase, action, uninstall};
 
 /// Expands to the binding of a fault's settings, or to `$unit` for a fault that has none.
 macro_rules! or_unit {
@@ -28,6 +29,11 @@ macro_rules! or_unit {
     ($unit:tt $binding:ident) => {
         $binding
     };
+}
+
+/// The settings of a fault that has none. `()` has no size, so nothing is allocated or leaked.
+fn no_settings() -> &'static mut () {
+    Box::leak(Box::new(()))
 }
 
 macro_rules! catalogue {
@@ -66,18 +72,28 @@ macro_rules! catalogue {
                 match self { $(Self::$variant { .. } => <$kind>::IS_CONDITION,)* }
             }
 
-            /// Examines a request log, if the fault is a condition that needs no run of its own.
+            /// The phases that run around the subject's steps, if this is a variant.
             #[doc(hidden)]
-            pub fn read(&self, journal: &[Entry], start: usize) -> Option<Examination> {
-                match self { $(Self::$variant $(($binding))? => <$kind>::read(or_unit!((&()) $($binding)?), journal, start),)* }
+            pub fn phases(&self) -> Vec<Phase<'_>> {
+                match self { $(Self::$variant $(($binding))? => <$kind>::phases(or_unit!((&()) $($binding)?)),)* }
+            }
+
+            #[doc(hidden)]
+            pub fn steps_mut(&mut self) -> Vec<&mut Step> {
+                match self { $(Self::$variant $(($binding))? => <$kind>::steps_mut(or_unit!((no_settings()) $($binding)?)),)* }
+            }
+
+            #[doc(hidden)]
+            pub fn rule(&self) -> Option<RuleCall> {
+                match self { $(Self::$variant $(($binding))? => <$kind>::rule(or_unit!((&()) $($binding)?)),)* }
             }
 
             /// Collects every condition's notes on the control run.
             #[doc(hidden)]
-            pub async fn survey(api: &Api, journal: &[Entry]) -> Result<Examination> {
-                let mut found = Examination::default();
-                $(found.notes.extend(<$kind>::survey(api, journal).await?);)*
-                Ok(found)
+            pub async fn survey(api: &Api, journal: &[Entry]) -> Result<Vec<String>> {
+                let mut notes = Vec::new();
+                $(notes.extend(<$kind>::survey(api, journal).await?);)*
+                Ok(notes)
             }
 
             /// Limits the fault to these targets. Returns `None` if it has no targets.
@@ -171,6 +187,8 @@ catalogue! {
     Quota => quota::RoomyQuota,
     /// These steps undo the subject's, which then run again. Nothing may be left, or stuck.
     Uninstall(settings: Vec<Step>) => uninstall::Uninstall,
+    /// The subject's steps run on top of an earlier install, and these steps then roll them back.
+    Rollback(settings: Rollback) => Rollback,
     /// After the steps, every Pod is lost at once. All must come back.
     PodsLost => pods_lost::LostPods,
     /// The gateway mistreats some requests.
@@ -202,7 +220,7 @@ impl Fault {
     /// Whether the fault is a condition that changes nothing, and so needs no run of its own.
     #[doc(hidden)]
     pub fn only_reads(&self) -> bool {
-        self.read(&[], 0).is_some()
+        self.rule().is_some() && self.phases().is_empty()
     }
 
     /// Whether the fault delays targets, and can be limited to some of them.
@@ -233,8 +251,9 @@ mod tests {
     #[test]
     fn every_probe_has_a_fix_for_any_client() {
         let run = Default::default();
-        let stumble = Default::default();
-        let failure = crate::Failure { control: &run, run: &run, stumble: &stumble, late: &[] };
+        let failure_point = Default::default();
+        let failure =
+            crate::Failure { control: &run, run: &run, failure_point: &failure_point, late: &[] };
         for probe in Fault::probes() {
             assert!(
                 probe.remedies(&failure).last().is_some_and(|fix| fix.edits.is_empty()),

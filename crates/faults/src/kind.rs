@@ -8,6 +8,7 @@ use shakedown_cluster::Api;
 use shakedown_cluster::tap::Tap;
 use shakedown_cluster::{Capabilities, Cluster};
 use shakedown_judge::Examination;
+use shakedown_judge::rules::RuleCall;
 use shakedown_model::journal::{Entry, Journal};
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::scalar::{OneOrMany, Values};
@@ -16,6 +17,7 @@ use shakedown_process::Signals;
 use shakedown_registry::Gateway;
 
 use crate::probe::Probe;
+use crate::variants::Phase;
 
 /// One kind of fault. The catalogue uses a fault only through this trait.
 #[async_trait]
@@ -56,9 +58,18 @@ pub(crate) trait FaultKind {
         ScriptPart::Nothing
     }
 
-    /// Examines the request log, for a condition that changes nothing. The subject's steps begin at
-    /// index `start`.
-    fn read(_settings: &Self::Settings, _journal: &[Entry], _start: usize) -> Option<Examination> {
+    /// The phases of a variant. A variant is not armed.
+    fn phases(_settings: &Self::Settings) -> Vec<Phase<'_>> {
+        Vec::new()
+    }
+
+    /// The steps that a variant's settings hold.
+    fn steps_mut(_settings: &mut Self::Settings) -> Vec<&mut Step> {
+        Vec::new()
+    }
+
+    /// The rule that judges the run. With no phases, the rule reads the control, and nothing is armed.
+    fn rule(_settings: &Self::Settings) -> Option<RuleCall> {
         None
     }
 
@@ -82,23 +93,10 @@ pub enum ScriptPart<'a> {
     Path(&'a String),
     /// The fault sets variables, and is not armed.
     Variables(&'a Values),
-    /// The fault runs these steps, and is not armed.
-    Steps(&'a [Step]),
-    /// The fault runs these steps after the subject's, and then repeats the subject's.
-    Undo(&'a [Step]),
+
     /// The fault rewrites this name in the script and in each file that the script names. The
     /// function takes a text and the name, and returns the new text.
     Rename(&'a str, fn(&str, &str) -> String),
-}
-
-impl<'a> ScriptPart<'a> {
-    /// The steps that the fault adds.
-    pub fn steps(self) -> &'a [Step] {
-        match self {
-            Self::Steps(steps) | Self::Undo(steps) => steps,
-            _ => &[],
-        }
-    }
 }
 
 /// What a fault can act on.

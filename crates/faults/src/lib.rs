@@ -1,6 +1,6 @@
 //! The bad conditions that Shakedown forces on a subject.
 //!
-//! Each fault is one module in `kinds` and one line in the catalogue.
+//! Each fault is one module in `kinds`, each variant is one in `variants`, and both have one line in the catalogue.
 
 #![warn(missing_docs)]
 
@@ -19,6 +19,7 @@ mod policy;
 mod probe;
 mod refusal;
 mod remedy;
+mod variants;
 mod waiting;
 
 pub use admission::{Webhook, authority_bundle, catch_up_with_webhooks};
@@ -31,4 +32,5 @@ pub use manual::Page;
 pub use point::{Point, Priority, SweptRequest};
 pub use probe::{Context, Probe};
 pub use remedy::{Failure, Remedy};
+pub use variants::Phase;
 pub use waiting::{Release, current_wait};

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use shakedown_cluster::standstill::{pod_for, refusal};
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reply};
 use shakedown_cluster::{Api, until};
-use shakedown_judge::{Breach, Examination};
+use shakedown_judge::{Examination, Violation};
 use shakedown_model::journal::{ApiRequest, Entry, Journal, written};
 use shakedown_model::limits;
 use shakedown_process::Stopwatch;
@@ -220,13 +220,14 @@ impl<P: Policy> Armed for Arc<Enforcer<P>> {
                 self.check_workload(workload.request, workload.object).await?;
             }
         }
-        let breach = |(label, (request, words)): (&String, &(ApiRequest, String))| {
+        let violation = |(label, (request, words)): (&String, &(ApiRequest, String))| {
             let message = format!("The server refuses the Pods of {label} {}.\n{words}", P::WHERE);
-            Breach::of(request, P::CAUSE, message, P::FIX)
+            Violation::new(P::CAUSE, message, P::FIX).at(request)
         };
-        let mut breaches: Vec<_> = self.refusals.lock().await.iter().map(breach).collect();
-        breaches.sort_by(|a, b| a.object.cmp(&b.object));
+        let mut violations: Vec<_> = self.refusals.lock().await.iter().map(violation).collect();
+        violations
+            .sort_by_cached_key(|violation| violation.object.as_ref().map(ToString::to_string));
         let demand = format!("the server admits every Pod {}", P::WHERE);
-        Ok(Some(Examination { demand, breaches, notes: Vec::new() }))
+        Ok(Some(Examination { violations, ..Examination::new(demand) }))
     }
 }

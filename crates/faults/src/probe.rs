@@ -20,10 +20,8 @@ pub struct Context<'a> {
     pub is_named: bool,
     /// Whether a controller manager ran.
     pub has_controllers: bool,
-    /// The step that installs an older version, if the user gave one.
-    pub old_version: Option<&'a Step>,
-    /// The step that removes what the command installed, if the user gave one.
-    pub undo: Option<&'a Step>,
+    /// The other commands that the user gave, each with its flag.
+    pub commands: &'a [(&'static str, Step)],
     /// The registry that the command was told to use, if the user named one.
     pub mirror: Option<&'a Mirror>,
     /// The part of the request log that precedes the command's steps.
@@ -33,6 +31,11 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// The steps of the command that the user gave with `flag`.
+    pub(crate) fn command(&self, flag: &str) -> Option<Vec<Step>> {
+        self.commands.iter().find(|(name, _)| *name == flag).map(|(_, step)| vec![step.clone()])
+    }
+
     /// Returns `reason`, which says why the fault does not apply, unless some request matches.
     pub(crate) fn require(
         &self,
@@ -101,7 +104,7 @@ impl<F: 'static> Probe<F> {
         Self { expect: Expect::Recovers, points: Box::new(points), ..probe }
     }
 
-    /// Creates a probe for a condition. Each breach of a condition carries its own fix.
+    /// Creates a probe for a condition. Each violation of a condition carries its own fix.
     pub(crate) fn condition(
         name: &'static str,
         docs: (&'static str, &'static str),

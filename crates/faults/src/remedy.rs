@@ -1,6 +1,6 @@
 //! Suggests fixes for a run that a fault has broken.
 
-use shakedown_judge::{Observation, Stumble};
+use shakedown_judge::{FailurePoint, Record};
 use shakedown_model::edit::{Change, Edit};
 use shakedown_model::journal::{ApiRequest, Sender};
 
@@ -8,11 +8,11 @@ use shakedown_model::journal::{ApiRequest, Sender};
 #[derive(Clone, Copy)]
 pub struct Failure<'a> {
     /// The run without the fault.
-    pub control: &'a Observation,
+    pub control: &'a Record,
     /// The faulted run.
-    pub run: &'a Observation,
+    pub run: &'a Record,
     /// The point at which the faulted run failed.
-    pub stumble: &'a Stumble,
+    pub failure_point: &'a FailurePoint,
     /// The targets whose delay is to blame.
     pub late: &'a [String],
 }
@@ -75,7 +75,7 @@ fn has_helm_wait(sender: &Sender) -> bool {
 
 impl<'a> Failure<'a> {
     pub(crate) fn request(&self) -> Option<&'a ApiRequest> {
-        self.stumble.request.as_ref()
+        self.failure_point.request.as_ref()
     }
 
     /// Whether the name of the client that failed contains `client`.

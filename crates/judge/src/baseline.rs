@@ -6,27 +6,28 @@ use indexmap::IndexSet;
 use shakedown_model::journal::{ApiRequest, CRDS};
 
 use crate::{
-    Conclusion, Doubt, Judgement, Need, Next, Observation, Obstacle, Policy, Preparation,
-    RunRequest, Seen, Stumble, time_limits,
+    Conclusion, Doubt, FailurePoint, Judgement, Need, Next, Obstacle, Policy, Preparation, Record,
+    RunRequest, Runs, time_limits,
 };
 
 /// A control that other runs can be compared with.
 pub struct Baseline<'a> {
-    pub control: &'a Observation,
+    pub control: &'a Record,
     /// What ended it early, if anything did.
     pub need: Option<Need>,
 }
 
 impl<'a> Baseline<'a> {
     /// The error is a run that is needed first, or the judgement of a control that has failed.
-    pub fn of(policy: Policy, seen: &Seen<'a>) -> Result<Self, Next> {
-        let control = *seen.controls.first().ok_or(RunRequest::Control { is_fresh: false })?;
+    pub fn of(policy: Policy, runs: &'a Runs) -> Result<Self, Next> {
+        let control: &Record =
+            runs.controls.first().ok_or(RunRequest::Control { is_fresh: false })?;
         let not_run = |obstacle| Err(Judgement::from(Conclusion::NotRun(obstacle)).into());
         let mut missing = control.blocked.certain.clone();
-        if !control.record.passed {
+        if !control.summary.passed {
             missing.extend(control.blocked.if_failed.iter().cloned());
         }
-        if missing.is_empty() && !control.record.passed && policy == Policy::Confirm {
+        if missing.is_empty() && !control.summary.passed && policy == Policy::Confirm {
             missing.extend(control.missing_inputs.all().cloned());
         }
         if !missing.is_empty() {
@@ -37,51 +38,53 @@ impl<'a> Baseline<'a> {
         }
         let need = control.inventory.as_ref().and_then(|_| Need::of(control));
         let baseline = Self { control, need };
-        let unmade = if baseline.is_through(control) { unmade(control, seen)? } else { Vec::new() };
-        if baseline.is_through(control) && unmade.is_empty() {
+        let unmade =
+            if baseline.reached_end(control) { unmade(control, runs)? } else { Vec::new() };
+        if baseline.reached_end(control) && unmade.is_empty() {
             return Ok(baseline);
         }
-        let conclusion = match (policy, seen.controls.get(1)) {
+        let conclusion = match (policy, runs.controls.get(1)) {
             (Policy::Once, _) => Conclusion::AlwaysFails,
             _ if let Some(doubt) = time_limits::doubt(control, None) => {
                 Conclusion::Inconclusive(doubt)
             }
             // A second run has sent them too.
-            _ if !unmade.is_empty() && seen.twice.is_some() => Conclusion::AlwaysFails,
+            _ if !unmade.is_empty() && runs.twice.is_some() => Conclusion::AlwaysFails,
             (_, None) => return Err(RunRequest::Control { is_fresh: false }.into()),
             (_, Some(second))
-                if second.record.passed && refused_of_own_kinds(second).is_empty() =>
+                if second.summary.passed && refused_of_own_kinds(second).is_empty() =>
             {
                 Conclusion::Inconclusive(Doubt::ControlRecovered)
             }
             _ => Conclusion::AlwaysFails,
         };
-        let stumble = Some(Stumble::of_control(control, refusals(control).0.first().copied()));
-        Err(Judgement { unmade, stumble, need: baseline.need, ..conclusion.into() }.into())
+        let failure_point =
+            Some(FailurePoint::of_control(control, refusals(control).0.first().copied()));
+        Err(Judgement { unmade, failure_point, need: baseline.need, ..conclusion.into() }.into())
     }
 
     /// Whether `run` has succeeded, or has got as far as a run can with no real container.
-    pub fn is_through(&self, run: &Observation) -> bool {
+    pub fn reached_end(&self, run: &Record) -> bool {
         // A fault may keep Pods or their rights back, and the run would have ended there without it too.
         let need = || Need::given(run, self.control.pods.as_ref()?);
-        run.record.passed || self.need.is_some() && need() == self.need
+        run.summary.passed || self.need.is_some() && need() == self.need
     }
 
     /// The doubt that follows if a later control has failed.
-    pub fn unsteady(&self, seen: &Seen<'_>) -> Option<Doubt> {
-        let failed = seen.controls.iter().find(|run| !self.is_through(run))?;
-        Some(Doubt::ControlFailed(failed.record.error_text()))
+    pub fn unsteady(&self, runs: &Runs) -> Option<Doubt> {
+        let failed = runs.controls.iter().find(|run| !self.reached_end(run))?;
+        Some(Doubt::ControlFailed(failed.summary.error_text()))
     }
 }
 
 /// The objects of its own kinds that a control has gone on without.
-fn unmade(control: &Observation, seen: &Seen<'_>) -> Result<Vec<String>, RunRequest> {
+fn unmade(control: &Record, runs: &Runs) -> Result<Vec<String>, RunRequest> {
     if control.inventory.is_none() {
         return Ok(Vec::new());
     }
     let mut lines = refused_of_own_kinds(control);
     if may_have_dropped_an_object(control) {
-        let twice = seen.twice.ok_or(RunRequest::Twice)?;
+        let twice = runs.twice.as_ref().ok_or(RunRequest::Twice)?;
         let written: HashSet<_> = control
             .requests()
             .filter(|it| it.is_write())
@@ -90,32 +93,32 @@ fn unmade(control: &Observation, seen: &Seen<'_>) -> Result<Vec<String>, RunRequ
         let (kinds, objects) =
             (own_kinds(control), twice.inventory.iter().flat_map(|it| &it.objects));
         let late = objects.filter(|it| it.is_written && !it.is_hook);
-        let late =
-            late.filter(|it| kinds.contains(&*it.resource) && !written.contains(&it.resource));
-        lines.extend(late.map(|it| format!("{} {}: no matches for kind", it.kind, it.name)));
+        let late = late
+            .filter(|it| kinds.contains(&*it.id.resource) && !written.contains(&it.id.resource));
+        lines.extend(late.map(|it| format!("{} {}: no matches for kind", it.kind, it.id.name)));
     }
     Ok(lines)
 }
 
 /// A client sends nothing for an object whose CRD is in the same bundle, and only a second run shows that object.
 /// The one trace is a look at the old schema, which comes before the CRD is made.
-fn may_have_dropped_an_object(control: &Observation) -> bool {
+fn may_have_dropped_an_object(control: &Record) -> bool {
     let mut after = control.own_requests().skip_while(|it| it.path != "/openapi/v2");
     after.any(ApiRequest::makes_crd)
 }
 
-fn own_kinds(run: &Observation) -> HashSet<&str> {
+fn own_kinds(run: &Record) -> HashSet<&str> {
     let made = run.own_requests().filter(|it| it.resource == CRDS && it.changed_an_object());
     made.map(|it| it.name.as_str()).collect()
 }
 
-fn refused_of_own_kinds(run: &Observation) -> Vec<String> {
+fn refused_of_own_kinds(run: &Record) -> Vec<String> {
     let (own, _) = refusals(run);
     Vec::from_iter(IndexSet::<_>::from_iter(own.iter().map(ToString::to_string)))
 }
 
 /// The requests to make an object that were refused for good: those that no command can mean, and the others.
-pub fn refusals(run: &Observation) -> (Vec<&ApiRequest>, Vec<&ApiRequest>) {
+pub fn refusals(run: &Record) -> (Vec<&ApiRequest>, Vec<&ApiRequest>) {
     let is_there = |it: &&ApiRequest| {
         (it.succeeded() || it.status == 409) && (it.verb == "get" || it.is_write())
     };

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use shakedown_model::sweep::Harm;
+use serde::{Deserialize, Serialize};
 use shakedown_model::verdict::Verdict;
 
-use crate::inventory::Difference;
 use crate::tools::{KnownHarm, Weakness};
-use crate::{Need, Stumble};
 
 /// A verdict with its grounds.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +53,7 @@ pub enum Cause {
     UpgradeFails,
     UpgradeDiffers,
     /// It falls short of a condition, in this way and so many more.
-    Breach {
+    Violation {
         first: String,
         more: usize,
     },
@@ -109,7 +107,8 @@ pub enum Obstacle {
     MissingInputs(Vec<String>),
     SetupFailed,
     OldVersionFailed,
-    UninstallFailed,
+    /// A phase of a variant could not be tested, for this reason.
+    Phase(String),
     Interrupted,
     OverBudget,
 }
@@ -127,55 +126,10 @@ pub enum Untouched {
 }
 
 /// What two variants have in common if they fail for one cause.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Symptom {
     /// The work of the control's process that begins at this place in its journal was not done.
-    Stumble(usize),
+    FailurePoint(usize),
     /// A point of a sweep was confirmed to do this harm, with these fields differing.
-    Harm(Cause, BTreeSet<String>),
-}
-
-/// A conclusion, and the evidence for it.
-#[derive(Clone, Debug)]
-pub struct Judgement {
-    pub conclusion: Conclusion,
-    /// The attempt that shows it. Without one, the first control does.
-    pub attempt: Option<usize>,
-    /// How that attempt has left the cluster otherwise than the controls.
-    pub differences: Vec<Difference>,
-    /// Whether that attempt got as far as the control, whatever it has left.
-    pub is_through: bool,
-    /// The objects of its own kinds that the control sent and never made.
-    pub unmade: Vec<String>,
-    /// What ended the control, and so the test, that only a real container could give.
-    pub need: Option<Need>,
-    /// Where it went wrong, if it is exposed or always fails.
-    pub stumble: Option<Stumble>,
-    /// For a point of a sweep whose fault fired.
-    pub harm: Option<Harm>,
-    /// What spares other variants a repeat.
-    pub symptom: Option<Symptom>,
-}
-
-impl From<Conclusion> for Judgement {
-    fn from(conclusion: Conclusion) -> Self {
-        Self {
-            conclusion,
-            attempt: None,
-            differences: Vec::new(),
-            is_through: false,
-            unmade: Vec::new(),
-            need: None,
-            stumble: None,
-            harm: None,
-            symptom: None,
-        }
-    }
-}
-
-impl Judgement {
-    /// Whether its attempt has passed, be it that no fault fired.
-    pub fn has_passed(&self) -> bool {
-        self.is_through && self.differences.is_empty()
-    }
+    Harm(String, BTreeSet<String>),
 }

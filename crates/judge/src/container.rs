@@ -3,7 +3,7 @@
 use shakedown_model::journal::{ApiRequest, label};
 use shakedown_model::limits::{WAIT_FOR_CONTAINER, in_millis};
 
-use crate::{Observation, Pods, Wait};
+use crate::{Pods, Record, Wait};
 
 /// What only a real container could have given a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,12 +20,12 @@ pub enum Need {
 
 impl Need {
     /// What the last process of a run that failed was asking for, if it is such a thing.
-    pub fn of(run: &Observation) -> Option<Self> {
+    pub fn of(run: &Record) -> Option<Self> {
         Self::given(run, run.pods.as_ref()?)
     }
 
     /// Like [`Self::of`], had the Pods of `run` been these.
-    pub(crate) fn given(run: &Observation, pods: &Pods) -> Option<Self> {
+    pub(crate) fn given(run: &Record, pods: &Pods) -> Option<Self> {
         if pods.images.is_empty() {
             return None;
         }

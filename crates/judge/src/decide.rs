@@ -7,104 +7,119 @@ use crate::narrow::{Narrowed, narrow};
 use crate::tools::{TOOLS, Weakness};
 use crate::trial::{Trial, control_to_confirm};
 use crate::{
-    Cause, Conclusion, Doubt, Expect, Judgement, Next, Observation, Obstacle, Policy, Preparation,
-    RunRequest, Seen, Stumble, Symptom, Untouched, Variant, recovery, time_limits,
+    Cause, Conclusion, Criteria, Doubt, Expect, FailurePoint, Judgement, Next, Obstacle, Policy,
+    Preparation, Record, RunRequest, Runs, Symptom, Untouched, recovery, time_limits,
 };
 
 /// The next run that is needed to judge `variant`, or its judgement.
-pub fn decide(policy: Policy, variant: &Variant, seen: &Seen<'_>) -> Next {
-    let judged = Baseline::of(policy, seen).and_then(|baseline| match variant.has_faults {
-        true => judge(policy, variant, &baseline, seen).map_err(Next::Run),
-        false => judge_control(variant, baseline, seen).map_err(Next::Run),
+pub fn decide(policy: Policy, criteria: &Criteria, runs: &Runs) -> Next {
+    let judged = Baseline::of(policy, runs).and_then(|baseline| {
+        let judgement = if criteria.has_faults {
+            judge(policy, criteria, &baseline, runs)
+        } else {
+            judge_control(criteria, baseline, runs)
+        };
+        judgement.map_err(Next::Run)
     });
-    judged.map_or_else(|next| next, Next::from)
+    let mut next = judged.map_or_else(|next| next, Next::from);
+    if let Next::Done(judgement) = &mut next {
+        judgement.criteria = criteria.clone();
+        judgement.runs = runs.clone();
+    }
+    next
 }
 
 /// How the first run of a delay has failed, if it has. Another delay that fails so too needs no repeat.
-pub fn symptom(variant: &Variant, control: &Observation, run: &Observation) -> Option<Symptom> {
-    if !variant.is_delay || run.record.passed || time_limits::doubt(run, Some(control)).is_some() {
+pub fn symptom(criteria: &Criteria, control: &Record, run: &Record) -> Option<Symptom> {
+    if !criteria.is_delay || run.summary.passed || time_limits::doubt(run, Some(control)).is_some()
+    {
         return None;
     }
-    let stumble = Stumble::of(control, run, &[]);
-    stumble.step.filter(|_| stumble.is_shown).map(Symptom::Stumble)
+    let failure_point = FailurePoint::of(control, run, &[]);
+    failure_point.step.filter(|_| failure_point.is_shown).map(Symptom::FailurePoint)
 }
 
 fn judge_control(
-    variant: &Variant,
+    criteria: &Criteria,
     baseline: Baseline<'_>,
-    seen: &Seen<'_>,
+    runs: &Runs,
 ) -> Result<Judgement, RunRequest> {
     let mut conclusion = Conclusion::Untouched(Untouched::NeverFired);
     // The points of a sweep are the requests that two controls have in common.
-    if variant.expect == Expect::Recovers {
-        seen.controls.get(1).ok_or(RunRequest::Control { is_fresh: false })?;
-        conclusion = baseline.unsteady(seen).map_or(conclusion, Conclusion::Inconclusive);
+    if criteria.expect == Expect::Recovers {
+        runs.controls.get(1).ok_or(RunRequest::Control { is_fresh: false })?;
+        conclusion = baseline.unsteady(runs).map_or(conclusion, Conclusion::Inconclusive);
     }
     Ok(Judgement { need: baseline.need, ..conclusion.into() })
 }
 
 fn judge(
     policy: Policy,
-    variant: &Variant,
+    criteria: &Criteria,
     baseline: &Baseline<'_>,
-    seen: &Seen<'_>,
+    runs: &Runs,
 ) -> Result<Judgement, RunRequest> {
-    if variant.expect == Expect::Unchanged && baseline.need.is_some() {
+    if criteria.expect == Expect::Unchanged && baseline.need.is_some() {
         return Ok(Conclusion::Untouched(Untouched::EndsEarly).into());
     }
-    if seen.attempts.is_empty() {
+    if runs.attempts.is_empty() {
         return Err(RunRequest::Faulted { only: None });
     }
     let trials =
-        Vec::from_iter((0..seen.attempts.len()).map(|it| Trial::of(it, variant, baseline, seen)));
-    if variant.expect == Expect::Recovers && policy == Policy::Confirm {
-        return recovery::judge(variant, &trials, seen);
+        Vec::from_iter((0..runs.attempts.len()).map(|it| Trial::of(it, criteria, baseline, runs)));
+    if criteria.expect == Expect::Recovers && policy == Policy::Confirm {
+        return recovery::judge(criteria, &trials, runs);
     }
     let first = &trials[0];
     if let Some(obstacle) = first.obstacle(policy) {
         return Ok(first.judgement(Conclusion::NotRun(obstacle)));
     }
-    // A breach is read from objects that the run has stored, so no repeat could say otherwise.
-    if let Some(breach) = first.run.breaches().next() {
-        let says = breach.says.lines().next().unwrap_or_default().trim_end_matches('.');
-        let cause = Cause::Breach { first: says.into(), more: first.run.breaches().count() - 1 };
+    // A violation is read from objects that the run has stored, so no repeat could say otherwise.
+    if let Some(violation) = first.violations().next() {
+        let says = violation.says.lines().next().unwrap_or_default().trim_end_matches('.');
+        let cause = Cause::Violation { first: says.into(), more: first.violations().count() - 1 };
         return Ok(first.judgement(Conclusion::Exposed(cause)));
     }
-    first.control_to_explain(seen).map_or(Ok(()), Err)?;
-    let conclusion = match (first.run.has_fired(), first.has_passed(), policy) {
+    if let Some(request) = first.control_to_explain(runs) {
+        return Err(request);
+    }
+    // A rule takes effect by being applied.
+    let has_fired = first.run.has_fired() || first.has_applied_rule;
+    let conclusion = match (has_fired, first.has_passed(), policy) {
         (true, true, _) => Conclusion::Survives,
         (false, true, _) | (false, _, Policy::Once) => Conclusion::Untouched(Untouched::NeverFired),
         (true, false, Policy::Once) => {
-            Conclusion::Exposed(cause(variant, first, first.stumble().suspects, false))
+            Conclusion::Exposed(cause(criteria, first, first.failure_point().suspects, false))
         }
-        (_, false, Policy::Confirm) => return confirm(variant, &trials, seen),
+        (_, false, Policy::Confirm) => return confirm(criteria, &trials, runs),
     };
     Ok(first.judgement(conclusion))
 }
 
 fn confirm(
-    variant: &Variant,
+    criteria: &Criteria,
     trials: &[Trial<'_>],
-    seen: &Seen<'_>,
+    runs: &Runs,
 ) -> Result<Judgement, RunRequest> {
     let first = &trials[0];
-    let (stumble, control) = (first.stumble(), first.baseline.control);
+    let (failure_point, control) = (first.failure_point(), first.baseline.control);
     let in_doubt = |doubt| Ok(first.judgement(Conclusion::Inconclusive(doubt)));
-    if variant.expect == Expect::FreshInstall && first.run.failed_early == Some(Preparation::Before)
+    if criteria.expect == Expect::FreshInstall
+        && first.run.failed_early == Some(Preparation::Before)
     {
         return Ok(first.judgement(Conclusion::NotRun(Obstacle::OldVersionFailed)));
     }
     let doubt_of = |trial: &Trial<'_>| {
         let doubt = time_limits::doubt(trial.run, Some(control));
         let doubt = doubt.or_else(|| {
-            time_limits::still_held(trial.run, &trial.stumble()).filter(|_| variant.is_delay)
+            time_limits::still_held(trial.run, &trial.failure_point()).filter(|_| criteria.is_delay)
         });
-        doubt.filter(|_| !trial.is_through)
+        doubt.filter(|_| !trial.reached_end)
     };
     if let Some(doubt) = doubt_of(first) {
         return in_doubt(doubt);
     }
-    if let Some(weakness) = weakness(first).filter(|_| !variant.is_named) {
+    if let Some(weakness) = weakness(first).filter(|_| !criteria.is_named) {
         return Ok(first.judgement(Conclusion::Exposed(Cause::ToolWeakness(weakness))));
     }
 
@@ -112,14 +127,16 @@ fn confirm(
         trial.run.has_fired() && trial.fails_like(first) && doubt_of(trial).is_none()
     };
     let attempt_at = |only: Option<&[String]>| {
-        trials[1..].iter().find(|it| seen.attempts[it.index].only == only)
+        trials[1..].iter().find(|it| runs.attempts[it.index].only.as_deref() == only)
     };
     let is_seen_elsewhere =
-        symptom(variant, control, first.run).is_some_and(|it| seen.symptoms.contains(&&it));
+        symptom(criteria, control, first.run).is_some_and(|it| runs.symptoms.contains(&it));
     if !is_seen_elsewhere && !trials[1..].iter().any(bears_out) {
         // If the likeliest target alone breaks it, one run has both repeated the failure and found its cause.
-        let likeliest =
-            stumble.suspects.get(..1).filter(|_| variant.is_delay && stumble.suspects.len() > 1);
+        let likeliest = failure_point
+            .suspects
+            .get(..1)
+            .filter(|_| criteria.is_delay && failure_point.suspects.len() > 1);
         if likeliest.is_some() && attempt_at(likeliest).is_none() {
             return Err(RunRequest::Faulted { only: likeliest.map(Into::into) });
         }
@@ -132,42 +149,44 @@ fn confirm(
         };
         return in_doubt(doubt);
     }
-    control_to_confirm(seen).map_or(Ok(()), Err)?;
-    if let Some(doubt) = first.baseline.unsteady(seen) {
+    if let Some(request) = control_to_confirm(runs) {
+        return Err(request);
+    }
+    if let Some(doubt) = first.baseline.unsteady(runs) {
         return in_doubt(doubt);
     }
     if !first.run.has_fired() {
         return in_doubt(Doubt::FailedWithoutFault);
     }
 
-    let Narrowed { targets, is_minimal } = match variant.is_delay {
+    let Narrowed { targets, is_minimal } = match criteria.is_delay {
         false => Narrowed { targets: Vec::new(), is_minimal: true },
         true if is_seen_elsewhere && trials.len() == 1 => {
-            Narrowed { targets: stumble.suspects[..1].into(), is_minimal: true }
+            Narrowed { targets: failure_point.suspects[..1].into(), is_minimal: true }
         }
         true => {
             let breaks = |part: &[String]| attempt_at(Some(part)).map(bears_out);
-            narrow(stumble.suspects, breaks)
+            narrow(failure_point.suspects, breaks)
                 .map_err(|part| RunRequest::Faulted { only: Some(part) })?
         }
     };
     let repeat = attempt_at(Some(&targets)).or(attempt_at(None)).filter(|it| bears_out(it));
     let shown = repeat.unwrap_or(first);
     let mut judgement =
-        shown.judgement(Conclusion::Exposed(cause(variant, shown, targets, is_minimal)));
-    if shown.is_through {
+        shown.judgement(Conclusion::Exposed(cause(criteria, shown, targets, is_minimal)));
+    if shown.reached_end {
         judgement.differences.retain(|own| first.differences.iter().any(|it| own.is_like(it)));
     }
     Ok(judgement)
 }
 
-fn cause(variant: &Variant, trial: &Trial<'_>, late: Vec<String>, is_minimal: bool) -> Cause {
-    match variant.expect {
+fn cause(criteria: &Criteria, trial: &Trial<'_>, late: Vec<String>, is_minimal: bool) -> Cause {
+    match criteria.expect {
         Expect::Unchanged if trial.run.changes.is_empty() => Cause::SecondRunFails,
         Expect::Unchanged => Cause::SecondRunChanges,
-        Expect::FreshInstall if trial.is_through => Cause::UpgradeDiffers,
+        Expect::FreshInstall if trial.reached_end => Cause::UpgradeDiffers,
         Expect::FreshInstall => Cause::UpgradeFails,
-        _ if variant.is_delay => Cause::Race { late, is_minimal },
+        _ if criteria.is_delay => Cause::Race { late, is_minimal },
         _ => Cause::Unhandled,
     }
 }
@@ -180,5 +199,5 @@ fn weakness(trial: &Trial<'_>) -> Option<&'static Weakness> {
     let is_repeated = later.any(|it| (&it.method, &it.path) == (&spoiled.method, &spoiled.path));
     TOOLS
         .weakness_of(&spoiled.client)
-        .filter(|_| !trial.is_through && trial.run.has_fired() && !is_repeated)
+        .filter(|_| !trial.reached_end && trial.run.has_fired() && !is_repeated)
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use shakedown_model::pattern::regex;
 
-use crate::Observation;
+use crate::Record;
 
 const REMOVED: &str = "removed-api";
 
@@ -57,12 +57,12 @@ pub struct Diagnosis {
 
 impl Diagnosis {
     /// For a run that has failed.
-    pub fn of_run(run: &Observation) -> Option<Self> {
+    pub fn of_run(run: &Record) -> Option<Self> {
         let of_blocker = run
             .awaited_blockers()
             .into_iter()
             .find_map(|it| Some(Self { object: Some(it.label()), ..Self::of(&it.words)? }));
-        of_blocker.or_else(|| Self::of(&run.record.steps.last()?.output))
+        of_blocker.or_else(|| Self::of(&run.summary.steps.last()?.output))
     }
 
     /// The first that fits this error.

@@ -1,20 +1,26 @@
-//! The judge. From what the runs of a subject have shown, [`decide`] asks for one more run or gives the verdict.
+//! Pure functions from the records of runs to verdicts and findings.
 //!
-//! Nothing here is async, reaches a cluster, knows a fault by its name, or puts a verdict into words.
+//! [`decide`] asks for one more run or gives a [`Judgement`], and [`findings`] groups judgements by
+//! cause. Nothing here is async or reaches a cluster, so an [`Archive`] can replay both.
 
+mod archive;
 mod baseline;
-mod breach;
 mod conclusion;
 mod container;
 mod decide;
 mod diagnosis;
+mod failure_point;
+pub mod findings;
 pub mod inventory;
+mod judgement;
+pub mod messages;
 mod narrow;
-mod observation;
+mod phase;
 mod question;
+mod record;
 mod recovery;
 mod remarks;
-mod stumble;
+pub mod rules;
 #[cfg(test)]
 mod tests;
 mod time_limits;
@@ -22,15 +28,18 @@ pub mod tools;
 mod trial;
 pub mod waits;
 
-pub use breach::{Breach, Examination};
-pub use conclusion::{Cause, Conclusion, Doubt, Judgement, Obstacle, Symptom, Untouched};
+pub use archive::Archive;
+pub use conclusion::{Cause, Conclusion, Doubt, Obstacle, Symptom, Untouched};
 pub use container::Need;
 pub use decide::{decide, symptom};
 pub use diagnosis::Diagnosis;
-pub use observation::{
-    Blocked, Ending, MissingInputs, Observation, Played, Pods, Preparation, Wait,
+pub use failure_point::FailurePoint;
+pub use judgement::Judgement;
+pub use phase::{PhaseRecord, Requirement};
+pub use question::{Attempt, Criteria, Expect, Next, Policy, RunRequest, Runs, SweptPoint};
+pub use record::{
+    Blocked, Ending, Heading, MissingInputs, Played, Pods, Preparation, Record, Wait,
 };
-pub use question::{Attempt, Expect, Next, Policy, RunRequest, Seen, Variant};
 pub use recovery::sum_up;
 pub use remarks::{Remark, remarks};
-pub use stumble::Stumble;
+pub use rules::{Examination, Violation};

@@ -1,86 +1,122 @@
-//! What the judge is asked, and the two ways in which it can answer.
+//! The inputs and the output of [`decide`](crate::decide).
 
-use crate::{Judgement, Observation, Symptom};
+use std::sync::Arc;
 
-/// How sure a verdict must be.
+use serde::{Deserialize, Serialize};
+
+use crate::rules::RuleCall;
+use crate::{Judgement, Record, Symptom};
+
+/// How certain a verdict must be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
-    /// One run decides, since a snapshot or the caller will tell if it was chance.
+    /// One run decides, since a snapshot or the caller will notice a chance result.
     Once,
-    /// A failure must come twice, through no doing of the harness's, and is narrowed to its cause.
+    /// A failure must occur twice, must not be the harness's doing, and is narrowed to its cause.
     Confirm,
 }
 
-/// What a run is held to, beyond succeeding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// How a faulted run is compared with the control.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Expect {
-    /// It passes its checks and, where the cluster was read, leaves that as the control does.
+    /// The run passes its checks and, if the cluster was read, leaves the control's end state.
     #[default]
     Passes,
-    /// It runs on top of a first run, and changes nothing.
+    /// The run follows a first run, and changes nothing.
     Unchanged,
-    /// It runs on top of an older version, and leaves what the control leaves.
+    /// The run follows an older version, and leaves the control's end state.
     FreshInstall,
-    /// It may fail, if a second run then leaves what the control leaves.
+    /// The run may fail, if a second run then leaves the control's end state.
     Recovers,
-    /// It meets what its condition demands, whatever else it leaves.
+    /// The run has no violations. Its end state is not compared.
     Complies,
 }
 
-/// One way of running a subject, as far as the judge must know it.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Variant {
+/// What the judge knows of one fault or variant.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Criteria {
+    /// The name that `--fault` takes. It only labels findings.
+    pub name: String,
     pub expect: Expect,
-    /// Without any, only the control is judged.
+    /// The rules that the faulted run must follow.
+    pub rules: Vec<RuleCall>,
+    /// If false, only the control is judged.
     pub has_faults: bool,
-    /// Whether its fault holds some targets back, and can be limited to fewer.
+    /// Whether the fault delays targets, and can be limited to some of them.
     pub is_delay: bool,
-    /// Whether the user asked for its fault by name.
+    /// Whether the user asked for the fault by name.
     pub is_named: bool,
-    /// Whether it counts against the subject to need the second run that [`Expect::Recovers`] allows.
+    /// Whether needing the second run that [`Expect::Recovers`] allows counts as a failure.
     pub first_try: bool,
+    pub point: Option<SweptPoint>,
 }
 
-/// The runs that bear on one variant.
-#[derive(Clone, Default)]
-pub struct Seen<'a> {
+/// The request that one point of a sweep fails.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SweptPoint {
+    pub request: String,
+    /// The program that sends the request.
+    pub sender: String,
+}
+
+/// The runs on which one judgement rests. An archive holds an index in place of each record.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Runs<R = Arc<Record>> {
     /// The runs with no fault, oldest first.
-    pub controls: Vec<&'a Observation>,
+    pub controls: Vec<R>,
     /// The run that [`RunRequest::Twice`] asks for.
-    pub twice: Option<&'a Observation>,
-    /// Its own runs, oldest first.
-    pub attempts: Vec<Attempt<'a>>,
-    /// How other variants of the subject have failed.
-    pub symptoms: Vec<&'a Symptom>,
-    /// Whether another variant has passed on a used cluster, and so shown what a second control would.
+    pub twice: Option<R>,
+    /// The faulted runs, oldest first.
+    pub attempts: Vec<Attempt<R>>,
+    /// How the subject has failed under other faults.
+    pub symptoms: Vec<Symptom>,
+    /// Whether a run under another fault has passed on a used cluster, which saves a second control.
     pub has_other_passed: bool,
 }
 
-/// One run under a variant's faults.
-#[derive(Clone, Copy)]
-pub struct Attempt<'a> {
-    /// The targets that it was limited to.
-    pub only: Option<&'a [String]>,
-    pub run: &'a Observation,
+/// One faulted run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attempt<R = Arc<Record>> {
+    /// The targets to which the fault was limited.
+    pub only: Option<Vec<String>>,
+    pub run: R,
+}
+
+impl<R> Runs<R> {
+    pub(crate) fn map<S>(&self, mut convert: impl FnMut(&R) -> S) -> Runs<S> {
+        Runs {
+            controls: self.controls.iter().map(&mut convert).collect(),
+            twice: self.twice.as_ref().map(&mut convert),
+            attempts: self
+                .attempts
+                .iter()
+                .map(|attempt| Attempt { only: attempt.only.clone(), run: convert(&attempt.run) })
+                .collect(),
+            symptoms: self.symptoms.clone(),
+            has_other_passed: self.has_other_passed,
+        }
+    }
 }
 
 /// A run that the judge needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RunRequest {
-    /// One more with no fault.
+    /// One more run with no fault.
     Control {
-        /// Whether it must have a cluster that no run has used.
+        /// Whether the run needs a cluster that no run has used.
         is_fresh: bool,
     },
-    /// One with no fault that takes the subject's steps twice.
+    /// A run with no fault that takes the subject's steps twice.
     Twice,
-    /// One under the variant's faults.
+    /// A run under the faults.
     Faulted {
-        /// The targets to limit them to.
+        /// The targets to limit the faults to.
         only: Option<Vec<String>>,
     },
 }
 
+/// The judge's response.
 #[derive(Debug)]
 pub enum Next {
     Run(RunRequest),

@@ -8,14 +8,14 @@ use crate::inventory::Mismatch;
 use crate::tools::TOOLS;
 use crate::trial::{Trial, control_to_confirm};
 use crate::{
-    Cause, Conclusion, Doubt, Judgement, Obstacle, Policy, RunRequest, Seen, Symptom, Untouched,
-    Variant, time_limits,
+    Cause, Conclusion, Criteria, Doubt, Judgement, Obstacle, Policy, RunRequest, Runs, Symptom,
+    Untouched, messages, time_limits,
 };
 
 pub(crate) fn judge(
-    variant: &Variant,
+    criteria: &Criteria,
     trials: &[Trial<'_>],
-    seen: &Seen<'_>,
+    runs: &Runs,
 ) -> Result<Judgement, RunRequest> {
     let first = &trials[0];
     let in_doubt = |doubt| Ok(first.judgement(Conclusion::Inconclusive(doubt)));
@@ -23,7 +23,9 @@ pub(crate) fn judge(
         return in_doubt(doubt);
     }
     let Some(harm) = harm(first) else {
-        first.control_to_explain(seen).map_or(Ok(()), Err)?;
+        if let Some(request) = first.control_to_explain(runs) {
+            return Err(request);
+        }
         return match first.has_passed()
             && (!first.run.failed_at_first || first.baseline.need.is_some())
         {
@@ -31,19 +33,21 @@ pub(crate) fn judge(
             false => in_doubt(Doubt::FailedWithoutFault),
         };
     };
-    let Some(cause) = cause(variant, first, harm, seen)? else {
+    let Some(cause) = cause(criteria, first, harm, runs)? else {
         return Ok(Judgement { harm: Some(harm), ..first.judgement(Conclusion::Survives) });
     };
-    let differences = first.differences.iter().filter(|_| first.is_through);
+    let differences = first.differences.iter().filter(|_| first.reached_end);
     let fields = BTreeSet::from_iter(differences.filter_map(|it| it.field().map(Into::into)));
-    let symptom = Symptom::Harm(cause.clone(), fields);
-    if !seen.symptoms.contains(&&symptom) {
-        first.control_to_explain(seen).or(control_to_confirm(seen)).map_or(Ok(()), Err)?;
-        if let Some(doubt) = first.baseline.unsteady(seen) {
+    let symptom = Symptom::Harm(messages::code(&cause).into(), fields);
+    if !runs.symptoms.contains(&symptom) {
+        if let Some(request) = first.control_to_explain(runs).or(control_to_confirm(runs)) {
+            return Err(request);
+        }
+        if let Some(doubt) = first.baseline.unsteady(runs) {
             return in_doubt(doubt);
         }
         let again = trials.get(1).ok_or(RunRequest::Faulted { only: None })?;
-        let is_alike = self::harm(again) == Some(harm) && again.is_through == first.is_through;
+        let is_alike = self::harm(again) == Some(harm) && again.reached_end == first.reached_end;
         if let Some(doubt) = doubt(again).or((!is_alike).then_some(Doubt::FailedDifferently)) {
             return in_doubt(doubt);
         }
@@ -64,35 +68,35 @@ fn doubt(trial: &Trial<'_>) -> Option<Doubt> {
         return Some(Doubt::NoAnswer(missing.join("\n")));
     }
     let doubt = time_limits::doubt(trial.run, Some(trial.baseline.control));
-    doubt.filter(|doubt| !trial.is_through || *doubt == Doubt::TimeLimit)
+    doubt.filter(|doubt| !trial.reached_end || *doubt == Doubt::TimeLimit)
 }
 
 /// Missing where the harm does not count against it.
 fn cause(
-    variant: &Variant,
+    criteria: &Criteria,
     trial: &Trial<'_>,
     harm: Harm,
-    seen: &Seen<'_>,
+    runs: &Runs,
 ) -> Result<Option<Cause>, RunRequest> {
     let only_adds = trial.differences.iter().all(|it| it.mismatch == Mismatch::Extra);
     // Words only give a harm its name.
-    let text = match trial.is_through {
+    let text = match trial.reached_end {
         true => Vec::from_iter(trial.differences.iter().map(ToString::to_string)).join("\n"),
-        false => trial.run.record.steps.last().map(|step| step.output.clone()).unwrap_or_default(),
+        false => trial.run.summary.steps.last().map(|step| step.output.clone()).unwrap_or_default(),
     };
     Ok(Some(match harm {
         Harm::None => return Ok(None),
         // Where the control ends early, so does every first try.
-        Harm::Recovers if !variant.first_try || trial.baseline.need.is_some() => return Ok(None),
+        Harm::Recovers if !criteria.first_try || trial.baseline.need.is_some() => return Ok(None),
         Harm::Recovers => Cause::NeedsSecondRun,
         Harm::Wedged
-            if !trial.is_through
-                && !trial.baseline.is_through(seen.twice.ok_or(RunRequest::Twice)?) =>
+            if !trial.reached_end
+                && !trial.baseline.reached_end(runs.twice.as_ref().ok_or(RunRequest::Twice)?) =>
         {
             Cause::RunsOnlyOnce
         }
         _ if let Some(known) = TOOLS.known_harm(harm, &text) => Cause::Known(known),
-        Harm::Wedged if !trial.is_through => Cause::Wedged,
+        Harm::Wedged if !trial.reached_end => Cause::Wedged,
         Harm::Wedged if only_adds => Cause::LeftOver,
         Harm::Wedged => Cause::Unfinished,
         Harm::Silent if only_adds => Cause::SilentExtra,

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use shakedown_model::standstill::Blocker;
 
 use crate::baseline::refusals;
-use crate::{Need, Observation};
+use crate::{Need, Record};
 
 const MOST_WARNINGS: usize = 10;
 
@@ -38,7 +38,7 @@ pub enum Remark {
     Unchecked(String, String),
 }
 
-pub fn remarks(control: &Observation, need: Option<&Need>) -> Vec<Remark> {
+pub fn remarks(control: &Record, need: Option<&Need>) -> Vec<Remark> {
     let (_, refused) = refusals(control);
     let refused = IndexMap::<_, _>::from_iter(
         refused.into_iter().map(|it| (it.label(), it.detail.refusal.clone())),
@@ -54,8 +54,7 @@ pub fn remarks(control: &Observation, need: Option<&Need>) -> Vec<Remark> {
     let warnings = warnings.into_iter().take(MOST_WARNINGS);
     remarks.extend(warnings.map(|(words, objects)| Remark::Warned(Vec::from_iter(objects), words)));
     remarks.extend(control.standstill.blockers.iter().cloned().map(Remark::Stuck));
-    remarks
-        .extend(control.examinations.iter().flat_map(|it| &it.notes).cloned().map(Remark::Other));
+    remarks.extend(control.notes.iter().cloned().map(Remark::Other));
     if let Some(pods) = &control.pods {
         let listed = |set: &BTreeSet<String>| Vec::from_iter(set.iter().cloned());
         remarks.extend(need.cloned().map(|need| Remark::EndsEarly {
@@ -92,7 +91,7 @@ pub fn remarks(control: &Observation, need: Option<&Need>) -> Vec<Remark> {
     remarks
 }
 
-fn awaited_jobs(control: &Observation, do_wait: bool) -> Option<Remark> {
+fn awaited_jobs(control: &Record, do_wait: bool) -> Option<Remark> {
     let jobs = || control.own_requests().filter(|it| it.resource == "jobs");
     let is_awaited =
         |name: &str| jobs().any(|it| it.is_open_watch() && [name, ""].contains(&&*it.name));

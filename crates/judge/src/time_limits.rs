@@ -3,13 +3,13 @@
 use shakedown_model::journal::Entry;
 use shakedown_model::limits::{self, in_millis};
 
-use crate::{Doubt, Ending, Observation, Stumble};
+use crate::{Doubt, Ending, FailurePoint, Record};
 
 /// A run is stuck only once it has made no progress for as long as this many controls take.
 const CONTROLS_IN_A_STANDSTILL: u64 = 3;
 
 /// For a run that has failed. What it printed has no say.
-pub fn doubt(run: &Observation, control: Option<&Observation>) -> Option<Doubt> {
+pub fn doubt(run: &Record, control: Option<&Record>) -> Option<Doubt> {
     match run.ending {
         // The watchdog stops a wait only on evidence.
         Ending::Stopped => None,
@@ -21,7 +21,7 @@ pub fn doubt(run: &Observation, control: Option<&Observation>) -> Option<Doubt> 
     }
 }
 
-fn own_limit(run: &Observation) -> Option<Doubt> {
+fn own_limit(run: &Record) -> Option<Doubt> {
     let added_since = |before: u64| run.added_millis.saturating_sub(before);
     let last = run.requests().next_back()?;
     if last.detail.is_abandoned {
@@ -34,12 +34,12 @@ fn own_limit(run: &Observation) -> Option<Doubt> {
 }
 
 /// The doubt that follows if a run gave up a wait while a delay was still on, and had lost nothing before that.
-pub fn still_held(run: &Observation, stumble: &Stumble) -> Option<Doubt> {
+pub fn still_held(run: &Record, failure_point: &FailurePoint) -> Option<Doubt> {
     let wait =
         run.wait.as_ref().filter(|_| run.ending == Ending::ByItself && run.has_failed_step())?;
     let held =
         Vec::from_iter(Entry::still_held(&run.journal).into_iter().map(|it| it.target.clone()));
-    let is_at_the_wait = stumble
+    let is_at_the_wait = failure_point
         .request
         .as_ref()
         .is_some_and(|it| it.shares_arguments_with(&wait.request) && !it.is_write());
@@ -47,7 +47,7 @@ pub fn still_held(run: &Observation, stumble: &Stumble) -> Option<Doubt> {
 }
 
 /// Whether it had nothing left to wait for, and yet got nowhere for half of its time.
-fn is_stuck(run: &Observation, control: &Observation) -> bool {
+fn is_stuck(run: &Record, control: &Record) -> bool {
     let is_progress =
         |entry: &&Entry| entry.fault().is_some() || entry.api().is_some_and(|it| it.created());
     let still = run
@@ -60,7 +60,7 @@ fn is_stuck(run: &Observation, control: &Observation) -> bool {
 }
 
 /// Whether it was in a wait for which the cluster shows a blocker.
-fn is_blocked(run: &Observation) -> bool {
+fn is_blocked(run: &Record) -> bool {
     let Some(wait) = &run.wait else { return false };
     Entry::still_held(&run.journal).is_empty()
         && run.standstill.blocks(run.process_of(&wait.request))

@@ -66,7 +66,7 @@ pub struct SignOfLack {
 }
 
 /// A sort of thing that a command may lack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Input {
     Context,

@@ -2,77 +2,99 @@
 
 use std::collections::HashSet;
 
-use crate::Preparation;
 use crate::baseline::Baseline;
 use crate::inventory::{self, Difference};
 use crate::{
-    Conclusion, Expect, Judgement, Observation, Obstacle, Policy, RunRequest, Seen, Stumble,
-    Variant,
+    Conclusion, Criteria, Expect, FailurePoint, Judgement, Obstacle, Policy, Record, RunRequest,
+    Runs,
 };
+use crate::{Examination, Violation};
 
 pub struct Trial<'a> {
     /// Which of the variant's attempts it is.
     pub index: usize,
-    pub run: &'a Observation,
+    pub run: &'a Record,
     pub baseline: &'a Baseline<'a>,
     expect: Expect,
-    pub is_through: bool,
+    pub reached_end: bool,
     pub differences: Vec<Difference>,
+    examinations: Vec<Examination>,
+    pub has_applied_rule: bool,
 }
 
 impl<'a> Trial<'a> {
     pub fn of(
         index: usize,
-        variant: &Variant,
+        criteria: &Criteria,
         baseline: &'a Baseline<'a>,
-        seen: &Seen<'a>,
+        runs: &'a Runs,
     ) -> Self {
-        let run = seen.attempts[index].run;
-        let is_through = baseline.is_through(run);
+        let run: &Record = &runs.attempts[index].run;
+        let reached_end = baseline.reached_end(run);
         let mut controls = Vec::from_iter(
-            seen.controls.iter().filter(|it| baseline.is_through(it)).flat_map(|it| &it.inventory),
+            runs.controls.iter().filter(|it| baseline.reached_end(it)).flat_map(|it| &it.inventory),
         );
-        if matches!(variant.expect, Expect::Unchanged | Expect::Complies) {
+        if matches!(criteria.expect, Expect::Unchanged | Expect::Complies) {
             controls.clear();
         }
         // A hook belongs to one moment of a release, and an upgrade has other moments than an install.
-        let counts_hooks = variant.expect != Expect::FreshInstall;
+        let counts_hooks = criteria.expect != Expect::FreshInstall;
         let differences = match &run.inventory {
             Some(found) => inventory::differences(&controls, found, counts_hooks),
             None => Vec::new(),
         };
-        Self { index, run, baseline, expect: variant.expect, is_through, differences }
+        let mut examinations: Vec<_> =
+            criteria.rules.iter().filter_map(|call| call.apply(run)).collect();
+        let has_applied_rule = !examinations.is_empty();
+        examinations.extend(run.examinations.iter().cloned());
+        examinations.extend(run.phases.iter().filter_map(|phase| phase.examine(run)));
+        Self {
+            index,
+            run,
+            baseline,
+            expect: criteria.expect,
+            reached_end,
+            differences,
+            examinations,
+            has_applied_rule,
+        }
+    }
+
+    pub fn violations(&self) -> impl Iterator<Item = &Violation> {
+        self.examinations.iter().flat_map(|examination| &examination.violations)
     }
 
     pub fn has_passed(&self) -> bool {
-        self.is_through && self.differences.is_empty()
+        self.reached_end && self.differences.is_empty()
     }
 
     /// The control that is needed to tell whether its differences come by themselves.
-    pub fn control_to_explain(&self, seen: &Seen<'_>) -> Option<RunRequest> {
-        if !self.is_through || self.differences.is_empty() {
+    pub fn control_to_explain(&self, runs: &Runs) -> Option<RunRequest> {
+        if !self.reached_end || self.differences.is_empty() {
             return None;
         }
         // A value may be random, or hold the time of day.
-        if seen.controls.iter().all(|control| control.turn.start < self.run.turn.end) {
+        if runs.controls.iter().all(|control| control.turn.start < self.run.turn.end) {
             return Some(RunRequest::Control { is_fresh: false });
         }
         // Or it may belong to one cluster, as a certificate does.
-        let clusters: HashSet<_> = seen.controls.iter().map(|it| &it.cluster).collect();
+        let clusters: HashSet<_> = runs.controls.iter().map(|it| &it.cluster).collect();
         let is_open = clusters.len() == 1
             && !clusters.contains(&self.run.cluster)
-            && !seen.controls.iter().any(|it| it.is_fresh);
+            && !runs.controls.iter().any(|it| it.is_fresh);
         is_open.then_some(RunRequest::Control { is_fresh: true })
     }
 
     /// What the harness has denied it, and not the control.
     pub fn obstacle(&self, policy: Policy) -> Option<Obstacle> {
         let (run, control) = (self.run, self.baseline.control);
-        if run.failed_early == Some(Preparation::Undo) && run.blocked.certain.is_empty() {
-            return Some(Obstacle::UninstallFailed);
+        if run.blocked.certain.is_empty()
+            && let Some(reason) = self.examinations.iter().find_map(|found| found.obstacle.clone())
+        {
+            return Some(Obstacle::Phase(reason));
         }
         let mut missing = run.blocked.certain.clone();
-        if !self.has_passed() && run.breaches().next().is_none() {
+        if !self.has_passed() && self.violations().next().is_none() {
             missing.extend(run.blocked.if_failed.difference(&control.blocked.if_failed).cloned());
             if policy == Policy::Confirm {
                 missing.extend(
@@ -83,29 +105,30 @@ impl<'a> Trial<'a> {
         (!missing.is_empty()).then(|| Obstacle::MissingInputs(missing.into_iter().collect()))
     }
 
-    pub fn stumble(&self) -> Stumble {
+    pub fn failure_point(&self) -> FailurePoint {
         match self.expect {
             Expect::Unchanged | Expect::FreshInstall => {
-                Stumble::on_top(self.baseline.control, self.run, &self.differences)
+                FailurePoint::on_top(self.baseline.control, self.run, &self.differences)
             }
             Expect::Passes | Expect::Recovers | Expect::Complies => {
-                Stumble::of(self.baseline.control, self.run, &self.differences)
+                FailurePoint::of(self.baseline.control, self.run, &self.differences)
             }
         }
     }
 
     /// Whether both have gone wrong in one way. What they printed has no say.
     pub fn fails_like(&self, other: &Self) -> bool {
-        match (self.is_through, other.is_through) {
+        match (self.reached_end, other.reached_end) {
             (true, true) => self
                 .differences
                 .iter()
                 .any(|own| other.differences.iter().any(|it| own.is_like(it))),
             (false, false) => {
                 let endings = |it: &Self| {
-                    Vec::from_iter(it.run.record.steps.iter().map(|step| step.ended.clone()))
+                    Vec::from_iter(it.run.summary.steps.iter().map(|step| step.ended.clone()))
                 };
-                endings(self) == endings(other) && self.stumble().step == other.stumble().step
+                endings(self) == endings(other)
+                    && self.failure_point().step == other.failure_point().step
             }
             _ => false,
         }
@@ -116,16 +139,17 @@ impl<'a> Trial<'a> {
         Judgement {
             attempt: Some(self.index),
             differences: self.differences.clone(),
-            is_through: self.is_through,
+            examinations: self.examinations.clone(),
+            reached_end: self.reached_end,
             need: self.baseline.need.clone(),
-            stumble: is_exposed.then(|| self.stumble()),
+            failure_point: is_exposed.then(|| self.failure_point()),
             ..conclusion.into()
         }
     }
 }
 
 /// The control that is needed to show that neither a used cluster nor an earlier run is what makes the subject fail.
-pub fn control_to_confirm(seen: &Seen<'_>) -> Option<RunRequest> {
-    let is_shown = seen.has_other_passed || seen.controls.iter().skip(1).any(|it| !it.is_fresh);
+pub fn control_to_confirm(runs: &Runs) -> Option<RunRequest> {
+    let is_shown = runs.has_other_passed || runs.controls.iter().skip(1).any(|it| !it.is_fresh);
     (!is_shown).then_some(RunRequest::Control { is_fresh: false })
 }

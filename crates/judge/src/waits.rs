@@ -7,7 +7,7 @@ use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::limits::{self, in_millis};
 use shakedown_model::standstill::Standstill;
 
-use crate::{Need, Observation, Pods, Wait};
+use crate::{Need, Pods, Record, Wait};
 
 const CRASHES_IN_A_LOOP: usize = 3;
 
@@ -39,7 +39,7 @@ pub struct Waiting<'a> {
     pub now: u64,
     pub wait: &'a Wait,
     pub journal: &'a [Entry],
-    pub control: Option<&'a Observation>,
+    pub control: Option<&'a Record>,
     pub faults: Faults,
     pub runtime: Runtime,
     /// Whether the command runs `sleep`. A watch may then be in the background, and hold nothing up.
@@ -197,7 +197,7 @@ fn created(journal: &[Entry]) -> usize {
 }
 
 /// The longest time for which a run created no object.
-fn longest_pause(run: &Observation) -> u64 {
+fn longest_pause(run: &Record) -> u64 {
     let progress = run.journal.iter().filter(|entry| entry.api().is_none_or(ApiRequest::created));
     let times: Vec<_> = progress.map(|entry| entry.millis).chain([run.millis]).collect();
     times.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).max().unwrap_or_default()

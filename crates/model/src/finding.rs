@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::results::add_new;
 use crate::scalar::is_default;
 
 /// One cause of failure, however many faults show it.
@@ -33,6 +34,16 @@ pub struct Finding {
     /// Whether the known-failures file lists the id, so that the finding does not fail the check.
     #[serde(default, skip_serializing_if = "is_default")]
     pub known: bool,
+}
+
+impl Finding {
+    /// Adds the faults, objects and settings of `other`, which has the same id.
+    #[doc(hidden)]
+    pub fn absorb(&mut self, other: Self) {
+        add_new(&mut self.faults, other.faults);
+        add_new(&mut self.objects, other.objects);
+        add_new(&mut self.settings, other.settings);
+    }
 }
 
 /// An observation that is true but is not a failure of the installer.

@@ -12,6 +12,7 @@ pub mod finding;
 pub mod journal;
 pub mod limits;
 pub mod news;
+pub mod object;
 pub mod outcome;
 pub mod pattern;
 pub mod play;

@@ -54,6 +54,8 @@ pub const EXIT_AFTER_WAIT: Duration = seconds(1);
 pub const SIGNAL_BEFORE_RESPONSE: Duration = seconds(1);
 /// A rejected canary shows that a policy is in force. A server that lacks the policy never rejects one.
 pub const POLICY_PROPAGATION: Duration = seconds(10);
+/// How long controllers get to finish deleting after a phase such as an uninstall. What is still terminating then is not reported.
+pub const PHASE_SETTLING: Duration = seconds(10);
 
 // The control plane, which does not report that it has nothing left to do.
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::Pods;
+use crate::redact::Redactor;
 use crate::scalar::is_default;
 use crate::verdict::{Evidence, Verdict};
 use crate::yaml;
@@ -141,6 +142,19 @@ impl Outcome {
 }
 
 impl RunRecord {
+    /// Redacts all but the steps' output, which is redacted before it is cut to an excerpt.
+    pub(crate) fn redact(&mut self, redactor: &Redactor) {
+        let steps =
+            self.steps.iter_mut().flat_map(|step| step.requests.iter_mut().chain([&mut step.run]));
+        let checks = self
+            .checks
+            .iter_mut()
+            .flat_map(|check| check.failed.iter_mut().chain([&mut check.check]));
+        for text in self.fault.iter_mut().chain(steps).chain(checks) {
+            *text = redactor.redact(text);
+        }
+    }
+
     /// The output of the steps that failed, and the findings of the checks that did.
     pub fn error_text(&self) -> String {
         let steps = self.steps.iter().filter_map(|step| {

@@ -44,11 +44,7 @@ impl Results {
     pub fn absorb(&mut self, other: Self) {
         for finding in other.findings {
             match self.findings.iter_mut().find(|it| it.id == finding.id) {
-                Some(known) => {
-                    add_new(&mut known.faults, finding.faults);
-                    add_new(&mut known.objects, finding.objects);
-                    add_new(&mut known.settings, finding.settings);
-                }
+                Some(known) => known.absorb(finding),
                 None => self.findings.push(finding),
             }
         }
@@ -277,7 +273,7 @@ impl CaseResult {
     }
 }
 
-fn add_new<T: PartialEq>(list: &mut Vec<T>, more: Vec<T>) {
+pub(crate) fn add_new<T: PartialEq>(list: &mut Vec<T>, more: Vec<T>) {
     for item in more {
         if !list.contains(&item) {
             list.push(item);

@@ -3,7 +3,7 @@
 use crate::journal::{ApiRequest, label};
 
 /// The blocked workloads of a cluster at one moment.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Standstill {
     /// The objects that cannot progress on their own.
     pub blockers: Vec<Blocker>,
@@ -12,7 +12,7 @@ pub struct Standstill {
 }
 
 /// A workload or PersistentVolumeClaim that cannot progress.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Blocker {
     /// The resource, with its group.
     pub resource: String,

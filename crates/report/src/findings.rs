@@ -1,10 +1,9 @@
 //! Findings, notes and what was not tested, in the parts that every format shows.
 
 use indexmap::IndexMap;
+use shakedown_judge::messages::listed;
 use shakedown_model::finding::Finding;
 use shakedown_model::results::Results;
-
-use crate::words::listed;
 
 pub const FIX: &str = "The fix";
 pub const CHECKED_FIX: &str = "The fix, with which it passed under the same faults";

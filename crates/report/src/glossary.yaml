@@ -1,4 +1,4 @@
-# What `explain` and the manual say of our words. Faults, requirements and diagnoses have their own tables.
+# What `explain` and the manual say of our words. Faults, rules, requirements and diagnoses have their own tables.
 verdict:
   survives: The fault took effect, and the run passed.
   exposed: The control passed, and the run under the fault failed. `check` says so only of a failure that it has seen twice.
@@ -22,16 +22,7 @@ cause:
   unfinished: After one spoiled request, a second run exits 0 and does not finish the work.
   silent-extra: After one spoiled request, the command exits 0 and leaves an object too many.
   silently-undone: After one spoiled request, the command exits 0 and leaves its work undone.
-  image-not-mirrored: A container's image does not come from the mirror.
-  mirror-name-mangled: The mirror's port or path is dropped, doubled or cut in an image's name.
-  no-login-for-image: A Pod has no pull secret for the mirror, of its own or through its account.
-  backend-gone: An uninstall leaves a webhook or an APIService whose backend has gone.
-  stuck-finalizer: An uninstall leaves an object terminating, with nothing left to remove its finalizer.
-  cluster-role-left: An uninstall leaves a ClusterRole or its binding.
-  hook-left: An uninstall leaves an object of a Helm hook.
-  object-left: An uninstall leaves some other object.
-  uninstall-fails: The uninstall command fails.
-  reinstall-fails: The command fails after an uninstall.
+  rollback-fails: A Helm release cannot be rolled back after a second run or an upgrade.
   webhook-blocks-itself: A webhook refuses the very Pods that would serve it, so they cannot come back.
   pods-stay-lost: Some Pods do not come back after all have been lost.
 

@@ -18,7 +18,6 @@ pub mod sarif;
 mod status;
 pub mod terminal;
 pub mod text;
-pub mod words;
 
 pub use files::{json, merge};
 pub use glossary::GLOSSARY;

@@ -78,10 +78,8 @@ impl Harness {
                 Experiment::new(self, listener, &case.id, logs.into(), script.clone());
             experiment.slot = controls.slot(case, round);
             let variant = Variant::new(&case.id, "faulted", case.script.faults.clone());
-            let mut result = experiment
-                .judge(Policy::Once, variant)
-                .await
-                .result(plan::info(case, self.toolbox()));
+            let judgement = experiment.judge(Policy::Once, &variant).await;
+            let mut result = variant.result(&judgement, plan::info(case, self.toolbox()));
             let Some(text) = result.outcome.as_ref().map(Outcome::to_yaml) else {
                 experiment.keep(&case.id).await;
                 return Ok(result);

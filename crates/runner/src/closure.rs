@@ -2,14 +2,12 @@
 
 use anyhow::{Context, Result};
 use shakedown_faults::Fault;
-use shakedown_judge::Policy;
-use shakedown_model::journal::summary::Record;
+use shakedown_judge::{Heading, Policy, Record};
 use shakedown_model::journal::{Event, summary};
 use shakedown_model::outcome::{Outcome, RunRecord, StepRecord};
-use shakedown_report::words::{self, Names};
 
-use crate::experiment::{Experiment, Heading, Performed, RunSpec, Variant, Workload};
-use crate::script::{excerpt, fault_lines};
+use crate::experiment::{Experiment, Performed, RunSpec, Variant, Workload};
+use crate::script::excerpt;
 use crate::{Ending, Harness, Output, World, WorldSpec};
 
 const STEP: &str = "the test's own code";
@@ -36,15 +34,13 @@ impl Harness {
         let logs = self.new_logs(&id)?;
         let experiment =
             Experiment::new(self, &(), &id, logs.path.clone(), Closure { spec, subject });
-        let judged =
-            experiment.judge(Policy::Once, Variant::new(&id, "faulted", faults.into())).await;
-        match judged.shown() {
-            Some(run) if !run.seen.record.passed => experiment.keep(&id).await,
+        let variant = Variant::new(&id, "faulted", faults.into());
+        let judgement = experiment.judge(Policy::Once, &variant).await;
+        match judgement.faulted_summary().or_else(|| judgement.control_summary()) {
+            Some(summary) if !summary.passed => experiment.keep(&id).await,
             _ => experiment.close().await?,
         }
-        let reason =
-            || words::reason(&judged.judgement.conclusion, Names::default()).unwrap_or_default();
-        judged.outcome().with_context(reason)
+        variant.outcome(&judgement).with_context(|| judgement.reason().unwrap_or_default())
     }
 }
 
@@ -61,7 +57,7 @@ impl<F: AsyncFn(&World) -> Result<()>> Workload for Closure<F> {
     }
 
     async fn perform(&self, world: &World, (): (), spec: RunSpec<'_>) -> Result<Performed> {
-        for fault in spec.faults {
+        for fault in spec.faults.iter().filter(|fault| !fault.only_reads()) {
             world.arm_against(fault, spec.control_journal()).await?;
         }
         world.journal().record(Event::Step(STEP.into()));
@@ -74,7 +70,8 @@ impl<F: AsyncFn(&World) -> Result<()>> Workload for Closure<F> {
         world.transcribe(STEP, &Output { ending, stdout: String::new(), stderr });
         let heading =
             Heading { tools: self.spec.tools.clone().into_iter().collect(), ..Heading::default() };
-        Ok(Performed { record: world.record(&result), heading, ..Performed::default() })
+        let record = Record { summary: world.record(&result), heading, ..Record::default() };
+        Ok(Performed { record, ..Performed::default() })
     }
 }
 
@@ -82,21 +79,21 @@ impl World {
     /// The redacted record of all that has happened here, for a subject that ended with `result`.
     pub fn record(&self, result: &Result<()>) -> RunRecord {
         let journal = self.journal().entries();
-        let (error, redactor) = (result.as_ref().err(), self.redactor());
-        let requests = summary::requests(&journal, &Record::default());
+        let error = result.as_ref().err();
+        let redactor = self.redactor();
         let step = StepRecord {
             run: STEP.into(),
-            requests: requests.iter().map(|line| redactor.redact(line)).collect(),
+            requests: summary::requests(&journal, &Default::default()),
             ended: error.map(|_| "failed".into()),
             output: error
                 .map(|error| excerpt(&format!("{error:#}"), &redactor))
                 .unwrap_or_default(),
         };
-        RunRecord {
+        redactor.redact_summary(RunRecord {
             passed: result.is_ok(),
-            fault: fault_lines(&journal, &redactor),
+            fault: summary::faults(&journal),
             steps: vec![step],
             checks: Vec::new(),
-        }
+        })
     }
 }

@@ -193,7 +193,8 @@ with_subject_keys! {
 impl Subject {
     /// Every step, including those of its faults.
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
-        let actions = self.faults.iter().flat_map(|fault| fault.script_part().steps());
+        let actions =
+            self.faults.iter().flat_map(Fault::phases).filter_map(|phase| phase.steps).flatten();
         self.setup.iter().chain(actions).chain(&self.steps).chain(&self.afterwards)
     }
 

@@ -73,7 +73,7 @@ impl CheckArgs {
             let checked = checked.insert(found.or_usage()?);
             match &self.save {
                 Some(dir) if !harness.is_interrupted() => {
-                    save(checked, &request, dir, &harness, &reporters).await
+                    save(&checked.faults, &request, dir, &harness, &reporters).await
                 }
                 _ => Ok(()),
             }

@@ -1,5 +1,6 @@
 //! Whether a run would have shown a known failure, had it still been there.
 
+use shakedown_judge::rules::{RULES, Rule};
 use shakedown_judge::tools::TOOLS;
 use shakedown_judge::{Diagnosis, Expect};
 use shakedown_model::results::CaseResult;
@@ -81,6 +82,11 @@ fn is_cause(word: &str) -> bool {
 fn is_cause_of_control(cause: &str) -> bool {
     cause == Verdict::AlwaysFails.name()
         || Diagnosis::all().iter().any(|diagnosis| diagnosis.name == cause)
+        || rule_reporting(cause).is_some_and(|rule| rule.level.is_some())
+}
+
+fn rule_reporting(cause: &str) -> Option<&'static Rule> {
+    RULES.iter().copied().find(|rule| rule.causes.iter().any(|(name, _)| *name == cause))
 }
 
 /// Every fault that can give a finding with this cause.
@@ -95,16 +101,20 @@ fn faults_causing(cause: &str) -> Vec<&'static str> {
         "second-run-fails" | "second-run-changes" => vec!["twice"],
         "upgrade-fails" | "upgrade-differs" => vec!["upgrade"],
         "image-not-mirrored" | "mirror-name-mangled" => vec!["air-gap", "mirror-forms"],
-        "no-login-for-image" => vec!["pull-secret"],
+
         "refused-by-policy" => vec!["pod-security"],
         "refused-by-quota" => vec!["quota"],
         "webhook-blocks-itself" | "pods-stay-lost" => vec!["pods-lost"],
-        "backend-gone" | "stuck-finalizer" | "cluster-role-left" | "hook-left" | "object-left"
-        | "uninstall-fails" | "reinstall-fails" => vec!["uninstall"],
+
         "needs-second-run" | "runs-only-once" | "wedged" | "left-over" | "unfinished"
         | "silent-extra" | "silently-undone" => expecting(&[Expect::Recovers]),
         _ if TOOLS.harms.iter().any(|harm| harm.name == cause) => expecting(&[Expect::Recovers]),
-        _ => Vec::new(),
+        _ => {
+            // A rule has the name of the fault that applies it, and a required phase that of its variant.
+            let name = rule_reporting(cause).map(|rule| rule.id).or(cause.strip_suffix("-fails"));
+            let names = Fault::probes().into_iter().map(|probe| probe.name);
+            names.filter(|probe| Some(*probe) == name).collect()
+        }
     }
 }
 

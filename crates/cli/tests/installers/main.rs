@@ -2,22 +2,30 @@
 //!
 //! The verdicts are model-labelled: each follows from reading the script, and was written down
 //! before `check` had run it. Each runs with the settings that users get, but for its own flags.
+//!
+//! The installers that test judging also have saved records, which the judge's own tests replay with no cluster.
+//! A live run must agree with its record. `SHAKEDOWN_SAVE_RECORDS=1` saves the records anew.
 
 #[allow(dead_code, reason = "the tests of the command line use the rest")]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
 use serde::Deserialize;
 use serde_json::Value;
+use shakedown_judge::{Archive, Conclusion};
 use shakedown_model::scalar::OneOrMany;
 
 use crate::sandbox::{ROOT, Sandbox};
 
 const FOLDER: &str = "crates/cli/tests/installers";
+const RECORDS: &str = "crates/judge/records";
+const RECORDED: [&str; 6] = ["conditions", "end-state", "findings", "harness", "meant", "sweep"];
 const SHORTHANDS: [(&str, &str); 3] = [
     ("@CRD", "kubectl apply -f crd.yaml"),
     ("@WAIT", "kubectl wait --for=condition=Established crd --all --timeout=2m"),
@@ -54,21 +62,26 @@ fn main() -> ExitCode {
     for file in files.filter(|file| file.extension() == Some("yaml".as_ref())) {
         let all: BTreeMap<String, Installer> =
             shakedown_model::yaml::read(&std::fs::read_to_string(&file).unwrap()).unwrap();
-        trials.extend(all.into_iter().map(|(name, installer)| {
-            let name =
-                format!("{}::{}::{name}", file.file_stem().unwrap().display(), installer.verdict);
-            Trial::test(name, move || {
-                installer.check();
-                Ok(())
-            })
-        }));
+        let group = file.file_stem().unwrap().to_str().unwrap();
+        for (name, installer) in all {
+            let record = RECORDED
+                .contains(&group)
+                .then(|| PathBuf::from(format!("{ROOT}/{RECORDS}/{group}/{name}.json.gz")));
+            trials.push(Trial::test(
+                format!("{group}::{}::{name}", installer.verdict),
+                move || {
+                    installer.check(record.as_deref());
+                    Ok(())
+                },
+            ));
+        }
     }
     assert!(trials.len() >= 60);
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
 impl Installer {
-    fn check(&self) {
+    fn check(&self, record: Option<&Path>) {
         let sandbox = Sandbox::new();
         let expand = |text: &str| {
             SHORTHANDS.iter().fold(text.to_owned(), |text, (short, long)| text.replace(short, long))
@@ -83,8 +96,13 @@ impl Installer {
         sandbox
             .fixture("manifest", "terraform/manifest")
             .fixture("manifest/widgets", "manifests/widgets");
-        let ran =
-            sandbox.run(&format!("check --format json {} -- ./install.sh", expand(&self.flags)));
+        let new_records = tempfile::tempdir().unwrap();
+        let is_saving = record.is_some() && std::env::var_os("SHAKEDOWN_SAVE_RECORDS").is_some();
+        let mut flags = expand(&self.flags);
+        if is_saving {
+            flags += &format!(" --save-records {}", new_records.path().display());
+        }
+        let ran = sandbox.run(&format!("check --format json {flags} -- ./install.sh"));
 
         let mut verdicts = ran.each("verdict");
         verdicts.retain(|verdict| verdict != "untouched");
@@ -119,6 +137,45 @@ impl Installer {
             for text in &texts.0 {
                 assert_eq!(ran.stdout.contains(text), is_wanted, "`{text}` in {}", ran.stdout);
             }
+        }
+        let Some(record) = record else { return };
+        if is_saving {
+            let saved = fs::read_dir(new_records.path()).unwrap().next().unwrap().unwrap();
+            fs::create_dir_all(record.parent().unwrap()).unwrap();
+            fs::write(record, fs::read(saved.path()).unwrap()).unwrap();
+        }
+        assert_agrees(record, &results);
+    }
+}
+
+fn assert_agrees(record: &Path, live: &Value) {
+    const ADVICE: &str = "if the change is intended, run this test with SHAKEDOWN_SAVE_RECORDS=1";
+    let rounds = Archive::load(&fs::read(record).expect(ADVICE)).unwrap().replay().expect(ADVICE);
+    // The name of a check depends on its directory.
+    let without_check = |id: &str| id.split_once('/').unwrap().1.to_owned();
+    let drafts = rounds.iter().flat_map(|(_, report)| &report.findings);
+    let recorded_ids: BTreeSet<_> = drafts.map(|draft| without_check(&draft.finding.id)).collect();
+    let findings = live["findings"].as_array().unwrap().iter();
+    let live_ids: BTreeSet<_> =
+        findings.map(|finding| without_check(finding["id"].as_str().unwrap())).collect();
+    assert_eq!(live_ids, recorded_ids, "{ADVICE}");
+
+    let judgements = || rounds.iter().flat_map(|(judgements, _)| judgements);
+    let failed_control = judgements()
+        .next()
+        .filter(|control| !matches!(control.conclusion, Conclusion::Untouched(_)));
+    for case in live["cases"].as_array().unwrap() {
+        // A record keeps only some points of a sweep, and nothing of a fault that does not apply.
+        let own = judgements().find(|judgement| {
+            case["fault"] == judgement.criteria.name && judgement.criteria.point.is_none()
+        });
+        if let Some(recorded) = failed_control.or(own) {
+            assert_eq!(
+                case["verdict"],
+                recorded.conclusion.verdict().name(),
+                "{}: {ADVICE}",
+                case["fault"]
+            );
         }
     }
 }

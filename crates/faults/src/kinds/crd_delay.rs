@@ -36,7 +36,7 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
         let other = failure.write(|request| request.makes_crd() && request.name == **crd);
         write.zip(other).is_some_and(|(write, other)| write.shares_process_with(other))
     };
-    let held = failure.stumble.suspects.iter();
+    let held = failure.failure_point.suspects.iter();
     let crds: Vec<_> =
         held.filter(is_used).filter(is_from_same_process).map(|crd| format!("crd/{crd}")).collect();
     let crds =

@@ -6,6 +6,7 @@ use anyhow::{Error, Result};
 use async_trait::async_trait;
 use shakedown_cluster::Capabilities;
 use shakedown_judge::Examination;
+use shakedown_judge::rules::air_gap;
 use shakedown_model::journal::{Journal, written};
 use shakedown_model::registry::{Mirror, RegistrySpec};
 
@@ -90,15 +91,16 @@ impl Armed for Renamed {
         {
             return Ok(None);
         }
-        let mut breaches = Vec::new();
+        let mut violations = Vec::new();
         for workload in written::workloads(&journal[start..]) {
             let images =
                 workload.images().filter(|(container, _)| !self.strays.contains(*container));
-            breaches
-                .extend(images.filter_map(|image| mirror::breach(&self.mirror, workload, image)));
+            violations.extend(
+                images.filter_map(|image| air_gap::violation(&self.mirror, workload, image)),
+            );
         }
         let demand = format!("every image follows to {}", self.mirror);
-        Ok(Some(Examination { demand, breaches, notes: Vec::new() }))
+        Ok(Some(Examination { violations, ..Examination::new(demand) }))
     }
 }
 

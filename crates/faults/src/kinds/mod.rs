@@ -1,6 +1,5 @@
 //! One module for each fault.
 
-pub mod action;
 pub mod air_gap;
 pub mod api_conflict;
 pub mod api_error;
@@ -24,7 +23,7 @@ pub mod setting;
 pub mod stale_discovery;
 #[cfg(test)]
 pub mod testing;
-pub mod uninstall;
+
 pub mod watch_cut;
 pub mod webhook_delay;
 pub mod webhook_lag;
@@ -40,4 +39,5 @@ pub mod settings {
     pub use super::watch_cut::Cut;
     pub use crate::at_request::AtRequest;
     pub use crate::refusal::Refusal;
+    pub use crate::variants::rollback::Rollback;
 }

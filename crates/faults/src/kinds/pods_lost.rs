@@ -10,9 +10,10 @@ use serde_json::{Value, json};
 use shakedown_cluster::simulation::{Simulation, workload_of};
 use shakedown_cluster::tap::Settling;
 use shakedown_cluster::{Api, Capabilities, items, standstill};
-use shakedown_judge::{Breach, Diagnosis, Examination};
+use shakedown_judge::{Diagnosis, Examination, Violation};
 use shakedown_model::journal::written::{self, Written};
 use shakedown_model::journal::{Entry, Journal};
+use shakedown_model::object::ObjectRef;
 use shakedown_model::standstill::Blocker;
 
 use crate::kind::{Armed, FaultKind, Target};
@@ -151,16 +152,16 @@ impl Armed for Outage {
         let mut blockers = standstill::read(&self.api).await?.blockers;
         blockers.retain(|blocker| before.blockers.iter().all(|old| old.label() != blocker.label()));
         // A webhook that blocks many workloads is reported once.
-        let mut breaches = IndexMap::new();
-        for breach in blockers.iter().map(|blocker| breach(blocker, &journal)) {
-            breaches.entry(breach.object.clone()).or_insert(breach);
+        let mut violations = IndexMap::new();
+        for violation in blockers.iter().map(|blocker| violation(blocker, &journal)) {
+            violations.entry(violation.object.clone()).or_insert(violation);
         }
-        let breaches = breaches.into_values().collect();
-        Ok(Some(Examination { demand: "every Pod comes back".into(), breaches, notes: Vec::new() }))
+        let violations = violations.into_values().collect();
+        Ok(Some(Examination { violations, ..Examination::new("every Pod comes back") }))
     }
 }
 
-fn breach(blocker: &Blocker, journal: &[Entry]) -> Breach {
+fn violation(blocker: &Blocker, journal: &[Entry]) -> Violation {
     let label = blocker.label();
     let words = &blocker.words;
     let culprit = webhooks(journal)
@@ -173,16 +174,16 @@ fn breach(blocker: &Blocker, journal: &[Entry]) -> Breach {
             "Once every Pod is lost, the webhook {name} has no backend and refuses the Pods that would bring it back.\n{label}: {words}"
         );
         let fix = "Exempt the webhook's own Pods, with a namespaceSelector on kubernetes.io/metadata.name or an objectSelector.";
-        return Breach::of(configuration.request, "webhook-blocks-itself", message, fix);
+        return Violation::new("webhook-blocks-itself", message, fix).at(configuration.request);
     }
-    Breach {
-        cause: "pods-stay-lost",
+    Violation {
+        cause: "pods-stay-lost".into(),
         says: format!("Once they are lost, the Pods of {label} do not come back.\n{words}"),
-        object: label,
+        object: Some(ObjectRef::new(&blocker.resource, &blocker.namespace, &blocker.name)),
         fix: Diagnosis::of(words)
             .map_or("Keep all that its Pods need for as long as it runs.".into(), |diagnosis| {
                 diagnosis.cure
             }),
-        ..Breach::default()
+        ..Violation::default()
     }
 }

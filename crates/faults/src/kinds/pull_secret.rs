@@ -1,13 +1,11 @@
 //! The mirror requires a login. No container runs, so this checks the stored workloads,
 //! ServiceAccounts and Secrets.
 
-use serde_json::Value;
-use shakedown_cluster::{Capabilities, items};
-use shakedown_judge::{Breach, Examination};
-use shakedown_model::journal::Entry;
-use shakedown_model::journal::written::{self, Written};
-use shakedown_model::pattern::fits;
-use shakedown_model::registry::{Host, Mirror, RegistrySpec};
+use shakedown_cluster::Capabilities;
+use shakedown_judge::rules::RuleCall;
+use shakedown_judge::rules::pull_secret::{RULE, is_login_for};
+use shakedown_model::journal::written;
+use shakedown_model::registry::RegistrySpec;
 
 use crate::kind::FaultKind;
 use crate::mirror;
@@ -48,63 +46,7 @@ impl FaultKind for PrivateMirror {
         vec![probe.with_flag(mirror::FLAG)]
     }
 
-    fn read(mirror: &String, journal: &[Entry], start: usize) -> Option<Examination> {
-        let mirror: Mirror = mirror.parse().ok()?;
-        let objects = written::objects(journal);
-        let workloads = written::workloads(&journal[start..]).into_iter();
-        Some(Examination {
-            demand: format!("every Pod has a login for {mirror}"),
-            breaches: workloads
-                .filter_map(|workload| breach(&mirror, workload, &objects))
-                .collect(),
-            notes: Vec::new(),
-        })
+    fn rule(mirror: &String) -> Option<RuleCall> {
+        Some(RULE.with(mirror))
     }
-}
-
-fn breach(mirror: &Mirror, workload: Written<'_>, objects: &[Written<'_>]) -> Option<Breach> {
-    let (container, image) = workload.images().find(|(_, image)| mirror.stray(image).is_none())?;
-    let request = workload.request;
-    let spec = workload.pod_spec();
-    let find = |resource: &str, name: &str| {
-        let place = format!("{resource}/{}/{name}", request.namespace);
-        objects.iter().find(|object| object.request.place() == place).copied()
-    };
-    let mut names = secrets_of(spec);
-    // The API server adds the ServiceAccount's pull secrets only to a Pod that has none of its own.
-    if names.is_empty() {
-        let account =
-            find("serviceaccounts", spec["serviceAccountName"].as_str().unwrap_or("default"));
-        names.extend(account.into_iter().flat_map(|account| secrets_of(account.object)));
-    }
-    if names
-        .iter()
-        .filter_map(|name| find("secrets", name))
-        .any(|secret| is_login_for(mirror, secret))
-    {
-        return None;
-    }
-    let lack = match &names[..] {
-        [] => "neither it nor its ServiceAccount has a pull secret".into(),
-        names => {
-            format!("its namespace has no login for {} in {}", mirror.host, names.join(" or "))
-        }
-    };
-    let message =
-        format!("The container `{container}` of {} needs {image}, and {lack}.", request.label());
-    let fix = "Give this Pod the same `imagePullSecrets` as the others, and have that Secret in its namespace.";
-    Some(Breach::of(request, "no-login-for-image", message, fix))
-}
-
-fn secrets_of(holder: &Value) -> Vec<&str> {
-    items(&holder["imagePullSecrets"]).filter_map(|secret| secret["name"].as_str()).collect()
-}
-
-fn is_login_for(mirror: &Mirror, secret: Written<'_>) -> bool {
-    items(&secret.object["registries"]).flat_map(Value::as_str).any(|key| {
-        let host =
-            key.rsplit("://").next().and_then(|rest| rest.split('/').next()).unwrap_or_default();
-        host.parse::<Host>().is_ok_and(|host| host == mirror.host)
-            || fits(host, mirror.host.as_str())
-    })
 }

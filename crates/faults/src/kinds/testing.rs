@@ -1,7 +1,7 @@
 //! Requests and request logs for tests that have no cluster.
 
 use shakedown_cluster::tap::made_up;
-use shakedown_judge::{Observation, Stumble};
+use shakedown_judge::{FailurePoint, Record};
 use shakedown_model::journal::{ApiRequest, Entry, Sender};
 
 use crate::kind::FaultKind;
@@ -59,11 +59,12 @@ pub fn first_fix<K: FaultKind<Settings: 'static>>(sent: &[(&str, &str)], late: &
         request.detail.sender = Some(Sender { id, args: args.clone(), parents: Vec::new() }.into());
         Entry::at(0, request)
     };
-    let control =
-        Observation { journal: sent.iter().map(entry).collect(), ..Observation::default() };
+    let control = Record { journal: sent.iter().map(entry).collect(), ..Record::default() };
     let request = control.requests().next_back().cloned();
     let late = [late.to_owned()];
-    let stumble = Stumble { request, suspects: late.to_vec(), ..Stumble::default() };
-    let failure = Failure { control: &control, run: &control, stumble: &stumble, late: &late };
+    let failure_point =
+        FailurePoint { request, suspects: late.to_vec(), ..FailurePoint::default() };
+    let failure =
+        Failure { control: &control, run: &control, failure_point: &failure_point, late: &late };
     K::probes()[0].remedies(&failure).remove(0).says
 }

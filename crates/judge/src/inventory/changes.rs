@@ -5,72 +5,69 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use shakedown_model::pattern::fits;
 use shakedown_model::shape::{Misfit, Segment, Shape};
 
-use super::{Difference, Inventory, Mismatch, Object};
+use super::{Complaint, Difference, Inventory, Mismatch, Object};
 
-/// How `after` differs from `before`, but for hooks and the objects that fit a pattern in `except`.
+/// How `after` differs from `before`, apart from hooks and the objects that match a pattern in `except`.
 ///
-/// An object that was deleted and made again with the same fields has not changed.
+/// An object that was deleted and created again with the same fields has not changed.
 pub fn changes(before: &Inventory, after: &Inventory, except: &[String]) -> Vec<Difference> {
-    let label = |it: &Object| format!("{}/{}", it.plural(), it.name);
-    let counts = |it: &&Object| {
-        it.is_left() && !it.is_hook && !except.iter().any(|pattern| fits(pattern, &label(it)))
+    let counts = |object: &&Object| {
+        let is_excepted = except.iter().any(|pattern| fits(pattern, &object.id.short()));
+        object.is_left() && !object.is_hook && !is_excepted
     };
-    let difference = |it: &Object, mismatch| Difference {
-        resource: it.plural().into(),
-        object: label(it),
+    let difference = |object: &Object, mismatch| Difference {
+        resource: object.id.plural().into(),
+        object: object.id.short(),
         mismatch,
     };
-    let mut now: HashMap<_, _> =
-        after.objects.iter().filter(counts).map(|it| (it.place(), it)).collect();
-    let (mut found, mut resources) = (Vec::new(), HashSet::new());
-    for old in
-        before.objects.iter().filter(counts).filter(|it| !after.unreadable.contains(&it.resource))
-    {
-        resources.insert(&old.resource);
-        match now.remove(&old.place()) {
+    let mut unmatched: HashMap<_, _> =
+        after.objects.iter().filter(counts).map(|object| (&object.id, object)).collect();
+    let mut found = Vec::new();
+    let mut resources = HashSet::new();
+    for old in before.objects.iter().filter(counts) {
+        if after.unreadable.contains(&old.id.resource) {
+            continue;
+        }
+        resources.insert(&old.id.resource);
+        match unmatched.remove(&old.id) {
             None => found.push(difference(old, Mismatch::Missing)),
             Some(new) if new.fields == old.fields => {}
             Some(new) => {
-                let (old_fields, new_fields) = (old.fields(), new.fields());
-                let shape = Shape::of(&old_fields);
-                let paths = BTreeSet::from_iter(
-                    shape.misfits(&new_fields).iter().map(|it| path(it, &new_fields)),
-                );
-                found.extend(
-                    paths
-                        .into_iter()
-                        .map(|path| difference(old, Mismatch::Field(path, "has changed".into()))),
-                );
+                let new_fields = new.fields();
+                let shape = Shape::of(&old.fields());
+                let misfits = shape.misfits(&new_fields);
+                let paths: BTreeSet<_> =
+                    misfits.iter().map(|misfit| path(misfit, &new_fields)).collect();
+                for path in paths {
+                    found.push(difference(old, Mismatch::Field(path, "has changed".into())));
+                }
             }
         }
     }
-    let added = after
-        .objects
-        .iter()
-        .filter(|it| now.contains_key(&it.place()) && resources.contains(&it.resource));
-    found.extend(added.map(|it| difference(it, Mismatch::Extra)));
+    for object in &after.objects {
+        if unmatched.contains_key(&object.id) && resources.contains(&object.id.resource) {
+            found.push(difference(object, Mismatch::Extra));
+        }
+    }
     for (label, complaint) in &after.complaints {
-        let Some((complaint, changes)) =
-            complaint.as_ref().and_then(|it| Some((it, it.changes.as_ref()?)))
-        else {
-            continue;
-        };
-        let mismatch = Mismatch::Complaint(complaint.says.clone());
-        let named = Vec::from_iter(changes.iter().map(|change| {
-            let (object, what) = change.split_once(' ').unwrap_or((change, ""));
-            (object.into(), Mismatch::Complaint(format!("{what}, as {label} shows")))
-        }));
-        let named = if named.is_empty() { vec![(label.clone(), mismatch)] } else { named };
-        found.extend(named.into_iter().map(|(object, mismatch)| Difference {
+        let Some(Complaint { says, changes: Some(changes) }) = complaint else { continue };
+        let complaint = |object: &str, message| Difference {
             resource: label.clone(),
-            object,
-            mismatch,
-        }));
+            object: object.into(),
+            mismatch: Mismatch::Complaint(message),
+        };
+        if changes.is_empty() {
+            found.push(complaint(label, says.clone()));
+        }
+        for change in changes {
+            let (object, what) = change.split_once(' ').unwrap_or((change, ""));
+            found.push(complaint(object, format!("{what}, as {label} shows")));
+        }
     }
     found
 }
 
-/// It ends at the first list, or at the first map that has gone as a whole.
+/// The path ends at the first list, or at the first map that is missing as a whole.
 fn path(misfit: &Misfit<'_>, mut value: &serde_json::Value) -> String {
     let mut path = "$".to_owned();
     for segment in &misfit.path {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::{Value, json};
-use shakedown_model::journal::label;
+use shakedown_model::object::ObjectRef;
 use shakedown_model::shape::{Misfit, Shape};
 
 use super::{Difference, FILES, Inventory, Mismatch, Object};
@@ -40,9 +40,14 @@ impl<'a> Expected<'a> {
     }
 
     fn label(&self) -> String {
-        let (resource, namespace, name) = self.first.object.place();
+        let id = &self.first.object.id;
         let fixed = |key, text| if self.has_fixed(key) { text } else { "*" };
-        label(resource, fixed("namespace", namespace), fixed("name", name))
+        ObjectRef::new(
+            &id.resource,
+            fixed("namespace", id.namespace.as_str()),
+            fixed("name", id.name.as_str()),
+        )
+        .to_string()
     }
 }
 
@@ -58,11 +63,11 @@ pub fn differences(
     let all =
         Vec::from_iter(controls.iter().chain([&found]).map(|it| comparable(it, counts_hooks)));
     // Nearly all objects are the same to the byte, and those need no parsing.
-    let texts: HashSet<_> = all[0].iter().map(|it| (it.place(), &it.fields)).collect();
-    let same = all[controls.len()].iter().filter(|it| texts.contains(&(it.place(), &it.fields)));
-    let same: HashSet<_> = same.map(|it| it.place()).collect();
+    let texts: HashSet<_> = all[0].iter().map(|it| (&it.id, &it.fields)).collect();
+    let same = all[controls.len()].iter().filter(|it| texts.contains(&(&it.id, &it.fields)));
+    let same: HashSet<_> = same.map(|it| &it.id).collect();
     let mut parsed = Vec::from_iter(all.iter().map(|objects| {
-        Vec::from_iter(objects.iter().filter(|it| !same.contains(&it.place())).map(|it| parse(it)))
+        Vec::from_iter(objects.iter().filter(|it| !same.contains(&it.id)).map(|it| parse(it)))
     }));
     let own = parsed.pop().unwrap_or_default();
     let (expected, unsteady) = expectations(&parsed[0], &parsed[1..]);
@@ -71,7 +76,7 @@ pub fn differences(
         pair(&expected, &own, |it| !(it.has_fixed("name") && it.has_fixed("namespace")));
     let mut differences = Vec::new();
     for (expected, partner) in expected.iter().zip(partners) {
-        let resource = &expected.first.object.resource;
+        let resource = &expected.first.object.id.resource;
         let mismatches = match partner {
             Some(partner) if resource == FILES && only_adds_lines(expected.first, partner) => {
                 Vec::new()
@@ -92,7 +97,7 @@ pub fn differences(
         differences.extend(mismatches.into_iter().map(difference));
     }
     for extra in extras {
-        let resource = extra.object.resource.clone();
+        let resource = extra.object.id.resource.clone();
         // A command that has met trouble may well write that down.
         if resource != FILES && !unsteady.contains(&resource) {
             let object = Expected::of(extra, &[], false).label();
@@ -122,20 +127,19 @@ fn comparable(inventory: &Inventory, counts_hooks: bool) -> Vec<Cow<'_, Object>>
     let mut objects = Vec::from_iter(left.map(Cow::Borrowed));
     for history in &TOOLS.histories {
         let mut newest = BTreeMap::new();
-        for part in
-            objects.extract_if(.., |it| history.has(&format!("{}/{}", it.resource, it.name)))
-        {
+        for part in objects.extract_if(.., |it| history.has(&it.id.short())) {
             let labels = part.fields()["metadata"]["labels"].take();
             let text = |key: &str| labels[key].as_str().unwrap_or_default().to_owned();
             let entry = (text(&history.order).parse::<u64>().ok(), text(&history.says));
             let known = newest
-                .entry((part.namespace.clone(), text(&history.series)))
+                .entry((part.id.namespace.clone(), text(&history.series)))
                 .or_insert(entry.clone());
             *known = entry.max(known.clone());
         }
         objects.extend(newest.into_iter().map(|((namespace, name), (_, says))| {
-            let object = Object::outside(&history.shown_as, name, json!({&history.says: says}));
-            Cow::Owned(Object { namespace, ..object })
+            let mut object = Object::outside(&history.shown_as, name, json!({&history.says: says}));
+            object.id.namespace = namespace;
+            Cow::Owned(object)
         }));
     }
     objects
@@ -158,7 +162,7 @@ fn expectations<'a>(
     let (mut samples, mut unsteady) = (vec![Vec::new(); first.len()], BTreeSet::new());
     for other in others {
         let (partners, extras) = pair(&exact, other, |_| true);
-        unsteady.extend(extras.into_iter().map(|it| it.object.resource.clone()));
+        unsteady.extend(extras.into_iter().map(|it| it.object.id.resource.clone()));
         for (samples, partner) in samples.iter_mut().zip(partners) {
             samples.extend(partner.map(|it| &it.fields));
         }
@@ -177,14 +181,13 @@ fn pair<'a>(
     objects: &'a [Parsed<'a>],
     may_differ: impl Fn(&Expected<'_>) -> bool,
 ) -> (Vec<Option<&'a Parsed<'a>>>, Vec<&'a Parsed<'a>>) {
-    let mut by_place: HashMap<_, _> = objects.iter().map(|it| (it.object.place(), it)).collect();
+    let mut by_place: HashMap<_, _> = objects.iter().map(|it| (&it.object.id, it)).collect();
     let mut partners =
-        Vec::from_iter(expected.iter().map(|it| by_place.get(&it.first.object.place()).copied()));
+        Vec::from_iter(expected.iter().map(|it| by_place.get(&it.first.object.id).copied()));
     for partner in partners.iter().flatten() {
-        by_place.remove(&partner.object.place());
+        by_place.remove(&partner.object.id);
     }
-    let mut left =
-        Vec::from_iter(objects.iter().filter(|it| by_place.contains_key(&it.object.place())));
+    let mut left = Vec::from_iter(objects.iter().filter(|it| by_place.contains_key(&it.object.id)));
     // Those that fit go first, so that one missing object cannot rob another of its partner.
     for most_misfits in [0, usize::MAX] {
         for (expected, partner) in expected.iter().zip(&mut partners) {
@@ -194,7 +197,7 @@ fn pair<'a>(
             let alike = left
                 .iter()
                 .enumerate()
-                .filter(|(_, it)| it.object.resource == expected.first.object.resource);
+                .filter(|(_, it)| it.object.id.resource == expected.first.object.id.resource);
             let nearest = alike
                 .map(|(position, it)| (expected.shape.misfits(&it.fields).len(), position))
                 .min();

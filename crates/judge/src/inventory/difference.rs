@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// One way in which a run has left an object otherwise.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Difference {
     pub resource: String,
     /// As a reader would name it. A name that varies is a `*`.
@@ -11,7 +11,7 @@ pub struct Difference {
     pub mismatch: Mismatch,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Mismatch {
     Missing,
     Extra,

@@ -10,14 +10,18 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use changes::changes;
 pub(crate) use compare::differences;
 pub use difference::{Difference, Mismatch};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use shakedown_model::object::ObjectRef;
 pub use webhooks::Webhook;
+
+use crate::tools::TOOLS;
 
 /// Stands for the files that a command wrote in its folder.
 pub const FILES: &str = "files";
 
 /// A cluster and a folder at one moment.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inventory {
     /// Those that the subject wrote come first, in the order of its writes.
     pub objects: Vec<Object>,
@@ -29,27 +33,34 @@ pub struct Inventory {
     pub complaints: BTreeMap<String, Option<Complaint>>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Object {
-    /// With its group.
-    pub resource: String,
-    /// Empty for a built-in object, which a list does not name the kind of.
+    pub id: ObjectRef,
+    /// Empty for a built-in object, since a list does not name the kind of those.
     pub kind: String,
-    pub namespace: String,
-    pub name: String,
+    /// All labels, including those that controllers have added.
+    pub labels: BTreeMap<String, String>,
+    pub finalizers: Vec<String>,
+    pub has_owner: bool,
+    /// Whether an annotation tells the tool to keep the object at an uninstall.
+    pub is_kept: bool,
+    /// Whether the object itself has a deletion timestamp.
+    pub is_deleted: bool,
     /// Whether this run or its control has written it.
     pub is_written: bool,
     /// Whether it is being deleted, or lies in a namespace or has a CRD that is.
-    pub is_going: bool,
+    pub is_terminating: bool,
     pub is_hook: bool,
     /// What the subject has had a say in, as JSON. Parsed, some thousand objects would take hundreds of megabytes.
+    #[serde(with = "embedded")]
     pub fields: Box<str>,
     /// As JSON too.
+    #[serde(with = "embedded")]
     pub status: Box<str>,
 }
 
 /// What a tool has found wrong with its own state.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Complaint {
     pub says: String,
     /// What it would change. Missing where the tool failed, or the command meant to leave it so.
@@ -57,12 +68,32 @@ pub struct Complaint {
 }
 
 impl Object {
+    /// Reads an object as the server returned it. `fields` is left empty.
+    pub fn of(resource: &str, object: &Value) -> Self {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let metadata = &object["metadata"];
+        let annotations = &metadata["annotations"];
+        let is_deleted = !metadata["deletionTimestamp"].is_null();
+        Self {
+            id: ObjectRef::new(resource, &text(&metadata["namespace"]), &text(&metadata["name"])),
+            kind: text(&object["kind"]),
+            labels: Deserialize::deserialize(&metadata["labels"]).unwrap_or_default(),
+            finalizers: Deserialize::deserialize(&metadata["finalizers"]).unwrap_or_default(),
+            has_owner: metadata["ownerReferences"].is_array(),
+            is_kept: TOOLS.keep_annotations.iter().any(|(key, value)| annotations[key] == **value),
+            is_deleted,
+            is_terminating: is_deleted,
+            is_hook: TOOLS.hook_annotations.iter().any(|key| !annotations[key].is_null()),
+            status: object["status"].to_string().into(),
+            ..Self::default()
+        }
+    }
+
     /// Something that a subject has made outside the cluster.
     pub fn outside(resource: &str, name: String, mut fields: Value) -> Self {
         fields["metadata"] = json!({"name": name});
         Self {
-            resource: resource.into(),
-            name,
+            id: ObjectRef::new(resource, "", &name),
             is_written: true,
             fields: fields.to_string().into(),
             ..Self::default()
@@ -73,21 +104,22 @@ impl Object {
         serde_json::from_str(&self.fields).unwrap_or_default()
     }
 
-    pub fn status(&self) -> Value {
-        serde_json::from_str(&self.status).unwrap_or_default()
-    }
-
-    fn place(&self) -> (&str, &str, &str) {
-        (&self.resource, &self.namespace, &self.name)
-    }
-
-    /// Its resource without the group.
-    pub fn plural(&self) -> &str {
-        self.resource.split('.').next().unwrap_or_default()
-    }
-
     /// Whether the subject has left it there.
     fn is_left(&self) -> bool {
-        self.is_written && !self.is_going
+        self.is_written && !self.is_terminating
+    }
+}
+
+/// Serializes JSON text as the value that it holds, so that redaction reaches the strings in it.
+mod embedded {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use serde_json::Value;
+
+    pub fn serialize<S: Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::from_str::<Value>(text).unwrap_or_default().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Box<str>, D::Error> {
+        Ok(Value::deserialize(deserializer)?.to_string().into())
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use shakedown_model::journal::WORKLOADS;
+use shakedown_model::object::ObjectRef;
 use shakedown_model::shape::Shape;
 
 use super::{Inventory, Object};
@@ -20,12 +21,12 @@ impl Inventory {
     pub fn webhooks(&self) -> Vec<Webhook> {
         let mut webhooks = Vec::new();
         for configuration in
-            self.objects.iter().filter(|it| it.plural().ends_with("webhookconfigurations"))
+            self.objects.iter().filter(|it| it.id.plural().ends_with("webhookconfigurations"))
         {
             for entry in configuration.fields()["webhooks"].as_array().into_iter().flatten() {
                 webhooks.push(Webhook {
                     name: text(&entry["name"]).into(),
-                    configuration: configuration.name.clone(),
+                    configuration: configuration.id.name.clone(),
                     fails_closed: entry["failurePolicy"] == "Fail",
                     has_rules: entry["rules"].as_array().is_some_and(|rules| !rules.is_empty()),
                     workloads: self.workloads_behind(&entry["clientConfig"]["service"]),
@@ -45,22 +46,19 @@ impl Inventory {
 
     fn workloads_behind(&self, service: &Value) -> Vec<String> {
         let (namespace, name) = (text(&service["namespace"]), text(&service["name"]));
-        let service = self.objects.iter().find(|it| it.place() == ("services", namespace, name));
+        let service =
+            self.objects.iter().find(|it| it.id == ObjectRef::new("services", namespace, name));
         let selector =
             service.map(|it| it.fields()["spec"]["selector"].take()).filter(Value::is_object);
         let Some(selector) = selector.as_ref().map(Shape::pattern) else { return Vec::new() };
         let is_selected = |it: &&Object| {
             it.is_left()
-                && it.namespace == namespace
-                && WORKLOADS.contains(&it.plural())
-                && it.plural() != "jobs"
+                && it.id.namespace == namespace
+                && WORKLOADS.contains(&it.id.plural())
+                && it.id.plural() != "jobs"
                 && selector.fits(&it.fields()["spec"]["template"]["metadata"]["labels"])
         };
-        self.objects
-            .iter()
-            .filter(is_selected)
-            .map(|it| format!("{}/{namespace}/{}", it.plural(), it.name))
-            .collect()
+        self.objects.iter().filter(is_selected).map(|it| it.id.target()).collect()
     }
 }
 

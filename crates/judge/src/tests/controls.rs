@@ -8,26 +8,29 @@ use crate::Conclusion::{AlwaysFails, Inconclusive, NotRun, Untouched};
 use crate::Policy::{Confirm, Once};
 use crate::{Conclusion, Doubt, Ending, Obstacle, Preparation, Remark, remarks};
 
-const ALONE: Variant = Variant { has_faults: false, ..PLAIN };
+fn alone() -> Criteria {
+    Criteria { has_faults: false, ..plain() }
+}
+
 const SOUND: Conclusion = Untouched(crate::Untouched::NeverFired);
 
 fn is_missing(sentence: &str) -> Conclusion {
     NotRun(Obstacle::MissingInputs(texts(&[sentence])))
 }
 
-fn fails() -> Observation {
+fn fails() -> Record {
     installs().exits(1)
 }
 
 /// It makes a CRD, and its object gets this answer.
-fn goes_on_after(status: u16) -> Observation {
+fn goes_on_after(status: u16) -> Record {
     run(&format!(
         "a create customresourcedefinitions/widgets.x.io 201; b create widgets.x.io/w {status}"
     ))
 }
 
 /// It reads the old schema, and then makes a CRD.
-fn one_bundle() -> Observation {
+fn one_bundle() -> Record {
     run("a get /openapi/v2 200; a create customresourcedefinitions/widgets.x.io 201")
 }
 
@@ -54,30 +57,31 @@ fn one_bundle() -> Observation {
 #[case::skips_its_own_kind_once(Confirm, vec![(CONTROL, goes_on_after(404)), (CONTROL, installs())], Inconclusive(Doubt::ControlRecovered))]
 #[case::never_sends_its_own_kind(Confirm, vec![(CONTROL, one_bundle()), (TWICE, installs().leaves("widgets.x.io w {}"))], AlwaysFails)]
 #[case::has_nothing_of_its_own_kind(Confirm, vec![(CONTROL, one_bundle()), (TWICE, one_bundle())], SOUND)]
-fn a_control(#[case] policy: Policy, #[case] runs: Runs, #[case] conclusion: Conclusion) {
-    assert_eq!(judge(policy, ALONE, runs).conclusion, conclusion);
+fn a_control(#[case] policy: Policy, #[case] runs: Expected, #[case] conclusion: Conclusion) {
+    assert_eq!(judge(policy, alone(), runs).conclusion, conclusion);
 }
 
 #[test]
 fn no_fault_is_tried_after_a_control_that_fails() {
     let refused = || goes_on_after(404).exits(1);
-    let judgement = judge(Confirm, DELAY, vec![(CONTROL, refused()), (CONTROL, refused())]);
+    let judgement = judge(Confirm, delay(), vec![(CONTROL, refused()), (CONTROL, refused())]);
     assert_eq!(judgement.conclusion, AlwaysFails);
-    assert_eq!(judgement.stumble.unwrap().object().unwrap(), "widgets.x.io/w");
+    assert_eq!(judgement.failure_point.unwrap().object().unwrap(), "widgets.x.io/w");
 }
 
 #[test]
 fn no_other_object_is_blamed_for_an_unknown_kind() {
     let lines = "a get /openapi/v3 200; a get /openapi/v2 200; a create configmaps/c 201";
-    let stumble = judge(Once, ALONE, vec![(CONTROL, run(lines).exits(1))]).stumble.unwrap();
-    assert_eq!((stumble.is_at_unknown_kind, stumble.object()), (true, None));
+    let failure_point =
+        judge(Once, alone(), vec![(CONTROL, run(lines).exits(1))]).failure_point.unwrap();
+    assert_eq!((failure_point.is_at_unknown_kind, failure_point.object()), (true, None));
 }
 
 #[rstest]
 #[case::steady(installs(), SOUND)]
 #[case::unsteady(fails(), Inconclusive(Doubt::ControlFailed(" (exit 1)".into())))]
-fn a_sweep_has_two_controls(#[case] second: Observation, #[case] conclusion: Conclusion) {
-    let sweep = Variant { expect: Expect::Recovers, ..ALONE };
+fn a_sweep_has_two_controls(#[case] second: Record, #[case] conclusion: Conclusion) {
+    let sweep = Criteria { expect: Expect::Recovers, ..alone() };
     let runs = vec![(CONTROL, installs()), (CONTROL, second)];
     assert_eq!(judge(Confirm, sweep, runs).conclusion, conclusion);
 }
@@ -90,6 +94,6 @@ fn a_sweep_has_two_controls(#[case] second: Observation, #[case] conclusion: Con
 #[case::a_webhook_that_fails_open(run("").leaves("validatingwebhookconfigurations v {webhooks: [{failurePolicy: Ignore}]}"), vec![])]
 #[case::an_awaited_job(run("a create jobs/j 201; a watch jobs/j 200").with(|it| it.pods = Some(Default::default())), vec![Remark::SimulatedJobs { names: texts(&["j"]), do_wait: false }])]
 #[case::a_job_that_is_left_to_run(run("a create jobs/j 201").with(|it| it.pods = Some(Default::default())), vec![])]
-fn what_is_remarked_on(#[case] control: Observation, #[case] expected: Vec<Remark>) {
+fn what_is_remarked_on(#[case] control: Record, #[case] expected: Vec<Remark>) {
     assert_eq!(remarks(&control, None), expected);
 }

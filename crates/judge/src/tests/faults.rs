@@ -18,28 +18,28 @@ fn race(late: &[&str]) -> Conclusion {
     Exposed(Cause::Race { late: texts(late), is_minimal: true })
 }
 
-fn passes() -> Observation {
+fn passes() -> Record {
     waits_for(&[WIDGETS])
 }
 
-fn fails() -> Observation {
+fn fails() -> Record {
     stumbles_on(&[WIDGETS])
 }
 
 /// Our time limit ends it, a minute after its last progress.
-fn is_cut_short(run: Observation) -> Observation {
-    Observation { ending: Ending::TimeLimit, millis: 60_000, ..run.exits(1) }
+fn is_cut_short(run: Record) -> Record {
+    Record { ending: Ending::TimeLimit, millis: 60_000, ..run.exits(1) }
 }
 
 /// It gives up a watch after 10 s, in which we kept it waiting for `added_millis`.
-fn gives_up(fault: &str, added_millis: u64) -> Observation {
+fn gives_up(fault: &str, added_millis: u64) -> Record {
     let lines = format!(
         "a create customresourcedefinitions/{WIDGETS} 201; {fault}; w watch deployments/d 200"
     );
-    Observation { added_millis, ..run(&lines).exits(1).waits(10_000) }
+    Record { added_millis, ..run(&lines).exits(1).waits(10_000) }
 }
 
-fn after_a_control(mut runs: Runs) -> Runs {
+fn after_a_control(mut runs: Expected) -> Expected {
     runs.insert(0, (CONTROL, installs()));
     runs
 }
@@ -50,9 +50,9 @@ fn after_a_control(mut runs: Runs) -> Runs {
 #[case::fails_and_is_not_met(installs().exits(1), NEVER_FIRED)]
 #[case::fails(fails(), Exposed(Cause::Race { late: texts(&[WIDGETS]), is_minimal: false }))]
 #[case::is_sealed_off(passes().with(|it| it.blocked.certain = ["a cluster".into()].into()), NotRun(Obstacle::MissingInputs(texts(&["a cluster"]))))]
-fn one_run_decides_for_the_suite(#[case] faulted: Observation, #[case] conclusion: Conclusion) {
+fn one_run_decides_for_the_suite(#[case] faulted: Record, #[case] conclusion: Conclusion) {
     let runs = after_a_control(vec![(FAULTED, faulted)]);
-    assert_eq!(judge(Once, DELAY, runs).conclusion, conclusion);
+    assert_eq!(judge(Once, delay(), runs).conclusion, conclusion);
 }
 
 #[rstest]
@@ -69,8 +69,8 @@ fn one_run_decides_for_the_suite(#[case] faulted: Observation, #[case] conclusio
 #[case::fails_before_the_fault_once(vec![(FAULTED, stumbles_on(&[])), (FAULTED, fails()), (CONTROL, installs())], Inconclusive(Doubt::FailedWithoutFault))]
 #[case::fails_on_any_used_cluster(vec![(FAULTED, fails()), (FAULTED, fails()), (CONTROL, installs().exits(1))], Inconclusive(Doubt::ControlFailed(" (exit 1)".into())))]
 #[case::falls_back_to_a_host(vec![(FAULTED, fails().with(|it| it.missing_inputs.seen = ["a host".into()].into()))], NotRun(Obstacle::MissingInputs(texts(&["a host"]))))]
-fn a_failure_is_confirmed(#[case] runs: Runs, #[case] conclusion: Conclusion) {
-    assert_eq!(judge(Confirm, DELAY, after_a_control(runs)).conclusion, conclusion);
+fn a_failure_is_confirmed(#[case] runs: Expected, #[case] conclusion: Conclusion) {
+    assert_eq!(judge(Confirm, delay(), after_a_control(runs)).conclusion, conclusion);
 }
 
 #[rstest]
@@ -82,8 +82,8 @@ fn a_failure_is_confirmed(#[case] runs: Runs, #[case] conclusion: Conclusion) {
 #[case::its_own_while_held(vec![(FAULTED, gives_up("hold x", 0))], Inconclusive(Doubt::StillHeld(texts(&["x"]))))]
 #[case::its_own_through_no_doing_of_ours(vec![(FAULTED, gives_up("hold x; release x", 1000)), (FAULTED, gives_up("hold x; release x", 1000)), (CONTROL, installs())], race(&["x"]))]
 #[case::stopped_as_hopeless(vec![(FAULTED, fails().with(|it| it.ending = Ending::Stopped)), (FAULTED, fails()), (CONTROL, installs())], race(&[WIDGETS]))]
-fn a_time_limit_counts_unless_we_caused_it(#[case] runs: Runs, #[case] conclusion: Conclusion) {
-    assert_eq!(judge(Confirm, DELAY, after_a_control(runs)).conclusion, conclusion);
+fn a_time_limit_counts_unless_we_caused_it(#[case] runs: Expected, #[case] conclusion: Conclusion) {
+    assert_eq!(judge(Confirm, delay(), after_a_control(runs)).conclusion, conclusion);
 }
 
 #[rstest]
@@ -91,8 +91,12 @@ fn a_time_limit_counts_unless_we_caused_it(#[case] runs: Runs, #[case] conclusio
 #[case::another(vec![(FAULTED, stumbles_on(&["a", "b"])), (only(&["a"]), waits_for(&["a"])), (FAULTED, stumbles_on(&["a", "b"])), (CONTROL, installs()), (only(&["b"]), stumbles_on(&["b"]))], race(&["b"]), 3)]
 #[case::two_together(vec![(FAULTED, stumbles_on(&["a", "b"])), (only(&["a"]), waits_for(&["a"])), (FAULTED, stumbles_on(&["a", "b"])), (CONTROL, installs()), (only(&["b"]), waits_for(&["b"]))], race(&["a", "b"]), 2)]
 #[case::not_one_that_fails_otherwise(vec![(FAULTED, stumbles_on(&["a", "b"])), (only(&["a"]), stumbles_on(&["a"]).exits(2)), (FAULTED, stumbles_on(&["a", "b"])), (CONTROL, installs()), (only(&["b"]), stumbles_on(&["b"]))], race(&["b"]), 3)]
-fn a_race_is_narrowed(#[case] runs: Runs, #[case] conclusion: Conclusion, #[case] shown: usize) {
-    let judgement = judge(Confirm, DELAY, after_a_control(runs));
+fn a_race_is_narrowed(
+    #[case] runs: Expected,
+    #[case] conclusion: Conclusion,
+    #[case] shown: usize,
+) {
+    let judgement = judge(Confirm, delay(), after_a_control(runs));
     assert_eq!((judgement.conclusion, judgement.attempt), (conclusion, Some(shown)));
 }
 
@@ -110,18 +114,19 @@ fn the_object_at_fault_is_the_same_each_time(#[case] requests: &str) {
         "{crd}; b create namespaces/n 201; b create {WIDGETS}/w 201; b create {WIDGETS}/v 201"
     ));
     let faulted = run(&format!("{crd}; hold a; hold {WIDGETS}; {requests}")).exits(1);
-    let stumble = judge(Once, DELAY, vec![(CONTROL, control), (FAULTED, faulted)]).stumble.unwrap();
-    assert_eq!(stumble.object().unwrap(), "widgets.x.io/v");
-    assert_eq!(stumble.suspects, [WIDGETS, "a"]);
+    let failure_point =
+        judge(Once, delay(), vec![(CONTROL, control), (FAULTED, faulted)]).failure_point.unwrap();
+    assert_eq!(failure_point.object().unwrap(), "widgets.x.io/v");
+    assert_eq!(failure_point.suspects, [WIDGETS, "a"]);
 }
 
 #[test]
 fn a_failure_that_another_delay_has_shown_needs_no_repeat() {
-    let symptom = crate::symptom(&DELAY, &installs(), &fails()).unwrap();
+    let symptom = crate::symptom(&delay(), &installs(), &fails()).unwrap();
     let runs = vec![(FAULTED, stumbles_on(&["a", WIDGETS])), (CONTROL, installs())];
-    let judgement = judge_after(&[symptom], Confirm, DELAY, after_a_control(runs));
+    let judgement = judge_after(&[symptom], Confirm, delay(), after_a_control(runs));
     assert_eq!(judgement.conclusion, race(&[WIDGETS]));
-    assert_eq!(crate::symptom(&DELAY, &installs(), &stumbles_on(&["a"])), None);
+    assert_eq!(crate::symptom(&delay(), &installs(), &stumbles_on(&["a"])), None);
 }
 
 #[rstest]
@@ -131,17 +136,17 @@ fn a_failure_that_another_delay_has_shown_needs_no_repeat() {
 #[case::a_lost_object(vec![(FAULTED, passes()), (CONTROL, installs().leaves("c a {k: abcd}")), (FAULTED, passes())], race(&[WIDGETS]))]
 #[case::two_unlike_differences(vec![(FAULTED, passes()), (CONTROL, installs().leaves("c a {k: abcd}")), (FAULTED, passes().leaves("c a {}"))], Inconclusive(Doubt::FailedDifferently))]
 fn a_difference_is_held_against_a_second_control(
-    #[case] mut runs: Runs,
+    #[case] mut runs: Expected,
     #[case] conclusion: Conclusion,
 ) {
     runs.insert(0, (CONTROL, installs().leaves("c a {k: abcd}")));
-    assert_eq!(judge(Confirm, DELAY, runs).conclusion, conclusion);
+    assert_eq!(judge(Confirm, delay(), runs).conclusion, conclusion);
 }
 
-fn changes_something() -> Observation {
+fn changes_something() -> Record {
     let change =
         Difference { resource: "c".into(), object: "c/a".into(), mismatch: Mismatch::Missing };
-    Observation { changes: vec![change], ..passes() }.with(|it| it.record.passed = false)
+    Record { changes: vec![change], ..passes() }.with(|it| it.summary.passed = false)
 }
 
 #[rstest]
@@ -155,15 +160,15 @@ fn changes_something() -> Observation {
 #[case::no_delay(Expect::Passes, vec![(FAULTED, fails()), (FAULTED, fails()), (CONTROL, installs())], Exposed(Cause::Unhandled))]
 fn each_expectation_has_its_causes(
     #[case] expect: Expect,
-    #[case] runs: Runs,
+    #[case] runs: Expected,
     #[case] conclusion: Conclusion,
 ) {
-    let variant = Variant { expect, ..PLAIN };
+    let variant = Criteria { expect, ..plain() };
     assert_eq!(judge(Confirm, variant, after_a_control(runs)).conclusion, conclusion);
 }
 
 /// It fails after `client` has had these answers to one download.
-fn downloads(client: &str, answers: &[Answer]) -> Observation {
+fn downloads(client: &str, answers: &[Answer]) -> Record {
     let request = |answer: &Answer| RegistryRequest {
         host: "registry.example.io".into(),
         method: "GET".into(),
@@ -192,5 +197,5 @@ fn a_tool_s_own_weakness_is_told_apart(
         runs.extend([(FAULTED, downloads(client, answers)), (CONTROL, installs())]);
         cause = Cause::Unhandled;
     }
-    assert_eq!(judge(Confirm, Variant { is_named, ..PLAIN }, runs).conclusion, Exposed(cause));
+    assert_eq!(judge(Confirm, Criteria { is_named, ..plain() }, runs).conclusion, Exposed(cause));
 }

@@ -1,34 +1,37 @@
 //! Tables of runs, and what the judge makes of them.
 
+mod archives;
 mod controls;
 mod faults;
+mod findings;
 mod inventories;
 mod needs;
+mod replays;
 mod runs;
 mod sweeps;
 mod waits;
 
+use std::sync::Arc;
+
 use crate::{
-    Attempt, Expect, Judgement, Next, Observation, Policy, RunRequest, Seen, Symptom, Variant,
-    decide,
+    Attempt, Criteria, Expect, Judgement, Next, Policy, Record, RunRequest, Runs, Symptom, decide,
 };
 
 /// Each run that the judge must ask for, in order, with what it then shows.
-type Runs = Vec<(RunRequest, Observation)>;
+type Expected = Vec<(RunRequest, Record)>;
 
 const CONTROL: RunRequest = RunRequest::Control { is_fresh: false };
 const FRESH: RunRequest = RunRequest::Control { is_fresh: true };
 const TWICE: RunRequest = RunRequest::Twice;
 const FAULTED: RunRequest = RunRequest::Faulted { only: None };
 
-const PLAIN: Variant = Variant {
-    expect: Expect::Passes,
-    has_faults: true,
-    is_delay: false,
-    is_named: false,
-    first_try: false,
-};
-const DELAY: Variant = Variant { is_delay: true, ..PLAIN };
+fn plain() -> Criteria {
+    Criteria { has_faults: true, ..Criteria::default() }
+}
+
+fn delay() -> Criteria {
+    Criteria { is_delay: true, ..plain() }
+}
 
 fn only(targets: &[&str]) -> RunRequest {
     RunRequest::Faulted { only: Some(texts(targets)) }
@@ -38,7 +41,7 @@ fn texts(texts: &[&str]) -> Vec<String> {
     texts.iter().map(ToString::to_string).collect()
 }
 
-fn judge(policy: Policy, variant: Variant, runs: Runs) -> Judgement {
+fn judge(policy: Policy, variant: Criteria, runs: Expected) -> Judgement {
     judge_after(&[], policy, variant, runs)
 }
 
@@ -46,25 +49,24 @@ fn judge(policy: Policy, variant: Variant, runs: Runs) -> Judgement {
 fn judge_after(
     symptoms: &[Symptom],
     policy: Policy,
-    variant: Variant,
-    mut runs: Runs,
+    variant: Criteria,
+    mut runs: Expected,
 ) -> Judgement {
     for (turn, (request, run)) in (0..).zip(&mut runs) {
         run.turn = turn..turn + 1;
         run.is_fresh = *request == FRESH;
     }
-    let mut seen = Seen { symptoms: symptoms.iter().collect(), ..Seen::default() };
-    for (turn, (request, run)) in runs.iter().enumerate() {
+    let mut seen = Runs { symptoms: symptoms.into(), ..Runs::default() };
+    for (turn, (request, run)) in runs.into_iter().enumerate() {
         match decide(policy, &variant, &seen) {
-            Next::Run(asked) => assert_eq!(asked, *request, "as run {turn}"),
+            Next::Run(asked) => assert_eq!(asked, request, "as run {turn}"),
             Next::Done(early) => panic!("{:?} before run {turn}", early.conclusion),
         }
+        let run = Arc::new(run);
         match request {
             RunRequest::Control { .. } => seen.controls.push(run),
             RunRequest::Twice => seen.twice = Some(run),
-            RunRequest::Faulted { only } => {
-                seen.attempts.push(Attempt { only: only.as_deref(), run })
-            }
+            RunRequest::Faulted { only } => seen.attempts.push(Attempt { only, run }),
         }
     }
     match decide(policy, &variant, &seen) {

@@ -1,4 +1,4 @@
-//! Runs that end for want of a real container.
+//! Expected that end for want of a real container.
 
 use rstest::rstest;
 
@@ -6,16 +6,20 @@ use super::runs::run;
 use super::*;
 use crate::{Cause, Conclusion, Need, Pods, Untouched};
 
-fn plain() -> Pods {
+fn plain_pods() -> Pods {
     Pods { images: ["app:1".into()].into(), ..Pods::default() }
 }
 
 fn operator() -> Pods {
-    Pods { has_operator: true, makers_of_awaited: ["deployments/a/op".into()].into(), ..plain() }
+    Pods {
+        has_operator: true,
+        makers_of_awaited: ["deployments/a/op".into()].into(),
+        ..plain_pods()
+    }
 }
 
-fn fails(lines: &str, pods: Pods) -> Observation {
-    Observation { pods: Some(pods), ..run(lines).exits(1) }
+fn fails(lines: &str, pods: Pods) -> Record {
+    Record { pods: Some(pods), ..run(lines).exits(1) }
 }
 
 fn change(object: &str) -> Option<Need> {
@@ -23,53 +27,53 @@ fn change(object: &str) -> Option<Need> {
 }
 
 #[rstest]
-#[case::a_status(fails("a watch widgets.x.io/w 200", plain()).waits(5000), change("widgets.x.io/w"))]
+#[case::a_status(fails("a watch widgets.x.io/w 200", plain_pods()).waits(5000), change("widgets.x.io/w"))]
 #[case::a_status_with_no_pod_to_write_it(fails("a watch widgets.x.io/w 200", Pods::default()).waits(5000), None)]
-#[case::a_wait_that_ended_at_once(fails("a watch widgets.x.io/w 200", plain()).waits(100), None)]
-#[case::a_wait_that_we_drew_out(fails("a watch widgets.x.io/w 200", plain()).waits(5000).with(|it| it.added_millis = 4900), None)]
+#[case::a_wait_that_ended_at_once(fails("a watch widgets.x.io/w 200", plain_pods()).waits(100), None)]
+#[case::a_wait_that_we_drew_out(fails("a watch widgets.x.io/w 200", plain_pods()).waits(5000).with(|it| it.added_millis = 4900), None)]
 #[case::an_error_after_a_wait(
     fails("a watch jobs/j 200; b create configmaps/c 422", operator()),
     None
 )]
-#[case::a_rollout(fails("a watch deployments/d 200", plain()).waits(5000), None)]
+#[case::a_rollout(fails("a watch deployments/d 200", plain_pods()).waits(5000), None)]
 #[case::a_rollout_that_an_operator_makes(fails("a watch deployments/d 200", operator()).waits(5000), change("deployments/d"))]
 #[case::a_pod_that_cannot_start(fails("a watch deployments/d 200", Pods { is_one_waiting: true, ..operator() }).waits(5000), None)]
 #[case::a_rollout_with_a_warning(fails("a watch deployments/d 200", operator()).waits(5000).with(|it| it.inventory.as_mut().unwrap().warnings = [("d".into(), "refused".into())].into()), None)]
 #[case::a_poll_of_discovery(fails("a get /apis 200", operator()).waits(5000), Some(Need::Kind))]
-#[case::a_shell(fails("a create pods/p/exec 400", plain()), Some(Need::Access("exec".into(), "pods".into())))]
+#[case::a_shell(fails("a create pods/p/exec 400", plain_pods()), Some(Need::Access("exec".into(), "pods".into())))]
 #[case::an_unknown_kind(
     fails("a get /openapi/v3 200; a get /openapi/v2 200", operator()),
     Some(Need::Kind)
 )]
 #[case::an_unknown_kind_with_no_operator(
-    fails("a get /openapi/v3 200; a get /openapi/v2 200", plain()),
+    fails("a get /openapi/v3 200; a get /openapi/v2 200", plain_pods()),
     None
 )]
 #[case::a_read_of_an_unknown_kind(fails("get get /apis 200", operator()), Some(Need::Kind))]
 #[case::a_secret(fails("a get secrets/s 404", operator()), Some(Need::Object("secrets/s".into())))]
 #[case::a_secret_that_no_pod_may_make(fails("a get secrets/s 404", Pods { makers_of_awaited: [].into(), ..operator() }), None)]
-#[case::a_secret_that_a_job_may_make(fails("a get secrets/s 404", Pods { makers_of_awaited: ["jobs/a/certs".into()].into(), ..plain() }), Some(Need::Object("secrets/s".into())))]
+#[case::a_secret_that_a_job_may_make(fails("a get secrets/s 404", Pods { makers_of_awaited: ["jobs/a/certs".into()].into(), ..plain_pods() }), Some(Need::Object("secrets/s".into())))]
 #[case::a_secret_that_any_pod_may_make(fails("a get secrets/s 404", Pods { has_operator: false, ..operator() }), None)]
-fn what_only_a_container_could_give(#[case] run: Observation, #[case] need: Option<Need>) {
+fn what_only_a_container_could_give(#[case] run: Record, #[case] need: Option<Need>) {
     assert_eq!(Need::of(&run), need);
 }
 
-fn ends_early(fault: &str) -> Observation {
-    fails(&format!("{fault} a create widgets.x.io/w 201; b watch widgets.x.io/w 200"), plain())
+fn ends_early(fault: &str) -> Record {
+    fails(&format!("{fault} a create widgets.x.io/w 201; b watch widgets.x.io/w 200"), plain_pods())
         .waits(5000)
 }
 
-fn fails_sooner() -> Observation {
-    fails("hold widgets.x.io; a create widgets.x.io/w 404", plain())
+fn fails_sooner() -> Record {
+    fails("hold widgets.x.io; a create widgets.x.io/w 404", plain_pods())
 }
 
 #[rstest]
-#[case::as_far(DELAY, vec![(FAULTED, ends_early("hold x; release x;"))], Conclusion::Survives)]
-#[case::less_far(DELAY, vec![(FAULTED, fails_sooner()), (FAULTED, fails_sooner()), (CONTROL, ends_early(""))], Conclusion::Exposed(Cause::Race { late: texts(&["widgets.x.io"]), is_minimal: true }))]
-#[case::twice(Variant { expect: Expect::Unchanged, ..PLAIN }, vec![], Conclusion::Untouched(Untouched::EndsEarly))]
+#[case::as_far(delay(), vec![(FAULTED, ends_early("hold x; release x;"))], Conclusion::Survives)]
+#[case::less_far(delay(), vec![(FAULTED, fails_sooner()), (FAULTED, fails_sooner()), (CONTROL, ends_early(""))], Conclusion::Exposed(Cause::Race { late: texts(&["widgets.x.io"]), is_minimal: true }))]
+#[case::twice(Criteria { expect: Expect::Unchanged, ..plain() }, vec![], Conclusion::Untouched(Untouched::EndsEarly))]
 fn what_comes_before_is_still_judged(
-    #[case] variant: Variant,
-    #[case] mut runs: Runs,
+    #[case] variant: Criteria,
+    #[case] mut runs: Expected,
     #[case] conclusion: Conclusion,
 ) {
     runs.insert(0, (CONTROL, ends_early("")));

@@ -1,18 +1,19 @@
 //! Observations from a few lines of text.
 
 use shakedown_model::journal::{ApiRequest, Entry, Event, FaultEvent, Phase};
+use shakedown_model::object::ObjectRef;
 use shakedown_model::outcome::{RunRecord, StepRecord};
 
 use crate::inventory::{Inventory, Object};
-use crate::{Observation, Wait};
+use crate::{Record, Wait};
 
 /// An installer that makes a CRD, and then an object of that kind.
-pub fn installs() -> Observation {
+pub fn installs() -> Record {
     run("a create customresourcedefinitions/widgets.x.io 201; b create widgets.x.io/w 201")
 }
 
 /// That installer while the CRDs in `held` are late. It goes on to the end.
-pub fn waits_for(held: &[&str]) -> Observation {
+pub fn waits_for(held: &[&str]) -> Record {
     let holds = String::from_iter(held.iter().map(|it| format!("hold {it}; release {it};")));
     run(&format!(
         "a create customresourcedefinitions/widgets.x.io 201; {holds} b create widgets.x.io/w 201"
@@ -20,7 +21,7 @@ pub fn waits_for(held: &[&str]) -> Observation {
 }
 
 /// That installer while the CRDs in `held` are late. Its object is refused.
-pub fn stumbles_on(held: &[&str]) -> Observation {
+pub fn stumbles_on(held: &[&str]) -> Record {
     let holds = String::from_iter(held.iter().map(|it| format!("hold {it};")));
     run(&format!(
         "a create customresourcedefinitions/widgets.x.io 201; {holds} b create widgets.x.io/w 404"
@@ -30,15 +31,15 @@ pub fn stumbles_on(held: &[&str]) -> Observation {
 
 /// One that has passed. A line is `PROCESS VERB RESOURCE/NAME STATUS`, `PROCESS get /PATH STATUS`,
 /// `hold TARGET` or `release TARGET`.
-pub fn run(lines: &str) -> Observation {
+pub fn run(lines: &str) -> Record {
     let journal = Vec::from_iter(lines.split_terminator(';').map(|it| Entry::at(0, event(it))));
     let fault = journal.iter().filter_map(Entry::fault).map(|it| it.target.clone()).collect();
     let steps = vec![StepRecord::default()];
-    Observation {
-        record: RunRecord { passed: true, fault, steps, checks: Vec::new() },
+    Record {
+        summary: RunRecord { passed: true, fault, steps, checks: Vec::new() },
         journal,
         inventory: Some(Inventory::default()),
-        ..Observation::default()
+        ..Record::default()
     }
 }
 
@@ -85,8 +86,7 @@ pub fn inventory(lines: &str) -> Inventory {
         let mut fields = shakedown_model::document::parse(fields).unwrap();
         fields["metadata"]["name"] = name.into();
         Object {
-            resource: resource.into(),
-            name: name.into(),
+            id: ObjectRef::new(resource, "", name),
             is_written: true,
             is_hook: fields["hook"] == true,
             fields: fields.to_string().into(),
@@ -96,20 +96,20 @@ pub fn inventory(lines: &str) -> Inventory {
     Inventory { objects: lines.split_terminator(';').map(object).collect(), ..Inventory::default() }
 }
 
-impl Observation {
+impl Record {
     pub(super) fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
         self
     }
 
     pub(super) fn exits(mut self, status: i32) -> Self {
-        self.record.passed = false;
-        self.record.steps[0].ended = Some(format!("exit {status}"));
+        self.summary.passed = false;
+        self.summary.steps[0].ended = Some(format!("exit {status}"));
         self
     }
 
     pub(super) fn prints(mut self, output: &str) -> Self {
-        self.record.steps[0].output = output.into();
+        self.summary.steps[0].output = output.into();
         self
     }
 

@@ -9,33 +9,36 @@ use crate::Conclusion::{Exposed, Inconclusive, NotRun, Survives};
 use crate::tools::TOOLS;
 use crate::{Cause, Conclusion, Doubt, Ending, Obstacle, Untouched, sum_up};
 
-const POINT: Variant = Variant { expect: Expect::Recovers, ..PLAIN };
+fn swept_point() -> Criteria {
+    Criteria { expect: Expect::Recovers, ..plain() }
+}
+
 const WHOLE: &str = "c a {}";
 
-fn control() -> Observation {
+fn control() -> Record {
     run("a create c/a 201").leaves(WHOLE)
 }
 
 /// It exits 0 after a spoiled request.
-fn goes_on(objects: &str) -> Observation {
+fn goes_on(objects: &str) -> Record {
     run("hold request; a create c/a 500").leaves(objects)
 }
 
 /// It fails at a spoiled request, and its second run exits 0.
-fn runs_again(objects: &str) -> Observation {
-    Observation { failed_at_first: true, ..goes_on(objects) }
+fn runs_again(objects: &str) -> Record {
+    Record { failed_at_first: true, ..goes_on(objects) }
 }
 
-fn is_wedged() -> Observation {
+fn is_wedged() -> Record {
     runs_again("").exits(1)
 }
 
 /// The runs in which `faulted` comes twice, and no control has anything against it.
-fn confirmed(faulted: impl Fn() -> Observation) -> Runs {
+fn confirmed(faulted: impl Fn() -> Record) -> Expected {
     vec![(FAULTED, faulted()), (CONTROL, control()), (FAULTED, faulted())]
 }
 
-fn with_twice(twice: Observation, mut runs: Runs) -> Runs {
+fn with_twice(twice: Record, mut runs: Expected) -> Expected {
     runs.insert(1, (TWICE, twice));
     runs
 }
@@ -64,20 +67,20 @@ fn in_the_way() -> Conclusion {
 #[case::runs_only_once(with_twice(control().exits(1), confirmed(is_wedged)), Exposed(Cause::RunsOnlyOnce), Some(Harm::Wedged))]
 #[case::not_repeated(vec![(FAULTED, goes_on("")), (CONTROL, control()), (FAULTED, goes_on(WHOLE))], Inconclusive(Doubt::FailedDifferently), None)]
 #[case::a_control_fails(vec![(FAULTED, goes_on("")), (CONTROL, control().exits(1))], Inconclusive(Doubt::ControlFailed(" (exit 1)".into())), None)]
-fn a_point(#[case] mut runs: Runs, #[case] conclusion: Conclusion, #[case] harm: Option<Harm>) {
+fn a_point(#[case] mut runs: Expected, #[case] conclusion: Conclusion, #[case] harm: Option<Harm>) {
     runs.insert(0, (CONTROL, control()));
-    let judgement = judge(Policy::Confirm, POINT, runs);
+    let judgement = judge(Policy::Confirm, swept_point(), runs);
     assert_eq!((judgement.conclusion, judgement.harm), (conclusion, harm));
 }
 
 #[test]
 fn a_cause_is_confirmed_at_one_point_for_all() {
-    let strict = Variant { first_try: true, ..POINT };
+    let strict = || Criteria { first_try: true, ..swept_point() };
     let mut runs = confirmed(|| runs_again(WHOLE));
     runs.insert(0, (CONTROL, control()));
-    let first = judge(Policy::Confirm, strict, runs);
+    let first = judge(Policy::Confirm, strict(), runs);
     let runs = vec![(CONTROL, control()), (FAULTED, runs_again(WHOLE))];
-    let second = judge_after(&[first.symptom.unwrap()], Policy::Confirm, strict, runs);
+    let second = judge_after(&[first.symptom.unwrap()], Policy::Confirm, strict(), runs);
     assert_eq!(first.conclusion, Exposed(Cause::NeedsSecondRun));
     assert_eq!(second.conclusion, first.conclusion);
 }

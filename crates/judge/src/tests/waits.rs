@@ -9,7 +9,7 @@ use shakedown_model::standstill::{Blocker, Standstill};
 use super::runs::run;
 use crate::waits::Action::*;
 use crate::waits::{Action, Faults, Runtime, Waiting, Watchdog};
-use crate::{Observation, Pods, Wait};
+use crate::{Pods, Record, Wait};
 
 const NO_FAULT: Faults = Faults { any: false, delay: false, policy: false };
 const DELAY: Faults = Faults { any: true, delay: true, policy: false };
@@ -19,7 +19,7 @@ const GATE: &str = "a watch configmaps/gate 200";
 
 /// A run whose last request begins a wait.
 struct Scene {
-    run: Observation,
+    run: Record,
     faults: Faults,
     runtime: Runtime,
     cluster: Standstill,

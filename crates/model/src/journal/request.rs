@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::object::ObjectRef;
+use crate::scalar::is_default;
+
 /// The resource of CRDs.
 pub const CRDS: &str = "customresourcedefinitions";
 /// The resources whose objects own Pods.
@@ -49,14 +52,15 @@ pub struct ApiRequest {
     /// The program that sent the request, from the start of its User-Agent.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub client: String,
-    /// Details that only a live run needs.
-    #[serde(skip)]
+    /// Details that only the judge needs.
+    #[serde(skip_serializing_if = "is_default")]
     #[doc(hidden)]
     pub detail: Box<Detail>,
 }
 
-/// The parts of a request that are never serialized.
-#[derive(Clone, Default, PartialEq, Eq)]
+/// The parts of a request that a record keeps and a result file leaves out.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[doc(hidden)]
 pub struct Detail {
     /// The program and its subcommand, if the client reports them.
@@ -86,6 +90,7 @@ pub struct Detail {
     /// The name that the server generated for a new object.
     pub generated_name: String,
     /// The values of a Secret that was sent.
+    #[serde(skip)]
     pub secrets: Vec<String>,
     /// When a watch ended, in milliseconds since the log was opened.
     pub closed: Option<u64>,
@@ -102,7 +107,7 @@ pub struct Detail {
 }
 
 /// A process that has sent a request to the API server. Its arguments may hold secrets.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct Sender {
     pub id: i32,
@@ -197,9 +202,14 @@ impl ApiRequest {
         if self.name.is_empty() { &self.detail.generated_name } else { &self.name }
     }
 
+    /// Returns the object that the request is for.
+    pub fn object(&self) -> ObjectRef {
+        ObjectRef::new(&self.qualified_resource(), &self.namespace, self.object_name())
+    }
+
     /// Returns the object as `RESOURCE/NAMESPACE/NAME`.
     pub fn place(&self) -> String {
-        format!("{}/{}/{}", self.resource, self.namespace, self.object_name())
+        self.object().target()
     }
 
     /// Describes the request without its object's name.
@@ -211,10 +221,15 @@ impl ApiRequest {
         format!("{verb} {}/{subresource} {namespace} {dry_run}", self.qualified_resource())
     }
 
+    /// Like [`Self::object`], with `*` in place of a generated name.
+    pub fn stable_object(&self) -> ObjectRef {
+        let name = if self.name.is_empty() { "*" } else { &self.name };
+        ObjectRef::new(&self.qualified_resource(), &self.namespace, name)
+    }
+
     /// Returns the object's display name. A generated name is shown as `*`.
     pub fn label(&self) -> String {
-        let name = if self.name.is_empty() { "*" } else { &self.name };
-        label(&self.qualified_resource(), &self.namespace, name)
+        self.stable_object().to_string()
     }
 
     /// Whether the request is for Pods, their controllers or their endpoints.
@@ -292,10 +307,7 @@ impl ApiRequest {
 
 /// Returns an object's display name, such as `secrets/token in shop`.
 pub fn label(resource: &str, namespace: &str, name: &str) -> String {
-    match namespace {
-        "" | "default" => format!("{resource}/{name}"),
-        _ => format!("{resource}/{name} in {namespace}"),
-    }
+    ObjectRef::new(resource, namespace, name).to_string()
 }
 
 impl fmt::Display for ApiRequest {

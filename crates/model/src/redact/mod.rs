@@ -1,5 +1,6 @@
 //! Every redaction, by name and in one place.
 
+mod aliases;
 mod documents;
 mod embedded;
 mod find;
@@ -8,6 +9,7 @@ mod guess;
 
 use std::sync::LazyLock;
 
+pub use aliases::Aliases;
 pub use documents::{secrets_in_document, secrets_in_lines};
 pub use find::{
     secret_files_in, secrets_in, secrets_in_entry, secrets_in_setting, secrets_in_variable,
@@ -16,7 +18,9 @@ use forms::{other_forms, replace_word};
 pub use forms::{replace_secret, shell_forms};
 use guess::{COMMON_WORDS, SHORTEST_SECRET, could_be_secret};
 pub use guess::{is_descriptive, is_plain, is_secret_name};
-use regex::{NoExpand, Regex};
+use regex::{Captures, NoExpand, Regex};
+
+use crate::outcome::RunRecord;
 
 const SECRET: &str = "[SECRET]";
 /// The pattern of a private key, or of one that has been cut short.
@@ -54,6 +58,7 @@ static NOISE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"(\b\d{1,3}(?:\.\d{1,3}){3}):\d{5}\b", "${1}:[PORT]"),
         (r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "[UID]"),
         (r"(?m)[ \t]+$", ""),
+        (r"\[SECRET-\d+\]", SECRET),
     ])
 });
 
@@ -138,14 +143,37 @@ impl Redactor {
 
     /// `text` without its secrets, for a log.
     pub fn hide_secrets(&self, text: &str) -> String {
-        let hide = |text: String, ((_, form), is_guess): (&(_, String), &bool)| match is_guess {
+        self.replace_secrets(text, &mut |_| SECRET.into())
+    }
+
+    fn replace_secrets(&self, text: &str, replacement: &mut dyn FnMut(&str) -> String) -> String {
+        let mut text = text.to_owned();
+        for ((_, form), is_guess) in &self.forms {
             // A chart's whole release is one secret, and setting up a search for it takes long.
-            _ if !text.contains(form) => text,
-            true => replace_secret(&text, form, SECRET),
-            false => text.replace(form, SECRET),
-        };
-        let text = self.forms.iter().fold(text.to_string(), hide);
-        apply(&SECRETS, text)
+            if text.contains(form) {
+                let with = replacement(form);
+                text = if *is_guess {
+                    replace_secret(&text, form, &with)
+                } else {
+                    text.replace(form, &with)
+                };
+            }
+        }
+        for (regex, template) in SECRETS.iter() {
+            let replace = |found: &Captures<'_>| {
+                let mut expanded = String::new();
+                found.expand(&template.replace(SECRET, &replacement(&found[0])), &mut expanded);
+                expanded
+            };
+            text = regex.replace_all(&text, replace).into_owned();
+        }
+        text
+    }
+
+    /// Redacts a run's summary, which is what a snapshot holds.
+    pub fn redact_summary(&self, mut summary: RunRecord) -> RunRecord {
+        summary.redact(self);
+        summary
     }
 
     /// `text` without its secrets or anything that varies between runs, for an outcome.

@@ -28,8 +28,8 @@ use crate::world::plugins;
 pub(super) struct Steps {
     pub command: Step,
     pub setup: Vec<Step>,
-    pub old_version: Option<Step>,
-    pub undo: Option<Step>,
+    /// The commands that only variants run, each with its flag.
+    pub others: Vec<(&'static str, Step)>,
     pub play: Values,
     pub env: Values,
     pub vars: Values,
@@ -115,7 +115,7 @@ impl Request {
     }
 
     pub(super) fn steps(&self, secrets: &Redactor) -> Result<Steps> {
-        let lines = self.setup.iter().chain(&self.upgrade_from).chain(&self.uninstall);
+        let lines = self.setup.iter().chain(self.variant_commands().map(|(_, line)| line));
         let shells = lines.map(|line| ["sh", "-ec", line].map(String::from).into());
         let commands = Vec::from_iter([self.command.clone()].into_iter().chain(shells));
         let values = Vec::from_iter(self.env.values().cloned());
@@ -129,9 +129,16 @@ impl Request {
         let play = self.play.keys().cloned().zip(lines.pop().unwrap_or_default()).collect();
         let lines = lines.iter().map(|words| shlex::try_join(words.iter().map(String::as_str)));
         let mut steps = lines.map(|line| line.map(Step::run)).collect::<Result<Vec<_>, _>>()?;
-        let undo = self.uninstall.as_ref().and_then(|_| steps.pop());
-        let old_version = self.upgrade_from.as_ref().and_then(|_| steps.pop());
-        Ok(Steps { command: steps.remove(0), setup: steps, old_version, undo, play, env, vars })
+        let command = steps.remove(0);
+        let setup = steps.drain(..self.setup.iter().len()).collect();
+        let others = self.variant_commands().map(|(flag, _)| flag).zip(steps).collect();
+        Ok(Steps { command, setup, others, play, env, vars })
+    }
+
+    /// The shell commands that only variants run, each with its flag.
+    pub(super) fn variant_commands(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let commands = [("--upgrade-from", &self.upgrade_from), ("--uninstall", &self.uninstall)];
+        commands.into_iter().filter_map(|(flag, line)| Some((flag, line.as_ref()?)))
     }
 
     /// Its folder, knowing which files there and beside it are read.
@@ -142,7 +149,10 @@ impl Request {
 
     /// The shell commands that run before the command, beside it or after it.
     fn other_commands(&self) -> impl Iterator<Item = &String> {
-        self.setup.iter().chain(&self.upgrade_from).chain(&self.uninstall).chain(self.play.values())
+        self.setup
+            .iter()
+            .chain(self.variant_commands().map(|(_, line)| line))
+            .chain(self.play.values())
     }
 
     /// Like [`Self::text`], with the other commands.

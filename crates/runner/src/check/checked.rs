@@ -8,7 +8,7 @@ use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 use shakedown_scenario::Case;
 
-/// A result for each fault, which it derefs to, and what they add up to.
+/// A result for each fault, and what they add up to.
 #[derive(Clone, Debug, Default)]
 pub struct Checked {
     /// In the order of the catalogue.
@@ -21,23 +21,6 @@ pub struct Checked {
     pub not_tested: Vec<NotTested>,
     /// The images of every workload.
     pub images: Vec<Image>,
-}
-
-impl std::ops::Deref for Checked {
-    type Target = [FaultResult];
-
-    fn deref(&self) -> &[FaultResult] {
-        &self.faults
-    }
-}
-
-impl IntoIterator for Checked {
-    type Item = FaultResult;
-    type IntoIter = std::vec::IntoIter<FaultResult>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.faults.into_iter()
-    }
 }
 
 impl From<Checked> for Results {

@@ -1,26 +1,30 @@
 //! One command under check: the variant for each of its faults, and the result of each.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use indexmap::IndexSet;
+use parking_lot::Mutex;
 use shakedown_faults::{Context, Fault, Probe};
 use shakedown_judge::inventory::Mismatch;
+use shakedown_judge::messages::listed;
 use shakedown_judge::tools::TOOLS;
-use shakedown_judge::{Cause, Conclusion, Expect, Observation, Untouched};
+use shakedown_judge::{Archive, Cause, Conclusion, Expect, Judgement, Record, Untouched};
 use shakedown_model::cluster::Pods;
 use shakedown_model::journal::Entry;
 use shakedown_model::news::Listener;
 use shakedown_model::results::{CaseInfo, CaseResult};
 use shakedown_model::scalar::OneOrMany;
+use shakedown_process::write_atomically;
 use shakedown_project::Project;
 use shakedown_project::script::Scripts;
-use shakedown_report::words::{self, Names, listed};
+
 use shakedown_scenario::{Check, UnchangedCheck};
 
 use super::{FaultResult, Request};
-use crate::case::seconds;
-use crate::experiment::{Experiment, Judged, Variant, result_without_run};
+
+use crate::experiment::{Experiment, Variant, result_without_run};
 use crate::log_folder::LogFolder;
 use crate::script::Script;
 use crate::{Harness, WorldSpec, plan, seal};
@@ -38,6 +42,9 @@ pub(super) struct Checker<'a> {
     pub scripts: Scripts,
     /// Its workload is the command as it was given.
     pub experiment: Experiment<'a, Script>,
+    /// The records so far, if the user wants them saved.
+    pub archive: Option<Mutex<Archive>>,
+    archive_file: Option<PathBuf>,
 }
 
 impl<'a> Checker<'a> {
@@ -61,7 +68,36 @@ impl<'a> Checker<'a> {
         script.added.clone_from(&request.files);
         script.ungiven = request.ungiven(inputs).into();
         let experiment = Experiment::new(harness, listener, &id, logs.path.clone(), script);
-        Ok(Self { harness, request, listener, name, setting, logs, project, scripts, experiment })
+        let archive_file =
+            request.save_records.as_ref().map(|dir| dir.join(format!("{folder}.json.gz")));
+        let archive = archive_file.as_ref().map(|_| Archive::new(&name).into());
+        Ok(Self {
+            harness,
+            request,
+            listener,
+            name,
+            setting,
+            logs,
+            project,
+            scripts,
+            experiment,
+            archive,
+            archive_file,
+        })
+    }
+
+    pub fn save_records(&self) -> Result<()> {
+        let (Some(archive), Some(file)) = (&self.archive, &self.archive_file) else {
+            return Ok(());
+        };
+        let bytes = archive.lock().save()?;
+        write_atomically(file, bytes)
+            .with_context(|| format!("cannot save the records as {}", file.display()))
+    }
+
+    /// The script that `variant` runs.
+    pub fn script_of<'s>(&'s self, variant: &'s Variant<Script>) -> &'s Script {
+        variant.workload.as_ref().unwrap_or(self.script())
     }
 
     pub fn script(&self) -> &Script {
@@ -84,12 +120,12 @@ impl<'a> Checker<'a> {
         info
     }
 
-    /// How to run `script`, the command or a changed form of it, under `probe`. The error is why not to.
+    /// How to run `script`, the command or a changed form of it, under `probe`. Returns the conclusion if the fault does not apply.
     pub fn variant(
         &self,
         probe: &Probe<Fault>,
         mut script: Script,
-        control: &Observation,
+        control: &Record,
     ) -> Result<Variant<Script>, Conclusion> {
         let steps = self
             .request
@@ -101,8 +137,7 @@ impl<'a> Checker<'a> {
             is_named: !self.request.faults.is_empty()
                 || self.request.also.iter().any(|it| it == probe.name),
             has_controllers: self.has_controllers(),
-            old_version: steps.old_version.as_ref(),
-            undo: steps.undo.as_ref(),
+            commands: &steps.others,
             mirror: self.request.mirror.as_ref(),
             setup: &control.journal[..control.own_start],
             is_simulated: control.pods.is_some(),
@@ -111,8 +146,8 @@ impl<'a> Checker<'a> {
             .fault(&context)
             .map_err(|why| Conclusion::Untouched(Untouched::DoesNotApply(why.into())))?;
         let mut variant = Variant::new(&self.info(probe).id, probe.name, vec![fault]);
-        variant.rules.expect = probe.expect;
-        variant.rules.is_named = context.is_named;
+        variant.criteria.expect = probe.expect;
+        variant.criteria.is_named = context.is_named;
         let subject = Arc::make_mut(&mut script.case.script);
         // A second try is for the points of a sweep alone.
         subject.rerun = false;
@@ -128,51 +163,46 @@ impl<'a> Checker<'a> {
         self.of(result_without_run(self.info(probe), conclusion), self.script())
     }
 
-    /// `sender` is the program whose request a sweep has spoiled.
     pub fn result(
         &self,
         probe: &Probe<Fault>,
-        judged: &Judged,
-        script: &Script,
-        sender: &str,
+        variant: &Variant<Script>,
+        judgement: &Judgement,
     ) -> FaultResult {
-        let (conclusion, mut result) =
-            (&judged.judgement.conclusion, judged.result(self.info(probe)));
-        let fired = judged.faulted().map_or(&[][..], |run| &run.seen.record.fault);
-        let reason = words::reason(conclusion, Names { fault: probe.name, fired, sender });
-        result.reason = reason.map(|it| judged.hide_secrets(&it));
-        if let Some(reason) =
-            result.reason.as_mut().filter(|_| !matches!(conclusion, Conclusion::Untouched(_)))
+        let mut result = variant.result(judgement, self.info(probe));
+        let conclusion = &judgement.conclusion;
+        result.reason = judgement.reason();
+        if let Some(reason) = &mut result.reason
+            && !matches!(conclusion, Conclusion::Untouched(_))
         {
             result.info.story.cause.clone_from(reason);
+            let evidence = judgement.evidence();
             *reason += &match conclusion {
-                Conclusion::Exposed(Cause::Breach { .. }) => String::new(),
-                Conclusion::Exposed(_) => harm(judged),
-                _ if judged.evidence().is_empty() => String::new(),
-                _ => format!(
-                    "{}{}",
-                    if reason.ends_with('.') { "\n" } else { ": " },
-                    judged.evidence()
-                ),
+                Conclusion::Exposed(Cause::Violation { .. }) => String::new(),
+                Conclusion::Exposed(_) => harm(judgement),
+                _ if evidence.is_empty() => String::new(),
+                _ if reason.ends_with('.') => format!("\n{evidence}"),
+                _ => format!(": {evidence}"),
             };
         }
-        result.seconds = seconds(judged.spent);
-        result.is_known_weakness =
-            matches!(conclusion, Conclusion::Exposed(Cause::ToolWeakness(_)));
-        result.is_partial = match conclusion {
-            // A run that gets to its end lists every breach. Any other failure hides what follows it.
-            Conclusion::Exposed(Cause::Breach { .. }) => {
-                judged.faulted().is_none_or(|run| run.seen.has_failed_step())
+        if let Some(Cause::ToolWeakness(weakness)) = judgement.cause() {
+            result.is_known_weakness = true;
+            result.info.story.remedy.clone_from(&weakness.says);
+        }
+        result.is_partial = match judgement.cause() {
+            // A run that gets to its end lists every violation. Any other failure hides what follows it.
+            Some(Cause::Violation { .. }) => {
+                judgement.faulted().is_none_or(Record::has_failed_step)
             }
-            Conclusion::Exposed(_) => true,
-            _ => false,
+            cause => cause.is_some(),
         };
-        let mut result = self.of(result, script);
-        if let Some(run) = judged.faulted() {
-            let patience = judged.hide_secrets(&patience(&run.seen.journal));
-            result.result.patience = Some(patience)
-                .filter(|it| !it.is_empty() && run.faults.iter().any(Fault::is_delay));
-            Arc::make_mut(&mut result.case.script).faults.clone_from(&run.faults);
+        let mut result = self.of(result, self.script_of(variant));
+        if let Some(run) = judgement.faulted() {
+            let patience = patience(&run.journal);
+            if judgement.criteria.is_delay && !patience.is_empty() {
+                result.result.patience = Some(judgement.hide_secrets(&patience));
+            }
+            Arc::make_mut(&mut result.case.script).faults = variant.shown_faults(judgement);
         }
         result
     }
@@ -188,13 +218,11 @@ impl<'a> Checker<'a> {
 }
 
 /// What became of the cluster, to follow the cause.
-fn harm(judged: &Judged) -> String {
-    let missing = judged.judgement.differences.iter().filter(|it| it.mismatch == Mismatch::Missing);
+fn harm(judgement: &Judgement) -> String {
+    let missing = judgement.differences.iter().filter(|it| it.mismatch == Mismatch::Missing);
     match &Vec::from_iter(IndexSet::<_>::from_iter(missing.map(|it| it.resource.clone())))[..] {
-        _ if judged.judgement.harm.is_some() => String::new(),
-        [] if judged.judgement.is_through => {
-            "; it exits 0, and leaves the cluster otherwise".into()
-        }
+        _ if judgement.harm.is_some() => String::new(),
+        [] if judgement.reached_end => "; it exits 0, and leaves the cluster otherwise".into(),
         [] => String::new(),
         missing => format!("; objects went missing for {}", listed(missing)),
     }

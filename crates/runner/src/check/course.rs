@@ -5,15 +5,16 @@ use std::time::Instant;
 
 use anyhow::Result;
 use shakedown_faults::{Fault, Probe};
-use shakedown_judge::{Conclusion, Expect, Observation, Obstacle, Policy, Untouched};
+use shakedown_judge::{Conclusion, Expect, Judgement, Obstacle, Policy, Record, Untouched};
 use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::news::{Listener, News};
 use shakedown_registry::Recordings;
 
 use super::checker::Checker;
-use super::findings::Exposure;
+use super::findings::Trial;
 use super::{Checked, Request, probes};
-use crate::experiment::{Experiment, Judged, Run, Update, Variant};
+use crate::case::seconds;
+use crate::experiment::{Experiment, Update, Variant};
 use crate::script::Script;
 use crate::{Harness, Schedule, WorldSpec};
 
@@ -49,32 +50,32 @@ impl Harness {
             Err(conclusion) => {
                 checked.faults.extend(probes.iter().map(|it| checker.without_run(it, &conclusion)))
             }
-            Ok(judged)
-                if !matches!(
-                    judged.judgement.conclusion,
-                    Conclusion::Untouched(Untouched::NeverFired)
-                ) =>
-            {
-                checked.faults.extend(
-                    probes.iter().map(|it| checker.result(it, &judged, checker.script(), "")),
-                );
-                checked.findings.extend(checker.finding_of_control(&judged));
-                checker.add_images(&judged, &mut checked);
-            }
-            Ok(judged) => {
-                let swept =
-                    Vec::from_iter(probes.extract_if(.., |it| it.expect == Expect::Recovers));
-                checker.try_faults(&probes, schedule, &mut checked).await?;
-                if !swept.is_empty() {
-                    checker.sweep(&swept, schedule, start, &mut checked).await?;
-                }
-                if judged.judgement.need.is_some() {
+            Ok(control) => {
+                let drafts = checker.report(&[&control], &mut checked);
+                if control.conclusion == Conclusion::Untouched(Untouched::NeverFired) {
+                    let swept: Vec<_> =
+                        probes.extract_if(.., |probe| probe.expect == Expect::Recovers).collect();
+                    checker.try_faults(&probes, schedule, &mut checked).await?;
+                    if !swept.is_empty() {
+                        checker.sweep(&swept, schedule, start, &mut checked).await?;
+                    }
+                    if control.need.is_some() {
+                        for fault in &mut checked.faults {
+                            fault.result.is_partial = true;
+                        }
+                    }
+                    checker.add_remarks(&control, &mut checked);
+                } else {
+                    let variant = checker.control_variant();
+                    checked.faults.extend(
+                        probes.iter().map(|probe| checker.result(probe, &variant, &control)),
+                    );
                     for fault in &mut checked.faults {
-                        fault.result.is_partial = true;
+                        fault.result.seconds = seconds(start.elapsed());
                     }
                 }
-                checker.add_remarks(&judged, &mut checked);
-                checker.add_images(&judged, &mut checked);
+                checked.findings.extend(drafts.into_iter().map(|draft| draft.finding));
+                checker.add_images(&control, &mut checked);
             }
         }
         checker.add_what_did_not_run(&mut checked);
@@ -83,6 +84,7 @@ impl Harness {
             finding.settings.extend(checker.setting.clone());
         }
         checker.experiment.close().await?;
+        checker.save_records()?;
         Ok(checked)
     }
 }
@@ -93,7 +95,7 @@ impl Checker<'_> {
         &mut self,
         recordings: Option<Arc<Recordings>>,
         start: &mut Instant,
-    ) -> Result<Judged, Conclusion> {
+    ) -> Result<Judgement, Conclusion> {
         let (harness, toolbox) = (self.harness, self.harness.toolbox());
         let missing = |reason| Conclusion::NotRun(Obstacle::MissingInputs(vec![reason]));
         let broken = |error| Conclusion::Error(format!("{error:#}"));
@@ -110,10 +112,10 @@ impl Checker<'_> {
             let mut is_lacking = self.request.supply(
                 toolbox,
                 &self.project,
-                &first.seen.missing_inputs,
+                &first.missing_inputs,
                 &mut script.case,
             );
-            if !self.has_controllers() && first.seen.journal.iter().any(needs_controllers) {
+            if !self.has_controllers() && first.journal.iter().any(needs_controllers) {
                 Arc::make_mut(&mut script.case.script)
                     .requires
                     .get_or_insert_default()
@@ -125,19 +127,23 @@ impl Checker<'_> {
             }
         }
         let _task = toolbox.task(CONTROL_TASK);
-        let id = &self.script().case.id;
-        let judged = self.experiment.judge(Policy::Confirm, Variant::new(id, "", Vec::new())).await;
-        if !matches!(judged.judgement.conclusion, Conclusion::Untouched(_)) {
-            self.experiment.keep(id).await;
+        let variant = self.control_variant();
+        let judgement = self.experiment.judge(Policy::Confirm, &variant).await;
+        if !matches!(judgement.conclusion, Conclusion::Untouched(_)) {
+            self.experiment.keep(&variant.id).await;
         }
-        if let Some(control) = &judged.control {
+        if let Some(control) = judgement.control() {
             self.experiment.workload.secrets = control.redactor.clone().into();
         }
-        Ok(judged)
+        Ok(judgement)
+    }
+
+    pub(super) fn control_variant(&self) -> Variant<Script> {
+        Variant::new(&self.script().case.id, "", Vec::new())
     }
 
     /// Forgets all runs so far, and makes the first control of `script`.
-    async fn start_over(&mut self, script: Script) -> Result<Arc<Run>> {
+    async fn start_over(&mut self, script: Script) -> Result<Arc<Record>> {
         let _task = self.harness.toolbox().task(CONTROL_TASK);
         self.experiment.close().await?;
         let (id, logs) = (script.case.id.clone(), self.logs.path.clone());
@@ -160,7 +166,7 @@ impl Checker<'_> {
         let control = &self.experiment.controls()[0];
         let (mut variants, mut positions) = (Vec::new(), Vec::new());
         for (position, probe) in probes.iter().enumerate() {
-            let conclusion = match self.variant(probe, self.script().clone(), &control.seen) {
+            let conclusion = match self.variant(probe, self.script().clone(), control) {
                 Err(conclusion) => conclusion,
                 Ok(variant) => {
                     variants.push(variant);
@@ -171,18 +177,21 @@ impl Checker<'_> {
             };
             checked.faults.push(self.without_run(probe, &conclusion));
         }
-        let mut exposures = Vec::new();
+        let mut trials = Vec::new();
         let hear = |update| match update {
             Update::Started(index) => {
                 self.listener.hear(News::CaseStarted(&self.info(&probes[positions[index]])))
             }
-            Update::Judged(index, judged) => {
-                let (position, script) =
-                    (positions[index], variants[index].workload.as_ref().unwrap_or(self.script()));
-                checked.faults[position] = self.result(&probes[position], &judged, script, "");
-                self.listener.hear(News::CaseFinished(&checked.faults[position].result));
-                checked.notes.extend(self.notes_of_condition(&judged));
-                exposures.extend(Exposure::of(&probes[position], position, script, *judged));
+            Update::Judged(index, judgement, spent) => {
+                let position = positions[index];
+                let probe = &probes[position];
+                let variant = variants[index].clone();
+                let mut fault = self.result(probe, &variant, &judgement);
+                fault.result.seconds = seconds(spent);
+                self.listener.hear(News::CaseFinished(&fault.result));
+                checked.faults[position] = fault;
+                checked.notes.extend(self.notes_of_condition(&judgement));
+                trials.push(Trial { probe, position, variant, judgement: *judgement });
             }
         };
         let judging = self.experiment.judge_all(
@@ -192,7 +201,7 @@ impl Checker<'_> {
             hear,
         );
         self.harness.interruption.run_until_cancelled(judging).await;
-        let known = self.add_findings(exposures, checked).await?;
+        let known = self.add_findings(trials, checked).await?;
         self.find_hidden_races(probes, known, checked).await
     }
 
@@ -210,12 +219,12 @@ impl Checker<'_> {
         } else {
             cores.min(schedule.jobs / schedule.weight(self.request.cluster))
         };
-        worthwhile_lanes(&control.seen, runs).clamp(1, most.max(1))
+        worthwhile_lanes(control, runs).clamp(1, most.max(1))
     }
 }
 
 /// One more cluster pays if it takes over more work than its start costs.
-fn worthwhile_lanes(control: &Observation, runs: usize) -> usize {
+fn worthwhile_lanes(control: &Record, runs: usize) -> usize {
     let start = (control.millis - control.step_millis()).max(1);
     let work = runs as u64 * (control.step_millis() + WAIT_MILLIS);
     (1 + work / (COST_OF_A_START * start)).min(runs as u64) as usize

@@ -1,21 +1,22 @@
-//! Finds a fix for a finding, by changing a run's own copy of the command and running that under the same faults.
+//! Finds a fix for a finding, by editing a run's own copy of the command and running that under the same faults.
 
+use std::slice;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 use shakedown_faults::{Failure, Fault, Remedy};
-use shakedown_judge::{Conclusion, Policy};
+use shakedown_judge::{Conclusion, Judgement, Policy, Record};
 use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_project::script::Patch;
 
 use super::Request;
 use super::checker::Checker;
-use super::findings::Exposure;
-use crate::experiment::{Judged, Run, Variant};
+use super::findings::Trial;
+use crate::experiment::Variant;
 use crate::script::Script;
 
-/// Each try is at least one whole run.
-pub(super) const MOST_TRIES: usize = 4;
+/// Each try takes at least one whole run.
+pub(super) const MAX_TRIES: usize = 4;
 
 pub(super) struct Fix {
     pub says: String,
@@ -23,122 +24,117 @@ pub(super) struct Fix {
     pub is_checked: bool,
 }
 
+/// The result of running a patched command.
+enum Verification {
+    Passed,
+    Failed(Box<Judgement>),
+    /// The runs show nothing about the patch.
+    Unknown,
+}
+
 impl Checker<'_> {
-    pub(super) async fn fix(&self, group: &[Exposure<'_>], tries: usize) -> Fix {
+    pub(super) async fn fix(&self, group: &[&Trial<'_>], tries: usize) -> Fix {
         let control = self.experiment.controls().remove(0);
-        let mut runs = Vec::from_iter(
-            group.iter().flat_map(|it| &it.judged.attempts).chain([&control]).cloned(),
-        );
-        // The first run had every target held, so its remedies cover the most.
-        let remedies_for = |it: &Exposure<'_>| {
-            let first = &it.judged.attempts[0].seen;
-            let mut stumble = it.stumble.clone();
-            stumble.suspects =
-                Entry::still_held(&first.journal).into_iter().map(|it| it.target.clone()).collect();
-            stumble.suspects.sort();
-            let run = it.judged.faulted().map_or(first, |it| &it.seen);
-            it.probe.remedies(&Failure {
-                control: &control.seen,
-                run,
-                stumble: &stumble,
-                late: it.late(),
-            })
-        };
-        let mut options = Vec::from_iter(group.iter().map(remedies_for));
-        let mut stumbles = Vec::from_iter(group.iter().filter_map(|it| it.stumble.request.clone()));
-        let (mut further, mut tried) = (Vec::new(), IndexSet::new());
+        let mut runs: Vec<_> = group.iter().flat_map(|trial| attempts(&trial.judgement)).collect();
+        runs.push(control.clone());
+        let mut options: Vec<_> = group.iter().map(|trial| remedies(trial, &control)).collect();
+        let failure_points = group.iter().flat_map(|trial| &trial.judgement.failure_point);
+        let mut failed_requests: Vec<_> =
+            failure_points.filter_map(|point| point.request.clone()).collect();
+        let mut further = Vec::new();
+        let mut tried = IndexSet::new();
         for turn in 1..=tries {
-            let can_be_tried = |it: &&Remedy| self.patch(std::slice::from_ref(it), &runs).is_some();
-            let Some(mut plan) = options
-                .iter()
-                .map(|it| it.iter().find(can_be_tried).cloned())
-                .collect::<Option<Vec<_>>>()
+            let first_applicable = |remedies: &Vec<Remedy>| {
+                remedies.iter().find(|remedy| self.can_apply(remedy, &runs)).cloned()
+            };
+            let Some(mut plan) = options.iter().map(first_applicable).collect::<Option<Vec<_>>>()
             else {
                 break;
             };
             plan.extend(further.iter().cloned());
             let Some(patch) = self.patch(&plan, &runs) else { break };
-            let trying = self
-                .harness
-                .interruption
-                .run_until_cancelled(self.first_failure(group, &patch, turn));
-            let failure = match trying.await.flatten() {
-                Some(Ok(())) => {
+            let verifying = self.verify(group, &patch, turn);
+            let failure = match self.harness.interruption.run_until_cancelled(verifying).await {
+                Some(Verification::Passed) => {
                     return Fix {
                         says: sentences(&plan),
                         patch: Some(patch.shown),
                         is_checked: true,
                     };
                 }
-                Some(Err(failure)) => failure,
-                None => break,
+                Some(Verification::Failed(failure)) => failure,
+                Some(Verification::Unknown) | None => break,
             };
-            tried.extend(plan.iter().map(|it| it.says.clone()));
-            runs.extend(failure.attempts.iter().cloned());
+            tried.extend(plan.iter().map(|remedy| remedy.says.clone()));
+            runs.extend(attempts(&failure));
             // One race often hides the next.
-            let next = next_remedies(group, &control, &failure, &mut stumbles).into_iter();
-            match next
-                .filter(|it| !tried.contains(&it.says))
-                .find(|it| self.patch(std::slice::from_ref(it), &runs).is_some())
+            let mut next =
+                next_remedies(group, &control, &failure, &mut failed_requests).into_iter();
+            match next.find(|remedy| !tried.contains(&remedy.says) && self.can_apply(remedy, &runs))
             {
                 Some(remedy) => further.push(remedy),
                 None => {
                     further.clear();
-                    options
-                        .iter_mut()
-                        .for_each(|it| it.retain(|remedy| !tried.contains(&remedy.says)));
+                    for remedies in &mut options {
+                        remedies.retain(|remedy| !tried.contains(&remedy.says));
+                    }
                 }
             }
         }
-        let untried =
-            options.iter().filter_map(|it| it.iter().find(|remedy| !tried.contains(&remedy.says)));
-        Fix { says: sentences(&Vec::from_iter(untried.cloned())), patch: None, is_checked: false }
+        let untried = options
+            .iter()
+            .filter_map(|remedies| remedies.iter().find(|remedy| !tried.contains(&remedy.says)));
+        Fix { says: sentences(untried), patch: None, is_checked: false }
     }
 
-    fn patch(&self, plan: &[Remedy], runs: &[Arc<Run>]) -> Option<Patch> {
-        let edits = Vec::from_iter(plan.iter().flat_map(|it| &it.edits).cloned());
-        let senders = Vec::from_iter(runs.iter().map(|run| run.seen.senders()));
-        self.scripts.patch(&edits, &senders).filter(|_| !edits.is_empty())
+    fn can_apply(&self, remedy: &Remedy, runs: &[Arc<Record>]) -> bool {
+        self.patch(slice::from_ref(remedy), runs).is_some()
     }
 
-    /// Runs the patched command under the faults of `group`. Missing where that shows nothing.
-    async fn first_failure(
-        &self,
-        group: &[Exposure<'_>],
-        patch: &Patch,
-        turn: usize,
-    ) -> Option<Result<(), Judged>> {
+    fn patch(&self, plan: &[Remedy], runs: &[Arc<Record>]) -> Option<Patch> {
+        let edits: Vec<_> = plan.iter().flat_map(|remedy| &remedy.edits).cloned().collect();
+        if edits.is_empty() {
+            return None;
+        }
+        let senders: Vec<_> = runs.iter().map(|run| run.senders()).collect();
+        self.scripts.patch(&edits, &senders)
+    }
+
+    /// Runs the patched command under the faults of `group`.
+    async fn verify(&self, group: &[&Trial<'_>], patch: &Patch, turn: usize) -> Verification {
         let _task = self.harness.toolbox().task("trying a fix");
-        let (script, control) = (self.patched(patch)?, self.experiment.controls().remove(0));
+        let Some(script) = self.patched(patch) else { return Verification::Unknown };
+        let control = self.experiment.controls().remove(0);
         let mut variants = Vec::<Variant<Script>>::new();
-        for exposure in group {
-            let mut variant = self.variant(exposure.probe, script.clone(), &control.seen).ok()?;
+        for trial in group {
+            let Ok(mut variant) = self.variant(trial.probe, script.clone(), &control) else {
+                return Verification::Unknown;
+            };
             variant.name = format!("{}-fix-{turn}", variant.name);
-            // Delays do not get in each other's way, so one run has them all.
-            match variants
-                .last_mut()
-                .filter(|it| it.faults.iter().chain(&variant.faults).all(Fault::is_delay))
-            {
-                Some(others) => others.faults.append(&mut variant.faults),
-                None => variants.push(variant),
+            match variants.last_mut() {
+                // Delays do not interfere with each other, so one run has them all.
+                Some(last) if last.faults.iter().chain(&variant.faults).all(Fault::is_delay) => {
+                    last.faults.append(&mut variant.faults);
+                }
+                _ => variants.push(variant),
             }
         }
-        for variant in variants {
-            let judged = self.experiment.judge(Policy::Once, variant).await;
-            match judged.judgement.conclusion {
-                Conclusion::Error(_) | Conclusion::NotRun(_) => return None,
-                _ if judged.judgement.has_passed() => {}
-                _ => return Some(Err(judged)),
+        for variant in &variants {
+            let judgement = self.experiment.judge(Policy::Once, variant).await;
+            if matches!(judgement.conclusion, Conclusion::Error(_) | Conclusion::NotRun(_)) {
+                return Verification::Unknown;
+            }
+            if !judgement.has_passed() {
+                return Verification::Failed(judgement.into());
             }
         }
-        Some(Ok(()))
+        Verification::Passed
     }
 
     fn patched(&self, patch: &Patch) -> Option<Script> {
         let mut script = self.script().clone();
-        let steps = Request { command: patch.command.clone(), ..self.request.clone() }
-            .steps(&script.secrets)
-            .ok()?;
+        let request = Request { command: patch.command.clone(), ..self.request.clone() };
+        let steps = request.steps(&script.secrets).ok()?;
         let subject = Arc::make_mut(&mut script.case.script);
         subject.steps = vec![steps.command];
         subject.setup = steps.setup;
@@ -150,34 +146,46 @@ impl Checker<'_> {
     }
 }
 
-/// The remedies for where a patched run has gone wrong, if that is at a command that is none of the `earlier`.
-fn next_remedies(
-    group: &[Exposure<'_>],
-    control: &Run,
-    failure: &Judged,
-    earlier: &mut Vec<ApiRequest>,
-) -> Vec<Remedy> {
-    let Some((stumble, run)) = failure.judgement.stumble.as_ref().zip(failure.faulted()) else {
-        return Vec::new();
-    };
-    let Some(request) = stumble
-        .request
-        .as_ref()
-        .filter(|new| !earlier.iter().any(|it| it.shares_arguments_with(new)))
-    else {
-        return Vec::new();
-    };
-    earlier.push(request.clone());
-    let late = stumble.suspects.get(..1).unwrap_or_default();
-    let holder =
-        run.seen.journal.iter().filter_map(Entry::fault).find(|it| late.contains(&it.target));
-    let exposure = group
-        .iter()
-        .find(|it| holder.is_some_and(|holder| holder.fault == it.probe.name))
-        .unwrap_or(&group[0]);
-    exposure.probe.remedies(&Failure { control: &control.seen, run: &run.seen, stumble, late })
+fn attempts(judgement: &Judgement) -> impl Iterator<Item = Arc<Record>> {
+    judgement.runs.attempts.iter().map(|attempt| attempt.run.clone())
 }
 
-fn sentences(plan: &[Remedy]) -> String {
-    Vec::from_iter(IndexSet::<_>::from_iter(plan.iter().map(|it| it.says.as_str()))).join("\n")
+fn remedies(Trial { probe, judgement, .. }: &Trial<'_>, control: &Record) -> Vec<Remedy> {
+    // The first run had every target held, so its suspects cover the most.
+    let first = &*judgement.runs.attempts[0].run;
+    let mut failure_point = judgement.failure_point.clone().unwrap_or_default();
+    let held = Entry::still_held(&first.journal);
+    failure_point.suspects = held.into_iter().map(|event| event.target.clone()).collect();
+    failure_point.suspects.sort();
+    let run = judgement.faulted().unwrap_or(first);
+    probe.remedies(&Failure { control, run, failure_point: &failure_point, late: judgement.late() })
+}
+
+/// The fixes for the point at which a patched run has failed, unless one of the `earlier` requests came from that command.
+fn next_remedies(
+    group: &[&Trial<'_>],
+    control: &Record,
+    failure: &Judgement,
+    earlier: &mut Vec<ApiRequest>,
+) -> Vec<Remedy> {
+    let (Some(failure_point), Some(run)) = (&failure.failure_point, failure.faulted()) else {
+        return Vec::new();
+    };
+    match &failure_point.request {
+        Some(new) if !earlier.iter().any(|old| old.shares_arguments_with(new)) => {
+            earlier.push(new.clone())
+        }
+        _ => return Vec::new(),
+    }
+    let late = failure_point.suspects.get(..1).unwrap_or_default();
+    let hold =
+        run.journal.iter().filter_map(Entry::fault).find(|event| late.contains(&event.target));
+    let holder =
+        group.iter().find(|trial| hold.is_some_and(|event| event.fault == trial.probe.name));
+    holder.unwrap_or(&group[0]).probe.remedies(&Failure { control, run, failure_point, late })
+}
+
+fn sentences<'a>(plan: impl IntoIterator<Item = &'a Remedy>) -> String {
+    let distinct: IndexSet<_> = plan.into_iter().map(|remedy| remedy.says.as_str()).collect();
+    distinct.into_iter().collect::<Vec<_>>().join("\n")
 }

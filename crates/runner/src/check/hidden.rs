@@ -9,7 +9,7 @@ use shakedown_model::finding::NotTested;
 
 use super::Checked;
 use super::checker::Checker;
-use super::findings::Exposure;
+use super::findings::Trial;
 
 /// Each is at least one whole run.
 const MOST_ROUNDS: usize = 8;
@@ -24,37 +24,39 @@ impl Checker<'_> {
         mut known: Vec<KnownRace>,
         checked: &mut Checked,
     ) -> Result<()> {
-        let (control, mut left_out) =
-            (&self.experiment.controls()[0], BTreeMap::<_, Vec<_>>::new());
+        let control = &self.experiment.controls()[0];
+        let mut left_out = BTreeMap::<_, Vec<_>>::new();
         let mut unsure = Vec::new();
         for round in 1..=MOST_ROUNDS {
-            let mut exposures = Vec::new();
+            let mut trials = Vec::new();
             for (position, late) in std::mem::take(&mut known) {
                 let (probe, targets) = (&probes[position], left_out.entry(position).or_default());
                 targets.extend(late);
-                let Ok(mut variant) = self.variant(probe, self.script().clone(), &control.seen)
-                else {
+                let Ok(mut variant) = self.variant(probe, self.script().clone(), control) else {
                     continue;
                 };
                 variant.faults =
                     variant.faults.iter().filter_map(|it| it.except(targets)).collect();
                 variant.name = format!("{}-beyond-known-{round}", variant.name);
-                let judging = self.experiment.judge(Policy::Confirm, variant);
-                let Some(judged) = self.harness.interruption.run_until_cancelled(judging).await
+                let judging = self.experiment.judge(Policy::Confirm, &variant);
+                let Some(judgement) = self.harness.interruption.run_until_cancelled(judging).await
                 else {
                     return Ok(());
                 };
-                match judged.judgement.conclusion {
+                match judgement.conclusion {
                     Conclusion::Survives | Conclusion::Untouched(_) => {
                         checked.faults[position].result.is_partial = false;
                     }
                     Conclusion::Exposed(_) => {}
                     _ => unsure.push(probe.name),
                 }
-                exposures.extend(Exposure::of(probe, position, self.script(), judged));
+                trials.push(Trial { probe, position, variant, judgement });
+            }
+            if trials.is_empty() {
+                break;
             }
             let mut further = Checked { faults: checked.faults.clone(), ..Checked::default() };
-            known = self.add_findings(exposures, &mut further).await?;
+            known = self.add_findings(trials, &mut further).await?;
             further.findings.retain(|new| checked.findings.iter().all(|it| it.id != new.id));
             checked.findings.append(&mut further.findings);
         }

@@ -1,7 +1,6 @@
 //! `shakedown check`: learns what a command depends on, then runs it under each fault that applies.
 
 mod batch;
-mod breaches;
 mod case;
 mod checked;
 mod checker;

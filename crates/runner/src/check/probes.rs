@@ -33,15 +33,14 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
     });
     probes.sort_by_key(sweeps);
     probes.retain(|probe| sweeps(probe) || !is_points_only);
-    let flags = [
-        ("--upgrade-from", request.upgrade_from.is_some()),
-        ("--uninstall", request.uninstall.is_some()),
-        ("--mirror", request.mirror.is_some()),
-    ];
+    let mut flags: Vec<_> = request.variant_commands().map(|(flag, _)| flag).collect();
+    if request.mirror.is_some() {
+        flags.push("--mirror");
+    }
     let named_flags = Vec::from_iter(probes.iter().filter(|it| is_named(it)).map(|it| it.flag));
     probes.retain(|probe| {
         let by_default = match (probe.expect, probe.flag) {
-            (_, Some(flag)) => flags.contains(&(flag, true)) && !named_flags.contains(&probe.flag),
+            (_, Some(flag)) => flags.contains(&flag) && !named_flags.contains(&probe.flag),
             (Expect::Unchanged, _) => request.twice,
             (Expect::Recovers, _) => sweeps_all,
             _ => request.faults.is_empty() && !probe.is_optional,
@@ -49,7 +48,7 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
         by_default || is_named(probe)
     });
     for probe in &probes {
-        if let Some(flag) = probe.flag.filter(|it| flags.contains(&(it, false))) {
+        if let Some(flag) = probe.flag.filter(|flag| !flags.contains(flag)) {
             bail!("the fault `{}` needs {flag}; add that, or leave the fault out", probe.name);
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use shakedown_judge::{Ending, Observation, Remark, remarks};
+use shakedown_judge::{Ending, Judgement, Record, Remark, messages, remarks};
 use shakedown_model::cluster::OWN;
 use shakedown_model::finding::Image;
 use shakedown_model::finding::{NotTested, Note};
@@ -12,11 +12,10 @@ use shakedown_model::play::Workload;
 use shakedown_model::provider::RequiredProvider;
 use shakedown_model::seal::SealKind;
 use shakedown_model::verdict::Verdict;
-use shakedown_report::words;
 
 use super::Checked;
 use super::checker::Checker;
-use crate::experiment::{Judged, Run};
+
 use crate::script::excerpt;
 use crate::seal;
 
@@ -25,15 +24,17 @@ const MAY_HAVE_STRAYED: &str = "With no seal, a command that names a kubeconfig 
 
 impl Checker<'_> {
     /// What a reader must know of every verdict that rests on this control.
-    pub(super) fn add_remarks(&self, judged: &Judged, checked: &mut Checked) {
-        let Some(Run { seen, redactor, .. }) = judged.control.as_deref() else { return };
-        for mut remark in remarks(seen, judged.judgement.need.as_ref()) {
+    pub(super) fn add_remarks(&self, judgement: &Judgement, checked: &mut Checked) {
+        let Some(control) = judgement.control() else { return };
+        let redactor = &control.redactor;
+        for mut remark in remarks(control, judgement.need.as_ref()) {
             if let Remark::Crashed(_, output) = &mut remark {
                 *output = excerpt(output, redactor);
             }
-            let (check, mut says) = (self.name.clone(), redactor.redact(&words::remark(&remark)));
-            if matches!(remark, Remark::EndsEarly { .. }) && seen.ending == Ending::ByItself {
-                says += &format!("\n{}", seen.record.error_text());
+            let (check, mut says) =
+                (self.name.clone(), redactor.redact(&messages::remark(&remark)));
+            if matches!(remark, Remark::EndsEarly { .. }) && control.ending == Ending::ByItself {
+                says += &format!("\n{}", control.summary.error_text());
             }
             match remark {
                 Remark::Warned(..)
@@ -45,26 +46,27 @@ impl Checker<'_> {
                 _ => checked.not_tested.push(NotTested { check, says }),
             }
         }
-        let substitutes = self.other_providers().into_iter().chain(self.unplayed(seen));
+        let substitutes = self.other_providers().into_iter().chain(self.unplayed(control));
         checked.not_tested.extend(substitutes.map(|says| NotTested {
             check: self.name.clone(),
             says: redactor.hide_secrets(&says),
         }));
         let mut warnings = Vec::new();
-        if seen.journal.iter().all(|it| it.api().is_none() && it.registry().is_none()) {
+        if control.journal.iter().all(|it| it.api().is_none() && it.registry().is_none()) {
             warnings.push(SAW_NO_REQUEST.into());
             if seal::kind_for(&self.script().case) == SealKind::None {
                 warnings.push(MAY_HAVE_STRAYED.into());
             }
         }
-        let missing = seen.missing_inputs.all().chain(&seen.blocked.if_failed);
+        let missing = control.missing_inputs.all().chain(&control.blocked.if_failed);
         warnings.extend(missing.map(|line| redactor.hide_secrets(line)));
         checked.faults.iter_mut().for_each(|it| it.result.warnings.clone_from(&warnings));
     }
 
-    pub(super) fn add_images(&self, judged: &Judged, checked: &mut Checked) {
-        let Some(Run { seen, redactor, .. }) = judged.control.as_deref() else { return };
-        for workload in written::workloads(seen.own_journal()) {
+    pub(super) fn add_images(&self, judgement: &Judgement, checked: &mut Checked) {
+        let Some(control) = judgement.control() else { return };
+        let redactor = &control.redactor;
+        for workload in written::workloads(control.own_journal()) {
             checked.images.extend(workload.images().map(|(container, image)| Image {
                 check: self.name.clone(),
                 image: redactor.hide_secrets(image),
@@ -75,15 +77,17 @@ impl Checker<'_> {
         checked.images.sort_by(|a, b| (&a.image, &a.workload).cmp(&(&b.image, &b.workload)));
     }
 
-    /// What a condition has to say, beside its breaches.
-    pub(super) fn notes_of_condition(&self, judged: &Judged) -> Vec<Note> {
-        let Some(Run { seen, redactor, .. }) = judged.faulted() else { return Vec::new() };
-        let notes = seen.examinations.iter().flat_map(|it| &it.notes);
-        notes.map(|it| Note { check: self.name.clone(), says: redactor.redact(it) }).collect()
+    /// What a condition has to say, beside its violations.
+    pub(super) fn notes_of_condition(&self, judgement: &Judgement) -> Vec<Note> {
+        let Some(run) = judgement.faulted() else { return Vec::new() };
+        let notes = judgement.examinations.iter().flat_map(|examination| &examination.notes);
+        notes
+            .map(|note| Note { check: self.name.clone(), says: run.redactor.redact(note) })
+            .collect()
     }
 
     /// Each `--play` that names no workload of the command's.
-    fn unplayed(&self, control: &Observation) -> Vec<String> {
+    fn unplayed(&self, control: &Record) -> Vec<String> {
         let played = Vec::from_iter(control.pods.iter().flat_map(|it| it.played.keys()));
         let is_unused = |name: &&String| {
             name.parse::<Workload>().is_ok_and(|it| !played.iter().any(|place| it.covers(place)))

@@ -58,6 +58,8 @@ pub struct Request {
     pub online: Option<Vec<String>>,
     /// Where the answers of real hosts are kept, and looked for first.
     pub record: Option<PathBuf>,
+    /// A directory in which to save the redacted records of the runs, as one file for the check.
+    pub save_records: Option<PathBuf>,
     /// Have a saved scenario use the folder itself, and not a frozen copy.
     pub save_live: bool,
     /// Ports of the user's own loopback that it may reach.
@@ -121,6 +123,7 @@ impl Request {
             mirror: None,
             online: None,
             record: None,
+            save_records: None,
             save_live: false,
             shared_ports: Vec::new(),
             served_as: Vec::new(),

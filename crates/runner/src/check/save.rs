@@ -60,8 +60,12 @@ impl FaultResult {
             "the files to save lie in {}; use `--save` with a folder below or beside them",
             dir.display()
         );
-        let outputs =
-            request.outputs.iter().chain(&request.record).flat_map(|it| it.canonicalize());
+        let outputs = request
+            .outputs
+            .iter()
+            .chain(&request.record)
+            .chain(&request.save_records)
+            .flat_map(|it| it.canonicalize());
         let mut fixture = Fixture::new(&project, outputs.chain([real_dir.clone()]).collect());
         if !request.save_live {
             fixture.add_project();
@@ -88,18 +92,16 @@ impl FaultResult {
         let mut secrets = Redactor::clone(&self.secrets);
         let stand_ins = fixture.write(&folder, &mut secrets)?;
 
-        let Steps { command, setup, old_version, undo, play, env, mut vars } =
-            request.steps(&secrets)?;
+        let Steps { command, setup, others, play, env, mut vars } = request.steps(&secrets)?;
         vars.values_mut().for_each(|secret| *secret = stand_ins.replaced(secret));
         // The steps of a fault are written anew too, since the runs have taught us more secrets.
         let mut faults = script.faults.clone();
-        for fault in &mut faults {
-            if let Fault::Action(steps) = fault {
-                let is_repeat = *steps == script.steps;
-                *steps =
-                    vec![old_version.clone().filter(|_| !is_repeat).unwrap_or(command.clone())];
-            } else if let Fault::Uninstall(steps) = fault {
-                *steps = Vec::from_iter(undo.clone());
+        let old_steps = request.steps(&self.secrets)?.others;
+        for step in faults.iter_mut().flat_map(Fault::steps_mut) {
+            if script.steps.contains(step) {
+                *step = command.clone();
+            } else if let Some(index) = old_steps.iter().position(|(_, old)| old == step) {
+                *step = others[index].1.clone();
             }
         }
         let info = &self.result.info;

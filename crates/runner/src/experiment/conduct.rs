@@ -8,17 +8,16 @@ use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 use shakedown_cluster::NotStarted;
 use shakedown_faults::Fault;
-use shakedown_judge::Observation;
+use shakedown_judge::Record;
 use shakedown_model::journal::Entry;
 use shakedown_model::news::{Listener, News};
 use shakedown_model::redact::Redactor;
-use shakedown_model::vars::Vars;
+
 use shakedown_process::write_private;
 use tracing::Instrument;
 
-use super::observation::observation;
 use super::watchdog::Watchdog;
-use super::{Heading, Performed, RunSpec, Slot, Workload, logs};
+use super::{Performed, RunSpec, Slot, Workload, logs, observation};
 use crate::{Harness, World};
 
 pub(super) const CONTROL: &str = "control";
@@ -35,26 +34,10 @@ pub(crate) struct Experiment<'a, W> {
     pub slot: Slot,
     /// A run ends at once, as one that has failed, when such an entry comes.
     pub is_hopeless: fn(&Entry) -> bool,
-    pub(super) controls: Mutex<Vec<Arc<Run>>>,
-    pub(super) twice: Mutex<Option<Arc<Run>>>,
+    pub(super) controls: Mutex<Vec<Arc<Record>>>,
+    pub(super) twice: Mutex<Option<Arc<Record>>>,
     /// With `keep_failed`, the world of the last run stays up until the experiment is closed.
     last_world: Mutex<Option<World>>,
-}
-
-/// One run that is over.
-pub(crate) struct Run {
-    pub seen: Observation,
-    pub faults: Vec<Fault>,
-    pub redactor: Redactor,
-    pub(super) log: PathBuf,
-    pub(super) heading: Heading,
-    pub(super) vars: Vars,
-    /// Whether another run had used its cluster before.
-    pub(super) is_rewound: bool,
-    /// Whether a server of its own took a port of the machine, which a run beside it would want too.
-    pub takes_ports: bool,
-    /// See [`Performed::ignored_errors`].
-    pub ignored_errors: String,
 }
 
 impl<'a, W: Workload> Experiment<'a, W> {
@@ -81,25 +64,28 @@ impl<'a, W: Workload> Experiment<'a, W> {
     }
 
     /// The first run without a fault. One that passes is left in the slot, for like cases to use.
-    pub async fn first_control(&self) -> Result<Arc<Run>> {
+    pub async fn first_control(&self) -> Result<Arc<Record>> {
         let mut shared = self.slot.lock().await;
         let control = match &*shared {
-            Some(control) => {
-                write_private(
-                    &self.log(CONTROL),
-                    format!("The same run as {}\n", control.log.display()),
-                )?;
+            Some((control, log)) => {
+                write_private(&self.log(CONTROL), format!("The same run as {}\n", log.display()))?;
                 control.clone()
             }
-            None => self.run(&self.workload, RunSpec::default(), &self.id, CONTROL).await?,
+            None => {
+                let control =
+                    self.run(&self.workload, RunSpec::default(), &self.id, CONTROL).await?;
+                if control.summary.passed {
+                    *shared = Some((control.clone(), self.log(CONTROL)));
+                }
+                control
+            }
         };
-        *shared = control.seen.record.passed.then(|| control.clone());
         self.controls.lock().push(control.clone());
         Ok(control)
     }
 
     /// The controls so far, oldest first.
-    pub fn controls(&self) -> Vec<Arc<Run>> {
+    pub fn controls(&self) -> Vec<Arc<Record>> {
         self.controls.lock().clone()
     }
 
@@ -120,13 +106,13 @@ impl<'a, W: Workload> Experiment<'a, W> {
         }
     }
 
-    /// Like [`Self::keep`], for the world of a run like `broken`, since the last may have been one that passed.
-    pub async fn keep_one_like(&self, broken: &Run, workload: &W, id: &str) -> Result<()> {
+    /// Like [`Self::keep`], for the world of a new run under `faults`, since the last may have been one that passed.
+    pub async fn keep_one_like(&self, faults: &[Fault], workload: &W, id: &str) -> Result<()> {
         if self.harness.settings.keep_failed {
             let controls = self.controls();
             let spec = RunSpec {
-                faults: &broken.faults,
-                control: controls.first().map(|it| &it.seen),
+                faults,
+                control: controls.first().map(Arc::as_ref),
                 ..RunSpec::default()
             };
             self.run(workload, spec, id, "kept").await?;
@@ -142,7 +128,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
         spec: RunSpec<'_>,
         id: &str,
         name: &str,
-    ) -> Result<Arc<Run>> {
+    ) -> Result<Arc<Record>> {
         self.close().await?;
         self.listener.hear(News::RunStarted { case: id, run: name });
         let span = tracing::info_span!("run", case = id, name);
@@ -154,7 +140,12 @@ impl<'a, W: Workload> Experiment<'a, W> {
         run.map(Arc::new)
     }
 
-    async fn run_in_new_world(&self, workload: &W, spec: RunSpec<'_>, log: PathBuf) -> Result<Run> {
+    async fn run_in_new_world(
+        &self,
+        workload: &W,
+        spec: RunSpec<'_>,
+        log: PathBuf,
+    ) -> Result<Record> {
         static TURN: AtomicU64 = AtomicU64::new(0);
         let began = TURN.fetch_add(1, Ordering::Relaxed);
         let (world, prepared) =
@@ -177,17 +168,14 @@ impl<'a, W: Workload> Experiment<'a, W> {
         let stopped = watchdog.stopped.take();
         let observed = async {
             // A dead server explains whatever else went wrong, so it is asked about first.
-            let mut performed = world.ensure_healthy().await.and(performed)?;
-            let seen =
-                observation(&world, &mut performed, spec, workload.is_observed(), stopped).await?;
-            anyhow::Ok((performed, seen))
+            let performed = world.ensure_healthy().await.and(performed)?;
+            observation::complete(&world, performed, spec, workload.is_observed(), stopped).await
         };
         let observed = observed.await;
-        let passed = observed.as_ref().is_ok_and(|(_, seen)| seen.record.passed);
+        let passed = observed.as_ref().is_ok_and(|record| record.summary.passed);
         tracing::info!(passed, "the run is over");
 
-        let (redactor, is_rewound) = (world.redactor(), world.is_rewound);
-        let takes_ports = world.folder.seal.as_ref().is_some_and(|seal| seal.report().takes_ports);
+        let redactor = world.redactor();
         let servers = if passed { Vec::new() } else { world.server_logs().await };
         let logged =
             logs::write_run(&log, &world).and(logs::write_servers(&log, &servers, &redactor));
@@ -196,21 +184,10 @@ impl<'a, W: Workload> Experiment<'a, W> {
         } else {
             world.stop(self.harness).await?;
         }
-        let (Performed { heading, vars, ignored_errors, .. }, mut seen) = observed
+        let record = observed
             .and_then(|observed| logged.map(|()| observed))
             .map_err(|error| anyhow!(redactor.hide_secrets(&format!("{error:#}"))))?;
-        seen.turn = began..TURN.fetch_add(1, Ordering::Relaxed);
-        Ok(Run {
-            seen,
-            faults: spec.faults.into(),
-            redactor,
-            log,
-            heading,
-            vars,
-            is_rewound,
-            takes_ports,
-            ignored_errors,
-        })
+        Ok(Record { turn: began..TURN.fetch_add(1, Ordering::Relaxed), redactor, ..record })
     }
 
     fn log(&self, name: &str) -> PathBuf {

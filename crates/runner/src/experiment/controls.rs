@@ -1,17 +1,18 @@
 //! Cases that differ only in their faults have the same control, so it runs once for all of them.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use shakedown_faults::Fault;
+use shakedown_judge::Record;
 use shakedown_scenario::{Case, Subject};
 
-use super::Run;
 use crate::{Harness, suite};
 
-/// Locked while a case runs the control, so that the others wait for it.
-pub(crate) type Slot = Arc<tokio::sync::Mutex<Option<Arc<Run>>>>;
+/// A control and the path of its log. Locked while a case runs the control, so that the others wait for it.
+pub(crate) type Slot = Arc<tokio::sync::Mutex<Option<(Arc<Record>, PathBuf)>>>;
 
 /// The controls of some cases. With the default, none is shared.
 #[derive(Default)]

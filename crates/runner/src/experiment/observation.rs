@@ -1,10 +1,9 @@
-//! Puts together what a workload has said of a run, and what its world shows.
+//! Completes the record of a run from its world.
 
 use anyhow::Result;
 use shakedown_cluster::standstill;
-use shakedown_faults::Fault;
-use shakedown_faults::current_wait;
-use shakedown_judge::{Ending, Observation};
+use shakedown_faults::{Fault, current_wait};
+use shakedown_judge::{Ending, Record};
 use shakedown_model::standstill::Standstill;
 
 use super::{Performed, RunSpec};
@@ -12,73 +11,75 @@ use crate::{World, observe};
 
 const STOPPED: &str = "stopped in a wait that could not end";
 
-/// `stopped` is the cluster as it was when the harness ended a wait of the run's, if it did.
-pub(super) async fn observation(
+/// `stopped` is the cluster as it was when the harness ended one of the run's waits, if it did.
+pub(super) async fn complete(
     world: &World,
-    performed: &mut Performed,
+    performed: Performed,
     spec: RunSpec<'_>,
     is_observed: bool,
     stopped: Option<Standstill>,
-) -> Result<Observation> {
+) -> Result<Record> {
     let mut journal = world.journal().entries();
     let (entries, millis) = performed.own_end.unwrap_or((journal.len(), world.journal().millis()));
     journal.truncate(entries);
-    let ending = match stopped.is_some() {
-        _ if world.has_timed_out() => Ending::TimeLimit,
-        true => Ending::Stopped,
-        false => Ending::ByItself,
+    let ending = if world.has_timed_out() {
+        Ending::TimeLimit
+    } else if stopped.is_some() {
+        Ending::Stopped
+    } else {
+        Ending::ByItself
     };
-    let mut seen = Observation {
-        record: std::mem::take(&mut performed.record),
-        failed_at_first: performed.failed_at_first,
-        failed_early: performed.failed_early,
+    let cluster = world.cluster().ok();
+    let mut record = Record {
         ending,
-        own_start: performed.own_start,
-        changes: std::mem::take(&mut performed.changes),
-        examinations: std::mem::take(&mut performed.examinations),
         wait: current_wait(&journal, millis),
         journal,
         blocked: world.find_blocked(),
         millis,
         added_millis: world.added_time().elapsed().as_millis() as u64,
-        cluster: world.cluster().map(|it| it.config().cluster_url.to_string()).unwrap_or_default(),
+        cluster: cluster
+            .map(|cluster| cluster.config().cluster_url.to_string())
+            .unwrap_or_default(),
+        runs_containers: cluster.is_some_and(|cluster| cluster.node().is_some()),
         is_fresh: spec.is_fresh,
-        ..Observation::default()
+        is_rewound: world.is_rewound,
+        takes_ports: world.folder.seal.as_ref().is_some_and(|seal| seal.report().takes_ports),
+        ..performed.record
     };
+    let has_failed = !record.summary.passed;
     if ending == Ending::Stopped
-        && let Some(ended) = seen.record.steps.last_mut().and_then(|it| it.ended.as_mut())
+        && let Some(ended) = record.summary.steps.last_mut().and_then(|step| step.ended.as_mut())
     {
         *ended = STOPPED.into();
     }
     if let Some(simulation) = world.simulation() {
-        let asked = seen
-            .wait
-            .as_ref()
-            .map(|it| &it.request)
-            .or(seen.requests().rfind(|it| !it.resource.is_empty()));
-        let mut pods =
-            observe::pods(simulation, asked.filter(|_| is_observed && !seen.record.passed)).await?;
+        let wanted = match &record.wait {
+            _ if !(is_observed && has_failed) => None,
+            Some(wait) => Some(&wait.request),
+            None => record.requests().rfind(|request| !request.resource.is_empty()),
+        };
+        let mut pods = observe::pods(simulation, wanted).await?;
         if is_observed && spec.control.is_none() {
             pods.operators = simulation.operators().await?;
         }
-        seen.pods = Some(pods);
+        record.pods = Some(pods);
     }
-    let is_first_control = spec.control.is_none() && spec.faults.is_empty();
-    if let Some(cluster) = world.cluster().ok().filter(|it| is_observed && it.has_controllers()) {
-        seen.standstill = match stopped {
-            Some(then) if !seen.record.passed => then,
-            _ if is_first_control || !seen.record.passed => standstill::read(cluster.api()).await?,
-            _ => Standstill::default(),
-        };
-        if is_first_control {
-            seen.examinations.push(Fault::survey(cluster.api(), seen.own_journal()).await?);
+    if is_observed && let Some(cluster) = cluster {
+        if cluster.has_controllers() {
+            let is_first_control = spec.control.is_none() && spec.faults.is_empty();
+            record.standstill = match stopped {
+                Some(standstill) if has_failed => standstill,
+                _ if is_first_control || has_failed => standstill::read(cluster.api()).await?,
+                _ => Standstill::default(),
+            };
+            if is_first_control {
+                record.notes = Fault::survey(cluster.api(), record.own_journal()).await?;
+            }
         }
-    }
-    if is_observed && !spec.has_condition() && world.cluster().is_ok() {
         let mut inventory = observe::inventory(world, spec.control).await?;
-        inventory.complaints = std::mem::take(&mut performed.complaints);
-        seen.inventory = Some(inventory);
+        inventory.complaints = performed.complaints;
+        record.inventory = Some(inventory);
     }
-    seen.missing_inputs = observe::missing_inputs(world, &seen, &performed.ungiven);
-    Ok(seen)
+    record.missing_inputs = observe::missing_inputs(world, &record, &performed.unsupplied);
+    Ok(record)
 }

@@ -9,14 +9,15 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use shakedown_faults::Fault;
 use shakedown_judge::{
-    Attempt, Conclusion, Expect, Judgement, Next, Policy, RunRequest, Seen, Symptom, decide,
-    symptom,
+    Attempt, Conclusion, Criteria, Expect, Judgement, Next, Policy, Record, RunRequest, Runs,
+    Symptom, decide, symptom,
 };
 
 use super::conduct::CONTROL;
-use super::{Experiment, Judged, Run, RunSpec, Workload};
+use super::{Experiment, RunSpec, Workload};
 
 /// One way of running a subject.
+#[derive(Clone)]
 pub(crate) struct Variant<W> {
     /// The id of its case.
     pub id: String,
@@ -25,14 +26,16 @@ pub(crate) struct Variant<W> {
     /// Where that is not the controls' own.
     pub workload: Option<W>,
     pub faults: Vec<Fault>,
-    pub rules: shakedown_judge::Variant,
+    pub criteria: Criteria,
 }
 
 impl<W> Variant<W> {
     /// The experiment's own workload under `faults`, which it must pass.
     pub fn new(id: &str, name: &str, faults: Vec<Fault>) -> Self {
         let is_delay = !faults.is_empty() && faults.iter().all(Fault::is_delay);
-        let rules = shakedown_judge::Variant {
+        let criteria = Criteria {
+            name: name.into(),
+            rules: faults.iter().filter_map(Fault::rule).collect(),
             expect: if faults.iter().any(Fault::is_condition) {
                 Expect::Complies
             } else {
@@ -42,21 +45,37 @@ impl<W> Variant<W> {
             is_delay,
             ..Default::default()
         };
-        Self { id: id.into(), name: name.into(), workload: None, faults, rules }
+        Self { id: id.into(), name: name.into(), workload: None, faults, criteria }
+    }
+
+    /// The faults of the run that shows `judgement`, which may have been limited to some targets.
+    pub fn shown_faults(&self, judgement: &Judgement) -> Vec<Fault> {
+        self.limited_to(
+            judgement.attempt.and_then(|index| judgement.runs.attempts[index].only.as_deref()),
+        )
+    }
+
+    fn limited_to(&self, targets: Option<&[String]>) -> Vec<Fault> {
+        match targets {
+            Some(targets) => {
+                self.faults.iter().filter_map(|fault| fault.limited_to(targets)).collect()
+            }
+            None => self.faults.clone(),
+        }
     }
 }
 
 /// News of the variant at some position.
 pub(crate) enum Update {
     Started(usize),
-    Judged(usize, Box<Judged>),
+    /// With the time that its runs took.
+    Judged(usize, Box<Judgement>, Duration),
 }
 
 /// A variant that has been taken up, and is not yet judged.
 #[derive(Default)]
 struct Open {
-    /// Each with the targets that it was limited to.
-    attempts: Vec<(Option<Vec<String>>, Arc<Run>)>,
+    attempts: Vec<Attempt>,
     is_running: bool,
     spent: Duration,
 }
@@ -72,16 +91,29 @@ struct Progress {
     is_sharing: bool,
 }
 
+impl Progress {
+    fn conclude(&mut self, index: usize, judgement: Judgement) -> Update {
+        let spent = self.open.remove(&index).unwrap_or_default().spent;
+        if judgement.cause().is_none() {
+            self.symptoms.remove(&index);
+        }
+        if let Some(symptom) = &judgement.symptom {
+            self.symptoms.insert(index, symptom.clone());
+        }
+        Update::Judged(index, judgement.into(), spent)
+    }
+}
+
 impl<W: Workload> Experiment<'_, W> {
     /// Judges one variant, with one run at a time.
-    pub async fn judge(&self, policy: Policy, variant: Variant<W>) -> Judged {
+    pub async fn judge(&self, policy: Policy, variant: &Variant<W>) -> Judgement {
         let mut found = None;
-        let hear = |update| {
-            if let Update::Judged(_, judged) = update {
-                found = Some(*judged);
+        let on_update = |update| {
+            if let Update::Judged(_, judgement, _) = update {
+                found = Some(*judgement);
             }
         };
-        self.judge_all(policy, &[variant], 1, hear).await;
+        self.judge_all(policy, std::slice::from_ref(variant), 1, on_update).await;
         found.expect("every variant is judged")
     }
 
@@ -91,17 +123,17 @@ impl<W: Workload> Experiment<'_, W> {
         policy: Policy,
         variants: &[Variant<W>],
         lanes: usize,
-        mut hear: impl FnMut(Update),
+        mut on_update: impl FnMut(Update),
     ) {
         // A sweep has too many variants to keep the runs of all, and may be cut short, so it finishes each in turn.
-        let is_sweep = variants.iter().any(|it| it.rules.expect == Expect::Recovers);
+        let is_sweep = variants.iter().any(|it| it.criteria.expect == Expect::Recovers);
         let (mut progress, mut running) = (Progress::default(), FuturesUnordered::new());
         while progress.taken < variants.len() || !progress.open.is_empty() {
             while progress.taken < variants.len() && !(is_sweep && progress.open.len() > lanes) {
                 progress.open.insert(progress.taken, Open::default());
                 progress.taken += 1;
             }
-            let mut wanted = self.ask_the_judge(policy, variants, &mut progress, &mut hear);
+            let mut wanted = self.ask_the_judge(policy, variants, &mut progress, &mut on_update);
             // What one first run shows may spare another its repeat, and one later control then serves them all.
             let is_first = |index: &usize, request: &RunRequest| {
                 matches!(request, RunRequest::Faulted { .. })
@@ -120,7 +152,7 @@ impl<W: Workload> Experiment<'_, W> {
                 }
                 let turn = open.attempts.len();
                 if turn == 0 && !is_shared {
-                    hear(Update::Started(index));
+                    on_update(Update::Started(index));
                 }
                 open.is_running = true;
                 progress.is_sharing |= is_shared;
@@ -137,18 +169,24 @@ impl<W: Workload> Experiment<'_, W> {
             progress.is_sharing &= matches!(request, RunRequest::Faulted { .. });
             match (request, run) {
                 (RunRequest::Faulted { only }, Ok(run)) => {
-                    progress.has_one_passed |= run.seen.record.passed && run.is_rewound;
-                    let found =
-                        symptom(&variants[index].rules, &self.controls()[0].seen, &run.seen);
-                    progress
-                        .symptoms
-                        .extend(found.filter(|_| open.attempts.is_empty()).map(|it| (index, it)));
-                    open.attempts.push((only, run));
+                    let control = &self.controls()[0];
+                    progress.has_one_passed |=
+                        run.summary.passed && run.is_rewound && !Arc::ptr_eq(&run, control);
+                    if open.attempts.is_empty()
+                        && let Some(found) = symptom(&variants[index].criteria, control, &run)
+                    {
+                        progress.symptoms.insert(index, found);
+                    }
+                    open.attempts.push(Attempt { only, run });
                 }
                 (_, Ok(_)) => {}
                 (_, Err(error)) => {
-                    let judgement = Conclusion::Error(format!("{error:#}")).into();
-                    hear(self.conclude(index, judgement, variants, &mut progress));
+                    let judgement = Judgement {
+                        criteria: variants[index].criteria.clone(),
+                        runs: self.runs(index, &progress),
+                        ..Conclusion::Error(format!("{error:#}")).into()
+                    };
+                    on_update(progress.conclude(index, judgement));
                 }
             }
         }
@@ -160,56 +198,30 @@ impl<W: Workload> Experiment<'_, W> {
         policy: Policy,
         variants: &[Variant<W>],
         progress: &mut Progress,
-        hear: &mut impl FnMut(Update),
+        on_update: &mut impl FnMut(Update),
     ) -> Vec<(usize, RunRequest)> {
-        let (controls, twice) = (self.controls(), self.twice.lock().clone());
+        let idle = progress.open.iter().filter(|(_, open)| !open.is_running);
+        let idle: Vec<_> = idle.map(|(index, _)| *index).collect();
         let mut wanted = Vec::new();
-        for index in Vec::from_iter(
-            progress.open.iter().filter(|(_, it)| !it.is_running).map(|(index, _)| *index),
-        ) {
-            let attempts = progress.open[&index].attempts.iter();
-            let seen = Seen {
-                controls: controls.iter().map(|it| &it.seen).collect(),
-                twice: twice.as_ref().map(|it| &it.seen),
-                attempts: attempts
-                    .map(|(only, run)| Attempt { only: only.as_deref(), run: &run.seen })
-                    .collect(),
-                symptoms: progress
-                    .symptoms
-                    .iter()
-                    .filter(|(other, _)| **other != index)
-                    .map(|(_, it)| it)
-                    .collect(),
-                has_other_passed: progress.has_one_passed,
-            };
-            match decide(policy, &variants[index].rules, &seen) {
+        for index in idle {
+            match decide(policy, &variants[index].criteria, &self.runs(index, progress)) {
                 Next::Run(request) => wanted.push((index, request)),
-                Next::Done(judgement) => hear(self.conclude(index, *judgement, variants, progress)),
+                Next::Done(judgement) => on_update(progress.conclude(index, *judgement)),
             }
         }
         wanted
     }
 
-    fn conclude(
-        &self,
-        index: usize,
-        judgement: Judgement,
-        variants: &[Variant<W>],
-        progress: &mut Progress,
-    ) -> Update {
-        let Open { attempts, spent, .. } = progress.open.remove(&index).unwrap_or_default();
-        if !matches!(judgement.conclusion, Conclusion::Exposed(_)) {
-            progress.symptoms.remove(&index);
+    /// The runs so far that bear on the open variant at `index`.
+    fn runs(&self, index: usize, progress: &Progress) -> Runs {
+        let of_others = progress.symptoms.iter().filter(|(other, _)| **other != index);
+        Runs {
+            controls: self.controls(),
+            twice: self.twice.lock().clone(),
+            attempts: progress.open[&index].attempts.clone(),
+            symptoms: of_others.map(|(_, symptom)| symptom.clone()).collect(),
+            has_other_passed: progress.has_one_passed,
         }
-        progress.symptoms.extend(judgement.symptom.clone().map(|it| (index, it)));
-        let judged = Judged {
-            judgement,
-            faults: variants[index].faults.clone(),
-            control: self.controls().into_iter().next(),
-            attempts: attempts.into_iter().map(|(_, run)| run).collect(),
-            spent,
-        };
-        Update::Judged(index, judged.into())
     }
 
     /// `turn` is how many runs the variant has had.
@@ -218,10 +230,10 @@ impl<W: Workload> Experiment<'_, W> {
         request: &RunRequest,
         variant: &Variant<W>,
         turn: usize,
-    ) -> Result<Arc<Run>> {
+    ) -> Result<Arc<Record>> {
         let controls = self.controls();
         let Some(first) = controls.first() else { return self.first_control().await };
-        let spec = RunSpec { control: Some(&first.seen), ..RunSpec::default() };
+        let spec = RunSpec { control: Some(first), ..RunSpec::default() };
         match request {
             RunRequest::Control { is_fresh } => {
                 let name = format!("{CONTROL}-{}", controls.len() + 1);
@@ -247,17 +259,16 @@ impl<W: Workload> Experiment<'_, W> {
                     .await?;
                 Ok(self.twice.lock().insert(run).clone())
             }
-            RunRequest::Faulted { .. } if let Some(run) = first.reread(&variant.faults) => {
-                Ok(run.into())
+            // Rules change nothing, so a run of their own would go as the control did.
+            RunRequest::Faulted { .. } if variant.faults.iter().all(Fault::only_reads) => {
+                Ok(first.clone())
             }
             RunRequest::Faulted { only } => {
-                let (faults, name) = match only {
-                    Some(targets) => {
-                        let faults = variant.faults.iter().filter_map(|it| it.limited_to(targets));
-                        (faults.collect(), format!("{}-narrowed-{turn}", variant.name))
-                    }
-                    None if turn == 0 => (variant.faults.clone(), variant.name.clone()),
-                    None => (variant.faults.clone(), format!("{}-again", variant.name)),
+                let faults = variant.limited_to(only.as_deref());
+                let name = match only {
+                    Some(_) => format!("{}-narrowed-{turn}", variant.name),
+                    None if turn == 0 => variant.name.clone(),
+                    None => format!("{}-again", variant.name),
                 };
                 let workload = variant.workload.as_ref().unwrap_or(&self.workload);
                 self.run(workload, RunSpec { faults: &faults, ..spec }, &variant.id, &name).await

@@ -5,13 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use shakedown_faults::Fault;
-use shakedown_judge::Examination;
-use shakedown_judge::inventory::{Complaint, Difference};
-use shakedown_judge::{Observation, Preparation};
+use shakedown_judge::Record;
+use shakedown_judge::inventory::Complaint;
 use shakedown_model::journal::Entry;
-use shakedown_model::outcome::RunRecord;
-use shakedown_model::vars::Vars;
-use shakedown_model::verdict::Evidence;
 use shakedown_project::Inputs;
 
 use crate::{Harness, World};
@@ -47,7 +43,7 @@ pub(crate) trait Workload {
 pub(crate) struct RunSpec<'a> {
     pub faults: &'a [Fault],
     /// The first control, unless this is it.
-    pub control: Option<&'a Observation>,
+    pub control: Option<&'a Record>,
     /// Whether it must have a cluster that no run has used.
     pub is_fresh: bool,
     /// Whether the subject's steps are to be taken twice.
@@ -64,31 +60,14 @@ impl<'a> RunSpec<'a> {
     }
 }
 
-/// What a workload says of one run. [`Observation`] explains most of it.
+/// What a workload knows of one run.
 #[derive(Default)]
 pub(crate) struct Performed {
-    pub record: RunRecord,
-    pub heading: Heading,
-    /// As they stood at the end, for describing the faults.
-    pub vars: Vars,
-    pub failed_at_first: bool,
-    pub failed_early: Option<Preparation>,
-    pub changes: Vec<Difference>,
-    pub examinations: Vec<Examination>,
+    /// The part of the record that comes from the steps. The rest is read from the world.
+    pub record: Record,
     pub complaints: BTreeMap<String, Option<Complaint>>,
-    /// The errors that its steps printed and went on after, redacted. They are for a reader, and no snapshot has them.
-    pub ignored_errors: String,
-    /// What its text shows that it takes for granted, and that it was not given.
-    pub ungiven: Arc<Inputs>,
-    pub own_start: usize,
-    /// How many entries the journal had, and what time it was, when its last step ended.
+    /// Hosts, variables and repositories that the script names and no flag supplies.
+    pub unsupplied: Arc<Inputs>,
+    /// The length of the request log, and the time, when the last step ended.
     pub own_end: Option<(usize, u64)>,
-}
-
-/// What a run was a run of.
-#[derive(Clone, Default)]
-pub(crate) struct Heading {
-    pub evidence: Evidence,
-    pub tools: BTreeMap<String, String>,
-    pub node_image: Option<String>,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde_json::json;
-use shakedown_judge::Observation;
+use shakedown_judge::Record;
 use shakedown_judge::inventory::{FILES, Object};
 use shakedown_judge::tools::TOOLS;
 use shakedown_model::pattern::fits;
@@ -18,10 +18,11 @@ const LONGEST_TEXT: usize = 128 << 10;
 const SIGN_OF_A_DUMP: &str = "resourceVersion";
 
 /// Also those that `control` has written, which this run may have left as they were.
-pub fn written(world: &World, control: Option<&Observation>) -> Result<Vec<Object>> {
+pub fn written(world: &World, control: Option<&Record>) -> Result<Vec<Object>> {
     let known = control.iter().flat_map(|it| &it.inventory).flat_map(|it| &it.objects);
-    let mut paths =
-        BTreeSet::from_iter(known.filter(|it| it.resource == FILES).map(|it| it.name.clone()));
+    let mut paths = BTreeSet::from_iter(
+        known.filter(|it| it.id.resource == FILES).map(|it| it.id.name.clone()),
+    );
     paths.extend(world.folder.written(MOST_FILES)?);
     paths.retain(|path| !TOOLS.own_files.iter().any(|pattern| fits(pattern, path)));
     if paths.is_empty() {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use shakedown_judge::tools::{Input, TOOLS};
-use shakedown_judge::{MissingInputs, Observation};
+use shakedown_judge::{MissingInputs, Record};
 use shakedown_model::journal::{Answer, Entry, RegistryRequest};
 use shakedown_model::pattern::regex;
 use shakedown_model::play::as_typed;
@@ -20,7 +20,7 @@ const SERVE: &str = "Use --url, --helm-repo, --image, --chart or --registry, or 
 /// What a shell gives for a file that it may not run.
 const NOT_EXECUTABLE: &str = "exit 126";
 
-pub fn missing_inputs(world: &World, run: &Observation, ungiven: &Inputs) -> MissingInputs {
+pub fn missing_inputs(world: &World, run: &Record, ungiven: &Inputs) -> MissingInputs {
     let output = world.output();
     let mut missing = in_output(&output);
     for tool in first_use::wanted(&world.folder) {
@@ -30,7 +30,7 @@ pub fn missing_inputs(world: &World, run: &Observation, ungiven: &Inputs) -> Mis
         missing.named.insert((Input::Tool, tool));
     }
     let is_not_executable =
-        run.record.steps.iter().any(|step| step.ended.as_deref() == Some(NOT_EXECUTABLE));
+        run.summary.steps.iter().any(|step| step.ended.as_deref() == Some(NOT_EXECUTABLE));
     if shakedown_seal::support().kind == SealKind::Landlock
         && !is_not_executable
         && output.to_lowercase().contains(": permission denied")
@@ -43,7 +43,7 @@ pub fn missing_inputs(world: &World, run: &Observation, ungiven: &Inputs) -> Mis
         run.requests().any(|it| it.detail.refusal.contains("no endpoints available for service"));
     let has_pods = run.pods.is_some() || world.cluster().is_ok_and(|it| it.node().is_some());
     missing.seen.extend(at_the_gateway(world, run));
-    if !run.record.passed && !has_pods && (ends_on_a_workload || lacks_backend) {
+    if !run.summary.passed && !has_pods && (ends_on_a_workload || lacks_backend) {
         missing.seen.insert("It waits for a Pod, and none ever runs on this cluster. Try `--pods simulated` or `--cluster kind`.".into());
     }
     missing.seen.extend(unplayable(world));
@@ -53,19 +53,14 @@ pub fn missing_inputs(world: &World, run: &Observation, ungiven: &Inputs) -> Mis
 }
 
 /// A run stops at the first thing that it lacks, so its text must tell of the rest.
-fn add_from_its_text(
-    missing: &mut MissingInputs,
-    ungiven: &Inputs,
-    run: &Observation,
-    output: &str,
-) {
+fn add_from_its_text(missing: &mut MissingInputs, ungiven: &Inputs, run: &Record, output: &str) {
     let words = BTreeSet::from_iter(output.split(|c: char| !c.is_alphanumeric() && c != '_'));
     let is_missed = |name: &&String| {
-        std::env::var_os(name).is_some() || (!run.record.passed && words.contains(name.as_str()))
+        std::env::var_os(name).is_some() || (!run.summary.passed && words.contains(name.as_str()))
     };
     let variable = |name: &String| TOOLS.advice(Input::Variable, name);
     missing.told.extend(ungiven.variables.iter().filter(is_missed).filter_map(variable));
-    if run.record.passed || missing.all().next().is_none() {
+    if run.summary.passed || missing.all().next().is_none() {
         return;
     }
     missing.told.extend(ungiven.variables.iter().filter_map(variable));
@@ -95,7 +90,7 @@ fn unplayable(world: &World) -> Vec<String> {
 }
 
 /// A command that works on two clusters may well clash with itself on one.
-fn several_contexts(run: &Observation) -> Option<String> {
+fn several_contexts(run: &Record) -> Option<String> {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| regex(r" --(?:kube-)?context[ =](\S+)"));
     let lines = run.senders().into_iter().map(|it| it.args.join(" "));
     let names =
@@ -108,7 +103,7 @@ fn several_contexts(run: &Observation) -> Option<String> {
     })
 }
 
-fn at_the_gateway(world: &World, run: &Observation) -> Vec<String> {
+fn at_the_gateway(world: &World, run: &Record) -> Vec<String> {
     let requests = || run.journal.iter().filter_map(Entry::registry);
     let refused = requests().filter(|it| it.answer == Answer::UnknownHost);
     let hosts = Vec::from_iter(BTreeSet::from_iter(refused.map(|request| request.host.as_str())));
@@ -126,7 +121,7 @@ fn at_the_gateway(world: &World, run: &Observation) -> Vec<String> {
             hosts.join(", ")
         ));
     }
-    if !run.record.passed && world.recordings.is_none() {
+    if !run.summary.passed && world.recordings.is_none() {
         lines.extend(not_served(&run.journal));
     }
     lines

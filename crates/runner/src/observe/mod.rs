@@ -9,19 +9,19 @@ use anyhow::Result;
 pub(crate) use missing_inputs::missing_inputs;
 use shakedown_cluster::simulation::{PlayReport, Simulation};
 use shakedown_judge::inventory::Inventory;
-use shakedown_judge::{Observation, Played, Pods};
+use shakedown_judge::{Played, Pods, Record};
 use shakedown_model::journal::ApiRequest;
 
 use crate::World;
 
 /// The cluster as it is now, and the files that this run or its `control` has written.
-pub(crate) async fn inventory(world: &World, control: Option<&Observation>) -> Result<Inventory> {
+pub(crate) async fn inventory(world: &World, control: Option<&Record>) -> Result<Inventory> {
     let mut inventory = cluster(world, control).await?;
     inventory.objects.extend(files::written(world, control)?);
     Ok(inventory)
 }
 
-pub(crate) async fn cluster(world: &World, control: Option<&Observation>) -> Result<Inventory> {
+pub(crate) async fn cluster(world: &World, control: Option<&Record>) -> Result<Inventory> {
     let control = control.map_or(&[][..], |it| &it.journal);
     objects::read(world.cluster()?, &world.journal().entries(), control).await
 }

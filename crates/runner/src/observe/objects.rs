@@ -32,10 +32,12 @@ pub async fn read(
 ) -> Result<Inventory> {
     let writes =
         || control.iter().chain(journal).filter_map(Entry::api).filter(|it| it.changed_an_object());
-    let places: IndexSet<_> =
-        writes().map(|it| (it.qualified_resource(), &*it.namespace, it.object_name())).collect();
+    let written: IndexSet<_> = writes().map(|request| request.object()).collect();
+    let of_played_containers =
+        journal.iter().filter(|entry| entry.api().is_none()).filter_map(Entry::api_of_anyone);
     let mut paths = IndexMap::new();
-    for write in writes() {
+    for write in writes().chain(of_played_containers.filter(|request| request.changed_an_object()))
+    {
         let path = format!("{}/{}", Api::root(&write.group, &write.version), write.resource);
         paths.entry(write.qualified_resource()).or_insert(path);
     }
@@ -55,17 +57,17 @@ pub async fn read(
             Err(_) => _ = found.unreadable.insert(resource),
         }
     }
-    let going = found.objects.iter().filter(|it| it.is_going);
-    let going: HashSet<_> = going.map(|it| (it.plural().to_owned(), it.name.clone())).collect();
-    let turn = |it: &Object| places.get_index_of(&(it.resource.clone(), &*it.namespace, &*it.name));
+    let deleted = found.objects.iter().filter(|object| object.is_deleted);
+    let deleted: HashSet<_> = deleted.map(|object| object.id.short()).collect();
     for object in &mut found.objects {
-        let holders = [("namespaces", &object.namespace), (CRDS, &object.resource)];
-        object.is_going |= holders
-            .into_iter()
-            .any(|(resource, name)| going.contains(&(resource.into(), name.clone())));
-        object.is_written = turn(object).is_some();
+        let id = &object.id;
+        object.is_terminating |= deleted.contains(&format!("namespaces/{}", id.namespace))
+            || deleted.contains(&format!("{CRDS}/{}", id.resource));
+        object.is_written = written.contains(id);
     }
-    found.objects.sort_by_cached_key(|it| turn(it).unwrap_or(usize::MAX));
+    found
+        .objects
+        .sort_by_cached_key(|object| written.get_index_of(&object.id).unwrap_or(usize::MAX));
     found.objects.extend(pushes(journal));
     found.warnings = warnings(api).await;
     Ok(found)
@@ -90,20 +92,9 @@ async fn list(
 }
 
 fn object(resource: &str, mut value: Value, managers: &BTreeSet<String>) -> Object {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let metadata = &value["metadata"];
-    let mut object = Object {
-        resource: resource.into(),
-        kind: text(&value["kind"]),
-        namespace: text(&metadata["namespace"]),
-        name: text(&metadata["name"]),
-        is_going: !metadata["deletionTimestamp"].is_null(),
-        is_hook: TOOLS.hook_annotations.iter().any(|it| !metadata["annotations"][it].is_null()),
-        status: value["status"].to_string().into(),
-        ..Object::default()
-    };
+    let mut object = Object::of(resource, &value);
     // It holds a whole chart, and only its labels are looked at.
-    if TOOLS.is_history(&format!("{resource}/{}", object.name)) {
+    if TOOLS.is_history(&object.id.short()) {
         value["data"] = Value::Null;
     }
     object.fields = own_fields(resource, value, managers).to_string().into();

@@ -1,52 +1,64 @@
-//! The course of one run: setup, arm, steps, lift, the steps again if need be, afterwards, checks.
+//! One run of a script: setup, arming, the subject's steps, a variant's phases, `afterwards`, and the checks.
 
 use anyhow::Result;
 use shakedown_faults::{Fault, ScriptPart};
-use shakedown_judge::Preparation;
+use shakedown_judge::{Preparation, Record};
+use shakedown_model::journal::summary;
 use shakedown_model::outcome::RunRecord;
 use shakedown_scenario::Check;
 
-use super::conditions;
 use super::stage::Stage;
-use super::{checks, fault_lines, inspect, record};
+use super::{checks, inspect, phases, record};
 use crate::experiment::{Performed, RunSpec};
 
 impl Stage<'_> {
     pub async fn run(&mut self, spec: RunSpec<'_>) -> Result<Performed> {
-        let (script, faults) = (self.script, spec.faults);
-        let mut performed = Performed::default();
+        let script = self.script;
+        let faults = spec.faults;
+        let mut run = Record::default();
         self.start_playing()?;
         if !self.steps(&script.setup).await? {
-            performed.failed_early = Some(Preparation::Setup);
+            run.failed_early = Some(Preparation::Setup);
         }
-        let set_up = self.done.len();
-        if performed.failed_early.is_none() && !self.arm(spec).await? {
-            performed.failed_early = Some(Preparation::Before);
+        let setup_steps = self.done.len();
+        if run.failed_early.is_none() && !self.arm(spec).await? {
+            run.failed_early = Some(Preparation::Before);
         }
-        let mut went_on = performed.failed_early.is_none();
+        let is_prepared = run.failed_early.is_none();
         let before = checks::before(self).await?;
         let first_step = self.done.len();
-        performed.own_start = self.world.journal().count();
-        performed.failed_at_first = went_on && !self.steps(&script.steps).await?;
-        let refusal = match went_on && !faults.is_empty() {
-            true => checks::refusal::judge(self, first_step)?,
-            false => None,
+        run.own_start = self.world.journal().count();
+        run.failed_at_first = is_prepared && !self.steps(&script.steps).await?;
+        let refusal = if is_prepared && !faults.is_empty() {
+            checks::refusal::judge(self, first_step)?
+        } else {
+            None
         };
-        if performed.failed_at_first && script.rerun && !faults.is_empty() {
+        let mut went_on = is_prepared && !run.failed_at_first;
+        if run.failed_at_first && script.rerun && !faults.is_empty() {
             self.world.lift().await?;
             went_on = self.steps(&script.steps).await?;
-        } else {
-            went_on = went_on && !performed.failed_at_first;
         }
-        if performed.failed_early.is_none() && faults.iter().any(Fault::is_condition) {
-            went_on = self.examine(faults, went_on, &mut performed).await?;
+        for fault in faults {
+            for phase in fault.phases().iter().filter(|phase| !phase.is_before) {
+                let record = if went_on {
+                    self.run_phase(fault.name(), phase, run.own_start).await?
+                } else {
+                    phases::planned(phase)
+                };
+                went_on &= record.error.is_none();
+                run.phases.push(record);
+            }
+        }
+        if is_prepared && spec.has_condition() {
+            run.examinations = self.world.examine(run.own_start).await?;
         }
         let ended = self.world.journal().millis();
-        // Serving what was held is real work for a server, so it is left undone if nothing is to look at it.
-        let looks = |check: &Check| went_on && check.looks_at_the_world();
+        // Serving what was held is real work for a server, so it is skipped if nothing will look at it.
+        let needs_world = |check: &Check| went_on && check.looks_at_the_world();
         if script.afterwards.is_empty()
             && script.play.is_empty()
-            && !script.checks.iter().any(looks)
+            && !script.checks.iter().any(needs_world)
         {
             self.world.wind_down().await?
         } else {
@@ -55,52 +67,53 @@ impl Stage<'_> {
         went_on = went_on && self.steps(&script.afterwards).await?;
         self.fire_used_settings(faults);
 
-        let has_refused = performed.failed_at_first && refusal.is_some();
-        let mut checks = Vec::from_iter(refusal);
+        let has_refused = run.failed_at_first && refusal.is_some();
+        let mut checks: Vec<_> = refusal.into_iter().collect();
         checks.extend(self.check_played().await?);
-        let examined = performed.examinations.iter();
-        checks.extend(examined.map(|it| conditions::record(it, &self.world.redactor())));
         if went_on {
-            checks.extend(checks::evaluate(self, &before, &mut performed.changes).await?);
+            checks.extend(checks::evaluate(self, &before, &mut run.changes).await?);
         }
         let journal = self.world.journal().entries();
         let shown = self
             .done
             .iter()
             .enumerate()
-            .filter(|(index, done)| *index >= set_up || done.is_notable());
-        performed.record = RunRecord {
+            .filter(|(index, done)| *index >= setup_steps || done.is_notable());
+        run.summary = self.world.redactor().redact_summary(RunRecord {
             passed: (went_on || has_refused) && checks.iter().all(|check| check.failed.is_empty()),
-            fault: fault_lines(&journal, &self.world.redactor()),
+            fault: summary::faults(&journal),
             steps: shown
                 .map(|(_, done)| record::step(done, &journal, self))
                 .collect::<Result<_>>()?,
             checks,
+        });
+        run.ignored_errors = record::ignored_errors(&self.done[first_step..], self);
+        let mut performed = Performed {
+            record: run,
+            own_end: Some((journal.len(), ended)),
+            ..Performed::default()
         };
-        performed.ignored_errors = record::ignored_errors(&self.done[first_step..], self);
-        performed.own_end = Some((journal.len(), ended));
-        if performed.record.passed && script.rerun && script.checks.contains(&Check::EndsAsControl)
+        if performed.record.summary.passed
+            && script.rerun
+            && script.checks.contains(&Check::EndsAsControl)
         {
             performed.complaints = inspect::all(self).await?;
         }
         Ok(performed)
     }
 
-    /// Arms the faults, and takes the steps that come before the subject's own. Returns whether the run may go on.
+    /// Arms the faults, and runs the phases that precede the subject's steps. Returns whether the run may go on.
     async fn arm(&mut self, spec: RunSpec<'_>) -> Result<bool> {
         for fault in spec.faults {
-            match fault.script_part() {
-                ScriptPart::Variables(_) => {}
-                ScriptPart::Steps(steps) if !self.steps_of(fault.name(), steps).await? => {
+            let phases = fault.phases();
+            for phase in phases.iter().filter(|phase| phase.is_before) {
+                if !self.steps_of(fault.name(), phase.steps.unwrap_or(&self.script.steps)).await? {
                     return Ok(false);
                 }
-                ScriptPart::Steps(_) => {}
-                _ if fault.only_reads() => {}
-                _ => {
-                    self.world
-                        .arm_against(&self.vars.fill_all(fault)?, spec.control_journal())
-                        .await?
-                }
+            }
+            let sets_variables = matches!(fault.script_part(), ScriptPart::Variables(_));
+            if phases.is_empty() && !sets_variables && !fault.only_reads() {
+                self.world.arm_against(&self.vars.fill_all(fault)?, spec.control_journal()).await?;
             }
         }
         Ok(!spec.is_twice || self.steps(&self.script.steps).await?)

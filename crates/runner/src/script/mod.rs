@@ -1,10 +1,11 @@
 //! A scenario's script, or a user's command, as a workload.
 
 mod checks;
-pub(crate) mod conditions;
+
 mod course;
 mod files;
 mod inspect;
+mod phases;
 mod played;
 mod prepare;
 mod record;
@@ -13,4 +14,4 @@ mod stage;
 mod step;
 
 pub(crate) use prepare::Script;
-pub(crate) use record::{excerpt, fault_lines};
+pub(crate) use record::excerpt;

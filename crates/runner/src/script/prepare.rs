@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use shakedown_faults::{Fault, Webhook};
+use shakedown_judge::Heading;
 use shakedown_model::cluster::KUBERNETES;
 use shakedown_model::provider;
 use shakedown_model::redact::{Redactor, secrets_in, secrets_in_setting};
@@ -16,7 +17,7 @@ use shakedown_scenario::{Case, Check};
 use super::course::settings;
 use super::files;
 use super::stage::Stage;
-use crate::experiment::{Heading, Performed, RunSpec, Workload};
+use crate::experiment::{Performed, RunSpec, Workload};
 use crate::suite::{Origin, SuiteCase};
 use crate::world::{Access, Folder, text};
 use crate::{Harness, World, WorldSpec, plan};
@@ -37,7 +38,7 @@ pub(crate) struct Script {
     pub patched: Vec<(PathBuf, String)>,
     /// Files that a run finds beside those, by their paths from the folder.
     pub added: Vec<(String, Arc<[u8]>)>,
-    /// What its text shows that it takes for granted, and that it is not given.
+    /// Hosts, variables and repositories that the script names and no flag supplies.
     pub ungiven: Arc<Inputs>,
 }
 
@@ -169,13 +170,11 @@ impl Workload for Script {
         }
         let mut stage =
             Stage { script, world, vars: prepared.vars, done: Vec::new(), waiting: Vec::new() };
-        let performed = stage.run(run).await?;
-        Ok(Performed {
-            heading: prepared.heading,
-            vars: stage.vars,
-            ungiven: self.ungiven.clone(),
-            ..performed
-        })
+        let mut performed = stage.run(run).await?;
+        performed.record.heading = prepared.heading;
+        performed.record.vars = stage.vars;
+        performed.unsupplied = self.ungiven.clone();
+        Ok(performed)
     }
 
     fn is_observed(&self) -> bool {

@@ -34,10 +34,10 @@ pub(super) fn step(done: &Done, journal: &[Entry], stage: &Stage<'_>) -> Result<
     };
     let replacement = stage.script.hide_output.then(|| server_errors(entries));
     let output = shown_output(&done.output, show.as_ref(), replacement.as_deref());
-    let requests = summary::requests(entries, &wanted);
+
     Ok(StepRecord {
-        run: redactor.redact(&done.label),
-        requests: requests.iter().map(|line| redactor.redact(line)).collect(),
+        run: done.label.clone(),
+        requests: summary::requests(entries, &wanted),
         ended: done.ended.clone(),
         output: excerpt(&output, redactor),
     })
@@ -115,10 +115,6 @@ pub(super) fn error_stream(Output { stdout, stderr, .. }: &Output) -> &str {
     static WARNING: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)warning"));
     let only_warns = WARNING.is_match(stderr) && !ERROR.is_match(stderr) && ERROR.is_match(stdout);
     if stderr.trim().is_empty() || only_warns { stdout } else { stderr }
-}
-
-pub(crate) fn fault_lines(journal: &[Entry], redactor: &Redactor) -> Vec<String> {
-    summary::faults(journal).iter().map(|line| redactor.redact(line)).collect()
 }
 
 /// The start and the end of some output, redacted, with no line twice.

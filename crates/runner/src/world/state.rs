@@ -102,23 +102,24 @@ impl World {
     /// Waits until the cluster has caught up with the subject, and ends the gateway's faults.
     pub(crate) async fn wind_down(&self) -> Result<()> {
         self.ensure_healthy().await?;
-        if let Some(attached) = &self.cluster {
-            attached.tap.drain().await;
-            attached.tap.settling().stop_keeping_jobs();
-        }
-        self.settle().await?;
+        self.quiesce().await?;
         self.gateway.lift();
         self.cluster.iter().for_each(|it| it.tap.stop_intercepting());
         Ok(())
     }
 
-    /// What the conditions find, of the steps that begin at `start` in the journal.
-    pub(crate) async fn examine(&self, start: usize) -> Result<Vec<Examination>> {
+    /// Lets open requests and simulated Jobs finish, and waits until the cluster has caught up with them.
+    pub(crate) async fn quiesce(&self) -> Result<()> {
         if let Some(attached) = &self.cluster {
             attached.tap.drain().await;
             attached.tap.settling().stop_keeping_jobs();
         }
-        self.settle().await?;
+        self.settle().await
+    }
+
+    /// What the armed conditions find in the steps that begin at index `start` of the request log.
+    pub(crate) async fn examine(&self, start: usize) -> Result<Vec<Examination>> {
+        self.quiesce().await?;
         let mut found = Vec::new();
         for armed in self.armed.lock().await.iter() {
             found.extend(armed.examine(start).await?);

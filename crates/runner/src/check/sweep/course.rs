@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use shakedown_faults::{Candidate, Fault, Probe, candidates};
-use shakedown_judge::{Conclusion, Expect, Obstacle, Policy};
+use shakedown_judge::{Conclusion, Expect, Obstacle, Policy, SweptPoint};
 use shakedown_model::news::News;
 
 use super::tally::Tally;
@@ -42,7 +42,7 @@ impl Checker<'_> {
             || scope.budget.map_or(Duration::MAX, |it| it.saturating_sub(start.elapsed()));
         let announce = |done: usize| {
             let each = match done {
-                0 => Duration::from_millis(2 * self.experiment.controls()[0].seen.step_millis())
+                0 => Duration::from_millis(2 * self.experiment.controls()[0].step_millis())
                     .div_f64(lanes as f64),
                 _ => began.elapsed().div_f64(done as f64),
             };
@@ -52,8 +52,8 @@ impl Checker<'_> {
         announce(0);
         let mut tally = Tally::new(self, probes, scope);
         let hear = |update| {
-            if let Update::Judged(index, judged) = update {
-                announce(tally.add(chosen[index], *judged));
+            if let Update::Judged(index, judgement, spent) = update {
+                announce(tally.add(chosen[index], &variants[index], *judgement, spent));
             }
         };
         let judging = interruption.run_until_cancelled(self.experiment.judge_all(
@@ -71,14 +71,14 @@ impl Checker<'_> {
     async fn all_points(&self, probes: &[Probe<Fault>]) -> Result<Vec<Candidate>, Conclusion> {
         let _task =
             self.harness.toolbox().task("running it again with no fault, to see what varies");
-        let mut variant = Variant::new(&self.script().case.id, "", Vec::new());
-        variant.rules.expect = Expect::Recovers;
+        let mut variant = self.control_variant();
+        variant.criteria.expect = Expect::Recovers;
         match (
-            self.experiment.judge(Policy::Confirm, variant).await.judgement.conclusion,
+            self.experiment.judge(Policy::Confirm, &variant).await.conclusion,
             &self.experiment.controls()[..],
         ) {
             (Conclusion::Untouched(_), [first, second, ..]) => {
-                Ok(candidates(probes, first.seen.own_journal(), second.seen.own_journal()))
+                Ok(candidates(probes, first.own_journal(), second.own_journal()))
             }
             (conclusion, _) => Err(conclusion),
         }
@@ -93,8 +93,13 @@ impl Checker<'_> {
         let name = format!("{}-{}", probe.name, candidate.id);
         let mut variant =
             Variant::new(&self.script().case.id, &name, vec![candidate.point.fault.clone()]);
-        variant.rules.expect = Expect::Recovers;
-        variant.rules.first_try = scope.first_try;
+        variant.criteria.expect = Expect::Recovers;
+        variant.criteria.first_try = scope.first_try;
+        variant.criteria.name = probe.name.into();
+        variant.criteria.point = Some(SweptPoint {
+            request: candidate.request.clone(),
+            sender: candidate.sender.clone(),
+        });
         variant
     }
 }

@@ -48,9 +48,7 @@ pub(super) async fn evaluate(
                 unchanged::record(changes)
             }
         };
-        let redactor = &stage.world.redactor();
-        let failed = found.failed.iter().map(|why| redactor.redact(why)).collect();
-        records.push(CheckRecord { check: redactor.redact(&found.check), failed });
+        records.push(found);
     }
     Ok(records)
 }

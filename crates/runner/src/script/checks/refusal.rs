@@ -26,6 +26,6 @@ pub fn judge(stage: &Stage<'_>, first: usize) -> Result<Option<CheckRecord>> {
         },
     };
     let words = says.map(|says| format!(", and says `{says}`")).unwrap_or_default();
-    let check = stage.world.redactor().redact(&format!("the subject refuses{words}"));
+    let check = format!("the subject refuses{words}");
     Ok(Some(CheckRecord { check, failed: Vec::from_iter(failed) }))
 }

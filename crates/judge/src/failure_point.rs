@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use shakedown_model::journal::{ApiRequest, Entry, Phase};
 
-use crate::Observation;
+use crate::Record;
 use crate::container::meets_unknown_kind;
 use crate::inventory::Difference;
 use crate::tools::TOOLS;
 
 #[derive(Clone, Debug, Default)]
-pub struct Stumble {
+pub struct FailurePoint {
     /// The request that was refused or never came, or else the last of the process that failed.
     pub request: Option<ApiRequest>,
     /// Where in the control's journal the process begins whose work was the first to be left undone.
@@ -23,9 +23,9 @@ pub struct Stumble {
     pub is_at_unknown_kind: bool,
 }
 
-impl Stumble {
+impl FailurePoint {
     /// Where `run` went wrong on a clean cluster.
-    pub(crate) fn of(control: &Observation, run: &Observation, differences: &[Difference]) -> Self {
+    pub(crate) fn of(control: &Record, run: &Record, differences: &[Difference]) -> Self {
         let lost = first_lost(control, run).map(|it| of_late_kind(control, run, it).unwrap_or(it));
         let step = lost.and_then(|lost| {
             control
@@ -35,24 +35,19 @@ impl Stumble {
         });
         let request = match first_refused(control, run) {
             Some(refused) => Some(refused),
-            None if run.record.passed => lost.or_else(|| writer_of(control, differences.first()?)),
+            None if run.summary.passed => lost.or_else(|| writer_of(control, differences.first()?)),
             None => of_failed_process(control, run, lost),
         };
-        let mut stumble = Self { request: request.cloned(), step, ..Self::default() };
-        stumble.rank_suspects(control, run);
-        stumble
+        let mut failure_point = Self { request: request.cloned(), step, ..Self::default() };
+        failure_point.rank_suspects(control, run);
+        failure_point
     }
 
     /// Where `run` went wrong on top of an earlier one, after which it need not write all that the control does.
-    pub(crate) fn on_top(
-        control: &Observation,
-        run: &Observation,
-        differences: &[Difference],
-    ) -> Self {
+    pub(crate) fn on_top(control: &Record, run: &Record, differences: &[Difference]) -> Self {
         let request = match run.changes.first() {
-            Some(change) => writes(run)
-                .find(|it| format!("{}/{}", it.resource, it.object_name()) == change.object),
-            None if run.record.passed => differences.first().and_then(|it| writer_of(control, it)),
+            Some(change) => writes(run).find(|it| it.object().short() == change.object),
+            None if run.summary.passed => differences.first().and_then(|it| writer_of(control, it)),
             None => first_refused(control, run).or_else(|| {
                 let last = run.own_requests().next_back()?;
                 writes(control).find(|it| it.shares_arguments_with(last)).or(Some(last))
@@ -62,8 +57,8 @@ impl Stumble {
     }
 
     /// Where a control went wrong, if that was in a request.
-    pub(crate) fn of_control(control: &Observation, unmade: Option<&ApiRequest>) -> Self {
-        let last = control.own_requests().next_back().filter(|_| !control.record.passed);
+    pub(crate) fn of_control(control: &Record, unmade: Option<&ApiRequest>) -> Self {
+        let last = control.own_requests().next_back().filter(|_| !control.summary.passed);
         let process = last.into_iter().flat_map(|last| control.process_of(last));
         let refused = process.clone().find(|it| it.is_write() && it.status >= 400);
         let awaited = last.and(control.wait.as_ref()).map(|it| &it.request);
@@ -74,7 +69,7 @@ impl Stumble {
         Self { request: named.or(discovery).cloned(), is_at_unknown_kind, ..Self::default() }
     }
 
-    fn rank_suspects(&mut self, control: &Observation, run: &Observation) {
+    fn rank_suspects(&mut self, control: &Record, run: &Record) {
         let fired =
             run.journal.iter().filter_map(Entry::fault).filter(|it| it.phase == Phase::Fired);
         let held: HashSet<_> =
@@ -106,13 +101,13 @@ impl Stumble {
     }
 }
 
-fn writes(run: &Observation) -> impl Iterator<Item = &ApiRequest> {
+fn writes(run: &Record) -> impl Iterator<Item = &ApiRequest> {
     let is_history = |it: &ApiRequest| TOOLS.is_history(&format!("{}/{}", it.resource, it.name));
     run.own_requests().filter(move |it| it.changed_an_object() && !is_history(it))
 }
 
 /// The first write of the control that `run` lacks.
-fn first_lost<'a>(control: &'a Observation, run: &Observation) -> Option<&'a ApiRequest> {
+fn first_lost<'a>(control: &'a Record, run: &Record) -> Option<&'a ApiRequest> {
     let of_object = |it: &ApiRequest| (it.label(), it.verb == "delete");
     let (mut made, mut surplus) = (HashMap::<_, usize>::new(), HashMap::<_, isize>::new());
     for write in writes(run) {
@@ -135,8 +130,8 @@ fn first_lost<'a>(control: &'a Observation, run: &Observation) -> Option<&'a Api
 ///
 /// Helm looks up every kind before it writes anything, so its first lost write need not be the one at fault.
 fn of_late_kind<'a>(
-    control: &'a Observation,
-    run: &Observation,
+    control: &'a Record,
+    run: &Record,
     lost: &ApiRequest,
 ) -> Option<&'a ApiRequest> {
     let held: HashSet<_> =
@@ -159,7 +154,7 @@ fn first_of<'a>(mut requests: impl Iterator<Item = &'a ApiRequest>) -> Option<&'
 }
 
 /// The first write that was refused and never went through, unless the control's was refused too.
-fn first_refused<'a>(control: &Observation, run: &'a Observation) -> Option<&'a ApiRequest> {
+fn first_refused<'a>(control: &Record, run: &'a Record) -> Option<&'a ApiRequest> {
     let is_refused = |it: &&ApiRequest| it.is_on_stored_object() && it.status >= 400;
     let usual: HashSet<_> =
         control.own_requests().filter(is_refused).map(ToString::to_string).collect();
@@ -177,14 +172,14 @@ fn first_refused<'a>(control: &Observation, run: &'a Observation) -> Option<&'a 
     first_of(refused.into_iter().rev())
 }
 
-fn writer_of<'a>(control: &'a Observation, difference: &Difference) -> Option<&'a ApiRequest> {
+fn writer_of<'a>(control: &'a Record, difference: &Difference) -> Option<&'a ApiRequest> {
     writes(control).find(|it| it.label() == difference.object)
 }
 
 /// A client sends nothing for a kind that it cannot find, so the control must tell what it was after.
 fn of_failed_process<'a>(
-    control: &'a Observation,
-    run: &'a Observation,
+    control: &'a Record,
+    run: &'a Record,
     lost: Option<&'a ApiRequest>,
 ) -> Option<&'a ApiRequest> {
     let Some(last) = run.own_requests().next_back() else { return lost };

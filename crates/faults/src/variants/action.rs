@@ -6,9 +6,12 @@ use shakedown_model::edit::Change;
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::step::Step;
 
-use crate::kind::{FaultKind, ScriptPart};
+use super::Phase;
+use crate::kind::FaultKind;
 use crate::probe::Probe;
 use crate::remedy::{Failure, Remedy, has_args};
+
+pub(super) const UPGRADE_FLAG: &str = "--upgrade-from";
 
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let advice = "Give each object a fixed name, and write no timestamps into it. Generate a password or a key on the first run only, and reuse the stored one afterwards. If `lookup` keeps it already, look for a checksum or a copy that is still computed from a new value.";
@@ -24,7 +27,7 @@ fn upgrade_remedies(failure: &Failure<'_>) -> Vec<Remedy> {
 
 /// Suggests the idempotent form of the command that failed.
 fn repeatable(failure: &Failure<'_>) -> Option<Remedy> {
-    if failure.run.record.passed || !failure.run.changes.is_empty() {
+    if failure.run.summary.passed || !failure.run.changes.is_empty() {
         return None;
     }
     let request = failure.request()?;
@@ -86,17 +89,18 @@ impl FaultKind for ExtraSteps {
         twice.expect = Expect::Unchanged;
         let docs = ("is checked with `--upgrade-from`", "The old version is installed already");
         let mut upgrade = Probe::new("upgrade", docs, upgrade_remedies, |context| {
-            context
-                .old_version
-                .map(|step| vec![step.clone()])
-                .ok_or("has no old version; add --upgrade-from")
+            context.command(UPGRADE_FLAG).ok_or("has no old version; add --upgrade-from")
         });
         upgrade.expect = Expect::FreshInstall;
-        vec![twice.only_when_named(), upgrade.with_flag("--upgrade-from")]
+        vec![twice.only_when_named(), upgrade.with_flag(UPGRADE_FLAG)]
     }
 
-    fn script_part(steps: &Vec<Step>) -> ScriptPart<'_> {
-        ScriptPart::Steps(steps)
+    fn phases(steps: &Vec<Step>) -> Vec<Phase<'_>> {
+        vec![Phase::before(Self::NAME, Some(steps))]
+    }
+
+    fn steps_mut(steps: &mut Vec<Step>) -> Vec<&mut Step> {
+        steps.iter_mut().collect()
     }
 }
 

@@ -1,7 +1,8 @@
 //! Puts the judge's causes, doubts and remarks into words.
 
-use shakedown_judge::{Cause, Conclusion, Doubt, Judgement, Need, Obstacle, Remark, Untouched};
 use shakedown_model::play::as_typed;
+
+use crate::{Cause, Conclusion, Doubt, Judgement, Need, Obstacle, Remark, Untouched};
 
 const MOST_NAMED: usize = 5;
 
@@ -38,7 +39,7 @@ pub fn code(cause: &Cause) -> &str {
         Cause::SecondRunChanges => "second-run-changes",
         Cause::UpgradeFails => "upgrade-fails",
         Cause::UpgradeDiffers => "upgrade-differs",
-        Cause::Breach { .. } => "breach",
+        Cause::Violation { .. } => "breach",
         Cause::NeedsSecondRun => "needs-second-run",
         Cause::RunsOnlyOnce => "runs-only-once",
         Cause::Wedged => "wedged",
@@ -60,8 +61,8 @@ fn cause(cause: &Cause, Names { fault, fired, sender }: Names<'_>) -> String {
         Cause::SecondRunChanges => "a second run changes what the first made".into(),
         Cause::UpgradeFails => "it fails on top of the old version".into(),
         Cause::UpgradeDiffers => "an upgrade does not end as a fresh install does".into(),
-        Cause::Breach { first, more: 0 } => first.clone(),
-        Cause::Breach { first, more } => format!("{first} (and {more} more)"),
+        Cause::Violation { first, more: 0 } => first.clone(),
+        Cause::Violation { first, more } => format!("{first} (and {more} more)"),
         Cause::NeedsSecondRun => format!("one {fault} makes it fail, though a second run succeeds"),
         Cause::RunsOnlyOnce => "it cannot be run twice, even with no fault, so a run that stops half-way cannot be finished".into(),
         Cause::Wedged => "a second run fails on what the first has left".into(),
@@ -112,7 +113,7 @@ pub fn fix(cause: &Cause) -> Option<&str> {
 pub fn fix_of_control(judgement: &Judgement) -> &'static str {
     if !judgement.unmade.is_empty() {
         "Make the CRDs first, wait until they are Established, and do not hide the errors of their objects."
-    } else if judgement.stumble.as_ref().is_some_and(|it| it.is_at_unknown_kind) {
+    } else if judgement.failure_point.as_ref().is_some_and(|it| it.is_at_unknown_kind) {
         "It uses a kind that the server does not have. Apply the CRD in an earlier command, and wait until it is Established. \
          If the CRD belongs to another project, install that with --setup."
     } else {
@@ -159,9 +160,7 @@ fn obstacle(obstacle: &Obstacle) -> String {
         Obstacle::MissingInputs(lines) => lines.join("\n"),
         Obstacle::SetupFailed => "the command of --setup failed".into(),
         Obstacle::OldVersionFailed => "the command of --upgrade-from failed".into(),
-        Obstacle::UninstallFailed => {
-            "the command of --uninstall failed before it had removed anything; check its release name and its namespace".into()
-        }
+        Obstacle::Phase(reason) => reason.clone(),
         Obstacle::Interrupted => "it was interrupted".into(),
         Obstacle::OverBudget => {
             "the time of --budget ran out before any point of this fault; give it more".into()

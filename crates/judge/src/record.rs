@@ -1,69 +1,103 @@
-//! All that was seen of one run.
+//! The record of one run.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
 use shakedown_model::journal::{ApiRequest, Entry, Sender};
 use shakedown_model::outcome::RunRecord;
+use shakedown_model::redact::Redactor;
 use shakedown_model::standstill::{Blocker, Standstill};
+use shakedown_model::vars::Vars;
+use shakedown_model::verdict::Evidence;
 
 use crate::inventory::{Difference, Inventory};
 use crate::tools::Input;
-use crate::{Breach, Examination};
+use crate::{Examination, PhaseRecord};
 
-/// One run that is over.
-#[derive(Debug, Default)]
-pub struct Observation {
-    /// Its steps, and the checks that take no other run.
-    pub record: RunRecord,
-    /// Whether its steps failed when they were first taken.
+/// Everything that was observed of one finished run.
+///
+/// Only `summary` and `ignored_errors` are redacted, since hiding a secret that one run has revealed and
+/// another has not would make them differ. An [`Archive`](crate::Archive) redacts the rest, for all runs at once.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub heading: Heading,
+    /// The steps, and the checks that need no other run, as a snapshot shows them.
+    pub summary: RunRecord,
+    /// The errors that steps printed before they went on to succeed. No snapshot has them.
+    pub ignored_errors: String,
+    /// Whether the subject's steps failed on their first try.
     pub failed_at_first: bool,
-    /// Which of the other steps have failed, if any did.
+    /// The steps that failed before the subject's could start, if any did.
     pub failed_early: Option<Preparation>,
+    /// The phases that a variant has after the subject's steps.
+    pub phases: Vec<PhaseRecord>,
     pub ending: Ending,
+    /// The request log.
     pub journal: Vec<Entry>,
-    /// Where in the journal its own steps begin.
+    /// The index in the request log at which the subject's steps begin.
     pub own_start: usize,
-    /// The cluster at its end, where it is to end as the control does.
+    /// The cluster at the end of the run, if it was read.
     pub inventory: Option<Inventory>,
-    /// What its own steps have changed, where they are to change nothing.
+    /// What the subject's steps changed, if they were to change nothing.
     pub changes: Vec<Difference>,
-    /// The wait in which its last process ended.
+    /// The wait in which the last process ended.
     pub wait: Option<Wait>,
-    /// Missing where they are not simulated.
+    /// `None` unless Pods were simulated.
     pub pods: Option<Pods>,
-    /// What its conditions have found.
+    /// Whether the cluster had a node that runs real containers.
+    pub runs_containers: bool,
+    /// What the armed conditions found by asking the live cluster.
     pub examinations: Vec<Examination>,
-    /// When the harness stopped a wait, or else at the end of a control or of a run that failed.
+    /// What conditions that were not armed noticed in a control.
+    pub notes: Vec<String>,
+    /// The blocked workloads when the harness stopped a wait, or else at the end of a control or a failed run.
     pub standstill: Standstill,
     pub blocked: Blocked,
     pub missing_inputs: MissingInputs,
-    /// When it ended, by the journal's clock.
+    /// When the run ended, by the request log's clock.
     pub millis: u64,
-    /// For how long the harness kept it waiting.
+    /// How long the harness kept the subject waiting.
     pub added_millis: u64,
-    /// Its start and its end, on a counter that all runs share.
+    /// The start and end of the run, on a counter that all runs share.
     pub turn: Range<u64>,
-    /// What tells its cluster from others.
+    /// Identifies the cluster.
     pub cluster: String,
-    /// Whether it was asked to have a new cluster.
+    /// Whether a new cluster was requested.
     pub is_fresh: bool,
+    /// Whether an earlier run had used the cluster.
+    pub is_rewound: bool,
+    /// Whether the subject listened on a port of the machine, which a parallel run would need too.
+    pub takes_ports: bool,
+    /// The secrets of the run, for redacting text that is derived from the record.
+    #[serde(skip)]
+    pub redactor: Redactor,
+    /// The script's variables at the end of the run, to which a fault's settings may refer.
+    #[serde(skip)]
+    pub vars: Vars,
+}
+
+/// What ran.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Heading {
+    pub evidence: Evidence,
+    pub tools: BTreeMap<String, String>,
+    pub node_image: Option<String>,
 }
 
 /// Steps that a run takes beside its subject's own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Preparation {
     /// The steps that every run takes.
     Setup,
     /// Those of its variant, such as the install of an old version.
     Before,
-    /// Those that were to undo it, and failed before they had changed anything.
-    Undo,
 }
 
 /// What ended a run's last step.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     #[default]
     ByItself,
@@ -74,7 +108,7 @@ pub enum Ending {
 }
 
 /// A watch or a poll.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Wait {
     /// The first request of it.
     pub request: ApiRequest,
@@ -83,7 +117,7 @@ pub struct Wait {
 }
 
 /// What the simulated Pods of a run were.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Pods {
     /// The images of those that have started.
     pub images: BTreeSet<String>,
@@ -102,7 +136,7 @@ pub struct Pods {
 }
 
 /// What became of a command that played a container.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Played {
     /// How its first crash ended, and what it printed.
     pub crash: Option<String>,
@@ -111,7 +145,7 @@ pub struct Played {
 }
 
 /// What the seal has kept from a run, in sentences that name the next step.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Blocked {
     /// What it would have reached. The run says nothing about its subject, however it ended.
     pub certain: IndexSet<String>,
@@ -120,7 +154,7 @@ pub struct Blocked {
 }
 
 /// What a run wanted and was not given, in sentences that name the next step.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct MissingInputs {
     /// What the harness has seen for itself.
     pub seen: IndexSet<String>,
@@ -137,7 +171,7 @@ impl MissingInputs {
     }
 }
 
-impl Observation {
+impl Record {
     /// Every request to the API server.
     pub fn requests(&self) -> impl DoubleEndedIterator<Item = &ApiRequest> + Clone {
         self.journal.iter().filter_map(Entry::api)
@@ -169,12 +203,7 @@ impl Observation {
 
     /// Whether it has failed in a step, and not just in a check.
     pub fn has_failed_step(&self) -> bool {
-        !self.record.passed && self.record.steps.last().is_some_and(|step| step.ended.is_some())
-    }
-
-    /// How it falls short of its conditions, worst first.
-    pub fn breaches(&self) -> impl Iterator<Item = &Breach> {
-        self.examinations.iter().flat_map(|it| &it.breaches)
+        !self.summary.passed && self.summary.steps.last().is_some_and(|step| step.ended.is_some())
     }
 
     /// What was in the way of the wait in which it failed, beginning with what it was looking at.
@@ -193,7 +222,7 @@ impl Observation {
 
     /// Whether a fault took effect.
     pub fn has_fired(&self) -> bool {
-        !self.record.fault.is_empty()
+        !self.summary.fault.is_empty()
     }
 
     /// How long its steps took, without the start of its cluster.

@@ -1,0 +1,55 @@
+//! Undoes the subject's steps, and runs them again. The rule of the same name judges the leftovers.
+
+use shakedown_cluster::Capabilities;
+use shakedown_judge::rules::RuleCall;
+use shakedown_judge::rules::uninstall::{REINSTALL, RULE, UNINSTALL, is_settled};
+use shakedown_model::step::Step;
+
+use super::Phase;
+use crate::kind::FaultKind;
+use crate::probe::Probe;
+
+const FLAG: &str = "--uninstall";
+
+pub struct Uninstall;
+
+impl FaultKind for Uninstall {
+    type Settings = Vec<Step>;
+    const NAME: &str = "uninstall";
+    const NEEDS: Capabilities = Capabilities::API_SERVER;
+    const HOW: &str = "These steps follow the subject's. Each object that either made is then looked for, and the subject's steps run again";
+    const FIRES_WHEN: &str = "they start";
+    const IS_CONDITION: bool = true;
+
+    fn describe(_: &Vec<Step>) -> String {
+        "the steps are undone, and taken again".into()
+    }
+
+    fn probes() -> Vec<Probe<Vec<Step>>> {
+        let docs = (
+            "is checked with `--uninstall`",
+            "It is undone, which must leave nothing, and is then run again",
+        );
+        let probe = Probe::condition(Self::NAME, docs, |context| {
+            context.command(FLAG).ok_or("has no way to be undone")
+        });
+        vec![probe.with_flag(FLAG)]
+    }
+
+    fn phases(steps: &Vec<Step>) -> Vec<Phase<'_>> {
+        let uninstall = Phase {
+            event: Some("the steps were undone"),
+            record_when: Some(is_settled),
+            ..Phase::after(UNINSTALL, Some(steps))
+        };
+        vec![uninstall, Phase::after(REINSTALL, None)]
+    }
+
+    fn steps_mut(steps: &mut Vec<Step>) -> Vec<&mut Step> {
+        steps.iter_mut().collect()
+    }
+
+    fn rule(_: &Vec<Step>) -> Option<RuleCall> {
+        Some(RULE.with(""))
+    }
+}

@@ -1,0 +1,10 @@
+no pull secret:
+  argument: mirror.example.com
+  objects:
+    pods/web: {spec: {containers: [{name: web, image: mirror.example.com/web}]}}
+the Pod's own secret overrides that of its account:
+  argument: mirror.example.com
+  objects:
+    secrets/login: {registries: [mirror.example.com]}
+    serviceaccounts/default: {imagePullSecrets: [{name: login}]}
+    pods/web: {spec: {imagePullSecrets: [{name: other}], containers: [{name: web, image: mirror.example.com/web}]}}

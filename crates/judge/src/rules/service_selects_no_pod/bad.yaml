@@ -1,0 +1,22 @@
+a misspelled value:
+  objects:
+    deployments.apps/web: {spec: {template: {metadata: {labels: {app: web}}, spec: {serviceAccountName: web}}}}
+    services/web: {spec: {selector: {app: wbe}}}
+the Pod is in another namespace:
+  objects:
+    deployments.apps/web: {spec: {template: {metadata: {labels: {app: web}}, spec: {serviceAccountName: web}}}}
+    services/leader: {spec: {selector: {app: web, role: leader}}}
+  others:
+    pods/web: {metadata: {namespace: other, labels: {app: web, role: leader}}}
+the workload may only read Pods:
+  objects:
+    deployments.apps/web: {spec: {template: {metadata: {labels: {app: web}}, spec: {serviceAccountName: web}}}}
+    services/leader: {spec: {selector: {app: web, role: leader}}}
+    roles.rbac.authorization.k8s.io/web: {rules: [{resources: [pods], verbs: [get]}]}
+    rolebindings.rbac.authorization.k8s.io/web: {roleRef: {kind: Role, name: web}, subjects: [{kind: ServiceAccount, name: web}]}
+no workload runs as the account that may patch Pods:
+  objects:
+    deployments.apps/web: {spec: {template: {metadata: {labels: {app: web}}, spec: {serviceAccountName: web}}}}
+    services/leader: {spec: {selector: {app: web, role: leader}}}
+    roles.rbac.authorization.k8s.io/web: {rules: [{resources: [pods], verbs: [patch]}]}
+    rolebindings.rbac.authorization.k8s.io/web: {roleRef: {kind: Role, name: web}, subjects: [{kind: ServiceAccount, name: unused}]}
