@@ -3,6 +3,7 @@
 //! Servers of many versions supply the objects, so reading never fails: unknown fields are ignored, and a field that is
 //! missing, null or of another type has its default. A view is partial, so it is never written back.
 
+use shakedown_model::object::ObjectRef;
 use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
@@ -141,7 +142,7 @@ impl Metadata {
 
     /// `RESOURCE/NAMESPACE/NAME`.
     pub fn key(&self, resource: &str) -> String {
-        format!("{resource}/{}/{}", self.namespace, self.name)
+        ObjectRef::new(resource, &self.namespace, &self.name).target()
     }
 }
 

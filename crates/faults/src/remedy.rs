@@ -3,6 +3,7 @@
 use shakedown_judge::{FailurePoint, Record};
 use shakedown_model::edit::{Change, Edit};
 use shakedown_model::journal::{ApiRequest, Sender};
+use shakedown_model::object::ObjectRef;
 
 /// A run that a fault has broken.
 #[derive(Clone, Copy)]
@@ -151,19 +152,13 @@ pub(crate) fn kubectl_wait(condition: &str, objects: &str, namespace: &str) -> S
 
 /// The command that waits for the Pods of `RESOURCE/NAMESPACE/NAME`.
 pub(crate) fn wait_for_workload(target: &str) -> String {
-    let [resource, namespace, name] = parts(target);
+    let ObjectRef { resource, namespace, name } = &ObjectRef::from_target(target);
     let object = format!("{}/{name}", resource.trim_end_matches('s'));
-    match resource {
+    match resource.as_str() {
         "jobs" => kubectl_wait("condition=Complete", &object, namespace),
         "replicasets" => kubectl_wait("'jsonpath={.status.readyReplicas}'", &object, namespace),
         _ => format!("kubectl rollout status {object}{} --timeout=5m", in_namespace(namespace)),
     }
-}
-
-/// Splits `RESOURCE/NAMESPACE/NAME`.
-pub(crate) fn parts(target: &str) -> [&str; 3] {
-    let mut parts = target.splitn(3, '/');
-    [(); 3].map(|()| parts.next().unwrap_or_default())
 }
 
 fn in_namespace(namespace: &str) -> String {

@@ -1,7 +1,8 @@
 //! Tells a run that has failed for want of a real container.
 
-use shakedown_model::journal::{ApiRequest, label};
+use shakedown_model::journal::ApiRequest;
 use shakedown_model::limits::{WAIT_FOR_CONTAINER, in_millis};
+use shakedown_model::object::ObjectRef;
 
 use crate::{Pods, Record, Wait};
 
@@ -56,7 +57,8 @@ impl Need {
         let asked = process.rfind(|it| !it.resource.is_empty() && it.resource != "namespaces")?;
         let is_missing = asked.verb == "get" && asked.status == 404 && !asked.name.is_empty();
         // Many a Pod may make Secrets and never does, but a Job is there to make something.
-        let is_likely = |maker: &String| pods.has_operator || maker.starts_with("jobs/");
+        let is_likely =
+            |maker: &String| pods.has_operator || ObjectRef::from_target(maker).is_job();
         (is_missing && pods.makers_of_awaited.iter().any(is_likely))
             .then(|| Self::Object(asked.label()))
     }
@@ -79,9 +81,7 @@ impl Need {
                     || pods.has_operator
             }
         };
-        let name = if request.name.is_empty() { "*" } else { &request.name };
-        could_come
-            .then(|| Self::Change(label(&request.qualified_resource(), &request.namespace, name)))
+        could_come.then(|| Self::Change(request.label()))
     }
 }
 

@@ -102,7 +102,7 @@ impl FailurePoint {
 }
 
 fn writes(run: &Record) -> impl Iterator<Item = &ApiRequest> {
-    let is_history = |it: &ApiRequest| TOOLS.is_history(&format!("{}/{}", it.resource, it.name));
+    let is_history = |it: &ApiRequest| TOOLS.is_history(&it.object().short());
     run.own_requests().filter(move |it| it.changed_an_object() && !is_history(it))
 }
 

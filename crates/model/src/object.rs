@@ -33,6 +33,11 @@ impl ObjectRef {
         self.resource.split('.').next().unwrap_or_default()
     }
 
+    /// Whether the object is a Job.
+    pub fn is_job(&self) -> bool {
+        self.plural() == "jobs"
+    }
+
     /// `deployments/shop/web`, as the targets of a fault are written.
     pub fn target(&self) -> String {
         format!("{}/{}/{}", self.plural(), self.namespace, self.name)

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use crate::object::ObjectRef;
+
 use crate::pattern::fits;
 
 /// Each resource, and its short name.
@@ -50,8 +52,7 @@ impl FromStr for Workload {
 
 /// Converts `RESOURCE/NAMESPACE/NAME` to the form that `--play` takes.
 pub fn as_typed(place: &str) -> String {
-    let resource = place.split('/').next().unwrap_or_default();
-    let name = place.rsplit('/').next().unwrap_or_default();
+    let ObjectRef { resource, name, .. } = ObjectRef::from_target(place);
     format!("{}/{name}", resource.trim_end_matches('s'))
 }
 

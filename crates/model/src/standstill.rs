@@ -1,6 +1,7 @@
 //! What blocks a cluster's workloads from making progress.
 
-use crate::journal::{ApiRequest, label};
+use crate::journal::ApiRequest;
+use crate::object::ObjectRef;
 
 /// The blocked workloads of a cluster at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -25,9 +26,14 @@ pub struct Blocker {
 }
 
 impl Blocker {
+    /// Returns the blocked object.
+    pub fn object(&self) -> ObjectRef {
+        ObjectRef::new(&self.resource, &self.namespace, &self.name)
+    }
+
     /// Returns the object's display name.
     pub fn label(&self) -> String {
-        label(&self.resource, &self.namespace, &self.name)
+        self.object().to_string()
     }
 
     /// Whether `request` reads this object or its Pods.

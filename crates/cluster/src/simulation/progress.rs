@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 use shakedown_model::journal::WORKLOADS;
+use shakedown_model::object::ObjectRef;
 
 use super::decide::progress::{self as decide, Object};
 use super::decide::{Progress, Reconciled};
@@ -15,12 +16,11 @@ use crate::views::{CLAIMS, Data, SECRETS, condition, view};
 /// `target` is `RESOURCE/NAMESPACE/NAME`, and `path` is its path on the server.
 pub async fn progress(simulation: &Simulation, target: &str, path: &str) -> Result<Progress> {
     let api = &simulation.api;
-    let mut parts = target.split('/');
-    let resource = parts.next().unwrap_or_default();
-    let namespace = parts.next().unwrap_or_default();
+    let object = ObjectRef::from_target(target);
+    let resource = object.plural();
     let raw = api.get(path).await?;
     if resource == "pods" || WORKLOADS.contains(&resource) {
-        return of_workload(simulation, target, (resource, namespace), raw).await;
+        return of_workload(simulation, target, (resource, &object.namespace), raw).await;
     }
     let Some(raw) = raw else { return Ok(Progress::Done) };
     let object: Object = view(&raw);

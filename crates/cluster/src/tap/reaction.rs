@@ -1,6 +1,7 @@
 //! What a cluster does by itself after a write, and which requests could observe that it is not done.
 
 use shakedown_model::journal::{ApiRequest, CRDS, WORKLOADS};
+use shakedown_model::object::ObjectRef;
 
 use super::Call;
 
@@ -56,10 +57,9 @@ impl Reaction {
                     && (request.verb == "create" || request.detail.is_server_side_apply)
             }
             Self::Reconcile(target) => {
-                let resource = target.split('/').next().unwrap_or_default();
-                let is_for_target = request.resource == resource
-                    && covers(target.rsplit('/').next().unwrap_or_default());
-                match resource {
+                let target = ObjectRef::from_target(target);
+                let is_for_target = request.resource == target.resource && covers(&target.name);
+                match target.plural() {
                     "jobs" if request.resource == "jobs" => false,
                     CRDS => request.resource != CRDS || is_for_target,
                     "certificatesigningrequests" => is_for_target,

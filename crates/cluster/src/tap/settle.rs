@@ -14,6 +14,7 @@ use futures::{StreamExt, TryStreamExt};
 use parking_lot::{Mutex, MutexGuard};
 use shakedown_model::journal::{ApiRequest, CRDS};
 use shakedown_model::limits;
+use shakedown_model::object::ObjectRef;
 use shakedown_process::Stopwatch;
 use tokio::sync::OnceCell;
 
@@ -154,7 +155,7 @@ impl Settling {
     /// Whether one of the subject's Jobs is blocked, once the cluster has caught up.
     pub async fn is_a_job_blocked(&self) -> Result<bool> {
         self.wait().await?;
-        let is_job = |reaction: &Reaction| matches!(reaction, Reaction::Reconcile(target) if target.starts_with("jobs/"));
+        let is_job = |reaction: &Reaction| matches!(reaction, Reaction::Reconcile(target) if ObjectRef::from_target(target).is_job());
         Ok(self.state().blocked.iter().any(is_job))
     }
 

@@ -10,6 +10,7 @@ use futures::{StreamExt, TryStreamExt};
 use parking_lot::{Mutex, MutexGuard};
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply, Settling};
 use shakedown_model::journal::{ApiRequest, Entry, Journal, WAITED};
+use shakedown_model::object::ObjectRef;
 use shakedown_model::pattern::fits;
 use shakedown_model::scalar::OneOrMany;
 use shakedown_process::Stopwatch;
@@ -261,7 +262,7 @@ impl<D: Delayed> Holds<D> {
 
     /// A wait for a simulated Job counts as a wait for other targets only while a Job is blocked.
     async fn keep_awaited(&self, request: &ApiRequest, due: &mut Vec<Due>) -> Result<()> {
-        let is_other = |(target, _): &Due| !target.starts_with("jobs/");
+        let is_other = |(target, _): &Due| !ObjectRef::from_target(target).is_job();
         if request.resource == "jobs"
             && self.is_simulated
             && due.iter().any(is_other)

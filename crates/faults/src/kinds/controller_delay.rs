@@ -12,13 +12,14 @@ use shakedown_cluster::simulation::workload_of;
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
 use shakedown_cluster::{Api, Capabilities};
 use shakedown_model::journal::{ApiRequest, WORKLOADS};
+use shakedown_model::object::ObjectRef;
 use shakedown_model::scalar::OneOrMany;
 
 use crate::admission::WriteUnderReview;
 use crate::delay::{Delay, Delayed, Holds, Veto, requeue_patch};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy, kubectl_wait, parts, wait_for_workload};
+use crate::remedy::{Failure, Remedy, kubectl_wait, wait_for_workload};
 use crate::waiting::WaitSignal;
 
 const QUOTAS: &str = "resourcequotas";
@@ -26,7 +27,7 @@ const QUOTAS: &str = "resourcequotas";
 fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     let mut remedies = Vec::new();
     if let Some(target) = failure.late.first() {
-        let [resource, namespace, name] = parts(target);
+        let ObjectRef { resource, namespace, name } = &ObjectRef::from_target(target);
         let write = failure.write(|request| request.place() == *target);
         let until_set = |field: &str| {
             kubectl_wait(
@@ -35,7 +36,7 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
                 namespace,
             )
         };
-        let wait = match resource {
+        let wait = match resource.as_str() {
             "secrets" => until_set(".data.token"),
             QUOTAS => until_set(".status.hard"),
             "clusterroles" => until_set(".rules[0].verbs[0]"),
@@ -48,7 +49,7 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
                 && write.is_some_and(|write| !request.shares_arguments_with(write))
         };
         let early_read = failure.run.own_requests().find(is_early_read);
-        if WORKLOADS.contains(&resource) {
+        if WORKLOADS.contains(&resource.as_str()) {
             remedies.extend(failure.helm_wait(write));
         }
         match early_read {
@@ -182,7 +183,7 @@ impl Delayed for Unfinished {
     }
 
     fn classify(request: &ApiRequest, target: &str) -> Option<WaitSignal> {
-        let resource = target.split('/').next().unwrap_or_default();
+        let resource = &*ObjectRef::from_target(target).resource;
         match resource {
             _ if request.is_review() => Some(WaitSignal::Read),
             _ if request.is_write() || request.dry_run => Some(WaitSignal::Retry),

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
 use shakedown_cluster::{Api, Capabilities};
 use shakedown_model::journal::{ApiRequest, CRDS, Entry};
+use shakedown_model::object::ObjectRef;
 use shakedown_model::scalar::OneOrMany;
 
 use crate::delay::{Delay, Delayed, Holds, finalizer};
@@ -188,11 +189,12 @@ impl Delayed for Terminating {
 }
 
 fn is_about(request: &ApiRequest, target: &str) -> bool {
+    let target = ObjectRef::from_target(target);
     let asked = [&request.resource, &request.namespace, &request.name];
     !request.resource.is_empty()
         && asked
             .into_iter()
-            .zip(target.splitn(3, '/'))
+            .zip([&target.resource, &target.namespace, &target.name])
             .all(|(asked, part)| asked.is_empty() || asked == part)
 }
 

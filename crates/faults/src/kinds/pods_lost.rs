@@ -109,8 +109,7 @@ impl Outage {
         for pod in items(&pods["items"]).filter(|pod| pod["status"]["phase"] == "Running") {
             let workload = workload_of(pod);
             if own.contains(&workload)
-                && !workload.starts_with("pods/")
-                && !workload.starts_with("jobs/")
+                && !matches!(ObjectRef::from_target(&workload).plural(), "pods" | "jobs")
             {
                 let [namespace, name] = ["namespace", "name"]
                     .map(|key| pod["metadata"][key].as_str().unwrap_or_default());
@@ -179,7 +178,7 @@ fn violation(blocker: &Blocker, journal: &[Entry]) -> Violation {
     Violation {
         cause: "pods-stay-lost".into(),
         says: format!("Once they are lost, the Pods of {label} do not come back.\n{words}"),
-        object: Some(ObjectRef::new(&blocker.resource, &blocker.namespace, &blocker.name)),
+        object: Some(blocker.object()),
         fix: Diagnosis::of(words)
             .map_or("Keep all that its Pods need for as long as it runs.".into(), |diagnosis| {
                 diagnosis.cure

@@ -305,11 +305,6 @@ impl ApiRequest {
     }
 }
 
-/// Returns an object's display name, such as `secrets/token in shop`.
-pub fn label(resource: &str, namespace: &str, name: &str) -> String {
-    ObjectRef::new(resource, namespace, name).to_string()
-}
-
 impl fmt::Display for ApiRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ", self.verb)?;

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::limits;
+use shakedown_model::object::ObjectRef;
 
 use crate::views::{Pod, Workload, view};
 
@@ -41,7 +42,7 @@ impl HeldJobs {
         }
         let before = self.held.len();
         self.held.retain(|workload, (_, reads)| {
-            let is_read = workload.split('/').next() == Some(&request.resource)
+            let is_read = ObjectRef::from_target(workload).resource == request.resource
                 && (request.name.is_empty() || *workload == request.place());
             *reads += u32::from(is_read);
             // A watch comes after one or two reads, so only a third shows a poll.
