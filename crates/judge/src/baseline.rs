@@ -13,12 +13,12 @@ use crate::{
 /// A control that other runs can be compared with.
 pub struct Baseline<'a> {
     pub control: &'a Record,
-    /// What ended it early, if anything did.
+    /// Why the control ended early, if it did.
     pub need: Option<Need>,
 }
 
 impl<'a> Baseline<'a> {
-    /// The error is a run that is needed first, or the judgement of a control that has failed.
+    /// Returns the judge's response instead, if a run is needed first or the control has failed.
     pub fn of(policy: Policy, runs: &'a Runs) -> Result<Self, Next> {
         let control: &Record =
             runs.controls.first().ok_or(RunRequest::Control { is_fresh: false })?;
@@ -48,7 +48,7 @@ impl<'a> Baseline<'a> {
             _ if let Some(doubt) = time_limits::doubt(control, None) => {
                 Conclusion::Inconclusive(doubt)
             }
-            // A second run has sent them too.
+            // The `twice` run has already confirmed that these objects were dropped.
             _ if !unmade.is_empty() && runs.twice.is_some() => Conclusion::AlwaysFails,
             (_, None) => return Err(RunRequest::Control { is_fresh: false }.into()),
             (_, Some(second))
@@ -77,7 +77,7 @@ impl<'a> Baseline<'a> {
     }
 }
 
-/// The objects of its own kinds that a control has gone on without.
+/// The custom resources of the subject's own CRDs that the control failed to create, though it went on.
 fn unmade(control: &Record, runs: &Runs) -> Result<Vec<String>, RunRequest> {
     if control.inventory.is_none() {
         return Ok(Vec::new());
@@ -87,15 +87,18 @@ fn unmade(control: &Record, runs: &Runs) -> Result<Vec<String>, RunRequest> {
         let twice = runs.twice.as_ref().ok_or(RunRequest::Twice)?;
         let written: HashSet<_> = control
             .requests()
-            .filter(|it| it.is_write())
+            .filter(|request| request.is_write())
             .map(ApiRequest::qualified_resource)
             .collect();
-        let (kinds, objects) =
-            (own_kinds(control), twice.inventory.iter().flat_map(|it| &it.objects));
-        let late = objects.filter(|it| it.is_written && !it.is_hook);
-        let late = late
-            .filter(|it| kinds.contains(&*it.id.resource) && !written.contains(&it.id.resource));
-        lines.extend(late.map(|it| format!("{} {}: no matches for kind", it.kind, it.id.name)));
+        let kinds = own_kinds(control);
+        let objects = twice.inventory.iter().flat_map(|inventory| &inventory.objects);
+        let late = objects.filter(|object| object.is_written && !object.is_hook);
+        let late = late.filter(|object| {
+            kinds.contains(&*object.id.resource) && !written.contains(&object.id.resource)
+        });
+        lines.extend(
+            late.map(|object| format!("{} {}: no matches for kind", object.kind, object.id.name)),
+        );
     }
     Ok(lines)
 }
@@ -103,34 +106,41 @@ fn unmade(control: &Record, runs: &Runs) -> Result<Vec<String>, RunRequest> {
 /// A client sends nothing for an object whose CRD is in the same bundle, and only a second run shows that object.
 /// The one trace is a look at the old schema, which comes before the CRD is made.
 fn may_have_dropped_an_object(control: &Record) -> bool {
-    let mut after = control.own_requests().skip_while(|it| it.path != "/openapi/v2");
+    let mut after = control.own_requests().skip_while(|request| request.path != "/openapi/v2");
     after.any(ApiRequest::makes_crd)
 }
 
 fn own_kinds(run: &Record) -> HashSet<&str> {
-    let made = run.own_requests().filter(|it| it.resource == CRDS && it.changed_an_object());
-    made.map(|it| it.name.as_str()).collect()
+    let made = run
+        .own_requests()
+        .filter(|request| request.resource == CRDS && request.changed_an_object());
+    made.map(|request| request.name.as_str()).collect()
 }
 
 fn refused_of_own_kinds(run: &Record) -> Vec<String> {
     let (own, _) = refusals(run);
-    Vec::from_iter(IndexSet::<_>::from_iter(own.iter().map(ToString::to_string)))
+    own.iter().map(ToString::to_string).collect::<IndexSet<_>>().into_iter().collect::<Vec<_>>()
 }
 
-/// The requests to make an object that were refused for good: those that no command can mean, and the others.
+/// The create requests that were rejected for good: those that cannot be intended, and the others.
 pub fn refusals(run: &Record) -> (Vec<&ApiRequest>, Vec<&ApiRequest>) {
-    let is_there = |it: &&ApiRequest| {
-        (it.succeeded() || it.status == 409) && (it.verb == "get" || it.is_write())
+    let is_there = |request: &&ApiRequest| {
+        (request.succeeded() || request.status == 409)
+            && (request.verb == "get" || request.is_write())
     };
     // A place has no group, and a client may fall back to an older one.
     let known: HashSet<_> = run.requests().filter(is_there).map(ApiRequest::place).collect();
-    let makes = |it: &ApiRequest| {
-        (it.verb == "create" || it.detail.is_server_side_apply) && it.subresource.is_empty()
+    let makes = |request: &ApiRequest| {
+        (request.verb == "create" || request.detail.is_server_side_apply)
+            && request.subresource.is_empty()
     };
-    let refused = run.own_requests().filter(|it| it.is_on_stored_object() && makes(it));
-    let refused = refused.filter(|it| !it.succeeded() && !known.contains(&it.place()));
+    let refused =
+        run.own_requests().filter(|request| request.is_on_stored_object() && makes(request));
+    let refused =
+        refused.filter(|request| !request.succeeded() && !known.contains(&request.place()));
     let kinds = own_kinds(run);
-    // With these the server says that it has judged the object, which may be just what a smoke test is for.
-    let is_judged = |it: &ApiRequest| matches!(it.status, 400 | 403 | 422);
-    refused.partition(|it| kinds.contains(&*it.qualified_resource()) && !is_judged(it))
+    // These statuses mean that the server has validated the object, which a smoke test may intend.
+    let is_judged = |request: &ApiRequest| matches!(request.status, 400 | 403 | 422);
+    refused
+        .partition(|request| kinds.contains(&*request.qualified_resource()) && !is_judged(request))
 }

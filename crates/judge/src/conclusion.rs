@@ -128,7 +128,7 @@ pub enum Untouched {
 /// What two variants have in common if they fail for one cause.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Symptom {
-    /// The work of the control's process that begins at this place in its journal was not done.
+    /// The work of the control's process that begins at this place in its request log was not done.
     FailurePoint(usize),
     /// A point of a sweep was confirmed to do this harm, with these fields differing.
     Harm(String, BTreeSet<String>),

@@ -1,4 +1,4 @@
-//! Tells a run that has failed for want of a real container.
+//! Detects a run that has failed only because no real container ran.
 
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::limits::{WAIT_FOR_CONTAINER, in_millis};
@@ -27,34 +27,39 @@ impl Need {
 
     /// Like [`Self::of`], had the Pods of `run` been these.
     pub(crate) fn given(run: &Record, pods: &Pods) -> Option<Self> {
-        if pods.images.is_empty() {
+        if pods.images.is_empty() || !run.has_failed_step() {
             return None;
         }
-        let last = run.own_requests().next_back().filter(|_| run.has_failed_step())?;
+        let last = run.own_requests().next_back()?;
         let mut process = run.process_of(last);
         if let Some(wait) = &run.wait {
             let added = run.added_millis.saturating_sub(wait.request.detail.added_millis);
-            let has_warnings = run.inventory.as_ref().is_some_and(|it| !it.warnings.is_empty());
+            let has_warnings =
+                run.inventory.as_ref().is_some_and(|inventory| !inventory.warnings.is_empty());
             let is_in_vain = wait.span.end.saturating_sub(wait.span.start + added)
                 >= in_millis(WAIT_FOR_CONTAINER);
             if is_in_vain {
-                return Self::awaited(wait, pods)
-                    .filter(|_| !(has_warnings && wait.request.is_on_workload()));
+                let is_blocked = has_warnings && wait.request.is_on_workload();
+                return if is_blocked { None } else { Self::awaited(wait, pods) };
             }
         }
-        let reaches_in = |it: &&ApiRequest| {
-            matches!(&*it.subresource, "exec" | "attach" | "portforward" | "proxy" | "log")
+        let reaches_in = |request: &&ApiRequest| {
+            matches!(&*request.subresource, "exec" | "attach" | "portforward" | "proxy" | "log")
         };
         if let Some(request) = process.clone().rfind(reaches_in) {
             return Some(Self::Access(request.subresource.clone(), request.resource.clone()));
         }
-        if process.clone().any(|it| it.makes_crd() || it.is_write() && !it.succeeded()) {
+        if process
+            .clone()
+            .any(|request| request.makes_crd() || request.is_write() && !request.succeeded())
+        {
             return None;
         }
         if meets_unknown_kind(process.clone()) {
             return pods.has_operator.then_some(Self::Kind);
         }
-        let asked = process.rfind(|it| !it.resource.is_empty() && it.resource != "namespaces")?;
+        let asked = process
+            .rfind(|request| !request.resource.is_empty() && request.resource != "namespaces")?;
         let is_missing = asked.verb == "get" && asked.status == 404 && !asked.name.is_empty();
         // Many a Pod may make Secrets and never does, but a Job is there to make something.
         let is_likely =
@@ -72,14 +77,13 @@ impl Need {
         if request.resource.is_empty() {
             return pods.has_operator.then_some(Self::Kind);
         }
-        let could_come = match request.is_on_workload() {
+        let could_come = if request.is_on_workload() {
             // A Pod that cannot start would not on a real node either.
-            true => pods.has_operator && !pods.is_one_waiting,
-            false => {
-                (request.is_custom() && pods.played.is_empty())
-                    || !pods.makers_of_awaited.is_empty()
-                    || pods.has_operator
-            }
+            pods.has_operator && !pods.is_one_waiting
+        } else {
+            (request.is_custom() && pods.played.is_empty())
+                || !pods.makers_of_awaited.is_empty()
+                || pods.has_operator
         };
         could_come.then(|| Self::Change(request.label()))
     }
@@ -92,14 +96,14 @@ impl Need {
 pub(crate) fn meets_unknown_kind<'a>(
     process: impl Iterator<Item = &'a ApiRequest> + Clone,
 ) -> bool {
-    let asks_for = |path: &str| process.clone().any(|it| it.path == path);
-    let reads = |it: &ApiRequest| {
+    let asks_for = |path: &str| process.clone().any(|request| request.path == path);
+    let reads = |request: &ApiRequest| {
         matches!(
-            &*it.detail.command,
+            &*request.detail.command,
             "kubectl get" | "kubectl wait" | "kubectl describe" | "kubectl patch"
         )
     };
-    let ends_after_discovery =
-        asks_for("/apis") && process.clone().all(|it| reads(it) && it.resource.is_empty());
+    let ends_after_discovery = asks_for("/apis")
+        && process.clone().all(|request| reads(request) && request.resource.is_empty());
     asks_for("/openapi/v3") && asks_for("/openapi/v2") || ends_after_discovery
 }

@@ -36,7 +36,7 @@ pub fn symptom(criteria: &Criteria, control: &Record, run: &Record) -> Option<Sy
         return None;
     }
     let failure_point = FailurePoint::of(control, run, &[]);
-    failure_point.step.filter(|_| failure_point.is_shown).map(Symptom::FailurePoint)
+    if failure_point.is_shown { failure_point.step.map(Symptom::FailurePoint) } else { None }
 }
 
 fn judge_control(
@@ -65,8 +65,8 @@ fn judge(
     if runs.attempts.is_empty() {
         return Err(RunRequest::Faulted { only: None });
     }
-    let trials =
-        Vec::from_iter((0..runs.attempts.len()).map(|it| Trial::of(it, criteria, baseline, runs)));
+    let trials: Vec<_> =
+        (0..runs.attempts.len()).map(|index| Trial::of(index, criteria, baseline, runs)).collect();
     if criteria.expect == Expect::Recovers && policy == Policy::Confirm {
         return recovery::judge(criteria, &trials, runs);
     }
@@ -102,7 +102,8 @@ fn confirm(
     runs: &Runs,
 ) -> Result<Judgement, RunRequest> {
     let first = &trials[0];
-    let (failure_point, control) = (first.failure_point(), first.baseline.control);
+    let failure_point = first.failure_point();
+    let control = first.baseline.control;
     let in_doubt = |doubt| Ok(first.judgement(Conclusion::Inconclusive(doubt)));
     if criteria.expect == Expect::FreshInstall
         && first.run.failed_early == Some(Preparation::Before)
@@ -110,35 +111,38 @@ fn confirm(
         return Ok(first.judgement(Conclusion::NotRun(Obstacle::OldVersionFailed)));
     }
     let doubt_of = |trial: &Trial<'_>| {
-        let doubt = time_limits::doubt(trial.run, Some(control));
-        let doubt = doubt.or_else(|| {
-            time_limits::still_held(trial.run, &trial.failure_point()).filter(|_| criteria.is_delay)
-        });
-        doubt.filter(|_| !trial.reached_end)
+        if trial.reached_end {
+            return None;
+        }
+        match time_limits::doubt(trial.run, Some(control)) {
+            None if criteria.is_delay => time_limits::still_held(trial.run, &trial.failure_point()),
+            doubt => doubt,
+        }
     };
     if let Some(doubt) = doubt_of(first) {
         return in_doubt(doubt);
     }
-    if let Some(weakness) = weakness(first).filter(|_| !criteria.is_named) {
+    if !criteria.is_named
+        && let Some(weakness) = weakness(first)
+    {
         return Ok(first.judgement(Conclusion::Exposed(Cause::ToolWeakness(weakness))));
     }
 
-    let bears_out = |trial: &Trial<'_>| {
+    let confirms = |trial: &Trial<'_>| {
         trial.run.has_fired() && trial.fails_like(first) && doubt_of(trial).is_none()
     };
     let attempt_at = |only: Option<&[String]>| {
-        trials[1..].iter().find(|it| runs.attempts[it.index].only.as_deref() == only)
+        trials[1..].iter().find(|trial| runs.attempts[trial.index].only.as_deref() == only)
     };
-    let is_seen_elsewhere =
-        symptom(criteria, control, first.run).is_some_and(|it| runs.symptoms.contains(&it));
-    if !is_seen_elsewhere && !trials[1..].iter().any(bears_out) {
+    let is_seen_elsewhere = symptom(criteria, control, first.run)
+        .is_some_and(|symptom| runs.symptoms.contains(&symptom));
+    if !is_seen_elsewhere && !trials[1..].iter().any(confirms) {
         // If the likeliest target alone breaks it, one run has both repeated the failure and found its cause.
-        let likeliest = failure_point
-            .suspects
-            .get(..1)
-            .filter(|_| criteria.is_delay && failure_point.suspects.len() > 1);
-        if likeliest.is_some() && attempt_at(likeliest).is_none() {
-            return Err(RunRequest::Faulted { only: likeliest.map(Into::into) });
+        if criteria.is_delay && failure_point.suspects.len() > 1 {
+            let likeliest = &failure_point.suspects[..1];
+            if attempt_at(Some(likeliest)).is_none() {
+                return Err(RunRequest::Faulted { only: Some(likeliest.into()) });
+            }
         }
         let again = attempt_at(None).ok_or(RunRequest::Faulted { only: None })?;
         let doubt = match doubt_of(again) {
@@ -159,23 +163,23 @@ fn confirm(
         return in_doubt(Doubt::FailedWithoutFault);
     }
 
-    let Narrowed { targets, is_minimal } = match criteria.is_delay {
-        false => Narrowed { targets: Vec::new(), is_minimal: true },
-        true if is_seen_elsewhere && trials.len() == 1 => {
-            Narrowed { targets: failure_point.suspects[..1].into(), is_minimal: true }
-        }
-        true => {
-            let breaks = |part: &[String]| attempt_at(Some(part)).map(bears_out);
-            narrow(failure_point.suspects, breaks)
-                .map_err(|part| RunRequest::Faulted { only: Some(part) })?
-        }
+    let Narrowed { targets, is_minimal } = if !criteria.is_delay {
+        Narrowed { targets: Vec::new(), is_minimal: true }
+    } else if is_seen_elsewhere && trials.len() == 1 {
+        Narrowed { targets: failure_point.suspects[..1].into(), is_minimal: true }
+    } else {
+        let breaks = |part: &[String]| attempt_at(Some(part)).map(confirms);
+        narrow(failure_point.suspects, breaks)
+            .map_err(|part| RunRequest::Faulted { only: Some(part) })?
     };
-    let repeat = attempt_at(Some(&targets)).or(attempt_at(None)).filter(|it| bears_out(it));
+    let repeat = attempt_at(Some(&targets)).or(attempt_at(None)).filter(|trial| confirms(trial));
     let shown = repeat.unwrap_or(first);
     let mut judgement =
         shown.judgement(Conclusion::Exposed(cause(criteria, shown, targets, is_minimal)));
     if shown.reached_end {
-        judgement.differences.retain(|own| first.differences.iter().any(|it| own.is_like(it)));
+        judgement
+            .differences
+            .retain(|own| first.differences.iter().any(|other| own.is_like(other)));
     }
     Ok(judgement)
 }
@@ -191,13 +195,15 @@ fn cause(criteria: &Criteria, trial: &Trial<'_>, late: Vec<String>, is_minimal: 
     }
 }
 
-/// What is known of the client, if the run failed after that had a download spoiled and did not repeat it.
+/// The client's known weakness, if the run failed after a download of that client failed and was not retried.
 fn weakness(trial: &Trial<'_>) -> Option<&'static Weakness> {
     let requests = || trial.run.journal.iter().filter_map(Entry::registry);
-    let spoiled = requests().rfind(|it| !matches!(it.answer, Answer::Status(..=404)))?;
-    let mut later = requests().rev().take_while(|it| !std::ptr::eq(*it, spoiled));
-    let is_repeated = later.any(|it| (&it.method, &it.path) == (&spoiled.method, &spoiled.path));
-    TOOLS
-        .weakness_of(&spoiled.client)
-        .filter(|_| !trial.reached_end && trial.run.has_fired() && !is_repeated)
+    let failed = requests().rfind(|request| !matches!(request.answer, Answer::Status(..=404)))?;
+    let mut later = requests().rev().take_while(|request| !std::ptr::eq(*request, failed));
+    let is_repeated =
+        later.any(|request| (&request.method, &request.path) == (&failed.method, &failed.path));
+    if trial.reached_end || !trial.run.has_fired() || is_repeated {
+        return None;
+    }
+    TOOLS.weakness_of(&failed.client)
 }

@@ -1,4 +1,4 @@
-//! Names the cause of a failure, and its cure, from the server's words. It has no say in a verdict.
+//! Names the cause of a failure, and its fix, from the server's words. It has no say in a verdict.
 
 use std::sync::LazyLock;
 
@@ -58,23 +58,25 @@ pub struct Diagnosis {
 impl Diagnosis {
     /// For a run that has failed.
     pub fn of_run(run: &Record) -> Option<Self> {
-        let of_blocker = run
-            .awaited_blockers()
-            .into_iter()
-            .find_map(|it| Some(Self { object: Some(it.label()), ..Self::of(&it.words)? }));
+        let of_blocker = run.awaited_blockers().into_iter().find_map(|blocker| {
+            Some(Self { object: Some(blocker.label()), ..Self::of(&blocker.words)? })
+        });
         of_blocker.or_else(|| Self::of(&run.summary.steps.last()?.output))
     }
 
     /// The first that fits this error.
     pub fn of(text: &str) -> Option<Self> {
-        let text =
-            Vec::from_iter(text.replace(['\\', '│'], "").split_whitespace().map(String::from))
-                .join(" ");
+        let text = text
+            .replace(['\\', '│'], "")
+            .split_whitespace()
+            .map(String::from)
+            .collect::<Vec<_>>()
+            .join(" ");
         removed_api(&text).or_else(|| {
-            TABLE.signs.iter().find_map(|it| {
-                let found = regex(&it.sign).captures(&text)?;
-                let name = found.iter().skip(1).flatten().next().map_or("", |it| it.as_str());
-                Some(Self { object: it.is_about_group.then(|| name.into()), ..it.about(name) })
+            TABLE.signs.iter().find_map(|sign| {
+                let found = regex(&sign.sign).captures(&text)?;
+                let name = found.iter().skip(1).flatten().next().map_or("", |group| group.as_str());
+                Some(Self { object: sign.is_about_group.then(|| name.into()), ..sign.about(name) })
             })
         })
     }
@@ -88,13 +90,13 @@ impl Diagnosis {
             object: None,
             is_hint: false,
         };
-        TABLE.signs.iter().map(|it| it.about("NAME")).chain([removed]).collect()
+        TABLE.signs.iter().map(|sign| sign.about("NAME")).chain([removed]).collect()
     }
 }
 
 impl Sign {
     fn about(&'static self, name: &str) -> Diagnosis {
-        let [cause, cure] = [&self.cause, &self.cure].map(|it| it.replace("$1", name));
+        let [cause, cure] = [&self.cause, &self.cure].map(|template| template.replace("$1", name));
         Diagnosis { name: &self.name, cause, cure, object: None, is_hint: self.is_hint }
     }
 }
@@ -104,8 +106,8 @@ fn removed_api(text: &str) -> Option<Diagnosis> {
     unknown.captures_iter(text).find_map(|found| {
         let (_, [kind, version]) = found.extract();
         let RemovedApi { removed, successor, .. } = TABLE.removed_apis.iter().find(|api| {
-            api.versions.iter().any(|it| it == version)
-                && (api.kinds.is_empty() || api.kinds.iter().any(|it| it == kind))
+            api.versions.iter().any(|removed| removed == version)
+                && (api.kinds.is_empty() || api.kinds.iter().any(|removed| removed == kind))
         })?;
         Some(Diagnosis {
             name: REMOVED,

@@ -1,4 +1,4 @@
-//! Where a run went wrong, as its journal and the control's tell it.
+//! Where a run went wrong, as its request log and the control's tell it.
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,11 +13,11 @@ use crate::tools::TOOLS;
 pub struct FailurePoint {
     /// The request that was refused or never came, or else the last of the process that failed.
     pub request: Option<ApiRequest>,
-    /// Where in the control's journal the process begins whose work was the first to be left undone.
+    /// Where in the control's request log the process begins whose work was the first to be left undone.
     pub step: Option<usize>,
     /// The targets of the fault, likeliest first.
     pub suspects: Vec<String>,
-    /// Whether the journal itself shows that the first of those is to blame.
+    /// Whether the request log itself shows that the first of those is to blame.
     pub is_shown: bool,
     /// Whether a control has failed at a kind that the server lacks.
     pub is_at_unknown_kind: bool,
@@ -26,12 +26,12 @@ pub struct FailurePoint {
 impl FailurePoint {
     /// Where `run` went wrong on a clean cluster.
     pub(crate) fn of(control: &Record, run: &Record, differences: &[Difference]) -> Self {
-        let lost = first_lost(control, run).map(|it| of_late_kind(control, run, it).unwrap_or(it));
+        let lost = first_lost(control, run)
+            .map(|write| of_late_kind(control, run, write).unwrap_or(write));
         let step = lost.and_then(|lost| {
-            control
-                .journal
-                .iter()
-                .position(|entry| entry.api().is_some_and(|it| it.shares_process_with(lost)))
+            control.journal.iter().position(|entry| {
+                entry.api().is_some_and(|request| request.shares_process_with(lost))
+            })
         });
         let request = match first_refused(control, run) {
             Some(refused) => Some(refused),
@@ -46,11 +46,13 @@ impl FailurePoint {
     /// Where `run` went wrong on top of an earlier one, after which it need not write all that the control does.
     pub(crate) fn on_top(control: &Record, run: &Record, differences: &[Difference]) -> Self {
         let request = match run.changes.first() {
-            Some(change) => writes(run).find(|it| it.object().short() == change.object),
-            None if run.summary.passed => differences.first().and_then(|it| writer_of(control, it)),
+            Some(change) => writes(run).find(|write| write.object().short() == change.object),
+            None if run.summary.passed => {
+                differences.first().and_then(|difference| writer_of(control, difference))
+            }
             None => first_refused(control, run).or_else(|| {
                 let last = run.own_requests().next_back()?;
-                writes(control).find(|it| it.shares_arguments_with(last)).or(Some(last))
+                writes(control).find(|write| write.shares_arguments_with(last)).or(Some(last))
             }),
         };
         Self { request: request.cloned(), ..Self::default() }
@@ -58,58 +60,65 @@ impl FailurePoint {
 
     /// Where a control went wrong, if that was in a request.
     pub(crate) fn of_control(control: &Record, unmade: Option<&ApiRequest>) -> Self {
-        let last = control.own_requests().next_back().filter(|_| !control.summary.passed);
-        let process = last.into_iter().flat_map(|last| control.process_of(last));
-        let refused = process.clone().find(|it| it.is_write() && it.status >= 400);
-        let awaited = last.and(control.wait.as_ref()).map(|it| &it.request);
+        let last = if control.summary.passed { None } else { control.own_requests().next_back() };
+        let mut process = last.into_iter().flat_map(|last| control.process_of(last));
+        let refused = process.clone().find(|request| request.is_write() && request.status >= 400);
+        let awaited = last.and(control.wait.as_ref()).map(|wait| &wait.request);
         let named = unmade.or(refused).or(awaited);
         let is_at_unknown_kind = named.is_none() && meets_unknown_kind(process.clone());
         // No request names such a kind, and one of discovery stands for it.
-        let discovery = process.filter(|_| is_at_unknown_kind).find(|it| it.resource.is_empty());
+        let discovery = if is_at_unknown_kind {
+            process.find(|request| request.resource.is_empty())
+        } else {
+            None
+        };
         Self { request: named.or(discovery).cloned(), is_at_unknown_kind, ..Self::default() }
     }
 
     fn rank_suspects(&mut self, control: &Record, run: &Record) {
         let fired =
-            run.journal.iter().filter_map(Entry::fault).filter(|it| it.phase == Phase::Fired);
+            run.journal.iter().filter_map(Entry::fault).filter(|event| event.phase == Phase::Fired);
         let held: HashSet<_> =
-            Entry::still_held(&run.journal).into_iter().map(|it| &it.target).collect();
+            Entry::still_held(&run.journal).into_iter().map(|event| &event.target).collect();
         let mut involved = Vec::new();
         if let Some(request) = &self.request {
             involved.extend([request.qualified_resource(), request.place()]);
             let webhook = control
                 .inventory
                 .as_ref()
-                .and_then(|it| it.webhook_that_gave(&request.detail.refusal));
+                .and_then(|inventory| inventory.webhook_that_gave(&request.detail.refusal));
             involved.extend(
-                webhook
-                    .into_iter()
-                    .flat_map(|it| it.workloads.into_iter().chain([it.configuration])),
+                webhook.into_iter().flat_map(|webhook| {
+                    webhook.workloads.into_iter().chain([webhook.configuration])
+                }),
             );
         }
         let is_shown = |target: &String| held.contains(target) && involved.contains(target);
         // The order in which a fault fires is chance, so names settle the rest.
-        self.suspects = fired.map(|it| it.target.clone()).collect();
-        self.suspects.sort_by_cached_key(|it| (!is_shown(it), !held.contains(it), it.clone()));
+        self.suspects = fired.map(|event| event.target.clone()).collect();
+        self.suspects.sort_by_cached_key(|target| {
+            (!is_shown(target), !held.contains(target), target.clone())
+        });
         self.suspects.dedup();
         self.is_shown = self.suspects.first().is_some_and(is_shown);
     }
 
-    /// The object that it is about, as a reader would name it.
+    /// The display name of the object at which the run failed.
     pub fn object(&self) -> Option<String> {
-        self.request.as_ref().filter(|it| !it.resource.is_empty()).map(ApiRequest::label)
+        self.request.as_ref().filter(|request| !request.resource.is_empty()).map(ApiRequest::label)
     }
 }
 
 fn writes(run: &Record) -> impl Iterator<Item = &ApiRequest> {
-    let is_history = |it: &ApiRequest| TOOLS.is_history(&it.object().short());
-    run.own_requests().filter(move |it| it.changed_an_object() && !is_history(it))
+    let is_history = |request: &ApiRequest| TOOLS.is_history(&request.object().short());
+    run.own_requests().filter(move |request| request.changed_an_object() && !is_history(request))
 }
 
 /// The first write of the control that `run` lacks.
 fn first_lost<'a>(control: &'a Record, run: &Record) -> Option<&'a ApiRequest> {
-    let of_object = |it: &ApiRequest| (it.label(), it.verb == "delete");
-    let (mut made, mut surplus) = (HashMap::<_, usize>::new(), HashMap::<_, isize>::new());
+    let of_object = |request: &ApiRequest| (request.label(), request.verb == "delete");
+    let mut made = HashMap::<_, usize>::new();
+    let mut surplus = HashMap::<_, isize>::new();
     for write in writes(run) {
         *made.entry(of_object(write)).or_default() += 1;
         *surplus.entry(write.qualified_resource()).or_default() += 1;
@@ -135,30 +144,32 @@ fn of_late_kind<'a>(
     lost: &ApiRequest,
 ) -> Option<&'a ApiRequest> {
     let held: HashSet<_> =
-        Entry::still_held(&run.journal).into_iter().map(|it| &it.target).collect();
+        Entry::still_held(&run.journal).into_iter().map(|event| &event.target).collect();
     let made: HashSet<_> = writes(run).map(ApiRequest::label).collect();
-    let is_late =
-        |it: &&ApiRequest| held.contains(&it.qualified_resource()) && !made.contains(&it.label());
-    first_of(writes(control).filter(|it| it.shares_process_with(lost)).filter(is_late))
+    let is_late = |write: &&ApiRequest| {
+        held.contains(&write.qualified_resource()) && !made.contains(&write.label())
+    };
+    first_of(writes(control).filter(|write| write.shares_process_with(lost)).filter(is_late))
 }
 
 /// A client may send the objects of one kind side by side, so their names decide which of those is first.
 fn first_of<'a>(mut requests: impl Iterator<Item = &'a ApiRequest>) -> Option<&'a ApiRequest> {
     let first = requests.next()?;
-    let is_alike = |it: &&ApiRequest| {
-        it.shares_process_with(first)
-            && it.qualified_resource() == first.qualified_resource()
-            && it.status == first.status
+    let is_alike = |request: &&ApiRequest| {
+        request.shares_process_with(first)
+            && request.qualified_resource() == first.qualified_resource()
+            && request.status == first.status
     };
-    [first].into_iter().chain(requests.filter(is_alike)).min_by_key(|it| it.label())
+    [first].into_iter().chain(requests.filter(is_alike)).min_by_key(|request| request.label())
 }
 
 /// The first write that was refused and never went through, unless the control's was refused too.
 fn first_refused<'a>(control: &Record, run: &'a Record) -> Option<&'a ApiRequest> {
-    let is_refused = |it: &&ApiRequest| it.is_on_stored_object() && it.status >= 400;
+    let is_refused = |request: &&ApiRequest| request.is_on_stored_object() && request.status >= 400;
     let usual: HashSet<_> =
         control.own_requests().filter(is_refused).map(ToString::to_string).collect();
-    let (mut refused, mut later_successes) = (Vec::new(), HashSet::new());
+    let mut refused = Vec::new();
+    let mut later_successes = HashSet::new();
     for request in run.own_requests().rev() {
         if request.changed_an_object() && request.verb != "delete" {
             later_successes.insert(request.place());
@@ -173,7 +184,7 @@ fn first_refused<'a>(control: &Record, run: &'a Record) -> Option<&'a ApiRequest
 }
 
 fn writer_of<'a>(control: &'a Record, difference: &Difference) -> Option<&'a ApiRequest> {
-    writes(control).find(|it| it.label() == difference.object)
+    writes(control).find(|write| write.label() == difference.object)
 }
 
 /// A client sends nothing for a kind that it cannot find, so the control must tell what it was after.
@@ -185,13 +196,16 @@ fn of_failed_process<'a>(
     let Some(last) = run.own_requests().next_back() else { return lost };
     let has_tried = |lost: &&ApiRequest| {
         lost.detail.command == last.detail.command
-            || run.own_requests().any(|it| it.shares_arguments_with(lost))
+            || run.own_requests().any(|request| request.shares_arguments_with(lost))
     };
-    let names_an_object = |it: &&ApiRequest| !it.resource.is_empty();
+    let names_an_object = |request: &&ApiRequest| !request.resource.is_empty();
     lost.filter(has_tried)
         .or_else(|| run.process_of(last).rfind(names_an_object))
         .or_else(|| {
-            control.own_requests().filter(|it| it.shares_arguments_with(last)).find(names_an_object)
+            control
+                .own_requests()
+                .filter(|request| request.shares_arguments_with(last))
+                .find(names_an_object)
         })
         .or(Some(last))
 }

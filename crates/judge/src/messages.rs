@@ -1,10 +1,10 @@
-//! Puts the judge's causes, doubts and remarks into words.
+//! The messages for causes, doubts and remarks.
 
 use shakedown_model::play::as_typed;
 
 use crate::{Cause, Conclusion, Doubt, Judgement, Need, Obstacle, Remark, Untouched};
 
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 /// The names that go into the words for a cause.
 #[derive(Clone, Copy, Default)]
@@ -13,7 +13,7 @@ pub struct Names<'a> {
     pub fault: &'a str,
     /// What it did.
     pub fired: &'a [String],
-    /// In a sweep, the program whose request was spoiled.
+    /// In a sweep, the program whose request was failed.
     pub sender: &'a str,
 }
 
@@ -21,11 +21,11 @@ pub struct Names<'a> {
 pub fn reason(conclusion: &Conclusion, names: Names<'_>) -> Option<String> {
     Some(match conclusion {
         Conclusion::Survives => return None,
-        Conclusion::Exposed(it) => cause(it, names),
+        Conclusion::Exposed(why) => cause(why, names),
         Conclusion::AlwaysFails => "it fails with no fault at all".into(),
-        Conclusion::Untouched(it) => untouched(it),
-        Conclusion::Inconclusive(it) => doubt(it),
-        Conclusion::NotRun(it) => obstacle(it),
+        Conclusion::Untouched(why) => untouched(why),
+        Conclusion::Inconclusive(why) => doubt(why),
+        Conclusion::NotRun(why) => obstacle(why),
         Conclusion::Error(error) => error.clone(),
     })
 }
@@ -81,7 +81,7 @@ pub fn race(
     late: &[String],
     is_silent: bool,
 ) -> String {
-    let command = command.map_or("the command".into(), |it| format!("`{it}`"));
+    let command = command.map_or("the command".into(), |command| format!("`{command}`"));
     let harm = match (is_silent, object) {
         (false, Some(object)) => format!("fails at {object}"),
         (false, None) => "fails".into(),
@@ -113,7 +113,7 @@ pub fn fix(cause: &Cause) -> Option<&str> {
 pub fn fix_of_control(judgement: &Judgement) -> &'static str {
     if !judgement.unmade.is_empty() {
         "Make the CRDs first, wait until they are Established, and do not hide the errors of their objects."
-    } else if judgement.failure_point.as_ref().is_some_and(|it| it.is_at_unknown_kind) {
+    } else if judgement.failure_point.as_ref().is_some_and(|point| point.is_at_unknown_kind) {
         "It uses a kind that the server does not have. Apply the CRD in an earlier command, and wait until it is Established. \
          If the CRD belongs to another project, install that with --setup."
     } else {
@@ -206,7 +206,10 @@ pub fn remark(remark: &Remark) -> String {
             };
             let play = match &makers[..] {
                 [] => "KIND/NAME".into(),
-                makers => Vec::from_iter(makers.iter().map(|it| as_typed(it)))
+                makers => makers
+                    .iter()
+                    .map(|maker| as_typed(maker))
+                    .collect::<Vec<_>>()
                     .join("=COMMAND` or `--play "),
             };
             format!(
@@ -217,7 +220,7 @@ pub fn remark(remark: &Remark) -> String {
         }
         Remark::SimulatedOperators(workloads) => format!(
             "The Pods of {} may make CRDs or webhooks, and a simulated Pod makes none. To test those, run the program with `--play KIND/NAME=COMMAND`.",
-            Vec::from_iter(workloads.iter().map(|it| as_typed(it))).join(", ")
+            workloads.iter().map(|workload| as_typed(workload)).collect::<Vec<_>>().join(", ")
         ),
         Remark::UnusualNode(workload, wants) => format!(
             "{} needs a node with {}, so one was added. It gets no Pod on a cluster that has none, as `--nodes 1` shows.",
@@ -236,9 +239,10 @@ pub fn remark(remark: &Remark) -> String {
             )
         }
         Remark::SimulatedJobs { names, do_wait } => {
-            let taken = match do_wait {
-                true => "By its name or its command, each is taken to wait for all that is late",
-                false => "Each is taken to wait for nothing",
+            let taken = if *do_wait {
+                "By its name or its command, each is taken to wait for all that is late"
+            } else {
+                "Each is taken to wait for nothing"
             };
             format!(
                 "The verdicts rest on simulated Jobs ({}), which do none of their work. {taken}. `--cluster kind` runs the real ones.",
@@ -258,16 +262,13 @@ pub fn remark(remark: &Remark) -> String {
 /// `text` with a capital, and a full stop.
 pub fn sentence(text: &str) -> String {
     let mut letters = text.trim_end_matches('.').chars();
-    format!(
-        "{}{}.",
-        String::from_iter(letters.next().map(|it| it.to_ascii_uppercase())),
-        letters.as_str()
-    )
+    let first = letters.next().map(|letter| letter.to_ascii_uppercase().to_string());
+    format!("{}{}.", first.unwrap_or_default(), letters.as_str())
 }
 
 /// The first few names, and how many follow.
 pub fn listed(names: &[String]) -> String {
-    let (shown, rest) = names.split_at(names.len().min(MOST_NAMED));
+    let (shown, rest) = names.split_at(names.len().min(MAX_NAMED));
     match rest.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 /// Each try is a whole run.
-const MOST_TRIES: usize = 12;
+const MAX_TRIES: usize = 12;
 
 #[derive(Debug, PartialEq)]
 pub struct Narrowed {
@@ -14,7 +14,7 @@ pub struct Narrowed {
 
 /// `targets` come likeliest first, and together break it. `breaks` says whether a part does, if that has been tried.
 ///
-/// The error is the part to try next.
+/// Returns the subset to try next as `Err`, until the search is over.
 pub fn narrow(
     mut targets: Vec<String>,
     breaks: impl Fn(&[String]) -> Option<bool>,
@@ -26,7 +26,7 @@ pub fn narrow(
             if !tried.insert(part.clone()) {
                 continue;
             }
-            if tried.len() > MOST_TRIES {
+            if tried.len() > MAX_TRIES {
                 return Ok(Narrowed { targets, is_minimal: false });
             }
             match breaks(&part) {
@@ -47,7 +47,7 @@ pub fn narrow(
 fn parts(targets: &[String]) -> Vec<Vec<String>> {
     let mut parts = Vec::new();
     let mut size = targets.len();
-    while size > 1 && parts.len() <= 2 * MOST_TRIES {
+    while size > 1 && parts.len() <= 2 * MAX_TRIES {
         size = size.div_ceil(2);
         let starts = (0..targets.len()).step_by(size).rev();
         parts.extend(starts.map(|start| {
@@ -70,13 +70,16 @@ mod tests {
         #[case] is_minimal: bool,
         #[case] most_tries: usize,
     ) {
-        let needed = Vec::from_iter(needed.iter().map(ToString::to_string));
+        let needed: Vec<_> = needed.iter().map(ToString::to_string).collect();
         let mut tried = Vec::<Vec<String>>::new();
         let found = loop {
             let breaks = |part: &[String]| {
-                tried.iter().any(|it| it == part).then(|| needed.iter().all(|it| part.contains(it)))
+                tried
+                    .iter()
+                    .any(|earlier| earlier == part)
+                    .then(|| needed.iter().all(|target| part.contains(target)))
             };
-            match super::narrow((0..all).map(|it| it.to_string()).collect(), breaks) {
+            match super::narrow((0..all).map(|number| number.to_string()).collect(), breaks) {
                 Ok(found) => break found,
                 Err(part) => tried.push(part),
             }

@@ -112,7 +112,7 @@ pub enum Ending {
 pub struct Wait {
     /// The first request of it.
     pub request: ApiRequest,
-    /// By the journal's clock.
+    /// By the request log's clock.
     pub span: Range<u64>,
 }
 
@@ -144,7 +144,7 @@ pub struct Played {
     pub has_assumed_rights: bool,
 }
 
-/// What the seal has kept from a run, in sentences that name the next step.
+/// What the sandbox has kept from a run, in sentences that name the next step.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Blocked {
     /// What it would have reached. The run says nothing about its subject, however it ended.
@@ -177,7 +177,7 @@ impl Record {
         self.journal.iter().filter_map(Entry::api)
     }
 
-    /// The journal from its own first step on.
+    /// The request log from its own first step on.
     pub fn own_journal(&self) -> &[Entry] {
         self.journal.get(self.own_start..).unwrap_or_default()
     }
@@ -192,13 +192,17 @@ impl Record {
         &'a self,
         request: &'a ApiRequest,
     ) -> impl DoubleEndedIterator<Item = &'a ApiRequest> + Clone {
-        self.requests().filter(|it| it.shares_process_with(request))
+        self.requests().filter(|other| other.shares_process_with(request))
     }
 
-    /// The processes of its own steps that the seal has seen, in order.
+    /// The processes of its own steps that the sandbox has seen, in order.
     pub fn senders(&self) -> Vec<&Sender> {
-        let senders = self.own_requests().filter_map(|it| it.detail.sender.as_deref());
-        IndexMap::<_, _>::from_iter(senders.map(|it| (it.id, it))).into_values().collect()
+        let senders = self.own_requests().filter_map(|request| request.detail.sender.as_deref());
+        senders
+            .map(|sender| (sender.id, sender))
+            .collect::<IndexMap<_, _>>()
+            .into_values()
+            .collect()
     }
 
     /// Whether it has failed in a step, and not just in a check.
@@ -208,14 +212,14 @@ impl Record {
 
     /// What was in the way of the wait in which it failed, beginning with what it was looking at.
     pub fn awaited_blockers(&self) -> Vec<&Blocker> {
-        let Some(wait) = self.wait.as_ref().filter(|_| self.has_failed_step()) else {
+        let (Some(wait), true) = (&self.wait, self.has_failed_step()) else {
             return Vec::new();
         };
-        let mut all = Vec::from_iter(&self.standstill.blockers);
+        let mut all: Vec<_> = self.standstill.blockers.iter().collect();
         // A Pod that waits for a claim says less than the claim does.
-        all.sort_by_cached_key(|it| {
-            let is_seen = self.process_of(&wait.request).any(|request| it.is_seen_by(request));
-            (it.words.contains("unbound"), !is_seen)
+        all.sort_by_cached_key(|blocker| {
+            let is_seen = self.process_of(&wait.request).any(|request| blocker.is_seen_by(request));
+            (blocker.words.contains("unbound"), !is_seen)
         });
         all
     }

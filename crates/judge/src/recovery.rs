@@ -26,18 +26,20 @@ pub(crate) fn judge(
         if let Some(request) = first.control_to_explain(runs) {
             return Err(request);
         }
-        return match first.has_passed()
+        return if first.has_passed()
             && (!first.run.failed_at_first || first.baseline.need.is_some())
         {
-            true => Ok(first.judgement(Conclusion::Untouched(Untouched::NeverFired))),
-            false => in_doubt(Doubt::FailedWithoutFault),
+            Ok(first.judgement(Conclusion::Untouched(Untouched::NeverFired)))
+        } else {
+            in_doubt(Doubt::FailedWithoutFault)
         };
     };
     let Some(cause) = cause(criteria, first, harm, runs)? else {
         return Ok(Judgement { harm: Some(harm), ..first.judgement(Conclusion::Survives) });
     };
-    let differences = first.differences.iter().filter(|_| first.reached_end);
-    let fields = BTreeSet::from_iter(differences.filter_map(|it| it.field().map(Into::into)));
+    let differences = if first.reached_end { &first.differences[..] } else { &[] }.iter();
+    let fields: BTreeSet<_> =
+        differences.filter_map(|difference| difference.field().map(Into::into)).collect();
     let symptom = Symptom::Harm(messages::code(&cause).into(), fields);
     if !runs.symptoms.contains(&symptom) {
         if let Some(request) = first.control_to_explain(runs).or(control_to_confirm(runs)) {
@@ -71,18 +73,20 @@ fn doubt(trial: &Trial<'_>) -> Option<Doubt> {
     doubt.filter(|doubt| !trial.reached_end || *doubt == Doubt::TimeLimit)
 }
 
-/// Missing where the harm does not count against it.
+/// `None` if the harm does not count against the subject.
 fn cause(
     criteria: &Criteria,
     trial: &Trial<'_>,
     harm: Harm,
     runs: &Runs,
 ) -> Result<Option<Cause>, RunRequest> {
-    let only_adds = trial.differences.iter().all(|it| it.mismatch == Mismatch::Extra);
-    // Words only give a harm its name.
-    let text = match trial.reached_end {
-        true => Vec::from_iter(trial.differences.iter().map(ToString::to_string)).join("\n"),
-        false => trial.run.summary.steps.last().map(|step| step.output.clone()).unwrap_or_default(),
+    let only_adds =
+        trial.differences.iter().all(|difference| difference.mismatch == Mismatch::Extra);
+    // The output only names a harm. It never decides whether there is one.
+    let text = if trial.reached_end {
+        trial.differences.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
+    } else {
+        trial.run.summary.steps.last().map(|step| step.output.clone()).unwrap_or_default()
     };
     Ok(Some(match harm {
         Harm::None => return Ok(None),
@@ -104,14 +108,14 @@ fn cause(
     }))
 }
 
-/// What follows for a fault of a sweep, unless one of its points stands for it.
-///
-/// The worst point with a cause does that, or else the worst of all, where none is in doubt.
+/// The verdict of a swept fault. `None` means that its worst point gives the verdict: the worst with
+/// a cause, or else the worst of all if none is in doubt.
 pub fn sum_up(swept: &Swept, applies_if: &str, is_interrupted: bool) -> Option<Conclusion> {
     let points = || swept.points.iter();
-    let doubt = points().find_map(|it| Some(Doubt::AtPoint(it.request.clone(), it.doubt.clone()?)));
+    let doubt = points()
+        .find_map(|point| Some(Doubt::AtPoint(point.request.clone(), point.doubt.clone()?)));
     Some(match doubt {
-        _ if points().any(|it| it.cause.is_some()) => return None,
+        _ if points().any(|point| point.cause.is_some()) => return None,
         Some(doubt) => Conclusion::Inconclusive(doubt),
         None if swept.harm.is_some() => return None,
         None if swept.over_budget > 0 && is_interrupted => {

@@ -8,7 +8,7 @@ use shakedown_model::standstill::Blocker;
 use crate::baseline::refusals;
 use crate::{Need, Record};
 
-const MOST_WARNINGS: usize = 10;
+const MAX_WARNINGS: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remark {
@@ -40,23 +40,27 @@ pub enum Remark {
 
 pub fn remarks(control: &Record, need: Option<&Need>) -> Vec<Remark> {
     let (_, refused) = refusals(control);
-    let refused = IndexMap::<_, _>::from_iter(
-        refused.into_iter().map(|it| (it.label(), it.detail.refusal.clone())),
-    );
-    let mut remarks =
-        Vec::from_iter(refused.into_iter().map(|(object, words)| Remark::Refused(object, words)));
+    let refused: IndexMap<_, _> = refused
+        .into_iter()
+        .map(|request| (request.label(), request.detail.refusal.clone()))
+        .collect();
+    let mut remarks: Vec<_> =
+        refused.into_iter().map(|(object, words)| Remark::Refused(object, words)).collect();
     let mut warnings = IndexMap::<_, IndexSet<_>>::new();
     for request in control.own_requests() {
         for words in &request.detail.warnings {
             warnings.entry(words.clone()).or_default().insert(request.label());
         }
     }
-    let warnings = warnings.into_iter().take(MOST_WARNINGS);
-    remarks.extend(warnings.map(|(words, objects)| Remark::Warned(Vec::from_iter(objects), words)));
+    let warnings = warnings.into_iter().take(MAX_WARNINGS);
+    remarks
+        .extend(warnings.map(|(words, objects)| {
+            Remark::Warned(objects.into_iter().collect::<Vec<_>>(), words)
+        }));
     remarks.extend(control.standstill.blockers.iter().cloned().map(Remark::Stuck));
     remarks.extend(control.notes.iter().cloned().map(Remark::Other));
     if let Some(pods) = &control.pods {
-        let listed = |set: &BTreeSet<String>| Vec::from_iter(set.iter().cloned());
+        let listed = |set: &BTreeSet<String>| set.iter().cloned().collect::<Vec<_>>();
         remarks.extend(need.cloned().map(|need| Remark::EndsEarly {
             need,
             makers: listed(&(&pods.makers_of_awaited | &pods.operators)),
@@ -72,19 +76,24 @@ pub fn remarks(control: &Record, need: Option<&Need>) -> Vec<Remark> {
             if played.has_assumed_rights {
                 remarks.push(Remark::AssumedRights(workload.clone()));
             }
-            remarks.extend(played.crash.clone().map(|it| Remark::Crashed(workload.clone(), it)));
+            remarks
+                .extend(played.crash.clone().map(|crash| Remark::Crashed(workload.clone(), crash)));
         }
         remarks
             .extend([true, false].into_iter().filter_map(|do_wait| awaited_jobs(control, do_wait)));
     }
     if let Some(inventory) = &control.inventory {
-        let ruleless =
-            inventory.webhooks().into_iter().filter(|it| it.fails_closed && !it.has_rules);
-        let names = IndexSet::<_>::from_iter(ruleless.map(|it| it.configuration));
+        let ruleless = inventory
+            .webhooks()
+            .into_iter()
+            .filter(|webhook| webhook.fails_closed && !webhook.has_rules);
+        let names: IndexSet<_> = ruleless.map(|webhook| webhook.configuration).collect();
         remarks.extend(names.into_iter().map(Remark::WebhookWithoutRules));
         for (label, complaint) in &inventory.complaints {
             remarks.extend(
-                complaint.iter().map(|it| Remark::Unchecked(label.clone(), it.says.clone())),
+                complaint
+                    .iter()
+                    .map(|complaint| Remark::Unchecked(label.clone(), complaint.says.clone())),
             );
         }
     }
@@ -92,12 +101,14 @@ pub fn remarks(control: &Record, need: Option<&Need>) -> Vec<Remark> {
 }
 
 fn awaited_jobs(control: &Record, do_wait: bool) -> Option<Remark> {
-    let jobs = || control.own_requests().filter(|it| it.resource == "jobs");
-    let is_awaited =
-        |name: &str| jobs().any(|it| it.is_open_watch() && [name, ""].contains(&&*it.name));
-    let made = jobs().filter(|it| it.created() && it.detail.is_waiting_job == do_wait);
-    let names =
-        IndexSet::<_>::from_iter(made.map(|it| it.object_name()).filter(|name| is_awaited(name)));
+    let jobs = || control.own_requests().filter(|request| request.resource == "jobs");
+    let is_awaited = |name: &str| {
+        jobs().any(|request| request.is_open_watch() && [name, ""].contains(&&*request.name))
+    };
+    let made =
+        jobs().filter(|request| request.created() && request.detail.is_waiting_job == do_wait);
+    let names: IndexSet<_> =
+        made.map(|request| request.object_name()).filter(|name| is_awaited(name)).collect();
     (!names.is_empty()).then(|| Remark::SimulatedJobs {
         names: names.into_iter().map(Into::into).collect(),
         do_wait,

@@ -8,7 +8,7 @@ use crate::{Doubt, Ending, FailurePoint, Record};
 /// A run is stuck only once it has made no progress for as long as this many controls take.
 const CONTROLS_IN_A_STANDSTILL: u64 = 3;
 
-/// For a run that has failed. What it printed has no say.
+/// The doubt about a failed run, if a time limit may have caused the failure. The run's output is not used.
 pub fn doubt(run: &Record, control: Option<&Record>) -> Option<Doubt> {
     match run.ending {
         // The watchdog stops a wait only on evidence.
@@ -35,21 +35,24 @@ fn own_limit(run: &Record) -> Option<Doubt> {
 
 /// The doubt that follows if a run gave up a wait while a delay was still on, and had lost nothing before that.
 pub fn still_held(run: &Record, failure_point: &FailurePoint) -> Option<Doubt> {
-    let wait =
-        run.wait.as_ref().filter(|_| run.ending == Ending::ByItself && run.has_failed_step())?;
-    let held =
-        Vec::from_iter(Entry::still_held(&run.journal).into_iter().map(|it| it.target.clone()));
+    if run.ending != Ending::ByItself || !run.has_failed_step() {
+        return None;
+    }
+    let wait = run.wait.as_ref()?;
+    let held: Vec<_> =
+        Entry::still_held(&run.journal).into_iter().map(|event| event.target.clone()).collect();
     let is_at_the_wait = failure_point
         .request
         .as_ref()
-        .is_some_and(|it| it.shares_arguments_with(&wait.request) && !it.is_write());
+        .is_some_and(|request| request.shares_arguments_with(&wait.request) && !request.is_write());
     (is_at_the_wait && !held.is_empty()).then_some(Doubt::StillHeld(held))
 }
 
 /// Whether it had nothing left to wait for, and yet got nowhere for half of its time.
 fn is_stuck(run: &Record, control: &Record) -> bool {
-    let is_progress =
-        |entry: &&Entry| entry.fault().is_some() || entry.api().is_some_and(|it| it.created());
+    let is_progress = |entry: &&Entry| {
+        entry.fault().is_some() || entry.api().is_some_and(|request| request.created())
+    };
     let still = run
         .millis
         .saturating_sub(run.journal.iter().rfind(is_progress).map_or(0, |entry| entry.millis));

@@ -94,20 +94,23 @@ pub struct KnownHarm {
 impl Tools {
     /// Whether the object with this `RESOURCE/NAME` is part of a tool's history.
     pub fn is_history(&self, label: &str) -> bool {
-        self.histories.iter().any(|it| it.has(label))
+        self.histories.iter().any(|history| history.has(label))
     }
 
     /// What to tell a user whose command lacks the `input` of this name.
     pub fn advice(&self, input: Input, name: &str) -> Option<String> {
-        self.lacks.iter().find(|it| it.names == Some(input)).map(|it| it.says.replace("$1", name))
+        self.lacks
+            .iter()
+            .find(|lack| lack.names == Some(input))
+            .map(|lack| lack.says.replace("$1", name))
     }
 
     pub(crate) fn weakness_of(&self, client: &str) -> Option<&Weakness> {
-        self.weaknesses.iter().find(|it| it.clients.contains(&client.to_lowercase()))
+        self.weaknesses.iter().find(|weakness| weakness.clients.contains(&client.to_lowercase()))
     }
 
     pub(crate) fn known_harm(&self, harm: Harm, text: &str) -> Option<&KnownHarm> {
-        self.harms.iter().find(|it| it.harm == harm && regex(&it.sign).is_match(text))
+        self.harms.iter().find(|known| known.harm == harm && regex(&known.sign).is_match(text))
     }
 }
 
@@ -123,10 +126,15 @@ mod tests {
 
     #[test]
     fn every_sign_is_a_pattern() {
-        let of_inspections =
-            TOOLS.inspections.iter().flat_map(|it| [&it.passes_on, &it.partial, &it.names]);
-        let signs =
-            TOOLS.harms.iter().map(|it| &it.sign).chain(TOOLS.lacks.iter().map(|it| &it.sign));
+        let of_inspections = TOOLS
+            .inspections
+            .iter()
+            .flat_map(|inspection| [&inspection.passes_on, &inspection.partial, &inspection.names]);
+        let signs = TOOLS
+            .harms
+            .iter()
+            .map(|harm| &harm.sign)
+            .chain(TOOLS.lacks.iter().map(|lack| &lack.sign));
         for sign in signs.chain(of_inspections) {
             assert!(regex::Regex::new(sign).is_ok(), "{sign}");
         }

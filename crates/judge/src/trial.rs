@@ -1,4 +1,4 @@
-//! One faulted run, held against the controls.
+//! One faulted run, compared with the controls.
 
 use std::collections::HashSet;
 
@@ -31,9 +31,12 @@ impl<'a> Trial<'a> {
     ) -> Self {
         let run: &Record = &runs.attempts[index].run;
         let reached_end = baseline.reached_end(run);
-        let mut controls = Vec::from_iter(
-            runs.controls.iter().filter(|it| baseline.reached_end(it)).flat_map(|it| &it.inventory),
-        );
+        let mut controls: Vec<_> = runs
+            .controls
+            .iter()
+            .filter(|control| baseline.reached_end(control))
+            .flat_map(|control| &control.inventory)
+            .collect();
         if matches!(criteria.expect, Expect::Unchanged | Expect::Complies) {
             controls.clear();
         }
@@ -78,16 +81,17 @@ impl<'a> Trial<'a> {
             return Some(RunRequest::Control { is_fresh: false });
         }
         // Or it may belong to one cluster, as a certificate does.
-        let clusters: HashSet<_> = runs.controls.iter().map(|it| &it.cluster).collect();
+        let clusters: HashSet<_> = runs.controls.iter().map(|control| &control.cluster).collect();
         let is_open = clusters.len() == 1
             && !clusters.contains(&self.run.cluster)
-            && !runs.controls.iter().any(|it| it.is_fresh);
+            && !runs.controls.iter().any(|control| control.is_fresh);
         is_open.then_some(RunRequest::Control { is_fresh: true })
     }
 
-    /// What the harness has denied it, and not the control.
+    /// What kept this run from being a fair test, though the control was one.
     pub fn obstacle(&self, policy: Policy) -> Option<Obstacle> {
-        let (run, control) = (self.run, self.baseline.control);
+        let run = self.run;
+        let control = self.baseline.control;
         if run.blocked.certain.is_empty()
             && let Some(reason) = self.examinations.iter().find_map(|found| found.obstacle.clone())
         {
@@ -116,16 +120,22 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Whether both have gone wrong in one way. What they printed has no say.
+    /// Whether both runs failed in the same way. Their output is not compared.
     pub fn fails_like(&self, other: &Self) -> bool {
         match (self.reached_end, other.reached_end) {
             (true, true) => self
                 .differences
                 .iter()
-                .any(|own| other.differences.iter().any(|it| own.is_like(it))),
+                .any(|own| other.differences.iter().any(|theirs| own.is_like(theirs))),
             (false, false) => {
-                let endings = |it: &Self| {
-                    Vec::from_iter(it.run.summary.steps.iter().map(|step| step.ended.clone()))
+                let endings = |trial: &Self| {
+                    trial
+                        .run
+                        .summary
+                        .steps
+                        .iter()
+                        .map(|step| step.ended.clone())
+                        .collect::<Vec<_>>()
                 };
                 endings(self) == endings(other)
                     && self.failure_point().step == other.failure_point().step
@@ -150,6 +160,7 @@ impl<'a> Trial<'a> {
 
 /// The control that is needed to show that neither a used cluster nor an earlier run is what makes the subject fail.
 pub fn control_to_confirm(runs: &Runs) -> Option<RunRequest> {
-    let is_shown = runs.has_other_passed || runs.controls.iter().skip(1).any(|it| !it.is_fresh);
+    let is_shown =
+        runs.has_other_passed || runs.controls.iter().skip(1).any(|control| !control.is_fresh);
     (!is_shown).then_some(RunRequest::Control { is_fresh: false })
 }

@@ -29,7 +29,8 @@ impl Harness {
         controls: &Controls,
         listener: &dyn Listener,
     ) -> CaseResult {
-        let (info, start) = (plan::info(&entry.case, self.toolbox()), Instant::now());
+        let info = plan::info(&entry.case, self.toolbox());
+        let start = Instant::now();
         listener.hear(News::CaseStarted(&info));
         let spec = match (&entry.expected, self.seal_problem_for_entry(entry)) {
             (Expected::NotRun(reason), _) => Err(reason.clone()),
@@ -140,7 +141,7 @@ fn compare(entry: &SuiteCase, snapshot: Option<&str>, result: &mut CaseResult) {
         }
     };
     result.snapshot = Some(comparison);
-    result.expected = expected.filter(|_| comparison != Comparison::Match);
+    result.expected = if comparison == Comparison::Match { None } else { expected };
 }
 
 /// Rounded, since a result file is no place for nanoseconds.

@@ -16,7 +16,7 @@ impl Harness {
     /// Runs `subject` in a clean world, then in another under `faults`, and judges the two runs.
     ///
     /// An error from `subject` is a run that failed. An error from here is a harness that broke,
-    /// or a command that tried to reach something outside the seal.
+    /// or a command that tried to reach something outside the sandbox.
     /// The logs go into the cache, under `logs/library/` and the name of the thread.
     pub async fn judge(
         &self,

@@ -27,7 +27,7 @@ pub struct Settings {
     pub keep_failed: bool,
     /// A stock node image in the user's engine, to use in place of the rebuilt one.
     pub node_image: Option<String>,
-    /// On a machine that has no seal, run commands without one.
+    /// On a machine that has no sandbox, run commands without one.
     pub unsealed: bool,
 }
 
@@ -142,7 +142,7 @@ impl Harness {
         self.interruption.is_cancelled()
     }
 
-    /// A new folder for the logs of the case `id`.
+    /// A new directory for the logs of the case `id`.
     pub(crate) fn new_logs(&self, id: &str) -> Result<LogFolder> {
         let logs = self.toolbox().cache_dir().join("logs");
         self.pruned.call_once(|| log_folder::prune(&logs));

@@ -1,4 +1,4 @@
-//! A folder of logs for each time that a case or a check runs, and the removal of old ones.
+//! A directory of logs for each time that a case or a check runs, and the removal of old ones.
 
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-/// How many folders one case keeps, and for how long any log is kept.
+/// How many directories one case keeps, and for how long any log is kept.
 const KEPT: usize = 3;
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
 
@@ -27,7 +27,7 @@ impl LogFolder {
     fn make(link: &Path) -> Result<Self> {
         let (holder, name) = link.parent().zip(link.file_name()).context("it has no name")?;
         fs::create_dir_all(holder)?;
-        // No other process may see the new folder before it is locked.
+        // No other process may see the new directory before it is locked.
         let alone = File::open(holder)?;
         alone.lock()?;
         let time = humantime::format_rfc3339_micros(SystemTime::now()).to_string();
@@ -44,7 +44,7 @@ impl LogFolder {
 
         let entries = fs::read_dir(holder)?.flatten();
         let own = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&start));
-        let mut own = Vec::from_iter(own.map(|entry| entry.path()));
+        let mut own: Vec<_> = own.map(|entry| entry.path()).collect();
         own.sort();
         for old in own.iter().rev().skip(KEPT) {
             if File::open(old).is_ok_and(|folder| folder.try_lock().is_ok()) {
@@ -62,13 +62,14 @@ pub(crate) fn prune(logs: &Path) {
         let modified = entry.metadata().ok().and_then(|found| found.modified().ok());
         modified.and_then(|time| time.elapsed().ok()).is_some_and(|age| age > KEPT_FOR)
     };
-    // All are chosen first, since a removal makes its folder look new.
+    // All are chosen first, since a removal makes its directory look new.
     let entries = WalkDir::new(logs).min_depth(1).contents_first(true).into_iter().flatten();
-    for entry in Vec::from_iter(entries.filter(is_old)) {
-        // A folder that still holds something stays.
-        let _ = match entry.file_type().is_dir() {
-            true => fs::remove_dir(entry.path()),
-            false => fs::remove_file(entry.path()),
+    for entry in entries.filter(is_old).collect::<Vec<_>>() {
+        // A directory that still holds something stays.
+        let _ = if entry.file_type().is_dir() {
+            fs::remove_dir(entry.path())
+        } else {
+            fs::remove_file(entry.path())
         };
     }
 }
@@ -85,7 +86,10 @@ mod tests {
         let in_use = LogFolder::new(&link).unwrap();
         let later = [(); 6].map(|()| LogFolder::new(&link).unwrap().path);
         assert!(in_use.path.exists());
-        assert_eq!(later.each_ref().map(|it| it.exists()), [false, false, false, true, true, true]);
+        assert_eq!(
+            later.each_ref().map(|path| path.exists()),
+            [false, false, false, true, true, true]
+        );
         assert_eq!(link.canonicalize().unwrap(), later[5].canonicalize().unwrap());
     }
 
@@ -100,6 +104,6 @@ mod tests {
             File::open(path(old)).unwrap().set_modified(SystemTime::now() - 2 * KEPT_FOR).unwrap();
         }
         prune(logs.path());
-        assert_eq!(["a/old", "a/new/control.log"].map(|it| path(it).exists()), [false, true]);
+        assert_eq!(["a/old", "a/new/control.log"].map(|below| path(below).exists()), [false, true]);
     }
 }

@@ -58,7 +58,11 @@ pub fn program_for(tool: &str) -> &str {
 
 /// The first tool or version that a case needs and the lock lacks, unless the user is to bring it.
 pub fn unlocked(case: &Case, toolbox: &Toolbox) -> Option<String> {
-    versions(case, toolbox).err().filter(|_| !case.tools.values().any(|version| version == OWN))
+    if case.tools.values().any(|version| version == OWN) {
+        None
+    } else {
+        versions(case, toolbox).err()
+    }
 }
 
 /// The exact version of every tool that it needs, or how to get the first that is missing.
@@ -106,28 +110,31 @@ pub fn needs_docker(case: &Case) -> bool {
 }
 
 impl Harness {
-    /// Why a case cannot run here and how to mend that, as far as shows without a download.
+    /// Why a case cannot run here and how to fix that, as far as shows without a download.
     pub async fn obstacle(&self, case: &Case) -> Option<String> {
         self.world_for(case).await.err()
     }
 
     async fn world_for(&self, case: &Case) -> Result<WorldSpec, String> {
-        let (tools, requires) = (versions(case, self.toolbox())?, requirements(case));
+        let tools = versions(case, self.toolbox())?;
+        let requires = requirements(case);
         if let Some(missing) = requires
             .programs
             .iter()
-            .find(|it| which::which(it).is_err() && !shakedown_lab::can_provide(it))
+            .find(|program| which::which(program).is_err() && !shakedown_lab::can_provide(program))
         {
             return Err(format!("`{missing}` is not on PATH: install it"));
         }
         if pods(case) == Some(Pods::Simulated) && !Pods::can_simulate(&tools[KUBERNETES]) {
             return Err(Pods::TOO_OLD.into());
         }
-        if let Some(version) = tools.get(KUBERNETES).filter(|it| *it != OWN) {
+        if let Some(version) = tools.get(KUBERNETES).filter(|version| *version != OWN) {
             let is_stock = self.settings.node_image.is_some();
-            case.provider().ensure_can_run(version, is_stock).map_err(|it| it.to_string())?;
+            case.provider().ensure_can_run(version, is_stock).map_err(|error| error.to_string())?;
         }
-        if let Some(nodes) = requires.nodes.filter(|_| case.cluster.has_node()) {
+        if case.cluster.has_node()
+            && let Some(nodes) = requires.nodes
+        {
             case.provider().ensure_can_have(nodes).map_err(|error| error.to_string())?;
         }
         if needs_docker(case)
@@ -197,13 +204,15 @@ impl Harness {
         let mut programs: Vec<_> = spec.tools.iter().map(named).collect();
         let is_simulated = spec.pods == Pods::Simulated;
         let server = spec.tools.get(KUBERNETES);
-        if let Some(version) = server.filter(|_| is_simulated || spec.controllers) {
+        if (is_simulated || spec.controllers)
+            && let Some(version) = server
+        {
             let manager = ControlPlane::companion_for(self.toolbox(), MANAGER, version);
-            programs.extend(manager.map(|it| (MANAGER.into(), it)));
+            programs.extend(manager.map(|version| (MANAGER.into(), version)));
         }
-        if let Some(version) = server.filter(|_| is_simulated) {
+        if is_simulated && let Some(version) = server {
             let scheduler = ControlPlane::companion_for(self.toolbox(), SCHEDULER, version);
-            programs.extend(scheduler.map(|it| (SCHEDULER.into(), it)));
+            programs.extend(scheduler.map(|version| (SCHEDULER.into(), version)));
         }
         for helper in provider(spec.cluster).helpers() {
             programs.extend(

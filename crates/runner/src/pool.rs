@@ -8,7 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 use shakedown_cluster::{Blueprint, Cluster, policies, provider};
 use shakedown_faults::{Armed, catch_up_with_webhooks};
 
-const LONGEST_IDLE: Duration = Duration::from_secs(20);
+const MAX_IDLE_LEN: Duration = Duration::from_secs(20);
 
 /// A cluster as a run left it. It is cleaned only when it is wanted, since it may never be.
 pub struct Used {
@@ -32,7 +32,7 @@ impl Used {
         }
         // Admission works from a copy, which may still hold what has left etcd.
         let (webhooks, policies): (Vec<_>, Vec<_>) =
-            self.admission.iter().partition(|it| it.ends_with("webhookconfigurations"));
+            self.admission.iter().partition(|resource| resource.ends_with("webhookconfigurations"));
         for resource in webhooks {
             catch_up_with_webhooks(self.cluster.api(), resource).await?;
         }
@@ -87,7 +87,7 @@ impl Pool {
 
     /// Stops the clusters that no run has wanted for a while: even an idle one takes processor time.
     pub async fn trim(&self) -> Result<()> {
-        self.stop_idle_for(LONGEST_IDLE).await
+        self.stop_idle_for(MAX_IDLE_LEN).await
     }
 
     pub async fn drain(&self) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::suite::{Origin, SuiteCase};
 const HOW_TO_GET_NAMESPACES: &str = "on Ubuntu run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, \
     and start a container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`";
 
-/// The seal that holds the steps of `case` on this machine.
+/// The sandbox that holds the steps of `case` on this machine.
 pub(crate) fn kind_for(case: &Case) -> SealKind {
     if case.has_steps_in(Place::Host) { support().kind } else { SealKind::Lab }
 }
@@ -23,7 +23,7 @@ fn without_namespaces() -> String {
 }
 
 impl Harness {
-    /// The seal that this machine has, in words. It is an error if it has none.
+    /// The sandbox that this machine has, in words. It is an error if it has none.
     pub async fn describe_seal(&self) -> Result<String, String> {
         let Support { kind, can_watch, .. } = support();
         let words = match kind {
@@ -36,12 +36,11 @@ impl Harness {
             ),
             _ => return Err(no_seal()),
         };
-        Ok(match can_watch {
-            true => words,
-            false => {
-                words
-                    + ". Its system calls cannot be watched here, so only clients that obey the proxy variables find the gateway, and a stopped connection is not named"
-            }
+        Ok(if *can_watch {
+            words
+        } else {
+            words
+                + ". Its system calls cannot be watched here, so only clients that obey the proxy variables find the gateway, and a stopped connection is not named"
         })
     }
 
@@ -52,10 +51,10 @@ impl Harness {
 
     /// Like [`Self::seal_problem`], unless all the steps of `case` run in a lab.
     pub(crate) fn seal_problem_for(&self, case: &Case) -> Option<String> {
-        self.seal_problem().filter(|_| kind_for(case) == SealKind::None)
+        if kind_for(case) == SealKind::None { self.seal_problem() } else { None }
     }
 
-    /// Like [`Self::seal_problem_for`], but the built-in scenarios need no seal.
+    /// Like [`Self::seal_problem_for`], but the built-in scenarios need no sandbox.
     pub(crate) fn seal_problem_for_entry(&self, entry: &SuiteCase) -> Option<String> {
         match entry.origin {
             Origin::Embedded(_) => None,
@@ -63,7 +62,7 @@ impl Harness {
         }
     }
 
-    /// Like [`Self::obstacle`], and also for the lack of a seal.
+    /// Like [`Self::obstacle`], and also for the lack of a sandbox.
     pub async fn obstacle_for(&self, entry: &SuiteCase) -> Option<String> {
         self.obstacle(&entry.case).await.or(self.seal_problem_for_entry(entry))
     }

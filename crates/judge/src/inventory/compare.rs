@@ -1,4 +1,4 @@
-//! Holds what a run has left against what the controls left.
+//! Compares a run's end state with those of the controls.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -10,7 +10,7 @@ use shakedown_model::shape::{Misfit, Shape};
 use super::{Difference, FILES, Inventory, Mismatch, Object};
 use crate::tools::TOOLS;
 
-const LONGEST_VALUE: usize = 40;
+const MAX_VALUE_LEN: usize = 40;
 
 /// An object with its fields parsed.
 struct Parsed<'a> {
@@ -35,7 +35,7 @@ impl<'a> Expected<'a> {
     fn has_fixed(&self, key: &str) -> bool {
         let is_generated =
             key == "name" && self.first.fields["metadata"]["generateName"].is_string();
-        let shape = self.shape.field("metadata").and_then(|it| it.field(key));
+        let shape = self.shape.field("metadata").and_then(|metadata| metadata.field(key));
         !is_generated && !matches!(shape, Some(Shape::Like(_)))
     }
 
@@ -60,20 +60,32 @@ pub fn differences(
     if controls.is_empty() {
         return Vec::new();
     }
-    let all =
-        Vec::from_iter(controls.iter().chain([&found]).map(|it| comparable(it, counts_hooks)));
+    let all: Vec<_> = controls
+        .iter()
+        .chain([&found])
+        .map(|inventory| comparable(inventory, counts_hooks))
+        .collect();
     // Nearly all objects are the same to the byte, and those need no parsing.
-    let texts: HashSet<_> = all[0].iter().map(|it| (&it.id, &it.fields)).collect();
-    let same = all[controls.len()].iter().filter(|it| texts.contains(&(&it.id, &it.fields)));
-    let same: HashSet<_> = same.map(|it| &it.id).collect();
-    let mut parsed = Vec::from_iter(all.iter().map(|objects| {
-        Vec::from_iter(objects.iter().filter(|it| !same.contains(&it.id)).map(|it| parse(it)))
-    }));
+    let texts: HashSet<_> = all[0].iter().map(|object| (&object.id, &object.fields)).collect();
+    let same =
+        all[controls.len()].iter().filter(|object| texts.contains(&(&object.id, &object.fields)));
+    let same: HashSet<_> = same.map(|object| &object.id).collect();
+    let mut parsed: Vec<_> = all
+        .iter()
+        .map(|objects| {
+            objects
+                .iter()
+                .filter(|object| !same.contains(&object.id))
+                .map(|object| parse(object))
+                .collect::<Vec<_>>()
+        })
+        .collect();
     let own = parsed.pop().unwrap_or_default();
     let (expected, unsteady) = expectations(&parsed[0], &parsed[1..]);
 
-    let (partners, extras) =
-        pair(&expected, &own, |it| !(it.has_fixed("name") && it.has_fixed("namespace")));
+    let (partners, extras) = pair(&expected, &own, |expected| {
+        !(expected.has_fixed("name") && expected.has_fixed("namespace"))
+    });
     let mut differences = Vec::new();
     for (expected, partner) in expected.iter().zip(partners) {
         let resource = &expected.first.object.id.resource;
@@ -84,7 +96,10 @@ pub fn differences(
             Some(partner) => {
                 let misfits = expected.shape.misfits(&partner.fields);
                 let is_secret = resource == "secrets" || resource == FILES;
-                misfits.iter().map(|it| Mismatch::Field(it.place(), words(it, is_secret))).collect()
+                misfits
+                    .iter()
+                    .map(|misfit| Mismatch::Field(misfit.place(), describe(misfit, is_secret)))
+                    .collect()
             }
             None if expected.is_optional => Vec::new(),
             None => vec![Mismatch::Missing],
@@ -98,18 +113,20 @@ pub fn differences(
     }
     for extra in extras {
         let resource = extra.object.id.resource.clone();
-        // A command that has met trouble may well write that down.
+        // A command that has hit an error may write an extra log file.
         if resource != FILES && !unsteady.contains(&resource) {
             let object = Expected::of(extra, &[], false).label();
             differences.push(Difference { resource, object, mismatch: Mismatch::Extra });
         }
     }
-    differences.retain(|it| {
-        !controls.iter().chain([&found]).any(|run| run.unreadable.contains(&it.resource))
+    differences.retain(|difference| {
+        !controls.iter().chain([&found]).any(|run| run.unreadable.contains(&difference.resource))
     });
     for (label, complaint) in &found.complaints {
-        let is_new = controls.iter().all(|it| it.complaints.get(label) == Some(&None));
-        if let Some(complaint) = complaint.as_ref().filter(|_| is_new) {
+        let is_new = controls.iter().all(|control| control.complaints.get(label) == Some(&None));
+        if let Some(complaint) = complaint
+            && is_new
+        {
             let mismatch = Mismatch::Complaint(complaint.says.clone());
             differences.push(Difference {
                 resource: label.clone(),
@@ -123,11 +140,14 @@ pub fn differences(
 
 /// What the subject has left. A second try adds to a tool's history, so only the newest of each series counts.
 fn comparable(inventory: &Inventory, counts_hooks: bool) -> Vec<Cow<'_, Object>> {
-    let left = inventory.objects.iter().filter(|it| it.is_left() && (counts_hooks || !it.is_hook));
-    let mut objects = Vec::from_iter(left.map(Cow::Borrowed));
+    let left = inventory
+        .objects
+        .iter()
+        .filter(|object| object.is_left() && (counts_hooks || !object.is_hook));
+    let mut objects: Vec<_> = left.map(Cow::Borrowed).collect();
     for history in &TOOLS.histories {
         let mut newest = BTreeMap::new();
-        for part in objects.extract_if(.., |it| history.has(&it.id.short())) {
+        for part in objects.extract_if(.., |object| history.has(&object.id.short())) {
             let labels = part.fields()["metadata"]["labels"].take();
             let text = |key: &str| labels[key].as_str().unwrap_or_default().to_owned();
             let entry = (text(&history.order).parse::<u64>().ok(), text(&history.says));
@@ -158,48 +178,50 @@ fn expectations<'a>(
     first: &'a [Parsed<'a>],
     others: &'a [Vec<Parsed<'a>>],
 ) -> (Vec<Expected<'a>>, BTreeSet<String>) {
-    let exact = Vec::from_iter(first.iter().map(|it| Expected::of(it, &[], false)));
-    let (mut samples, mut unsteady) = (vec![Vec::new(); first.len()], BTreeSet::new());
+    let exact: Vec<_> = first.iter().map(|parsed| Expected::of(parsed, &[], false)).collect();
+    let mut samples = vec![Vec::new(); first.len()];
+    let mut unsteady = BTreeSet::new();
     for other in others {
         let (partners, extras) = pair(&exact, other, |_| true);
-        unsteady.extend(extras.into_iter().map(|it| it.object.id.resource.clone()));
+        unsteady.extend(extras.into_iter().map(|extra| extra.object.id.resource.clone()));
         for (samples, partner) in samples.iter_mut().zip(partners) {
-            samples.extend(partner.map(|it| &it.fields));
+            samples.extend(partner.map(|partner| &partner.fields));
         }
     }
     let expected = first
         .iter()
         .zip(samples)
-        .map(|(it, samples)| Expected::of(it, &samples, samples.len() < others.len()));
+        .map(|(parsed, samples)| Expected::of(parsed, &samples, samples.len() < others.len()));
     (expected.collect(), unsteady)
 }
 
-/// Gives each its partner: the object of its name, or if it `may_differ` in that, the one most like it.
+/// Pairs each expected object with the object of that name or, if the name `may_differ`, with the most similar one.
 /// Also returns the objects that are left over.
 fn pair<'a>(
     expected: &[Expected<'_>],
     objects: &'a [Parsed<'a>],
     may_differ: impl Fn(&Expected<'_>) -> bool,
 ) -> (Vec<Option<&'a Parsed<'a>>>, Vec<&'a Parsed<'a>>) {
-    let mut by_place: HashMap<_, _> = objects.iter().map(|it| (&it.object.id, it)).collect();
-    let mut partners =
-        Vec::from_iter(expected.iter().map(|it| by_place.get(&it.first.object.id).copied()));
+    let mut by_place: HashMap<_, _> =
+        objects.iter().map(|parsed| (&parsed.object.id, parsed)).collect();
+    let mut partners: Vec<_> =
+        expected.iter().map(|expected| by_place.get(&expected.first.object.id).copied()).collect();
     for partner in partners.iter().flatten() {
         by_place.remove(&partner.object.id);
     }
-    let mut left = Vec::from_iter(objects.iter().filter(|it| by_place.contains_key(&it.object.id)));
+    let mut left: Vec<_> =
+        objects.iter().filter(|parsed| by_place.contains_key(&parsed.object.id)).collect();
     // Those that fit go first, so that one missing object cannot rob another of its partner.
     for most_misfits in [0, usize::MAX] {
         for (expected, partner) in expected.iter().zip(&mut partners) {
             if partner.is_some() || !may_differ(expected) {
                 continue;
             }
-            let alike = left
-                .iter()
-                .enumerate()
-                .filter(|(_, it)| it.object.id.resource == expected.first.object.id.resource);
+            let alike = left.iter().enumerate().filter(|(_, parsed)| {
+                parsed.object.id.resource == expected.first.object.id.resource
+            });
             let nearest = alike
-                .map(|(position, it)| (expected.shape.misfits(&it.fields).len(), position))
+                .map(|(position, parsed)| (expected.shape.misfits(&parsed.fields).len(), position))
                 .min();
             *partner = nearest
                 .filter(|(misfits, _)| *misfits <= most_misfits)
@@ -209,17 +231,18 @@ fn pair<'a>(
     (partners, left)
 }
 
-/// Such as those of a retry, in a log that has not the name of one.
+/// Whether the file only gained lines. It is then taken for a log.
 fn only_adds_lines(wanted: &Parsed<'_>, found: &Parsed<'_>) -> bool {
-    let [wanted, found] = [wanted, found]
-        .map(|it| HashSet::<_>::from_iter(it.fields["text"].as_str().unwrap_or_default().lines()));
+    let [wanted, found] = [wanted, found].map(|parsed| {
+        parsed.fields["text"].as_str().unwrap_or_default().lines().collect::<HashSet<_>>()
+    });
     !wanted.is_empty() && wanted.is_subset(&found)
 }
 
-fn words(Misfit { wanted, found, .. }: &Misfit<'_>, is_secret: bool) -> String {
+fn describe(Misfit { wanted, found, .. }: &Misfit<'_>, is_secret: bool) -> String {
     // A long value is not cut, since a part of a secret could then no longer be hidden.
     let shown = |value: &Value| {
-        Some(value.to_string()).filter(|it| !is_secret && it.len() <= LONGEST_VALUE)
+        Some(value.to_string()).filter(|text| !is_secret && text.len() <= MAX_VALUE_LEN)
     };
     match (wanted, found) {
         (None, _) => "is set, and the control leaves it out".into(),

@@ -17,10 +17,10 @@ pub use webhooks::Webhook;
 
 use crate::tools::TOOLS;
 
-/// Stands for the files that a command wrote in its folder.
+/// Stands for the files that a command wrote in its directory.
 pub const FILES: &str = "files";
 
-/// A cluster and a folder at one moment.
+/// A cluster and a directory at one moment.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inventory {
     /// Those that the subject wrote come first, in the order of its writes.

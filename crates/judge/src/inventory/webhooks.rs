@@ -20,8 +20,10 @@ pub struct Webhook {
 impl Inventory {
     pub fn webhooks(&self) -> Vec<Webhook> {
         let mut webhooks = Vec::new();
-        for configuration in
-            self.objects.iter().filter(|it| it.id.plural().ends_with("webhookconfigurations"))
+        for configuration in self
+            .objects
+            .iter()
+            .filter(|object| object.id.plural().ends_with("webhookconfigurations"))
         {
             for entry in configuration.fields()["webhooks"].as_array().into_iter().flatten() {
                 webhooks.push(Webhook {
@@ -41,24 +43,30 @@ impl Inventory {
         if !refusal.contains("webhook") {
             return None;
         }
-        self.webhooks().into_iter().find(|it| refusal.contains(&format!("webhook \"{}\"", it.name)))
+        self.webhooks()
+            .into_iter()
+            .find(|webhook| refusal.contains(&format!("webhook \"{}\"", webhook.name)))
     }
 
     fn workloads_behind(&self, service: &Value) -> Vec<String> {
-        let (namespace, name) = (text(&service["namespace"]), text(&service["name"]));
-        let service =
-            self.objects.iter().find(|it| it.id == ObjectRef::new("services", namespace, name));
-        let selector =
-            service.map(|it| it.fields()["spec"]["selector"].take()).filter(Value::is_object);
+        let namespace = text(&service["namespace"]);
+        let name = text(&service["name"]);
+        let service = self
+            .objects
+            .iter()
+            .find(|object| object.id == ObjectRef::new("services", namespace, name));
+        let selector = service
+            .map(|service| service.fields()["spec"]["selector"].take())
+            .filter(Value::is_object);
         let Some(selector) = selector.as_ref().map(Shape::pattern) else { return Vec::new() };
-        let is_selected = |it: &&Object| {
-            it.is_left()
-                && it.id.namespace == namespace
-                && WORKLOADS.contains(&it.id.plural())
-                && it.id.plural() != "jobs"
-                && selector.fits(&it.fields()["spec"]["template"]["metadata"]["labels"])
+        let is_selected = |object: &&Object| {
+            object.is_left()
+                && object.id.namespace == namespace
+                && WORKLOADS.contains(&object.id.plural())
+                && object.id.plural() != "jobs"
+                && selector.fits(&object.fields()["spec"]["template"]["metadata"]["labels"])
         };
-        self.objects.iter().filter(is_selected).map(|it| it.id.target()).collect()
+        self.objects.iter().filter(is_selected).map(|workload| workload.id.target()).collect()
     }
 }
 

@@ -49,7 +49,7 @@ fn after_a_control(mut runs: Expected) -> Expected {
 #[case::is_not_met(installs(), NEVER_FIRED)]
 #[case::fails_and_is_not_met(installs().exits(1), NEVER_FIRED)]
 #[case::fails(fails(), Exposed(Cause::Race { late: texts(&[WIDGETS]), is_minimal: false }))]
-#[case::is_sealed_off(passes().with(|it| it.blocked.certain = ["a cluster".into()].into()), NotRun(Obstacle::MissingInputs(texts(&["a cluster"]))))]
+#[case::is_sealed_off(passes().with(|run| run.blocked.certain = ["a cluster".into()].into()), NotRun(Obstacle::MissingInputs(texts(&["a cluster"]))))]
 fn one_run_decides_for_the_suite(#[case] faulted: Record, #[case] conclusion: Conclusion) {
     let runs = after_a_control(vec![(FAULTED, faulted)]);
     assert_eq!(judge(Once, delay(), runs).conclusion, conclusion);
@@ -61,14 +61,14 @@ fn one_run_decides_for_the_suite(#[case] faulted: Record, #[case] conclusion: Co
 #[case::is_not_met(vec![(FAULTED, installs())], NEVER_FIRED)]
 #[case::fails_twice(vec![(FAULTED, fails()), (FAULTED, fails()), (CONTROL, installs())], race(&[WIDGETS]))]
 #[case::fails_in_other_words(vec![(FAULTED, fails().prints("timed out")), (FAULTED, fails().prints("permission denied")), (CONTROL, installs())], race(&[WIDGETS]))]
-#[case::fails_with_a_word_of_a_tool(vec![(FAULTED, fails().with(|it| it.missing_inputs.told = ["a tool".into()].into())), (FAULTED, fails()), (CONTROL, installs())], race(&[WIDGETS]))]
+#[case::fails_with_a_word_of_a_tool(vec![(FAULTED, fails().with(|run| run.missing_inputs.told = ["a tool".into()].into())), (FAULTED, fails()), (CONTROL, installs())], race(&[WIDGETS]))]
 #[case::fails_once(vec![(FAULTED, fails()), (FAULTED, passes())], Inconclusive(Doubt::NotRepeated))]
 #[case::fails_in_two_ways(vec![(FAULTED, fails()), (FAULTED, fails().exits(2))], Inconclusive(Doubt::FailedDifferently))]
 #[case::fails_and_then_leaves_less(vec![(FAULTED, fails()), (FAULTED, passes().leaves("c a {}"))], Inconclusive(Doubt::FailedDifferently))]
 #[case::fails_before_the_fault(vec![(FAULTED, installs().exits(1)), (FAULTED, installs().exits(1))], Inconclusive(Doubt::FailedWithoutFault))]
 #[case::fails_before_the_fault_once(vec![(FAULTED, stumbles_on(&[])), (FAULTED, fails()), (CONTROL, installs())], Inconclusive(Doubt::FailedWithoutFault))]
 #[case::fails_on_any_used_cluster(vec![(FAULTED, fails()), (FAULTED, fails()), (CONTROL, installs().exits(1))], Inconclusive(Doubt::ControlFailed(" (exit 1)".into())))]
-#[case::falls_back_to_a_host(vec![(FAULTED, fails().with(|it| it.missing_inputs.seen = ["a host".into()].into()))], NotRun(Obstacle::MissingInputs(texts(&["a host"]))))]
+#[case::falls_back_to_a_host(vec![(FAULTED, fails().with(|run| run.missing_inputs.seen = ["a host".into()].into()))], NotRun(Obstacle::MissingInputs(texts(&["a host"]))))]
 fn a_failure_is_confirmed(#[case] runs: Expected, #[case] conclusion: Conclusion) {
     assert_eq!(judge(Confirm, delay(), after_a_control(runs)).conclusion, conclusion);
 }
@@ -78,10 +78,10 @@ fn a_failure_is_confirmed(#[case] runs: Expected, #[case] conclusion: Conclusion
 #[case::ours_in_the_repeat(vec![(FAULTED, fails()), (FAULTED, is_cut_short(fails()))], Inconclusive(Doubt::TimeLimit))]
 #[case::ours_with_nothing_left_to_wait_for(vec![(FAULTED, is_cut_short(passes())), (FAULTED, is_cut_short(passes())), (CONTROL, installs())], race(&[WIDGETS]))]
 #[case::its_own_mostly_spent_by_us(vec![(FAULTED, gives_up("hold x; release x", 6000))], Inconclusive(Doubt::KeptWaiting { millis: 6000 }))]
-#[case::its_own_in_a_request_that_we_held(vec![(FAULTED, fails().with(|it| { it.added_millis = 50; it.last_request().detail.is_abandoned = true }))], Inconclusive(Doubt::KeptWaiting { millis: 50 }))]
+#[case::its_own_in_a_request_that_we_held(vec![(FAULTED, fails().with(|run| { run.added_millis = 50; run.last_request().detail.is_abandoned = true }))], Inconclusive(Doubt::KeptWaiting { millis: 50 }))]
 #[case::its_own_while_held(vec![(FAULTED, gives_up("hold x", 0))], Inconclusive(Doubt::StillHeld(texts(&["x"]))))]
 #[case::its_own_through_no_doing_of_ours(vec![(FAULTED, gives_up("hold x; release x", 1000)), (FAULTED, gives_up("hold x; release x", 1000)), (CONTROL, installs())], race(&["x"]))]
-#[case::stopped_as_hopeless(vec![(FAULTED, fails().with(|it| it.ending = Ending::Stopped)), (FAULTED, fails()), (CONTROL, installs())], race(&[WIDGETS]))]
+#[case::stopped_as_hopeless(vec![(FAULTED, fails().with(|run| run.ending = Ending::Stopped)), (FAULTED, fails()), (CONTROL, installs())], race(&[WIDGETS]))]
 fn a_time_limit_counts_unless_we_caused_it(#[case] runs: Expected, #[case] conclusion: Conclusion) {
     assert_eq!(judge(Confirm, delay(), after_a_control(runs)).conclusion, conclusion);
 }
@@ -146,7 +146,7 @@ fn a_difference_is_held_against_a_second_control(
 fn changes_something() -> Record {
     let change =
         Difference { resource: "c".into(), object: "c/a".into(), mismatch: Mismatch::Missing };
-    Record { changes: vec![change], ..passes() }.with(|it| it.summary.passed = false)
+    Record { changes: vec![change], ..passes() }.with(|run| run.summary.passed = false)
 }
 
 #[rstest]
@@ -156,7 +156,7 @@ fn changes_something() -> Record {
 #[case::upgrade_leaves_a_hook(Expect::FreshInstall, vec![(FAULTED, passes().leaves("jobs old {hook: true}"))], Survives)]
 #[case::upgrade_fails(Expect::FreshInstall, vec![(FAULTED, fails()), (FAULTED, fails()), (CONTROL, installs())], Exposed(Cause::UpgradeFails))]
 #[case::upgrade_leaves_more(Expect::FreshInstall, vec![(FAULTED, passes().leaves("c old {}")), (CONTROL, installs()), (FAULTED, passes().leaves("c old {}"))], Exposed(Cause::UpgradeDiffers))]
-#[case::old_version_fails(Expect::FreshInstall, vec![(FAULTED, fails().with(|it| it.failed_early = Some(Preparation::Before)))], NotRun(Obstacle::OldVersionFailed))]
+#[case::old_version_fails(Expect::FreshInstall, vec![(FAULTED, fails().with(|run| run.failed_early = Some(Preparation::Before)))], NotRun(Obstacle::OldVersionFailed))]
 #[case::no_delay(Expect::Passes, vec![(FAULTED, fails()), (FAULTED, fails()), (CONTROL, installs())], Exposed(Cause::Unhandled))]
 fn each_expectation_has_its_causes(
     #[case] expect: Expect,
@@ -176,8 +176,8 @@ fn downloads(client: &str, answers: &[Answer]) -> Record {
         answer: *answer,
         client: client.into(),
     };
-    let entries = answers.iter().map(|it| Entry::at(0, request(it)));
-    run("hold registry").exits(1).with(|it| it.journal.extend(entries))
+    let entries = answers.iter().map(|answer| Entry::at(0, request(answer)));
+    run("hold registry").exits(1).with(|run| run.journal.extend(entries))
 }
 
 #[rstest]

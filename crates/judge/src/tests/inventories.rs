@@ -27,8 +27,8 @@ fn lines(differences: &[Difference]) -> Vec<String> {
 #[case::a_file_with_a_retry_in_it(&["files trace {text: done}"], r#"files trace {text: "retrying\ndone"}; files errors {text: late}"#, &[])]
 #[case::one_more_revision(&["secrets sh.helm.release.v1.a.v1 {metadata: {labels: {name: a, version: '1', status: deployed}}}"], "secrets sh.helm.release.v1.a.v1 {metadata: {labels: {name: a, version: '1', status: failed}}}; secrets sh.helm.release.v1.a.v2 {metadata: {labels: {name: a, version: '2', status: deployed}}}", &[])]
 fn against_the_controls(#[case] controls: &[&str], #[case] faulted: &str, #[case] found: &[&str]) {
-    let controls = Vec::from_iter(controls.iter().map(|it| inventory(it)));
-    let controls = Vec::from_iter(&controls);
+    let controls: Vec<_> = controls.iter().map(|lines| inventory(lines)).collect();
+    let controls: Vec<_> = controls.iter().collect();
     assert_eq!(lines(&differences(&controls, &inventory(faulted), true)), found);
 }
 

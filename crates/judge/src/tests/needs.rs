@@ -30,7 +30,7 @@ fn change(object: &str) -> Option<Need> {
 #[case::a_status(fails("a watch widgets.x.io/w 200", plain_pods()).waits(5000), change("widgets.x.io/w"))]
 #[case::a_status_with_no_pod_to_write_it(fails("a watch widgets.x.io/w 200", Pods::default()).waits(5000), None)]
 #[case::a_wait_that_ended_at_once(fails("a watch widgets.x.io/w 200", plain_pods()).waits(100), None)]
-#[case::a_wait_that_we_drew_out(fails("a watch widgets.x.io/w 200", plain_pods()).waits(5000).with(|it| it.added_millis = 4900), None)]
+#[case::a_wait_that_we_drew_out(fails("a watch widgets.x.io/w 200", plain_pods()).waits(5000).with(|run| run.added_millis = 4900), None)]
 #[case::an_error_after_a_wait(
     fails("a watch jobs/j 200; b create configmaps/c 422", operator()),
     None
@@ -38,7 +38,7 @@ fn change(object: &str) -> Option<Need> {
 #[case::a_rollout(fails("a watch deployments/d 200", plain_pods()).waits(5000), None)]
 #[case::a_rollout_that_an_operator_makes(fails("a watch deployments/d 200", operator()).waits(5000), change("deployments/d"))]
 #[case::a_pod_that_cannot_start(fails("a watch deployments/d 200", Pods { is_one_waiting: true, ..operator() }).waits(5000), None)]
-#[case::a_rollout_with_a_warning(fails("a watch deployments/d 200", operator()).waits(5000).with(|it| it.inventory.as_mut().unwrap().warnings = [("d".into(), "refused".into())].into()), None)]
+#[case::a_rollout_with_a_warning(fails("a watch deployments/d 200", operator()).waits(5000).with(|run| run.inventory.as_mut().unwrap().warnings = [("d".into(), "refused".into())].into()), None)]
 #[case::a_poll_of_discovery(fails("a get /apis 200", operator()).waits(5000), Some(Need::Kind))]
 #[case::a_shell(fails("a create pods/p/exec 400", plain_pods()), Some(Need::Access("exec".into(), "pods".into())))]
 #[case::an_unknown_kind(

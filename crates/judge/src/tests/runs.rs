@@ -14,7 +14,8 @@ pub fn installs() -> Record {
 
 /// That installer while the CRDs in `held` are late. It goes on to the end.
 pub fn waits_for(held: &[&str]) -> Record {
-    let holds = String::from_iter(held.iter().map(|it| format!("hold {it}; release {it};")));
+    let holds: String =
+        held.iter().map(|target| format!("hold {target}; release {target};")).collect();
     run(&format!(
         "a create customresourcedefinitions/widgets.x.io 201; {holds} b create widgets.x.io/w 201"
     ))
@@ -22,7 +23,7 @@ pub fn waits_for(held: &[&str]) -> Record {
 
 /// That installer while the CRDs in `held` are late. Its object is refused.
 pub fn stumbles_on(held: &[&str]) -> Record {
-    let holds = String::from_iter(held.iter().map(|it| format!("hold {it};")));
+    let holds: String = held.iter().map(|target| format!("hold {target};")).collect();
     run(&format!(
         "a create customresourcedefinitions/widgets.x.io 201; {holds} b create widgets.x.io/w 404"
     ))
@@ -32,8 +33,9 @@ pub fn stumbles_on(held: &[&str]) -> Record {
 /// One that has passed. A line is `PROCESS VERB RESOURCE/NAME STATUS`, `PROCESS get /PATH STATUS`,
 /// `hold TARGET` or `release TARGET`.
 pub fn run(lines: &str) -> Record {
-    let journal = Vec::from_iter(lines.split_terminator(';').map(|it| Entry::at(0, event(it))));
-    let fault = journal.iter().filter_map(Entry::fault).map(|it| it.target.clone()).collect();
+    let journal: Vec<_> =
+        lines.split_terminator(';').map(|line| Entry::at(0, event(line))).collect();
+    let fault = journal.iter().filter_map(Entry::fault).map(|event| event.target.clone()).collect();
     let steps = vec![StepRecord::default()];
     Record {
         summary: RunRecord { passed: true, fault, steps, checks: Vec::new() },
@@ -45,7 +47,8 @@ pub fn run(lines: &str) -> Record {
 
 fn event(line: &str) -> Event {
     let fault = |phase, target: &str| {
-        let (fault, target) = ("delay".into(), target.into());
+        let fault = "delay".into();
+        let target = target.into();
         Event::Fault(FaultEvent { fault, phase, target, what: "".into(), patience: "".into() })
     };
     match line.split_whitespace().collect::<Vec<_>>()[..] {

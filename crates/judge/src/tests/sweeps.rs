@@ -19,12 +19,12 @@ fn control() -> Record {
     run("a create c/a 201").leaves(WHOLE)
 }
 
-/// It exits 0 after a spoiled request.
+/// It exits 0 after a failed request.
 fn goes_on(objects: &str) -> Record {
     run("hold request; a create c/a 500").leaves(objects)
 }
 
-/// It fails at a spoiled request, and its second run exits 0.
+/// It fails at a failed request, and its second run exits 0.
 fn runs_again(objects: &str) -> Record {
     Record { failed_at_first: true, ..goes_on(objects) }
 }
@@ -50,8 +50,8 @@ fn in_the_way() -> Conclusion {
 #[rstest]
 #[case::never_comes(vec![(FAULTED, control())], Conclusion::Untouched(Untouched::NeverFired), None)]
 #[case::fails_unspoiled(vec![(FAULTED, control().exits(1))], Inconclusive(Doubt::FailedWithoutFault), None)]
-#[case::meets_our_time_limit(vec![(FAULTED, is_wedged().with(|it| it.ending = Ending::TimeLimit))], Inconclusive(Doubt::TimeLimit), None)]
-#[case::lacks_a_host(vec![(FAULTED, is_wedged().with(|it| it.missing_inputs.seen = ["a host".into()].into()))], Inconclusive(Doubt::NoAnswer("a host".into())), None)]
+#[case::meets_our_time_limit(vec![(FAULTED, is_wedged().with(|run| run.ending = Ending::TimeLimit))], Inconclusive(Doubt::TimeLimit), None)]
+#[case::lacks_a_host(vec![(FAULTED, is_wedged().with(|run| run.missing_inputs.seen = ["a host".into()].into()))], Inconclusive(Doubt::NoAnswer("a host".into())), None)]
 #[case::no_harm(vec![(FAULTED, goes_on(WHOLE))], Survives, Some(Harm::None))]
 #[case::recovers(vec![(FAULTED, runs_again(WHOLE))], Survives, Some(Harm::Recovers))]
 #[case::silently_undone(confirmed(|| goes_on("")), Exposed(Cause::SilentlyUndone), Some(Harm::Silent))]

@@ -17,13 +17,15 @@ pub(super) fn is_between(entry: &SuiteCase, all: &[SuiteCase]) -> bool {
             && other.tools.keys().all(|tool| case.tools.contains_key(tool))
     };
     let is_before = |a: &Case, b: &Case| {
-        a.id != b.id && a.tools.iter().all(|(tool, it)| order(it) <= order(&b.tools[tool]))
+        a.id != b.id
+            && a.tools.iter().all(|(tool, version)| order(version) <= order(&b.tools[tool]))
     };
-    let verdict = |it: &SuiteCase| Some(Outcome::from_yaml(&it.snapshot().ok()??).ok()?.verdict);
+    let verdict =
+        |entry: &SuiteCase| Some(Outcome::from_yaml(&entry.snapshot().ok()??).ok()?.verdict);
     let alike: Vec<_> = all.iter().filter(is_alike).collect();
     alike.iter().any(|other| is_before(&other.case, case))
         && alike.iter().any(|other| is_before(case, &other.case))
-        && verdict(entry).is_some_and(|own| alike.iter().all(|it| verdict(it) == Some(own)))
+        && verdict(entry).is_some_and(|own| alike.iter().all(|other| verdict(other) == Some(own)))
 }
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
-//! Turns each case of a folder into a test, for `cargo test` and nextest.
+//! Turns each case of a directory into a test, for `cargo test` and nextest.
 //!
 //! `SHAKEDOWN_STRICT` fails a case that this machine cannot run, where it would be ignored.
 //! `SHAKEDOWN_QUICK` keeps one case of each scenario that needs no Docker.
 //! `SHAKEDOWN_SAMPLE` keeps one case of each scenario, and at least one on each kind of cluster.
 //! `SHAKEDOWN_SKIP_BETWEEN` ignores the middle versions of a subject whose verdict never differs.
-//! `SHAKEDOWN_RESULTS` names a folder for a result file of each case.
+//! `SHAKEDOWN_RESULTS` names a directory for a result file of each case.
 //! `SHAKEDOWN_CASE_SERVER` names the socket of the case server that `cargo xtask test` starts.
 
 mod between;
@@ -45,7 +45,8 @@ pub(crate) fn is_set(name: &str) -> bool {
 
 fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
     let mut entries = load(dir)?;
-    let (harness, runtime) = (Harness::open()?, Runtime::new()?);
+    let harness = Harness::open()?;
+    let runtime = Runtime::new()?;
     let is_own = |entry: &SuiteCase| {
         plan::lacks_own(&plan::info(&entry.case, harness.toolbox()), harness.toolbox())
     };
@@ -63,7 +64,8 @@ fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {
         let may_skip = is_own(entry) || !is_set("SHAKEDOWN_STRICT");
         let is_skipped = (is_set("SHAKEDOWN_SKIP_BETWEEN") && between::is_between(entry, &entries))
             || (may_skip && runtime.block_on(harness.obstacle_for(entry)).is_some());
-        let (dir, entry) = (dir.to_owned(), entry.clone());
+        let dir = dir.to_owned();
+        let entry = entry.clone();
         Trial::test(entry.case.id.clone(), move || {
             test(&dir, &entry).map_err(|error| format!("{error:#}").into())
         })
@@ -88,7 +90,9 @@ fn test(dir: &Path, entry: &SuiteCase) -> Result<()> {
         let file = Path::new(&folder).join(format!("{}.json", id.replace('/', "__")));
         write_atomically(&file, serde_json::to_string(&Results::new(vec![result.clone()]))?)?;
     }
-    result.logs.iter().for_each(|logs| println!("logs: {}", logs.display()));
+    if let Some(logs) = &result.logs {
+        println!("logs: {}", logs.display());
+    }
     let outcome = result
         .outcome
         .with_context(|| format!("{}: {}", result.verdict, result.reason.unwrap_or_default()))?;

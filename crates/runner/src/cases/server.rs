@@ -28,7 +28,7 @@ struct Question {
     id: String,
 }
 
-/// The result and the folder with its logs, or why there is none.
+/// The result and the directory with its logs, or why there is none.
 type Served = Result<(CaseResult, Option<PathBuf>), String>;
 
 struct LoadedSuite {
@@ -77,7 +77,8 @@ pub async fn serve(harness: &Harness, listener: UnixListener) {
 
 impl CaseServer<'_> {
     async fn answer(&self, stream: UnixStream) -> Result<()> {
-        let (mut stream, mut line) = (BufReader::new(stream), String::new());
+        let mut stream = BufReader::new(stream);
+        let mut line = String::new();
         stream.read_line(&mut line).await?;
         let answer: Served = tokio::select! {
             ran = self.run(&line) => ran.map_err(|error| format!("{error:#}")),

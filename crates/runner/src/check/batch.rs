@@ -21,7 +21,7 @@ pub struct Job {
     pub request: Request,
     /// `FILE:LINE`, for a finding that has no place in a file.
     pub origin: String,
-    /// The path that leads to its folder from where the results are read.
+    /// The path that leads to its directory from where the results are read.
     pub dir: PathBuf,
     /// Ends the id of a finding that names no object, so that one failure is not taken for another.
     pub(crate) id_ending: Option<String>,
@@ -31,7 +31,7 @@ pub struct Job {
 }
 
 impl Job {
-    /// For a request in the current folder.
+    /// For a request in the current directory.
     pub fn new(request: Request, origin: String) -> Self {
         Self {
             request,
@@ -50,17 +50,21 @@ impl Job {
 
     fn finish(&self, results: &mut Results) {
         for finding in &mut results.findings {
-            let in_file = finding.place.take().filter(|it| !it.starts_with("command:"));
-            let below = in_file.map(|it| self.dir.join(Path::new(&it)).display().to_string());
+            let in_file = finding.place.take().filter(|place| !place.starts_with("command:"));
+            let below = in_file.map(|place| self.dir.join(Path::new(&place)).display().to_string());
             finding.place = below.or(Some(self.origin.clone()));
-            if let Some(ending) = self.id_ending.as_ref().filter(|_| finding.objects.is_empty()) {
+            if finding.objects.is_empty()
+                && let Some(ending) = self.id_ending.as_ref()
+            {
                 finding.id += &format!("/{ending}");
                 finding.known = self.request.known.has(&finding.id);
             }
         }
         let check = self.name();
         results.not_tested.extend(
-            self.not_tested.iter().map(|it| NotTested { check: check.into(), says: it.clone() }),
+            self.not_tested
+                .iter()
+                .map(|reason| NotTested { check: check.into(), says: reason.clone() }),
         );
         results.images.retain(|_| self.lists_images);
         // Hundreds of checks must fit in memory, and nobody reads the runs of one that has passed.
@@ -82,8 +86,8 @@ impl Harness {
     ) -> Result<Results> {
         for alike in jobs.chunk_by(|a, b| a.name() == b.name()) {
             let request = &alike[0].request;
-            let checker =
-                probes::chosen(request).and_then(|it| Checker::new(self, request, &(), &it));
+            let checker = probes::chosen(request)
+                .and_then(|probes| Checker::new(self, request, &(), &probes));
             checker.with_context(|| {
                 format!("{}: cannot check {}", alike[0].origin, alike[0].name())
             })?;
@@ -93,9 +97,9 @@ impl Harness {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let room = schedule.jobs.min(cores + 1);
         let each = Schedule { jobs: (room / jobs.len().max(1)).max(1), ..schedule };
-        let mut waiting = Vec::from_iter(jobs.iter().enumerate());
-        waiting.sort_by_key(|(_, it)| {
-            (it.request.cluster, it.request.tools.get(KUBERNETES), it.request.nodes)
+        let mut waiting: Vec<_> = jobs.iter().enumerate().collect();
+        waiting.sort_by_key(|(_, job)| {
+            (job.request.cluster, job.request.tools.get(KUBERNETES), job.request.nodes)
         });
         let weight = |(_, Job { request, .. }): &(usize, &Job)| {
             let shares = !request.project.shared().is_empty() || !request.shared_ports.is_empty();
@@ -111,7 +115,9 @@ impl Harness {
         let mut all = all.into_iter().collect::<Result<Vec<_>>>()?;
         all.sort_by_key(|(position, _)| *position);
         let mut results = Results::new(Vec::new());
-        all.into_iter().for_each(|(_, it)| results.absorb(it));
+        for (_, finished) in all {
+            results.absorb(finished);
+        }
         Ok(results)
     }
 }

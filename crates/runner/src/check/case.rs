@@ -44,14 +44,15 @@ impl Request {
         probes: &[Probe<Fault>],
         secrets: &Redactor,
     ) -> Result<Case> {
-        let (cluster, offered) = (self.cluster, provider(self.cluster).capabilities());
+        let cluster = self.cluster;
+        let offered = provider(self.cluster).capabilities();
         let is_bare = offered.api_server && !offered.pods;
         ensure!(
             is_bare || self.pods.is_none(),
             "`--pods` is for `--cluster control-plane` alone; leave it out"
         );
         let can_simulate =
-            is_bare && self.tools.get(KUBERNETES).is_none_or(|it| Pods::can_simulate(it));
+            is_bare && self.tools.get(KUBERNETES).is_none_or(|version| Pods::can_simulate(version));
         let pods = self.pods.unwrap_or(if can_simulate { Pods::Simulated } else { Pods::None });
         ensure!(
             offered.api_server || offered.docker,
@@ -61,7 +62,10 @@ impl Request {
             pods == Pods::Simulated || (self.nodes.is_none() && self.play.is_empty()),
             "`--nodes` and `--play` need simulated Pods; leave out `--pods` and `--cluster`, and use Kubernetes 1.20 or later"
         );
-        self.play.keys().try_for_each(|it| it.parse::<Workload>().map(drop)).map_err(Error::msg)?;
+        self.play
+            .keys()
+            .try_for_each(|workload| workload.parse::<Workload>().map(drop))
+            .map_err(Error::msg)?;
         let problems = self.registry.problems();
         ensure!(problems.is_empty(), "{}", problems.join("; "));
         let (tools, programs) = self.named_tools(toolbox, project);
@@ -74,7 +78,7 @@ impl Request {
         );
         let Steps { command, setup, play, vars, env: given, .. } = self.steps(secrets)?;
         let path = std::env::var("PATH").map(|path| ("PATH".into(), escaped(&path)));
-        let env = Values::from_iter(path.into_iter().chain(given));
+        let env: Values = path.into_iter().chain(given).collect();
         let controllers = pods == Pods::None
             && !(self.faults.is_empty() && self.also.is_empty())
             && probes.iter().any(|probe| probe.needs.controllers);
@@ -117,9 +121,9 @@ impl Request {
     pub(super) fn steps(&self, secrets: &Redactor) -> Result<Steps> {
         let lines = self.setup.iter().chain(self.variant_commands().map(|(_, line)| line));
         let shells = lines.map(|line| ["sh", "-ec", line].map(String::from).into());
-        let commands = Vec::from_iter([self.command.clone()].into_iter().chain(shells));
-        let values = Vec::from_iter(self.env.values().cloned());
-        let played = Vec::from_iter(self.play.values().cloned());
+        let commands: Vec<_> = [self.command.clone()].into_iter().chain(shells).collect();
+        let values: Vec<_> = self.env.values().cloned().collect();
+        let played: Vec<_> = self.play.values().cloned().collect();
         let (mut lines, vars) = words::templates(
             &[commands, vec![played, values]].concat(),
             self.project.root(),
@@ -141,10 +145,10 @@ impl Request {
         commands.into_iter().filter_map(|(flag, line)| Some((flag, line.as_ref()?)))
     }
 
-    /// Its folder, knowing which files there and beside it are read.
+    /// Its directory, knowing which files there and beside it are read.
     pub(super) fn surveyed_project(&self) -> Project {
         let words = self.command.iter().chain(self.other_commands());
-        self.project.used_by(&Vec::from_iter(words.chain(self.env.values()).cloned()))
+        self.project.used_by(&words.chain(self.env.values()).cloned().collect::<Vec<_>>())
     }
 
     /// The shell commands that run before the command, beside it or after it.
@@ -157,7 +161,7 @@ impl Request {
 
     /// Like [`Self::text`], with the other commands.
     pub(super) fn whole_text(&self) -> String {
-        let lines = Vec::from_iter(self.other_commands().cloned());
+        let lines: Vec<_> = self.other_commands().cloned().collect();
         without_comments(&[lines.join("\n"), self.scripts(&lines), self.text()].join("\n"))
     }
 
@@ -177,19 +181,20 @@ impl Request {
 
     fn scripts(&self, words: &[String]) -> String {
         let named = words.iter().flat_map(|word| word.split_whitespace().chain([word.as_str()]));
-        let files = BTreeSet::from_iter(
-            named.map(|word| self.project.root().join(word.trim_end_matches(';'))),
-        );
+        let files: BTreeSet<_> =
+            named.map(|word| self.project.root().join(word.trim_end_matches(';'))).collect();
         // The words of a manifest, such as `kind`, name no program.
         let script = |file: &PathBuf| {
-            let is_yaml = file.extension().is_some_and(|it| it == "yaml" || it == "yml");
-            read_text(file)
-                .filter(|text| !is_yaml || !text.lines().any(|it| it.starts_with("apiVersion:")))
+            let is_yaml =
+                file.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
+            read_text(file).filter(|text| {
+                !is_yaml || !text.lines().any(|line| line.starts_with("apiVersion:"))
+            })
         };
-        Vec::from_iter(files.iter().filter_map(script)).join("\n")
+        files.iter().filter_map(script).collect::<Vec<_>>().join("\n")
     }
 }
 
 fn without_comments(text: &str) -> String {
-    Vec::from_iter(text.lines().filter(|line| !line.trim_start().starts_with('#'))).join("\n")
+    text.lines().filter(|line| !line.trim_start().starts_with('#')).collect::<Vec<_>>().join("\n")
 }

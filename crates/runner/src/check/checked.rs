@@ -25,7 +25,7 @@ pub struct Checked {
 
 impl From<Checked> for Results {
     fn from(Checked { faults, findings, notes, not_tested, images }: Checked) -> Self {
-        let cases = faults.into_iter().map(|it| it.result).collect();
+        let cases = faults.into_iter().map(|fault| fault.result).collect();
         Self { findings, notes, not_tested, images, ..Self::new(cases) }
     }
 }

@@ -61,12 +61,13 @@ impl<'a> Checker<'a> {
         let (name, folder) = request.name_and_folder(&case, &secrets);
         let setting = request.shown_setting(&secrets);
         let logs = harness.new_logs(&format!("{}/{folder}", case.family))?;
-        let (id, scripts, shared) =
-            (case.id.clone(), Scripts::of(&request.command, &project), project.shared().into());
+        let id = case.id.clone();
+        let scripts = Scripts::of(&request.command, &project);
+        let shared = project.shared().into();
         let mut script =
             Script::new(case, WorldSpec::default(), Some(project.clone()), shared, secrets);
         script.added.clone_from(&request.files);
-        script.ungiven = request.ungiven(inputs).into();
+        script.unsupplied = request.unsupplied(inputs).into();
         let experiment = Experiment::new(harness, listener, &id, logs.path.clone(), script);
         let archive_file =
             request.save_records.as_ref().map(|dir| dir.join(format!("{folder}.json.gz")));
@@ -135,7 +136,7 @@ impl<'a> Checker<'a> {
             journal: control.own_journal(),
             steps: &script.case.script.steps,
             is_named: !self.request.faults.is_empty()
-                || self.request.also.iter().any(|it| it == probe.name),
+                || self.request.also.iter().any(|name| name == probe.name),
             has_controllers: self.has_controllers(),
             commands: &steps.others,
             mirror: self.request.mirror.as_ref(),
@@ -152,8 +153,9 @@ impl<'a> Checker<'a> {
         // A second try is for the points of a sweep alone.
         subject.rerun = false;
         if probe.expect == Expect::Unchanged {
-            let except =
-                OneOrMany(TOOLS.histories.iter().flat_map(|it| it.objects.clone()).collect());
+            let except = OneOrMany(
+                TOOLS.histories.iter().flat_map(|history| history.objects.clone()).collect(),
+            );
             subject.checks = vec![Check::Unchanged(UnchangedCheck { except })];
         }
         Ok(Variant { workload: Some(script), ..variant })
@@ -219,8 +221,14 @@ impl<'a> Checker<'a> {
 
 /// What became of the cluster, to follow the cause.
 fn harm(judgement: &Judgement) -> String {
-    let missing = judgement.differences.iter().filter(|it| it.mismatch == Mismatch::Missing);
-    match &Vec::from_iter(IndexSet::<_>::from_iter(missing.map(|it| it.resource.clone())))[..] {
+    let missing =
+        judgement.differences.iter().filter(|difference| difference.mismatch == Mismatch::Missing);
+    match &missing
+        .map(|difference| difference.resource.clone())
+        .collect::<IndexSet<_>>()
+        .into_iter()
+        .collect::<Vec<_>>()[..]
+    {
         _ if judgement.harm.is_some() => String::new(),
         [] if judgement.reached_end => "; it exits 0, and leaves the cluster otherwise".into(),
         [] => String::new(),
@@ -230,7 +238,8 @@ fn harm(judgement: &Judgement) -> String {
 
 /// How a run waited for what was held.
 fn patience(journal: &[Entry]) -> String {
-    let mut waits = journal.iter().filter_map(Entry::fault).filter(|it| !it.patience.is_empty());
+    let mut waits =
+        journal.iter().filter_map(Entry::fault).filter(|event| !event.patience.is_empty());
     let mut parts = Vec::new();
     if let Some(first) = waits.next() {
         let more = match waits.count() {
@@ -239,7 +248,8 @@ fn patience(journal: &[Entry]) -> String {
         };
         parts.push(format!("it waited: {} for {}{more}", first.patience, first.target));
     }
-    let unmet = Vec::from_iter(Entry::still_held(journal).into_iter().map(|it| it.target.clone()));
+    let unmet: Vec<_> =
+        Entry::still_held(journal).into_iter().map(|event| event.target.clone()).collect();
     if !unmet.is_empty() {
         parts.push(format!("it did no more than in the control to wait for {}", listed(&unmet)));
     }

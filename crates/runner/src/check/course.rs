@@ -1,4 +1,4 @@
-//! The course of a check: one control, the faults that apply to it, a fix for each finding, and then the sweep.
+//! The stages of a check: one control, the faults that apply to it, a fix for each finding, and then the sweep.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -23,7 +23,7 @@ const COST_OF_A_START: u64 = 3;
 /// About what a command spends in showing that it waits, for which it needs no processor.
 const WAIT_MILLIS: u64 = 1000;
 /// A command starts over for each thing that it turns out to lack, and one may ask for a new context every time.
-const MOST_STARTS: usize = 6;
+const MAX_STARTS: usize = 6;
 const CONTROL_TASK: &str = "running it with no fault";
 
 impl Harness {
@@ -47,9 +47,9 @@ impl Harness {
         let control = self.interruption.run_until_cancelled(control).await;
         let mut checked = Checked::default();
         match control.unwrap_or(Err(Conclusion::NotRun(Obstacle::Interrupted))) {
-            Err(conclusion) => {
-                checked.faults.extend(probes.iter().map(|it| checker.without_run(it, &conclusion)))
-            }
+            Err(conclusion) => checked
+                .faults
+                .extend(probes.iter().map(|probe| checker.without_run(probe, &conclusion))),
             Ok(control) => {
                 let drafts = checker.report(&[&control], &mut checked);
                 if control.conclusion == Conclusion::Untouched(Untouched::NeverFired) {
@@ -96,13 +96,17 @@ impl Checker<'_> {
         recordings: Option<Arc<Recordings>>,
         start: &mut Instant,
     ) -> Result<Judgement, Conclusion> {
-        let (harness, toolbox) = (self.harness, self.harness.toolbox());
+        let harness = self.harness;
+        let toolbox = self.harness.toolbox();
         let missing = |reason| Conclusion::NotRun(Obstacle::MissingInputs(vec![reason]));
         let broken = |error| Conclusion::Error(format!("{error:#}"));
-        self.request.obstacle.clone().map_or(Ok(()), Err).map_err(missing)?;
-        harness.seal_problem_for(&self.script().case).map_or(Ok(()), Err).map_err(missing)?;
+        if let Some(reason) =
+            self.request.obstacle.clone().or_else(|| harness.seal_problem_for(&self.script().case))
+        {
+            return Err(missing(reason));
+        }
         let mut script = self.script().clone();
-        for _ in 0..MOST_STARTS {
+        for _ in 0..MAX_STARTS {
             let spec = harness.ready_world_for(&script.case).await.map_err(missing)?;
             let offered_tools = self.request.offered_tools(toolbox, &script.case);
             script.spec =
@@ -146,7 +150,8 @@ impl Checker<'_> {
     async fn start_over(&mut self, script: Script) -> Result<Arc<Record>> {
         let _task = self.harness.toolbox().task(CONTROL_TASK);
         self.experiment.close().await?;
-        let (id, logs) = (script.case.id.clone(), self.logs.path.clone());
+        let id = script.case.id.clone();
+        let logs = self.logs.path.clone();
         self.experiment = Experiment::new(self.harness, self.listener, &id, logs, script);
         // The controller manager costs seconds for each run, and most installers never meet it.
         if !self.has_controllers() {
@@ -164,7 +169,8 @@ impl Checker<'_> {
         checked: &mut Checked,
     ) -> Result<()> {
         let control = &self.experiment.controls()[0];
-        let (mut variants, mut positions) = (Vec::new(), Vec::new());
+        let mut variants = Vec::new();
+        let mut positions = Vec::new();
         for (position, probe) in probes.iter().enumerate() {
             let conclusion = match self.variant(probe, self.script().clone(), control) {
                 Err(conclusion) => conclusion,
@@ -178,7 +184,7 @@ impl Checker<'_> {
             checked.faults.push(self.without_run(probe, &conclusion));
         }
         let mut trials = Vec::new();
-        let hear = |update| match update {
+        let on_update = |update| match update {
             Update::Started(index) => {
                 self.listener.hear(News::CaseStarted(&self.info(&probes[positions[index]])))
             }
@@ -197,8 +203,11 @@ impl Checker<'_> {
         let judging = self.experiment.judge_all(
             Policy::Confirm,
             &variants,
-            self.lanes(schedule, variants.iter().filter(|it| !it.faults[0].only_reads()).count()),
-            hear,
+            self.lanes(
+                schedule,
+                variants.iter().filter(|variant| !variant.faults[0].only_reads()).count(),
+            ),
+            on_update,
         );
         self.harness.interruption.run_until_cancelled(judging).await;
         let known = self.add_findings(trials, checked).await?;
@@ -208,7 +217,7 @@ impl Checker<'_> {
     /// How many runs to make at once, of so many in all. Each takes a cluster of its own.
     pub(super) fn lanes(&self, schedule: Schedule, runs: usize) -> usize {
         let control = &self.experiment.controls()[0];
-        // Runs that share a folder or a port would get in each other's way, and a fault would get the blame.
+        // Runs that share a directory or a port would get in each other's way, and a fault would get the blame.
         let must_take_turns = !self.request.project.shared().is_empty()
             || !self.request.shared_ports.is_empty()
             || control.takes_ports
@@ -232,11 +241,11 @@ fn worthwhile_lanes(control: &Record, runs: usize) -> usize {
 
 /// Whether only a controller can make a request go as it would on a whole cluster.
 fn needs_controllers(entry: &Entry) -> bool {
-    let needs_them = |it: &ApiRequest| {
-        let is_default_account = it.resource == "serviceaccounts" && it.name == "default";
+    let needs_them = |request: &ApiRequest| {
+        let is_default_account = request.resource == "serviceaccounts" && request.name == "default";
         is_default_account
-            || it.removes_namespace() && it.succeeded()
-            || it.verb != "list" && it.resource == "pods"
+            || request.removes_namespace() && request.succeeded()
+            || request.verb != "list" && request.resource == "pods"
     };
     entry.api().is_some_and(needs_them)
 }

@@ -12,7 +12,7 @@ use super::checker::Checker;
 use super::findings::Trial;
 
 /// Each is at least one whole run.
-const MOST_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 8;
 
 /// The position of a delay among the check's faults, and the targets whose delay is known to break the command.
 pub(super) type KnownRace = (usize, Vec<String>);
@@ -27,16 +27,17 @@ impl Checker<'_> {
         let control = &self.experiment.controls()[0];
         let mut left_out = BTreeMap::<_, Vec<_>>::new();
         let mut unsure = Vec::new();
-        for round in 1..=MOST_ROUNDS {
+        for round in 1..=MAX_ROUNDS {
             let mut trials = Vec::new();
             for (position, late) in std::mem::take(&mut known) {
-                let (probe, targets) = (&probes[position], left_out.entry(position).or_default());
+                let probe = &probes[position];
+                let targets = left_out.entry(position).or_default();
                 targets.extend(late);
                 let Ok(mut variant) = self.variant(probe, self.script().clone(), control) else {
                     continue;
                 };
                 variant.faults =
-                    variant.faults.iter().filter_map(|it| it.except(targets)).collect();
+                    variant.faults.iter().filter_map(|fault| fault.except(targets)).collect();
                 variant.name = format!("{}-beyond-known-{round}", variant.name);
                 let judging = self.experiment.judge(Policy::Confirm, &variant);
                 let Some(judgement) = self.harness.interruption.run_until_cancelled(judging).await
@@ -57,10 +58,10 @@ impl Checker<'_> {
             }
             let mut further = Checked { faults: checked.faults.clone(), ..Checked::default() };
             known = self.add_findings(trials, &mut further).await?;
-            further.findings.retain(|new| checked.findings.iter().all(|it| it.id != new.id));
+            further.findings.retain(|new| checked.findings.iter().all(|old| old.id != new.id));
             checked.findings.append(&mut further.findings);
         }
-        unsure.extend(known.iter().map(|it| probes[it.0].name));
+        unsure.extend(known.iter().map(|race| probes[race.0].name));
         checked.not_tested.extend(unsure.into_iter().map(|fault| NotTested {
             check: self.name.clone(),
             says: format!("{fault}: a known race may hide another. Mend it to test the rest."),

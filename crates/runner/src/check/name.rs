@@ -8,7 +8,7 @@ use shakedown_scenario::Case;
 
 use super::Request;
 
-const LONGEST_NAME: usize = 40;
+const MAX_NAME_LEN: usize = 40;
 
 impl Request {
     /// The command as it was typed, without its secrets.
@@ -22,18 +22,17 @@ impl Request {
         self.setting.as_ref().map(|setting| secrets.hide_secrets(setting))
     }
 
-    /// Its name, and a form of that for the folder of its logs.
+    /// Its name, and a form of that for the directory of its logs.
     pub(super) fn name_and_folder(&self, case: &Case, secrets: &Redactor) -> (String, String) {
         let last =
             |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let shard = self.sweep.as_ref().and_then(|sweep| sweep.shard);
         let name = self.name.clone().unwrap_or_else(|| {
-            let (root, program) =
-                (self.project.root(), self.command.first().map_or("", String::as_str));
-            let env = Vec::from_iter(
-                self.env.iter().map(|(name, value)| (name, secrets.hide_secrets(value))),
-            );
-            // Findings and shards are known by this name, and each machine may have the folder in another place.
+            let root = self.project.root();
+            let program = self.command.first().map_or("", String::as_str);
+            let env: Vec<_> =
+                self.env.iter().map(|(name, value)| (name, secrets.hide_secrets(value))).collect();
+            // Findings and shards are known by this name, and each machine may have the directory in another place.
             let below_top = self.project.repository().and_then(|top| root.strip_prefix(top).ok());
             let place = below_top.unwrap_or(if shard.is_some() { Path::new("") } else { root });
             let all = format!("{:?}", (place, &case.story.title, &self.tools, self.cluster, env));
@@ -47,7 +46,7 @@ impl Request {
             self.shown_setting(secrets).map(|setting| format!("-{}", file_name(&setting)));
         let folder = file_name(&name)
             + &setting.unwrap_or_default()
-            + &String::from_iter(shard.map(|shard| format!("-{shard}")));
+            + &shard.map(|shard| format!("-{shard}")).unwrap_or_default();
         (name, folder)
     }
 }
@@ -58,13 +57,13 @@ fn hash(text: &str) -> String {
 
 fn plain(text: &str) -> String {
     let kept = |c: char| if c.is_alphanumeric() || c == '_' { c } else { '-' };
-    text.chars().take(LONGEST_NAME).map(kept).collect()
+    text.chars().take(MAX_NAME_LEN).map(kept).collect()
 }
 
 /// A form of a check's name that can be a file's, and that no other name has.
 pub(super) fn file_name(name: &str) -> String {
     let is_plain = !name.is_empty()
-        && name.len() <= 2 * LONGEST_NAME
+        && name.len() <= 2 * MAX_NAME_LEN
         && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
     if is_plain { name.into() } else { format!("{}-{}", plain(name), hash(name)) }
 }

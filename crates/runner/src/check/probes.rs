@@ -21,13 +21,14 @@ pub fn is_swept(fault: &str) -> bool {
 pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
     let mut probes = Fault::probes();
     let named = || request.faults.iter().chain(&request.also);
-    if let Some(unknown) = named().find(|name| probes.iter().all(|it| it.name != *name)) {
+    if let Some(unknown) = named().find(|name| probes.iter().all(|probe| probe.name != *name)) {
         let all = format!("use one of {}", fault_names().join(", "));
         bail!("there is no fault `{unknown}`; {}", hint(unknown, fault_names(), &all));
     }
     let is_named = |probe: &Probe<Fault>| named().any(|name| name == probe.name);
     let sweeps = |probe: &Probe<Fault>| probe.expect == Expect::Recovers;
-    let sweeps_all = request.sweep.is_some() && !probes.iter().any(|it| sweeps(it) && is_named(it));
+    let sweeps_all =
+        request.sweep.is_some() && !probes.iter().any(|probe| sweeps(probe) && is_named(probe));
     let is_points_only = request.sweep.as_ref().is_some_and(|sweep| {
         !sweep.points.is_empty() || sweep.shard.is_some_and(|shard| !shard.is_first())
     });
@@ -37,7 +38,8 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
     if request.mirror.is_some() {
         flags.push("--mirror");
     }
-    let named_flags = Vec::from_iter(probes.iter().filter(|it| is_named(it)).map(|it| it.flag));
+    let named_flags: Vec<_> =
+        probes.iter().filter(|probe| is_named(probe)).map(|probe| probe.flag).collect();
     probes.retain(|probe| {
         let by_default = match (probe.expect, probe.flag) {
             (_, Some(flag)) => flags.contains(&flag) && !named_flags.contains(&probe.flag),

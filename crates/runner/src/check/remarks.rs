@@ -31,8 +31,8 @@ impl Checker<'_> {
             if let Remark::Crashed(_, output) = &mut remark {
                 *output = excerpt(output, redactor);
             }
-            let (check, mut says) =
-                (self.name.clone(), redactor.redact(&messages::remark(&remark)));
+            let check = self.name.clone();
+            let mut says = redactor.redact(&messages::remark(&remark));
             if matches!(remark, Remark::EndsEarly { .. }) && control.ending == Ending::ByItself {
                 says += &format!("\n{}", control.summary.error_text());
             }
@@ -52,7 +52,7 @@ impl Checker<'_> {
             says: redactor.hide_secrets(&says),
         }));
         let mut warnings = Vec::new();
-        if control.journal.iter().all(|it| it.api().is_none() && it.registry().is_none()) {
+        if control.journal.iter().all(|entry| entry.api().is_none() && entry.registry().is_none()) {
             warnings.push(SAW_NO_REQUEST.into());
             if seal::kind_for(&self.script().case) == SealKind::None {
                 warnings.push(MAY_HAVE_STRAYED.into());
@@ -60,7 +60,9 @@ impl Checker<'_> {
         }
         let missing = control.missing_inputs.all().chain(&control.blocked.if_failed);
         warnings.extend(missing.map(|line| redactor.hide_secrets(line)));
-        checked.faults.iter_mut().for_each(|it| it.result.warnings.clone_from(&warnings));
+        for fault in &mut checked.faults {
+            fault.result.warnings.clone_from(&warnings);
+        }
     }
 
     pub(super) fn add_images(&self, judgement: &Judgement, checked: &mut Checked) {
@@ -88,9 +90,10 @@ impl Checker<'_> {
 
     /// Each `--play` that names no workload of the command's.
     fn unplayed(&self, control: &Record) -> Vec<String> {
-        let played = Vec::from_iter(control.pods.iter().flat_map(|it| it.played.keys()));
+        let played: Vec<_> = control.pods.iter().flat_map(|pods| pods.played.keys()).collect();
         let is_unused = |name: &&String| {
-            name.parse::<Workload>().is_ok_and(|it| !played.iter().any(|place| it.covers(place)))
+            name.parse::<Workload>()
+                .is_ok_and(|workload| !played.iter().any(|place| workload.covers(place)))
         };
         let says = |name| {
             format!("No Pod of {name} has started, so its `--play` never ran. Check the name.")
@@ -101,8 +104,13 @@ impl Checker<'_> {
     /// Each provider that ran in another version than a lock file has.
     fn other_providers(&self) -> BTreeSet<String> {
         let says = |required: RequiredProvider| {
-            let used = self.script().case.tools.get(&required.program()).filter(|it| *it != OWN)?;
-            let locked = required.locked.filter(|it| it != used)?;
+            let used = self
+                .script()
+                .case
+                .tools
+                .get(&required.program())
+                .filter(|version| *version != OWN)?;
+            let locked = required.locked.filter(|version| version != used)?;
             Some(format!(
                 "Your lock file has {} {locked}, and the runs had {used}. With `--online` and no `--tool` for it, they get the locked one.",
                 required.source
@@ -113,10 +121,10 @@ impl Checker<'_> {
 
     pub(super) fn add_what_did_not_run(&self, checked: &mut Checked) {
         let mut by_reason = IndexMap::<_, Vec<_>>::new();
-        for result in checked.faults.iter().map(|it| &it.result) {
-            let (fault, cause) =
-                (result.info.fault.as_deref().unwrap_or_default(), &result.info.story.cause);
-            let reason = match result.swept.as_ref().map_or(0, |it| it.over_budget) {
+        for result in checked.faults.iter().map(|fault| &fault.result) {
+            let fault = result.info.fault.as_deref().unwrap_or_default();
+            let cause = &result.info.story.cause;
+            let reason = match result.swept.as_ref().map_or(0, |swept| swept.over_budget) {
                 _ if result.verdict == Verdict::NotRun && !cause.is_empty() => cause.clone(),
                 _ if result.verdict == Verdict::NotRun => result.reason.clone().unwrap_or_default(),
                 0 => continue,

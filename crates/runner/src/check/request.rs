@@ -20,7 +20,7 @@ use super::Sweep;
 pub struct Request {
     /// The program and its arguments.
     pub command: Vec<String>,
-    /// The folder in which it runs.
+    /// The directory in which it runs.
     pub project: Project,
     /// Names of faults. Empty means all that apply.
     pub faults: Vec<String>,
@@ -38,7 +38,7 @@ pub struct Request {
     pub env: Values,
     /// What the gateway serves.
     pub registry: RegistrySpec,
-    /// What tells this check from others. The default is made from the folder and the command.
+    /// What tells this check from others. The default is made from the directory and the command.
     pub name: Option<String>,
     /// What becomes of Pods on a control plane. The default is to simulate them, if the server is new enough.
     pub pods: Option<Pods>,
@@ -60,15 +60,15 @@ pub struct Request {
     pub record: Option<PathBuf>,
     /// A directory in which to save the redacted records of the runs, as one file for the check.
     pub save_records: Option<PathBuf>,
-    /// Have a saved scenario use the folder itself, and not a frozen copy.
+    /// Have a saved scenario use the directory itself, and not a frozen copy.
     pub save_live: bool,
     /// Ports of the user's own loopback that it may reach.
     pub shared_ports: Vec<NonZeroU16>,
     /// The URLs and names that the gateway serves, as they were typed, so that their secrets are known.
     pub served_as: Vec<String>,
-    /// Files and folders that Shakedown itself writes, which are never saved with a scenario.
+    /// Files and directories that Shakedown itself writes, which are never saved with a scenario.
     pub outputs: Vec<PathBuf>,
-    /// Also spoil single requests in turn. Naming such a fault does so too.
+    /// Also fail single requests in turn. Naming such a fault does so too.
     pub sweep: Option<Sweep>,
     /// Names of faults to try beside those that `faults` gives.
     pub also: Vec<String>,
@@ -76,7 +76,7 @@ pub struct Request {
     pub setting: Option<String>,
     /// The findings that are accepted. Each known race is left out in turn, to show any that it hides.
     pub known: Known,
-    /// Files that each run finds in its own copy of the folder, by their paths from there.
+    /// Files that each run finds in its own copy of the directory, by their paths from there.
     pub(crate) files: Vec<(String, Arc<[u8]>)>,
     /// Why it cannot run, if that is known beforehand.
     pub(crate) obstacle: Option<String>,
@@ -98,7 +98,7 @@ impl Known {
     pub(super) fn has(&self, id: &str) -> bool {
         match self {
             Self::None => false,
-            Self::These(ids) => ids.iter().any(|it| it == id),
+            Self::These(ids) => ids.iter().any(|known| known == id),
             Self::All => true,
         }
     }

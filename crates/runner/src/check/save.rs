@@ -18,11 +18,11 @@ use super::name::file_name;
 use super::{FaultResult, Request};
 use crate::world::SYSTEM_PATH;
 
-/// Where images and charts from outside the folder go within the fixture.
+/// Where images and charts from outside the directory go within the fixture.
 const SERVED: &str = ".served";
 /// What `mktemp` and its like make up is another name in every run.
 const TEMPORARY_NAME: &str = r#"(\[ROOT\]/tmp/|/tmp/tmp\.)[^\s"'/:]+"#;
-const MOST_NAMED: usize = 8;
+const MAX_NAMED: usize = 8;
 
 /// A scenario that has been written, and has no snapshot yet.
 #[derive(Debug)]
@@ -35,12 +35,14 @@ pub struct Saved {
 }
 
 impl Saved {
-    /// Removes the scenario and its fixture again, and their folders if they hold nothing else.
+    /// Removes the scenario and its fixture again, and their directories if they hold nothing else.
     pub fn discard(self) -> Result<()> {
         std::fs::remove_dir_all(&self.fixture)?;
         std::fs::remove_file(&self.file)?;
-        // This fails for a folder that is not empty, as it should.
-        self.fixture.ancestors().skip(1).take(2).for_each(|it| _ = std::fs::remove_dir(it));
+        // This fails for a directory that is not empty, as it should.
+        for parent in self.fixture.ancestors().skip(1).take(2) {
+            _ = std::fs::remove_dir(parent);
+        }
         Ok(())
     }
 }
@@ -48,12 +50,13 @@ impl Saved {
 impl FaultResult {
     /// Writes `DIR/NAME.yaml` and its fixture. It overwrites neither.
     ///
-    /// It leaves out ignored files, keys, state and Shakedown's own output, and puts a stand-in for each secret.
+    /// It leaves out ignored files, keys, state and Shakedown's own output, and puts a placeholder for each secret.
     pub fn save(&self, request: &Request, dir: &Path) -> Result<Saved> {
         let fault = self.result.info.fault.as_deref().context("the result has no fault")?;
         let name = free_name(request.name.as_deref(), fault, dir)?;
         std::fs::create_dir_all(dir).with_context(|| format!("cannot make {}", dir.display()))?;
-        let (project, real_dir) = (request.surveyed_project(), dir.canonicalize()?);
+        let project = request.surveyed_project();
+        let real_dir = dir.canonicalize()?;
         let root = project.root();
         ensure!(
             !root.starts_with(&real_dir),
@@ -65,7 +68,7 @@ impl FaultResult {
             .iter()
             .chain(&request.record)
             .chain(&request.save_records)
-            .flat_map(|it| it.canonicalize());
+            .flat_map(|path| path.canonicalize());
         let mut fixture = Fixture::new(&project, outputs.chain([real_dir.clone()]).collect());
         if !request.save_live {
             fixture.add_project();
@@ -93,7 +96,9 @@ impl FaultResult {
         let stand_ins = fixture.write(&folder, &mut secrets)?;
 
         let Steps { command, setup, others, play, env, mut vars } = request.steps(&secrets)?;
-        vars.values_mut().for_each(|secret| *secret = stand_ins.replaced(secret));
+        for secret in vars.values_mut() {
+            *secret = stand_ins.replaced(secret);
+        }
         // The steps of a fault are written anew too, since the runs have taught us more secrets.
         let mut faults = script.faults.clone();
         let old_steps = request.steps(&self.secrets)?.others;
@@ -106,13 +111,17 @@ impl FaultResult {
         }
         let info = &self.result.info;
         let mut requires = script.requires.clone().unwrap_or_default();
-        requires.contexts.iter_mut().for_each(|name| *name = stand_ins.replaced(name));
+        for name in &mut requires.contexts {
+            *name = stand_ins.replaced(name);
+        }
         let unpinned =
-            own_programs(&request.whole_text()).filter(|it| !info.tools.contains_key(it));
+            own_programs(&request.whole_text()).filter(|program| !info.tools.contains_key(program));
         requires.programs =
-            BTreeSet::from_iter(unpinned.chain(requires.programs)).into_iter().collect();
-        let versions =
-            info.tools.iter().map(|(tool, it)| (tool.clone(), OneOrMany(vec![it.clone()])));
+            unpinned.chain(requires.programs).collect::<BTreeSet<_>>().into_iter().collect();
+        let versions = info
+            .tools
+            .iter()
+            .map(|(tool, version)| (tool.clone(), OneOrMany(vec![version.clone()])));
         let scenario = Scenario {
             version: FORMAT_VERSION,
             family: Some(FAMILY.into()),
@@ -186,14 +195,21 @@ fn own_programs(text: &str) -> impl Iterator<Item = String> + use<> {
             && which::which(word).is_ok()
             && which::which_in(word, Some(SYSTEM_PATH), "/").is_err()
     };
-    Vec::from_iter(BTreeSet::from_iter(words).into_iter().filter(is_own).map(String::from))
+    words
+        .into_iter()
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .filter(is_own)
+        .map(String::from)
+        .collect::<Vec<_>>()
         .into_iter()
 }
 
 fn left_out(reason: Reason, paths: &BTreeSet<PathBuf>, root: &Path) -> String {
-    let mut named = Vec::from_iter(paths.iter().take(MOST_NAMED).map(|it| path_between(root, it)));
-    if paths.len() > MOST_NAMED {
-        named.push(format!("and {} more", paths.len() - MOST_NAMED));
+    let mut named: Vec<_> =
+        paths.iter().take(MAX_NAMED).map(|path| path_between(root, path)).collect();
+    if paths.len() > MAX_NAMED {
+        named.push(format!("and {} more", paths.len() - MAX_NAMED));
     }
     format!("Left out {reason}: {}.", named.join(", "))
 }

@@ -40,7 +40,7 @@ impl Shard {
         self.number == 1
     }
 
-    /// A point's id is a hash, so machines agree on this even if their journals differ.
+    /// A point's id is a hash, so machines agree on this even if their request logs differ.
     pub(super) fn has(self, id: &str) -> bool {
         u32::from_str_radix(id, 16).unwrap_or_default() % self.count == self.number - 1
     }
@@ -53,7 +53,7 @@ impl FromStr for Shard {
         let parts = text.split_once('/').and_then(|(a, b)| a.parse().ok().zip(b.parse().ok()));
         let shard = parts.map(|(number, count)| Self { number, count });
         shard
-            .filter(|it| (1..=it.count).contains(&it.number))
+            .filter(|shard| (1..=shard.count).contains(&shard.number))
             .ok_or("write N/M with N from 1 to M, as in 2/3".into())
     }
 }
@@ -70,7 +70,7 @@ mod tests {
 
     #[test]
     fn every_point_is_in_exactly_one_shard() {
-        let shards = ["1/3", "2/3", "3/3"].map(|it| it.parse::<Shard>().unwrap());
+        let shards = ["1/3", "2/3", "3/3"].map(|text| text.parse::<Shard>().unwrap());
         for id in ["00000000", "0a1b2c3d", "fffffffe", "00000001"] {
             assert_eq!(shards.iter().filter(|shard| shard.has(id)).count(), 1);
         }

@@ -17,7 +17,7 @@ use shakedown_toolbox::Toolbox;
 
 use super::Request;
 
-/// A snap starts through a program that needs rights which no seal gives.
+/// A snap starts through a program that needs rights which no sandbox gives.
 const SNAPS: &str = "snap/bin";
 
 impl Request {
@@ -30,7 +30,8 @@ impl Request {
         let text = format!("{} {}", self.whole_text(), self.expected_tools.join(" "));
         let words: BTreeSet<_> =
             text.split(|c: char| !(c.is_alphanumeric() || "-_./:".contains(c))).collect();
-        let (mut tools, mut programs) = (self.tools.clone(), Vec::new());
+        let mut tools = self.tools.clone();
+        let mut programs = Vec::new();
         for name in
             toolbox.names().filter(|name| words.contains(name) && !self.tools.contains_key(*name))
         {
@@ -40,9 +41,11 @@ impl Request {
                 self.add_tool(toolbox, name, &mut tools);
             }
         }
-        if TOOLS.load_providers.iter().any(|it| words.contains(it.as_str())) {
+        if TOOLS.load_providers.iter().any(|program| words.contains(program.as_str())) {
             let required = project.required_providers();
-            required.iter().for_each(|it| self.add_provider(toolbox, it, &required, &mut tools));
+            for provider in required.iter() {
+                self.add_provider(toolbox, provider, &required, &mut tools);
+            }
         }
         (tools, programs)
     }
@@ -86,16 +89,16 @@ impl Request {
     }
 
     /// `inputs` without what its flags give it.
-    pub(super) fn ungiven(&self, mut inputs: Inputs) -> Inputs {
+    pub(super) fn unsupplied(&self, mut inputs: Inputs) -> Inputs {
         let served = &self.registry;
-        let urls = served.files.iter().map(|it| it.url.clone());
-        let urls = urls.chain(served.helm_repos.iter().map(|it| format!("{}/", it.url)));
-        let mut hosts =
-            Vec::from_iter(urls.flat_map(|it| it.parse::<FileUrl>()).map(|it| it.host.to_string()));
+        let urls = served.files.iter().map(|file| file.url.clone());
+        let urls = urls.chain(served.helm_repos.iter().map(|repo| format!("{}/", repo.url)));
+        let mut hosts: Vec<_> =
+            urls.flat_map(|url| url.parse::<FileUrl>()).map(|url| url.host.to_string()).collect();
         hosts.extend(
-            served.charts.iter().flat_map(|it| it.name.split('/').next()).map(String::from),
+            served.charts.iter().flat_map(|chart| chart.name.split('/').next()).map(String::from),
         );
-        hosts.extend(served.hosts.iter().map(|it| it.name.clone()));
+        hosts.extend(served.hosts.iter().map(|host| host.name.clone()));
         inputs.hosts.retain(|host| !self.reads_real_hosts() && !hosts.contains(host));
         inputs.variables.retain(|name| !self.env.contains_key(name));
         inputs
@@ -130,7 +133,9 @@ impl Request {
         tools: &mut Values,
     ) {
         let version = toolbox.provider_version(provider, required);
-        if let Some(version) = version.filter(|_| !self.reads_real_hosts()) {
+        if !self.reads_real_hosts()
+            && let Some(version) = version
+        {
             tools.entry(provider.program()).or_insert(version);
         }
     }

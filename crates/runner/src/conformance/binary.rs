@@ -16,10 +16,13 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(30);
 
 /// The shell command that has `tool` print its version.
 pub fn version_command(tool: &str) -> Option<&'static str> {
-    Profile::all().into_iter().find_map(|it| it.show_version.get(tool)).map(String::as_str)
+    Profile::all()
+        .into_iter()
+        .find_map(|profile| profile.show_version.get(tool))
+        .map(String::as_str)
 }
 
-/// Hashes `file`, and runs `ask` under the seal with `tools` on its PATH, each as `NAME[@VERSION]`.
+/// Hashes `file`, and runs `ask` under the sandbox with `tools` on its PATH, each as `NAME[@VERSION]`.
 pub async fn describe_binary(
     harness: &Harness,
     tools: &[String],

@@ -15,9 +15,11 @@ pub fn files_of_case(entry: &SuiteCase, result: &CaseResult) -> Result<Vec<(Path
         "vars": script.vars, "setup": script.setup, "faults": script.faults, "steps": script.steps,
         "afterwards": script.afterwards, "checks": script.checks,
     });
-    let mut files = Vec::from_iter(
-        result.outcome.iter().map(|it| ("outcome.yaml".into(), it.to_yaml().into())),
-    );
+    let mut files: Vec<_> = result
+        .outcome
+        .iter()
+        .map(|outcome| ("outcome.yaml".into(), outcome.to_yaml().into()))
+        .collect();
     // A suite of the user's may hold secrets, which only the outcome hides.
     if matches!(entry.origin, crate::suite::Origin::Folder(_)) {
         return Ok(files);

@@ -36,7 +36,7 @@ pub struct Installer {
 
 impl Installer {
     pub fn read(file: &Path) -> Result<Self, Vec<LoadError>> {
-        let (installer, _) = read_file::<Self>(file).map_err(|it| vec![it])?;
+        let (installer, _) = read_file::<Self>(file).map_err(|error| vec![error])?;
         let problem = if installer.version != 1 {
             "this release reads `version: 1`; upgrade Shakedown, or write that".into()
         } else if !installer.install.contains("FOLDER") {
@@ -97,10 +97,10 @@ impl Installer {
 
     /// Gives its tools to each of `entries`, and drops those that need an uninstall if it has none.
     pub fn fit(&self, entries: &mut Vec<SuiteCase>) {
-        let uninstalls = |it: &SuiteCase| {
-            it.case.script.command_lines().any(|line| line.contains("installer uninstall"))
+        let uninstalls = |entry: &SuiteCase| {
+            entry.case.script.command_lines().any(|line| line.contains("installer uninstall"))
         };
-        entries.retain(|it| self.uninstall.is_some() || !uninstalls(it));
+        entries.retain(|entry| self.uninstall.is_some() || !uninstalls(entry));
         for entry in entries {
             let requires = Arc::make_mut(&mut entry.case.script).requires.get_or_insert_default();
             requires.tools.splice(..0, self.tools());

@@ -19,7 +19,8 @@ fn testing<'a>(
     toolbox: &'a Toolbox,
 ) -> impl Iterator<Item = &'a SuiteCase> {
     entries.iter().filter(move |entry| {
-        Requirement::tested_by(&plan::info(&entry.case, toolbox)).is_some_and(|it| it.1 == tool)
+        Requirement::tested_by(&plan::info(&entry.case, toolbox))
+            .is_some_and(|tested| tested.1 == tool)
     })
 }
 
@@ -33,9 +34,9 @@ pub fn cases_for(
     toolbox: &Toolbox,
 ) -> Vec<SuiteCase> {
     let rank = |SuiteCase { case, .. }: &SuiteCase| {
-        let has_version = |tool: &str| case.tools.get(tool).is_some_and(|it| it == version);
+        let has_version = |tool: &str| case.tools.get(tool).is_some_and(|own| own == version);
         let mut tools: Vec<_> =
-            case.tools.iter().map(|(name, it)| (name.clone(), order(it))).collect();
+            case.tools.iter().map(|(name, version)| (name.clone(), order(version))).collect();
         tools.sort();
         (has_version(tool), !plan::needs_docker(case), has_version(KUBERNETES), tools)
     };

@@ -41,7 +41,7 @@ pub(crate) struct Experiment<'a, W> {
 }
 
 impl<'a, W: Workload> Experiment<'a, W> {
-    /// Each run writes a log into the folder `logs`.
+    /// Each run writes a log into the directory `logs`.
     pub fn new(
         harness: &'a Harness,
         listener: &'a dyn Listener,
@@ -160,7 +160,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
             performed = workload.perform(&world, prepared, spec) => performed,
             error = watchdog.watch(), if workload.is_observed() || spec.has_condition() => Err(error),
             () = world.journal().wait_until(self.is_hopeless) => {
-                // A write may be under way that the journal does not yet show.
+                // A write may be under way that the request log does not yet show.
                 world.forbid_reuse();
                 Ok(Performed::default())
             }

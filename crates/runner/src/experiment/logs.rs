@@ -8,7 +8,7 @@ use shakedown_process::{Log, write_private};
 
 use crate::World;
 
-/// All that the steps printed, and the whole journal.
+/// All that the steps printed, and the whole request log.
 pub fn write_run(file: &Path, world: &World) -> Result<()> {
     let mut log = String::new();
     for (label, output) in world.transcript() {
@@ -20,7 +20,7 @@ pub fn write_run(file: &Path, world: &World) -> Result<()> {
     write_private(file, world.redactor().hide_secrets(&log))
 }
 
-/// The logs of the servers go into a folder beside the run's `file`, and named like it.
+/// The logs of the servers go into a directory beside the run's `file`, and named like it.
 pub fn write_servers(file: &Path, logs: &[Log], redactor: &Redactor) -> Result<()> {
     logs.iter().try_for_each(|Log { name, text }| {
         write_private(

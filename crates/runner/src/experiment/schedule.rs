@@ -126,8 +126,9 @@ impl<W: Workload> Experiment<'_, W> {
         mut on_update: impl FnMut(Update),
     ) {
         // A sweep has too many variants to keep the runs of all, and may be cut short, so it finishes each in turn.
-        let is_sweep = variants.iter().any(|it| it.criteria.expect == Expect::Recovers);
-        let (mut progress, mut running) = (Progress::default(), FuturesUnordered::new());
+        let is_sweep = variants.iter().any(|variant| variant.criteria.expect == Expect::Recovers);
+        let mut progress = Progress::default();
+        let mut running = FuturesUnordered::new();
         while progress.taken < variants.len() || !progress.open.is_empty() {
             while progress.taken < variants.len() && !(is_sweep && progress.open.len() > lanes) {
                 progress.open.insert(progress.taken, Open::default());
@@ -140,7 +141,7 @@ impl<W: Workload> Experiment<'_, W> {
                     && progress.open[index].attempts.is_empty()
             };
             let has_first_runs = wanted.iter().any(|(index, request)| is_first(index, request))
-                || progress.open.values().any(|it| it.is_running && it.attempts.is_empty());
+                || progress.open.values().any(|open| open.is_running && open.attempts.is_empty());
             if has_first_runs && !is_sweep {
                 wanted.retain(|(index, request)| is_first(index, request));
             }

@@ -56,7 +56,7 @@ impl<'a> RunSpec<'a> {
     }
 
     pub fn control_journal(&self) -> &'a [Entry] {
-        self.control.map_or(&[], |it| &it.journal)
+        self.control.map_or(&[], |control| &control.journal)
     }
 }
 

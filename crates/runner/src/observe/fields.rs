@@ -1,4 +1,4 @@
-//! Takes out of an object all that its subject had no say in.
+//! Removes the fields of an object that the subject did not set.
 
 use std::collections::BTreeSet;
 
@@ -25,8 +25,8 @@ const LAST_APPLIED: &str =
 
 /// The names under which the server has filed the subject's fields.
 pub fn managers(journal: &[Entry]) -> BTreeSet<String> {
-    let writes = journal.iter().filter_map(Entry::api).filter(|it| it.is_write());
-    let named = writes.map(|it| it.detail.manager.to_lowercase());
+    let writes = journal.iter().filter_map(Entry::api).filter(|request| request.is_write());
+    let named = writes.map(|request| request.detail.manager.to_lowercase());
     // The server's own words for a client with no name, and for fields older than its records.
     named.chain(["unknown", "before-first-apply"].map(String::from)).collect()
 }
@@ -39,7 +39,9 @@ pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>
     };
     let (own, others): (Vec<_>, Vec<_>) = items(&owners).partition(is_own);
     let own: Vec<_> = own.into_iter().map(|owner| &owner["fieldsV1"]).collect();
-    others.into_iter().for_each(|owner| disown(&mut object, &owner["fieldsV1"], &own));
+    for owner in others {
+        disown(&mut object, &owner["fieldsV1"], &own);
+    }
 
     let uid = object["metadata"]["uid"].clone();
     for path in SET_BY_THE_SERVER.into_iter().chain([LAST_APPLIED]) {
@@ -47,17 +49,19 @@ pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>
         object
             .pointer_mut(parent)
             .and_then(Value::as_object_mut)
-            .map(|it| it.shift_remove(&key.replace("~1", "/")));
+            .map(|fields| fields.shift_remove(&key.replace("~1", "/")));
     }
     tidy(&mut object, &uid);
-    if let Some(role) = object.as_object_mut().filter(|it| it.contains_key("aggregationRule")) {
+    if let Some(role) = object.as_object_mut().filter(|role| role.contains_key("aggregationRule")) {
         role.shift_remove("rules");
     }
     if resource == "services" {
         forget_allocated_ports(&mut object, &own);
     }
     if resource == "secrets" {
-        object.get_mut("data").into_iter().for_each(decode);
+        if let Some(data) = object.get_mut("data") {
+            decode(data);
+        }
     }
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.retain(|_, value| !is_empty(value));
@@ -69,7 +73,7 @@ pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>
 fn disown(value: &mut Value, theirs: &Value, own: &[&Value]) {
     for (key, below) in theirs.as_object().into_iter().flatten() {
         let own: Vec<_> = own.iter().filter_map(|set| set.get(key)).collect();
-        let is_whole = own.is_empty() && below.as_object().is_none_or(|it| it.is_empty());
+        let is_whole = own.is_empty() && below.as_object().is_none_or(|fields| fields.is_empty());
         match (key.split_once(':'), &mut *value) {
             (Some(("f", name)), Value::Object(fields)) => {
                 let Some(field) = fields.get_mut(name) else { continue };
@@ -87,9 +91,9 @@ fn disown(value: &mut Value, theirs: &Value, own: &[&Value]) {
                 if is_whole || (own.is_empty() && below.get(".").is_some()) {
                     list.retain(|item| !is_it(item));
                 }
-                list.iter_mut()
-                    .filter(|item| is_it(item))
-                    .for_each(|item| disown(item, below, &own));
+                for item in list.iter_mut().filter(|item| is_it(item)) {
+                    disown(item, below, &own);
+                }
             }
             _ => {}
         }
@@ -98,22 +102,22 @@ fn disown(value: &mut Value, theirs: &Value, own: &[&Value]) {
 
 /// A node port that the subject has not asked for is the server's choice, and belongs to no manager.
 fn forget_allocated_ports(service: &mut Value, own: &[&Value]) {
-    let is_asked_for = |field: &str| own.iter().any(|it| it.to_string().contains(field));
+    let is_asked_for = |field: &str| own.iter().any(|set| set.to_string().contains(field));
     let Some(spec) = service["spec"].as_object_mut() else { return };
     if !is_asked_for("f:healthCheckNodePort") {
         spec.shift_remove("healthCheckNodePort");
     }
     let ports = spec.get_mut("ports").filter(|_| !is_asked_for("f:nodePort"));
     for port in ports.and_then(Value::as_array_mut).into_iter().flatten() {
-        port.as_object_mut().map(|it| it.shift_remove("nodePort"));
+        port.as_object_mut().map(|port| port.shift_remove("nodePort"));
     }
 }
 
 /// So that the part of a value that stays can be told from the part that varies.
 fn decode(data: &mut Value) {
-    for value in data.as_object_mut().into_iter().flat_map(|it| it.values_mut()) {
-        let bytes = value.as_str().and_then(|it| BASE64_STANDARD.decode(it).ok());
-        if let Some(text) = bytes.and_then(|it| String::from_utf8(it).ok()) {
+    for value in data.as_object_mut().into_iter().flat_map(|data| data.values_mut()) {
+        let bytes = value.as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
+        if let Some(text) = bytes.and_then(|bytes| String::from_utf8(bytes).ok()) {
             *value = text.into();
         }
     }
@@ -130,23 +134,30 @@ fn tidy(value: &mut Value, uid: &Value) {
                     let own = value
                         .as_str()
                         .and_then(shakedown_cluster::simulation::without_our_authority);
-                    own.into_iter().for_each(|own| *value = own.into());
+                    if let Some(own) = own {
+                        *value = own.into();
+                    }
                     true
                 }
                 _ => !key.starts_with(MARK) && (value != uid || uid.is_null()),
             });
-            fields.values_mut().for_each(|value| tidy(value, uid));
+            for value in fields.values_mut() {
+                tidy(value, uid);
+            }
         }
         Value::Array(list) => {
             list.retain(|item| !item.as_str().is_some_and(|text| text.starts_with(MARK)));
-            list.iter_mut().for_each(|item| tidy(item, uid));
+            for item in list.iter_mut() {
+                tidy(item, uid);
+            }
         }
         _ => {}
     }
 }
 
 fn is_empty(value: &Value) -> bool {
-    value.as_object().is_some_and(|it| it.is_empty()) || value.as_array().is_some_and(Vec::is_empty)
+    value.as_object().is_some_and(|fields| fields.is_empty())
+        || value.as_array().is_some_and(Vec::is_empty)
 }
 
 #[cfg(test)]

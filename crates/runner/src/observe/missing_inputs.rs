@@ -20,7 +20,7 @@ const SERVE: &str = "Use --url, --helm-repo, --image, --chart or --registry, or 
 /// What a shell gives for a file that it may not run.
 const NOT_EXECUTABLE: &str = "exit 126";
 
-pub fn missing_inputs(world: &World, run: &Record, ungiven: &Inputs) -> MissingInputs {
+pub fn missing_inputs(world: &World, run: &Record, unsupplied: &Inputs) -> MissingInputs {
     let output = world.output();
     let mut missing = in_output(&output);
     for tool in first_use::wanted(&world.folder) {
@@ -37,49 +37,56 @@ pub fn missing_inputs(world: &World, run: &Record, ungiven: &Inputs) -> MissingI
     {
         missing.told.insert("It may write only to its own copy of your folder, its HOME and its TMPDIR. Allow another path with `--share PATH`.".into());
     }
-    let ends_on_a_workload =
-        run.requests().next_back().is_some_and(|it| it.is_on_workload() && !it.is_write());
-    let lacks_backend =
-        run.requests().any(|it| it.detail.refusal.contains("no endpoints available for service"));
-    let has_pods = run.pods.is_some() || world.cluster().is_ok_and(|it| it.node().is_some());
+    let ends_on_a_workload = run
+        .requests()
+        .next_back()
+        .is_some_and(|request| request.is_on_workload() && !request.is_write());
+    let lacks_backend = run
+        .requests()
+        .any(|request| request.detail.refusal.contains("no endpoints available for service"));
+    let has_pods =
+        run.pods.is_some() || world.cluster().is_ok_and(|cluster| cluster.node().is_some());
     missing.seen.extend(at_the_gateway(world, run));
     if !run.summary.passed && !has_pods && (ends_on_a_workload || lacks_backend) {
         missing.seen.insert("It waits for a Pod, and none ever runs on this cluster. Try `--pods simulated` or `--cluster kind`.".into());
     }
     missing.seen.extend(unplayable(world));
     missing.told.extend(several_contexts(run));
-    add_from_its_text(&mut missing, ungiven, run, &output);
+    add_from_its_text(&mut missing, unsupplied, run, &output);
     missing
 }
 
 /// A run stops at the first thing that it lacks, so its text must tell of the rest.
-fn add_from_its_text(missing: &mut MissingInputs, ungiven: &Inputs, run: &Record, output: &str) {
-    let words = BTreeSet::from_iter(output.split(|c: char| !c.is_alphanumeric() && c != '_'));
+fn add_from_its_text(missing: &mut MissingInputs, unsupplied: &Inputs, run: &Record, output: &str) {
+    let words: BTreeSet<_> = output.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let is_missed = |name: &&String| {
         std::env::var_os(name).is_some() || (!run.summary.passed && words.contains(name.as_str()))
     };
     let variable = |name: &String| TOOLS.advice(Input::Variable, name);
-    missing.told.extend(ungiven.variables.iter().filter(is_missed).filter_map(variable));
+    missing.told.extend(unsupplied.variables.iter().filter(is_missed).filter_map(variable));
     if run.summary.passed || missing.all().next().is_none() {
         return;
     }
-    missing.told.extend(ungiven.variables.iter().filter_map(variable));
+    missing.told.extend(unsupplied.variables.iter().filter_map(variable));
     let repository = |name: &String| TOOLS.advice(Input::Repository, name);
-    missing.told.extend(ungiven.repositories.iter().filter_map(repository));
-    let mut hosts = ungiven.hosts.clone();
-    hosts.retain(|host| run.journal.iter().filter_map(Entry::registry).all(|it| it.host != *host));
+    missing.told.extend(unsupplied.repositories.iter().filter_map(repository));
+    let mut hosts = unsupplied.hosts.clone();
+    hosts.retain(|host| {
+        run.journal.iter().filter_map(Entry::registry).all(|request| request.host != *host)
+    });
     if !hosts.is_empty() {
         missing.told.insert(format!(
             "It also downloads from {}. {SERVE}",
-            Vec::from_iter(hosts).join(", ")
+            hosts.into_iter().collect::<Vec<_>>().join(", ")
         ));
     }
 }
 
 /// Each played command whose shell has found no program to run.
 fn unplayable(world: &World) -> Vec<String> {
-    let played = world.simulation().into_iter().flat_map(|it| it.played());
-    let unrun = played.filter(|(_, it)| matches!(it.ending, Some(Ending::Exited(126 | 127))));
+    let played = world.simulation().into_iter().flat_map(|simulation| simulation.played());
+    let unrun =
+        played.filter(|(_, report)| matches!(report.ending, Some(Ending::Exited(126 | 127))));
     let says = |(place, _): (String, _)| {
         format!(
             "The program of `--play {}` is missing or cannot be run. Build it first.",
@@ -92,26 +99,29 @@ fn unplayable(world: &World) -> Vec<String> {
 /// A command that works on two clusters may well clash with itself on one.
 fn several_contexts(run: &Record) -> Option<String> {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| regex(r" --(?:kube-)?context[ =](\S+)"));
-    let lines = run.senders().into_iter().map(|it| it.args.join(" "));
-    let names =
-        BTreeSet::from_iter(lines.filter_map(|it| Some(NAMED.captures(&it)?[1].to_owned())));
+    let lines = run.senders().into_iter().map(|sender| sender.args.join(" "));
+    let names: BTreeSet<_> =
+        lines.filter_map(|line| Some(NAMED.captures(&line)?[1].to_owned())).collect();
     (names.len() > 1).then(|| {
         format!(
             "It uses the contexts {}, and all lead to the one test cluster. Check each cluster's part by itself.",
-            Vec::from_iter(names).join(", ")
+            names.into_iter().collect::<Vec<_>>().join(", ")
         )
     })
 }
 
 fn at_the_gateway(world: &World, run: &Record) -> Vec<String> {
     let requests = || run.journal.iter().filter_map(Entry::registry);
-    let refused = requests().filter(|it| it.answer == Answer::UnknownHost);
-    let hosts = Vec::from_iter(BTreeSet::from_iter(refused.map(|request| request.host.as_str())));
+    let refused = requests().filter(|request| request.answer == Answer::UnknownHost);
+    let hosts: Vec<_> =
+        refused.map(|request| request.host.as_str()).collect::<BTreeSet<_>>().into_iter().collect();
     let mut lines = Vec::new();
-    for (url, why) in world.recordings.iter().flat_map(|it| it.failures()) {
+    for (url, why) in world.recordings.iter().flat_map(|recordings| recordings.failures()) {
         // A download that broke off had begun with a good status.
-        let is_it = |it: &RegistryRequest| url.ends_with(&format!("{}{}", it.host, it.path));
-        if !hosts.is_empty() || requests().any(|it| it.method == "GET" && is_it(it)) {
+        let is_it =
+            |request: &RegistryRequest| url.ends_with(&format!("{}{}", request.host, request.path));
+        if !hosts.is_empty() || requests().any(|request| request.method == "GET" && is_it(request))
+        {
             lines.push(format!("The gateway cannot fetch {url}: {why}."));
         }
     }
@@ -130,8 +140,9 @@ fn at_the_gateway(world: &World, run: &Record) -> Vec<String> {
 /// The file, image or chart that was missing when a failed run last asked the gateway.
 fn not_served(journal: &[Entry]) -> Option<String> {
     let requests = || journal.iter().filter_map(Entry::registry);
-    let last = requests().next_back().filter(|it| it.answer == Answer::Status(404))?;
-    let (host, path) = (&last.host, &last.path);
+    let last = requests().next_back().filter(|request| request.answer == Answer::Status(404))?;
+    let host = &last.host;
+    let path = &last.path;
     let in_registry = Regex::new("^/v2/(.+)/(manifests|tags|blobs|referrers)/");
     let Some(found) = in_registry.expect("a valid pattern").captures(path) else {
         return (!path.ends_with(".prov")).then(|| {
@@ -140,8 +151,8 @@ fn not_served(journal: &[Entry]) -> Option<String> {
     };
     // After a fault or a push, a missing artifact may be the command's own doing.
     let is_our_lack = matches!(&found[2], "manifests" | "tags")
-        && journal.iter().all(|it| it.fault().is_none())
-        && !requests().any(|it| it.host == *host && it.method == "PUT");
+        && journal.iter().all(|entry| entry.fault().is_none())
+        && !requests().any(|request| request.host == *host && request.method == "PUT");
     is_our_lack.then(|| {
         format!(
             "It asked for a version of {host}/{} that is not served. Use --image, --chart or --online.",
@@ -154,11 +165,12 @@ fn in_output(output: &str) -> MissingInputs {
     // Some tools wrap their errors in a coloured frame.
     static FRAME: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*m|│"));
     static SIGNS: LazyLock<Vec<Regex>> =
-        LazyLock::new(|| TOOLS.lacks.iter().map(|it| regex(&it.sign)).collect());
-    let (output, mut missing) = (FRAME.replace_all(output, ""), MissingInputs::default());
+        LazyLock::new(|| TOOLS.lacks.iter().map(|lack| regex(&lack.sign)).collect());
+    let output = FRAME.replace_all(output, "");
+    let mut missing = MissingInputs::default();
     for (lack, sign) in TOOLS.lacks.iter().zip(&*SIGNS) {
         for found in sign.captures_iter(&output) {
-            let mut groups = found.iter().skip(1).flatten().map(|it| it.as_str());
+            let mut groups = found.iter().skip(1).flatten().map(|group| group.as_str());
             let [first, second] = [(); 2].map(|()| groups.next().unwrap_or_default());
             missing.told.insert(lack.says.replace("$2", second).replace("$1", first));
             missing.named.extend(lack.names.map(|input| (input, first.into())));
@@ -209,7 +221,7 @@ mod tests {
         let lines = super::in_output(output).told;
         assert!(
             lines.len() == usize::from(!flag.is_empty())
-                && lines.iter().all(|it| it.contains(flag)),
+                && lines.iter().all(|line| line.contains(flag)),
             "{lines:?}"
         );
     }

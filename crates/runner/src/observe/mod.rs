@@ -22,7 +22,7 @@ pub(crate) async fn inventory(world: &World, control: Option<&Record>) -> Result
 }
 
 pub(crate) async fn cluster(world: &World, control: Option<&Record>) -> Result<Inventory> {
-    let control = control.map_or(&[][..], |it| &it.journal);
+    let control = control.map_or(&[][..], |control| &control.journal);
     objects::read(world.cluster()?, &world.journal().entries(), control).await
 }
 
@@ -33,7 +33,11 @@ pub(crate) async fn pods(simulation: &Simulation, asked: Option<&ApiRequest>) ->
         images: report.images,
         is_one_waiting: !report.waiting.is_empty(),
         unusual_nodes: report.unusual_nodes,
-        played: simulation.played().into_iter().map(|(place, it)| (place, played(it))).collect(),
+        played: simulation
+            .played()
+            .into_iter()
+            .map(|(place, report)| (place, played(report)))
+            .collect(),
         ..Pods::default()
     };
     if let Some(asked) = asked {

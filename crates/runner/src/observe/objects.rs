@@ -30,8 +30,13 @@ pub async fn read(
     journal: &[Entry],
     control: &[Entry],
 ) -> Result<Inventory> {
-    let writes =
-        || control.iter().chain(journal).filter_map(Entry::api).filter(|it| it.changed_an_object());
+    let writes = || {
+        control
+            .iter()
+            .chain(journal)
+            .filter_map(Entry::api)
+            .filter(|request| request.changed_an_object())
+    };
     let written: IndexSet<_> = writes().map(|request| request.object()).collect();
     let of_played_containers =
         journal.iter().filter(|entry| entry.api().is_none()).filter_map(Entry::api_of_anyone);
@@ -41,10 +46,13 @@ pub async fn read(
         let path = format!("{}/{}", Api::root(&write.group, &write.version), write.resource);
         paths.entry(write.qualified_resource()).or_insert(path);
     }
-    for (resource, path) in MADE_BY_CONTROLLERS.into_iter().filter(|_| cluster.has_controllers()) {
-        paths.entry(resource.into()).or_insert(path.into());
+    if cluster.has_controllers() {
+        for (resource, path) in MADE_BY_CONTROLLERS {
+            paths.entry(resource.into()).or_insert(path.into());
+        }
     }
-    let (api, managers) = (cluster.api(), &Arc::new(managers(journal)));
+    let api = cluster.api();
+    let managers = &Arc::new(managers(journal));
     let list = |(resource, path): (String, String)| async move {
         (list(api, &resource, &path, managers).await, resource)
     };
@@ -79,13 +87,16 @@ async fn list(
     path: &str,
     managers: &Arc<BTreeSet<String>>,
 ) -> Result<Vec<Object>> {
-    let (mut objects, mut next) = (Vec::new(), Some(String::new()));
+    let mut objects = Vec::new();
+    let mut next = Some(String::new());
     while let Some(after) = next {
         let page;
         (page, next) = api.page(path, &after).await?;
-        let (resource, managers) = (resource.to_owned(), managers.clone());
-        let read =
-            move || Vec::from_iter(page.into_iter().map(|it| object(&resource, it, &managers)));
+        let resource = resource.to_owned();
+        let managers = managers.clone();
+        let read = move || {
+            page.into_iter().map(|value| object(&resource, value, &managers)).collect::<Vec<_>>()
+        };
         objects.extend(tokio::task::spawn_blocking(read).await?);
     }
     Ok(objects)
@@ -101,7 +112,7 @@ fn object(resource: &str, mut value: Value, managers: &BTreeSet<String>) -> Obje
     object
 }
 
-/// A server that cannot list them has none to tell of.
+/// The warning Events. If they cannot be listed, there are none.
 async fn warnings(api: &Api) -> BTreeSet<(String, String)> {
     let (events, _) = api.page(WARNINGS, "").await.unwrap_or_default();
     let warning = |event: &Value| {
@@ -111,17 +122,25 @@ async fn warnings(api: &Api) -> BTreeSet<(String, String)> {
         Some((label, event["message"].as_str()?.to_owned()))
     };
     // A Pod's own condition tells whether the scheduler's refusal still stands.
-    events.iter().filter(|it| it["reason"] != "FailedScheduling").filter_map(warning).collect()
+    events
+        .iter()
+        .filter(|event| event["reason"] != "FailedScheduling")
+        .filter_map(warning)
+        .collect()
 }
 
 fn pushes(journal: &[Entry]) -> impl Iterator<Item = Object> {
     let pushes = journal.iter().filter_map(Entry::registry);
-    let pushes = pushes.filter(|it| it.method == "PUT" && it.answer == Answer::Status(201));
-    let names = pushes.filter_map(|it| {
-        let (repository, reference) = it.path.strip_prefix("/v2")?.rsplit_once("/manifests/")?;
-        Some(format!("{}{repository}:{reference}", it.host))
+    let pushes =
+        pushes.filter(|request| request.method == "PUT" && request.answer == Answer::Status(201));
+    let names = pushes.filter_map(|request| {
+        let (repository, reference) =
+            request.path.strip_prefix("/v2")?.rsplit_once("/manifests/")?;
+        Some(format!("{}{repository}:{reference}", request.host))
     });
-    BTreeSet::from_iter(names)
+    names
+        .into_iter()
+        .collect::<BTreeSet<_>>()
         .into_iter()
         .map(|name| Object::outside(inventory::IMAGES, name, json!({})))
 }

@@ -1,4 +1,4 @@
-//! Fills the work folder before the first step.
+//! Fills the work directory before the first step.
 
 use anyhow::Result;
 use shakedown_model::vars::Vars;

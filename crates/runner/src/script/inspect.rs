@@ -20,7 +20,8 @@ use super::step;
 const DEEPEST_FOLDER: usize = 5;
 
 pub async fn all(stage: &Stage<'_>) -> Result<BTreeMap<String, Option<Complaint>>> {
-    let (work, mut complaints) = (&stage.world.folder.work_outside()?, BTreeMap::new());
+    let work = &stage.world.folder.work_outside()?;
+    let mut complaints = BTreeMap::new();
     for inspection in &TOOLS.inspections {
         for folder in folders_with(&inspection.marker, work) {
             let below = Path::new(".").join(folder.strip_prefix(work)?);
@@ -42,26 +43,28 @@ async fn complaint(
     folder: &Path,
     stage: &Stage<'_>,
 ) -> Result<Option<Complaint>> {
-    let (world, text) = (stage.world, commands(stage));
+    let world = stage.world;
+    let text = commands(stage);
     let pattern = Regex::new(&inspection.passes_on)?;
-    let flags = IndexSet::<_>::from_iter(pattern.find_iter(&text).map(|it| it.as_str()));
+    let flags: IndexSet<_> = pattern.find_iter(&text).map(|flag| flag.as_str()).collect();
     let is_there = |program: &&String| world.folder.tools().join("bin").join(program).exists();
     for program in inspection.programs.iter().filter(is_there) {
         let line = format!(
             "cd {} && {program} {} {}",
             shlex::try_quote(&folder.to_string_lossy())?,
             inspection.arguments,
-            Vec::from_iter(flags.iter().copied()).join(" ")
+            flags.iter().copied().collect::<Vec<_>>().join(" ")
         );
         let step = Step { sh: Some(escaped(&line)), ..Step::default() };
         let done = step::prepare(&step, stage.script, world, &stage.vars)?.run(world).await?;
         match done.output.ending {
             Ending::Exited(0) => return Ok(None),
             Ending::Exited(status) if status == inspection.status => {
-                let (names, redactor) = (Regex::new(&inspection.names)?, world.redactor());
+                let names = Regex::new(&inspection.names)?;
+                let redactor = world.redactor();
                 let changes = names
                     .captures_iter(&done.output.stdout)
-                    .map(|it| redactor.redact(&it[1]))
+                    .map(|found| redactor.redact(&found[1]))
                     .collect();
                 let is_meant = Regex::new(&inspection.partial)?.is_match(&text);
                 return Ok(Some(Complaint {
@@ -69,7 +72,7 @@ async fn complaint(
                     changes: (!is_meant).then_some(changes),
                 }));
             }
-            // The folder may be another program's.
+            // The directory may be another program's.
             _ => {}
         }
     }
@@ -79,8 +82,8 @@ async fn complaint(
 /// The steps that were taken, and the scripts that they name. The set-up is left out, since it may install an old version.
 fn commands(stage: &Stage<'_>) -> String {
     let labels = || stage.done.iter().skip(stage.script.setup.len()).map(|done| done.label.clone());
-    let words = Vec::from_iter(labels()).join(" ");
+    let words = labels().collect::<Vec<_>>().join(" ");
     let files = words.split_whitespace().map(|word| stage.world.folder.resolve(word));
     let scripts = files.flatten().filter_map(|file| read_text(&file));
-    Vec::from_iter(labels().chain(scripts)).join("\n")
+    labels().chain(scripts).collect::<Vec<_>>().join("\n")
 }

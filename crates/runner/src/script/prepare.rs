@@ -34,12 +34,12 @@ pub(crate) struct Script {
     origin: Option<Origin>,
     /// Those that are known beyond the script's own.
     pub secrets: Arc<Redactor>,
-    /// Files of the user's folder that a run sees with another text.
+    /// Files of the user's directory that a run sees with another text.
     pub patched: Vec<(PathBuf, String)>,
-    /// Files that a run finds beside those, by their paths from the folder.
+    /// Files that a run finds beside those, by their paths from the directory.
     pub added: Vec<(String, Arc<[u8]>)>,
     /// Hosts, variables and repositories that the script names and no flag supplies.
-    pub ungiven: Arc<Inputs>,
+    pub unsupplied: Arc<Inputs>,
 }
 
 impl Script {
@@ -49,12 +49,19 @@ impl Script {
     ) -> Result<Self> {
         let shared = case.script.share.iter().map(|path| origin.path_of("share", path));
         let shared = shared.collect::<Result<Vec<_>>>()?;
-        let lines = Vec::from_iter(case.script.command_lines().cloned());
+        let lines: Vec<_> = case.script.command_lines().cloned().collect();
         let read = |folder| Project::read(&origin.path_of("folder", folder)?, &shared);
-        let project =
-            case.script.folder.as_deref().map(read).transpose()?.map(|it| it.used_by(&lines));
+        let project = case
+            .script
+            .folder
+            .as_deref()
+            .map(read)
+            .transpose()?
+            .map(|project| project.used_by(&lines));
         let mut secrets = Redactor::default();
-        project.iter().flat_map(Project::secrets).for_each(|secret| secrets.likely_secret(&secret));
+        for secret in project.iter().flat_map(Project::secrets) {
+            secrets.likely_secret(&secret);
+        }
         Ok(Self {
             origin: Some(origin.clone()),
             ..Self::new(case.clone(), spec, project, shared, secrets)
@@ -79,7 +86,7 @@ impl Script {
             secrets: secrets.into(),
             patched: Vec::new(),
             added: Vec::new(),
-            ungiven: Arc::default(),
+            unsupplied: Arc::default(),
         }
     }
 }
@@ -97,14 +104,19 @@ impl Workload for Script {
 
     async fn prepare(&self, harness: &Harness, run: RunSpec<'_>) -> Result<(World, Prepared)> {
         let renamed = self.renamed(run.faults);
-        let this = renamed.as_ref().map_or(self, |it| &it.1);
-        let (script, faults) = (&*this.case.script, run.faults);
+        let this = renamed.as_ref().map_or(self, |renamed| &renamed.1);
+        let script = &*this.case.script;
+        let faults = run.faults;
         let mut folder = Folder::new(self.access.clone()).await?;
         if let Some(origin) = &self.origin {
             files::lay_out(origin, script, &mut folder)?;
         }
-        this.patched.iter().try_for_each(|(path, text)| folder.rewrite(path, text))?;
-        self.added.iter().try_for_each(|(path, bytes)| folder.write(path, bytes))?;
+        for (path, text) in &this.patched {
+            folder.rewrite(path, text)?;
+        }
+        for (path, bytes) in &self.added {
+            folder.write(path, bytes)?;
+        }
         let mut vars = this.variables(harness, faults, &folder).await?;
         // The registry may serve a file, and a file may name a digest, so those that can go first do.
         let late: Vec<_> = script
@@ -118,14 +130,16 @@ impl Workload for Script {
         let spec = WorldSpec { registry, providers, ..WorldSpec::clone(&self.spec) };
         let mut world = World::start_in(folder, harness, &spec, run.is_fresh).await?;
         let mirrored = shakedown_toolbox::mirrored_providers(&world.folder.tools());
-        for (path, text) in terraform.iter().flat_map(|it| it.lock_files_for(&mirrored)) {
+        for (path, text) in terraform.iter().flat_map(|project| project.lock_files_for(&mirrored)) {
             // One that a run has no copy of may belong to a module that it never uses.
             if let Err(error) = world.folder.rewrite(&path, &text) {
                 tracing::debug!("{} stays as it is: {error:#}", path.display());
             }
         }
 
-        world.gateway.vars().into_iter().for_each(|(name, digest)| vars.set(&name, digest));
+        for (name, digest) in world.gateway.vars().into_iter() {
+            vars.set(&name, digest);
+        }
         let mut webhook = None;
         if Vars::names_in(&serde_json::to_string(script)?).any(|name| name == WEBHOOK_URL) {
             vars.set(
@@ -146,7 +160,7 @@ impl Workload for Script {
         }
         let in_env = script.env.iter().flat_map(|(name, value)| secrets_in_setting(name, value));
         let written = script.command_lines().flat_map(|line| secrets_in(line)).chain(in_env);
-        let written = written.filter(|it| !it.contains("${{"));
+        let written = written.filter(|secret| !secret.contains("${{"));
         for secret in written.chain(self.secrets.secrets().map(Into::into)) {
             world.redactor.get_mut().likely_secret(&secret);
         }
@@ -173,7 +187,7 @@ impl Workload for Script {
         let mut performed = stage.run(run).await?;
         performed.record.heading = prepared.heading;
         performed.record.vars = stage.vars;
-        performed.unsupplied = self.ungiven.clone();
+        performed.unsupplied = self.unsupplied.clone();
         Ok(performed)
     }
 
@@ -187,12 +201,12 @@ impl Script {
         self.access.project.as_ref()
     }
 
-    /// The folder in which its steps start, if they are given a provider.
+    /// The directory in which its steps start, if they are given a provider.
     fn terraform_files(&self, folder: &Folder) -> Result<Option<Project>> {
         if !self.spec.tools.keys().any(|name| name.starts_with(provider::PREFIX)) {
             return Ok(None);
         }
-        let lines = Vec::from_iter(self.case.script.command_lines().cloned());
+        let lines: Vec<_> = self.case.script.command_lines().cloned().collect();
         Ok(Some(match &self.access.project {
             Some(project) => project.clone(),
             None => Project::read(&folder.work, &self.access.shared)?.used_by(&lines),

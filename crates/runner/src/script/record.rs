@@ -15,10 +15,10 @@ use shakedown_process::Output;
 use super::stage::Stage;
 use super::step::Done;
 
-const MOST_LINES: usize = 12;
-const LONGEST_LINE: usize = 500;
+const MAX_LINES: usize = 12;
+const MAX_LINE_LEN: usize = 500;
 /// Of a huge output, only the two ends can reach a snapshot, so only they are worth redacting.
-const MOST_LINES_READ: usize = 400;
+const MAX_LINES_READ: usize = 400;
 /// Takes the place of a command's own text under `hide-output`.
 const HIDDEN: &str = "[its output is in the logs]";
 
@@ -104,10 +104,15 @@ impl Stage<'_> {
 
 pub(super) fn ignored_errors(steps: &[Done], stage: &Stage<'_>) -> String {
     let redactor = stage.world.redactor();
-    let streams = steps.iter().filter(|it| it.output.succeeded()).map(|it| &*it.output.stderr);
+    let streams =
+        steps.iter().filter(|done| done.output.succeeded()).map(|done| &*done.output.stderr);
     // A secret may span lines, so it is hidden before any line is dropped.
-    let text = redactor.hide_secrets(&String::from_iter(streams.filter(|it| ERROR.is_match(it))));
-    excerpt(&Vec::from_iter(text.lines().filter(|it| ERROR.is_match(it))).join("\n"), &redactor)
+    let text =
+        redactor.hide_secrets(&streams.filter(|stream| ERROR.is_match(stream)).collect::<String>());
+    excerpt(
+        &text.lines().filter(|line| ERROR.is_match(line)).collect::<Vec<_>>().join("\n"),
+        &redactor,
+    )
 }
 
 /// Some tools, such as Ansible, write warnings to standard error and their failure to standard output.
@@ -121,18 +126,18 @@ pub(super) fn error_stream(Output { stdout, stderr, .. }: &Output) -> &str {
 pub(crate) fn excerpt(output: &str, redactor: &Redactor) -> String {
     let output = redactor.hide_secrets(output);
     let read = ends(
-        output.lines().map(|line| line.chars().take(4 * LONGEST_LINE).collect()).collect(),
-        MOST_LINES_READ,
+        output.lines().map(|line| line.chars().take(4 * MAX_LINE_LEN).collect()).collect(),
+        MAX_LINES_READ,
     );
     let text = redactor.redact(&read.join("\n"));
     let lines = text.lines().filter(|line| !line.trim().is_empty()).map(|line| {
-        match line.char_indices().nth(LONGEST_LINE) {
+        match line.char_indices().nth(MAX_LINE_LEN) {
             Some((end, _)) => format!("{}...", &line[..end]),
             None => line.trim().replace('\t', " "),
         }
     });
     let distinct: indexmap::IndexSet<_> = lines.collect();
-    ends(distinct.into_iter().collect(), MOST_LINES).join("\n")
+    ends(distinct.into_iter().collect(), MAX_LINES).join("\n")
 }
 
 fn ends(mut lines: Vec<String>, most: usize) -> Vec<String> {

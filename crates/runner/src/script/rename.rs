@@ -17,17 +17,17 @@ impl Script {
         let subject = Arc::make_mut(&mut script.case.script);
         let steps =
             subject.setup.iter_mut().chain(&mut subject.steps).chain(&mut subject.afterwards);
-        let of_steps = steps.flat_map(|it| {
-            let texts = it.run.iter_mut().chain(&mut it.sh).chain(&mut it.stdin);
-            texts.chain(it.env.values_mut()).chain(it.write.values_mut())
+        let of_steps = steps.flat_map(|step| {
+            let texts = step.run.iter_mut().chain(&mut step.sh).chain(&mut step.stdin);
+            texts.chain(step.env.values_mut()).chain(step.write.values_mut())
         });
         let maps = [&mut subject.vars, &mut subject.env, &mut subject.files, &mut script.case.vars];
         let mut has_changed = false;
-        for text in of_steps.chain(maps.into_iter().flat_map(|it| it.values_mut())) {
+        for text in of_steps.chain(maps.into_iter().flat_map(|map| map.values_mut())) {
             let new = rename(text, name);
             has_changed |= std::mem::replace(text, new) != *text;
         }
-        for (path, text) in self.project().iter().flat_map(|it| it.private_sources()) {
+        for (path, text) in self.project().iter().flat_map(|project| project.private_sources()) {
             let new = rename(text, name);
             if new != text {
                 script.patched.push((path, new));

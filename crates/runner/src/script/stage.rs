@@ -37,15 +37,16 @@ impl Stage<'_> {
 
     /// Returns whether the run may go on.
     pub async fn steps(&mut self, steps: &[Step]) -> Result<bool> {
-        let (world, script) = (self.world, self.script);
+        let world = self.world;
+        let script = self.script;
         let foreground_over = CancellationToken::new();
         let own = steps.iter().filter(|step| step.when.is_some()).map(|step| (None, step.clone()));
         let mut background = Vec::new();
         for (fault, step) in
             self.waiting.drain(..).map(|(fault, step)| (Some(fault), step)).chain(own)
         {
-            let (ready, over) =
-                (step::prepare(&step, script, world, &self.vars)?, &foreground_over);
+            let ready = step::prepare(&step, script, world, &self.vars)?;
+            let over = &foreground_over;
             background.push(async move {
                 let done = ready.run_when_due(world, over).await?;
                 let has_fired = |fault| {
@@ -53,7 +54,7 @@ impl Stage<'_> {
                         .journal()
                         .entries()
                         .iter()
-                        .any(|it| it.fault().is_some_and(|it| it.fault == fault))
+                        .any(|entry| entry.fault().is_some_and(|event| event.fault == fault))
                 };
                 if let Some(fault) = fault.filter(|fault| !done.is_unstarted && !has_fired(*fault))
                 {
@@ -62,7 +63,8 @@ impl Stage<'_> {
                 anyhow::Ok(done)
             });
         }
-        let (vars, done) = (&mut self.vars, &mut self.done);
+        let vars = &mut self.vars;
+        let done = &mut self.done;
         let foreground = async {
             let _over = foreground_over.drop_guard_ref();
             for step in steps.iter().filter(|step| step.when.is_none()) {

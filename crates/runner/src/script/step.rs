@@ -37,7 +37,7 @@ pub struct Done {
     pub output: Output,
     /// What a reader must know of how it ended, if anything.
     pub ended: Option<String>,
-    /// Its part of the journal. A background step has none of its own.
+    /// Its part of the request log. A background step has none of its own.
     pub entries: Range<usize>,
     /// Whether it is a background step whose entry never came.
     pub is_unstarted: bool,
@@ -81,7 +81,8 @@ pub fn prepare(step: &Step, script: &Subject, world: &World, vars: &Vars) -> Res
 pub(super) fn with_env(mut command: Command, env: &Values, vars: &Vars) -> Result<Command> {
     for (name, value) in env {
         let mut value = vars.fill(value)?;
-        if let Some(tools) = command.env.get(std::ffi::OsStr::new(name)).filter(|_| name == "PATH")
+        if name == "PATH"
+            && let Some(tools) = command.env.get(std::ffi::OsStr::new(name))
         {
             // The case's tools stay first.
             value = format!(
@@ -128,9 +129,9 @@ impl Ready {
         let (place, command) = match &self.work {
             Work::Run(place, command) => (*place, command),
             Work::Write(files) => {
-                files
-                    .iter()
-                    .try_for_each(|(path, text)| world.folder.write(path, text.as_bytes()))?;
+                for (path, text) in files.iter() {
+                    world.folder.write(path, text.as_bytes())?;
+                }
                 return Ok(self.done(nothing(), None, false));
             }
         };

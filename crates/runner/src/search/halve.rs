@@ -10,7 +10,8 @@ pub async fn halve<R, F: Future<Output = Result<R>>>(
     differ: impl Fn(&R, &R) -> bool,
     try_point: impl Fn(usize) -> F,
 ) -> Result<BTreeMap<usize, R>> {
-    let (mut next, mut tried) = (first, BTreeMap::new());
+    let mut next = first;
+    let mut tried = BTreeMap::new();
     while !next.is_empty() {
         for point in next {
             tried.insert(point, try_point(point).await?);

@@ -11,10 +11,12 @@ pub async fn scan<P, F: Future>(
     try_point: impl Fn(P) -> F,
 ) -> Vec<F::Output> {
     let mut waiting = points.into_iter().enumerate().peekable();
-    let (mut running, mut load, mut results) = (FuturesUnordered::new(), 0, Vec::new());
+    let mut running = FuturesUnordered::new();
+    let mut load = 0;
+    let mut results = Vec::new();
     loop {
         while let Some((position, point)) =
-            waiting.next_if(|(_, it)| load == 0 || load + weight(it) <= room)
+            waiting.next_if(|(_, item)| load == 0 || load + weight(item) <= room)
         {
             let weight = weight(&point);
             load += weight;
@@ -35,7 +37,8 @@ mod tests {
 
     #[tokio::test]
     async fn it_fills_the_room_and_no_more() {
-        let (load, most) = (Cell::new(0), Cell::new(0));
+        let load = Cell::new(0);
+        let most = Cell::new(0);
         let try_point = async |weight: usize| {
             load.update(|load| load + weight);
             most.update(|most| load.get().max(most));
@@ -43,7 +46,10 @@ mod tests {
             load.update(|load| load - weight);
             weight
         };
-        assert_eq!(super::scan(vec![1, 2, 3, 1], 3, |it| *it, try_point).await, [1, 2, 3, 1]);
+        assert_eq!(
+            super::scan(vec![1, 2, 3, 1], 3, |weight| *weight, try_point).await,
+            [1, 2, 3, 1]
+        );
         assert_eq!(most.get(), 3);
     }
 }

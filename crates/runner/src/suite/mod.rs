@@ -1,4 +1,4 @@
-//! Scenarios, from a folder or from the binary itself, and the cases that they expand to.
+//! Scenarios, from a directory or from the binary itself, and the cases that they expand to.
 
 mod origin;
 
@@ -24,7 +24,7 @@ use crate::result_without_run;
 /// Directories beside scenarios whose YAML is something else.
 const NOT_SCENARIOS: [&str; 3] = [fixture::FOLDER, snapshot::FOLDER, "target"];
 
-/// The file at the top of a folder of scenarios that holds the user's own requirements.
+/// The file at the top of a directory of scenarios that holds the user's own requirements.
 const REQUIREMENTS: &str = "shakedown-requirements.yaml";
 
 /// A case, and where its files are.
@@ -104,7 +104,7 @@ pub struct Suite {
 }
 
 impl Suite {
-    /// The scenarios at the top of each embedded folder.
+    /// The scenarios at the top of each embedded directory.
     pub fn embedded(folders: &[&'static Dir<'static>]) -> Result<Self, Vec<LoadError>> {
         let files = folders.iter().flat_map(|dir| dir.files().map(move |file| (file, dir)));
         let files = files.filter(|(file, _)| is_yaml(file.path()));
@@ -113,7 +113,7 @@ impl Suite {
         }))
     }
 
-    /// One scenario file, or all that are in and below a folder.
+    /// One scenario file, or all that are in and below a directory.
     pub fn read(path: &Path) -> Result<Self, Vec<LoadError>> {
         let fail = |message: String| vec![LoadError::new(path, message)];
         add_requirements(&if path.is_dir() {
@@ -149,7 +149,8 @@ impl Suite {
     fn parse(
         found: impl Iterator<Item = (PathBuf, std::io::Result<Vec<u8>>, Origin)>,
     ) -> Result<Self, Vec<LoadError>> {
-        let (mut files, mut errors) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut errors = Vec::new();
         for (path, bytes, origin) in found {
             let bytes = bytes
                 .map_err(|error| vec![LoadError::new(&path, format!("cannot read it: {error}"))]);
@@ -178,7 +179,8 @@ impl Suite {
 
     /// Every case, in the order of the files.
     pub fn cases(&self, overrides: &Overrides) -> Result<Vec<SuiteCase>, Vec<LoadError>> {
-        let (mut entries, mut owners) = (Vec::new(), HashMap::new());
+        let mut entries = Vec::new();
+        let mut owners = HashMap::new();
         for ScenarioFile { path, scenario, origin } in &self.files {
             let fail = |message| vec![LoadError::new(path, message)];
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -212,7 +214,8 @@ fn add_requirements(file: &Path) -> Result<(), Vec<LoadError>> {
     if !file.exists() {
         return Ok(());
     }
-    let (profile, _) = shakedown_scenario::read_file::<Profile>(file).map_err(|it| vec![it])?;
+    let (profile, _) =
+        shakedown_scenario::read_file::<Profile>(file).map_err(|error| vec![error])?;
     profile.add().map_err(|message| vec![LoadError::new(file, message)])
 }
 

@@ -15,7 +15,7 @@ use walkdir::WalkDir;
 pub enum Origin {
     /// In the binary itself.
     Embedded(&'static Dir<'static>),
-    /// In this folder.
+    /// In this directory.
     Folder(Arc<Path>),
 }
 
@@ -33,13 +33,13 @@ impl Origin {
         }
     }
 
-    /// The folder `name` in the nearest `fixtures` beside or above the scenario.
+    /// The directory `name` in the nearest `fixtures` beside or above the scenario.
     fn own_fixture(&self, name: &str) -> Option<PathBuf> {
         let Self::Folder(folder) = self else { return None };
         folder.ancestors().map(|above| above.join(FIXTURES).join(name)).find(|path| path.is_dir())
     }
 
-    /// The real path of what the scenario's `key` names, by its path from the scenario's own folder.
+    /// The real path of what the scenario's `key` names, by its path from the scenario's own directory.
     pub(crate) fn path_of(&self, key: &str, path: &str) -> Result<PathBuf> {
         let Self::Folder(own) = self else {
             anyhow::bail!("a built-in scenario can have no `{key}`")

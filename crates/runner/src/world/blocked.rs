@@ -1,4 +1,4 @@
-//! Puts into words what the seal has kept from a run, each with the next step.
+//! Puts into words what the sandbox has kept from a run, each with the next step.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,8 +14,8 @@ use shakedown_seal::{Destination, Report};
 
 use super::World;
 
-const MOST_LINES: usize = 5;
-const MOST_FILES_IN_A_FOLDER: usize = 200;
+const MAX_LINES: usize = 5;
+const MAX_FILES_IN_A_FOLDER: usize = 200;
 
 /// A server that a kubeconfig names.
 struct Server {
@@ -74,14 +74,15 @@ fn words(destination: &Destination) -> String {
 }
 
 impl World {
-    /// What the seal has kept its commands from reaching so far, in sentences that name the next step.
+    /// What the sandbox has kept its commands from reaching so far, in sentences that name the next step.
     pub fn blocked(&self) -> Vec<String> {
         let Blocked { certain, if_failed } = self.find_blocked();
         certain.into_iter().chain(if_failed).collect()
     }
 
     pub(crate) fn find_blocked(&self) -> Blocked {
-        let (mut blocked, output) = (Blocked::default(), self.output());
+        let mut blocked = Blocked::default();
+        let output = self.output();
         let Some(report) = self.folder.seal.as_ref().map(|seal| seal.report()) else {
             return blocked;
         };
@@ -97,11 +98,13 @@ impl World {
         // A client that obeys the proxy variables asks the gateway for a cluster that is not on loopback.
         let journal = self.journal.entries();
         let unknown = journal.iter().filter_map(Entry::registry);
-        let unknown = Vec::from_iter(unknown.filter(|it| it.answer == Answer::UnknownHost));
+        let unknown: Vec<_> =
+            unknown.filter(|request| request.answer == Answer::UnknownHost).collect();
         for server in &servers {
             let address = format!("{}:{}", server.host, server.port);
-            let is_told = report.attempts.iter().any(|it| server.is_at(&it.destination));
-            if unknown.iter().any(|it| it.host == address || it.host == server.host) {
+            let is_told = report.attempts.iter().any(|attempt| server.is_at(&attempt.destination));
+            if unknown.iter().any(|request| request.host == address || request.host == server.host)
+            {
                 blocked.certain.insert(server.words(&address));
             } else if !is_told && output.contains(&format!("\"{}/", server.url)) {
                 blocked.if_failed.insert(server.words(&address));
@@ -110,7 +113,7 @@ impl World {
         blocked.if_failed.extend(self.hidden_files(&output));
         let redactor = self.redactor();
         for lines in [&mut blocked.certain, &mut blocked.if_failed] {
-            *lines = lines.iter().take(MOST_LINES).map(|it| redactor.hide_secrets(it)).collect();
+            *lines = lines.iter().take(MAX_LINES).map(|line| redactor.hide_secrets(line)).collect();
         }
         blocked
     }
@@ -120,20 +123,26 @@ impl World {
         static SERVER: LazyLock<Regex> = LazyLock::new(|| {
             regex(r#"\bserver"?:\s*["']?((https?)://(\[[^\]]+\]|[\w.-]+)(?::(\d+))?)"#)
         });
-        let mut files = IndexSet::<_>::from_iter(report.named_files.iter().cloned());
+        let mut files: IndexSet<_> = report.named_files.iter().cloned().collect();
         files.extend(report.folders.iter().flat_map(|folder| self.files_near(folder)));
-        let tap = self.cluster.as_ref().map(|it| format!("https://{}", it.tap.address()));
+        let tap =
+            self.cluster.as_ref().map(|attached| format!("https://{}", attached.tap.address()));
         let mut servers = Vec::new();
         for file in files {
             let Some(text) = self.read(&file).filter(|text| is_kubeconfig(text)) else { continue };
             let kubeconfig = file.strip_prefix(&self.folder.work).unwrap_or(&file);
-            for found in SERVER.captures_iter(&text).filter(|it| Some(&it[1]) != tap.as_deref()) {
+            for found in
+                SERVER.captures_iter(&text).filter(|found| Some(&found[1]) != tap.as_deref())
+            {
                 let default = if &found[2] == "https" { 443 } else { 80 };
                 servers.push(Server {
                     kubeconfig: kubeconfig.into(),
                     url: found[1].into(),
                     host: found[3].to_lowercase(),
-                    port: found.get(4).and_then(|it| it.as_str().parse().ok()).unwrap_or(default),
+                    port: found
+                        .get(4)
+                        .and_then(|port| port.as_str().parse().ok())
+                        .unwrap_or(default),
                 });
             }
         }
@@ -147,8 +156,9 @@ impl World {
         static LIKELY: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)kube|conf|k3s|rke2"));
         let entries = self.folder.locate(folder).into_iter().flat_map(fs::read_dir).flatten();
         let mut files = Vec::new();
-        for entry in entries.flatten().take(MOST_FILES_IN_A_FOLDER) {
-            let (path, name) = (folder.join(entry.file_name()), entry.file_name());
+        for entry in entries.flatten().take(MAX_FILES_IN_A_FOLDER) {
+            let path = folder.join(entry.file_name());
+            let name = entry.file_name();
             let name = name.to_string_lossy();
             if name.ends_with(".tf") || name.ends_with(".tfvars") {
                 let code = self.read(&path).unwrap_or_default();
@@ -168,8 +178,8 @@ impl World {
     fn hidden_files(&self, output: &str) -> Vec<String> {
         static PATH: LazyLock<Regex> =
             LazyLock::new(|| regex(r#"(?:^|[\s"'‘])(/(?:tmp|var/tmp|run)/[^\s"'’:,;)]+)"#));
-        let named =
-            IndexSet::<_>::from_iter(PATH.captures_iter(output).map(|it| it.extract::<1>().1[0]));
+        let named: IndexSet<_> =
+            PATH.captures_iter(output).map(|found| found.extract::<1>().1[0]).collect();
         let is_hidden = |path: &&str| {
             let path = Path::new(path);
             path.exists()
@@ -182,6 +192,6 @@ impl World {
                 "It cannot see {path}, since each run has its own /tmp and /run. Move that, or allow it with `--share {path}`."
             )
         };
-        named.into_iter().take(MOST_FILES_IN_A_FOLDER).filter(is_hidden).map(words).collect()
+        named.into_iter().take(MAX_FILES_IN_A_FOLDER).filter(is_hidden).map(words).collect()
     }
 }

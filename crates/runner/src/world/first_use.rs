@@ -6,7 +6,7 @@ use shakedown_process::files_below;
 use super::Folder;
 
 const WANTED: &str = "wanted";
-/// A script may put a copy of its own further down its PATH. A snap cannot start in the seal.
+/// A script may put a copy of its own further down its PATH. A snap cannot start in the sandbox.
 const PLACEHOLDER: &str = r#"#!/bin/sh
 name=${0##*/} IFS=:
 for folder in $PATH; do

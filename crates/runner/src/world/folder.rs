@@ -1,4 +1,4 @@
-//! The private folder of one run, with its HOME, its work and its tools, and the seal around it.
+//! The private directory of one run, with its HOME, its work and its tools, and the sandbox around it.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -35,7 +35,7 @@ pub struct Folder {
     writable: Vec<PathBuf>,
     /// As a command sees it. The harness must go through [`Self::locate`], or it may find the user's original.
     pub work: PathBuf,
-    /// When its work folder was ready.
+    /// When its work directory was ready.
     made: SystemTime,
 }
 
@@ -52,7 +52,7 @@ impl Folder {
         shared.push(root.path().into());
         let spec = SealSpec {
             writable: shared.clone(),
-            project: project.as_ref().map(|it| it.root().into()),
+            project: project.as_ref().map(|project| project.root().into()),
             shared_ports,
         };
         let seal = match shakedown_seal::support().kind {
@@ -67,7 +67,9 @@ impl Folder {
             made: SystemTime::now(),
         };
         if let Some(project) = project {
-            project.surroundings().iter().try_for_each(|path| folder.show(path))?;
+            for path in project.surroundings().iter() {
+                folder.show(path)?;
+            }
             let has_overlay = folder.seal.as_ref().is_some_and(|seal| seal.has_overlay());
             let is_shared = project.shared().iter().any(|path| project.root().starts_with(path));
             folder.work = if !needs_copy && (is_shared || (has_overlay && project.suits_overlay()))
@@ -91,12 +93,12 @@ impl Folder {
         self.seal.as_ref().map_or_else(|| Ok(path.into()), |seal| seal.locate(path))
     }
 
-    /// Whether commands see the user's folder in its own place.
+    /// Whether commands see the user's directory in its own place.
     pub fn is_in_place(&self) -> bool {
         !self.work.starts_with(self.root())
     }
 
-    /// Where the harness finds the work folder.
+    /// Where the harness finds the work directory.
     pub fn work_outside(&self) -> Result<PathBuf> {
         if self.is_in_place() { self.locate(&self.work) } else { Ok(self.work.clone()) }
     }
@@ -122,7 +124,7 @@ impl Folder {
         })
     }
 
-    /// Where the harness finds a scenario's path: in the work folder, or with `~/` in HOME.
+    /// Where the harness finds a scenario's path: in the work directory, or with `~/` in HOME.
     pub fn resolve(&self, path: &str) -> Result<PathBuf> {
         self.locate(&self.as_seen(path))
     }
@@ -139,7 +141,7 @@ impl Folder {
     /// Whether the harness would write to the user's own files there. In a copy, a link can lead to those.
     fn is_users(&self, located: &Path) -> bool {
         let real = located.ancestors().skip(1).find_map(|above| above.canonicalize().ok());
-        let is_writable = |real: PathBuf| self.writable.iter().any(|it| real.starts_with(it));
+        let is_writable = |real: PathBuf| self.writable.iter().any(|path| real.starts_with(path));
         shakedown_seal::support().kind != SealKind::Namespaces && !real.is_some_and(is_writable)
     }
 
@@ -148,14 +150,16 @@ impl Folder {
             .map_or_else(|| self.work.join(path), |below| self.home().join(below))
     }
 
-    /// Up to `most` files that have been written in the work folder, by their paths from there.
+    /// Up to `most` files that have been written in the work directory, by their paths from there.
     pub fn written(&self, most: usize) -> Result<Vec<String>> {
         let files = match &self.seal {
             Some(seal) if self.is_in_place() => seal.written_files(most)?,
             _ if self.is_in_place() => Vec::new(),
             _ => {
                 let is_new = |file: &PathBuf| {
-                    file.metadata().and_then(|it| it.modified()).is_ok_and(|time| time > self.made)
+                    file.metadata()
+                        .and_then(|metadata| metadata.modified())
+                        .is_ok_and(|time| time > self.made)
                 };
                 files_below(&self.work)
                     .map(|file| self.work.join(file))
@@ -174,7 +178,7 @@ impl Folder {
     pub fn rewrite(&self, path: &Path, text: &str) -> Result<()> {
         let original = self.work.join(path);
         let is_shared =
-            self.is_in_place() && self.writable.iter().any(|it| original.starts_with(it));
+            self.is_in_place() && self.writable.iter().any(|path| original.starts_with(path));
         ensure!(!is_shared, "{} is shared, so a run has no copy of its own", path.display());
         let path = path.to_str().context("its name is not text")?;
         let mode = self.resolve(path)?.metadata()?.permissions();

@@ -1,4 +1,4 @@
-//! All that one run can touch: a cluster or a lab, a gateway, tools and a folder.
+//! All that one run can touch: a cluster or a lab, a gateway, tools and a directory.
 
 mod blocked;
 mod environment;

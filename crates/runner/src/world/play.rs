@@ -1,4 +1,4 @@
-//! Lets the stand-ins start sealed commands, and reach their servers.
+//! Lets the stand-ins start sandboxed commands, and reach their servers.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;

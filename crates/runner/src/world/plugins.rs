@@ -10,13 +10,13 @@ use super::Folder;
 
 /// The programs for which this user has plugins.
 pub fn programs() -> Vec<String> {
-    let with_plugins = TOOLS.plugins.iter().filter(|it| !installed(it).is_empty());
-    with_plugins.map(|it| it.program.clone()).collect()
+    let with_plugins = TOOLS.plugins.iter().filter(|plugins| !installed(plugins).is_empty());
+    with_plugins.map(|plugins| plugins.program.clone()).collect()
 }
 
 /// Each gets a link of its own, so that a command can still install and remove plugins.
 pub fn link(folder: &Folder, programs: &[String]) -> Result<()> {
-    for plugins in TOOLS.plugins.iter().filter(|it| programs.contains(&it.program)) {
+    for plugins in TOOLS.plugins.iter().filter(|plugins| programs.contains(&plugins.program)) {
         let own = folder.home().join(plugins.places.get("HOME").context("it has no place")?);
         fs::create_dir_all(&own)?;
         for plugin in installed(plugins) {
@@ -32,9 +32,12 @@ pub fn link(folder: &Folder, programs: &[String]) -> Result<()> {
 
 fn installed(plugins: &Plugins) -> Vec<PathBuf> {
     let folders = plugins.places.iter().find_map(|(variable, below)| {
-        let value = std::env::var_os(variable).filter(|it| !it.is_empty())?;
-        Some(Vec::from_iter(std::env::split_paths(&value).map(|it| it.join(below))))
+        let value = std::env::var_os(variable).filter(|value| !value.is_empty())?;
+        Some(std::env::split_paths(&value).map(|path| path.join(below)).collect::<Vec<_>>())
     });
     let entries = folders.into_iter().flatten().flat_map(fs::read_dir).flatten().flatten();
-    entries.flat_map(|it| std::path::absolute(it.path())).filter(|it| it.is_dir()).collect()
+    entries
+        .flat_map(|entry| std::path::absolute(entry.path()))
+        .filter(|path| path.is_dir())
+        .collect()
 }

@@ -36,7 +36,7 @@ pub struct WorldSpec {
     pub node_images: bool,
     /// Never use a cluster that another run has used.
     pub fresh: bool,
-    /// Files, folders and sockets of yours that commands use directly, and may change.
+    /// Files, directories and sockets of yours that commands use directly, and may change.
     pub shared: Vec<PathBuf>,
     /// Ports of your own loopback that commands may reach.
     pub shared_ports: Vec<u16>,
@@ -91,7 +91,7 @@ impl WorldSpec {
         )
         .await?;
         if let Some(launcher) =
-            provider(self.cluster).launcher().filter(|it| !self.tools.contains_key(*it))
+            provider(self.cluster).launcher().filter(|launcher| !self.tools.contains_key(*launcher))
         {
             tools.push(harness.toolbox().fetch_default(launcher).await?);
         }

@@ -51,7 +51,9 @@ impl World {
         let tools = spec.fetch_tools(harness).await?;
         let programs = spec.programs.iter().map(PathBuf::as_path);
         let needed = tools.iter().map(|tool| tool.path()).chain(programs);
-        needed.chain([harness.toolbox().cache_dir()]).try_for_each(|path| folder.show(path))?;
+        for path in needed.chain([harness.toolbox().cache_dir()]) {
+            folder.show(path)?;
+        }
         let of_tools = harness.toolbox().install(&tools, &spec.providers, folder.tools())?;
         let common = environment::common(&folder, of_tools);
         first_use::offer(&folder, &spec.offered_tools)?;
@@ -115,7 +117,7 @@ impl World {
         Ok(world)
     }
 
-    /// Lets the subject reach the gateway and the tap, and nothing else.
+    /// Lets the subject reach the gateway and the API proxy, and nothing else.
     fn open_seal(&self) -> Result<()> {
         let Some(seal) = &self.folder.seal else { return Ok(()) };
         let gateway = self.gateway.address().port();
@@ -137,7 +139,7 @@ impl World {
         Ok(())
     }
 
-    /// Leads the subject to the tap and the gateway, and names what would differ from run to run.
+    /// Leads the subject to the API proxy and the gateway, and names what would differ from run to run.
     async fn connect(&mut self, harness: &Harness, contexts: &[String]) -> Result<()> {
         self.lab().inspect(|lab| lab.route_gateway(self.gateway.address()));
         if let Some(Attached { cluster, tap, .. }) = &self.cluster {
@@ -158,13 +160,15 @@ impl World {
                 self.lab_env.extend(environment::kubeconfig(&file));
             }
         }
-        let (folder, redactor) = (&self.folder, self.redactor.get_mut());
+        let folder = &self.folder;
+        let redactor = self.redactor.get_mut();
         redactor.literal("HOME", &text(&folder.home()));
         redactor.literal("ROOT", &text(folder.root()));
         redactor.literal("CACHE", &text(harness.toolbox().cache_dir()));
-        match folder.is_in_place() {
-            true => redactor.folder("WORK", &text(&folder.work)),
-            false => redactor.literal("WORK", &text(&folder.work)),
+        if folder.is_in_place() {
+            redactor.folder("WORK", &text(&folder.work))
+        } else {
+            redactor.literal("WORK", &text(&folder.work))
         }
         Ok(())
     }

@@ -36,7 +36,7 @@ pub struct World {
     pub(super) lab_env: Values,
     pub(super) armed: tokio::sync::Mutex<Vec<Box<dyn Armed>>>,
     pub(super) signals: Signals,
-    /// Whether the journal tells of all that was done to the cluster.
+    /// Whether the request log tells of all that was done to the cluster.
     pub(super) may_reuse: AtomicBool,
     /// See [`super::WorldSpec::are_pods_inert`].
     pub(super) are_pods_inert: bool,
@@ -57,7 +57,7 @@ impl World {
         &self.journal
     }
 
-    /// The folder in which commands start.
+    /// The directory in which commands start.
     pub fn work_dir(&self) -> &Path {
         &self.folder.work
     }
@@ -67,12 +67,12 @@ impl World {
         self.folder.home().join(".kube/config")
     }
 
-    /// A client for the code under test: its requests are journalled, and meet the faults.
+    /// A client for the code under test: its requests are logged, and meet the faults.
     pub async fn client(&self) -> Result<kube::Client> {
         self.cluster.as_ref().context("this world has no cluster")?.tap.client().await
     }
 
-    /// A sealed process of this machine, with the world's tools, HOME, kubeconfig and gateway.
+    /// A sandboxed process of this machine, with the world's tools, HOME, kubeconfig and gateway.
     pub fn command(&self, program: &str) -> Command {
         self.command_in(Place::Host, program)
     }
@@ -82,14 +82,14 @@ impl World {
         self.arm_against(fault, &[]).await
     }
 
-    /// Like [`Self::arm`], with the journal of the `control` to judge waiting by.
+    /// Like [`Self::arm`], with the request log of the `control` to judge waiting by.
     pub(crate) async fn arm_against(&self, fault: &Fault, control: &[Entry]) -> Result<()> {
         self.settle().await?;
         let target = Target {
             control,
             journal: &self.journal,
             gateway: &self.gateway,
-            cluster: self.cluster.as_ref().map(|it| (&*it.cluster, &it.tap)),
+            cluster: self.cluster.as_ref().map(|attached| (&*attached.cluster, &attached.tap)),
             signals: &self.signals,
             home: &self.folder.home(),
             work: &self.folder.work_outside()?,
@@ -104,7 +104,9 @@ impl World {
         self.ensure_healthy().await?;
         self.quiesce().await?;
         self.gateway.lift();
-        self.cluster.iter().for_each(|it| it.tap.stop_intercepting());
+        if let Some(attached) = &self.cluster {
+            attached.tap.stop_intercepting();
+        }
         Ok(())
     }
 
@@ -145,26 +147,34 @@ impl World {
         if let Some(lab) = &self.bare_lab {
             lab.ensure_running().await?;
         }
-        self.armed.lock().await.iter().try_for_each(|armed| armed.ensure_healthy())?;
+        for armed in self.armed.lock().await.iter() {
+            armed.ensure_healthy()?;
+        }
         self.folder.ensure_room()?;
         self.gateway.ensure_healthy()
     }
 
     /// A copy of the redactor, with every secret that is known so far.
     pub(crate) fn redactor(&self) -> Redactor {
-        let (mut redactor, journal) = (self.redactor.lock().clone(), self.journal.entries());
-        self.simulation().iter().flat_map(|it| it.tokens()).for_each(|it| redactor.secret(&it));
+        let mut redactor = self.redactor.lock().clone();
+        let journal = self.journal.entries();
+        for token in self.simulation().iter().flat_map(|simulation| simulation.tokens()) {
+            redactor.secret(&token);
+        }
         let requests = || journal.iter().filter_map(Entry::api_of_anyone);
         // A value that is also an object's name is no secret in this cluster.
-        let names: HashSet<_> = requests().flat_map(|it| [&it.name, &it.namespace]).collect();
-        let sent: HashSet<_> = requests().flat_map(|it| &it.detail.secrets).collect();
-        sent.difference(&names).for_each(|value| redactor.likely_secret(value));
+        let names: HashSet<_> =
+            requests().flat_map(|request| [&request.name, &request.namespace]).collect();
+        let sent: HashSet<_> = requests().flat_map(|request| &request.detail.secrets).collect();
+        for value in sent.difference(&names) {
+            redactor.likely_secret(value);
+        }
         redactor
     }
 
     /// Runs while the harness keeps the subject waiting.
     pub(crate) fn added_time(&self) -> Stopwatch {
-        self.cluster.as_ref().map(|it| it.tap.added_time()).unwrap_or_default()
+        self.cluster.as_ref().map(|attached| attached.tap.added_time()).unwrap_or_default()
     }
 
     pub(crate) fn simulation(&self) -> Option<&shakedown_cluster::simulation::Simulation> {
@@ -190,7 +200,7 @@ impl World {
         self.transcript
             .lock()
             .iter()
-            .map(|(_, it)| format!("{}\n{}\n", it.stdout, it.stderr))
+            .map(|(_, output)| format!("{}\n{}\n", output.stdout, output.stderr))
             .collect()
     }
 
@@ -198,11 +208,15 @@ impl World {
         let mut redactor = self.redactor.lock();
         // A shell that traces its commands shows the values that a script works out.
         let traced = output.stderr.lines().filter(|line| line.starts_with('+'));
-        traced.flat_map(secrets_in).for_each(|secret| redactor.likely_secret(&secret));
+        for secret in traced.flat_map(secrets_in) {
+            redactor.likely_secret(&secret);
+        }
         // Tools print the settings that they were given, one on each line.
         let settings = [&output.stdout, &output.stderr].map(|text| secrets_in_lines(text));
         let settings = settings.iter().flatten().filter(|value| !is_plain(value));
-        settings.for_each(|secret| redactor.likely_secret(secret));
+        for secret in settings {
+            redactor.likely_secret(secret);
+        }
         self.transcript.lock().push((label.into(), output.clone()));
     }
 

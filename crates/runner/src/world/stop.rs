@@ -17,14 +17,16 @@ impl World {
         let may_reuse =
             self.may_reuse.load(Ordering::Relaxed) && self.ensure_healthy().await.is_ok();
         if let Some(Attached { blueprint, cluster, tap }) = self.cluster {
-            tap.simulation().inspect(|it| it.stop_playing());
+            tap.simulation().inspect(|simulation| simulation.stop_playing());
             drop(tap);
             let journal = self.journal.entries();
-            let written =
-                journal.iter().filter_map(Entry::api_of_anyone).filter(|it| it.is_write());
+            let written = journal
+                .iter()
+                .filter_map(Entry::api_of_anyone)
+                .filter(|request| request.is_write());
             let admission = written
-                .filter(|it| it.group == "admissionregistration.k8s.io")
-                .map(|it| it.resource.clone());
+                .filter(|request| request.group == "admissionregistration.k8s.io")
+                .map(|request| request.resource.clone());
             // Only the first node's images are put back.
             let can_rewind = cluster.node().is_none()
                 || blueprint.node_count() == 1 && can_undo(&journal, self.are_pods_inert);

@@ -1,4 +1,4 @@
-//! A control plane is outside the seal, and calls whatever port of loopback a webhook names.
+//! A control plane is outside the sandbox, and calls whatever port of loopback a webhook names.
 //! This lets it reach the command's own servers, and none of the user's.
 
 use std::sync::{Arc, LazyLock};
@@ -58,6 +58,6 @@ mod tests {
     #[case(br#"{"description": "such as https://localhost:9200"}"#, &[])]
     #[case(b"url: https://localhost.example.com", &[])]
     fn a_body_names(#[case] body: &[u8], #[case] ports: &[u16]) {
-        assert_eq!(Vec::from_iter(super::ports_in(body)), ports);
+        assert_eq!(super::ports_in(body).collect::<Vec<_>>(), ports);
     }
 }

@@ -23,23 +23,28 @@ impl Checker<'_> {
         start: Instant,
         checked: &mut Checked,
     ) -> Result<()> {
-        let (scope, interruption) =
-            (&self.request.sweep.clone().unwrap_or_default(), &self.harness.interruption);
+        let scope = &self.request.sweep.clone().unwrap_or_default();
+        let interruption = &self.harness.interruption;
         let all = interruption.run_until_cancelled(self.all_points(probes)).await;
         let all = match all.unwrap_or(Err(Conclusion::NotRun(Obstacle::Interrupted))) {
             Ok(all) => all,
             Err(conclusion) => {
-                checked.faults.extend(probes.iter().map(|it| self.without_run(it, &conclusion)));
+                checked
+                    .faults
+                    .extend(probes.iter().map(|probe| self.without_run(probe, &conclusion)));
                 return Ok(());
             }
         };
         let chosen = chosen(&all, scope)?;
-        let variants =
-            Vec::from_iter(chosen.iter().map(|it| self.variant_at(it, &probes[it.probe], scope)));
-        let (total, lanes, began) =
-            (chosen.len(), self.lanes(schedule, 2 * chosen.len()), Instant::now());
+        let variants: Vec<_> = chosen
+            .iter()
+            .map(|candidate| self.variant_at(candidate, &probes[candidate.probe], scope))
+            .collect();
+        let total = chosen.len();
+        let lanes = self.lanes(schedule, 2 * chosen.len());
+        let began = Instant::now();
         let time_left =
-            || scope.budget.map_or(Duration::MAX, |it| it.saturating_sub(start.elapsed()));
+            || scope.budget.map_or(Duration::MAX, |budget| budget.saturating_sub(start.elapsed()));
         let announce = |done: usize| {
             let each = match done {
                 0 => Duration::from_millis(2 * self.experiment.controls()[0].step_millis())
@@ -51,7 +56,7 @@ impl Checker<'_> {
         };
         announce(0);
         let mut tally = Tally::new(self, probes, scope);
-        let hear = |update| {
+        let on_update = |update| {
             if let Update::Judged(index, judgement, spent) = update {
                 announce(tally.add(chosen[index], &variants[index], *judgement, spent));
             }
@@ -60,7 +65,7 @@ impl Checker<'_> {
             Policy::Confirm,
             &variants,
             lanes,
-            hear,
+            on_update,
         ));
         // The points that it does not get to are counted as such.
         let _ = tokio::time::timeout(time_left(), judging).await;
@@ -105,17 +110,19 @@ impl Checker<'_> {
 }
 
 fn chosen<'a>(all: &'a [Candidate], scope: &Sweep) -> Result<Vec<&'a Candidate>> {
-    if let Some(unknown) = scope.points.iter().find(|id| all.iter().all(|it| it.id != **id)) {
+    if let Some(unknown) =
+        scope.points.iter().find(|id| all.iter().all(|candidate| candidate.id != **id))
+    {
         bail!(
             "the command has no point `{unknown}`; if it has changed, sweep again to get the new ids"
         );
     }
-    let is_wanted = |it: &&Candidate| match &scope.points[..] {
+    let is_wanted = |candidate: &&Candidate| match &scope.points[..] {
         [] => {
-            (it.is_typical || scope.is_exhaustive)
-                && scope.shard.is_none_or(|shard| shard.has(&it.id))
+            (candidate.is_typical || scope.is_exhaustive)
+                && scope.shard.is_none_or(|shard| shard.has(&candidate.id))
         }
-        ids => ids.contains(&it.id),
+        ids => ids.contains(&candidate.id),
     };
     Ok(all.iter().filter(is_wanted).collect())
 }

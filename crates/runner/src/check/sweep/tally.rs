@@ -73,7 +73,8 @@ impl<'a> Tally<'a> {
     }
 
     fn point(&self, candidate: &Candidate, judgement: &Judgement) -> Point {
-        let (probe, secrets) = (&self.probes[candidate.probe], &self.checker.script().secrets);
+        let probe = &self.probes[candidate.probe];
+        let secrets = &self.checker.script().secrets;
         let mut point = Point {
             id: candidate.id.clone(),
             request: secrets.hide_secrets(&candidate.request),
@@ -95,10 +96,9 @@ impl<'a> Tally<'a> {
             _ => point.doubt = judgement.reason(),
         }
         point.evidence = judgement.evidence();
-        let flags = self.scope.replay.iter().map(|it| secrets.hide_secrets(it));
-        let flags = Vec::from_iter(
-            flags.chain(["--fault", probe.name, "--point", &point.id].map(String::from)),
-        );
+        let flags = self.scope.replay.iter().map(|flag| secrets.hide_secrets(flag));
+        let flags: Vec<_> =
+            flags.chain(["--fault", probe.name, "--point", &point.id].map(String::from)).collect();
         let flags = shlex::try_join(flags.iter().map(String::as_str)).unwrap_or_default();
         point.replay = format!("{flags} -- {}", self.checker.request.title(secrets));
         point
@@ -114,19 +114,19 @@ impl<'a> Tally<'a> {
         let checker = self.checker;
         let mut reported = Vec::new();
         for (index, (probe, share)) in self.probes.iter().zip(self.shares).enumerate() {
-            let over_budget =
-                chosen.iter().filter(|it| it.probe == index).count() - share.points.len();
+            let over_budget = chosen.iter().filter(|candidate| candidate.probe == index).count()
+                - share.points.len();
             let swept = Swept::new(
                 share.points,
-                all.iter().filter(|it| it.probe == index).count(),
+                all.iter().filter(|candidate| candidate.probe == index).count(),
                 over_budget,
             );
-            let mut examples = Vec::from_iter(share.examples.into_values());
+            let mut examples: Vec<_> = share.examples.into_values().collect();
             examples.sort_by(|a, b| {
                 (a.point.cause.is_none(), a.point.rank())
                     .cmp(&(b.point.cause.is_none(), b.point.rank()))
             });
-            let results = Vec::from_iter(examples.iter().map(|it| it.result(checker)));
+            let results: Vec<_> = examples.iter().map(|example| example.result(checker)).collect();
             let mut result =
                 match sum_up(&swept, probe.applies_if, checker.harness.is_interrupted()) {
                     Some(conclusion) => checker.without_run(probe, &conclusion),
@@ -168,7 +168,7 @@ impl Example<'_> {
         let mut result = checker.result(self.probe, self.variant, &self.judgement);
         result.result.info.story.remedy.clone_from(&self.point.fix);
         let script = Arc::make_mut(&mut result.case.script);
-        // How far parallel requests have got when one is spoiled is chance, so a snapshot lists none.
+        // How far parallel requests have got when one is failed is chance, so a snapshot lists none.
         script.record = Some(Record { except: vec![Matcher("*".into())], ..Record::default() });
         if self.point.cause.is_some() && self.point.harm == Some(Harm::Recovers) {
             // Its outcome is that of a run that was allowed a second try.
@@ -186,5 +186,5 @@ fn advice(probe: &Probe<Fault>, judgement: &Judgement) -> Option<String> {
         failure_point: judgement.failure_point.as_ref()?,
         late: &[],
     };
-    probe.remedies(&failure).pop().map(|it| it.says)
+    probe.remedies(&failure).pop().map(|remedy| remedy.says)
 }

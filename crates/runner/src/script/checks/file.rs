@@ -49,6 +49,6 @@ pub fn absent(path: &str, folder: &Folder) -> CheckRecord {
     let exists = folder.resolve_entry(path).is_ok_and(|path| path.symlink_metadata().is_ok());
     CheckRecord {
         check: format!("there is no {path}"),
-        failed: Vec::from_iter(exists.then(|| "there is one".into())),
+        failed: exists.then(|| "there is one".into()).into_iter().collect::<Vec<_>>(),
     }
 }

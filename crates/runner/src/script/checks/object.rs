@@ -37,7 +37,7 @@ async fn candidates(like: &Value, api: &Api) -> Result<Vec<Value>> {
     let list = api.get(&path).await?.unwrap_or_default();
     let name = &like["metadata"]["name"];
     let mut found: Vec<_> = items(&list["items"])
-        .filter(|it| name.is_null() || it["metadata"]["name"] == *name)
+        .filter(|object| name.is_null() || object["metadata"]["name"] == *name)
         .cloned()
         .collect();
     // The items of a list of built-in objects don't say what they are.

@@ -15,8 +15,10 @@ fn named(name: Option<&String>) -> String {
 
 pub fn exit(ExitCheck { step, is }: &ExitCheck, done: &Done) -> CheckRecord {
     let ending = done.output.ending;
-    let failed =
-        Vec::from_iter((ending != Ending::Exited(*is)).then(|| format!("it ended with {ending}")));
+    let failed: Vec<_> = (ending != Ending::Exited(*is))
+        .then(|| format!("it ended with {ending}"))
+        .into_iter()
+        .collect();
     CheckRecord { check: format!("{} exits with {is}", named(step.as_ref())), failed }
 }
 
@@ -25,7 +27,8 @@ pub fn text(
     done: &Done,
 ) -> Result<CheckRecord> {
     let output = done.all_output();
-    let (mut wanted, mut failed) = (demands(has, lacks), unmet_in_text(has, lacks, &output));
+    let mut wanted = demands(has, lacks);
+    let mut failed = unmet_in_text(has, lacks, &output);
     if let Some(pattern) = matches {
         wanted.push(format!("matches `{pattern}`"));
         failed.extend(

@@ -20,10 +20,11 @@ pub async fn empty(check: &EmptyPlanCheck, stage: &mut Stage<'_>) -> Result<Chec
         failed.push("the step printed no plan; make it run `show -json PLAN`".into());
     }
     for resource in items(&plan["resource_changes"]) {
-        let (address, change) = (plain(&resource["address"]), &resource["change"]);
+        let address = plain(&resource["address"]);
+        let change = &resource["change"];
         let actions: Vec<_> = items(&change["actions"])
             .map(plain)
-            .filter(|it| it != "no-op" && it != "read")
+            .filter(|action| action != "no-op" && action != "read")
             .collect();
         let mut forcing: Vec<_> = items(&change["replace_paths"]).collect();
         forcing.sort_by_cached_key(ToString::to_string);
@@ -47,7 +48,8 @@ pub async fn empty(check: &EmptyPlanCheck, stage: &mut Stage<'_>) -> Result<Chec
 }
 
 fn value_at(change: &Value, side: &str, path: &Value) -> String {
-    let (mut value, mut sensitive) = (&change[side], &change[format!("{side}_sensitive")]);
+    let mut value = &change[side];
+    let mut sensitive = &change[format!("{side}_sensitive")];
     for part in items(path) {
         let below = |parent| descend(parent, part);
         value = below(value);
@@ -86,7 +88,7 @@ async fn is_one_image(
             output
                 .succeeded()
                 .then(|| output.stdout.trim().to_string())
-                .filter(|it| !it.is_empty()),
+                .filter(|text| !text.is_empty()),
         );
     }
     Ok(identities[0].is_some() && identities[0] == identities[1])

@@ -27,5 +27,5 @@ pub fn judge(stage: &Stage<'_>, first: usize) -> Result<Option<CheckRecord>> {
     };
     let words = says.map(|says| format!(", and says `{says}`")).unwrap_or_default();
     let check = format!("the subject refuses{words}");
-    Ok(Some(CheckRecord { check, failed: Vec::from_iter(failed) }))
+    Ok(Some(CheckRecord { check, failed: failed.into_iter().collect::<Vec<_>>() }))
 }
