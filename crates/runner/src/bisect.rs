@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use shakedown_model::results::CaseResult;
 
-use crate::experiment::Controls;
+use crate::engine::{Controls, search};
 use crate::suite::{Expected, SuiteCase};
-use crate::{Harness, Listener, News, search};
+use crate::{Harness, Listener, News};
 
 /// Two neighbouring versions with different verdicts.
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! Runs one case of a suite, and compares its outcome with its snapshot.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use shakedown_judge::{Conclusion, Obstacle, Policy};
@@ -10,12 +10,26 @@ use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{Baseline, CaseResult, Comparison};
 use shakedown_scenario::Case;
 
-use crate::experiment::{Controls, Experiment, Variant, result_without_run};
-use crate::script::Script;
-use crate::suite::{Expected, SuiteCase};
-use crate::{Harness, WorldSpec, plan, seal};
+use crate::engine::script::Script;
+use crate::engine::{Controls, Experiment, Variant, result_without_run, seconds};
+use crate::suite::{Expected, Origin, SuiteCase};
+use crate::world::{plan, seal};
+use crate::{Harness, WorldSpec};
 
 impl Harness {
+    /// Like [`Self::seal_problem_for`], but the built-in scenarios need no sandbox.
+    pub(crate) fn seal_problem_for_entry(&self, entry: &SuiteCase) -> Option<String> {
+        match entry.origin {
+            Origin::Embedded(_) => None,
+            Origin::Folder(_) => self.seal_problem_for(&entry.case),
+        }
+    }
+
+    /// Like [`Self::obstacle`], and also for the lack of a sandbox.
+    pub async fn obstacle_for(&self, entry: &SuiteCase) -> Option<String> {
+        self.obstacle(&entry.case).await.or(self.seal_problem_for_entry(entry))
+    }
+
     /// Runs a case `repeat` times and compares it with its snapshot. Nothing is written but logs.
     pub async fn run_case(&self, entry: &SuiteCase, repeat: usize) -> CaseResult {
         self.run_among(entry, repeat, &Controls::default(), &()).await
@@ -72,7 +86,7 @@ impl Harness {
     ) -> Result<CaseResult> {
         let case = &entry.case;
         let snapshot = entry.snapshot()?;
-        let script = Script::of_scenario(entry, spec)?;
+        let script = Script::of_scenario(case, &entry.origin, spec)?;
         let mut first = None;
         for round in 1.. {
             let mut experiment =
@@ -142,9 +156,4 @@ fn compare(entry: &SuiteCase, snapshot: Option<&str>, result: &mut CaseResult) {
     };
     result.snapshot = Some(comparison);
     result.expected = if comparison == Comparison::Match { None } else { expected };
-}
-
-/// Rounded, since a result file is no place for nanoseconds.
-pub(crate) fn seconds(time: Duration) -> f64 {
-    time.as_millis() as f64 / 1000.0
 }

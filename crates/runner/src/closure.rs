@@ -6,8 +6,8 @@ use shakedown_judge::{Heading, Policy, Record};
 use shakedown_model::journal::{Event, summary};
 use shakedown_model::outcome::{Outcome, RunRecord, StepRecord};
 
-use crate::experiment::{Experiment, Performed, RunSpec, Variant, Workload};
-use crate::script::excerpt;
+use crate::engine::script::excerpt;
+use crate::engine::{Experiment, Performed, RunSpec, Variant, Workload};
 use crate::{Ending, Harness, Output, World, WorldSpec};
 
 const STEP: &str = "the test's own code";

@@ -33,30 +33,19 @@ pub mod check;
 mod closure;
 #[doc(hidden)]
 pub mod conformance;
-mod experiment;
-mod harness;
-mod log_folder;
+mod engine;
 pub mod model;
-mod observe;
-mod plan;
-mod pool;
 mod schedule;
-mod script;
-mod seal;
-mod search;
 pub mod suite;
 mod world;
 
 pub use anyhow;
 // These are for the `shakedown` binary alone.
+pub use engine::Schedule;
 #[doc(hidden)]
-pub use experiment::result_without_run;
-pub use harness::{Harness, Settings};
+pub use engine::result_without_run;
 pub use include_dir;
 pub use kube;
-#[doc(hidden)]
-pub use plan::{info, lacks_own, needs_docker, program_for, unlocked};
-pub use schedule::Schedule;
 pub use shakedown_faults::settings::*;
 pub use shakedown_faults::{Delay, Fault, Release};
 pub use shakedown_model::cluster::{ClusterKind, Pods};
@@ -66,4 +55,7 @@ pub use shakedown_model::seal::SealKind;
 pub use shakedown_model::verdict::Verdict;
 pub use shakedown_process::{Command, Ending, Output};
 pub use shakedown_toolbox::Toolbox;
+pub use world::harness::{Harness, Settings};
+#[doc(hidden)]
+pub use world::plan::{info, lacks_own, needs_docker, program_for, unlocked};
 pub use world::{World, WorldSpec};

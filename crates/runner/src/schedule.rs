@@ -2,54 +2,18 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use shakedown_cluster::{Capabilities, provider};
-use shakedown_model::cluster::{ClusterKind, KUBERNETES};
+use shakedown_model::cluster::KUBERNETES;
 use shakedown_model::news::{Listener, News};
-use shakedown_process::platform::available_megabytes;
+
 use shakedown_report::Status;
 use shakedown_scenario::Case;
 
-use crate::experiment::Controls;
+use crate::engine::{Controls, search};
 use crate::suite::{Expected, SuiteCase};
-use crate::{Harness, plan, search};
+use crate::world::plan;
+use crate::{Harness, Schedule};
 
-/// A case mostly waits, so a core has room for several.
-const JOBS_PER_CORE: usize = 3;
-/// A control plane, with its subject.
-const MEGABYTES_PER_JOB: usize = 600;
 const FAILED_FAST: &str = "another case had failed, and --fail-fast was given";
-
-/// How to run many cases.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Schedule {
-    /// How many light cases may run at once. A lab counts as three, and a node as six.
-    pub jobs: usize,
-    /// How often to run each case.
-    pub repeat: usize,
-    /// Start no more cases once one has failed.
-    pub fail_fast: bool,
-}
-
-impl Default for Schedule {
-    fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let by_memory = available_megabytes().map_or(usize::MAX, |free| free / MEGABYTES_PER_JOB);
-        Self { jobs: (cores * JOBS_PER_CORE).min(by_memory).max(1), repeat: 1, fail_fast: false }
-    }
-}
-
-impl Schedule {
-    /// How many of its jobs a world of this kind takes.
-    pub(crate) fn weight(&self, cluster: ClusterKind) -> usize {
-        let weight = match provider(cluster).capabilities() {
-            Capabilities { pods: true, .. } => 2 * JOBS_PER_CORE,
-            Capabilities { docker: true, .. } => JOBS_PER_CORE,
-            _ => 1,
-        };
-        weight.min(self.jobs)
-    }
-}
 
 /// Cases that can use one cluster in turn have the same key.
 fn cluster_key(case: &Case) -> impl Ord + use<> {
@@ -73,7 +37,7 @@ impl Harness {
         let mut waiting: Vec<_> = entries.iter().collect();
         waiting.sort_by_cached_key(|entry| cluster_key(&entry.case));
         listener.hear(News::Planned(entries.len()));
-        let controls = &Controls::of(entries, self);
+        let controls = &Controls::of(entries.iter().map(|entry| &entry.case), self);
         let has_failed = &AtomicBool::new(false);
         let run = |entry: &SuiteCase| {
             let mut entry = entry.clone();

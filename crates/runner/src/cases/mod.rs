@@ -24,8 +24,10 @@ use shakedown_process::write_atomically;
 use tokio::runtime::Runtime;
 
 use self::server::{SERVER, load};
+use crate::Harness;
 use crate::suite::SuiteCase;
-use crate::{Harness, plan};
+use crate::world::harness::is_set;
+use crate::world::plan;
 
 /// The `main` of a test with `harness = false`, for the scenarios in `dir`.
 pub fn main(dir: impl AsRef<Path>) -> ExitCode {
@@ -37,10 +39,6 @@ pub fn main(dir: impl AsRef<Path>) -> ExitCode {
             ExitCode::FAILURE
         }
     }
-}
-
-pub(crate) fn is_set(name: &str) -> bool {
-    std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
 }
 
 fn trials(dir: &Path, arguments: &Arguments) -> Result<Vec<Trial>> {

@@ -5,8 +5,8 @@ use shakedown_model::outcome::Outcome;
 use shakedown_model::verdict::Verdict;
 use shakedown_model::version::order;
 
-use crate::plan;
 use crate::suite::SuiteCase;
+use crate::world::plan;
 
 /// One case of each scenario, and one more on each kind of cluster that no scenario has chosen.
 pub(super) fn one_per_scenario(entries: Vec<SuiteCase>) -> Vec<SuiteCase> {

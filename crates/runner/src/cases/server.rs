@@ -17,7 +17,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 
 use crate::Harness;
-use crate::experiment::Controls;
+use crate::engine::Controls;
 use crate::suite::{Suite, SuiteCase};
 
 pub(super) const SERVER: &str = "SHAKEDOWN_CASE_SERVER";
@@ -101,7 +101,7 @@ impl CaseServer<'_> {
         let mut folders = self.folders.lock();
         if !folders.contains_key(dir) {
             let entries = load(dir)?;
-            let controls = Controls::of(&entries, self.harness);
+            let controls = Controls::of(entries.iter().map(|entry| &entry.case), self.harness);
             folders.insert(dir.into(), Arc::new(LoadedSuite { entries, controls }));
         }
         Ok(folders[dir].clone())

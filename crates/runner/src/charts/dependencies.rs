@@ -8,7 +8,7 @@ use shakedown_model::cluster::ClusterKind;
 use shakedown_project::chart::{Chart, Ct, Dependency};
 use shakedown_registry::{Recordings, package_with};
 
-use crate::script::excerpt;
+use crate::engine::script::excerpt;
 use crate::{Harness, World, WorldSpec};
 
 const DEEPEST: usize = 8;

@@ -11,7 +11,8 @@ use shakedown_model::verdict::Verdict;
 
 use super::checker::Checker;
 use super::{Request, probes};
-use crate::{Harness, Schedule, search};
+use crate::engine::search;
+use crate::{Harness, Schedule};
 
 /// One of many requests, and what its results must say of where it comes from.
 #[derive(Clone, Debug)]

@@ -24,10 +24,11 @@ use shakedown_scenario::{Check, UnchangedCheck};
 
 use super::{FaultResult, Request};
 
-use crate::experiment::{Experiment, Variant, result_without_run};
-use crate::log_folder::LogFolder;
-use crate::script::Script;
-use crate::{Harness, WorldSpec, plan, seal};
+use crate::engine::script::Script;
+use crate::engine::{Experiment, Variant, result_without_run};
+use crate::world::log_folder::LogFolder;
+use crate::world::{plan, seal};
+use crate::{Harness, WorldSpec};
 
 pub(super) struct Checker<'a> {
     pub harness: &'a Harness,

@@ -13,9 +13,8 @@ use shakedown_registry::Recordings;
 use super::checker::Checker;
 use super::findings::Trial;
 use super::{Checked, Request, probes};
-use crate::case::seconds;
-use crate::experiment::{Experiment, Update, Variant};
-use crate::script::Script;
+use crate::engine::script::Script;
+use crate::engine::{Experiment, Update, Variant, seconds};
 use crate::{Harness, Schedule, WorldSpec};
 
 /// A second cluster is slow to start beside a run, and then slows that, so it must take over this many starts' worth of work.

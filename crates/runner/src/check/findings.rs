@@ -10,8 +10,8 @@ use super::Checked;
 use super::checker::Checker;
 use super::fix::MAX_TRIES;
 use super::hidden::KnownRace;
-use crate::experiment::Variant;
-use crate::script::Script;
+use crate::engine::Variant;
+use crate::engine::script::Script;
 
 /// One fault that has been judged.
 pub(super) struct Trial<'a> {

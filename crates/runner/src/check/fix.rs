@@ -12,8 +12,8 @@ use shakedown_project::script::Patch;
 use super::Request;
 use super::checker::Checker;
 use super::findings::Trial;
-use crate::experiment::Variant;
-use crate::script::Script;
+use crate::engine::Variant;
+use crate::engine::script::Script;
 
 /// Each try takes at least one whole run.
 pub(super) const MAX_TRIES: usize = 4;

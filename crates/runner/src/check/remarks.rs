@@ -16,8 +16,8 @@ use shakedown_model::verdict::Verdict;
 use super::Checked;
 use super::checker::Checker;
 
-use crate::script::excerpt;
-use crate::seal;
+use crate::engine::script::excerpt;
+use crate::world::seal;
 
 const SAW_NO_REQUEST: &str = "The test cluster saw no request at all, so nothing was tested.";
 const MAY_HAVE_STRAYED: &str = "With no seal, a command that names a kubeconfig or a server of its own may have gone to another cluster.";

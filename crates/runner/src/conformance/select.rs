@@ -9,8 +9,8 @@ use shakedown_model::verdict::Verdict;
 use shakedown_model::version::order;
 use shakedown_toolbox::Toolbox;
 
-use crate::plan;
 use crate::suite::SuiteCase;
+use crate::world::plan;
 
 /// Those of `entries` that test some requirement on `tool`.
 fn testing<'a>(

@@ -1,14 +1,12 @@
 //! Scenarios, from a directory or from the binary itself, and the cases that they expand to.
 
-mod origin;
-
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use include_dir::Dir;
-pub use origin::Origin;
+
 use shakedown_judge::{Conclusion, Obstacle};
 use shakedown_model::conformance::Profile;
 use shakedown_model::outcome::Outcome;
@@ -19,6 +17,7 @@ use shakedown_scenario::{Case, LARGEST_FILE, LoadError, Overrides, Scenario};
 use shakedown_toolbox::Toolbox;
 use walkdir::WalkDir;
 
+pub use crate::engine::script::Origin;
 use crate::result_without_run;
 
 /// Directories beside scenarios whose YAML is something else.

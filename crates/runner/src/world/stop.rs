@@ -9,7 +9,7 @@ use shakedown_model::journal::Entry;
 use super::state::Attached;
 use super::{World, text};
 use crate::Harness;
-use crate::pool::Used;
+use crate::world::pool::Used;
 
 impl World {
     /// Ends the world. Its cluster goes back to the harness if it can be made as good as new.

@@ -11,8 +11,8 @@ use super::tally::Tally;
 use crate::Schedule;
 use crate::check::checker::Checker;
 use crate::check::{Checked, Sweep};
-use crate::experiment::{Update, Variant};
-use crate::script::Script;
+use crate::engine::script::Script;
+use crate::engine::{Update, Variant};
 
 impl Checker<'_> {
     /// Adds a result for each of `probes`, and a finding for each cause. The budget counts from `start`.

@@ -13,11 +13,10 @@ use shakedown_model::journal::summary::Record;
 use shakedown_model::news::News;
 use shakedown_model::sweep::{Harm, Point, Swept};
 
-use crate::case::seconds;
 use crate::check::checker::Checker;
 use crate::check::{Checked, FaultResult, Sweep};
-use crate::experiment::Variant;
-use crate::script::Script;
+use crate::engine::script::Script;
+use crate::engine::{Variant, seconds};
 
 pub struct Tally<'a> {
     checker: &'a Checker<'a>,

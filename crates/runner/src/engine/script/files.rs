@@ -4,7 +4,7 @@ use anyhow::Result;
 use shakedown_model::vars::Vars;
 use shakedown_scenario::Subject;
 
-use crate::suite::Origin;
+use super::Origin;
 use crate::world::Folder;
 
 pub(super) fn lay_out(origin: &Origin, script: &Subject, folder: &mut Folder) -> Result<()> {

@@ -9,7 +9,7 @@ use shakedown_scenario::Check;
 
 use super::stage::Stage;
 use super::{checks, inspect, phases, record};
-use crate::experiment::{Performed, RunSpec};
+use crate::engine::{Performed, RunSpec};
 
 impl Stage<'_> {
     pub async fn run(&mut self, spec: RunSpec<'_>) -> Result<Performed> {

@@ -14,13 +14,13 @@ use shakedown_model::vars::Vars;
 use shakedown_project::{Inputs, Project};
 use shakedown_scenario::{Case, Check};
 
+use super::Origin;
 use super::course::settings;
 use super::files;
 use super::stage::Stage;
-use crate::experiment::{Performed, RunSpec, Workload};
-use crate::suite::{Origin, SuiteCase};
-use crate::world::{Access, Folder, text};
-use crate::{Harness, World, WorldSpec, plan};
+use crate::engine::{Performed, RunSpec, Workload};
+use crate::world::{Access, Folder, plan, text};
+use crate::{Harness, World, WorldSpec};
 
 const WEBHOOK_URL: &str = "webhook-url";
 
@@ -43,10 +43,7 @@ pub(crate) struct Script {
 }
 
 impl Script {
-    pub fn of_scenario(
-        SuiteCase { case, origin, .. }: &SuiteCase,
-        spec: WorldSpec,
-    ) -> Result<Self> {
+    pub fn of_scenario(case: &Case, origin: &Origin, spec: WorldSpec) -> Result<Self> {
         let shared = case.script.share.iter().map(|path| origin.path_of("share", path));
         let shared = shared.collect::<Result<Vec<_>>>()?;
         let lines: Vec<_> = case.script.command_lines().cloned().collect();

@@ -11,7 +11,7 @@ use shakedown_model::limits::PHASE_SETTLING;
 
 use super::record::error_stream;
 use super::stage::Stage;
-use crate::observe;
+use crate::world::observe;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 

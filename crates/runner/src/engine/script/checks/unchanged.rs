@@ -5,12 +5,12 @@ use shakedown_judge::inventory::{self, Difference, Inventory, Mismatch};
 use shakedown_model::outcome::CheckRecord;
 use shakedown_scenario::{Check, UnchangedCheck};
 
-use crate::observe;
-use crate::script::inspect;
-use crate::script::stage::Stage;
+use crate::engine::script::inspect;
+use crate::engine::script::stage::Stage;
+use crate::world::observe;
 
 /// The cluster as it is before the steps, if a check is to compare it.
-pub(in crate::script) async fn before(stage: &Stage<'_>) -> Result<Inventory> {
+pub(in crate::engine::script) async fn before(stage: &Stage<'_>) -> Result<Inventory> {
     if !stage.script.checks.iter().any(|check| matches!(check, Check::Unchanged(_))) {
         return Ok(Inventory::default());
     }

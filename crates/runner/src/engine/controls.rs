@@ -9,7 +9,7 @@ use shakedown_faults::Fault;
 use shakedown_judge::Record;
 use shakedown_scenario::{Case, Subject};
 
-use crate::{Harness, suite};
+use crate::Harness;
 
 /// A control and the path of its log. Locked while a case runs the control, so that the others wait for it.
 pub(crate) type Slot = Arc<tokio::sync::Mutex<Option<(Arc<Record>, PathBuf)>>>;
@@ -24,9 +24,9 @@ pub(crate) struct Controls {
 }
 
 impl Controls {
-    pub fn of(entries: &[suite::SuiteCase], harness: &Harness) -> Self {
+    pub fn of<'a>(cases: impl Iterator<Item = &'a Case>, harness: &Harness) -> Self {
         let mut alike: HashMap<_, Vec<_>> = HashMap::new();
-        for suite::SuiteCase { case, .. } in entries {
+        for case in cases {
             if !harness.settings.fresh && !case.script.faults.is_empty() {
                 alike.entry(without_faults(case)).or_default().push(&case.id);
             }

@@ -9,8 +9,8 @@ use shakedown_model::registry::Reference;
 use shakedown_model::step::Step;
 use shakedown_scenario::EmptyPlanCheck;
 
-use crate::script::stage::Stage;
-use crate::script::step;
+use crate::engine::script::stage::Stage;
+use crate::engine::script::step;
 
 pub async fn empty(check: &EmptyPlanCheck, stage: &mut Stage<'_>) -> Result<CheckRecord> {
     let printed = &stage.step(check.step.as_deref())?.output.stdout;

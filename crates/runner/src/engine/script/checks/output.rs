@@ -7,7 +7,7 @@ use shakedown_process::Ending;
 use shakedown_scenario::{ExitCheck, OutputCheck};
 
 use super::demands::{demands, unmet_in_text};
-use crate::script::step::Done;
+use crate::engine::script::step::Done;
 
 fn named(name: Option<&String>) -> String {
     name.map_or("the last step".into(), |name| format!("`{name}`"))

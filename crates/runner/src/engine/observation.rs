@@ -7,7 +7,8 @@ use shakedown_judge::{Ending, Record};
 use shakedown_model::standstill::Standstill;
 
 use super::{Performed, RunSpec};
-use crate::{World, observe};
+use crate::World;
+use crate::world::observe;
 
 const STOPPED: &str = "stopped in a wait that could not end";
 

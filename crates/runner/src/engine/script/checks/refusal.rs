@@ -5,7 +5,7 @@ use regex::Regex;
 use shakedown_model::outcome::CheckRecord;
 use shakedown_process::Ending;
 
-use crate::script::stage::Stage;
+use crate::engine::script::stage::Stage;
 
 /// Looks at the steps from number `first` on. `None` leaves the run to be judged as any other.
 pub fn judge(stage: &Stage<'_>, first: usize) -> Result<Option<CheckRecord>> {

@@ -5,6 +5,7 @@ mod checks;
 mod course;
 mod files;
 mod inspect;
+mod origin;
 mod phases;
 mod played;
 mod prepare;
@@ -13,5 +14,6 @@ mod rename;
 mod stage;
 mod step;
 
+pub use origin::Origin;
 pub(crate) use prepare::Script;
 pub(crate) use record::excerpt;

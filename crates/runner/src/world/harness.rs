@@ -12,8 +12,8 @@ use shakedown_toolbox::Toolbox;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use crate::log_folder::{self, LogFolder};
-use crate::pool::Pool;
+use crate::world::log_folder::{self, LogFolder};
+use crate::world::pool::Pool;
 
 const KEPT_FOR: Duration = Duration::from_secs(8 * 3600);
 
@@ -48,7 +48,7 @@ impl Harness {
     /// With the built-in lock, this user's cache and the default settings.
     /// `SHAKEDOWN_UNSEALED=1` sets [`Settings::unsealed`].
     pub fn open() -> Result<Self> {
-        let unsealed = crate::cases::is_set("SHAKEDOWN_UNSEALED");
+        let unsealed = is_set("SHAKEDOWN_UNSEALED");
         Ok(Self::new(Toolbox::open()?, Settings { unsealed, ..Settings::default() }))
     }
 
@@ -152,4 +152,9 @@ impl Harness {
     fn kept_worlds(&self) -> Vec<String> {
         self.kept.lock().clone()
     }
+}
+
+/// Whether the environment variable `name` is set to something other than `0`.
+pub(crate) fn is_set(name: &str) -> bool {
+    std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
 }

@@ -12,7 +12,8 @@ use shakedown_model::limits::WATCHDOG_TICK;
 use shakedown_model::standstill::Standstill;
 
 use super::RunSpec;
-use crate::{World, observe};
+use crate::World;
+use crate::world::observe;
 
 pub(super) struct Watchdog<'a> {
     world: &'a World,

@@ -1,5 +1,7 @@
 //! Turns a judgement into an outcome and a result.
 
+use std::time::Duration;
+
 use shakedown_faults::Fault;
 use shakedown_judge::messages::{self, Names};
 use shakedown_judge::{Conclusion, Heading, Judgement, Record};
@@ -86,4 +88,9 @@ fn timeline(Record { journal, redactor, .. }: &Record) -> Vec<Entry> {
         }
     }
     entries
+}
+
+/// Rounded, since a result file is no place for nanoseconds.
+pub(crate) fn seconds(time: Duration) -> f64 {
+    time.as_millis() as f64 / 1000.0
 }

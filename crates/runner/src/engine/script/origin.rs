@@ -20,7 +20,7 @@ pub enum Origin {
 }
 
 impl Origin {
-    pub(super) fn snapshot(&self, name: &str) -> Result<Option<String>> {
+    pub(crate) fn snapshot(&self, name: &str) -> Result<Option<String>> {
         let path = format!("{}/{name}{}", snapshot::FOLDER, snapshot::ACCEPTED);
         match self {
             Self::Embedded(dir) => {
@@ -48,7 +48,7 @@ impl Origin {
     }
 
     /// What to do about it, if there is no such fixture.
-    pub(super) fn lacks(&self, name: &str) -> Option<String> {
+    pub(crate) fn lacks(&self, name: &str) -> Option<String> {
         let is_missing =
             self.own_fixture(name).is_none() && shakedown_fixtures::files(name).is_empty();
         is_missing.then(|| {

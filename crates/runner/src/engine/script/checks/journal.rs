@@ -7,7 +7,7 @@ use shakedown_model::outcome::CheckRecord;
 use shakedown_scenario::JournalCheck;
 
 use super::demands::{demands, unmet};
-use crate::script::stage::Stage;
+use crate::engine::script::stage::Stage;
 
 pub fn entries(check: &JournalCheck, stage: &Stage<'_>) -> Result<CheckRecord> {
     let all = stage.world.journal().entries();

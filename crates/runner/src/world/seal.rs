@@ -6,7 +6,6 @@ use shakedown_scenario::Case;
 use shakedown_seal::{Support, support};
 
 use crate::Harness;
-use crate::suite::{Origin, SuiteCase};
 
 const HOW_TO_GET_NAMESPACES: &str = "on Ubuntu run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, \
     and start a container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`";
@@ -52,19 +51,6 @@ impl Harness {
     /// Like [`Self::seal_problem`], unless all the steps of `case` run in a lab.
     pub(crate) fn seal_problem_for(&self, case: &Case) -> Option<String> {
         if kind_for(case) == SealKind::None { self.seal_problem() } else { None }
-    }
-
-    /// Like [`Self::seal_problem_for`], but the built-in scenarios need no sandbox.
-    pub(crate) fn seal_problem_for_entry(&self, entry: &SuiteCase) -> Option<String> {
-        match entry.origin {
-            Origin::Embedded(_) => None,
-            Origin::Folder(_) => self.seal_problem_for(&entry.case),
-        }
-    }
-
-    /// Like [`Self::obstacle`], and also for the lack of a sandbox.
-    pub async fn obstacle_for(&self, entry: &SuiteCase) -> Option<String> {
-        self.obstacle(&entry.case).await.or(self.seal_problem_for_entry(entry))
     }
 }
 
