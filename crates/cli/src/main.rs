@@ -24,13 +24,13 @@ use std::process::ExitCode;
 use crate::commands::Cli;
 
 fn main() -> ExitCode {
-    let cli = Cli::from_arguments();
+    let (cli, matches) = Cli::from_arguments();
     logging::start(cli.verbose);
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
         Err(error) => return exit::Failure::Broken(error.into()).report(),
     };
-    let ended = runtime.block_on(cli.command.execute());
+    let ended = runtime.block_on(cli.command.execute(&matches));
     // An unpacking that was cut short is thrown away, so there is no need to wait for it.
     runtime.shutdown_background();
     ended.map_or_else(exit::Failure::report, Into::into)

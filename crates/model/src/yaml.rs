@@ -3,7 +3,11 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use serde_saphyr::Error as ReadError;
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 pub use serde_yaml::Error as WriteError;
+
+/// Helm has no such limit, but reading recurses.
+const MAX_GO_DEPTH: usize = 100;
 
 /// The options for reading all YAML: only `true` and `false` are booleans, and an error is one line.
 pub fn options() -> serde_saphyr::Options {
@@ -24,8 +28,31 @@ pub fn read_as_go_does<T: DeserializeOwned + Default>(text: &str) -> Result<T, R
     options.strict_booleans = false;
     options.legacy_octal_numbers = true;
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
-    let documents = serde_saphyr::from_multiple_with_options(text, options)?;
+    if let Some(budget) = &mut options.budget {
+        budget.enforce_alias_anchor_ratio = false;
+        budget.max_depth = MAX_GO_DEPTH;
+    }
+    let documents = serde_saphyr::from_multiple_with_options(&quote_overflows(text), options)?;
     Ok(documents.into_iter().next().unwrap_or_default())
+}
+
+/// Go reads a number that overflows a float, such as the commit hash `12e4567`, as a string.
+fn quote_overflows(text: &str) -> String {
+    let events = Parser::new_from_str(text).map_while(Result::ok);
+    let overflows = events.filter_map(|(event, span)| match event {
+        Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. }
+            if value.parse().is_ok_and(f64::is_infinite) =>
+        {
+            span.byte_range()
+        }
+        _ => None,
+    });
+    let mut quoted = text.to_owned();
+    for range in overflows.collect::<Vec<_>>().into_iter().rev() {
+        quoted.insert(range.end, '"');
+        quoted.insert(range.start, '"');
+    }
+    quoted
 }
 
 /// Reads every document of a file.

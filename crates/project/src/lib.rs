@@ -5,8 +5,10 @@
 pub mod chart;
 mod copy;
 pub mod fixture;
+pub mod git;
 mod inputs;
 mod list;
+mod paths;
 mod project;
 pub mod script;
 mod secrets;

@@ -62,7 +62,9 @@ impl Sources {
         words.iter().for_each(|word| search.follow(root, word));
         search.unread.push_front((root.into(), words.join("\n")));
         search.read_on();
-        search.list(root, 1);
+        // Helm reads only the charts that it is given, and a repository may have hundreds of others.
+        let is_helm = words.first().is_some_and(|program| program == "helm");
+        search.list(root, if is_helm { 0 } else { 1 });
         search.read_on();
         search.found
     }

@@ -8,7 +8,6 @@ mod gateway;
 mod online;
 mod storage;
 
-pub use content::package_with;
 pub use gateway::Gateway;
 pub use online::Recordings;
 pub use storage::Storage;

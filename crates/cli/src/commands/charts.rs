@@ -2,19 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use clap::Args;
-use shakedown_report::terminal;
-use shakedown_runner::charts::{Plan, Selection};
+use clap::builder::NonEmptyStringValueParser;
+
+use shakedown_runner::charts::{InstallOptions, Plan, Selection, package_served_charts};
 use shakedown_runner::check::{Project, Shard};
 
-use crate::batch::{self, Finished};
+use crate::batch::Batch;
 use crate::check_flags::CommonFlags;
-use crate::exit::{Exit, Failure, OrUsage, Result};
-use crate::interrupt::guarded;
+use crate::exit::{OrUsage, Result};
+
 use crate::known_failures::Coverage;
 use crate::output::{OutputFlags, Reporters};
-use crate::tool_flags::name_in;
-use crate::tool_flags::{ToolFlags, WorldFlags, open_toolbox};
+
+use crate::tool_flags::{ToolFlags, WorldFlags, name_in, open_toolbox};
 
 const EXAMPLES: &str = "Examples:
   shakedown charts
@@ -30,6 +32,15 @@ pub struct ChartsArgs {
     /// Only the charts that have changed since this commit and those that depend on them, each with an upgrade from there
     #[arg(long, value_name = "REF")]
     since: Option<String>,
+    /// Set a value of every chart, as in Helm
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// A values file for every chart, on top of each of its own
+    #[arg(long, short = 'f', value_name = "FILE")]
+    values: Vec<PathBuf>,
+    /// The namespace to install into [default: the one in ct.yaml, or else `default`]
+    #[arg(long, short, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    namespace: Option<String>,
     /// The versions of Helm
     #[arg(long, value_name = "VERSION", value_delimiter = ',')]
     helm: Vec<String>,
@@ -55,9 +66,9 @@ pub struct ChartsArgs {
 
 impl ChartsArgs {
     pub async fn execute(self) -> Result {
-        let selection =
-            Selection::new(&self.paths, self.ct.as_deref(), self.since.as_deref()).or_usage()?;
-        let (mut toolbox, mut versions) = (open_toolbox(Some(Path::new(".")))?, Vec::new());
+        let mut selection = Selection::new(&self.paths, self.ct.as_deref()).or_usage()?;
+        let mut toolbox = open_toolbox(Some(Path::new(".")))?;
+        let mut versions = Vec::new();
         for (label, flags) in self.tool_sets() {
             let tools;
             (toolbox, tools) = flags.apply(toolbox).await?;
@@ -65,54 +76,74 @@ impl ChartsArgs {
         }
         let template =
             self.common.request(Vec::new(), Project::read(Path::new("."), &[]).or_usage()?)?;
+        let mut plan = Plan { template, versions, install: self.install_options().or_usage()? };
+        if let Some(reference) = &self.since {
+            selection.retain_changed(reference, &plan.shared_inputs(&selection)).or_usage()?;
+        }
         let reporters = Reporters::default();
+        if let Some(warning) = selection.unused_settings() {
+            reporters.note(&warning);
+        }
         let harness = self.worlds.harness(reporters.watching(toolbox));
         let coverage = if self.common.faults.is_empty() {
             Coverage::AllJobs
         } else {
             Coverage::JobsOfChosenFaults
         };
-        let mut finished = None;
-        let work = async {
-            let jobs = Plan { template, versions }.jobs(&selection, &harness).await.or_usage()?;
-            if jobs.is_empty() {
+        let mut packages = None;
+        let jobs = async {
+            let served = &mut plan.template.registry;
+            packages =
+                package_served_charts(&harness, &plan.versions[0].1, served).await.or_usage()?;
+            let planned = plan.jobs(&selection, &harness).await.or_usage()?;
+            for note in &planned.notes {
+                reporters.note(note);
+            }
+            if planned.jobs.is_empty() {
                 reporters.note("No chart needs a check.");
             }
-            let share = (self.shard, self.worlds.schedule());
-            let known = |_: &str| (&self.common.known, coverage);
-            finished = Some(batch::run(&harness, jobs, share, known, &reporters).await?);
-            Ok::<_, Failure>(())
+            Ok(planned.jobs)
         };
-        let ended = guarded(&harness, &reporters, work).await?.transpose()?;
-        let Some(Finished { results, update }) = finished else { return Ok(Exit::Broken) };
-        self.output.emit(&results, || terminal::check(&results))?;
-        update?;
-        Ok(ended.map_or(Exit::Broken, |()| Exit::of_checks(&results)))
+        let batch = Batch {
+            harness: &harness,
+            reporters: &reporters,
+            output: &self.output,
+            shard: self.shard,
+            schedule: self.worlds.schedule(),
+        };
+        let (exit, _) = batch.run(jobs, |_| (&self.common.known, coverage)).await?;
+        Ok(exit)
     }
 
-    /// One for each version of Helm on each of the server, with the words that tell it from the others.
+    fn install_options(&self) -> anyhow::Result<InstallOptions> {
+        let real = |file: &PathBuf| {
+            file.canonicalize().with_context(|| format!("cannot read {}", file.display()))
+        };
+        Ok(InstallOptions {
+            set: self.set.clone(),
+            values: self.values.iter().map(real).collect::<anyhow::Result<_>>()?,
+            namespace: self.namespace.clone(),
+        })
+    }
+
+    /// Each combination of a version of Helm and a version of the server, with its label.
     fn tool_sets(&self) -> Vec<(String, ToolFlags)> {
         let (mut helms, others): (Vec<_>, Vec<_>) =
-            self.tools.iter().cloned().partition(|it| name_in(it) == "helm");
-        helms.extend(self.helm.iter().map(|it| format!("helm@{it}")));
+            self.tools.iter().cloned().partition(|tool| name_in(tool) == "helm");
+        helms.extend(self.helm.iter().map(|version| format!("helm@{version}")));
         let or_default = |list: &[String]| {
             if list.is_empty() { vec![None] } else { list.iter().cloned().map(Some).collect() }
         };
         let mut sets = Vec::new();
         for kubernetes in or_default(&self.kubernetes) {
             for helm in or_default(&helms) {
-                let parts = helm
+                let labels: Vec<_> = helm
                     .iter()
-                    .map(|it| it.replace('@', " "))
-                    .chain(kubernetes.iter().map(|it| format!("kubernetes {it}")));
-                let label = Vec::from_iter(parts).join(", ");
-                sets.push((
-                    label,
-                    ToolFlags {
-                        tools: others.iter().cloned().chain(helm).collect(),
-                        kubernetes: kubernetes.clone(),
-                    },
-                ));
+                    .map(|helm| helm.replace('@', " "))
+                    .chain(kubernetes.iter().map(|version| format!("kubernetes {version}")))
+                    .collect();
+                let tools = others.iter().cloned().chain(helm).collect();
+                sets.push((labels.join(", "), ToolFlags { tools, kubernetes: kubernetes.clone() }));
             }
         }
         sets

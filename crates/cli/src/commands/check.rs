@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{ArgMatches, Args};
 use shakedown_model::results::Results;
 use shakedown_model::verdict::Verdict;
 use shakedown_report::terminal;
+use shakedown_runner::charts::package_served_charts;
 use shakedown_runner::check::Shard;
 
-use crate::batch::{self, Finished};
+use crate::batch::Batch;
 use crate::check_flags::CheckFlags;
 use crate::config;
-use crate::exit::{Exit, Failure, OrUsage, Result};
+use crate::exit::{Exit, OrUsage, Result};
 use crate::interrupt::guarded;
 use crate::known_failures::Coverage;
 use crate::output::{OutputFlags, Reporters};
@@ -47,8 +48,9 @@ pub struct CheckArgs {
 }
 
 impl CheckArgs {
-    pub async fn execute(self) -> Result {
-        if self.command.is_empty() { self.check_all().await } else { self.check_one().await }
+    /// `matches` are those that these arguments were parsed from.
+    pub async fn execute(self, matches: &ArgMatches) -> Result {
+        if self.command.is_empty() { self.check_all(matches).await } else { self.check_one().await }
     }
 
     async fn check_one(self) -> Result {
@@ -69,7 +71,10 @@ impl CheckArgs {
         // The results are kept outside the work, so that an interruption of the saving loses none.
         let mut checked = None;
         let work = async {
-            let found = harness.check(&request, self.worlds.schedule(), &reporters).await;
+            let mut served = request.clone();
+            let packages = package_served_charts(&harness, &request.tools, &mut served.registry);
+            let _packages = packages.await.or_usage()?;
+            let found = harness.check(&served, self.worlds.schedule(), &reporters).await;
             let checked = checked.insert(found.or_usage()?);
             match &self.save {
                 Some(dir) if !harness.is_interrupted() => {
@@ -97,9 +102,9 @@ impl CheckArgs {
         Ok(ended.map_or(Exit::Broken, |()| Exit::of_checks(&results)))
     }
 
-    async fn check_all(self) -> Result {
+    async fn check_all(self, matches: &ArgMatches) -> Result {
         let mut toolbox = open_toolbox(Some(Path::new(".")))?;
-        let checks = config::read(self.flags.name.as_deref())?;
+        let checks = config::read(self.flags.name.as_deref(), matches)?;
         let mut jobs = Vec::new();
         for check in &checks {
             let tools;
@@ -115,21 +120,16 @@ impl CheckArgs {
                 (&check.flags.common.known, check.coverage)
             })
         };
-        let mut finished = None;
-        let work = async {
-            finished = Some(
-                batch::run(&harness, jobs, (self.shard, self.worlds.schedule()), known, &reporters)
-                    .await?,
-            );
-            Ok::<_, Failure>(())
+        let batch = Batch {
+            harness: &harness,
+            reporters: &reporters,
+            output: &self.output,
+            shard: self.shard,
+            schedule: self.worlds.schedule(),
         };
-        let ended = guarded(&harness, &reporters, work).await?.transpose()?;
-        let Some(Finished { results, update }) = finished else { return Ok(Exit::Broken) };
-        self.output.emit(&results, || terminal::check(&results))?;
-        update?;
+        let (exit, results) = batch.run(async { Ok(jobs) }, known).await?;
         let mut strict = checks.iter().filter(|it| it.flags.strict).flat_map(|it| &it.flags.name);
-        Ok(match Exit::of_checks(&results) {
-            _ if ended.is_none() => Exit::Broken,
+        Ok(match exit {
             Exit::AsExpected if strict.any(|it| is_untouched(&results, it)) => Exit::Broken,
             exit => exit,
         })

@@ -19,7 +19,7 @@ mod serve_cases;
 mod tools;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 use shakedown_scenario::Scenario;
 
@@ -46,17 +46,19 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// Exits if they are wrong.
-    pub fn from_arguments() -> Self {
+    /// Parses the process's arguments, and exits if they are wrong. Also returns the subcommand's raw matches.
+    pub fn from_arguments() -> (Self, ArgMatches) {
         let words = Vec::from_iter(std::env::args_os());
-        Self::try_parse_from(&words).unwrap_or_else(|mut error| {
+        let mut matches = Self::command().try_get_matches_from(&words).unwrap_or_else(|mut error| {
             let is_stray_word = matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(word)) if !word.starts_with('-'));
             if error.kind() == ErrorKind::UnknownArgument && is_stray_word && words.iter().any(|it| it == "check") {
                 let tip = "put `--` before your command, as in `shakedown check -- helm install app ./chart`";
                 error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
             }
             error.exit()
-        })
+        });
+        let cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        (cli, matches.remove_subcommand().unwrap_or_default().1)
     }
 }
 
@@ -108,9 +110,9 @@ pub enum Invocation {
 }
 
 impl Invocation {
-    pub async fn execute(self) -> Result {
+    pub async fn execute(self, matches: &ArgMatches) -> Result {
         match self {
-            Self::Check(command) => command.execute().await,
+            Self::Check(command) => command.execute(matches).await,
             Self::Charts(command) => command.execute().await,
             Self::Demo(command) => command.execute().await,
             Self::Run(command) => command.execute().await,

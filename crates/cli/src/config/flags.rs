@@ -1,7 +1,7 @@
 //! Turns the keys of a check into flags, and lays those of the command line over them.
 
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, CommandFactory, Parser};
+use clap::{Arg, ArgAction, ArgMatches, CommandFactory, Parser};
 use indexmap::IndexMap;
 use serde_json::Value;
 use shakedown_scenario::hint;
@@ -71,10 +71,9 @@ pub fn message(error: &clap::Error) -> String {
 
 impl Flags {
     /// Those that were typed after `check`, but for `--name`, which picks a check.
-    pub fn of_command_line() -> Self {
-        let all = Cli::command().get_matches();
+    pub fn of_command_line(matches: &ArgMatches) -> Self {
         let mut flags = Self::default();
-        let Some((_, matches)) = all.subcommand() else { return flags };
+
         for argument in arguments().iter().filter(|it| it.get_id() != "name") {
             let id = argument.get_id().as_str();
             if matches.value_source(id) == Some(ValueSource::CommandLine) {

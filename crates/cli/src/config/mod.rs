@@ -6,7 +6,7 @@ mod schema;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use clap::Parser;
+use clap::{ArgMatches, Parser};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
@@ -65,12 +65,12 @@ impl Check {
 }
 
 /// The checks in the current folder's file, or the one called `only`, under the flags of the command line.
-pub fn read(only: Option<&str>) -> Result<Vec<Check>> {
+pub fn read(only: Option<&str>, matches: &ArgMatches) -> Result<Vec<Check>> {
     let file = FILES.iter().map(Path::new).find(|it| it.exists()).ok_or_else(|| {
         Failure::usage("there is no shakedown.yaml here; write one, or name your installer, as in `shakedown check -- ./install.sh`")
     })?;
     let (File { version, checks: entries }, text) = read_file(file).map_err(|it| vec![it])?;
-    let reader = Reader { file, text, overrides: Flags::of_command_line() };
+    let reader = Reader { file, text, overrides: Flags::of_command_line(matches) };
     if version.value != VERSION {
         let message = format!(
             "this release reads version {VERSION}; upgrade Shakedown, or write `version: {VERSION}`"

@@ -1,19 +1,22 @@
-//! What a chart's folder says of the chart.
+//! Finds charts, and reads their metadata.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use ignore::WalkBuilder;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use shakedown_model::pattern::regex;
 use shakedown_model::yaml;
 use walkdir::WalkDir;
 
-use crate::read_text;
+use crate::paths::normalize;
+use crate::{git, read_text};
 
-const FILE: &str = "Chart.yaml";
-/// The values with which charts let one registry stand in for all others.
+pub(super) const METADATA: &str = "Chart.yaml";
+pub(super) const LOCK_FILES: [&str; 2] = ["Chart.lock", "requirements.lock"];
+/// The values with which charts override the registry of every image.
 const REGISTRY_VALUES: [&str; 7] = [
     "global.imageRegistry",
     "global.image.registry",
@@ -29,7 +32,7 @@ const MIRROR_CONSENT: &str = "global.security.allowInsecureImages";
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Chart {
-    /// Its real path.
+    /// The real path of the chart's directory.
     #[serde(skip)]
     pub dir: PathBuf,
     pub name: String,
@@ -40,44 +43,71 @@ pub struct Chart {
     dependencies: Option<Vec<Dependency>>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Dependency {
     pub name: String,
-    /// A range.
+    /// A version or a range.
     pub version: Option<String>,
     pub repository: Option<String>,
 }
 
+/// Whether a chart's `charts` directory has a dependency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vendored {
+    Yes,
+    No,
+    /// It has some version, and only Helm can tell whether that satisfies the range.
+    Maybe,
+}
+
 impl Chart {
     pub fn is_at(dir: &Path) -> bool {
-        dir.join(FILE).is_file()
+        dir.join(METADATA).is_file()
     }
 
-    /// A Chart.yaml that cannot be read gives a chart with its folder's name: Helm says best what is wrong with it.
+    /// If Chart.yaml is invalid, the chart is named after its directory, and Helm reports the error later.
     pub fn read(dir: &Path) -> Result<Self> {
         let dir = dir.canonicalize().with_context(|| format!("cannot read {}", dir.display()))?;
-        let mut chart: Self = document(&dir.join(FILE));
+        let mut chart = metadata(&dir.join(METADATA));
         if chart.name.is_empty() {
             chart.name = dir.file_name().unwrap_or_default().to_string_lossy().into();
         }
-        // A chart of the first format lists them in a file of their own.
+        // A chart with `apiVersion: v1` lists its dependencies in a separate file.
         chart.dependencies =
-            chart.dependencies.or(document::<Self>(&dir.join("requirements.yaml")).dependencies);
+            chart.dependencies.or_else(|| metadata(&dir.join("requirements.yaml")).dependencies);
         Ok(Self { dir, ..chart })
     }
 
-    /// Those at and below `top`, but for subcharts, hidden folders and what git ignores.
+    /// The charts at and below `top`, without subcharts and hidden directories.
+    ///
+    /// A chart that git ignores counts only if it is tracked, or is a direct child of `top`.
     pub fn all_below(top: &Path) -> Result<Vec<Self>> {
         let top = top.canonicalize().with_context(|| format!("cannot read {}", top.display()))?;
+        if Self::is_at(&top) {
+            return Ok(vec![Self::read(&top)?]);
+        }
         let mut walk = WalkBuilder::new(&top);
-        walk.sort_by_file_name(Ord::cmp).follow_links(true);
-        walk.filter_entry(|it| it.depth() == 0 || !it.path().parent().is_some_and(Self::is_at));
-        walk.build()
-            .flatten()
-            .filter(|it| Self::is_at(it.path()))
-            .map(|it| Self::read(it.path()))
-            .collect()
+        walk.follow_links(true);
+        walk.filter_entry(|entry| !entry.path().parent().is_some_and(Self::is_at));
+        let mut dirs: BTreeSet<_> = walk.build().flatten().map(|entry| entry.into_path()).collect();
+        dirs.extend(children(&top));
+        let tracked = git::tracked(&top, &format!("*/{METADATA}"));
+        dirs.extend(tracked.iter().filter_map(|file| Some(file.parent()?.into())));
+        let is_excluded = |dir: &Path| {
+            dir.ancestors().take_while(|ancestor| *ancestor != top).any(|ancestor| {
+                ancestor.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+                    || ancestor.parent().is_some_and(Self::is_at)
+            })
+        };
+        let charts = dirs.iter().filter(|dir| Self::is_at(dir) && !is_excluded(dir));
+        charts.map(|dir| Self::read(dir)).collect()
+    }
+
+    /// The charts that are direct children of `dir`, each with its path there, which may be a link.
+    pub fn children_of(dir: &Path) -> impl Iterator<Item = (PathBuf, Self)> + use<> {
+        let dirs = children(dir).filter(|dir| Self::is_at(dir));
+        dirs.filter_map(|dir| Self::read(&dir).ok().map(|chart| (dir, chart)))
     }
 
     pub fn is_library(&self) -> bool {
@@ -92,85 +122,97 @@ impl Chart {
         self.dependencies.as_deref().unwrap_or_default()
     }
 
-    /// Whether its `charts` folder has `dependency`.
-    pub fn vendors(&self, dependency: &Dependency) -> bool {
-        let package = regex(&format!(r"^{}-v?(\d.*)\.tgz$", regex::escape(&dependency.name)));
-        self.dir.join("charts").read_dir().into_iter().flatten().flatten().any(
-            |entry| match package.captures(&entry.file_name().to_string_lossy()) {
-                Some(found) => dependency.allows(&found[1]),
-                None => {
-                    Self::is_at(&entry.path())
-                        && Self::read(&entry.path()).is_ok_and(|it| it.name == dependency.name)
-                }
-            },
-        )
+    /// The directory that a `file://` dependency names, unless that is one of the chart's own subcharts.
+    pub fn source_of(&self, dependency: &Dependency) -> Option<PathBuf> {
+        let path = dependency.repository.as_ref()?.strip_prefix("file://")?;
+        let source = normalize(&self.dir.join(path));
+        (source.parent() != Some(&self.dir.join("charts"))).then_some(source)
     }
 
-    /// The folder that `dependency` names, or else the one of `others` that it would get once that is published.
-    pub fn source_of(&self, dependency: &Dependency, others: &[Self]) -> Option<Self> {
-        if let Some(path) = dependency.repository.as_ref().and_then(|it| it.strip_prefix("file://"))
-        {
-            return Self::read(&self.dir.join(path)).ok().filter(|it| Self::is_at(&it.dir));
+    /// The packages of `dependency` in the `charts` directory, each with its version.
+    pub fn packages_of(&self, dependency: &Dependency) -> Vec<(PathBuf, String)> {
+        let name = regex(&format!(r"^{}-(v?\d+(?:\..*)?)\.tgz$", regex::escape(&dependency.name)));
+        let package = |path: PathBuf| {
+            let version = name.captures(path.file_name()?.to_str()?)?[1].to_owned();
+            Some((path, version))
+        };
+        children(&self.dir.join("charts")).filter_map(package).collect()
+    }
+
+    pub fn vendored(&self, dependency: &Dependency) -> Vendored {
+        let subcharts = Self::children_of(&self.dir.join("charts")).map(|(_, chart)| chart);
+        let versions: Vec<_> = (subcharts.filter(|chart| chart.name == dependency.name))
+            .map(|chart| chart.version)
+            .chain(self.packages_of(dependency).into_iter().map(|(_, version)| version))
+            .collect();
+        let has = |wanted: &Dependency| {
+            let wanted = wanted.version.as_deref().unwrap_or_default().trim_start_matches('v');
+            let is_wanted = |version: &String| version.trim_start_matches('v') == wanted;
+            wanted.is_empty() || versions.iter().any(is_wanted)
+        };
+        let locks = LOCK_FILES.map(|name| metadata(&self.dir.join(name)));
+        // Helm locks a dependency that has no repository to its range, and not to a version.
+        let mut locked = locks.iter().flat_map(Self::dependencies).filter(|locked| {
+            locked.name == dependency.name && locked.remote_repository().is_some()
+        });
+        if versions.is_empty() || !locked.all(has) {
+            Vendored::No
+        } else if has(dependency) {
+            Vendored::Yes
+        } else {
+            Vendored::Maybe
         }
-        let fits = |it: &&Self| {
-            it.dir != self.dir && it.name == dependency.name && dependency.allows(&it.version)
-        };
-        others.iter().find(fits).cloned()
     }
 
-    /// The version of `dependency` in its lock file, or else the range.
-    pub fn wanted_version(&self, dependency: &Dependency) -> Option<String> {
-        let locks =
-            ["Chart.lock", "requirements.lock"].map(|it| document::<Self>(&self.dir.join(it)));
-        let locked =
-            locks.iter().flat_map(Self::dependencies).filter(|it| it.name == dependency.name);
-        let mut versions = locked.filter_map(|it| it.version.clone());
-        versions.find(|it| dependency.allows(it)).or(dependency.version.clone())
-    }
-
-    /// The names of its `ci/*-values.yaml`, from its folder.
+    /// The chart's `ci/*-values.yaml`, relative to its directory.
     pub fn values_files(&self) -> Vec<String> {
-        let entries = self.dir.join("ci").read_dir().into_iter().flatten().flatten();
-        let names = entries.filter_map(|it| it.file_name().into_string().ok());
-        let is_one = |it: &String| {
-            !it.starts_with('.') && (it.ends_with("-values.yaml") || it.ends_with("-values.yml"))
+        let is_values_file = |name: &&str| {
+            !name.starts_with('.')
+                && (name.ends_with("-values.yaml") || name.ends_with("-values.yml"))
         };
-        let mut files = Vec::from_iter(names.filter(is_one).map(|it| format!("ci/{it}")));
-        files.sort();
-        files
+        let relative = |path: PathBuf| {
+            Some(format!("ci/{}", path.file_name()?.to_str().filter(is_values_file)?))
+        };
+        children(&self.dir.join("ci")).filter_map(relative).collect()
     }
 
-    /// What `--set` must be given to have every image come from `mirror`. Empty if it has no value for that.
-    pub fn mirror_settings(&self, mirror: &str) -> Vec<String> {
-        let values: Value = document(&self.dir.join("values.yaml"));
-        let at = |key: &str| values.pointer(&format!("/{}", key.replace('.', "/")));
+    /// The `--set` values that make every image come from `mirror`. Empty if the chart has none.
+    pub fn mirror_settings(&self, mirror: &str) -> Result<Vec<String>> {
+        let Ok(bytes) = std::fs::read(self.dir.join("values.yaml")) else { return Ok(Vec::new()) };
+        let values: Value = yaml::read_as_go_does(&encoding_rs::UTF_8.decode(&bytes).0)?;
+        let value = |key: &str| values.pointer(&format!("/{}", key.replace('.', "/")));
         let keys = REGISTRY_VALUES
             .into_iter()
-            .filter(|key| at(key).is_some_and(|it| it.is_string() || it.is_null()));
-        let mut settings = Vec::from_iter(keys.map(|key| format!("{key}={mirror}")));
-        if !settings.is_empty() && at(MIRROR_CONSENT).is_some() {
+            .filter(|key| value(key).is_some_and(|value| value.is_string() || value.is_null()));
+        let mut settings: Vec<_> = keys.map(|key| format!("{key}={mirror}")).collect();
+        if !settings.is_empty() && value(MIRROR_CONSENT).is_some() {
             settings.push(format!("{MIRROR_CONSENT}=true"));
         }
-        settings
+        Ok(settings)
     }
 
     /// Whether `helm test` would run something.
     pub fn has_tests(&self) -> bool {
-        let hook = regex(r#"helm\.sh/hook["']?: *["']?test"#);
+        let hook = regex(r#"helm\.sh/hook["']?:[ "'\w,-]*\btest"#);
         let mut files = WalkDir::new(self.dir.join("templates")).into_iter().flatten();
-        files.any(|it| read_text(it.path()).is_some_and(|text| hook.is_match(&text)))
+        files.any(|file| read_text(file.path()).is_some_and(|text| hook.is_match(&text)))
     }
 }
 
 impl Dependency {
-    fn allows(&self, version: &str) -> bool {
-        let Some(range) = self.version.as_ref().filter(|it| *it != version) else { return true };
-        let range = nodejs_semver::Range::parse(range.replace(',', " "));
-        range.is_ok_and(|range| version.parse().is_ok_and(|it| range.satisfies(&it)))
+    /// The URL or the alias of its repository, if it has to be downloaded.
+    pub fn remote_repository(&self) -> Option<&str> {
+        self.repository.as_deref().filter(|url| !url.is_empty() && !url.starts_with("file://"))
     }
 }
 
-fn document<T: serde::de::DeserializeOwned + Default>(file: &Path) -> T {
+/// The entries of `dir`, sorted.
+fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = dir.read_dir().into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).collect::<BTreeSet<_>>().into_iter()
+}
+
+fn metadata(file: &Path) -> Chart {
     read_text(file).and_then(|text| yaml::read_as_go_does(&text).ok()).unwrap_or_default()
 }
 
@@ -180,15 +222,55 @@ mod tests {
 
     use super::*;
 
+    fn chart_with(files: &[(&str, &str)]) -> (tempfile::TempDir, Chart) {
+        let dir = tempfile::tempdir().unwrap();
+        for (path, text) in files {
+            shakedown_process::write_atomically(&dir.path().join(path), text).unwrap();
+        }
+        let chart = Chart::read(dir.path()).unwrap();
+        (dir, chart)
+    }
+
     #[rstest]
-    #[case("1.42.*", "1.42.3", true)]
-    #[case("2.x.x", "2.31.4", true)]
-    #[case("1.2.3", "1.2.4", false)]
-    #[case(">=1.0.0, <2.0.0", "2.0.0", false)]
-    #[case("~1.2 || ^3", "v3.1.0", true)]
-    #[case(">=0.0.0-0", "0.1.0", true)]
-    fn a_range_reads_as_in_helm(#[case] range: &str, #[case] version: &str, #[case] fits: bool) {
-        let dependency = Dependency { version: Some(range.into()), ..Dependency::default() };
-        assert_eq!(dependency.allows(version), fits);
+    #[case::exact("1.2.0", "", "charts/db-1.2.0.tgz", Vendored::Yes)]
+    #[case::unpacked("1.2.0", "", "charts/any/Chart.yaml", Vendored::Yes)]
+    #[case::range("1.x", "1.2.0", "charts/db-1.2.0.tgz", Vendored::Maybe)]
+    #[case::not_the_locked_version("1.x", "1.3.0", "charts/db-1.2.0.tgz", Vendored::No)]
+    #[case::another_chart("1.2.0", "", "charts/db-2fa-1.2.0.tgz", Vendored::No)]
+    fn vendored(
+        #[case] wanted: &str,
+        #[case] locked: &str,
+        #[case] file: &str,
+        #[case] expected: Vendored,
+    ) {
+        let list = |version| {
+            format!("dependencies: [{{name: db, version: '{version}', repository: 'oci://a'}}]")
+        };
+        let (_dir, chart) = chart_with(&[
+            (METADATA, &list(wanted)),
+            ("Chart.lock", &list(locked)),
+            (file, "{name: db, version: 1.2.0}"),
+        ]);
+        assert_eq!(chart.vendored(&chart.dependencies()[0]), expected);
+    }
+
+    #[rstest]
+    #[case::many_aliases((0..150).map(|n| format!("s{n}: *base\n")).collect())]
+    #[case::large(format!("text: {}", "x".repeat(2 << 20)))]
+    #[case::deep(format!("deep: {}1{}", "{a: ".repeat(70), "}".repeat(70)))]
+    #[case::tag_like_a_number("tag: 12e4567".into())]
+    fn the_mirror_value_is_found_in_any_file_that_helm_reads(#[case] rest: String) {
+        let values = format!("global: {{imageRegistry: ''}}\nbase: &base {{cpu: 1}}\n{rest}");
+        let (_dir, chart) = chart_with(&[("values.yaml", &values)]);
+        assert_eq!(chart.mirror_settings("m").unwrap(), ["global.imageRegistry=m"]);
+    }
+
+    #[rstest]
+    #[case("helm.sh/hook: test", true)]
+    #[case(r#""helm.sh/hook": "post-install, test""#, true)]
+    #[case("helm.sh/hook: post-install # not a test", false)]
+    fn test_hooks_are_found(#[case] annotation: &str, #[case] expected: bool) {
+        let (_dir, chart) = chart_with(&[("templates/a.yaml", annotation)]);
+        assert_eq!(chart.has_tests(), expected);
     }
 }

@@ -1,11 +1,11 @@
-//! Helm charts in a user's folder.
+//! Helm charts in a user's directory.
 
+mod changes;
 mod ct;
 mod folder;
-mod git;
 mod templates;
 
+pub use changes::{Change, Changes};
 pub use ct::Ct;
-pub use folder::{Chart, Dependency};
-pub use git::Base;
+pub use folder::{Chart, Dependency, Vendored};
 pub use templates::Templates;

@@ -1,4 +1,6 @@
-//! Helm charts, packaged without Helm so that they contain no timestamps.
+//! Packages the charts of scenarios, without Helm's timestamps, so that snapshots can hold their digests.
+//!
+//! The charts that a user serves with a flag are packaged by Helm, before they get here.
 
 use std::fs;
 use std::io::Read;
@@ -27,11 +29,6 @@ pub fn artifact(path: &Path) -> Result<Artifact> {
 
 /// The `.tgz` of a chart's directory, or the file itself if it is a package already.
 pub fn package(path: &Path) -> Result<Vec<u8>> {
-    package_with(path, &[])
-}
-
-/// Packages a chart with `more` files added, each with its path relative to the chart's directory.
-pub fn package_with(path: &Path, more: &[(String, std::sync::Arc<[u8]>)]) -> Result<Vec<u8>> {
     let read =
         |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
     if !path.is_dir() {
@@ -57,9 +54,7 @@ pub fn package_with(path: &Path, more: &[(String, std::sync::Arc<[u8]>)]) -> Res
             pack::append(&mut tar, member, bytes.len() as u64, &bytes[..])?;
         }
     }
-    for (file, bytes) in more {
-        pack::append(&mut tar, Path::new(name).join(file), bytes.len() as u64, &bytes[..])?;
-    }
+
     Ok(pack::gzip(&tar.into_inner()?))
 }
 

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 pub use artifact::{Artifact, Links, MANIFEST_TYPES};
 pub use blob::{Blob, MAX_DOCUMENT_SIZE, Slice, digest_of};
-pub use chart::package_with;
+
 use shakedown_model::registry::{
     FileSpec, FileUrl, ImageSpec, Reference, RegistrySpec, digest_variable,
 };

@@ -1,88 +1,131 @@
 //! Which charts to check.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
-use shakedown_project::chart::{Base, Chart, Ct};
+use shakedown_project::chart::{Change, Changes, Chart, Ct};
+use shakedown_project::git::Base;
 
-/// The charts that a user has asked for, and what lies around them.
+/// The charts to check, and their surroundings.
 pub struct Selection {
     pub(super) chosen: Vec<Chart>,
-    /// Every chart that one of those could depend on.
+    /// The chosen charts and their neighbours, among which a check's name must be unique.
     pub(super) all: Vec<Chart>,
     pub(super) ct: Ct,
-    pub(super) base: Option<Base>,
+    pub(super) changes: Option<Changes>,
+    /// The first directory that was searched.
+    top: PathBuf,
 }
 
 impl Selection {
-    /// The charts at and below `paths`. With `since`, only those that a change since that commit bears on.
-    pub fn new(
-        paths: &[PathBuf],
-        ct: Option<&std::path::Path>,
-        since: Option<&str>,
-    ) -> Result<Self> {
+    /// The charts at and below `paths`.
+    pub fn new(paths: &[PathBuf], ct: Option<&Path>) -> Result<Self> {
         let ct = Ct::read(ct)?;
-        let of_ct = Vec::from_iter(ct.folders().into_iter().filter(|it| it.exists()));
+        let configured = ct.directories();
         let here = [PathBuf::from(".")];
-        let tops = [paths, &of_ct, &here].into_iter().find(|it| !it.is_empty()).unwrap_or_default();
-        let (mut chosen, mut all) = (IndexMap::new(), IndexMap::new());
+        let tops = [paths, &configured].into_iter().find(|tops| !tops.is_empty()).unwrap_or(&here);
+        let mut chosen = IndexMap::new();
+        let mut all = IndexMap::new();
         for top in tops {
+            if let Some(file) = &ct.file {
+                ensure!(
+                    top.exists() || !paths.is_empty(),
+                    "{} lists `{}`, which does not exist; fix or remove that entry",
+                    file.display(),
+                    top.display()
+                );
+            }
             let found = Chart::all_below(top)?;
             ensure!(
                 !found.is_empty() || paths.is_empty(),
-                "{} has no Chart.yaml in or below it; name a chart's folder",
+                "{} has no Chart.yaml in or below it; name a chart's directory",
                 top.display()
             );
-            // A chart that is named by its own folder is wanted, whatever ct.yaml says.
+            // A chart that is named on the command line is checked, whatever ct.yaml says.
             let is_named = !paths.is_empty() && Chart::is_at(top);
-            let wanted =
-                found.iter().filter(|it| !it.is_library() && (is_named || !ct.excludes(it)));
-            chosen.extend(wanted.map(|it| (it.dir.clone(), it.clone())));
-            all.extend(found.into_iter().map(|it| (it.dir.clone(), it)));
+            for chart in found {
+                if chart.is_library() {
+                    log_skipped(&chart, "it is a library chart");
+                } else if !is_named && ct.excludes(&chart) {
+                    log_skipped(&chart, "ct.yaml excludes it");
+                } else {
+                    chosen.insert(chart.dir.clone(), chart.clone());
+                }
+                all.insert(chart.dir.clone(), chart);
+            }
         }
         ensure!(
             !all.is_empty(),
-            "there is no Chart.yaml in or below this folder; name the folder of your charts"
+            "there is no Chart.yaml in or below {}; name the directory of your charts",
+            if configured.is_empty() { "this directory" } else { "the directories of ct.yaml" }
         );
-        let holders =
-            indexmap::IndexSet::<_>::from_iter(chosen.keys().filter_map(|it| it.parent()));
-        let beside = holders
-            .into_iter()
-            .flat_map(|it| it.read_dir())
-            .flatten()
-            .flatten()
-            .map(|it| it.path());
-        let mut others =
-            Vec::from_iter(beside.filter(|it| Chart::is_at(it)).flat_map(|it| Chart::read(&it)));
-        others.extend(of_ct.iter().flat_map(|it| Chart::all_below(it)).flatten());
-        others.sort_by(|a, b| a.dir.cmp(&b.dir));
-        all.extend(others.into_iter().map(|it| (it.dir.clone(), it)));
 
-        let base = since.map(|it| Base::open(&all[0].dir, it)).transpose()?;
-        let mut this = Self { chosen: Vec::new(), all: all.into_values().collect(), ct, base };
-        let is_affected = |chart: &Chart| {
-            this.base
-                .as_ref()
-                .is_none_or(|base| this.with_sources(chart).iter().any(|it| base.has_changed(it)))
-        };
-        this.chosen = chosen.into_values().filter(is_affected).collect();
-        Ok(this)
-    }
-
-    /// `chart`, and each chart of the repository that goes into it.
-    pub(super) fn with_sources(&self, chart: &Chart) -> Vec<Chart> {
-        let (mut found, mut next) = (vec![chart.clone()], 0);
-        while let Some(chart) = found.get(next).cloned() {
-            for source in
-                chart.dependencies().iter().filter_map(|it| chart.source_of(it, &self.all))
-            {
-                if found.iter().all(|it| it.dir != source.dir) {
-                    found.push(source);
-                }
-            }
-            next += 1;
+        let parents: BTreeSet<_> = chosen.keys().filter_map(|dir| dir.parent()).collect();
+        let siblings = parents.into_iter().flat_map(Chart::children_of).map(|(_, chart)| chart);
+        let others = configured.iter().filter(|dir| !tops.contains(dir));
+        for chart in siblings.chain(others.flat_map(|dir| Chart::all_below(dir)).flatten()) {
+            all.insert(chart.dir.clone(), chart);
         }
-        found
+        Ok(Self {
+            chosen: chosen.into_values().collect(),
+            all: all.into_values().collect(),
+            top: tops[0].canonicalize()?,
+            ct,
+            changes: None,
+        })
     }
+
+    /// Keeps the charts that may differ from the merge base with `reference`.
+    ///
+    /// A change to one of the `shared` paths, which every check reads, keeps them all.
+    pub fn retain_changed(&mut self, reference: &str, shared: &[PathBuf]) -> Result<()> {
+        // The current directory comes first, since the charts' own may be in a submodule.
+        let base = match Base::open(".".as_ref(), reference) {
+            Ok(base) if self.top.starts_with(base.top()) => base,
+            _ => Base::open(&self.top, reference)?,
+        };
+        let changes = Changes::new(base);
+        let mut shared = shared.iter().chain(&self.ct.file);
+        if let Some(path) = shared.find(|path| changes.of_path(path).is_some()) {
+            tracing::info!("checking every chart: {} has changed", path.display());
+        } else {
+            self.chosen.retain(|chart| {
+                let reason = match changes.of_chart(chart) {
+                    Some(Change::Changed(path)) => format!("{} has changed", path.display()),
+                    Some(Change::Untracked(path)) => {
+                        format!("git does not track {}", path.display())
+                    }
+                    None => {
+                        let inputs = "its files, their link targets and its file:// dependencies";
+                        log_skipped(chart, &format!("{inputs} are unchanged since {reference}"));
+                        return false;
+                    }
+                };
+                tracing::info!("checking {}: {reason}", chart.dir.display());
+                true
+            });
+        }
+        self.changes = Some(changes);
+        Ok(())
+    }
+
+    /// A warning that names the settings of chart-testing that have no effect here.
+    pub fn unused_settings(&self) -> Option<String> {
+        let mut unused: Vec<_> = self.ct.unused_keys().map(String::from).collect();
+        if self.ct.upgrade == Some(true) && self.changes.is_none() {
+            unused.push("upgrade (it needs --since)".into());
+        }
+        let variables = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        unused.extend(variables.filter(|name| name.starts_with("CT_")));
+        if unused.is_empty() {
+            return None;
+        }
+        Some(format!("These settings of chart-testing have no effect here: {}.", unused.join(", ")))
+    }
+}
+
+fn log_skipped(chart: &Chart, reason: &str) {
+    tracing::info!("skipping {}: {reason}", chart.dir.display());
 }

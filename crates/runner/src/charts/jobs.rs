@@ -1,6 +1,5 @@
 //! The checks of one chart: one for each values file and each combination of versions.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,225 +8,386 @@ use shakedown_faults::Fault;
 use shakedown_model::scalar::Values;
 use shakedown_model::shell;
 use shakedown_project::Project;
-use shakedown_project::chart::Chart;
+use shakedown_project::chart::{Chart, Ct};
 use shakedown_project::script::path_between;
 use shakedown_registry::Recordings;
 
 use super::Selection;
-use super::dependencies::{Packages, Resolver};
-use crate::Harness;
+use super::dependencies::Builder;
+use super::helm::Files;
+use super::upgrade::{self, OldChart, Upgrade};
 use crate::check::{Job, Request};
+use crate::{Harness, WorldSpec};
 
 const MIRROR: &str = "mirror.example.com";
-/// Where a run finds a chart as it was, and its values files.
-const OLD: &str = ".shakedown-old";
-const LONGEST_RELEASE_NAME: usize = 40;
+/// Outside the project, which may be the chart's own directory.
+const OLD_CHART: &str = "~/old-chart";
+const MAX_RELEASE_NAME_LEN: usize = 40;
 const HAS_TESTS: &str = "`helm test` was not run, since a simulated Pod would pass any test. Run it with `shakedown check --cluster kind`.";
 
 /// How to check each chart.
 pub struct Plan {
     /// What all requests have in common. Its command and its tools are replaced.
     pub template: Request,
-    /// Each set of tools, with the words that tell it from the others.
+    /// Each set of tools, with its label. The first set builds the dependencies.
     pub versions: Vec<(String, Values)>,
+    pub install: InstallOptions,
 }
 
-/// A chart as it was at the commit of `--since`.
-struct OldChart {
-    chart: Chart,
-    package: Arc<[u8]>,
+/// The flags that are passed on to Helm.
+pub struct InstallOptions {
+    pub set: Vec<String>,
+    /// Real paths.
+    pub values: Vec<PathBuf>,
+    pub namespace: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Planned {
+    /// The checks of every chosen chart, in a fixed order.
+    pub jobs: Vec<Job>,
+    /// What was not tested of the charts that have no check to report it.
+    pub notes: Vec<String>,
 }
 
 /// One chart, ready to be installed.
 struct Subject<'a> {
+    plan: &'a Plan,
+    ct: &'a Ct,
     chart: &'a Chart,
     name: String,
     project: Project,
-    /// Its path from the project's folder.
+    /// The chart's directory, relative to the project.
     path: PathBuf,
-    /// The error is why it cannot be installed.
-    packages: Result<Packages, String>,
+    dependencies: Result<Files, String>,
+    mirror_settings: Vec<String>,
     old: Option<OldChart>,
     not_tested: Vec<String>,
 }
 
 impl Plan {
-    /// The checks of every chosen chart, in a fixed order.
-    pub async fn jobs(&self, selection: &Selection, harness: &Harness) -> Result<Vec<Job>> {
-        let Request { online, record, project: here, .. } = &self.template;
+    /// The paths outside the charts that every check reads.
+    pub fn shared_inputs(&self, selection: &Selection) -> Vec<PathBuf> {
+        let Request { setup, registry, .. } = &self.template;
+        let args = [selection.ct.helm_args(), selection.ct.set_args()].concat();
+        let words = args.iter().chain(setup).flat_map(|arg| arg.split([' ', '\n', '=', ',', ';']));
+        let words = words.map(|word| word.trim_matches(['"', '\'']));
+        let named = words.filter(|word| word.contains('/') || Path::new(word).is_file());
+        let served = (registry.charts.iter().map(|chart| &chart.from))
+            .chain(registry.helm_repos.iter().map(|chart| &chart.from))
+            .chain(registry.files.iter().flat_map(|file| &file.from));
+        let mut paths = self.install.values.clone();
+        paths.extend(named.chain(served.map(String::as_str)).map(PathBuf::from));
+        paths.push(shakedown_toolbox::LOCK_FILE.into());
+        paths
+    }
+
+    pub async fn jobs(&self, selection: &Selection, harness: &Harness) -> Result<Planned> {
+        let Request { online, record, registry, .. } = &self.template;
         let recordings = match (online, record) {
             (None, None) => None,
             _ => Some(Arc::new(Recordings::open(record.as_deref(), online.as_deref())?)),
         };
-        let mut resolver =
-            Resolver { harness, ct: &selection.ct, recordings, pulled: HashMap::new() };
-        let old_charts = selection
-            .base
-            .as_ref()
-            .map(|it| it.charts(&selection.all))
-            .transpose()?
-            .unwrap_or_default();
-        let mut jobs = Vec::new();
+        let gateway = WorldSpec { recordings, registry: registry.clone(), ..WorldSpec::default() };
+        let builder = Builder { harness, ct: &selection.ct, tools: &self.versions[0].1, gateway };
+        let mut planned = Planned::default();
         for chart in &selection.chosen {
-            let root = chart.dir.parent().filter(|_| !chart.dir.starts_with(here.root()));
-            let project = root.map_or(Ok(here.clone()), |it| Project::read(it, &[]))?;
-            let is_unique = selection.all.iter().filter(|it| it.name == chart.name).count() == 1;
-            let mut subject = Subject {
-                chart,
-                name: if is_unique {
-                    chart.name.clone()
-                } else {
-                    path_between(here.root(), &chart.dir).display().to_string()
-                },
-                path: Path::new(".").join(chart.dir.strip_prefix(project.root())?),
-                project,
-                packages: resolver
-                    .missing(chart, &selection.all, 0)
-                    .await
-                    .map_err(|it| format!("{it:#}")),
-                old: None,
-                not_tested: Vec::from_iter(chart.has_tests().then(|| HAS_TESTS.into())),
-            };
-            let place = selection.base.as_ref().and_then(|it| it.old_place(chart));
-            if let Some(old) =
-                old_charts.iter().find(|it| Some(&it.dir) == place.as_ref() && !it.is_library())
-            {
-                match resolver.whole(old, &old_charts, 0).await {
-                    Ok(package) => subject.old = Some(OldChart { chart: old.clone(), package }),
-                    Err(error) => subject
-                        .not_tested
-                        .push(format!("No upgrade was tried, since the old {error:#}")),
-                }
+            let subject = self.subject(chart, selection, &builder).await?;
+            let jobs = subject.jobs()?;
+            if jobs.is_empty() {
+                let notes = subject.not_tested.iter().filter(|note| *note != HAS_TESTS);
+                planned.notes.extend(notes.map(|note| format!("{}: {note}", subject.name)));
             }
-            let files = Vec::from_iter(chart.values_files().into_iter().map(Some));
-            for values in files.iter().chain(files.is_empty().then_some(&None)) {
-                for versions in &self.versions {
-                    jobs.extend(self.jobs_with(&subject, values.as_deref(), versions)?);
-                }
-            }
+            planned.jobs.extend(jobs);
         }
-        Ok(jobs)
+        Ok(planned)
     }
 
-    /// One with the chart's own images, and one with a mirror if it has a value for that.
-    fn jobs_with(
-        &self,
-        subject: &Subject<'_>,
-        values: Option<&str>,
-        (versions, tools): &(String, Values),
-    ) -> Result<Vec<Job>> {
-        let setting = |more: &str| {
-            let parts = [values.unwrap_or("its defaults"), versions, more];
-            Some(Vec::from_iter(parts.into_iter().filter(|it| !it.is_empty())).join(", "))
+    async fn subject<'a>(
+        &'a self,
+        chart: &'a Chart,
+        selection: &'a Selection,
+        builder: &Builder<'_>,
+    ) -> Result<Subject<'a>> {
+        let here = &self.template.project;
+        let project = match chart.dir.parent() {
+            Some(parent) if !chart.dir.starts_with(here.root()) => Project::read(parent, &[])?,
+            _ => here.clone(),
         };
-        let probes = Fault::probes();
-        let flag_of =
-            |name: &String| probes.iter().find(|it| it.name == name).and_then(|it| it.flag);
-        let has = |flag| {
-            self.template.faults.is_empty()
-                || self.template.faults.iter().any(|it| flag_of(it) == Some(flag))
+        let is_unique = selection.all.iter().filter(|other| other.name == chart.name).count() == 1;
+        let mut subject = Subject {
+            plan: self,
+            ct: &selection.ct,
+            chart,
+            name: if is_unique {
+                chart.name.clone()
+            } else {
+                path_between(here.root(), &chart.dir).display().to_string()
+            },
+            path: Path::new(".").join(chart.dir.strip_prefix(project.root())?),
+            project,
+            dependencies: builder.build(chart).await.map_err(|error| format!("{error:#}")),
+            mirror_settings: Vec::new(),
+            old: None,
+            not_tested: Vec::new(),
         };
-
-        let mut plain =
-            subject.job(self.template.clone(), values, tools, self.template.project.root());
-        let mut mirrored = plain.clone();
-        let request = &mut plain.request;
-        request.setting = setting("");
-        request.twice = request.faults.is_empty();
-        request.uninstall = has("--uninstall")
-            .then(|| shell::join(["helm", "uninstall", &subject.release(), "--wait"]));
-        if let Some(old) = subject.old.as_ref().filter(|_| has("--upgrade-from")) {
-            subject.add_upgrade(request, old, values)?;
+        if chart.has_tests() {
+            subject.not_tested.push(HAS_TESTS.into());
         }
-        let can_be_tried = |name: &String| match flag_of(name) {
-            Some("--mirror") => false,
-            Some("--upgrade-from") => subject.old.is_some(),
-            _ => true,
-        };
-        request.faults.retain(can_be_tried);
-        request.also.retain(can_be_tried);
-        let mut jobs =
-            Vec::from_iter((request.twice || !request.faults.is_empty()).then_some(plain));
-
-        let settings = subject.chart.mirror_settings(MIRROR);
-        if has("--mirror") && !settings.is_empty() && subject.packages.is_ok() {
-            let request = &mut mirrored.request;
-            request.command.extend(settings.into_iter().flat_map(|it| ["--set".into(), it]));
-            request.mirror = Some(MIRROR.parse().map_err(Error::msg)?);
-            request.setting = setting("with a mirror");
-            request.also.clear();
-            request.faults.retain(|it| flag_of(it) == Some("--mirror"));
-            if request.faults.is_empty() {
-                let of_mirror = probes.iter().filter(|it| it.flag == Some("--mirror"));
-                request.faults = of_mirror.map(|it| it.name.into()).collect();
+        if self.wants("--mirror") && subject.dependencies.is_ok() {
+            match chart.mirror_settings(MIRROR) {
+                Ok(settings) => subject.mirror_settings = settings,
+                Err(error) => subject.not_tested.push(format!(
+                    "No mirror was tried, since values.yaml cannot be read: {error:#}."
+                )),
             }
-            mirrored.lists_images = false;
-            jobs.push(mirrored);
         }
-        Ok(jobs)
+        if let Some(changes) = &selection.changes
+            && self.wants("--upgrade-from")
+        {
+            let Request { faults, also, .. } = &self.template;
+            let is_named = faults.iter().chain(also).any(|name| needs(name, "--upgrade-from"));
+            let upgrade = if selection.ct.upgrade == Some(false) && !is_named {
+                Upgrade::Skipped("ct.yaml has `upgrade: false`".into())
+            } else {
+                Upgrade::of(chart, changes, builder).await?
+            };
+            match upgrade {
+                Upgrade::From(old) => subject.old = Some(old),
+                Upgrade::Skipped(reason) => subject.not_tested.push(upgrade::skipped(&reason)),
+            }
+        }
+        Ok(subject)
+    }
+
+    /// Whether to try any of the faults for which `check` needs `flag`.
+    fn wants(&self, flag: &str) -> bool {
+        let Request { faults, also, .. } = &self.template;
+        faults.is_empty() || faults.iter().chain(also).any(|name| needs(name, flag))
     }
 }
 
 impl Subject<'_> {
-    fn release(&self) -> String {
-        let plain =
-            self.chart.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        plain[..plain.len().min(LONGEST_RELEASE_NAME)].trim_matches('-').into()
-    }
-
-    fn install(&self, chart: &Path, values: Option<PathBuf>) -> Vec<String> {
-        let mut words = Vec::from(["helm", "upgrade", "--install", "--wait"].map(String::from));
-        // Helm reads this flag as a line of CSV.
-        let quoted = |it: String| {
-            if it.contains([',', '"']) { format!("\"{}\"", it.replace('"', "\"\"")) } else { it }
+    fn jobs(&self) -> Result<Vec<Job>> {
+        let files = self.chart.values_files();
+        let values_files: Vec<_> = if files.is_empty() {
+            vec![None]
+        } else {
+            files.iter().map(|file| Some(file.as_str())).collect()
         };
-        words.extend(
-            values.into_iter().flat_map(|it| ["-f".into(), quoted(it.display().to_string())]),
-        );
-        words.extend([self.release(), chart.display().to_string()]);
-        words
+        // Each upgrade has an old values file on both sides, as a user's release would.
+        let mut old_values: Vec<_> = match &self.old {
+            Some(old) if old.values.is_empty() => vec![None],
+            Some(old) => old.values.iter().map(Some).collect(),
+            None => Vec::new(),
+        };
+        let mut jobs = Vec::new();
+        for values in values_files {
+            let unchanged = old_values.iter().position(|old| match old {
+                Some((file, old)) => {
+                    let new = std::fs::read(self.chart.dir.join(file));
+                    values == Some(file) && new.is_ok_and(|new| *new == **old)
+                }
+                None => values.is_none(),
+            });
+            let upgrades = unchanged.map(|index| old_values.remove(index)).is_some();
+            for versions in &self.plan.versions {
+                jobs.extend(self.install_job(values, versions, upgrades));
+                jobs.extend(self.mirror_job(values, versions)?);
+            }
+        }
+        for values in old_values {
+            if self.ct.skip_missing_values && values.is_some_and(|(file, _)| !files.contains(file))
+            {
+                continue;
+            }
+            jobs.extend(
+                self.plan.versions.iter().map(|versions| self.upgrade_job(values, versions)),
+            );
+        }
+        Ok(jobs)
     }
 
-    /// `here` is where the results are read.
-    fn job(&self, mut request: Request, values: Option<&str>, tools: &Values, here: &Path) -> Job {
-        request.command = self.install(&self.path, values.map(|it| self.path.join(it)));
+    /// Tries every fault but those of a mirror. `None` if `--fault` leaves none.
+    fn install_job(
+        &self,
+        values: Option<&str>,
+        versions: &(String, Values),
+        upgrades: bool,
+    ) -> Option<Job> {
+        let mut job = self.job(values, versions, "");
+        if upgrades {
+            self.add_upgrade(&mut job, values);
+        }
+        let request = &mut job.request;
+        request.twice = request.faults.is_empty();
+        if self.plan.wants("--uninstall") {
+            request.uninstall = Some(self.uninstall_command());
+        }
+        let applies = |name: &String| {
+            !needs(name, "--mirror") && (upgrades || !needs(name, "--upgrade-from"))
+        };
+        request.also.retain(applies);
+        request.faults.retain(applies);
+        if !request.twice && request.faults.is_empty() {
+            request.faults = std::mem::take(&mut request.also);
+        }
+        (request.twice || !request.faults.is_empty()).then_some(job)
+    }
+
+    /// `None` unless the chart has a value for the registry of its images.
+    fn mirror_job(&self, values: Option<&str>, versions: &(String, Values)) -> Result<Option<Job>> {
+        if self.mirror_settings.is_empty() {
+            return Ok(None);
+        }
+        let mut job = self.job(values, versions, "with a mirror");
+        for setting in &self.mirror_settings {
+            job.request.command.extend(words(&["--set", setting]));
+        }
+        job.request.mirror = Some(MIRROR.parse().map_err(Error::msg)?);
+        keep_faults_of(&mut job.request, "--mirror");
+        job.lists_images = false;
+        Ok(Some(job))
+    }
+
+    /// Tries only the upgrade, with values of the merge base that have since been changed or removed.
+    fn upgrade_job(&self, old: Option<&(String, Arc<[u8]>)>, versions: &(String, Values)) -> Job {
+        let values = old.map(|(file, _)| file.as_str());
+        let mut job = self.job(values, versions, "as at the merge base");
+        job.request.files.extend(old.map(|file| in_dir(&self.path, file)));
+        self.add_upgrade(&mut job, values);
+        keep_faults_of(&mut job.request, "--upgrade-from");
+        // The control installs the new chart with the old values. That may fail only if they worked before.
+        let install_old = job.request.upgrade_from.clone().unwrap_or_default();
+        extend_setup(&mut job.request, &format!("{install_old}\n{}", self.uninstall_command()));
+        job.amend = upgrade::skip_if_setup_failed;
+        job.origin = self.origin(None);
+        job.lists_images = false;
+        job
+    }
+
+    fn job(&self, values: Option<&str>, (label, tools): &(String, Values), remark: &str) -> Job {
+        let mut request = self.plan.template.clone();
+        request.command = self.install_command(values);
+        request.command.push(self.path.display().to_string());
         request.project = self.project.clone();
         request.tools = tools.clone();
         request.name = Some(self.name.clone());
-        match &self.packages {
-            Ok(packages) => {
-                let placed = |(path, bytes): &(String, Arc<[u8]>)| {
-                    (self.path.join(path).display().to_string(), bytes.clone())
-                };
-                request.files = packages.iter().map(placed).collect();
+        let mut setting = vec![values.unwrap_or("its defaults"), label, remark];
+        setting.retain(|part| !part.is_empty());
+        request.setting = Some(setting.join(", "));
+        if let Some(namespace) = self.namespace() {
+            // Not `--create-namespace`, or the faults would treat the namespace as the chart's own.
+            let name = shell::join([namespace]);
+            let create = format!(
+                "kubectl get namespace {name} >/dev/null 2>&1 || kubectl create namespace {name}"
+            );
+            extend_setup(&mut request, &create);
+        }
+        match &self.dependencies {
+            Ok(files) => {
+                request.files = files.iter().map(|file| in_dir(&self.path, file)).collect()
             }
             Err(obstacle) => request.obstacle = Some(obstacle.clone()),
         }
-        let origin = path_between(here, &self.chart.dir).join(values.unwrap_or("Chart.yaml"));
-        let mut job = Job::new(request, format!("{}:1", origin.display()));
-        job.dir = path_between(here, self.project.root());
-        job.id_ending = values.map(|it| it.replace(|c: char| c.is_whitespace() || c == '#', "-"));
+        let mut job = Job::new(request, self.origin(values));
+        job.dir = path_between(self.plan.template.project.root(), self.project.root());
+        job.id_ending =
+            values.map(|file| file.replace(|c: char| c.is_whitespace() || c == '#', "-"));
         job.not_tested.clone_from(&self.not_tested);
         job
     }
 
-    /// The old chart gets its own values file of that name, or else the likeliest.
-    fn add_upgrade(
-        &self,
-        request: &mut Request,
-        old: &OldChart,
-        values: Option<&str>,
-    ) -> Result<()> {
-        let files = old.chart.values_files();
-        let file = files.iter().find(|it| Some(it.as_str()) == values);
-        let file = file.or(files.iter().find(|it| it.contains("default"))).or(files.first());
-        let (package, values) = (format!("./{OLD}/chart.tgz"), format!("./{OLD}/values.yaml"));
-        request.upgrade_from =
-            Some(shell::join(self.install(package.as_ref(), file.map(|_| values.clone().into()))));
-        request.files.push((package, old.package.clone()));
-        if let Some(file) = file {
-            request.files.push((values, std::fs::read(old.chart.dir.join(file))?.into()));
-        }
-        Ok(())
+    fn add_upgrade(&self, job: &mut Job, values: Option<&str>) {
+        let command = shell::join(self.install_command(values));
+        job.request.upgrade_from = Some(format!("{command} {OLD_CHART}"));
+        let files = self.old.iter().flat_map(|old| &old.files);
+        job.request.files.extend(files.map(|file| in_dir(OLD_CHART.as_ref(), file)));
+        job.amend = upgrade::skip_if_old_chart_failed;
     }
+
+    /// All but the last argument, which is the chart.
+    fn install_command(&self, values: Option<&str>) -> Vec<String> {
+        let options = &self.plan.install;
+        let mut command = words(&["helm", "upgrade", "--install", "--wait"]);
+        let given = options.values.iter().map(|file| path_between(self.project.root(), file));
+        for file in values.map(|file| self.path.join(file)).into_iter().chain(given) {
+            command.extend(["-f".into(), csv_field(file.display().to_string())]);
+        }
+        command.extend(self.common_args());
+        command.extend(self.ct.set_args());
+        for setting in &options.set {
+            command.extend(words(&["--set", setting]));
+        }
+        command.push(self.release());
+        command
+    }
+
+    fn uninstall_command(&self) -> String {
+        let mut command = words(&["helm", "uninstall", &self.release(), "--wait"]);
+        command.extend(self.common_args());
+        shell::join(command)
+    }
+
+    /// The arguments of both installing and uninstalling.
+    fn common_args(&self) -> Vec<String> {
+        let mut args = self.ct.helm_args();
+        if let Some(namespace) = self.namespace() {
+            args.extend(words(&["--namespace", namespace]));
+        }
+        args
+    }
+
+    fn namespace(&self) -> Option<&str> {
+        self.plan.install.namespace.as_deref().or(self.ct.namespace())
+    }
+
+    fn release(&self) -> String {
+        if let Some(name) = self.ct.release_name() {
+            return name.into();
+        }
+        let name =
+            self.chart.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        name[..name.len().min(MAX_RELEASE_NAME_LEN)].trim_matches('-').into()
+    }
+
+    fn origin(&self, values: Option<&str>) -> String {
+        let dir = path_between(self.plan.template.project.root(), &self.chart.dir);
+        format!("{}:1", dir.join(values.unwrap_or("Chart.yaml")).display())
+    }
+}
+
+/// Whether `check` needs `flag` to try the fault.
+fn needs(fault: &str, flag: &str) -> bool {
+    Fault::probes().iter().any(|probe| probe.name == fault && probe.flag == Some(flag))
+}
+
+/// Narrows a request to its faults that need `flag`.
+fn keep_faults_of(request: &mut Request, flag: &str) {
+    if request.faults.is_empty() {
+        request.faults = Fault::probes().iter().map(|probe| probe.name.into()).collect();
+        request.also.clear();
+    }
+    request.faults.append(&mut request.also);
+    request.faults.retain(|name| needs(name, flag));
+}
+
+fn extend_setup(request: &mut Request, script: &str) {
+    request.setup = Some(match &request.setup {
+        Some(setup) => format!("{setup}\n{script}"),
+        None => script.into(),
+    });
+}
+
+fn in_dir(dir: &Path, (file, bytes): &(String, Arc<[u8]>)) -> (String, Arc<[u8]>) {
+    (dir.join(file).display().to_string(), bytes.clone())
+}
+
+fn words(words: &[&str]) -> Vec<String> {
+    words.iter().copied().map(String::from).collect()
+}
+
+/// Helm reads the value of `-f` as a line of CSV.
+fn csv_field(text: String) -> String {
+    if text.contains([',', '"']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }

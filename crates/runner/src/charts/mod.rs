@@ -2,7 +2,11 @@
 
 mod choose;
 mod dependencies;
+mod helm;
 mod jobs;
+mod served;
+mod upgrade;
 
 pub use choose::Selection;
-pub use jobs::Plan;
+pub use jobs::{InstallOptions, Plan, Planned};
+pub use served::package_served_charts;

@@ -28,6 +28,8 @@ pub struct Job {
     pub(crate) not_tested: Vec<String>,
     /// Whether its images are the command's own, and not those of a mirror that we made up.
     pub(crate) lists_images: bool,
+    /// The last step in finishing its results.
+    pub(crate) amend: fn(&mut Results),
 }
 
 impl Job {
@@ -40,6 +42,7 @@ impl Job {
             id_ending: None,
             not_tested: Vec::new(),
             lists_images: true,
+            amend: |_| {},
         }
     }
 
@@ -63,6 +66,7 @@ impl Job {
             self.not_tested.iter().map(|it| NotTested { check: check.into(), says: it.clone() }),
         );
         results.images.retain(|_| self.lists_images);
+        (self.amend)(results);
         // Hundreds of checks must fit in memory, and nobody reads the runs of one that has passed.
         for case in &mut results.cases {
             if matches!(case.verdict, Verdict::Survives | Verdict::Untouched) {

@@ -67,7 +67,8 @@ impl FaultResult {
             fixture.add_project();
         }
         let script = &self.case.script;
-        let mut registry = script.registry.clone();
+        // The request has the charts' own directories, where the run had Helm's packages of them.
+        let mut registry = script.registry.as_ref().map(|_| request.registry.clone());
         let mut notes = Vec::new();
         for (number, from) in registry.iter_mut().flat_map(sources).enumerate() {
             let source = root.join(&*from);
