@@ -55,7 +55,7 @@ signs:
     cause: A name or a label has more than $1 characters.
     cure: 'Shorten the base name with `trunc`, so that it has at most $1 characters with its suffix. Cutting the suffix off could give two objects one name. Leave names that fit as they are, since a renamed object is replaced.'
   - name: immutable-field
-    sign: 'spec is immutable after creation|PersistentVolume(?:Claim)? "[^"]+" is invalid: .*immutable'
+    sign: 'spec is immutable after creation|PersistentVolume(?:Claim)? "[^"]+" is invalid: .*field is immutable'
     cause: It changes the spec of a PersistentVolumeClaim or its volume, which is fixed once the object exists.
     cure: Keep the spec the same in every revision, and do not copy `volumeName` into it with `lookup`. Do not delete or rename the claim, since that can destroy its data. For another class or access mode, add a second claim and copy the data.
   - name: immutable-field
