@@ -196,4 +196,15 @@ mod tests {
         assert_eq!(files, expected.map(Path::new).into());
         assert_eq!(found.neighbours, [top.join("common")].into());
     }
+
+    #[test]
+    fn helm_reads_only_the_chart_that_it_is_given() {
+        let top = tempfile::tempdir().unwrap();
+        let top = top.path().canonicalize().unwrap();
+        for path in ["a/values.yaml", "b/values.yaml"] {
+            shakedown_process::write_atomically(&top.join(path), "").unwrap();
+        }
+        let found = Sources::find(&top, &["helm", "install", "app", "./a"].map(String::from));
+        assert_eq!(found.files.into_keys().collect::<Vec<_>>(), [top.join("a/values.yaml")]);
+    }
 }

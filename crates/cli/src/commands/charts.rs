@@ -78,7 +78,7 @@ impl ChartsArgs {
             self.common.request(Vec::new(), Project::read(Path::new("."), &[]).or_usage()?)?;
         let mut plan = Plan { template, versions, install: self.install_options().or_usage()? };
         if let Some(reference) = &self.since {
-            selection.retain_changed(reference, &plan.shared_inputs(&selection)).or_usage()?;
+            selection.retain_changed(reference, &plan).or_usage()?;
         }
         let reporters = Reporters::default();
         if let Some(warning) = selection.unused_settings() {

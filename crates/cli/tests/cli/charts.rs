@@ -25,13 +25,40 @@ fn chart(sandbox: &Sandbox, name: &str, more: &str, template: &str) {
     sandbox.write(&format!("charts/{name}/templates/all.yaml"), template);
 }
 
-fn git(sandbox: &Sandbox, line: &str) {
-    let mut git = Command::new("git");
-    git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(line.split(' '));
-    Ran::of(git.current_dir(sandbox.path(""))).exits(0);
+/// Shell functions that write small charts.
+const FUNCTIONS: &str = r#"
+chart() {
+    mkdir -p $1/templates
+    printf 'apiVersion: v2\nname: %s\nversion: %s\n%s\n' ${1##*/} ${VERSION:-1.0.0} "$2" >$1/Chart.yaml
+    local map="{apiVersion: v1, kind: ConfigMap, metadata: {name: ${1##*/} } }"
+    echo "${3-$map}" >$1/templates/a.yaml
+}
+library() { chart $1 "$2" ''; echo 'type: library' >>$1/Chart.yaml; }
+needs() { echo "{name: common, version: ${2:-1.x}, repository: 'file://$1'}"; }
+vendor() { mkdir -p web/charts; tar czf web/charts/$1-${2:-1.0.0}.tgz $1; }
+commit() { git add -A; git commit -qm change; }
+submodule() { (mkdir -p $1; cd $1; git init -q; $2 $3; commit); git submodule -q add ./$1 $1; }
+"#;
+
+/// Runs a script that may use [`FUNCTIONS`], and returns its output.
+pub fn sh(sandbox: &Sandbox, script: &str) -> String {
+    let mut shell = Command::new("bash");
+    for role in ["AUTHOR", "COMMITTER"] {
+        shell.env(format!("GIT_{role}_NAME"), "test");
+        shell.env(format!("GIT_{role}_EMAIL"), "test@example.com");
+    }
+    shell.args(["-ec", &format!("{FUNCTIONS}{script}")]).current_dir(sandbox.path(""));
+    Ran::of(&mut shell).exits(0).stdout
 }
 
-fn distinct(ran: &Ran, field: &str) -> Vec<String> {
+/// A repository whose branch `main` has what the script `before` writes, with `change` run afterwards.
+pub fn repository(before: &str, change: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sh(&sandbox, &format!("git init -qb main\n{before}\ncommit\n{change}"));
+    sandbox
+}
+
+pub fn distinct(ran: &Ran, field: &str) -> Vec<String> {
     let mut values = ran.each(field);
     values.sort();
     values.dedup();
@@ -95,11 +122,11 @@ fn a_change_picks_its_chart_and_those_that_need_it_and_upgrades_them() {
     chart(
         &sandbox,
         "shop",
-        "dependencies: [{name: base, version: 1.x, repository: 'https://charts.example.com'}]",
+        "dependencies: [{name: base, version: 1.x, repository: 'file://../base'}]",
         "",
     );
     chart(&sandbox, "other", "", SETTINGS);
-    ["init -q", "add .", "commit -qm first"].iter().for_each(|line| git(&sandbox, line));
+    sh(&sandbox, "git init -q; commit");
     sandbox.run("charts --since HEAD").exits(0).says("No chart needs a check");
     sandbox.write("charts/base/values.yaml", "word: new");
     let ran = sandbox.run("charts --since HEAD --fault upgrade --format json").exits(1);
@@ -109,17 +136,21 @@ fn a_change_picks_its_chart_and_those_that_need_it_and_upgrades_them() {
 }
 
 #[test]
-fn a_dependency_from_elsewhere_is_missing_and_no_finding() {
+fn the_flags_and_ct_yaml_reach_helm() {
     let sandbox = Sandbox::new();
-    chart(
-        &sandbox,
-        "shop",
-        "dependencies: [{name: db, version: 1.0.0, repository: 'https://charts.example.com'}]",
-        SETTINGS,
+    let given = "list .Release.Name .Release.Namespace .Values.a .Values.b .Values.c .Values.d";
+    let guard = format!(
+        r#"{{{{ $given := {given} | join " " }}}}{{{{ if ne $given "app shop 1 2 3 4" }}}}{{{{ fail $given }}}}{{{{ end }}}}"#
     );
-    let ran = sandbox.run("charts --format json").exits(3);
-    assert_eq!(distinct(&ran, "verdict"), ["not-run"]);
-    ran.says("--online");
+    chart(&sandbox, "web", "", &format!("{guard}\n{SETTINGS}"));
+    sandbox.write("more.yaml", "{c: 3, d: overridden}").write(
+        "ct.yaml",
+        "release-name: app\nnamespace: overridden\nhelm-extra-args: --timeout 600s\nhelm-extra-set-args: --set=a=1 --set b=2",
+    );
+    let flags = "--values more.yaml --set d=4 --namespace shop";
+    let ran =
+        sandbox.run(&format!("charts --fault twice,uninstall {flags} --format json")).exits(0);
+    assert_eq!(ran.each("verdict"), ["survives", "survives"]);
 }
 
 #[test]

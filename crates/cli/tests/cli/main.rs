@@ -1,6 +1,9 @@
 //! The real binary, in throw-away folders.
 
 mod bisect;
+mod chart_dependencies;
+mod chart_selection;
+mod chart_upgrades;
 mod charts;
 mod check;
 mod config;

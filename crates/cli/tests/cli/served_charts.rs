@@ -36,6 +36,7 @@ fn assert_served_as_helm_packs(sandbox: &Sandbox) {
 
 #[rstest]
 #[case::numbers("appVersion: 1.10\nkeywords: [2024, 1.5]\nmaintainers: [{name: 7}]")]
+#[case::a_hash_like_a_number("appVersion: 12e4567")]
 #[case::unknown_keys("owner: team-a\nmaintainers: [{name: a, github: b}]\nengine: gotpl")]
 #[case::booleans("annotations: {a: true, b: yes, c: }\ndeprecated: no")]
 #[case::words_that_look_like_others(
@@ -59,4 +60,22 @@ fn a_chart_as_an_editor_on_windows_leaves_it() {
         sandbox.write(&format!("chart/{file}"), "{{");
     }
     assert_served_as_helm_packs(&sandbox);
+}
+
+#[test]
+fn helm_packages_the_charts_of_flags_and_a_saved_scenario_keeps_their_source() {
+    let sandbox = Sandbox::new();
+    sandbox.write("chart/Chart.yaml", format!("{HEAD}appVersion: 12e4567\n"));
+    sandbox.write(
+        "install.sh",
+        "helm show chart --repo https://charts.example.io web | grep 12e4567
+        helm show chart oci://registry.example.io/web --version 1.0.0 | grep 12e4567
+        kubectl create configmap a",
+    );
+    let line = "check --pods none --fault twice --helm-repo https://charts.example.io=chart --chart registry.example.io/web:1.0.0=chart";
+    sandbox.run(&format!("{line} --name a --save saved -- sh -e install.sh")).exits(1);
+    assert_eq!(sandbox.read("saved/a-twice.yaml").matches("from: ./chart\n").count(), 2);
+    // git's rules allow this pattern, and Helm's do not.
+    sandbox.write("chart/.helmignore", "**/a");
+    sandbox.run(&format!("{line} -- sh -e install.sh")).exits(2).says("double-star");
 }

@@ -22,7 +22,7 @@ pub struct Changes {
 }
 
 /// Why a chart may differ from the merge base.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Change {
     Changed(PathBuf),
     /// git cannot tell, since it ignores the path or the path is outside the repository.

@@ -8,6 +8,8 @@ use indexmap::IndexMap;
 use shakedown_project::chart::{Change, Changes, Chart, Ct};
 use shakedown_project::git::Base;
 
+use super::Plan;
+
 /// The charts to check, and their surroundings.
 pub struct Selection {
     pub(super) chosen: Vec<Chart>,
@@ -78,35 +80,34 @@ impl Selection {
     }
 
     /// Keeps the charts that may differ from the merge base with `reference`.
-    ///
-    /// A change to one of the `shared` paths, which every check reads, keeps them all.
-    pub fn retain_changed(&mut self, reference: &str, shared: &[PathBuf]) -> Result<()> {
+    pub fn retain_changed(&mut self, reference: &str, plan: &Plan) -> Result<()> {
         // The current directory comes first, since the charts' own may be in a submodule.
         let base = match Base::open(".".as_ref(), reference) {
             Ok(base) if self.top.starts_with(base.top()) => base,
             _ => Base::open(&self.top, reference)?,
         };
         let changes = Changes::new(base);
-        let mut shared = shared.iter().chain(&self.ct.file);
-        if let Some(path) = shared.find(|path| changes.of_path(path).is_some()) {
-            tracing::info!("checking every chart: {} has changed", path.display());
-        } else {
-            self.chosen.retain(|chart| {
-                let reason = match changes.of_chart(chart) {
-                    Some(Change::Changed(path)) => format!("{} has changed", path.display()),
-                    Some(Change::Untracked(path)) => {
-                        format!("git does not track {}", path.display())
-                    }
-                    None => {
-                        let inputs = "its files, their link targets and its file:// dependencies";
-                        log_skipped(chart, &format!("{inputs} are unchanged since {reference}"));
-                        return false;
-                    }
-                };
-                tracing::info!("checking {}: {reason}", chart.dir.display());
-                true
-            });
-        }
+        let first_change =
+            |paths: Vec<PathBuf>| paths.iter().find_map(|path| changes.of_path(path));
+        let shared = first_change(plan.shared_inputs(self));
+        let served = first_change(plan.served_inputs());
+        self.chosen.retain(|chart| {
+            let mut change = changes.of_chart(chart).or(shared.clone());
+            if !chart.dependencies().is_empty() {
+                change = change.or(served.clone());
+            }
+            let reason = match change {
+                Some(Change::Changed(path)) => format!("{} has changed", path.display()),
+                Some(Change::Untracked(path)) => format!("git does not track {}", path.display()),
+                None => {
+                    let inputs = "its files, their link targets and its file:// dependencies";
+                    log_skipped(chart, &format!("{inputs} are unchanged since {reference}"));
+                    return false;
+                }
+            };
+            tracing::info!("checking {}: {reason}", chart.dir.display());
+            true
+        });
         self.changes = Some(changes);
         Ok(())
     }

@@ -67,19 +67,32 @@ struct Subject<'a> {
 
 impl Plan {
     /// The paths outside the charts that every check reads.
-    pub fn shared_inputs(&self, selection: &Selection) -> Vec<PathBuf> {
-        let Request { setup, registry, .. } = &self.template;
+    pub(super) fn shared_inputs(&self, selection: &Selection) -> Vec<PathBuf> {
         let args = [selection.ct.helm_args(), selection.ct.set_args()].concat();
-        let words = args.iter().chain(setup).flat_map(|arg| arg.split([' ', '\n', '=', ',', ';']));
+        let words = args
+            .iter()
+            .chain(&self.template.setup)
+            .flat_map(|arg| arg.split([' ', '\n', '=', ',', ';']));
         let words = words.map(|word| word.trim_matches(['"', '\'']));
         let named = words.filter(|word| word.contains('/') || Path::new(word).is_file());
-        let served = (registry.charts.iter().map(|chart| &chart.from))
-            .chain(registry.helm_repos.iter().map(|chart| &chart.from))
-            .chain(registry.files.iter().flat_map(|file| &file.from));
+
         let mut paths = self.install.values.clone();
-        paths.extend(named.chain(served.map(String::as_str)).map(PathBuf::from));
+        paths.extend(named.map(PathBuf::from));
         paths.push(shakedown_toolbox::LOCK_FILE.into());
+        paths.extend(selection.ct.file.clone());
+        if self.template.setup.is_some() {
+            paths.extend(self.served_inputs());
+        }
         paths
+    }
+
+    /// The paths that the gateway serves, from which a chart's dependencies may come.
+    pub(super) fn served_inputs(&self) -> Vec<PathBuf> {
+        let registry = &self.template.registry;
+        let charts = registry.charts.iter().map(|chart| &chart.from);
+        let repositories = registry.helm_repos.iter().map(|chart| &chart.from);
+        let files = registry.files.iter().flat_map(|file| &file.from);
+        charts.chain(repositories).chain(files).map(PathBuf::from).collect()
     }
 
     pub async fn jobs(&self, selection: &Selection, harness: &Harness) -> Result<Planned> {

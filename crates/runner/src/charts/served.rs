@@ -8,7 +8,9 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use shakedown_model::registry::{FileSpec, RegistrySpec};
 use shakedown_model::scalar::Values;
+use shakedown_model::yaml;
 use shakedown_process::Lease;
+use shakedown_project::chart::Chart;
 use tempfile::TempDir;
 
 use super::helm::{self, Helm};
@@ -38,7 +40,7 @@ async fn package_all(helm: &Helm, registry: &mut RegistrySpec, output: &Path) ->
     }
     let mut repositories = IndexMap::<_, Vec<_>>::new();
     for chart in std::mem::take(&mut registry.helm_repos) {
-        let url = chart.url.trim_end_matches('/').to_owned();
+        let url = format!("{}/", chart.url.trim_end_matches('/'));
         repositories.entry(url).or_default().push(chart.from);
     }
     for (index, (url, sources)) in repositories.into_iter().enumerate() {
@@ -70,9 +72,8 @@ async fn package(helm: &Helm, source: &str, dir: &Path) -> Result<PathBuf> {
         }
         // `helm repo index` would skip an invalid archive in silence.
         let metadata = helm.run(&["show", "chart"], &[&copy]).await?;
-        let chart: shakedown_project::chart::Chart =
-            shakedown_model::yaml::read_as_go_does(&metadata)?;
-        let package = dir.join(format!("{}-{}.tgz", chart.name, chart.version));
+        let chart: Chart = yaml::read_as_go_does(&metadata)?;
+        let package = dir.join(format!("{}-{}.tgz", chart.name, chart.version).replace('/', "-"));
         if copy.is_dir() {
             helm.run(&["package"], &[&copy, Path::new("--destination"), dir]).await?;
         } else {

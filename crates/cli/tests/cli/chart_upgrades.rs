@@ -1,0 +1,71 @@
+//! `shakedown charts --since` upgrades as chart-testing does.
+
+use rstest::rstest;
+
+use crate::charts::repository;
+
+const UPGRADE: &str = "charts --since main --fault upgrade --format json";
+/// `frozen VALUE` writes a chart that cannot be upgraded to another value.
+const FROZEN: &str = r#"frozen() { chart web '' "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, immutable: true, data: {k: '$1'} }"; }"#;
+
+#[rstest]
+#[case::new_major_version("frozen one", "VERSION=2.0.0 frozen two", "SemVer")]
+#[case::new_chart("touch a", "frozen one", "no such chart")]
+
+fn an_upgrade_is_skipped_with_its_reason(
+    #[case] old: &str,
+    #[case] new: &str,
+    #[case] reason: &str,
+) {
+    let sandbox = repository(&format!("{FROZEN}; {old}"), &format!("{FROZEN}; {new}"));
+    sandbox.run(UPGRADE).exits(0).says(reason);
+}
+
+#[test]
+fn ct_yaml_can_turn_upgrades_off() {
+    // The missing dependency keeps a cluster from starting.
+    let old = "chart web 'dependencies: [{name: a}]'; echo 'upgrade: false' >ct.yaml";
+    let sandbox = repository(old, "touch web/README.md");
+    sandbox.run("charts --since main --format json").exits(3).says("`upgrade: false`");
+}
+
+#[rstest]
+#[case::main_has_moved_on(
+    "frozen one",
+    "git branch pr; frozen two; git commit -qam two; git checkout -q pr; touch web/README.md",
+    "survives"
+)]
+#[case::new_and_changed_values_files(
+    "frozen '{{ .Values.mode }}'; mkdir web/ci; echo 'mode: one' >web/ci/a-values.yaml",
+    "echo 'mode: two' >web/ci/a-values.yaml; echo 'mode: ha' >web/ci/b-values.yaml",
+    "survives"
+)]
+#[case::old_chart_is_broken("chart web '' '{{ if }}'", "chart web", "untouched")]
+#[case::old_values_are_broken(
+    "frozen '{{ required \"a mode\" .Values.mode }}'",
+    "mkdir web/ci; echo 'mode: one' >web/ci/a-values.yaml",
+    "untouched"
+)]
+fn a_sound_change_passes(#[case] old: &str, #[case] new: &str, #[case] verdict: &str) {
+    let sandbox = repository(&format!("{FROZEN}; {old}"), &format!("{FROZEN}; {new}"));
+    assert_eq!(sandbox.run(UPGRADE).exits(0).each("verdict"), [verdict]);
+}
+
+#[test]
+fn a_moved_chart_is_upgraded_from_its_old_directory() {
+    let sandbox = repository(
+        &format!("{FROZEN}; frozen one"),
+        &format!("{FROZEN}; frozen two; mkdir charts; git mv web charts"),
+    );
+    sandbox.run(UPGRADE).exits(1).says("web/upgrade-fails/configmaps/a");
+}
+
+#[test]
+fn the_old_chart_is_no_part_of_a_chart_at_the_top() {
+    let sandbox = repository(
+        r#"chart web '' '{{ range $path, $_ := .Files }}{{ if contains "old" $path }}{{ fail $path }}{{ end }}{{ end }}'"#,
+        "touch web/README.md",
+    );
+    let ran = crate::sandbox::Ran::of(sandbox.command(UPGRADE).current_dir(sandbox.path("web")));
+    assert_eq!(ran.exits(0).each("verdict"), ["survives"]);
+}
