@@ -10,7 +10,6 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::scalar::Values;
-use crate::shell::{Quoting, quoting_after};
 
 /// The variables that every case has. `value` is set only for an `identify` step.
 pub const BUILT_IN: [&str; 6] = ["home", "work", "ca-file", "ca-bundle", "webhook-url", "value"];
@@ -72,7 +71,7 @@ impl Vars {
     /// Substitutes every variable in `text`.
     pub fn fill(&self, text: &str) -> Result<String, VarError> {
         let mut cache = Values::new();
-        replace(text, |name, _| self.value(name, 0, &mut cache))
+        replace(text, |name| self.value(name, 0, &mut cache))
     }
 
     /// Returns a copy of `value` with every variable in its strings and keys substituted.
@@ -87,37 +86,6 @@ impl Vars {
         split_command(line).map_err(VarError::Invalid)?.iter().map(|word| self.fill(word)).collect()
     }
 
-    /// Rewrites a shell script to read each value from the environment. Returns the script and that environment.
-    pub fn script(&self, script: &str) -> Result<(String, Values), VarError> {
-        let mut env = Values::new();
-        let mut cache = Values::new();
-        let script = replace(script, |name, before| {
-            let env_var = format!("SHAKEDOWN_VALUE_{}", env.len());
-            let value = self.value(name, 0, &mut cache)?;
-            let written = match quoting_after(&REFERENCE.replace_all(before, "x")) {
-                // The shell expands nothing here, so insert the value itself.
-                Quoting::Document { end, expands: false }
-                    if value.lines().all(|line| line.trim() != end) =>
-                {
-                    return Ok(value);
-                }
-                Quoting::Document { end, expands: false } => {
-                    return Err(VarError::Invalid(format!(
-                        "`{name}` would end the here-document; use another word than `{end}`"
-                    )));
-                }
-                Quoting::Double | Quoting::Document { .. } => format!("${{{env_var}}}"),
-                Quoting::Single => format!("'\"${{{env_var}}}\"'"),
-                Quoting::Bare | Quoting::Backquotes | Quoting::Comment => {
-                    format!("\"${{{env_var}}}\"")
-                }
-            };
-            env.insert(env_var, value);
-            Ok(written)
-        })?;
-        Ok((script, env))
-    }
-
     /// Expands a variable. Each template is expanded once and kept in `cache`, or the time could grow without bound.
     fn value(&self, name: &str, depth: usize, cache: &mut Values) -> Result<String, VarError> {
         self.used.lock().insert(name.into());
@@ -125,7 +93,7 @@ impl Vars {
             (Some(literal), _) => Ok(literal.clone()),
             (None, Some(_)) if depth == MAX_DEPTH => Err(VarError::Circular(name.into())),
             (None, Some(template)) => {
-                let value = replace(template, |inner, _| self.value(inner, depth + 1, cache))?;
+                let value = replace(template, |inner| self.value(inner, depth + 1, cache))?;
                 if cache.values().map(String::len).sum::<usize>() + value.len() > MAX_TEXT_LEN {
                     return Err(VarError::Circular(name.into()));
                 }
@@ -159,16 +127,16 @@ pub fn escaped(text: &str) -> String {
     text.replace("${{", &format!("${{{{{DOLLAR}}}}}{{{{"))
 }
 
-/// Replaces each reference with the result of `value`, which receives the name and the preceding text.
+/// Replaces each reference with the result of `value`, which receives the name.
 fn replace(
     text: &str,
-    mut value: impl FnMut(&str, &str) -> Result<String, VarError>,
+    mut value: impl FnMut(&str) -> Result<String, VarError>,
 ) -> Result<String, VarError> {
     let mut filled = String::new();
     let mut copied = 0;
     for captures in REFERENCE.captures_iter(text) {
         filled.push_str(&text[copied..captures.get_match().start()]);
-        filled.push_str(&value(&captures[1], &text[..captures.get_match().start()])?);
+        filled.push_str(&value(&captures[1])?);
         copied = captures.get_match().end();
         if filled.len() > MAX_TEXT_LEN {
             return Err(VarError::Circular(captures[1].into()));
@@ -212,26 +180,6 @@ pub(crate) fn split_command(line: &str) -> Result<Vec<String>, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[rstest::rstest]
-    #[case::bare("printf %s ${{ v }}")]
-    #[case::single("printf %s '${{ v }}'")]
-    #[case::double(r#"printf %s "${{ v }}""#)]
-    #[case::within_a_substitution(r#"printf %s "$(printf %s '${{ v }}')""#)]
-    #[case::after_a_comment("# it's here\nprintf %s ${{ v }}")]
-    #[case::after_an_escape(r": \' ; printf %s ${{ v }}")]
-    #[case::document("cat <<END\n${{ v }}\nEND")]
-    #[case::quoted_document("cat <<'END' # it's here\n${{ v }}\nEND")]
-    #[case::after_a_document(": <<END\nit's\nEND\nprintf %s ${{ v }}")]
-    fn a_script_gets_the_value_however_it_is_quoted(#[case] script: &str) {
-        let mut vars = Vars::default();
-        let value = r#"a  'b' "c" $HOME *"#;
-        vars.set("v", value);
-        let (script, env) = vars.script(script).unwrap();
-        let printed =
-            std::process::Command::new("sh").args(["-ec", &script]).envs(env).output().unwrap();
-        assert_eq!(String::from_utf8_lossy(&printed.stdout).trim_end(), value, "{script}");
-    }
 
     #[test]
     fn escaped_text_round_trips() {

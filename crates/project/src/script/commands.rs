@@ -61,7 +61,7 @@ impl Command {
     }
 }
 
-fn parse(text: &str) -> Option<Tree> {
+pub fn parse(text: &str) -> Option<Tree> {
     static DASH_BEFORE_REDIRECTION: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(\s)-((?:\s|\\\n)+(?:<<|\d+[<>]))"));
     let mut parser = Parser::new();

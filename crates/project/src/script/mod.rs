@@ -1,7 +1,9 @@
 //! The shell text of a command: which line started a process, and what an edit makes of that line.
 
 mod commands;
+mod interpolate;
 mod rewrite;
+mod split;
 
 use std::path::{Path, PathBuf};
 
@@ -11,6 +13,8 @@ use shakedown_model::pattern::regex;
 use shakedown_model::shell;
 
 use self::commands::Command;
+pub use self::interpolate::interpolate;
+pub use self::split::{arguments_in, mentioned_names};
 use crate::Project;
 
 /// A command line, and the scripts in its folder that it leads to.

@@ -166,10 +166,8 @@ impl Request {
     }
 
     fn scripts(&self, words: &[String]) -> String {
-        let named = words.iter().flat_map(|word| word.split_whitespace().chain([word.as_str()]));
-        let files = BTreeSet::from_iter(
-            named.map(|word| self.project.root().join(word.trim_end_matches(';'))),
-        );
+        let named = words.iter().flat_map(|word| shakedown_project::script::arguments_in(word));
+        let files: BTreeSet<_> = named.map(|word| self.project.root().join(word)).collect();
         // The words of a manifest, such as `kind`, name no program.
         let script = |file: &PathBuf| {
             let is_yaml = file.extension().is_some_and(|it| it == "yaml" || it == "yml");

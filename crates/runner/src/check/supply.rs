@@ -1,6 +1,5 @@
 //! Gives a command the tools and the contexts that it turns out to want.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -28,8 +27,7 @@ impl Request {
         project: &Project,
     ) -> (Values, Vec<String>) {
         let text = format!("{} {}", self.whole_text(), self.expected_tools.join(" "));
-        let words: BTreeSet<_> =
-            text.split(|c: char| !(c.is_alphanumeric() || "-_./:".contains(c))).collect();
+        let words = shakedown_project::script::mentioned_names(&text);
         let (mut tools, mut programs) = (self.tools.clone(), Vec::new());
         for name in
             toolbox.names().filter(|name| words.contains(name) && !self.tools.contains_key(*name))

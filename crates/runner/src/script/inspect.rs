@@ -79,8 +79,8 @@ async fn complaint(
 /// The steps that were taken, and the scripts that they name. The set-up is left out, since it may install an old version.
 fn commands(stage: &Stage<'_>) -> String {
     let labels = || stage.done.iter().skip(stage.script.setup.len()).map(|done| done.label.clone());
-    let words = Vec::from_iter(labels()).join(" ");
-    let files = words.split_whitespace().map(|word| stage.world.folder.resolve(word));
+    let words = labels().flat_map(|label| shakedown_project::script::arguments_in(&label));
+    let files = words.map(|word| stage.world.folder.resolve(&word));
     let scripts = files.flatten().filter_map(|file| read_text(&file));
     Vec::from_iter(labels().chain(scripts)).join("\n")
 }

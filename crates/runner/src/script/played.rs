@@ -13,7 +13,7 @@ impl Stage<'_> {
     pub(super) fn start_playing(&self) -> Result<()> {
         let mut commands = Vec::new();
         for (workload, text) in &self.script.play {
-            let (source, values) = self.vars.script(text)?;
+            let (source, values) = shakedown_project::script::interpolate(text, &self.vars)?;
             // The container's arguments follow, as "$@".
             let command = self.world.command_in(Place::Host, "sh").args(["-ec", &source, "sh"]);
             let command = with_env(command.envs(values), &self.script.env, &self.vars)?;

@@ -56,7 +56,7 @@ pub fn prepare(step: &Step, script: &Subject, world: &World, vars: &Vars) -> Res
             (vars.fill(line)?, world.command_in(place, &words[0]).args(&words[1..]))
         }
         (None, Some(text)) => {
-            let (source, values) = vars.script(text)?;
+            let (source, values) = shakedown_project::script::interpolate(text, vars)?;
             let shown = step.name.clone().map_or_else(|| vars.fill(text), Ok)?;
             (shown, world.command_in(place, "sh").args(["-ec", &source]).envs(values))
         }
