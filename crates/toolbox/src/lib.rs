@@ -24,7 +24,7 @@ mod upkeep;
 pub use changes::LockChanges;
 pub use progress::{Progress, Task};
 pub use providers::{allow_other_providers, mirrored_providers};
-pub use tool::{OWN_VERSION, Tool};
+pub use tool::Tool;
 pub use toolbox::Toolbox;
 pub use unavailable::Unavailable;
 pub use upkeep::Pruned;

@@ -5,10 +5,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use shakedown_model::cluster::OWN;
 
+use crate::Toolbox;
 use crate::lock::ensure_plain_name;
 use crate::providers::version_in_name;
-use crate::{OWN_VERSION, Toolbox};
 
 #[derive(Clone, Debug)]
 pub(crate) struct OwnBuild {
@@ -62,7 +63,7 @@ impl Toolbox {
     /// `version` itself, or for the version `own` the release that it was built from, if that is known.
     pub fn release_of<'a>(&'a self, name: &str, version: &'a str) -> &'a str {
         let release = self.own.get(name).and_then(|build| build.release.as_deref());
-        release.filter(|_| version == OWN_VERSION).unwrap_or(version)
+        release.filter(|_| version == OWN).unwrap_or(version)
     }
 
     /// The version of the user's own `name`, if its file name has one or it is a copy of a cached binary.
@@ -86,6 +87,6 @@ impl Toolbox {
     }
 
     pub(crate) fn own_build(&self, name: &str, wanted: Option<&str>) -> Option<&OwnBuild> {
-        self.own.get(name).filter(|build| build.replaces_pinned || wanted == Some(OWN_VERSION))
+        self.own.get(name).filter(|build| build.replaces_pinned || wanted == Some(OWN))
     }
 }

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use shakedown_model::cluster::OWN;
 use shakedown_model::provider::{PREFIX, RequiredProvider};
 use shakedown_model::version::order;
 use shakedown_process::platform::Machine;
@@ -12,7 +13,7 @@ use shakedown_process::write_atomically;
 
 use crate::install::link;
 use crate::lock::ensure_plain_name;
-use crate::{OWN_VERSION, Tool, Toolbox};
+use crate::{Tool, Toolbox};
 
 const MIRROR_DIR: &str = "providers";
 const CLI_CONFIG_FILE: &str = "providers.tfrc";
@@ -75,7 +76,7 @@ impl Toolbox {
         dir: &Path,
     ) -> Result<()> {
         let entry = self.lock.tools.get(tool.name()).cloned().unwrap_or_default();
-        let is_own = tool.version() == OWN_VERSION;
+        let is_own = tool.version() == OWN;
         // A pinned provider never substitutes for one of the same name in another namespace.
         let is_this_tool = |provider: &&RequiredProvider| {
             provider.program() == tool.name()

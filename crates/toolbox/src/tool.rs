@@ -3,10 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use shakedown_model::cluster::OWN;
 use walkdir::WalkDir;
-
-/// The version of a binary that the user supplied.
-pub const OWN_VERSION: &str = "own";
 
 /// A program on this machine, at a known version.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,7 +18,7 @@ pub struct Tool {
 impl Tool {
     pub(crate) fn own(name: &str, path: &Path) -> Self {
         let root = path.parent().unwrap_or(path).into();
-        Self { name: name.into(), version: OWN_VERSION.into(), path: path.into(), root }
+        Self { name: name.into(), version: OWN.into(), path: path.into(), root }
     }
 
     /// Finds the program in `bin`, or else anywhere as `NAME` or as a Terraform provider's `NAME_vVERSION`.
@@ -44,7 +42,7 @@ impl Tool {
         &self.name
     }
 
-    /// The exact version, or [`OWN_VERSION`].
+    /// The exact version, or [`OWN`].
     pub fn version(&self) -> &str {
         &self.version
     }

@@ -8,6 +8,7 @@ use std::{env, fmt};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
+use shakedown_model::cluster::OWN;
 use shakedown_process::platform::Machine;
 
 use crate::cache::{Cache, verify};
@@ -15,7 +16,7 @@ use crate::channel::Channel;
 use crate::lock::{Lock, Pin};
 use crate::own::OwnBuild;
 use crate::progress::Hook;
-use crate::{OWN_VERSION, Progress, Task, Tool, Unavailable};
+use crate::{Progress, Task, Tool, Unavailable};
 
 /// The lock, the cache and the channel. Cheap to clone.
 #[derive(Clone)]
@@ -107,7 +108,7 @@ impl Toolbox {
     /// Resolves `wanted` to an exact version: `None` is the default, and `1.30` the newest locked 1.30.x.
     pub fn resolve(&self, name: &str, wanted: Option<&str>) -> Result<String, Unavailable> {
         if self.own_build(name, wanted).is_some() {
-            return Ok(OWN_VERSION.into());
+            return Ok(OWN.into());
         }
         Ok(self.lock.find(self.platform, name, wanted)?.0.clone())
     }

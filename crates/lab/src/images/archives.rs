@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use bollard::models::HostConfig;
+use shakedown_model::cluster::OWN;
 use shakedown_process::{Command, Lease};
-use shakedown_toolbox::OWN_VERSION;
 
 use super::recipe::Recipe;
 use super::{Images, debian};
@@ -86,7 +86,7 @@ impl Images {
         for program in programs {
             let version = self.toolbox.resolve(program, Some(version))?;
             inputs += &format!(" {program} {version}");
-            if version == OWN_VERSION {
+            if version == OWN {
                 let own = fs::metadata(self.toolbox.fetch(program, &version).await?.path())?;
                 inputs += &format!(" {} {:?}", own.len(), own.modified()?);
             }

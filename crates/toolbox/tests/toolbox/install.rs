@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use shakedown_model::cluster::OWN;
 use shakedown_process::Command;
-use shakedown_toolbox::OWN_VERSION;
 
 use crate::channel::Channel;
 
@@ -12,7 +12,7 @@ async fn only_the_chosen_programs_are_linked() {
     let channel = Channel::with(&["1.0"]).await;
     let toolbox = channel.toolbox().with_own("my-shell", "/bin/sh").unwrap();
     let own = toolbox.fetch("my-shell", "9.9").await.unwrap();
-    assert_eq!(own.version(), OWN_VERSION);
+    assert_eq!(own.version(), OWN);
     let tools = [toolbox.fetch("widgetctl", "1.0").await.unwrap(), own];
     let dir = channel.dir.path().join("a case");
 
