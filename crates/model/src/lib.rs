@@ -27,6 +27,7 @@ pub mod snapshot;
 pub mod standstill;
 pub mod step;
 pub mod sweep;
+pub mod text;
 pub mod vars;
 pub mod verdict;
 pub mod version;

@@ -268,9 +268,5 @@ pub fn sentence(text: &str) -> String {
 
 /// The first few names, and how many follow.
 pub fn listed(names: &[String]) -> String {
-    let (shown, rest) = names.split_at(names.len().min(MOST_NAMED));
-    match rest.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    shakedown_model::text::listed(names, MOST_NAMED)
 }

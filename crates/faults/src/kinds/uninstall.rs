@@ -101,14 +101,14 @@ impl Leftover {
                 Self::Backend
             }
             "clusterroles" | "clusterrolebindings" => Self::ClusterRole,
-            _ if is_hook(object) => Self::Hook,
+            _ if TOOLS.is_hook(object) => Self::Hook,
             _ => Self::Other,
         }
     }
 
     fn breach(self, request: &ApiRequest, object: &Value) -> Option<Breach> {
         let label = request.label();
-        let remove = if !is_hook(object) {
+        let remove = if !TOOLS.is_hook(object) {
             "Have the uninstall delete it, unless it holds data or another release uses it. In that case, annotate it with `helm.sh/resource-policy: keep`."
         } else if self == Self::Backend {
             // A delete policy would remove the hook while it is still needed.
@@ -145,10 +145,6 @@ impl Leftover {
         };
         Some(Breach::of(request, cause, message, fix))
     }
-}
-
-fn is_hook(object: &Value) -> bool {
-    TOOLS.hook_annotations.iter().any(|key| !object["metadata"]["annotations"][key].is_null())
 }
 
 struct Leftovers {
@@ -277,7 +273,6 @@ impl Armed for Leftovers {
 }
 
 fn note(words: &str, labels: &[String]) -> Option<String> {
-    let (named, rest) = labels.split_at(labels.len().min(MAX_NAMED));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    (!named.is_empty()).then(|| format!("{words}: {}{more}.", named.join(", ")))
+    let named = shakedown_model::text::listed(labels, MAX_NAMED);
+    (!labels.is_empty()).then(|| format!("{words}: {named}."))
 }

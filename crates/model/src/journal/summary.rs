@@ -100,10 +100,7 @@ pub fn faults(entries: &[Entry]) -> Vec<String> {
         }
     }
     let line = |((_, _, what), targets): ((_, _, &String), BTreeSet<&str>)| {
-        let mut named = targets.iter().take(MAX_LISTED).copied().collect::<Vec<_>>().join(", ");
-        if targets.len() > MAX_LISTED {
-            named += &format!(" and {} more", targets.len() - MAX_LISTED);
-        }
+        let named = crate::text::listed(targets, MAX_LISTED);
         if named.is_empty() { what.clone() } else { format!("{named} - {what}") }
     };
     targets.into_iter().map(line).collect()

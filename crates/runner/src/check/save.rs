@@ -179,22 +179,18 @@ fn sources(registry: &mut RegistrySpec) -> impl Iterator<Item = &mut String> {
 
 /// The programs in `text` that are on the user's PATH, and not on the one that a scenario has.
 fn own_programs(text: &str) -> impl Iterator<Item = String> + use<> {
-    let words = text.split(|c: char| !(c.is_alphanumeric() || "-_./".contains(c)));
     let is_own = |word: &&str| {
         !word.contains('/')
             && which::which(word).is_ok()
             && which::which_in(word, Some(SYSTEM_PATH), "/").is_err()
     };
-    Vec::from_iter(BTreeSet::from_iter(words).into_iter().filter(is_own).map(String::from))
+    Vec::from_iter(script::mentioned_names(text).into_iter().filter(is_own).map(String::from))
         .into_iter()
 }
 
 fn left_out(reason: Reason, paths: &BTreeSet<PathBuf>, root: &Path) -> String {
-    let mut named = Vec::from_iter(paths.iter().take(MOST_NAMED).map(|it| path_between(root, it)));
-    if paths.len() > MOST_NAMED {
-        named.push(format!("and {} more", paths.len() - MOST_NAMED));
-    }
-    format!("Left out {reason}: {}.", named.join(", "))
+    let paths = paths.iter().map(|path| path_between(root, path));
+    format!("Left out {reason}: {}.", shakedown_model::text::listed(paths, MOST_NAMED))
 }
 
 fn path_between(from: &Path, to: &Path) -> String {

@@ -98,7 +98,7 @@ fn object(resource: &str, mut value: Value, managers: &BTreeSet<String>) -> Obje
         namespace: text(&metadata["namespace"]),
         name: text(&metadata["name"]),
         is_going: !metadata["deletionTimestamp"].is_null(),
-        is_hook: TOOLS.hook_annotations.iter().any(|it| !metadata["annotations"][it].is_null()),
+        is_hook: TOOLS.is_hook(&value),
         status: value["status"].to_string().into(),
         ..Object::default()
     };
