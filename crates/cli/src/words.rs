@@ -2,19 +2,19 @@
 
 use shakedown_judge::Diagnosis;
 use shakedown_judge::tools::TOOLS;
-use shakedown_model::conformance::Requirement;
+use shakedown_model::conformance::Profiles;
 use shakedown_model::pattern::regex;
 use shakedown_report::GLOSSARY;
 use shakedown_report::words::sentence;
 use shakedown_runner::Fault;
 
-pub struct Word {
-    pub name: &'static str,
+pub struct Word<'a> {
+    pub name: &'a str,
     pub sort: &'static str,
     pub meaning: String,
 }
 
-pub fn all() -> Vec<Word> {
+pub fn all(profiles: &Profiles) -> Vec<Word<'_>> {
     let mut words = Vec::new();
     let mut add = |name, sort, meaning| words.push(Word { name, sort, meaning });
     for (sort, entries) in GLOSSARY.iter() {
@@ -35,7 +35,7 @@ pub fn all() -> Vec<Word> {
             .map(|(start, rest)| format!("{start}{rest}."));
         add(page.name, "fault", Vec::from_iter(lines).join("\n"));
     }
-    for it in Requirement::all() {
+    for it in profiles.requirements() {
         let by_design =
             it.by_design.iter().map(|(tool, why)| format!("\n{tool} fails it by design: {why}"));
         let fixed =

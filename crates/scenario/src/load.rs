@@ -8,6 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
+use shakedown_model::conformance::Profiles;
 use shakedown_model::yaml;
 
 use crate::{FORMAT_VERSION, Scenario, hint, validate};
@@ -65,8 +66,8 @@ impl fmt::Display for LoadError {
 }
 
 impl Scenario {
-    /// Parses and checks a file's bytes. `file` is only for messages.
-    pub fn parse(file: &Path, bytes: &[u8]) -> Result<Self, Vec<LoadError>> {
+    /// Parses and checks a file's bytes. `file` is only for messages, and `profiles` has the requirements that it may test.
+    pub fn parse(file: &Path, bytes: &[u8], profiles: &Profiles) -> Result<Self, Vec<LoadError>> {
         let text = decode(bytes).map_err(|message| vec![LoadError::new(file, message)])?;
         let parsed = deserialize::<Self>(file, &text);
         // Another version's keys would only mislead, so its number comes first.
@@ -84,7 +85,7 @@ impl Scenario {
             )],
             _ => {
                 let scenario = parsed.map_err(|error| vec![error])?;
-                let problems = validate::problems(&scenario);
+                let problems = validate::problems(&scenario, profiles);
                 if problems.is_empty() {
                     return Ok(scenario);
                 }

@@ -8,7 +8,7 @@ use serde_json_path::JsonPath;
 use shakedown_cluster::{Capabilities, provider};
 use shakedown_faults::ScriptPart;
 use shakedown_model::cluster::{ClusterKind, Pods};
-use shakedown_model::conformance::Requirement;
+use shakedown_model::conformance::Profiles;
 use shakedown_model::play::Workload;
 use shakedown_model::registry::{ImageSpec, RegistrySpec};
 use shakedown_model::step::Place;
@@ -32,7 +32,7 @@ impl Problem {
     }
 }
 
-pub(super) fn problems(scenario: &Scenario) -> Vec<Problem> {
+pub(super) fn problems(scenario: &Scenario, profiles: &Profiles) -> Vec<Problem> {
     let mut problems = BTreeSet::new();
     for name in scenario.subjects.keys().chain(&scenario.family) {
         let plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
@@ -51,7 +51,7 @@ pub(super) fn problems(scenario: &Scenario) -> Vec<Problem> {
                     problems.extend(structure(&case.script));
                     problems.extend(places(&case.script, case.cluster));
                     problems.extend(simulation(&case.script, case.cluster));
-                    problems.extend(requirement(case));
+                    problems.extend(requirement(case, profiles));
                     problems.extend(variables(case));
                     problems.extend(patterns(&case.script));
                     problems.extend(paths(&case.script));
@@ -120,15 +120,15 @@ fn structure(script: &Subject) -> Vec<Problem> {
     problems
 }
 
-fn requirement(case: &Case) -> Option<Problem> {
+fn requirement(case: &Case, profiles: &Profiles) -> Option<Problem> {
     let id = case.script.tests.as_ref()?;
-    let message = match Requirement::find(id).map(|it| &it.profile().tools) {
+    let message = match profiles.find(id).map(|requirement| &requirement.profile_tools) {
         Some(tools) if tools.iter().any(|tool| case.tools.contains_key(tool)) => return None,
         Some(tools) => {
             format!("`{id}` is a requirement for {}; put one in the matrix", tools.join(", "))
         }
         None => {
-            let ids = Requirement::all().map(|it| it.id.as_str());
+            let ids = profiles.requirements().map(|requirement| requirement.id.as_str());
             let hint = hint(id, ids, "docs/conformance.md lists them");
             format!("there is no requirement `{id}`; {hint}")
         }

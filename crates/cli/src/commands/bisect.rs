@@ -79,7 +79,8 @@ impl BisectArgs {
         let mut versions = self.range(&toolbox, program, &known)?;
         if let Some((end, path)) = own {
             toolbox = toolbox.with_own(program, path).or_usage()?.with_pinned(program);
-            let release = release_of_own(&self.worlds.harness(toolbox.clone()), program).await;
+            let harness = self.worlds.harness(toolbox.clone());
+            let release = release_of_own(&harness, self.source.suite()?.profiles(), program).await;
             if let Some(release) = &release {
                 toolbox = toolbox.with_own_release(program, release);
             }

@@ -5,12 +5,10 @@ use std::time::SystemTime;
 
 use clap::Args;
 use shakedown_model::conformance::{
-    Grade, INSTALLER, Mark, Profile, Requirement, Score, Scorecard, Shortfall,
+    Grade, INSTALLER, Mark, Requirement, Score, Scorecard, Shortfall,
 };
 use shakedown_process::Lease;
-use shakedown_runner::conformance::{
-    Installer, cases_for, describe_binary, recorded, version_command,
-};
+use shakedown_runner::conformance::{Installer, cases_for, describe_binary, recorded};
 use shakedown_runner::suite::{Expected, Suite};
 use shakedown_scenario::Overrides;
 
@@ -56,7 +54,11 @@ impl ConformArgs {
         let installer = self.installer.as_deref().map(Installer::read).transpose()?;
         let mut suites = vec![self.source.suite()?, Installer::suite()?];
         suites.extend(self.with.as_deref().map(Suite::read).transpose()?);
-        // A suite may add requirements, so ids are looked up only now.
+        let mut profiles = suites[0].profiles().clone();
+        for profile in suites[1..].iter().flat_map(|suite| suite.profiles().all()) {
+            profiles.add(profile.clone()).map_err(Failure::usage)?;
+        }
+        let requirement_problem = |id: &str| requirement_problem(&profiles, id);
         let mut known = self.known.ids(requirement_problem).or_usage()?;
         if let Some(problem) = self.requirements.iter().find_map(|id| requirement_problem(id)) {
             return Err(Failure::usage(problem));
@@ -70,11 +72,9 @@ impl ConformArgs {
             toolbox = installer.add_to(toolbox, scratch.path()).or_usage()?;
             tools.shift_insert(0, INSTALLER.into(), toolbox.resolve(INSTALLER, None).or_usage()?);
         }
-        let scored =
-            tools.first().filter(|(tool, _)| Profile::all_tools().contains(&tool.as_str()));
+        let scored = tools.first().filter(|(tool, _)| profiles.tools().contains(&tool.as_str()));
         let Some((tool, version)) = scored.map(|(tool, it)| (tool.clone(), it.clone())) else {
-            let tools =
-                Vec::from_iter(Profile::all_tools().into_iter().filter(|it| *it != INSTALLER));
+            let tools = Vec::from_iter(profiles.tools().into_iter().filter(|it| *it != INSTALLER));
             return Err(Failure::usage(format!(
                 "the first --tool must name what to score, as in `--tool helm=./bin/helm`; there are requirements for {}, and --installer takes any other",
                 tools.join(", ")
@@ -91,6 +91,7 @@ impl ConformArgs {
         };
         let mut entries = cases_for(
             &cases(&Overrides { tools, ..Overrides::default() })?,
+            &profiles,
             (&tool, &version),
             &toolbox,
         );
@@ -107,7 +108,9 @@ impl ConformArgs {
         }
         let pinned_version = locked.versions(&tool).ok().and_then(|mut all| all.pop());
         let pinned = match &pinned_version {
-            Some(newest) => recorded(&cases(&Overrides::default())?, (&tool, newest), &locked)?,
+            Some(newest) => {
+                recorded(&cases(&Overrides::default())?, &profiles, (&tool, newest), &locked)?
+            }
             None => Vec::new(),
         };
 
@@ -120,7 +123,7 @@ impl ConformArgs {
                 Some(it) => (it.program(), Some("installer version")),
                 None => {
                     let fetched = harness.toolbox().fetch(&tool, &version).await;
-                    (fetched.ok().map(|it| it.path().into()), version_command(&tool))
+                    (fetched.ok().map(|it| it.path().into()), profiles.version_command(&tool))
                 }
             };
             let mut given = vec![format!("{tool}@{version}")];
@@ -134,21 +137,22 @@ impl ConformArgs {
         let mut update = Ok(());
         if self.known.update_known_failures && ended.is_some() {
             let with = |grade| {
-                let graded =
-                    Requirement::all().filter(|it| Mark::of(it, &results.cases).grade == grade);
+                let graded = profiles
+                    .requirements()
+                    .filter(|it| Mark::of(it, &results.cases).grade == grade);
                 Vec::from_iter(graded.map(|it| it.id.clone()))
             };
             update = self.known.update(&with(Grade::Fail), &with(Grade::Pass));
             known = self.known.ids(|_| None).unwrap_or(known);
         }
-        let score = |requirement: &'static Requirement| {
+        let score = |requirement: &Requirement| {
             let mark = Mark::of(requirement, &results.cases);
             let failed = results
                 .cases
                 .iter()
                 .find(|it| mark.grade == Grade::Fail && it.info.id == mark.cases[0]);
             Score {
-                requirement,
+                requirement: requirement.clone(),
                 pinned: Mark::of(requirement, &pinned).grade,
                 known_failure: known.contains(&requirement.id),
                 defence: failed.and_then(|_| requirement.defence(&tool, &version)),
@@ -166,7 +170,7 @@ impl ConformArgs {
                 && (installer.is_none() || has_case(&it.id))
         };
         let card = Scorecard {
-            requirements: Requirement::all().filter(applies).map(score).collect(),
+            requirements: profiles.requirements().filter(applies).map(score).collect(),
             tool: installer.map_or(tool, |it| it.name),
             date: humantime::format_rfc3339(SystemTime::now()).to_string()[.."YYYY-MM-DD".len()]
                 .into(),

@@ -29,7 +29,7 @@ impl ScoreboardArgs {
             ));
         }
         let entries = self.source.matching(&[], &Overrides::default())?;
-        let boards = boards(&entries, &self.source.toolbox()?)?;
+        let boards = boards(&entries, self.source.suite()?.profiles(), &self.source.toolbox()?)?;
         if boards.is_empty() {
             return Err(Failure::usage(
                 "no snapshot tests a requirement; add `tests: ID` to a scenario, then run and review it",

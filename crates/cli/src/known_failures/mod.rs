@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use shakedown_model::conformance::Requirement;
+use shakedown_model::conformance::Profiles;
 use shakedown_model::finding::{Finding, Note};
 use shakedown_model::results::Results;
 use shakedown_runner::check::Known;
@@ -140,8 +140,11 @@ impl KnownFlags {
 }
 
 /// What is wrong with `id`, unless a requirement has it.
-pub fn requirement_problem(id: &str) -> Option<String> {
-    let hint =
-        hint(id, Requirement::all().map(|it| it.id.as_str()), "docs/conformance.md lists them");
-    Requirement::find(id).is_none().then(|| format!("there is no requirement `{id}`; {hint}"))
+pub fn requirement_problem(profiles: &Profiles, id: &str) -> Option<String> {
+    let hint = hint(
+        id,
+        profiles.requirements().map(|it| it.id.as_str()),
+        "docs/conformance.md lists them",
+    );
+    profiles.find(id).is_none().then(|| format!("there is no requirement `{id}`; {hint}"))
 }

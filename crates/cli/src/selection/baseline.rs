@@ -62,7 +62,11 @@ impl Builds {
             let entries = suite.cases(&Overrides::default())?;
             let mut build = Build {
                 tool: tool.into(),
-                release: if version == OWN { release_of_own(harness, program).await } else { None },
+                release: if version == OWN {
+                    release_of_own(harness, suite.profiles(), program).await
+                } else {
+                    None
+                },
                 version,
                 baseline: String::new(),
                 is_explicit: explicit.is_some(),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rstest::rstest;
 use serde_json::Value;
-use shakedown_model::conformance::{Board, Grade, Mark, Requirement};
-use shakedown_model::conformance::{INSTALLER, Profile};
+use shakedown_model::conformance::{Board, Grade, Mark};
+use shakedown_model::conformance::{INSTALLER, Profiles};
 use shakedown_runner::suite::Suite;
 use shakedown_scenario::Overrides;
 use shakedown_toolbox::Toolbox;
@@ -34,7 +34,8 @@ const BROKEN: [(&str, &[&str]); 3] = [
 pub fn boards() -> Vec<Board> {
     let suite = Suite::read(format!("{ROOT}/scenarios").as_ref()).unwrap();
     let entries = suite.cases(&Overrides::default()).unwrap();
-    shakedown_runner::conformance::boards(&entries, &Toolbox::open().unwrap()).unwrap()
+    shakedown_runner::conformance::boards(&entries, suite.profiles(), &Toolbox::open().unwrap())
+        .unwrap()
 }
 
 /// Puts a locked tool at `path`, as if the user had built it.
@@ -86,7 +87,7 @@ fn a_broken_tool_fails_what_no_real_one_does(#[values(0, 1, 2)] index: usize) {
 #[test]
 fn every_requirement_can_fail_and_has_a_snapshot_of_the_newest_version() {
     let (boards, toolbox) = (boards(), Toolbox::open().unwrap());
-    for it in Requirement::all() {
+    for it in Profiles::default().requirements() {
         let mut versions = boards.iter().flat_map(|board| &board.versions);
         let fails = versions.any(|(_, cases)| Mark::of(it, cases).grade == Grade::Fail);
         assert!(fails || BROKEN.iter().any(|(_, ids)| ids.contains(&&*it.id)), "{}", it.id);
@@ -159,7 +160,8 @@ fn a_build_that_never_works_is_not_tested_and_never_passes() {
 fn a_tool_that_does_nothing_passes_nothing(
     #[values(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)] index: usize,
 ) {
-    let tools = Vec::from_iter(Profile::all_tools().into_iter().filter(|it| *it != INSTALLER));
+    let profiles = Profiles::default();
+    let tools = Vec::from_iter(profiles.tools().into_iter().filter(|it| *it != INSTALLER));
     assert_eq!(tools.len(), 11);
     let sandbox = Sandbox::new();
     sandbox.write("idle", "#!/bin/sh\n");

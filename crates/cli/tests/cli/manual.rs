@@ -7,7 +7,7 @@ use rstest::rstest;
 use serde_json::Value;
 use shakedown_faults::Fault;
 use shakedown_judge::Diagnosis;
-use shakedown_model::conformance::{Board, Grade, Level, Mark, Profile, Requirement};
+use shakedown_model::conformance::{Board, Grade, Level, Mark, Profile, Profiles, Requirement};
 use shakedown_model::results::CaseResult;
 use shakedown_model::verdict::Evidence;
 use shakedown_report::GLOSSARY;
@@ -198,7 +198,7 @@ fn the_tables_of_requirements_are_the_data() {
             String::from_iter(profile.requirements.iter().map(row))
         )
     };
-    let tables = Vec::from_iter(Profile::all().into_iter().map(table)).join("\n");
+    let tables = Vec::from_iter(Profiles::default().all().iter().map(table)).join("\n");
     ensure_parts("docs/conformance.md", &[("requirements", tables)]);
 }
 

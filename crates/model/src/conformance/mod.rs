@@ -3,5 +3,5 @@
 mod requirement;
 mod score;
 
-pub use requirement::{INSTALLER, Level, Profile, Requirement};
+pub use requirement::{INSTALLER, Level, Profile, Profiles, Requirement};
 pub use score::{Binary, Board, Grade, Mark, Score, Scorecard, Shortfall};

@@ -2,9 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::sync::LazyLock;
 
-use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
 use crate::results::CaseInfo;
@@ -15,15 +13,12 @@ use crate::version::order;
 /// The tool that a user's file describes, for `conform --installer`.
 pub const INSTALLER: &str = "installer";
 
-/// The built-in profiles, followed by those that the user's suites have added.
-static PROFILES: LazyLock<RwLock<Vec<&'static Profile>>> = LazyLock::new(|| {
-    let built_in: Vec<Profile> =
-        crate::yaml::read(include_str!("requirements.yaml")).expect("a test reads this file");
-    RwLock::new(built_in.leak().iter().collect())
-});
+/// The built-in profiles, followed by those of a user's suites.
+#[derive(Clone, Debug)]
+pub struct Profiles(Vec<Profile>);
 
 /// The requirements for one kind of tool.
-#[derive(Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Profile {
     /// The kind of tool, such as `Installers`.
@@ -38,7 +33,7 @@ pub struct Profile {
 }
 
 /// One thing that a tool should do.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Requirement {
     /// A stable id, since known-failures files refer to it.
@@ -65,6 +60,12 @@ pub struct Requirement {
     /// For each tool, the first version whose source meets the requirement.
     #[serde(default, skip_serializing)]
     pub fixed_in: Values,
+    /// The name of its profile.
+    #[serde(skip)]
+    pub profile: String,
+    /// All the tools of its profile.
+    #[serde(skip)]
+    pub profile_tools: Vec<String>,
 }
 
 /// How much the failure of a requirement matters.
@@ -89,24 +90,36 @@ impl fmt::Display for Level {
     }
 }
 
-impl Profile {
+impl Default for Profiles {
+    /// Returns the built-in profiles.
+    fn default() -> Self {
+        let built_in: Vec<Profile> =
+            crate::yaml::read(include_str!("requirements.yaml")).expect("a test reads this file");
+        let mut profiles = Self(Vec::new());
+        for profile in built_in {
+            profiles.add(profile).expect("a test reads this file");
+        }
+        profiles
+    }
+}
+
+impl Profiles {
     /// Returns every profile.
-    pub fn all() -> Vec<&'static Self> {
-        PROFILES.read().clone()
+    pub fn all(&self) -> &[Profile] {
+        &self.0
     }
 
-    /// Registers a user's profile for the lifetime of the process.
-    pub fn add(self) -> Result<(), String> {
-        let mut all = PROFILES.write();
-        if all.contains(&&self) {
+    /// Adds a profile, unless it is there already. Fails if one of its ids is invalid or taken.
+    pub fn add(&mut self, mut profile: Profile) -> Result<(), String> {
+        for requirement in &mut profile.requirements {
+            requirement.profile.clone_from(&profile.name);
+            requirement.profile_tools.clone_from(&profile.tools);
+        }
+        if self.0.contains(&profile) {
             return Ok(());
         }
-        let mut ids: HashSet<_> = all
-            .iter()
-            .flat_map(|profile| &profile.requirements)
-            .map(|requirement| &requirement.id)
-            .collect();
-        for Requirement { id, .. } in &self.requirements {
+        let mut ids: HashSet<_> = self.requirements().map(|requirement| &requirement.id).collect();
+        for Requirement { id, .. } in &profile.requirements {
             if id.is_empty() || !id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
                 return Err(format!("`{id}` cannot be an id; use letters, digits and `-`"));
             }
@@ -116,38 +129,36 @@ impl Profile {
                 ));
             }
         }
-        all.push(Box::leak(self.into()));
+        self.0.push(profile);
         Ok(())
     }
 
     /// Returns the tools of all profiles, without duplicates.
-    pub fn all_tools() -> Vec<&'static str> {
-        let tools = Self::all().into_iter().flat_map(|profile| &profile.tools).map(String::as_str);
+    pub fn tools(&self) -> Vec<&str> {
+        let tools = self.0.iter().flat_map(|profile| &profile.tools).map(String::as_str);
         tools.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    /// Returns the shell command that makes `tool` print its version.
+    pub fn version_command(&self, tool: &str) -> Option<&str> {
+        self.0.iter().find_map(|profile| profile.show_version.get(tool)).map(String::as_str)
+    }
+
+    /// Returns the requirements of all profiles.
+    pub fn requirements(&self) -> impl Iterator<Item = &Requirement> {
+        self.0.iter().flat_map(|profile| &profile.requirements)
+    }
+
+    /// Finds the requirement with this id.
+    pub fn find(&self, id: &str) -> Option<&Requirement> {
+        self.requirements().find(|requirement| requirement.id == id)
     }
 }
 
 impl Requirement {
-    /// Returns the requirements of all profiles.
-    pub fn all() -> impl Iterator<Item = &'static Self> {
-        Profile::all().into_iter().flat_map(|profile| &profile.requirements)
-    }
-
-    /// Finds the requirement with this id.
-    pub fn find(id: &str) -> Option<&'static Self> {
-        Self::all().find(|requirement| requirement.id == id)
-    }
-
-    /// Returns the profile that this requirement belongs to.
-    pub fn profile(&self) -> &'static Profile {
-        let contains_self =
-            |profile: &&Profile| profile.requirements.iter().any(|other| other.id == self.id);
-        Profile::all().into_iter().find(contains_self).expect("only a profile makes requirements")
-    }
-
     /// Returns the tools that this requirement applies to.
     pub fn tools(&self) -> &[String] {
-        if self.tools.is_empty() { &self.profile().tools } else { &self.tools }
+        if self.tools.is_empty() { &self.profile_tools } else { &self.tools }
     }
 
     /// Returns upstream's explanation for a failure of this version: `by design`, or `fixed in VERSION`.
@@ -159,23 +170,20 @@ impl Requirement {
         (order(version) < order(fixed)).then(|| format!("fixed in {fixed}"))
     }
 
-    /// Returns the requirement that a case tests, and the tool under test. A `model` case tests none.
-    pub fn tested_by(case: &CaseInfo) -> Option<(&'static Self, &'static str)> {
-        let requirement = Self::find(case.story.requirement.as_ref()?)?;
-        let tool =
-            requirement.profile().tools.iter().find(|tool| case.tools.contains_key(*tool))?;
-        (case.evidence == Evidence::Real).then_some((requirement, tool))
+    /// Returns the tool on which a case of this requirement tests it. A `model` case tests none.
+    pub fn tool_under_test(&self, case: &CaseInfo) -> Option<&str> {
+        let tool = self.profile_tools.iter().find(|tool| case.tools.contains_key(*tool))?;
+        (case.evidence == Evidence::Real).then_some(tool)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Requirement;
+    use super::Profiles;
 
     #[test]
-    fn each_requirement_has_a_unique_id_one_sentence_and_a_link() {
-        for requirement in Requirement::all() {
-            assert_eq!(Requirement::all().filter(|other| other.id == requirement.id).count(), 1);
+    fn each_requirement_has_one_sentence_and_a_link() {
+        for requirement in Profiles::default().requirements() {
             assert!(
                 requirement.says.ends_with('.') && !requirement.says.contains(". "),
                 "{}",

@@ -112,7 +112,7 @@ impl Mark {
 pub struct Score {
     /// What the tool should do.
     #[serde(flatten)]
-    pub requirement: &'static Requirement,
+    pub requirement: Requirement,
     /// Whether this build meets the requirement.
     #[serde(flatten)]
     pub mark: Mark,
@@ -235,7 +235,7 @@ pub struct Board {
     /// The tool's name.
     pub tool: String,
     /// The requirements that at least one case tests on the tool.
-    pub requirements: Vec<&'static Requirement>,
+    pub requirements: Vec<Requirement>,
     /// Each version, oldest first, with one case for each subject that tests a requirement.
     pub versions: Vec<(String, Vec<CaseResult>)>,
 }
@@ -265,7 +265,7 @@ mod tests {
             }))
         };
         let cases: Vec<_> = seen.iter().map(|verdict| case(verdict).unwrap()).collect();
-        let mark = Mark::of(Requirement::find(id).unwrap(), &cases);
+        let mark = Mark::of(crate::conformance::Profiles::default().find(id).unwrap(), &cases);
         assert_eq!((mark.grade, mark.reason.is_some()), (grade, grade == Grade::NotTested));
     }
 }

@@ -24,10 +24,10 @@ pub fn html(card: &Scorecard) -> String {
                 tbody {
                     @for score in scores {
                         tr {
-                            (heading(score.requirement))
-                            td { (cell(score.requirement, &score.mark, &score.requirement.id, &words::result(score))) }
+                            (heading(&score.requirement))
+                            td { (cell(&score.requirement, &score.mark, &score.requirement.id, &words::result(score))) }
                             @if card.pinned_version.is_some() {
-                                td { span class=(chip(score.requirement, score.pinned)) { (score.pinned) } }
+                                td { span class=(chip(&score.requirement, score.pinned)) { (score.pinned) } }
                             }
                         }
                     }
@@ -35,7 +35,7 @@ pub fn html(card: &Scorecard) -> String {
             }
         }
         @for score in card.requirements.iter().filter(|score| !score.mark.cases.is_empty()) {
-            (stories(&score.requirement.id, &words::columns(card)[0], score.requirement, &score.mark, &card.results.cases, Some(words::evidence(card, score))))
+            (stories(&score.requirement.id, &words::columns(card)[0], &score.requirement, &score.mark, &card.results.cases, Some(words::evidence(card, score))))
         }
     };
     page::whole(&words::title(card), RULES, body)
@@ -132,7 +132,7 @@ fn stories(
             @if let Some(evidence) = &evidence { pre { (plain(evidence)) } }
             @for case in mark.cases.iter().filter_map(find) {
                 (page::story(case))
-                @if evidence.is_none() { pre.command { (words::command(case)) } }
+                @if evidence.is_none() { pre.command { (words::command(it, case)) } }
             }
         }
     }

@@ -18,7 +18,7 @@ pub fn junit(card: &Scorecard) -> Result<String> {
 }
 
 fn test(card: &Scorecard, score: &Score) -> TestCase {
-    let it = score.requirement;
+    let it = &score.requirement;
     let mut status = match score.mark.grade {
         Grade::Pass => TestCaseStatus::success(),
         _ if score.is_breach() => TestCaseStatus::non_success(NonSuccessKind::Failure),

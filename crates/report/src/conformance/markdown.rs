@@ -16,7 +16,7 @@ pub fn markdown(card: &Scorecard) -> String {
             escaped(profile)
         );
         for score in scores {
-            let (it, bold) = (score.requirement, if score.is_breach() { "**" } else { "" });
+            let (it, bold) = (&score.requirement, if score.is_breach() { "**" } else { "" });
             let name = words::link(it).map_or(it.id.clone(), |link| format!("[{}]({link})", it.id));
             text += &format!(
                 "| {} | {} | {bold}{}{bold} | {} | {} |\n",

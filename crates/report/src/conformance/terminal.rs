@@ -19,7 +19,7 @@ pub fn terminal(card: &Scorecard) -> String {
         let heading = format!("{profile:0$}  {tested:first$}  {pinned}", widest + 10);
         text += &format!("\n{}\n", style(heading).bold());
         for score in scores {
-            let it = score.requirement;
+            let it = &score.requirement;
             text += &format!(
                 "  {:widest$}  {:6}  {:first$}  {:second$}  {}\n",
                 it.id,

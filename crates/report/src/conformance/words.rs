@@ -37,10 +37,9 @@ pub fn result(score: &Score) -> String {
 
 /// The lines under each profile's name.
 pub fn by_profile(card: &Scorecard) -> impl Iterator<Item = (&str, &[Score])> {
-    let profile = |score: &Score| score.requirement.profile().name.as_str();
     card.requirements
-        .chunk_by(move |a, b| profile(a) == profile(b))
-        .map(move |it| (profile(&it[0]), it))
+        .chunk_by(|a, b| a.requirement.profile == b.requirement.profile)
+        .map(|scores| (scores[0].requirement.profile.as_str(), scores))
 }
 
 /// The lines that a reader must look into.
@@ -79,9 +78,9 @@ pub fn evidence(card: &Scorecard, score: &Score) -> String {
 }
 
 /// The command that runs one case, in the matrix or not.
-pub fn command(case: &CaseResult) -> String {
+pub fn command(requirement: &Requirement, case: &CaseResult) -> String {
     let chosen =
-        Requirement::tested_by(&case.info).map(|(_, tool)| match case.info.tools[tool].as_str() {
+        requirement.tool_under_test(&case.info).map(|tool| match case.info.tools[tool].as_str() {
             OWN => format!(" --tool {tool}=PATH"),
             version => format!(" --tool {tool}@{version}"),
         });

@@ -6,18 +6,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 use shakedown_model::cluster::{ClusterKind, OWN};
-use shakedown_model::conformance::{Binary, Profile};
+use shakedown_model::conformance::{Binary, Profiles};
 use shakedown_model::pattern::regex;
 use shakedown_report::text::one_line;
 
 use crate::{Harness, World, WorldSpec};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(30);
-
-/// The shell command that has `tool` print its version.
-pub fn version_command(tool: &str) -> Option<&'static str> {
-    Profile::all().into_iter().find_map(|it| it.show_version.get(tool)).map(String::as_str)
-}
 
 /// Hashes `file`, and runs `ask` under the seal with `tools` on its PATH, each as `NAME[@VERSION]`.
 pub async fn describe_binary(
@@ -35,12 +30,16 @@ pub async fn describe_binary(
 }
 
 /// The release that the user's own `program` was built from, if it or its file tells.
-pub async fn release_of_own(harness: &Harness, program: &str) -> Option<String> {
+pub async fn release_of_own(
+    harness: &Harness,
+    profiles: &Profiles,
+    program: &str,
+) -> Option<String> {
     if let Some(version) = harness.toolbox().identify_own(program).await {
         return Some(version);
     }
     let usual = format!("{program} --version || {program} version");
-    let ask = version_command(program).unwrap_or(&usual);
+    let ask = profiles.version_command(program).unwrap_or(&usual);
     let output = output_of(harness, &[format!("{program}@{OWN}")], ask).await.ok()??;
     let version = regex(r"\d+\.\d+(\.\d+)?").find(&output)?.as_str();
     // A Go program that was built without its release flags says this.

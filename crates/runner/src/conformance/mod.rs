@@ -5,7 +5,7 @@ mod export;
 mod installer;
 mod select;
 
-pub use binary::{describe_binary, release_of_own, version_command};
+pub use binary::{describe_binary, release_of_own};
 pub use export::files_of_case;
 pub use installer::Installer;
 pub use select::{boards, cases_for, recorded};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 use shakedown_model::cluster::{KUBERNETES, OWN};
-use shakedown_model::conformance::{Board, Profile, Requirement};
+use shakedown_model::conformance::{Board, Profiles, Requirement};
 use shakedown_model::results::CaseResult;
 use shakedown_model::verdict::Verdict;
 use shakedown_model::version::order;
@@ -15,11 +15,14 @@ use crate::suite::SuiteCase;
 /// Those of `entries` that test some requirement on `tool`.
 fn testing<'a>(
     entries: &'a [SuiteCase],
+    profiles: &'a Profiles,
     tool: &'a str,
     toolbox: &'a Toolbox,
 ) -> impl Iterator<Item = &'a SuiteCase> {
     entries.iter().filter(move |entry| {
-        Requirement::tested_by(&plan::info(&entry.case, toolbox)).is_some_and(|it| it.1 == tool)
+        let requirement = entry.case.script.tests.as_ref().and_then(|id| profiles.find(id));
+        let info = plan::info(&entry.case, toolbox);
+        requirement.and_then(|requirement| requirement.tool_under_test(&info)) == Some(tool)
     })
 }
 
@@ -29,6 +32,7 @@ fn testing<'a>(
 /// version too, then the one with the newest other tools.
 pub fn cases_for(
     entries: &[SuiteCase],
+    profiles: &Profiles,
     (tool, version): (&str, &str),
     toolbox: &Toolbox,
 ) -> Vec<SuiteCase> {
@@ -40,7 +44,7 @@ pub fn cases_for(
         (has_version(tool), !plan::needs_docker(case), has_version(KUBERNETES), tools)
     };
     let mut best = IndexMap::new();
-    for entry in testing(entries, tool, toolbox) {
+    for entry in testing(entries, profiles, tool, toolbox) {
         let case = &entry.case;
         let known = best.entry((&case.family, &case.scenario, &case.subject)).or_insert(entry);
         if rank(entry) > rank(known) {
@@ -53,27 +57,28 @@ pub fn cases_for(
 /// What the snapshots say of one version. A subject with no snapshot of that version did not run.
 pub fn recorded(
     entries: &[SuiteCase],
+    profiles: &Profiles,
     (tool, version): (&str, &str),
     toolbox: &Toolbox,
 ) -> Result<Vec<CaseResult>> {
     let read = |entry: SuiteCase| {
         SuiteCase { case: entry.case.with_version(tool, version), ..entry }.recorded(toolbox)
     };
-    cases_for(entries, (tool, version), toolbox).into_iter().map(read).collect()
+    cases_for(entries, profiles, (tool, version), toolbox).into_iter().map(read).collect()
 }
 
 /// A board for each tool that has a snapshot of some requirement.
-pub fn boards(entries: &[SuiteCase], toolbox: &Toolbox) -> Result<Vec<Board>> {
+pub fn boards(entries: &[SuiteCase], profiles: &Profiles, toolbox: &Toolbox) -> Result<Vec<Board>> {
     let mut boards = Vec::new();
-    for tool in Profile::all_tools() {
-        let tests: Vec<_> = testing(entries, tool, toolbox).cloned().collect();
+    for tool in profiles.tools() {
+        let tests: Vec<_> = testing(entries, profiles, tool, toolbox).cloned().collect();
         let named = tests.iter().filter_map(|entry| entry.case.tools.get(tool));
         let mut named: Vec<_> = named.filter(|version| *version != OWN).collect();
         named.sort_by_key(|version| order(version));
         named.dedup();
         let mut versions = Vec::new();
         for version in named {
-            let cases = recorded(&tests, (tool, version), toolbox)?;
+            let cases = recorded(&tests, profiles, (tool, version), toolbox)?;
             if cases.iter().any(|case| case.verdict != Verdict::NotRun) {
                 versions.push((version.clone(), cases));
             }
@@ -82,7 +87,7 @@ pub fn boards(entries: &[SuiteCase], toolbox: &Toolbox) -> Result<Vec<Board>> {
             tests.iter().any(|entry| entry.case.script.tests.as_ref() == Some(&requirement.id))
         };
         if !versions.is_empty() {
-            let requirements = Requirement::all().filter(is_tested).collect();
+            let requirements = profiles.requirements().filter(is_tested).cloned().collect();
             boards.push(Board { tool: tool.into(), requirements, versions });
         }
     }

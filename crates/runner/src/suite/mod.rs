@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use include_dir::Dir;
 pub use origin::Origin;
 use shakedown_judge::{Conclusion, Obstacle};
-use shakedown_model::conformance::Profile;
+use shakedown_model::conformance::{Profile, Profiles};
 use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseResult, Comparison};
 use shakedown_model::snapshot;
@@ -101,6 +101,7 @@ struct ScenarioFile {
 #[derive(Debug, Default)]
 pub struct Suite {
     files: Vec<ScenarioFile>,
+    profiles: Profiles,
 }
 
 impl Suite {
@@ -108,15 +109,18 @@ impl Suite {
     pub fn embedded(folders: &[&'static Dir<'static>]) -> Result<Self, Vec<LoadError>> {
         let files = folders.iter().flat_map(|dir| dir.files().map(move |file| (file, dir)));
         let files = files.filter(|(file, _)| is_yaml(file.path()));
-        Self::parse(files.map(|(file, dir)| {
-            (file.path().into(), Ok(file.contents().into()), Origin::Embedded(dir))
-        }))
+        Self::parse(
+            Profiles::default(),
+            files.map(|(file, dir)| {
+                (file.path().into(), Ok(file.contents().into()), Origin::Embedded(dir))
+            }),
+        )
     }
 
     /// One scenario file, or all that are in and below a folder.
     pub fn read(path: &Path) -> Result<Self, Vec<LoadError>> {
         let fail = |message: String| vec![LoadError::new(path, message)];
-        add_requirements(&if path.is_dir() {
+        let profiles = read_profiles(&if path.is_dir() {
             path.join(REQUIREMENTS)
         } else {
             path.with_file_name(REQUIREMENTS)
@@ -140,20 +144,24 @@ impl Suite {
                     .into(),
             ));
         }
-        Self::parse(paths.into_iter().map(|path| {
-            let folder = std::path::absolute(&path).unwrap_or_default().with_file_name("");
-            (path.clone(), read_bounded(&path), Origin::Folder(Arc::from(folder)))
-        }))
+        Self::parse(
+            profiles,
+            paths.into_iter().map(|path| {
+                let folder = std::path::absolute(&path).unwrap_or_default().with_file_name("");
+                (path.clone(), read_bounded(&path), Origin::Folder(Arc::from(folder)))
+            }),
+        )
     }
 
     fn parse(
+        profiles: Profiles,
         found: impl Iterator<Item = (PathBuf, std::io::Result<Vec<u8>>, Origin)>,
     ) -> Result<Self, Vec<LoadError>> {
         let (mut files, mut errors) = (Vec::new(), Vec::new());
         for (path, bytes, origin) in found {
             let bytes = bytes
                 .map_err(|error| vec![LoadError::new(&path, format!("cannot read it: {error}"))]);
-            match bytes.and_then(|bytes| Scenario::parse(&path, &bytes)) {
+            match bytes.and_then(|bytes| Scenario::parse(&path, &bytes, &profiles)) {
                 Ok(scenario) => {
                     let subjects = scenario.subjects.values().map(|subject| &subject.fixtures);
                     let names =
@@ -168,7 +176,13 @@ impl Suite {
                 Err(found) => errors.extend(found),
             }
         }
-        if errors.is_empty() { Ok(Self { files }) } else { Err(errors) }
+        if errors.is_empty() { Ok(Self { files, profiles }) } else { Err(errors) }
+    }
+
+    /// The requirements that its scenarios may test.
+    #[doc(hidden)]
+    pub fn profiles(&self) -> &Profiles {
+        &self.profiles
     }
 
     /// How many scenarios it has.
@@ -208,12 +222,15 @@ pub fn is_searched(entry: &walkdir::DirEntry) -> bool {
         || !(name.starts_with('.') || NOT_SCENARIOS.contains(&&*name) || name == REQUIREMENTS)
 }
 
-fn add_requirements(file: &Path) -> Result<(), Vec<LoadError>> {
-    if !file.exists() {
-        return Ok(());
+/// The built-in profiles, and the one in `file` if that exists.
+fn read_profiles(file: &Path) -> Result<Profiles, Vec<LoadError>> {
+    let mut profiles = Profiles::default();
+    if file.exists() {
+        let (profile, _) =
+            shakedown_scenario::read_file::<Profile>(file).map_err(|error| vec![error])?;
+        profiles.add(profile).map_err(|message| vec![LoadError::new(file, message)])?;
     }
-    let (profile, _) = shakedown_scenario::read_file::<Profile>(file).map_err(|it| vec![it])?;
-    profile.add().map_err(|message| vec![LoadError::new(file, message)])
+    Ok(profiles)
 }
 
 fn is_yaml(path: &Path) -> bool {

@@ -11,7 +11,7 @@ use shakedown_scenario::Scenario;
 fn load(bytes: impl AsRef<[u8]>) -> Result<Scenario, String> {
     let shown =
         |errors: Vec<_>| errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
-    Scenario::parse(Path::new("a.yaml"), bytes.as_ref()).map_err(shown)
+    Scenario::parse(Path::new("a.yaml"), bytes.as_ref(), &Default::default()).map_err(shown)
 }
 
 const CLEAN: &str = "\

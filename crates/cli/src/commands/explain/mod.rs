@@ -33,7 +33,8 @@ impl ExplainArgs {
     pub fn execute(self) -> Result {
         let all = self.source.matching(&[], &Overrides::default())?;
         let word = self.case.as_deref().unwrap_or_default();
-        let terms = words::all();
+        let suite = self.source.suite()?;
+        let terms = words::all(suite.profiles());
         let meanings: Vec<_> =
             terms.iter().filter(|term| term.name.eq_ignore_ascii_case(word)).collect();
         if !meanings.is_empty() && self.error.is_none() {
@@ -66,7 +67,7 @@ impl ExplainArgs {
         Ok(Exit::AsExpected)
     }
 
-    fn define(&self, meanings: &[&Word], all: &[SuiteCase]) -> Result {
+    fn define(&self, meanings: &[&Word<'_>], all: &[SuiteCase]) -> Result {
         for word in meanings {
             print(&terminal::definition(word.name, word.sort, &word.meaning))?;
         }
