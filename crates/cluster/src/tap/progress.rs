@@ -1,35 +1,35 @@
-//! Tells whether a reaction of the cluster has happened.
+//! Checks whether the cluster has finished a reaction.
 
 use anyhow::Result;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::Reaction;
-use crate::simulation::{Reconciling, Simulation};
+use crate::simulation::{Progress, Simulation, progress};
 use crate::{Api, Catalog, items, policies};
 
-/// `path` is that of the object that was written. One round of looks shares its `discovery`.
+/// `path` is the path of the written object. `discovery` is cached for one round of polling.
 pub async fn of(
     api: &Api,
     simulation: Option<&Simulation>,
     reaction: &Reaction,
     path: &str,
     discovery: &OnceCell<Catalog>,
-) -> Result<Reconciling> {
+) -> Result<Progress> {
     match (reaction, simulation) {
         (Reaction::Reconcile(target), Some(simulation)) => {
-            return simulation.progress(target, path).await;
+            return progress(simulation, target, path).await;
         }
         (Reaction::LoadPolicies, _) => {
-            return policies::catch_up(api).await.map(|()| Reconciling::Done);
+            return policies::catch_up(api).await.map(|()| Progress::Done);
         }
         _ => {}
     }
-    let Some(object) = api.get(path).await? else { return Ok(Reconciling::Done) };
-    let is_going = !object["metadata"]["deletionTimestamp"].is_null();
+    let Some(object) = api.get(path).await? else { return Ok(Progress::Done) };
+    let is_terminating = !object["metadata"]["deletionTimestamp"].is_null();
     let has_happened = match reaction {
         Reaction::ServeCrd(_)
-            if is_going || Api::condition(&object, "NamesAccepted") == Some(false) =>
+            if is_terminating || Api::condition(&object, "NamesAccepted") == Some(false) =>
         {
             true
         }
@@ -38,21 +38,24 @@ pub async fn of(
                 && is_served(api, &object, discovery).await?
         }
         Reaction::AddServiceAccount(_) => {
-            is_going || api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
+            is_terminating || api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
         }
-        // Any condition means that the controller has tried, and that something is in its way.
+        // Any condition means that the controller has tried, and is blocked.
         Reaction::RemoveNamespace(_) => {
-            !is_going || items(&object["status"]["conditions"]).any(|it| it["status"] == "True")
+            !is_terminating
+                || items(&object["status"]["conditions"])
+                    .any(|condition| condition["status"] == "True")
         }
         Reaction::Reconcile(_) | Reaction::LoadPolicies => true,
     };
-    Ok(if has_happened { Reconciling::Done } else { Reconciling::UnderWay })
+    Ok(Progress::done_if(has_happened))
 }
 
 async fn is_served(api: &Api, crd: &Value, discovery: &OnceCell<Catalog>) -> Result<bool> {
     let spec = &crd["spec"];
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let (group, plural) = (text(&spec["group"]), text(&spec["names"]["plural"]));
+    let group = text(&spec["group"]);
+    let plural = text(&spec["names"]["plural"]);
     let catalog = discovery.get_or_try_init(|| api.catalog()).await?;
     for version in items(&spec["versions"]).filter(|version| version["served"] == true) {
         if !catalog.lists_resource(&group, &text(&version["name"]), &plural).await {
