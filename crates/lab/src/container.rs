@@ -33,7 +33,7 @@ impl Container {
         let lease = Lease::current()?;
         host.mounts.get_or_insert_default().push(writable(lease.dir()));
         host.network_mode = Some("none".into());
-        // Under SELinux it could not use our folders, and relabelling would change the user's.
+        // Under SELinux the container could not use our directories, and relabelling would change the user's.
         host.security_opt.get_or_insert_default().push("label=disable".into());
         host.auto_remove = Some(true);
         let body = ContainerCreateBody {
@@ -65,7 +65,8 @@ impl Container {
 
 impl Drop for Container {
     fn drop(&mut self) {
-        let (docker, id) = (self.docker.clone(), std::mem::take(&mut self.id));
+        let docker = self.docker.clone();
+        let id = std::mem::take(&mut self.id);
         // Without a runtime, the container still ends when this process does.
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             runtime.spawn(async move { remove(&docker, &id).await });
@@ -90,7 +91,7 @@ pub(crate) async fn remove(docker: &Docker, id: &str) -> Result<()> {
     bail!("Docker is stuck removing the container {id}: restart Docker")
 }
 
-/// Shows a host path to a container, at the same path.
+/// Bind-mounts a host path at the same path in the container.
 pub(crate) fn read_only(path: &Path) -> Mount {
     Mount { read_only: Some(true), ..writable(path) }
 }

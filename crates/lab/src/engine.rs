@@ -10,20 +10,22 @@ use sha2::{Digest, Sha256};
 use tokio::net::UnixStream;
 
 const DEFAULT_SOCKET: &str = "/var/run/docker.sock";
-/// Importing an image answers only when it is done, which is slow on some storage drivers.
-const REQUEST_LIMIT_SECONDS: u64 = 900;
-const ANSWER_LIMIT: Duration = Duration::from_secs(20);
+/// The engine responds to an image import only when it is done, which is slow on some storage drivers.
+const REQUEST_TIMEOUT_SECONDS: u64 = 900;
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(crate) async fn connect() -> Result<Docker> {
     connect_at(socket_of(&address()?)?).await
 }
 
-/// Whether the engine is the one that testcontainers takes, which knows no contexts and has settings of its own.
+/// Whether testcontainers would use the same engine. It ignores Docker contexts, and has its own settings.
 pub fn is_default_engine() -> bool {
     let has_settings =
-        dirs::home_dir().is_some_and(|it| it.join(".testcontainers.properties").exists());
+        dirs::home_dir().is_some_and(|home| home.join(".testcontainers.properties").exists());
     let is_named = variable("DOCKER_HOST").is_some();
-    let is_default = |it: String| socket_of(&it).is_ok_and(|it| it == Path::new(DEFAULT_SOCKET));
+    let is_default = |address: String| {
+        socket_of(&address).is_ok_and(|socket| socket == Path::new(DEFAULT_SOCKET))
+    };
     !has_settings && (is_named || address().is_ok_and(is_default))
 }
 
@@ -31,7 +33,7 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// Where the `docker` command would go. Empty for the default.
+/// The address that the `docker` command would use. Empty for the default.
 pub(crate) fn address() -> Result<String> {
     let settings = variable("DOCKER_CONFIG").map(PathBuf::from);
     let settings = settings.or_else(|| Some(dirs::home_dir()?.join(".docker"))).unwrap_or_default();
@@ -42,10 +44,10 @@ pub(crate) fn address() -> Result<String> {
     };
     let context =
         variable("DOCKER_CONTEXT").or(text_at(settings.join("config.json"), "/currentContext"));
-    match (variable("DOCKER_HOST"), context.filter(|it| !["", "default"].contains(&&**it))) {
+    match (variable("DOCKER_HOST"), context.filter(|name| !["", "default"].contains(&&**name))) {
         (None, Some(context)) => {
-            let folder = settings.join("contexts/meta").join(hex::encode(Sha256::digest(&context)));
-            text_at(folder.join("meta.json"), "/Endpoints/docker/Host").with_context(|| {
+            let dir = settings.join("contexts/meta").join(hex::encode(Sha256::digest(&context)));
+            text_at(dir.join("meta.json"), "/Endpoints/docker/Host").with_context(|| {
                 format!("the Docker context `{context}` cannot be read: choose another with `docker context use`")
             })
         }
@@ -70,10 +72,10 @@ pub(crate) async fn connect_at(socket: &Path) -> Result<Docker> {
         );
         bail!("no Docker engine listens at {name}: install and start Docker, or set DOCKER_HOST");
     }
-    let docker = Docker::connect_with_unix(&name, REQUEST_LIMIT_SECONDS, API_DEFAULT_VERSION)?;
-    let silent = || format!("the Docker engine at {name} does not answer: restart it");
-    let answer = tokio::time::timeout(ANSWER_LIMIT, docker.negotiate_version()).await;
-    answer.with_context(silent)?.with_context(silent)
+    let docker = Docker::connect_with_unix(&name, REQUEST_TIMEOUT_SECONDS, API_DEFAULT_VERSION)?;
+    let unresponsive = || format!("the Docker engine at {name} does not answer: restart it");
+    let response = tokio::time::timeout(RESPONSE_TIMEOUT, docker.negotiate_version()).await;
+    response.with_context(unresponsive)?.with_context(unresponsive)
 }
 
 pub(crate) async fn has_image(docker: &Docker, name: &str) -> Result<bool> {
@@ -107,8 +109,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_missing_engine_says_what_to_do() {
-        let folder = tempfile::tempdir().unwrap();
-        let problem = connect_at(&folder.path().join("docker.sock")).await.unwrap_err();
+        let dir = tempfile::tempdir().unwrap();
+        let problem = connect_at(&dir.path().join("docker.sock")).await.unwrap_err();
         assert!(problem.to_string().contains("install and start Docker"), "{problem}");
     }
 }

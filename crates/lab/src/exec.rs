@@ -16,22 +16,22 @@ use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-const KILL_LIMIT: Duration = Duration::from_secs(20);
+const KILL_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(crate) async fn run(docker: &Docker, container: &str, command: &Command) -> Result<Output> {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     let marker = format!("SHAKEDOWN_COMMAND={}", NEXT.fetch_add(1, Ordering::Relaxed));
     let dir = command.dir.as_deref().unwrap_or(Path::new("/"));
-    let mut words = wrapper(&marker);
-    words.extend([dir.as_os_str(), &command.program].into_iter().map(lossy));
-    words.extend(command.args.iter().map(|arg| lossy(arg)));
+    let mut args = wrapper(&marker);
+    args.extend([dir.as_os_str(), &command.program].into_iter().map(lossy));
+    args.extend(command.args.iter().map(|arg| lossy(arg)));
     let config =
-        ExecConfig { cmd: Some(words), env: Some(environment(command)), ..Default::default() };
+        ExecConfig { cmd: Some(args), env: Some(environment(command)), ..Default::default() };
 
     let mut tree = Descendants { docker, container, marker: &marker, ended: false };
     let mut streams = Streams::default();
-    let talking = talk(docker, container, config, command.stdin.as_deref(), &mut streams);
-    let ending = match timeout(command.timeout, talking).await {
+    let attached = attach(docker, container, config, command.stdin.as_deref(), &mut streams);
+    let ending = match timeout(command.timeout, attached).await {
         Ok(status) => {
             Ending::Exited(status.with_context(|| format!("cannot run `{command}` in the lab"))?)
         }
@@ -63,8 +63,8 @@ fn environment(command: &Command) -> Vec<String> {
     vars.iter().map(|(name, value)| format!("{}={}", name.display(), value.display())).collect()
 }
 
-fn lossy(word: &OsStr) -> String {
-    word.to_string_lossy().into_owned()
+fn lossy(arg: &OsStr) -> String {
+    arg.to_string_lossy().into_owned()
 }
 
 #[derive(Default)]
@@ -73,7 +73,7 @@ struct Streams {
     err: Capture,
 }
 
-async fn talk(
+async fn attach(
     docker: &Docker,
     container: &str,
     config: ExecConfig,
@@ -122,7 +122,7 @@ async fn talk(
     }
 }
 
-/// All that a command started. Dropping it kills them, unless they have ended.
+/// The processes that a command started. Dropping this kills them, unless the command has ended.
 struct Descendants<'a> {
     docker: &'a Docker,
     container: &'a str,
@@ -132,12 +132,14 @@ struct Descendants<'a> {
 
 impl Descendants<'_> {
     fn kill(&self) -> impl Future<Output = Result<i32>> + use<> {
-        let (docker, container) = (self.docker.clone(), self.container.to_owned());
+        let docker = self.docker.clone();
+        let container = self.container.to_owned();
         let config = ExecConfig { cmd: Some(wrapper(self.marker)), ..Default::default() };
         async move {
             let mut ignored = Streams::default();
             let killed =
-                timeout(KILL_LIMIT, talk(&docker, &container, config, None, &mut ignored)).await;
+                timeout(KILL_TIMEOUT, attach(&docker, &container, config, None, &mut ignored))
+                    .await;
             killed.context("the lab does not answer")?
         }
     }
@@ -145,7 +147,9 @@ impl Descendants<'_> {
 
 impl Drop for Descendants<'_> {
     fn drop(&mut self) {
-        if let (false, Ok(runtime)) = (self.ended, tokio::runtime::Handle::try_current()) {
+        if !self.ended
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
             runtime.spawn(self.kill());
         }
     }

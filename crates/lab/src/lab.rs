@@ -39,18 +39,18 @@ const CAPABILITIES: [&str; 13] = [
     "SYS_PTRACE",
 ];
 const COPIED_IMAGE: &str = "shakedown/stock-node:latest";
-const SLOW_STEP: Duration = Duration::from_secs(600);
+const BOOT_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A container with a Docker engine of its own and no network.
 ///
-/// It sees the lease's folder at the same path, trusts the shared authority, and ends when it is
+/// It sees the lease's directory at the same path, trusts the shared authority, and ends when it is
 /// dropped or this process dies.
 #[derive(Debug)]
 pub struct Lab {
     container: Container,
     inner_engine: Docker,
     routes: Routes,
-    folder: TempDir,
+    dir: TempDir,
 }
 
 impl Lab {
@@ -65,23 +65,23 @@ impl Lab {
     ) -> Result<Self> {
         let lease = Lease::current()?;
         let image = images.lab().await?;
-        let folder = lease.scratch("lab")?;
-        fs::write(folder.path().join("authority.crt"), Authority::shared()?.certificate_pem())?;
-        let routes = Routes::new(folder.path())?;
+        let dir = lease.scratch("lab")?;
+        fs::write(dir.path().join("authority.crt"), Authority::shared()?.certificate_pem())?;
+        let routes = Routes::new(dir.path())?;
         mounts.extend([read_only(images.cache()), engine_volume(lease)]);
         let arguments = vec![text(&lease.lock_file())];
-        let (docker, host) =
-            (engine::connect().await?, nesting(mounts, sharing::probe(images).await?));
+        let docker = engine::connect().await?;
+        let host = nested_engine_config(mounts, sharing::probe(images).await?);
         let container = Container::start(&docker, &image, arguments, host).await?;
 
         tracing::debug!(container = container.id, "booting a lab");
-        let boot = Command::new("lab-boot").arg(folder.path()).arg(Self::ADDRESS.to_string());
+        let boot = Command::new("lab-boot").arg(dir.path()).arg(Self::ADDRESS.to_string());
         let booted = async {
-            container.checked(&boot.args(store).timeout(SLOW_STEP)).await?;
-            engine::connect_at(&folder.path().join("docker.sock")).await
+            container.checked(&boot.args(store).timeout(BOOT_TIMEOUT)).await?;
+            engine::connect_at(&dir.path().join("docker.sock")).await
         };
         match booted.await {
-            Ok(inner_engine) => Ok(Self { container, inner_engine, routes, folder }),
+            Ok(inner_engine) => Ok(Self { container, inner_engine, routes, dir }),
             Err(error) => {
                 container.remove().await?;
                 Err(error.context("the lab did not start"))
@@ -94,7 +94,7 @@ impl Lab {
     /// The lab's own programs are put last on the PATH. A death by signal shows as exit 128 + N.
     pub async fn run(&self, command: &Command) -> Result<Output> {
         let output = exec::run(&self.container.docker, &self.container.id, command).await?;
-        self.hand_over_files().await?;
+        self.chown_files().await?;
         Ok(output)
     }
 
@@ -105,19 +105,19 @@ impl Lab {
 
     /// Like [`Self::run`], in a container of the lab's engine, such as a node.
     ///
-    /// Such a container sees neither the lease's folder nor the tool cache.
+    /// Such a container sees neither the lease's directory nor the tool cache.
     pub async fn run_in(&self, container: &str, command: &Command) -> Result<Output> {
         exec::run(&self.inner_engine, container, command).await
     }
 
-    /// Leads ports 80, 443, 5000 and 8443 of every name in the lab, its nodes and its Pods to a
+    /// Forwards ports 80, 443, 5000 and 8443 of every name in the lab, its nodes and its Pods to a
     /// loopback listener. Connections to the previous one are cut. Until the first call, every
     /// connection is closed at once.
     pub fn route_gateway(&self, gateway: SocketAddr) {
-        self.routes.lead_to_gateway(gateway);
+        self.routes.set_gateway(gateway);
     }
 
-    /// An address that the lab and its nodes can reach, which leads to our loopback listener.
+    /// Returns an address that the lab and its nodes can reach, which forwards to our loopback listener.
     pub async fn route_in(&self, local: SocketAddr) -> Result<SocketAddr> {
         let (port, socket) = self.routes.open_to_host(local)?;
         let inside = SocketAddr::from((Self::ADDRESS, port));
@@ -126,7 +126,7 @@ impl Lab {
         Ok(inside)
     }
 
-    /// A loopback address on the host, which leads to a listener in the lab.
+    /// Returns a loopback address on the host, which forwards to a listener in the lab.
     pub async fn route_out(&self, inside: SocketAddr) -> Result<SocketAddr> {
         let (address, socket) = self.routes.open_to_lab().await?;
         self.checked(&Command::new("lab-relay").args(["to-lab", &inside.to_string()]).arg(&socket))
@@ -144,8 +144,8 @@ impl Lab {
 
     /// Copies an image from the user's engine into the lab's, and returns its name there. Nothing is pulled.
     pub async fn copy_image(&self, name: &str) -> Result<&'static str> {
-        let (docker, failed) =
-            (&self.container.docker, || format!("cannot copy the image {name} into the lab"));
+        let docker = &self.container.docker;
+        let failed = || format!("cannot copy the image {name} into the lab");
         let found = engine::has_image(docker, name).await?;
         anyhow::ensure!(found, "Docker has no image {name}: get it with `docker pull {name}`");
         let saved = docker.export_image(name).map_err(std::io::Error::other);
@@ -167,7 +167,7 @@ impl Lab {
 
     /// The log of the lab's engine.
     pub fn log(&self) -> Log {
-        Log::read("lab", &self.folder.path().join("dockerd.log"))
+        Log::read("lab", &self.dir.path().join("dockerd.log"))
     }
 
     /// An error with the cause, if the lab or its engine has died.
@@ -185,8 +185,8 @@ impl Lab {
         self.container.remove().await
     }
 
-    /// Gives this user the files that root has made, so that they can be read and removed.
-    async fn hand_over_files(&self) -> Result<()> {
+    /// Gives this user the files that root has created, so that they can be read and removed.
+    async fn chown_files(&self) -> Result<()> {
         let lease = Lease::current()?;
         if fs::metadata(lease.dir())?.uid() != 0 {
             self.container.checked(&Command::new("lab-hand-over").arg(lease.dir())).await?;
@@ -206,7 +206,7 @@ fn engine_volume(lease: &Lease) -> Mount {
     }
 }
 
-fn nesting(mounts: Vec<Mount>, more_capabilities: Vec<String>) -> HostConfig {
+fn nested_engine_config(mounts: Vec<Mount>, more_capabilities: Vec<String>) -> HostConfig {
     let unconfined = ["seccomp=unconfined", "apparmor=unconfined"];
     HostConfig {
         mounts: Some(mounts),

@@ -1,7 +1,7 @@
-//! Sealed Docker labs, and the images that they need.
+//! Isolated Docker labs, and the images that they need.
 //!
 //! A lab is a container with a Docker engine of its own and no network. Only the Unix sockets in
-//! its owner's private folder lead out.
+//! its owner's private directory lead out.
 
 mod container;
 mod engine;

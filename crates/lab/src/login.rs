@@ -1,4 +1,4 @@
-//! The user's logins to registries, as `docker login` has left them.
+//! The user's registry credentials, as `docker login` stored them.
 
 use bollard::auth::DockerCredentials;
 use docker_credential::DockerCredential;

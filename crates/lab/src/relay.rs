@@ -1,4 +1,4 @@
-//! The host's half of each way through a lab's wall.
+//! The host's side of each relay into or out of a lab.
 
 use std::io;
 use std::net::SocketAddr;
@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 const BUFFER: usize = 256 << 10;
 
-/// Passes connections from the lab to `target`. A new target ends those made to the old one.
+/// Forwards connections from the lab to `target`. A new target closes the connections to the old one.
 pub(crate) fn to_host(
     listener: UnixListener,
     target: watch::Receiver<Option<SocketAddr>>,
@@ -35,7 +35,7 @@ pub(crate) fn to_host(
     });
 }
 
-/// Passes connections from the host to a socket on which the lab listens.
+/// Forwards connections from the host to a socket on which the lab listens.
 pub(crate) fn to_lab(listener: TcpListener, socket: PathBuf, stop: &CancellationToken) {
     let connections = stop.clone();
     spawn(stop, async move {

@@ -17,25 +17,25 @@ const FIRST_PORT: u16 = 20_000;
 
 #[derive(Debug)]
 pub(crate) struct Routes {
-    folder: PathBuf,
+    dir: PathBuf,
     gateway: watch::Sender<Option<SocketAddr>>,
     next_port: AtomicU16,
     stop: CancellationToken,
 }
 
 impl Routes {
-    pub(crate) fn new(folder: &Path) -> Result<Self> {
+    pub(crate) fn new(dir: &Path) -> Result<Self> {
         let (gateway, target) = watch::channel(None);
         let stop = CancellationToken::new();
-        relay::to_host(UnixListener::bind(folder.join("gateway.sock"))?, target, &stop);
-        Ok(Self { folder: folder.into(), gateway, next_port: FIRST_PORT.into(), stop })
+        relay::to_host(UnixListener::bind(dir.join("gateway.sock"))?, target, &stop);
+        Ok(Self { dir: dir.into(), gateway, next_port: FIRST_PORT.into(), stop })
     }
 
-    pub(crate) fn lead_to_gateway(&self, gateway: SocketAddr) {
+    pub(crate) fn set_gateway(&self, gateway: SocketAddr) {
         self.gateway.send_replace(Some(gateway));
     }
 
-    /// A port for the lab to listen on, and the socket that leads from it to `local`.
+    /// Returns a port for the lab to listen on, and the socket that forwards from there to `local`.
     pub(crate) fn open_to_host(&self, local: SocketAddr) -> Result<(u16, PathBuf)> {
         ensure!(local.ip().is_loopback(), "a lab may only be led to loopback, not to {local}");
         let (port, socket) = self.next();
@@ -43,9 +43,10 @@ impl Routes {
         Ok((port, socket))
     }
 
-    /// A loopback address, and the socket for the lab to listen on that it leads to.
+    /// Returns a loopback address, and the socket that it forwards to, on which the lab must listen.
     pub(crate) async fn open_to_lab(&self) -> Result<(SocketAddr, PathBuf)> {
-        let (listener, (_, socket)) = (bind_loopback().await?, self.next());
+        let listener = bind_loopback().await?;
+        let (_, socket) = self.next();
         let address = listener.local_addr()?;
         relay::to_lab(listener, socket.clone(), &self.stop);
         Ok((address, socket))
@@ -53,7 +54,7 @@ impl Routes {
 
     fn next(&self) -> (u16, PathBuf) {
         let port = self.next_port.fetch_add(1, Ordering::Relaxed);
-        (port, self.folder.join(format!("{port}.sock")))
+        (port, self.dir.join(format!("{port}.sock")))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Gathers what a lab is to hold, and boots it.
+//! Collects a lab's mounts and images, and boots it.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,14 +7,14 @@ use anyhow::{Context, Result};
 use shakedown_process::{Command, Lease};
 
 use crate::container::{read_only, writable};
-use crate::images::archives::{ASSEMBLY_LIMIT, unpack};
+use crate::images::archives::{ASSEMBLY_TIMEOUT, unpack};
 use crate::images::recipe::Recipe;
 use crate::{Images, Lab};
 
 /// What a lab holds from the start.
 #[derive(Clone, Debug, Default)]
 pub struct LabSpec {
-    /// Host files and folders that the lab can read at the same paths, besides the tool cache.
+    /// Host files and directories that the lab can read at the same paths, besides the tool cache.
     pub read_only: Vec<PathBuf>,
     /// A Kubernetes version, for which the lab's engine then has [`Images::NODE`] and
     /// `shakedown/node`, which must pull every image.
@@ -43,7 +43,7 @@ impl Lab {
         Self::boot(images, mounts.collect(), store).await
     }
 
-    /// From now on, each new node that has no images of a control plane gets the rebuilt ones.
+    /// From now on, each new node that lacks control plane images gets the rebuilt ones.
     pub async fn offer_components(&self, images: &Images, kubernetes_version: &str) -> Result<()> {
         self.checked(&offer(images, kubernetes_version).await?).await.map(drop)
     }
@@ -52,7 +52,7 @@ impl Lab {
 async fn offer(images: &Images, kubernetes_version: &str) -> Result<Command> {
     Images::ensure_etcd_serves(kubernetes_version)?;
     let kubeadm = images.toolbox().fetch("kubeadm", kubernetes_version).await?;
-    let mut offer = Command::new("lab-offer-images").arg(kubeadm.path()).timeout(ASSEMBLY_LIMIT);
+    let mut offer = Command::new("lab-offer-images").arg(kubeadm.path()).timeout(ASSEMBLY_TIMEOUT);
     for name in Images::COMPONENTS {
         offer = offer.arg(images.archive(name, kubernetes_version).await?);
     }
@@ -69,7 +69,7 @@ async fn node_store(images: &Images, kubernetes_version: &str) -> Result<PathBuf
     images
         .cached_file(file, |partial| async move {
             let offer = offer(images, kubernetes_version).await?;
-            let make = Command::new("/recipe/make-store").timeout(ASSEMBLY_LIMIT);
+            let make = Command::new("/recipe/make-store").timeout(ASSEMBLY_TIMEOUT);
             let make =
                 make.arg(partial.join(file)).arg(images.archive("node", kubernetes_version).await?);
             // The user's own kubeadm lies outside the cache.
@@ -77,15 +77,15 @@ async fn node_store(images: &Images, kubernetes_version: &str) -> Result<PathBuf
             let own = Some(kubeadm.path()).filter(|path| !path.starts_with(images.cache()));
             let mounts = own.map(read_only).into_iter().chain([writable(&partial)]);
             let lab = Lab::boot(images, mounts.collect(), None).await?;
-            let _progress = images.announce("preloaded node");
-            let made = async {
+            let _progress = images.report_progress("preloaded node");
+            let built = async {
                 lab.checked(&unpack("store")?).await?;
                 lab.checked(&offer).await?;
                 lab.checked(&make).await
             };
-            let made = made.await;
+            let built = built.await;
             lab.stop().await?;
-            made.map(drop)
+            built.map(drop)
         })
         .await
 }

@@ -33,7 +33,8 @@ async fn remove_where(chosen: impl Fn(&Path) -> bool) -> Result<usize> {
 
     let containers = ListContainersOptionsBuilder::new().all(true).filters(&ours).build();
     for container in docker.list_containers(Some(containers)).await? {
-        if let Some(id) = container.id.filter(|_| container.labels.as_ref().is_some_and(is_chosen))
+        if let Some(id) = container.id
+            && container.labels.as_ref().is_some_and(is_chosen)
         {
             crate::container::remove(&docker, &id).await?;
             removed += 1;
@@ -45,7 +46,7 @@ async fn remove_where(chosen: impl Fn(&Path) -> bool) -> Result<usize> {
     for volume in volumes.iter().filter(|volume| is_chosen(&volume.labels)) {
         match docker.remove_volume(&volume.name, None::<RemoveVolumeOptions>).await {
             Ok(()) => removed += 1,
-            // It has gone with its container, or is about to.
+            // The volume was removed with its container, or is about to be.
             Err(error) if matches!(status_of(&error), Some(404 | 409)) => {}
             Err(error) => {
                 return Err(error)

@@ -6,14 +6,14 @@ use std::time::Duration;
 use anyhow::Result;
 use shakedown_process::{Command, Lease, write_atomically};
 
-const LIMIT: Duration = Duration::from_secs(1800);
+const TIMEOUT: Duration = Duration::from_secs(1800);
 
-/// A command for the script `name`, in a `folder` that is filled with them all.
-pub(crate) fn script(name: &str, folder: &Path) -> Result<Command> {
+/// Writes all the scripts to `dir`, and returns a command that runs the one called `name`.
+pub(crate) fn script(name: &str, dir: &Path) -> Result<Command> {
     for file in shakedown_fixtures::files("scripts/debian") {
-        write_atomically(&folder.join(file.path), file.contents)?;
+        write_atomically(&dir.join(file.path), file.contents)?;
     }
-    Ok(Command::new("/bin/sh").arg(name).dir(folder).inherit_env().timeout(LIMIT))
+    Ok(Command::new("/bin/sh").arg(name).dir(dir).inherit_env().timeout(TIMEOUT))
 }
 
 /// Whether [`provide`] can get `program` where the machine lacks it.
@@ -27,7 +27,8 @@ pub async fn provide(program: &str, cache: &Path) -> Result<PathBuf> {
     if let Ok(installed) = which::which(program) {
         return Ok(installed);
     }
-    let (folder, scratch) = (cache.join("programs"), Lease::current()?.scratch("programs")?);
-    script("provide-programs", scratch.path())?.arg(&folder).arg(program).checked().await?;
-    Ok(folder.join("bin").join(program))
+    let dir = cache.join("programs");
+    let scratch = Lease::current()?.scratch("programs")?;
+    script("provide-programs", scratch.path())?.arg(&dir).arg(program).checked().await?;
+    Ok(dir.join("bin").join(program))
 }

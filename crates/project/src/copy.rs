@@ -1,4 +1,4 @@
-//! Makes the copies, for a run that can have no overlay.
+//! Copies the project, for a run that cannot have an overlay.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -11,9 +11,9 @@ use crate::Project;
 use crate::list::{Lister, Part};
 
 impl Project {
-    /// Makes a copy below `top`, with each part at its own path from there. Returns the folder's copy.
+    /// Copies each part to its own absolute path below `top`. Returns the copy of the project's root.
     ///
-    /// With `may_link`, what is too large is linked, since a seal refuses writes through the link.
+    /// With `may_link`, parts that are too large are linked, since the sandbox refuses writes through the link.
     pub fn copy_below(&self, top: &Path, may_link: bool) -> Result<PathBuf> {
         let parts = match self.parts.get() {
             Some(parts) => parts,
@@ -25,8 +25,8 @@ impl Project {
         let mirrored = |path: &Path| top.join(path.strip_prefix("/").unwrap_or(path));
         for (from, part) in parts {
             let to = mirrored(from);
-            let made = fs::create_dir_all(to.with_file_name("")).and_then(|()| match part {
-                Part::Folder => fs::create_dir_all(&to),
+            let created = fs::create_dir_all(to.with_file_name("")).and_then(|()| match part {
+                Part::Directory => fs::create_dir_all(&to),
                 Part::File => copy_file(from, &to),
                 Part::Link(text) => symlink(text, &to),
                 Part::LinkToCopy(target) => symlink(mirrored(target), &to),
@@ -40,13 +40,13 @@ impl Project {
                 }
                 Part::Original => symlink(from, &to),
             });
-            made.with_context(|| format!("cannot copy {}", from.display()))?;
+            created.with_context(|| format!("cannot copy {}", from.display()))?;
         }
         Ok(mirrored(&self.root))
     }
 }
 
-/// Keeps the time of the last change, which `make` goes by.
+/// Keeps the modification time, which `make` relies on.
 fn copy_file(from: &Path, to: &Path) -> std::io::Result<()> {
     match fs::copy(from, to) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
@@ -72,18 +72,18 @@ mod tests {
         String::from_utf8_lossy(&output.stdout).into()
     }
 
-    /// No kernel stands guard here, so all that protects the originals is what the copy leaves unlinked.
+    /// Without a sandbox, the originals are safe only if the copy does not link to them.
     #[rstest::rstest]
-    fn without_a_seal_no_write_to_a_copy_reaches_an_original(
+    fn without_a_sandbox_no_write_to_a_copy_reaches_an_original(
         #[values("repo/deploy", "worktree/deploy")] start: &str,
     ) {
-        let (mine, top) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        sh(mine.path(), "mkdir -p outside repo/deploy/target; echo 1 | tee outside/a lone beside repo/top repo/deploy/target/CACHEDIR.TAG
+        let (original, top) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        sh(original.path(), "mkdir -p outside repo/deploy/target; echo 1 | tee outside/a lone beside repo/top repo/deploy/target/CACHEDIR.TAG
             cd repo; ln -s ../../outside deploy/linked; ln -s \"$PWD/../lone\" deploy/lone; git init -q; git config user.name a; git config user.email a@example.com
             git add .; git commit -qm one; git worktree add -q ../worktree");
-        let contents = || sh(mine.path(), "find . -type f -exec cksum {} + | sort");
+        let contents = || sh(original.path(), "find . -type f -exec cksum {} + | sort");
         let before = contents();
-        let copy = Project::read(&mine.path().join(start), &[])
+        let copy = Project::read(&original.path().join(start), &[])
             .unwrap()
             .copy_below(top.path(), false)
             .unwrap();

@@ -1,4 +1,4 @@
-//! What a command's text shows that it takes for granted on its author's machine.
+//! Finds what a command assumes that its author's machine provides.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -8,8 +8,8 @@ use shakedown_model::pattern::regex;
 
 use crate::Project;
 
-/// A shell or a run sets these, or else a script does without them.
-static USUAL: LazyLock<Regex> = LazyLock::new(|| {
+/// Variables that a shell or a run sets, or that scripts work without.
+static WELL_KNOWN: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"^(..|(BASH|GITHUB|LC|RUNNER|XDG)(_.*|PID)?|(HTTPS?|NO)_PROXY|COLUMNS|DEBUG|EDITOR|E?UID|FUNCNAME|HOME|HOSTNAME|HOSTTYPE|IFS|",
         r"KUBECONFIG|LANG|LINENO|LOGNAME|NO_COLOR|OLDPWD|OPTARG|OPTIND|OSTYPE|PAGER|PATH|PIPESTATUS|PPID|PWD|RANDOM|REPLY|SECONDS|",
@@ -17,25 +17,25 @@ static USUAL: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// A reading of shell text can only guess, so none of this decides anything by itself.
+/// These are guesses from shell text, so none of them decides a verdict by itself.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
-    /// The variables that it reads with no default, and that none of its files sets.
+    /// Variables that the command reads with no default, and that none of its files sets.
     pub variables: BTreeSet<String>,
-    /// The Helm repositories that it installs from, and never adds.
+    /// Helm repositories that the command installs from and never adds.
     pub repositories: BTreeSet<String>,
-    /// The hosts that it downloads from.
+    /// Hosts that the command downloads from.
     pub hosts: BTreeSet<String>,
-    /// The kubeconfig contexts that it, or one of its files, names.
+    /// Kubeconfig contexts that the command or one of its files names.
     pub contexts: BTreeSet<String>,
 }
 
 impl Project {
-    /// `text` is the command, with the scripts that it is sure to run.
+    /// `text` is the command, followed by the scripts that it names.
     pub fn inputs(&self, text: &str) -> Inputs {
         let text = text.replace("\\\n", " ");
         let files = self.sources().files.values().map(String::as_str);
-        let all = Vec::from_iter(files.chain([text.as_str()])).join("\n");
+        let all = files.chain([text.as_str()]).collect::<Vec<_>>().join("\n");
         let mut repositories = repositories(&text, &all);
         repositories.retain(|name| !self.root().join(name).exists());
         Inputs {
@@ -47,12 +47,13 @@ impl Project {
     }
 }
 
-/// What the groups of `pattern` match.
-fn found(pattern: &Regex, text: &str) -> BTreeSet<String> {
-    let groups = |it: regex::Captures<'_>| {
-        Vec::from_iter(it.iter().skip(1).flatten().map(|group| group.as_str().to_owned()))
-    };
-    pattern.captures_iter(text).flat_map(groups).collect()
+/// The text of every capture group in every match of `pattern`.
+fn groups(pattern: &Regex, text: &str) -> BTreeSet<String> {
+    let mut groups = BTreeSet::new();
+    for captures in pattern.captures_iter(text) {
+        groups.extend(captures.iter().skip(1).flatten().map(|group| group.as_str().to_owned()));
+    }
+    groups
 }
 
 fn variables(text: &str, all: &str) -> BTreeSet<String> {
@@ -65,8 +66,11 @@ fn variables(text: &str, all: &str) -> BTreeSet<String> {
             r"|\$\{(\w+):?=|\bfor (\w+) in|\bread(?: -\w+)* (\w+)(?: (\w+))?(?: (\w+))?"
         ))
     });
-    let set = found(&SET, all);
-    found(&READ, text).into_iter().filter(|it| !set.contains(it) && !USUAL.is_match(it)).collect()
+    let set = groups(&SET, all);
+    groups(&READ, text)
+        .into_iter()
+        .filter(|name| !set.contains(name) && !WELL_KNOWN.is_match(name))
+        .collect()
 }
 
 fn repositories(text: &str, all: &str) -> BTreeSet<String> {
@@ -75,8 +79,8 @@ fn repositories(text: &str, all: &str) -> BTreeSet<String> {
     static CHART: LazyLock<Regex> = LazyLock::new(|| regex(r" ([a-z][\w-]*)/[\w-]+(?: |$)"));
     static ADDED: LazyLock<Regex> =
         LazyLock::new(|| regex(r#"\brepo add(?: -\S+)* ["']?([\w-]+)"#));
-    let used = found(&INSTALL, text).into_iter().flat_map(|arguments| found(&CHART, &arguments));
-    &BTreeSet::from_iter(used) - &found(&ADDED, all)
+    let used = groups(&INSTALL, text).into_iter().flat_map(|arguments| groups(&CHART, &arguments));
+    &used.collect::<BTreeSet<_>>() - &groups(&ADDED, all)
 }
 
 fn hosts(text: &str) -> BTreeSet<String> {
@@ -87,7 +91,7 @@ fn hosts(text: &str) -> BTreeSet<String> {
         ))
     });
     let commands = text.lines().filter(|line| !line.trim_start().starts_with("echo"));
-    commands.flat_map(|line| found(&DOWNLOAD, line)).collect()
+    commands.flat_map(|line| groups(&DOWNLOAD, line)).collect()
 }
 
 fn contexts(all: &str) -> BTreeSet<String> {
@@ -97,7 +101,7 @@ fn contexts(all: &str) -> BTreeSet<String> {
             r#"["']?(\w[\w.:/@-]*)(?:["' ;)]|\r?$)"#
         ))
     });
-    found(&NAMED, all)
+    groups(&NAMED, all)
 }
 
 #[cfg(test)]
@@ -107,7 +111,7 @@ mod tests {
     use super::*;
 
     fn words(found: BTreeSet<String>) -> String {
-        Vec::from_iter(found).join(" ")
+        found.into_iter().collect::<Vec<_>>().join(" ")
     }
 
     #[rstest]
@@ -115,7 +119,7 @@ mod tests {
     #[case(r#": "${TOKEN:?}"; [ -z "${ZONE:-}" ] && echo "${NAME%.*}""#, "NAME TOKEN ZONE")]
     #[case("TAG=1; export SITE=a\nfor ITEM in a; do echo $TAG $SITE $ITEM; done", "")]
     #[case(r#"echo ${TAG:-1} $HOME $CI $BASH_SOURCE $lower; : "${SITE:=a}" $SITE"#, "")]
-    fn it_reads_the_variables(#[case] text: &str, #[case] expected: &str) {
+    fn finds_unset_variables(#[case] text: &str, #[case] expected: &str) {
         assert_eq!(words(variables(text, text)), expected);
     }
 
@@ -125,7 +129,7 @@ mod tests {
     #[case("helm repo add team https://example.com\nhelm install app team/web", "")]
     #[case("helm install app ./team/web -f env/prod.yaml --set image=team/web", "")]
     #[case("helm install app oci://example.com/team/web", "")]
-    fn it_uses_the_repositories(#[case] text: &str, #[case] expected: &str) {
+    fn finds_repositories_that_are_never_added(#[case] text: &str, #[case] expected: &str) {
         assert_eq!(words(repositories(text, text)), expected);
     }
 
@@ -142,7 +146,7 @@ mod tests {
         "echo run curl https://a.example.com\nkubectl annotate ns a url=https://b.example.com",
         ""
     )]
-    fn it_downloads_from(#[case] text: &str, #[case] expected: &str) {
+    fn finds_download_hosts(#[case] text: &str, #[case] expected: &str) {
         assert_eq!(words(hosts(text)), expected);
     }
 
@@ -156,7 +160,7 @@ mod tests {
         "docker-desktop minikube"
     )]
     #[case("kubectl --context kind-$NAME get ns --context \"$CONTEXT\"", "")]
-    fn it_names_the_contexts(#[case] text: &str, #[case] expected: &str) {
+    fn finds_named_contexts(#[case] text: &str, #[case] expected: &str) {
         assert_eq!(words(contexts(text)), expected);
     }
 }

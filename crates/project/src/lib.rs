@@ -1,6 +1,6 @@
-//! A user's folder: what a command reads there, its scripts, and what may be saved of it.
+//! A user's project: the files that a command reads, its scripts and charts, and what may be saved.
 //!
-//! Nothing here writes to that folder.
+//! Nothing here writes to the project's directory.
 
 pub mod chart;
 mod copy;

@@ -1,39 +1,43 @@
-//! Decides, once, what a copy of the user's folder is to hold.
+//! Lists the contents of a copy of the project.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use shakedown_process::Lease;
 use walkdir::WalkDir;
 
 use crate::Project;
+use crate::paths::normalize;
 
-/// Bytes, and files.
-type Room = (u64, usize);
+#[derive(Clone, Copy)]
+struct Budget {
+    bytes: u64,
+    files: usize,
+}
 
-/// The folder itself and what its command names are copied whatever their size.
-const NO_LIMIT: Room = (u64::MAX, usize::MAX);
-/// For all that is copied only because it lies around the folder, and for each single sibling.
-const SPARE_ROOM: Room = (200 << 20, 10_000);
-const SIBLING_ROOM: Room = (20 << 20, 1_000);
-/// By this file, build tools mark a folder as one that can be made again.
-const CACHE_MARK: &str = "CACHEDIR.TAG";
+/// The project and the paths that its command names are copied whatever their size.
+const UNLIMITED: Budget = Budget { bytes: u64::MAX, files: usize::MAX };
+/// For everything that is copied only because it is near the project.
+const NEARBY_BUDGET: Budget = Budget { bytes: 200 << 20, files: 10_000 };
+const SIBLING_BUDGET: Budget = Budget { bytes: 20 << 20, files: 1_000 };
+/// Build tools put this file in a directory that can be regenerated.
+const CACHE_TAG: &str = "CACHEDIR.TAG";
 pub const GIT: &str = ".git";
 
-/// What stands in the copy for one path.
+/// How the copy represents one path.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Part {
-    Folder,
+    Directory,
     File,
     /// A link with this text.
     Link(PathBuf),
     /// A link to the copy of this path.
     LinkToCopy(PathBuf),
-    /// One of git's files, which names the copy of this path after this prefix.
+    /// A file of git's that holds this prefix, followed by the copy of this path.
     Pointer(&'static str, PathBuf),
-    /// A store of git's that is empty, and reads what it lacks from the original.
+    /// An empty git object store, which has the original as its alternate.
     Objects,
     /// A link to the original.
     Original,
@@ -48,139 +52,153 @@ pub struct Lister<'a> {
     pub may_link: bool,
 }
 
-/// One folder's parts, and the other folders that it leads to.
+/// The parts of one directory, and the other directories that it refers to.
 #[derive(Default)]
 struct Walk {
     parts: Parts,
-    leads: Vec<PathBuf>,
+    referenced: Vec<PathBuf>,
     bytes: u64,
 }
 
 impl Lister<'_> {
-    /// The folder is copied whole. Its repository, its linked folders and its caches are copied if they fit.
+    /// The project is copied whole. Its repository, link targets and caches are copied if they fit the budget.
     pub fn list(&self) -> Result<Parts> {
-        let (root, repository) = (self.project.root(), self.project.repository());
+        let root = self.project.root();
+        let repository = self.project.repository();
         let mut parts = Parts::new();
-        let mut leads = Vec::from_iter(repository.map(|top| top.join(GIT)));
-        leads.extend(repository.map(Path::to_owned));
+        let mut referenced: Vec<_> = repository.iter().map(|top| top.join(GIT)).collect();
+        referenced.extend(repository.map(Path::to_owned));
         let named = self.project.sources().neighbours.iter().map(PathBuf::as_path);
         for top in [root].into_iter().chain(named) {
-            let walk = self.walk(top, &parts, NO_LIMIT)?.unwrap_or_default();
+            let walk = self.walk(top, &parts, UNLIMITED)?.unwrap_or_default();
             parts.extend(walk.parts);
-            leads.extend(walk.leads);
+            referenced.extend(walk.referenced);
         }
-        let mut leads = VecDeque::from_iter(leads.into_iter().map(|lead| (lead, SPARE_ROOM)));
+        let mut referenced: VecDeque<_> =
+            referenced.into_iter().map(|path| (path, NEARBY_BUDGET)).collect();
         let siblings = self.siblings();
-        leads.extend(siblings.iter().map(|sibling| (sibling.clone(), SIBLING_ROOM)));
-        let mut room = SPARE_ROOM;
-        while let Some((lead, most)) = leads.pop_front() {
-            if let Some(walk) =
-                self.walk(&lead, &parts, (room.0.min(most.0), room.1.min(most.1)))?
-            {
-                room = (room.0 - walk.bytes, room.1 - walk.parts.len());
+        referenced.extend(siblings.iter().map(|sibling| (sibling.clone(), SIBLING_BUDGET)));
+        let mut budget = NEARBY_BUDGET;
+        while let Some((path, max)) = referenced.pop_front() {
+            let limit =
+                Budget { bytes: budget.bytes.min(max.bytes), files: budget.files.min(max.files) };
+            if let Some(walk) = self.walk(&path, &parts, limit)? {
+                budget.bytes -= walk.bytes;
+                budget.files -= walk.parts.len();
                 parts.extend(walk.parts);
-                leads.extend(walk.leads.into_iter().map(|lead| (lead, SPARE_ROOM)));
+                referenced.extend(walk.referenced.into_iter().map(|path| (path, NEARBY_BUDGET)));
             }
         }
-        // One that is too large is still a real folder, and its entries are linked.
-        for sibling in siblings.into_iter().filter(|it| it.is_dir() && !it.is_symlink()) {
-            parts.entry(sibling).or_insert(Part::Folder);
+        // A sibling that is too large is still a real directory, whose entries are links.
+        for sibling in siblings.into_iter().filter(|path| path.is_dir() && !path.is_symlink()) {
+            parts.entry(sibling).or_insert(Part::Directory);
         }
         self.link_the_rest(&mut parts);
         Ok(parts)
     }
 
-    /// What lies beside the folder and above it in its repository, or else just beside it.
+    /// The entries of the project's ancestors within its repository, or else of its parent.
     fn siblings(&self) -> Vec<PathBuf> {
-        let (root, repository) = (self.project.root(), self.project.repository());
-        // These hold everything of the user's, and nothing that belongs together.
+        let root = self.project.root();
+        let repository = self.project.repository();
+        // The entries of these directories are unrelated to each other.
         let general = [Some("/".into()), Some("/tmp".into()), std::env::home_dir()];
-        let holders = root.ancestors().skip(1).filter(|above| match repository {
-            Some(top) => above.starts_with(top),
-            None => root.parent() == Some(above) && !general.contains(&Some(above.into())),
+        let parents = root.ancestors().skip(1).filter(|ancestor| match repository {
+            Some(top) => ancestor.starts_with(top),
+            None => root.parent() == Some(ancestor) && !general.contains(&Some(ancestor.into())),
         });
-        let entries = holders.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let entries = parents.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
         let is_shared = |path: &PathBuf| self.project.shared().contains(path);
-        Vec::from_iter(BTreeSet::from_iter(entries.filter(|path| !is_shared(path))))
+        let sorted: BTreeSet<_> = entries.filter(|path| !is_shared(path)).collect();
+        sorted.into_iter().collect()
     }
 
-    /// What `top` has beyond the `known` parts, unless that is more than `room`.
-    fn walk(&self, top: &Path, known: &Parts, room: Room) -> Result<Option<Walk>> {
+    /// The parts below `top` that are not `known` yet. `None` if they exceed the budget.
+    fn walk(&self, top: &Path, known: &Parts, budget: Budget) -> Result<Option<Walk>> {
         let runs = Lease::current()?.dir().parent().unwrap_or(top);
-        let is_taken = top
+        let is_covered = top
             .ancestors()
             .skip(1)
-            .any(|above| matches!(known.get(above), Some(Part::Original | Part::Objects)));
+            .any(|ancestor| matches!(known.get(ancestor), Some(Part::Original | Part::Objects)));
         let is_new = |entry: &walkdir::DirEntry| {
-            !is_taken && entry.path() != runs && !known.contains_key(entry.path())
+            !is_covered && entry.path() != runs && !known.contains_key(entry.path())
         };
-        let (mut walk, mut entries) =
-            (Walk::default(), WalkDir::new(top).into_iter().filter_entry(is_new));
-        // What this user can't read, the command can't either.
+        let mut walk = Walk::default();
+        let mut entries = WalkDir::new(top).into_iter().filter_entry(is_new);
+        // An entry that this user cannot read is skipped, since the command cannot read it either.
         while let Some(entry) = entries.by_ref().flatten().next() {
             let (path, kind) = (entry.path(), entry.file_type());
-            let is_of_git =
+            let is_in_git_dir =
                 || path.with_file_name("HEAD").is_file() && path.with_file_name("refs").is_dir();
             let is_cache =
-                || path.join(CACHE_MARK).exists() || (path.ends_with("lfs") && is_of_git());
+                || path.join(CACHE_TAG).exists() || (path.ends_with("lfs") && is_in_git_dir());
             let part = if self.project.shared().iter().any(|shared| shared == path)
                 && !(known.is_empty() && path == top)
             {
                 Some(Part::Original)
-            } else if kind.is_dir() && path.ends_with("objects") && is_of_git() {
+            } else if kind.is_dir() && path.ends_with("objects") && is_in_git_dir() {
                 Some(Part::Objects)
             } else if kind.is_dir() && path != top && is_cache() {
-                walk.leads.push(path.into());
+                walk.referenced.push(path.into());
                 None
             } else if kind.is_symlink() {
-                self.link(path, &mut walk.leads)?
+                self.link(path, &mut walk.referenced)?
             } else if kind.is_file() {
-                walk.bytes += entry.metadata().map_or(0, |found| found.len());
+                walk.bytes += entry.metadata().map_or(0, |metadata| metadata.len());
                 let pointer = pointer(path);
-                let lead = pointer.as_ref().filter(|_| !path.ends_with("gitdir"));
-                walk.leads.extend(lead.map(|(_, target)| target.clone()));
+                if let Some((_, target)) = &pointer
+                    && !path.ends_with("gitdir")
+                {
+                    walk.referenced.push(target.clone());
+                }
                 Some(pointer.map_or(Part::File, |(prefix, target)| Part::Pointer(prefix, target)))
             } else {
-                kind.is_dir().then_some(Part::Folder)
+                kind.is_dir().then_some(Part::Directory)
             };
-            if kind.is_dir() && part != Some(Part::Folder) {
+            if kind.is_dir() && part != Some(Part::Directory) {
                 entries.skip_current_dir();
             }
             walk.parts.extend(part.map(|part| (path.into(), part)));
-            if walk.bytes > room.0 || walk.parts.len() > room.1 {
+            if walk.bytes > budget.bytes || walk.parts.len() > budget.files {
                 return Ok(None);
             }
         }
         Ok(Some(walk))
     }
 
-    fn link(&self, path: &Path, leads: &mut Vec<PathBuf>) -> Result<Option<Part>> {
+    fn link(&self, path: &Path, referenced: &mut Vec<PathBuf>) -> Result<Option<Part>> {
         let text = fs::read_link(path)?;
-        let plain = normalized(&path.with_file_name(&text));
-        let target = path.canonicalize().unwrap_or(plain.clone());
-        // A program may find its own files by where it lies, so a link to one is better left a link.
-        leads.extend((target.is_dir() || !self.may_link).then(|| target.clone()));
-        Ok(Some(if text.is_relative() && plain == target {
+        let lexical = normalize(&path.with_file_name(&text));
+        let target = path.canonicalize().unwrap_or(lexical.clone());
+        // A program may find its files relative to its own path, so a link to a file stays a link.
+        if target.is_dir() || !self.may_link {
+            referenced.push(target.clone());
+        }
+        Ok(Some(if text.is_relative() && lexical == target {
             Part::Link(text)
         } else {
             Part::LinkToCopy(target)
         }))
     }
 
-    /// Links all that lies beside the copied parts, so that `../x` and links that lead out still work.
+    /// Links everything beside the copied parts, so that `../x` and links to the outside still work.
     fn link_the_rest(&self, parts: &mut Parts) {
-        let holders = parts
+        let parents = parts
             .iter()
-            .filter(|(_, part)| **part == Part::Folder)
+            .filter(|(_, part)| **part == Part::Directory)
             .flat_map(|(path, _)| path.ancestors());
-        let holders: BTreeSet<_> = holders.map(Path::to_owned).collect();
-        let beside =
-            holders.iter().filter(|_| self.may_link).flat_map(fs::read_dir).flatten().flatten();
-        for path in beside.map(|entry| entry.path()).chain(self.project.shared().iter().cloned()) {
+        let parents: BTreeSet<_> = parents.map(Path::to_owned).collect();
+        let mut candidates = Vec::new();
+        if self.may_link {
+            let entries = parents.iter().flat_map(fs::read_dir).flatten().flatten();
+            candidates.extend(entries.map(|entry| entry.path()));
+        }
+        candidates.extend_from_slice(self.project.shared());
+        for path in candidates {
             let is_reached = path
                 .ancestors()
-                .any(|above| parts.get(above).is_some_and(|part| *part != Part::Folder));
-            if !is_reached && !holders.contains(&path) {
+                .any(|ancestor| parts.get(ancestor).is_some_and(|part| *part != Part::Directory));
+            if !is_reached && !parents.contains(&path) {
                 parts.insert(path, Part::Original);
             }
         }
@@ -195,16 +213,6 @@ pub fn pointer(file: &Path) -> Option<(&'static str, PathBuf)> {
         _ => return None,
     };
     let text = fs::read_to_string(file).ok()?;
-    let named = normalized(&file.with_file_name(text.strip_prefix(prefix)?.trim()));
+    let named = normalize(&file.with_file_name(text.strip_prefix(prefix)?.trim()));
     Some((prefix, named.canonicalize().unwrap_or(named)))
-}
-
-fn normalized(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, part| {
-        match part {
-            Component::ParentDir => _ = plain.pop(),
-            part => plain.push(part),
-        }
-        plain
-    })
 }

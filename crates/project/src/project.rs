@@ -1,4 +1,4 @@
-//! The folder in which a command runs, and what lies around it.
+//! The directory in which a command runs, and its surroundings.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
@@ -13,21 +13,21 @@ use crate::list;
 use crate::secrets::secrets_in_file;
 use crate::sources::Sources;
 
-/// Looking at every file's owner would make a large folder slow.
-const MOST_SAMPLED: usize = 1000;
+/// Checking the owner of every file would be slow in a large project.
+const MAX_SAMPLED: usize = 1000;
 
-/// The folder in which a command runs.
+/// The directory in which a command runs.
 #[derive(Clone, Debug)]
 pub struct Project {
     pub(crate) root: PathBuf,
     pub(crate) shared: Vec<PathBuf>,
     pub(crate) sources: Arc<Sources>,
-    /// What a copy holds. It is listed once, and only if a copy is needed.
+    /// The contents of a copy, listed when the first copy is needed.
     pub(crate) parts: Arc<OnceLock<list::Parts>>,
 }
 
 impl Project {
-    /// The folder `dir`. A run uses the paths in `shared` directly, and may write to them.
+    /// Opens `dir`. A run uses the paths in `shared` directly, and may write to them.
     pub fn read(dir: &Path, shared: &[PathBuf]) -> Result<Self> {
         let root = dir.canonicalize().with_context(|| format!("cannot read {}", dir.display()))?;
         let resolve = |path: &PathBuf| {
@@ -39,7 +39,7 @@ impl Project {
         Ok(Self { root, shared, sources: Arc::default(), parts: Arc::default() })
     }
 
-    /// The same folder, knowing which files these words of a command lead to.
+    /// Returns the project with the files that a command's `words` lead to.
     pub fn used_by(&self, words: &[String]) -> Self {
         let sources = Sources::find(&self.root, words).into();
         Self { sources, parts: Arc::default(), ..self.clone() }
@@ -57,15 +57,16 @@ impl Project {
         &self.sources
     }
 
-    /// The files that its command reads and that a run has its own copy of, each by its path from the folder.
+    /// The files that the command reads and that are not shared, with their paths relative to the root.
     pub fn private_sources(&self) -> impl Iterator<Item = (PathBuf, &str)> {
         let files = self.sources.files.iter();
-        let private = files.filter(|(path, _)| self.shared.iter().all(|it| !path.starts_with(it)));
+        let private =
+            files.filter(|(path, _)| self.shared.iter().all(|shared| !path.starts_with(shared)));
         private
             .filter_map(|(path, text)| Some((path.strip_prefix(&self.root).ok()?.into(), &**text)))
     }
 
-    /// The secrets in the files that its command reads.
+    /// The secrets in the files that the command reads.
     pub fn secrets(&self) -> Vec<String> {
         let mut secrets = Vec::new();
         for (path, text) in &self.sources.files {
@@ -77,28 +78,28 @@ impl Project {
         secrets
     }
 
-    /// The top of the git repository that it is in.
+    /// The top of the git repository that contains the project.
     pub fn repository(&self) -> Option<&Path> {
         repository_of(&self.root)
     }
 
-    /// Whether an overlay would let this user change its files. It cannot copy what has another owner or group.
+    /// Whether this user could change the project's files through an overlay, which cannot copy up a file of another owner or group.
     pub fn suits_overlay(&self) -> bool {
         let (user, group) = (geteuid().as_raw(), getegid().as_raw());
         let is_obstacle = |entry: DirEntry| match entry.metadata() {
-            Ok(found) if found.uid() == user => found.gid() != group,
-            // What a container has left behind as root could not be changed outside the seal either.
+            Ok(metadata) if metadata.uid() == user => metadata.gid() != group,
+            // Files that a container left as root could not be changed outside the sandbox either.
             _ => entry.depth() == 0 || access(entry.path(), AccessFlags::W_OK).is_ok(),
         };
         let at_depth = |depth| {
             let entries = WalkDir::new(&self.root).min_depth(depth).max_depth(depth);
-            entries.into_iter().take(MOST_SAMPLED).flatten()
+            entries.into_iter().take(MAX_SAMPLED).flatten()
         };
-        let mut sample = (0..=2).flat_map(at_depth).filter(|it| !it.file_type().is_symlink());
+        let mut sample = (0..=2).flat_map(at_depth).filter(|entry| !entry.file_type().is_symlink());
         geteuid().is_root() || !sample.any(is_obstacle)
     }
 
-    /// What lies outside it that a command in it is likely to need.
+    /// The paths outside the project that the command is likely to need.
     pub fn surroundings(&self) -> BTreeSet<PathBuf> {
         let mut paths = self.sources.neighbours.clone();
         paths.extend(self.sources.links.iter().cloned());
@@ -111,5 +112,5 @@ impl Project {
 
 /// The top of the git repository that `path` is in.
 pub fn repository_of(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(list::GIT).exists())
+    path.ancestors().find(|dir| dir.join(list::GIT).exists())
 }

@@ -16,22 +16,22 @@ pub fn secrets_in_file(path: &Path, text: &str) -> Vec<String> {
     });
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     if name.starts_with(".env") || name.ends_with(".env") {
-        let secrets = VARIABLE.captures_iter(text).flat_map(|found| {
-            let value = found.iter().skip(2).flatten().next().map_or("", |it| it.as_str());
-            secrets_in_variable(&found[1], value)
+        let secrets = VARIABLE.captures_iter(text).flat_map(|captures| {
+            let value = captures.iter().skip(2).flatten().next().map_or("", |group| group.as_str());
+            secrets_in_variable(&captures[1], value)
         });
         return secrets.collect();
     }
     let documents = match name.rsplit('.').next() {
         Some("go" | "py" | "rs" | "js" | "ts" | "java" | "rb") => {
-            // In a program, what is given without quotes is an expression.
-            let is_text = |it: &String| {
-                ['"', '\'', '@'].iter().any(|end| text.contains(&format!("{it}{end}")))
+            // In source code, an unquoted value is an expression.
+            let is_quoted = |secret: &String| {
+                ['"', '\'', '@'].iter().any(|end| text.contains(&format!("{secret}{end}")))
             };
             return [secrets_in(text), secrets_in_lines(text)]
                 .concat()
                 .into_iter()
-                .filter(is_text)
+                .filter(is_quoted)
                 .collect();
         }
         Some("tf" | "tfvars" | "hcl") => hcl::from_str(text).ok().map(|document| vec![document]),
@@ -41,23 +41,24 @@ pub fn secrets_in_file(path: &Path, text: &str) -> Vec<String> {
     let Some(documents) = documents else {
         return [secrets_in(text), secrets_in_lines(text)].concat();
     };
-    let mut secrets = Vec::from_iter(documents.iter().flat_map(|it| secrets_in_document("", it)));
+    let mut secrets: Vec<_> =
+        documents.iter().flat_map(|document| secrets_in_document("", document)).collect();
     // An old password is often kept in a comment.
-    let comments = Vec::from_iter(text.lines().map(|line| line.trim_start().strip_prefix('#')));
+    let comments: Vec<_> = text.lines().map(|line| line.trim_start().strip_prefix('#')).collect();
     for block in comments.split(Option::is_none) {
-        secrets.extend(secrets_in_comment(&Vec::from_iter(block.iter().flatten().copied())));
+        secrets.extend(secrets_in_comment(&block.iter().flatten().copied().collect::<Vec<_>>()));
     }
     secrets
 }
 
-/// Each line counts by itself, except a `key`, which the lines above may show to be a label's.
+/// Each line is searched alone. A `key` also needs its context, which may show that it is a label's key.
 fn secrets_in_comment(lines: &[&str]) -> Vec<String> {
     let in_context = secrets_in_lines(&lines.join("\n"));
     let mut secrets = Vec::new();
     for line in lines {
         let may_be_label = line.trim_start_matches([' ', '\t', '-']).starts_with("key:");
         let found = secrets_in_lines(line).into_iter();
-        secrets.extend(found.filter(|it| !may_be_label || in_context.contains(it)));
+        secrets.extend(found.filter(|secret| !may_be_label || in_context.contains(secret)));
     }
     secrets
 }
@@ -88,7 +89,7 @@ mod tests {
     #[case(".env.local", "export DB='hunter2'\r\nTIER=frontend\r\n")]
     #[case("client.py", "token = 'hunter2'\nconnect(password=self.password)")]
     #[case("install.sh", "TOKEN=hunter2\nhelm install a --set token=$TOKEN")]
-    fn a_file_gives_away_its_secret_and_no_more(#[case] name: &str, #[case] text: &str) {
+    fn finds_only_the_secret(#[case] name: &str, #[case] text: &str) {
         assert_eq!(super::secrets_in_file(name.as_ref(), text), ["hunter2"]);
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the files that a command reads, from its words and theirs. The work is bounded, however large the folder.
+//! Finds the files that a command reads, by following the paths in its arguments and scripts. The work is bounded.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fs;
@@ -10,11 +10,11 @@ use regex::Regex;
 use shakedown_model::pattern::regex;
 use shakedown_model::redact::secret_files_in;
 
-const LARGEST_FILE: u64 = 1 << 20;
-const MOST_FILES: usize = 200;
-/// How many entries are looked at in one folder, and in all.
-const MOST_ENTRIES: (usize, usize) = (300, 3000);
-const MOST_WORDS: usize = 20_000;
+const MAX_FILE_SIZE: u64 = 1 << 20;
+const MAX_FILES: usize = 200;
+const MAX_ENTRIES_PER_DIR: usize = 300;
+const MAX_ENTRIES: usize = 3000;
+const MAX_WORDS: usize = 20_000;
 
 /// Files that tools read without being told to.
 static IMPLIED: LazyLock<Regex> = LazyLock::new(|| {
@@ -23,7 +23,7 @@ static IMPLIED: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 /// Files whose words may name other files. So may any file that starts with `#!`.
-static LEADING: LazyLock<Regex> = LazyLock::new(|| {
+static REFERRING: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?i)^(.*\.(sh|bash|mk|py|tf|tofu)|(kustomization|chart|helmfile)\.ya?ml|makefile)$")
 });
 
@@ -31,15 +31,15 @@ static LEADING: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Sources {
     /// The text of each file, by its real path.
     pub files: IndexMap<PathBuf, String>,
-    /// What they name outside the folder by way of `..`.
+    /// The paths outside the project that those files name with `..`.
     pub neighbours: BTreeSet<PathBuf>,
     /// The files whose whole text is the value of a secret, as with `--set-file`.
     pub secret_files: BTreeSet<PathBuf>,
-    /// The symbolic links that were met.
+    /// The symbolic links that the search came across.
     pub links: BTreeSet<PathBuf>,
 }
 
-/// The texts hold secrets.
+/// Lists only the paths, since the contents may have secrets.
 impl std::fmt::Debug for Sources {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_list().entries(self.files.keys()).finish()
@@ -49,7 +49,7 @@ impl std::fmt::Debug for Sources {
 struct Search<'a> {
     root: &'a Path,
     found: Sources,
-    /// Texts that have yet to be read for names, each with the folder that it is in.
+    /// Texts that have not been scanned for paths yet, each with its file's directory.
     unread: VecDeque<(PathBuf, String)>,
     listed: BTreeSet<PathBuf>,
     entries: usize,
@@ -57,15 +57,22 @@ struct Search<'a> {
 
 impl Sources {
     pub fn find(root: &Path, words: &[String]) -> Self {
-        let (found, unread, listed) = Default::default();
-        let mut search = Search { root, found, unread, listed, entries: 0 };
-        words.iter().for_each(|word| search.follow(root, word));
+        let mut search = Search {
+            root,
+            found: Sources::default(),
+            unread: VecDeque::new(),
+            listed: BTreeSet::new(),
+            entries: 0,
+        };
+        for word in words {
+            search.follow(root, word);
+        }
         search.unread.push_front((root.into(), words.join("\n")));
-        search.read_on();
+        search.scan_unread();
         // Helm reads only the charts that it is given, and a repository may have hundreds of others.
         let is_helm = words.first().is_some_and(|program| program == "helm");
         search.list(root, if is_helm { 0 } else { 1 });
-        search.read_on();
+        search.scan_unread();
         search.found
     }
 
@@ -75,31 +82,33 @@ impl Sources {
 }
 
 impl Search<'_> {
-    fn read_on(&mut self) {
+    fn scan_unread(&mut self) {
         static VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"(\$\w+|[})])/"));
-        while let Some((folder, text)) = self.unread.pop_front() {
+        while let Some((dir, text)) = self.unread.pop_front() {
             for path in secret_files_in(&text) {
                 let path = VARIABLE.replace_all(&path, " ./");
                 let path = path.rsplit_once(" ./").map_or(&*path, |(_, relative)| relative);
-                let candidates = [self.root, &folder].map(|base| base.join(path).canonicalize());
+                let candidates = [self.root, &dir].map(|base| base.join(path).canonicalize());
                 self.found.secret_files.extend(candidates.into_iter().flatten());
             }
-            // A variable before a path most often stands for the script's own folder.
+            // A variable before a path most often stands for the script's own directory.
             let text = VARIABLE.replace_all(&text, " ./").replace("file://", " ");
             let words =
                 text.split(|c: char| c.is_whitespace() || "\"'`=,;:()[]{}<>|&*".contains(c));
-            for word in BTreeSet::from_iter(words.take(MOST_WORDS)) {
+            for word in words.take(MAX_WORDS).collect::<BTreeSet<_>>() {
                 self.follow(self.root, word);
-                if folder != self.root {
-                    self.follow(&folder, word);
+                if dir != self.root {
+                    self.follow(&dir, word);
                 }
             }
         }
     }
 
-    fn follow(&mut self, folder: &Path, word: &str) {
-        let named = folder.join(word);
-        let Some(real) = named.canonicalize().ok().filter(|_| !word.is_empty()) else { return };
+    fn follow(&mut self, dir: &Path, word: &str) {
+        if word.is_empty() {
+            return;
+        }
+        let Ok(real) = dir.join(word).canonicalize() else { return };
         let is_beside = word.contains("..") && !word.starts_with('/');
         if is_beside && !real.starts_with(self.root) && !self.root.starts_with(&real) {
             self.found.neighbours.insert(real.clone());
@@ -111,19 +120,21 @@ impl Search<'_> {
         }
     }
 
-    fn list(&mut self, folder: &Path, depth: usize) {
-        if self.entries >= MOST_ENTRIES.1 || !self.listed.insert(folder.into()) {
+    fn list(&mut self, dir: &Path, depth: usize) {
+        if self.entries >= MAX_ENTRIES || !self.listed.insert(dir.into()) {
             return;
         }
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(MOST_ENTRIES.0);
-        let paths = BTreeSet::from_iter(entries.map(|entry| entry.path()));
+        let entries = fs::read_dir(dir).into_iter().flatten().flatten().take(MAX_ENTRIES_PER_DIR);
+        let paths: BTreeSet<_> = entries.map(|entry| entry.path()).collect();
         self.entries += paths.len();
         for path in paths {
             if path.is_symlink() {
                 self.found.links.insert(path.clone());
             }
             if IMPLIED.is_match(&name(&path)) {
-                path.canonicalize().into_iter().for_each(|real| self.add(real));
+                if let Ok(real) = path.canonicalize() {
+                    self.add(real);
+                }
             } else if depth > 0 && !name(&path).starts_with('.') && path.is_dir() {
                 self.list(&path, depth - 1);
             }
@@ -131,13 +142,13 @@ impl Search<'_> {
     }
 
     fn add(&mut self, file: PathBuf) {
-        let is_kernels = ["/proc", "/sys", "/dev"].iter().any(|it| file.starts_with(it));
-        let is_full = self.found.files.len() >= MOST_FILES;
-        if is_kernels || is_full || self.found.files.contains_key(&file) {
+        let is_virtual = ["/proc", "/sys", "/dev"].iter().any(|dir| file.starts_with(dir));
+        let is_full = self.found.files.len() >= MAX_FILES;
+        if is_virtual || is_full || self.found.files.contains_key(&file) {
             return;
         }
         let Some(text) = read_text(&file) else { return };
-        if LEADING.is_match(&name(&file)) || text.starts_with("#!") {
+        if REFERRING.is_match(&name(&file)) || text.starts_with("#!") {
             self.unread.push_back((file.with_file_name("").components().collect(), text.clone()));
         }
         self.found.files.insert(file, text);
@@ -148,9 +159,9 @@ fn name(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
 }
 
-/// The text of an ordinary file that is not too large, and is no program or archive.
+/// The text of a regular file, unless it is too large or binary.
 pub fn read_text(file: &Path) -> Option<String> {
-    file.metadata().ok().filter(|found| found.is_file() && found.len() <= LARGEST_FILE)?;
+    file.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_FILE_SIZE)?;
     let text = encoding_rs::UTF_8.decode(&fs::read(file).ok()?).0.into_owned();
     Some(text).filter(|text| !text.contains('\0'))
 }
@@ -166,7 +177,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_follows_scripts_to_the_files_and_the_neighbours_that_they_name() {
+    fn follows_scripts_to_the_files_and_neighbours_that_they_name() {
         let top = tempfile::tempdir().unwrap();
         let top = top.path().canonicalize().unwrap();
         for (path, text) in [
@@ -184,8 +195,8 @@ mod tests {
             shakedown_process::write_atomically(&top.join(path), text).unwrap();
         }
         let found = Sources::find(&top.join("deploy"), &["bin/run".into()]);
-        let files =
-            BTreeSet::from_iter(found.files.keys().map(|it| it.strip_prefix(&top).unwrap()));
+        let files: BTreeSet<_> =
+            found.files.keys().map(|file| file.strip_prefix(&top).unwrap()).collect();
         let expected = [
             "common/values.yaml",
             "deploy/bin/prod.yaml",

@@ -1,8 +1,8 @@
-//! What the Terraform files of a folder say about providers.
+//! Reads the providers that a project's Terraform files require.
 
 use std::path::{Path, PathBuf};
 
-use hcl::{Attribute, Body};
+use hcl::Body;
 use serde_json::Value;
 use shakedown_model::provider::RequiredProvider;
 
@@ -12,16 +12,16 @@ use crate::script::path_between;
 const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 impl Project {
-    /// The providers that its modules require, and those that its lock files have.
+    /// The providers that the project's modules require, and those in its lock files.
     pub fn required_providers(&self) -> Vec<RequiredProvider> {
         self.sources().files.iter().flat_map(|(path, text)| required_in(path, text)).collect()
     }
 
-    /// Each lock file that would refuse the `mirrored` addresses and versions, by its path from the folder, with a text that takes them.
+    /// Rewrites the lock files to accept the `mirrored` addresses and versions. Returns each relative path with its new text.
     ///
-    /// One that is shared is left out, since a run has no copy of its own.
+    /// A shared lock file is left out, since a run has no copy of it.
     pub fn lock_files_for(&self, mirrored: &[(String, String)]) -> Vec<(PathBuf, String)> {
-        let is_private = |path: &Path| !self.shared().iter().any(|it| path.starts_with(it));
+        let is_private = |path: &Path| !self.shared().iter().any(|shared| path.starts_with(shared));
         let files = self.sources().files.iter();
         files
             .filter(|(path, _)| path.ends_with(LOCK_FILE) && is_private(path))
@@ -32,10 +32,10 @@ impl Project {
     }
 }
 
-/// A file that cannot be read requires nothing: Terraform says best what is wrong with it.
+/// An invalid file requires nothing. Terraform reports the error later.
 fn required_in(path: &Path, text: &str) -> Vec<RequiredProvider> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let document: Value = match Vec::from_iter(name.rsplit('.').take(2))[..] {
+    let document: Value = match name.rsplit('.').take(2).collect::<Vec<_>>()[..] {
         ["tf" | "tofu", _] | ["hcl", "lock"] => hcl::from_str(text).unwrap_or_default(),
         ["json", "tf" | "tofu"] => serde_json::from_str(text).unwrap_or_default(),
         _ => return Vec::new(),
@@ -51,12 +51,13 @@ fn required_in(path: &Path, text: &str) -> Vec<RequiredProvider> {
         return entries(&document["provider"]).filter_map(locked).collect();
     }
     let required = |(name, entry): (&String, &Value)| {
-        // An old module has just the constraints.
+        // An old module gives only the constraints, as a string.
         let constraints = text(&entry["version"]).or(text(entry)).unwrap_or_default();
         let address = entry["source"].as_str().unwrap_or(name);
         Some(RequiredProvider { constraints, ..RequiredProvider::at(address)? })
     };
-    let lists = blocks(&document["terraform"]).flat_map(|it| blocks(&it["required_providers"]));
+    let lists =
+        blocks(&document["terraform"]).flat_map(|block| blocks(&block["required_providers"]));
     lists.flat_map(entries).filter_map(required).collect()
 }
 
@@ -71,15 +72,17 @@ fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 /// The entries stay, with no hashes, since `-lockfile=readonly` refuses to add one.
 fn relocked(text: &str, mirrored: &[(String, String)]) -> Option<String> {
-    let (mut lock, mut has_changed) = (hcl::parse(text).ok()?, false);
+    let mut lock = hcl::parse(text).ok()?;
+    let mut has_changed = false;
     for block in lock.blocks_mut() {
-        let is_it = |address: &String| block.labels.iter().any(|it| it.as_str() == address);
-        if let Some((_, version)) = mirrored.iter().find(|(address, _)| is_it(address)) {
-            block.body = Body::from_iter([Attribute::new("version", version.as_str())]);
+        let has_label =
+            |address: &String| block.labels.iter().any(|label| label.as_str() == address);
+        if let Some((_, version)) = mirrored.iter().find(|(address, _)| has_label(address)) {
+            block.body = Body::builder().add_attribute(("version", version.as_str())).build();
             has_changed = true;
         }
     }
-    hcl::format::to_string(&lock).ok().filter(|_| has_changed)
+    if has_changed { hcl::format::to_string(&lock).ok() } else { None }
 }
 
 #[cfg(test)]
@@ -112,9 +115,10 @@ mod tests {
     #[case(LOCK_FILE, LOCK, "a/one 1.0.0; a/two 2.0.0")]
     #[case("a.tf", "terraform {", "")]
     fn a_file_requires(#[case] name: &str, #[case] text: &str, #[case] expected: &str) {
-        let shown =
-            |it: RequiredProvider| format!("{} {}", it.source, it.locked.unwrap_or(it.constraints));
-        let found = Vec::from_iter(required_in(name.as_ref(), text).into_iter().map(shown));
+        let shown = |provider: RequiredProvider| {
+            format!("{} {}", provider.source, provider.locked.unwrap_or(provider.constraints))
+        };
+        let found: Vec<_> = required_in(name.as_ref(), text).into_iter().map(shown).collect();
         assert_eq!(found.join("; "), expected);
     }
 

@@ -1,4 +1,4 @@
-//! Turns the user's words into those of a step that runs them as typed, with their secrets set apart.
+//! Turns a user's arguments into a scenario's step, with each secret in a variable.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use shakedown_model::redact::{
 use shakedown_model::scalar::Values;
 use shakedown_model::vars::escaped;
 
-/// Learns the secrets of a command and of its variables.
+/// Collects the secrets in a command's arguments and environment.
 pub fn secrets(words: &[String], env: &Values) -> Redactor {
     let mut redactor = Redactor::default();
     let is_flag =
@@ -25,47 +25,53 @@ pub fn secrets(words: &[String], env: &Values) -> Redactor {
         });
     let in_env = env.iter().flat_map(|(name, value)| secrets_in_variable(name, value));
     let all = after_flags.chain(after_keys).chain(secrets_in(&words.join(" "))).chain(in_env);
-    all.for_each(|secret| redactor.likely_secret(&secret));
+    for secret in all {
+        redactor.likely_secret(&secret);
+    }
     redactor
 }
 
-/// The same lists of words as a scenario has them, in which each secret is a variable. Those come with them.
+/// Returns the argument lists as scenario templates, and the variables that hold their secrets.
 pub fn templates(
     lists: &[Vec<String>],
     root: &Path,
     redactor: &Redactor,
 ) -> (Vec<Vec<String>>, Values) {
-    let mut words: Vec<_> = lists.iter().flatten().map(|word| led_into_work(word, root)).collect();
-    let (mut vars, mut secrets) = (Values::new(), Vec::from_iter(redactor.secrets()));
+    let mut words: Vec<_> =
+        lists.iter().flatten().map(|word| relative_to_work(word, root)).collect();
+    let mut vars = Values::new();
+    let mut secrets: Vec<_> = redactor.secrets().collect();
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    // A character that no argument can hold keeps the place, since one secret may be a part of another's name.
-    let mark = |number: usize| "\0".to_owned() + &"\u{1}".repeat(number) + "\0";
+    // Markers use characters that no argument has, since a secret could match part of a variable's name.
+    let marker = |number: usize| "\0".to_owned() + &"\u{1}".repeat(number) + "\0";
     for secret in secrets.into_iter().map(escaped) {
         let replaced: Vec<_> =
-            words.iter().map(|word| replace_secret(word, &secret, &mark(vars.len()))).collect();
+            words.iter().map(|word| replace_secret(word, &secret, &marker(vars.len()))).collect();
         if std::mem::replace(&mut words, replaced) != words {
             vars.insert(format!("secret-{}", vars.len() + 1), secret);
         }
     }
     for (number, name) in vars.keys().enumerate().rev() {
-        words
-            .iter_mut()
-            .for_each(|word| *word = word.replace(&mark(number), &format!("${{{{{name}}}}}")));
+        for word in &mut words {
+            *word = word.replace(&marker(number), &format!("${{{{{name}}}}}"));
+        }
     }
     let mut words = words.into_iter();
     (lists.iter().map(|list| words.by_ref().take(list.len()).collect()).collect(), vars)
 }
 
-/// A word, or a flag's value, that is a path into the user's folder names the same file of the run's own.
-fn led_into_work(word: &str, root: &Path) -> String {
-    let start = if word.starts_with('-') { word.find('=').map_or(0, |sign| sign + 1) } else { 0 };
+/// Rewrites an absolute path into the project, alone or as a flag's value, to start at `${{work}}`.
+fn relative_to_work(word: &str, root: &Path) -> String {
+    let start =
+        if word.starts_with('-') { word.find('=').map_or(0, |equals| equals + 1) } else { 0 };
     let (flag, path) = word.split_at(start);
-    let is_root =
-        |above: &&Path| above.is_absolute() && above.canonicalize().is_ok_and(|it| it == root);
+    let is_root = |ancestor: &&Path| {
+        ancestor.is_absolute() && ancestor.canonicalize().is_ok_and(|real| real == root)
+    };
     let inside = Path::new(path)
         .ancestors()
         .find(is_root)
-        .and_then(|above| path.strip_prefix(above.to_str()?));
+        .and_then(|ancestor| path.strip_prefix(ancestor.to_str()?));
     match inside {
         Some(rest) => format!("{}${{{{work}}}}{}", escaped(flag), escaped(rest)),
         None => escaped(word),
@@ -97,7 +103,9 @@ mod tests {
         let (lists, values) = templates(&[words.to_vec()], Path::new("/nowhere"), &secrets);
         let line = shlex::try_join(lists[0].iter().map(String::as_str)).unwrap();
         let mut vars = Vars::default();
-        values.iter().for_each(|(name, value)| vars.define(name, value));
+        for (name, value) in &values {
+            vars.define(name, value);
+        }
         assert_eq!(vars.words(&line).unwrap(), words);
         assert!(!line.contains("it's") && !line.contains("=secret"), "{line}");
     }
@@ -114,7 +122,10 @@ mod tests {
     #[case("-chdir=/usr", "-chdir=${{work}}")]
     #[case("--from-literal=home=/usr/a", "--from-literal=home=/usr/a")]
     #[case("/usrx/a", "/usrx/a")]
-    fn only_a_path_is_led_into_the_work_folder(#[case] word: &str, #[case] led: &str) {
-        assert_eq!(led_into_work(word, Path::new("/usr")), led);
+    fn only_a_path_becomes_relative_to_the_work_directory(
+        #[case] word: &str,
+        #[case] expected: &str,
+    ) {
+        assert_eq!(relative_to_work(word, Path::new("/usr")), expected);
     }
 }

@@ -12,7 +12,7 @@ use shakedown_model::snapshot;
 use shakedown_model::step::Place;
 use shakedown_model::verdict::Evidence;
 
-use crate::matrix::suiting;
+use crate::matrix::rows_for;
 use crate::{MOST_CASES, Row, Scenario, Subject};
 
 /// One scenario, one subject, one cluster. It has a stable id and one snapshot.
@@ -56,12 +56,14 @@ impl Case {
     ) -> Result<Vec<Self>, String> {
         let shared = scenario.over(Subject::default());
         let unnamed = (String::new(), Subject::default());
-        let subjects = scenario
-            .subjects
-            .iter()
-            .chain(scenario.subjects.is_empty().then_some((&unnamed.0, &unnamed.1)));
+        let mut subjects: Vec<_> = scenario.subjects.iter().collect();
+        if subjects.is_empty() {
+            subjects.push((&unnamed.0, &unnamed.1));
+        }
         let family = scenario.family.as_deref().unwrap_or("local");
-        let (mut cases, mut ids, mut size) = (Vec::new(), BTreeSet::new(), 0usize);
+        let mut cases = Vec::new();
+        let mut ids = BTreeSet::new();
+        let mut size = 0usize;
         for (subject, keys) in subjects {
             let script = Arc::new(keys.over(shared.clone()));
             let story = Arc::new(Story {
@@ -73,19 +75,26 @@ impl Case {
                 cause: scenario.cause.trim().into(),
                 remedy: scenario.remedy.trim().into(),
             });
-            let only_row = Row::default();
-            let rows = suiting(&script.matrix, &overrides.tools);
-            for row in rows.into_iter().chain(script.matrix.is_empty().then_some(&only_row)) {
+            let empty_row = Row::default();
+            let rows = if script.matrix.is_empty() {
+                vec![&empty_row]
+            } else {
+                rows_for(&script.matrix, &overrides.tools)
+            };
+            for row in rows {
                 size = size.saturating_add(row.size());
                 if size > MOST_CASES {
                     return Err(format!(
                         "the matrix gives more than {MOST_CASES} cases; trim it, or split the scenario"
                     ));
                 }
-                for cell in row.cells(&overrides.tools)? {
-                    let cluster =
-                        cell.cluster.or(script.cluster).or(overrides.cluster).unwrap_or_default();
-                    let id = id(&[family, name, subject], &cell.tools, cluster);
+                for combination in row.combinations(&overrides.tools)? {
+                    let cluster = combination
+                        .cluster
+                        .or(script.cluster)
+                        .or(overrides.cluster)
+                        .unwrap_or_default();
+                    let id = id(&[family, name, subject], &combination.tools, cluster);
                     if ids.insert(id.clone()) {
                         cases.push(Self {
                             id,
@@ -93,8 +102,8 @@ impl Case {
                             scenario: name.into(),
                             subject: subject.clone(),
                             cluster,
-                            tools: cell.tools,
-                            vars: cell.vars,
+                            tools: combination.tools,
+                            vars: combination.vars,
                             story: story.clone(),
                             script: script_on(cluster, &script),
                         });
@@ -125,7 +134,7 @@ impl Case {
         names.iter().filter(|name| !name.is_empty()).map(|name| format!("{name}/")).collect()
     }
 
-    /// What makes its cluster.
+    /// The provider of its cluster.
     #[doc(hidden)]
     pub fn provider(&self) -> &'static dyn Provider {
         provider(self.cluster)
@@ -133,12 +142,13 @@ impl Case {
 
     /// Whether any step runs in this place.
     pub fn has_steps_in(&self, place: Place) -> bool {
-        let offered = self.provider().capabilities();
-        let default = if offered.docker && !offered.api_server { Place::Lab } else { Place::Host };
+        let capabilities = self.provider().capabilities();
+        let default =
+            if capabilities.docker && !capabilities.api_server { Place::Lab } else { Place::Host };
         self.script.all_steps().any(|step| step.place.unwrap_or(default) == place)
     }
 
-    /// Whether it speaks of the real tool.
+    /// Whether the case runs the real tool or a model of it.
     pub fn evidence(&self) -> Evidence {
         self.script.evidence.unwrap_or_default()
     }

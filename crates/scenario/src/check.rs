@@ -127,7 +127,7 @@ pub struct UnchangedCheck {
 }
 
 impl Check {
-    /// Whether it looks into the cluster.
+    /// Whether the check reads objects from the cluster.
     pub fn reads_objects(&self) -> bool {
         matches!(
             self,
@@ -135,8 +135,8 @@ impl Check {
         )
     }
 
-    /// Whether it asks the cluster or runs a step, and so must wait until the faults are lifted.
-    /// An end state is read without what a fault has done to it.
+    /// Whether the check queries the cluster or runs a step, and so must wait until the faults are lifted.
+    /// `EndsAsControl` need not wait, since the end state is read without the fault's own changes.
     pub fn looks_at_the_world(&self) -> bool {
         match self {
             Self::EmptyPlan(check) => check.identify.is_some(),
@@ -144,7 +144,7 @@ impl Check {
         }
     }
 
-    /// The name of the step that it looks at, if it names one.
+    /// The name of the step that the check reads, if it names one.
     pub fn step(&self) -> Option<&str> {
         match self {
             Self::Exit(ExitCheck { step, .. })

@@ -1,4 +1,4 @@
-//! Reads a scenario as people save it, and says exactly where it is wrong.
+//! Reads a scenario in any common encoding, and gives each error its position.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -15,11 +15,11 @@ use crate::{FORMAT_VERSION, Scenario, hint, validate};
 
 /// The size of the largest scenario file, in bytes.
 pub const LARGEST_FILE: usize = 1 << 20;
-const DEEPEST_NESTING: usize = 32;
-const MOST_NODES_FROM_ALIASES: usize = 100_000;
+const MAX_DEPTH: usize = 32;
+const MAX_ALIAS_NODES: usize = 100_000;
 
-/// Words of the parser, and what they mean to a person.
-const PLAINER: [(&str, &str); 6] = [
+/// Fragments of the parser's messages, each with a clearer message.
+const FRIENDLY_MESSAGES: [(&str, &str); 6] = [
     ("unit variant", "this takes settings; for the usual ones, write it as `NAME: {}`"),
     ("null into string", "this key has no value; give it one, or remove it"),
     ("invalid u32", "this must be a whole number, with no quotes"),
@@ -70,7 +70,7 @@ impl Scenario {
     pub fn parse(file: &Path, bytes: &[u8], profiles: &Profiles) -> Result<Self, Vec<LoadError>> {
         let text = decode(bytes).map_err(|message| vec![LoadError::new(file, message)])?;
         let parsed = deserialize::<Self>(file, &text);
-        // Another version's keys would only mislead, so its number comes first.
+        // The version is checked first, since errors about another version's keys would mislead.
         let version = match &parsed {
             Ok(scenario) => Some(scenario.version),
             Err(_) => deserialize::<VersionOnly>(file, &text).ok().map(|found| found.version),
@@ -108,7 +108,7 @@ impl Scenario {
     }
 }
 
-/// Reads another YAML file of the user's as a scenario is read. The text that comes with it has the same lines.
+/// Reads another of the user's YAML files as a scenario is read. Also returns its text, with the same line numbers.
 #[doc(hidden)]
 pub fn read_file<T: DeserializeOwned>(file: &Path) -> Result<(T, String), LoadError> {
     let bytes = std::fs::read(file)
@@ -162,13 +162,14 @@ fn quote_versions(mut text: String) -> String {
 
 fn deserialize<T: DeserializeOwned>(file: &Path, text: &str) -> Result<T, LoadError> {
     let mut options = yaml::options();
-    options.alias_limits.max_total_replayed_events = MOST_NODES_FROM_ALIASES;
+    options.alias_limits.max_total_replayed_events = MAX_ALIAS_NODES;
     if let Some(budget) = &mut options.budget {
-        budget.max_depth = DEEPEST_NESTING;
+        budget.max_depth = MAX_DEPTH;
     }
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-        let at = error.location().filter(|at| at.line() > 0);
-        let position = at.map(|at| (at.line() as usize, at.column() as usize));
+        let location = error.location().filter(|location| location.line() > 0);
+        let position =
+            location.map(|location| (location.line() as usize, location.column() as usize));
         let line = position.and_then(|(line, _)| text.lines().nth(line - 1)).unwrap_or_default();
         let message = if line.contains('\u{a0}') {
             "this line has a no-break space, as text from a web page may; type a plain one".into()
@@ -187,13 +188,14 @@ fn explain(error: &serde_saphyr::Error) -> String {
         SerdeUnknownField { field: name, expected, .. }
         | SerdeUnknownVariant { variant: name, expected, .. } => {
             let what = if matches!(error, SerdeUnknownField { .. }) { "key" } else { "name" };
-            let hint = match name.contains(' ') {
-                true => "if this is a command with `: ` in it, put it in quotes".into(),
-                false => hint(
+            let hint = if name.contains(' ') {
+                "if this is a command with `: ` in it, put it in quotes".into()
+            } else {
+                hint(
                     name,
                     expected.iter().copied(),
                     &format!("remove it, or use one of {}", expected.join(", ")),
-                ),
+                )
             };
             format!("unknown {what} `{name}`; {hint}")
         }
@@ -208,22 +210,26 @@ fn explain(error: &serde_saphyr::Error) -> String {
             let message = POSITION.replace_all(&error.to_string(), "").into_owned();
             if matches!(error, Budget { .. }) || message.contains("limit") {
                 format!(
-                    "{message}; a scenario may nest {DEEPEST_NESTING} deep and its aliases may expand \
-                     to {MOST_NODES_FROM_ALIASES} nodes, so simplify it or split it"
+                    "{message}; a scenario may nest {MAX_DEPTH} deep and its aliases may expand \
+                     to {MAX_ALIAS_NODES} nodes, so simplify it or split it"
                 )
             } else {
-                let plainer = PLAINER.iter().find(|(words, _)| message.contains(words));
-                plainer.map_or(message, |(_, plain)| plain.to_string())
+                let friendly =
+                    FRIENDLY_MESSAGES.iter().find(|(fragment, _)| message.contains(fragment));
+                friendly.map_or(message, |(_, plain)| plain.to_string())
             }
         }
     }
 }
 
 fn position_of(needle: &str, text: &str) -> Option<(usize, usize)> {
+    if needle.is_empty() {
+        return None;
+    }
     let mut lines =
         text.lines().enumerate().filter(|(_, line)| !line.trim_start().starts_with('#'));
     lines.find_map(|(index, line)| {
-        let offset = line.find(needle).filter(|_| !needle.is_empty())?;
+        let offset = line.find(needle)?;
         Some((index + 1, line[..offset].chars().count() + 1))
     })
 }

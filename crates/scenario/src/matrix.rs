@@ -8,7 +8,7 @@ use shakedown_model::scalar::{OneOrMany, Values};
 use shakedown_model::version::order;
 
 /// Starts a matrix key that sets a variable.
-const VARIABLE: &str = "vars.";
+const VARIABLE_PREFIX: &str = "vars.";
 /// The most cases that one scenario may have.
 pub const MOST_CASES: usize = 1000;
 
@@ -30,62 +30,72 @@ pub(crate) struct Combination {
 }
 
 impl Row {
-    /// How many combinations it has, counted without making them.
+    /// The number of combinations, without building them.
     pub(crate) fn size(&self) -> usize {
         self.0.values().fold(1, |size, values| size.saturating_mul(values.0.len()))
     }
 
-    /// `chosen` versions take the place of the row's own.
-    pub(crate) fn cells(&self, chosen: &Values) -> Result<Vec<Combination>, String> {
-        let mut cells = vec![Combination::default()];
+    /// Expands the row. `chosen` versions replace the row's own.
+    pub(crate) fn combinations(&self, chosen: &Values) -> Result<Vec<Combination>, String> {
+        let mut combinations = vec![Combination::default()];
         for (key, values) in &self.0 {
             if values.0.is_empty() {
                 return Err(format!(
                     "`{key}` has no values in the matrix; give it one, or remove it"
                 ));
             }
-            if key.starts_with(VARIABLE) && values.0.len() > 1 {
+            if key.starts_with(VARIABLE_PREFIX) && values.0.len() > 1 {
                 return Err(format!(
                     "`{key}` is no part of a case's id, so it takes one value; use subjects"
                 ));
             }
-            let pairs =
-                cells.iter().flat_map(|cell| values.0.iter().map(move |value| (cell, value)));
-            cells = pairs
-                .map(|(cell, value)| cell.clone().with(key, value))
+            let pairs = combinations
+                .iter()
+                .flat_map(|combination| values.0.iter().map(move |value| (combination, value)));
+            combinations = pairs
+                .map(|(combination, value)| combination.clone().with(key, value))
                 .collect::<Result<_, _>>()?;
         }
-        for (tool, version) in cells.iter_mut().flat_map(|cell| &mut cell.tools) {
-            chosen.get(tool).into_iter().for_each(|chosen| version.clone_from(chosen));
+        for (tool, version) in
+            combinations.iter_mut().flat_map(|combination| &mut combination.tools)
+        {
+            if let Some(chosen) = chosen.get(tool) {
+                version.clone_from(chosen);
+            }
         }
-        cells.into_iter().map(Combination::with_server_version).collect()
+        combinations.into_iter().map(Combination::with_server_version).collect()
     }
 }
 
 /// The rows whose variables suit the `chosen` versions.
 ///
 /// A row's variables were written for its own versions, so they come from the rows that are nearest.
-pub(crate) fn suiting<'a>(rows: &'a [Row], chosen: &Values) -> Vec<&'a Row> {
-    let variables =
-        |row: &'a Row| Vec::from_iter(row.0.iter().filter(|(key, _)| key.starts_with(VARIABLE)));
+pub(crate) fn rows_for<'a>(rows: &'a [Row], chosen: &Values) -> Vec<&'a Row> {
+    let variables = |row: &'a Row| {
+        row.0.iter().filter(|(key, _)| key.starts_with(VARIABLE_PREFIX)).collect::<Vec<_>>()
+    };
     let mut rows: Vec<_> = rows.iter().collect();
     for (tool, wanted) in chosen {
         let versions = |row: &Row| {
-            let cells = row.cells(&Values::new()).unwrap_or_default();
-            Vec::from_iter(cells.iter().filter_map(|cell| cell.tools.get(tool)).map(|it| order(it)))
+            let combinations = row.combinations(&Values::new()).unwrap_or_default();
+            combinations
+                .iter()
+                .filter_map(|combination| combination.tools.get(tool))
+                .map(|version| order(version))
+                .collect::<Vec<_>>()
         };
         let all: Vec<_> = rows.iter().flat_map(|row| versions(row)).collect();
         let Some(nearest) =
-            all.iter().filter(|it| **it <= order(wanted)).max().or(all.iter().min())
+            all.iter().filter(|version| **version <= order(wanted)).max().or(all.iter().min())
         else {
             continue;
         };
-        let right: Vec<_> = rows
+        let nearest_variables: Vec<_> = rows
             .iter()
             .filter(|row| versions(row).contains(nearest))
             .map(|row| variables(row))
             .collect();
-        rows.retain(|row| versions(row).is_empty() || right.contains(&variables(row)));
+        rows.retain(|row| versions(row).is_empty() || nearest_variables.contains(&variables(row)));
     }
     rows
 }
@@ -96,13 +106,13 @@ impl Combination {
             self.cluster = Some(value.parse()?);
             return Ok(self);
         }
-        if let Some(name) = key.strip_prefix(VARIABLE) {
+        if let Some(name) = key.strip_prefix(VARIABLE_PREFIX) {
             self.vars.insert(name.into(), value.into());
             return Ok(self);
         }
         let (tool, version) = value.split_once('@').unwrap_or((key, value));
-        let plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-        if [tool, version].iter().any(|part| part.is_empty() || !part.chars().all(plain)) {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        if [tool, version].iter().any(|part| part.is_empty() || !part.chars().all(is_allowed)) {
             return Err(format!("`{value}` is not a version of `{key}`; write it like `1.34.3`"));
         }
         if tool != key {

@@ -1,4 +1,4 @@
-//! Mistakes that parse: found before anything is started.
+//! Finds the mistakes in a scenario that parses, before anything is started.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path};
@@ -17,9 +17,9 @@ use shakedown_model::vars;
 use crate::{Case, Check, Overrides, Scenario, Subject};
 
 /// The share of its letters that a name must have in common with a suggestion.
-const NEAR: f64 = 0.6;
+const MIN_SIMILARITY: f64 = 0.6;
 
-/// A mistake, and some text of the file that it is near.
+/// A mistake, with nearby text by which to find its position in the file.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Problem {
     pub near: String,
@@ -35,8 +35,8 @@ impl Problem {
 pub(super) fn problems(scenario: &Scenario, profiles: &Profiles) -> Vec<Problem> {
     let mut problems = BTreeSet::new();
     for name in scenario.subjects.keys().chain(&scenario.family) {
-        let plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
-        if name.is_empty() || !name.chars().all(plain) {
+        let is_allowed = |c: char| c.is_alphanumeric() || "._-".contains(c);
+        if name.is_empty() || !name.chars().all(is_allowed) {
             let message =
                 format!("`{name}` is part of a case's id; use letters, digits, `.`, `_` and `-`");
             problems.insert(Problem::at(name, message));
@@ -58,7 +58,9 @@ pub(super) fn problems(scenario: &Scenario, profiles: &Profiles) -> Vec<Problem>
                 }
             }
         }
-        Err(message) => drop(problems.insert(Problem::at("matrix:", message))),
+        Err(message) => {
+            problems.insert(Problem::at("matrix:", message));
+        }
     }
     problems.into_iter().collect()
 }
@@ -89,22 +91,25 @@ fn structure(script: &Subject) -> Vec<Problem> {
             );
             problems.push(Problem::at(&format!("step: {name}"), message));
         }
-        let asserts_nothing = match check {
-            Check::Output(it) => {
-                (it.has.0.is_empty() && it.lacks.0.is_empty() && it.matches.is_none())
-                    .then_some(("output:", "`has`, `lacks` or `matches`"))
+        let (near, keys) = match check {
+            Check::Output(check)
+                if check.has.0.is_empty()
+                    && check.lacks.0.is_empty()
+                    && check.matches.is_none() =>
+            {
+                ("output:", "`has`, `lacks` or `matches`")
             }
-            Check::Journal(it) => (it.has.0.is_empty() && it.lacks.0.is_empty())
-                .then_some(("journal:", "`has` or `lacks`")),
-            Check::Object(it) | Check::NoObject(it) => (!it["apiVersion"].is_string()
-                || !it["kind"].is_string())
-            .then_some(("object:", "`apiVersion` and `kind`")),
-            _ => None,
+            Check::Journal(check) if check.has.0.is_empty() && check.lacks.0.is_empty() => {
+                ("journal:", "`has` or `lacks`")
+            }
+            Check::Object(object) | Check::NoObject(object)
+                if !object["apiVersion"].is_string() || !object["kind"].is_string() =>
+            {
+                ("object:", "`apiVersion` and `kind`")
+            }
+            _ => continue,
         };
-        problems.extend(
-            asserts_nothing
-                .map(|(near, keys)| Problem::at(near, format!("this check needs {keys}"))),
-        );
+        problems.push(Problem::at(near, format!("this check needs {keys}")));
     }
     let registry = script.registry.iter().flat_map(|registry| registry.problems());
     problems.extend(registry.map(|message| Problem::at("registry:", message)));
@@ -148,9 +153,12 @@ fn places(script: &Subject, cluster: ClusterKind) -> Vec<Problem> {
     let of_faults = script.faults.iter().map(|fault| (true, fault.name(), fault.needs()));
     let problem = |(is_used, near, needed): (bool, &str, Capabilities)| {
         let suits = |kind: &ClusterKind| provider(*kind).capabilities().covers(needed);
+        if !is_used || suits(&cluster) {
+            return None;
+        }
         let mut others: Vec<_> =
-            ClusterKind::ALL.into_iter().filter(suits).map(|it| format!("`{it}`")).collect();
-        let last = others.pop().filter(|_| is_used && !suits(&cluster))?;
+            ClusterKind::ALL.into_iter().filter(suits).map(|kind| format!("`{kind}`")).collect();
+        let last = others.pop()?;
         let others = others.join(", ");
         Some(Problem::at(
             near,
@@ -169,7 +177,8 @@ fn simulation(script: &Subject, cluster: ClusterKind) -> Vec<Problem> {
             "`play` needs simulated Pods; use `control-plane` with `requires: {pods: simulated}`";
         problems.push(Problem::at("play:", message));
     }
-    if let Some(nodes) = requires.nodes.filter(|_| !is_simulated)
+    if !is_simulated
+        && let Some(nodes) = requires.nodes
         && let Err(message) = provider(cluster).ensure_can_have(nodes)
     {
         problems.push(Problem::at("nodes:", message.to_string()));
@@ -194,7 +203,11 @@ fn variables(case: &Case) -> Vec<Problem> {
     known.extend(case.wanted_tools().keys().map(|tool| format!("{tool}.version")));
     known.extend(script.registry.iter().flat_map(|registry| registry.variables()));
     known.extend(
-        script.requires.iter().flat_map(|it| &it.images).map(|name| format!("image.{name}")),
+        script
+            .requires
+            .iter()
+            .flat_map(|requires| &requires.images)
+            .map(|name| format!("image.{name}")),
     );
     let mut problems = Vec::new();
     for fault in &script.faults {
@@ -205,7 +218,7 @@ fn variables(case: &Case) -> Vec<Problem> {
             }
         }
     }
-    problems.extend(endless(case, &known));
+    problems.extend(circular_variable(case, &known));
     let text = serde_json::to_string(script).unwrap_or_default();
     for (written, name) in vars::references(&text) {
         if !known.contains(name) {
@@ -217,16 +230,20 @@ fn variables(case: &Case) -> Vec<Problem> {
 }
 
 /// A variable that refers to itself or grows too large, in the control or under the faults.
-fn endless(case: &Case, known: &BTreeSet<String>) -> Option<Problem> {
+fn circular_variable(case: &Case, known: &BTreeSet<String>) -> Option<Problem> {
     let mut vars = vars::Vars::default();
-    known.iter().for_each(|name| vars.define(name, "x"));
-    let awkward = case.script.faults.iter().filter_map(|fault| match fault.script_part() {
+    for name in known {
+        vars.define(name, "x");
+    }
+    let of_faults = case.script.faults.iter().filter_map(|fault| match fault.script_part() {
         ScriptPart::Variables(values) => Some(values),
         _ => None,
     });
     let all: String = known.iter().map(|name| format!("${{{{{name}}}}}")).collect();
-    [&case.script.vars, &case.vars].into_iter().chain(awkward).find_map(|values| {
-        values.iter().for_each(|(name, template)| vars.define(name, template));
+    [&case.script.vars, &case.vars].into_iter().chain(of_faults).find_map(|values| {
+        for (name, template) in values {
+            vars.define(name, template);
+        }
         match vars.fill(&all) {
             Err(ref error @ vars::VarError::Circular(ref name)) => {
                 Some(Problem::at(&format!("{name}:"), error.to_string()))
@@ -276,7 +293,7 @@ fn paths(script: &Subject) -> Vec<Problem> {
     });
     let all = script.files.keys().chain(script.fixtures.keys()).chain(written).chain(damaged);
     let all = all.chain(&script.start_in);
-    let leaves = |path: &&String| {
+    let is_outside = |path: &&String| {
         Path::new(path)
             .components()
             .any(|part| matches!(part, Component::RootDir | Component::ParentDir))
@@ -287,19 +304,22 @@ fn paths(script: &Subject) -> Vec<Problem> {
             format!("`{path}` is outside the case's folder; use a relative path, or `~/`"),
         )
     };
-    all.filter(leaves).map(problem).collect()
+    all.filter(is_outside).map(problem).collect()
 }
 
-/// Asks whether `name` is a slip for one of `known`, if one is near enough. It says `otherwise` if none is.
+/// Suggests the most similar of `known`, if `name` could be a typo for it. Returns `otherwise` if none is close.
 pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>, otherwise: &str) -> String {
-    let likeness = |it: &str| match strsim::normalized_damerau_levenshtein(name, it) {
-        likeness if name.len() > 2 && (it.contains(name) || it.len() > 2 && name.contains(it)) => {
-            likeness.max(NEAR)
+    let similarity = |other: &str| match strsim::normalized_damerau_levenshtein(name, other) {
+        similarity
+            if name.len() > 2
+                && (other.contains(name) || other.len() > 2 && name.contains(other)) =>
+        {
+            similarity.max(MIN_SIMILARITY)
         }
-        likeness => likeness,
+        similarity => similarity,
     };
-    let near = known.into_iter().filter(|it| likeness(it) >= NEAR);
-    match near.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+    let near = known.into_iter().filter(|other| similarity(other) >= MIN_SIMILARITY);
+    match near.max_by(|a, b| similarity(a).total_cmp(&similarity(b))) {
         Some(near) => format!("did you mean `{near}`?"),
         None => otherwise.into(),
     }

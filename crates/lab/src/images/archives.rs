@@ -15,7 +15,7 @@ use crate::container::{Container, read_only, text, writable};
 use crate::engine;
 
 const COREDNS_VERSION: &str = "1.8.4";
-pub(crate) const ASSEMBLY_LIMIT: Duration = Duration::from_secs(900);
+pub(crate) const ASSEMBLY_TIMEOUT: Duration = Duration::from_secs(900);
 
 impl Images {
     /// The archives that stand for the images of a cluster's control plane.
@@ -50,15 +50,17 @@ impl Images {
         let file = &self.archive_file(name, kubernetes_version).await?;
         self.cached_file(file, |partial| async move {
             let mut mounts = vec![read_only(self.cache()), writable(&partial)];
-            let mut assemble = Command::new("/recipe/assemble.py").timeout(ASSEMBLY_LIMIT);
+            let mut assemble = Command::new("/recipe/assemble.py").timeout(ASSEMBLY_TIMEOUT);
             assemble = assemble.arg(name).arg(partial.join(file));
             for program in programs {
                 let path = self.toolbox.fetch(program, version).await?.path().to_owned();
-                mounts.extend((!path.starts_with(self.cache())).then(|| read_only(&path)));
+                if !path.starts_with(self.cache()) {
+                    mounts.push(read_only(&path));
+                }
                 assemble = assemble.arg(format!("{program}={}", path.display()));
             }
             let image = self.built("node").await?;
-            let _progress = self.announce(name);
+            let _progress = self.report_progress(name);
             let wait = ["flock", "--shared", &text(&Lease::current()?.lock_file()), "true"]
                 .map(String::from);
             let host = HostConfig { mounts: Some(mounts), ..Default::default() };
@@ -94,38 +96,38 @@ impl Images {
         Ok(format!("{name}-{}.tar", Recipe::named("archives").hash(&[&inputs])))
     }
 
-    /// The cache's `file`. If it is missing, `make` writes it into the folder that it is given.
-    pub(crate) async fn cached_file<Made>(
+    /// The path of `file` in the cache. If it is missing, `build` writes it to the directory that it is given.
+    pub(crate) async fn cached_file<Built>(
         &self,
         file: &str,
-        make: impl FnOnce(PathBuf) -> Made,
+        build: impl FnOnce(PathBuf) -> Built,
     ) -> Result<PathBuf>
     where
-        Made: Future<Output = Result<()>>,
+        Built: Future<Output = Result<()>>,
     {
-        let path = self.folder().join(file);
+        let path = self.dir().join(file);
         if path.exists() {
             return Ok(path);
         }
         let _lock = self.lock(file).await?;
         if !path.exists() {
             // A fixed name, so that the next build clears what a killed one left.
-            let partial = self.folder().join(format!("{file}.partial"));
+            let partial = self.dir().join(format!("{file}.partial"));
             let _ = fs::remove_dir_all(&partial);
             fs::create_dir(&partial)?;
-            let made =
-                make(partial.clone()).await.and_then(|()| publish(&partial.join(file), &path));
+            let built =
+                build(partial.clone()).await.and_then(|()| publish(&partial.join(file), &path));
             fs::remove_dir_all(&partial)?;
-            made.with_context(|| format!("cannot build {}", path.display()))?;
+            built.with_context(|| format!("cannot build {}", path.display()))?;
         }
         Ok(path)
     }
 }
 
 /// Flushes first: after a power cut, a short file must not count as cached.
-fn publish(made: &Path, path: &Path) -> Result<()> {
-    fs::File::open(made)?.sync_all()?;
-    Ok(fs::rename(made, path)?)
+fn publish(built: &Path, path: &Path) -> Result<()> {
+    fs::File::open(built)?.sync_all()?;
+    Ok(fs::rename(built, path)?)
 }
 
 /// The toolbox's programs that go into an archive, and their version.

@@ -21,11 +21,12 @@ const IMAGE_VARIABLE: &str = "SHAKEDOWN_DEBIAN_IMAGE";
 const MIRROR_VARIABLE: &str = "SHAKEDOWN_DEBIAN_MIRROR";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
-/// The image that is in the engine, or that it is to pull. `None` where Debian's own packages serve.
+/// The base image to use or pull. `None` if the base is extracted from Debian's packages.
 async fn source(docker: &Docker) -> Result<Option<String>> {
     let has_packages = Path::new(KEYRING).exists() && which::which("apt-get").is_ok();
     let is_extracted = has_packages && !has_image(docker, STOCK_IMAGE).await?;
-    Ok(chosen_image().or((!is_extracted).then(|| STOCK_IMAGE.into())))
+    let default = if is_extracted { None } else { Some(STOCK_IMAGE.into()) };
+    Ok(chosen_image().or(default))
 }
 
 fn chosen_image() -> Option<String> {
@@ -46,7 +47,7 @@ fn cannot_pull(image: &str) -> String {
 pub(super) async fn build(docker: &Docker) -> Result<()> {
     let plain = format!("{}-plain", tag());
     match source(docker).await? {
-        Some(image) => borrow(docker, &image, &plain).await?,
+        Some(image) => retag(docker, &image, &plain).await?,
         None => bootstrap(docker, &plain).await?,
     }
     let built = Recipe::named("debian").build(docker, &plain, &tag()).await;
@@ -54,8 +55,8 @@ pub(super) async fn build(docker: &Docker) -> Result<()> {
     built
 }
 
-/// Gives `image` our own `name`. A stock name that wasn't in the engine doesn't stay there.
-async fn borrow(docker: &Docker, image: &str, name: &str) -> Result<()> {
+/// Tags `image` as `name`. If `image` had to be pulled, its own tag is removed again.
+async fn retag(docker: &Docker, image: &str, name: &str) -> Result<()> {
     let was_there = has_image(docker, image).await?;
     if !was_there {
         // Without a tag, the engine would pull every tag of the repository.
@@ -79,9 +80,9 @@ async fn borrow(docker: &Docker, image: &str, name: &str) -> Result<()> {
 }
 
 async fn bootstrap(docker: &Docker, name: &str) -> Result<()> {
-    let folder = Lease::current()?.scratch("debian")?;
-    let tarball = folder.path().join("root.tar");
-    let command = system::script("extract-system", folder.path())?.arg(&tarball).arg(SUITE);
+    let dir = Lease::current()?.scratch("debian")?;
+    let tarball = dir.path().join("root.tar");
+    let command = system::script("extract-system", dir.path())?.arg(&tarball).arg(SUITE);
     command.args(std::env::var_os(MIRROR_VARIABLE)).checked().await?;
 
     let root = ReaderStream::with_capacity(tokio::fs::File::open(tarball).await?, 1 << 20);

@@ -65,9 +65,10 @@ impl Images {
 
     /// The tag of the plain Debian in the user's engine.
     pub(crate) async fn debian(&self) -> Result<String> {
-        let (docker, _lock) = (engine::connect().await?, self.lock("debian").await?);
+        let docker = engine::connect().await?;
+        let _lock = self.lock("debian").await?;
         if !has_image(&docker, &debian::tag()).await? {
-            let _progress = self.announce("Debian");
+            let _progress = self.report_progress("Debian");
             debian::build(&docker).await?;
         }
         Ok(debian::tag())
@@ -75,7 +76,8 @@ impl Images {
 
     /// The tag of a recipe's image in the user's engine.
     async fn built(&self, name: &'static str) -> Result<String> {
-        let (docker, recipe) = (engine::connect().await?, Recipe::named(name));
+        let docker = engine::connect().await?;
+        let recipe = Recipe::named(name);
         let tag = recipe.tag(&[&debian::tag()]);
         if has_image(&docker, &tag).await? {
             return Ok(tag);
@@ -83,24 +85,24 @@ impl Images {
         let parent = self.debian().await?;
         let _lock = self.lock(name).await?;
         if !has_image(&docker, &tag).await? {
-            let _progress = self.announce(name);
+            let _progress = self.report_progress(name);
             recipe.build(&docker, &parent, &tag).await?;
         }
         Ok(tag)
     }
 
-    pub(crate) fn folder(&self) -> PathBuf {
+    pub(crate) fn dir(&self) -> PathBuf {
         self.cache().join("images")
     }
 
-    pub(crate) fn announce(&self, name: &str) -> Task {
+    pub(crate) fn report_progress(&self, name: &str) -> Task {
         self.toolbox.task(format!("building the {name} image"))
     }
 
     /// Keeps other processes and tasks from building the same thing. Polls, so it can be cancelled.
     async fn lock(&self, name: &str) -> Result<File> {
-        let path = self.folder().join(format!("{name}.lock"));
-        let opened = fs::create_dir_all(self.folder()).and_then(|()| File::create(&path));
+        let path = self.dir().join(format!("{name}.lock"));
+        let opened = fs::create_dir_all(self.dir()).and_then(|()| File::create(&path));
         let file = opened.with_context(|| format!("cannot write {}", path.display()))?;
         loop {
             match file.try_lock() {
@@ -116,6 +118,6 @@ impl Images {
 
 impl fmt::Debug for Images {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Images").field(&self.folder()).finish()
+        f.debug_tuple("Images").field(&self.dir()).finish()
     }
 }

@@ -1,4 +1,4 @@
-//! A folder under `fixtures/images/`, and the hash that names what is made from it.
+//! A directory under `fixtures/images/`, and the hash that names what is made from it.
 
 use std::collections::HashMap;
 
@@ -43,7 +43,7 @@ impl Recipe {
         format!("shakedown/{}:{}", self.name, self.hash(inputs))
     }
 
-    /// The files as a tarball. Embedding loses modes, so a script is told by its first line.
+    /// The files as a tarball. Embedding loses file modes, so a script is recognised by its shebang.
     pub(super) fn tarball(&self) -> Result<Vec<u8>> {
         let mut tarball = tar::Builder::new(Vec::new());
         for file in &self.files {
@@ -83,7 +83,7 @@ impl Recipe {
     }
 }
 
-/// The engine's own words, which bollard leaves out of a stream's error.
+/// The engine's message, which bollard leaves out of a stream's error.
 pub(super) fn message(error: Error) -> String {
     match error {
         Error::DockerStreamError { error } => error,

@@ -1,4 +1,4 @@
-//! Finds the secrets in nested settings, where a key at any depth may tell of one.
+//! Finds the secrets in nested settings, where a key at any depth can mark a value as secret.
 
 use std::sync::LazyLock;
 
@@ -12,11 +12,11 @@ use super::guess::{is_secret_name, pattern};
 /// The secrets in a parsed `document`, which is the value of `key`.
 pub fn secrets_in_document(key: &str, document: &Value) -> Vec<String> {
     let mut secrets = Vec::new();
-    gather(key, document, &mut secrets);
+    collect_secrets(key, document, &mut secrets);
     secrets
 }
 
-fn gather(key: &str, value: &Value, secrets: &mut Vec<String>) {
+fn collect_secrets(key: &str, value: &Value, secrets: &mut Vec<String>) {
     match value {
         Value::Object(_) if value["kind"] == "CustomResourceDefinition" => {}
         Value::Object(_) if value["kind"] == "Secret" => {
@@ -24,7 +24,8 @@ fn gather(key: &str, value: &Value, secrets: &mut Vec<String>) {
                 let all = value[field].as_object().into_iter().flatten();
                 all.filter_map(|(key, value)| Some((key, value.as_str()?)))
             };
-            secrets.extend(entries("stringData").flat_map(|(key, it)| secrets_in_entry(key, it)));
+            secrets
+                .extend(entries("stringData").flat_map(|(key, text)| secrets_in_entry(key, text)));
             for (key, encoded) in entries("data") {
                 let decoded = BASE64_STANDARD.decode(encoded).ok().map(String::from_utf8);
                 let plain = decoded.and_then(Result::ok).unwrap_or(encoded.into());
@@ -34,11 +35,17 @@ fn gather(key: &str, value: &Value, secrets: &mut Vec<String>) {
         Value::Object(map) => {
             // A container's `env` and Terraform's `set` give the key as a value.
             if let (Some(name), Some(given)) = (value["name"].as_str(), map.get("value")) {
-                gather(name, given, secrets);
+                collect_secrets(name, given, secrets);
             }
-            map.iter().for_each(|(name, it)| gather(&format!("{key}.{name}"), it, secrets));
+            for (name, value) in map {
+                collect_secrets(&format!("{key}.{name}"), value, secrets);
+            }
         }
-        Value::Array(items) => items.iter().for_each(|item| gather(key, item, secrets)),
+        Value::Array(items) => {
+            for item in items {
+                collect_secrets(key, item, secrets);
+            }
+        }
         Value::String(text) => {
             secrets.extend(secrets_in_setting(key, text));
             if text.contains('\n') {
@@ -55,17 +62,20 @@ pub fn secrets_in_lines(text: &str) -> Vec<String> {
     let lines = pattern!(
         r"(?mR)^([ \t]*)(- +)?(?:([\w.-]+)(?::|[ \t]+[?:]?=)(?:[\p{{Zs}}\t]+{VALUE})?|{VALUE})[ \t]*(?: #.*)?$"
     );
-    let (mut above, mut secrets) = (Vec::<(usize, &str)>::new(), Vec::new());
-    for found in lines.captures_iter(text) {
-        let (key, is_item) = (found.get(3).map(|it| it.as_str()), found.get(2).is_some());
-        // The items of a list may stand directly below its key.
-        let depth = found[1].replace('\t', "        ").len() + usize::from(is_item);
-        above.retain(|(outer, _)| *outer < depth);
-        let value = found.iter().skip(4).flatten().next();
-        match (key, value.filter(|it| !matches!(it.as_str(), "{" | "["))) {
-            (Some(key), None) => above.push((depth, key)),
+    let mut parents = Vec::<(usize, &str)>::new();
+    let mut secrets = Vec::new();
+    for captures in lines.captures_iter(text) {
+        let key = captures.get(3).map(|group| group.as_str());
+        let is_item = captures.get(2).is_some();
+        // The items of a list may have the same indentation as its key.
+        let depth = captures[1].replace('\t', "        ").len() + usize::from(is_item);
+        parents.retain(|(outer, _)| *outer < depth);
+        let value = captures.iter().skip(4).flatten().next();
+        match (key, value.filter(|group| !matches!(group.as_str(), "{" | "["))) {
+            (Some(key), None) => parents.push((depth, key)),
             (_, Some(value)) if key.is_some() || is_item => {
-                let path = Vec::from_iter(above.iter().map(|it| it.1).chain(key)).join(".");
+                let path =
+                    parents.iter().map(|(_, key)| *key).chain(key).collect::<Vec<_>>().join(".");
                 if is_secret_name(&path) {
                     secrets.extend(secrets_in_setting(&path, value.as_str()));
                 }
@@ -88,7 +98,7 @@ mod tests {
     #[case("token:\u{a0} hunter2")]
     #[case("auth:\n  password:\n\tvalue: hunter2")]
     #[case("tokens = {\n  ci = \"hunter2\"\n}\nregion = \"eu2west\"")]
-    fn lines_give_away_a_value_and_no_more(#[case] text: &str) {
+    fn finds_only_the_secret_in_lines(#[case] text: &str) {
         assert_eq!(super::secrets_in_lines(text), ["hunter2"]);
     }
 }

@@ -19,8 +19,10 @@ pub(super) fn expansion_default(text: &str) -> Option<String> {
 /// The defaults of the variables that are named like secrets.
 pub(super) fn in_expansions(text: &str) -> Vec<String> {
     let expansions = pattern!(r"\$\{{(\w+):?[-=]").captures_iter(text);
-    let of_secrets = expansions.filter(|found| is_secret_name(&found[1]));
-    of_secrets.filter_map(|found| expansion_default(&text[found.get_match().start()..])).collect()
+    let of_secrets = expansions.filter(|captures| is_secret_name(&captures[1]));
+    of_secrets
+        .filter_map(|captures| expansion_default(&text[captures.get_match().start()..]))
+        .collect()
 }
 
 /// The tokens in the paths of incoming webhooks, such as a chat's. Whoever has one can post there.
@@ -31,12 +33,12 @@ pub(super) fn in_webhook_urls(text: &str) -> Vec<String> {
         pattern!(r"^[A-Za-z0-9_-]{{8,}}$").is_match(segment) && is_random && !is_plain(segment)
     };
     let mut tokens = Vec::new();
-    for found in pattern!(r#"https?://[^\s/"'<>]+/([^\s"'<>?#,;)}}]+)"#).captures_iter(text) {
-        // The word may be in the host, in the path, or in the key that comes just before the URL.
-        let key = text[..found.get_match().start()].trim_end_matches([' ', '"', '\'', ':', '=']);
+    for captures in pattern!(r#"https?://[^\s/"'<>]+/([^\s"'<>?#,;)}}]+)"#).captures_iter(text) {
+        // "hook" may be in the host, in the path, or in the key just before the URL.
+        let key = text[..captures.get_match().start()].trim_end_matches([' ', '"', '\'', ':', '=']);
         let key = key.rsplit([' ', '\n', ',']).next().unwrap_or_default();
-        let is_webhook = [key, &found[0]].iter().any(|part| pattern!("(?i)hook").is_match(part));
-        let segments: Vec<_> = found[1].trim_end_matches('/').split('/').collect();
+        let is_webhook = [key, &captures[0]].iter().any(|part| pattern!("(?i)hook").is_match(part));
+        let segments: Vec<_> = captures[1].trim_end_matches('/').split('/').collect();
         if is_webhook && segments.last().is_some_and(is_token) {
             tokens.extend(segments.into_iter().filter(is_token).map(String::from));
         }
@@ -58,9 +60,9 @@ pub(super) fn in_xml(text: &str) -> Vec<String> {
         ),
     ];
     let mut secrets = Vec::new();
-    for found in forms.iter().flat_map(|form| form.captures_iter(text)) {
-        if let Some(value) = found.iter().skip(2).flatten().next() {
-            secrets.extend(secrets_in_setting(&found[1], value.as_str().trim()));
+    for captures in forms.iter().flat_map(|form| form.captures_iter(text)) {
+        if let Some(value) = captures.iter().skip(2).flatten().next() {
+            secrets.extend(secrets_in_setting(&captures[1], value.as_str().trim()));
         }
     }
     secrets

@@ -10,28 +10,28 @@ use super::documents::{secrets_in_document, secrets_in_lines};
 use super::embedded::{expansion_default, in_expansions, in_webhook_urls, in_xml};
 use super::guess::{could_be_secret, is_descriptive, is_plain, is_secret_name, pattern};
 
-/// Tokens whose makers have given them a form of their own.
+/// Tokens that have a recognisable format.
 pub(super) const KNOWN_TOKENS: &str = r"(?-u:\b(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abps]-[\w-]{20,}|[sr]k_live_\w{16,}|hvs\.[\w-]{20,}|AGE-SECRET-KEY-\w{50,}|T[A-Z0-9]{8,}/B[A-Z0-9]{8,}/\w{24}))";
-/// With a password beside it, a shorter user is taken for a name.
-const SHORTEST_TOKEN_AS_USER: usize = 16;
+/// In a URL that also has a password, a shorter user part is taken for a name and not a token.
+const MIN_TOKEN_AS_USER_LEN: usize = 16;
 pub(super) const VALUE: &str = r#"(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"';|&]+))"#;
 
 fn first_group(found: Captures<'_>) -> Option<String> {
     Some(found.iter().skip(1).flatten().next()?.as_str().to_owned())
 }
 
-/// The secrets in a command line or a script: what is given to flags and keys with such names, and what URLs hold.
+/// The secrets in a command line or a script: the values of flags and keys that are named like secrets, and logins in URLs.
 pub fn secrets_in(text: &str) -> Vec<String> {
     let text = &*file_flags().replace_all(text, " ");
     let names = pattern!(r#"(--[\w-]+)[ \t]+|([\w.\[\]-]+)(?:=|":\s*)"#);
     let named = names.captures_iter(text).flat_map(|found| {
         let rest = &text[found.get_match().end()..];
-        first_group(found).map_or(Vec::new(), |name| given_to(&name, rest))
+        first_group(found).map_or(Vec::new(), |name| in_value_of(&name, rest))
     });
-    let by_place = pattern!(
+    let by_position = pattern!(
         r"(?:(?-u:\blogin\b)[^\n;|&]* -p[ =]|(?i:authorization: *(?:bearer|basic|token) +|[a-z]-(?:token|api-key): +)|(?: -u|--user|--creds)[ =][^\s:]+:){VALUE}|({KNOWN_TOKENS})"
     );
-    let found = named.chain(by_place.captures_iter(text).filter_map(first_group));
+    let found = named.chain(by_position.captures_iter(text).filter_map(first_group));
     let found = found
         .map(|value| expansion_default(&value).unwrap_or(value))
         .chain(in_urls(text))
@@ -62,7 +62,7 @@ pub fn secret_files_in(text: &str) -> Vec<String> {
 }
 
 /// The secrets in the value of `name`, which is at the start of `rest`.
-fn given_to(name: &str, rest: &str) -> Vec<String> {
+fn in_value_of(name: &str, rest: &str) -> Vec<String> {
     let unquoted = rest.trim_start_matches('\'');
     if unquoted.starts_with(['{', '['])
         && let Some(Ok(json)) = serde_json::Deserializer::from_str(unquoted).into_iter().next()
@@ -78,7 +78,7 @@ fn given_to(name: &str, rest: &str) -> Vec<String> {
     // A list or a map as Helm or Terraform takes it, whose items may be shown one by one.
     if let Some(items) = pattern!(r"^[{{\[]([^{{\n][^}}\]\n]*)[}}\]]").captures(unquoted) {
         let value = |item: &str| {
-            item.split_once('=').map_or(item, |it| it.1).trim_matches([' ', '"']).into()
+            item.split_once('=').map_or(item, |(_, value)| value).trim_matches([' ', '"']).into()
         };
         return items[1].split(',').map(value).collect();
     }
@@ -100,30 +100,33 @@ fn in_urls(text: &str) -> Vec<String> {
     let logins = pattern!(r#"://([^\s/:@"']*)(?::([^\s"',]*?))?@([^\s/@"',]*)(?:[\s/"',]|$)"#);
     let mut secrets = Vec::new();
     for found in logins.captures_iter(text) {
-        let (user, password) = (&found[1], found.get(2).map_or("", |it| it.as_str()));
+        let user = &found[1];
+        let password = found.get(2).map_or("", |group| group.as_str());
         let is_port_and_path = pattern!(r"^\d+/").is_match(password);
         if is_port_and_path || found[3].starts_with("sha256:") {
             continue;
         }
         let has_password = !password.is_empty() && password != "x-oauth-basic";
-        let is_token = !has_password || user.len() >= SHORTEST_TOKEN_AS_USER;
-        for part in [(user, is_token), (password, has_password)].iter().filter(|it| it.1) {
-            secrets.extend([part.0.into(), percent_decode_str(part.0).decode_utf8_lossy().into()]);
+        let is_token = !has_password || user.len() >= MIN_TOKEN_AS_USER_LEN;
+        for (part, is_secret) in [(user, is_token), (password, has_password)] {
+            if is_secret {
+                secrets.extend([part.into(), percent_decode_str(part).decode_utf8_lossy().into()]);
+            }
         }
     }
     secrets
 }
 
-/// The secrets in a variable's value: all of it, unless its name or its looks say that it is none.
+/// The secrets in a variable. The whole value is one, unless its name or its form shows otherwise.
 pub fn secrets_in_variable(name: &str, value: &str) -> Vec<String> {
     let parts = secrets_in(value);
     let is_known_otherwise = is_descriptive(name) || is_plain(value) || !parts.is_empty();
     with_whole(parts, value, is_secret_name(name) || !is_known_otherwise)
 }
 
-/// The secrets in one entry of a Secret: all of it, unless both its key and its looks say that it is none.
+/// The secrets in one entry of a Secret. The whole value is one, unless both its key and its form show otherwise.
 pub fn secrets_in_entry(key: &str, value: &str) -> Vec<String> {
-    // A chart's whole release is one value, which is too long to search and is packed anyway.
+    // A Helm release record is one value, which is too long to search and is compressed anyway.
     let parts = if value.len() < 1 << 16 {
         [secrets_in(value), secrets_in_lines(value)].concat()
     } else {
@@ -200,7 +203,7 @@ mod tests {
     #[case("<token type='a'>\n  <![CDATA[hunter2]]>\n</token>", &["hunter2"])]
     #[case(r#"<property name="db.password" value="hunter2"/><p name="size" value="b2b2"/>"#, &["hunter2"])]
     #[case("<name>db.password</name>\n<value>hunter2</value>", &["hunter2"])]
-    fn a_command_line_gives_away(#[case] line: &str, #[case] secrets: &[&str]) {
+    fn finds_secrets_in_a_command_line(#[case] line: &str, #[case] secrets: &[&str]) {
         assert_eq!(secrets_in(line), secrets);
     }
 
@@ -214,7 +217,7 @@ mod tests {
     #[rstest]
     #[case("db.password", "${DB:-hunter2}", "hunter2")]
     #[case("slack.webhookUrl", "https://example.com/a/xK3fQ9zP", "xK3fQ9zP")]
-    fn a_setting_gives_away(#[case] key: &str, #[case] value: &str, #[case] secret: &str) {
+    fn finds_the_secret_in_a_setting(#[case] key: &str, #[case] value: &str, #[case] secret: &str) {
         assert_eq!(secrets_in_setting(key, value), [secret]);
     }
 
@@ -225,7 +228,11 @@ mod tests {
     #[case("TIER", "frontend", &[])]
     #[case("APP", "example.com/team/app:1.2", &[])]
     #[case("RELEASE", "shop2", &[])]
-    fn a_variable_gives_away(#[case] name: &str, #[case] value: &str, #[case] secrets: &[&str]) {
+    fn finds_secrets_in_a_variable(
+        #[case] name: &str,
+        #[case] value: &str,
+        #[case] secrets: &[&str],
+    ) {
         assert_eq!(secrets_in_variable(name, value), secrets);
     }
 
@@ -234,7 +241,7 @@ mod tests {
     #[case("name", "hunter2", &["hunter2"])]
     #[case("name", "shop-charts", &[])]
     #[case("k", "helm", &[])]
-    fn a_secrets_entry_gives_away(
+    fn finds_secrets_in_an_entry_of_a_secret(
         #[case] key: &str,
         #[case] value: &str,
         #[case] secrets: &[&str],

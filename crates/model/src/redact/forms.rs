@@ -1,19 +1,21 @@
-//! The forms in which a secret can show, and how one is taken out of a text.
+//! The encodings in which a secret can appear, and how to replace one in a text.
 
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 
-/// A shorter guess is hidden only where it stands as a word of its own.
-const SHORTEST_PART_OF_A_WORD: usize = 8;
+/// A shorter guess is hidden only where it is a whole word.
+const MIN_SUBSTRING_LEN: usize = 8;
 
 /// The other ways in which `secret` is commonly written.
 pub fn other_forms(secret: &str) -> Vec<String> {
     let mut forms =
         vec![BASE64_STANDARD.encode(secret), BASE64_STANDARD.encode(format!("{secret}\n"))];
-    // Within a longer text, such as `USER:PASSWORD`, it starts at one of three offsets.
+    // Within a longer text, such as `USER:PASSWORD`, the secret starts at one of three base64 offsets.
     for offset in 0..3usize {
         let encoded = BASE64_STANDARD_NO_PAD.encode(" ".repeat(offset) + secret);
-        let own = &encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6];
-        forms.extend((own.len() >= SHORTEST_PART_OF_A_WORD - 1).then(|| own.into()));
+        let part = &encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6];
+        if part.len() >= MIN_SUBSTRING_LEN - 1 {
+            forms.push(part.into());
+        }
     }
     let escaped = serde_json::Value::from(secret).to_string();
     forms.push(escaped[1..escaped.len() - 1].into());
@@ -23,7 +25,7 @@ pub fn other_forms(secret: &str) -> Vec<String> {
         secret
             .lines()
             .map(str::trim)
-            .filter(|it| it.len() >= 2 * SHORTEST_PART_OF_A_WORD)
+            .filter(|line| line.len() >= 2 * MIN_SUBSTRING_LEN)
             .map(Into::into),
     );
     forms.retain(|form| form != secret);
@@ -57,24 +59,26 @@ pub fn shell_forms(secret: &str) -> Vec<String> {
     forms
 }
 
-/// `text` with `with` in place of `secret`. A short one is left where it is only a part of a word.
-pub fn replace_secret(text: &str, secret: &str, with: &str) -> String {
-    match secret.len() {
-        SHORTEST_PART_OF_A_WORD.. => text.replace(secret, with),
-        _ => replace_word(text, secret, with),
+/// Replaces `secret` in `text`. A short secret is kept where it is only part of a word.
+pub fn replace_secret(text: &str, secret: &str, replacement: &str) -> String {
+    if secret.len() >= MIN_SUBSTRING_LEN {
+        text.replace(secret, replacement)
+    } else {
+        replace_word(text, secret, replacement)
     }
 }
 
-/// `text` with `with` in place of `word`, wherever no letter or digit touches that.
-pub fn replace_word(text: &str, word: &str, with: &str) -> String {
-    let (mut replaced, mut copied) = (String::new(), 0);
+/// Replaces `word` in `text` wherever no letter or digit is next to it.
+pub fn replace_word(text: &str, word: &str, replacement: &str) -> String {
+    let mut replaced = String::new();
+    let mut copied = 0;
     for (start, _) in text.match_indices(word) {
         let end = start + word.len();
         let is_within_word = text[..start].ends_with(char::is_alphanumeric)
             || text[end..].starts_with(char::is_alphanumeric);
         if !is_within_word {
             replaced += &text[copied..start];
-            replaced += with;
+            replaced += replacement;
             copied = end;
         }
     }

@@ -1,13 +1,13 @@
-//! Tells from a name, or from a value's looks, whether it may be a secret.
+//! Guesses from a name, or from a value's form, whether the value is a secret.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 /// Hiding a shorter value would damage unrelated words.
-pub(super) const SHORTEST_SECRET: usize = 4;
+pub(super) const MIN_SECRET_LEN: usize = 4;
 
-/// Words that give nothing away even as a password, and that a report cannot do without.
+/// Words that reveal nothing even as a password, and that reports need.
 pub(super) const COMMON_WORDS: &str = "admin|administrator|always|ansible|apply|argocd|basic|bearer|cluster|config|\
     create|database|debug|default|delete|demo|development|disabled|docker|enabled|error|example|false|flux|github|\
     gitlab|grafana|guest|helm|http|https|info|install|kafka|keycloak|kubectl|kubernetes|latest|local|localhost|\
@@ -28,30 +28,35 @@ pub(super) use pattern;
 ///
 /// A key may be a path, as in `secrets.stripe` or `api.tokens[0]`.
 pub fn is_secret_name(name: &str) -> bool {
-    let holds = pattern!(
+    let secret_suffix = pattern!(
         r"(?i)(pass(word|wd|phrase)?|pwd?|secret|token|key|credential|cred|auth|dsn|licen[sc]e|signature|(^|[-_])(pat|sig))s?[-_]?\d*$"
     );
-    // The telling word may come before one that says no more, or anywhere in a variable's name.
-    let holds_within = pattern!(
+    // The keyword may come before a generic suffix, or anywhere in an environment variable's name.
+    let secret_infix = pattern!(
         r"(?i:(password|secret|token|key)[-_]?(value|base|hash|data|b64|base64|json)$)|^[A-Z0-9_]*(PASSWORD|SECRET|TOKEN)[A-Z0-9_]*$"
     );
-    // All that lies below such a key is secret, unless it only describes the secret.
-    let holds_all = pattern!(
+    // Everything below such a key is secret, unless it only describes the secret.
+    let secret_parent = pattern!(
         r"(?i)(password|passwd|secret|token|credential|cred|(api|access|private)[-_]?key)s?(_v\d)?$"
     );
-    let refers = pattern!(
+    let reference = pattern!(
         r"(?i)existing|pull[-_]?secret|topology|bypass|public[-_]?key|toleration|taint|affinity|selector|match(Expr|Label)|(Key|Secret)Ref|openAPIV3Schema"
     );
-    let parts = name.split(['.', '[', ']']).filter(|it| !it.chars().all(|c| c.is_ascii_digit()));
-    let parts = Vec::from_iter(parts);
-    let Some((last, above)) = parts.split_last() else { return false };
-    let below = above.iter().rposition(|part| holds_all.is_match(part)).map(|at| &parts[at + 1..]);
-    let is_held = below.is_some_and(|below| !below.iter().any(|part| is_descriptive(part)));
-    let is_named = holds.is_match(last) || (holds_within.is_match(last) && !is_descriptive(last));
-    (is_named || is_held) && !refers.is_match(name)
+    let parts =
+        name.split(['.', '[', ']']).filter(|part| !part.chars().all(|c| c.is_ascii_digit()));
+    let parts: Vec<_> = parts.collect();
+    let Some((last, parents)) = parts.split_last() else { return false };
+    let below = parents
+        .iter()
+        .rposition(|part| secret_parent.is_match(part))
+        .map(|index| &parts[index + 1..]);
+    let is_nested = below.is_some_and(|below| !below.iter().any(|part| is_descriptive(part)));
+    let is_named =
+        secret_suffix.is_match(last) || (secret_infix.is_match(last) && !is_descriptive(last));
+    (is_named || is_nested) && !reference.is_match(name)
 }
 
-/// Whether a key or a variable of this name says what to install, where or how.
+/// Whether a key or a variable with this name describes what to install, where or how.
 pub fn is_descriptive(name: &str) -> bool {
     const WORDS: &str = "name|namespace|ns|version|tag|image|registry|repo|repository|chart|release|cluster|context|\
         env|environment|stage|mode|profile|region|zone|domain|arch|os|lang|level|timeout|interval|duration|ttl|path|\
@@ -67,10 +72,10 @@ pub fn could_be_secret(value: &str) -> bool {
         r"(?i)^(({COMMON_WORDS}|\d{{1,5}}|\[SECRET\]|[a-z_-]+\.(crt|key|pem|ya?ml|json|conf))$|\$[{{(]|\{{\{{|\$[a-z_]\w*$|--|\.\.?/|~/)"
     );
     let is_path = value.starts_with('/') && std::path::Path::new(value).exists();
-    value.len() >= SHORTEST_SECRET && !harmless.is_match(value) && !is_path && !is_image(value)
+    value.len() >= MIN_SECRET_LEN && !harmless.is_match(value) && !is_path && !is_image(value)
 }
 
-/// Whether it is surely an image's name. `user:password` has nearly the same form.
+/// Whether `value` is certainly an image reference. `user:password` has nearly the same form.
 fn is_image(value: &str) -> bool {
     const PART: &str = r"[a-z0-9]+(?:[._-]+[a-z0-9]+)*";
     const HOST: &str = r"(?:[a-z0-9-]+(?:\.[a-z0-9-]+)+(?::\d+)?|[a-z0-9-]+:\d+)";
@@ -83,7 +88,7 @@ fn is_image(value: &str) -> bool {
     .is_match(value)
 }
 
-/// Whether it reads as a name, a version or a plain address, where nothing else says that it is a secret.
+/// Whether `value` looks like a name, a version or an address, and so is no secret without other evidence.
 pub fn is_plain(value: &str) -> bool {
     const WORD: &str = r"(?:[a-z]{1,15}|(?:[A-Z][a-z]{1,14}){1,4}|v?\d{1,5}[a-zA-Z]{0,2}|k[38]s)";
     pattern!(r"^(?:[a-z]+://)?/?{WORD}(?:[-_./:, ]{WORD})*/?$").is_match(value)

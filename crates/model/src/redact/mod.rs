@@ -1,4 +1,4 @@
-//! Every redaction, by name and in one place.
+//! Removes secrets, and text that varies between runs, from a run's output.
 
 mod documents;
 mod embedded;
@@ -14,7 +14,7 @@ pub use find::{
 };
 use forms::{other_forms, replace_word};
 pub use forms::{replace_secret, shell_forms};
-use guess::{COMMON_WORDS, SHORTEST_SECRET, could_be_secret};
+use guess::{COMMON_WORDS, MIN_SECRET_LEN, could_be_secret};
 pub use guess::{is_descriptive, is_plain, is_secret_name};
 use regex::{NoExpand, Regex};
 
@@ -23,7 +23,7 @@ const SECRET: &str = "[SECRET]";
 pub const PRIVATE_KEY: &str =
     r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|\z)";
 
-/// What must reach no snapshot, log or report.
+/// Patterns that must not reach a snapshot, a log or a report.
 static SECRETS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     compile(&[
         (PRIVATE_KEY, SECRET),
@@ -44,7 +44,7 @@ static SECRETS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     ])
 });
 
-/// What differs from run to run without meaning anything.
+/// Patterns for text that differs meaninglessly between runs.
 static NOISE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     compile(&[
         (r"\x1b\[[0-9;?]*[A-Za-z]", ""),
@@ -60,7 +60,7 @@ static NOISE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
 fn compile(rules: &[(&str, &'static str)]) -> Vec<(Regex, &'static str)> {
     rules
         .iter()
-        .map(|(pattern, with)| (Regex::new(pattern).expect("a valid pattern"), *with))
+        .map(|(pattern, replacement)| (Regex::new(pattern).expect("a valid pattern"), *replacement))
         .collect()
 }
 
@@ -69,10 +69,10 @@ fn compile(rules: &[(&str, &'static str)]) -> Vec<(Regex, &'static str)> {
 pub struct Redactor {
     /// Each secret, as it was given.
     secrets: std::collections::BTreeSet<String>,
-    /// What to hide, longest first, and whether it is only a guess.
+    /// Each form to hide, longest first, and whether it is only a guess.
     forms: std::collections::BTreeMap<(std::cmp::Reverse<usize>, String), bool>,
     literals: Vec<(String, String)>,
-    folders: Vec<(String, String)>,
+    directories: Vec<(String, String)>,
     patterns: Vec<(Regex, String)>,
 }
 
@@ -82,7 +82,7 @@ impl Redactor {
         self.add(value, false);
     }
 
-    /// Like [`Self::secret`], for a guess: it is passed over if it could be none.
+    /// Like [`Self::secret`], for a guess. A value that cannot be a secret is ignored.
     pub fn likely_secret(&mut self, value: &str) {
         if could_be_secret(value.trim()) {
             self.add(value.trim(), true);
@@ -90,7 +90,7 @@ impl Redactor {
     }
 
     fn add(&mut self, value: &str, is_guess: bool) {
-        if value.len() >= SHORTEST_SECRET {
+        if value.len() >= MIN_SECRET_LEN {
             self.secrets.insert(value.into());
             let forms = other_forms(value).into_iter().map(|form| (form, false));
             for (form, is_guess) in forms.chain([(value.into(), is_guess)]) {
@@ -100,7 +100,7 @@ impl Redactor {
         }
     }
 
-    /// Every value that it hides.
+    /// Every value that is hidden.
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
         self.secrets.iter().map(String::as_str)
     }
@@ -123,10 +123,10 @@ impl Redactor {
         }
     }
 
-    /// Like [`Self::literal`], for a folder whose path may be as short as `/app`, and so a part of others.
+    /// Like [`Self::literal`], for a directory. Its path may be as short as `/app`, so only whole words are replaced.
     pub fn folder(&mut self, name: &str, path: &str) {
         if path != "/" {
-            self.folders.push((path.into(), format!("[{name}]")));
+            self.directories.push((path.into(), format!("[{name}]")));
         }
     }
 
@@ -138,13 +138,18 @@ impl Redactor {
 
     /// `text` without its secrets, for a log.
     pub fn hide_secrets(&self, text: &str) -> String {
-        let hide = |text: String, ((_, form), is_guess): (&(_, String), &bool)| match is_guess {
-            // A chart's whole release is one secret, and setting up a search for it takes long.
-            _ if !text.contains(form) => text,
-            true => replace_secret(&text, form, SECRET),
-            false => text.replace(form, SECRET),
-        };
-        let text = self.forms.iter().fold(text.to_string(), hide);
+        let mut text = text.to_owned();
+        for ((_, form), is_guess) in &self.forms {
+            // A Helm release record is one secret, and setting up a replacement for it is slow.
+            if !text.contains(form) {
+                continue;
+            }
+            text = if *is_guess {
+                replace_secret(&text, form, SECRET)
+            } else {
+                text.replace(form, SECRET)
+            };
+        }
         apply(&SECRETS, text)
     }
 
@@ -154,8 +159,10 @@ impl Redactor {
         let text =
             self.literals.iter().fold(text, |text, (literal, name)| text.replace(literal, name));
         let text = apply(&NOISE, text);
-        let text =
-            self.folders.iter().fold(text, |text, (path, name)| replace_word(&text, path, name));
+        let text = self
+            .directories
+            .iter()
+            .fold(text, |text, (path, name)| replace_word(&text, path, name));
         self.patterns
             .iter()
             .fold(text, |text, (regex, name)| regex.replace_all(&text, NoExpand(name)).into_owned())
@@ -163,5 +170,7 @@ impl Redactor {
 }
 
 fn apply(rules: &[(Regex, &str)], text: String) -> String {
-    rules.iter().fold(text, |text, (regex, with)| regex.replace_all(&text, *with).into_owned())
+    rules.iter().fold(text, |text, (regex, replacement)| {
+        regex.replace_all(&text, *replacement).into_owned()
+    })
 }

@@ -8,7 +8,7 @@ use shakedown_model::yaml;
 use walkdir::WalkDir;
 
 use super::Chart;
-use super::folder::{LOCK_FILES, METADATA};
+use super::metadata::{LOCK_FILES, METADATA};
 use crate::git::Base;
 use crate::paths::normalize;
 

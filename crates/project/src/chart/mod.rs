@@ -2,10 +2,10 @@
 
 mod changes;
 mod ct;
-mod folder;
+mod metadata;
 mod templates;
 
 pub use changes::{Change, Changes};
 pub use ct::Ct;
-pub use folder::{Chart, Dependency, Vendored};
+pub use metadata::{Chart, Dependency, Vendored};
 pub use templates::Templates;

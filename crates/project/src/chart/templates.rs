@@ -10,15 +10,15 @@ use shakedown_model::yaml;
 
 use crate::read_text;
 
-/// Each rendered object, with its template's path, which begins with the chart's name.
+/// Each rendered object, with the path of its template, which starts with the chart's name.
 pub struct Templates(Vec<(String, Value)>);
 
 impl Templates {
-    /// Those of the first record that each process among `requests` has stored.
+    /// Reads the templates of the release records that `requests` created.
     pub fn of<'a>(requests: impl Iterator<Item = &'a ApiRequest>) -> Self {
-        let records =
-            requests.filter(|it| it.created() && it.name.starts_with("sh.helm.release.v1."));
-        let releases = records.flat_map(|it| &it.detail.secrets).filter_map(|packed| {
+        let records = requests
+            .filter(|request| request.created() && request.name.starts_with("sh.helm.release.v1."));
+        let releases = records.flat_map(|request| &request.detail.secrets).filter_map(|packed| {
             let packed = BASE64_STANDARD.decode(packed).ok()?;
             let unpacked = std::io::BufReader::new(flate2::read::GzDecoder::new(&*packed));
             serde_json::from_reader::<_, Value>(unpacked).ok()
@@ -29,43 +29,47 @@ impl Templates {
         };
         for release in releases {
             let parts = release["manifest"].as_str().unwrap_or_default().split("---\n# Source: ");
-            parts.filter_map(|it| it.split_once('\n')).for_each(|(path, text)| add(path, text));
+            for (path, text) in parts.filter_map(|part| part.split_once('\n')) {
+                add(path, text);
+            }
             for hook in release["hooks"].as_array().into_iter().flatten() {
                 let [path, text] =
-                    ["path", "manifest"].map(|it| hook[it].as_str().unwrap_or_default());
+                    ["path", "manifest"].map(|key| hook[key].as_str().unwrap_or_default());
                 add(path, text);
             }
         }
         Self(found)
     }
 
-    /// `FILE:LINE` from `root` if the chart is a folder there, and otherwise the path within the chart.
+    /// `FILE:LINE` relative to `root` if the chart is a directory there, and otherwise the path within the chart.
     pub fn place(&self, root: &Path, write: &ApiRequest, container: &str) -> Option<String> {
-        let (path, object) = self.0.iter().find(|(_, it)| {
-            let kind = it["kind"].as_str().unwrap_or("?").to_lowercase();
+        let (path, object) = self.0.iter().find(|(_, object)| {
+            let kind = object["kind"].as_str().unwrap_or("?").to_lowercase();
             let plurals = [
                 format!("{kind}s"),
                 format!("{kind}es"),
                 format!("{}ies", kind.trim_end_matches('y')),
             ];
-            it["metadata"]["name"] == *write.name && plurals.contains(&write.resource)
+            object["metadata"]["name"] == *write.name && plurals.contains(&write.resource)
         })?;
-        let within = path.split_once('/')?.1;
-        let words = write.detail.sender.iter().flat_map(|it| &it.args);
-        let mut files = words.map(|word| Path::new(word).join(within));
+        let relative = path.split_once('/')?.1;
+        let args = write.detail.sender.iter().flat_map(|sender| &sender.args);
+        let mut files = args.map(|arg| Path::new(arg).join(relative));
         let Some((file, text)) =
-            files.find_map(|it| Some((it.clone(), read_text(&root.join(it))?)))
+            files.find_map(|file| Some((file.clone(), read_text(&root.join(file))?)))
         else {
             return Some(path.clone());
         };
-        let signs = [("name", container), ("kind", object["kind"].as_str()?)];
-        let line = signs.into_iter().filter(|it| !it.1.is_empty()).find_map(|(key, value)| {
-            let lead = if key == "name" { r"\s*- " } else { "" };
-            let sign = regex(&format!(r#"^{lead}{key}: ["']?{}["']?\s*$"#, regex::escape(value)));
-            text.lines().position(|line| sign.is_match(line))
-        });
+        let fields = [("name", container), ("kind", object["kind"].as_str()?)];
+        let line =
+            fields.into_iter().filter(|(_, value)| !value.is_empty()).find_map(|(key, value)| {
+                let prefix = if key == "name" { r"\s*- " } else { "" };
+                let pattern =
+                    regex(&format!(r#"^{prefix}{key}: ["']?{}["']?\s*$"#, regex::escape(value)));
+                text.lines().position(|line| pattern.is_match(line))
+            });
         let file = file.strip_prefix(root).unwrap_or(&file).components();
-        let file = PathBuf::from_iter(file.filter(|it| *it != Component::CurDir));
+        let file = file.filter(|component| *component != Component::CurDir).collect::<PathBuf>();
         Some(format!("{}:{}", file.display(), line.unwrap_or_default() + 1))
     }
 }

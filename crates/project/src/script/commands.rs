@@ -7,7 +7,7 @@ use regex::Regex;
 use shakedown_model::pattern::regex;
 use tree_sitter::{Node, Parser, Tree};
 
-/// Statements in these run one after another, so another can be put among them.
+/// The statements in these nodes run in sequence, so another can be inserted among them.
 const BLOCKS: [&str; 9] = [
     "case_item",
     "compound_statement",
@@ -20,16 +20,16 @@ const BLOCKS: [&str; 9] = [
     "ERROR",
 ];
 
-/// One program with its arguments. Every place is a byte of the script.
+/// One program with its arguments. Every range is in bytes of the script.
 pub struct Command {
     pub span: Range<usize>,
-    /// Each word with its place, and its text unless that is known only when it runs. The program comes first.
+    /// Each word's range, and its text unless that is known only at run time. The program comes first.
     pub words: Vec<(Range<usize>, Option<String>)>,
-    /// Whether its program is a function of the script, and so may stand for any.
+    /// Whether the program is a function of the script, which could run any program.
     is_function: bool,
-    /// With its redirections and the rest of its pipeline.
+    /// The command with its redirections and the rest of its pipeline.
     pub pipeline: Range<usize>,
-    /// The whole statement that it is a part of.
+    /// The whole statement that contains the command.
     pub statement: Range<usize>,
     /// Whether its pipeline follows a `&&`.
     pub follows_and: bool,
@@ -38,8 +38,8 @@ pub struct Command {
 }
 
 impl Command {
-    /// How many words it has in common with a process that it could have started.
-    pub fn likeness(&self, args: &[&str]) -> Option<usize> {
+    /// How many words the command shares with a process. `None` if it could not have started that process.
+    pub fn similarity(&self, args: &[&str]) -> Option<usize> {
         let (program, rest) = args.split_first()?;
         let mut words = self.words.iter().map(|(_, text)| text.as_deref());
         let is_program = |word: &str| word.rsplit('/').next() == Some(program);
@@ -53,7 +53,8 @@ impl Command {
             _ => false,
         };
         let is_exact = is_named && words.clone().all(|word| word.is_some());
-        let (known, mut rest) = (Vec::from_iter(words.flatten()), rest.iter());
+        let known: Vec<_> = words.flatten().collect();
+        let mut rest = rest.iter();
         let fits = known.iter().all(|word| rest.any(|arg| arg == word));
         let count = known.len() + usize::from(is_named);
         (fits && (!is_exact || count == args.len()) && (is_named || !known.is_empty()))
@@ -71,10 +72,11 @@ pub fn parse(text: &str) -> Option<Tree> {
 }
 
 fn descendants(node: Node<'_>) -> Vec<Node<'_>> {
-    let (mut found, mut unread) = (Vec::new(), vec![node]);
-    while let Some(node) = unread.pop() {
+    let mut found = Vec::new();
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
         found.push(node);
-        unread.extend(Vec::from_iter(node.named_children(&mut node.walk())).into_iter().rev());
+        pending.extend(node.named_children(&mut node.walk()).collect::<Vec<_>>().into_iter().rev());
     }
     found
 }
@@ -82,19 +84,20 @@ fn descendants(node: Node<'_>) -> Vec<Node<'_>> {
 pub fn all(text: &str) -> Vec<Command> {
     let Some(tree) = parse(text) else { return Vec::new() };
     let nodes = descendants(tree.root_node());
-    let name = |node: &Node<'_>| node.child_by_field_name("name").map(|it| &text[it.byte_range()]);
-    let functions = Vec::from_iter(
-        nodes.iter().filter(|it| it.kind() == "function_definition").filter_map(name),
-    );
-    let commands = nodes.iter().filter(|it| it.kind() == "command");
+    let name =
+        |node: &Node<'_>| node.child_by_field_name("name").map(|name| &text[name.byte_range()]);
+    let functions: Vec<_> =
+        nodes.iter().filter(|node| node.kind() == "function_definition").filter_map(name).collect();
+    let commands = nodes.iter().filter(|node| node.kind() == "command");
     commands
-        .map(|node| command(*node, text, name(node).is_some_and(|it| functions.contains(&it))))
+        .map(|node| command(*node, text, name(node).is_some_and(|name| functions.contains(&name))))
         .collect()
 }
 
-/// All but the recipes is blanked out, so that each command keeps its place.
+/// The commands in a Makefile's recipes. The rest is blanked out, so that each command keeps its offset.
 pub fn in_recipes(makefile: &str) -> Vec<Command> {
-    let (mut text, mut is_continued) = (String::new(), false);
+    let mut text = String::new();
+    let mut is_continued = false;
     for line in makefile.split_inclusive('\n') {
         let shell = match line.strip_prefix('\t') {
             _ if is_continued => line,
@@ -117,18 +120,22 @@ fn command(node: Node<'_>, text: &str, is_function: bool) -> Command {
         let source = &text[node.byte_range()];
         let varies = descendants(node)
             .iter()
-            .any(|it| it.kind().contains("expansion") || it.kind().contains("substitution"));
+            .any(|node| node.kind().contains("expansion") || node.kind().contains("substitution"));
         let is_pattern = !source.starts_with(['\'', '"'])
             && (source.contains(['*', '?']) || source.starts_with('~'));
-        let known = shlex::split(source).and_then(|words| words.into_iter().next());
-        (node.byte_range(), known.filter(|_| !varies && !is_pattern))
+        if varies || is_pattern {
+            return (node.byte_range(), None);
+        }
+        (node.byte_range(), shlex::split(source).and_then(|words| words.into_iter().next()))
     };
     let (first, pipeline) = pipeline_of(node);
     let mut statement = pipeline;
-    while let Some(parent) = statement.parent().filter(|it| !is_among_statements(statement, *it)) {
+    while let Some(parent) =
+        statement.parent().filter(|parent| !is_among_statements(statement, *parent))
+    {
         statement = parent;
     }
-    let has_document = descendants(pipeline).iter().any(|it| it.kind() == "heredoc_redirect");
+    let has_document = descendants(pipeline).iter().any(|node| node.kind() == "heredoc_redirect");
     Command {
         span: node.byte_range(),
         words: node
@@ -140,19 +147,19 @@ fn command(node: Node<'_>, text: &str, is_function: bool) -> Command {
         is_function,
         pipeline: first.start_byte()..pipeline.end_byte(),
         statement: statement.byte_range(),
-        follows_and: first.prev_sibling().is_some_and(|it| it.kind() == "&&"),
+        follows_and: first.prev_sibling().is_some_and(|node| node.kind() == "&&"),
         stands_alone: statement == first && !has_document,
     }
 }
 
-/// With those that follow a redirection, which the grammar takes to be a part of that.
+/// Includes the arguments after a redirection, which the grammar counts as part of the redirection.
 fn arguments(command: Node<'_>) -> Vec<Node<'_>> {
     fn fields<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
         node.children_by_field_name(name, &mut node.walk()).collect()
     }
     let mut arguments = fields(command, "argument");
-    let redirected = command.parent().filter(|it| it.kind() == "redirected_statement");
-    for redirect in redirected.into_iter().flat_map(|it| fields(it, "redirect")) {
+    let redirected = command.parent().filter(|node| node.kind() == "redirected_statement");
+    for redirect in redirected.into_iter().flat_map(|node| fields(node, "redirect")) {
         arguments.extend(fields(redirect, "argument"));
         arguments.extend(fields(redirect, "destination").into_iter().skip(1));
     }
@@ -161,25 +168,25 @@ fn arguments(command: Node<'_>) -> Vec<Node<'_>> {
 
 /// The nodes with which the pipeline of `command` starts and ends.
 fn pipeline_of(command: Node<'_>) -> (Node<'_>, Node<'_>) {
-    let is_pipeline = |it: &Node<'_>| matches!(it.kind(), "pipeline" | "redirected_statement");
+    let is_pipeline = |node: &Node<'_>| matches!(node.kind(), "pipeline" | "redirected_statement");
     let mut whole = command;
     // The grammar puts the pipe of `cat <<END | kubectl` inside the here-document.
-    while let Some(parent) = whole.parent().filter(|it| {
-        is_pipeline(it) || it.kind() == "heredoc_redirect" && whole.kind() == "pipeline"
+    while let Some(parent) = whole.parent().filter(|node| {
+        is_pipeline(node) || node.kind() == "heredoc_redirect" && whole.kind() == "pipeline"
     }) {
         whole = parent;
     }
-    // It also takes a redirection at the end of `a && b` to be of both.
-    let leftmost =
-        std::iter::successors(Some(whole), |it| it.named_child(0)).find(|it| !is_pipeline(it));
-    let list = leftmost.filter(|it| it.kind() == "list");
-    let last = list.and_then(|it| it.named_children(&mut it.walk()).last());
+    // The grammar also applies a redirection at the end of `a && b` to both commands.
+    let leftmost = std::iter::successors(Some(whole), |node| node.named_child(0))
+        .find(|node| !is_pipeline(node));
+    let list = leftmost.filter(|node| node.kind() == "list");
+    let last = list.and_then(|node| node.named_children(&mut node.walk()).last());
     (last.unwrap_or(whole), whole)
 }
 
 fn is_among_statements(node: Node<'_>, parent: Node<'_>) -> bool {
-    let is_condition = node.prev_sibling().is_some_and(|it| matches!(it.kind(), "if" | "elif"));
-    let is_in_pipeline =
-        parent.kind() == "subshell" && parent.parent().is_some_and(|it| it.kind() == "pipeline");
+    let is_condition = node.prev_sibling().is_some_and(|node| matches!(node.kind(), "if" | "elif"));
+    let is_in_pipeline = parent.kind() == "subshell"
+        && parent.parent().is_some_and(|node| node.kind() == "pipeline");
     BLOCKS.contains(&parent.kind()) && !is_condition && !is_in_pipeline
 }

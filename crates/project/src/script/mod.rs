@@ -17,7 +17,7 @@ pub use self::interpolate::interpolate;
 pub use self::split::{arguments_in, mentioned_names};
 use crate::Project;
 
-/// A command line, and the scripts in its folder that it leads to.
+/// A command line, and the scripts in the project that it leads to.
 pub struct Scripts {
     command: Vec<String>,
     /// The command line comes first.
@@ -25,20 +25,20 @@ pub struct Scripts {
 }
 
 struct Script {
-    /// By its path from the folder. The command line has none.
+    /// The path relative to the project. The command line has none.
     file: Option<PathBuf>,
     text: String,
     is_makefile: bool,
-    /// Whether a run has a copy of its own, which it may be given another text of.
+    /// Whether a run has its own copy of the script, which can be patched.
     is_private: bool,
     commands: Vec<Command>,
 }
 
-/// A command and its scripts, with some edits made.
+/// A command and its scripts after some edits.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Patch {
     pub command: Vec<String>,
-    /// The new text of each script that has changed, by its path from the folder.
+    /// The relative path and new text of each script that has changed.
     pub files: Vec<(PathBuf, String)>,
     /// The change for a reader: a unified diff of the files, and the command if that is new.
     pub shown: String,
@@ -46,13 +46,13 @@ pub struct Patch {
 
 impl Scripts {
     pub fn of(command: &[String], project: &Project) -> Self {
-        let text =
-            inline_script(command).map_or_else(|| shell::join(command), |at| command[at].clone());
+        let text = inline_script(command)
+            .map_or_else(|| shell::join(command), |index| command[index].clone());
         let mut scripts = vec![Script::new(None, text, true)];
         for (path, text) in &project.sources().files {
             if is_makefile(path) || is_shell_script(path, text) {
                 let is_private = path.starts_with(project.root())
-                    && !project.shared().iter().any(|it| path.starts_with(it));
+                    && !project.shared().iter().any(|shared| path.starts_with(shared));
                 scripts.push(Script::new(
                     Some(path_between(project.root(), path)),
                     text.clone(),
@@ -63,30 +63,34 @@ impl Scripts {
         Self { command: command.into(), scripts }
     }
 
-    /// `FILE:LINE` for the line that started `sender`, or else one of the processes above it.
+    /// `FILE:LINE` of the line that started `sender`, or else one of its parent processes.
     ///
-    /// `runs` have the processes of its run in order, which tells like lines apart.
+    /// `runs` list the processes of each run in order, which tells similar lines apart.
     pub fn place_of(&self, sender: &Sender, runs: &[Vec<&Sender>]) -> Option<String> {
-        let mut above = sender
+        let mut parents = sender
             .parents
             .iter()
             .map(|(_, args)| Sender { args: args.clone(), ..Sender::default() });
-        let (script, command) =
-            self.find(sender, runs).or_else(|| above.find_map(|it| self.find(&it, &[])))?;
+        let (script, command) = self
+            .find(sender, runs)
+            .or_else(|| parents.find_map(|parent| self.find(&parent, &[])))?;
         let script = &self.scripts[script];
         let line = script.text[..command.span.start].matches('\n').count() + 1;
         let file = script.file.as_ref().map_or("command".into(), |file| file.display().to_string());
         Some(format!("{file}:{line}"))
     }
 
-    /// Missing unless each edit finds its line, in a script that a run has its own copy of.
+    /// `None` unless the line of each edit is found, in a script that is not shared.
     ///
-    /// `runs` have the processes of each run that an edit may stem from, in order.
+    /// `runs` list, in order, the processes of each run that an edit may come from.
     pub fn patch(&self, edits: &[Edit], runs: &[Vec<&Sender>]) -> Option<Patch> {
         let mut splices = vec![Vec::new(); self.scripts.len()];
         for Edit { sender, change } in edits {
             let (index, command) = self.find(sender, runs)?;
-            let script = Some(&self.scripts[index]).filter(|it| it.is_private)?;
+            let script = &self.scripts[index];
+            if !script.is_private {
+                return None;
+            }
             for splice in rewrite::splices(script, command, change)? {
                 if !splices[index].contains(&splice) {
                     splices[index].push(splice);
@@ -94,7 +98,9 @@ impl Scripts {
             }
         }
         let mut patch = Patch { command: self.command.clone(), ..Patch::default() };
-        for (script, splices) in self.scripts.iter().zip(splices).filter(|(_, it)| !it.is_empty()) {
+        for (script, splices) in
+            self.scripts.iter().zip(splices).filter(|(_, splices)| !splices.is_empty())
+        {
             let text = rewrite::apply(&script.text, splices)?;
             match (&script.file, inline_script(&self.command)) {
                 (Some(file), _) => {
@@ -104,7 +110,7 @@ impl Scripts {
                         &diff.unified_diff().context_radius(1).header(&old, &new).to_string();
                     patch.files.push((file.clone(), text));
                 }
-                (None, Some(at)) => patch.command[at] = text,
+                (None, Some(index)) => patch.command[index] = text,
                 (None, None) if commands::is_one_command(&text) => {
                     patch.command = shlex::split(&text)?
                 }
@@ -118,35 +124,36 @@ impl Scripts {
     }
 
     fn find(&self, sender: &Sender, runs: &[Vec<&Sender>]) -> Option<(usize, &Command)> {
-        let best = self.best_for(sender);
-        let first =
-            |best: &[(usize, &Command)]| best.first().map(|(index, it)| (*index, it.span.start));
-        let earlier =
-            runs.iter().find_map(|run| Some(&run[..run.iter().position(|it| it.id == sender.id)?]));
+        let best = self.best_matches(sender);
+        let first = |best: &[(usize, &Command)]| {
+            best.first().map(|(index, command)| (*index, command.span.start))
+        };
+        let earlier = runs
+            .iter()
+            .find_map(|run| Some(&run[..run.iter().position(|other| other.id == sender.id)?]));
         let alike = earlier
             .unwrap_or_default()
             .iter()
-            .filter(|it| first(&self.best_for(it)) == first(&best));
+            .filter(|other| first(&self.best_matches(other)) == first(&best));
         best.get(alike.count().checked_rem(best.len())?).copied()
     }
 
-    /// The commands that have the most words in common with a process, in the script that is nearest to it.
-    fn best_for(&self, sender: &Sender) -> Vec<(usize, &Command)> {
+    /// The commands that share the most words with a process, preferring a script that one of its parents runs.
+    fn best_matches(&self, sender: &Sender) -> Vec<(usize, &Command)> {
         let words = sender.words();
         let mut ranked = Vec::new();
         for (index, script) in self.scripts.iter().enumerate() {
-            let name = script.file.as_ref().and_then(|it| it.file_name());
-            let is_above = sender
+            let name = script.file.as_ref().and_then(|file| file.file_name());
+            let is_parent = sender
                 .parents
                 .iter()
                 .flat_map(|(_, args)| args)
-                .any(|it| Path::new(it).file_name() == name);
-            ranked.extend(
-                script
-                    .commands
-                    .iter()
-                    .filter_map(|it| Some(((it.likeness(&words)?, is_above), index, it))),
-            );
+                .any(|arg| Path::new(arg).file_name() == name);
+            for command in &script.commands {
+                if let Some(similarity) = command.similarity(&words) {
+                    ranked.push(((similarity, is_parent), index, command));
+                }
+            }
         }
         let best = ranked.iter().map(|(rank, index, _)| (*rank, std::cmp::Reverse(*index))).max();
         ranked.retain(|(rank, index, _)| Some((*rank, std::cmp::Reverse(*index))) == best);
@@ -162,7 +169,7 @@ impl Script {
     }
 }
 
-/// Which word is the script, in a command such as `sh -ec SCRIPT`.
+/// The index of the script in a command such as `sh -ec SCRIPT`.
 fn inline_script(command: &[String]) -> Option<usize> {
     let program = command.first()?.rsplit('/').next()?;
     let flag = command.iter().position(|word| regex("^-[a-z]*c[a-z]*$").is_match(word))?;
@@ -171,19 +178,20 @@ fn inline_script(command: &[String]) -> Option<usize> {
 }
 
 fn is_makefile(path: &Path) -> bool {
-    path.file_name().is_some_and(|it| it.eq_ignore_ascii_case("makefile"))
+    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("makefile"))
         || path.extension() == Some("mk".as_ref())
 }
 
 fn is_shell_script(path: &Path, text: &str) -> bool {
     let first = text.lines().next().unwrap_or_default();
-    match first.starts_with("#!") {
-        true => first.split(['/', ' ']).any(|word| word.ends_with("sh")),
-        false => path.extension().is_some_and(|it| it == "sh" || it == "bash"),
+    if first.starts_with("#!") {
+        first.split(['/', ' ']).any(|word| word.ends_with("sh"))
+    } else {
+        path.extension().is_some_and(|extension| extension == "sh" || extension == "bash")
     }
 }
 
-/// The relative path from one real folder to another path.
+/// The relative path from one real directory to another path.
 pub fn path_between(from: &Path, to: &Path) -> PathBuf {
     let common = from.iter().zip(to).take_while(|(a, b)| a == b).count();
     let up = from.iter().skip(common).map(|_| "..".as_ref());

@@ -7,18 +7,18 @@ use shakedown_model::edit::Change;
 use super::Script;
 use super::commands::Command;
 
-/// Some bytes of a script, and what takes their place.
+/// A byte range of a script, and its replacement.
 pub type Splice = (Range<usize>, String);
 
-/// Missing where the command is not of a form that the change is safe for.
+/// `None` if the change is not safe for a command of this form.
 pub fn splices(script: &Script, command: &Command, change: &Change) -> Option<Vec<Splice>> {
-    let at = |place: usize, text: String| {
-        (place..place, if script.is_makefile { text.replace('$', "$$") } else { text })
+    let insert = |offset: usize, text: String| {
+        (offset..offset, if script.is_makefile { text.replace('$', "$$") } else { text })
     };
     let end = command.words.last()?.0.end;
     Some(match change {
-        Change::Add(word) => vec![at(end, format!(" {word}"))],
-        Change::PipeTo(next) => vec![at(end, format!(" | {next}"))],
+        Change::Add(word) => vec![insert(end, format!(" {word}"))],
+        Change::PipeTo(next) => vec![insert(end, format!(" | {next}"))],
         Change::Replace(old, new) => {
             let position =
                 command.words.iter().rposition(|(_, word)| word.as_ref() == Some(old))?;
@@ -31,7 +31,7 @@ pub fn splices(script: &Script, command: &Command, change: &Change) -> Option<Ve
             vec![(start..span.end, new.clone())]
         }
         Change::RunBefore(first) if command.follows_and => {
-            vec![at(command.pipeline.start, format!("{first} && "))]
+            vec![insert(command.pipeline.start, format!("{first} && "))]
         }
         Change::RunBefore(first) => {
             let start = command.statement.start;
@@ -41,14 +41,14 @@ pub fn splices(script: &Script, command: &Command, change: &Change) -> Option<Ve
             let has_own_line = indent.chars().all(is_prefix)
                 && !above.ends_with('\\')
                 && script.text.contains('\n');
-            vec![at(
+            vec![insert(
                 start,
                 if has_own_line { format!("{first}\n{indent}") } else { format!("{first}; ") },
             )]
         }
         Change::Retry if command.stands_alone => vec![
-            at(command.pipeline.start, "tries=0; until ".into()),
-            at(
+            insert(command.pipeline.start, "tries=0; until ".into()),
+            insert(
                 command.pipeline.end,
                 "; do tries=$((tries + 1)); [ $tries -lt 60 ] || exit 1; sleep 1; done".into(),
             ),
@@ -57,13 +57,14 @@ pub fn splices(script: &Script, command: &Command, change: &Change) -> Option<Ve
     })
 }
 
-/// Missing where two of the splices overlap.
+/// `None` if two splices overlap.
 pub fn apply(text: &str, mut splices: Vec<Splice>) -> Option<String> {
-    // What runs before a command must not land inside the loop around it.
+    // A command that is inserted before another must stay outside the retry loop around that one.
     splices.sort_by_key(|(span, text)| {
         (span.start, text.ends_with("until "), text.starts_with("; do "))
     });
-    let (mut changed, mut copied) = (String::new(), 0);
+    let mut changed = String::new();
+    let mut copied = 0;
     for (span, new) in splices {
         changed += text.get(copied..span.start)?;
         changed += &new;

@@ -10,10 +10,10 @@ fn sender(id: i32, line: &str) -> Sender {
 }
 
 fn scripts(command: &str, file: &str, text: &str, shared: &[PathBuf]) -> Scripts {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join(file), text).unwrap();
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(dir.path().join(file), text).unwrap();
     let command = shlex::split(command).unwrap();
-    Scripts::of(&command, &Project::read(folder.path(), shared).unwrap().used_by(&command))
+    Scripts::of(&command, &Project::read(dir.path(), shared).unwrap().used_by(&command))
 }
 
 fn patch(scripts: &Scripts, line: &str, change: Change) -> Option<Patch> {
@@ -126,7 +126,7 @@ fn the_command_itself_can_change(
 }
 
 #[test]
-fn like_lines_are_told_apart_by_their_turn() {
+fn similar_lines_are_told_apart_by_their_order() {
     let scripts = scripts(
         "sh a.sh",
         "a.sh",
@@ -135,7 +135,7 @@ fn like_lines_are_told_apart_by_their_turn() {
     );
     let run =
         [sender(1, "kubectl apply -f crd.yaml"), sender(2, "kubectl get ns"), sender(3, APPLY)];
-    assert_eq!(scripts.place_of(&run[2], &[Vec::from_iter(&run)]).as_deref(), Some("a.sh:3"));
+    assert_eq!(scripts.place_of(&run[2], &[run.iter().collect()]).as_deref(), Some("a.sh:3"));
 }
 
 #[test]

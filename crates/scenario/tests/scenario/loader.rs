@@ -1,4 +1,4 @@
-//! What the loader takes, and how it refuses the rest.
+//! What the loader accepts, and how it reports the rest.
 
 use rstest::rstest;
 use shakedown_scenario::{Case, Overrides};
@@ -14,7 +14,7 @@ use crate::{CLEAN, load};
 #[case::comments(format!("# é\n{}", CLEAN.replace("matrix:", "matrix: # 1.30")).into())]
 #[case::bare_versions(CLEAN.replace("'1.30'", "1.30").into())]
 #[case::anchors(CLEAN.replacen("- kubectl", "- &apply kubectl", 1).replace("- kubectl apply -f 'my file.yaml'", "- *apply").into())]
-fn a_file_as_people_save_it_reads_as_the_clean_one(#[case] bytes: Vec<u8>) {
+fn encodings_and_styles_read_the_same(#[case] bytes: Vec<u8>) {
     assert_eq!(load(bytes), Ok(load(CLEAN).unwrap()));
 }
 
@@ -86,7 +86,11 @@ fn a_written_scenario_reads_back_and_expands_to_stable_ids() {
     "- gateway: {path: /apis/*, do: reset}",
     "no request to the API server passes the gateway"
 )]
-fn a_mistake_is_shown_where_it_is(#[case] right: &str, #[case] wrong: &str, #[case] message: &str) {
+fn a_mistake_is_reported_with_its_position(
+    #[case] right: &str,
+    #[case] wrong: &str,
+    #[case] message: &str,
+) {
     let error = load(CLEAN.replacen(right, wrong, 1)).unwrap_err();
     assert!(error.contains(message), "{error}");
 }
@@ -103,7 +107,7 @@ fn aliases() -> String {
 #[case::nesting(format!("checks: [object: {}{}]", "[".repeat(5000), "]".repeat(5000)), "nest 32 deep")]
 #[case::aliases(aliases(), "aliases may expand")]
 #[case::matrix(format!("subjects: {{a: {{matrix: [{{{}}}]}}}}", (0..40).map(|tool| format!("t{tool}: [1, 2, 3],")).collect::<String>()), "more than 1000 cases")]
-fn a_stated_limit_refuses(#[case] more: String, #[case] message: &str) {
+fn a_file_over_a_limit_is_refused(#[case] more: String, #[case] message: &str) {
     let error = load(format!("{CLEAN}{more}\n")).unwrap_err();
     assert!(error.contains(message), "{error}");
 }
@@ -116,7 +120,7 @@ fn variables_that_multiply(#[case] seed: &str, #[case] loads: bool) {
         format!("v{level}: '{}', ", format!("${{{{ v{} }}}}", level - 1).repeat(100))
     };
     let loaded =
-        load(format!("{CLEAN}vars: {{{}v0: '{seed}'}}\n", String::from_iter((1..7).map(level))));
+        load(format!("{CLEAN}vars: {{{}v0: '{seed}'}}\n", (1..7).map(level).collect::<String>()));
     assert_eq!(
         loaded.err().map(|error| error.contains("grows too large")),
         (!loads).then_some(true)
@@ -139,7 +143,7 @@ fn a_chosen_server_brings_the_variables_and_the_client_of_the_nearest_row(
         Overrides { tools: [("kubernetes".into(), server.into())].into(), cluster: None };
     let cases = Case::expand(&scenario, "a", &overrides).unwrap();
     assert_eq!(
-        Vec::from_iter(cases.iter().map(|it| (&*it.tools["kubectl"], &*it.vars["api"]))),
+        cases.iter().map(|case| (&*case.tools["kubectl"], &*case.vars["api"])).collect::<Vec<_>>(),
         [(server, api)]
     );
 }

@@ -1,4 +1,4 @@
-//! Seeded, so that a failure comes again on every machine.
+//! Property tests. They are seeded, so that a failure reproduces on every machine.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -37,7 +37,7 @@ proptest! {
 
     #[test]
     fn a_reference_keeps_its_parts(host in "[a-z]{1,8}\\.example(:5000)?", path in "[a-z0-9]{1,8}(/[a-z]{1,4}[._-][a-z0-9]){0,3}", tag in "[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,20}", digest in prop::option::of("sha256:[0-9a-f]{64}")) {
-        let text = format!("{host}/{path}:{tag}{}", digest.iter().map(|it| format!("@{it}")).collect::<String>());
+        let text = format!("{host}/{path}:{tag}{}", digest.iter().map(|digest| format!("@{digest}")).collect::<String>());
         let parsed: Reference = text.parse().unwrap();
         prop_assert_eq!(parsed.to_string(), text);
         prop_assert_eq!((parsed.host.as_str(), parsed.repository, parsed.tag, parsed.digest), (&*host, path, Some(tag), digest));
