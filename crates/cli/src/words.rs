@@ -56,7 +56,8 @@ pub fn all(profiles: &Profiles) -> Vec<Word<'_>> {
 mod tests {
     #[test]
     fn no_meaning_has_a_markdown_link() {
-        for word in super::all() {
+        let profiles = shakedown_model::conformance::Profiles::default();
+        for word in super::all(&profiles) {
             assert!(!word.meaning.contains("]("), "{}: {}", word.name, word.meaning);
         }
     }

@@ -257,3 +257,17 @@ fn each_cell_of_the_scoreboard_leads_to_a_story_and_a_command_that_finds_its_cas
         sandbox.run(&format!("list {words}")).exits(0).says("1 real case\n");
     }
 }
+
+#[test]
+fn two_suites_in_one_process_keep_their_own_requirements() {
+    for tool in ["helm", "kubectl"] {
+        let sandbox = Sandbox::new();
+        let requirement = "{id: ours, level: MUST, says: It works.}";
+        sandbox.write("a.yaml", crate::sandbox::exposed()).write(
+            "shakedown-requirements.yaml",
+            format!("{{name: Ours, tools: [{tool}], requirements: [{requirement}]}}"),
+        );
+        let suite = Suite::read(&sandbox.path("")).unwrap();
+        assert_eq!(suite.profiles().find("ours").unwrap().tools(), [tool]);
+    }
+}
