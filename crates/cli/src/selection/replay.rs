@@ -10,6 +10,9 @@ use shakedown_toolbox::Toolbox;
 
 use super::recorded;
 
+/// The oldest Kubernetes that the rebuilt node is known to run.
+const OLDEST_MINOR: u32 = 24;
+
 /// Each case on `cluster`, with its control-plane case as its baseline.
 ///
 /// With `keeps_version`, the user has chosen the version of Kubernetes or the node's image.
@@ -67,6 +70,9 @@ fn moved(
         Some(version) if minor_of(version) > minor_of(node) => {
             Ok(moved.with_version(KUBERNETES, node))
         }
+        Some(version) if minor_of(version) < OLDEST_MINOR => Err(format!(
+            "it is about Kubernetes {version}, and our node starts at 1.{OLDEST_MINOR}"
+        )),
         Some(version) if toolbox.resolve("kubelet", Some(version)).is_err() => {
             Err(format!("it is about Kubernetes {version}, for which no kubelet is pinned"))
         }
