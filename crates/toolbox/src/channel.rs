@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rattler_conda_types::ChannelConfig;
 use reqwest::{Client, StatusCode, Url};
+use shakedown_model::pattern::regex;
 use tokio::io::AsyncWriteExt;
 
 use crate::Task;
@@ -101,10 +102,23 @@ fn is_permanent(error: &anyhow::Error) -> bool {
 }
 
 fn failure_message(mut url: Url, is_in_channel: bool) -> String {
-    // A mirror's address may hold credentials.
+    // A mirror's address may hold a login, or a token in its query or after `/t/`.
     let _ = url.set_username("");
     let _ = url.set_password(None);
+    url.set_query(None);
+    let url = regex("/t/[^/]+/").replace(url.as_str(), "/t/[SECRET]/");
     let hint =
         if is_in_channel { "set SHAKEDOWN_MIRROR for a mirror" } else { "check the version" };
     format!("cannot download {url} ({hint}, or use `shakedown tools import` offline)")
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("https://mirror.example.com/t/CANARY/channel/helm.conda")]
+    #[case("https://mirror.example.com/helm.conda?token=CANARY")]
+    fn a_token_in_an_address_is_not_shown(#[case] url: &str) {
+        let message = super::failure_message(url.parse().unwrap(), true);
+        assert!(message.contains("helm.conda") && !message.contains("CANARY"), "{message}");
+    }
 }
