@@ -10,9 +10,6 @@ use shakedown_toolbox::Toolbox;
 
 use super::recorded;
 
-/// The oldest Kubernetes that the rebuilt node is known to run.
-const OLDEST_MINOR: u32 = 24;
-
 /// Each case on `cluster`, with its control-plane case as its baseline.
 ///
 /// With `keeps_version`, the user has chosen the version of Kubernetes or the node's image.
@@ -65,14 +62,16 @@ fn moved(
     }
     let moved = case.on(cluster);
     let node = provider(cluster).default_kubernetes().unwrap_or_default();
+    // Before 1.25, minikube and kubeadm disagree on the registry, so the node's own images go unused.
+    let oldest = if cluster == ClusterKind::Minikube { 25 } else { 24 };
     match case.tools.get(KUBERNETES).filter(|version| !keeps_version && *version != OWN) {
         // The newest server stands for any current one, and our node is one release behind it.
         Some(version) if minor_of(version) > minor_of(node) => {
             Ok(moved.with_version(KUBERNETES, node))
         }
-        Some(version) if minor_of(version) < OLDEST_MINOR => Err(format!(
-            "it is about Kubernetes {version}, and our node starts at 1.{OLDEST_MINOR}"
-        )),
+        Some(version) if minor_of(version) < oldest => {
+            Err(format!("it is about Kubernetes {version}, and our node there starts at 1.{oldest}"))
+        }
         Some(version) if toolbox.resolve("kubelet", Some(version)).is_err() => {
             Err(format!("it is about Kubernetes {version}, for which no kubelet is pinned"))
         }

@@ -242,6 +242,8 @@ fn the_command_reference_is_the_help() {
         .unwrap()
         .lines()
         .take_while(|line| !line.is_empty())
+        // A description that wraps is indented further.
+        .filter(|line| !line.starts_with("   "))
         .filter_map(|line| line.split_whitespace().next());
     let sections: String = commands
         .filter(|name| *name != "help")
