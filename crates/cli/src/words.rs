@@ -4,19 +4,19 @@ use shakedown_judge::Diagnosis;
 use shakedown_judge::messages::sentence;
 use shakedown_judge::rules::RULES;
 use shakedown_judge::tools::TOOLS;
-use shakedown_model::conformance::Requirement;
+use shakedown_model::conformance::Profiles;
 use shakedown_model::pattern::regex;
 use shakedown_report::GLOSSARY;
 
 use shakedown_runner::Fault;
 
-pub struct Word {
-    pub name: &'static str,
+pub struct Word<'a> {
+    pub name: &'a str,
     pub sort: &'static str,
     pub meaning: String,
 }
 
-pub fn all() -> Vec<Word> {
+pub fn all(profiles: &Profiles) -> Vec<Word<'_>> {
     let mut words = Vec::new();
     let mut add = |name, sort, meaning| words.push(Word { name, sort, meaning });
     for (sort, entries) in GLOSSARY.iter() {
@@ -37,7 +37,7 @@ pub fn all() -> Vec<Word> {
             .map(|(start, rest)| format!("{start}{rest}."));
         add(page.name, "fault", Vec::from_iter(lines).join("\n"));
     }
-    for it in Requirement::all() {
+    for it in profiles.requirements() {
         let by_design =
             it.by_design.iter().map(|(tool, why)| format!("\n{tool} fails it by design: {why}"));
         let fixed =
@@ -61,7 +61,8 @@ pub fn all() -> Vec<Word> {
 mod tests {
     #[test]
     fn no_meaning_has_a_markdown_link() {
-        for word in super::all() {
+        let profiles = shakedown_model::conformance::Profiles::default();
+        for word in super::all(&profiles) {
             assert!(!word.meaning.contains("]("), "{}: {}", word.name, word.meaning);
         }
     }

@@ -83,7 +83,7 @@ impl Object {
             is_kept: TOOLS.keep_annotations.iter().any(|(key, value)| annotations[key] == **value),
             is_deleted,
             is_terminating: is_deleted,
-            is_hook: TOOLS.hook_annotations.iter().any(|key| !annotations[key].is_null()),
+            is_hook: TOOLS.is_hook(object),
             status: object["status"].to_string().into(),
             ..Self::default()
         }

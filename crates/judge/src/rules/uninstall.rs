@@ -194,7 +194,5 @@ fn note(message: &str, labels: &[String]) -> Option<String> {
     if labels.is_empty() {
         return None;
     }
-    let (named, rest) = labels.split_at(labels.len().min(MAX_NAMED));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    Some(format!("{message}: {}{more}.", named.join(", ")))
+    Some(format!("{message}: {}.", shakedown_model::text::listed(labels, MAX_NAMED)))
 }

@@ -23,6 +23,7 @@ fn replay(file: &Path) -> String {
         for judgement in judgements {
             let name =
                 if judgement.criteria.has_faults { &judgement.criteria.name } else { "control" };
+            // A control that has passed is `untouched`, since it has no fault.
             let harm = judgement.harm.map(|harm| format!(" ({harm})")).unwrap_or_default();
             writeln!(lines, "  {name}: {}{harm}", judgement.conclusion.verdict()).unwrap();
         }

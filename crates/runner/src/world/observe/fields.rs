@@ -58,10 +58,10 @@ pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>
     if resource == "services" {
         forget_allocated_ports(&mut object, &own);
     }
-    if resource == "secrets" {
-        if let Some(data) = object.get_mut("data") {
-            decode(data);
-        }
+    if resource == "secrets"
+        && let Some(data) = object.get_mut("data")
+    {
+        decode(data);
     }
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.retain(|_, value| !is_empty(value));
