@@ -80,3 +80,30 @@ an-uninstall-of-the-wrong-thing:
   script: kubectl create configmap settings
   verdict: not-run
   says: check its release name
+a-service-that-selects-no-pod:
+  flags: --fault crd-delay
+  script: |
+    kubectl create deployment web --image example.com/web:1
+    kubectl create service clusterip wbe --tcp 80
+  verdict: untouched
+  finding: {cause: service-selects-no-pod, where: "install.sh:4"}
+a-service-of-a-workload-scaled-to-zero:
+  flags: --fault crd-delay
+  script: |
+    kubectl create deployment web --image example.com/web:1 --replicas 0
+    kubectl create service clusterip web --tcp 80
+  verdict: untouched
+a-rollback-after-a-second-run:
+  flags: --fault rollback
+  script: helm upgrade --install app ./plain
+  verdict: survives
+a-rollback-after-a-second-run-that-fails:
+  flags: --fault rollback
+  script: helm install app ./plain
+  verdict: not-run
+  says: before the rollback could be tried
+a-rollback-that-the-server-rejects:
+  flags: --fault rollback --tool helm@3.19.0
+  script: helm upgrade --install app ./freezes
+  verdict: exposed
+  finding: {cause: rollback-fails, where: "freezes/templates/settings.yaml:2"}

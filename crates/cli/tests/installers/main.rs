@@ -127,6 +127,8 @@ impl Installer {
             assert!((2..=most).contains(&runs.len()), "{runs:#?}");
         }
         let status = match &*self.verdict {
+            // A rule gives a finding with no fault.
+            _ if self.finding.is_some() => 1,
             "survives" | "untouched" => 0,
             "exposed" | "always-fails" => 1,
             _ => 3,

@@ -58,7 +58,7 @@ impl FaultKind for Rollback {
     fn phases(settings: &Self) -> Vec<Phase<'_>> {
         let requirement = Requirement {
             message: "The rollback fails.".into(),
-            fix: "Leave out of the templates any field that the cluster fills in and that cannot change, such as an empty `volumeName`. If the earlier revision is incompatible, say so in the release notes.".into(),
+            fix: "Keep each field that cannot change, such as a claim's `volumeName`, the same in every revision, or leave it to the cluster. If the earlier revision is incompatible, say so in the release notes.".into(),
         };
         vec![
             Phase::before("install", settings.from.as_deref()),

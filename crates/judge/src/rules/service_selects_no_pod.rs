@@ -86,9 +86,10 @@ fn check(run: &Record, _: &str) -> Option<Examination> {
 /// Why a matching Pod may yet appear on a real cluster.
 fn doubt(run: &Record, selector: &Labels, templates: &[Labels]) -> Option<&'static str> {
     let has_written = |matches: fn(&ApiRequest) -> bool| run.requests().any(|request| request.changed_an_object() && matches(request));
-    if !run.summary.passed {
+    let resembles_selector = |(key, value): (&String, &String)| selector.contains_key(key) || selector.values().any(|wanted| wanted == value);
+if !run.summary.passed {
         Some("The command did not reach its end, and may create them later.")
-    } else if !templates.iter().any(|template| selector.keys().any(|key| template.contains_key(key))) {
+    } else if !templates.iter().flatten().any(resembles_selector) {
         Some("It may be meant for Pods that something else installs.")
     } else if has_written(|request| request.resource == "mutatingwebhookconfigurations") {
         Some("A mutating webhook may add them.")

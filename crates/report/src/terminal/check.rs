@@ -107,7 +107,7 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
             text += &format!("\n{}\n{own}", style(title).bold());
         }
     }
-    if cases.iter().all(|case| case.verdict == Verdict::Untouched) {
+    if found.is_empty() && cases.iter().all(|case| case.verdict == Verdict::Untouched) {
         text += "\nNo fault applied, so this says nothing about the command.\n";
     }
     for warning in &first.warnings {

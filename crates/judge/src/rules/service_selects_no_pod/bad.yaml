@@ -2,6 +2,10 @@ a misspelled value:
   objects:
     deployments.apps/web: {spec: {template: {metadata: {labels: {app: web}}, spec: {serviceAccountName: web}}}}
     services/web: {spec: {selector: {app: wbe}}}
+a wrong key:
+  objects:
+    deployments.apps/web: {spec: {template: {metadata: {labels: {app: web}}}}}
+    services/web: {spec: {selector: {name: web}}}
 the Pod is in another namespace:
   objects:
     deployments.apps/web: {spec: {template: {metadata: {labels: {app: web}}, spec: {serviceAccountName: web}}}}

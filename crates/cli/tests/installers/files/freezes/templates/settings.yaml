@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}
+# The second revision cannot be changed back into the first.
+immutable: {{ .Release.IsUpgrade }}
