@@ -85,12 +85,12 @@ fn a_broken_template_is_not_blamed_on_the_repository_cache() {
 
 #[test]
 fn every_cause_in_the_source_is_explained() {
-    let words = std::fs::read_to_string(format!("{ROOT}/crates/report/src/words.rs")).unwrap();
+    let words = std::fs::read_to_string(format!("{ROOT}/crates/judge/src/messages.rs")).unwrap();
     let codes = regex::Regex::new(r#"Cause::.* => "([a-z-]+)","#).unwrap();
     let causes = Vec::from_iter(codes.captures_iter(&words).map(|it| it[1].to_owned()));
     assert!(causes.len() > 10);
     let sandbox = Sandbox::new();
-    // A finding has the name of its own breach.
+    // A finding has the name of its own violation.
     for cause in causes.iter().filter(|it| *it != "breach") {
         sandbox.run(&format!("explain {cause}")).exits(0).says(&format!("{cause} (cause)"));
     }

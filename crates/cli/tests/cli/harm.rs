@@ -79,9 +79,10 @@ fn no_secret_reaches_a_result_a_log_or_a_saved_scenario(#[case] arguments: &str)
     let script = format!(
         "echo 'db: {{passwords: [CANARY-6]}}' >prod.yaml; echo 'api_token = \"CANARY-7\"' >a.tfvars
         {secret}; echo .env >.gitignore; echo CANARY-3 >.env; ln -s plain linked; repo; mkdir out
-        quick -vvv --save out/saved -o out/results.json {arguments} >out/printed 2>&1 ||
+        quick -vvv --save out/saved --save-records out/records -o out/results.json {arguments} >out/printed 2>&1 ||
             [ $? = 1 ] || {{ tail -n 40 out/printed; exit 1; }}
         [ -s out/saved/fixtures/crd-delay/linked/Chart.yaml ] && ls out/saved/snapshots/*.snap
+        gunzip out/records/*.json.gz || exit 1
         ! grep -re CANARY -e Q0FOQVJZ out \"$SHAKEDOWN_CACHE_DIR/logs\""
     );
     session(&script).1.exits(0).says(".snap");
