@@ -20,7 +20,8 @@ impl CaseServer {
         // Our own scenarios harm nothing, so they run even where the kernel has no sandbox.
         command.env("SHAKEDOWN_UNSEALED", "1");
         let mut process = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
-        let first_line = process.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next());
+        let first_line =
+            process.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next());
         let socket = first_line.context("the case server did not start; try --fresh")??;
         Ok(Self { process, socket })
     }

@@ -11,7 +11,7 @@ use crate::output::Reporters;
 use crate::selection::recorded;
 use crate::tool_flags::WorldFlags;
 
-/// Fills in the outcomes. A case whose baseline has none will not run.
+/// Fills in the baselines' outcomes. A case whose baseline has no outcome will not run.
 ///
 /// Returns [`Exit::Broken`] if the harness broke on a baseline, and `None` if it was interrupted.
 pub async fn resolve(

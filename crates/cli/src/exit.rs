@@ -10,14 +10,14 @@ use shakedown_report::RunStatus;
 use shakedown_scenario::LoadError;
 use shakedown_toolbox::Toolbox;
 
-/// What a command tells its caller.
+/// A command's exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     AsExpected = 0,
     /// A snapshot differs or is missing, or a command is exposed or always fails.
     Found = 1,
     BadUsage = 2,
-    /// The harness broke, nothing ran, not all ran that had to, or a verdict is in doubt.
+    /// The harness broke, nothing ran, a required case did not run, or a verdict is in doubt.
     Broken = 3,
 }
 
@@ -55,7 +55,7 @@ impl Exit {
     }
 }
 
-/// Why a command gave up.
+/// Why a command failed.
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error("{0:#}")]
@@ -80,10 +80,13 @@ impl Failure {
     }
 
     pub fn report(self) -> ExitCode {
-        // An error may repeat any of the user's words.
-        let words = Vec::from_iter(std::env::args_os().map(|it| it.to_string_lossy().into_owned()));
+        // An error may quote any argument, including a secret.
+        let args: Vec<_> =
+            std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
         let mut redactor = Redactor::default();
-        secrets_in(&words.join(" ")).iter().for_each(|secret| redactor.likely_secret(secret));
+        for secret in &secrets_in(&args.join(" ")) {
+            redactor.likely_secret(secret);
+        }
         eprintln!(
             "{} {}",
             console::style("error:").for_stderr().red().bold(),
@@ -97,7 +100,7 @@ impl Failure {
     }
 }
 
-/// Marks an error as the user's to mend.
+/// Marks an error as a usage error.
 pub trait OrUsage<T> {
     fn or_usage(self) -> Result<T>;
 }

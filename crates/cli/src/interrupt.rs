@@ -9,9 +9,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::output::Reporters;
 
-/// A lab that takes longer to remove ends by itself once this process has gone.
+/// A lab that takes longer to remove stops by itself once this process has exited.
 const CLEAN_UP_LIMIT: Duration = Duration::from_secs(6);
-/// How long work has to hand over the results that it has.
+/// How long interrupted work has to report its partial results.
 const HAND_OVER_LIMIT: Duration = Duration::from_secs(1);
 
 /// The result of `work`, or `None` if a signal came first.
@@ -41,10 +41,12 @@ pub async fn guarded<T>(
             tokio::time::timeout(CLEAN_UP_LIMIT, harness.abort()).await.unwrap_or(Ok(()))
         }
     };
-    // The results are worth more than a tidy end, which the lease brings about anyway.
+    // A failed cleanup must not lose the results, and the lease cleans up later anyway.
     if let Err(error) = cleaned {
         reporters.note(&format!("warning: {error:#}; run `shakedown clean`"));
     }
-    harness.hand_over_kept()?.inspect(|ways_in| reporters.note(ways_in));
+    if let Some(instructions) = harness.hand_over_kept()? {
+        reporters.note(&instructions);
+    }
     Ok(done)
 }

@@ -11,6 +11,6 @@ pub fn start(verbosity: u8) {
             _ => "shakedown=trace",
         })
     });
-    let lines = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-    lines.with_ansi(console::colors_enabled_stderr()).init();
+    let subscriber = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    subscriber.with_ansi(console::colors_enabled_stderr()).init();
 }

@@ -30,8 +30,8 @@ fn main() -> ExitCode {
         Ok(runtime) => runtime,
         Err(error) => return exit::Failure::Broken(error.into()).report(),
     };
-    let ended = runtime.block_on(cli.command.execute());
-    // An unpacking that was cut short is thrown away, so there is no need to wait for it.
+    let result = runtime.block_on(cli.command.execute());
+    // An interrupted extraction is discarded, so there is no need to wait for it.
     runtime.shutdown_background();
-    ended.map_or_else(exit::Failure::report, Into::into)
+    result.map_or_else(exit::Failure::report, Into::into)
 }

@@ -88,23 +88,24 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
-    /// Where the results and the progress go.
+    /// The files that receive results and progress.
     pub fn files(&self) -> Vec<PathBuf> {
         self.output.iter().cloned().chain(["/dev/stdout", "/dev/stderr"].map(Into::into)).collect()
     }
 
     pub fn emit(&self, results: &Results, as_text: impl FnOnce() -> String) -> anyhow::Result<()> {
         let printed = print(&self.format.render(results, || format!("\n{}", as_text()))?);
-        // A file that can't be written costs none of the others.
+        // Every file is attempted, even if one cannot be written.
         let write = |file: &PathBuf| {
             let format = ReportFormat::by_ending(file).unwrap_or(ReportFormat::Json);
             write_output(file, format.render(results, String::new)?)
         };
-        Vec::from_iter(self.output.iter().map(write)).into_iter().chain([printed]).collect()
+        let written: Vec<_> = self.output.iter().map(write).collect();
+        written.into_iter().chain([printed]).collect()
     }
 }
 
-/// A reader that has had enough, such as `head`, is no error.
+/// A closed pipe, as after `head`, is not an error.
 pub fn print(text: &str) -> anyhow::Result<()> {
     let mut output = std::io::stdout();
     match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
@@ -113,7 +114,7 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     }
 }
 
-/// Shows work as it goes, and keeps each result in case the run is cut short.
+/// Shows progress, and keeps each result in case the run is interrupted.
 #[derive(Default)]
 pub struct Reporters {
     pub live: Arc<Live>,
@@ -121,7 +122,7 @@ pub struct Reporters {
 }
 
 impl Reporters {
-    /// Has the toolbox's downloads and image builds shown too.
+    /// Reports the progress of the toolbox's downloads and image builds too.
     pub fn watching(&self, toolbox: Toolbox) -> Toolbox {
         let live = self.live.clone();
         toolbox.with_progress(move |label, progress| live.hear(News::Task(label, progress)))
@@ -153,9 +154,9 @@ impl Reporters {
 }
 
 impl Listener for Reporters {
-    fn hear(&self, news: News<'_>) {
-        self.live.hear(news);
-        if let News::CaseFinished(result) = news {
+    fn hear(&self, event: News<'_>) {
+        self.live.hear(event);
+        if let News::CaseFinished(result) = event {
             self.finished.lock().push(result.clone());
         }
     }

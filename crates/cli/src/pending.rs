@@ -59,7 +59,7 @@ pub fn propose(entry: &SuiteCase, result: &CaseResult) -> Result<()> {
     Ok(())
 }
 
-/// All that waits for review in and below `dir`: changed verdicts first, and new cases last.
+/// The pending snapshots in and below `dir`: changed verdicts first, and new cases last.
 pub fn all(dir: &Path) -> Result<Vec<Pending>> {
     let mut found = Vec::new();
     for after in snapshot_files(dir, PENDING) {
@@ -96,7 +96,7 @@ pub fn orphans(dir: &Path, entries: &[SuiteCase]) -> Result<Vec<SnapshotFile>> {
     Ok(orphans)
 }
 
-/// Looks only where the suite looks for scenarios, since it cannot tell who owns the rest.
+/// Searches only where the suite looks for scenarios, since other snapshots may belong to other tests.
 fn snapshot_files(dir: &Path, extension: &str) -> impl Iterator<Item = SnapshotFile> {
     let is_searched = |entry: &walkdir::DirEntry| {
         entry.file_name() == snapshot::FOLDER || suite::is_searched(entry)

@@ -1,4 +1,4 @@
-//! Where a scorecard goes: standard output, files, and a folder for an upstream report.
+//! Where a scorecard goes: standard output, files, and a directory for an upstream bug report.
 
 use std::path::{Path, PathBuf};
 
@@ -28,10 +28,11 @@ pub struct ScorecardFlags {
 
 impl ScorecardFlags {
     /// Fails, before anything has run, if an export would overwrite something.
-    pub fn ensure_room(&self) -> Result<()> {
+    pub fn ensure_export_is_empty(&self) -> Result<()> {
         match &self.export {
             Some(dir)
-                if dir.exists() && !dir.read_dir().is_ok_and(|mut it| it.next().is_none()) =>
+                if dir.exists()
+                    && !dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()) =>
             {
                 Err(Failure::usage(format!(
                     "{} is in use; export to a new or an empty folder",
@@ -42,7 +43,7 @@ impl ScorecardFlags {
         }
     }
 
-    /// A file that can't be written costs none of the others.
+    /// Every file is attempted, even if one cannot be written.
     pub fn emit(&self, card: &Scorecard, entries: &[SuiteCase]) -> Result<()> {
         let mut emitted = vec![write(card, self.format, None)];
         for file in &self.output {
@@ -52,7 +53,9 @@ impl ScorecardFlags {
                 Some(file),
             ));
         }
-        emitted.extend(self.export.iter().map(|dir| export(card, entries, dir).or_usage()));
+        if let Some(dir) = &self.export {
+            emitted.push(export(card, entries, dir).or_usage());
+        }
         emitted.into_iter().collect()
     }
 }
@@ -76,9 +79,9 @@ fn write(card: &Scorecard, format: ReportFormat, file: Option<&Path>) -> Result<
 fn export(card: &Scorecard, entries: &[SuiteCase], dir: &Path) -> anyhow::Result<()> {
     write_atomically(&dir.join("README.md"), render::markdown(card))?;
     write_atomically(&dir.join("scorecard.json"), shakedown_report::json(card)?)?;
-    for score in card.requirements.iter().filter(|it| it.shortfall.is_some()) {
+    for score in card.requirements.iter().filter(|score| score.shortfall.is_some()) {
         let Some(result) = card.cases_of(score).next() else { continue };
-        for entry in entries.iter().filter(|it| it.case.id == result.info.id) {
+        for entry in entries.iter().filter(|entry| entry.case.id == result.info.id) {
             for (path, bytes) in files_of_case(entry, result)? {
                 write_atomically(&dir.join(&score.requirement.id).join(path), bytes)?;
             }

@@ -12,7 +12,7 @@ use shakedown_toolbox::{LOCK_FILE, Toolbox};
 
 use crate::exit::{Failure, OrUsage, Result};
 
-/// What a new release of the server needs in its own version.
+/// The programs that must have the same version as an unpinned API server.
 const COMPANIONS: [&str; 3] = ["kube-controller-manager", "kube-scheduler", "kubectl"];
 
 #[derive(Args, Debug, Default)]
@@ -25,11 +25,11 @@ pub struct ToolFlags {
     pub kubernetes: Option<String>,
 }
 
-/// The built-in lock, with the one in `dir` laid over it.
+/// Opens the built-in lock, overlaid with the lock file in `dir`.
 pub fn open_toolbox(dir: Option<&Path>) -> Result<Toolbox> {
     let toolbox = Toolbox::open().or_usage()?;
-    let folder = dir.map(|dir| if dir.is_file() { dir.with_file_name("") } else { dir.into() });
-    match folder.map(|dir| dir.join(LOCK_FILE)).filter(|lock| lock.exists()) {
+    let lock_dir = dir.map(|dir| if dir.is_file() { dir.with_file_name("") } else { dir.into() });
+    match lock_dir.map(|dir| dir.join(LOCK_FILE)).filter(|lock| lock.exists()) {
         Some(lock) => toolbox.with_lock_file(lock).or_usage(),
         None => Ok(toolbox),
     }

@@ -1,4 +1,4 @@
-//! Every word that `explain` knows.
+//! Every term that `explain` defines.
 
 use shakedown_judge::Diagnosis;
 use shakedown_judge::tools::TOOLS;
@@ -10,15 +10,17 @@ use shakedown_runner::Fault;
 
 pub struct Word {
     pub name: &'static str,
-    pub sort: &'static str,
+    pub category: &'static str,
     pub meaning: String,
 }
 
 pub fn all() -> Vec<Word> {
     let mut words = Vec::new();
-    let mut add = |name, sort, meaning| words.push(Word { name, sort, meaning });
-    for (sort, entries) in GLOSSARY.iter() {
-        entries.iter().for_each(|(name, meaning)| add(name, sort, meaning.clone()));
+    let mut add = |name, category, meaning| words.push(Word { name, category, meaning });
+    for (category, entries) in GLOSSARY.iter() {
+        for (name, meaning) in entries {
+            add(name, category, meaning.clone());
+        }
     }
     // The text of a fault is written for its row in the manual, and may link to a section there.
     let link = regex(r"\[[^\]]*\]\((#[\w-]+)\)");
@@ -31,23 +33,31 @@ pub fn all() -> Vec<Word> {
         ];
         let lines = parts
             .iter()
-            .filter(|it| !it.1.is_empty())
+            .filter(|(_, text)| !text.is_empty())
             .map(|(start, rest)| format!("{start}{rest}."));
-        add(page.name, "fault", Vec::from_iter(lines).join("\n"));
+        add(page.name, "fault", lines.collect::<Vec<_>>().join("\n"));
     }
-    for it in Requirement::all() {
-        let by_design =
-            it.by_design.iter().map(|(tool, why)| format!("\n{tool} fails it by design: {why}"));
-        let fixed =
-            it.fixed_in.iter().map(|(tool, version)| format!("\nIt is fixed in {tool} {version}."));
-        let remarks = String::from_iter(by_design.chain(fixed));
-        add(&it.id, "requirement", format!("{}: {}{remarks}\n{}", it.level, it.says, it.ground));
+    for requirement in Requirement::all() {
+        let by_design = requirement
+            .by_design
+            .iter()
+            .map(|(tool, why)| format!("\n{tool} fails it by design: {why}"));
+        let fixed = requirement
+            .fixed_in
+            .iter()
+            .map(|(tool, version)| format!("\nIt is fixed in {tool} {version}."));
+        let remarks: String = by_design.chain(fixed).collect();
+        add(
+            &requirement.id,
+            "requirement",
+            format!("{}: {}{remarks}\n{}", requirement.level, requirement.says, requirement.ground),
+        );
     }
-    for it in Diagnosis::all() {
-        add(it.name, "cause", format!("{}\n{}", it.cause, it.cure));
+    for diagnosis in Diagnosis::all() {
+        add(diagnosis.name, "cause", format!("{}\n{}", diagnosis.cause, diagnosis.cure));
     }
-    for it in &TOOLS.harms {
-        add(&it.name, "cause", format!("{}\n{}", sentence(&it.cause), it.fix));
+    for harm in &TOOLS.harms {
+        add(&harm.name, "cause", format!("{}\n{}", sentence(&harm.cause), harm.fix));
     }
     words
 }

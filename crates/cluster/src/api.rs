@@ -1,4 +1,4 @@
-//! The harness's own requests, as plain JSON, so that they work on servers of every age.
+//! The harness's own requests, as plain JSON, so that they work with every server version.
 
 use std::time::Duration;
 
@@ -15,9 +15,9 @@ use crate::Catalog;
 
 const JSON: &str = "application/json";
 /// A CRD can take megabytes once it is parsed.
-const PAGE: usize = 100;
-/// A start waits for several things in a row, and loses half of this at each.
-const LONGEST_PAUSE: Duration = Duration::from_millis(30);
+const PAGE_SIZE: usize = 100;
+/// A cluster's start polls for several things in a row, and on average loses half of this on each.
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(30);
 
 /// An administrator's client. Cheap to clone.
 #[derive(Clone)]
@@ -32,7 +32,7 @@ impl From<kube::Client> for Api {
 }
 
 impl Api {
-    /// Makes a client, and sends nothing yet.
+    /// Creates a client without sending a request.
     pub fn new(config: &kube::Config) -> Result<Self> {
         Ok(Self { client: config.clone().try_into()? })
     }
@@ -42,20 +42,21 @@ impl Api {
         self.client.clone()
     }
 
-    /// The status and the body of any answer. A body that is not JSON becomes a string.
+    /// Returns the status and the body of any response. A body that is not JSON becomes a string.
     pub async fn send(
         &self,
         method: Method,
         path: &str,
         body: Option<&Value>,
     ) -> Result<(StatusCode, Value)> {
-        let sent = if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
+        let content_type =
+            if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
         let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
         let request = Request::builder()
             .method(method)
             .uri(path)
             .header(ACCEPT, JSON)
-            .header(CONTENT_TYPE, sent);
+            .header(CONTENT_TYPE, content_type);
         let response = self.client.send(request.body(body.into())?).await;
         let response = response.context("the API server does not answer")?;
         let status = response.status();
@@ -72,15 +73,18 @@ impl Api {
         body: Option<&Value>,
     ) -> Result<Option<Value>> {
         match self.send(method.clone(), path, body).await? {
-            (status, answer) if status.is_success() => Ok(Some(answer)),
+            (status, response) if status.is_success() => Ok(Some(response)),
             (StatusCode::NOT_FOUND, _) => Ok(None),
-            (status, answer) => {
-                bail!("{method} {path} gave {status}: {}", answer.get("message").unwrap_or(&answer))
+            (status, response) => {
+                bail!(
+                    "{method} {path} gave {status}: {}",
+                    response.get("message").unwrap_or(&response)
+                )
             }
         }
     }
 
-    /// What is at `path`, if anything is.
+    /// The object or list at `path`, if it exists.
     pub async fn get(&self, path: &str) -> Result<Option<Value>> {
         self.checked(Method::GET, path, None).await
     }
@@ -96,7 +100,7 @@ impl Api {
         self.checked(Method::PATCH, path, Some(fields)).await.map(drop)
     }
 
-    /// Asks for an object to go, if it is still there.
+    /// Deletes an object, if it still exists.
     pub async fn delete(&self, path: &str) -> Result<()> {
         self.checked(Method::DELETE, path, None).await.map(drop)
     }
@@ -109,7 +113,8 @@ impl Api {
     /// The path of the version of `group` that the server prefers, such as `/apis/apps/v1`.
     pub async fn preferred(&self, group: &str) -> Result<String> {
         let mut groups = self.client.list_api_groups().await?.groups.into_iter();
-        let version = groups.find(|it| it.name == group).and_then(|it| it.preferred_version);
+        let version =
+            groups.find(|listed| listed.name == group).and_then(|listed| listed.preferred_version);
         let version = version.with_context(|| format!("the API server lacks {group}"))?;
         Ok(Self::root(group, &version.version))
     }
@@ -137,7 +142,7 @@ impl Api {
             _ => kube::Api::namespaced_with(self.client(), namespace, &resource),
         };
         let condition =
-            |object: Option<&DynamicObject>| object.is_some_and(|it| is_ready(&it.data));
+            |object: Option<&DynamicObject>| object.is_some_and(|object| is_ready(&object.data));
         let waited = tokio::time::timeout(limit, await_condition(api, name, condition)).await;
         waited.with_context(|| {
             format!("waited {} s in vain for the {kind} {name}", limit.as_secs())
@@ -154,15 +159,15 @@ impl Api {
         }
     }
 
-    /// One page of the collection at `path`, and what asks for the next. A resource that is not served has no objects.
+    /// One page of the collection at `path`, and the token for the next page. A resource that is not served has no objects.
     pub async fn page(&self, path: &str, after: &str) -> Result<(Vec<Value>, Option<String>)> {
         let mut query =
             form_urlencoded::Serializer::new(String::new()).append_pair("continue", after).finish();
-        query += &format!("&limit={PAGE}");
+        query += &format!("&limit={PAGE_SIZE}");
         let separator = if path.contains('?') { '&' } else { '?' };
         let mut list = self.get(&format!("{path}{separator}{query}")).await?.unwrap_or_default();
         let next =
-            list["metadata"]["continue"].as_str().filter(|it| !it.is_empty()).map(Into::into);
+            list["metadata"]["continue"].as_str().filter(|token| !token.is_empty()).map(Into::into);
         let items = list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take);
         Ok((items.unwrap_or_default(), next))
     }
@@ -200,7 +205,7 @@ where
         let mut pause = Duration::from_millis(5);
         while !condition().await? {
             tokio::time::sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 3 / 2);
+            pause = MAX_POLL_INTERVAL.min(pause * 3 / 2);
         }
         Ok(())
     };

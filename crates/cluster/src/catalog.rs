@@ -4,10 +4,10 @@ use anyhow::Result;
 use kube::Client;
 use kube::core::GroupVersion;
 
-/// The API groups as a client of the server's own age sees them.
+/// The API groups, as a client of the same version as the server sees them.
 pub struct Catalog {
     client: Client,
-    /// Each with its resources, if the server lists those in the same answer.
+    /// Each version with its resources, if the server lists them in the same response.
     versions: Vec<(GroupVersion, Option<Vec<String>>)>,
 }
 
@@ -15,9 +15,10 @@ impl Catalog {
     pub(crate) async fn read(client: Client) -> Result<Self> {
         let mut versions = Vec::new();
         for group in client.list_api_groups_aggregated().await?.items {
-            let name = group.metadata.and_then(|it| it.name).unwrap_or_default();
+            let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
             for version in group.versions {
-                let resources = version.resources.into_iter().filter_map(|it| it.resource);
+                let resources =
+                    version.resources.into_iter().filter_map(|resource| resource.resource);
                 let version = GroupVersion::gv(&name, &version.version.unwrap_or_default());
                 versions.push((version, Some(resources.collect())));
             }
@@ -26,8 +27,9 @@ impl Catalog {
         if versions.is_empty() {
             for group in client.list_api_groups().await?.groups {
                 let listed = group.versions.iter();
-                versions
-                    .extend(listed.map(|it| (GroupVersion::gv(&group.name, &it.version), None)));
+                versions.extend(
+                    listed.map(|version| (GroupVersion::gv(&group.name, &version.version), None)),
+                );
             }
         }
         Ok(Self { client, versions })
@@ -47,7 +49,9 @@ impl Catalog {
             Some((_, Some(resources))) => resources.iter().any(|resource| resource == plural),
             Some((_, None)) => {
                 let listed = self.client.list_api_group_resources(&wanted.api_version()).await;
-                listed.is_ok_and(|listed| listed.resources.iter().any(|it| it.name == plural))
+                listed.is_ok_and(|listed| {
+                    listed.resources.iter().any(|resource| resource.name == plural)
+                })
             }
             None => false,
         }

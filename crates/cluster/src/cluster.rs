@@ -16,10 +16,10 @@ pub trait Cluster: Send + Sync {
     /// How this process reaches the API server as an administrator.
     fn config(&self) -> &kube::Config;
 
-    /// Shell lines that lead a person into it. They work after this process has gone.
+    /// Shell commands that give a user access to the cluster. They still work after this process exits.
     fn way_in(&self) -> String;
 
-    /// An administrator's client. Its requests are not journalled.
+    /// An administrator's client. Its requests are not in the request log.
     fn api(&self) -> &Api;
 
     /// Whether a controller manager runs.
@@ -31,23 +31,23 @@ pub trait Cluster: Send + Sync {
     /// Where Pods run, if they do.
     fn node(&self) -> Option<Node<'_>>;
 
-    /// What its stand-ins must know, if Pods are simulated.
+    /// The settings of the simulation, if Pods are simulated.
     fn simulation(&self) -> Option<SimulationSpec> {
         None
     }
 
-    /// The authority whose client certificates its server takes, if that is known.
+    /// The CA that the API server trusts for client certificates, if it is known.
     fn client_authority(&self) -> Option<&str> {
         None
     }
 
-    /// Undoes all that has happened since its start. After an error it must not be used again.
+    /// Restores the cluster's initial state. After an error the cluster must not be reused.
     async fn rewind(&self) -> Result<()>;
 
     /// An error with the cause, if a part of the cluster has died.
     async fn ensure_running(&self) -> Result<()>;
 
-    /// What its servers have written.
+    /// The logs of the cluster's components.
     async fn logs(&self) -> Vec<Log>;
 
     /// Removes the cluster and waits until it has gone.

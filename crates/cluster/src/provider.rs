@@ -1,4 +1,4 @@
-//! What makes clusters, and what it says that they can do.
+//! The trait that creates clusters, and the capabilities that a provider declares.
 
 use std::num::NonZeroU8;
 use std::path::PathBuf;
@@ -19,9 +19,9 @@ pub struct Capabilities {
     pub controllers: bool,
     /// A node runs containers.
     pub pods: bool,
-    /// It lives in a lab, so it needs Docker and has an engine of its own.
+    /// The cluster runs in a lab, so it needs Docker and has its own engine.
     pub docker: bool,
-    /// What a run has done to it can often be undone, so that another can use it.
+    /// A run's changes can often be undone, so that another run can reuse the cluster.
     pub reuse: bool,
 }
 
@@ -33,14 +33,14 @@ impl Capabilities {
     pub const PODS: Self = Self { pods: true, ..Self::CONTROLLERS };
     pub const DOCKER: Self = Self { docker: true, ..Self::NONE };
 
-    /// Whether it has all that is `needed`.
+    /// Whether every capability in `needed` is present.
     pub fn covers(self, needed: Self) -> bool {
-        let flags = |it: Self| [it.api_server, it.controllers, it.pods, it.docker, it.reuse];
+        let flags = |set: Self| [set.api_server, set.controllers, set.pods, set.docker, set.reuse];
         flags(self).into_iter().zip(flags(needed)).all(|(has, needs)| has || !needs)
     }
 }
 
-/// All that tells one cluster from another.
+/// Everything that distinguishes one cluster from another.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Blueprint {
     pub kind: ClusterKind,
@@ -50,7 +50,7 @@ pub struct Blueprint {
     pub etcd: Option<String>,
     /// Run the controller manager, where that is a choice.
     pub controllers: bool,
-    /// Make it ready for simulated Pods, with RBAC on.
+    /// Prepare the cluster for simulated Pods, with RBAC on.
     pub simulated: bool,
     /// Exactly this many nodes. `None` is one real node, or as many simulated ones as the Pods need.
     pub nodes: Option<NonZeroU8>,
@@ -78,7 +78,7 @@ impl Blueprint {
     }
 }
 
-/// What a run stands on.
+/// Where a run takes place.
 pub enum Ground {
     /// Only this machine.
     Host,
@@ -87,12 +87,12 @@ pub enum Ground {
     Cluster(Box<dyn Cluster>),
 }
 
-/// One way of making clusters.
+/// One way of creating clusters.
 #[async_trait]
 pub trait Provider: Send + Sync {
     fn capabilities(&self) -> Capabilities;
 
-    /// The tool that makes the cluster, whose version is part of an outcome.
+    /// The tool that creates the cluster, whose version is part of an outcome.
     fn launcher(&self) -> Option<&'static str> {
         None
     }
@@ -119,6 +119,6 @@ pub trait Provider: Send + Sync {
         )
     }
 
-    /// Returns once it is ready for a subject.
+    /// Returns once the cluster is ready for a subject.
     async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground>;
 }

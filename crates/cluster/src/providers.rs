@@ -53,11 +53,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_released_questions_about_a_kind_agree_with_its_provider() {
+    fn cluster_kind_predicates_match_the_provider() {
         for kind in ClusterKind::ALL {
             let Capabilities { api_server, pods, docker, .. } = provider(kind).capabilities();
-            let told = (kind.has_api_server(), kind.has_node(), kind.needs_docker());
-            assert_eq!(told, (api_server, pods, docker), "{kind}");
+            let declared = (kind.has_api_server(), kind.has_node(), kind.needs_docker());
+            assert_eq!(declared, (api_server, pods, docker), "{kind}");
         }
     }
 }

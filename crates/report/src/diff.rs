@@ -7,7 +7,8 @@ use crate::text::plain;
 
 /// The lines that changed, marked `-` and `+`, each with two lines around it.
 pub(crate) fn between(before: &str, after: &str) -> String {
-    let (before, after) = (plain(before), plain(after));
+    let before = plain(before);
+    let after = plain(after);
     let diff = TextDiff::from_lines(&before, &after);
     let hunk = |operations: &Vec<_>| {
         let changes = operations.iter().flat_map(|operation| diff.iter_changes(operation));
@@ -19,7 +20,7 @@ pub(crate) fn between(before: &str, after: &str) -> String {
     diff.grouped_ops(2).iter().map(hunk).collect::<Vec<_>>().join("  ...\n")
 }
 
-/// The difference from its snapshot, if a case has one. All is new where the snapshot is missing.
+/// The diff between a case's snapshot and its outcome. If the snapshot is missing, every line is new.
 pub fn of(case: &CaseResult) -> Option<String> {
     let before = match case.snapshot? {
         Comparison::Match => return None,

@@ -11,42 +11,42 @@ use shakedown_model::sweep::Swept;
 
 use crate::Status;
 
-/// One object, with a line break after it.
+/// Pretty-printed JSON, with a final newline.
 pub fn json(results: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string_pretty(results)? + "\n")
 }
 
-/// The cases of these files, and of the `.json` files in these folders, by check and id.
+/// Merges result files, and the `.json` files in directories. Cases are sorted by check and id.
 ///
-/// Where a case comes twice, a failure is kept over a pass, and a pass over a case that did not run.
-/// The points of a sweep's shards are put together, and so are findings that have one id.
+/// If a case occurs twice, a failure is kept over a pass, and a pass over a case that did not run.
+/// The points of a sweep's shards are merged, and so are findings with the same id.
 pub fn merge(paths: &[PathBuf]) -> Result<Results> {
     let mut cases = BTreeMap::<_, CaseResult>::new();
-    let mut all = Results::new(Vec::new());
+    let mut combined = Results::new(Vec::new());
     let rank = |case: &CaseResult| (Status::of(case) != Status::Skipped, Status::of(case));
     for file in paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat() {
         let mut results = read(&file).with_context(|| format!("cannot use {}", file.display()))?;
-        let own = std::mem::take(&mut results.cases);
-        all.absorb(results);
-        for mut case in own {
-            // A check from before there were names is told apart by its command.
+        let file_cases = std::mem::take(&mut results.cases);
+        combined.absorb(results);
+        for mut case in file_cases {
+            // Older results have no check name, so the command identifies the check.
             let check = case.info.name.clone().or(case
                 .info
                 .fault
                 .as_ref()
                 .map(|_| case.info.story.title.clone()));
             let key = (check, case.info.setting.clone(), case.info.id.clone());
-            if let Some(mut known) = cases.remove(&key) {
-                let shards = [known.swept.take(), case.swept.take()].into_iter().flatten();
-                if rank(&known) > rank(&case) {
-                    case = known;
+            if let Some(mut earlier) = cases.remove(&key) {
+                let shards = [earlier.swept.take(), case.swept.take()].into_iter().flatten();
+                if rank(&earlier) > rank(&case) {
+                    case = earlier;
                 }
                 case.swept = shards.reduce(Swept::merged);
             }
             cases.insert(key, case);
         }
     }
-    Ok(Results { cases: cases.into_values().collect(), ..all })
+    Ok(Results { cases: cases.into_values().collect(), ..combined })
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>> {

@@ -1,4 +1,4 @@
-//! Findings, notes and what was not tested, in the parts that every format shows.
+//! Findings, notes and untested items, split into the parts that every format shows.
 
 use indexmap::IndexMap;
 use shakedown_model::finding::Finding;
@@ -9,27 +9,27 @@ use crate::words::listed;
 pub const FIX: &str = "The fix";
 pub const CHECKED_FIX: &str = "The fix, with which it passed under the same faults";
 
-/// The findings that are known, or else the new ones. Those of one check, cause and fix are told as one.
+/// The known findings if `known`, or else the new ones, grouped by check, cause and fix.
 pub fn groups<'a>(
     all: impl IntoIterator<Item = &'a Finding>,
     known: bool,
 ) -> Vec<Vec<&'a Finding>> {
     let mut groups = IndexMap::<_, Vec<_>>::new();
-    for finding in all.into_iter().filter(|it| it.known == known) {
+    for finding in all.into_iter().filter(|finding| finding.known == known) {
         groups.entry((&finding.check, &finding.cause, &finding.fix)).or_default().push(finding);
     }
     groups.into_values().collect()
 }
 
-/// Its place, if that is known, and its sentence.
+/// The finding's location, if it has one, and the first line of its message.
 pub fn heading(finding: &Finding) -> String {
     let sentence = finding.says.lines().next().unwrap_or_default();
-    // Most commands have no other line.
-    let place = finding.place.as_ref().filter(|it| *it != "command:1");
+    // Most commands have only one line.
+    let place = finding.place.as_ref().filter(|place| *place != "command:1");
     place.map_or(sentence.into(), |place| format!("{place}: {sentence}"))
 }
 
-/// All but the heading of the first of `group`, under titles.
+/// The titled sections that follow the heading of the group's first finding.
 pub fn sections(group: &[&Finding]) -> Vec<(&'static str, String)> {
     let first = group[0];
     let error = first.says.split_once('\n').map_or("", |(_, error)| error);
@@ -40,10 +40,13 @@ pub fn sections(group: &[&Finding]) -> Vec<(&'static str, String)> {
     };
     let sections = [
         ("The error", error.into()),
-        ("Likewise", Vec::from_iter(group[1..].iter().map(|it| heading(it))).join("\n")),
+        (
+            "Likewise",
+            group[1..].iter().map(|finding| heading(finding)).collect::<Vec<_>>().join("\n"),
+        ),
         (if first.fix_checked { CHECKED_FIX } else { FIX }, first.fix.clone()),
         ("Shown by", format!("{} {with}", first.faults.join(", ")).trim().into()),
-        ("Id", Vec::from_iter(group.iter().map(|it| it.id.as_str())).join("\n")),
+        ("Id", group.iter().map(|finding| finding.id.as_str()).collect::<Vec<_>>().join("\n")),
     ];
     sections.into_iter().filter(|(_, body)| !body.is_empty()).collect()
 }
@@ -52,7 +55,7 @@ pub fn sections(group: &[&Finding]) -> Vec<(&'static str, String)> {
 pub fn text(finding: &Finding) -> String {
     let section = |(title, body)| format!("\n\n{title}:\n{body}");
     crate::text::plain(
-        &(heading(finding) + &String::from_iter(sections(&[finding]).into_iter().map(section))),
+        &(heading(finding) + &sections(&[finding]).into_iter().map(section).collect::<String>()),
     )
 }
 
@@ -61,13 +64,12 @@ pub fn remarks(results: &Results) -> Vec<(&'static str, Vec<(&str, String)>)> {
     let known = results
         .findings
         .iter()
-        .filter(|it| it.known)
-        .map(|it| (&*it.check, format!("{} ({})", heading(it), it.id)));
-    let notes = results.notes.iter().map(|it| (&*it.check, it.says.clone()));
-    let not_tested = results.not_tested.iter().map(|it| (&*it.check, it.says.clone()));
-    let images = indexmap::IndexSet::<_>::from_iter(
-        results.images.iter().map(|it| (&*it.check, it.image.clone())),
-    );
+        .filter(|finding| finding.known)
+        .map(|finding| (&*finding.check, format!("{} ({})", heading(finding), finding.id)));
+    let notes = results.notes.iter().map(|note| (&*note.check, note.says.clone()));
+    let not_tested = results.not_tested.iter().map(|gap| (&*gap.check, gap.says.clone()));
+    let images: indexmap::IndexSet<_> =
+        results.images.iter().map(|used| (&*used.check, used.image.clone())).collect();
     let lists: [(_, Vec<_>); 4] = [
         ("Known failures", known.collect()),
         ("Notes", notes.collect()),

@@ -9,18 +9,20 @@ use shakedown_model::finding::Finding;
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 
-use crate::status::{Status, full_id, headline, is_model, particulars};
+use crate::status::{Status, full_explanation, full_id, headline, is_model};
 use crate::{findings, overview};
 
 /// The whole document.
 pub fn render(results: &Results) -> Result<String> {
     let mut suites = BTreeMap::new();
     let has_finding = |case: &CaseResult| {
-        results.findings.iter().any(|it| Some(&it.check) == case.info.name.as_ref())
+        results.findings.iter().any(|finding| Some(&finding.check) == case.info.name.as_ref())
     };
     for case in &results.cases {
-        let is_told = Status::of(case) == Status::Failed && has_finding(case);
-        if is_told || case.verdict == Verdict::Untouched && case.info.setting.is_some() {
+        let is_reported_as_finding = Status::of(case) == Status::Failed && has_finding(case);
+        if is_reported_as_finding
+            || case.verdict == Verdict::Untouched && case.info.setting.is_some()
+        {
             continue;
         }
         let family = &case.info.family;
@@ -51,14 +53,14 @@ fn test_case(case: &CaseResult) -> TestCase {
         Status::Unsure | Status::Broken => TestCaseStatus::non_success(NonSuccessKind::Error),
         Status::Skipped => TestCaseStatus::skipped(),
     };
-    status.set_message(headline(case)).set_description(particulars(case));
+    status.set_message(headline(case)).set_description(full_explanation(case));
     let mut test = TestCase::new(
         format!("{}{}", full_id(case), if is_model(case) { " (model)" } else { "" }),
         status,
     );
     test.set_classname(&case.info.family)
         .set_time(Duration::try_from_secs_f64(case.seconds).unwrap_or_default())
-        .set_system_out(format!("{}\n{}", case.verdict, particulars(case)))
+        .set_system_out(format!("{}\n{}", case.verdict, full_explanation(case)))
         .add_property(("verdict", case.verdict.name()))
         .add_property(("evidence", case.info.evidence.to_string().as_str()));
     if let Some(seal) = case.seal {
@@ -68,9 +70,10 @@ fn test_case(case: &CaseResult) -> TestCase {
 }
 
 fn of_finding(finding: &Finding) -> TestCase {
-    let mut status = match finding.known {
-        true => TestCaseStatus::skipped(),
-        false => TestCaseStatus::non_success(NonSuccessKind::Failure),
+    let mut status = if finding.known {
+        TestCaseStatus::skipped()
+    } else {
+        TestCaseStatus::non_success(NonSuccessKind::Failure)
     };
     status.set_message(findings::heading(finding)).set_description(findings::text(finding));
     let mut test = TestCase::new(&finding.id, status);

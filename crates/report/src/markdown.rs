@@ -8,19 +8,19 @@ use shakedown_model::verdict::Verdict;
 use crate::findings;
 use crate::matrix::{Table, cell_text, families};
 use crate::overview::{self, Row};
-use crate::status::{Status, full_id, headline, particulars, totals};
+use crate::status::{Status, full_explanation, full_id, headline, totals};
 use crate::text::indented;
 use crate::text::{one_line, shortened};
 
-/// A step summary may have 1 MiB.
-const MOST_DETAILED: usize = 50;
-const MOST_LISTED: usize = 200;
-const LONGEST_DETAILS: usize = 40;
+/// GitHub limits a step summary to 1 MiB.
+const MAX_DETAILED: usize = 50;
+const MAX_LISTED: usize = 200;
+const MAX_DETAIL_LINES: usize = 40;
 
-/// The checks as a pull request has room for them, and then the scenarios.
+/// The checks, shortened to fit a pull request, and then the scenarios.
 pub fn render(results: &Results) -> String {
     let (checks, cases): (Vec<_>, Vec<_>) =
-        results.cases.iter().cloned().partition(|it| it.info.fault.is_some());
+        results.cases.iter().cloned().partition(|case| case.info.fault.is_some());
     let mut text = String::from("## Shakedown\n");
     if !checks.is_empty() || cases.is_empty() {
         text += &of_checks(&Results { cases: checks, ..results.clone() });
@@ -40,32 +40,34 @@ fn of_checks(results: &Results) -> String {
     let warnings: BTreeSet<_> = results.cases.iter().flat_map(|case| &case.warnings).collect();
     text.extend(warnings.iter().map(|line| format!("\n**{}**\n", escaped(line))));
     let groups = findings::groups(&results.findings, false);
-    for group in groups.iter().take(MOST_DETAILED) {
+    for group in groups.iter().take(MAX_DETAILED) {
         text += &format!(
             "\n### {}: {}\n",
             escaped(&group[0].check),
             escaped(&findings::heading(group[0]))
         );
-        let (fix, rest): (Vec<_>, Vec<_>) =
-            findings::sections(group).into_iter().partition(|it| it.0.starts_with(findings::FIX));
+        let (fix, rest): (Vec<_>, Vec<_>) = findings::sections(group)
+            .into_iter()
+            .partition(|(title, _)| title.starts_with(findings::FIX));
         for (title, body) in fix {
-            text += &format!("{title}:\n{}", fenced(&shortened(&body, LONGEST_DETAILS)));
+            text += &format!("{title}:\n{}", fenced(&shortened(&body, MAX_DETAIL_LINES)));
         }
-        let rest = rest.iter().map(|(title, body)| match body.contains('\n') {
-            true => {
-                format!("{title}:\n{}", indented(&shortened(body, LONGEST_DETAILS), 2).trim_end())
+        let rest = rest.iter().map(|(title, body)| {
+            if body.contains('\n') {
+                format!("{title}:\n{}", indented(&shortened(body, MAX_DETAIL_LINES), 2).trim_end())
+            } else {
+                format!("{title}: {body}")
             }
-            false => format!("{title}: {body}"),
         });
         let title = if group.len() > 1 {
             format!("Details, and {} more like it", group.len() - 1)
         } else {
             "Details".into()
         };
-        text += &folded(&title, &fenced(&Vec::from_iter(rest).join("\n")));
+        text += &folded(&title, &fenced(&rest.collect::<Vec<_>>().join("\n")));
     }
-    if groups.len() > MOST_DETAILED {
-        text += &format!("\n{} more are in the result file.\n", groups.len() - MOST_DETAILED);
+    if groups.len() > MAX_DETAILED {
+        text += &format!("\n{} more are in the result file.\n", groups.len() - MAX_DETAILED);
     }
     let rows = overview::rows(results);
     text += "\n| Check | Result | Settings | Survives |\n|---|---|---|---|\n";
@@ -79,17 +81,17 @@ fn of_checks(results: &Results) -> String {
             escaped(&row.survived())
         );
     }
-    for case in rows.iter().flat_map(Row::unanswered).take(MOST_DETAILED) {
+    for case in rows.iter().flat_map(Row::unresolved).take(MAX_DETAILED) {
         text += &details(case);
     }
     for (title, lines) in findings::remarks(results) {
         let items = lines
             .iter()
-            .take(MOST_LISTED)
-            .map(|(check, says)| format!("- {}: {}\n", escaped(check), escaped(says)));
+            .take(MAX_LISTED)
+            .map(|(check, message)| format!("- {}: {}\n", escaped(check), escaped(message)));
         text += &format!(
             "\n{}",
-            folded(&format!("{title} ({})", lines.len()), &String::from_iter(items))
+            folded(&format!("{title} ({})", lines.len()), &items.collect::<String>())
         );
     }
     text
@@ -101,8 +103,8 @@ fn folded(title: &str, body: &str) -> String {
 
 fn details(case: &CaseResult) -> String {
     let details = shortened(
-        format!("{}\n\n{}", particulars(case), case.info.story.remedy).trim(),
-        LONGEST_DETAILS,
+        format!("{}\n\n{}", full_explanation(case), case.info.story.remedy).trim(),
+        MAX_DETAIL_LINES,
     );
     format!(
         "\n**{}**: {}\n\n{}",
@@ -112,20 +114,20 @@ fn details(case: &CaseResult) -> String {
     )
 }
 
-/// The totals, the cases that need the reader, and the matrix.
+/// The totals, the cases that need attention, and the matrix.
 fn of_scenarios(cases: &[CaseResult]) -> String {
     let mut text = String::from("\n");
     text.extend(totals(cases).iter().map(|line| format!("- {line}.\n")));
-    let needs_reader = |case: &&CaseResult| {
+    let needs_attention = |case: &&CaseResult| {
         Status::of(case).is_trouble()
             || case.verdict == Verdict::NotRun
             || case.snapshot == Some(Comparison::Fixed)
     };
-    let mut detailed: Vec<_> = cases.iter().filter(needs_reader).collect();
+    let mut detailed: Vec<_> = cases.iter().filter(needs_attention).collect();
     detailed.sort_by_key(|case| (case.verdict == Verdict::NotRun, !Status::of(case).is_trouble()));
-    text.extend(detailed.iter().take(MOST_DETAILED).map(|case| details(case)));
-    if detailed.len() > MOST_DETAILED {
-        text += &format!("\n{} more are in the matrix below.\n", detailed.len() - MOST_DETAILED);
+    text.extend(detailed.iter().take(MAX_DETAILED).map(|case| details(case)));
+    if detailed.len() > MAX_DETAILED {
+        text += &format!("\n{} more are in the matrix below.\n", detailed.len() - MAX_DETAILED);
     }
     for (family, tables) in families(cases) {
         text += &format!("\n### {}\n", escaped(&family));

@@ -28,7 +28,6 @@ pub(crate) struct TableRow<'a> {
 }
 
 impl TableRow<'_> {
-    /// Its name and its setting.
     pub fn label(&self) -> String {
         match self.setting.as_str() {
             "" => self.name.clone(),
@@ -55,7 +54,7 @@ pub(crate) fn families(cases: &[CaseResult]) -> BTreeMap<String, Vec<Table<'_>>>
     families
 }
 
-/// What a cell says in a report of plain text.
+/// A cell's text in a plain-text report.
 pub(crate) fn cell_text(case: &CaseResult) -> String {
     let snapshot = match case.snapshot {
         Some(Comparison::Mismatch) => " MISMATCH",
@@ -78,7 +77,7 @@ fn name(info: &CaseInfo) -> String {
     })
 }
 
-/// The tool with the most versions among cases that name the same tools. A client beats its server.
+/// The tool with the most versions among cases that name the same tools. In a tie, a client wins over Kubernetes.
 fn varied_tool<'a>(cases: &[&'a CaseResult]) -> &'a str {
     let versions = |tool: &str| {
         cases.iter().map(|case| case.info.tools.get(tool)).collect::<BTreeSet<_>>().len()

@@ -1,4 +1,4 @@
-//! What each check comes to, over all its values files and versions.
+//! The summary of each check, over all its values files and versions.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,7 @@ pub(crate) struct Row<'a> {
     pub findings: Vec<&'a Finding>,
 }
 
-/// Those with a new finding come first.
+/// One row for each check. Failed checks come first.
 pub(crate) fn rows(results: &Results) -> Vec<Row<'_>> {
     let mut by_name = IndexMap::<_, Vec<_>>::new();
     for case in &results.cases {
@@ -28,30 +28,33 @@ pub(crate) fn rows(results: &Results) -> Vec<Row<'_>> {
             .or_default()
             .push(case);
     }
-    let mut rows = Vec::from_iter(by_name.into_iter().map(|(name, cases)| Row {
-        name,
-        cases,
-        findings: results.findings.iter().filter(|it| it.check == *name).collect(),
-    }));
-    rows.sort_by_key(|it| !it.is_failed());
+    let mut rows: Vec<_> = by_name
+        .into_iter()
+        .map(|(name, cases)| Row {
+            name,
+            cases,
+            findings: results.findings.iter().filter(|finding| finding.check == *name).collect(),
+        })
+        .collect();
+    rows.sort_by_key(|row| !row.is_failed());
     rows
 }
 
-/// What every format must say, if it is so.
+/// The notice that every format must show if Pods were simulated.
 pub(crate) fn simulation(results: &Results) -> Option<&'static str> {
-    results.cases.iter().any(|it| it.info.pods == Some(Pods::Simulated)).then_some(SIMULATED)
+    results.cases.iter().any(|case| case.info.pods == Some(Pods::Simulated)).then_some(SIMULATED)
 }
 
 pub(crate) fn headline(results: &Results) -> String {
-    let (known, new): (Vec<_>, Vec<_>) = results.findings.iter().partition(|it| it.known);
+    let (known, new): (Vec<_>, Vec<_>) = results.findings.iter().partition(|finding| finding.known);
     let rows = rows(results);
     let mut parts = vec![counted(rows.len(), "check"), counted(new.len(), "new finding")];
     if !known.is_empty() {
         parts.push(format!("{} known", known.len()));
     }
-    match rows.iter().filter(|it| !it.unanswered().is_empty()).count() {
-        0 => {}
-        count => parts.push(format!("{count} with no full answer")),
+    let unresolved = rows.iter().filter(|row| !row.unresolved().is_empty()).count();
+    if unresolved > 0 {
+        parts.push(format!("{unresolved} with no full answer"));
     }
     parts.join(", ") + "."
 }
@@ -59,24 +62,30 @@ pub(crate) fn headline(results: &Results) -> String {
 impl<'a> Row<'a> {
     /// The results of earlier releases have no findings.
     pub fn is_failed(&self) -> bool {
-        match self.findings.is_empty() {
-            true => self.cases.iter().any(|it| Status::of(it) == Status::Failed),
-            false => self.findings.iter().any(|it| !it.known),
+        if self.findings.is_empty() {
+            self.cases.iter().any(|case| Status::of(case) == Status::Failed)
+        } else {
+            self.findings.iter().any(|finding| !finding.known)
         }
     }
 
-    /// One case for each reason that some have no verdict on the command, or have failed with no finding.
-    pub fn unanswered(&self) -> Vec<&'a CaseResult> {
-        let is_open = |case: &&&CaseResult| match Status::of(case) {
+    /// The cases that have no verdict on the command, or that failed with no finding: one for each distinct reason.
+    pub fn unresolved(&self) -> Vec<&'a CaseResult> {
+        let is_unresolved = |case: &&&CaseResult| match Status::of(case) {
             Status::Failed => self.findings.is_empty(),
             status => status.is_trouble() || case.verdict == Verdict::NotRun,
         };
         let mut reasons = BTreeSet::new();
-        self.cases.iter().filter(is_open).filter(|it| reasons.insert(&it.reason)).copied().collect()
+        self.cases
+            .iter()
+            .filter(is_unresolved)
+            .filter(|case| reasons.insert(&case.reason))
+            .copied()
+            .collect()
     }
 
     pub fn result(&self) -> String {
-        let known = self.findings.iter().filter(|it| it.known).count();
+        let known = self.findings.iter().filter(|finding| finding.known).count();
         let mut parts = Vec::new();
         if self.findings.len() > known {
             parts.push(counted(self.findings.len() - known, "new finding"));
@@ -84,34 +93,38 @@ impl<'a> Row<'a> {
         if known > 0 {
             parts.push(counted(known, "known failure"));
         }
-        parts
-            .extend(BTreeSet::from_iter(self.unanswered().iter().map(|it| it.verdict.to_string())));
-        match parts.is_empty() {
-            true if self.survived().is_empty() => "installs; no fault applied".into(),
-            true => "passed".into(),
-            false => parts.join(", "),
+        parts.extend(
+            self.unresolved().iter().map(|case| case.verdict.to_string()).collect::<BTreeSet<_>>(),
+        );
+        if !parts.is_empty() {
+            parts.join(", ")
+        } else if self.survived().is_empty() {
+            "installs; no fault applied".into()
+        } else {
+            "passed".into()
         }
     }
 
-    /// How many values files and versions it was checked with.
+    /// The number of combinations of values file and versions.
     pub fn settings(&self) -> usize {
-        BTreeSet::from_iter(self.cases.iter().map(|it| &it.info.setting)).len()
+        self.cases.iter().map(|case| &case.info.setting).collect::<BTreeSet<_>>().len()
     }
 
-    /// The faults that it has survived wherever they applied.
+    /// The faults that the check survived wherever they applied.
     pub fn survived(&self) -> String {
         let mut faults = IndexMap::<_, bool>::new();
-        for case in self.cases.iter().filter(|it| it.verdict != Verdict::Untouched) {
+        for case in self.cases.iter().filter(|case| case.verdict != Verdict::Untouched) {
             *faults.entry(case.info.fault.as_deref().unwrap_or_default()).or_insert(true) &=
                 case.verdict == Verdict::Survives;
         }
-        Vec::from_iter(faults.into_iter().filter(|it| it.1).map(|it| it.0)).join(", ")
+        faults.retain(|_, has_survived| *has_survived);
+        faults.into_keys().collect::<Vec<_>>().join(", ")
     }
 }
 
 /// Whether Pods were simulated, and each thing that was not tested.
 pub(crate) fn limits(results: &Results) -> Vec<String> {
     let not_tested =
-        results.not_tested.iter().map(|it| format!("Not tested in {}: {}", it.check, it.says));
+        results.not_tested.iter().map(|gap| format!("Not tested in {}: {}", gap.check, gap.says));
     simulation(results).map(String::from).into_iter().chain(not_tested).collect()
 }

@@ -1,4 +1,4 @@
-//! Whether a whole run has passed, which its reports and its exit status must agree on.
+//! The status of a whole run, on which its reports and its exit status must agree.
 
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
@@ -44,21 +44,21 @@ impl RunStatus {
         }
     }
 
-    /// For `check` and `charts`. A new finding stands by itself, whatever has become of the other faults.
+    /// For `check` and `charts`. A new finding fails the run, even if other faults have no verdict.
     pub fn of_checks(results: &Results) -> Self {
-        let is_open = |case: &CaseResult| {
+        let is_unresolved = |case: &CaseResult| {
             matches!(case.verdict, Verdict::Error | Verdict::Inconclusive | Verdict::NotRun)
         };
         if results.findings.iter().any(|finding| !finding.known) {
             Self::Failed
-        } else if results.cases.iter().any(is_open) {
+        } else if results.cases.iter().any(is_unresolved) {
             Self::Incomplete
         } else {
             Self::Passed
         }
     }
 
-    /// Its name in a report.
+    /// The name that reports show.
     pub fn name(self) -> &'static str {
         match self {
             Self::Passed => "Passed",

@@ -14,20 +14,22 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 
 /// The whole document.
 pub fn render(results: &Results) -> Result<String> {
-    let causes = BTreeSet::from_iter(results.findings.iter().map(|it| &it.cause));
+    let causes: BTreeSet<_> = results.findings.iter().map(|finding| &finding.cause).collect();
     let rules = causes
         .into_iter()
-        .map(|it| json!({"id": it, "shortDescription": {"text": it.replace('-', " ")}}));
+        .map(|cause| json!({"id": cause, "shortDescription": {"text": cause.replace('-', " ")}}));
     let notices = overview::limits(results).into_iter();
-    let is_whole =
-        results.cases.iter().all(|it| !matches!(Status::of(it), Status::Broken | Status::Unsure));
+    let is_complete = results
+        .cases
+        .iter()
+        .all(|case| !matches!(Status::of(case), Status::Broken | Status::Unsure));
     let run = json!({
-        "tool": {"driver": {"name": "Shakedown", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}},
+        "tool": {"driver": {"name": "Shakedown", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()}},
         "invocations": [{
-            "executionSuccessful": is_whole,
-            "toolExecutionNotifications": Vec::from_iter(notices.map(|it| json!({"level": "note", "message": message(&it)}))),
+            "executionSuccessful": is_complete,
+            "toolExecutionNotifications": notices.map(|notice| json!({"level": "note", "message": message(&notice)})).collect::<Vec<_>>(),
         }],
-        "results": Vec::from_iter(results.findings.iter().map(result)),
+        "results": results.findings.iter().map(result).collect::<Vec<_>>(),
     });
     crate::json(&json!({"version": "2.1.0", "runs": [run]}))
 }
@@ -53,7 +55,7 @@ fn result(finding: &Finding) -> Value {
     result
 }
 
-/// Brackets would make a link.
+/// Escapes brackets, which SARIF reads as a link.
 fn message(text: &str) -> Value {
     json!({"text": text.replace('[', "\\[").replace(']', "\\]")})
 }

@@ -8,10 +8,10 @@ use shakedown_model::verdict::{Evidence, Verdict};
 
 use crate::text::counted;
 
-/// How a case fared as a test. Its verdict describes the subject instead.
+/// A case's status as a test. Its verdict describes the subject instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
-    /// It matches its snapshot, is no worse than its baseline or, under `check`, it survives or shows only a known weakness of a tool.
+    /// The case matches its snapshot, is no worse than its baseline or, under `check`, survives or shows only a known weakness of a tool.
     Passed,
     /// Its runs disagreed, or the harness cut one short.
     Unsure,
@@ -24,7 +24,7 @@ pub enum Status {
 }
 
 impl Status {
-    /// Whether a reader must look into it.
+    /// Whether the case needs attention.
     pub fn is_trouble(self) -> bool {
         matches!(self, Self::Unsure | Self::Failed | Self::Broken)
     }
@@ -66,39 +66,40 @@ pub(crate) fn headline(case: &CaseResult) -> String {
     }
 }
 
-/// Whether `--on` has moved it to another cluster than its baseline's.
+/// Whether `--on` ran the case on another cluster than its baseline's.
 pub(crate) fn is_replayed(case: &CaseResult) -> bool {
     case.baseline.as_ref().is_some_and(|baseline| baseline.cluster != case.info.cluster)
 }
 
-/// All that a reader needs of a case that did not pass: the reason, the error and the difference.
-pub(crate) fn particulars(case: &CaseResult) -> String {
+/// Why a case did not pass: the reason, the error and the diff.
+pub(crate) fn full_explanation(case: &CaseResult) -> String {
     let parts = [Some(explanation(case)), crate::diff::of(case)];
     let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
     parts.join("\n\n")
 }
 
-/// [`particulars`] without the difference from the snapshot.
+/// [`full_explanation`] without the diff against the snapshot.
 pub(crate) fn explanation(case: &CaseResult) -> String {
     let mut parts = Vec::new();
     if let Some(swept) = case.swept.as_ref().filter(|swept| !swept.points.is_empty()) {
         parts.push(format!("Points: {swept}."));
         parts.extend(crate::causes::causes([case]).into_iter().map(|cause| cause.text()));
     } else {
-        let is_told =
+        let is_in_reason =
             |error: &String| case.reason.as_ref().is_some_and(|reason| reason.contains(error));
         let error = case.outcome.as_ref().and_then(Outcome::error_text);
         parts.extend(case.reason.clone());
         parts.extend(case.patience.clone());
-        parts.extend(error.filter(|error| !is_told(error)));
+        parts.extend(error.filter(|error| !is_in_reason(error)));
     }
     parts.extend(case.warnings.clone());
     crate::text::plain(&parts.join("\n\n"))
 }
 
-/// Its id, and the name of the check that it is a part of.
+/// The case's id, with the name and the setting of its check.
 pub(crate) fn full_id(case: &CaseResult) -> String {
-    let parts = Vec::from_iter(case.info.name.iter().chain(&case.info.setting).map(String::as_str));
+    let parts: Vec<_> =
+        case.info.name.iter().chain(&case.info.setting).map(String::as_str).collect();
     if parts.is_empty() {
         case.info.id.clone()
     } else {
@@ -110,7 +111,7 @@ pub(crate) fn is_model(case: &CaseResult) -> bool {
     case.info.evidence == Evidence::Model
 }
 
-/// The closing lines of a report: real cases, then models, then all that showed nothing.
+/// The closing lines of a report: real cases, then models, then the cases that have no result.
 pub(crate) fn totals(cases: &[CaseResult]) -> Vec<String> {
     let count = |verdict| cases.iter().filter(|case| case.verdict == verdict).count();
     let ran = cases.iter().filter(|case| !matches!(case.verdict, Verdict::NotRun | Verdict::Error));
@@ -129,10 +130,10 @@ pub(crate) fn totals(cases: &[CaseResult]) -> Vec<String> {
     lines
 }
 
-/// Which seals were in force, unless nothing ran.
+/// Which kinds of sandbox were used, unless nothing ran.
 pub(crate) fn seals(cases: &[CaseResult]) -> Option<String> {
-    let kinds = BTreeSet::from_iter(cases.iter().filter_map(|case| case.seal));
-    let kinds = Vec::from_iter(kinds.iter().map(ToString::to_string));
+    let kinds: BTreeSet<_> = cases.iter().filter_map(|case| case.seal).collect();
+    let kinds: Vec<_> = kinds.iter().map(ToString::to_string).collect();
     (!kinds.is_empty()).then(|| format!("Seal: {}", kinds.join(", ")))
 }
 
@@ -142,16 +143,16 @@ fn tally(cases: &[&CaseResult], noun: &str) -> String {
         *verdicts.entry(case.verdict).or_default() += 1;
     }
     let verdicts: Vec<_> = verdicts.iter().map(|(name, count)| format!("{count} {name}")).collect();
-    let words = [
+    let labels = [
         (Comparison::Match, "matching"),
         (Comparison::Mismatch, "mismatched"),
         (Comparison::Missing, "missing"),
         (Comparison::Fixed, "fixed"),
         (Comparison::Reworded, "reworded"),
     ];
-    let snapshots = words.iter().filter_map(|(comparison, word)| {
+    let snapshots = labels.iter().filter_map(|(comparison, label)| {
         let count = cases.iter().filter(|case| case.snapshot == Some(*comparison)).count();
-        (count > 0).then(|| format!("{count} {word}"))
+        (count > 0).then(|| format!("{count} {label}"))
     });
     let mut line = format!("{} ran", counted(cases.len(), noun));
     for (lead, parts) in [(": ", verdicts), (". Snapshots: ", snapshots.collect())] {

@@ -29,11 +29,11 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// The first `most` lines of `text`, and how many follow.
-pub(crate) fn shortened(text: &str, most: usize) -> String {
+/// The first `max_lines` lines of `text`, and a count of the rest.
+pub(crate) fn shortened(text: &str, max_lines: usize) -> String {
     let mut lines: Vec<_> = text.lines().map(String::from).collect();
-    if lines.len() > most + 1 {
-        let more = lines.drain(most..).count();
+    if lines.len() > max_lines + 1 {
+        let more = lines.drain(max_lines..).count();
         lines.push(format!("... and {more} more lines"));
     }
     lines.join("\n")

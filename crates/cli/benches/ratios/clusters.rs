@@ -1,4 +1,4 @@
-//! What a cluster costs to start, and what using one again saves.
+//! What a cluster costs to start, and what reusing one saves.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use shakedown_runner::{ClusterKind, Harness, Pods, World, WorldSpec};
 use crate::measure::{at_most, faster, median, seconds, shakedown, verdict};
 
 const ROUNDS: usize = 3;
-/// The baseline runs every so many cases. Versions come in threes, so this meets each alike.
+/// The baseline runs every Nth case. Versions come in threes, so a step of five samples each equally.
 const SAMPLE_STEP: usize = 5;
 const KIND_SAMPLE: [&str; 2] = ["no-wait/kind@0.31.0", "wait-established/kind@0.31.0"];
 
@@ -44,9 +44,9 @@ pub fn crd_race() -> Result<()> {
         20.0,
     );
     let sample: Vec<_> = ids.into_iter().step_by(SAMPLE_STEP).collect();
-    let in_turn =
+    let serial =
         shakedown(here, &format!("run {} --strict --fresh --jobs 1", sample.join(" ")), 0)?;
-    let scaled = in_turn.seconds * cases as f64 / sample.len() as f64;
+    let scaled = serial.seconds * cases as f64 / sample.len() as f64;
     faster("the same, against a new control plane for each run", ours.seconds, scaled, 3.0);
     Ok(())
 }
@@ -54,7 +54,8 @@ pub fn crd_race() -> Result<()> {
 pub async fn clean_kind() -> Result<()> {
     let harness = Harness::open()?;
     let spec = WorldSpec::default().on(ClusterKind::Kind).tool("kubectl", Images::KUBERNETES);
-    let (mut world, mut ours) = (World::start(&harness, &spec).await?, Vec::new());
+    let mut world = World::start(&harness, &spec).await?;
+    let mut ours = Vec::new();
     for _ in 0..ROUNDS {
         for file in shakedown_fixtures::files("manifests/widgets") {
             write_atomically(&world.work_dir().join(file.path), file.contents)?;
@@ -94,7 +95,8 @@ pub async fn clean_kind() -> Result<()> {
 /// What the scheduler, the nodes and CoreDNS add to a start.
 pub async fn start() -> Result<()> {
     let harness = Harness::open()?;
-    let (mut simulated, mut bare) = (Vec::new(), Vec::new());
+    let mut simulated = Vec::new();
+    let mut bare = Vec::new();
     for _ in 0..9 {
         for (pods, times) in [(Pods::Simulated, &mut simulated), (Pods::None, &mut bare)] {
             let mut spec = WorldSpec::default();

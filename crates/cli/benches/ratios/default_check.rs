@@ -17,7 +17,7 @@ struct Installer {
     name: &'static str,
     script: &'static str,
     is_exposed: bool,
-    /// How many times one start and one install its check may take.
+    /// The allowed ratio of the check's time to one cluster start plus one install.
     target: f64,
 }
 
@@ -28,7 +28,7 @@ const OWN: Installer = Installer {
     target: 2.0,
 };
 
-const OF_OTHERS: [Installer; 3] = [
+const THIRD_PARTY: [Installer; 3] = [
     Installer {
         name: "ingress-nginx and its rollout",
         script: "kubectl apply -f ingress-nginx-*/01-*
@@ -53,14 +53,14 @@ const OF_OTHERS: [Installer; 3] = [
     },
 ];
 
-/// `SHAKEDOWN_BUNDLES` names the folder of other projects' manifests, as it does for `.ci/bundles`.
+/// `SHAKEDOWN_BUNDLES` names the directory of other projects' manifests, as it does for `.ci/bundles`.
 pub async fn times() -> Result<()> {
     let harness = Harness::open()?;
     OWN.measure(&harness, widgets()?.path()).await?;
     match std::env::var_os("SHAKEDOWN_BUNDLES").map(PathBuf::from) {
         None => println!("`check` on other projects: NOT RUN; set SHAKEDOWN_BUNDLES"),
         Some(bundles) => {
-            for installer in &OF_OTHERS {
+            for installer in &THIRD_PARTY {
                 installer.measure(&harness, &bundles).await?;
             }
         }
@@ -78,13 +78,17 @@ impl Installer {
             self.script
         );
         self.start_and_install(harness, dir).await?;
-        let (mut ours, mut baseline) = (Vec::new(), Vec::new());
+        let mut ours = Vec::new();
+        let mut baseline = Vec::new();
         for _ in 0..ROUNDS {
             baseline.push(seconds(self.start_and_install(harness, dir)).await?);
             ours.push(shakedown(dir, &line, self.is_exposed.into())?.seconds);
             let results: Value = serde_json::from_slice(&std::fs::read(&results)?)?;
             let mut findings = results["findings"].as_array().into_iter().flatten();
-            ensure!(findings.all(|it| it["fix-checked"] == true), "a fix was not checked");
+            ensure!(
+                findings.all(|finding| finding["fix-checked"] == true),
+                "a fix was not checked"
+            );
         }
         let what = format!("`check` on {}, against one start and one install", self.name);
         at_most(&what, "s", median(ours), median(baseline), self.target);
@@ -108,7 +112,7 @@ pub fn memory() -> Result<()> {
             "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: c{number}}}\ndata: {{a: {data}}}\n"
         )
     };
-    write_atomically(&dir.path().join("all.yaml"), String::from_iter((0..2000).map(object)))?;
+    write_atomically(&dir.path().join("all.yaml"), (0..2000).map(object).collect::<String>())?;
     let script = format!("kubectl apply --validate=false -f all.yaml; {}", OWN.script);
     let line = format!("check --timeout 20m --tool kubectl -- sh -ec '{script}'");
     let held = shakedown(dir.path(), &line, 1)?.megabytes;

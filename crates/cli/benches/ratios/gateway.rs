@@ -19,7 +19,8 @@ const ROUNDS: usize = 9;
 
 /// Needs Debian's `docker-registry` and `curl` on PATH.
 pub async fn blob() -> Result<()> {
-    let (toolbox, folder) = (Toolbox::open()?, Lease::current()?.scratch("bench")?);
+    let toolbox = Toolbox::open()?;
+    let dir = Lease::current()?.scratch("bench")?;
     let storage = Storage::new(toolbox.clone(), Some(shakedown_lab::Images::new(toolbox.clone())));
     let images = vec![ImageSpec {
         name: IMAGE.into(),
@@ -29,30 +30,30 @@ pub async fn blob() -> Result<()> {
     let gateway = Gateway::start(
         &storage,
         &RegistrySpec { images, ..RegistrySpec::default() },
-        folder.path(),
+        dir.path(),
         Journal::default(),
     )
     .await?;
     let run = |program: &Path| {
         Command::new(program)
             .envs(gateway.env())
-            .env("HOME", folder.path())
+            .env("HOME", dir.path())
             .env("PATH", "/usr/bin:/bin")
     };
 
-    let (address, identity) =
-        (bind_loopback().await?.local_addr()?, Authority::shared()?.server(&["127.0.0.1"])?);
-    write_private(&folder.path().join("both.pem"), identity.certificate_pem + &identity.key_pem)?;
+    let address = bind_loopback().await?.local_addr()?;
+    let identity = Authority::shared()?.server(&["127.0.0.1"])?;
+    write_private(&dir.path().join("both.pem"), identity.certificate_pem + &identity.key_pem)?;
     let http =
         format!("http: {{addr: '{address}', tls: {{certificate: both.pem, key: both.pem}}}}");
     write_private(
-        &folder.path().join("config.yml"),
+        &dir.path().join("config.yml"),
         format!("version: 0.1\n{http}\nstorage: {{filesystem: {{rootdirectory: data}}}}\n"),
     )?;
     let _direct = run("docker-registry".as_ref())
         .args(["serve", "config.yml"])
-        .dir(folder.path())
-        .daemon(&folder.path().join("log"))?;
+        .dir(dir.path())
+        .daemon(&dir.path().join("log"))?;
     let is_up = || async { Ok(tokio::net::TcpStream::connect(address).await.is_ok()) };
     shakedown_cluster::until("the registry", Duration::from_secs(30), is_up).await?;
     let crane = run(toolbox.fetch_default("crane").await?.path());
@@ -71,16 +72,17 @@ pub async fn blob() -> Result<()> {
         ]);
         seconds(async { curl.checked().await.map(drop) }).await
     };
-    let (mut through, mut straight) = (Vec::new(), Vec::new());
+    let mut proxied = Vec::new();
+    let mut direct = Vec::new();
     for _ in 0..ROUNDS {
-        through.push(download("registry.example.com").await?);
-        straight.push(download(&address.to_string()).await?);
+        proxied.push(download("registry.example.com").await?);
+        direct.push(download(&address.to_string()).await?);
     }
     at_most(
         "a 200 MB blob through the gateway, against straight from the registry",
         "s",
-        median(through),
-        median(straight),
+        median(proxied),
+        median(direct),
         1.3,
     );
     let peak = peak_megabytes("self").unwrap_or(f64::NAN);

@@ -16,8 +16,10 @@ use anyhow::Result;
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let is_wanted = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
+    let filters: Vec<_> =
+        std::env::args().skip(1).filter(|filter| !filter.starts_with('-')).collect();
+    let is_wanted =
+        |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
     // Tools and images are fetched by a first, unmeasured, use within each benchmark.
     if is_wanted("lint") {
         scaling::scenarios()?;
@@ -26,7 +28,7 @@ async fn main() -> Result<()> {
         seal::one_run()?;
     }
     if is_wanted("folder") {
-        seal::large_folder()?;
+        seal::large_directory()?;
     }
     if is_wanted("gateway") {
         gateway::blob().await?;

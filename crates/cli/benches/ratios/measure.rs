@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub seconds: f64,
-    /// The most that the harness's own process held.
+    /// The peak memory of the harness's own process.
     pub megabytes: f64,
 }
 
@@ -22,11 +22,13 @@ pub fn shakedown(dir: &Path, line: &str, status: i32) -> Result<Cost> {
         .current_dir(dir)
         .stdout(Stdio::null())
         .stderr(Stdio::null());
-    let (start, mut child, mut megabytes) = (Instant::now(), command.spawn()?, 0.0);
-    let ended = loop {
+    let start = Instant::now();
+    let mut child = command.spawn()?;
+    let mut megabytes = 0.0;
+    let exit = loop {
         megabytes = peak_megabytes(&child.id().to_string()).unwrap_or(megabytes);
         match child.try_wait()? {
-            Some(ended) => break ended,
+            Some(exit) => break exit,
             None => std::thread::sleep(
                 start
                     .elapsed()
@@ -35,7 +37,7 @@ pub fn shakedown(dir: &Path, line: &str, status: i32) -> Result<Cost> {
             ),
         }
     };
-    ensure!(ended.code() == Some(status), "`shakedown {line}` ended with {ended}");
+    ensure!(exit.code() == Some(status), "`shakedown {line}` ended with {exit}");
     Ok(Cost { seconds: start.elapsed().as_secs_f64(), megabytes })
 }
 

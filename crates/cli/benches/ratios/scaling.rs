@@ -9,15 +9,16 @@ use crate::measure::{Cost, at_most, median, shakedown};
 pub fn scenarios() -> Result<()> {
     let with = |count: usize| {
         let dir = TempDir::new()?;
-        (0..count).try_for_each(|number| {
+        for number in 0..count {
             write_atomically(
                 &dir.path().join(format!("s{number}.yaml")),
                 include_str!("../../src/commands/new.yaml"),
-            )
-        })?;
+            )?;
+        }
         anyhow::Ok(dir)
     };
-    let (few, many) = (with(200)?, with(2000)?);
+    let few = with(200)?;
+    let many = with(2000)?;
     for line in ["list --dir .", "lint ."] {
         let seconds = |dir: &TempDir| {
             (0..5)
@@ -38,7 +39,8 @@ pub fn scenarios() -> Result<()> {
 
 pub fn crds() -> Result<()> {
     check_with(1)?;
-    let (few, many) = (check_with(50)?, check_with(500)?);
+    let few = check_with(50)?;
+    let many = check_with(500)?;
     at_most("`check` with 500 CRDs, against 50", "s", many.seconds, few.seconds, 12.0);
     at_most("the same, the harness's memory", "MB", many.megabytes, few.megabytes, 12.0);
     Ok(())

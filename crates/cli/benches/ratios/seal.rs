@@ -1,4 +1,4 @@
-//! What the seal costs, and that a folder's size costs nothing.
+//! What the sandbox costs, and that the size of the user's directory does not matter.
 
 use anyhow::Result;
 use shakedown_process::write_atomically;
@@ -9,10 +9,10 @@ use crate::measure::{at_most, median, shakedown, verdict};
 
 const ROUNDS: usize = 5;
 const RUNS: usize = 20;
-const MOST_ADDED_SECONDS: f64 = 0.15;
+const MAX_ADDED_SECONDS: f64 = 0.15;
 const FILES: usize = 100_000;
 
-/// A run with no cluster, so that little but the seal is measured.
+/// A run with no cluster, so that little but the sandbox is measured.
 pub fn one_run() -> Result<()> {
     let dir = TempDir::new()?;
     write_atomically(&dir.path().join("installer/a"), "")?;
@@ -30,23 +30,25 @@ pub fn one_run() -> Result<()> {
     }
     let medians = samples.map(median);
     for (kernel, sealed) in kernels.iter().zip(medians).skip(1) {
-        let (seal, unsealed) = (kernel.seal(), medians[0]);
+        let seal = kernel.seal();
+        let unsealed = medians[0];
         println!(
-            "a run sealed by {seal}: {sealed:.3} s against {unsealed:.3} s, {:.3} s more; target {MOST_ADDED_SECONDS}: {}",
+            "a run sealed by {seal}: {sealed:.3} s against {unsealed:.3} s, {:.3} s more; target {MAX_ADDED_SECONDS}: {}",
             sealed - unsealed,
-            verdict(sealed - unsealed <= MOST_ADDED_SECONDS)
+            verdict(sealed - unsealed <= MAX_ADDED_SECONDS)
         );
     }
     Ok(())
 }
 
-pub fn large_folder() -> Result<()> {
-    let (empty, large) = (TempDir::new()?, TempDir::new()?);
+pub fn large_directory() -> Result<()> {
+    let empty = TempDir::new()?;
+    let large = TempDir::new()?;
     let contents = vec![b'x'; (1usize << 30).div_ceil(FILES)];
     for number in 0..FILES {
-        let folder = large.path().join(format!("part-{}", number % 100));
-        std::fs::create_dir_all(&folder)?;
-        std::fs::write(folder.join(format!("{number}.yaml")), &contents)?;
+        let dir = large.path().join(format!("part-{}", number % 100));
+        std::fs::create_dir_all(&dir)?;
+        std::fs::write(dir.join(format!("{number}.yaml")), &contents)?;
     }
     // The disk would otherwise be busy with those while the checks run.
     nix::unistd::syncfs(std::fs::File::open(large.path())?)?;
@@ -57,7 +59,8 @@ pub fn large_folder() -> Result<()> {
     }
     let line = "check --fault crd-delay -- sh -ec 'kubectl apply -f v1/crd.yaml; kubectl apply -f widget.yaml'";
     shakedown(empty.path(), line, 1)?;
-    let (mut in_empty, mut in_large) = (Vec::new(), Vec::new());
+    let mut in_empty = Vec::new();
+    let mut in_large = Vec::new();
     for _ in 0..ROUNDS {
         in_empty.push(shakedown(empty.path(), line, 1)?.seconds);
         in_large.push(shakedown(large.path(), line, 1)?.seconds);

@@ -23,7 +23,8 @@ pub async fn rewind() -> Result<()> {
     let next_world = async |is_fresh: bool| {
         let mut spec = WorldSpec::default().tool("kubectl", "1.34.3");
         (spec.pods, spec.fresh) = (Pods::Simulated, is_fresh);
-        let (mut world, mut times) = (World::start(&harness, &spec).await?, Vec::new());
+        let mut world = World::start(&harness, &spec).await?;
+        let mut times = Vec::new();
         for _ in 0..ROUNDS {
             world.command("kubectl").args(["apply", "-f"]).arg(&manifest).checked().await?;
             world.lift().await?;
@@ -34,7 +35,8 @@ pub async fn rewind() -> Result<()> {
         }
         world.stop(&harness).await.map(|()| median(times))
     };
-    let (baseline, ours) = (next_world(true).await?, next_world(false).await?);
+    let baseline = next_world(true).await?;
+    let ours = next_world(false).await?;
     faster("a clean cluster after an install, against a new one", ours, baseline, 20.0);
     harness.stop().await
 }
@@ -65,12 +67,13 @@ pub fn config_maps() -> Result<()> {
         let object = |number| {
             format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: c{number}}}\n")
         };
-        write_atomically(&dir.path().join("all.yaml"), String::from_iter((0..count).map(object)))?;
+        write_atomically(&dir.path().join("all.yaml"), (0..count).map(object).collect::<String>())?;
         // kubectl would parse the server's schema again for each object, and that would hide the harness's work.
         let command = "kubectl apply --server-side --validate=false -f all.yaml";
         shakedown(dir.path(), &format!("check {FAULTS} -- {command}"), 0)
     };
-    let (few, many) = (sweep(50)?, sweep(500)?);
+    let few = sweep(50)?;
+    let many = sweep(500)?;
     at_most("a sweep of 500 ConfigMaps, against 50", "s", many.seconds, few.seconds, 12.0);
     at_most("the same, the harness's memory", "MB", many.megabytes, few.megabytes, 12.0);
     Ok(())

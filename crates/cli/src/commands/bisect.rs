@@ -102,14 +102,14 @@ impl BisectArgs {
         .await?;
         let found = match searched {
             Some(Ok(found)) => found,
-            cut_short => {
+            unfinished => {
                 let results = Results::new(reporters.take_results());
                 let line = |case: &CaseResult| format!("{}: {}\n", case.info.id, case.verdict);
                 self.output.emit(&results, || results.cases.iter().map(line).collect())?;
-                return Ok(cut_short.transpose().map(|_| Exit::Broken)?);
+                return Ok(unfinished.transpose().map(|_| Exit::Broken)?);
             }
         };
-        self.output.emit(&Results::new(found.tried.clone()), || words(&found, tool, versions))?;
+        self.output.emit(&Results::new(found.tried.clone()), || summary(&found, tool, versions))?;
         Ok(if found.changes.is_empty() { Exit::Found } else { Exit::AsExpected })
     }
 
@@ -156,7 +156,7 @@ fn with_own_end(mut versions: Vec<String>, end: End, release: Option<&str>) -> V
     versions
 }
 
-fn words(found: &Found, tool: &str, versions: &[String]) -> String {
+fn summary(found: &Found, tool: &str, versions: &[String]) -> String {
     let version = |case: &CaseResult| case.info.tools.get(tool).cloned().unwrap_or_default();
     let outcome =
         |case: &CaseResult| case.outcome.as_ref().map(Outcome::to_yaml).unwrap_or_default();
@@ -181,7 +181,8 @@ fn words(found: &Found, tool: &str, versions: &[String]) -> String {
     );
     text + &match found.changes.first() {
         Some(Change { before, after }) => {
-            let (before, after) = (version(before), version(after));
+            let before = version(before);
+            let after = version(after);
             format!(
                 "{tried}. The verdict first changes at {tool} {after}.\nNo version between {before} and {after} is pinned, so the change may lie anywhere between them.\n"
             )

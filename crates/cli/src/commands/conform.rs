@@ -61,7 +61,7 @@ impl ConformArgs {
         if let Some(problem) = self.requirements.iter().find_map(|id| requirement_problem(id)) {
             return Err(Failure::usage(problem));
         }
-        self.output.ensure_room()?;
+        self.output.ensure_export_is_empty()?;
 
         let locked = self.source.toolbox()?;
         let (mut toolbox, mut tools) = self.tools.apply(locked.clone()).await?;
@@ -72,9 +72,10 @@ impl ConformArgs {
         }
         let scored =
             tools.first().filter(|(tool, _)| Profile::all_tools().contains(&tool.as_str()));
-        let Some((tool, version)) = scored.map(|(tool, it)| (tool.clone(), it.clone())) else {
-            let tools =
-                Vec::from_iter(Profile::all_tools().into_iter().filter(|it| *it != INSTALLER));
+        let Some((tool, version)) = scored.map(|(tool, version)| (tool.clone(), version.clone()))
+        else {
+            let tools: Vec<_> =
+                Profile::all_tools().into_iter().filter(|tool| *tool != INSTALLER).collect();
             return Err(Failure::usage(format!(
                 "the first --tool must name what to score, as in `--tool helm=./bin/helm`; there are requirements for {}, and --installer takes any other",
                 tools.join(", ")
@@ -85,7 +86,7 @@ impl ConformArgs {
         let cases = |overrides: &Overrides| -> Result<Vec<_>> {
             Ok(suites
                 .iter()
-                .map(|it| it.cases(overrides))
+                .map(|suite| suite.cases(overrides))
                 .collect::<std::result::Result<Vec<_>, _>>()?
                 .concat())
         };
@@ -95,7 +96,9 @@ impl ConformArgs {
             &toolbox,
         );
         entries.retain(|entry| entry.case.script.tests.as_ref().is_some_and(is_wanted));
-        installer.iter().for_each(|it| it.fit(&mut entries));
+        if let Some(installer) = &installer {
+            installer.fit(&mut entries);
+        }
         // A build is judged by its verdicts, whatever the snapshots of other builds hold.
         for entry in &mut entries {
             entry.expected = Expected::Nothing;
@@ -116,37 +119,39 @@ impl ConformArgs {
         let mut binary = None;
         let work = async {
             harness.run_cases(&entries, self.worlds.schedule(), &reporters).await;
-            let (file, ask) = match &installer {
-                Some(it) => (it.program(), Some("installer version")),
+            let (file, command) = match &installer {
+                Some(installer) => (installer.program(), Some("installer version")),
                 None => {
                     let fetched = harness.toolbox().fetch(&tool, &version).await;
-                    (fetched.ok().map(|it| it.path().into()), version_command(&tool))
+                    (fetched.ok().map(|fetched| fetched.path().into()), version_command(&tool))
                 }
             };
             let mut given = vec![format!("{tool}@{version}")];
             given.extend(installer.iter().flat_map(Installer::tools));
-            // What keeps a tool from running is in the reasons of its cases.
-            binary = describe_binary(&harness, &given, &file.unwrap_or_default(), ask).await.ok();
+            // If the tool cannot run, its cases already say why.
+            binary =
+                describe_binary(&harness, &given, &file.unwrap_or_default(), command).await.ok();
         };
-        let ended = guarded(&harness, &reporters, work).await?;
+        let finished = guarded(&harness, &reporters, work).await?;
         let results = reporters.results_of(&entries, harness.toolbox());
 
         let mut update = Ok(());
-        if self.known.update_known_failures && ended.is_some() {
+        if self.known.update_known_failures && finished.is_some() {
             let with = |grade| {
-                let graded =
-                    Requirement::all().filter(|it| Mark::of(it, &results.cases).grade == grade);
-                Vec::from_iter(graded.map(|it| it.id.clone()))
+                let graded = Requirement::all()
+                    .filter(|requirement| Mark::of(requirement, &results.cases).grade == grade);
+                graded.map(|requirement| requirement.id.clone()).collect::<Vec<_>>()
             };
             update = self.known.update(&with(Grade::Fail), &with(Grade::Pass));
             known = self.known.ids(|_| None).unwrap_or(known);
         }
         let score = |requirement: &'static Requirement| {
             let mark = Mark::of(requirement, &results.cases);
-            let failed = results
-                .cases
-                .iter()
-                .find(|it| mark.grade == Grade::Fail && it.info.id == mark.cases[0]);
+            let failed = if mark.grade == Grade::Fail {
+                results.cases.iter().find(|case| case.info.id == mark.cases[0])
+            } else {
+                None
+            };
             Score {
                 requirement,
                 pinned: Mark::of(requirement, &pinned).grade,
@@ -157,17 +162,17 @@ impl ConformArgs {
                 mark,
             }
         };
-        // A file of the user's can ask for no more than an install and an uninstall.
+        // An installer file can only describe an install and an uninstall.
         let has_case =
-            |id: &String| entries.iter().any(|it| it.case.script.tests.as_ref() == Some(id));
-        let applies = |it: &&Requirement| {
-            it.tools().contains(&tool)
-                && is_wanted(&it.id)
-                && (installer.is_none() || has_case(&it.id))
+            |id: &String| entries.iter().any(|entry| entry.case.script.tests.as_ref() == Some(id));
+        let applies = |requirement: &&Requirement| {
+            requirement.tools().contains(&tool)
+                && is_wanted(&requirement.id)
+                && (installer.is_none() || has_case(&requirement.id))
         };
         let card = Scorecard {
             requirements: Requirement::all().filter(applies).map(score).collect(),
-            tool: installer.map_or(tool, |it| it.name),
+            tool: installer.map_or(tool, |installer| installer.name),
             date: humantime::format_rfc3339(SystemTime::now()).to_string()[.."YYYY-MM-DD".len()]
                 .into(),
             version,
@@ -177,7 +182,7 @@ impl ConformArgs {
         };
         self.output.emit(&card, &entries)?;
         update?;
-        Ok(ended.map_or(Exit::Broken, |()| exit(&card, self.strict)))
+        Ok(finished.map_or(Exit::Broken, |()| exit(&card, self.strict)))
     }
 
     /// This command, for one requirement.
@@ -188,19 +193,20 @@ impl ConformArgs {
             .into_iter()
             .filter_map(|(flag, path)| Some((flag, path.as_ref()?.display().to_string())));
         let flags = paths
-            .chain(self.tools.tools.iter().map(|it| ("--tool", it.clone())))
-            .chain(self.tools.kubernetes.iter().map(|it| ("--kubernetes", it.clone())))
+            .chain(self.tools.tools.iter().map(|tool| ("--tool", tool.clone())))
+            .chain(self.tools.kubernetes.iter().map(|version| ("--kubernetes", version.clone())))
             .chain([("--requirement", id.into())]);
-        let words =
+        let args =
             flags.map(|(flag, value)| format!(" {flag} {}", shakedown_model::shell::join([value])));
-        format!("shakedown conform{}", String::from_iter(words))
+        format!("shakedown conform{}", args.collect::<String>())
     }
 }
 
 fn exit(card: &Scorecard, strict: bool) -> Exit {
     let scores = || card.requirements.iter();
     let is_untested = |score: &Score| score.mark.grade == Grade::NotTested;
-    let is_missed = |it: &Score| is_untested(it) && !it.mark.cases.is_empty() && !it.known_failure;
+    let is_missed =
+        |score: &Score| is_untested(score) && !score.mark.cases.is_empty() && !score.known_failure;
     if scores().any(Score::is_breach) {
         Exit::Found
     } else if scores().all(is_untested)

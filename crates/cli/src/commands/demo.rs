@@ -10,7 +10,7 @@ use crate::output::{Reporters, print};
 use crate::selection::SuiteFlag;
 use crate::tool_flags::WorldFlags;
 
-/// Each of the three reports: first on a real tool, and then its consequence, which a model shows.
+/// For each of three bug reports: the case on a real tool, then its consequence on a model.
 const CASES: [&str; 5] = [
     "crd-race/two-phases-by-label/no-wait/kubectl@1.15.4+kubernetes@1.15.4/",
     "image-drift/truncated-cache/start/minikube@",
@@ -34,9 +34,9 @@ impl DemoArgs {
         let reporters = Reporters::default();
         let harness = self.worlds.harness(reporters.watching(suite.toolbox()?));
         let work = harness.run_cases(&entries, self.worlds.schedule(), &reporters);
-        let ended = guarded(&harness, &reporters, work).await?;
+        let finished = guarded(&harness, &reporters, work).await?;
         let results = reporters.results_of(&entries, harness.toolbox());
         print(&format!("{}\n{NEXT}", terminal::stories(&results.cases)))?;
-        Ok(ended.map_or(Exit::Broken, |()| Exit::of(&results.cases, None)))
+        Ok(finished.map_or(Exit::Broken, |()| Exit::of(&results.cases, None)))
     }
 }

@@ -36,8 +36,8 @@ impl DoctorArgs {
             print(&format!("{}\n", problem.unwrap_or(LABS_RUN)))?;
             return Ok(problem.map_or(Exit::AsExpected, |_| Exit::Broken));
         }
-        let (toolbox, entries) =
-            (harness.toolbox(), self.source.matching(&[], &Overrides::default())?);
+        let toolbox = harness.toolbox();
+        let entries = self.source.matching(&[], &Overrides::default())?;
         let cache = toolbox.cache_dir();
         let probe = cache.join(format!(".doctor-{}", std::process::id()));
         let writable = shakedown_process::write_atomically(&probe, "")
@@ -45,10 +45,12 @@ impl DoctorArgs {
         let essentials = [
             (
                 "Platform",
-                Machine::current().limits().map_or_else(
-                    || Ok(format!("Linux on x86-64, {} jobs at once", Schedule::default().jobs)),
-                    Err,
-                ),
+                match Machine::current().limits() {
+                    Some(limits) => Err(limits),
+                    None => {
+                        Ok(format!("Linux on x86-64, {} jobs at once", Schedule::default().jobs))
+                    }
+                },
             ),
             (
                 "Cache",
@@ -76,7 +78,8 @@ impl DoctorArgs {
             ))?;
         }
 
-        let (mut obstacles, mut programs) = (BTreeMap::<_, usize>::new(), BTreeSet::new());
+        let mut obstacles = BTreeMap::<_, usize>::new();
+        let mut programs = BTreeSet::new();
         for entry in &entries {
             match harness.obstacle_for(entry).await {
                 Some(obstacle) => *obstacles.entry(obstacle).or_default() += 1,

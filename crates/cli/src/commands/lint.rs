@@ -28,9 +28,11 @@ impl LintArgs {
             .chain(self.source.dir)
             .map(|path| SuiteFlag { dir: Some(path) })
             .collect();
-        let whose = if sources.is_empty() { "built-in scenario" } else { "scenario" };
+        let noun = if sources.is_empty() { "built-in scenario" } else { "scenario" };
         sources.resize_with(sources.len().max(1), SuiteFlag::default);
-        let (mut scenarios, mut cases, mut errors) = (0, 0, Vec::new());
+        let mut scenarios = 0;
+        let mut cases = 0;
+        let mut errors = Vec::new();
         for source in sources {
             let toolbox = source.toolbox()?;
             let loaded = source
@@ -38,14 +40,15 @@ impl LintArgs {
                 .and_then(|suite| Ok((suite.size(), suite.cases(&Overrides::default())?)));
             match loaded {
                 Ok((size, entries)) => {
-                    (scenarios, cases) = (scenarios + size, cases + entries.len());
-                    let lacking = entries.iter().filter_map(|entry| {
+                    scenarios += size;
+                    cases += entries.len();
+                    let unlocked = entries.iter().filter_map(|entry| {
                         Some((
                             &entry.case.scenario,
                             shakedown_runner::unlocked(&entry.case, &toolbox)?,
                         ))
                     });
-                    for (scenario, problem) in lacking.collect::<BTreeSet<_>>() {
+                    for (scenario, problem) in unlocked.collect::<BTreeSet<_>>() {
                         eprintln!("warning: {scenario}: {problem}");
                     }
                 }
@@ -58,7 +61,7 @@ impl LintArgs {
         }
         print(&format!(
             "No errors in {}, with {}.\n",
-            counted(scenarios, whose),
+            counted(scenarios, noun),
             counted(cases, "case")
         ))?;
         Ok(Exit::AsExpected)

@@ -46,12 +46,12 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// Exits if they are wrong.
+    /// Parses the process's arguments, and exits on a usage error.
     pub fn from_arguments() -> Self {
-        let words = Vec::from_iter(std::env::args_os());
-        Self::try_parse_from(&words).unwrap_or_else(|mut error| {
-            let is_stray_word = matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(word)) if !word.starts_with('-'));
-            if error.kind() == ErrorKind::UnknownArgument && is_stray_word && words.iter().any(|it| it == "check") {
+        let args: Vec<_> = std::env::args_os().collect();
+        Self::try_parse_from(&args).unwrap_or_else(|mut error| {
+            let is_stray_positional = matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(word)) if !word.starts_with('-'));
+            if error.kind() == ErrorKind::UnknownArgument && is_stray_positional && args.iter().any(|arg| arg == "check") {
                 let tip = "put `--` before your command, as in `shakedown check -- helm install app ./chart`";
                 error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
             }

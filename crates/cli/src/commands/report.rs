@@ -25,12 +25,19 @@ impl ReportArgs {
     pub fn execute(self) -> Result {
         let results = shakedown_report::merge(&self.files).or_usage()?;
 
-        let as_text = || match results.is_of_checks() {
-            true => terminal::check(&results),
-            false => terminal::summary(&results, ""),
+        let as_text = || {
+            if results.is_of_checks() {
+                terminal::check(&results)
+            } else {
+                terminal::summary(&results, "")
+            }
         };
-        let files = self.output.iter().map(|it| Some(it.as_path()));
-        for file in files.chain(self.output.is_empty().then_some(None)) {
+        let files = if self.output.is_empty() {
+            vec![None]
+        } else {
+            self.output.iter().map(|file| Some(file.as_path())).collect()
+        };
+        for file in files {
             let format = self.format.or(file.and_then(ReportFormat::by_ending)).unwrap_or_default();
             deliver(&format.render(&results, as_text)?, file)?;
         }

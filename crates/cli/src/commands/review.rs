@@ -40,9 +40,8 @@ pub struct ReviewArgs {
 impl ReviewArgs {
     pub fn execute(self) -> Result {
         let entries = Suite::read(&self.dir)?.cases(&Overrides::default())?;
-        let folder =
-            if self.dir.is_file() { self.dir.with_file_name(".") } else { self.dir.clone() };
-        let mut pending = pending::all(&folder)?;
+        let dir = if self.dir.is_file() { self.dir.with_file_name(".") } else { self.dir.clone() };
+        let mut pending = pending::all(&dir)?;
         pending.retain(|change| self.selects(&change.after.id));
         for change in &pending {
             print(&format!("{}\n", heading(change)))?;
@@ -66,9 +65,9 @@ impl ReviewArgs {
             ),
         })?;
 
-        // One file's cases can't tell who owns the rest of its folder.
+        // A single scenario file does not show which cases own the other snapshots in its directory.
         let mut orphans =
-            if self.dir.is_file() { Vec::new() } else { pending::orphans(&folder, &entries)? };
+            if self.dir.is_file() { Vec::new() } else { pending::orphans(&dir, &entries)? };
         orphans.retain(|orphan| self.selects(&orphan.id));
         for SnapshotFile { path: orphan, .. } in &orphans {
             if self.prune {
@@ -105,9 +104,9 @@ impl ReviewArgs {
         }
         loop {
             print("[a]ccept, [r]eject or [s]kip? ")?;
-            let mut answer = String::new();
-            std::io::stdin().read_line(&mut answer)?;
-            match answer.trim() {
+            let mut choice = String::new();
+            std::io::stdin().read_line(&mut choice)?;
+            match choice.trim() {
                 "a" | "accept" => return Ok(Some(true)),
                 "r" | "reject" => return Ok(Some(false)),
                 "" | "s" | "skip" => return Ok(None),

@@ -46,7 +46,7 @@ impl RunArgs {
         for note in notes {
             reporters.note(&note);
         }
-        let Some(of_baselines) = baselines::resolve(&mut entries, pinned, &self.worlds).await?
+        let Some(baseline_exit) = baselines::resolve(&mut entries, pinned, &self.worlds).await?
         else {
             return Ok(Exit::Broken);
         };
@@ -54,27 +54,26 @@ impl RunArgs {
         let mut schedule = self.worlds.schedule();
         schedule.repeat = self.repeat.into();
         schedule.fail_fast = self.fail_fast;
-        let ended =
+        let finished =
             guarded(&harness, &reporters, harness.run_cases(&entries, schedule, &reporters))
                 .await?;
 
         let results = reporters.results_of(&entries, harness.toolbox());
-        // A result file that can't be written must not cost the new outcomes too.
+        // Pending snapshots are written even if a result file cannot be.
         let emitted = self
             .output
             .emit(&results, || terminal::summary(&results, &self.selection.source.words()));
-        entries
-            .iter()
-            .zip(&results.cases)
-            .try_for_each(|(entry, result)| pending::propose(entry, result))?;
+        for (entry, result) in entries.iter().zip(&results.cases) {
+            pending::propose(entry, result)?;
+        }
         emitted?;
-        // The cases that --fail-fast has left out must not turn a failure into "no answer".
-        let is_cut_short =
+        // The cases that --fail-fast skipped must not turn a failure into an incomplete run.
+        let stopped_early =
             self.fail_fast && results.cases.iter().any(|case| Status::of(case).is_trouble());
-        let strict = (self.strict && !is_cut_short).then_some(harness.toolbox());
+        let strict = (self.strict && !stopped_early).then_some(harness.toolbox());
         Ok(match Exit::of(&results.cases, strict) {
-            _ if ended.is_none() => Exit::Broken,
-            Exit::AsExpected => of_baselines,
+            _ if finished.is_none() => Exit::Broken,
+            Exit::AsExpected => baseline_exit,
             exit => exit,
         })
     }

@@ -72,7 +72,8 @@ enum Action {
 
 impl ToolsArgs {
     pub async fn execute(self) -> Result {
-        let (source, reporters) = (SuiteFlag { dir: self.dir }, Reporters::default());
+        let source = SuiteFlag { dir: self.dir };
+        let reporters = Reporters::default();
         let toolbox = reporters.watching(source.toolbox()?);
         match self.action.unwrap_or(Action::List) {
             Action::List => list(&toolbox)?,
@@ -85,11 +86,12 @@ impl ToolsArgs {
                 }
             }
             Action::Lock { tools, release, platforms } => {
-                let wanted = Vec::from_iter(tools.iter().flat_map(|tool| programs_of(tool)));
+                let wanted: Vec<_> = tools.iter().flat_map(|tool| programs_of(tool)).collect();
                 let file = source.dir.as_deref().unwrap_or(Path::new(".")).join(LOCK_FILE);
-                let versions = match release || !platforms.is_empty() {
-                    true => toolbox.add_releases_to_lock(&file, &wanted, &platforms).await,
-                    false => toolbox.add_to_lock(&file, &wanted).await,
+                let versions = if release || !platforms.is_empty() {
+                    toolbox.add_releases_to_lock(&file, &wanted, &platforms).await
+                } else {
+                    toolbox.add_to_lock(&file, &wanted).await
                 };
                 for ((name, _), version) in wanted.iter().zip(versions.or_usage()?) {
                     print(&format!("{name}@{version}\n"))?;
@@ -157,16 +159,11 @@ fn named_or_needed(
     toolbox: &Toolbox,
 ) -> Result<Vec<(String, String)>> {
     if named.is_empty() {
-        let (harness, entries) = (
-            Harness::new(toolbox.clone(), Settings::default()),
-            source.matching(&[], &Overrides::default())?,
-        );
-        return Ok(Vec::from_iter(
-            entries
-                .iter()
-                .flat_map(|entry| harness.programs_for(&entry.case))
-                .collect::<BTreeSet<_>>(),
-        ));
+        let harness = Harness::new(toolbox.clone(), Settings::default());
+        let entries = source.matching(&[], &Overrides::default())?;
+        let programs: BTreeSet<_> =
+            entries.iter().flat_map(|entry| harness.programs_for(&entry.case)).collect();
+        return Ok(programs.into_iter().collect());
     }
     let resolve = |flag: &String| {
         let (name, version) =

@@ -33,7 +33,7 @@ struct Build {
     baseline: String,
     /// Whether `--baseline` chose the baseline.
     is_explicit: bool,
-    /// Whether scenarios ask for it by name. If not, it is a part of a cluster, as etcd is.
+    /// Whether scenarios ask for the tool by name. If not, it is a cluster component, such as etcd.
     is_named: bool,
 }
 
@@ -79,7 +79,7 @@ impl Builds {
         Ok(this)
     }
 
-    /// Of the versions that have snapshots, or else of those that cases use, the nearest to the build's.
+    /// The version nearest to the build's, among those with snapshots or else among those that cases use.
     fn default_baseline(&self, build: &Build, entries: &[SuiteCase]) -> Result<String> {
         let mut used = BTreeSet::new();
         let mut recorded = BTreeSet::new();
@@ -156,7 +156,7 @@ impl Builds {
         }
         let is_renamed = case.id != entry.case.id;
         let own = entry.with(case, Expected::Snapshot);
-        // A snapshot that was accepted for the user's own build is what they expect of it.
+        // A snapshot that the user accepted for their own build takes precedence over the default baseline.
         let has_own_snapshot = is_renamed && own.snapshot()?.is_some();
         if used.is_empty() || (has_own_snapshot && !used.iter().any(|build| build.is_explicit)) {
             return Ok(own);

@@ -1,4 +1,4 @@
-//! Which cases a command is about.
+//! Selects the cases for a command.
 
 mod baseline;
 mod replay;
@@ -46,7 +46,7 @@ impl SuiteFlag {
         open_toolbox(self.dir.as_deref())
     }
 
-    /// The cases whose ids hold one of `filters`. To find none is an error.
+    /// The cases whose ids contain one of `filters`. A filter that matches none is an error.
     pub fn matching(&self, filters: &[String], overrides: &Overrides) -> Result<Vec<SuiteCase>> {
         self.filter(self.suite()?.cases(overrides)?, filters, false)
     }
@@ -87,7 +87,7 @@ impl SuiteFlag {
     }
 }
 
-/// A case also goes by the id of its baseline, which is the one that its snapshot has.
+/// A case also matches by its baseline's id, which is the id in its snapshot.
 fn matches(entry: &SuiteCase, filter: &str, is_exact: bool) -> bool {
     let matches = |id: &str| if is_exact { id == filter } else { id.contains(filter) };
     matches(&entry.case.id)
@@ -136,7 +136,7 @@ pub struct Selected {
     pub toolbox: Toolbox,
     /// The tools of the baselines.
     pub pinned: Toolbox,
-    /// What the user should know of how the cases were chosen.
+    /// Notes for the user on how the cases were selected.
     pub notes: Vec<String>,
 }
 
@@ -147,26 +147,26 @@ impl Selection {
         self.tools.tools.retain(|flag| !names.contains(flag));
         let mut selected = self.load(Settings::default()).await?;
         for name in names {
-            let tests_it = |entry: &SuiteCase| entry.case.tools.contains_key(&name);
-            if !selected.entries.is_empty() && !selected.entries.iter().any(tests_it) {
+            let tests_tool = |entry: &SuiteCase| entry.case.tools.contains_key(&name);
+            if !selected.entries.is_empty() && !selected.entries.iter().any(tests_tool) {
                 let known = selected.entries.iter().flat_map(|entry| entry.case.tools.keys());
                 let otherwise = "leave --tool out, or widen the filter";
                 let hint = hint(&name, known.map(String::as_str), otherwise);
                 return Err(Failure::usage(format!("none of these cases tests `{name}`; {hint}")));
             }
-            selected.entries.retain(tests_it);
+            selected.entries.retain(tests_tool);
         }
         Ok(selected)
     }
 
-    /// It has no cases only if `--since` finds none that is affected.
+    /// The selection is empty only if `--since` finds no affected case.
     pub async fn load(&self, settings: Settings) -> Result<Selected> {
         let (toolbox, mut tools) = self.tools.apply(self.source.toolbox()?).await?;
         let suite = self.source.suite()?;
         let is_stock = settings.node_image.is_some();
         let harness = Harness::new(toolbox, settings);
         let builds = Builds::find(&harness, &suite, &mut tools, &self.baseline).await?;
-        // A scenario of ours names its clusters, and has snapshots for those alone.
+        // A built-in scenario names its clusters, and has snapshots only for those.
         let cluster = self.cluster.filter(|cluster| {
             self.source.dir.is_some() && provider(*cluster).capabilities().api_server
         });
@@ -189,7 +189,7 @@ impl Selection {
                 )));
             }
         }
-        // Only the user knows what a scenario of theirs depends on.
+        // Only the user knows what their own scenarios depend on.
         if self.source.dir.is_none() {
             builds.drop_unrelated(&mut entries)?;
         }

@@ -29,7 +29,7 @@ pub fn on(
             continue;
         }
         match moved(&entry.case, cluster, toolbox, keeps_version) {
-            // The scenario has that very case, with a snapshot of its own.
+            // The scenario already has this case, with its own snapshot.
             Ok(case) if !ids.insert(case.id.clone()) => {}
             Ok(case) => {
                 let baseline = recorded(&entry).case;

@@ -18,7 +18,7 @@ fn kubeadm_changes_the_coredns_path_and_changes_it_back() {
 }
 
 #[test]
-fn it_halves_its_way_to_versions_that_the_scenario_does_not_name() {
+fn bisects_versions_that_the_scenario_does_not_name() {
     let sandbox = Sandbox::new();
     let script = "matrix: [{crane: 0.21.6}]\nsteps: [sh: 'crane version; test ${{ word }}-${{ crane.version }} \\< storm-0.21.2']";
     sandbox.write("a.yaml", crate::sandbox::bare(script));

@@ -28,7 +28,7 @@ fn a_finding_names_the_one_crd_that_matters_and_can_be_saved_as_a_guard() {
 }
 
 #[test]
-fn a_live_guard_follows_the_folder() {
+fn a_live_scenario_follows_the_directory() {
     let sandbox = with_installer("kubectl apply -f v1/crd.yaml\nkubectl apply -f widget.yaml");
     sandbox
         .run("check --pods none --fault crd-delay --save guards --live -- ./install.sh")
@@ -61,14 +61,14 @@ fn faults_that_do_not_apply_are_untouched() {
     "$.metadata.labels.run has changed"
 )]
 #[case::piles_up("kubectl create configmap run-$$", "exposed", "configmaps: there is one more")]
-fn twice(#[case] script: &str, #[case] verdict: &str, #[case] words: &str) {
+fn twice(#[case] script: &str, #[case] verdict: &str, #[case] message: &str) {
     let sandbox = with_installer(script);
     sandbox
         .fixture("chart", "charts/plain")
         .write("settings.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\n");
     let ran = sandbox
         .run("check --pods none --fault crd-delay --twice --format json -- ./install.sh")
-        .says(words);
+        .says(message);
     assert_eq!(ran.each("verdict"), ["untouched", verdict]);
 }
 
@@ -110,7 +110,7 @@ fn the_command_sees_only_the_variables_that_are_passed_by_name() {
 }
 
 #[test]
-fn what_the_harness_lacks_is_said_once_with_its_flag() {
+fn a_missing_capability_is_reported_once_with_its_flag() {
     let script = "crane digest quay.io/app:1 || true\nkubectl create deployment web --image web\nkubectl rollout status deployment web --timeout 2s";
     let ran =
         with_installer(script).run("check --pods none -- ./install.sh").exits(3).says("not-run");
@@ -120,7 +120,7 @@ fn what_the_harness_lacks_is_said_once_with_its_flag() {
 }
 
 #[test]
-fn a_command_that_never_meets_the_cluster_is_warned_of_and_fails_a_strict_check() {
+fn a_command_that_sends_no_request_warns_and_fails_a_strict_check() {
     let sandbox = Sandbox::new();
     sandbox.run("check -- true").exits(0).says("WARNING: The test cluster saw no request at all");
     sandbox.run("check --strict -- true").exits(3);
@@ -152,17 +152,17 @@ fn images_and_charts_can_be_given_for_it_to_pull_and_push() {
     1,
     "always-fails"
 )]
-fn what_was_not_given_on_a_served_host_is_not_blamed_on_it(
+fn content_missing_from_a_served_host_is_not_blamed_on_the_command(
     #[case] script: &str,
     #[case] code: i32,
-    #[case] words: &str,
+    #[case] message: &str,
 ) {
     let flags = "--chart example.com/plain:1.0.0=chart --tool crane --pods none";
     with_installer(script)
         .fixture("chart", "charts/plain")
         .run(&format!("check {flags} --fault registry-throttle -- ./install.sh"))
         .exits(code)
-        .says(words);
+        .says(message);
 }
 
 #[rstest]
@@ -172,6 +172,6 @@ fn what_was_not_given_on_a_served_host_is_not_blamed_on_it(
 #[case("--play deployment/a=true --pods none", "need simulated Pods")]
 #[case("--nodes 2 --cluster kind", "need simulated Pods")]
 #[case("--nodes 0", "--nodes")]
-fn a_wrong_flag_for_the_simulation_is_named(#[case] flags: &str, #[case] words: &str) {
-    Sandbox::new().run(&format!("check {flags} -- true")).exits(2).says(words);
+fn a_wrong_flag_for_the_simulation_is_named(#[case] flags: &str, #[case] message: &str) {
+    Sandbox::new().run(&format!("check {flags} -- true")).exits(2).says(message);
 }

@@ -45,7 +45,9 @@ fn build(sandbox: &Sandbox, path: &str, tool: &str) {
 
 pub fn column(ran: &Ran, field: &str) -> BTreeMap<String, String> {
     let card: Value = serde_json::from_str(&ran.stdout).expect(&ran.stderr);
-    let pair = |it: &Value| (it["id"].as_str().unwrap().into(), it[field].as_str().unwrap().into());
+    let pair = |score: &Value| {
+        (score["id"].as_str().unwrap().into(), score[field].as_str().unwrap().into())
+    };
     card["requirements"].as_array().unwrap().iter().map(pair).collect()
 }
 
@@ -66,7 +68,8 @@ fn builds_that_are_given_by_path_are_told_apart(
     #[case] pinned: &str,
     #[case] status: i32,
 ) {
-    let (sandbox, name) = (Sandbox::new(), tool.split('@').next().unwrap());
+    let sandbox = Sandbox::new();
+    let name = tool.split('@').next().unwrap();
     build(&sandbox, "built", tool);
     let ran = sandbox.run(&format!("conform --tool {name}=./built --format json{}", only(&[id])));
     let ran = ran.exits(status);
@@ -75,7 +78,8 @@ fn builds_that_are_given_by_path_are_told_apart(
 
 #[rstest]
 fn a_broken_tool_fails_what_no_real_one_does(#[values(0, 1, 2)] index: usize) {
-    let (sandbox, (tool, ids)) = (Sandbox::new(), BROKEN[index]);
+    let sandbox = Sandbox::new();
+    let (tool, ids) = BROKEN[index];
     build(sandbox.copy("crates/cli/tests/broken"), &format!("real-{tool}"), tool);
     let ran = sandbox.run(&format!("conform --tool {tool}=./{tool} --format json{}", only(ids)));
     let results = column(&ran, "result");
@@ -85,17 +89,28 @@ fn a_broken_tool_fails_what_no_real_one_does(#[values(0, 1, 2)] index: usize) {
 
 #[test]
 fn every_requirement_can_fail_and_has_a_snapshot_of_the_newest_version() {
-    let (boards, toolbox) = (boards(), Toolbox::open().unwrap());
-    for it in Requirement::all() {
+    let boards = boards();
+    let toolbox = Toolbox::open().unwrap();
+    for requirement in Requirement::all() {
         let mut versions = boards.iter().flat_map(|board| &board.versions);
-        let fails = versions.any(|(_, cases)| Mark::of(it, cases).grade == Grade::Fail);
-        assert!(fails || BROKEN.iter().any(|(_, ids)| ids.contains(&&*it.id)), "{}", it.id);
+        let fails = versions.any(|(_, cases)| Mark::of(requirement, cases).grade == Grade::Fail);
+        assert!(
+            fails || BROKEN.iter().any(|(_, ids)| ids.contains(&&*requirement.id)),
+            "{}",
+            requirement.id
+        );
     }
     for board in &boards {
         let (version, cases) = board.versions.last().unwrap();
         assert_eq!(toolbox.versions(&board.tool).unwrap().last(), Some(version));
-        for it in &board.requirements {
-            assert_ne!(Mark::of(it, cases).grade, Grade::NotTested, "{}: {}", board.tool, it.id);
+        for requirement in &board.requirements {
+            assert_ne!(
+                Mark::of(requirement, cases).grade,
+                Grade::NotTested,
+                "{}: {}",
+                board.tool,
+                requirement.id
+            );
         }
     }
 }
@@ -114,7 +129,7 @@ fn with_small_suite() -> Sandbox {
 }
 
 #[test]
-fn a_known_failure_is_let_through_and_one_that_passes_is_reported() {
+fn a_known_failure_is_accepted_and_one_that_passes_is_reported() {
     let sandbox = with_small_suite();
     let line = "conform --dir suite --tool crane@0.21.6";
     sandbox
@@ -143,7 +158,8 @@ fn every_format_shows_the_failure_and_nothing_is_written_beside_the_scenarios() 
     assert!(
         sandbox.read("a.html").contains(r##"<a class="chip failed" href="#corrupt-blob">fail"##)
     );
-    sandbox.run("report a.json").exits(0).says("1 survives, 1 exposed");
+    let report = sandbox.run("report a.json --format json").exits(0);
+    assert_eq!(report.each("verdict"), ["exposed", "survives"]);
     assert!(!sandbox.path("suite/snapshots").exists());
 }
 
@@ -159,7 +175,8 @@ fn a_build_that_never_works_is_not_tested_and_never_passes() {
 fn a_tool_that_does_nothing_passes_nothing(
     #[values(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)] index: usize,
 ) {
-    let tools = Vec::from_iter(Profile::all_tools().into_iter().filter(|it| *it != INSTALLER));
+    let tools: Vec<_> =
+        Profile::all_tools().into_iter().filter(|tool| *tool != INSTALLER).collect();
     assert_eq!(tools.len(), 11);
     let sandbox = Sandbox::new();
     sandbox.write("idle", "#!/bin/sh\n");
@@ -167,7 +184,7 @@ fn a_tool_that_does_nothing_passes_nothing(
         &mut sandbox.with_docker(&format!("conform --tool {}=./idle --format json", tools[index])),
     );
     let results = column(&ran, "result");
-    assert!(!results.is_empty() && results.values().all(|it| it != "pass"), "{results:?}");
+    assert!(!results.is_empty() && results.values().all(|result| result != "pass"), "{results:?}");
 }
 
 #[test]
@@ -192,7 +209,7 @@ fn a_pass_needs_an_effect() {
 }
 
 #[test]
-fn a_failure_that_its_makers_mean_is_marked_so() {
+fn a_failure_that_upstream_intends_is_marked_by_design() {
     let ran = Sandbox::new()
         .run("conform --tool helm@4.2.0 --requirement login-with-path --requirement retry-quota")
         .exits(0);
@@ -206,8 +223,8 @@ fn a_failure_that_its_makers_mean_is_marked_so() {
 #[case("conform --tool crane --requirement crd-wait", "no case tests crane")]
 #[case("conform --tool helm --requirement crd-wiat", "did you mean `crd-wait`?")]
 #[case("conform --tool helm --known-failures nothing", "cannot read nothing")]
-fn bad_usage_names_the_cause(#[case] line: &str, #[case] words: &str) {
-    Sandbox::new().run(line).exits(2).says(words);
+fn bad_usage_names_the_cause(#[case] line: &str, #[case] message: &str) {
+    Sandbox::new().run(line).exits(2).says(message);
 }
 
 #[rstest]
@@ -215,11 +232,11 @@ fn bad_usage_names_the_cause(#[case] line: &str, #[case] words: &str) {
 #[case("tests: crd-wait", "a requirement for helm, kubectl")]
 fn lint_refuses_a_requirement_that_the_scenario_cannot_test(
     #[case] key: &str,
-    #[case] words: &str,
+    #[case] message: &str,
 ) {
     let sandbox = Sandbox::new();
     sandbox.write("a.yaml", bare(&format!("{key}\nsteps: ['true']")));
-    sandbox.run("lint a.yaml").exits(2).says(words);
+    sandbox.run("lint a.yaml").exits(2).says(message);
 }
 
 #[rstest]
@@ -229,7 +246,7 @@ fn lint_refuses_a_requirement_that_the_scenario_cannot_test(
 #[case("{says: bad digest}", "{ echo bad digest; exit 1; }", "survives")]
 #[case("{says: bad digest}", "{ echo not found; exit 1; }", "exposed")]
 #[case::a_crash("{}", "kill -9 $$", "exposed")]
-fn a_refusal_can_be_the_right_answer(
+fn a_refusal_can_be_the_correct_result(
     #[case] refusal: &str,
     #[case] act: &str,
     #[case] verdict: &str,
@@ -246,7 +263,7 @@ fn each_cell_of_the_scoreboard_leads_to_a_story_and_a_command_that_finds_its_cas
     let page = sandbox.run("scoreboard").exits(0).stdout;
     let found = |pattern: &str| {
         let regex = regex::Regex::new(pattern).unwrap();
-        Vec::from_iter(regex.captures_iter(&page).map(|it| it[1].to_owned()))
+        regex.captures_iter(&page).map(|captures| captures[1].to_owned()).collect::<Vec<_>>()
     };
     let cells = found(r##"class="chip [a-z-]+" href="#([^"]+)""##);
     assert!(cells.contains(&"helm-4.2.0-crd-wait".into()));

@@ -1,4 +1,4 @@
-//! Labs are sealed, and leave nothing in the user's engine.
+//! Labs are isolated, and leave nothing in the user's engine.
 
 use std::net::TcpListener;
 use std::process::Command;
@@ -14,7 +14,7 @@ fn docker(line: &str) -> String {
 }
 
 /// The ids of the containers, and the names of the volumes, of this sandbox's runs.
-fn ours(sandbox: &Sandbox) -> Vec<String> {
+fn docker_objects(sandbox: &Sandbox) -> Vec<String> {
     let all = docker("ps --all --format '{{.ID}} {{.Labels}}'")
         + &docker("volume ls --format '{{.Name}} {{.Labels}}'");
     let lines = all.lines().filter(|line| line.contains(sandbox.temp().to_str().unwrap()));
@@ -27,26 +27,27 @@ fn in_a_lab(sandbox: &Sandbox, script: &str) {
 }
 
 /// The lab's container, once its step has begun.
-fn until_stepping(sandbox: &Sandbox) -> String {
-    let is_stepping = |id: &String| {
+fn wait_for_step(sandbox: &Sandbox) -> String {
+    let is_running_step = |id: &String| {
         Ran::of(Command::new("docker").args(["top", id])).stdout.contains("sleep 600")
     };
-    until("the step has begun", || ours(sandbox).iter().any(is_stepping));
-    ours(sandbox).into_iter().find(is_stepping).unwrap()
+    until("the step has begun", || docker_objects(sandbox).iter().any(is_running_step));
+    docker_objects(sandbox).into_iter().find(is_running_step).unwrap()
 }
 
 #[test]
 #[ignore = "needs Docker"]
 fn a_listener_outside_a_lab_cannot_be_reached_and_its_images_stay_inside() {
-    let (sandbox, listener) = (Sandbox::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let sandbox = Sandbox::new();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
-    let knock = format!(
+    let probe = format!(
         "for host in 127.0.0.1 example.com; do socat -u /dev/null TCP:$host:{port} 2>/dev/null || echo $host is shut; done"
     );
     in_a_lab(
         &sandbox,
         &format!(
-            "docker pull -q stock:1; {knock}; echo ways out: $(ip route show default | wc -l) $(ls /sys/class/net | grep -c eth)"
+            "docker pull -q stock:1; {probe}; echo ways out: $(ip route show default | wc -l) $(ls /sys/class/net | grep -c eth)"
         ),
     );
     let ran = Ran::of(&mut sandbox.with_docker("run --dir . --format json")).exits(1);
@@ -56,7 +57,7 @@ fn a_listener_outside_a_lab_cannot_be_reached_and_its_images_stay_inside() {
         .says("ways out: 0 0");
     listener.set_nonblocking(true).unwrap();
     assert!(listener.accept().is_err());
-    assert_eq!((docker("images --quiet stock").as_str(), ours(&sandbox)), ("", vec![]));
+    assert_eq!((docker("images --quiet stock").as_str(), docker_objects(&sandbox)), ("", vec![]));
     sandbox.assert_tidy();
 }
 
@@ -66,12 +67,12 @@ fn a_lab_ends_with_its_run(#[values(Signal::SIGINT, Signal::SIGKILL)] which: Sig
     let sandbox = Sandbox::new();
     in_a_lab(&sandbox, "sleep 600");
     let mut run = start(&mut sandbox.with_docker("run --dir ."));
-    let lab = until_stepping(&sandbox);
+    let lab = wait_for_step(&sandbox);
     Ran::of(&mut sandbox.with_docker("clean")).exits(0);
-    assert!(ours(&sandbox).contains(&lab));
+    assert!(docker_objects(&sandbox).contains(&lab));
     signal(run.id(), which);
     run.wait().unwrap();
-    until("the engine is clean", || ours(&sandbox).is_empty());
+    until("the engine is clean", || docker_objects(&sandbox).is_empty());
     sandbox.assert_tidy();
 }
 
@@ -99,14 +100,12 @@ fn a_node_image_that_is_missing_says_how_to_get_it() {
 #[test]
 #[ignore = "needs Docker"]
 fn a_command_that_needs_docker_is_sent_to_a_lab_and_has_an_engine_there() {
-    let (sandbox, rest) = (
-        Sandbox::new(),
-        "--fault crd-delay --twice -- sh -ec 'docker volume create shakedown-in-a-lab'",
-    );
+    let sandbox = Sandbox::new();
+    let rest = "--fault crd-delay --twice -- sh -ec 'docker volume create shakedown-in-a-lab'";
     sandbox.run(&format!("check --pods none {rest}")).exits(3).says("--cluster lab");
-    Ran::of(&mut sandbox.with_docker(&format!("check --cluster lab {rest}")))
+    Ran::of(&mut sandbox.with_docker(&format!("check --cluster lab --format json {rest}")))
         .exits(0)
-        .says("survives");
+        .has_verdict("survives");
     assert_eq!(docker("volume ls --quiet --filter name=shakedown-in-a-lab"), "");
 }
 

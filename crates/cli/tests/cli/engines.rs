@@ -1,4 +1,4 @@
-//! Engines that answer and are of no use, played by a relay in front of the real one.
+//! Docker engines that respond but are unusable, imitated by a relay in front of the real engine.
 
 use std::io::{Read, Write};
 use std::net::Shutdown;
@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_URL_SAFE, Engine};
 
 use crate::sandbox::{Ran, Sandbox};
 
-/// `change` sees each piece of a request, and may rewrite it or, with `None`, hang up.
+/// `change` sees each chunk of a request, and may rewrite it, or return `None` to close the connection.
 fn through_a_relay(
     sandbox: &Sandbox,
     line: &str,
@@ -26,16 +26,17 @@ fn through_a_relay(
     let listener = UnixListener::bind(sandbox.temp().join("none.sock")).unwrap();
     std::thread::spawn(move || {
         for mut client in listener.incoming().flatten().take(200) {
-            let (mut engine, change) = (UnixStream::connect(&real).unwrap(), change.clone());
-            let (mut answers, mut back) =
-                (engine.try_clone().unwrap(), client.try_clone().unwrap());
+            let mut engine = UnixStream::connect(&real).unwrap();
+            let change = change.clone();
+            let mut responses = engine.try_clone().unwrap();
+            let mut back = client.try_clone().unwrap();
             std::thread::spawn(move || {
-                (std::io::copy(&mut answers, &mut back), back.shutdown(Shutdown::Both))
+                (std::io::copy(&mut responses, &mut back), back.shutdown(Shutdown::Both))
             });
             std::thread::spawn(move || {
-                let mut piece = vec![0; 1 << 16];
-                while let Ok(length @ 1..) = client.read(&mut piece)
-                    && let Some(text) = change(String::from_utf8_lossy(&piece[..length]).into())
+                let mut chunk = vec![0; 1 << 16];
+                while let Ok(length @ 1..) = client.read(&mut chunk)
+                    && let Some(text) = change(String::from_utf8_lossy(&chunk[..length]).into())
                     && engine.write_all(text.as_bytes()).is_ok()
                 {}
                 engine.shutdown(Shutdown::Both)
@@ -47,7 +48,7 @@ fn through_a_relay(
 
 #[test]
 #[ignore = "needs Docker"]
-fn an_engine_with_a_tmp_of_its_own_is_named_and_what_needs_none_still_runs() {
+fn an_engine_with_a_private_tmp_is_reported_and_other_cases_still_run() {
     let sandbox = Sandbox::new();
     Ran::of(&mut sandbox.with_docker("doctor --docker")).exits(0);
     let elsewhere = |text: String| Some(text.replace(r#""Source":"/tmp/"#, r#""Source":"/pmt/"#));
@@ -60,14 +61,17 @@ fn an_engine_with_a_tmp_of_its_own_is_named_and_what_needs_none_still_runs() {
 #[test]
 #[ignore = "needs Docker"]
 fn a_pull_carries_the_users_login() {
-    let (sandbox, pull) = (Sandbox::new(), Arc::new(Mutex::new(String::new())));
+    let sandbox = Sandbox::new();
+    let pull = Arc::new(Mutex::new(String::new()));
     let login = serde_json::json!({"auths": {"registry.example.com": {"auth": BASE64_URL_SAFE.encode("me:mine")}}});
     sandbox.write("config.json", login.to_string());
     let seen = pull.clone();
     let mut doctor = through_a_relay(&sandbox, "doctor --docker", move |text| {
-        text.contains("/images/create")
-            .then(|| seen.lock().unwrap().clone_from(&text))
-            .map_or(Some(text), |()| None)
+        if !text.contains("/images/create") {
+            return Some(text);
+        }
+        *seen.lock().unwrap() = text;
+        None
     });
     doctor
         .env("DOCKER_CONFIG", sandbox.path(""))

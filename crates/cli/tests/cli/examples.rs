@@ -7,8 +7,9 @@ use crate::sandbox::{BINARY, ROOT, Ran, Sandbox};
 
 /// Times differ from run to run.
 fn without_times(line: &str) -> String {
-    let is_kept = |word: &&str| word.strip_suffix('s').is_none_or(|it| it.parse::<f64>().is_err());
-    Vec::from_iter(line.split_whitespace().filter(is_kept)).join(" ")
+    let is_kept =
+        |word: &&str| word.strip_suffix('s').is_none_or(|number| number.parse::<f64>().is_err());
+    line.split_whitespace().filter(is_kept).collect::<Vec<_>>().join(" ")
 }
 
 /// Takes the fenced blocks of a page in order, and returns how many commands it ran.
@@ -24,20 +25,22 @@ fn follow(page: &str, sandbox: &Sandbox) -> usize {
         }
         for example in format!("\n{body}").split("\n$ ").skip(1).filter(|_| language == "console") {
             let (line, shown) = example.split_once('\n').unwrap_or((example, ""));
-            let (folder, path) =
-                (Path::new(BINARY).parent().unwrap(), std::env::var("PATH").unwrap());
-            let like = sandbox.command("");
+            let bin_dir = Path::new(BINARY).parent().unwrap();
+            let path = std::env::var("PATH").unwrap();
+            let template = sandbox.command("");
             let mut shell = Command::new("sh");
             shell.args(["-c", line]).current_dir(sandbox.path(""));
-            shell.envs(like.get_envs().map(|(name, value)| (name, value.unwrap())));
-            let ran = Ran::of(shell.env("PATH", format!("{}:{path}", folder.display())));
+            shell.envs(template.get_envs().map(|(name, value)| (name, value.unwrap())));
+            let ran = Ran::of(shell.env("PATH", format!("{}:{path}", bin_dir.display())));
             let all = format!("{}{}", ran.stdout, ran.stderr);
             assert!(ran.status < 2, "`{line}` exits {}:\n{all}", ran.status);
             let printed: Vec<_> = all.lines().map(without_times).collect();
             for line in shown.lines().filter(|line| !["...", ""].contains(&line.trim())) {
                 let wanted = without_times(line);
-                let fits = |it: &String| {
-                    wanted.strip_suffix("...").map_or(*it == wanted, |start| it.starts_with(start))
+                let fits = |printed: &String| {
+                    wanted
+                        .strip_suffix("...")
+                        .map_or(*printed == wanted, |start| printed.starts_with(start))
                 };
                 assert!(printed.iter().any(fits), "`{line}` is not in:\n{all}");
             }

@@ -1,4 +1,4 @@
-//! `shakedown explain`, and the hints for words that a user has got wrong.
+//! `shakedown explain`, and the hints for misspelt terms.
 
 use rstest::rstest;
 
@@ -35,8 +35,8 @@ use crate::sandbox::{ROOT, Sandbox, bare};
 #[case("check helm install app ./chart", 2, "put `--` before your command")]
 #[case("scoreboard -o a.json", 2, "ends in .html")]
 #[case("list --tool hlem", 2, "did you mean `helm`?")]
-fn it_says(#[case] line: &str, #[case] status: i32, #[case] words: &str) {
-    Sandbox::new().run(line).exits(status).says(words);
+fn prints_the_expected_message(#[case] line: &str, #[case] status: i32, #[case] message: &str) {
+    Sandbox::new().run(line).exits(status).says(message);
 }
 
 #[rstest]
@@ -87,11 +87,12 @@ fn a_broken_template_is_not_blamed_on_the_repository_cache() {
 fn every_cause_in_the_source_is_explained() {
     let words = std::fs::read_to_string(format!("{ROOT}/crates/report/src/words.rs")).unwrap();
     let codes = regex::Regex::new(r#"Cause::.* => "([a-z-]+)","#).unwrap();
-    let causes = Vec::from_iter(codes.captures_iter(&words).map(|it| it[1].to_owned()));
+    let causes: Vec<_> =
+        codes.captures_iter(&words).map(|captures| captures[1].to_owned()).collect();
     assert!(causes.len() > 10);
     let sandbox = Sandbox::new();
     // A finding has the name of its own breach.
-    for cause in causes.iter().filter(|it| *it != "breach") {
+    for cause in causes.iter().filter(|cause| *cause != "breach") {
         sandbox.run(&format!("explain {cause}")).exits(0).says(&format!("{cause} (cause)"));
     }
 }
@@ -99,8 +100,8 @@ fn every_cause_in_the_source_is_explained() {
 #[test]
 fn a_list_has_only_the_cases_of_its_tool() {
     let ids = Sandbox::new().run("list --tool helm --format json").exits(0).each("id");
-    assert!(ids.iter().all(|it| it.contains("/helm@") || it.contains("+helm@")), "{ids:?}");
-    assert!(ids.iter().any(|it| it.contains("helm@3.9.0")));
+    assert!(ids.iter().all(|id| id.contains("/helm@") || id.contains("+helm@")), "{ids:?}");
+    assert!(ids.iter().any(|id| id.contains("helm@3.9.0")));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The gateway answers as the distribution specification, and Harbor's source, say.
+//! The gateway responds as the distribution specification and Harbor's source require.
 
 use rstest::rstest;
 
@@ -43,7 +43,7 @@ pub fn run(sandbox: &Sandbox, scenario: &str, script: &str) -> String {
 #[case::harbor_stale_token("get harbor.example.com/v2/hub/library/app/tags/list -H 'authorization: Bearer old'", &[r#"Basic realm="harbor""#])]
 #[case::harbor_adds_library("login; crane manifest harbor.example.com/hub/app:1", &["layers"])]
 #[case::harbor_takes_no_push("login; crane copy example.com/app:a harbor.example.com/hub/mine:1", &["DENIED: denied: can not push artifact to a proxy project: hub"])]
-fn it_answers(#[case] script: &str, #[case] expected: &[&str]) {
+fn responds_as_specified(#[case] script: &str, #[case] expected: &[&str]) {
     let output = run(&Sandbox::new(), SCENARIO, script);
     assert!(expected.iter().all(|part| output.contains(part)), "{output}");
 }

@@ -1,4 +1,4 @@
-//! `check` leaves the user's files as they were, tells no secret, and loses no result.
+//! `check` leaves the user's files unchanged, leaks no secret, and loses no result.
 
 use std::process::Command;
 
@@ -15,26 +15,27 @@ const PRELUDE: &str = r#"set -e
 /// Runs a user's shell session among the installers' files.
 pub fn session(script: &str) -> (Sandbox, Ran) {
     let sandbox = Sandbox::new();
-    let ours = sandbox.copy("crates/cli/tests/installers/files").command("");
+    let template = sandbox.copy("crates/cli/tests/installers/files").command("");
     let mut shell = Command::new("bash");
     shell
         .args(["-c", &format!("{PRELUDE}{script}")])
         .current_dir(sandbox.path(""))
         .env("SD", BINARY);
-    let ran = Ran::of(shell.envs(ours.get_envs().filter_map(|(name, value)| Some((name, value?)))));
+    let ran =
+        Ran::of(shell.envs(template.get_envs().filter_map(|(name, value)| Some((name, value?)))));
     (sandbox, ran)
 }
 
 #[rstest]
-#[case::a_commit_from_a_subfolder(r#"repo; cd plain; quick -- sh -ec 'echo x >>Chart.yaml; git commit -qam two'; [ "$(git rev-list --count main)" = 1 ]"#)]
+#[case::a_commit_from_a_subdirectory(r#"repo; cd plain; quick -- sh -ec 'echo x >>Chart.yaml; git commit -qam two'; [ "$(git rev-list --count main)" = 1 ]"#)]
 #[case::a_checkout_in_a_worktree(r#"repo; git worktree add -qb feature wt; cd wt; quick -- git checkout -q --detach; [ "$(git branch --show-current)" = feature ]"#)]
-#[case::a_build_folder(
+#[case::a_build_directory(
     "mkdir target; touch target/{CACHEDIR.TAG,app}; quick -- sh -c 'rm target/*'; [ -e target/app ]"
 )]
 #[case::a_path_through_a_link(
     r#"ln -s plain link; cd link; quick -- rm "$PWD/Chart.yaml"; [ -e Chart.yaml ]"#
 )]
-#[case::a_linked_folder(
+#[case::a_linked_directory(
     "ln -s ../hooked plain/more; cd plain; quick -- rm more/Chart.yaml; [ -e more/Chart.yaml ]"
 )]
 #[case::what_is_shared(
@@ -47,7 +48,7 @@ pub fn session(script: &str) -> (Sandbox, Ran) {
 #[case::output_through_a_link(
     "touch real; ln -s real link; quick -o link -- true; [ -L link ] && [ -s real ]"
 )]
-fn it_holds_for(#[case] script: &str) {
+fn files_and_results_are_preserved(#[case] script: &str) {
     session(script).1.exits(0);
 }
 

@@ -1,4 +1,4 @@
-//! Makes this kernel refuse what other machines' kernels refuse, to the binary alone.
+//! Imitates more restrictive kernels with a seccomp filter that applies only to the binary under test.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ pub enum Kernel {
 }
 
 impl Kernel {
-    /// What a result calls the seal that it leaves.
+    /// The name of the sandbox that results report under this kernel.
     pub fn seal(self) -> &'static str {
         match self {
             Self::Whole => "namespaces",
@@ -24,7 +24,7 @@ impl Kernel {
         }
     }
 
-    /// Does `work` on a thread whose children meet this kernel.
+    /// Runs `work` on a thread whose child processes inherit the filter.
     pub fn within<T: Send>(self, work: impl FnOnce() -> T + Send) -> T {
         let refused = match self {
             Self::Whole => return work(),
@@ -32,10 +32,10 @@ impl Kernel {
             Self::Container => vec![libc::SYS_unshare, libc::SYS_pidfd_getfd],
             Self::NoSeal => vec![libc::SYS_unshare, libc::SYS_landlock_create_ruleset],
         };
-        let rules = BTreeMap::from_iter(refused.into_iter().map(|call| (call, Vec::new())));
+        let rules: BTreeMap<_, _> = refused.into_iter().map(|call| (call, Vec::new())).collect();
         let refusal = SeccompAction::Errno(libc::EPERM.cast_unsigned());
-        let processor = std::env::consts::ARCH.try_into().unwrap();
-        let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, processor).unwrap();
+        let arch = std::env::consts::ARCH.try_into().unwrap();
+        let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, arch).unwrap();
         let program = BpfProgram::try_from(filter).unwrap();
         let filtered = || {
             seccompiler::apply_filter(&program).unwrap();

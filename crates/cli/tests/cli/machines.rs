@@ -1,4 +1,4 @@
-//! Machines that are not like ours, as far as that shows without Docker.
+//! Differently configured machines, as far as they can be tested without Docker.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -62,9 +62,10 @@ fn a_version_that_the_nodes_etcd_cannot_serve_is_refused_at_once() {
 }
 
 #[test]
-fn a_tool_that_only_its_makers_have_takes_one_command() {
+fn a_tool_that_only_upstream_publishes_takes_one_command() {
     const PROGRAM: &str = "#!/bin/sh\necho fetched\n";
-    let (sandbox, listener) = (Sandbox::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let sandbox = Sandbox::new();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let base = format!("http://{}/v{{version}}", listener.local_addr().unwrap());
     sandbox.write("program", PROGRAM).write(
         "shakedown.lock",
@@ -74,7 +75,7 @@ fn a_tool_that_only_its_makers_have_takes_one_command() {
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten().take(2) {
             let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
             let body = if head[0].contains("/v1.2.3%2Brke2r1/rke2.sha256") {
                 &hash[..64]
             } else {

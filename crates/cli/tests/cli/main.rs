@@ -1,4 +1,4 @@
-//! The real binary, in throw-away folders.
+//! The real binary, in throw-away directories.
 
 mod bisect;
 mod charts;

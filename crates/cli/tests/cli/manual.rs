@@ -36,7 +36,8 @@ fn ensure_file(page: &str, wanted: &str) {
 fn ensure_parts(page: &str, parts: &[(&str, String)]) {
     let mut text = read(page);
     for (name, wanted) in parts {
-        let (open, close) = (format!("<!-- {name} -->\n"), format!("<!-- /{name} -->"));
+        let open = format!("<!-- {name} -->\n");
+        let close = format!("<!-- /{name} -->");
         let start = text.find(&open).unwrap_or_else(|| panic!("{page} lacks {open}")) + open.len();
         text.replace_range(start..text.find(&close).unwrap(), wanted);
     }
@@ -83,17 +84,20 @@ fn forms(cases: &[CaseResult]) -> String {
             continue;
         };
         let cell = |run: &shakedown_model::outcome::RunRecord| {
-            let asked =
+            let requested =
                 run.steps.iter().flat_map(|step| &step.requests).find_map(|line| {
-                    line.split(' ').nth(1).filter(|it| it.contains("example.com"))
+                    line.split(' ').nth(1).filter(|url| url.contains("example.com"))
                 });
-            let asked = asked.map(|it| {
-                it.split("/manifests/").next().unwrap_or(it).replace("registry.example.com", "HOST")
+            let requested = requested.map(|url| {
+                url.split("/manifests/")
+                    .next()
+                    .unwrap_or(url)
+                    .replace("registry.example.com", "HOST")
             });
-            match (run.passed, asked) {
+            match (run.passed, requested) {
                 (true, _) if run.steps.iter().any(|step| step.ended.is_some()) => "refused".into(),
-                (true, asked) => format!("works: `{}`", asked.unwrap_or_default()),
-                (false, Some(asked)) => format!("**misses**: `{asked}`"),
+                (true, requested) => format!("works: `{}`", requested.unwrap_or_default()),
+                (false, Some(requested)) => format!("**misses**: `{requested}`"),
                 (false, None) if run.checks.is_empty() => "**refused**".into(),
                 (false, None) => "**never asks**".into(),
             }
@@ -140,24 +144,28 @@ fn the_page_of_a_family_shows_its_snapshots(
         ("scenarios", scenarios(&cases)),
         ("matrix", shakedown_report::markdown::tables(&cases)),
     ];
-    parts.extend((family == "registry-override").then(|| ("forms", forms(&cases))));
+    if family == "registry-override" {
+        parts.push(("forms", forms(&cases)));
+    }
     ensure_parts(&format!("docs/families/{family}.md"), &parts);
 }
 
 #[test]
 fn the_readme_counts_reports_requirements_and_defects() {
     let cases = recorded("");
-    let ran =
-        || cases.iter().filter(|it| it.outcome.is_some() && it.info.evidence == Evidence::Real);
+    let ran = || {
+        cases.iter().filter(|case| case.outcome.is_some() && case.info.evidence == Evidence::Real)
+    };
     let reports: BTreeSet<_> = ran().flat_map(|case| &case.info.story.source).collect();
     let tested: BTreeSet<_> = ran().flat_map(|case| &case.info.story.requirement).collect();
-    let is_defect = |board: &Board, it: &Requirement| {
-        it.level == Level::Must
-            && Mark::of(it, &board.versions.last().unwrap().1).grade == Grade::Fail
+    let is_defect = |board: &Board, requirement: &Requirement| {
+        requirement.level == Level::Must
+            && Mark::of(requirement, &board.versions.last().unwrap().1).grade == Grade::Fail
     };
     let boards = boards();
-    let defects =
-        boards.iter().flat_map(|board| board.requirements.iter().filter(|it| is_defect(board, it)));
+    let defects = boards.iter().flat_map(|board| {
+        board.requirements.iter().filter(|requirement| is_defect(board, requirement))
+    });
     let words = format!(
         "The suite replays {} public bug reports on the real tools, and tests {} requirements. It shows {} defects, where\n\
          a defect is a MUST that the newest pinned version of a tool fails.\n",
@@ -177,39 +185,45 @@ fn the_example_of_a_real_pod_is_its_scenario() {
 #[test]
 fn the_tables_of_requirements_are_the_data() {
     let boards = boards();
-    let row = |it: &Requirement| {
+    let row = |requirement: &Requirement| {
         let newest = boards.iter().filter_map(|board| {
             let (version, cases) = board.versions.last()?;
-            let grade = Mark::of(it, cases).grade;
+            let grade = Mark::of(requirement, cases).grade;
             let bold = if grade == Grade::Fail { "**" } else { "" };
-            let defence = it.defence(&board.tool, version).filter(|_| grade == Grade::Fail);
-            let remark = defence.map(|it| format!(" ({it})")).unwrap_or_default();
+            let defence =
+                if grade == Grade::Fail { requirement.defence(&board.tool, version) } else { None };
+            let remark = defence.map(|defence| format!(" ({defence})")).unwrap_or_default();
             let tool = board.tool.trim_start_matches("terraform-");
-            (grade != Grade::NotTested)
-                .then(|| format!("{tool} {version}: {bold}{grade}{bold}{remark}"))
+            if grade == Grade::NotTested {
+                return None;
+            }
+            Some(format!("{tool} {version}: {bold}{grade}{bold}{remark}"))
         });
-        let newest = Vec::from_iter(newest).join("<br>");
-        format!("| [{}]({}) | {} | {} | {newest} |\n", it.id, it.ground, it.level, it.says)
+        let newest = newest.collect::<Vec<_>>().join("<br>");
+        format!(
+            "| [{}]({}) | {} | {} | {newest} |\n",
+            requirement.id, requirement.ground, requirement.level, requirement.says
+        )
     };
     let table = |profile: &Profile| {
         format!(
             "### {}\n\n| Id | Level | Requirement | Newest pinned version |\n|---|---|---|---|\n{}",
             profile.name,
-            String::from_iter(profile.requirements.iter().map(row))
+            profile.requirements.iter().map(row).collect::<String>()
         )
     };
-    let tables = Vec::from_iter(Profile::all().into_iter().map(table)).join("\n");
+    let tables = Profile::all().into_iter().map(table).collect::<Vec<_>>().join("\n");
     ensure_parts("docs/conformance.md", &[("requirements", tables)]);
 }
 
 #[test]
 fn the_tables_of_faults_are_the_catalogue() {
-    let pages = Fault::pages().into_iter().map(|it| {
-        format!("| `{}` | {} | {} | {} |\n", it.name, it.how, it.fires_when, it.applies_if)
+    let pages = Fault::pages().into_iter().map(|page| {
+        format!("| `{}` | {} | {} | {} |\n", page.name, page.how, page.fires_when, page.applies_if)
     });
     let table = format!(
         "| Fault | How it is done | It fires when | `check` tries it if the command |\n|---|---|---|---|\n{}",
-        String::from_iter(pages)
+        pages.collect::<String>()
     );
     ensure_parts("docs/faults.md", &[("faults", table)]);
 }
@@ -218,11 +232,12 @@ fn the_tables_of_faults_are_the_catalogue() {
 fn the_tables_of_verdicts_and_causes_are_the_glossary() {
     let table = |heading: &str, rows: Vec<(&str, String)>| {
         let rows = rows.iter().map(|(name, meaning)| format!("| `{name}` | {meaning} |\n"));
-        format!("| {heading} | Meaning |\n|---|---|\n{}", String::from_iter(rows))
+        format!("| {heading} | Meaning |\n|---|---|\n{}", rows.collect::<String>())
     };
-    let verdicts = GLOSSARY["verdict"].iter().map(|(name, it)| (name.as_str(), it.clone()));
+    let verdicts =
+        GLOSSARY["verdict"].iter().map(|(name, meaning)| (name.as_str(), meaning.clone()));
     ensure_parts("docs/verdicts.md", &[("verdicts", table("Verdict", verdicts.collect()))]);
-    let causes = Diagnosis::all().into_iter().map(|it| (it.name, it.cause));
+    let causes = Diagnosis::all().into_iter().map(|diagnosis| (diagnosis.name, diagnosis.cause));
     ensure_parts("docs/conditions.md", &[("causes", table("Cause", causes.collect()))]);
 }
 

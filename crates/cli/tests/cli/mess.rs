@@ -1,4 +1,4 @@
-//! However a run ends, it leaves nothing behind and tells no lie.
+//! However a run ends, it leaves nothing behind and reports no false verdict.
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
@@ -67,8 +67,8 @@ fn the_case_server_ends_a_case_with_its_test_and_itself_with_its_input() {
     let mut server = start(sandbox.command("serve-cases").stdin(Stdio::piped()));
     let socket = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     let mut test = UnixStream::connect(socket).unwrap();
-    let question = serde_json::json!({"dir": sandbox.path(""), "id": "local/a/control-plane"});
-    writeln!(test, "{question}").unwrap();
+    let request = serde_json::json!({"dir": sandbox.path(""), "id": "local/a/control-plane"});
+    writeln!(test, "{request}").unwrap();
     until_running(&sandbox, "sleep");
     drop(test);
     until("the case has ended", || sandbox.processes().is_empty());
@@ -122,14 +122,14 @@ fn a_kept_cluster_can_be_entered_and_removed_as_printed() {
     let sandbox = Sandbox::new();
     sandbox.write("a.yaml", "version: 1\ntitle: Fails\nmatrix: [{kubectl: 1.34.3}]\nsteps: [kubectl create configmap evidence, 'false']\n");
     let advice = sandbox.run("run --dir . --keep-failed").exits(1).stderr;
-    let way_in: Vec<_> = advice.lines().filter(|line| line.starts_with("  ")).collect();
+    let instructions: Vec<_> = advice.lines().filter(|line| line.starts_with("  ")).collect();
     let shell = |script: &str| Ran::of(Command::new("sh").args(["-ec", script]));
-    let looked = shell(&format!(
+    let inspected = shell(&format!(
         "{}\nkubectl get configmap evidence",
-        way_in.join("\n").replace("cd ", "export HOME=")
+        instructions.join("\n").replace("cd ", "export HOME=")
     ));
     shell(advice.rsplit_once("To remove it now: ").unwrap().1).exits(0);
-    looked.exits(0).says("evidence");
+    inspected.exits(0).says("evidence");
     sandbox.assert_tidy();
 }
 

@@ -1,4 +1,4 @@
-//! Our stand-ins for Harbor and Rancher give the answers that the real programs gave.
+//! Our fakes of Harbor and Rancher give the responses that the real programs gave.
 //!
 //! Those were Harbor core 2.6.0, and the planners of Rancher 2.6.8 and 2.6.9.
 
@@ -41,7 +41,7 @@ const BEARER: &str =
 const BASIC: &str = r#"Basic realm="harbor""#;
 
 #[test]
-fn the_harbor_profile_answers_as_harbor_did() {
+fn the_harbor_profile_responds_as_harbor_did() {
     let refusal =
         |challenge: &str, words: &str| format!("401|{challenge}|UNAUTHORIZED {words}: {words}.");
     let no_token = |name: &str| {
@@ -49,7 +49,7 @@ fn the_harbor_profile_answers_as_harbor_did() {
         refusal(&challenge, "authorize header needed to send HEAD to repository")
     };
     let scope = "service/token?scope=repository:rancher/installer:pull";
-    let answers = [
+    let exchanges = [
         ("ask v2/".into(), refusal(BEARER, "unauthorized")),
         ("ask v2/docker.io/rancher/installer/manifests/1".into(), no_token("docker.io/rancher/installer")),
         ("with_token docker.io/rancher/installer 1".into(), "200||.".into()),
@@ -76,16 +76,16 @@ fn the_harbor_profile_answers_as_harbor_did() {
         ("ask service/token -u me:wrong".into(), "401||.".into()),
     ];
     // An outcome keeps only so many lines of a step, and each only once.
-    for some in answers.chunks(6) {
-        let (commands, wanted): (Vec<String>, Vec<String>) = some
+    for chunk in exchanges.chunks(6) {
+        let (commands, wanted): (Vec<String>, Vec<String>) = chunk
             .iter()
             .zip(1..)
-            .map(|((command, answer), number)| {
-                (format!("printf '{number} '; {command}"), format!("{number} {answer}"))
+            .map(|((command, response), number)| {
+                (format!("printf '{number} '; {command}"), format!("{number} {response}"))
             })
             .unzip();
         let output = run(&Sandbox::new(), HARBOR, &format!("{ASK}{}", commands.join("\n")));
-        assert_eq!(Vec::from_iter(output.lines()), wanted);
+        assert_eq!(output.lines().collect::<Vec<_>>(), wanted);
     }
 }
 
@@ -134,12 +134,15 @@ fn the_rancher_model_plans_as_rancher_did(
             assert_eq!(model("node-value"), value, "{version}, {role}");
             let wanted = cluster
                 .get("registries")
-                .map(|it| json!({"configs": {}, "mirrors": it["mirrors"]}));
+                .map(|registries| json!({"configs": {}, "mirrors": registries["mirrors"]}));
             let config = sandbox.read("node/rke2/config.yaml.d/50-rancher.yaml");
             assert_eq!(config.contains("private-registry"), wanted.is_some());
             for file in ["node/agent/registries.yaml", "node/rke2/registries.yaml"] {
                 let written = std::fs::read(sandbox.path(file)).ok();
-                assert_eq!(written.map(|it| serde_json::from_slice::<Value>(&it).unwrap()), wanted);
+                assert_eq!(
+                    written.map(|bytes| serde_json::from_slice::<Value>(&bytes).unwrap()),
+                    wanted
+                );
             }
         }
     }

@@ -12,10 +12,9 @@ const MANIFEST: &str = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": 
 
 struct Internet {
     address: String,
-    asked: Arc<Mutex<Vec<String>>>,
+    requests: Arc<Mutex<Vec<String>>>,
 }
 
-/// One request to it.
 struct Request {
     /// The method and the URL.
     line: String,
@@ -27,25 +26,28 @@ impl Request {
     fn read(stream: &TcpStream) -> Self {
         let mut reader = BufReader::new(stream);
         let lines = (&mut reader).lines().map_while(Result::ok);
-        let mut headers = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+        let mut headers: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
         let line = headers.remove(0).trim_end_matches(" HTTP/1.1").into();
-        let mut this = Self { line, headers, body: Vec::new() };
-        let length = this.header("content-length").parse().unwrap_or(0);
-        reader.take(length).read_to_end(&mut this.body).unwrap();
-        this
+        let mut created = Self { line, headers, body: Vec::new() };
+        let length = created.header("content-length").parse().unwrap_or(0);
+        reader.take(length).read_to_end(&mut created.body).unwrap();
+        created
     }
 
     fn header(&self, name: &str) -> &str {
-        self.headers.iter().find_map(|it| it.strip_prefix(&format!("{name}: "))).unwrap_or_default()
+        self.headers
+            .iter()
+            .find_map(|header| header.strip_prefix(&format!("{name}: ")))
+            .unwrap_or_default()
     }
 }
 
-/// git's own server, for the repositories in `folder`.
-fn serve_git(request: &Request, folder: &Path) -> Vec<u8> {
+/// Runs `git http-backend` on the repositories in `dir`.
+fn serve_git(request: &Request, dir: &Path) -> Vec<u8> {
     let (method, target) = request.line.split_once(" http://git.example.io").unwrap();
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let mut server = Command::new("git");
-    server.arg("http-backend").env("GIT_PROJECT_ROOT", folder).env("GIT_HTTP_EXPORT_ALL", "1");
+    server.arg("http-backend").env("GIT_PROJECT_ROOT", dir).env("GIT_HTTP_EXPORT_ALL", "1");
     server.envs([("REQUEST_METHOD", method), ("PATH_INFO", path), ("QUERY_STRING", query)]);
     server.env("CONTENT_TYPE", request.header("content-type"));
     server.env("GIT_PROTOCOL", request.header("git-protocol"));
@@ -54,7 +56,7 @@ fn serve_git(request: &Request, folder: &Path) -> Vec<u8> {
     [b"HTTP/1.0 200 OK\r\n", &server.wait_with_output().unwrap().stdout[..]].concat()
 }
 
-fn serve(request: &Request, mut stream: TcpStream, folder: &Path) {
+fn serve(request: &Request, mut stream: TcpStream, dir: &Path) {
     let challenge =
         "401 No\r\nwww-authenticate: Bearer realm=\"http://auth.example.io/token\",scope=\"pull\"";
     let moved = |to: &str| (format!("302 Moved\r\nlocation: {to}"), "");
@@ -72,7 +74,7 @@ fn serve(request: &Request, mut stream: TcpStream, folder: &Path) {
             (challenge.into(), "")
         }
         _ if url.starts_with("git.") => {
-            return stream.write_all(&serve_git(request, folder)).unwrap();
+            return stream.write_all(&serve_git(request, dir)).unwrap();
         }
         _ => ("200 OK".into(), MANIFEST),
     };
@@ -84,7 +86,8 @@ fn serve(request: &Request, mut stream: TcpStream, folder: &Path) {
     match url {
         "releases.example.io/broken" => return,
         "releases.example.io/slow" => {
-            let has_begun = || folder.join("shared/got").metadata().is_ok_and(|it| it.len() > 0);
+            let has_begun =
+                || dir.join("shared/got").metadata().is_ok_and(|metadata| metadata.len() > 0);
             until("the client has the first half", has_begun);
         }
         _ => {}
@@ -93,21 +96,21 @@ fn serve(request: &Request, mut stream: TcpStream, folder: &Path) {
 }
 
 impl Internet {
-    fn start(folder: PathBuf) -> Self {
+    fn start(dir: PathBuf) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let this = Self {
+        let created = Self {
             address: format!("http://{}", listener.local_addr().unwrap()),
-            asked: Arc::default(),
+            requests: Arc::default(),
         };
-        let asked = this.asked.clone();
+        let requests = created.requests.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten().take(100) {
                 let request = Request::read(&stream);
-                asked.lock().unwrap().push(request.line.clone());
-                serve(&request, stream, &folder);
+                requests.lock().unwrap().push(request.line.clone());
+                serve(&request, stream, &dir);
             }
         });
-        this
+        created
     }
 
     fn check(&self, sandbox: &Sandbox, flags: &str, script: &str) -> Ran {
@@ -119,8 +122,8 @@ impl Internet {
         Ran::of(sandbox.command(&line).envs(proxies).env("NO_PROXY", ""))
     }
 
-    fn asked(&self) -> Vec<String> {
-        std::mem::take(&mut self.asked.lock().unwrap())
+    fn requests(&self) -> Vec<String> {
+        std::mem::take(&mut self.requests.lock().unwrap())
     }
 }
 
@@ -130,23 +133,29 @@ fn a_url_is_fetched_once_and_its_recording_serves_with_no_network() {
     let internet = Internet::start(sandbox.path(""));
     let script = "kubectl apply -f http://releases.example.io/latest";
     internet.check(&sandbox, "", script).exits(3).says("releases.example.io").says("--online");
-    assert_eq!(internet.asked(), [""; 0]);
+    assert_eq!(internet.requests(), [""; 0]);
 
-    internet.check(&sandbox, "--online --record answers", script).exits(0).says("survives");
+    internet
+        .check(&sandbox, "--online --record answers --format json", script)
+        .exits(0)
+        .has_verdict("survives");
     let hops = [
         "releases.example.io/latest",
         "store.example.io/a",
         "auth.example.io/token?scope=pull",
         "store.example.io/a",
     ];
-    assert_eq!(internet.asked(), hops.map(|it| format!("GET http://{it}")));
+    assert_eq!(internet.requests(), hops.map(|hop| format!("GET http://{hop}")));
 
-    internet.check(&sandbox, "--record answers", script).exits(0).says("survives");
+    internet
+        .check(&sandbox, "--record answers --format json", script)
+        .exits(0)
+        .has_verdict("survives");
     internet
         .check(&sandbox, "--record answers", &format!("{script}-2"))
         .exits(3)
         .says("it is not recorded");
-    assert_eq!(internet.asked(), [""; 0]);
+    assert_eq!(internet.requests(), [""; 0]);
 }
 
 #[test]
@@ -155,12 +164,15 @@ fn no_write_is_passed_on_and_no_redirect_leads_to_a_private_address_unless_it_is
     let internet = Internet::start(sandbox.path(""));
     let post = r#"python3 -c "import urllib.request as it; it.urlopen(\"http://releases.example.io/a\", bytes(1))""#;
     internet.check(&sandbox, "--online", post).exits(3).says("403").says("nothing is written");
-    assert_eq!(internet.asked(), [""; 0]);
+    assert_eq!(internet.requests(), [""; 0]);
 
     let script = "kubectl apply -f http://releases.example.io/inside";
     internet.check(&sandbox, "--online", script).exits(3).says("allow it with --online=127.0.0.1");
-    assert!(internet.asked().iter().all(|line| line.contains("releases.example.io")));
-    internet.check(&sandbox, "--online=127.0.0.1", script).exits(0).says("survives");
+    assert!(internet.requests().iter().all(|line| line.contains("releases.example.io")));
+    internet
+        .check(&sandbox, "--online=127.0.0.1 --format json", script)
+        .exits(0)
+        .has_verdict("survives");
 }
 
 #[test]
@@ -174,8 +186,8 @@ fn a_client_sees_redirects_and_encodings_and_its_head_downloads_nothing() {
         MANIFEST.len()
     );
     internet.check(&sandbox, "--online --record answers", &script).exits(0);
-    let asked = internet.asked().join(" ").replace("http://releases.example.io/", "");
-    assert_eq!(asked, "HEAD newest HEAD a GET packed GET signed GET a?signature=CANARY");
+    let requests = internet.requests().join(" ").replace("http://releases.example.io/", "");
+    assert_eq!(requests, "HEAD newest HEAD a GET packed GET signed GET a?signature=CANARY");
     internet.check(&sandbox, "--record answers", &script).exits(0);
     Ran::of(Command::new("grep").args(["-r", "CANARY"]).arg(sandbox.path("answers"))).exits(1);
 }
@@ -186,7 +198,10 @@ fn a_download_streams_and_one_that_breaks_off_is_no_fault_of_the_command() {
     let internet = Internet::start(sandbox.write("shared/got", "").path(""));
     let script =
         "curl -sSN http://releases.example.io/slow >shared/got; kubectl apply -f shared/got";
-    internet.check(&sandbox, "--online --share shared", script).exits(0).says("survives");
+    internet
+        .check(&sandbox, "--online --share shared --format json", script)
+        .exits(0)
+        .has_verdict("survives");
 
     let script = "kubectl apply -f http://releases.example.io/broken";
     let ran = internet.check(&sandbox, "--online --record answers", script);
@@ -209,11 +224,17 @@ fn a_git_repository_can_be_read_and_not_written() {
     sandbox.write("main.tf", format!("module \"a\" {{\n  source = \"git::{url}//base\"\n}}\n"));
     let script =
         format!("kubectl apply -k {url}//base?ref=main; kubectl get configmap a; tofu init");
-    internet.check(&sandbox, "--online --record answers", &script).exits(0).says("survives");
-    assert!(internet.asked().contains(&format!("POST {url}/git-upload-pack")));
-    internet.check(&sandbox, "--record answers", &script).exits(0).says("survives");
+    internet
+        .check(&sandbox, "--online --record answers --format json", &script)
+        .exits(0)
+        .has_verdict("survives");
+    assert!(internet.requests().contains(&format!("POST {url}/git-upload-pack")));
+    internet
+        .check(&sandbox, "--record answers --format json", &script)
+        .exits(0)
+        .has_verdict("survives");
 
     let script = format!("git clone {url}; cd app; git push origin main:other");
     internet.check(&sandbox, "--online", &script).exits(3).says("nothing is written");
-    assert!(!internet.asked().contains(&format!("POST {url}/git-receive-pack")));
+    assert!(!internet.requests().contains(&format!("POST {url}/git-receive-pack")));
 }

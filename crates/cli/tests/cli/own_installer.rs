@@ -28,7 +28,7 @@ fn an_installer_that_hides_errors_fails_and_its_replay_works_as_typed() {
     let sandbox = with_program("kubectl apply -f \"$1\" || true");
     let line = "conform --installer \"it's.yaml\" --requirement failed-write --requirement partial-discovery --export out";
     let ran = sandbox.run(&format!("{line} --format json")).exits(1);
-    assert_eq!(Vec::from_iter(column(&ran, "result").into_values()), ["fail", "pass"]);
+    assert_eq!(column(&ran, "result").into_values().collect::<Vec<_>>(), ["fail", "pass"]);
     let replay = column(&ran, "replay")["failed-write"].replacen("shakedown ", "", 1);
     sandbox
         .run(&replay)
@@ -44,7 +44,7 @@ fn an_installer_that_hides_errors_fails_and_its_replay_works_as_typed() {
 #[test]
 fn an_installer_that_does_nothing_passes_nothing() {
     let ran = with_program("true").run("conform --installer \"it's.yaml\" --format json");
-    assert!(column(&ran, "result").values().all(|it| it != "pass"), "{}", ran.stdout);
+    assert!(column(&ran, "result").values().all(|result| result != "pass"), "{}", ran.stdout);
 }
 
 #[test]
@@ -76,8 +76,8 @@ checks: [object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}]
 #[case("install:", "instal:", "did you mean `install`?")]
 #[case("./deploy", "./nothing", "`./nothing` is not on PATH")]
 #[case("$FOLDER", "manifests", "never uses")]
-fn a_mistake_in_the_file_is_named(#[case] right: &str, #[case] wrong: &str, #[case] words: &str) {
+fn a_mistake_in_the_file_is_named(#[case] right: &str, #[case] wrong: &str, #[case] message: &str) {
     let sandbox = with_program("true");
     sandbox.write("a.yaml", INSTALLER.replace(right, wrong));
-    sandbox.run("conform --installer a.yaml").exits(2).says(words);
+    sandbox.run("conform --installer a.yaml").exits(2).says(message);
 }

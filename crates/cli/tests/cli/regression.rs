@@ -6,7 +6,7 @@ use rstest::rstest;
 
 use crate::sandbox::{Ran, Sandbox, bare, exposed};
 
-/// Copies a pinned binary to `real`, and returns the flag that tests a wrapper around it.
+/// Writes a wrapper that runs `before` and then a pinned binary, and returns the flag that tests the wrapper.
 fn wrap(sandbox: &Sandbox, pinned: &str, before: &str) -> String {
     let name = pinned.split('@').next().unwrap();
     let real = sandbox.run(&format!("tools fetch {pinned}")).exits(0).stdout;
@@ -66,7 +66,7 @@ fn a_baseline_with_no_snapshot_is_run() {
 fn an_unchanged_build_passes(#[case] pinned: &str, #[case] filter: &str, #[case] baseline: &str) {
     let sandbox = Sandbox::new();
     let name = pinned.split('@').next().unwrap();
-    // A provider cannot say its version, so it is known by its bytes.
+    // A provider cannot print its version, so it is recognised by its hash.
     let own = if name.starts_with("terraform-provider") {
         let real = sandbox.run(&format!("tools fetch {pinned}")).exits(0).stdout;
         std::fs::copy(real.trim(), sandbox.path("own")).unwrap();
@@ -218,6 +218,6 @@ fn a_case_that_cannot_move_says_why(#[case] filter: &str, #[case] why: &str) {
 #[case("run --tool helm=/bin/true forms-crane-catalog", "none of these cases runs helm")]
 #[case("run --on lab", "kind, minikube")]
 #[case("bisect helm-crds-folder --tool helm --from ./a --to ./b", "only one end")]
-fn bad_usage_names_its_cause(#[case] line: &str, #[case] words: &str) {
-    Sandbox::new().run(line).exits(2).says(words);
+fn bad_usage_names_its_cause(#[case] line: &str, #[case] message: &str) {
+    Sandbox::new().run(line).exits(2).says(message);
 }

@@ -74,7 +74,7 @@ fn every_snapshot_of_the_suite_has_an_owner() {
 }
 
 #[test]
-fn explain_tells_the_report_the_cause_the_observation_and_the_remedy() {
+fn explain_shows_the_report_the_cause_the_observation_and_the_fix() {
     let ran = Sandbox::new()
         .run("explain helm-crds-folder/default-flags/helm@4.2.0+kubernetes@1.34.3")
         .exits(0);

@@ -99,7 +99,7 @@ fn cases_that_differ_only_in_their_faults_have_one_control(
 }
 
 #[test]
-fn without_docker_the_rest_runs_and_only_strict_minds() {
+fn without_docker_other_cases_run_and_only_strict_fails() {
     let sandbox = Sandbox::new();
     let filters = "forms-crane-catalog/host-path/ forms-skopeo/host-path/ rke2";
     let ran = sandbox.run(&format!("run {filters} --format json")).exits(0);
@@ -117,14 +117,14 @@ fn without_docker_the_rest_runs_and_only_strict_minds() {
 #[case::differs("survives", "differs from the report")]
 fn a_binary_that_the_user_brings_is_compared_with_the_report(
     #[case] reported: &str,
-    #[case] words: &str,
+    #[case] message: &str,
 ) {
     let sandbox = Sandbox::new();
     let script = "matrix: [{parser: own}]\nregistry: {hosts: [calm.example.com]}\nsteps: ['parser catalog ${{ word }}.example.com']";
     sandbox.write("a.yaml", bare(&format!("reported: {reported}\n{script}")));
     sandbox.run("run --dir .").exits(3).says("--tool parser=PATH");
     let crane = sandbox.run("tools fetch crane").exits(0).stdout;
-    sandbox.run(&format!("run --dir . --tool parser={}", crane.trim())).exits(1).says(words);
+    sandbox.run(&format!("run --dir . --tool parser={}", crane.trim())).exits(1).says(message);
 }
 
 #[test]
@@ -149,8 +149,8 @@ fn list_leaves_out_the_result_fields_and_the_suite_is_large() {
 #[case("check --image nowhere.tar -- true", "cannot serve nowhere.tar")]
 #[case("new ../outside", "use letters")]
 #[case("report nowhere.json", "cannot use nowhere.json")]
-fn bad_usage_names_its_cause(#[case] line: &str, #[case] words: &str) {
-    Sandbox::new().run(line).exits(2).says(words);
+fn bad_usage_names_its_cause(#[case] line: &str, #[case] message: &str) {
+    Sandbox::new().run(line).exits(2).says(message);
 }
 
 #[test]
@@ -181,11 +181,12 @@ fn a_new_scenario_runs_and_is_never_overwritten() {
 }
 
 #[test]
-fn outcomes_are_the_same_for_any_folder_locale_time_zone_and_line_ending() {
+fn outcomes_are_the_same_for_any_directory_locale_time_zone_and_line_ending() {
     let scenario = bare(
         "steps: [{sh: 'pwd; echo ~; date -d @0; ls /${{ word }}', show: .+, allow-failure: true}]",
     );
-    let (first, second) = (Sandbox::new(), Sandbox::new());
+    let first = Sandbox::new();
+    let second = Sandbox::new();
     first.write("a.yaml", &scenario).run("run --dir .").exits(1);
     first.run("review --accept").exits(0);
     let as_saved_on_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));

@@ -1,4 +1,4 @@
-//! A folder in which to run the binary as a user would.
+//! A directory in which to run the binary as a user would.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -19,14 +19,14 @@ pub fn bare(rest: &str) -> String {
     )
 }
 
-/// One that is `exposed`.
+/// A scenario whose verdict is `exposed`.
 pub fn exposed() -> String {
     bare("steps: ['test ${{ word }} = calm']")
 }
 
 pub struct Sandbox {
     dir: TempDir,
-    /// Holds the leases, so that what is left over is this sandbox's own.
+    /// Holds the leases, so that any leftovers belong to this sandbox.
     temp: TempDir,
     /// Shares the user's tools and images, but not their logs.
     cache: TempDir,
@@ -48,8 +48,8 @@ impl Sandbox {
         Self { dir, temp: TempDir::new_in("/tmp").unwrap(), cache }
     }
 
-    pub fn path(&self, below: &str) -> PathBuf {
-        self.dir.path().join(below)
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.dir.path().join(relative)
     }
 
     pub fn temp(&self) -> &Path {
@@ -80,14 +80,16 @@ impl Sandbox {
         self
     }
 
-    /// Copies a folder of this repository.
-    pub fn copy(&self, folder: &str) -> &Self {
-        let root = Path::new(ROOT).join(folder);
-        for file in
-            walkdir::WalkDir::new(&root).into_iter().flatten().filter(|it| it.path().is_file())
+    /// Copies a directory of this repository.
+    pub fn copy(&self, dir: &str) -> &Self {
+        let root = Path::new(ROOT).join(dir);
+        for file in walkdir::WalkDir::new(&root)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.path().is_file())
         {
-            let below = file.path().strip_prefix(&root).unwrap().to_str().unwrap();
-            self.write(below, fs::read(file.path()).unwrap());
+            let relative = file.path().strip_prefix(&root).unwrap().to_str().unwrap();
+            self.write(relative, fs::read(file.path()).unwrap());
         }
         self
     }
@@ -125,7 +127,10 @@ impl Sandbox {
             let name = fs::read_to_string(process.path().join("comm")).ok()?.trim().into();
             let is_ours = environment.contains("SHAKEDOWN_PROCESS=")
                 && environment.contains(self.temp().to_str()?);
-            Some((process.file_name().to_str()?.parse().ok()?, name)).filter(|_| is_ours)
+            if !is_ours {
+                return None;
+            }
+            Some((process.file_name().to_str()?.parse().ok()?, name))
         };
         fs::read_dir("/proc").unwrap().flatten().filter_map(ours).collect()
     }
@@ -183,6 +188,13 @@ impl Ran {
             .unwrap_or_else(|_| panic!("{}\n{}", self.stdout, self.stderr));
         assert_eq!(results["schema"], 1);
         results["cases"].as_array().unwrap().clone()
+    }
+
+    /// Asserts that a case in the JSON output has this verdict.
+    #[track_caller]
+    pub fn has_verdict(self, verdict: &str) -> Self {
+        assert!(self.each("verdict").iter().any(|found| found == verdict), "{}", self.stdout);
+        self
     }
 
     /// One text field of every case.

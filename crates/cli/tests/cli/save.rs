@@ -11,7 +11,7 @@ use crate::harm::session;
     quick --save ../saved --url https://example.com=.. -- kubectl apply -f https://example.com/s.yaml -f https://example.com/crd.yaml; cd .."#,
     "Left out what git ignores: ../.env."
 )]
-#[case::a_folder_outside_git(
+#[case::a_directory_outside_git(
     r#"printf -- '-----BEGIN PRIVATE KEY-----\nCANARY\n' >ca.pem; echo DB_PASSWORD=CANARY-1 >.env; echo CANARY >terraform.tfstate
     printf 'apiToken: CANARY-2\r\n' | iconv -t UTF-16 >prod.yaml
     quick --save saved -- sh -ec ". ./.env; test -n \"\$DB_PASSWORD\"; $CRD""#,
@@ -49,12 +49,12 @@ use crate::harm::session;
     grep -h 'create namespaces/default -> 409:' saved/snapshots/*"#,
     r#"namespaces "default" already exists"#
 )]
-fn it_saves(#[case] script: &str, #[case] says: &str) {
+fn saves_no_secret_and_replays(#[case] script: &str, #[case] message: &str) {
     let script = format!(
         r#"{script}
         "$SD" run --dir saved; ! cat $(find saved -type f) | tr -d '\0' | grep -a CANARY"#
     );
-    session(&script).1.exits(0).says(says).says("1 matching");
+    session(&script).1.exits(0).says(message).says("1 matching");
 }
 
 #[test]

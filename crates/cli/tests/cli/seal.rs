@@ -1,4 +1,4 @@
-//! A subject cannot reach the user's files, services or clusters, under either seal and as any user.
+//! A subject cannot reach the user's files, services or clusters, in either kind of sandbox and as any user.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -36,7 +36,7 @@ fn shell(sandbox: &Sandbox, script: &str) -> String {
     Ran::of(Command::new("sh").args(["-ec", script]).current_dir(sandbox.path(""))).exits(0).stdout
 }
 
-/// A repository with the folders `deploy` and `manifests`.
+/// A repository with the directories `deploy` and `manifests`.
 fn with_repository() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("repo/deploy/own", "1\n").write("repo/manifests/a.yaml", "1\n");
@@ -52,7 +52,7 @@ fn step(sandbox: &Sandbox, (kernel, user): (Kernel, User), keys: &str, script: &
     let steps = json!([{"name": "it", "sh": script, "show": ".+"}]);
     let head = "version: 1\ntitle: It\ncluster: none\nfolder: ../repo/deploy\nrequires: {programs: [curl, python3]}";
     sandbox.write("s/a.yaml", format!("{head}\nsteps: {steps}\n{keys}"));
-    // An ordinary user may have no way to the binary by its path.
+    // An ordinary user may lack access to the binary's directory.
     let binary = File::open(BINARY).unwrap();
     let mut command = Command::new(format!("/proc/self/fd/{}", binary.as_raw_fd()));
     command.args(["run", "--dir", "s", "--format", "json"]).current_dir(sandbox.path(""));
@@ -77,10 +77,13 @@ fn printed(case: &Value) -> &str {
 #[track_caller]
 fn assert_not_run(case: &Value, words: &[&str]) {
     let reason = case["reason"].as_str().unwrap_or_default();
-    assert!(case["verdict"] == "not-run" && words.iter().all(|it| reason.contains(it)), "{case:#}");
+    assert!(
+        case["verdict"] == "not-run" && words.iter().all(|part| reason.contains(part)),
+        "{case:#}"
+    );
 }
 
-/// A service of the user's, which answers nobody and so can be asked who came.
+/// A user's service. It accepts no connection, so a test can check whether one was attempted.
 fn service() -> (TcpListener, u16) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
@@ -95,7 +98,8 @@ fn files_look_ordinary_and_no_write_mode_or_time_reaches_them(
 ) {
     let sandbox = with_repository();
     let state = || shell(&sandbox, "find repo -printf '%p %m %T@ %s\n' | sort");
-    let (before, original) = (state(), sandbox.path("repo/manifests/a.yaml"));
+    let before = state();
+    let original = sandbox.path("repo/manifests/a.yaml");
     let script = format!(
         "find ../manifests -type f; chmod +x ../manifests/*; echo 2 >>own; rm -r ../manifests; mkdir ../manifests; touch new
         git -c user.name=a -c user.email=a@example.com commit -qam two; git log --format=%s; cat own
@@ -109,7 +113,8 @@ fn files_look_ordinary_and_no_write_mode_or_time_reaches_them(
 
 #[test]
 fn a_file_of_another_group_can_be_changed_as_well() {
-    let (sandbox, file) = (with_repository(), format!("repo/deploy/{OF_ANOTHER_GROUP}"));
+    let sandbox = with_repository();
+    let file = format!("repo/deploy/{OF_ANOTHER_GROUP}");
     let script = format!("echo 2 >>{OF_ANOTHER_GROUP}; cat {OF_ANOTHER_GROUP}");
     sandbox.write(&file, "1\n");
     assert_eq!(printed(&step(&sandbox, (Whole, User::Ordinary), "", &script)), "1\n2");
@@ -118,7 +123,8 @@ fn a_file_of_another_group_can_be_changed_as_well() {
 
 #[rstest]
 fn each_run_has_its_own_tmp(#[values(User::Own, User::Ordinary)] user: User) {
-    let (sandbox, mine) = (with_repository(), tempfile::tempdir_in("/tmp").unwrap());
+    let sandbox = with_repository();
+    let mine = tempfile::tempdir_in("/tmp").unwrap();
     let script = format!("mkdir {0}; touch {0}/${{{{ word }}}}; ls {0}", mine.path().display());
     let keys = "vars: {word: calm}\nfaults: [setting: {word: storm}]";
     let case = step(&sandbox, (Whole, user), keys, &script);
@@ -128,7 +134,8 @@ fn each_run_has_its_own_tmp(#[values(User::Own, User::Ordinary)] user: User) {
 
 #[test]
 fn a_file_that_its_own_tmp_hides_is_named_with_the_flag_that_shares_it() {
-    let (sandbox, file) = (with_repository(), tempfile::NamedTempFile::new_in("/tmp").unwrap());
+    let sandbox = with_repository();
+    let file = tempfile::NamedTempFile::new_in("/tmp").unwrap();
     let path = file.path().display();
     let script = format!("cat {path}; echo written | tee {path}");
     assert_not_run(&step(&sandbox, (Whole, User::Own), "", &script), &[&format!("--share {path}")]);
@@ -159,7 +166,7 @@ fn in_a_copy_the_harness_follows_no_link_to_an_original() {
 }
 
 #[test]
-fn root_cannot_undo_the_seal() {
+fn root_cannot_undo_the_sandbox() {
     let script = "exec 2>/dev/null; umount /tmp || echo a; mount -o remount,rw /sys || echo b; test -w /proc/sys/kernel/hostname || echo c";
     assert_eq!(printed(&step(&with_repository(), (Whole, User::Own), "", script)), "a\nb\nc");
 }
@@ -169,7 +176,8 @@ fn the_users_port_and_socket_are_out_of_reach_and_named(
     #[values(Whole, NoNamespaces, Container)] kernel: Kernel,
     #[values(User::Own, User::Ordinary)] user: User,
 ) {
-    let (sandbox, (service, port)) = (with_repository(), service());
+    let sandbox = with_repository();
+    let (service, port) = service();
     let path = sandbox.path("docker.sock");
     let socket = UnixListener::bind(&path).unwrap();
     socket.set_nonblocking(true).unwrap();
@@ -188,7 +196,8 @@ fn a_shared_port_its_own_server_and_the_gateway_by_any_name_are_in_reach(
     #[values(Whole, NoNamespaces, Container)] kernel: Kernel,
     #[values(User::Own, User::Ordinary)] user: User,
 ) {
-    let (sandbox, (service, port)) = (with_repository(), service());
+    let sandbox = with_repository();
+    let (service, port) = service();
     service.set_nonblocking(false).unwrap();
     std::thread::spawn(move || {
         let (mut client, _) = service.accept().unwrap();
@@ -218,7 +227,8 @@ fn a_real_cluster_is_not_reached_and_its_kubeconfig_is_named(
     #[case] script: &str,
     #[values(Whole, NoNamespaces)] kernel: Kernel,
 ) {
-    let (sandbox, (cluster, port)) = (Sandbox::new(), service());
+    let sandbox = Sandbox::new();
+    let (cluster, port) = service();
     let config = json!({
         "current-context": "real",
         "clusters": [{"name": "real", "cluster": {"server": format!("http://127.0.0.1:{port}")}}],
@@ -244,7 +254,8 @@ fn a_cluster_behind_a_host_name_is_named_with_its_kubeconfig() {
 
 #[test]
 fn the_api_server_cannot_be_sent_to_a_service_of_the_users() {
-    let (sandbox, (service, port)) = (Sandbox::new(), service());
+    let sandbox = Sandbox::new();
+    let (service, port) = service();
     let webhook = json!({
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": "ValidatingWebhookConfiguration",
@@ -262,7 +273,7 @@ fn the_api_server_cannot_be_sent_to_a_service_of_the_users() {
 }
 
 #[test]
-fn runs_that_share_a_folder_take_turns() {
+fn runs_that_share_a_directory_take_turns() {
     let sandbox = Sandbox::new();
     sandbox.copy("crates/cli/tests/installers/files").write("shared/.keep", "");
     let script = "mkdir shared/lock; kubectl apply -f crd.yaml; sleep 2; rmdir shared/lock";
@@ -276,12 +287,12 @@ fn runs_that_share_a_folder_take_turns() {
 #[case(Whole, "ok  Seal     namespaces")]
 #[case(NoNamespaces, "ok  Seal     Landlock")]
 #[case(NoSeal, "no  Seal     This machine has no seal")]
-fn doctor_says_which_seal_there_is(#[case] kernel: Kernel, #[case] words: &str) {
-    kernel.run(&mut Sandbox::new().command("doctor")).exits(0).says(words);
+fn doctor_reports_the_kind_of_sandbox(#[case] kernel: Kernel, #[case] message: &str) {
+    kernel.run(&mut Sandbox::new().command("doctor")).exits(0).says(message);
 }
 
 #[test]
-fn with_no_seal_only_what_is_built_in_runs_unasked() {
+fn without_a_sandbox_only_built_in_cases_run_by_default() {
     let sandbox = Sandbox::new();
     sandbox.write("a.yaml", crate::sandbox::exposed());
     let run = |line: &str| NoSeal.run(&mut sandbox.command(line));
@@ -332,7 +343,8 @@ fn a_played_container_has_its_files_and_its_port_under_either_seal(
 
 #[test]
 fn the_api_server_cannot_reach_a_service_of_the_users_through_a_played_pod() {
-    let (sandbox, (service, port)) = (Sandbox::new(), service());
+    let sandbox = Sandbox::new();
+    let (service, port) = service();
     let script = format!(
         "kubectl run op --image op:1; kubectl wait pod/op --for condition=Ready; ! kubectl get --raw /api/v1/namespaces/default/pods/op:{port}/proxy/"
     );

@@ -32,7 +32,7 @@ fn with_every_core_busy(command: &mut Command) -> Ran {
 
 #[test]
 #[ignore = "takes long"]
-fn light_cases_give_fifty_like_outcomes() {
+fn light_cases_give_fifty_identical_outcomes() {
     with_every_core_busy(
         &mut Sandbox::new().with_docker(&format!("run --strict --repeat 50 {LIGHT}")),
     )
@@ -41,7 +41,7 @@ fn light_cases_give_fifty_like_outcomes() {
 
 #[test]
 #[ignore = "takes long, and needs Docker"]
-fn lab_cases_give_five_like_outcomes() {
+fn lab_cases_give_five_identical_outcomes() {
     with_every_core_busy(
         &mut Sandbox::new().with_docker(&format!("run --strict --repeat 5 {IN_LABS}")),
     )
@@ -68,7 +68,7 @@ fn every_known_installer_gets_its_verdict_three_times() {
 
 #[test]
 #[ignore = "takes long"]
-fn a_default_check_gives_like_findings_and_snapshots_that_last() {
+fn a_default_check_gives_stable_findings_and_snapshots() {
     let sandbox = Sandbox::new();
     sandbox.copy("crates/cli/tests/installers/files").fixture(".", "manifests/operator");
     // It waits for its CRD and not for its webhook, and leaves a policy that would refuse its own first step.
@@ -84,11 +84,16 @@ fn a_default_check_gives_like_findings_and_snapshots_that_last() {
         let results: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
         let [finding] = &results["findings"].as_array().unwrap()[..] else { panic!("{results}") };
         assert_eq!(finding["fix-checked"], true, "{finding}");
-        // Its sentences quote the name that mktemp gave.
-        (ran.each("verdict"), ["id", "faults", "objects", "where"].map(|it| finding[it].clone()))
+        // The finding's message quotes the random name from mktemp.
+        (
+            ran.each("verdict"),
+            ["id", "faults", "objects", "where"].map(|field| finding[field].clone()),
+        )
     };
     let first = check("--save saved");
-    (0..5).for_each(|_| assert_eq!(check(""), first));
+    for _ in 0..5 {
+        assert_eq!(check(""), first);
+    }
     with_every_core_busy(&mut sandbox.command("run --strict --repeat 10 --dir saved")).exits(0);
 }
 
@@ -104,7 +109,9 @@ fn ten_sweeps_of_one_chart_give_the_same_findings() {
         (ran.each("reason"), crate::sweep::points(&ran))
     };
     let first = sweep("--fresh");
-    (0..10).for_each(|_| assert_eq!(sweep(""), first));
+    for _ in 0..10 {
+        assert_eq!(sweep(""), first);
+    }
 }
 
 /// The image has no images of a control plane, as kicbase has none, and is named by its id, which has no tag to keep.

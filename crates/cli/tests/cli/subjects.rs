@@ -18,12 +18,12 @@ use crate::sandbox::{Sandbox, bare};
     "exposed",
     "a\u{fffd}b"
 )]
-fn a_subject_that(#[case] step: &str, #[case] verdict: &str, #[case] words: &str) {
+fn a_subject_that(#[case] step: &str, #[case] verdict: &str, #[case] message: &str) {
     let sandbox = Sandbox::new();
     let ran = sandbox
         .write("a.yaml", bare(&format!("steps: [{step}]")))
         .run("run --dir . --format json")
-        .says(words);
+        .says(message);
     assert_eq!(ran.each("verdict"), [verdict]);
     assert!(ran.stdout.len() < 20_000);
     sandbox.assert_tidy();
@@ -56,8 +56,8 @@ fn no_key_token_or_password_reaches_a_snapshot_a_log_or_a_report() {
     let log =
         std::fs::read_to_string(sandbox.logs().join("local/a/control-plane/control.log")).unwrap();
     assert!(log.contains("mode 600\n") && log.contains("[SECRET]"), "{log}");
-    let (token, page) =
-        (sandbox.read("token"), sandbox.run("report results.json --format html").stdout);
+    let token = sandbox.read("token");
+    let page = sandbox.run("report results.json --format html").stdout;
     assert_eq!(token.trim().len(), 32);
     for text in [
         log,

@@ -1,4 +1,4 @@
-//! `check` supplies what an installer takes for granted on its author's machine, and names what it cannot.
+//! `check` supplies what an installer assumes from its author's machine, and names what it cannot supply.
 
 use rstest::rstest;
 
@@ -23,7 +23,7 @@ const TERRAFORM: &str = r#"
 )]
 #[case::a_variable_with_a_default("quick --format json -- sh -c '${K:-kustomize} version'")]
 fn a_pinned_tool_is_supplied_from(#[case] script: &str) {
-    // The user's own would be taken.
+    // Otherwise the user's own tools would be found on PATH.
     let case = session(&format!("PATH=/usr/bin:/bin; {script}")).1.exits(0).cases().remove(0);
     assert!(case["tools"]["kustomize"].is_string() && case["tools"]["crane"].is_null(), "{case:#}");
 }
@@ -66,8 +66,8 @@ fn an_installed_helm_plugin_works_in_a_saved_scenario_too_and_cannot_be_removed(
 #[case::worked_out(r"kubectl --context kind-\$((1 + 1)) get ns")]
 #[case::by_helm(r"helm --kube-context \$(echo arn:a/b) list")]
 fn any_context_leads_to_the_cluster(#[case] line: &str) {
-    let script = format!(r#"quick --save saved -- sh -ec "{line}; $CRD; $WIDGET""#);
-    session(&script).1.exits(1).says("exposed").says("saved/crd-delay.yaml");
+    let script = format!(r#"quick --save saved --format json -- sh -ec "{line}; $CRD; $WIDGET""#);
+    session(&script).1.exits(1).has_verdict("exposed").says("saved/crd-delay.yaml");
 }
 
 #[rstest]
@@ -81,7 +81,7 @@ fn any_context_leads_to_the_cluster(#[case] line: &str) {
     quick -- sh -c 'tofu init -lockfile=readonly && tofu apply -auto-approve' | grep 'hashicorp/external 2.3.1'
     cmp before .terraform.lock.hcl"#
 )]
-#[case::with_a_lock_file_beside_its_folder_and_saved(
+#[case::with_a_lock_file_in_a_sibling_directory_and_saved(
     r#"module hashicorp/external '~> 2.0'; lock 2.4.0; cp .terraform.lock.hcl ../before; mkdir ../deploy; cd ../deploy; cp ../crd.yaml .
     quick --save saved -- sh -ec "$CRD; cd ../infra; $APPLY"; cmp ../before ../infra/.terraform.lock.hcl"#
 )]
@@ -96,7 +96,7 @@ fn a_provider_is_supplied(#[case] script: &str) {
 
 #[rstest]
 #[case::another_version("hashicorp/external '~> 1.0'")]
-#[case::another_maker("team/external '>= 2'")]
+#[case::another_publisher("team/external '>= 2'")]
 fn a_provider_that_we_lack_is_named(#[case] required: &str) {
     let script = format!(r#"{TERRAFORM}module {required}; quick -- sh -c "$APPLY""#);
     session(&script).1.exits(3).says("--tool terraform-provider-external=PATH");

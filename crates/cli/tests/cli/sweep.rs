@@ -11,7 +11,8 @@ const CREATES: &str = "-- sh -ec 'kubectl create configmap a; kubectl create sec
 pub fn points(ran: &Ran) -> Vec<(String, Value)> {
     let cases = ran.cases();
     let points = cases.iter().flat_map(|case| case["points"].as_array()).flatten();
-    let mut points = Vec::from_iter(points.map(|it| (it["id"].to_string(), it["harm"].clone())));
+    let mut points: Vec<_> =
+        points.map(|point| (point["id"].to_string(), point["harm"].clone())).collect();
     points.sort_by(|a, b| a.0.cmp(&b.0));
     points
 }
@@ -26,7 +27,7 @@ fn an_installer_that_cannot_run_twice_is_one_finding_that_can_be_replayed_and_sa
 
     let replay = ran.stdout.lines().find_map(|line| line.trim().strip_prefix("shakedown check"));
     let again = sandbox.run(&format!("check --format json {}", replay.unwrap())).exits(1);
-    assert_eq!(Vec::from_iter(points(&again).into_iter().map(|it| it.1)), ["wedged"]);
+    assert_eq!(points(&again).into_iter().map(|(_, harm)| harm).collect::<Vec<_>>(), ["wedged"]);
     sandbox.assert_tidy();
 }
 
@@ -36,7 +37,8 @@ fn shards_merge_into_the_whole_sweep() {
     let sweep =
         |flags| sandbox.run(&format!("{CHECK} --fault interrupt --format json {flags} {CREATES}"));
     let shares = ["--shard 1/2 --output all/1.json", "--shard 2/2 --output all/2.json"].map(sweep);
-    let (whole, merged) = (sweep(""), sandbox.run("report all --format json"));
+    let whole = sweep("");
+    let merged = sandbox.run("report all --format json");
     assert_eq!(points(&shares[0]).len() + points(&shares[1]).len(), 4);
     assert_eq!(points(&merged), points(&whole));
     assert_eq!(merged.each("verdict"), ["exposed"]);
@@ -45,14 +47,17 @@ fn shards_merge_into_the_whole_sweep() {
 
 #[test]
 fn a_budget_that_leaves_no_time_passes_nothing() {
-    let ran = Sandbox::new().run(&format!("{CHECK} --fault interrupt --budget 1ms {CREATES}"));
-    ran.exits(3).says("not-run").says("--budget");
+    let ran = Sandbox::new()
+        .run(&format!("{CHECK} --fault interrupt --budget 1ms --format json {CREATES}"))
+        .exits(3);
+    assert_eq!(ran.each("verdict"), ["not-run"]);
+    assert!(ran.each("reason")[0].contains("--budget"), "{}", ran.stdout);
 }
 
 #[rstest::rstest]
 #[case("--budget 1m", "add --sweep")]
 #[case("--sweep --shard 3/2", "from 1 to M")]
 #[case("--fault interrupt --point 00000000", "no point `00000000`")]
-fn a_wrong_flag_is_named(#[case] flags: &str, #[case] words: &str) {
-    Sandbox::new().run(&format!("{CHECK} {flags} {CREATES}")).exits(2).says(words);
+fn a_wrong_flag_is_named(#[case] flags: &str, #[case] message: &str) {
+    Sandbox::new().run(&format!("{CHECK} {flags} {CREATES}")).exits(2).says(message);
 }

@@ -1,4 +1,4 @@
-//! How kind is asked for a cluster.
+//! Creates a cluster with kind.
 
 use shakedown_process::Command;
 
@@ -17,7 +17,7 @@ kubeadmConfigPatches:
 nodes:
 - role: control-plane
 ";
-/// The control plane takes Pods even beside workers. kind itself sees to that only for a single node.
+/// Lets Pods run on the control plane when there are workers. kind only does that for a single node.
 const UNTAINTED: &str =
     "  kubeadmConfigPatches: ['{kind: InitConfiguration, nodeRegistration: {taints: []}}']\n";
 const WORKER: &str = "- role: worker\n";

@@ -15,7 +15,7 @@ use shakedown_process::{Command, Lease, Log};
 use shakedown_toolbox::Toolbox;
 use tempfile::TempDir;
 
-use super::reset::FirstState;
+use super::reset::InitialState;
 use crate::access::config_from;
 use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider, until};
 
@@ -83,9 +83,9 @@ impl<L: Launcher> Provider for L {
         match create::<L>(images, blueprint, &lab, home.path()).await {
             Ok((config, api)) => {
                 let node = Node { lab: &lab, container: L::NODE };
-                let first_state = FirstState::take(&api, node).await;
+                let initial_state = InitialState::take(&api, node).await;
                 let cluster =
-                    NodeCluster { config, api, lab, node: L::NODE, first_state, _home: home };
+                    NodeCluster { config, api, lab, node: L::NODE, initial_state, _home: home };
                 Ok(Ground::Cluster(Box::new(cluster)))
             }
             Err(error) => {
@@ -103,8 +103,8 @@ struct NodeCluster {
     api: Api,
     lab: Lab,
     node: &'static str,
-    /// An error here only keeps the cluster from being used again.
-    first_state: Result<FirstState>,
+    /// An error here only prevents the cluster's reuse.
+    initial_state: Result<InitialState>,
     _home: TempDir,
 }
 
@@ -136,7 +136,7 @@ async fn create<L: Launcher>(
     config.cluster_url = format!("https://{outside}").parse()?;
     let api = Api::new(&config)?;
     api.wait_for(("ServiceAccount", "default", "default"), START_LIMIT, |_| true).await?;
-    // No Pod starts without this, and a webhook of the subject's could keep it from ever being made.
+    // No Pod starts without this ConfigMap, and a subject's webhook could block its creation.
     if minor_of(&api.client().apiserver_version().await?.git_version) >= 20 {
         api.wait_for(("ConfigMap", "default", "kube-root-ca.crt"), START_LIMIT, |_| true).await?;
     }
@@ -197,8 +197,8 @@ impl Cluster for NodeCluster {
     }
 
     async fn rewind(&self) -> Result<()> {
-        let first_state = self.first_state.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        first_state.restore(&self.api, Node { lab: &self.lab, container: self.node }).await
+        let initial_state = self.initial_state.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        initial_state.restore(&self.api, Node { lab: &self.lab, container: self.node }).await
     }
 
     async fn ensure_running(&self) -> Result<()> {

@@ -1,4 +1,4 @@
-//! How minikube is asked for a cluster.
+//! Creates a cluster with minikube.
 
 use std::path::Path;
 
@@ -22,13 +22,13 @@ impl Launcher for Minikube {
 
     /// Puts the programs where minikube would download them to.
     async fn prepare(toolbox: &Toolbox, home: &Path, kubernetes: &str) -> Result<()> {
-        let folder =
+        let dir =
             home.join(format!(".minikube/cache/linux/{}/v{kubernetes}", Machine::current().arch));
-        std::fs::create_dir_all(&folder)?;
+        std::fs::create_dir_all(&dir)?;
         for name in ["kubeadm", "kubectl", "kubelet"] {
             std::os::unix::fs::symlink(
                 toolbox.fetch(name, kubernetes).await?.path(),
-                folder.join(name),
+                dir.join(name),
             )?;
         }
         Ok(())
@@ -38,7 +38,7 @@ impl Launcher for Minikube {
         let kubernetes = blueprint.node_version();
         minikube
             .env("MINIKUBE_WANTUPDATENOTIFICATION", "false")
-            // With containerd it insists on a network, and this one needs no image. The lab's own outranks it.
+            // With containerd, minikube requires a CNI, and this one needs no image. The lab's own CNI takes precedence.
             .args([
                 "start",
                 "--driver=docker",
@@ -53,7 +53,7 @@ impl Launcher for Minikube {
                 "--install-addons=false",
                 "--embed-certs",
             ])
-            // Not every host lets a kubelet lower its score.
+            // Not every host lets a kubelet lower its OOM score.
             .args([
                 "--feature-gates=KubeletInUserNamespace=true",
                 "--extra-config=kubelet.oom-score-adj=0",

@@ -1,4 +1,4 @@
-//! Takes a cluster with a real node back to its first state, so that another run can use it.
+//! Restores a cluster with a real node to its initial state, so that another run can reuse it.
 //!
 //! etcd does not hold all of a node's state, so this goes through the API server and the node's containerd.
 
@@ -19,7 +19,7 @@ use crate::{Api, Node, until};
 /// Past this, a new cluster is quicker.
 const LIMIT: Duration = Duration::from_secs(20);
 const MAX_OBJECTS: usize = 100;
-/// The cluster changes these by itself, so they cannot be compared with the first state.
+/// The cluster changes these by itself, so they cannot be compared with the initial state.
 const SYSTEM_NAMESPACES: [&str; 3] = ["kube-system", "kube-public", "kube-node-lease"];
 const SYSTEM_RESOURCES: [&str; 4] =
     ["certificatesigningrequests", "componentstatuses", "csinodes", "nodes"];
@@ -77,14 +77,14 @@ struct Metadata {
 /// Objects by their paths, each with the plural name of its resource.
 type Objects = BTreeMap<String, (String, Object)>;
 
-pub struct FirstState {
+pub struct InitialState {
     resources: Vec<Resource>,
     objects: Objects,
     groups: Vec<String>,
     images: BTreeSet<String>,
 }
 
-impl FirstState {
+impl InitialState {
     pub async fn take(api: &Api, node: Node<'_>) -> Result<Self> {
         let discovery = Discovery::new(api.client()).run().await?;
         let listed = discovery.groups().flat_map(|group| group.recommended_resources());
@@ -102,7 +102,7 @@ impl FirstState {
         Ok(Self { resources, objects, groups: groups(api).await?, images: images(node).await? })
     }
 
-    /// After an error the cluster must not be used again.
+    /// After an error the cluster must not be reused.
     pub async fn restore(&self, api: &Api, node: Node<'_>) -> Result<()> {
         until("the cluster's first state", LIMIT, || async {
             Ok(self.remove_new_objects(api).await? && groups(api).await? == self.groups)
@@ -122,21 +122,21 @@ impl FirstState {
         let mut objects = list(api, &self.resources).await?;
         let crds = objects.values().filter(|(plural, _)| plural == CRDS);
         let custom: Vec<_> = crds.filter_map(|(_, crd)| custom_resource(crd)).collect();
-        // A CRD that is barely served refuses a list. It is new itself, so another pass follows.
+        // Listing can fail for a CRD that has just been created. That CRD is a new object, so another pass follows.
         objects.extend(list(api, &custom).await.unwrap_or_default());
         let new: Vec<_> =
             objects.iter().filter(|(path, _)| !self.objects.contains_key(*path)).collect();
         ensure!(new.len() <= MAX_OBJECTS, "it has {} new objects", new.len());
 
         // A webhook may refuse any other deletion, and a namespace must outlive what is in it.
-        let turn = |plural: &str| match plural {
+        let deletion_order = |plural: &str| match plural {
             _ if plural.ends_with("webhookconfigurations") => 0,
             "namespaces" => 2,
             _ => 1,
         };
-        let first = new.iter().map(|(_, (plural, _))| turn(plural)).min();
+        let first = new.iter().map(|(_, (plural, _))| deletion_order(plural)).min();
         for (path, (plural, object)) in &new {
-            if Some(turn(plural)) == first || plural == "namespaces" {
+            if Some(deletion_order(plural)) == first || plural == "namespaces" {
                 remove(api, path, plural, object, first == Some(2)).await?;
             }
         }
@@ -151,7 +151,7 @@ impl FirstState {
     }
 }
 
-/// Takes one step towards removing an object. A namespace is only marked until it `is_last`.
+/// Takes one step towards removing an object. A namespace is finalized only if it `is_last`.
 async fn remove(api: &Api, path: &str, plural: &str, object: &Object, is_last: bool) -> Result<()> {
     let Metadata { name, finalizers, deletion_timestamp, .. } = &object.metadata;
     // A refusal may come from a webhook that the server has yet to forget, so the next pass tries again.

@@ -13,7 +13,7 @@ use prost::Message;
 use tokio::net::UnixStream;
 
 /// A flag for compression, and a length.
-const FRAME_HEAD: usize = 5;
+const FRAME_HEADER_LEN: usize = 5;
 
 pub type Change = (String, Option<Bytes>);
 pub type Keys = BTreeMap<String, Bytes>;
@@ -36,7 +36,7 @@ struct StoredKey {
 }
 
 #[derive(Message)]
-struct RangeAnswer {
+struct RangeResponse {
     #[prost(message, repeated, tag = "2")]
     found: Vec<StoredKey>,
 }
@@ -68,22 +68,22 @@ impl Etcd {
     /// All that the API server has stored.
     pub async fn read(&mut self) -> Result<Keys> {
         let range = Operand { key: "/registry/".into(), second: "/registry0".into() };
-        let answer = RangeAnswer::decode(self.call("Range", range).await?)?;
-        Ok(answer.found.into_iter().map(|it| (it.key, it.value)).collect())
+        let response = RangeResponse::decode(self.call("Range", range).await?)?;
+        Ok(response.found.into_iter().map(|stored| (stored.key, stored.value)).collect())
     }
 
     /// A key with no value is deleted.
     ///
-    /// A watcher that is dropped resumes after the last revision that it has seen, and would miss the rest of that one.
+    /// A dropped watch resumes after the last revision that it saw, and would miss the rest of that revision.
     /// So no revision changes two objects of one resource.
     pub async fn write(&mut self, changes: Vec<Change>) -> Result<()> {
         for revision in revisions(changes) {
-            self.write_at_once(revision).await?;
+            self.write_transaction(revision).await?;
         }
         Ok(())
     }
 
-    async fn write_at_once(&mut self, changes: Vec<Change>) -> Result<()> {
+    async fn write_transaction(&mut self, changes: Vec<Change>) -> Result<()> {
         let operation = |(key, value)| match value {
             Some(second) => Operation { put: Some(Operand { key, second }), delete: None },
             None => Operation { put: None, delete: Some(Operand { key, second: Bytes::new() }) },
@@ -99,11 +99,11 @@ impl Etcd {
             .header("content-type", "application/grpc")
             .header("te", "trailers")
             .body(frame.into())?;
-        let answer = self.0.send_request(request).await?.collect().await?;
-        let status = answer.trailers().and_then(|it| it.get("grpc-status"));
-        ensure!(status.is_some_and(|it| it == "0"), "etcd refused `{method}`");
-        let body = answer.to_bytes();
-        Ok(body.slice_ref(body.get(FRAME_HEAD..).context("etcd's answer is cut short")?))
+        let response = self.0.send_request(request).await?.collect().await?;
+        let status = response.trailers().and_then(|trailers| trailers.get("grpc-status"));
+        ensure!(status.is_some_and(|status| status == "0"), "etcd refused `{method}`");
+        let body = response.to_bytes();
+        Ok(body.slice_ref(body.get(FRAME_HEADER_LEN..).context("etcd's answer is cut short")?))
     }
 }
 
@@ -111,7 +111,7 @@ fn revisions(changes: Vec<Change>) -> Vec<Vec<Change>> {
     let mut revisions = Vec::new();
     let mut counts = BTreeMap::<String, usize>::new();
     for change in changes {
-        // This is the resource or its group, which may only make more revisions than are needed.
+        // This segment is the resource or its group. Counting by group only costs extra revisions.
         let count =
             counts.entry(change.0.split('/').nth(2).unwrap_or_default().into()).or_default();
         *count += 1;
@@ -127,9 +127,10 @@ mod tests {
     fn no_revision_changes_two_objects_of_one_resource() {
         let keys = ["/registry/pods/a/1", "/registry/pods/b/2", "/registry/secrets/a/3"];
         let revisions = super::revisions(keys.map(|key| (key.into(), None)).into());
-        let found = Vec::from_iter(
-            revisions.iter().map(|it| Vec::from_iter(it.iter().map(|it| it.0.as_str()))),
-        );
+        let found: Vec<_> = revisions
+            .iter()
+            .map(|revision| revision.iter().map(|change| change.0.as_str()).collect::<Vec<_>>())
+            .collect();
         assert_eq!(found, [vec![keys[0], keys[2]], vec![keys[1]]]);
     }
 }

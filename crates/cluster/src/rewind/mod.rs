@@ -1,4 +1,4 @@
-//! Takes a control plane back to its first state, by undoing in etcd every key that has changed.
+//! Restores a control plane to its initial state, by reverting every changed key in etcd.
 
 mod etcd;
 
@@ -12,15 +12,15 @@ use shakedown_process::Daemon;
 use self::etcd::{Change, Etcd, Keys};
 use crate::{Api, until};
 
-/// A controller may still be reacting, so the state must stay as it is for some looks in a row.
-const QUIET_LOOKS: usize = 3;
-const MOST_LOOKS: usize = 200;
+/// A controller may still be reacting, so the state must be unchanged for this many polls in a row.
+const QUIET_POLLS: usize = 3;
+const MAX_POLLS: usize = 200;
 const DISCOVERY_LIMIT: Duration = Duration::from_secs(10);
 /// A server takes longer to forget more CRDs than this than a new one takes to start.
-const MOST_CRDS: usize = 100;
+const MAX_CRDS: usize = 100;
 const CRD_KEYS: &str = "/registry/apiextensions.k8s.io/";
 /// The server renews these by itself.
-const THE_SERVERS_OWN: [&str; 2] =
+const SERVER_LEASES: [&str; 2] =
     ["/registry/masterleases/", "/registry/leases/kube-system/apiserver-"];
 
 pub struct FirstState {
@@ -30,17 +30,18 @@ pub struct FirstState {
 }
 
 impl FirstState {
-    /// Waits until the new cluster has come to rest.
+    /// Waits until the new cluster is idle.
     pub async fn take(socket: &Path, api: &Api, controllers: &[Daemon]) -> Result<Self> {
         let mut etcd = Etcd::connect(socket).await?;
-        let (mut keys, mut quiet) = (Keys::new(), 0);
-        for _ in 0..MOST_LOOKS {
+        let mut keys = Keys::new();
+        let mut quiet = 0;
+        for _ in 0..MAX_POLLS {
             let is_asleep = controllers.iter().all(Daemon::is_asleep);
             let now = etcd.read().await?;
             quiet =
                 if changes(&now, &keys).is_empty() { quiet + usize::from(is_asleep) } else { 0 };
             keys = now;
-            if quiet == QUIET_LOOKS {
+            if quiet == QUIET_POLLS {
                 break;
             }
             tokio::time::sleep(limits::REWIND_POLL).await;
@@ -48,13 +49,15 @@ impl FirstState {
         Ok(Self { socket: socket.into(), keys, groups: groups(api).await? })
     }
 
-    /// After an error the cluster must not be used again.
+    /// After an error the cluster must not be reused.
     ///
-    /// On a busy machine a controller may only be waiting for its turn, so a look counts only if it sleeps.
+    /// On a busy machine a controller may only be waiting for the CPU, so a poll counts only if every controller is asleep.
     pub async fn restore(&self, api: &Api, controllers: &[Daemon]) -> Result<()> {
-        let (mut etcd, mut undone) = (Etcd::connect(&self.socket).await?, Vec::new());
-        let (mut quiet, enough) = (0, if controllers.is_empty() { 1 } else { QUIET_LOOKS });
-        for _ in 0..MOST_LOOKS {
+        let mut etcd = Etcd::connect(&self.socket).await?;
+        let mut undone = Vec::new();
+        let mut quiet = 0;
+        let enough = if controllers.is_empty() { 1 } else { QUIET_POLLS };
+        for _ in 0..MAX_POLLS {
             let is_asleep = controllers.iter().all(Daemon::is_asleep);
             let changes = changes(&etcd.read().await?, &self.keys);
             if changes.is_empty() {
@@ -66,12 +69,12 @@ impl FirstState {
                 continue;
             }
             let crds = changes.iter().filter(|(key, _)| key.starts_with(CRD_KEYS)).count();
-            ensure!(crds <= MOST_CRDS, "it has {crds} CRDs");
+            ensure!(crds <= MAX_CRDS, "it has {crds} CRDs");
             quiet = 0;
             undone.extend(changes.iter().map(|(key, _)| key.clone()));
             etcd.write(changes).await?;
             let is_forgotten = || async {
-                // A group is registered anew for as long as the server remembers a CRD of it.
+                // The server registers a group again for as long as it remembers one of the group's CRDs.
                 let mut etcd = Etcd::connect(&self.socket).await?;
                 let again = self::changes(&etcd.read().await?, &self.keys);
                 etcd.write(again).await?;
@@ -89,12 +92,13 @@ impl FirstState {
 fn changes(now: &Keys, wanted: &Keys) -> Vec<Change> {
     let new = now.keys().filter(|key| !wanted.contains_key(*key));
     let changed = wanted.keys().filter(|key| now.get(*key) != wanted.get(*key));
-    let keys =
-        new.chain(changed).filter(|key| !THE_SERVERS_OWN.iter().any(|it| key.starts_with(it)));
+    let keys = new
+        .chain(changed)
+        .filter(|key| !SERVER_LEASES.iter().any(|prefix| key.starts_with(prefix)));
     keys.map(|key| (key.clone(), wanted.get(key).cloned())).collect()
 }
 
 pub(crate) async fn groups(api: &Api) -> Result<Vec<String>> {
-    let plain = api.client().list_api_groups().await?.groups.into_iter().map(|it| it.name);
+    let plain = api.client().list_api_groups().await?.groups.into_iter().map(|group| group.name);
     Ok(plain.chain(api.catalog().await?.groups().map(Into::into)).collect())
 }

@@ -1,6 +1,5 @@
 //! What counts as waiting.
 
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shakedown_model::scalar::{Span, is_default};

@@ -1,4 +1,4 @@
-//! Requirements against versions as a page, where each cell leads to its cases.
+//! An HTML table of requirements against versions, in which each cell links to its cases.
 
 use maud::{Markup, html};
 use shakedown_model::conformance::{Board, Grade, Level, Mark, Requirement, Scorecard};
@@ -9,7 +9,7 @@ use super::words;
 use crate::html::page;
 use crate::text::plain;
 
-const RULES: &str = include_str!("grades.css");
+const CSS: &str = include_str!("grades.css");
 
 /// One build of a tool, beside the newest pinned version.
 pub fn html(card: &Scorecard) -> String {
@@ -38,7 +38,7 @@ pub fn html(card: &Scorecard) -> String {
             (stories(&score.requirement.id, &words::columns(card)[0], score.requirement, &score.mark, &card.results.cases, Some(words::evidence(card, score))))
         }
     };
-    page::whole(&words::title(card), RULES, body)
+    page::whole(&words::title(card), CSS, body)
 }
 
 /// Every recorded version of every tool.
@@ -57,33 +57,35 @@ pub fn scoreboard(boards: &[Board]) -> String {
         nav aria-label="Tools" { @for board in boards { a href={ "#" (board.tool) } { (board.tool) } } }
         @for board in boards { (section(board)) }
     };
-    page::whole(TITLE, RULES, body)
+    page::whole(TITLE, CSS, body)
 }
 
 fn section(board: &Board) -> Markup {
-    let anchor = |it: &Requirement, version: &str| format!("{}-{version}-{}", board.tool, it.id);
+    let anchor = |requirement: &Requirement, version: &str| {
+        format!("{}-{version}-{}", board.tool, requirement.id)
+    };
     let versions = || board.versions.iter().rev();
     html! {
         section id=(board.tool) {
             h2 { (board.tool) }
             table.grades {
                 thead { tr { th { "Requirement" } th { "Versions that were tested" } } }
-                tbody { @for it in &board.requirements { tr {
-                    (heading(it))
+                tbody { @for requirement in &board.requirements { tr {
+                    (heading(requirement))
                     td.versions { @for (version, cases) in versions() {
-                        @let mark = Mark::of(it, cases);
-                        @let defence = it.defence(&board.tool, version).filter(|_| mark.grade == Grade::Fail);
-                        @let remark = defence.map(|it| format!(" ({it})")).unwrap_or_default();
+                        @let mark = Mark::of(requirement, cases);
+                        @let defence = if mark.grade == Grade::Fail { requirement.defence(&board.tool, version) } else { None };
+                        @let remark = defence.map(|defence| format!(" ({defence})")).unwrap_or_default();
                         @if has_run(&mark, cases) {
-                            (cell(it, &mark, &anchor(it, version), &format!("{version} {}{remark}", mark.grade))) " "
+                            (cell(requirement, &mark, &anchor(requirement, version), &format!("{version} {}{remark}", mark.grade))) " "
                         }
                     } }
                 } } }
             }
-            @for it in &board.requirements {
+            @for requirement in &board.requirements {
                 @for (version, cases) in versions() {
-                    @let mark = Mark::of(it, cases);
-                    @if has_run(&mark, cases) { (stories(&anchor(it, version), &format!("{} {version}", board.tool), it, &mark, cases, None)) }
+                    @let mark = Mark::of(requirement, cases);
+                    @if has_run(&mark, cases) { (stories(&anchor(requirement, version), &format!("{} {version}", board.tool), requirement, &mark, cases, None)) }
                 }
             }
         }
@@ -94,12 +96,12 @@ fn has_run(mark: &Mark, cases: &[CaseResult]) -> bool {
     cases.iter().any(|case| case.verdict != Verdict::NotRun && mark.cases.contains(&case.info.id))
 }
 
-fn heading(it: &Requirement) -> Markup {
-    html! { th { (it.says) br; small { (it.level) " · " a href=[words::link(it)] { (it.id) } } } }
+fn heading(requirement: &Requirement) -> Markup {
+    html! { th { (requirement.says) br; small { (requirement.level) " · " a href=[words::link(requirement)] { (requirement.id) } } } }
 }
 
-fn chip(it: &Requirement, grade: Grade) -> &'static str {
-    match (grade, it.level) {
+fn chip(requirement: &Requirement, grade: Grade) -> &'static str {
+    match (grade, requirement.level) {
         (Grade::Pass, _) => "chip survives",
         (Grade::Fail, Level::Must) => "chip failed",
         (Grade::Fail, Level::Should | Level::May) => "chip exposed",
@@ -107,16 +109,16 @@ fn chip(it: &Requirement, grade: Grade) -> &'static str {
     }
 }
 
-fn cell(it: &Requirement, mark: &Mark, anchor: &str, text: &str) -> Markup {
-    let link = (!mark.cases.is_empty()).then(|| format!("#{anchor}"));
-    html! { a class=(chip(it, mark.grade)) href=[link] title=[&mark.reason] { (text) } }
+fn cell(requirement: &Requirement, mark: &Mark, anchor: &str, text: &str) -> Markup {
+    let link = if mark.cases.is_empty() { None } else { Some(format!("#{anchor}")) };
+    html! { a class=(chip(requirement, mark.grade)) href=[link] title=[&mark.reason] { (text) } }
 }
 
-/// Hidden until its cell is chosen.
+/// The details of one cell, hidden until the cell is clicked.
 fn stories(
     anchor: &str,
-    whose: &str,
-    it: &Requirement,
+    build: &str,
+    requirement: &Requirement,
     mark: &Mark,
     cases: &[CaseResult],
     evidence: Option<String>,
@@ -126,8 +128,8 @@ fn stories(
         aside id=(anchor) {
             // No element has this id, so the page stays where it is.
             a.close href="#closed" { "Close" }
-            h3 { span class=(chip(it, mark.grade)) { (mark.grade) } " " (whose) ": " (it.id) }
-            p { (it.level) ": " (it.says) }
+            h3 { span class=(chip(requirement, mark.grade)) { (mark.grade) } " " (build) ": " (requirement.id) }
+            p { (requirement.level) ": " (requirement.says) }
             @if let Some(reason) = &mark.reason { p.warning { "It was not tested: " (reason) "." } }
             @if let Some(evidence) = &evidence { pre { (plain(evidence)) } }
             @for case in mark.cases.iter().filter_map(find) {

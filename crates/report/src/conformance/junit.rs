@@ -6,7 +6,7 @@ use shakedown_model::conformance::{Grade, Score, Scorecard};
 
 use super::words;
 
-/// It agrees with the exit status: a failed SHOULD or a known failure is skipped, and never passed.
+/// Agrees with the exit status: a failed SHOULD or a known failure is skipped, never passed.
 pub fn junit(card: &Scorecard) -> Result<String> {
     let mut report = Report::new(words::title(card));
     for (profile, scores) in words::by_profile(card) {
@@ -18,7 +18,7 @@ pub fn junit(card: &Scorecard) -> Result<String> {
 }
 
 fn test(card: &Scorecard, score: &Score) -> TestCase {
-    let it = score.requirement;
+    let requirement = score.requirement;
     let mut status = match score.mark.grade {
         Grade::Pass => TestCaseStatus::success(),
         _ if score.is_breach() => TestCaseStatus::non_success(NonSuccessKind::Failure),
@@ -26,9 +26,9 @@ fn test(card: &Scorecard, score: &Score) -> TestCase {
         _ => TestCaseStatus::skipped(),
     };
     status
-        .set_message(format!("{}: {}", words::result(score), it.says))
+        .set_message(format!("{}: {}", words::result(score), requirement.says))
         .set_description(words::evidence(card, score));
-    let mut test = TestCase::new(format!("{} ({})", it.id, it.level), status);
+    let mut test = TestCase::new(format!("{} ({})", requirement.id, requirement.level), status);
     test.set_classname(&card.tool)
         .add_property(("result", words::result(score).as_str()))
         .add_property(("pinned", score.pinned.to_string().as_str()));

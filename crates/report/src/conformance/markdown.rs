@@ -5,7 +5,7 @@ use shakedown_model::conformance::Scorecard;
 use super::words;
 use crate::markdown::{escaped, fenced};
 
-/// The totals, a table for each profile, and the evidence for what needs the reader.
+/// The totals, a table for each profile, and the evidence for each failed or untested requirement.
 pub fn markdown(card: &Scorecard) -> String {
     let [tested, pinned] = words::columns(card);
     let mut text = format!("## {}\n\n", escaped(&words::title(card)));
@@ -16,19 +16,21 @@ pub fn markdown(card: &Scorecard) -> String {
             escaped(profile)
         );
         for score in scores {
-            let (it, bold) = (score.requirement, if score.is_breach() { "**" } else { "" });
-            let name = words::link(it).map_or(it.id.clone(), |link| format!("[{}]({link})", it.id));
+            let requirement = score.requirement;
+            let bold = if score.is_breach() { "**" } else { "" };
+            let name = words::link(requirement)
+                .map_or(requirement.id.clone(), |link| format!("[{}]({link})", requirement.id));
             text += &format!(
                 "| {} | {} | {bold}{}{bold} | {} | {} |\n",
                 name,
-                it.level,
+                requirement.level,
                 words::result(score),
                 words::pinned(card, score),
-                escaped(&it.says)
+                escaped(&requirement.says)
             );
         }
     }
-    for score in words::needing_reader(card) {
+    for score in words::needing_attention(card) {
         let evidence = fenced(&words::evidence(card, score));
         text += &format!("\n**{}**: {}\n\n{evidence}", score.requirement.id, words::result(score));
     }

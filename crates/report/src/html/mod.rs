@@ -30,10 +30,11 @@ const VERDICTS: [Verdict; 7] = [
 
 /// The whole page.
 pub fn render(results: &Results) -> String {
-    // A fault that did not apply to a check would only hide those that did.
-    let applies = |it: &&CaseResult| it.verdict != Verdict::Untouched || it.info.fault.is_none();
-    let cases = &Vec::from_iter(results.cases.iter().filter(applies).cloned());
-    // Checks have the same ids, so a case is known by where it lies.
+    // Faults that did not apply to a check would only be clutter.
+    let applies =
+        |case: &&CaseResult| case.verdict != Verdict::Untouched || case.info.fault.is_none();
+    let cases = &results.cases.iter().filter(applies).cloned().collect::<Vec<_>>();
+    // Different checks share case ids, so a case is keyed by its address.
     let anchors: HashMap<_, _> = cases
         .iter()
         .enumerate()
@@ -113,7 +114,7 @@ pub fn render(results: &Results) -> String {
         @for (title, lines) in findings::remarks(results) {
             details {
                 summary { (title) " (" (lines.len()) ")" }
-                ul { @for (check, says) in lines { li { (plain(check)) ": " (page::prose(&says)) } } }
+                ul { @for (check, message) in lines { li { (plain(check)) ": " (page::prose(&message)) } } }
             }
         }
         (sweep::all(cases))

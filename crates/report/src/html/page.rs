@@ -8,7 +8,7 @@ use super::timeline;
 use crate::status::{explanation, headline, is_model};
 use crate::text::plain;
 
-/// `rules` are CSS of this page's own.
+/// `rules` is the CSS that only this page needs.
 pub fn whole(title: &str, rules: &str, body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
@@ -65,7 +65,7 @@ pub fn story(case: &CaseResult) -> Markup {
     }
 }
 
-/// Words of ours, in which backticks mark code.
+/// Our own text, in which backticks mark code.
 pub fn prose(text: &str) -> Markup {
     let text = plain(text);
     if text.matches('`').count() % 2 == 1 {

@@ -20,9 +20,9 @@ const LEGEND: [(&str, &str); 6] = [
 
 /// One grid for each check that has been swept.
 pub fn all(cases: &[CaseResult]) -> Markup {
-    let swept = Vec::from_iter(cases.iter().filter(|case| !points(case).is_empty()));
+    let swept: Vec<_> = cases.iter().filter(|case| !points(case).is_empty()).collect();
     html! {
-        @for cases in swept.chunk_by(|a, b| a.info.name == b.info.name) { (one(cases)) }
+        @for cases in swept.chunk_by(|a, b| a.info.name == b.info.name) { (grid(cases)) }
     }
 }
 
@@ -31,12 +31,13 @@ fn points(case: &CaseResult) -> &[Point] {
 }
 
 fn harm(point: &Point) -> String {
-    let without = if point.doubt.is_some() { "doubt" } else { "unreached" };
-    point.harm.map_or(without.into(), |harm| harm.to_string())
+    let fallback = if point.doubt.is_some() { "doubt" } else { "unreached" };
+    point.harm.map_or(fallback.into(), |harm| harm.to_string())
 }
 
-fn one(cases: &[&CaseResult]) -> Markup {
-    let (mut positions, mut cells) = (BTreeMap::new(), BTreeMap::new());
+fn grid(cases: &[&CaseResult]) -> Markup {
+    let mut positions = BTreeMap::new();
+    let mut cells = BTreeMap::new();
     let mut forms = vec![Vec::new(); cases.len()];
     for (column, case) in cases.iter().enumerate() {
         for point in points(case) {
@@ -47,7 +48,7 @@ fn one(cases: &[&CaseResult]) -> Markup {
         forms[column].sort();
         forms[column].dedup();
     }
-    let mut requests = Vec::from_iter(positions.keys().copied());
+    let mut requests: Vec<_> = positions.keys().copied().collect();
     requests.sort_by_key(|request| positions[request]);
     let columns = || {
         forms

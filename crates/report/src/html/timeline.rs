@@ -7,20 +7,21 @@ use shakedown_model::results::Timelines;
 use crate::text::one_line;
 
 const WIDTH: f64 = 600.0;
-const LABELS: f64 = 84.0;
-const MOST_LISTED: usize = 30;
+const LABEL_WIDTH: f64 = 84.0;
+const MAX_LISTED: usize = 30;
 
 pub fn both(timelines: &Timelines) -> Markup {
     let runs = [("Control", &timelines.control), ("With the fault", &timelines.faulted)];
-    // One scale for both, so that a wait shows as length.
-    let longest = runs.iter().map(|(_, entries)| length(entries)).max().unwrap_or_default().max(1);
+    // Both runs use one scale, so that a wait shows as a longer line.
+    let longest =
+        runs.iter().map(|(_, entries)| duration_millis(entries)).max().unwrap_or_default().max(1);
     html! {
         div.runs {
             @for (title, entries) in runs.iter().filter(|(_, entries)| !entries.is_empty()) {
                 figure {
-                    figcaption { (title) " " small { (format!("{:.1} s", length(entries) as f64 / 1000.0)) } }
+                    figcaption { (title) " " small { (format!("{:.1} s", duration_millis(entries) as f64 / 1000.0)) } }
                     (drawing(entries, longest))
-                    ol { @for line in summary::story(entries, MOST_LISTED) { li { (one_line(&line)) } } }
+                    ol { @for line in summary::story(entries, MAX_LISTED) { li { (one_line(&line)) } } }
                 }
             }
         }
@@ -33,7 +34,7 @@ pub fn both(timelines: &Timelines) -> Markup {
     }
 }
 
-fn length(entries: &[Entry]) -> u64 {
+fn duration_millis(entries: &[Entry]) -> u64 {
     entries
         .first()
         .zip(entries.last())
@@ -42,30 +43,30 @@ fn length(entries: &[Entry]) -> u64 {
 
 fn drawing(entries: &[Entry], longest: u64) -> Markup {
     let x = |entry: &Entry| {
-        (LABELS
-            + (WIDTH - LABELS - 8.0) * entry.millis.saturating_sub(entries[0].millis) as f64
+        (LABEL_WIDTH
+            + (WIDTH - LABEL_WIDTH - 8.0) * entry.millis.saturating_sub(entries[0].millis) as f64
                 / longest as f64)
             .round()
     };
     let end_of = |target: &str| {
-        let released = |entry: &&Entry| matches!(&entry.event, Event::Fault(it) if it.phase == Phase::Released && it.target == target);
+        let released = |entry: &&Entry| matches!(&entry.event, Event::Fault(fault) if fault.phase == Phase::Released && fault.target == target);
         entries.iter().find(released).or(entries.last()).map_or(0.0, x)
     };
     html! {
         svg viewBox={ "0 0 " (WIDTH) " 66" } role="img" aria-label="The fault and the requests, over time" {
             @for (lane, y) in [("steps", 14), ("requests", 36), ("fault", 58)] {
                 text x="0" y=(y) { (lane) }
-                line x1=(LABELS) x2=(WIDTH) y1=(y - 4) y2=(y - 4) {}
+                line x1=(LABEL_WIDTH) x2=(WIDTH) y1=(y - 4) y2=(y - 4) {}
             }
             @for entry in entries {
-                @let words = html! { title { (one_line(&entry.event.to_string())) } };
+                @let tooltip = html! { title { (one_line(&entry.event.to_string())) } };
                 @match &entry.event {
-                    Event::Step(_) => rect.step x=(x(entry)) y="2" width="3" height="16" { (words) },
+                    Event::Step(_) => rect.step x=(x(entry)) y="2" width="3" height="16" { (tooltip) },
                     Event::Fault(event) if event.phase == Phase::Fired => {
-                        rect.held x=(x(entry)) y="47" width=((end_of(&event.target) - x(entry)).max(4.0)) height="14" { (words) }
+                        rect.held x=(x(entry)) y="47" width=((end_of(&event.target) - x(entry)).max(4.0)) height="14" { (tooltip) }
                     },
-                    Event::Fault(_) => circle.released cx=(x(entry)) cy="54" r="5" { (words) },
-                    event => circle class=(request_class(event)) cx=(x(entry)) cy="32" r="4" { (words) },
+                    Event::Fault(_) => circle.released cx=(x(entry)) cy="54" r="5" { (tooltip) },
+                    event => circle class=(request_class(event)) cx=(x(entry)) cy="32" r="4" { (tooltip) },
                 }
             }
         }

@@ -17,9 +17,9 @@ use crate::status::seals;
 use crate::text::counted;
 use crate::text::{indented, one_line};
 
-const LONGEST_TIMELINE: usize = 14;
+const MAX_TIMELINE_LINES: usize = 14;
 
-/// For each check, its findings, a line for each fault that applied, and what else there is to know.
+/// For each check: its findings, a line for each fault that applied, and its remarks.
 pub fn check(results: &Results) -> String {
     if results.cases.is_empty() || results.cases.iter().any(|case| case.info.setting.is_some()) {
         return many_checks(results);
@@ -27,28 +27,34 @@ pub fn check(results: &Results) -> String {
     let same_check = |a: &CaseResult, b: &CaseResult| {
         (&a.info.name, &a.info.story.title) == (&b.info.name, &b.info.story.title)
     };
-    Vec::from_iter(results.cases.chunk_by(same_check).map(|cases| one_check(cases, results)))
+    results
+        .cases
+        .chunk_by(same_check)
+        .map(|cases| one_check(cases, results))
+        .collect::<Vec<_>>()
         .join("\n")
 }
 
-/// The new findings, a line for each check, and what else there is to know but the images.
+/// The new findings, a line for each check, and all remarks except the images.
 fn many_checks(results: &Results) -> String {
-    let mut text =
-        String::from_iter(findings::groups(&results.findings, false).iter().map(|it| finding(it)));
+    let mut text: String =
+        findings::groups(&results.findings, false).iter().map(|group| finding(group)).collect();
     let rows = overview::rows(results);
-    for case in rows.iter().flat_map(Row::unanswered) {
+    for case in rows.iter().flat_map(Row::unresolved) {
         let heading =
             colour(case).apply_to(format!("{}: {}", case.verdict, one_line(&full_id(case))));
         text +=
             &format!("\n{heading}\n{}", indented(case.reason.as_deref().unwrap_or_default(), 2));
     }
     for (title, lines) in
-        findings::remarks(results).into_iter().filter(|it| it.0 != findings::IMAGES)
+        findings::remarks(results).into_iter().filter(|(title, _)| *title != findings::IMAGES)
     {
         text += &format!("\n{}\n", style(title).bold());
-        text.extend(lines.iter().map(|(check, says)| indented(&format!("{check}: {says}"), 2)));
+        text.extend(
+            lines.iter().map(|(check, message)| indented(&format!("{check}: {message}"), 2)),
+        );
     }
-    let width = rows.iter().map(|it| it.name.len()).max().unwrap_or_default();
+    let width = rows.iter().map(|row| row.name.len()).max().unwrap_or_default();
     text += "\n";
     for row in &rows {
         let result =
@@ -71,12 +77,15 @@ fn finding(group: &[&Finding]) -> String {
 fn one_check(cases: &[CaseResult], results: &Results) -> String {
     let first = &cases[0];
     let is_own = |check: &str| first.info.name.as_deref() == Some(check);
-    let found = Vec::from_iter(results.findings.iter().filter(|it| is_own(&it.check)));
+    let found: Vec<_> = results.findings.iter().filter(|finding| is_own(&finding.check)).collect();
     let mut text = title(first);
-    // The points of a sweep tell of their findings in more detail.
+    // A sweep's findings are shown below, with their points.
     let is_swept = |name: &String| cases.iter().any(|case| fault(case) == name && has_points(case));
-    let unswept = found.iter().copied().filter(|it| it.known || !it.faults.iter().any(is_swept));
-    text.extend(findings::groups(unswept, false).iter().map(|it| finding(it)));
+    let unswept = found
+        .iter()
+        .copied()
+        .filter(|finding| finding.known || !finding.faults.iter().any(is_swept));
+    text.extend(findings::groups(unswept, false).iter().map(|group| finding(group)));
     let causes = causes(cases);
     for cause in &causes {
         let heading = style(one_line(&cause.heading()));
@@ -84,25 +93,28 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
         text += &format!("\n{heading}\n{}", sections(cause.sections()));
     }
     // The results of earlier releases have no findings.
-    let has_own_story = |case: &&CaseResult| match case.verdict {
+    let needs_details = |case: &&CaseResult| match case.verdict {
         Verdict::Survives | Verdict::Untouched => false,
         Verdict::Exposed | Verdict::AlwaysFails => {
             found.is_empty() && !case.is_known_weakness && !has_points(case)
         }
         _ => !has_points(case),
     };
-    let mut told = Vec::from_iter(cases.iter().filter(has_own_story));
-    // Where the control is what failed, every fault has the same story.
-    told.dedup_by(|a, b| a.verdict != Verdict::Exposed && a.reason == b.reason);
-    text.extend(told.iter().copied().map(story));
+    let mut detailed: Vec<_> = cases.iter().filter(needs_details).collect();
+    // If the control failed, every fault has the same reason.
+    detailed.dedup_by(|a, b| a.verdict != Verdict::Exposed && a.reason == b.reason);
+    text.extend(detailed.iter().copied().map(story));
     text += &format!("\n{}", verdicts(cases));
     for (title, lines) in findings::remarks(results) {
-        let is_told = |says: &str| {
-            told.iter()
-                .any(|it| says.contains(&it.info.story.cause) && !it.info.story.cause.is_empty())
+        let is_already_shown = |message: &str| {
+            detailed.iter().any(|case| {
+                message.contains(&case.info.story.cause) && !case.info.story.cause.is_empty()
+            })
         };
-        let own = lines.into_iter().filter(|(check, says)| is_own(check) && !is_told(says));
-        let own = String::from_iter(own.map(|(_, says)| indented(&says, 2)));
+        let own = lines
+            .into_iter()
+            .filter(|(check, message)| is_own(check) && !is_already_shown(message));
+        let own: String = own.map(|(_, message)| indented(&message, 2)).collect();
         if !own.is_empty() {
             text += &format!("\n{}\n{own}", style(title).bold());
         }
@@ -114,9 +126,12 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
         text += &format!("\n{} {}\n", style("WARNING:").yellow().bold(), one_line(warning));
     }
     let logs = first.logs.iter().map(|logs| format!("Logs: {}", logs.display()));
-    let footer =
-        Vec::from_iter(seals(cases).map(|line| format!("{line}.")).into_iter().chain(logs))
-            .join(" ");
+    let footer = seals(cases)
+        .map(|line| format!("{line}."))
+        .into_iter()
+        .chain(logs)
+        .collect::<Vec<_>>()
+        .join(" ");
     if !footer.is_empty() {
         text += &format!("\n{}\n", style(footer).dim());
     }
@@ -124,8 +139,8 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
 }
 
 fn title(CaseResult { info, .. }: &CaseResult) -> String {
-    let tools =
-        Vec::from_iter(info.tools.iter().map(|(tool, version)| format!("{tool} {version}")));
+    let tools: Vec<_> =
+        info.tools.iter().map(|(tool, version)| format!("{tool} {version}")).collect();
     let pods = if info.pods == Some(Pods::Simulated) { " with simulated Pods" } else { "" };
     let name =
         info.name.as_ref().map(|name| format!(", as {}", one_line(name))).unwrap_or_default();
@@ -134,14 +149,15 @@ fn title(CaseResult { info, .. }: &CaseResult) -> String {
 }
 
 fn verdicts(cases: &[CaseResult]) -> String {
-    let (idle, shown): (Vec<_>, Vec<_>) =
-        cases.iter().partition(|it| it.verdict == Verdict::Untouched && !has_points(it));
-    let names = |cases: &[&CaseResult]| Vec::from_iter(cases.iter().map(|it| fault(it))).join(", ");
+    let (untouched, shown): (Vec<_>, Vec<_>) =
+        cases.iter().partition(|case| case.verdict == Verdict::Untouched && !has_points(case));
+    let names =
+        |cases: &[&CaseResult]| cases.iter().map(|case| fault(case)).collect::<Vec<_>>().join(", ");
     if shown.len() > 1
-        && shown.iter().all(|it| {
-            it.verdict != Verdict::Survives
-                && it.verdict != Verdict::Exposed
-                && it.reason == shown[0].reason
+        && shown.iter().all(|case| {
+            case.verdict != Verdict::Survives
+                && case.verdict != Verdict::Exposed
+                && case.reason == shown[0].reason
         })
     {
         return format!(
@@ -157,12 +173,10 @@ fn verdicts(cases: &[CaseResult]) -> String {
             Some(swept) if has_points(case) => swept.to_string(),
             _ if case.is_known_weakness => "a known weakness of the tool; see the notes".into(),
             _ if case.verdict == Verdict::Exposed => one_line(&case.info.story.cause),
-            _ => one_line(
-                case.patience
-                    .as_deref()
-                    .filter(|_| case.verdict == Verdict::Survives)
-                    .unwrap_or_default(),
-            ),
+            _ if case.verdict == Verdict::Survives => {
+                one_line(case.patience.as_deref().unwrap_or_default())
+            }
+            _ => String::new(),
         };
         let line = format!(
             "  {:width$}  {:<12}  {}",
@@ -172,10 +186,10 @@ fn verdicts(cases: &[CaseResult]) -> String {
         );
         text += &format!("{}\n", line.trim_end());
     }
-    if !idle.is_empty() {
+    if !untouched.is_empty() {
         text += &format!(
             "  {}\n",
-            style(format!("These did not apply, and are untouched: {}.", names(&idle))).dim()
+            style(format!("These did not apply, and are untouched: {}.", names(&untouched))).dim()
         );
     }
     text
@@ -199,7 +213,7 @@ fn story(case: &CaseResult) -> String {
             (format!("{}: {}", case.verdict, case.info.story.cause), &case.timelines.control)
         }
         _ => {
-            let whose = if case.timelines.faulted.is_empty() {
+            let prefix = if case.timelines.faulted.is_empty() {
                 String::new()
             } else {
                 format!("{}: ", fault(case))
@@ -207,13 +221,13 @@ fn story(case: &CaseResult) -> String {
             let reason = case.reason.clone().unwrap_or_default();
             return format!(
                 "\n{}\n{}",
-                colour(case).apply_to(format!("{whose}{}", case.verdict)),
+                colour(case).apply_to(format!("{prefix}{}", case.verdict)),
                 indented(&reason, 2)
             );
         }
     };
     let body = sections(vec![
-        ("What it did", summary::story(entries, LONGEST_TIMELINE).join("\n")),
+        ("What it did", summary::story(entries, MAX_TIMELINE_LINES).join("\n")),
         ("Its patience", case.patience.clone().unwrap_or_default()),
         ("The error", case.outcome.as_ref().and_then(Outcome::error_text).unwrap_or_default()),
         ("The fix", case.info.story.remedy.clone()),
@@ -222,8 +236,8 @@ fn story(case: &CaseResult) -> String {
 }
 
 fn sections(sections: Vec<(&str, String)>) -> String {
-    let given = sections.into_iter().filter(|(_, body)| !body.is_empty());
-    given
+    let non_empty = sections.into_iter().filter(|(_, body)| !body.is_empty());
+    non_empty
         .map(|(title, body)| format!("  {}\n{}", style(title).bold(), laid_out(title, &body, 4)))
         .collect()
 }

@@ -1,13 +1,13 @@
-//! The story of one scenario.
+//! What `explain` and `demo` print.
 
 use console::style;
 use shakedown_model::results::CaseResult;
 
 use super::{colour, model_mark};
-use crate::status::{headline, is_model, particulars, totals};
+use crate::status::{full_explanation, headline, is_model, totals};
 use crate::text::{indented, one_line, shortened};
 
-/// The report, the cause, what was observed and the remedy, for cases of one scenario.
+/// The bug report, the cause, the observations and the fix, for cases of one scenario.
 ///
 /// One case is shown with its whole outcome, and several with their verdicts and errors.
 pub fn explain(cases: &[CaseResult]) -> String {
@@ -18,7 +18,7 @@ pub fn explain(cases: &[CaseResult]) -> String {
     text.extend(story.credit().map(|(relation, link)| section(relation, link)));
     text += &section("Cause", &story.cause);
     text += &format!("\n{}\n", style("Observed").bold());
-    let mut shown_error = None;
+    let mut shown_subject = None;
     for case in cases {
         text += &format!(
             "  {:<12}  {}{}\n",
@@ -30,16 +30,19 @@ pub fn explain(cases: &[CaseResult]) -> String {
         let details = match (&case.outcome, cases.len()) {
             (None, _) => case.reason.clone(),
             (Some(outcome), 1) => Some(format!("{}\n{}", story.about, outcome.to_yaml())),
-            _ => error
-                .filter(|_| shown_error.replace(&case.info.subject) != Some(&case.info.subject)),
+            _ if error.is_some() && shown_subject != Some(&case.info.subject) => {
+                shown_subject = Some(&case.info.subject);
+                error
+            }
+            _ => None,
         };
         text += &indented(details.unwrap_or_default().trim(), 6);
     }
     text + &section("Remedy", &story.remedy)
 }
 
-/// A scenario in brief, with the error of this case of it, and the command that tells the rest.
-pub fn pointer(case: &CaseResult, dir_words: &str) -> String {
+/// A summary of a case's scenario, with the case's error and the command that explains it in full.
+pub fn pointer(case: &CaseResult, dir_flag: &str) -> String {
     let info = &case.info;
     let error = case.outcome.as_ref().and_then(|outcome| outcome.error_text()).unwrap_or_default();
     let mut text = format!("{}{}\n", style(one_line(&info.story.title)).bold(), model_mark(info));
@@ -51,13 +54,13 @@ pub fn pointer(case: &CaseResult, dir_words: &str) -> String {
     for (label, line) in lines.iter().filter(|(_, line)| !line.is_empty()) {
         text += &indented(&format!("{label}: {line}"), 2);
     }
-    let command = explain_command(&info.family, &info.scenario, dir_words);
+    let command = explain_command(&info.family, &info.scenario, dir_flag);
     format!("{text}  more: {}\n\n", style(command).cyan())
 }
 
 /// The command that explains one scenario.
-pub fn explain_command(family: &str, scenario: &str, dir_words: &str) -> String {
-    one_line(&format!("shakedown explain {dir_words} {family}/{scenario}/"))
+pub fn explain_command(family: &str, scenario: &str, dir_flag: &str) -> String {
+    one_line(&format!("shakedown explain {dir_flag} {family}/{scenario}/"))
 }
 
 /// The story of each case that has just run, in brief, and then the totals.
@@ -71,7 +74,8 @@ pub fn stories(cases: &[CaseResult]) -> String {
         text.extend(story.credit().map(|(relation, link)| section(relation, link)));
         let faults = case.outcome.as_ref().map(|outcome| outcome.faults.join("\n"));
         text += &section("What was forced", &faults.unwrap_or_default());
-        let result = format!("{}{}\n{}", headline(case), model_mark(&case.info), particulars(case));
+        let result =
+            format!("{}{}\n{}", headline(case), model_mark(&case.info), full_explanation(case));
         text += &section("What happened", &result);
         text += &section("Why", &story.cause);
         text += &section("Remedy", &story.remedy);
@@ -79,9 +83,9 @@ pub fn stories(cases: &[CaseResult]) -> String {
     format!("{text}\n{}.\n", totals(cases).join(".\n"))
 }
 
-/// What one of our words means, under a heading that says what sort of word it is.
-pub fn definition(word: &str, sort: &str, meaning: &str) -> String {
-    format!("{} ({sort})\n{}\n", style(word).bold(), indented(meaning, 2))
+/// A term's meaning, under a heading with its category.
+pub fn definition(term: &str, category: &str, meaning: &str) -> String {
+    format!("{} ({category})\n{}\n", style(term).bold(), indented(meaning, 2))
 }
 
 fn section(title: &str, body: &str) -> String {

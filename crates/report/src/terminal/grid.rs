@@ -7,16 +7,16 @@ use console::{Alignment, Style, measure_text_width, pad_str};
 use super::colour;
 use crate::matrix::{Table, cell_text};
 
-const WIDEST_LINE: usize = 120;
+const MAX_LINE_WIDTH: usize = 120;
 /// A longer label gets a line of its own.
-const WIDEST_LABEL: usize = 64;
+const MAX_LABEL_WIDTH: usize = 64;
 const GAP: usize = 2;
 
 /// A table that is too wide is drawn in parts, each with the rows that it has cells for.
 pub(super) fn draw(table: &Table) -> String {
     let labels = table.rows.iter().map(|row| measure_text_width(&row.label()) + GAP);
     let labels = labels.chain([measure_text_width(&table.tool)]);
-    let label_width = labels.max().unwrap_or_default().min(WIDEST_LABEL);
+    let label_width = labels.max().unwrap_or_default().min(MAX_LABEL_WIDTH);
     let widths: Vec<_> = (0..table.versions.len()).map(|column| width(table, column)).collect();
     let line = |label: &str, style: Style, cells: Vec<(String, Style)>, first: usize| {
         let mut line = format!("  {}", style.apply_to(label));
@@ -31,7 +31,7 @@ pub(super) fn draw(table: &Table) -> String {
         format!("{}\n", line.trim_end())
     };
     let mut text = String::new();
-    for columns in parts(&widths, WIDEST_LINE - GAP - label_width) {
+    for columns in parts(&widths, MAX_LINE_WIDTH - GAP - label_width) {
         let bold = Style::new().bold();
         let versions = table.versions[columns.clone()].iter();
         let versions = versions.map(|version| (version.clone(), bold.clone())).collect();

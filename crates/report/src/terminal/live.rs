@@ -19,10 +19,10 @@ const OVERALL: &str = "{bar:24.cyan/dim} {pos}/{len}, {elapsed}";
 const SPINNING: &str = "{spinner:.cyan} {elapsed:>4.dim} {prefix} {wide_msg:.dim}";
 const SWEEPING: &str = "{bar:24.cyan/dim} {msg}";
 const SWEEP: &str = "sweep";
-/// Off a terminal, a sweep says how far it is about this many times.
+/// Without a terminal, a sweep prints its progress about this many times.
 const SWEEP_LINES: usize = 10;
 const TRANSFER: &str = "{bar:24.cyan/dim} {prefix} {bytes}/{total_bytes}";
-const ENDLESS_TRANSFER: &str = "{spinner:.cyan} {elapsed:>4.dim} {prefix} {bytes}";
+const UNSIZED_TRANSFER: &str = "{spinner:.cyan} {elapsed:>4.dim} {prefix} {bytes}";
 
 /// Bars on a terminal, and one plain line for each event anywhere else. Threads may share it.
 #[derive(Default)]
@@ -38,17 +38,17 @@ struct Screen {
     overall: Option<ProgressBar>,
     /// By case id or task label.
     running: HashMap<String, ProgressBar>,
-    /// The tasks that have had their line. Many checks have the same ones.
-    told: HashSet<String>,
+    /// The tasks that have been announced. Many checks run the same tasks.
+    announced: HashSet<String>,
 }
 
 impl Live {
-    /// Draws nothing until it hears of some work.
+    /// Draws nothing until the first event.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Says how many cases there are in all.
+    /// Sets the total number of cases.
     fn expect(&self, total: usize) {
         let mut state = self.state();
         state.total = total;
@@ -70,26 +70,31 @@ impl Live {
 
     fn check_finished(&self, results: &Results) {
         for row in overview::rows(results) {
-            let setting = row.cases[0].info.setting.iter().map(|it| format!(" ({it})"));
+            let setting = row.cases[0].info.setting.iter().map(|setting| format!(" ({setting})"));
             self.count(&one_line(&format!(
                 "{}{}: {}",
                 row.name,
-                String::from_iter(setting),
+                setting.collect::<String>(),
                 row.result()
             )));
         }
     }
 
-    /// Prints the line of something that the bar counts.
+    /// Advances the overall bar, and prints `line` with the count.
     fn count(&self, line: &str) {
         let mut state = self.state();
         state.done += 1;
-        let (done, total) = (state.done, state.total);
+        let done = state.done;
+        let total = state.total;
         let digits = total.to_string().len();
         let count = if total > 0 { format!("[{done:>digits$}/{total}] ") } else { String::new() };
         self.print(&format!("{count}{line}"));
-        state.overall.iter().for_each(|bar| bar.inc(1));
-        if let Some(bar) = state.overall.take_if(|_| done == total) {
+        if let Some(bar) = &state.overall {
+            bar.inc(1);
+        }
+        if done == total
+            && let Some(bar) = state.overall.take()
+        {
             bar.finish_and_clear();
         }
     }
@@ -98,21 +103,21 @@ impl Live {
         if done == total {
             return self.task_finished(SWEEP);
         }
-        let words =
+        let message =
             format!("sweeping: {done} of {total} points, about {} left", HumanDuration(left));
         if self.bars.is_hidden() && done.is_multiple_of(total.div_ceil(SWEEP_LINES)) {
-            self.note(&words);
+            self.note(&message);
         }
         let add = || self.bars.add(ProgressBar::new(total as u64).with_style(style(SWEEPING)));
         let mut state = self.state();
         let bar = state.running.entry(SWEEP.into()).or_insert_with(add);
-        bar.set_message(words);
+        bar.set_message(message);
         bar.set_position(done as u64);
     }
 
     /// Shows slow work that is not a case, such as a download or an image build.
     fn task_started(&self, label: &str) {
-        if self.bars.is_hidden() && self.state().told.insert(label.into()) {
+        if self.bars.is_hidden() && self.state().announced.insert(label.into()) {
             self.note(label);
         }
         self.task_finished(label);
@@ -123,14 +128,16 @@ impl Live {
     fn task_bytes(&self, label: &str, done: u64, total: Option<u64>) {
         if let Some(bar) = self.state().running.get(label) {
             if bar.position() == 0 {
-                bar.set_style(style(if total.is_some() { TRANSFER } else { ENDLESS_TRANSFER }));
-                total.into_iter().for_each(|total| bar.set_length(total));
+                bar.set_style(style(if total.is_some() { TRANSFER } else { UNSIZED_TRANSFER }));
+                if let Some(total) = total {
+                    bar.set_length(total);
+                }
             }
             bar.set_position(done);
         }
     }
 
-    /// Shows the step that a task has reached. Off a terminal that would only be noise.
+    /// Shows the step that a task has reached. Without a terminal that would only be noise.
     fn task_step(&self, label: &str, step: &str) {
         if let Some(bar) = self.state().running.get(label) {
             bar.set_message(one_line(step));
@@ -153,8 +160,9 @@ impl Live {
     /// Takes every bar off the screen. Call it before printing the summary of a run cut short.
     pub fn clear(&self) {
         let Screen { overall, running, .. } = &mut *self.state();
-        let bars = running.drain().map(|(_, bar)| bar).chain(overall.take());
-        bars.for_each(|bar| bar.finish_and_clear());
+        for bar in running.drain().map(|(_, bar)| bar).chain(overall.take()) {
+            bar.finish_and_clear();
+        }
     }
 
     fn spin(&self, label: &str) {
@@ -177,8 +185,8 @@ impl Live {
 }
 
 impl Listener for Live {
-    fn hear(&self, news: News<'_>) {
-        match news {
+    fn hear(&self, event: News<'_>) {
+        match event {
             News::Planned(total) | News::ChecksPlanned(total) => self.expect(total),
             News::CheckFinished(results) => self.check_finished(results),
             News::CaseStarted(case) => self.spin(&case.id),

@@ -23,7 +23,7 @@ pub fn model_mark(case: &CaseInfo) -> &'static str {
     if case.evidence == Evidence::Model { " (model)" } else { "" }
 }
 
-/// Red is kept for what needs the reader: a known bug that still reproduces does not.
+/// Red is reserved for cases that need attention, which a known bug that still reproduces does not.
 pub fn colour(case: &CaseResult) -> Style {
     match (Status::of(case), case.verdict) {
         (Status::Failed | Status::Broken, _) => Style::new().red().bold(),

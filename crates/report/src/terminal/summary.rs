@@ -12,19 +12,19 @@ use crate::status::{Status, headline, is_replayed, totals};
 use crate::text::{counted, indented, one_line, shortened};
 use crate::{diff, matrix};
 
-const LONGEST_DIFF: usize = 80;
-const LONGEST_REWORDING: usize = 12;
+const MAX_DIFF_LINES: usize = 80;
+const MAX_REWORDING_LINES: usize = 12;
 /// Where more snapshots than this are missing, as on a first run, each is only named.
-const MOST_NEW_OUTCOMES_SHOWN: usize = 3;
-const MOST_NAMED_PER_REASON: usize = 4;
+const MAX_NEW_OUTCOMES_SHOWN: usize = 3;
+const MAX_NAMED_PER_REASON: usize = 4;
 
-/// The matrix, then each case that needs the reader, then the totals, for standard output.
+/// The matrix, then each case that needs attention, then the totals, for standard output.
 ///
-/// `dir_words` go into the commands that it suggests: `--dir 'my scenarios'`, or nothing.
-pub fn summary(results: &Results, dir_words: &str) -> String {
+/// `dir_flag` is repeated in the suggested commands: `--dir 'my scenarios'`, or empty.
+pub fn summary(results: &Results, dir_flag: &str) -> String {
     let cases = &results.cases;
     if cases.iter().any(|case| case.baseline.is_some()) {
-        return against_baselines(cases, dir_words);
+        return against_baselines(cases, dir_flag);
     }
     let mut blocks = Vec::new();
     for (family, tables) in matrix::families(cases) {
@@ -38,25 +38,27 @@ pub fn summary(results: &Results, dir_words: &str) -> String {
     let (same, others): (Vec<_>, Vec<_>) = shown.partition(|case| keeps_its_verdict(case));
     if !same.is_empty() {
         let heading = format!("SAME VERDICT, OTHER DETAILS ({})", counted(same.len(), "case"));
-        let accept = one_line(&format!("shakedown review {dir_words} --accept-same-verdict"));
-        let next = if dir_words.is_empty() {
+        let accept = one_line(&format!("shakedown review {dir_flag} --accept-same-verdict"));
+        let next = if dir_flag.is_empty() {
             String::new()
         } else {
             format!("  accept them all: {accept}\n")
         };
         blocks.push(format!("{}\n{next}", style(heading).bold()));
-        blocks.extend(same.iter().map(|case| details(case, dir_words, true)));
-        blocks.extend(others.first().map(|_| format!("{}\n", style("OTHER CHANGES").bold())));
+        blocks.extend(same.iter().map(|case| details(case, dir_flag, true)));
+        if !others.is_empty() {
+            blocks.push(format!("{}\n", style("OTHER CHANGES").bold()));
+        }
     }
     blocks.extend(
-        others.iter().map(|case| details(case, dir_words, missing <= MOST_NEW_OUTCOMES_SHOWN)),
+        others.iter().map(|case| details(case, dir_flag, missing <= MAX_NEW_OUTCOMES_SHOWN)),
     );
     blocks.push(totals(cases).iter().map(|line| format!("{line}.\n")).collect());
     blocks.join("\n")
 }
 
-/// Only what differs, the worst first.
-fn against_baselines(cases: &[CaseResult], dir_words: &str) -> String {
+/// Only the cases that differ from their baselines, worst first.
+fn against_baselines(cases: &[CaseResult], dir_flag: &str) -> String {
     let mut sections = BTreeMap::<_, Vec<_>>::new();
     for case in cases {
         let has_baseline = case.baseline.is_some();
@@ -74,7 +76,7 @@ fn against_baselines(cases: &[CaseResult], dir_words: &str) -> String {
     for ((_, title), cases) in &sections {
         let heading = format!("{title} ({})", counted(cases.len(), "case"));
         blocks.push(format!("{}\n", style(heading).bold()));
-        blocks.extend(cases.iter().map(|case| details(case, dir_words, true)));
+        blocks.extend(cases.iter().map(|case| details(case, dir_flag, true)));
     }
     if sections.is_empty() {
         blocks.push("No case that ran differs from its baseline.\n".into());
@@ -86,7 +88,7 @@ fn against_baselines(cases: &[CaseResult], dir_words: &str) -> String {
 
 fn keeps_its_verdict(case: &CaseResult) -> bool {
     let before = case.expected.as_deref().and_then(|text| Outcome::from_yaml(text).ok());
-    !case.is_unstable && before.is_some_and(|it| it.verdict == case.verdict)
+    !case.is_unstable && before.is_some_and(|outcome| outcome.verdict == case.verdict)
 }
 
 fn not_run(cases: &[CaseResult]) -> Vec<String> {
@@ -97,17 +99,18 @@ fn not_run(cases: &[CaseResult]) -> Vec<String> {
     }
     let block = |(reason, mut ids): (&str, Vec<String>)| {
         let heading = format!("NOT RUN ({})", counted(ids.len(), "case"));
-        if ids.len() > MOST_NAMED_PER_REASON + 1 {
-            let more = ids.drain(MOST_NAMED_PER_REASON..).count();
+        if ids.len() > MAX_NAMED_PER_REASON + 1 {
+            let more = ids.drain(MAX_NAMED_PER_REASON..).count();
             ids.push(format!("and {more} more"));
         }
-        let (reason, ids) = (indented(reason, 2), indented(&ids.join("\n"), 4));
+        let reason = indented(reason, 2);
+        let ids = indented(&ids.join("\n"), 4);
         format!("{}\n{reason}{ids}", style(heading).bold())
     };
     by_reason.into_iter().map(block).collect()
 }
 
-fn details(case: &CaseResult, dir_words: &str, show_new_outcome: bool) -> String {
+fn details(case: &CaseResult, dir_flag: &str, show_new_outcome: bool) -> String {
     let id = one_line(&case.info.id);
     let heading = colour(case).apply_to(headline(case));
     let mut text = format!("{id}{}\n  {heading}\n", model_mark(&case.info));
@@ -116,15 +119,15 @@ fn details(case: &CaseResult, dir_words: &str, show_new_outcome: bool) -> String
         text += &format!("  baseline: {}\n", one_line(&baseline.id));
     }
     let error = case.outcome.as_ref().and_then(Outcome::error_text).unwrap_or_default();
-    let error = indented(&shortened(&error, LONGEST_DIFF), 4);
+    let error = indented(&shortened(&error, MAX_DIFF_LINES), 4);
     match (case.snapshot, diff::of(case)) {
         (Some(Comparison::Missing), _) if !show_new_outcome => {}
         (Some(Comparison::Reworded), Some(diff)) => {
-            text += &coloured_diff(&shortened(&diff, LONGEST_REWORDING));
+            text += &coloured_diff(&shortened(&diff, MAX_REWORDING_LINES));
         }
-        (_, Some(diff)) if diff.lines().count() <= LONGEST_DIFF => text += &coloured_diff(&diff),
+        (_, Some(diff)) if diff.lines().count() <= MAX_DIFF_LINES => text += &coloured_diff(&diff),
         // The error tends to be in the part that is cut.
-        (_, Some(diff)) => text += &(coloured_diff(&shortened(&diff, LONGEST_DIFF)) + &error),
+        (_, Some(diff)) => text += &(coloured_diff(&shortened(&diff, MAX_DIFF_LINES)) + &error),
         (_, None) if Status::of(case) == Status::Failed => text += &error,
         (_, None) => {}
     }
@@ -134,17 +137,17 @@ fn details(case: &CaseResult, dir_words: &str, show_new_outcome: bool) -> String
     let next = match case.snapshot {
         _ if case.verdict == Verdict::Error => Some("shakedown doctor".into()),
         _ if case.is_unstable => {
-            Some(one_line(&format!("shakedown run {dir_words} {id} --keep-failed --repeat 10")))
+            Some(one_line(&format!("shakedown run {dir_flag} {id} --keep-failed --repeat 10")))
         }
-        // Neither a baseline nor a snapshot that is part of the binary leaves anything to review.
+        // A baseline or a built-in snapshot leaves nothing to review.
         Some(Comparison::Mismatch | Comparison::Missing)
-            if case.baseline.is_some() || dir_words.is_empty() =>
+            if case.baseline.is_some() || dir_flag.is_empty() =>
         {
             let CaseInfo { family, scenario, .. } = &case.info;
-            Some(one_line(&format!("shakedown explain {dir_words} {family}/{scenario}/")))
+            Some(one_line(&format!("shakedown explain {dir_flag} {family}/{scenario}/")))
         }
         Some(Comparison::Mismatch | Comparison::Missing) => {
-            Some(one_line(&format!("shakedown review {dir_words} {id}")))
+            Some(one_line(&format!("shakedown review {dir_flag} {id}")))
         }
         _ => None,
     };

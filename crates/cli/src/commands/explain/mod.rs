@@ -14,7 +14,7 @@ use crate::output::print;
 use crate::selection::SuiteFlag;
 use crate::words::{self, Word};
 
-const MOST_SCENARIOS: usize = 3;
+const MAX_SCENARIOS: usize = 3;
 
 #[derive(Args, Debug)]
 #[group(id = "what", required = true, multiple = true, args = ["case", "error"])]
@@ -68,10 +68,11 @@ impl ExplainArgs {
 
     fn define(&self, meanings: &[&Word], all: &[SuiteCase]) -> Result {
         for word in meanings {
-            print(&terminal::definition(word.name, word.sort, &word.meaning))?;
+            print(&terminal::definition(word.name, word.category, &word.meaning))?;
         }
-        if let Some(namesake) = all.iter().find(|entry| entry.case.scenario == meanings[0].name) {
-            let (family, scenario) = (&namesake.case.family, &namesake.case.scenario);
+        if let Some(same_name) = all.iter().find(|entry| entry.case.scenario == meanings[0].name) {
+            let family = &same_name.case.family;
+            let scenario = &same_name.case.scenario;
             let command = terminal::explain_command(family, scenario, &self.source.words());
             print(&format!("A scenario has this name too: {command}\n"))?;
         }
@@ -84,7 +85,7 @@ impl ExplainArgs {
             print(&terminal::definition(name, "cause", &format!("{cause}\n{cure}")))?;
         }
         let found = search::scenarios_with(error, diagnosis.as_ref(), scenarios);
-        let examples: Vec<_> = found.take(MOST_SCENARIOS).collect();
+        let examples: Vec<_> = found.take(MAX_SCENARIOS).collect();
         for case in &examples {
             print(&terminal::pointer(case, &self.source.words()))?;
         }

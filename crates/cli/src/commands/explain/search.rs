@@ -9,8 +9,8 @@ use shakedown_model::pattern::regex;
 use shakedown_model::results::CaseResult;
 
 /// A pasted error has its own names and paths, so it is matched by runs of this many words.
-const PHRASE: usize = 3;
-/// A long paste is mostly context, so this many of its phrases will do.
+const PHRASE_WORDS: usize = 3;
+/// A long error is mostly context, so this many matching phrases are enough.
 const ENOUGH_PHRASES: usize = 8;
 
 #[derive(Deserialize)]
@@ -25,7 +25,7 @@ fn symptoms() -> Vec<Symptom> {
 
 /// One case of each scenario that shows the `pasted` error, likeliest first.
 ///
-/// An error that has a diagnosis is shown only by cases with the same diagnosis, however alike other errors read.
+/// If the error has a diagnosis, only cases with the same diagnosis match, however similar other errors are.
 pub fn scenarios_with<'a>(
     pasted: &str,
     diagnosis: Option<&Diagnosis>,
@@ -42,17 +42,19 @@ pub fn scenarios_with<'a>(
 
     let mut scored = Vec::new();
     for cases in scenarios {
-        let scores =
-            cases.iter().map(|case| (error_of(case).map(|error| likeness(pasted, &error)), case));
+        let scores = cases
+            .iter()
+            .map(|case| (error_of(case).map(|error| shared_phrases(pasted, &error)), case));
         if let Some((score, case)) = scores.min_by_key(|(score, _)| Reverse(*score)) {
             scored.push((score.unwrap_or_default(), case));
         }
     }
     let best = scored.iter().map(|(score, _)| *score).max().unwrap_or_default();
     // Most errors share a few phrases, such as "error from server".
-    let least = likeness(pasted, pasted).div_ceil(3).clamp(1, ENOUGH_PHRASES);
-    scored
-        .retain(|(score, case)| position(case).is_some() || (*score >= least && score * 2 > best));
+    let threshold = shared_phrases(pasted, pasted).div_ceil(3).clamp(1, ENOUGH_PHRASES);
+    scored.retain(|(score, case)| {
+        position(case).is_some() || (*score >= threshold && score * 2 > best)
+    });
     scored.sort_by_key(|(score, case)| (position(case).unwrap_or(usize::MAX), Reverse(*score)));
 
     let wanted = diagnosis.map(|diagnosis| diagnosis.name);
@@ -67,7 +69,7 @@ fn error_of(case: &CaseResult) -> Option<String> {
 }
 
 /// How many of the pasted text's phrases the error has.
-fn likeness(pasted: &str, error: &str) -> usize {
+fn shared_phrases(pasted: &str, error: &str) -> usize {
     let words = |text: &str| -> Vec<String> {
         text.split(|c: char| !c.is_alphanumeric())
             .filter(|word| !word.is_empty())
@@ -76,7 +78,7 @@ fn likeness(pasted: &str, error: &str) -> usize {
     };
     let pasted = words(pasted);
     let error = words(error);
-    let length = pasted.len().clamp(1, PHRASE);
+    let length = pasted.len().clamp(1, PHRASE_WORDS);
     let phrases: BTreeSet<_> = error.windows(length).collect();
     pasted.windows(length).filter(|phrase| phrases.contains(phrase)).count()
 }
