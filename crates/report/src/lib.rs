@@ -1,6 +1,6 @@
 //! Shakedown's results for people and machines: terminal, JSON, JUnit, Markdown and HTML.
 //!
-//! Reporters only listen: nothing here runs a case or decides a verdict.
+//! Nothing here runs a case or decides a verdict.
 
 mod causes;
 pub mod conformance;
@@ -17,6 +17,8 @@ mod run_status;
 pub mod sarif;
 mod status;
 pub mod terminal;
+#[cfg(test)]
+mod tests;
 pub mod text;
 pub mod words;
 
