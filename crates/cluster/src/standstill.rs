@@ -100,7 +100,13 @@ fn is_unfinished(resource: &str, workload @ Workload { spec, status, .. }: &Work
     is_behind && !spec.paused
 }
 
-fn why_pending(Pod { status, .. }: &Pod) -> Option<String> {
+fn why_pending(pod @ Pod { status, .. }: &Pod) -> Option<String> {
+    if pod.is_running()
+        && !pod.is_ready()
+        && let Some(message) = crate::simulation::unknown_port(pod)
+    {
+        return Some(message);
+    }
     let unschedulable = status.conditions.iter().filter(|found| found.reason == "Unschedulable");
     let containers = status.init_container_statuses.iter().chain(&status.container_statuses);
     let waiting = containers.map(|container| &container.state.waiting.message);

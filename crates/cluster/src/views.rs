@@ -54,7 +54,10 @@ views! {
         restart_policy: String, service_account_name: String, readiness_gates: Vec<ReadinessGate>,
         scheduler_name: String, scheduling_gates: Vec<Value>, node_name: Option<String>, node_selector: Labels,
         affinity: Affinities, topology_spread_constraints: Vec<TopologyTerm>,
+        security_context: SecurityContext, os: PodOs,
     }
+    struct SecurityContext { run_as_user: Option<i64>, run_as_non_root: Option<bool> }
+    struct PodOs { name: String }
     struct ReadinessGate { condition_type: String }
     struct PodStatus {
         phase: String, conditions: Vec<Condition>, start_time: Option<String>,
@@ -68,7 +71,8 @@ views! {
     struct Container {
         name: String, image: String, command: Vec<String>, args: Vec<String>, restart_policy: String,
         env: Vec<EnvVar>, env_from: Vec<Source>, volume_mounts: Vec<VolumeMount>,
-        resources: Resources, ports: Vec<ContainerPort>, readiness_probe: Probe,
+        resources: Resources, ports: Vec<ContainerPort>, readiness_probe: Probe, startup_probe: Probe,
+        security_context: SecurityContext,
     }
     struct EnvVar { name: String, value: String, value_from: Option<Source> }
     struct VolumeMount { name: String, mount_path: String, sub_path: String }

@@ -30,6 +30,26 @@ signs:
     sign: '^((?:secret|configmap|persistentvolumeclaim) "[^"]+") not found|available: (persistentvolumeclaim "[^"]+") not found'
     cause: Its Pods need the $1, which nothing makes.
     cure: Create it before the workload. Mark the reference as optional only if the container is safe to run without it. If users are to bring it, make it with --setup.
+  - name: missing-key
+    sign: '[Cc]ouldn''t find key (\S+) in (?:Secret|ConfigMap)|references non-existent (?:secret|config) key: ([\w.-]+)'
+    cause: Its Pods need the key $1, which their Secret or ConfigMap lacks.
+    cure: Add $1 to that object, or correct the key's name in the Pod. Mark the reference as optional only if the container is safe to run without it.
+  - name: invalid-image
+    sign: 'Failed to apply default image tag "([^"]*)"'
+    cause: The image name `$1` is invalid.
+    cure: Write it as HOST/REPOSITORY:TAG, with the repository in lower case. Look for a value that rendered as empty, or a `+` in the tag.
+  - name: root-forbidden
+    sign: 'runAsUser breaks non-root policy'
+    cause: 'A container has `runAsUser: 0`, which `runAsNonRoot: true` forbids. Either may come from the Pod''s security context.'
+    cure: 'Give the container another user. If it needs root, set `runAsNonRoot: false` on that container only.'
+  - name: unknown-probe-port
+    sign: '(?:Readiness|Startup) probe errored[\w ]*: (?:port "([^"]+)" not found|strconv\.Atoi: parsing "([^"]+)")'
+    cause: A probe names the port $1, which its container does not declare, so the Pod is never Ready.
+    cure: Name one of that container's ports $1, or give the probe the port's real name or its number.
+  - name: wrong-os
+    sign: 'OS field doesn''t match node OS'
+    cause: Its Pod was placed on a node whose operating system is not the one in `spec.os`.
+    cure: Add a `kubernetes.io/os` node selector with the same value, since the scheduler ignores `spec.os`.
   - name: volume-in-use
     sign: 'Multi-Attach error'
     cause: A new Pod needs a ReadWriteOnce volume that a Pod on another node still has.

@@ -137,6 +137,12 @@ mod tests {
     )]
     #[case("0/1 nodes are available: 1 node(s) didn't match pod anti-affinity rules.", "maxSurge")]
     #[case("0/1 nodes are available: 1 Insufficient cpu.", "no-node-fits")]
+    #[case("Error: couldn't find key login in Secret shop/db", "the key login,")]
+    #[case("configmap references non-existent config key: app.ini", "the key app.ini,")]
+    #[case(r#"Failed to apply default image tag "web:": couldn't parse"#, "invalid-image")]
+    #[case("container's runAsUser breaks non-root policy (container: a)", "root-forbidden")]
+    #[case(r#"Readiness probe errored: strconv.Atoi: parsing "http": invalid"#, "the port http,")]
+    #[case("Failed to admit pod as the OS field doesn't match node OS", "wrong-os")]
     #[case("some other error", "None")]
     fn an_error_is_named(#[case] text: &str, #[case] wanted: &str) {
         let found = format!("{:?}", Diagnosis::of(text));

@@ -53,10 +53,35 @@ uses-a-whole-cluster:
 mounts-a-secret-that-nobody-makes:
   script: |
     kubectl apply -f operator.yaml; kubectl rollout status deployment/hook
-    kubectl patch deployment hook -p '{"spec": {"template": {"spec": {"volumes": [{"name": "a", "secret": {"secretName": "a"}}]}}}}'
+    kubectl patch deployment hook -p '{"spec": {"template": {"spec": {"containers": [{"name": "hook", "volumeMounts": [{"name": "a", "mountPath": "/a"}]}], "volumes": [{"name": "a", "secret": {"secretName": "a"}}]}}}}'
     kubectl rollout status deployment/hook --timeout 2s
   flags: --fault crd-delay
   verdict: always-fails
+reads-a-key-that-a-finished-job-could-add:
+  script: |
+    kubectl create secret generic login; kubectl create serviceaccount filler
+    kubectl create role filler --verb patch --resource secrets --resource-name login
+    kubectl create rolebinding filler --role filler --serviceaccount default:filler
+    kubectl create job filler --image filler:1 --dry-run=client -o yaml | kubectl set serviceaccount --local -f - filler -o yaml | kubectl create -f -
+    kubectl wait job/filler --for condition=Complete; kubectl delete role filler
+    kubectl run web --image web:1 --overrides '{"spec": {"containers": [{"name": "web", "image": "web:1", "env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "login", "key": "a"}}}]}]}}'
+    kubectl wait pod/web --for condition=Ready
+  flags: --fault crd-delay
+  verdict: untouched
+runs-an-image-that-a-webhook-could-repair:
+  script: |
+    kubectl apply -f operator.yaml; kubectl rollout status deployment/hook
+    kubectl create -f - <<END
+    apiVersion: admissionregistration.k8s.io/v1
+    kind: MutatingWebhookConfiguration
+    metadata: {name: images}
+    webhooks:
+    - {name: images.example.io, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: default, name: hook}},
+       rules: [{apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE]}]}
+    END
+    kubectl create deployment web --image web:INJECTED+LATER; kubectl rollout status deployment/web
+  flags: --fault crd-delay
+  verdict: untouched
 waits-for-its-operator:
   script: |
     @CRD; @WAIT; kubectl apply -f operator.yaml; @WIDGET

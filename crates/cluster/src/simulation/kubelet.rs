@@ -12,8 +12,10 @@ use serde_json::json;
 use super::cloud::{Cloud, write};
 use super::decide::jobs::HeldJobs;
 use super::decide::lifecycle::{self, State, completes};
-use super::decide::startup::{self, Dependencies, Lookup};
-use super::decide::{Decision, Reconciled, placement, pod_status};
+use super::decide::nodes::Node;
+use super::decide::startup::{self, Dependencies, Lookup, Refusal};
+use super::decide::{Decision, Reconciled, placement, pod_status, probes};
+use super::mutation;
 use super::play::Players;
 use super::rbac::Rbac;
 use crate::Api;
@@ -76,10 +78,10 @@ impl Kubelet {
             return self.cloud.add_named_node(pod).await;
         };
         if !pod.is_running()
-            && let Some(message) = startup::refusal(pod, &self.dependencies(pod).await?)
+            && let Some(refusal) = self.refusal(pod, node).await?
         {
-            self.report.lock().waiting.insert(pod.workload(), message.clone());
-            return self.apply(pod, lifecycle::refused(pod, &message), &host_ip).await;
+            self.report.lock().waiting.insert(pod.workload(), refusal.message.clone());
+            return self.apply(pod, lifecycle::refused(pod, &refusal), &host_ip).await;
         }
         let played = self.players.play(pod, || self.cloud.pod_address(pod)).await?;
         if !pod.is_running() {
@@ -98,6 +100,23 @@ impl Kubelet {
             self.report.lock().waiting.insert(pod.workload(), message.into());
         }
         Ok(result)
+    }
+
+    /// Most Pods start, so whatever could excuse a refusal is fetched only once there is one.
+    async fn refusal(&self, pod: &Pod, node: &str) -> Result<Option<Refusal>> {
+        let mut dependencies = self.dependencies(pod).await?;
+        if startup::refusal(pod, &dependencies).is_none() && pod.spec.os.name != "windows" {
+            return Ok(None);
+        }
+        for key in startup::missing_keys(pod, &dependencies) {
+            if self.rbac.may_be_updated(key.object, pod, key.pod_may_add).await? {
+                dependencies.objects.insert(key.object, Lookup::Assumed);
+            }
+        }
+        let node: Option<Node> = fetch::get(&self.api, &format!("/api/v1/nodes/{node}")).await?;
+        dependencies.node_labels = node.unwrap_or_default().metadata.labels;
+        dependencies.may_be_mutated = mutation::is_simulated(&self.api).await?;
+        Ok(startup::refusal(pod, &dependencies))
     }
 
     async fn dependencies<'a>(&self, pod: &'a Pod) -> Result<Dependencies<'a>> {
@@ -137,6 +156,9 @@ impl Kubelet {
     async fn is_held(&self, pod: &Pod) -> Result<bool> {
         if completes(pod) {
             return Ok(self.jobs.lock().holds(pod, Instant::now()));
+        }
+        if probes::unknown_port(pod).is_some() && !mutation::is_simulated(&self.api).await? {
+            return Ok(true);
         }
         let services: Vec<_> = self.unready.lock().values().flatten().cloned().collect();
         for (namespace, name) in &services {

@@ -7,8 +7,8 @@ use http::Method;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use crate::Api;
-use crate::views::{CONFIG_MAPS, Pod, SECRETS};
+use crate::views::{CONFIG_MAPS, Metadata, Pod, SECRETS, views};
+use crate::{Api, fetch};
 
 pub type GroupResource<'a> = (&'a str, &'a str);
 
@@ -20,11 +20,30 @@ pub const OPERATOR_RESOURCES: [GroupResource<'_>; 3] = [
     CRDS,
 ];
 
+views! {
+    /// A Role or a ClusterRole.
+    struct Role { metadata: Metadata, rules: Vec<PolicyRule> }
+    struct PolicyRule { resources: Vec<String>, resource_names: Vec<String> }
+}
+
+/// The resource, namespace and name of Secrets or ConfigMaps. An empty namespace or name stands for all.
+type DataScope = (&'static str, String, String);
+
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Account {
     workload: String,
     namespace: String,
     name: String,
+}
+
+impl Account {
+    fn of(pod: &Pod) -> Self {
+        Self {
+            workload: pod.workload(),
+            namespace: pod.metadata.namespace.clone(),
+            name: pod.spec.service_account_name.clone(),
+        }
+    }
 }
 
 pub struct Rbac {
@@ -33,11 +52,18 @@ pub struct Rbac {
     accounts: Mutex<BTreeSet<Account>>,
     /// What Pods that complete could create, in which namespace, and their workloads. A hook's roles are deleted with it.
     past_permissions: Mutex<BTreeSet<(GroupResource<'static>, String, String)>>,
+    /// What those Pods could update.
+    past_updates: Mutex<BTreeSet<DataScope>>,
 }
 
 impl Rbac {
     pub fn new(api: Api) -> Self {
-        Self { api, accounts: Mutex::default(), past_permissions: Mutex::default() }
+        Self {
+            api,
+            accounts: Mutex::default(),
+            past_permissions: Mutex::default(),
+            past_updates: Mutex::default(),
+        }
     }
 
     pub fn account_count(&self) -> usize {
@@ -46,8 +72,7 @@ impl Rbac {
 
     pub async fn on_start(&self, pod: &Pod, completes: bool) -> Result<()> {
         let namespace = &*pod.metadata.namespace;
-        let name = pod.spec.service_account_name.clone();
-        let account = Account { workload: pod.workload(), namespace: namespace.into(), name };
+        let account = Account::of(pod);
         if !self.accounts.lock().insert(account.clone()) || !completes {
             return Ok(());
         }
@@ -58,7 +83,77 @@ impl Rbac {
                 self.past_permissions.lock().insert((resource, scope.into(), pod.workload()));
             }
         }
+        for scope in self.data_scopes(namespace).await? {
+            if self.may_update(&account, scope.0, (&scope.1, &scope.2)).await? {
+                self.past_updates.lock().insert(scope);
+            }
+        }
         Ok(())
+    }
+
+    /// The scopes that a role may grant to a Pod in `namespace`.
+    async fn data_scopes(&self, namespace: &str) -> Result<BTreeSet<DataScope>> {
+        let root = Api::root("rbac.authorization.k8s.io", "v1");
+        let mut roles: Vec<Role> = fetch::list(&self.api, &format!("{root}/roles")).await?;
+        roles.extend(fetch::list::<Role>(&self.api, &format!("{root}/clusterroles")).await?);
+        roles.retain(|role| !role.metadata.name.starts_with("system:"));
+        let mut scopes = BTreeSet::new();
+        for resource in [SECRETS, CONFIG_MAPS] {
+            scopes.extend([namespace, ""].map(|scope| (resource, scope.into(), String::new())));
+            for Role { metadata, rules } in &roles {
+                let scope =
+                    if metadata.namespace.is_empty() { namespace } else { &metadata.namespace };
+                for rule in rules.iter().filter(|rule| {
+                    rule.resources.iter().any(|listed| listed == resource || listed == "*")
+                }) {
+                    let names = rule.resource_names.iter().map(String::as_str).chain([""]);
+                    scopes.extend(names.map(|name| (resource, scope.into(), name.into())));
+                }
+            }
+        }
+        Ok(scopes)
+    }
+
+    /// Whether a workload that has started may update a Secret or a ConfigMap in the namespace of `pod`.
+    /// With `counts_pod`, so does the Pod itself.
+    pub async fn may_be_updated(
+        &self,
+        (resource, name): (&str, &str),
+        pod: &Pod,
+        counts_pod: bool,
+    ) -> Result<bool> {
+        let namespace = &*pod.metadata.namespace;
+        let covers = |(allowed, scope, object): &DataScope| {
+            *allowed == resource
+                && [namespace, ""].contains(&scope.as_str())
+                && [name, ""].contains(&object.as_str())
+        };
+        if self.past_updates.lock().iter().any(covers) {
+            return Ok(true);
+        }
+        let mut accounts = self.accounts.lock().clone();
+        if counts_pod {
+            accounts.insert(Account::of(pod));
+        }
+        for account in &accounts {
+            if self.may_update(account, resource, (namespace, name)).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Deleting a core object and creating it again counts too.
+    async fn may_update(
+        &self,
+        account: &Account,
+        resource: &str,
+        (namespace, name): (&str, &str),
+    ) -> Result<bool> {
+        let may = |verb, name| self.may(account, verb, ("", resource), (namespace, name));
+        Ok(may("update", name).await?
+            || may("patch", name).await?
+            || (may("delete", name).await? && may("create", "").await?))
     }
 
     /// Whether a workload other than that of `pod` may create a core `resource` in the Pod's namespace.

@@ -49,7 +49,7 @@ mod docker {
     /// The script fails at the first thing that is otherwise than it says.
     #[tokio::test(flavor = "multi_thread")]
     #[ignore = "needs Docker"]
-    async fn the_scheduler_volumes_dns_and_the_signer_act_alike() {
+    async fn the_scheduler_the_kubelet_volumes_dns_and_the_signer_act_alike() {
         assert_both_give("./surroundings.sh", &["crd-delay"], &[Verdict::Untouched]).await;
     }
 

@@ -2,12 +2,12 @@
 
 use super::Decision;
 use super::Reconciled::{Expected, Steady, Waiting};
+use super::startup::Refusal;
 use crate::views::Pod;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum State<'a> {
-    /// With the kubelet's message.
-    Waiting(&'a str),
+    Waiting(&'a Refusal),
     Unready,
     Ready,
     /// With the exit status.
@@ -23,13 +23,13 @@ pub enum Played {
     Ended(i32),
 }
 
-/// For a Pod that the kubelet refuses to start, with this `message`.
-pub fn refused<'a>(pod: &Pod, message: &'a str) -> Decision<State<'a>> {
+/// For a Pod that the kubelet refuses to start.
+pub fn refused<'a>(pod: &Pod, refusal: &'a Refusal) -> Decision<State<'a>> {
     let first = pod.status.container_statuses.first();
-    if first.and_then(|status| status.state.waiting.message.as_deref()) == Some(message) {
+    if first.and_then(|status| status.state.waiting.message.as_deref()) == Some(&refusal.message) {
         return Decision::Skip(Waiting);
     }
-    Decision::Write(State::Waiting(message))
+    Decision::Write(State::Waiting(refusal))
 }
 
 /// For a Pod that may run. `is_held` keeps a Pod that [`completes`] from ending, and any other from being Ready.
@@ -110,11 +110,13 @@ mod tests {
     }
 
     #[rstest]
-    #[case("old", Skip(Waiting))]
-    #[case("new", Write(State::Waiting("new")))]
-    fn writes_each_refusal_once(#[case] message: &str, #[case] expected: Decision<State<'_>>) {
+    #[case("old", false)]
+    #[case("new", true)]
+    fn writes_each_refusal_once(#[case] message: &str, #[case] is_written: bool) {
         let pod = parse("status: {containerStatuses: [{state: {waiting: {message: old}}}]}");
-        assert_eq!(refused(&pod, message), expected);
+        let refusal = Refusal { reason: "Reason", message: message.into() };
+        let expected = if is_written { Write(State::Waiting(&refusal)) } else { Skip(Waiting) };
+        assert_eq!(refused(&pod, &refusal), expected);
     }
 
     #[rstest]

@@ -2,12 +2,14 @@
 
 pub mod container;
 pub mod history;
+pub mod image_name;
 pub mod jobs;
 pub mod lifecycle;
 pub mod node_selector;
 pub mod nodes;
 pub mod placement;
 pub mod pod_status;
+pub mod probes;
 pub mod progress;
 pub mod startup;
 pub mod storage;

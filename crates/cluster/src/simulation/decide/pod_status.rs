@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 
 use super::lifecycle::State;
+use super::startup::Refusal;
 use crate::views::{Container, Pod};
 
 pub fn status(pod: &Pod, state: State<'_>, host_ip: &str, pod_ip: &str, now: SystemTime) -> Value {
@@ -15,8 +16,8 @@ pub fn status(pod: &Pod, state: State<'_>, host_ip: &str, pod_ip: &str, now: Sys
     };
     let is_ready = state == State::Ready;
     let (phase, state) = match state {
-        State::Waiting(message) => {
-            ("Pending", json!({"waiting": {"reason": "ContainerCreating", "message": message}}))
+        State::Waiting(Refusal { reason, message }) => {
+            ("Pending", json!({"waiting": {"reason": reason, "message": message}}))
         }
         State::Ended(0) => ("Succeeded", ended(0)),
         State::Ended(code) => ("Failed", ended(code)),
@@ -57,8 +58,10 @@ mod tests {
     use super::*;
     use crate::views::{condition, parse, view};
 
+    static REFUSAL: Refusal = Refusal { reason: "Reason", message: String::new() };
+
     #[rstest::rstest]
-    #[case(State::Waiting("why"), "Pending", ["waiting", "waiting", "waiting"])]
+    #[case(State::Waiting(&REFUSAL), "Pending", ["waiting", "waiting", "waiting"])]
     #[case(State::Unready, "Running", ["terminated", "running", "running"])]
     #[case(State::Ready, "Running", ["terminated", "running", "running"])]
     #[case(State::Ended(0), "Succeeded", ["terminated"; 3])]
