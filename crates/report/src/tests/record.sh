@@ -34,8 +34,4 @@ cd widgets
 cp "$here"/../../../../fixtures/manifests/widgets/v1/crd.yaml "$here"/../../../../fixtures/manifests/widgets/widget.yaml .
 printf 'kubectl apply -f crd.yaml\nkubectl apply -f widget.yaml\n' >install.sh
 shakedown check --name widgets --fault crd-delay --fault webhook-delay -o ../check.json -- sh -e install.sh || [ $? = 1 ]
-
-# The logs are in the user's cache.
-for file in run.json check.json; do
-  sed 's|"logs": ".*/logs/\([^~"]*\)[^"]*"|"logs": "logs/\1"|' "$work/$file" >"$here/$file"
-done
+cp ../run.json ../check.json "$here"
