@@ -2,19 +2,19 @@
 
 use shakedown_judge::Diagnosis;
 use shakedown_judge::tools::TOOLS;
-use shakedown_model::conformance::Requirement;
+use shakedown_model::conformance::Profiles;
 use shakedown_model::pattern::regex;
 use shakedown_report::GLOSSARY;
 use shakedown_report::words::sentence;
 use shakedown_runner::Fault;
 
-pub struct Word {
-    pub name: &'static str,
+pub struct Word<'a> {
+    pub name: &'a str,
     pub category: &'static str,
     pub meaning: String,
 }
 
-pub fn all() -> Vec<Word> {
+pub fn all(profiles: &Profiles) -> Vec<Word<'_>> {
     let mut words = Vec::new();
     let mut add = |name, category, meaning| words.push(Word { name, category, meaning });
     for (category, entries) in GLOSSARY.iter() {
@@ -37,7 +37,7 @@ pub fn all() -> Vec<Word> {
             .map(|(start, rest)| format!("{start}{rest}."));
         add(page.name, "fault", lines.collect::<Vec<_>>().join("\n"));
     }
-    for requirement in Requirement::all() {
+    for requirement in profiles.requirements() {
         let by_design = requirement
             .by_design
             .iter()
@@ -66,7 +66,8 @@ pub fn all() -> Vec<Word> {
 mod tests {
     #[test]
     fn no_meaning_has_a_markdown_link() {
-        for word in super::all() {
+        let profiles = shakedown_model::conformance::Profiles::default();
+        for word in super::all(&profiles) {
             assert!(!word.meaning.contains("]("), "{}: {}", word.name, word.meaning);
         }
     }

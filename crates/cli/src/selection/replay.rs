@@ -62,11 +62,16 @@ fn moved(
     }
     let moved = case.on(cluster);
     let node = provider(cluster).default_kubernetes().unwrap_or_default();
+    // Before 1.25, minikube and kubeadm disagree on the registry, so the node's own images go unused.
+    let oldest = if cluster == ClusterKind::Minikube { 25 } else { 24 };
     match case.tools.get(KUBERNETES).filter(|version| !keeps_version && *version != OWN) {
         // The newest server stands for any current one, and our node is one release behind it.
         Some(version) if minor_of(version) > minor_of(node) => {
             Ok(moved.with_version(KUBERNETES, node))
         }
+        Some(version) if minor_of(version) < oldest => Err(format!(
+            "it is about Kubernetes {version}, and our node there starts at 1.{oldest}"
+        )),
         Some(version) if toolbox.resolve("kubelet", Some(version)).is_err() => {
             Err(format!("it is about Kubernetes {version}, for which no kubelet is pinned"))
         }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rstest::rstest;
 use serde_json::Value;
-use shakedown_model::conformance::{Board, Grade, Mark, Requirement};
-use shakedown_model::conformance::{INSTALLER, Profile};
+use shakedown_model::conformance::{Board, Grade, Mark};
+use shakedown_model::conformance::{INSTALLER, Profiles};
 use shakedown_runner::suite::Suite;
 use shakedown_scenario::Overrides;
 use shakedown_toolbox::Toolbox;
@@ -34,7 +34,8 @@ const BROKEN: [(&str, &[&str]); 3] = [
 pub fn boards() -> Vec<Board> {
     let suite = Suite::read(format!("{ROOT}/scenarios").as_ref()).unwrap();
     let entries = suite.cases(&Overrides::default()).unwrap();
-    shakedown_runner::conformance::boards(&entries, &Toolbox::open().unwrap()).unwrap()
+    shakedown_runner::conformance::boards(&entries, suite.profiles(), &Toolbox::open().unwrap())
+        .unwrap()
 }
 
 /// Puts a locked tool at `path`, as if the user had built it.
@@ -91,7 +92,7 @@ fn a_broken_tool_fails_what_no_real_one_does(#[values(0, 1, 2)] index: usize) {
 fn every_requirement_can_fail_and_has_a_snapshot_of_the_newest_version() {
     let boards = boards();
     let toolbox = Toolbox::open().unwrap();
-    for requirement in Requirement::all() {
+    for requirement in Profiles::default().requirements() {
         let mut versions = boards.iter().flat_map(|board| &board.versions);
         let fails = versions.any(|(_, cases)| Mark::of(requirement, cases).grade == Grade::Fail);
         assert!(
@@ -175,8 +176,8 @@ fn a_build_that_never_works_is_not_tested_and_never_passes() {
 fn a_tool_that_does_nothing_passes_nothing(
     #[values(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)] index: usize,
 ) {
-    let tools: Vec<_> =
-        Profile::all_tools().into_iter().filter(|tool| *tool != INSTALLER).collect();
+    let profiles = Profiles::default();
+    let tools: Vec<_> = profiles.tools().into_iter().filter(|tool| *tool != INSTALLER).collect();
     assert_eq!(tools.len(), 11);
     let sandbox = Sandbox::new();
     sandbox.write("idle", "#!/bin/sh\n");
@@ -270,5 +271,19 @@ fn each_cell_of_the_scoreboard_leads_to_a_story_and_a_command_that_finds_its_cas
     assert_eq!(cells, found(r#"<aside id="([^"]+)""#));
     for words in found("shakedown run ([^<]+)").iter().step_by(16) {
         sandbox.run(&format!("list {words}")).exits(0).says("1 real case\n");
+    }
+}
+
+#[test]
+fn two_suites_in_one_process_keep_their_own_requirements() {
+    for tool in ["helm", "kubectl"] {
+        let sandbox = Sandbox::new();
+        let requirement = "{id: ours, level: MUST, says: It works.}";
+        sandbox.write("a.yaml", crate::sandbox::exposed()).write(
+            "shakedown-requirements.yaml",
+            format!("{{name: Ours, tools: [{tool}], requirements: [{requirement}]}}"),
+        );
+        let suite = Suite::read(&sandbox.path("")).unwrap();
+        assert_eq!(suite.profiles().find("ours").unwrap().tools(), [tool]);
     }
 }

@@ -7,7 +7,7 @@ use rstest::rstest;
 use serde_json::Value;
 use shakedown_faults::Fault;
 use shakedown_judge::Diagnosis;
-use shakedown_model::conformance::{Board, Grade, Level, Mark, Profile, Requirement};
+use shakedown_model::conformance::{Board, Grade, Level, Mark, Profile, Profiles, Requirement};
 use shakedown_model::results::CaseResult;
 use shakedown_model::verdict::Evidence;
 use shakedown_report::GLOSSARY;
@@ -212,7 +212,7 @@ fn the_tables_of_requirements_are_the_data() {
             profile.requirements.iter().map(row).collect::<String>()
         )
     };
-    let tables = Profile::all().into_iter().map(table).collect::<Vec<_>>().join("\n");
+    let tables = Profiles::default().all().iter().map(table).collect::<Vec<_>>().join("\n");
     ensure_parts("docs/conformance.md", &[("requirements", tables)]);
 }
 
@@ -257,6 +257,8 @@ fn the_command_reference_is_the_help() {
         .unwrap()
         .lines()
         .take_while(|line| !line.is_empty())
+        // A description that wraps is indented further.
+        .filter(|line| !line.starts_with("   "))
         .filter_map(|line| line.split_whitespace().next());
     let sections: String = commands
         .filter(|name| *name != "help")

@@ -16,7 +16,7 @@ pub fn markdown(card: &Scorecard) -> String {
             escaped(profile)
         );
         for score in scores {
-            let requirement = score.requirement;
+            let requirement = &score.requirement;
             let bold = if score.is_breach() { "**" } else { "" };
             let name = words::link(requirement)
                 .map_or(requirement.id.clone(), |link| format!("[{}]({link})", requirement.id));

@@ -22,7 +22,7 @@ pub fn terminal(card: &Scorecard) -> String {
         let heading = format!("{profile:0$}  {tested:tested_width$}  {pinned}", id_width + 10);
         text += &format!("\n{}\n", style(heading).bold());
         for score in scores {
-            let requirement = score.requirement;
+            let requirement = &score.requirement;
             text += &format!(
                 "  {:id_width$}  {:6}  {:tested_width$}  {:pinned_width$}  {}\n",
                 requirement.id,
