@@ -103,7 +103,7 @@ fn folded(title: &str, body: &str) -> String {
 
 fn details(case: &CaseResult) -> String {
     let details = shortened(
-        format!("{}\n\n{}", full_explanation(case), case.info.story.remedy).trim(),
+        format!("{}\n\n{}", full_explanation(case), case.info.story.remedy).trim_matches('\n'),
         MAX_DETAIL_LINES,
     );
     format!(
