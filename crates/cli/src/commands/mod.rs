@@ -48,10 +48,10 @@ pub struct Cli {
 impl Cli {
     /// Parses the process's arguments, and exits if they are wrong. Also returns the subcommand's raw matches.
     pub fn from_arguments() -> (Self, ArgMatches) {
-        let words = Vec::from_iter(std::env::args_os());
-        let mut matches = Self::command().try_get_matches_from(&words).unwrap_or_else(|mut error| {
-            let is_stray_word = matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(word)) if !word.starts_with('-'));
-            if error.kind() == ErrorKind::UnknownArgument && is_stray_word && words.iter().any(|it| it == "check") {
+        let args: Vec<_> = std::env::args_os().collect();
+        let mut matches = Self::command().try_get_matches_from(&args).unwrap_or_else(|mut error| {
+            let is_stray_positional = matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(word)) if !word.starts_with('-'));
+            if error.kind() == ErrorKind::UnknownArgument && is_stray_positional && args.iter().any(|arg| arg == "check") {
                 let tip = "put `--` before your command, as in `shakedown check -- helm install app ./chart`";
                 error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
             }
