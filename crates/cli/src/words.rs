@@ -59,7 +59,7 @@ pub fn all(profiles: &Profiles) -> Vec<Word<'_>> {
         add(cause, "cause", meaning.to_string());
     }
     for diagnosis in Diagnosis::all() {
-        add(diagnosis.name, "cause", format!("{}\n{}", diagnosis.cause, diagnosis.cure));
+        add(diagnosis.name, "cause", format!("{}\n{}", diagnosis.cause, diagnosis.fix));
     }
     for harm in &TOOLS.harms {
         add(&harm.name, "cause", format!("{}\n{}", sentence(&harm.cause), harm.fix));

@@ -139,9 +139,15 @@ fn hide_secret_data(document: &mut Value, aliases: &mut Aliases) {
         }
     }
     match document {
-        Value::Array(items) => items.iter_mut().for_each(|item| hide_secret_data(item, aliases)),
+        Value::Array(items) => {
+            for item in items {
+                hide_secret_data(item, aliases);
+            }
+        }
         Value::Object(fields) => {
-            fields.values_mut().for_each(|field| hide_secret_data(field, aliases))
+            for field in fields.values_mut() {
+                hide_secret_data(field, aliases);
+            }
         }
         _ => {}
     }

@@ -7,7 +7,7 @@ use shakedown_model::verdict::Verdict;
 
 use crate::tools::{KnownHarm, Weakness};
 
-/// A verdict with its grounds.
+/// A verdict and its reason.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Conclusion {
     Survives,
@@ -46,13 +46,13 @@ pub enum Cause {
     },
     /// It does not get past a fault that is no delay.
     Unhandled,
-    /// Nor does any other user of this tool.
+    /// The fault defeats every user of this tool, and not only the subject.
     ToolWeakness(&'static Weakness),
     SecondRunFails,
     SecondRunChanges,
     UpgradeFails,
     UpgradeDiffers,
-    /// It falls short of a condition, in this way and so many more.
+    /// The run breaks a rule or a condition. Holds the first message, and the number of other violations.
     Violation {
         first: String,
         more: usize,
@@ -78,13 +78,13 @@ pub enum Cause {
 /// Why the runs show nothing for sure.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Doubt {
-    /// Our time limit ended a run that may still have been getting on.
+    /// The harness's time limit ended a run that may still have been making progress.
     TimeLimit,
-    /// Its own time limit ran out in a wait, for so much of which we had kept it waiting.
+    /// The subject's own time limit ran out in a wait, of which the harness had caused this much.
     KeptWaiting {
         millis: u64,
     },
-    /// Its own time limit ran out in a wait, while we were still holding these back.
+    /// The subject's own time limit ran out while these targets were still delayed.
     StillHeld(Vec<String>),
     /// With no fault it failed, and then passed.
     ControlRecovered,
@@ -119,7 +119,7 @@ pub enum Untouched {
     /// The subject lacks what the fault acts on. The text ends the sentence "It".
     DoesNotApply(String),
     NeverFired,
-    /// It comes after a whole run, and none can be finished with no real container.
+    /// The variant needs a complete first run, which is impossible without a real container.
     EndsEarly,
     NoPointChosen,
     PointsNeverCame,

@@ -1,134 +1,134 @@
 # The server's common refusals, and the reasons for which a Pod never starts. The first that fits counts.
-# A sign is matched against text on one line, with no backslashes. `$1` is the group that matched.
+# A pattern is matched against text on one line, with no backslashes. `$1` is the group that matched.
 # A fix must be safe to follow on a cluster that is in use. Where it can lose data or take from another owner, it says so.
-signs:
+patterns:
   - name: missing-account
-    sign: 'serviceaccount "([^"]+)" not found'
+    pattern: 'serviceaccount "([^"]+)" not found'
     cause: Its Pods need the ServiceAccount $1, which is not there.
-    cure: Make $1 before the workload. A pre-install hook runs before the rest of its chart, so give it an account that is a hook too, with a lower weight.
+    fix: Make $1 before the workload. A pre-install hook runs before the rest of its chart, so give it an account that is a hook too, with a lower weight.
   - name: webhook-has-no-backend
-    sign: 'failed calling webhook "([^"]+)"'
+    pattern: 'failed calling webhook "([^"]+)"'
     cause: The webhook $1 fails closed, and nothing answers for it.
-    cure: Start the webhook's Pods before it is needed, and exempt only those Pods from it, with an objectSelector or a namespace of their own.
+    fix: Start the webhook's Pods before it is needed, and exempt only those Pods from it, with an objectSelector or a namespace of their own.
   - name: refused-by-policy
-    sign: 'violates PodSecurity "(\w+)'
+    pattern: 'violates PodSecurity "(\w+)'
     cause: Its namespace enforces the Pod Security level $1, which its Pods do not meet.
-    cure: Set the fields that the server names. If the Pods need those privileges, give them a namespace of their own, since a lower level applies to every Pod in it.
+    fix: Set the fields that the server names. If the Pods need those privileges, give them a namespace of their own, since a lower level applies to every Pod in it.
   - name: refused-by-quota
-    sign: '(?:exceeded|failed) quota: ([\w.-]+)'
+    pattern: '(?:exceeded|failed) quota: ([\w.-]+)'
     cause: The ResourceQuota $1 refuses it.
-    cure: Give every container the requests and limits that the quota counts, and keep their sum within it.
+    fix: Give every container the requests and limits that the quota counts, and keep their sum within it.
   - name: missing-class
-    sign: '(?i)storageclass(?:\.storage\.k8s\.io)? "([^"]+)" not found|no PriorityClass with name (\S+) was found|RuntimeClass "([^"]+)" not found'
+    pattern: '(?i)storageclass(?:\.storage\.k8s\.io)? "([^"]+)" not found|no PriorityClass with name (\S+) was found|RuntimeClass "([^"]+)" not found'
     cause: It names the class $1, which a new cluster lacks.
-    cure: Leave the name out to get the default, or make the class first. If your clusters all have it, make it with --setup.
+    fix: Leave the name out to get the default, or make the class first. If your clusters all have it, make it with --setup.
   - name: unused-claim
-    sign: 'waiting for first consumer'
+    pattern: 'waiting for first consumer'
     cause: It waits for a claim that no Pod uses, and the claim's class binds a volume only once one does.
-    cure: Make the claim only when a workload mounts it, or do not wait for it to be Bound.
+    fix: Make the claim only when a workload mounts it, or do not wait for it to be Bound.
   - name: missing-object
-    sign: '^((?:secret|configmap|persistentvolumeclaim) "[^"]+") not found|available: (persistentvolumeclaim "[^"]+") not found'
+    pattern: '^((?:secret|configmap|persistentvolumeclaim) "[^"]+") not found|available: (persistentvolumeclaim "[^"]+") not found'
     cause: Its Pods need the $1, which nothing makes.
-    cure: Create it before the workload. Mark the reference as optional only if the container is safe to run without it. If users are to bring it, make it with --setup.
+    fix: Create it before the workload. Mark the reference as optional only if the container is safe to run without it. If users are to bring it, make it with --setup.
   - name: missing-key
-    sign: '[Cc]ouldn''t find key (\S+) in (?:Secret|ConfigMap)|references non-existent (?:secret|config) key: ([\w.-]+)'
+    pattern: '[Cc]ouldn''t find key (\S+) in (?:Secret|ConfigMap)|references non-existent (?:secret|config) key: ([\w.-]+)'
     cause: Its Pods need the key $1, which their Secret or ConfigMap lacks.
-    cure: Add $1 to that object, or correct the key's name in the Pod. Mark the reference as optional only if the container is safe to run without it.
+    fix: Add $1 to that object, or correct the key's name in the Pod. Mark the reference as optional only if the container is safe to run without it.
   - name: invalid-image
-    sign: 'Failed to apply default image tag "([^"]*)"'
+    pattern: 'Failed to apply default image tag "([^"]*)"'
     cause: The image name `$1` is invalid.
-    cure: Write it as HOST/REPOSITORY:TAG, with the repository in lower case. Look for a value that rendered as empty, or a `+` in the tag.
+    fix: Write it as HOST/REPOSITORY:TAG, with the repository in lower case. Look for a value that rendered as empty, or a `+` in the tag.
   - name: root-forbidden
-    sign: 'runAsUser breaks non-root policy'
+    pattern: 'runAsUser breaks non-root policy'
     cause: 'A container has `runAsUser: 0`, which `runAsNonRoot: true` forbids. Either may come from the Pod''s security context.'
-    cure: 'Give the container another user. If it needs root, set `runAsNonRoot: false` on that container only.'
+    fix: 'Give the container another user. If it needs root, set `runAsNonRoot: false` on that container only.'
   - name: unknown-probe-port
-    sign: '(?:Readiness|Startup) probe errored[\w ]*: (?:port "([^"]+)" not found|strconv\.Atoi: parsing "([^"]+)")'
+    pattern: '(?:Readiness|Startup) probe errored[\w ]*: (?:port "([^"]+)" not found|strconv\.Atoi: parsing "([^"]+)")'
     cause: A probe names the port $1, which its container does not declare, so the Pod is never Ready.
-    cure: Name one of that container's ports $1, or give the probe the port's real name or its number.
+    fix: Name one of that container's ports $1, or give the probe the port's real name or its number.
   - name: wrong-os
-    sign: 'OS field doesn''t match node OS'
+    pattern: 'OS field doesn''t match node OS'
     cause: Its Pod was placed on a node whose operating system is not the one in `spec.os`.
-    cure: Add a `kubernetes.io/os` node selector with the same value, since the scheduler ignores `spec.os`.
+    fix: Add a `kubernetes.io/os` node selector with the same value, since the scheduler ignores `spec.os`.
   - name: volume-in-use
-    sign: 'Multi-Attach error'
+    pattern: 'Multi-Attach error'
     cause: A new Pod needs a ReadWriteOnce volume that a Pod on another node still has.
-    cure: 'Give the Deployment `strategy: {type: Recreate}`. It is then down for a moment in each rollout.'
+    fix: 'Give the Deployment `strategy: {type: Recreate}`. It is then down for a moment in each rollout.'
   - name: no-node-fits
-    sign: 'nodes are available: .*anti-affinity'
+    pattern: 'nodes are available: .*anti-affinity'
     cause: No node fits its Pod, because of a required anti-affinity.
-    cure: 'Make the anti-affinity preferred. If only a rollout needs the extra node, set `maxSurge: 0` and `maxUnavailable: 1`, which takes a single replica down during a rollout.'
+    fix: 'Make the anti-affinity preferred. If only a rollout needs the extra node, set `maxSurge: 0` and `maxUnavailable: 1`, which takes a single replica down during a rollout.'
   - name: no-node-fits
-    sign: 'nodes are available: '
+    pattern: 'nodes are available: '
     cause: No node fits its Pod.
-    cure: Relax the selector, the requests or the claim that the scheduler names, or give the cluster such a node.
+    fix: Relax the selector, the requests or the claim that the scheduler names, or give the cluster such a node.
   - name: annotations-too-long
-    sign: 'metadata\.annotations: Too long'
+    pattern: 'metadata\.annotations: Too long'
     cause: An object is too large for a client-side apply, which keeps a copy of it in an annotation.
-    cure: Use `kubectl apply --server-side`.
+    fix: Use `kubectl apply --server-side`.
   - name: release-too-large
-    sign: 'sh\.helm\.release\S+ is invalid: data: Too long|create: Request entity too large'
+    pattern: 'sh\.helm\.release\S+ is invalid: data: Too long|create: Request entity too large'
     cause: The release does not fit into the 1 MiB Secret in which Helm keeps it.
-    cure: 'Put the files that no template reads into .helmignore. Before you move a CRD out of `templates`, release it with the annotation `helm.sh/resource-policy: keep`, or the upgrade deletes the CRD and all its objects.'
+    fix: 'Put the files that no template reads into .helmignore. Before you move a CRD out of `templates`, release it with the annotation `helm.sh/resource-policy: keep`, or the upgrade deletes the CRD and all its objects.'
   - name: name-too-long
-    sign: 'must be no more than (\d+) (?:characters|bytes)'
+    pattern: 'must be no more than (\d+) (?:characters|bytes)'
     cause: A name or a label has more than $1 characters.
-    cure: 'Shorten the base name with `trunc`, so that it has at most $1 characters with its suffix. Cutting the suffix off could give two objects one name. Leave names that fit as they are, since a renamed object is replaced.'
+    fix: 'Shorten the base name with `trunc`, so that it has at most $1 characters with its suffix. Cutting the suffix off could give two objects one name. Leave names that fit as they are, since a renamed object is replaced.'
   - name: immutable-field
-    sign: 'spec is immutable after creation|PersistentVolume(?:Claim)? "[^"]+" is invalid: .*field is immutable'
+    pattern: 'spec is immutable after creation|PersistentVolume(?:Claim)? "[^"]+" is invalid: .*field is immutable'
     cause: It changes the spec of a PersistentVolumeClaim or its volume, which is fixed once the object exists.
-    cure: Keep the spec the same in every revision, and do not copy `volumeName` into it with `lookup`. Do not delete or rename the claim, since that can destroy its data. For another class or access mode, add a second claim and copy the data.
+    fix: Keep the spec the same in every revision, and do not copy `volumeName` into it with `lookup`. Do not delete or rename the claim, since that can destroy its data. For another class or access mode, add a second claim and copy the data.
   - name: immutable-field
-    sign: 'is invalid: \[?([\w.]+): Invalid value: .*(?:field is immutable|may not change once set)'
+    pattern: 'is invalid: \[?([\w.]+): Invalid value: .*(?:field is immutable|may not change once set)'
     cause: It changes $1, which is fixed once the object exists.
-    cure: Keep versions and other values that change out of $1, so that it stays as the installed object has it. Replacing the object is a migration, in which its Pods, its address or its data can be lost.
+    fix: Keep versions and other values that change out of $1, so that it stays as the installed object has it. Replacing the object is a migration, in which its Pods, its address or its data can be lost.
   - name: immutable-field
-    sign: 'updates to statefulset spec for fields other than|field is immutable'
+    pattern: 'updates to statefulset spec for fields other than|field is immutable'
     cause: It changes a field that is fixed once the object exists, such as a StatefulSet's volumeClaimTemplates.
-    cure: Keep versions and other values that change out of such fields, so that they stay as the installed object has them. Replacing the object is a migration, in which its Pods or its data can be lost.
+    fix: Keep versions and other values that change out of such fields, so that they stay as the installed object has them. Replacing the object is a migration, in which its Pods or its data can be lost.
   - name: unknown-field
-    sign: 'unknown field "([^"]+)"|(\.\S+): field not declared in schema'
+    pattern: 'unknown field "([^"]+)"|(\.\S+): field not declared in schema'
     cause: The server does not know the field $1.
-    cure: Check its spelling and its indentation. If it is new, update the CRD first, or use a Kubernetes that has it.
+    fix: Check its spelling and its indentation. If it is new, update the CRD first, or use a Kubernetes that has it.
   - name: owned-by-another
-    sign: 'invalid ownership metadata.*must equal "[^"]*": current value is'
+    pattern: 'invalid ownership metadata.*must equal "[^"]*": current value is'
     cause: An object of the chart exists already, and belongs to another release.
-    cure: Give each release its own object. Put the release's name into the object's name, and for a cluster-scoped object the release's namespace too. Do not adopt or delete the existing one, since the other release depends on it.
+    fix: Give each release its own object. Put the release's name into the object's name, and for a cluster-scoped object the release's namespace too. Do not adopt or delete the existing one, since the other release depends on it.
   - name: owned-by-another
-    sign: 'invalid ownership metadata'
+    pattern: 'invalid ownership metadata'
     cause: An object of the chart exists already, and is not part of this release.
-    cure: Create it in one place only, or give the chart's object another name. Find out what uses the existing one before you let Helm adopt it, since Helm then overwrites it, and deletes it at an uninstall.
+    fix: Create it in one place only, or give the chart's object another name. Find out what uses the existing one before you let Helm adopt it, since Helm then overwrites it, and deletes it at an uninstall.
   - name: field-conflict
-    sign: 'conflicts? with "([^"]+)"'
+    pattern: 'conflicts? with "([^"]+)"'
     cause: A server-side apply changes a field that $1 owns.
-    cure: Leave that field out of your manifest. Use `--force-conflicts` only if $1 is an earlier form of your own installer, since it overwrites the owner's value.
+    fix: Leave that field out of your manifest. Use `--force-conflicts` only if $1 is an earlier form of your own installer, since it overwrites the owner's value.
   - name: missing-namespace
-    sign: 'namespaces "([^"]+)" not found'
+    pattern: 'namespaces "([^"]+)" not found'
     cause: The namespace $1 does not exist.
-    cure: Make it first, or add `--create-namespace` for Helm. If users are to bring it, make it with --setup.
+    fix: Make it first, or add `--create-namespace` for Helm. If users are to bring it, make it with --setup.
   - name: missing-value
-    sign: 'execution error at \(([^)]+)\)'
+    pattern: 'execution error at \(([^)]+)\)'
     cause: The chart refuses its values, at $1.
-    cure: Give it the values that it asks for. `shakedown charts` takes them from `ci/*-values.yaml`.
+    fix: Give it the values that it asks for. `shakedown charts` takes them from `ci/*-values.yaml`.
   - name: unknown-kind
-    sign: 'no matches for kind "(\w+)"'
+    pattern: 'no matches for kind "(\w+)"'
     names-object: true
     cause: It uses the kind $1, which the server does not have.
-    cure: Apply the CRD in an earlier command, and wait until it is Established. If the CRD belongs to another project, install that with --setup.
+    fix: Apply the CRD in an earlier command, and wait until it is Established. If the CRD belongs to another project, install that with --setup.
   - name: port-taken
-    sign: 'provided port is already allocated'
+    pattern: 'provided port is already allocated'
     cause: Two Services ask for the same node port.
-    cure: Leave `nodePort` out, or give each Service its own.
+    fix: Leave `nodePort` out, or give each Service its own.
   - name: stored-version-dropped
-    sign: 'status\.storedVersions\[\d+\]: Invalid value: "([^"]+)"'
+    pattern: 'status\.storedVersions\[\d+\]: Invalid value: "([^"]+)"'
     is-hint: true
     cause: The new CRD drops the version $1, in which objects may still be stored.
-    cure: 'Keep $1 in `spec.versions`, with `storage: false`. Drop it in a later release, once every object has been migrated and $1 has been removed from `status.storedVersions`. Do not delete the CRD, since that deletes all its objects.'
+    fix: 'Keep $1 in `spec.versions`, with `storage: false`. Drop it in a later release, once every object has been migrated and $1 has been removed from `status.storedVersions`. Do not delete the CRD, since that deletes all its objects.'
   - name: invalid-yaml
-    sign: 'YAML parse error on ([^\s:]+)|error parsing (\S+): error converting YAML'
+    pattern: 'YAML parse error on ([^\s:]+)|error parsing (\S+): error converting YAML'
     is-hint: true
     cause: $1 does not give valid YAML.
-    cure: Check its indentation and its quotes. For a template, the line number is that of the rendered text, which `helm template --debug` prints.
+    fix: Check its indentation and its quotes. For a template, the line number is that of the rendered text, which `helm template --debug` prints.
 
 # From the Kubernetes project's guide to deprecated APIs. The first that fits counts.
 removed-apis:

@@ -1,4 +1,4 @@
-//! Names the cause of a failure, and its fix, from the server's words. It has no say in a verdict.
+//! Names the cause of a failure, and its fix, from the server's message. A diagnosis never changes a verdict.
 
 use std::sync::LazyLock;
 
@@ -16,21 +16,21 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct Table {
-    signs: Vec<Sign>,
+    patterns: Vec<ErrorPattern>,
     removed_apis: Vec<RemovedApi>,
 }
 
 #[derive(Deserialize)]
-struct Sign {
+struct ErrorPattern {
     name: String,
-    sign: String,
+    pattern: String,
     /// Whether the group names the object at fault, for which no request was sent.
     #[serde(default, rename = "names-object")]
     is_about_group: bool,
     #[serde(default, rename = "is-hint")]
     is_hint: bool,
     cause: String,
-    cure: String,
+    fix: String,
 }
 
 #[derive(Deserialize)]
@@ -48,15 +48,15 @@ pub struct Diagnosis {
     /// The name of the cause in a finding.
     pub name: &'static str,
     pub cause: String,
-    pub cure: String,
-    /// What it is about, where no request tells that.
+    pub fix: String,
+    /// The object at fault, if no request names it.
     pub object: Option<String>,
-    /// Whether it only explains a finding, and so has no part in that finding's id.
+    /// Whether the diagnosis only explains a finding, and is left out of the finding's id.
     pub is_hint: bool,
 }
 
 impl Diagnosis {
-    /// For a run that has failed.
+    /// Diagnoses a failed run, from its blockers or else its last step's output.
     pub fn of_run(run: &Record) -> Option<Self> {
         let of_blocker = run.awaited_blockers().into_iter().find_map(|blocker| {
             Some(Self { object: Some(blocker.label()), ..Self::of(&blocker.words)? })
@@ -64,7 +64,7 @@ impl Diagnosis {
         of_blocker.or_else(|| Self::of(&run.summary.steps.last()?.output))
     }
 
-    /// The first that fits this error.
+    /// The first diagnosis that matches this error message.
     pub fn of(text: &str) -> Option<Self> {
         let text = text
             .replace(['\\', '│'], "")
@@ -73,31 +73,34 @@ impl Diagnosis {
             .collect::<Vec<_>>()
             .join(" ");
         removed_api(&text).or_else(|| {
-            TABLE.signs.iter().find_map(|sign| {
-                let found = regex(&sign.sign).captures(&text)?;
+            TABLE.patterns.iter().find_map(|pattern| {
+                let found = regex(&pattern.pattern).captures(&text)?;
                 let name = found.iter().skip(1).flatten().next().map_or("", |group| group.as_str());
-                Some(Self { object: sign.is_about_group.then(|| name.into()), ..sign.about(name) })
+                Some(Self {
+                    object: pattern.is_about_group.then(|| name.into()),
+                    ..pattern.about(name)
+                })
             })
         })
     }
 
-    /// Every one, with a placeholder for the names in it.
+    /// Every diagnosis, with a placeholder for the names in its text.
     pub fn all() -> Vec<Self> {
         let removed = Self {
             name: REMOVED,
             cause: "It uses a version of an API that the server no longer has.".into(),
-            cure: "Use its successor, which the finding names.".into(),
+            fix: "Use its successor, which the finding names.".into(),
             object: None,
             is_hint: false,
         };
-        TABLE.signs.iter().map(|sign| sign.about("NAME")).chain([removed]).collect()
+        TABLE.patterns.iter().map(|pattern| pattern.about("NAME")).chain([removed]).collect()
     }
 }
 
-impl Sign {
+impl ErrorPattern {
     fn about(&'static self, name: &str) -> Diagnosis {
-        let [cause, cure] = [&self.cause, &self.cure].map(|template| template.replace("$1", name));
-        Diagnosis { name: &self.name, cause, cure, object: None, is_hint: self.is_hint }
+        let [cause, fix] = [&self.cause, &self.fix].map(|template| template.replace("$1", name));
+        Diagnosis { name: &self.name, cause, fix, object: None, is_hint: self.is_hint }
     }
 }
 
@@ -112,7 +115,7 @@ fn removed_api(text: &str) -> Option<Diagnosis> {
         Some(Diagnosis {
             name: REMOVED,
             cause: format!("It uses {kind} from {version}, which Kubernetes {removed} removed."),
-            cure: format!("Use {successor} in its place."),
+            fix: format!("Use {successor} in its place."),
             object: Some(format!("{version}/{kind}")),
             is_hint: false,
         })
@@ -173,7 +176,7 @@ mod tests {
         "Keep v1alpha1 in `spec.versions`"
     )]
     fn the_fix_protects_what_is_installed(#[case] error: &str, #[case] wanted: &str) {
-        let fix = Diagnosis::of(error).unwrap().cure;
+        let fix = Diagnosis::of(error).unwrap().fix;
         assert!(fix.contains(wanted), "{fix}");
     }
 }

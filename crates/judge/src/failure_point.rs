@@ -43,7 +43,7 @@ impl FailurePoint {
         failure_point
     }
 
-    /// Where `run` went wrong on top of an earlier one, after which it need not write all that the control does.
+    /// Where `run` failed on top of an earlier run. It need not repeat all of the control's writes.
     pub(crate) fn on_top(control: &Record, run: &Record, differences: &[Difference]) -> Self {
         let request = match run.changes.first() {
             Some(change) => writes(run).find(|write| write.object().short() == change.object),
@@ -187,7 +187,7 @@ fn writer_of<'a>(control: &'a Record, difference: &Difference) -> Option<&'a Api
     writes(control).find(|write| write.label() == difference.object)
 }
 
-/// A client sends nothing for a kind that it cannot find, so the control must tell what it was after.
+/// A client sends nothing for a kind that it cannot find, so the control must show which object it wanted.
 fn of_failed_process<'a>(
     control: &'a Record,
     run: &'a Record,

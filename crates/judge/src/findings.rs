@@ -108,7 +108,7 @@ impl Reporter<'_> {
         if let Some(diagnosis) = &diagnosis {
             object = diagnosis.object.clone().or(object);
             summary += &format!(" {}", diagnosis.cause);
-            fix = &diagnosis.cure;
+            fix = &diagnosis.fix;
             if !diagnosis.is_hint {
                 cause = diagnosis.name;
             }
@@ -211,7 +211,7 @@ impl Reporter<'_> {
             container: "",
             related: late,
             message: explain(&summary, first),
-            fix: diagnosis.as_ref().map_or("", |diagnosis| &diagnosis.cure),
+            fix: diagnosis.as_ref().map_or("", |diagnosis| &diagnosis.fix),
         };
         self.add(group, request, text);
     }

@@ -87,12 +87,12 @@ pub struct Heading {
     pub node_image: Option<String>,
 }
 
-/// Steps that a run takes beside its subject's own.
+/// Steps that precede the subject's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Preparation {
     /// The steps that every run takes.
     Setup,
-    /// Those of its variant, such as the install of an old version.
+    /// A variant's phases, such as the install of an old version.
     Before,
 }
 
@@ -103,14 +103,14 @@ pub enum Ending {
     ByItself,
     /// The harness's time limit.
     TimeLimit,
-    /// The harness, since it was waiting for what could never come.
+    /// The harness, since the step was waiting for something that could never happen.
     Stopped,
 }
 
 /// A watch or a poll.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Wait {
-    /// The first request of it.
+    /// The request that began the wait.
     pub request: ApiRequest,
     /// By the request log's clock.
     pub span: Range<u64>,
@@ -119,17 +119,17 @@ pub struct Wait {
 /// What the simulated Pods of a run were.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Pods {
-    /// The images of those that have started.
+    /// The images of the Pods that have started.
     pub images: BTreeSet<String>,
-    /// Whether one could not start.
+    /// Whether some Pod could not start.
     pub is_one_waiting: bool,
-    /// Whether one may make CRDs, as most operators may.
+    /// Whether some Pod has the right to create CRDs, as most operators do.
     pub has_operator: bool,
-    /// The workloads that may make objects like the one that the run last asked for. Each is `RESOURCE/NAMESPACE/NAME`.
+    /// The workloads that may create objects like the one that the run last asked for. Each is `RESOURCE/NAMESPACE/NAME`.
     pub makers_of_awaited: BTreeSet<String>,
-    /// In a control, those that may make CRDs or webhooks.
+    /// In a control, the workloads that may create CRDs or webhooks.
     pub operators: BTreeSet<String>,
-    /// Those that a command has played.
+    /// The workloads whose containers a command has played.
     pub played: BTreeMap<String, Played>,
     /// The unusual labels and resources of the nodes that were added, by the workload that asked for them.
     pub unusual_nodes: BTreeMap<String, BTreeSet<String>>,
@@ -147,7 +147,7 @@ pub struct Played {
 /// What the sandbox has kept from a run, in sentences that name the next step.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Blocked {
-    /// What it would have reached. The run says nothing about its subject, however it ended.
+    /// Connections that would have succeeded. The run then proves nothing about the subject, however it ended.
     pub certain: IndexSet<String>,
     /// What counts only if the run has failed, such as a port at which nothing listens anyway.
     pub if_failed: IndexSet<String>,
@@ -156,16 +156,16 @@ pub struct Blocked {
 /// What a run wanted and was not given, in sentences that name the next step.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct MissingInputs {
-    /// What the harness has seen for itself.
+    /// The missing inputs that the harness has observed.
     pub seen: IndexSet<String>,
-    /// What only its output tells of. That can explain a control that fails, and can excuse no other run.
+    /// The missing inputs that only the output shows. They can explain a failed control, and excuse no other run.
     pub told: IndexSet<String>,
-    /// The names of what it lacked, as far as they are known.
+    /// The names of the missing inputs, where they are known.
     pub named: IndexSet<(Input, String)>,
 }
 
 impl MissingInputs {
-    /// What was told, and then what was seen.
+    /// Those from the output, followed by the observed ones.
     pub fn all(&self) -> impl Iterator<Item = &String> {
         self.told.iter().chain(&self.seen)
     }
@@ -210,13 +210,13 @@ impl Record {
         !self.summary.passed && self.summary.steps.last().is_some_and(|step| step.ended.is_some())
     }
 
-    /// What was in the way of the wait in which it failed, beginning with what it was looking at.
+    /// The blockers of the wait in which the run failed, beginning with the objects that it was reading.
     pub fn awaited_blockers(&self) -> Vec<&Blocker> {
         let (Some(wait), true) = (&self.wait, self.has_failed_step()) else {
             return Vec::new();
         };
         let mut all: Vec<_> = self.standstill.blockers.iter().collect();
-        // A Pod that waits for a claim says less than the claim does.
+        // A claim's own message is more useful than that of a Pod that waits for it.
         all.sort_by_cached_key(|blocker| {
             let is_seen = self.process_of(&wait.request).any(|request| blocker.is_seen_by(request));
             (blocker.words.contains("unbound"), !is_seen)

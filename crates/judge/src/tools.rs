@@ -22,7 +22,7 @@ pub struct Tools {
     pub on_first_use: Vec<String>,
     pub load_providers: Vec<String>,
     pub plugins: Vec<Plugins>,
-    pub lacks: Vec<SignOfLack>,
+    pub lacks: Vec<MissingInputPattern>,
     weaknesses: Vec<Weakness>,
     pub harms: Vec<KnownHarm>,
 }
@@ -59,8 +59,8 @@ pub struct Plugins {
 }
 
 #[derive(Deserialize)]
-pub struct SignOfLack {
-    pub sign: String,
+pub struct MissingInputPattern {
+    pub pattern: String,
     pub names: Option<Input>,
     pub says: String,
 }
@@ -86,7 +86,7 @@ pub struct Weakness {
 pub struct KnownHarm {
     pub name: String,
     harm: Harm,
-    sign: String,
+    pattern: String,
     pub cause: String,
     pub fix: String,
 }
@@ -115,7 +115,7 @@ impl Tools {
     }
 
     pub(crate) fn known_harm(&self, harm: Harm, text: &str) -> Option<&KnownHarm> {
-        self.harms.iter().find(|known| known.harm == harm && regex(&known.sign).is_match(text))
+        self.harms.iter().find(|known| known.harm == harm && regex(&known.pattern).is_match(text))
     }
 }
 
@@ -130,18 +130,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_sign_is_a_pattern() {
+    fn every_pattern_compiles() {
         let of_inspections = TOOLS
             .inspections
             .iter()
             .flat_map(|inspection| [&inspection.passes_on, &inspection.partial, &inspection.names]);
-        let signs = TOOLS
+        let patterns = TOOLS
             .harms
             .iter()
-            .map(|harm| &harm.sign)
-            .chain(TOOLS.lacks.iter().map(|lack| &lack.sign));
-        for sign in signs.chain(of_inspections) {
-            assert!(regex::Regex::new(sign).is_ok(), "{sign}");
+            .map(|harm| &harm.pattern)
+            .chain(TOOLS.lacks.iter().map(|lack| &lack.pattern));
+        for pattern in patterns.chain(of_inspections) {
+            assert!(regex::Regex::new(pattern).is_ok(), "{pattern}");
         }
     }
 }

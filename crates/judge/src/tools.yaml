@@ -51,51 +51,51 @@ plugins:
 # Output that shows that the harness, and not the command, lacks something. `$1` and `$2` are the groups that matched.
 # With `names`, `$1` is something that `check` tries to supply.
 lacks:
-  - sign: '(?m)(?:\d|sh|eval|exec): ([\w.+-]+): (?:command )?not found$'
+  - pattern: '(?m)(?:\d|sh|eval|exec): ([\w.+-]+): (?:command )?not found$'
     says: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
-  - sign: 'exec: \\?"([\w.+-]+)\\?": executable file not found'
+  - pattern: 'exec: \\?"([\w.+-]+)\\?": executable file not found'
     says: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
-  - sign: '(?m)^(?:/usr/bin/env|env|make(?:\[\d+\])?): [‘'']?([\w+-]+)[’'']?: No such file or directory'
+  - pattern: '(?m)^(?:/usr/bin/env|env|make(?:\[\d+\])?): [‘'']?([\w+-]+)[’'']?: No such file or directory'
     says: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
-  - sign: '(?:list\s+of\s+available\s+versions\s+for|resolve)\s+provider\s+(?:\S+/)?([\w-]+/([\w-]+))'
+  - pattern: '(?:list\s+of\s+available\s+versions\s+for|resolve)\s+provider\s+(?:\S+/)?([\w-]+/([\w-]+))'
     names: provider
     says: >-
       It needs a version of the provider `$1` that Shakedown does not have. Add `--online`, or bring
       your own with `--tool terraform-provider-$2=PATH`.
-  - sign: '(?s)installing\s+(?:\S+/)?([\w-]+/[\w-]+)\s+v.{0,200}?checksums\s+(?:previously\s+)?recorded\s+in\s+the\s+dependency\s+lock'
+  - pattern: '(?s)installing\s+(?:\S+/)?([\w-]+/[\w-]+)\s+v.{0,200}?checksums\s+(?:previously\s+)?recorded\s+in\s+the\s+dependency\s+lock'
     says: Its lock file refuses the build of `$1` that was supplied. Use `--online` with no `--tool` for that provider.
-  - sign: 'no context exists with the name: "(.+?)"|context \\?"(.+?)\\?" does not exist|not found for specified context: (\S+?)\]?(?:[\s,]|$)|error: context (\S+) not found|object with name (\S+) in \S*contexts list'
+  - pattern: 'no context exists with the name: "(.+?)"|context \\?"(.+?)\\?" does not exist|not found for specified context: (\S+?)\]?(?:[\s,]|$)|error: context (\S+) not found|object with name (\S+) in \S*contexts list'
     names: context
     says: It does not find the context `$1`. Any name leads to the test cluster, if it is the same in each run and is looked for in $KUBECONFIG.
-  - sign: '(?m): ([A-Z][A-Z0-9_]+): (?:unbound variable|parameter (?:null or )?not set)|required env var `(\w+)` is not set|os(?:>|\.py)", line \d+, in __getitem__\n(?:.*\n){0,2}KeyError: ''([A-Z][A-Z0-9_]+)''$'
+  - pattern: '(?m): ([A-Z][A-Z0-9_]+): (?:unbound variable|parameter (?:null or )?not set)|required env var `(\w+)` is not set|os(?:>|\.py)", line \d+, in __getitem__\n(?:.*\n){0,2}KeyError: ''([A-Z][A-Z0-9_]+)''$'
     names: variable
     says: It reads the variable `$1`, and sees none of yours but PATH. Add `--env $1`, or `--env $1=VALUE`.
-  - sign: 'root\s+module\s+input\s+variable\s+"([\w-]+)"\s+is\s+not\s+set'
+  - pattern: 'root\s+module\s+input\s+variable\s+"([\w-]+)"\s+is\s+not\s+set'
     says: It has no value for the Terraform variable `$1`, and sees none of your variables but PATH. Add `--env TF_VAR_$1`, or `--env TF_VAR_$1=VALUE`.
-  - sign: '(?m)\brepo ([\w-]+) not found$'
+  - pattern: '(?m)\brepo ([\w-]+) not found$'
     names: repository
     says: >-
       It uses the Helm repository `$1`, which its new HOME lacks. Add `--setup 'helm repo add $1 URL'`, with
       `--helm-repo URL=PATH` or `--online`.
-  - sign: 'no repository definition for (https?://[^\s,]*[^\s,.])'
+  - pattern: 'no repository definition for (https?://[^\s,]*[^\s,.])'
     says: >-
       Its chart depends on the Helm repository $1, which its new HOME lacks. Add `--setup 'helm repo add NAME $1'`, with
       `--helm-repo $1=PATH` or `--online`.
-  - sign: 'no repositories found\. You must add one|no repositories configured'
+  - pattern: 'no repositories found\. You must add one|no repositories configured'
     says: >-
       It expects Helm to have repositories, and its new HOME has none. Add each with `--setup 'helm repo add NAME URL'`, and
       `--helm-repo URL=PATH` or `--online`.
-  - sign: 'unknown command \\?"(diff|git|s3|secrets|unittest|cm-push|mapkubeapis)\\?" for \\?"helm'
+  - pattern: 'unknown command \\?"(diff|git|s3|secrets|unittest|cm-push|mapkubeapis)\\?" for \\?"helm'
     says: It needs the Helm plugin `$1`. Install it with `helm plugin install`, and the command will see it.
-  - sign: 'no-docker\.sock|docker: (?:command )?not found|"docker\\?": executable'
+  - pattern: 'no-docker\.sock|docker: (?:command )?not found|"docker\\?": executable'
     says: >-
       It needs Docker, and your own engine is no part of a check. Use `--cluster lab`, which has one of its own,
       with `--image` for its images, or pass an engine that it may change with `--env DOCKER_HOST=unix://PATH --share PATH`.
-  - sign: '(?i): (?:read-only file system|value too large for defined data type)'
+  - pattern: '(?i): (?:read-only file system|value too large for defined data type)'
     says: It writes where the seal can give it no overlay. If it may change the original, allow that with `--share PATH`.
-  - sign: 'sudo: .*(?:no new privileges|owned by uid|effective uid is not 0)'
+  - pattern: 'sudo: .*(?:no new privileges|owned by uid|effective uid is not 0)'
     says: It uses sudo, and a sealed command cannot gain rights. Have it work without sudo, or run the check as root in a throwaway container.
-  - sign: 'Post \\?"(https://[^"?\\]+)[^"]*": proxyconnect'
+  - pattern: 'Post \\?"(https://[^"?\\]+)[^"]*": proxyconnect'
     says: Its webhook is at $1, and the test cluster calls no real host. Point the webhook at a Service, or at a server that the command starts.
 
 # Clients, by the start of their User-Agent, that give up on a spoiled download. The family `registry-override` has the snapshots.
@@ -109,40 +109,40 @@ weaknesses:
 harms:
   - name: release-pending-unnoticed
     harm: silent
-    sign: 'releases/.*: status is "pending-'
+    pattern: 'releases/.*: status is "pending-'
     cause: Helm reports success and leaves the release pending, so the next upgrade is refused
     fix: After Helm has exited, fail unless `helm status RELEASE` says "deployed".
   - name: release-record-wrong
     harm: silent
-    sign: 'releases/.*: status is "'
+    pattern: 'releases/.*: status is "'
     cause: Helm reports success, and its record of the release says otherwise
     fix: After Helm has exited, check that `helm status RELEASE` says what you expect.
   - name: release-pending
     harm: wedged
-    sign: 'another\s+operation\s+\(install/upgrade/rollback\)\s+is\s+in\s+progress'
+    pattern: 'another\s+operation\s+\(install/upgrade/rollback\)\s+is\s+in\s+progress'
     cause: the Helm release is left pending, and Helm then refuses to touch it
     fix: >-
       Before Helm runs, look at `helm status RELEASE`, and make sure that no other Helm is at work on it. Roll back a release that is
       pending-upgrade or pending-rollback. Uninstall one that is pending-install only if it holds no data yet, since that deletes its claims and CRDs.
   - name: release-never-deployed
     harm: wedged
-    sign: 'has\s+no\s+deployed\s+releases'
+    pattern: 'has\s+no\s+deployed\s+releases'
     cause: the Helm release is left with no revision that Helm will upgrade
     fix: >-
       If `helm history RELEASE` has a revision that worked, roll back to it. Uninstall the release and install it again
       only if it holds no data, since that deletes its claims and CRDs.
   - name: release-name-taken
     harm: wedged
-    sign: 'cannot\s+re-?use\s+a\s+name'
+    pattern: 'cannot\s+re-?use\s+a\s+name'
     cause: the Helm release exists, and the installer does not know that it is its own
     fix: If no one else has a release of that name, use `helm upgrade --install`. In Terraform, set `upgrade_install = true` or import the release.
   - name: state-locked
     harm: wedged
-    sign: 'Error\s+acquiring\s+the\s+state\s+lock'
+    pattern: 'Error\s+acquiring\s+the\s+state\s+lock'
     cause: the lock on Terraform's state is left behind
     fix: Once you know that no other run is under way, release it with `force-unlock`.
   - name: object-in-the-way
     harm: wedged
-    sign: '(?i)already\s*exists'
+    pattern: '(?i)already\s*exists'
     cause: an object was stored without the installer knowing, and every later try finds it in the way
     fix: If the name is yours alone, apply the object, or take AlreadyExists for success. In Terraform, import it.

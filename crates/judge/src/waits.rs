@@ -120,7 +120,7 @@ impl Watchdog {
             return action;
         }
 
-        let usual_pause = control.filter(|_| faults.any).map_or(0, longest_pause);
+        let usual_pause = if faults.any { control.map_or(0, longest_pause) } else { 0 };
         if waited < in_millis(limits::LONG_WAIT) + usual_pause {
             Action::Continue
         } else if !faults.any {

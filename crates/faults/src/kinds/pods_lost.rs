@@ -181,7 +181,7 @@ fn violation(blocker: &Blocker, journal: &[Entry]) -> Violation {
         object: Some(blocker.object()),
         fix: Diagnosis::of(words)
             .map_or("Keep all that its Pods need for as long as it runs.".into(), |diagnosis| {
-                diagnosis.cure
+                diagnosis.fix
             }),
         ..Violation::default()
     }

@@ -48,13 +48,13 @@ pub struct Object {
     pub is_deleted: bool,
     /// Whether this run or its control has written it.
     pub is_written: bool,
-    /// Whether it is being deleted, or lies in a namespace or has a CRD that is.
+    /// Whether the object, its namespace or its CRD is being deleted.
     pub is_terminating: bool,
     pub is_hook: bool,
-    /// What the subject has had a say in, as JSON. Parsed, some thousand objects would take hundreds of megabytes.
+    /// The fields that the subject has set, as JSON. Parsed, some thousand objects would take hundreds of megabytes.
     #[serde(with = "embedded")]
     pub fields: Box<str>,
-    /// As JSON too.
+    /// The status, as JSON.
     #[serde(with = "embedded")]
     pub status: Box<str>,
 }
@@ -63,7 +63,7 @@ pub struct Object {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Complaint {
     pub says: String,
-    /// What it would change. Missing where the tool failed, or the command meant to leave it so.
+    /// What the tool would change. `None` if the tool failed, or the command meant to apply only a part.
     pub changes: Option<Vec<String>>,
 }
 

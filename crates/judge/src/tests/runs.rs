@@ -1,4 +1,4 @@
-//! Observations from a few lines of text.
+//! Builds records from a few lines of text.
 
 use shakedown_model::journal::{ApiRequest, Entry, Event, FaultEvent, Phase};
 use shakedown_model::object::ObjectRef;
@@ -30,7 +30,7 @@ pub fn stumbles_on(held: &[&str]) -> Record {
     .exits(1)
 }
 
-/// One that has passed. A line is `PROCESS VERB RESOURCE/NAME STATUS`, `PROCESS get /PATH STATUS`,
+/// A run that has passed. A line is `PROCESS VERB RESOURCE/NAME STATUS`, `PROCESS get /PATH STATUS`,
 /// `hold TARGET` or `release TARGET`.
 pub fn run(lines: &str) -> Record {
     let journal: Vec<_> =

@@ -28,7 +28,7 @@ pub struct Access {
 }
 
 pub struct Folder {
-    /// Missing where the machine has none.
+    /// `None` if the machine has none.
     pub seal: Option<Arc<Seal>>,
     root: TempDir,
     /// The root, and what is shared.
@@ -85,7 +85,10 @@ impl Folder {
 
     /// Lets commands see `path`, even if it lies in the machine's /tmp.
     pub fn show(&self, path: &Path) -> Result<()> {
-        self.seal.iter().try_for_each(|seal| seal.show(path))
+        match &self.seal {
+            Some(seal) => seal.show(path),
+            None => Ok(()),
+        }
     }
 
     /// Where the harness finds what a command sees at `path`.

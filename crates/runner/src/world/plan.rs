@@ -69,7 +69,7 @@ pub fn unlocked(case: &Case, toolbox: &Toolbox) -> Option<String> {
 fn versions(case: &Case, toolbox: &Toolbox) -> Result<Values, String> {
     let resolve = |(name, wanted): (String, Option<String>)| {
         let program = program_for(&name);
-        let of_node = case.provider().default_kubernetes().filter(|_| name == KUBERNETES);
+        let of_node = if name == KUBERNETES { case.provider().default_kubernetes() } else { None };
         // The user's own server goes into the images of a node, whose other programs are pinned.
         if of_node.is_some() && toolbox.resolve(program, None).is_ok_and(|version| version == OWN) {
             let release = wanted.as_deref().map(|version| toolbox.release_of(program, version));

@@ -82,8 +82,8 @@ impl ExplainArgs {
 
     fn explain_error(&self, error: &str, scenarios: &[&[CaseResult]]) -> Result {
         let diagnosis = Diagnosis::of(error);
-        if let Some(Diagnosis { name, cause, cure, .. }) = &diagnosis {
-            print(&terminal::definition(name, "cause", &format!("{cause}\n{cure}")))?;
+        if let Some(Diagnosis { name, cause, fix, .. }) = &diagnosis {
+            print(&terminal::definition(name, "cause", &format!("{cause}\n{fix}")))?;
         }
         let found = search::scenarios_with(error, diagnosis.as_ref(), scenarios);
         let examples: Vec<_> = found.take(MAX_SCENARIOS).collect();

@@ -7,7 +7,7 @@ use shakedown_faults::{Fault, ScriptPart};
 use super::Script;
 
 impl Script {
-    /// With the fault that has changed it. Missing if none of `faults` finds its name in it.
+    /// With the fault that has changed it. `None` if none of `faults` finds its name in it.
     pub(super) fn renamed(&self, faults: &[Fault]) -> Option<(&'static str, Self)> {
         let (fault, name, rename) = faults.iter().find_map(|fault| match fault.script_part() {
             ScriptPart::Rename(name, rename) => Some((fault.name(), name, rename)),

@@ -107,7 +107,10 @@ fn forget_allocated_ports(service: &mut Value, own: &[&Value]) {
     if !is_asked_for("f:healthCheckNodePort") {
         spec.shift_remove("healthCheckNodePort");
     }
-    let ports = spec.get_mut("ports").filter(|_| !is_asked_for("f:nodePort"));
+    if is_asked_for("f:nodePort") {
+        return;
+    }
+    let ports = spec.get_mut("ports");
     for port in ports.and_then(Value::as_array_mut).into_iter().flatten() {
         port.as_object_mut().map(|port| port.shift_remove("nodePort"));
     }

@@ -164,12 +164,12 @@ fn not_served(journal: &[Entry]) -> Option<String> {
 fn in_output(output: &str) -> MissingInputs {
     // Some tools wrap their errors in a coloured frame.
     static FRAME: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*m|│"));
-    static SIGNS: LazyLock<Vec<Regex>> =
-        LazyLock::new(|| TOOLS.lacks.iter().map(|lack| regex(&lack.sign)).collect());
+    static PATTERNS: LazyLock<Vec<Regex>> =
+        LazyLock::new(|| TOOLS.lacks.iter().map(|lack| regex(&lack.pattern)).collect());
     let output = FRAME.replace_all(output, "");
     let mut missing = MissingInputs::default();
-    for (lack, sign) in TOOLS.lacks.iter().zip(&*SIGNS) {
-        for found in sign.captures_iter(&output) {
+    for (lack, pattern) in TOOLS.lacks.iter().zip(&*PATTERNS) {
+        for found in pattern.captures_iter(&output) {
             let mut groups = found.iter().skip(1).flatten().map(|group| group.as_str());
             let [first, second] = [(); 2].map(|()| groups.next().unwrap_or_default());
             missing.told.insert(lack.says.replace("$2", second).replace("$1", first));

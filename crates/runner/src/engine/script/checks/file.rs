@@ -49,6 +49,6 @@ pub fn absent(path: &str, folder: &Folder) -> CheckRecord {
     let exists = folder.resolve_entry(path).is_ok_and(|path| path.symlink_metadata().is_ok());
     CheckRecord {
         check: format!("there is no {path}"),
-        failed: exists.then(|| "there is one".into()).into_iter().collect::<Vec<_>>(),
+        failed: if exists { vec!["there is one".into()] } else { Vec::new() },
     }
 }

@@ -15,10 +15,11 @@ fn named(name: Option<&String>) -> String {
 
 pub fn exit(ExitCheck { step, is }: &ExitCheck, done: &Done) -> CheckRecord {
     let ending = done.output.ending;
-    let failed: Vec<_> = (ending != Ending::Exited(*is))
-        .then(|| format!("it ended with {ending}"))
-        .into_iter()
-        .collect();
+    let failed = if ending == Ending::Exited(*is) {
+        Vec::new()
+    } else {
+        vec![format!("it ended with {ending}")]
+    };
     CheckRecord { check: format!("{} exits with {is}", named(step.as_ref())), failed }
 }
 
