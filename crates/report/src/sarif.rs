@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use shakedown_model::finding::Finding;
 use shakedown_model::results::Results;
 
-use crate::{Status, findings, overview};
+use crate::{RunStatus, Status, findings, overview};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -19,10 +19,11 @@ pub fn render(results: &Results) -> Result<String> {
         .into_iter()
         .map(|cause| json!({"id": cause, "shortDescription": {"text": cause.replace('-', " ")}}));
     let notices = overview::limits(results).into_iter();
-    let is_complete = results
-        .cases
-        .iter()
-        .all(|case| !matches!(Status::of(case), Status::Broken | Status::Unsure));
+    let is_complete = RunStatus::of(results) != RunStatus::Incomplete
+        && results
+            .cases
+            .iter()
+            .all(|case| !matches!(Status::of(case), Status::Broken | Status::Unsure));
     let run = json!({
         "tool": {"driver": {"name": "Shakedown", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()}},
         "invocations": [{
