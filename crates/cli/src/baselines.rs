@@ -6,7 +6,7 @@ use shakedown_runner::suite::{Expected, SuiteCase};
 use shakedown_toolbox::Toolbox;
 
 use crate::exit::{Exit, Result};
-use crate::interrupt::guarded;
+use crate::interrupt::run_until_signal;
 use crate::output::Reporters;
 use crate::selection::recorded;
 use crate::tool_flags::WorldFlags;
@@ -39,7 +39,7 @@ pub async fn resolve(
     reporters.note(&format!("The baseline has no snapshot for {count}, so it runs first."));
     let harness = worlds.harness(reporters.watching(pinned));
     let work = harness.run_cases(&baselines, worlds.schedule(), &reporters);
-    if guarded(&harness, &reporters, work).await?.is_none() {
+    if run_until_signal(&harness, &reporters, work).await?.is_none() {
         return Ok(None);
     }
     let mut exit = Exit::AsExpected;

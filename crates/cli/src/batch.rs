@@ -7,7 +7,7 @@ use shakedown_runner::check::{Job, Request, Shard};
 use shakedown_runner::{Harness, Schedule};
 
 use crate::exit::{Exit, Failure, OrUsage, Result};
-use crate::interrupt::guarded;
+use crate::interrupt::run_until_signal;
 use crate::known_failures::{Coverage, KnownFlags};
 use crate::output::{OutputFlags, Reporters};
 
@@ -34,7 +34,7 @@ impl Batch<'_> {
             finished = Some(self.check(jobs.await?, known).await?);
             Ok::<_, Failure>(())
         };
-        let ended = guarded(self.harness, self.reporters, work).await?.transpose()?;
+        let ended = run_until_signal(self.harness, self.reporters, work).await?.transpose()?;
         let Some((results, update)) = finished else {
             return Ok((Exit::Broken, Results::new(Vec::new())));
         };

@@ -78,7 +78,7 @@ pub struct CheckFlags {
     #[arg(long, value_name = "control-plane|kind|minikube|lab", default_value = "control-plane")]
     cluster: ClusterKind,
     /// What becomes of Pods on control-plane [default: simulated, from Kubernetes 1.20 on]
-    #[arg(long, value_parser = PossibleValuesParser::new(["simulated", "none"]).map(|it| if it == "none" { Pods::None } else { Pods::Simulated }))]
+    #[arg(long, value_parser = PossibleValuesParser::new(["simulated", "none"]).map(|name| if name == "none" { Pods::None } else { Pods::Simulated }))]
     pods: Option<Pods>,
     /// Run a shell command in place of a workload's container, as its ServiceAccount
     #[arg(long, value_name = "KIND/NAME=COMMAND")]
@@ -145,7 +145,7 @@ impl CheckFlags {
         request.pods = self.pods;
         request.shared_ports = self.share_ports.clone();
         for flag in &self.play {
-            let played = flag.split_once('=').filter(|(_, it)| !it.trim().is_empty());
+            let played = flag.split_once('=').filter(|(_, command)| !command.trim().is_empty());
             let (workload, command) =
                 played.context("write --play KIND/NAME=COMMAND").or_usage()?;
             if request.play.insert(workload.into(), command.into()).is_some() {

@@ -15,7 +15,7 @@ const CLEAN_UP_LIMIT: Duration = Duration::from_secs(6);
 const HAND_OVER_LIMIT: Duration = Duration::from_secs(1);
 
 /// The result of `work`, or `None` if a signal came first.
-pub async fn guarded<T>(
+pub async fn run_until_signal<T>(
     harness: &Harness,
     reporters: &Reporters,
     work: impl Future<Output = T>,

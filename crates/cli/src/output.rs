@@ -38,7 +38,7 @@ pub enum ReportFormat {
 }
 
 impl ReportFormat {
-    pub fn by_ending(file: &Path) -> Option<Self> {
+    pub fn from_extension(file: &Path) -> Option<Self> {
         match file.extension()?.to_str()? {
             "html" | "htm" => Some(Self::Html),
             "xml" => Some(Self::Junit),
@@ -97,7 +97,7 @@ impl OutputFlags {
         let printed = print(&self.format.render(results, || format!("\n{}", as_text()))?);
         // Every file is attempted, even if one cannot be written.
         let write = |file: &PathBuf| {
-            let format = ReportFormat::by_ending(file).unwrap_or(ReportFormat::Json);
+            let format = ReportFormat::from_extension(file).unwrap_or(ReportFormat::Json);
             write_output(file, format.render(results, String::new)?)
         };
         let written: Vec<_> = self.output.iter().map(write).collect();

@@ -35,19 +35,19 @@ pub async fn save(
     harness: &Harness,
     reporters: &Reporters,
 ) -> Result<()> {
-    let mut worth_it = Vec::from_iter(findings.iter().flat_map(FaultResult::parts));
+    let mut to_save: Vec<_> = findings.iter().flat_map(FaultResult::parts).collect();
     // The faults of a sweep often lead to one cause.
     let mut causes = HashSet::new();
-    worth_it.retain(|it| {
-        let CaseInfo { fault, story, .. } = &it.result.info;
+    to_save.retain(|part| {
+        let CaseInfo { fault, story, .. } = &part.result.info;
         !fault.as_deref().is_some_and(is_swept) || causes.insert(&story.cause)
     });
-    worth_it.dedup_by(|_, first| first.result.verdict == Verdict::AlwaysFails);
-    if worth_it.is_empty() {
+    to_save.dedup_by(|_, first| first.result.verdict == Verdict::AlwaysFails);
+    if to_save.is_empty() {
         reporters.note("Nothing was saved: no fault applied, or a sweep found no harm.");
     }
     let (mut told, mut failures) = (HashSet::new(), Vec::new());
-    for finding in worth_it {
+    for finding in to_save {
         let saved = finding.save(request, dir).or_usage()?;
         let file = saved.file.clone();
         for note in saved.notes.iter().filter(|note| told.insert(note.to_string())) {
@@ -84,7 +84,7 @@ async fn record(
         let pending = pending::all(dir)?;
         pending
             .iter()
-            .filter(|it| it.after.id == entry.case.id)
+            .filter(|change| change.after.id == entry.case.id)
             .try_for_each(pending::Pending::accept)?;
     }
     Ok(None)
@@ -97,7 +97,8 @@ fn problem(result: &CaseResult, expected: Verdict) -> Option<String> {
             "two runs of it differ, so no snapshot would hold. Have the command send the same requests each time.\n{diff}"
         ));
     }
-    let error = result.outcome.as_ref().and_then(|it| it.error_text()).or(result.reason.clone());
+    let error =
+        result.outcome.as_ref().and_then(|outcome| outcome.error_text()).or(result.reason.clone());
     let logs = result.logs.as_ref().map(|logs| format!("\nLogs: {}", logs.display()));
     (result.verdict != expected).then(|| {
         format!(

@@ -49,7 +49,7 @@ impl ScorecardFlags {
         for file in &self.output {
             emitted.push(write(
                 card,
-                ReportFormat::by_ending(file).unwrap_or(ReportFormat::Json),
+                ReportFormat::from_extension(file).unwrap_or(ReportFormat::Json),
                 Some(file),
             ));
         }

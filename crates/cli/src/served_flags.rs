@@ -38,7 +38,7 @@ impl ServedFlags {
     /// The URLs as they were typed, with any login or query.
     pub fn names(&self) -> Vec<String> {
         let flags = [&self.urls, &self.helm_repos, &self.charts];
-        flags.into_iter().flat_map(|it| pairs(it, "")).flatten().map(|(name, _)| name).collect()
+        flags.into_iter().flat_map(|flag| pairs(flag, "")).flatten().map(|(name, _)| name).collect()
     }
 
     pub fn registry(&self) -> Result<RegistrySpec> {
@@ -83,8 +83,8 @@ impl ServedFlags {
 /// Each flag's name, and its real path. A query may hold `=` too, so the first split that names a path counts.
 fn pairs(flags: &[String], usage: &'static str) -> Result<impl Iterator<Item = (String, String)>> {
     let pair = |flag: &String| {
-        let splits =
-            Vec::from_iter(flag.match_indices('=').map(|(at, _)| (&flag[..at], &flag[at + 1..])));
+        let splits: Vec<_> =
+            flag.match_indices('=').map(|(at, _)| (&flag[..at], &flag[at + 1..])).collect();
         ensure!(!splits.is_empty(), usage);
         let (name, path) =
             splits.iter().find(|(_, path)| Path::new(path).exists()).unwrap_or(&splits[0]);

@@ -56,7 +56,10 @@ impl SweepFlags {
         shard: Option<Shard>,
         typed: &[String],
     ) -> Result<Option<Sweep>> {
-        if self.sweep.is_none() && self.points.is_empty() && !faults.iter().any(|it| is_swept(it)) {
+        if self.sweep.is_none()
+            && self.points.is_empty()
+            && !faults.iter().any(|fault| is_swept(fault))
+        {
             let given = [
                 ("--first-try", self.first_try),
                 ("--budget", self.budget.is_some()),

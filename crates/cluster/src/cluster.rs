@@ -17,7 +17,7 @@ pub trait Cluster: Send + Sync {
     fn config(&self) -> &kube::Config;
 
     /// Shell commands that give a user access to the cluster. They still work after this process exits.
-    fn way_in(&self) -> String;
+    fn access_commands(&self) -> String;
 
     /// An administrator's client. Its requests are not in the request log.
     fn api(&self) -> &Api;

@@ -23,5 +23,5 @@ pub use catalog::Catalog;
 pub use cluster::{Cluster, Node, NotStarted};
 pub use control_plane::ControlPlane;
 pub use nodes::can_undo;
-pub use provider::{Blueprint, Capabilities, Ground, Provider};
+pub use provider::{Capabilities, ClusterSpec, Environment, Provider};
 pub use providers::provider;

@@ -42,7 +42,7 @@ impl Capabilities {
 
 /// Everything that distinguishes one cluster from another.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Blueprint {
+pub struct ClusterSpec {
     pub kind: ClusterKind,
     /// The version of Kubernetes. `None` is the provider's default.
     pub kubernetes: Option<String>,
@@ -66,7 +66,7 @@ pub struct Blueprint {
     pub read_only: Vec<PathBuf>,
 }
 
-impl Blueprint {
+impl ClusterSpec {
     /// The version of Kubernetes for a node's images.
     pub fn node_version(&self) -> &str {
         self.kubernetes.as_deref().unwrap_or(Images::KUBERNETES)
@@ -79,7 +79,7 @@ impl Blueprint {
 }
 
 /// Where a run takes place.
-pub enum Ground {
+pub enum Environment {
     /// Only this machine.
     Host,
     /// A lab with no cluster.
@@ -120,5 +120,5 @@ pub trait Provider: Send + Sync {
     }
 
     /// Returns once the cluster is ready for a subject.
-    async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground>;
+    async fn start(&self, images: &Images, cluster_spec: &ClusterSpec) -> Result<Environment>;
 }

@@ -7,7 +7,7 @@ use shakedown_model::cluster::ClusterKind;
 
 use crate::control_plane::LocalProcesses;
 use crate::nodes::{Kind, Minikube};
-use crate::{Blueprint, Capabilities, Ground, Provider};
+use crate::{Capabilities, ClusterSpec, Environment, Provider};
 
 /// The one place that tells the kinds apart.
 pub fn provider(kind: ClusterKind) -> &'static dyn Provider {
@@ -28,8 +28,8 @@ impl Provider for NoCluster {
         Capabilities::NONE
     }
 
-    async fn start(&self, _: &Images, _: &Blueprint) -> Result<Ground> {
-        Ok(Ground::Host)
+    async fn start(&self, _: &Images, _: &ClusterSpec) -> Result<Environment> {
+        Ok(Environment::Host)
     }
 }
 
@@ -41,10 +41,10 @@ impl Provider for BareLab {
         Capabilities::DOCKER
     }
 
-    async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground> {
-        let node_images = blueprint.node_images.then(|| blueprint.node_version().into());
-        let spec = LabSpec { read_only: blueprint.read_only.clone(), node_images };
-        Lab::start(images, spec).await.map(|lab| Ground::Lab(lab.into()))
+    async fn start(&self, images: &Images, cluster_spec: &ClusterSpec) -> Result<Environment> {
+        let node_images = cluster_spec.node_images.then(|| cluster_spec.node_version().into());
+        let spec = LabSpec { read_only: cluster_spec.read_only.clone(), node_images };
+        Lab::start(images, spec).await.map(|lab| Environment::Lab(lab.into()))
     }
 }
 

@@ -21,13 +21,13 @@ const CANARY_LABEL: &str = "shakedown.example.com/canary";
 pub(crate) type WriteUnderReview = AdmissionRequest<DynamicObject>;
 
 /// The CA certificate of every [`Webhook`], encoded as a `caBundle`.
-pub fn authority_bundle() -> Result<String> {
+pub fn ca_bundle() -> Result<String> {
     Ok(BASE64_STANDARD.encode(Authority::shared()?.certificate_pem()))
 }
 
 /// Waits until the API server has loaded every change so far to the webhook configurations of
 /// `resource`.
-pub async fn catch_up_with_webhooks(api: &Api, resource: &str) -> Result<()> {
+pub async fn wait_for_webhook_configs(api: &Api, resource: &str) -> Result<()> {
     Registration::catch_up(api, resource).await
 }
 
@@ -39,7 +39,7 @@ pub struct Webhook {
 
 impl Webhook {
     /// Starts a server that allows every write.
-    pub async fn allowing_all(cluster: &dyn Cluster) -> Result<Self> {
+    pub async fn allow_all(cluster: &dyn Cluster) -> Result<Self> {
         Self::serve(cluster, |_| true).await
     }
 
@@ -79,7 +79,7 @@ impl Webhook {
     ) -> Result<Registration> {
         let entry = json!({
             "name": format!("{fault}.shakedown.example.com"),
-            "clientConfig": {"url": self.url, "caBundle": authority_bundle()?},
+            "clientConfig": {"url": self.url, "caBundle": ca_bundle()?},
             "rules": [rule],
             "timeoutSeconds": 30,
         });

@@ -221,7 +221,7 @@ fn representatives<'a, R, P, C: Eq + Hash, O: Ord>(
 
 #[cfg(test)]
 mod tests {
-    use shakedown_cluster::tap::made_up;
+    use shakedown_cluster::tap::fake_call;
 
     use super::*;
 
@@ -232,7 +232,7 @@ mod tests {
             let body = format!(r#"{{"metadata": {{"name": "{name}"}}}}"#);
             Entry::at(
                 0,
-                ApiRequest { status: 201, ..made_up(&format!("POST {MAPS}"), &body).request },
+                ApiRequest { status: 201, ..fake_call(&format!("POST {MAPS}"), &body).request },
             )
         };
         names.iter().map(entry).collect()
@@ -277,7 +277,7 @@ mod tests {
     #[test]
     fn each_line_of_a_script_is_tried_but_not_each_iteration_of_a_long_loop() {
         let typical = |count: usize| {
-            let names: Vec<_> = (0..count).map(|it| format!("n{it}")).collect();
+            let names: Vec<_> = (0..count).map(|index| format!("n{index}")).collect();
             let mut entries = journal(&names.iter().map(String::as_str).collect::<Vec<_>>());
             for (entry, name) in entries.iter_mut().zip(names) {
                 let mut request = entry.api().unwrap().clone();

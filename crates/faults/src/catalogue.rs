@@ -110,7 +110,7 @@ macro_rules! catalogue {
             #[doc(hidden)]
             pub fn except(&self, targets: &[String]) -> Option<Self> {
                 let mut rest = self.clone();
-                let negated = targets.iter().map(|it| format!("!{it}"));
+                let negated = targets.iter().map(|target| format!("!{target}"));
                 match &mut rest {
                     $(Self::$variant $(($binding))? => <$kind>::targets(or_unit!((&mut ()) $($binding)?))?.0.extend(negated),)*
                 }

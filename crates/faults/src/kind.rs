@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
 use shakedown_cluster::Api;
-use shakedown_cluster::tap::Tap;
+use shakedown_cluster::tap::ApiProxy;
 use shakedown_cluster::{Capabilities, Cluster};
 use shakedown_judge::Examination;
 use shakedown_judge::rules::RuleCall;
@@ -109,7 +109,7 @@ pub struct Target<'a> {
     /// The run's registries.
     pub gateway: &'a Gateway,
     /// The cluster, and the API proxy through which the subject reaches it.
-    pub cluster: Option<(&'a dyn Cluster, &'a Tap)>,
+    pub cluster: Option<(&'a dyn Cluster, &'a ApiProxy)>,
     /// Sends signals to the subject's processes.
     pub signals: &'a Signals,
     /// The subject's HOME.
@@ -134,7 +134,7 @@ impl<'a> Target<'a> {
 pub(crate) struct OnCluster<'a> {
     pub fault: &'static str,
     pub cluster: &'a dyn Cluster,
-    pub tap: &'a Tap,
+    pub tap: &'a ApiProxy,
     pub control: &'a [Entry],
     pub journal: &'a Journal,
 }

@@ -22,7 +22,7 @@ mod remedy;
 mod variants;
 mod waiting;
 
-pub use admission::{Webhook, authority_bundle, catch_up_with_webhooks};
+pub use admission::{Webhook, ca_bundle, wait_for_webhook_configs};
 pub use candidates::{Candidate, candidates};
 pub use catalogue::Fault;
 pub use delay::{Delay, MARK};

@@ -3,7 +3,7 @@
 use regex::Regex;
 use serde_json::Value;
 
-use crate::shape::{Misfit, Segment, Shape};
+use crate::shape::{Segment, Shape, ShapeMismatch};
 
 /// Parses JSON or YAML.
 pub fn parse(text: &str) -> Result<Value, String> {
@@ -27,7 +27,7 @@ pub fn first_group<'a>(regex: &Regex, text: &'a str) -> Option<&'a str> {
 ///
 /// Maps may have more keys. Lists may have more items, in any order. `null` requires the value to be absent.
 pub fn mismatches(expected: &Value, actual: &Value) -> Vec<String> {
-    let describe = |misfit: Misfit<'_>| {
+    let describe = |misfit: ShapeMismatch<'_>| {
         let place = misfit.place();
         let path = if place.is_empty() { "$".into() } else { format!("$.{place}") };
         let wanted = misfit.path.iter().fold(expected, |value, segment| match segment {

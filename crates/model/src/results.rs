@@ -43,7 +43,7 @@ impl Results {
     /// Takes in `other`. Findings that have one id become one, and nothing else is listed twice.
     pub fn absorb(&mut self, other: Self) {
         for finding in other.findings {
-            match self.findings.iter_mut().find(|it| it.id == finding.id) {
+            match self.findings.iter_mut().find(|known| known.id == finding.id) {
                 Some(known) => known.absorb(finding),
                 None => self.findings.push(finding),
             }

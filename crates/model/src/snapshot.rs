@@ -53,9 +53,10 @@ pub fn id(file: &str) -> Option<String> {
 pub fn body(file: &str) -> String {
     let text = file.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let text = REWORDED.iter().fold(text, |text, (old, new)| text.replace(old, new));
-    let text = match text.contains(BEYOND_CONTROL) {
-        true => RELEASE.replace_all(&text, "").into_owned(),
-        false => text,
+    let text = if text.contains(BEYOND_CONTROL) {
+        RELEASE.replace_all(&text, "").into_owned()
+    } else {
+        text
     };
     let below_header = text.strip_prefix("---\n").and_then(|rest| rest.split_once("---\n"));
     format!("{}\n", below_header.map_or(text.as_str(), |(_, body)| body).trim_end())

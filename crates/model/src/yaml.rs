@@ -23,7 +23,7 @@ pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
 }
 
 /// Reads the first document as Helm does: `yes` is a boolean, and the last duplicate key wins.
-pub fn read_as_go_does<T: DeserializeOwned + Default>(text: &str) -> Result<T, ReadError> {
+pub fn read_like_helm<T: DeserializeOwned + Default>(text: &str) -> Result<T, ReadError> {
     let mut options = options();
     options.strict_booleans = false;
     options.legacy_octal_numbers = true;

@@ -7,7 +7,7 @@ use shakedown_model::sweep::Point;
 
 use crate::text::{counted, indented, plain};
 
-const MOST_OTHERS: usize = 6;
+const MAX_OTHERS: usize = 6;
 const REPLAY: &str = "To see it again";
 
 /// The points that have one cause, or one reason for doubt, each with its fault. The first stands for all.
@@ -24,7 +24,7 @@ pub fn causes<'a>(cases: impl IntoIterator<Item = &'a CaseResult>) -> Vec<Cause<
             }
         }
     }
-    let mut groups = Vec::from_iter(groups.into_values());
+    let mut groups: Vec<_> = groups.into_values().collect();
     groups
         .iter_mut()
         .for_each(|points| points.sort_by_key(|(fault, point)| (*fault, point.rank())));
@@ -51,8 +51,8 @@ impl Cause<'_> {
         };
         let (first, others) = (self.0[0], &self.0[1..]);
         let more =
-            others.len().checked_sub(MOST_OTHERS + 1).map(|it| format!("and {} more", it + 1));
-        let others = Vec::from_iter(others.iter().take(MOST_OTHERS).map(line).chain(more));
+            others.len().checked_sub(MAX_OTHERS + 1).map(|count| format!("and {} more", count + 1));
+        let others: Vec<_> = others.iter().take(MAX_OTHERS).map(line).chain(more).collect();
         let sections = [
             ("The request", line(&first)),
             ("What went wrong", first.1.evidence.clone()),
@@ -68,7 +68,7 @@ impl Cause<'_> {
         let section = |(title, body): (_, String)| {
             format!("\n{title}\n{}", laid_out(title, &body, 2).trim_end())
         };
-        self.heading() + &String::from_iter(self.sections().into_iter().map(section))
+        self.heading() + &self.sections().into_iter().map(section).collect::<String>()
     }
 }
 

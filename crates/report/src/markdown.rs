@@ -119,12 +119,13 @@ fn of_scenarios(cases: &[CaseResult]) -> String {
     let mut text = String::from("\n");
     text.extend(totals(cases).iter().map(|line| format!("- {line}.\n")));
     let needs_attention = |case: &&CaseResult| {
-        Status::of(case).is_trouble()
+        Status::of(case).needs_attention()
             || case.verdict == Verdict::NotRun
             || case.snapshot == Some(Comparison::Fixed)
     };
     let mut detailed: Vec<_> = cases.iter().filter(needs_attention).collect();
-    detailed.sort_by_key(|case| (case.verdict == Verdict::NotRun, !Status::of(case).is_trouble()));
+    detailed
+        .sort_by_key(|case| (case.verdict == Verdict::NotRun, !Status::of(case).needs_attention()));
     text.extend(detailed.iter().take(MAX_DETAILED).map(|case| details(case)));
     if detailed.len() > MAX_DETAILED {
         text += &format!("\n{} more are in the matrix below.\n", detailed.len() - MAX_DETAILED);

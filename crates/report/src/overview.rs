@@ -73,7 +73,7 @@ impl<'a> Row<'a> {
     pub fn unresolved(&self) -> Vec<&'a CaseResult> {
         let is_unresolved = |case: &&&CaseResult| match Status::of(case) {
             Status::Failed => self.findings.is_empty(),
-            status => status.is_trouble() || case.verdict == Verdict::NotRun,
+            status => status.needs_attention() || case.verdict == Verdict::NotRun,
         };
         let mut reasons = BTreeSet::new();
         self.cases

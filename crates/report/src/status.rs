@@ -25,7 +25,7 @@ pub enum Status {
 
 impl Status {
     /// Whether the case needs attention.
-    pub fn is_trouble(self) -> bool {
+    pub fn needs_attention(self) -> bool {
         matches!(self, Self::Unsure | Self::Failed | Self::Broken)
     }
 

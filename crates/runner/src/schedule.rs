@@ -46,7 +46,7 @@ impl Harness {
             }
             async move {
                 let result = self.run_among(&entry, schedule.repeat, controls, listener).await;
-                has_failed.fetch_or(Status::of(&result).is_trouble(), Ordering::Relaxed);
+                has_failed.fetch_or(Status::of(&result).needs_attention(), Ordering::Relaxed);
                 listener.hear(News::CaseFinished(&result));
             }
         };

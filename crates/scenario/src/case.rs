@@ -13,7 +13,7 @@ use shakedown_model::step::Place;
 use shakedown_model::verdict::Evidence;
 
 use crate::matrix::rows_for;
-use crate::{MOST_CASES, Row, Scenario, Subject};
+use crate::{MAX_CASES, Row, Scenario, Subject};
 
 /// One scenario, one subject, one cluster. It has a stable id and one snapshot.
 #[derive(Clone, Debug)]
@@ -83,9 +83,9 @@ impl Case {
             };
             for row in rows {
                 size = size.saturating_add(row.size());
-                if size > MOST_CASES {
+                if size > MAX_CASES {
                     return Err(format!(
-                        "the matrix gives more than {MOST_CASES} cases; trim it, or split the scenario"
+                        "the matrix gives more than {MAX_CASES} cases; trim it, or split the scenario"
                     ));
                 }
                 for combination in row.combinations(&overrides.tools)? {

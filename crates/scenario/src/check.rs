@@ -137,7 +137,7 @@ impl Check {
 
     /// Whether the check queries the cluster or runs a step, and so must wait until the faults are lifted.
     /// `EndsAsControl` need not wait, since the end state is read without the fault's own changes.
-    pub fn looks_at_the_world(&self) -> bool {
+    pub fn reads_live_state(&self) -> bool {
         match self {
             Self::EmptyPlan(check) => check.identify.is_some(),
             other => other.reads_objects() && *other != Self::EndsAsControl,

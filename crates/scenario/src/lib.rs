@@ -13,7 +13,7 @@ pub use case::{Case, Overrides};
 pub use check::{
     Check, EmptyPlanCheck, ExitCheck, FileCheck, JournalCheck, OutputCheck, UnchangedCheck,
 };
-pub use load::{LARGEST_FILE, LoadError, read_file};
-pub use matrix::{MOST_CASES, Row};
+pub use load::{LoadError, MAX_FILE_SIZE, read_file};
+pub use matrix::{MAX_CASES, Row};
 pub use scenario::{FORMAT_VERSION, Requirements, RightRefusal, Scenario, Subject};
 pub use validate::hint;

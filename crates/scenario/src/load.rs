@@ -14,7 +14,7 @@ use shakedown_model::yaml;
 use crate::{FORMAT_VERSION, Scenario, hint, validate};
 
 /// The size of the largest scenario file, in bytes.
-pub const LARGEST_FILE: usize = 1 << 20;
+pub const MAX_FILE_SIZE: usize = 1 << 20;
 const MAX_DEPTH: usize = 32;
 const MAX_ALIAS_NODES: usize = 100_000;
 
@@ -123,10 +123,10 @@ struct VersionOnly {
 }
 
 fn decode(bytes: &[u8]) -> Result<String, String> {
-    if bytes.len() > LARGEST_FILE {
+    if bytes.len() > MAX_FILE_SIZE {
         return Err(format!(
             "a scenario may have {} MiB at most; move big files to `fixtures`",
-            LARGEST_FILE >> 20
+            MAX_FILE_SIZE >> 20
         ));
     }
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {

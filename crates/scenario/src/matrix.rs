@@ -10,7 +10,7 @@ use shakedown_model::version::order;
 /// Starts a matrix key that sets a variable.
 const VARIABLE_PREFIX: &str = "vars.";
 /// The most cases that one scenario may have.
-pub const MOST_CASES: usize = 1000;
+pub const MAX_CASES: usize = 1000;
 
 /// Tools and their versions, such as `{helm: [3.19.0, 4.2.0], kubernetes: 1.34.3}`.
 ///

@@ -41,7 +41,7 @@ impl Seal {
         match *self {}
     }
 
-    pub fn note_senders_to(&self, _: u16) {
+    pub fn record_senders_to(&self, _: u16) {
         match *self {}
     }
 
@@ -53,7 +53,7 @@ impl Seal {
         match *self {}
     }
 
-    pub fn lead_names_to(&self, _: u16, _: Vec<u16>) {
+    pub fn route_hosts_to(&self, _: u16, _: Vec<u16>) {
         match *self {}
     }
 

@@ -146,7 +146,7 @@ pub fn has_certificate(pem: &[u8]) -> bool {
 }
 
 /// Returns the user and groups that Kubernetes reads from a client certificate.
-pub fn user_in(certificate: &CertificateDer<'_>) -> Option<(String, Vec<String>)> {
+pub fn client_identity(certificate: &CertificateDer<'_>) -> Option<(String, Vec<String>)> {
     let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
     let user = parsed.subject().iter_common_name().next()?.as_str().ok()?;
     let groups = parsed

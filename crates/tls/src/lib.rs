@@ -4,7 +4,7 @@ mod authority;
 mod body;
 mod server;
 
-pub use authority::{Authority, Identity, has_certificate, user_in};
+pub use authority::{Authority, Identity, client_identity, has_certificate};
 pub use body::{Body, BoxError, full, respond};
 pub use server::{Server, bind_loopback, serve_connection};
 

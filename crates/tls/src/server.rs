@@ -68,7 +68,7 @@ impl Server {
     }
 
     /// Also accepts clients from `listener`, such as one on a sandbox's own loopback.
-    pub fn listen_also(&self, listener: TcpListener) {
+    pub fn add_listener(&self, listener: TcpListener) {
         // The accept task runs until this server is dropped, so the send cannot fail.
         let _ = self.listener_tx.send(listener);
     }

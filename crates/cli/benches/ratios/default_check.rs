@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::measure::{at_most, median, seconds, shakedown, verdict};
 
 const ROUNDS: usize = 3;
-const MOST_MEGABYTES: f64 = 150.0;
+const MAX_MEGABYTES: f64 = 150.0;
 
 struct Installer {
     name: &'static str,
@@ -116,8 +116,8 @@ pub fn memory() -> Result<()> {
     let script = format!("kubectl apply --validate=false -f all.yaml; {}", OWN.script);
     let line = format!("check --timeout 20m --tool kubectl -- sh -ec '{script}'");
     let held = shakedown(dir.path(), &line, 1)?.megabytes;
-    let verdict = verdict(held < MOST_MEGABYTES);
-    println!("`check` on 2,000 objects held {held:.0} MB; target {MOST_MEGABYTES}: {verdict}");
+    let verdict = verdict(held < MAX_MEGABYTES);
+    println!("`check` on 2,000 objects held {held:.0} MB; target {MAX_MEGABYTES}: {verdict}");
     Ok(())
 }
 

@@ -15,7 +15,7 @@ use shakedown_scenario::Overrides;
 use shakedown_toolbox::Toolbox;
 
 use crate::exit::{Exit, Failure, OrUsage, Result};
-use crate::interrupt::guarded;
+use crate::interrupt::run_until_signal;
 use crate::output::{OutputFlags, Reporters};
 use crate::selection::SuiteFlag;
 use crate::tool_flags::{WorldFlags, name_in};
@@ -95,7 +95,7 @@ impl BisectArgs {
         let versions = &versions;
 
         let harness = self.worlds.harness(toolbox.clone());
-        let searched = guarded(
+        let searched = run_until_signal(
             &harness,
             &reporters,
             harness.bisect(entry, tool, versions, &known, &reporters),

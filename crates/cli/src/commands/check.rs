@@ -13,7 +13,7 @@ use crate::batch::Batch;
 use crate::check_flags::CheckFlags;
 use crate::config;
 use crate::exit::{Exit, OrUsage, Result};
-use crate::interrupt::guarded;
+use crate::interrupt::run_until_signal;
 use crate::known_failures::Coverage;
 use crate::output::{OutputFlags, Reporters};
 use crate::save::save;
@@ -55,8 +55,10 @@ impl CheckArgs {
 
     async fn check_one(self) -> Result {
         let (toolbox, tools) = self.flags.tools.apply(open_toolbox(Some(Path::new(".")))?).await?;
-        let typed =
-            Vec::from_iter(std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned()));
+        let typed: Vec<_> = std::env::args_os()
+            .skip(1)
+            .map(|argument| argument.to_string_lossy().into_owned())
+            .collect();
         let mut request = self.flags.request(
             (self.command.clone(), Path::new(".")),
             tools,
@@ -83,21 +85,25 @@ impl CheckArgs {
                 _ => Ok(()),
             }
         };
-        let ended = guarded(&harness, &reporters, work).await?;
+        let ended = run_until_signal(&harness, &reporters, work).await?;
         let mut results = match (checked, ended.is_some()) {
             (Some(checked), _) => checked.into(),
             (None, false) => Results::new(reporters.take_results()),
             (None, true) => return ended.transpose().map(|_| Exit::Broken),
         };
-        let name =
-            results.cases.first().and_then(|it| it.info.name.clone()).filter(|_| ended.is_some());
+        let name = results
+            .cases
+            .first()
+            .and_then(|case| case.info.name.clone())
+            .filter(|_| ended.is_some());
         let coverage = if self.shard.is_none() { Coverage::AllJobs } else { Coverage::SomeJobs };
         let settled = name
             .iter()
             .try_for_each(|name| self.flags.common.known.settle(&mut results, name, coverage));
         self.output.emit(&results, || terminal::check(&results))?;
         settled?;
-        let shows_nothing = self.flags.strict && name.is_some_and(|it| is_untouched(&results, &it));
+        let shows_nothing =
+            self.flags.strict && name.is_some_and(|name| is_untouched(&results, &name));
         let ended = ended.transpose()?.filter(|()| !shows_nothing);
         Ok(ended.map_or(Exit::Broken, |()| Exit::of_checks(&results)))
     }
@@ -109,13 +115,13 @@ impl CheckArgs {
         for check in &checks {
             let tools;
             (toolbox, tools) =
-                check.flags.tools.apply(toolbox).await.map_err(|it| check.failure(&it))?;
-            jobs.push(check.job(tools).map_err(|it| check.failure(&it))?);
+                check.flags.tools.apply(toolbox).await.map_err(|error| check.failure(&error))?;
+            jobs.push(check.job(tools).map_err(|error| check.failure(&error))?);
         }
         let reporters = Reporters::default();
         let harness = self.worlds.harness(reporters.watching(toolbox));
         let known = |name: &str| {
-            let own = checks.iter().find(|it| it.flags.name.as_deref() == Some(name));
+            let own = checks.iter().find(|check| check.flags.name.as_deref() == Some(name));
             own.map_or((&self.flags.common.known, Coverage::SomeJobs), |check| {
                 (&check.flags.common.known, check.coverage)
             })
@@ -128,9 +134,10 @@ impl CheckArgs {
             schedule: self.worlds.schedule(),
         };
         let (exit, results) = batch.run(async { Ok(jobs) }, known).await?;
-        let mut strict = checks.iter().filter(|it| it.flags.strict).flat_map(|it| &it.flags.name);
+        let mut strict =
+            checks.iter().filter(|check| check.flags.strict).flat_map(|check| &check.flags.name);
         Ok(match exit {
-            Exit::AsExpected if strict.any(|it| is_untouched(&results, it)) => Exit::Broken,
+            Exit::AsExpected if strict.any(|name| is_untouched(&results, name)) => Exit::Broken,
             exit => exit,
         })
     }
@@ -139,6 +146,6 @@ impl CheckArgs {
 /// Whether `check` has run, and no fault has applied to it.
 fn is_untouched(results: &Results, check: &str) -> bool {
     let mut own =
-        results.cases.iter().filter(|it| it.info.name.as_deref() == Some(check)).peekable();
-    own.peek().is_some() && own.all(|it| it.verdict == Verdict::Untouched)
+        results.cases.iter().filter(|case| case.info.name.as_deref() == Some(check)).peekable();
+    own.peek().is_some() && own.all(|case| case.verdict == Verdict::Untouched)
 }

@@ -13,7 +13,7 @@ use shakedown_runner::suite::{Expected, Suite};
 use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Failure, OrUsage, Result};
-use crate::interrupt::guarded;
+use crate::interrupt::run_until_signal;
 use crate::known_failures::{KnownFlags, requirement_problem};
 use crate::output::Reporters;
 use crate::scorecard::ScorecardFlags;
@@ -139,7 +139,7 @@ impl ConformArgs {
             binary =
                 describe_binary(&harness, &given, &file.unwrap_or_default(), command).await.ok();
         };
-        let finished = guarded(&harness, &reporters, work).await?;
+        let finished = run_until_signal(&harness, &reporters, work).await?;
         let results = reporters.results_of(&entries, harness.toolbox());
 
         let mut update = Ok(());

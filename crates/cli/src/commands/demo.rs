@@ -5,7 +5,7 @@ use shakedown_report::terminal;
 use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Result};
-use crate::interrupt::guarded;
+use crate::interrupt::run_until_signal;
 use crate::output::{Reporters, print};
 use crate::selection::SuiteFlag;
 use crate::tool_flags::WorldFlags;
@@ -34,7 +34,7 @@ impl DemoArgs {
         let reporters = Reporters::default();
         let harness = self.worlds.harness(reporters.watching(suite.toolbox()?));
         let work = harness.run_cases(&entries, self.worlds.schedule(), &reporters);
-        let finished = guarded(&harness, &reporters, work).await?;
+        let finished = run_until_signal(&harness, &reporters, work).await?;
         let results = reporters.results_of(&entries, harness.toolbox());
         print(&format!("{}\n{NEXT}", terminal::stories(&results.cases)))?;
         Ok(finished.map_or(Exit::Broken, |()| Exit::of(&results.cases, None)))

@@ -38,7 +38,8 @@ impl ReportArgs {
             self.output.iter().map(|file| Some(file.as_path())).collect()
         };
         for file in files {
-            let format = self.format.or(file.and_then(ReportFormat::by_ending)).unwrap_or_default();
+            let format =
+                self.format.or(file.and_then(ReportFormat::from_extension)).unwrap_or_default();
             deliver(&format.render(&results, as_text)?, file)?;
         }
         Ok(Exit::AsExpected)

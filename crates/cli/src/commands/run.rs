@@ -7,7 +7,7 @@ use shakedown_report::{Status, terminal};
 use shakedown_runner::check::Shard;
 
 use crate::exit::{Exit, Result};
-use crate::interrupt::guarded;
+use crate::interrupt::run_until_signal;
 use crate::output::{OutputFlags, Reporters};
 use crate::selection::{Selected, Selection};
 use crate::tool_flags::WorldFlags;
@@ -54,9 +54,12 @@ impl RunArgs {
         let mut schedule = self.worlds.schedule();
         schedule.repeat = self.repeat.into();
         schedule.fail_fast = self.fail_fast;
-        let finished =
-            guarded(&harness, &reporters, harness.run_cases(&entries, schedule, &reporters))
-                .await?;
+        let finished = run_until_signal(
+            &harness,
+            &reporters,
+            harness.run_cases(&entries, schedule, &reporters),
+        )
+        .await?;
 
         let results = reporters.results_of(&entries, harness.toolbox());
         // Pending snapshots are written even if a result file cannot be.
@@ -69,7 +72,7 @@ impl RunArgs {
         emitted?;
         // The cases that --fail-fast skipped must not turn a failure into an incomplete run.
         let stopped_early =
-            self.fail_fast && results.cases.iter().any(|case| Status::of(case).is_trouble());
+            self.fail_fast && results.cases.iter().any(|case| Status::of(case).needs_attention());
         let strict = (self.strict && !stopped_early).then_some(harness.toolbox());
         Ok(match Exit::of(&results.cases, strict) {
             _ if finished.is_none() => Exit::Broken,

@@ -22,7 +22,7 @@ pub struct ScoreboardArgs {
 
 impl ScoreboardArgs {
     pub fn execute(self) -> Result {
-        let format = self.output.as_deref().and_then(ReportFormat::by_ending);
+        let format = self.output.as_deref().and_then(ReportFormat::from_extension);
         if format.is_some_and(|format| format != ReportFormat::Html) {
             return Err(Failure::usage(
                 "the scoreboard is a web page, so name a file that ends in .html; `shakedown conform` writes the other formats",

@@ -7,7 +7,7 @@ use tokio::net::UnixListener;
 use tokio::sync::oneshot;
 
 use crate::exit::{Exit, Result};
-use crate::interrupt::guarded;
+use crate::interrupt::run_until_signal;
 use crate::output::{Reporters, print};
 
 /// Prints the path of its socket, and serves until its standard input ends.
@@ -29,5 +29,5 @@ pub async fn execute() -> Result {
             _ = input_ended => Exit::AsExpected,
         }
     };
-    Ok(guarded(&harness, &Reporters::default(), serving).await?.unwrap_or(Exit::Broken))
+    Ok(run_until_signal(&harness, &Reporters::default(), serving).await?.unwrap_or(Exit::Broken))
 }

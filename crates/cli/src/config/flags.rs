@@ -20,11 +20,15 @@ pub struct Flags(IndexMap<String, Vec<String>>);
 
 /// The flags that a check can have.
 pub fn arguments() -> Vec<Arg> {
-    CheckFlags::command().get_arguments().filter(|it| it.get_long().is_some()).cloned().collect()
+    CheckFlags::command()
+        .get_arguments()
+        .filter(|argument| argument.get_long().is_some())
+        .cloned()
+        .collect()
 }
 
 fn argument(key: &str) -> Option<Arg> {
-    arguments().into_iter().find(|it| it.get_long() == Some(key))
+    arguments().into_iter().find(|argument| argument.get_long() == Some(key))
 }
 
 pub fn is_switch(argument: &Arg) -> bool {
@@ -33,7 +37,7 @@ pub fn is_switch(argument: &Arg) -> bool {
 
 /// Whether it may be given with no value.
 pub fn can_be_bare(argument: &Arg) -> bool {
-    is_switch(argument) || argument.get_num_args().is_some_and(|it| it.min_values() == 0)
+    is_switch(argument) || argument.get_num_args().is_some_and(|range| range.min_values() == 0)
 }
 
 pub fn text(value: &Value) -> Option<String> {
@@ -51,14 +55,14 @@ pub fn command(value: &Value) -> Result<Vec<String>, String> {
         (_, Some(line)) => {
             let line = line.trim();
             let is_plain = line.chars().all(|c| c.is_alphanumeric() || " -_./:=@,+".contains(c));
-            let words = Vec::from_iter(line.split_whitespace().map(String::from));
-            let is_one_program = is_plain && words.first().is_none_or(|it| !it.contains('='));
+            let words: Vec<_> = line.split_whitespace().map(String::from).collect();
+            let is_one_program = is_plain && words.first().is_none_or(|word| !word.contains('='));
             Some(if is_one_program { words } else { vec!["sh".into(), "-ec".into(), line.into()] })
         }
         _ => None,
     };
     words
-        .filter(|it| !it.is_empty())
+        .filter(|words| !words.is_empty())
         .ok_or("`run` is a command; put it in quotes if it has `: ` in it".into())
 }
 
@@ -66,7 +70,7 @@ pub fn command(value: &Value) -> Result<Vec<String>, String> {
 pub fn message(error: &clap::Error) -> String {
     let text = error.to_string();
     let first = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    Vec::from_iter(first.split_whitespace()).join(" ")
+    first.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 impl Flags {
@@ -74,12 +78,12 @@ impl Flags {
     pub fn of_command_line(matches: &ArgMatches) -> Self {
         let mut flags = Self::default();
 
-        for argument in arguments().iter().filter(|it| it.get_id() != "name") {
+        for argument in arguments().iter().filter(|argument| argument.get_id() != "name") {
             let id = argument.get_id().as_str();
             if matches.value_source(id) == Some(ValueSource::CommandLine) {
                 let values =
                     matches.get_raw(id).into_iter().flatten().filter(|_| !is_switch(argument));
-                let values = values.map(|it| it.to_string_lossy().into_owned()).collect();
+                let values = values.map(|value| value.to_string_lossy().into_owned()).collect();
                 flags.0.insert(argument.get_long().unwrap_or_default().into(), values);
             }
         }
@@ -98,7 +102,7 @@ impl Flags {
             Value::Array(values) if values.is_empty() => return Ok(()),
             Value::Array(values) => values.iter().map(text).collect(),
             Value::Object(pairs) if BY_NAME.contains(&key) => pairs.iter().map(pair).collect(),
-            _ => text(value).map(|it| vec![it]),
+            _ => text(value).map(|text| vec![text]),
         };
         let values = values.ok_or(format!(
             "`{key}` takes what `--{key}` takes; put a value with `: ` in it in quotes"
@@ -129,7 +133,8 @@ impl Flags {
     /// Whether they leave nothing for this key of a matrix to vary.
     pub fn settles(&self, key: &str) -> bool {
         let mut tools = self.0.get("tool").into_iter().flatten();
-        self.0.contains_key(key) && !BY_NAME.contains(&key) || tools.any(|it| name_in(it) == key)
+        self.0.contains_key(key) && !BY_NAME.contains(&key)
+            || tools.any(|tool| name_in(tool) == key)
     }
 
     pub fn under(&self, overrides: &Self) -> Self {
@@ -137,7 +142,8 @@ impl Flags {
         for (key, new) in &overrides.0 {
             let values = flags.0.entry(key.clone()).or_default();
             values.retain(|old| {
-                BY_NAME.contains(&key.as_str()) && new.iter().all(|it| name_in(it) != name_in(old))
+                BY_NAME.contains(&key.as_str())
+                    && new.iter().all(|flag| name_in(flag) != name_in(old))
             });
             values.extend(new.iter().cloned());
         }
@@ -157,8 +163,9 @@ impl Flags {
 
 fn unknown(key: &str) -> String {
     let all = Cli::command();
-    let mut of_check = all.find_subcommand("check").into_iter().flat_map(|it| it.get_arguments());
-    if of_check.any(|it| it.get_long() == Some(key)) {
+    let mut of_check =
+        all.find_subcommand("check").into_iter().flat_map(|command| command.get_arguments());
+    if of_check.any(|argument| argument.get_long() == Some(key)) {
         return format!(
             "`{key}` is for a whole run; remove it, and give `--{key}` on the command line"
         );

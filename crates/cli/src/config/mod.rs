@@ -23,7 +23,7 @@ use crate::known_failures::Coverage;
 
 const FILES: [&str; 2] = ["shakedown.yaml", "shakedown.yml"];
 const VERSION: u32 = 1;
-const MOST_COMBINATIONS: usize = 1000;
+const MAX_COMBINATIONS: usize = 1000;
 
 type Keys = IndexMap<String, Spanned<Value>>;
 
@@ -66,10 +66,10 @@ impl Check {
 
 /// The checks in the current folder's file, or the one called `only`, under the flags of the command line.
 pub fn read(only: Option<&str>, matches: &ArgMatches) -> Result<Vec<Check>> {
-    let file = FILES.iter().map(Path::new).find(|it| it.exists()).ok_or_else(|| {
+    let file = FILES.iter().map(Path::new).find(|path| path.exists()).ok_or_else(|| {
         Failure::usage("there is no shakedown.yaml here; write one, or name your installer, as in `shakedown check -- ./install.sh`")
     })?;
-    let (File { version, checks: entries }, text) = read_file(file).map_err(|it| vec![it])?;
+    let (File { version, checks: entries }, text) = read_file(file).map_err(|error| vec![error])?;
     let reader = Reader { file, text, overrides: Flags::of_command_line(matches) };
     if version.value != VERSION {
         let message = format!(
@@ -83,7 +83,8 @@ pub fn read(only: Option<&str>, matches: &ArgMatches) -> Result<Vec<Check>> {
             Ok(found) => checks.extend(found),
             Err(error) => errors.push(error),
         }
-        if let Some(name) = keys.get("name").filter(|it| !names.insert(flags::text(&it.value))) {
+        if let Some(name) = keys.get("name").filter(|name| !names.insert(flags::text(&name.value)))
+        {
             errors.push(reader.error(
                 "name",
                 name,
@@ -97,17 +98,21 @@ pub fn read(only: Option<&str>, matches: &ArgMatches) -> Result<Vec<Check>> {
     if !errors.is_empty() {
         return Err(errors.into());
     }
-    let own =
-        || checks.iter().flat_map(|it| &it.flags.tools.tools).filter_map(|it| it.split_once('='));
+    let own = || {
+        checks
+            .iter()
+            .flat_map(|check| &check.flags.tools.tools)
+            .filter_map(|flag| flag.split_once('='))
+    };
     if let Some((tool, _)) = own()
-        .find(|(tool, path)| own().any(|it| it.0 == *tool && it.1 != *path))
+        .find(|(tool, path)| own().any(|other| other.0 == *tool && other.1 != *path))
         .filter(|_| only.is_none())
     {
         return Err(Failure::usage(format!(
             "its checks bring two binaries of {tool}; run them one at a time, with --name"
         )));
     }
-    checks.retain(|it| only.is_none() || it.flags.name.as_deref() == only);
+    checks.retain(|check| only.is_none() || check.flags.name.as_deref() == only);
     if let Some(name) = only.filter(|_| checks.is_empty()) {
         let hint = hint(
             name,
@@ -135,13 +140,13 @@ struct Reader {
 impl Reader {
     /// A value may begin on a line below its key.
     fn line<T>(&self, key: &str, value: &Spanned<T>) -> usize {
-        let above = Vec::from_iter(self.text.lines().take(value.referenced.line() as usize));
-        above.iter().rposition(|it| it.contains(key)).map_or(above.len(), |it| it + 1)
+        let above: Vec<_> = self.text.lines().take(value.referenced.line() as usize).collect();
+        above.iter().rposition(|line| line.contains(key)).map_or(above.len(), |index| index + 1)
     }
 
     fn error<T>(&self, key: &str, value: &Spanned<T>, message: String) -> LoadError {
         let line = self.line(key, value);
-        let column = self.text.lines().nth(line.saturating_sub(1)).and_then(|it| it.find(key));
+        let column = self.text.lines().nth(line.saturating_sub(1)).and_then(|text| text.find(key));
         LoadError {
             position: Some((line, column.unwrap_or_default() + 1)),
             ..LoadError::new(self.file, message)
@@ -160,16 +165,16 @@ impl Reader {
         for (key, spanned) in keys {
             let value = &spanned.value;
             let read = match key.as_str() {
-                "run" => flags::command(value).map(|it| command = it),
+                "run" => flags::command(value).map(|words| command = words),
                 "dir" => flags::text(value)
-                    .map(|it| dir = it.into())
+                    .map(|path| dir = path.into())
                     .ok_or("`dir` is the path of a folder".into()),
-                "matrix" => matrix_of(value).map(|it| matrix = it),
+                "matrix" => matrix_of(value).map(|parsed| matrix = parsed),
                 _ => own.add(key, value),
             };
             read.map_err(|message| self.error(key, spanned, message))?;
         }
-        if let Some(key) = ["name", "run"].into_iter().find(|it| !keys.contains_key(*it)) {
+        if let Some(key) = ["name", "run"].into_iter().find(|key| !keys.contains_key(*key)) {
             return Err(self.error(
                 first_key,
                 first,
@@ -181,9 +186,11 @@ impl Reader {
         matrix.retain(|key, _| !self.overrides.settles(key));
         let mut combinations = vec![Vec::new()];
         for (key, values) in &matrix {
-            let pairs =
-                combinations.iter().flat_map(|it| values.0.iter().map(move |value| (it, value)));
-            combinations = pairs.map(|(it, value)| [&it[..], &[(key, value)]].concat()).collect();
+            let pairs = combinations
+                .iter()
+                .flat_map(|chosen| values.0.iter().map(move |value| (chosen, value)));
+            combinations =
+                pairs.map(|(chosen, value)| [&chosen[..], &[(key, value)]].concat()).collect();
         }
         let check = |combination: Vec<(&String, &String)>| {
             let mut flags = own.clone();
@@ -193,12 +200,12 @@ impl Reader {
             let setting = labels.collect::<Vec<_>>().join(", ");
             Ok(Check {
                 flags: CheckFlags::try_parse_from(&words)
-                    .map_err(|it| self.error(first_key, first, flags::message(&it)))?,
+                    .map_err(|error| self.error(first_key, first, flags::message(&error)))?,
                 coverage,
                 words,
                 command: command.clone(),
                 dir: dir.clone(),
-                setting: Some(setting).filter(|it| !it.is_empty()),
+                setting: Some(setting).filter(|setting| !setting.is_empty()),
                 file: self.file,
                 line: self.line("run", &keys["run"]),
             })
@@ -227,12 +234,12 @@ fn matrix_of(value: &Value) -> std::result::Result<IndexMap<String, OneOrMany>, 
     let lists = value.as_object().ok_or(usage)?.iter().map(|(key, values)| {
         let values = values.as_array().map_or(std::slice::from_ref(values), Vec::as_slice);
         let values: Option<Vec<_>> = values.iter().map(flags::text).collect();
-        Some((key.clone(), OneOrMany(values.filter(|it| !it.is_empty())?)))
+        Some((key.clone(), OneOrMany(values.filter(|values| !values.is_empty())?)))
     });
     let matrix: IndexMap<_, _> = lists.collect::<Option<_>>().ok_or(usage)?;
-    match matrix.values().fold(1usize, |size, it| size.saturating_mul(it.0.len())) {
-        ..=MOST_COMBINATIONS => Ok(matrix),
-        _ => Err(format!("this matrix has more than {MOST_COMBINATIONS} combinations; trim it")),
+    match matrix.values().fold(1usize, |size, values| size.saturating_mul(values.0.len())) {
+        ..=MAX_COMBINATIONS => Ok(matrix),
+        _ => Err(format!("this matrix has more than {MAX_COMBINATIONS} combinations; trim it")),
     }
 }
 

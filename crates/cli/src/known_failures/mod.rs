@@ -66,7 +66,9 @@ impl KnownFlags {
     /// The ids in the file. `problem` says what is wrong with one, if anything is.
     pub fn ids(&self, problem: impl Fn(&str) -> Option<String>) -> Result<Vec<String>> {
         let mut ids = Vec::new();
-        for (id, number) in self.text()?.lines().map(id_in).zip(1..).filter(|it| !it.0.is_empty()) {
+        for (id, number) in
+            self.text()?.lines().map(id_in).zip(1..).filter(|entry| !entry.0.is_empty())
+        {
             if let Some((problem, file)) = problem(id).zip(self.known_failures.as_ref()) {
                 bail!("{}:{number}: {problem}", file.display());
             }
@@ -92,14 +94,14 @@ impl KnownFlags {
         };
         let old = self.text()?;
         let end = if old.contains("\r\n") { "\r\n" } else { "\n" };
-        let kept = old.lines().filter(|line| !stale.iter().any(|it| it == id_in(line)));
+        let kept = old.lines().filter(|line| !stale.iter().any(|id| id == id_in(line)));
         let new = failing
             .iter()
             .map(String::as_str)
             .filter(|new| old.lines().all(|line| id_in(line) != id_in(new)));
         shakedown_process::write_output(
             file,
-            String::from_iter(kept.chain(new).map(|line| format!("{line}{end}"))),
+            kept.chain(new).map(|line| format!("{line}{end}")).collect::<String>(),
         )
     }
 
@@ -143,7 +145,7 @@ impl KnownFlags {
 pub fn requirement_problem(profiles: &Profiles, id: &str) -> Option<String> {
     let hint = hint(
         id,
-        profiles.requirements().map(|it| it.id.as_str()),
+        profiles.requirements().map(|requirement| requirement.id.as_str()),
         "docs/conformance.md lists them",
     );
     profiles.find(id).is_none().then(|| format!("there is no requirement `{id}`; {hint}"))

@@ -23,7 +23,7 @@ fn with(text: impl AsRef<[u8]>) -> Sandbox {
 #[test]
 fn each_check_runs_with_its_matrix_as_an_editor_on_windows_saves_it() {
     let text = format!("\u{feff}{}", FILE.replace('\n', "\r\n"));
-    let sandbox = with(Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    let sandbox = with(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     let mut settings = sandbox.run("check --format json").exits(0).each("setting");
     settings.sort();
     settings.dedup();
@@ -35,7 +35,7 @@ fn a_flag_overrides_the_file_and_a_name_picks_one_check() {
     let ran = with(FILE)
         .run("check --name café --env WORD=storm --tool kubectl@1.34.3 --format json")
         .exits(1);
-    assert!(ran.each("name").iter().all(|it| it == "café"));
+    assert!(ran.each("name").iter().all(|name| name == "café"));
     ran.says("shakedown.yaml:4");
 }
 

@@ -65,7 +65,7 @@ fn markdown_fences_the_error() {
 /// Opens the page in a frame, works its filters, and writes down what is visible.
 const DRIVER: &str = r#"<iframe src="report.html" onload="
   const page = this.contentDocument;
-  const visible = selector => [...page.querySelectorAll(selector)].filter(it => it.checkVisibility()).length;
+  const visible = selector => [...page.querySelectorAll(selector)].filter(element => element.checkVisibility()).length;
   const seen = [page.querySelectorAll('#injected').length, page.querySelectorAll('.failed svg').length];
   for (const filter of ['', 'model', 'not-run', 'passed']) {
     if (filter) page.getElementById('show-' + filter).click();

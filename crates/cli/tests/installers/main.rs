@@ -57,7 +57,8 @@ struct Installer {
 }
 
 fn main() -> ExitCode {
-    let files = std::fs::read_dir(format!("{ROOT}/{FOLDER}")).unwrap().map(|it| it.unwrap().path());
+    let files =
+        std::fs::read_dir(format!("{ROOT}/{FOLDER}")).unwrap().map(|entry| entry.unwrap().path());
     let mut trials = Vec::new();
     for file in files.filter(|file| file.extension() == Some("yaml".as_ref())) {
         let all: BTreeMap<String, Installer> =
@@ -122,8 +123,9 @@ impl Installer {
         }
         if let Some(most) = self.most_runs {
             let logs = walkdir::WalkDir::new(sandbox.logs().join("check")).max_depth(2);
-            let mut runs = Vec::from_iter(logs.into_iter().map(|it| it.unwrap().into_path()));
-            runs.retain(|it| it.is_file());
+            let mut runs: Vec<_> =
+                logs.into_iter().map(|entry| entry.unwrap().into_path()).collect();
+            runs.retain(|path| path.is_file());
             assert!((2..=most).contains(&runs.len()), "{runs:#?}");
         }
         let status = match &*self.verdict {

@@ -21,7 +21,9 @@ use self::commands::{EGRESS, ETCD};
 use crate::access::config_from;
 use crate::rewind::FirstState;
 use crate::simulation::{self, NodeSpec, SimulationSpec};
-use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider, until};
+use crate::{
+    Api, Capabilities, Cluster, ClusterSpec, Environment, Node, NotStarted, Provider, until,
+};
 
 const SCHEDULER: &str = "kube-scheduler";
 const START_TIMEOUT: Duration = Duration::from_secs(180);
@@ -42,8 +44,10 @@ impl Provider for LocalProcesses {
         &["etcd"]
     }
 
-    async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground> {
-        Ok(Ground::Cluster(Box::new(ControlPlane::start(images.toolbox(), blueprint).await?)))
+    async fn start(&self, images: &Images, cluster_spec: &ClusterSpec) -> Result<Environment> {
+        Ok(Environment::Cluster(Box::new(
+            ControlPlane::start(images.toolbox(), cluster_spec).await?,
+        )))
     }
 }
 
@@ -76,7 +80,7 @@ impl ControlPlane {
     }
 
     /// Fetches the programs, starts them and waits until they serve.
-    pub async fn start(toolbox: &Toolbox, blueprint: &Blueprint) -> Result<Self> {
+    pub async fn start(toolbox: &Toolbox, cluster_spec: &ClusterSpec) -> Result<Self> {
         let mut attempt = 1;
         loop {
             let dir = Lease::current()?.scratch("plane")?;
@@ -86,14 +90,14 @@ impl ControlPlane {
             let mut plane = Self {
                 api: Api::new(&config)?,
                 config,
-                controllers: blueprint.controllers,
+                controllers: cluster_spec.controllers,
                 client_authority: authority.certificate_pem(),
                 simulation: None,
                 first_state: None,
                 processes: Vec::new(),
                 dir,
             };
-            let Err(error) = plane.boot(toolbox, blueprint, address).await else {
+            let Err(error) = plane.boot(toolbox, cluster_spec, address).await else {
                 return Ok(plane);
             };
             let logs = plane.logs().await;
@@ -108,12 +112,12 @@ impl ControlPlane {
     async fn boot(
         &mut self,
         toolbox: &Toolbox,
-        blueprint: &Blueprint,
+        cluster_spec: &ClusterSpec,
         address: SocketAddr,
     ) -> Result<()> {
-        let version = toolbox.resolve("kube-apiserver", blueprint.kubernetes.as_deref())?;
+        let version = toolbox.resolve("kube-apiserver", cluster_spec.kubernetes.as_deref())?;
         tracing::info!(version, controllers = self.controllers, "starting a control plane");
-        let etcd = toolbox.resolve("etcd", blueprint.etcd.as_deref())?;
+        let etcd = toolbox.resolve("etcd", cluster_spec.etcd.as_deref())?;
         let (etcd, server) = tokio::try_join!(
             toolbox.fetch("etcd", &etcd),
             toolbox.fetch("kube-apiserver", &version)
@@ -129,12 +133,12 @@ impl ControlPlane {
         let dir = self.dir.path().to_owned();
         let mut command = commands::server(server.path(), minor, address)
             .args(commands::watch_list_flag(minor, etcd.version()));
-        if blueprint.simulated {
+        if cluster_spec.simulated {
             ensure!(Pods::can_simulate(&version), "{}", Pods::TOO_OLD);
             command = commands::server_for_simulation(command, &dir)?;
         }
-        self.spawn("kube-apiserver", command.args(&blueprint.server_flags))?;
-        if blueprint.simulated {
+        self.spawn("kube-apiserver", command.args(&cluster_spec.server_flags))?;
+        if cluster_spec.simulated {
             // The server responds a second before it is ready, so the scheduler starts in that idle time.
             self.wait_for("/version").await?;
             let server = self.api.client().apiserver_version().await?.git_version;
@@ -151,7 +155,7 @@ impl ControlPlane {
             let version = Self::companion_for(toolbox, "kube-controller-manager", &version)?;
             let manager = toolbox.fetch("kube-controller-manager", &version).await?;
             let mut command = commands::manager(manager.path(), minor);
-            if blueprint.simulated {
+            if cluster_spec.simulated {
                 command = commands::manager_for_simulation(command);
             }
             self.spawn("kube-controller-manager", command)?;
@@ -162,8 +166,8 @@ impl ControlPlane {
         {
             self.wait_for(&format!("/api/v1/namespaces/{path}")).await?;
         }
-        if blueprint.simulated {
-            let nodes = NodeSpec { version, count: blueprint.nodes };
+        if cluster_spec.simulated {
+            let nodes = NodeSpec { version, count: cluster_spec.nodes };
             simulation::create_defaults(&self.api, &nodes).await?;
             self.simulation =
                 Some(SimulationSpec { egress: dir.join(EGRESS), nodes: nodes.clone() });
@@ -213,7 +217,7 @@ impl Cluster for ControlPlane {
         &self.config
     }
 
-    fn way_in(&self) -> String {
+    fn access_commands(&self) -> String {
         format!("export KUBECONFIG={}", self.dir.path().join("kubeconfig").display())
     }
 

@@ -3,7 +3,7 @@
 use shakedown_process::Command;
 
 use super::launch::Launcher;
-use crate::Blueprint;
+use crate::ClusterSpec;
 
 /// With one control plane there is no leader to elect, and waiting for a lease only slows the start.
 const CONFIGURATION: &str = "\
@@ -30,8 +30,8 @@ impl Launcher for Kind {
     const MAX_NODES: u8 = 8;
     const STOCK_HAS_COMPONENTS: bool = true;
 
-    fn create(kind: Command, image: &str, blueprint: &Blueprint) -> Command {
-        let configuration = match blueprint.node_count() - 1 {
+    fn create(kind: Command, image: &str, cluster_spec: &ClusterSpec) -> Command {
+        let configuration = match cluster_spec.node_count() - 1 {
             0 => CONFIGURATION.into(),
             workers => format!("{CONFIGURATION}{UNTAINTED}{}", WORKER.repeat(workers)),
         };

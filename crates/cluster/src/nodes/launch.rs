@@ -17,7 +17,9 @@ use tempfile::TempDir;
 
 use super::reset::InitialState;
 use crate::access::config_from;
-use crate::{Api, Blueprint, Capabilities, Cluster, Ground, Node, NotStarted, Provider, until};
+use crate::{
+    Api, Capabilities, Cluster, ClusterSpec, Environment, Node, NotStarted, Provider, until,
+};
 
 const START_LIMIT: Duration = Duration::from_secs(420);
 const LOG_LIMIT: Duration = Duration::from_secs(20);
@@ -39,7 +41,7 @@ pub trait Launcher: Send + Sync {
     }
 
     /// Adds the arguments that create the cluster.
-    fn create(program: Command, image: &str, blueprint: &Blueprint) -> Command;
+    fn create(program: Command, image: &str, cluster_spec: &ClusterSpec) -> Command;
 }
 
 #[async_trait]
@@ -74,19 +76,21 @@ impl<L: Launcher> Provider for L {
         Ok(())
     }
 
-    async fn start(&self, images: &Images, blueprint: &Blueprint) -> Result<Ground> {
-        tracing::info!(version = blueprint.node_version(), "starting a {} cluster", L::PROGRAM);
-        let read_only = blueprint.read_only.iter().chain(&blueprint.launcher).cloned().collect();
-        let node_images = blueprint.node_image.is_none().then(|| blueprint.node_version().into());
+    async fn start(&self, images: &Images, cluster_spec: &ClusterSpec) -> Result<Environment> {
+        tracing::info!(version = cluster_spec.node_version(), "starting a {} cluster", L::PROGRAM);
+        let read_only =
+            cluster_spec.read_only.iter().chain(&cluster_spec.launcher).cloned().collect();
+        let node_images =
+            cluster_spec.node_image.is_none().then(|| cluster_spec.node_version().into());
         let lab = Lab::start(images, LabSpec { read_only, node_images }).await?;
         let home = Lease::current()?.scratch("cluster")?;
-        match create::<L>(images, blueprint, &lab, home.path()).await {
+        match create::<L>(images, cluster_spec, &lab, home.path()).await {
             Ok((config, api)) => {
                 let node = Node { lab: &lab, container: L::NODE };
                 let initial_state = InitialState::take(&api, node).await;
                 let cluster =
                     NodeCluster { config, api, lab, node: L::NODE, initial_state, _home: home };
-                Ok(Ground::Cluster(Box::new(cluster)))
+                Ok(Environment::Cluster(Box::new(cluster)))
             }
             Err(error) => {
                 let logs = logs(Node { lab: &lab, container: L::NODE }).await;
@@ -110,23 +114,24 @@ struct NodeCluster {
 
 async fn create<L: Launcher>(
     images: &Images,
-    blueprint: &Blueprint,
+    cluster_spec: &ClusterSpec,
     lab: &Lab,
     home: &Path,
 ) -> Result<(Config, Api)> {
-    let image = match &blueprint.node_image {
+    let image = match &cluster_spec.node_image {
         Some(stock) => lab.copy_image(stock).await?,
         None => Images::NODE,
     };
-    if blueprint.node_image.is_some() && !L::STOCK_HAS_COMPONENTS {
-        lab.offer_components(images, blueprint.node_version()).await?;
+    if cluster_spec.node_image.is_some() && !L::STOCK_HAS_COMPONENTS {
+        lab.offer_components(images, cluster_spec.node_version()).await?;
     }
     let file = home.join("kubeconfig");
-    let program = blueprint.launcher.as_ref().context("the cluster's program was not fetched")?;
+    let program =
+        cluster_spec.launcher.as_ref().context("the cluster's program was not fetched")?;
     let program =
         Command::new(program).env("HOME", home).env("KUBECONFIG", &file).timeout(START_LIMIT);
-    L::prepare(images.toolbox(), home, blueprint.node_version()).await?;
-    lab.checked(&L::create(program, image, blueprint)).await?;
+    L::prepare(images.toolbox(), home, cluster_spec.node_version()).await?;
+    lab.checked(&L::create(program, image, cluster_spec)).await?;
 
     let kubeconfig =
         Kubeconfig::read_from(&file).context("cannot read the cluster's kubeconfig")?;
@@ -143,7 +148,7 @@ async fn create<L: Launcher>(
     let is_ready = |node: &&_| Api::condition(node, "Ready") == Some(true);
     until("the nodes", START_LIMIT, || async {
         let (nodes, _) = api.page("/api/v1/nodes", "").await?;
-        Ok(nodes.iter().filter(is_ready).count() == blueprint.node_count())
+        Ok(nodes.iter().filter(is_ready).count() == cluster_spec.node_count())
     })
     .await?;
     Ok((config, api))
@@ -173,7 +178,7 @@ impl Cluster for NodeCluster {
         &self.config
     }
 
-    fn way_in(&self) -> String {
+    fn access_commands(&self) -> String {
         let lab = format!("docker exec -it {:.12}", self.lab.id());
         let node =
             format!("docker exec -it -e KUBECONFIG=/etc/kubernetes/admin.conf {}", self.node);

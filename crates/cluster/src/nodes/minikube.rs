@@ -9,7 +9,7 @@ use shakedown_process::platform::Machine;
 use shakedown_toolbox::Toolbox;
 
 use super::launch::Launcher;
-use crate::Blueprint;
+use crate::ClusterSpec;
 
 pub struct Minikube;
 
@@ -34,8 +34,8 @@ impl Launcher for Minikube {
         Ok(())
     }
 
-    fn create(minikube: Command, image: &str, blueprint: &Blueprint) -> Command {
-        let kubernetes = blueprint.node_version();
+    fn create(minikube: Command, image: &str, cluster_spec: &ClusterSpec) -> Command {
+        let kubernetes = cluster_spec.node_version();
         minikube
             .env("MINIKUBE_WANTUPDATENOTIFICATION", "false")
             // With containerd, minikube requires a CNI, and this one needs no image. The lab's own CNI takes precedence.

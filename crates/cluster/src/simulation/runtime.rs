@@ -183,7 +183,7 @@ impl Simulation {
     }
 
     /// The workloads whose Pods may create objects like the one that `request` names.
-    pub async fn makers_like(&self, request: &ApiRequest) -> Result<BTreeSet<String>> {
+    pub async fn creators_of(&self, request: &ApiRequest) -> Result<BTreeSet<String>> {
         self.rbac.creators((&request.group, &request.resource), &request.namespace).await
     }
 

@@ -62,7 +62,7 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
 
 /// The call for a line such as `GET /apis`, for tests that have no cluster.
 #[doc(hidden)]
-pub fn made_up(line: &str, body: &str) -> Call {
+pub fn fake_call(line: &str, body: &str) -> Call {
     let (method, uri) = line.split_once(' ').expect("a method and a path");
     let request = Request::builder().method(method).uri(uri).body(()).expect("a valid request");
     call(request.into_parts().0, body.to_owned().into(), 0)
@@ -145,7 +145,7 @@ mod tests {
         ""
     )]
     fn requests(#[case] line: &str, #[case] expected: &str, #[case] namespace: &str) {
-        let request = super::made_up(line, "").request;
+        let request = super::fake_call(line, "").request;
         assert_eq!(request.to_string(), format!("{expected} -> 0"));
         assert_eq!(request.namespace, namespace);
     }
@@ -154,6 +154,6 @@ mod tests {
     #[case(r#"{"dryRun": ["All"]}"#, true)]
     #[case(r#"{"propagationPolicy": "Background"}"#, false)]
     fn reads_dry_run_from_the_body_of_a_delete(#[case] body: &str, #[case] is_dry: bool) {
-        assert_eq!(super::made_up("DELETE /api/v1/namespaces/a", body).request.dry_run, is_dry);
+        assert_eq!(super::fake_call("DELETE /api/v1/namespaces/a", body).request.dry_run, is_dry);
     }
 }

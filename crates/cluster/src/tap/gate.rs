@@ -8,7 +8,7 @@ use http::{HeaderValue, StatusCode};
 use parking_lot::Mutex;
 
 use super::upstream::Upstream;
-use super::{Call, Interceptor, Next, made_up};
+use super::{Call, Interceptor, Next, fake_call};
 
 /// Added interceptors act as the administrator, so another local user must not be able to trigger them.
 pub struct Gate {
@@ -28,7 +28,7 @@ impl Gate {
         if self.accepted.lock().contains(credentials) {
             return true;
         }
-        let mut probe = Call { is_administrator: false, ..made_up("GET /api", "") };
+        let mut probe = Call { is_administrator: false, ..fake_call("GET /api", "") };
         probe.head.headers.insert(AUTHORIZATION, credentials.clone());
         let reply = self.upstream.handle(&probe, Next(&[])).await;
         // A server that takes anonymous requests ignores credentials of a scheme that it doesn't know.

@@ -22,7 +22,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 pub use chain::{Call, HangUp, Interceptor, Next, Reply, TrueStatus, Undelivered};
-pub use describe::made_up;
+pub use describe::fake_call;
 use http::Request;
 use http::header::AUTHORIZATION;
 use http_body_util::{BodyExt, Limited};
@@ -34,7 +34,9 @@ pub use settle::Settling;
 use shakedown_lab::Lab;
 use shakedown_model::journal::{Journal, Sender};
 use shakedown_process::Stopwatch;
-use shakedown_tls::{Authority, BoxError, Server, bind_loopback, serve_connection, user_in};
+use shakedown_tls::{
+    Authority, BoxError, Server, bind_loopback, client_identity, serve_connection,
+};
 use tokio::task::JoinSet;
 
 use self::gate::Gate;
@@ -52,7 +54,7 @@ const MAX_BODY_SIZE: usize = 16 << 20;
 const ADMIN_GROUP: &str = "system:masters";
 
 /// A loopback proxy for one run. Its token authenticates as the cluster's administrator.
-pub struct Tap {
+pub struct ApiProxy {
     server: Server,
     relay: Arc<Relay>,
     simulation: Option<(Arc<Simulation>, JoinSet<()>)>,
@@ -87,7 +89,7 @@ struct Relay {
     failure: OnceLock<String>,
 }
 
-impl Tap {
+impl ApiProxy {
     /// Starts to listen.
     pub async fn start(cluster: &dyn Cluster, journal: Journal) -> Result<Self> {
         let upstream = Arc::new(Upstream::new(cluster.config())?);
@@ -139,7 +141,7 @@ impl Tap {
                     .get_ref()
                     .1
                     .peer_certificates()
-                    .and_then(|chain| user_in(chain.first()?));
+                    .and_then(|chain| client_identity(chain.first()?));
                 let client = Arc::new(Client { connection, sender, user });
                 let serve = move |request| {
                     relay.clone().serve(request, client.clone(), recorded_length.clone())
@@ -166,8 +168,8 @@ impl Tap {
     }
 
     /// Also serves the clients of `listener`.
-    pub fn listen_also(&self, listener: tokio::net::TcpListener) {
-        self.server.listen_also(listener);
+    pub fn add_listener(&self, listener: tokio::net::TcpListener) {
+        self.server.add_listener(listener);
     }
 
     /// The bearer token in the proxy's kubeconfig.

@@ -131,7 +131,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::tap::made_up;
+    use crate::tap::fake_call;
 
     #[rstest]
     #[case("DELETE /api/v1/namespaces/app/configmaps/a", false)]
@@ -142,7 +142,10 @@ mod tests {
     #[case("POST /api/v1/namespaces/app/configmaps", true)]
     fn a_deleted_namespace_is_gone_before(#[case] line: &str, #[case] is_gone: bool) {
         let reaction = Reaction::RemoveNamespace("app".into());
-        assert_eq!(reaction.matters_to(&made_up(line, ""), Dependents::default(), false), is_gone);
+        assert_eq!(
+            reaction.matters_to(&fake_call(line, ""), Dependents::default(), false),
+            is_gone
+        );
     }
 
     #[rstest]
@@ -161,6 +164,6 @@ mod tests {
     ) {
         let reaction = Reaction::Reconcile("deployments/a/web".into());
         let dependents = Dependents { admission, discovery: false };
-        assert_eq!(reaction.matters_to(&made_up(line, ""), dependents, false), is_out);
+        assert_eq!(reaction.matters_to(&fake_call(line, ""), dependents, false), is_out);
     }
 }

@@ -64,7 +64,7 @@ mod tests {
     use shakedown_tls::respond;
 
     use super::*;
-    use crate::tap::made_up;
+    use crate::tap::fake_call;
 
     struct Responds(StatusCode);
     struct FailsResponse;
@@ -100,7 +100,7 @@ mod tests {
             Arc::new(Recorder { journal: journal.clone(), added_time: Stopwatch::default() }),
         );
         chain.push(Arc::new(Responds(StatusCode::OK)));
-        let reply = Next(&chain).run(&made_up("GET /api/v1/pods", "")).await.unwrap();
+        let reply = Next(&chain).run(&fake_call("GET /api/v1/pods", "")).await.unwrap();
         assert_eq!(reply.status(), status);
         assert_eq!(journal.entries()[0].event.to_string(), format!("list pods -> {status}"));
     }

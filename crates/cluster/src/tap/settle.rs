@@ -101,7 +101,7 @@ impl Settling {
     }
 
     /// Requeues every workload, because the readiness of any Pod may have changed.
-    pub fn look_again(&self) {
+    pub fn requeue_workloads(&self) {
         let Backlog { begun, pending, .. } = &mut *self.state();
         pending.extend(
             begun.keys().filter(|reaction| matches!(reaction, Reaction::Reconcile(_))).cloned(),
@@ -109,11 +109,11 @@ impl Settling {
     }
 
     /// Releases the Jobs that are kept running until the subject has observed them.
-    pub fn stop_keeping_jobs(&self) {
+    pub fn release_jobs(&self) {
         if let Some(simulation) = &self.simulation
             && simulation.kubelet.jobs.lock().release_all()
         {
-            self.look_again();
+            self.requeue_workloads();
         }
     }
 
@@ -254,7 +254,7 @@ impl Settling {
             // Each DaemonSet has to create a Pod for a new node.
             let nodes = self.simulation.as_ref().map_or(0, |simulation| simulation.added_nodes());
             if std::mem::replace(&mut self.state().added_nodes, nodes) != nodes {
-                self.look_again();
+                self.requeue_workloads();
             }
             let due: Vec<_> = {
                 let Backlog { begun, pending, held, .. } = &mut *self.state();
@@ -322,7 +322,7 @@ impl Interceptor for Settling {
             && let Some(simulation) = &self.simulation
             && simulation.kubelet.jobs.lock().on_response(&request)
         {
-            self.look_again();
+            self.requeue_workloads();
         }
         self.note(call, &request);
         Ok(reply)

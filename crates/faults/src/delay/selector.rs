@@ -39,7 +39,7 @@ fn expressions(selector: &str) -> impl Iterator<Item = Expression> {
 
 #[cfg(test)]
 mod tests {
-    use shakedown_cluster::tap::made_up;
+    use shakedown_cluster::tap::fake_call;
 
     #[rstest::rstest]
     #[case("", true)]
@@ -52,7 +52,7 @@ mod tests {
     fn covers(#[case] query: &str, #[case] expected: bool) {
         let labels =
             [("app", "shop"), ("tier", "web")].map(|(key, value)| (key.into(), value.into()));
-        let request = made_up(&format!("GET /api/v1/pods?{query}"), "").request;
+        let request = fake_call(&format!("GET /api/v1/pods?{query}"), "").request;
         assert_eq!(super::covers(&request, "a", &labels.into()), expected);
     }
 }

@@ -179,7 +179,7 @@ impl Twins {
         if let Some(simulation) = &self.simulation {
             simulation.keep_unready(name, services);
         }
-        self.settling.look_again();
+        self.settling.requeue_workloads();
     }
 }
 

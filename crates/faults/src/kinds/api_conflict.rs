@@ -104,7 +104,8 @@ mod tests {
     #[case(r#"{"metadata": {"resourceVersion": "7"}}"#, "annotate")]
     #[case(r#"{"metadata": {"name": "a"}}"#, "")]
     fn only_a_write_that_names_a_version_can_conflict(#[case] body: &str, #[case] expected: &str) {
-        let mut request = shakedown_cluster::tap::made_up("PUT /api/v1/namespaces/a", body).request;
+        let mut request =
+            shakedown_cluster::tap::fake_call("PUT /api/v1/namespaces/a", body).request;
         request.status = 200;
         assert_eq!(forms_at::<Conflicts>(&request), expected);
     }

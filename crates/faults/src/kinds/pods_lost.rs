@@ -130,7 +130,7 @@ impl Outage {
     }
 
     async fn settle(&self) -> Result<()> {
-        self.settling.look_again();
+        self.settling.requeue_workloads();
         self.settling.wait().await
     }
 }

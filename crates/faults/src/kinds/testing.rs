@@ -1,6 +1,6 @@
 //! Requests and request logs for tests that have no cluster.
 
-use shakedown_cluster::tap::made_up;
+use shakedown_cluster::tap::fake_call;
 use shakedown_judge::{FailurePoint, Record};
 use shakedown_model::journal::{ApiRequest, Entry, Sender};
 
@@ -17,7 +17,7 @@ pub fn request(line: &str) -> ApiRequest {
     let line = line.replace("CRDS", CRDS);
     let (line, name) =
         line.rsplit_once(' ').filter(|(start, _)| start.contains(' ')).unwrap_or((&line, ""));
-    let call = made_up(line, &format!(r#"{{"metadata": {{"name": "{name}"}}}}"#));
+    let call = fake_call(line, &format!(r#"{{"metadata": {{"name": "{name}"}}}}"#));
     ApiRequest { status: if call.request.verb == "create" { 201 } else { 200 }, ..call.request }
 }
 
@@ -29,7 +29,7 @@ pub fn journal(lines: &[&str]) -> Vec<Entry> {
 /// applies.
 pub fn skip_reason<K: FaultKind<Settings: 'static>>(lines: &[&str]) -> String {
     let context = Context { journal: &journal(lines), ..Context::default() };
-    K::probes()[0].fault(&context).err().map(|it| format!("it {it}")).unwrap_or_default()
+    K::probes()[0].fault(&context).err().map(|reason| format!("it {reason}")).unwrap_or_default()
 }
 
 /// The forms in which a sweep with `K` fails a request.

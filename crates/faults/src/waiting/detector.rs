@@ -146,7 +146,7 @@ impl Detector {
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
-    use shakedown_cluster::tap::made_up;
+    use shakedown_cluster::tap::fake_call;
 
     use super::*;
 
@@ -163,7 +163,7 @@ mod tests {
         #[case] signal: WaitSignal,
         #[case] times: Option<u32>,
     ) {
-        let request = made_up(line, "").request;
+        let request = fake_call(line, "").request;
         let mut detector = Detector::new(Release::default(), &[]);
         let mut send = || {
             let waited = detector.has_waited(&request, "a", signal, true);
@@ -176,7 +176,7 @@ mod tests {
     #[rstest]
     fn one_watch_is_a_wait_for_what_is_not_itself_held(#[values(true, false)] is_held: bool) {
         let mut detector = Detector::new(Release::for_check(), &[]);
-        let request = made_up("GET /api/v1/pods?watch=true", "").request;
+        let request = fake_call("GET /api/v1/pods?watch=true", "").request;
         assert_eq!(
             detector.has_waited(&request, "a", WaitSignal::Watch, is_held).is_none(),
             is_held
@@ -186,7 +186,7 @@ mod tests {
     #[test]
     fn only_the_connection_that_has_waited_gets_the_next_target_at_once() {
         let mut detector = Detector::new(Release::default(), &[]);
-        let request = made_up("GET /any", "").request;
+        let request = fake_call("GET /any", "").request;
         while detector.has_waited(&request, "a", WaitSignal::Read, true).is_none() {}
         assert!(detector.has_waited(&request, "b", WaitSignal::Read, true).is_some());
         let mut other = request;

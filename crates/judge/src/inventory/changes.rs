@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use shakedown_model::pattern::fits;
-use shakedown_model::shape::{Misfit, Segment, Shape};
+use shakedown_model::shape::{Segment, Shape, ShapeMismatch};
 
 use super::{Complaint, Difference, Inventory, Mismatch, Object};
 
@@ -68,7 +68,7 @@ pub fn changes(before: &Inventory, after: &Inventory, except: &[String]) -> Vec<
 }
 
 /// The path ends at the first list, or at the first map that is missing as a whole.
-fn path(misfit: &Misfit<'_>, mut value: &serde_json::Value) -> String {
+fn path(misfit: &ShapeMismatch<'_>, mut value: &serde_json::Value) -> String {
     let mut path = "$".to_owned();
     for segment in &misfit.path {
         let (Segment::Key(key), true) = (segment, value.is_object()) else { break };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::{Value, json};
 use shakedown_model::object::ObjectRef;
-use shakedown_model::shape::{Misfit, Shape};
+use shakedown_model::shape::{Shape, ShapeMismatch};
 
 use super::{Difference, FILES, Inventory, Mismatch, Object};
 use crate::tools::TOOLS;
@@ -239,7 +239,7 @@ fn only_adds_lines(wanted: &Parsed<'_>, found: &Parsed<'_>) -> bool {
     !wanted.is_empty() && wanted.is_subset(&found)
 }
 
-fn describe(Misfit { wanted, found, .. }: &Misfit<'_>, is_secret: bool) -> String {
+fn describe(ShapeMismatch { wanted, found, .. }: &ShapeMismatch<'_>, is_secret: bool) -> String {
     // A long value is not cut, since a part of a secret could then no longer be hidden.
     let shown = |value: &Value| {
         Some(value.to_string()).filter(|text| !is_secret && text.len() <= MAX_VALUE_LEN)

@@ -177,7 +177,7 @@ impl Score {
     }
 
     /// Whether this is a known failure that now passes.
-    pub fn is_mended(&self) -> bool {
+    pub fn is_fixed(&self) -> bool {
         self.known_failure && self.mark.grade == Grade::Pass
     }
 }

@@ -1,4 +1,4 @@
-//! Compares JSON values: a shape describes the expected value, and each mismatch is a `Misfit`.
+//! Compares JSON values: a shape describes the expected value, and each mismatch is a `ShapeMismatch`.
 
 mod samples;
 
@@ -40,7 +40,7 @@ pub enum Segment<'a> {
 
 /// A mismatch between a value and a shape.
 #[derive(Debug)]
-pub struct Misfit<'a> {
+pub struct ShapeMismatch<'a> {
     /// The path of the mismatch.
     pub path: Vec<Segment<'a>>,
     /// The expected shape, or `None` for an unexpected key.
@@ -51,7 +51,7 @@ pub struct Misfit<'a> {
     pub lacks: Option<&'a Value>,
 }
 
-impl Misfit<'_> {
+impl ShapeMismatch<'_> {
     /// Renders the path, such as `spec.ports[0].name`.
     pub fn place(&self) -> String {
         let mut place = String::new();
@@ -143,7 +143,7 @@ impl Shape {
     }
 
     /// Returns every mismatch between `value` and this shape.
-    pub fn misfits<'a>(&'a self, value: &'a Value) -> Vec<Misfit<'a>> {
+    pub fn misfits<'a>(&'a self, value: &'a Value) -> Vec<ShapeMismatch<'a>> {
         let mut found = Vec::new();
         self.compare(value, &mut Vec::new(), &mut found);
         found
@@ -153,9 +153,9 @@ impl Shape {
         &'a self,
         value: &'a Value,
         path: &mut Vec<Segment<'a>>,
-        found: &mut Vec<Misfit<'a>>,
+        found: &mut Vec<ShapeMismatch<'a>>,
     ) {
-        let misfit = |path: &[Segment<'a>], lacks| Misfit {
+        let misfit = |path: &[Segment<'a>], lacks| ShapeMismatch {
             path: path.into(),
             wanted: Some(self),
             found: value,
@@ -175,7 +175,7 @@ impl Shape {
                 for (key, value) in value.as_object().into_iter().flatten() {
                     if !is_open && !fields.contains_key(key) {
                         let path = [path, &[Segment::Key(key)][..]].concat();
-                        found.push(Misfit { path, wanted: None, found: value, lacks: None });
+                        found.push(ShapeMismatch { path, wanted: None, found: value, lacks: None });
                     }
                 }
             }

@@ -80,7 +80,7 @@ impl Changes {
     fn moved_from(&self, chart: &Chart) -> Option<PathBuf> {
         let has_its_name = |file: &&PathBuf| {
             let text = self.base.old_text(file).unwrap_or_default();
-            yaml::read_as_go_does::<Chart>(&text).is_ok_and(|old| old.name == chart.name)
+            yaml::read_like_helm::<Chart>(&text).is_ok_and(|old| old.name == chart.name)
         };
         let changed = self.base.changed().iter();
         let mut deleted = changed.filter(|path| path.ends_with(METADATA) && !path.exists());

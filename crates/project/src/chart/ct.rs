@@ -56,7 +56,7 @@ impl Ct {
         let Some(file) = file.or(usual) else { return Ok(Self::default()) };
         let text =
             read_text(file).with_context(|| format!("cannot read {} as text", file.display()))?;
-        let ct: Option<Self> = yaml::read_as_go_does(&text).with_context(|| {
+        let ct: Option<Self> = yaml::read_like_helm(&text).with_context(|| {
             format!("cannot read {}; fix it, or name another with --ct", file.display())
         })?;
         Ok(Self { file: Some(file.into()), ..ct.unwrap_or_default() })

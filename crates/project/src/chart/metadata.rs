@@ -179,7 +179,7 @@ impl Chart {
     /// The `--set` values that make every image come from `mirror`. Empty if the chart has none.
     pub fn mirror_settings(&self, mirror: &str) -> Result<Vec<String>> {
         let Ok(bytes) = std::fs::read(self.dir.join("values.yaml")) else { return Ok(Vec::new()) };
-        let values: Value = yaml::read_as_go_does(&encoding_rs::UTF_8.decode(&bytes).0)?;
+        let values: Value = yaml::read_like_helm(&encoding_rs::UTF_8.decode(&bytes).0)?;
         let value = |key: &str| values.pointer(&format!("/{}", key.replace('.', "/")));
         let keys = REGISTRY_VALUES
             .into_iter()
@@ -213,7 +213,7 @@ fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 fn metadata(file: &Path) -> Chart {
-    read_text(file).and_then(|text| yaml::read_as_go_does(&text).ok()).unwrap_or_default()
+    read_text(file).and_then(|text| yaml::read_like_helm(&text).ok()).unwrap_or_default()
 }
 
 #[cfg(test)]

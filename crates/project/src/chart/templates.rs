@@ -25,7 +25,7 @@ impl Templates {
         });
         let mut found = Vec::new();
         let mut add = |path: &str, text: &str| {
-            found.extend(yaml::read_as_go_does(text).map(|object| (path.to_owned(), object)));
+            found.extend(yaml::read_like_helm(text).map(|object| (path.to_owned(), object)));
         };
         for release in releases {
             let parts = release["manifest"].as_str().unwrap_or_default().split("---\n# Source: ");

@@ -49,7 +49,7 @@ const CHART: [(&str, Field); 17] = [
 /// The fields that Helm knows, each with the type that Helm gives it.
 pub fn read(bytes: &[u8]) -> Result<Value> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
-    let written = yaml::read_as_go_does(&text).context("Chart.yaml is not valid YAML")?;
+    let written = yaml::read_like_helm(&text).context("Chart.yaml is not valid YAML")?;
     let mut chart = record(written, &CHART);
     chart.entry("apiVersion").or_insert("v1".into());
     Ok(chart.into())

@@ -108,12 +108,12 @@ impl Gateway {
     }
 
     /// From now on, serves reads of missing content from `recordings`.
-    pub fn fall_back_on(&self, recordings: Arc<crate::Recordings>) {
+    pub fn set_recordings(&self, recordings: Arc<crate::Recordings>) {
         self.shared.recordings.get_or_init(|| recordings);
     }
 
     /// Lets a client that ignores `NO_PROXY` reach the run's own cluster through this proxy.
-    pub fn lead_to(&self, tap: SocketAddr) {
+    pub fn forward_to_api_proxy(&self, tap: SocketAddr) {
         self.shared.tap.get_or_init(|| tap);
     }
 
@@ -123,8 +123,8 @@ impl Gateway {
     }
 
     /// Also serves the clients of `listener`.
-    pub fn listen_also(&self, listener: tokio::net::TcpListener) {
-        self.server.listen_also(listener);
+    pub fn add_listener(&self, listener: tokio::net::TcpListener) {
+        self.server.add_listener(listener);
     }
 
     /// The ports at which its hosts would listen if they were real.

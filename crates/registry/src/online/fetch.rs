@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::UpstreamRequest;
 
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 const STALL_LIMIT: Duration = Duration::from_secs(60);
 const PROXY_VARIABLES: [&str; 6] =
     ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
@@ -73,7 +73,7 @@ impl Fetcher {
         token: Option<&str>,
     ) -> Result<Response> {
         let origin = url.origin();
-        for _ in 0..MOST_REDIRECTS {
+        for _ in 0..MAX_REDIRECTS {
             let host = host_of(&url);
             ensure!(!is_local(host) || self.named.iter().any(|named| named == host), refusal(host));
             let mut builder = self
@@ -94,7 +94,7 @@ impl Fetcher {
                 _ => return Ok(response),
             }
         }
-        anyhow::bail!("it redirects over {MOST_REDIRECTS} times")
+        anyhow::bail!("it redirects over {MAX_REDIRECTS} times")
     }
 }
 

@@ -32,7 +32,7 @@ fn test(card: &Scorecard, score: &Score) -> TestCase {
     test.set_classname(&card.tool)
         .add_property(("result", words::result(score).as_str()))
         .add_property(("pinned", score.pinned.to_string().as_str()));
-    if score.is_mended() {
+    if score.is_fixed() {
         test.set_system_out("This known failure now passes. Remove it from the file.");
     }
     test

@@ -109,7 +109,7 @@ pub fn totals(card: &Scorecard) -> Vec<String> {
             ids(&|score| (score.mark.grade, score.pinned) == (Grade::Pass, Grade::Fail)),
         ),
         ("Not tested because a run broke", ids(&|score| card.is_in_doubt(score))),
-        ("Known failures that now pass, so remove them from the file", ids(&Score::is_mended)),
+        ("Known failures that now pass, so remove them from the file", ids(&Score::is_fixed)),
     ];
     let lists = lists.iter().filter(|(_, ids)| !ids.is_empty());
     lines.extend(lists.map(|(label, ids)| format!("{label}: {}.", ids.join(", "))));

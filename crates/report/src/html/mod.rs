@@ -63,7 +63,7 @@ pub fn render(results: &Results) -> String {
     let status = RunStatus::of(results);
     let failed: Vec<_> = cases
         .iter()
-        .filter(|case| case.info.fault.is_none() && Status::of(case).is_trouble())
+        .filter(|case| case.info.fault.is_none() && Status::of(case).needs_attention())
         .collect();
     let body = html! {
         header {
@@ -171,7 +171,7 @@ fn table(table: &Table, anchors: &HashMap<*const CaseResult, String>) -> Markup 
 
 fn details(case: &CaseResult, anchor: &str) -> Markup {
     html! {
-        details class=(classes(case)) open[Status::of(case).is_trouble()] {
+        details class=(classes(case)) open[Status::of(case).needs_attention()] {
             summary { span class={ "chip " (classes(case)) } { (cell_text(case)) } " " (plain(&full_id(case))) }
             // A link to something inside a closed `details` opens it.
             div id=(anchor) { (page::story(case)) }

@@ -34,7 +34,7 @@ pub fn summary(results: &Results, dir_flag: &str) -> String {
     blocks.extend(not_run(cases));
     let missing = cases.iter().filter(|case| case.snapshot == Some(Comparison::Missing)).count();
     let ran = cases.iter().filter(|case| case.verdict != Verdict::NotRun);
-    let shown = ran.filter(|case| Status::of(case).is_trouble() || case.reason.is_some());
+    let shown = ran.filter(|case| Status::of(case).needs_attention() || case.reason.is_some());
     let (same, others): (Vec<_>, Vec<_>) = shown.partition(|case| keeps_its_verdict(case));
     if !same.is_empty() {
         let heading = format!("SAME VERDICT, OTHER DETAILS ({})", counted(same.len(), "case"));
@@ -65,7 +65,7 @@ fn against_baselines(cases: &[CaseResult], dir_flag: &str) -> String {
         let section = match case.snapshot {
             Some(Comparison::Mismatch) if is_replayed(case) => (0, "DISAGREEMENTS"),
             Some(Comparison::Mismatch) if has_baseline => (0, "REGRESSIONS"),
-            _ if Status::of(case).is_trouble() => (1, "OTHER FAILURES"),
+            _ if Status::of(case).needs_attention() => (1, "OTHER FAILURES"),
             Some(Comparison::Fixed) => (2, "FIXES"),
             Some(Comparison::Reworded) => (3, "CHANGES OF WORDING, WHICH DO NOT FAIL THE RUN"),
             _ => continue,

@@ -72,7 +72,7 @@ async fn package(helm: &Helm, source: &str, dir: &Path) -> Result<PathBuf> {
         }
         // `helm repo index` would skip an invalid archive in silence.
         let metadata = helm.run(&["show", "chart"], &[&copy]).await?;
-        let chart: Chart = yaml::read_as_go_does(&metadata)?;
+        let chart: Chart = yaml::read_like_helm(&metadata)?;
         let package = dir.join(format!("{}-{}.tgz", chart.name, chart.version).replace('/', "-"));
         if copy.is_dir() {
             helm.run(&["package"], &[&copy, Path::new("--destination"), dir]).await?;

@@ -12,7 +12,7 @@ use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseResult, Comparison};
 use shakedown_model::snapshot;
 use shakedown_project::fixture;
-use shakedown_scenario::{Case, LARGEST_FILE, LoadError, Overrides, Scenario};
+use shakedown_scenario::{Case, LoadError, MAX_FILE_SIZE, Overrides, Scenario};
 use shakedown_toolbox::Toolbox;
 use walkdir::WalkDir;
 
@@ -243,6 +243,6 @@ fn is_yaml(path: &Path) -> bool {
 fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
     use std::io::Read;
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes)?;
+    std::fs::File::open(path)?.take(MAX_FILE_SIZE as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

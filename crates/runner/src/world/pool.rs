@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard};
-use shakedown_cluster::{Blueprint, Cluster, policies, provider};
-use shakedown_faults::{Armed, catch_up_with_webhooks};
+use shakedown_cluster::{Cluster, ClusterSpec, policies, provider};
+use shakedown_faults::{Armed, wait_for_webhook_configs};
 
 const MAX_IDLE_LEN: Duration = Duration::from_secs(20);
 
 /// A cluster as a run left it. It is cleaned only when it is wanted, since it may never be.
 pub struct Used {
-    pub blueprint: Blueprint,
+    pub cluster_spec: ClusterSpec,
     pub cluster: Box<dyn Cluster>,
     /// The resources of webhooks and admission policies that the subject has written.
     pub admission: BTreeSet<String>,
@@ -34,7 +34,7 @@ impl Used {
         let (webhooks, policies): (Vec<_>, Vec<_>) =
             self.admission.iter().partition(|resource| resource.ends_with("webhookconfigurations"));
         for resource in webhooks {
-            catch_up_with_webhooks(self.cluster.api(), resource).await?;
+            wait_for_webhook_configs(self.cluster.api(), resource).await?;
         }
         if !policies.is_empty() {
             policies::catch_up(self.cluster.api()).await?;
@@ -55,20 +55,20 @@ pub struct Pool(Mutex<Vec<(Used, Instant)>>);
 
 impl Pool {
     /// A used cluster that has been made as good as new, if there is one.
-    pub async fn take(&self, blueprint: &Blueprint) -> Result<Option<Box<dyn Cluster>>> {
+    pub async fn take(&self, cluster_spec: &ClusterSpec) -> Result<Option<Box<dyn Cluster>>> {
         let used = {
             let mut idle = self.idle();
             // One of the same sort makes room for the new one, so there are never more than there are jobs.
             let is_same_sort = |used: &Used| {
-                provider(used.blueprint.kind).capabilities()
-                    == provider(blueprint.kind).capabilities()
+                provider(used.cluster_spec.kind).capabilities()
+                    == provider(cluster_spec.kind).capabilities()
             };
-            let fitting = idle.iter().rposition(|(used, _)| used.blueprint == *blueprint);
+            let fitting = idle.iter().rposition(|(used, _)| used.cluster_spec == *cluster_spec);
             let chosen = fitting.or_else(|| idle.iter().position(|(used, _)| is_same_sort(used)));
             chosen.map(|index| idle.remove(index).0)
         };
         let Some(used) = used else { return Ok(None) };
-        if used.blueprint == *blueprint {
+        if used.cluster_spec == *cluster_spec {
             match used.clean().await {
                 Ok(()) => {
                     tracing::info!("using a cluster again");

@@ -4,7 +4,7 @@ use std::num::NonZeroU8;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use shakedown_cluster::{Blueprint, provider};
+use shakedown_cluster::{ClusterSpec, provider};
 use shakedown_lab::Images;
 use shakedown_model::cluster::{ClusterKind, KUBERNETES, OWN, Pods};
 use shakedown_model::provider::RequiredProvider;
@@ -99,14 +99,14 @@ impl WorldSpec {
     }
 
     /// Leaves out what the provider has no use for, so that like clusters have equal blueprints.
-    pub(super) fn blueprint(&self, harness: &Harness, tools: &[Tool]) -> Blueprint {
+    pub(super) fn cluster_spec(&self, harness: &Harness, tools: &[Tool]) -> ClusterSpec {
         let provider = provider(self.cluster);
         let offered = provider.capabilities();
         let launcher = tools.iter().find(|tool| provider.launcher() == Some(tool.name()));
         // A lab must be shown the binaries that lie outside the cache.
         let own = tools.iter().filter(|tool| offered.docker && tool.version() == OWN);
         let simulated = self.pods == Pods::Simulated && !offered.pods;
-        Blueprint {
+        ClusterSpec {
             simulated,
             nodes: self.nodes.filter(|nodes| simulated || offered.pods && nodes.get() > 1),
             kind: self.cluster,

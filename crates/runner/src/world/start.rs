@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use kube::config::{Kubeconfig, NamedContext};
-use shakedown_cluster::tap::Tap;
-use shakedown_cluster::{Ground, provider};
+use shakedown_cluster::tap::ApiProxy;
+use shakedown_cluster::{Environment, provider};
 use shakedown_model::journal::Journal;
 use shakedown_model::registry::RegistrySpec;
 use shakedown_process::write_private;
@@ -71,24 +71,25 @@ impl World {
             Gateway::start(storage, &spec.registry, &folder.work_outside()?, journal.clone())
                 .await?;
         if let Some(recordings) = &spec.recordings {
-            gateway.fall_back_on(recordings.clone());
+            gateway.set_recordings(recordings.clone());
             shakedown_toolbox::allow_other_providers(&folder.tools())?;
         }
-        let blueprint = spec.blueprint(harness, &tools);
+        let cluster_spec = spec.cluster_spec(harness, &tools);
         let may_reuse = offered.reuse && !(spec.fresh || harness.settings.fresh);
-        let used = if may_reuse && !is_fresh { harness.pool.take(&blueprint).await? } else { None };
+        let used =
+            if may_reuse && !is_fresh { harness.pool.take(&cluster_spec).await? } else { None };
         let is_rewound = used.is_some();
         let ground = match used {
-            Some(cluster) => Ground::Cluster(cluster),
-            None => provider.start(&harness.images, &blueprint).await?,
+            Some(cluster) => Environment::Cluster(cluster),
+            None => provider.start(&harness.images, &cluster_spec).await?,
         };
         harness.pool.trim().await?;
         let (cluster, bare_lab) = match ground {
-            Ground::Host => (None, None),
-            Ground::Lab(lab) => (None, Some(*lab)),
-            Ground::Cluster(cluster) => {
-                let tap = Tap::start(&*cluster, journal.clone()).await?;
-                (Some(Attached { blueprint, cluster, tap }), None)
+            Environment::Host => (None, None),
+            Environment::Lab(lab) => (None, Some(*lab)),
+            Environment::Cluster(cluster) => {
+                let tap = ApiProxy::start(&*cluster, journal.clone()).await?;
+                (Some(Attached { cluster_spec, cluster, tap }), None)
             }
         };
 
@@ -122,14 +123,14 @@ impl World {
         let Some(seal) = &self.folder.seal else { return Ok(()) };
         let gateway = self.gateway.address().port();
         if let Some(listener) = seal.open_port(gateway)? {
-            self.gateway.listen_also(listener);
+            self.gateway.add_listener(listener);
         }
-        seal.lead_names_to(gateway, self.gateway.served_ports());
+        seal.route_hosts_to(gateway, self.gateway.served_ports());
         if let Some(Attached { cluster, tap, .. }) = &self.cluster {
             if let Some(listener) = seal.open_port(tap.address().port())? {
-                tap.listen_also(listener);
+                tap.add_listener(listener);
             }
-            seal.note_senders_to(tap.address().port());
+            seal.record_senders_to(tap.address().port());
             let watcher = seal.clone();
             tap.find_senders_with(move |source| watcher.sender_from(source));
             if cluster.node().is_none() {
@@ -152,7 +153,7 @@ impl World {
             let file = self.folder.home().join(".kube/config");
             write(&file, tap.address())?;
             self.host_env.extend(environment::kubeconfig(&file));
-            self.gateway.lead_to(tap.address());
+            self.gateway.forward_to_api_proxy(tap.address());
             self.redactor.get_mut().secret(tap.token());
             if let Some(node) = cluster.node() {
                 let file = self.folder.root().join("lab-kubeconfig");

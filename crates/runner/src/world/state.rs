@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use shakedown_cluster::tap::Tap;
-use shakedown_cluster::{Blueprint, Cluster};
+use shakedown_cluster::tap::ApiProxy;
+use shakedown_cluster::{Cluster, ClusterSpec};
 use shakedown_faults::{Armed, Fault, Target};
 use shakedown_judge::Examination;
 use shakedown_lab::Lab;
@@ -46,9 +46,9 @@ pub struct World {
 }
 
 pub(super) struct Attached {
-    pub blueprint: Blueprint,
+    pub cluster_spec: ClusterSpec,
     pub cluster: Box<dyn Cluster>,
-    pub tap: Tap,
+    pub tap: ApiProxy,
 }
 
 impl World {
@@ -114,7 +114,7 @@ impl World {
     pub(crate) async fn quiesce(&self) -> Result<()> {
         if let Some(attached) = &self.cluster {
             attached.tap.drain().await;
-            attached.tap.settling().stop_keeping_jobs();
+            attached.tap.settling().release_jobs();
         }
         self.settle().await
     }

@@ -16,7 +16,7 @@ impl World {
     pub async fn stop(self, harness: &Harness) -> Result<()> {
         let may_reuse =
             self.may_reuse.load(Ordering::Relaxed) && self.ensure_healthy().await.is_ok();
-        if let Some(Attached { blueprint, cluster, tap }) = self.cluster {
+        if let Some(Attached { cluster_spec, cluster, tap }) = self.cluster {
             tap.simulation().inspect(|simulation| simulation.stop_playing());
             drop(tap);
             let journal = self.journal.entries();
@@ -29,11 +29,11 @@ impl World {
                 .map(|request| request.resource.clone());
             // Only the first node's images are put back.
             let can_rewind = cluster.node().is_none()
-                || blueprint.node_count() == 1 && can_undo(&journal, self.are_pods_inert);
+                || cluster_spec.node_count() == 1 && can_undo(&journal, self.are_pods_inert);
             if may_reuse && can_rewind {
                 let armed = self.armed.into_inner();
                 harness.pool.put(Used {
-                    blueprint,
+                    cluster_spec,
                     cluster,
                     admission: admission.collect(),
                     armed,
@@ -57,7 +57,7 @@ impl World {
             format!("cd {}", shlex::try_quote(&work).unwrap_or_default()),
             format!("export PATH={}:$PATH", text(&self.folder.tools().join("bin"))),
         ];
-        lines.extend(self.cluster().map(|cluster| cluster.way_in()));
+        lines.extend(self.cluster().map(|cluster| cluster.access_commands()));
         lines.extend(self.lab().map(|lab| format!("docker exec -it {:.12} bash", lab.id())));
         let lines: String = lines.iter().map(|line| format!("  {line}\n")).collect();
         harness.kept.lock().push(format!("Kept {id}:\n{lines}"));

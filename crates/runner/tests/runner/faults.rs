@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rstest::rstest;
 use serde_json::{Value, json};
-use shakedown_cluster::{Api, Blueprint, Cluster, ControlPlane, items, until};
+use shakedown_cluster::{Api, Cluster, ClusterSpec, ControlPlane, items, until};
 use shakedown_model::results::Comparison;
 use shakedown_runner::suite::Suite;
 use shakedown_runner::{CrdDelay, Damage, Fault, FileFault, Harness, Verdict, WorldSpec};
@@ -50,7 +50,7 @@ async fn with_its_fault_switched_off_an_exposed_case_stops_matching(
     assert_eq!(entry.recorded(harness.toolbox()).unwrap().verdict, Verdict::Exposed);
 
     let script = Arc::make_mut(&mut entry.case.script);
-    for armed in script.faults.iter_mut().filter(|it| it.name() == fault) {
+    for armed in script.faults.iter_mut().filter(|armed| armed.name() == fault) {
         script.requires.get_or_insert_default().controllers |= armed.needs_controllers();
         *armed = Fault::File(FileFault { path: "no-such-file".into(), damage: Damage::Empty });
     }
@@ -87,7 +87,14 @@ async fn view_of_a_late_crd(api: &Api) -> Value {
     let group = api.send(http::Method::GET, "/apis/example.io/v1", None).await.unwrap().0.as_u16();
     let crd = api.get(&format!("{CRDS}/widgets.example.io")).await.unwrap().unwrap();
     let conditions: Vec<_> = items(&crd["status"]["conditions"])
-        .map(|it| json!([it["type"], it["status"], it["reason"], it["message"]]))
+        .map(|condition| {
+            json!([
+                condition["type"],
+                condition["status"],
+                condition["reason"],
+                condition["message"]
+            ])
+        })
         .collect();
     json!({"conditions": conditions, "names": crd["status"]["acceptedNames"], "in discovery": discovery, "group": group})
 }
@@ -97,7 +104,7 @@ async fn a_client_sees_the_same_under_the_hold_as_on_the_slow_reference_server()
     let harness = Harness::open().unwrap();
     // A server that believes it has peers waits five seconds before Established.
     let slow =
-        Blueprint { server_flags: vec!["--apiserver-count=3".into()], ..Blueprint::default() };
+        ClusterSpec { server_flags: vec!["--apiserver-count=3".into()], ..ClusterSpec::default() };
     let mut reference = Value::Null;
     // A busy machine can miss that window, which shows as a CRD that is Established already.
     for _ in 0..3 {

@@ -8,7 +8,7 @@ use hyper::body::Incoming;
 use parking_lot::Mutex;
 use regex::Regex;
 use serde_json::{Value, json};
-use shakedown_cluster::{Blueprint, Cluster, ControlPlane, until};
+use shakedown_cluster::{Cluster, ClusterSpec, ControlPlane, until};
 use shakedown_runner::{ClusterKind, Fault, Harness, World, WorldSpec};
 use shakedown_tls::{Authority, Body, BoxError, Server, bind_loopback, respond, serve_connection};
 
@@ -30,11 +30,11 @@ struct Reference {
 impl Reference {
     async fn start() -> Self {
         let (harness, next_answer) = (Harness::open().unwrap(), Arc::new(Mutex::new(None)));
-        let server = ControlPlane::start(harness.toolbox(), &Blueprint::default()).await.unwrap();
+        let server = ControlPlane::start(harness.toolbox(), &ClusterSpec::default()).await.unwrap();
         let webhook = serve(next_answer.clone()).await;
         let entry = json!({
             "name": "reference.example.com",
-            "clientConfig": {"url": format!("https://{}", webhook.address()), "caBundle": shakedown_faults::authority_bundle().unwrap()},
+            "clientConfig": {"url": format!("https://{}", webhook.address()), "caBundle": shakedown_faults::ca_bundle().unwrap()},
             "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}],
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "default"}},
             "sideEffects": "None",
@@ -44,12 +44,12 @@ impl Reference {
         let configuration = json!({"metadata": {"name": "reference"}, "webhooks": [entry]});
         let all = format!("/apis/admissionregistration.k8s.io/v1/{resource}");
         server.api().create(&all, &configuration).await.unwrap();
-        shakedown_faults::catch_up_with_webhooks(server.api(), resource).await.unwrap();
+        shakedown_faults::wait_for_webhook_configs(server.api(), resource).await.unwrap();
         Self { harness, server, next_answer, _webhook: webhook }
     }
 
     fn kubeconfig(&self) -> String {
-        self.server.way_in().split_once('=').unwrap().1.into()
+        self.server.access_commands().split_once('=').unwrap().1.into()
     }
 
     async fn world(&self, cluster: ClusterKind, helm: &str) -> World {
@@ -67,7 +67,8 @@ impl Reference {
     async fn directly(&self, helm: &str, script: &str) -> String {
         let world = self.world(ClusterKind::None, helm).await;
         let clean = "kubectl delete configmaps,secrets --all >/dev/null";
-        let seen = shell(&world, &format!("{}; {clean}; {script}", self.server.way_in())).await;
+        let seen =
+            shell(&world, &format!("{}; {clean}; {script}", self.server.access_commands())).await;
         comparable(&seen)
     }
 
@@ -169,7 +170,7 @@ async fn the_other_forms_have_the_effect_of_the_real_ones() {
     // The server's cache of a new kind begins long after the first version.
     let crd = shakedown_fixtures::files("manifests/widgets/v1")
         .into_iter()
-        .find(|it| it.path.ends_with("crd.yaml"));
+        .find(|request| request.path.ends_with("crd.yaml"));
     let crd = shakedown_model::yaml::read(str::from_utf8(crd.unwrap().contents).unwrap()).unwrap();
     reference
         .server
@@ -221,7 +222,7 @@ async fn a_reset_write_is_not_sent_again_as_when_the_server_dies() {
     let world = reference.world(ClusterKind::None, "3.19.0").await;
     let Reference { server, next_answer, _webhook, .. } = reference;
     *next_answer.lock() = Some(Value::Null);
-    let script = format!("{}; {script}", server.way_in());
+    let script = format!("{}; {script}", server.access_commands());
     let dies = async {
         until("the write", LIMIT, || async { Ok(next_answer.lock().is_none()) }).await.unwrap();
         drop(server);

@@ -30,7 +30,7 @@ async fn check(
         ..Default::default()
     });
     let checked = harness.check(&request, Schedule::default(), &()).await.unwrap();
-    checked.faults.iter().map(|it| (it.result.verdict, it.result.reason.clone())).collect()
+    checked.faults.iter().map(|fault| (fault.result.verdict, fault.result.reason.clone())).collect()
 }
 
 async fn assert_both_give(script: &str, faults: &[&str], expected: &[Verdict]) {

@@ -103,7 +103,7 @@ impl Seal {
     }
 
     /// Starts recording which process makes each connection to `port`.
-    pub fn note_senders_to(&self, port: u16) {
+    pub fn record_senders_to(&self, port: u16) {
         self.watcher.senders.lock().port = Some(port);
     }
 
@@ -122,7 +122,7 @@ impl Seal {
     }
 
     /// Redirects each connection to a named host on one of the `served` ports to the port `gateway`.
-    pub fn lead_names_to(&self, gateway: u16, served: Vec<u16>) {
+    pub fn route_hosts_to(&self, gateway: u16, served: Vec<u16>) {
         self.watcher.network.lock().gateway = Some((gateway, served));
     }
 

@@ -70,7 +70,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::tap::made_up;
+    use crate::tap::fake_call;
     use crate::views::parse;
 
     const JOBS: &str = "/apis/batch/v1/namespaces/a/jobs";
@@ -92,10 +92,10 @@ mod tests {
         let mut jobs = HeldJobs::default();
         let start = Instant::now();
         let job = serde_json::json!({"metadata": {"name": "migrate"}, "spec": {"ttlSecondsAfterFinished": ttl}});
-        let create = made_up(&format!("POST {JOBS}"), &job.to_string());
+        let create = fake_call(&format!("POST {JOBS}"), &job.to_string());
         jobs.on_request(&create.request, &create.body, start);
         for read in reads {
-            let request = made_up(&format!("GET {JOBS}{read}"), "").request;
+            let request = fake_call(&format!("GET {JOBS}{read}"), "").request;
             jobs.on_response(&ApiRequest { status: 200, ..request });
         }
         let pod = parse(

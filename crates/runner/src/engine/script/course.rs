@@ -55,7 +55,7 @@ impl Stage<'_> {
         }
         let ended = self.world.journal().millis();
         // Serving what was held is real work for a server, so it is skipped if nothing will look at it.
-        let needs_world = |check: &Check| went_on && check.looks_at_the_world();
+        let needs_world = |check: &Check| went_on && check.reads_live_state();
         if script.afterwards.is_empty()
             && script.play.is_empty()
             && !script.checks.iter().any(needs_world)

@@ -141,7 +141,7 @@ impl Workload for Script {
         if Vars::names_in(&serde_json::to_string(script)?).any(|name| name == WEBHOOK_URL) {
             vars.set(
                 WEBHOOK_URL,
-                webhook.insert(Webhook::allowing_all(world.cluster()?).await?).url(),
+                webhook.insert(Webhook::allow_all(world.cluster()?).await?).url(),
             );
         }
         for (path, text) in late {
@@ -244,7 +244,7 @@ impl Script {
         {
             vars.set(name, text(path));
         }
-        vars.set("ca-bundle", shakedown_faults::authority_bundle()?);
+        vars.set("ca-bundle", shakedown_faults::ca_bundle()?);
         for (tool, version) in &self.spec.tools {
             let release = harness.toolbox().release_of(plan::program_for(tool), version);
             vars.set(&format!("{tool}.version"), release);
