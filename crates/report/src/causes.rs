@@ -25,9 +25,9 @@ pub fn causes<'a>(cases: impl IntoIterator<Item = &'a CaseResult>) -> Vec<Cause<
         }
     }
     let mut groups: Vec<_> = groups.into_values().collect();
-    groups
-        .iter_mut()
-        .for_each(|points| points.sort_by_key(|(fault, point)| (*fault, point.rank())));
+    for points in &mut groups {
+        points.sort_by_key(|(fault, point)| (*fault, point.rank()));
+    }
     groups.sort_by_key(|points| points[0].1.rank().0);
     groups.into_iter().map(Cause).collect()
 }

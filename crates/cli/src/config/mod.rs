@@ -194,7 +194,9 @@ impl Reader {
         }
         let check = |combination: Vec<(&String, &String)>| {
             let mut flags = own.clone();
-            combination.iter().for_each(|(key, value)| flags.vary(key, value));
+            for (key, value) in &combination {
+                flags.vary(key, value);
+            }
             let words = flags.under(&self.overrides).words();
             let labels = combination.iter().map(|(key, value)| label(key, value, &matrix[*key].0));
             let setting = labels.collect::<Vec<_>>().join(", ");

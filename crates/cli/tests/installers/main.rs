@@ -108,7 +108,11 @@ impl Installer {
         let mut verdicts = ran.each("verdict");
         verdicts.retain(|verdict| verdict != "untouched");
         let reasons = ran.each("reason");
-        assert_eq!(verdicts.last().map_or("untouched", |it| it), self.verdict, "{reasons:#?}");
+        assert_eq!(
+            verdicts.last().map_or("untouched", String::as_str),
+            self.verdict,
+            "{reasons:#?}"
+        );
         if let Some(harm) = &self.harm {
             assert_eq!(ran.each("harm").last(), Some(harm), "{reasons:#?}");
         }
