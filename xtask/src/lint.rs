@@ -6,6 +6,8 @@ use anyhow::Result;
 
 use crate::programs::{cargo, output, run, shakedown};
 
+const RULES: &str = "crates/judge/src/rules/";
+
 pub fn run_all() -> Result<()> {
     run(cargo().args(["fmt", "--all", "--check"]))?;
     run(cargo().args([
@@ -25,6 +27,9 @@ pub fn run_all() -> Result<()> {
         "--others",
         "--exclude-standard",
     ]))?;
+    // A macro declares these modules, so `cargo fmt` does not find them.
+    let rules = tracked.lines().filter(|path| path.starts_with(RULES) && path.ends_with(".rs"));
+    run(Command::new("rustfmt").arg("--check").args(rules))?;
     let starts_with = |path: &str, words: &[&str]| {
         let text = std::fs::read_to_string(path).unwrap_or_default();
         text.lines().next().is_some_and(|line| {

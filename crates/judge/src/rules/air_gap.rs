@@ -13,42 +13,46 @@ use super::{Examination, Rule, Violation, items};
 use crate::Record;
 
 pub const RULE: Rule = Rule {
-id: "air-gap",
-level: None,
-causes: &[
-("image-not-mirrored", "A container's image does not come from the mirror."),
-("mirror-name-mangled", "The mirror's port or path is dropped, doubled or cut in an image's name."),
-],
-check,
+    id: "air-gap",
+    level: None,
+    causes: &[
+        ("image-not-mirrored", "A container's image does not come from the mirror."),
+        (
+            "mirror-name-mangled",
+            "The mirror's port or path is dropped, doubled or cut in an image's name.",
+        ),
+    ],
+    check,
 };
 
 fn check(run: &Record, mirror: &str) -> Option<Examination> {
-let mirror: Mirror = mirror.parse().ok()?;
-let own = run.own_journal();
-        let workloads = written::workloads(own);
-        let images = || {
-            workloads.iter().flat_map(|workload| workload.images().map(|image| (*workload, image)))
-        };
-        let violations =
-            images().filter_map(|(workload, image)| violation(&mirror, workload, image));
+    let mirror: Mirror = mirror.parse().ok()?;
+    let own = run.own_journal();
+    let workloads = written::workloads(own);
+    let images =
+        || workloads.iter().flat_map(|workload| workload.images().map(|image| (*workload, image)));
+    let violations = images().filter_map(|(workload, image)| violation(&mirror, workload, image));
 
-        let mut mentions = IndexMap::new();
-        for object in written::objects(own) {
-            for (place, image) in mentioned_images(object) {
-                if mirror.stray(&image).is_some() && images().all(|(_, (_, used))| used != image) {
-                    mentions.entry(image).or_insert((object.request.label(), place));
-                }
+    let mut mentions = IndexMap::new();
+    for object in written::objects(own) {
+        for (place, image) in mentioned_images(object) {
+            if mirror.stray(&image).is_some() && images().all(|(_, (_, used))| used != image) {
+                mentions.entry(image).or_insert((object.request.label(), place));
             }
         }
-        let note = |(image, (object, place))| {
+    }
+    let note = |(image, (object, place))| {
         format!(
             "{object} names the image {image} in {place}, and that is not from {mirror}. A Pod that is made from it will not start."
-            )
-        };
-        Some(Examination {
-            demand: format!("every image comes from {mirror}"),
-            violations: violations.collect(),
-            notes: mentions.into_iter().map(note).collect(), obstacle: None }) }
+        )
+    };
+    Some(Examination {
+        demand: format!("every image comes from {mirror}"),
+        violations: violations.collect(),
+        notes: mentions.into_iter().map(note).collect(),
+        obstacle: None,
+    })
+}
 
 /// Returns a violation unless the container's image comes from `mirror`.
 pub fn violation(
@@ -76,7 +80,6 @@ pub fn violation(
         ..Violation::new(cause, message, fix).at(workload.request)
     })
 }
-
 
 /// The images named in an object's variables and arguments, or anywhere in a custom resource, each
 /// with its location.

@@ -10,22 +10,25 @@ use super::{Examination, Rule, Violation, items};
 use crate::Record;
 
 pub const RULE: Rule = Rule {
-id: "pull-secret",
-level: None,
-causes: &[(CAUSE, "A Pod has no pull secret for the mirror, of its own or through its account.")],
-check,
+    id: "pull-secret",
+    level: None,
+    causes: &[(
+        CAUSE,
+        "A Pod has no pull secret for the mirror, of its own or through its account.",
+    )],
+    check,
 };
 
 const CAUSE: &str = "no-login-for-image";
 
 fn check(run: &Record, mirror: &str) -> Option<Examination> {
-let mirror: Mirror = mirror.parse().ok()?;
-let objects = written::objects(&run.journal);
-let mut found = Examination::new(format!("every Pod has a login for {mirror}"));
-for workload in written::workloads(run.own_journal()) {
-found.violations.extend(violation(&mirror, workload, &objects));
-}
-Some(found)
+    let mirror: Mirror = mirror.parse().ok()?;
+    let objects = written::objects(&run.journal);
+    let mut found = Examination::new(format!("every Pod has a login for {mirror}"));
+    for workload in written::workloads(run.own_journal()) {
+        found.violations.extend(violation(&mirror, workload, &objects));
+    }
+    Some(found)
 }
 
 fn violation(mirror: &Mirror, workload: Written<'_>, objects: &[Written<'_>]) -> Option<Violation> {
@@ -34,7 +37,7 @@ fn violation(mirror: &Mirror, workload: Written<'_>, objects: &[Written<'_>]) ->
     let spec = workload.pod_spec();
     let find = |resource: &str, name: &str| {
         let id = ObjectRef::new(resource, &request.namespace, name);
-objects.iter().find(|object| object.request.object() == id).copied()
+        objects.iter().find(|object| object.request.object() == id).copied()
     };
     let mut names = secrets_of(spec);
     // The API server adds the ServiceAccount's pull secrets only to a Pod that has none of its own.

@@ -16,7 +16,10 @@ pub const RULE: Rule = Rule {
     level: None,
     causes: &[
         ("backend-gone", "An uninstall leaves a webhook or an APIService whose backend has gone."),
-        ("stuck-finalizer", "An uninstall leaves an object terminating, with nothing left to remove its finalizer."),
+        (
+            "stuck-finalizer",
+            "An uninstall leaves an object terminating, with nothing left to remove its finalizer.",
+        ),
         ("cluster-role-left", "An uninstall leaves a ClusterRole or its binding."),
         ("hook-left", "An uninstall leaves an object of a Helm hook."),
         ("object-left", "An uninstall leaves some other object."),
@@ -45,18 +48,24 @@ fn check(run: &Record, _: &str) -> Option<Examination> {
     let journal = run.journal.get(run.own_start..entries.end)?;
     let leftovers = leftovers(journal, inventory);
     let kept = leftovers.iter().filter(|leftover| leftover.reason == Reason::OnPurpose);
-    let kept: Vec<_> = kept.map(|leftover| leftover.request.label()).chain(claims(journal, inventory)).collect();
+    let kept: Vec<_> =
+        kept.map(|leftover| leftover.request.label()).chain(claims(journal, inventory)).collect();
     found.notes.extend(note("These are taken to be kept on purpose at an uninstall", &kept));
 
     // There is no telling what a simulated uninstall Job, or a simulated operator that stays, would have removed.
     let has_cleaner = !run.runs_containers
-        && written::workloads(run.journal.get(entries)?).iter().any(|workload| workload.request.created());
-    let has_operator = !run.runs_containers && !written::workloads(&run.journal[..run.own_start]).is_empty();
+        && written::workloads(run.journal.get(entries)?)
+            .iter()
+            .any(|workload| workload.request.created());
+    let has_operator =
+        !run.runs_containers && !written::workloads(&run.journal[..run.own_start]).is_empty();
     let mut unsure = Vec::new();
     for leftover in &leftovers {
         let Some(violation) = leftover.violation() else { continue };
         let is_stuck = leftover.reason == Reason::Finalizer;
-        let is_from_uninstall = phase.requests(run).any(|request| request.created() && request.object() == leftover.object.id);
+        let is_from_uninstall = phase
+            .requests(run)
+            .any(|request| request.created() && request.object() == leftover.object.id);
         if has_cleaner && !is_from_uninstall || has_operator && is_stuck {
             unsure.push(leftover.request.label());
         } else if phase.error.is_none() || is_stuck {
@@ -64,7 +73,10 @@ fn check(run: &Record, _: &str) -> Option<Examination> {
             found.violations.push(violation);
         }
     }
-    found.notes.extend(note("These outlive the uninstall, unless a Pod that was only simulated removes them", &unsure));
+    found.notes.extend(note(
+        "These outlive the uninstall, unless a Pod that was only simulated removes them",
+        &unsure,
+    ));
 
     for (phase, message) in [
         (UNINSTALL, "The uninstall fails part of the way."),
@@ -72,7 +84,11 @@ fn check(run: &Record, _: &str) -> Option<Examination> {
     ] {
         if let Some(error) = run.phase(phase).and_then(|phase| phase.error.as_ref()) {
             let fix = "Have the uninstall remove what the install created, apart from users' data, in an order in which nothing needs what has gone.";
-            found.violations.push(Violation::new(&format!("{phase}-fails"), format!("{message}\n{error}"), fix));
+            found.violations.push(Violation::new(
+                &format!("{phase}-fails"),
+                format!("{message}\n{error}"),
+                fix,
+            ));
         }
     }
     Some(found)
@@ -100,15 +116,21 @@ enum Reason {
 impl Reason {
     fn of(object: &Object) -> Self {
         let is_foreign = |finalizer: &String| {
-            finalizer.contains(['/', '.']) && !finalizer.contains("kubernetes.io") && !finalizer.contains("k8s.io")
+            finalizer.contains(['/', '.'])
+                && !finalizer.contains("kubernetes.io")
+                && !finalizer.contains("k8s.io")
         };
         match object.id.plural() {
             _ if object.is_deleted && object.finalizers.iter().any(is_foreign) => Self::Finalizer,
             _ if object.is_terminating || object.has_owner => Self::Terminating,
             _ if object.is_kept || TOOLS.is_history(&object.id.short()) => Self::OnPurpose,
             CRDS | "namespaces" | "persistentvolumeclaims" => Self::OnPurpose,
-            "jobs" if object.fields()["spec"]["ttlSecondsAfterFinished"].is_number() => Self::OnPurpose,
-            "apiservices" | "mutatingwebhookconfigurations" | "validatingwebhookconfigurations" => Self::Backend,
+            "jobs" if object.fields()["spec"]["ttlSecondsAfterFinished"].is_number() => {
+                Self::OnPurpose
+            }
+            "apiservices" | "mutatingwebhookconfigurations" | "validatingwebhookconfigurations" => {
+                Self::Backend
+            }
             "clusterroles" | "clusterrolebindings" => Self::ClusterRole,
             _ if object.is_hook => Self::Hook,
             _ => Self::Other,
@@ -127,7 +149,8 @@ fn leftovers<'a>(journal: &'a [Entry], inventory: &'a Inventory) -> Vec<Leftover
     let requests = journal.iter().filter_map(Entry::api_of_anyone);
     let created = requests.filter(|request| request.created() && request.changed_an_object());
     let created: IndexMap<_, _> = created.map(|request| (request.object(), request)).collect();
-    let objects: HashMap<_, _> = inventory.objects.iter().map(|object| (&object.id, object)).collect();
+    let objects: HashMap<_, _> =
+        inventory.objects.iter().map(|object| (&object.id, object)).collect();
     let mut leftovers = Vec::new();
     for (id, request) in created {
         if let Some(&object) = objects.get(&id) {
@@ -152,12 +175,17 @@ impl Leftover<'_> {
         let (cause, message, fix) = match self.reason {
             Reason::Backend => (
                 "backend-gone",
-                format!("{label} outlives the uninstall, so the server goes on calling a backend that was to be removed."),
+                format!(
+                    "{label} outlives the uninstall, so the server goes on calling a backend that was to be removed."
+                ),
                 remove,
             ),
             Reason::Finalizer => (
                 "stuck-finalizer",
-                format!("{label} never goes, since nothing is left to remove its finalizers: {}.", json!(self.object.finalizers)),
+                format!(
+                    "{label} never goes, since nothing is left to remove its finalizers: {}.",
+                    json!(self.object.finalizers)
+                ),
                 "Delete it, and wait until it has gone, before its operator is removed.",
             ),
             Reason::ClusterRole => (
@@ -165,7 +193,9 @@ impl Leftover<'_> {
                 format!("{label} outlives the uninstall, with its rights over the whole cluster."),
                 remove,
             ),
-            Reason::Hook => ("hook-left", format!("The hook {label} outlives the uninstall."), remove),
+            Reason::Hook => {
+                ("hook-left", format!("The hook {label} outlives the uninstall."), remove)
+            }
             Reason::Other => ("object-left", format!("{label} outlives the uninstall."), remove),
             Reason::OnPurpose | Reason::Terminating => return None,
         };
@@ -182,7 +212,10 @@ fn claims(journal: &[Entry], inventory: &Inventory) -> Vec<String> {
         }
         let infix = format!("-{}-", set.request.name);
         for Object { id, .. } in &inventory.objects {
-            if id.resource == "persistentvolumeclaims" && id.namespace == set.request.namespace && id.name.contains(&infix) {
+            if id.resource == "persistentvolumeclaims"
+                && id.namespace == set.request.namespace
+                && id.name.contains(&infix)
+            {
                 labels.push(id.to_string());
             }
         }
