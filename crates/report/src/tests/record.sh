@@ -1,5 +1,6 @@
 #!/bin/sh
 # Records run.json and check.json with the `shakedown` on PATH.
+# shellcheck disable=SC2016 # Shakedown expands ${{ }}, and the shell must not.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 work=$(mktemp -d)

@@ -90,7 +90,7 @@ kubelet_refuses() {
   for _ in $(seq 180); do
     status=$(kubectl get "pod/$1" -o 'jsonpath={.status}')
     events=$(kubectl get events --field-selector "involvedObject.name=$1" -o 'jsonpath={..message}')
-    if echo "$status" | grep -q "\"reason\":\"$2\"" && printf '%s %s' "$status" "$events" | tr -d '\\' | grep -qF "$3"; then return; fi
+    if echo "$status" | grep -q "\"reason\":\"$2\"" && printf '%s %s' "$status" "$events" | tr -d "\\" | grep -qF "$3"; then return; fi
     sleep 1
   done
   exit 1
