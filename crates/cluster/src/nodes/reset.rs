@@ -21,8 +21,8 @@ const LIMIT: Duration = Duration::from_secs(20);
 const MAX_OBJECTS: usize = 100;
 /// The cluster changes these by itself, so they cannot be compared with the initial state.
 const SYSTEM_NAMESPACES: [&str; 3] = ["kube-system", "kube-public", "kube-node-lease"];
-const SYSTEM_RESOURCES: [&str; 4] =
-    ["certificatesigningrequests", "componentstatuses", "csinodes", "nodes"];
+const SYSTEM_RESOURCES: [&str; 5] =
+    ["certificatesigningrequests", "componentstatuses", "csinodes", "nodes", "servicecidrs"];
 const WORKLOADS: [&str; 8] = [
     "cronjobs",
     "daemonsets",
