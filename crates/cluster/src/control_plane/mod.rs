@@ -12,6 +12,7 @@ use http::Method;
 use kube::Config;
 use shakedown_lab::Images;
 use shakedown_model::cluster::{Pods, minor_of};
+use shakedown_model::version::order;
 use shakedown_process::{Command, Daemon, Lease, Log};
 use shakedown_tls::{Authority, bind_loopback};
 use shakedown_toolbox::Toolbox;
@@ -70,10 +71,9 @@ impl ControlPlane {
 
     /// The pinned version of `program` for a `server`. A server that the user supplies may come without it.
     pub fn companion_for(toolbox: &Toolbox, program: &str, server: &str) -> Result<String> {
-        let server = toolbox.release_of("kube-apiserver", server).trim_start_matches('v');
+        let server = toolbox.release_of("kube-apiserver", server);
         let versions = toolbox.versions(program)?;
-        let release = server.split(['-', '+']).next().unwrap_or(server);
-        let same = versions.iter().find(|version| [server, release].contains(&version.as_str()));
+        let same = versions.iter().find(|version| order(server).starts_with(&order(version)));
         let no_newer = versions.iter().rfind(|version| minor_of(version) <= minor_of(server));
         let version = same.or(no_newer).or(versions.first());
         version.cloned().with_context(|| format!("the lock has no {program}"))
