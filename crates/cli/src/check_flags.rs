@@ -23,9 +23,12 @@ use crate::tool_flags::ToolFlags;
 pub struct CommonFlags {
     #[arg(long = "fault", value_name = "NAME", value_delimiter = ',', help = format!("Only these faults: {}", fault_names().join(", ")))]
     pub faults: Vec<String>,
-    /// Try this fault beside the others
+    /// Also try this fault or variant, or make the notes of this variant or rule findings
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     also: Vec<String>,
+    /// Turn off this fault, variant or rule
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub skip: Vec<String>,
     /// A shell command that runs first in each run, with no fault
     #[arg(long, value_name = "COMMAND")]
     setup: Option<String>,
@@ -96,6 +99,7 @@ impl CommonFlags {
         let mut request = Request::new(command, project);
         request.faults = self.faults.clone();
         request.also = self.also.clone();
+        request.skip = self.skip.clone();
         request.setup = self.setup.clone();
         request.nodes = self.nodes;
         request.timeout = self.timeout;

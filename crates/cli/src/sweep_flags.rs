@@ -8,8 +8,9 @@ use shakedown_runner::check::{Shard, Sweep, is_swept};
 use crate::exit::{Failure, Result};
 
 /// Flags that a replay of one point leaves out, and whether each takes the next word as its value.
-const NOT_REPLAYED: [(&str, bool); 19] = [
+const NOT_REPLAYED: [(&str, bool); 20] = [
     ("--also", true),
+    ("--skip", true),
     ("--known-failures", true),
     ("--update-known-failures", false),
     ("--mirror", true),

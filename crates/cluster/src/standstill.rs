@@ -84,7 +84,7 @@ pub async fn refusal(api: &Api, namespace: &str, pod: &Value) -> Result<Option<S
 
 fn blocker(resource: &str, object: &Metadata, message: String) -> Blocker {
     let Metadata { namespace, name, .. } = object.clone();
-    Blocker { resource: resource.into(), namespace, name, words: message }
+    Blocker { resource: resource.into(), namespace, name, message }
 }
 
 fn is_unfinished(resource: &str, workload @ Workload { spec, status, .. }: &Workload) -> bool {

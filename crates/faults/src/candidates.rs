@@ -156,8 +156,8 @@ type Fetch = (String, String, String);
 /// The last segment of a path can vary between runs: it may be an upload id, or the digest of
 /// content with a timestamp.
 fn paths(request: &RegistryRequest) -> IndexSet<Fetch> {
-    let folder = request.path.rsplit_once('/').map_or("", |(parent, _)| parent);
-    let paths = [request.path.clone(), format!("{folder}/*")];
+    let directory = request.path.rsplit_once('/').map_or("", |(parent, _)| parent);
+    let paths = [request.path.clone(), format!("{directory}/*")];
     paths.map(|path| (request.method.clone(), request.host.clone(), path)).into()
 }
 

@@ -202,7 +202,7 @@ catalogue! {
     /// A request to the API server is refused, in one of the forms that a real server uses.
     ApiError(settings: AtRequest<Refusal>) => api_error::RefusedRequests,
     /// A write is stored, and its answer is an error or a reset.
-    ApiLostAnswer(settings: AtRequest<Loss>) => api_lost_answer::LostAnswers,
+    ApiLostAnswer(settings: AtRequest<Loss>) => api_lost_answer::LostResponses,
     /// Another writer changes an object just before the subject updates it.
     ApiConflict(settings: AtRequest<Conflict>) => api_conflict::Conflicts,
     /// A watch closes or expires.
@@ -256,7 +256,7 @@ mod tests {
             crate::Failure { control: &run, run: &run, failure_point: &failure_point, late: &[] };
         for probe in Fault::probes() {
             assert!(
-                probe.remedies(&failure).last().is_some_and(|fix| fix.edits.is_empty()),
+                probe.suggestions(&failure).last().is_some_and(|fix| fix.edits.is_empty()),
                 "{}",
                 probe.name
             );

@@ -18,7 +18,7 @@ mod point;
 mod policy;
 mod probe;
 mod refusal;
-mod remedy;
+mod suggestion;
 mod variants;
 mod waiting;
 
@@ -31,6 +31,6 @@ pub use kinds::settings;
 pub use manual::Page;
 pub use point::{Point, Priority, SweptRequest};
 pub use probe::{Context, Probe};
-pub use remedy::{Failure, Remedy};
+pub use suggestion::{Failure, Suggestion};
 pub use variants::Phase;
 pub use waiting::{Release, current_wait};

@@ -1,13 +1,13 @@
 //! One way in which `check` tries a fault: when it applies, and what to advise.
 
 use shakedown_cluster::Capabilities;
-use shakedown_judge::Expect;
+use shakedown_judge::{Expect, Level};
 use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::registry::Mirror;
 use shakedown_model::step::Step;
 
 use crate::point::{Point, SweptRequest};
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 
 /// What the clean run showed of a command.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,7 +47,7 @@ impl Context<'_> {
 }
 
 /// Returns fixes, likeliest first. The last is advice with no edit, so the list is never empty.
-type Remedies = fn(&Failure<'_>) -> Vec<Remedy>;
+type Suggestions = fn(&Failure<'_>) -> Vec<Suggestion>;
 type Choice<F> = dyn Fn(&Context<'_>) -> Result<F, &'static str> + Send + Sync;
 type Points<F> = dyn Fn(SweptRequest<'_>) -> Vec<Point<F>> + Send + Sync;
 
@@ -63,11 +63,13 @@ pub struct Probe<F> {
     pub needs: Capabilities,
     /// The criterion by which the faulted run is judged.
     pub expect: Expect,
+    /// How a failure is reported, unless the user names the probe.
+    pub level: Level,
     /// Whether the probe runs only on request.
     pub is_optional: bool,
     /// The flag that enables the probe, and without which it cannot run.
     pub flag: Option<&'static str>,
-    remedies: Remedies,
+    suggestions: Suggestions,
     choose: Box<Choice<F>>,
     points: Box<Points<F>>,
 }
@@ -76,7 +78,7 @@ impl<F: 'static> Probe<F> {
     pub(crate) fn new(
         name: &'static str,
         (applies_if, effect): (&'static str, &'static str),
-        remedies: Remedies,
+        suggestions: Suggestions,
         choose: impl Fn(&Context<'_>) -> Result<F, &'static str> + Send + Sync + 'static,
     ) -> Self {
         Self {
@@ -85,9 +87,10 @@ impl<F: 'static> Probe<F> {
             effect,
             needs: Capabilities::NONE,
             expect: Expect::Passes,
+            level: Level::Finding,
             is_optional: false,
             flag: None,
-            remedies,
+            suggestions,
             choose: Box::new(choose),
             points: Box::new(|_| Vec::new()),
         }
@@ -97,10 +100,10 @@ impl<F: 'static> Probe<F> {
     pub(crate) fn sweeping(
         name: &'static str,
         docs: (&'static str, &'static str),
-        remedies: Remedies,
+        suggestions: Suggestions,
         points: impl Fn(SweptRequest<'_>) -> Vec<Point<F>> + Send + Sync + 'static,
     ) -> Self {
-        let probe = Self::new(name, docs, remedies, |_| Err("is swept"));
+        let probe = Self::new(name, docs, suggestions, |_| Err("is swept"));
         Self { expect: Expect::Recovers, points: Box::new(points), ..probe }
     }
 
@@ -110,12 +113,17 @@ impl<F: 'static> Probe<F> {
         docs: (&'static str, &'static str),
         choose: impl Fn(&Context<'_>) -> Result<F, &'static str> + Send + Sync + 'static,
     ) -> Self {
-        let remedies: Remedies = |_| {
-            vec![Remedy::advice(
+        let suggestions: Suggestions = |_| {
+            vec![Suggestion::advice(
                 "It fails under this condition, though no object falls short of it. Mend the error above.",
             )]
         };
-        Self { expect: Expect::Complies, ..Self::new(name, docs, remedies, choose) }
+        Self { expect: Expect::Complies, ..Self::new(name, docs, suggestions, choose) }
+    }
+
+    /// Stands for the control, in a check that has no fault and only applies the rules.
+    pub fn rules_only() -> Self {
+        Self::condition("rules", ("", ""), |_| Err("was checked by the rules alone"))
     }
 
     pub(crate) fn with_flag(self, flag: &'static str) -> Self {
@@ -132,9 +140,10 @@ impl<F: 'static> Probe<F> {
             applies_if,
             effect,
             expect,
+            level,
             is_optional,
             flag,
-            remedies,
+            suggestions,
             choose,
             points,
             ..
@@ -151,9 +160,10 @@ impl<F: 'static> Probe<F> {
             effect,
             needs,
             expect,
+            level,
             is_optional,
             flag,
-            remedies,
+            suggestions,
             choose,
             points,
         }
@@ -171,7 +181,7 @@ impl<F: 'static> Probe<F> {
     }
 
     /// The fixes for a run that the fault broke, likeliest first.
-    pub fn remedies(&self, failure: &Failure<'_>) -> Vec<Remedy> {
-        (self.remedies)(failure)
+    pub fn suggestions(&self, failure: &Failure<'_>) -> Vec<Suggestion> {
+        (self.suggestions)(failure)
     }
 }

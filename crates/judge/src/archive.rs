@@ -12,7 +12,7 @@ use serde_json::Value;
 use shakedown_model::redact::Aliases;
 
 use crate::findings::{self, Report};
-use crate::{Criteria, Judgement, Next, Policy, Record, Runs, decide};
+use crate::{Criteria, Judgement, Levels, Next, Policy, Record, Runs, decide};
 
 /// The version of the format that this release reads and writes.
 const FORMAT: u64 = 1;
@@ -37,14 +37,16 @@ const STRUCTURAL_KEYS: [&str; 12] = [
 pub struct Archive {
     format: u64,
     check: String,
+    #[serde(default)]
+    levels: Levels,
     /// The questions of one round are reported together.
     rounds: Vec<Vec<(Criteria, Runs<usize>)>>,
     records: Vec<Arc<Record>>,
 }
 
 impl Archive {
-    pub fn new(check: &str) -> Self {
-        Self { format: FORMAT, check: check.into(), ..Self::default() }
+    pub fn new(check: &str, levels: Levels) -> Self {
+        Self { format: FORMAT, check: check.into(), levels, ..Self::default() }
     }
 
     /// Adds judgements that were reported together.
@@ -81,7 +83,8 @@ impl Archive {
                     ),
                 }
             }
-            let report = findings::report(&self.check, &judgements.iter().collect::<Vec<_>>());
+            let report =
+                findings::report(&self.check, &judgements.iter().collect::<Vec<_>>(), &self.levels);
             rounds.push((judgements, report));
         }
         Ok(rounds)

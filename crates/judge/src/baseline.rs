@@ -6,15 +6,15 @@ use indexmap::IndexSet;
 use shakedown_model::journal::{ApiRequest, CRDS};
 
 use crate::{
-    Conclusion, Doubt, FailurePoint, Judgement, Need, Next, Obstacle, Policy, Preparation, Record,
-    RunRequest, Runs, time_limits,
+    Conclusion, ContainerNeed, Doubt, FailurePoint, Judgement, Next, Obstacle, Policy, Preparation,
+    Record, RunRequest, Runs, time_limits,
 };
 
 /// A control that other runs can be compared with.
 pub struct Baseline<'a> {
     pub control: &'a Record,
     /// Why the control ended early, if it did.
-    pub need: Option<Need>,
+    pub need: Option<ContainerNeed>,
 }
 
 impl<'a> Baseline<'a> {
@@ -36,7 +36,7 @@ impl<'a> Baseline<'a> {
         if control.failed_early == Some(Preparation::Setup) && policy == Policy::Confirm {
             return not_run(Obstacle::SetupFailed);
         }
-        let need = control.inventory.as_ref().and_then(|_| Need::of(control));
+        let need = control.inventory.as_ref().and_then(|_| ContainerNeed::of(control));
         let baseline = Self { control, need };
         let unmade =
             if baseline.reached_end(control) { unmade(control, runs)? } else { Vec::new() };
@@ -66,7 +66,7 @@ impl<'a> Baseline<'a> {
     /// Whether `run` has succeeded, or has got as far as a run can with no real container.
     pub fn reached_end(&self, run: &Record) -> bool {
         // A fault may keep Pods or their rights back, and the run would have ended there without it too.
-        let need = || Need::given(run, self.control.pods.as_ref()?);
+        let need = || ContainerNeed::given(run, self.control.pods.as_ref()?);
         run.summary.passed || self.need.is_some() && need() == self.need
     }
 

@@ -8,7 +8,7 @@ use crate::{Pods, Record, Wait};
 
 /// What only a real container could have given a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Need {
+pub enum ContainerNeed {
     /// A change to this object, which it waited for.
     Change(String),
     /// This subresource, such as `exec`, of that resource.
@@ -19,7 +19,7 @@ pub enum Need {
     Object(String),
 }
 
-impl Need {
+impl ContainerNeed {
     /// What the last process of a run that failed was asking for, if it is such a thing.
     pub fn of(run: &Record) -> Option<Self> {
         Self::given(run, run.pods.as_ref()?)
@@ -64,7 +64,7 @@ impl Need {
         // Many a Pod may make Secrets and never does, but a Job is there to make something.
         let is_likely =
             |maker: &String| pods.has_operator || ObjectRef::from_target(maker).is_job();
-        (is_missing && pods.makers_of_awaited.iter().any(is_likely))
+        (is_missing && pods.creators_of_awaited.iter().any(is_likely))
             .then(|| Self::Object(asked.label()))
     }
 
@@ -82,7 +82,7 @@ impl Need {
             pods.has_operator && !pods.is_one_waiting
         } else {
             (request.is_custom() && pods.played.is_empty())
-                || !pods.makers_of_awaited.is_empty()
+                || !pods.creators_of_awaited.is_empty()
                 || pods.has_operator
         };
         could_come.then(|| Self::Change(request.label()))

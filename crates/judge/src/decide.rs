@@ -76,8 +76,9 @@ fn judge(
     }
     // A violation is read from objects that the run has stored, so no repeat could say otherwise.
     if let Some(violation) = first.violations().next() {
-        let says = violation.says.lines().next().unwrap_or_default().trim_end_matches('.');
-        let cause = Cause::Violation { first: says.into(), more: first.violations().count() - 1 };
+        let message = violation.message.lines().next().unwrap_or_default().trim_end_matches('.');
+        let cause =
+            Cause::Violation { first: message.into(), more: first.violations().count() - 1 };
         return Ok(first.judgement(Conclusion::Exposed(cause)));
     }
     if let Some(request) = first.control_to_explain(runs) {

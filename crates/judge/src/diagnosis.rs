@@ -59,7 +59,7 @@ impl Diagnosis {
     /// Diagnoses a failed run, from its blockers or else its last step's output.
     pub fn of_run(run: &Record) -> Option<Self> {
         let of_blocker = run.awaited_blockers().into_iter().find_map(|blocker| {
-            Some(Self { object: Some(blocker.label()), ..Self::of(&blocker.words)? })
+            Some(Self { object: Some(blocker.label()), ..Self::of(&blocker.message)? })
         });
         of_blocker.or_else(|| Self::of(&run.summary.steps.last()?.output))
     }

@@ -1,14 +1,15 @@
 //! Groups judgements into findings, one for each cause, and gives each its stable id.
 
 use indexmap::{IndexMap, IndexSet};
-use shakedown_model::finding::Finding;
+use shakedown_model::finding::{Finding, Note};
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::verdict::Verdict;
 
 use crate::inventory::{Difference, Mismatch};
 use crate::messages::{self, code, sentence};
-use crate::rules::{self, Level};
-use crate::{Cause, Conclusion, Diagnosis, FailurePoint, Judgement, Record, Violation};
+use crate::{
+    Cause, Conclusion, Diagnosis, FailurePoint, Judgement, Level, Levels, Record, Violation, rules,
+};
 
 const MAX_OBJECTS: usize = 10;
 const MAX_BLOCKERS: usize = 5;
@@ -30,11 +31,24 @@ pub struct Draft {
     pub request: Option<ApiRequest>,
     /// The container that the finding is about, or empty.
     pub container: String,
+    /// If the draft is only a note, the name of the rule or variant with which `--also` makes it a finding.
+    pub note_of: Option<String>,
+}
+
+impl Draft {
+    /// The note that a draft with a place becomes, if that is its level.
+    pub fn note(&self) -> Option<Note> {
+        let Finding { check, says, fix, place, .. } = &self.finding;
+        let promotion = format!("`--also {}` makes this a finding.", self.note_of.as_ref()?);
+        let lines = [says.as_str(), fix, &promotion];
+        let lines: Vec<_> = lines.into_iter().filter(|line| !line.is_empty()).collect();
+        Some(Note { place: place.clone(), ..Note::new(check, lines.join("\n")) })
+    }
 }
 
 /// Reports the `judgements` of the check named `check`.
-pub fn report(check: &str, judgements: &[&Judgement]) -> Report {
-    let mut reporter = Reporter { check, judgements, report: Report::default() };
+pub fn report(check: &str, judgements: &[&Judgement], levels: &Levels) -> Report {
+    let mut reporter = Reporter { check, judgements, levels, report: Report::default() };
     let mut groups = Vec::<Vec<usize>>::new();
     let mut weaknesses = IndexMap::<_, Vec<_>>::new();
     for (index, judgement) in judgements.iter().enumerate() {
@@ -46,12 +60,13 @@ pub fn report(check: &str, judgements: &[&Judgement]) -> Report {
             }
             Conclusion::Exposed(Cause::Violation { .. }) => {
                 for violation in judgement.violations() {
-                    reporter.add_violation(index, violation);
+                    let draft = reporter.draft_of_violation(index, violation);
+                    reporter.report.findings.push(draft);
                 }
             }
             Conclusion::Exposed(Cause::ToolWeakness(weakness)) => {
                 weaknesses
-                    .entry(&weakness.says)
+                    .entry(&weakness.message)
                     .or_default()
                     .push(judgement.criteria.name.as_str());
             }
@@ -80,6 +95,7 @@ pub fn report(check: &str, judgements: &[&Judgement]) -> Report {
 struct Reporter<'a> {
     check: &'a str,
     judgements: &'a [&'a Judgement],
+    levels: &'a Levels,
     report: Report,
 }
 
@@ -122,33 +138,27 @@ impl Reporter<'_> {
     /// Applies the rules that need no fault to a control that has passed.
     fn add_rules(&mut self, index: usize) {
         let Some(control) = self.judgements[index].control() else { return };
-        for (level, found) in rules::apply_defaults(control) {
-            let mut notes = found.notes;
-            match level {
-                Level::Finding => {
-                    for violation in &found.violations {
-                        self.add_violation(index, violation);
-                    }
-                }
-                Level::Note => {
-                    notes.extend(found.violations.into_iter().map(|violation| violation.says))
-                }
+        for (rule, level, found) in rules::apply_defaults(control, self.levels) {
+            for violation in &found.violations {
+                let mut draft = self.draft_of_violation(index, violation);
+                draft.note_of = (level == Level::Note).then(|| rule.into());
+                self.report.findings.push(draft);
             }
-            self.report.notes.extend(notes.iter().map(|note| control.redactor.redact(note)));
+            self.report.notes.extend(found.notes.iter().map(|note| control.redactor.redact(note)));
         }
     }
 
     /// Each violation is a finding of its own, so that a new one shows beside a known one.
-    fn add_violation(&mut self, index: usize, violation: &Violation) {
+    fn draft_of_violation(&self, index: usize, violation: &Violation) -> Draft {
         let text = Text {
             cause: &violation.cause,
             objects: violation.object.iter().map(ToString::to_string).collect(),
             container: &violation.container,
             related: Vec::new(),
-            message: violation.says.clone(),
+            message: violation.message.clone(),
             fix: &violation.fix,
         };
-        self.add(vec![index], violation.request.as_ref(), text);
+        self.draft(vec![index], violation.request.as_ref(), text)
     }
 
     /// The points of a sweep that have one cause form one finding, whatever their faults and requests.
@@ -228,6 +238,7 @@ impl Reporter<'_> {
             |text: &str| first.shown().map_or(text.into(), |run| run.redactor.redact(text));
         let subject = text.objects.first().map_or("", String::as_str);
         let criteria = sources.iter().map(|index| &self.judgements[*index].criteria);
+        let is_note = criteria.clone().all(|criteria| criteria.level == Level::Note);
         let finding = Finding {
             id: id(self.check, text.cause, &[redact(subject), redact(text.container)]),
             check: self.check.into(),
@@ -246,7 +257,13 @@ impl Reporter<'_> {
             fix: redact(text.fix),
             ..Finding::default()
         };
-        Draft { finding, sources, request: request.cloned(), container: text.container.into() }
+        Draft {
+            finding,
+            sources,
+            request: request.cloned(),
+            container: text.container.into(),
+            note_of: is_note.then(|| first.criteria.name.clone()),
+        }
     }
 }
 
@@ -318,7 +335,7 @@ fn blockers(run: &Record) -> Vec<String> {
     let mut blockers: Vec<_> = run
         .awaited_blockers()
         .into_iter()
-        .map(|blocker| (blocker.label(), blocker.words.clone()))
+        .map(|blocker| (blocker.label(), blocker.message.clone()))
         .collect();
     if blockers.is_empty() && run.wait.is_some() && run.has_failed_step() {
         blockers

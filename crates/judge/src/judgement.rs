@@ -8,8 +8,8 @@ use shakedown_model::sweep::Harm;
 use crate::inventory::Difference;
 use crate::messages::{self, Names};
 use crate::{
-    Cause, Conclusion, Criteria, Examination, Expect, FailurePoint, Need, Record, Runs, Symptom,
-    Violation,
+    Cause, Conclusion, ContainerNeed, Criteria, Examination, Expect, FailurePoint, Record, Runs,
+    Symptom, Violation,
 };
 
 const MAX_DIFFERENCES: usize = 10;
@@ -31,7 +31,7 @@ pub struct Judgement {
     /// The custom resources of its own CRDs that the control sent and never created.
     pub unmade: Vec<String>,
     /// What the control ended early for, which only a real container could provide.
-    pub need: Option<Need>,
+    pub need: Option<ContainerNeed>,
     /// Set if the subject is exposed or always fails.
     pub failure_point: Option<FailurePoint>,
     /// Set for a point of a sweep whose fault fired.
@@ -140,7 +140,7 @@ impl Judgement {
         let run = self.faulted()?;
         let mut summary = run.summary.clone();
         let examined = self.examinations.iter().map(|examination| {
-            let failed = examination.violations.iter().map(|violation| &violation.says);
+            let failed = examination.violations.iter().map(|violation| &violation.message);
             check(run, &examination.demand, failed)
         });
         // A run is examined before its script's checks, and a control after them.

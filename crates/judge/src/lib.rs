@@ -13,6 +13,7 @@ mod failure_point;
 pub mod findings;
 pub mod inventory;
 mod judgement;
+mod level;
 pub mod messages;
 mod narrow;
 mod phase;
@@ -30,11 +31,12 @@ pub mod waits;
 
 pub use archive::Archive;
 pub use conclusion::{Cause, Conclusion, Doubt, Obstacle, Symptom, Untouched};
-pub use container::Need;
+pub use container::ContainerNeed;
 pub use decide::{decide, symptom};
 pub use diagnosis::Diagnosis;
 pub use failure_point::FailurePoint;
 pub use judgement::Judgement;
+pub use level::{Level, Levels};
 pub use phase::{PhaseRecord, Requirement};
 pub use question::{Attempt, Criteria, Expect, Next, Policy, RunRequest, Runs, SweptPoint};
 pub use record::{

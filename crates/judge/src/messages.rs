@@ -2,7 +2,7 @@
 
 use shakedown_model::play::as_typed;
 
-use crate::{Cause, Conclusion, Doubt, Judgement, Need, Obstacle, Remark, Untouched};
+use crate::{Cause, Conclusion, ContainerNeed, Doubt, Judgement, Obstacle, Remark, Untouched};
 
 const MAX_NAMED: usize = 5;
 
@@ -104,7 +104,7 @@ pub fn fix(cause: &Cause) -> Option<&str> {
             "Do not skip steps because one object exists. Repeat each step, in a form that is safe to repeat."
         }
         Cause::Known(known) => &known.fix,
-        Cause::ToolWeakness(weakness) => &weakness.says,
+        Cause::ToolWeakness(weakness) => &weakness.message,
         _ => return None,
     })
 }
@@ -192,21 +192,23 @@ pub fn remark(remark: &Remark) -> String {
         Remark::Stuck(blocker) => format!(
             "{} never becomes ready, and the command does not wait for it: {}",
             blocker.label(),
-            blocker.words
+            blocker.message
         ),
         Remark::Other(words) => words.clone(),
-        Remark::EndsEarly { need, makers, images } => {
+        Remark::EndsEarly { need, creators, images } => {
             let wanted = match need {
-                Need::Change(object) => format!("waits for {object}"),
-                Need::Access(subresource, resource) => {
+                ContainerNeed::Change(object) => format!("waits for {object}"),
+                ContainerNeed::Access(subresource, resource) => {
                     format!("uses the `{subresource}` of {resource}")
                 }
-                Need::Kind => "uses a kind whose CRD its operator may make".into(),
-                Need::Object(object) => format!("reads {object}, which one of its Pods may make"),
+                ContainerNeed::Kind => "uses a kind whose CRD its operator may make".into(),
+                ContainerNeed::Object(object) => {
+                    format!("reads {object}, which one of its Pods may make")
+                }
             };
-            let play = match &makers[..] {
+            let play = match &creators[..] {
                 [] => "KIND/NAME".into(),
-                makers => makers
+                creators => creators
                     .iter()
                     .map(|maker| as_typed(maker))
                     .collect::<Vec<_>>()

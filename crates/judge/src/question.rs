@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Level;
 use crate::rules::RuleCall;
 use crate::{Judgement, Record, Symptom};
 
@@ -47,6 +48,8 @@ pub struct Criteria {
     pub is_delay: bool,
     /// Whether the user asked for the fault by name.
     pub is_named: bool,
+    /// How a failure is reported.
+    pub level: Level,
     /// Whether needing the second run that [`Expect::Recovers`] allows counts as a failure.
     pub first_try: bool,
     pub point: Option<SweptPoint>,

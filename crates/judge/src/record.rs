@@ -126,7 +126,7 @@ pub struct Pods {
     /// Whether some Pod has the right to create CRDs, as most operators do.
     pub has_operator: bool,
     /// The workloads that may create objects like the one that the run last asked for. Each is `RESOURCE/NAMESPACE/NAME`.
-    pub makers_of_awaited: BTreeSet<String>,
+    pub creators_of_awaited: BTreeSet<String>,
     /// In a control, the workloads that may create CRDs or webhooks.
     pub operators: BTreeSet<String>,
     /// The workloads whose containers a command has played.
@@ -219,7 +219,7 @@ impl Record {
         // A claim's own message is more useful than that of a Pod that waits for it.
         all.sort_by_cached_key(|blocker| {
             let is_seen = self.process_of(&wait.request).any(|request| blocker.is_seen_by(request));
-            (blocker.words.contains("unbound"), !is_seen)
+            (blocker.message.contains("unbound"), !is_seen)
         });
         all
     }

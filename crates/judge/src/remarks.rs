@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use shakedown_model::standstill::Blocker;
 
 use crate::baseline::refusals;
-use crate::{Need, Record};
+use crate::{ContainerNeed, Record};
 
 const MAX_WARNINGS: usize = 10;
 
@@ -20,8 +20,8 @@ pub enum Remark {
     Stuck(Blocker),
     /// A condition has this to say.
     Other(String),
-    /// The test ended where the subject had a `need`. The `makers` are the workloads that might have met it.
-    EndsEarly { need: Need, makers: Vec<String>, images: Vec<String> },
+    /// The test ended where the subject had a `need`. The `creators` are the workloads that might have met it.
+    EndsEarly { need: ContainerNeed, creators: Vec<String>, images: Vec<String> },
     /// The Pods of these workloads may make CRDs or webhooks, and were only simulated.
     SimulatedOperators(Vec<String>),
     /// This workload got a node only because one was added with these labels or resources.
@@ -38,7 +38,7 @@ pub enum Remark {
     Unchecked(String, String),
 }
 
-pub fn remarks(control: &Record, need: Option<&Need>) -> Vec<Remark> {
+pub fn remarks(control: &Record, need: Option<&ContainerNeed>) -> Vec<Remark> {
     let (_, refused) = refusals(control);
     let refused: IndexMap<_, _> = refused
         .into_iter()
@@ -63,7 +63,7 @@ pub fn remarks(control: &Record, need: Option<&Need>) -> Vec<Remark> {
         let listed = |set: &BTreeSet<String>| set.iter().cloned().collect::<Vec<_>>();
         remarks.extend(need.cloned().map(|need| Remark::EndsEarly {
             need,
-            makers: listed(&(&pods.makers_of_awaited | &pods.operators)),
+            creators: listed(&(&pods.creators_of_awaited | &pods.operators)),
             images: listed(&pods.images),
         }));
         if !pods.operators.is_empty() {
@@ -93,7 +93,7 @@ pub fn remarks(control: &Record, need: Option<&Need>) -> Vec<Remark> {
             remarks.extend(
                 complaint
                     .iter()
-                    .map(|complaint| Remark::Unchecked(label.clone(), complaint.says.clone())),
+                    .map(|complaint| Remark::Unchecked(label.clone(), complaint.message.clone())),
             );
         }
     }

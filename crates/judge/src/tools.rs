@@ -34,7 +34,7 @@ pub struct History {
     pub shown_as: String,
     pub series: String,
     pub order: String,
-    pub says: String,
+    pub message: String,
 }
 
 #[derive(Deserialize)]
@@ -47,7 +47,7 @@ pub struct Inspection {
     pub partial: String,
     pub shown_as: String,
     pub status: i32,
-    pub says: String,
+    pub message: String,
     pub names: String,
 }
 
@@ -62,7 +62,7 @@ pub struct Plugins {
 pub struct MissingInputPattern {
     pub pattern: String,
     pub names: Option<Input>,
-    pub says: String,
+    pub message: String,
 }
 
 /// A sort of thing that a command may lack.
@@ -79,7 +79,7 @@ pub enum Input {
 #[derive(Debug, PartialEq, Eq, Deserialize)]
 pub struct Weakness {
     clients: Vec<String>,
-    pub says: String,
+    pub message: String,
 }
 
 #[derive(Debug, PartialEq, Eq, Deserialize)]
@@ -107,7 +107,7 @@ impl Tools {
         self.lacks
             .iter()
             .find(|lack| lack.names == Some(input))
-            .map(|lack| lack.says.replace("$1", name))
+            .map(|lack| lack.message.replace("$1", name))
     }
 
     pub(crate) fn weakness_of(&self, client: &str) -> Option<&Weakness> {

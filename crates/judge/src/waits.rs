@@ -7,7 +7,7 @@ use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::limits::{self, in_millis};
 use shakedown_model::standstill::Standstill;
 
-use crate::{Need, Pods, Record, Wait};
+use crate::{ContainerNeed, Pods, Record, Wait};
 
 const CRASHES_IN_A_LOOP: usize = 3;
 
@@ -106,14 +106,14 @@ impl Watchdog {
             faults.delay && !self.has_ended_delays && !Entry::still_held(journal).is_empty();
 
         // The control ended at a need for a real container, and this run has got as far.
-        let need = control.and_then(Need::of);
+        let need = control.and_then(ContainerNeed::of);
         let may_be_at_end = need.is_some()
             && waited >= in_millis(limits::SAME_WAIT)
             && control.is_some_and(|control| created(journal) >= created(&control.journal));
         if may_be_at_end {
             // A fault may keep back the Pods that the control had.
             let usual_pods = control.and_then(|control| control.pods.as_ref());
-            if usual_pods.and_then(|pods| Need::awaited(wait, pods)) == need {
+            if usual_pods.and_then(|pods| ContainerNeed::awaited(wait, pods)) == need {
                 return Action::StopCommand;
             }
         } else if !is_held && let Some(action) = self.decide_on_blockers(run, waited) {
@@ -187,7 +187,7 @@ fn decide_on_control(run: Waiting<'_>, is_crash_looping: bool) -> Action {
         // A rollout may be meant to take long.
         _ if !is_simulated || run.wait.request.is_on_workload() => Action::Continue,
         None => Action::ReadPods,
-        Some(pods) if Need::awaited(run.wait, pods).is_some() => Action::StopCommand,
+        Some(pods) if ContainerNeed::awaited(run.wait, pods).is_some() => Action::StopCommand,
         Some(_) => Action::Continue,
     }
 }

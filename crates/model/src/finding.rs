@@ -53,6 +53,16 @@ pub struct Note {
     pub check: String,
     /// The note, in sentences.
     pub says: String,
+    /// `FILE:LINE`, if the note has a place.
+    #[serde(rename = "where", default, skip_serializing_if = "is_default")]
+    pub place: Option<String>,
+}
+
+impl Note {
+    /// Creates a note with no place.
+    pub fn new(check: &str, message: String) -> Self {
+        Self { check: check.into(), says: message, place: None }
+    }
 }
 
 /// Something that a simulation, a budget or a missing input has left out.

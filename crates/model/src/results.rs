@@ -177,7 +177,7 @@ pub struct CaseResult {
     /// What a reader must know of all the runs, such as that none used the cluster.
     #[serde(default, skip_serializing_if = "is_default")]
     pub warnings: Vec<String>,
-    /// Whether it is exposed only through a known weakness of a tool that it uses, which is no finding.
+    /// Whether its failure is only a note, as one through a known weakness of a tool is.
     #[serde(default, rename = "known-weakness", skip_serializing_if = "is_default")]
     pub is_known_weakness: bool,
     /// Under `check`, whether a failure or a skipped point may hide further findings of this fault.

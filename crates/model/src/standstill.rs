@@ -22,7 +22,7 @@ pub struct Blocker {
     /// The object's name.
     pub name: String,
     /// The reason, using the cluster's own message if there is one.
-    pub words: String,
+    pub message: String,
 }
 
 impl Blocker {

@@ -22,10 +22,13 @@ pub fn groups<'a>(
 
 /// The finding's location, if it has one, and the first line of its message.
 pub fn heading(finding: &Finding) -> String {
-    let sentence = finding.says.lines().next().unwrap_or_default();
+    placed(finding.place.as_deref(), finding.says.lines().next().unwrap_or_default())
+}
+
+fn placed(place: Option<&str>, text: &str) -> String {
     // Most commands have only one line.
-    let place = finding.place.as_ref().filter(|place| *place != "command:1");
-    place.map_or(sentence.into(), |place| format!("{place}: {sentence}"))
+    let place = place.filter(|place| *place != "command:1");
+    place.map_or(text.into(), |place| format!("{place}: {text}"))
 }
 
 /// The titled sections that follow the heading of the group's first finding.
@@ -65,7 +68,8 @@ pub fn remarks(results: &Results) -> Vec<(&'static str, Vec<(&str, String)>)> {
         .iter()
         .filter(|finding| finding.known)
         .map(|finding| (&*finding.check, format!("{} ({})", heading(finding), finding.id)));
-    let notes = results.notes.iter().map(|note| (&*note.check, note.says.clone()));
+    let notes =
+        results.notes.iter().map(|note| (&*note.check, placed(note.place.as_deref(), &note.says)));
     let not_tested = results.not_tested.iter().map(|gap| (&*gap.check, gap.says.clone()));
     let images: indexmap::IndexSet<_> =
         results.images.iter().map(|used| (&*used.check, used.image.clone())).collect();

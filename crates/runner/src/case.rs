@@ -21,7 +21,7 @@ impl Harness {
     pub(crate) fn seal_problem_for_entry(&self, entry: &SuiteCase) -> Option<String> {
         match entry.origin {
             Origin::Embedded(_) => None,
-            Origin::Folder(_) => self.seal_problem_for(&entry.case),
+            Origin::Directory(_) => self.seal_problem_for(&entry.case),
         }
     }
 

@@ -13,7 +13,7 @@ pub struct Report {
     /// The arguments and variables of the processes that connected, as paths. Some may be kubeconfigs.
     pub named_files: BTreeSet<PathBuf>,
     /// The working directories of those processes.
-    pub folders: BTreeSet<PathBuf>,
+    pub directories: BTreeSet<PathBuf>,
     /// Whether one of the run's servers bound a port on the host, which another run may also need.
     pub takes_ports: bool,
 }

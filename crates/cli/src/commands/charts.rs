@@ -85,7 +85,7 @@ impl ChartsArgs {
             reporters.note(&warning);
         }
         let harness = self.worlds.harness(reporters.watching(toolbox));
-        let coverage = if self.common.faults.is_empty() {
+        let coverage = if self.common.faults.is_empty() && self.common.skip.is_empty() {
             Coverage::AllJobs
         } else {
             Coverage::JobsOfChosenFaults

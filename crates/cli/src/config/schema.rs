@@ -2,7 +2,7 @@
 
 use clap::ArgAction;
 use serde_json::{Value, json};
-use shakedown_runner::check::fault_names;
+use shakedown_runner::check::all_names;
 
 use super::{VERSION, flags};
 
@@ -21,7 +21,7 @@ pub fn schema() -> Value {
     for argument in flags::arguments() {
         let key = argument.get_long().unwrap_or_default();
         let mut value = match key {
-            "fault" | "also" => one_or_many(&json!({"enum": fault_names()})),
+            "fault" | "also" | "skip" => one_or_many(&json!({"enum": all_names()})),
             _ if flags::BY_NAME.contains(&key) => json!({"type": ["string", "array", "object"]}),
             _ if flags::is_switch(&argument) => json!({"type": "boolean"}),
             _ if flags::can_be_bare(&argument) => json!({"type": ["boolean", "string", "array"]}),

@@ -136,7 +136,7 @@ impl KnownFlags {
             }
         }
         self.update(&failing, &stale)?;
-        results.notes.extend(notes.into_iter().map(|says| Note { check: check.into(), says }));
+        results.notes.extend(notes.into_iter().map(|note| Note::new(check, note)));
         Ok(())
     }
 }

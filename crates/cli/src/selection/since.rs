@@ -69,9 +69,9 @@ fn inputs(entry: &SuiteCase, base: &Base) -> Vec<PathBuf> {
     if let Origin::Embedded(_) = entry.origin {
         let directory = base.top().join(SCENARIOS).join(&entry.case.family);
         entry.file = directory.join(&entry.file);
-        entry.origin = Origin::Folder(directory.into());
+        entry.origin = Origin::Directory(directory.into());
     }
-    let Origin::Folder(directory) = &entry.origin else { return Vec::new() };
+    let Origin::Directory(directory) = &entry.origin else { return Vec::new() };
     let script = &entry.case.script;
     let mut paths = vec![entry.file.clone()];
     paths.extend(entry.snapshot_path(ACCEPTED));

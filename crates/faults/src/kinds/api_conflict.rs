@@ -16,15 +16,15 @@ use crate::injector::{self, Fire, Injection};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let advice = if failure.is_client("kubectl") {
         "Use `kubectl patch` or `kubectl apply`, which send no resourceVersion, or read again and retry on a conflict."
     } else {
         "On a 409 Conflict, read the object again and repeat the change, or send a patch with no resourceVersion."
     };
-    vec![Remedy::advice(advice)]
+    vec![Suggestion::advice(advice)]
 }
 
 /// What the other writer does.
@@ -57,7 +57,7 @@ impl FaultKind for Conflicts {
     fn probes() -> Vec<Probe<Self::Settings>> {
         let docs =
             ("updates an object that it has read", "Another writer changes the object first");
-        vec![Probe::sweeping(Self::NAME, docs, remedies, |swept| match swept {
+        vec![Probe::sweeping(Self::NAME, docs, suggestions, |swept| match swept {
             SweptRequest::Api(request, at)
                 if request.changed_an_object() && request.detail.is_conditional =>
             {

@@ -12,15 +12,15 @@ use crate::kind::{Armed, FaultKind, Target};
 use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
 use crate::refusal::Refusal;
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let advice = if failure.is_client("helm") {
         "Run Helm again if it fails. It does not fail on every refused request, so afterwards also check that what it was to remove has gone."
     } else {
         "Take only NotFound to mean that an object is missing, and only AlreadyExists to mean that it is there. Retry or fail on any other error."
     };
-    vec![Remedy::advice(advice)]
+    vec![Suggestion::advice(advice)]
 }
 
 pub struct RefusedRequests;
@@ -43,7 +43,7 @@ impl FaultKind for RefusedRequests {
 
     fn probes() -> Vec<Probe<Self::Settings>> {
         let docs = ("sends a request to the API server", "One request is refused");
-        vec![Probe::sweeping(Self::NAME, docs, remedies, points)]
+        vec![Probe::sweeping(Self::NAME, docs, suggestions, points)]
     }
 
     async fn arm(at: &Self::Settings, target: Target<'_>) -> Result<Box<dyn Armed>> {

@@ -14,10 +14,10 @@ use crate::kind::{Armed, FaultKind, Target};
 use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
 use crate::refusal::Refusal;
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 
-fn remedies(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice(
+fn suggestions(_: &Failure<'_>) -> Vec<Suggestion> {
+    vec![Suggestion::advice(
         "A write that seems to fail may have been stored. Make each one safe to repeat: give the object a fixed name, and apply it.",
     )]
 }
@@ -33,10 +33,10 @@ pub enum Loss {
     Reset,
 }
 
-pub struct LostAnswers;
+pub struct LostResponses;
 
 #[async_trait]
-impl FaultKind for LostAnswers {
+impl FaultKind for LostResponses {
     type Settings = AtRequest<Loss>;
     const NAME: &str = "api-lost-answer";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
@@ -53,7 +53,7 @@ impl FaultKind for LostAnswers {
 
     fn probes() -> Vec<Probe<Self::Settings>> {
         let docs = ("changes an object", "One write is stored, and its answer is lost");
-        vec![Probe::sweeping(Self::NAME, docs, remedies, |swept| match swept {
+        vec![Probe::sweeping(Self::NAME, docs, suggestions, |swept| match swept {
             SweptRequest::Api(request, at) if request.changed_an_object() => {
                 vec![
                     Point::at(at, Loss::Timeout, Priority::High),
@@ -101,6 +101,6 @@ mod tests {
     #[case("GET /api/v1/namespaces/a", "")]
     #[case("POST /api/v1/namespaces?dryRun=All a", "")]
     fn only_a_stored_write_can_lose_its_response(#[case] line: &str, #[case] expected: &str) {
-        assert_eq!(forms::<LostAnswers>(line), expected);
+        assert_eq!(forms::<LostResponses>(line), expected);
     }
 }

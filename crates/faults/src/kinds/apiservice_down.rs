@@ -17,7 +17,7 @@ use shakedown_model::scalar::OneOrMany;
 use crate::delay::{Delayed, Holds};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 use crate::waiting::{Release, WaitSignal};
 
 const ALL: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
@@ -25,13 +25,13 @@ const APISERVICES: &str = "apiservices";
 const NO_BACKEND: &str = "no-backend";
 const TIMEOUT: Duration = Duration::from_secs(90);
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let advice = if failure.is_client("helm") {
         "Upgrade Helm, or wait for the APIService to be Available first."
     } else {
         "Treat a failed discovery of one group as a warning, or wait for the APIService to be Available first."
     };
-    vec![Remedy::advice(advice)]
+    vec![Suggestion::advice(advice)]
 }
 
 /// Which APIService is down.
@@ -79,7 +79,7 @@ impl FaultKind for MissingBackend {
             "uses APIServices or, if you name this fault, runs discovery",
             "One API group has no backend",
         );
-        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
             context.require("runs no discovery", |request| request.path == "/apis")?;
             context.require("uses no APIService; name the fault to try it anyway", |request| {
                 context.is_named || request.resource == APISERVICES

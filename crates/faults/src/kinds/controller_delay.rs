@@ -19,13 +19,13 @@ use crate::admission::WriteUnderReview;
 use crate::delay::{Delay, Delayed, Holds, Veto, requeue_patch};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy, kubectl_wait, wait_for_workload};
+use crate::suggestion::{Failure, Suggestion, kubectl_wait, wait_for_workload};
 use crate::waiting::WaitSignal;
 
 const QUOTAS: &str = "resourcequotas";
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    let mut remedies = Vec::new();
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
+    let mut suggestions = Vec::new();
     if let Some(target) = failure.late.first() {
         let ObjectRef { resource, namespace, name } = &ObjectRef::from_target(target);
         let write = failure.write(|request| request.place() == *target);
@@ -50,17 +50,17 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
         };
         let early_read = failure.run.own_requests().find(is_early_read);
         if WORKLOADS.contains(&resource.as_str()) {
-            remedies.extend(failure.helm_wait(write));
+            suggestions.extend(failure.helm_wait(write));
         }
         match early_read {
-            Some(read) => remedies.push(Remedy::run_before(read, &wait)),
-            None => remedies.extend(failure.wait_before(write, &wait)),
+            Some(read) => suggestions.push(Suggestion::run_before(read, &wait)),
+            None => suggestions.extend(failure.wait_before(write, &wait)),
         }
     }
-    remedies.extend(failure.retry());
+    suggestions.extend(failure.retry());
     let late = failure.late.join(", ");
-    remedies.push(Remedy::advice(format!("Make {late} in a step of its own, and wait for what its controller writes before you use that.")));
-    remedies
+    suggestions.push(Suggestion::advice(format!("Make {late} in a step of its own, and wait for what its controller writes before you use that.")));
+    suggestions
 }
 
 pub struct SlowControllers;
@@ -82,7 +82,7 @@ impl FaultKind for SlowControllers {
             "makes a workload, a token Secret, a quota or an aggregated role",
             "Its controller writes nothing until the command waits",
         );
-        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
             let reason = "makes nothing that a controller completes";
             context.require(reason, |request| {
                 is_completed_by_a_controller(request) && request.succeeded()

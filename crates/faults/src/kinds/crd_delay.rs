@@ -17,7 +17,7 @@ use crate::admission::WriteUnderReview;
 use crate::delay::{Delayed, Holds, Veto, requeue_patch};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy, kubectl_wait};
+use crate::suggestion::{Failure, Suggestion, kubectl_wait};
 use crate::waiting::{Release, WaitSignal};
 
 const GROUP: &str = "apiextensions.k8s.io";
@@ -25,7 +25,7 @@ const GROUP: &str = "apiextensions.k8s.io";
 /// A wait for more CRDs than this is written as one for all.
 const MAX_NAMED: usize = 6;
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let write =
         failure.write(|request| request.makes_crd() && failure.late.contains(&request.name));
     let is_used = |crd: &&String| {
@@ -52,7 +52,7 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
         )
     };
     let wait = failure.wait_before(write, &kubectl_wait("condition=Established", &crds, ""));
-    [failure.helm_wait(write), wait, failure.retry(), Some(Remedy::advice(advice))]
+    [failure.helm_wait(write), wait, failure.retry(), Some(Suggestion::advice(advice))]
         .into_iter()
         .flatten()
         .collect()
@@ -114,7 +114,7 @@ impl FaultKind for LateCrds {
 
     fn probes() -> Vec<Probe<CrdDelay>> {
         let docs = ("makes a CRD", "It is not Established until the command waits");
-        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
             let mut requests = context.journal.iter().filter_map(Entry::api_of_anyone);
             requests.find(|request| request.makes_crd()).ok_or("makes no CRD")?;
             Ok(CrdDelay { release: Release::for_check(), ..CrdDelay::default() })
@@ -219,7 +219,7 @@ mod tests {
     ) {
         let lines = ["POST CRDS widgets.example.io", "POST /apis/example.io/v1/widgets b"];
         let sent: Vec<_> = commands.into_iter().zip(lines).collect();
-        let says = first_fix::<LateCrds>(&sent, "widgets.example.io");
-        assert!(says.starts_with(advice), "{says}");
+        let message = first_fix::<LateCrds>(&sent, "widgets.example.io");
+        assert!(message.starts_with(advice), "{message}");
     }
 }

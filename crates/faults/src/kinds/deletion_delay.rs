@@ -15,18 +15,18 @@ use shakedown_model::scalar::OneOrMany;
 use crate::delay::{Delay, Delayed, Holds, finalizer};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 use crate::waiting::WaitSignal;
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let deletion = failure
         .write(|request| request.verb == "delete" && failure.late.contains(&request.place()));
-    let mut remedies = failure.wait_until_gone(deletion);
-    remedies.push(Remedy::advice(format!(
+    let mut suggestions = failure.wait_until_gone(deletion);
+    suggestions.push(Suggestion::advice(format!(
         "Do not use the name of {} again until it has gone.",
         failure.late.join(", ")
     )));
-    remedies
+    suggestions
 }
 
 pub struct SlowDeletions;
@@ -48,7 +48,7 @@ impl FaultKind for SlowDeletions {
             "deletes an object that can linger, such as a CRD, a claim or a Pod",
             "It stays terminating until the command waits",
         );
-        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
             context.require("deletes no object", |request| {
                 can_be_slow(request) && request.succeeded()
             })?;

@@ -17,15 +17,15 @@ use shakedown_model::scalar::OneOrMany;
 use crate::delay::{Delay, Delayed, Holds};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 use crate::waiting::WaitSignal;
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let late = failure.late.join(", ");
     let advice = format!(
         "Established does not prove that discovery lists {late}. Have the client repeat discovery until it does."
     );
-    failure.retry().into_iter().chain([Remedy::advice(advice)]).collect()
+    failure.retry().into_iter().chain([Suggestion::advice(advice)]).collect()
 }
 
 pub struct LaggingDiscovery;
@@ -47,7 +47,7 @@ impl FaultKind for LaggingDiscovery {
             "makes a CRD, and you name this fault",
             "It is Established, and not listed until the command repeats discovery",
         );
-        let probe = Probe::new(Self::NAME, docs, remedies, |context| {
+        let probe = Probe::new(Self::NAME, docs, suggestions, |context| {
             context.require("makes no CRD", ApiRequest::makes_crd)?;
             Ok(Delay::for_check())
         });

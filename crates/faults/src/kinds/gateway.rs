@@ -11,30 +11,30 @@ use shakedown_model::registry::{FileUrl, GatewayAction, GatewayFault, RegistrySp
 use crate::kind::{Armed, FaultKind, Target};
 use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::{Context, Probe};
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 
-fn when_throttled(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice("Retry on 429, after the seconds in Retry-After.")]
+fn when_throttled(_: &Failure<'_>) -> Vec<Suggestion> {
+    vec![Suggestion::advice("Retry on 429, after the seconds in Retry-After.")]
 }
 
-fn when_failed(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice(
+fn when_failed(_: &Failure<'_>) -> Vec<Suggestion> {
+    vec![Suggestion::advice(
         "Retry the pull or the push a few times, or upgrade to a version of the tool that does.",
     )]
 }
 
-fn when_cut(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice("Retry the download, and check its digest before keeping it.")]
+fn when_cut(_: &Failure<'_>) -> Vec<Suggestion> {
+    vec![Suggestion::advice("Retry the download, and check its digest before keeping it.")]
 }
 
-fn when_moved(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice(
+fn when_moved(_: &Failure<'_>) -> Vec<Suggestion> {
+    vec![Suggestion::advice(
         "Follow redirects for blobs, since most registries serve them from another host.",
     )]
 }
 
-fn when_swept(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice(
+fn when_swept(_: &Failure<'_>) -> Vec<Suggestion> {
+    vec![Suggestion::advice(
         "Check every download: use `curl --fail --retry 3` or the like, and keep a file only once it is whole.",
     )]
 }

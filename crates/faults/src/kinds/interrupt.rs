@@ -16,10 +16,10 @@ use crate::injector::{self, Fire, Injection};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 
-fn remedies(_: &Failure<'_>) -> Vec<Remedy> {
-    vec![Remedy::advice(
+fn suggestions(_: &Failure<'_>) -> Vec<Suggestion> {
+    vec![Suggestion::advice(
         "Make each step safe to repeat, and never take one object's presence as proof that the later steps are done.",
     )]
 }
@@ -56,7 +56,7 @@ impl FaultKind for Interrupts {
 
     fn probes() -> Vec<Probe<Self::Settings>> {
         let docs = ("changes an object", "It gets SIGKILL or SIGTERM just after one write");
-        vec![Probe::sweeping(Self::NAME, docs, remedies, |swept| match swept {
+        vec![Probe::sweeping(Self::NAME, docs, suggestions, |swept| match swept {
             SweptRequest::Api(request, at) if request.changed_an_object() => {
                 vec![
                     Point::at(at, Stop::Sigkill, Priority::High),

@@ -14,20 +14,20 @@ use shakedown_model::scalar::OneOrMany;
 use crate::delay::{Delay, Delayed, Holds, finalizer};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 use crate::waiting::WaitSignal;
 
 const NAMESPACES: &str = "namespaces";
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let deletion = failure
         .write(|request| request.removes_namespace() && failure.late.contains(&request.name));
-    let mut remedies = failure.wait_until_gone(deletion);
-    remedies.push(Remedy::advice(format!(
+    let mut suggestions = failure.wait_until_gone(deletion);
+    suggestions.push(Suggestion::advice(format!(
         "Poll until the namespace {} has gone before using its name again.",
         failure.late.join(", ")
     )));
-    remedies
+    suggestions
 }
 
 pub struct StuckNamespaces;
@@ -46,7 +46,7 @@ impl FaultKind for StuckNamespaces {
 
     fn probes() -> Vec<Probe<Delay>> {
         let docs = ("deletes a namespace", "It stays Terminating until the command waits");
-        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
             context.require("deletes no namespace", |request| {
                 request.removes_namespace() && request.succeeded()
             })?;

@@ -162,24 +162,24 @@ impl Armed for Outage {
 
 fn violation(blocker: &Blocker, journal: &[Entry]) -> Violation {
     let label = blocker.label();
-    let words = &blocker.words;
+    let message = &blocker.message;
     let culprit = webhooks(journal)
-        .find(|(_, webhook)| words.contains(&format!("webhook {}", webhook["name"])));
+        .find(|(_, webhook)| message.contains(&format!("webhook {}", webhook["name"])));
     if let Some((configuration, webhook)) = culprit {
         let name = webhook["name"].as_str().unwrap_or_default();
         // The rest of the message has an address, and one of two wordings for a failed connection.
-        let words = words.split(": failed to call").next().unwrap_or_default();
+        let message = message.split(": failed to call").next().unwrap_or_default();
         let message = format!(
-            "Once every Pod is lost, the webhook {name} has no backend and refuses the Pods that would bring it back.\n{label}: {words}"
+            "Once every Pod is lost, the webhook {name} has no backend and refuses the Pods that would bring it back.\n{label}: {message}"
         );
         let fix = "Exempt the webhook's own Pods, with a namespaceSelector on kubernetes.io/metadata.name or an objectSelector.";
         return Violation::new("webhook-blocks-itself", message, fix).at(configuration.request);
     }
     Violation {
         cause: "pods-stay-lost".into(),
-        says: format!("Once they are lost, the Pods of {label} do not come back.\n{words}"),
+        message: format!("Once they are lost, the Pods of {label} do not come back.\n{message}"),
         object: Some(blocker.object()),
-        fix: Diagnosis::of(words)
+        fix: Diagnosis::of(message)
             .map_or("Keep all that its Pods need for as long as it runs.".into(), |diagnosis| {
                 diagnosis.fix
             }),

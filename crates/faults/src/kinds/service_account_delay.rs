@@ -16,19 +16,19 @@ use crate::admission::WriteUnderReview;
 use crate::delay::{Delay, Delayed, Holds, Veto, requeue_patch};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy, kubectl_wait};
+use crate::suggestion::{Failure, Suggestion, kubectl_wait};
 use crate::waiting::WaitSignal;
 
 const ACCOUNTS: &str = "serviceaccounts";
 const DEFAULT: &str = "default";
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let namespace = failure.late.first().map_or("", String::as_str);
     let write =
         failure.write(|request| request.resource == "namespaces" && request.name == namespace);
     let wait =
         failure.wait_before(write, &kubectl_wait("create", "serviceaccount/default", namespace));
-    let advice = Remedy::advice(format!(
+    let advice = Suggestion::advice(format!(
         "Give the Pod an account that you make yourself, since the default one of {namespace} may be late."
     ));
     [wait, failure.retry(), Some(advice)].into_iter().flatten().collect()
@@ -51,7 +51,7 @@ impl FaultKind for LateAccounts {
 
     fn probes() -> Vec<Probe<Delay>> {
         let docs = ("makes a namespace and a Pod", "The default ServiceAccount is late");
-        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
             context.require("makes no namespace", |request| {
                 request.created() && request.resource == "namespaces"
             })?;

@@ -12,11 +12,11 @@ use shakedown_process::write_atomically;
 
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let refresh = failure.wait_before(None, "kubectl api-resources >/dev/null");
-    let advice = Remedy::advice(
+    let advice = Suggestion::advice(
         "Name the resource in full (PLURAL.GROUP), or drop the discovery cache when a kind is not found.",
     );
     refresh.into_iter().chain([advice]).collect()
@@ -39,7 +39,7 @@ impl FaultKind for StaleCache {
 
     fn probes() -> Vec<Probe<()>> {
         let docs = ("makes a CRD and runs discovery", "The discovery cache is warm from the start");
-        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
             context.require("makes no CRD", ApiRequest::makes_crd)?;
             context.require("runs no discovery", |request| request.path == "/apis")?;
             Ok(())

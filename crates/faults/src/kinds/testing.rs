@@ -7,7 +7,7 @@ use shakedown_model::journal::{ApiRequest, Entry, Sender};
 use crate::kind::FaultKind;
 use crate::point::SweptRequest;
 use crate::probe::Context;
-use crate::remedy::Failure;
+use crate::suggestion::Failure;
 
 pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
@@ -66,5 +66,5 @@ pub fn first_fix<K: FaultKind<Settings: 'static>>(sent: &[(&str, &str)], late: &
         FailurePoint { request, suspects: late.to_vec(), ..FailurePoint::default() };
     let failure =
         Failure { control: &control, run: &control, failure_point: &failure_point, late: &late };
-    K::probes()[0].remedies(&failure).remove(0).says
+    K::probes()[0].suggestions(&failure).remove(0).message
 }

@@ -16,9 +16,9 @@ use crate::injector::{self, Fire, Injection};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::point::{Point, Priority, SweptRequest};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let uses_get_watch = failure
         .run
         .requests()
@@ -28,7 +28,7 @@ fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
     } else {
         "The end of a watch says nothing about the object. List again and watch again, until the condition holds."
     };
-    vec![Remedy::advice(advice)]
+    vec![Suggestion::advice(advice)]
 }
 
 /// Query parameters with which the API server would tell the client that it has missed nothing.
@@ -65,7 +65,7 @@ impl FaultKind for CutWatches {
 
     fn probes() -> Vec<Probe<Self::Settings>> {
         let docs = ("opens a watch", "One watch closes or expires");
-        vec![Probe::sweeping(Self::NAME, docs, remedies, |swept| match swept {
+        vec![Probe::sweeping(Self::NAME, docs, suggestions, |swept| match swept {
             SweptRequest::Api(request, at) if request.is_open_watch() => {
                 vec![
                     Point::at(at, Cut::Close, Priority::High),

@@ -9,24 +9,24 @@ use shakedown_model::scalar::OneOrMany;
 use crate::delay::{Delay, webhooks};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy, wait_for_workload};
+use crate::suggestion::{Failure, Suggestion, wait_for_workload};
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let webhooks = failure.control.inventory.iter().flat_map(|inventory| inventory.webhooks());
     let workload = webhooks
         .filter(|webhook| failure.late.contains(&webhook.configuration))
         .flat_map(|webhook| webhook.workloads)
         .next();
-    let mut remedies = Vec::new();
+    let mut suggestions = Vec::new();
     if let Some(workload) = workload {
         let write = failure.write(|request| request.place() == workload);
-        remedies.extend(failure.helm_wait(write));
-        remedies.extend(failure.wait_before(write, &wait_for_workload(&workload)));
+        suggestions.extend(failure.helm_wait(write));
+        suggestions.extend(failure.wait_before(write, &wait_for_workload(&workload)));
     }
-    remedies.extend(failure.retry());
+    suggestions.extend(failure.retry());
     let late = failure.late.join(", ");
-    remedies.push(Remedy::advice(format!("Install {late} in a step of its own, and wait until it answers before sending the objects that it judges.")));
-    remedies
+    suggestions.push(Suggestion::advice(format!("Install {late} in a step of its own, and wait until it answers before sending the objects that it judges.")));
+    suggestions
 }
 
 pub struct LateWebhooks;
@@ -48,7 +48,7 @@ impl FaultKind for LateWebhooks {
             "registers a webhook",
             "If that fails closed, it is not serving until the command waits or retries",
         );
-        vec![Probe::new(Self::NAME, docs, remedies, |context| {
+        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
             context.require("registers no webhook", ApiRequest::makes_webhooks)?;
             Ok(Delay::for_check())
         })]

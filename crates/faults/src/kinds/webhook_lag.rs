@@ -9,14 +9,14 @@ use shakedown_model::scalar::OneOrMany;
 use crate::delay::{Delay, webhooks};
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy};
+use crate::suggestion::{Failure, Suggestion};
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let late = failure.late.join(", ");
     let advice = format!(
         "A Ready Pod does not prove that {late} answers. First repeat a server-side dry run of an object that it judges, until that passes."
     );
-    failure.retry().into_iter().chain([Remedy::advice(advice)]).collect()
+    failure.retry().into_iter().chain([Suggestion::advice(advice)]).collect()
 }
 
 pub struct LaggingWebhooks;
@@ -42,7 +42,7 @@ impl FaultKind for LaggingWebhooks {
             "registers a webhook, and you name this fault",
             "Its Pod is Ready, and it refuses connections until the command retries",
         );
-        let probe = Probe::new(Self::NAME, docs, remedies, |context| {
+        let probe = Probe::new(Self::NAME, docs, suggestions, |context| {
             context.require("registers no webhook", ApiRequest::makes_webhooks)?;
             Ok(Delay::for_check())
         });

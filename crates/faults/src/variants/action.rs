@@ -9,30 +9,30 @@ use shakedown_model::step::Step;
 use super::Phase;
 use crate::kind::FaultKind;
 use crate::probe::Probe;
-use crate::remedy::{Failure, Remedy, has_args};
+use crate::suggestion::{Failure, Suggestion, has_args};
 
 pub(super) const UPGRADE_FLAG: &str = "--upgrade-from";
 
-fn remedies(failure: &Failure<'_>) -> Vec<Remedy> {
+fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let advice = "Give each object a fixed name, and write no timestamps into it. Generate a password or a key on the first run only, and reuse the stored one afterwards. If `lookup` keeps it already, look for a checksum or a copy that is still computed from a new value.";
-    repeatable(failure).into_iter().chain([Remedy::advice(advice)]).collect()
+    repeatable(failure).into_iter().chain([Suggestion::advice(advice)]).collect()
 }
 
-fn upgrade_remedies(failure: &Failure<'_>) -> Vec<Remedy> {
-    let advice = Remedy::advice(
+fn upgrade_suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
+    let advice = Suggestion::advice(
         "Make the upgrade work from what the old version left. Keep each CRD version until its stored objects are migrated, keep generated passwords as they are, and let templates cope with a missing new value, as under `--reuse-values`. Remove an old object only if it holds no data.",
     );
     [repeatable(failure), crds_first(failure), Some(advice)].into_iter().flatten().collect()
 }
 
 /// Suggests the idempotent form of the command that failed.
-fn repeatable(failure: &Failure<'_>) -> Option<Remedy> {
+fn repeatable(failure: &Failure<'_>) -> Option<Suggestion> {
     if failure.run.summary.passed || !failure.run.changes.is_empty() {
         return None;
     }
     let request = failure.request()?;
     let replace = |old: &str, new: &str| {
-        Remedy::change(request, Change::Replace(old.into(), new.into()), |name| {
+        Suggestion::change(request, Change::Replace(old.into(), new.into()), |name| {
             format!("Use `{new}` in place of `{old}` in {name}.")
         })
     };
@@ -41,20 +41,20 @@ fn repeatable(failure: &Failure<'_>) -> Option<Remedy> {
     }
     match &*request.detail.command {
         "kubectl create" => Some(replace("create", "apply --server-side")),
-        "kubectl label" | "kubectl annotate" => Some(Remedy::add_flag(request, "--overwrite")),
-        "kubectl delete" => Some(Remedy::add_flag(request, "--ignore-not-found")),
+        "kubectl label" | "kubectl annotate" => Some(Suggestion::add_flag(request, "--overwrite")),
+        "kubectl delete" => Some(Suggestion::add_flag(request, "--ignore-not-found")),
         command if command.starts_with("kubectl create ") => {
-            let mut remedy = Remedy::add_flag(request, "--dry-run=client -o yaml");
+            let mut suggestion = Suggestion::add_flag(request, "--dry-run=client -o yaml");
             let pipe = Change::PipeTo("kubectl apply -f -".into());
-            remedy.edits.extend(Remedy::change(request, pipe, str::to_owned).edits);
-            remedy.says += " Pipe that into `kubectl apply -f -`. That overwrites the object, so do not generate a new password for it on each run.";
-            Some(remedy)
+            suggestion.edits.extend(Suggestion::change(request, pipe, str::to_owned).edits);
+            suggestion.message += " Pipe that into `kubectl apply -f -`. That overwrites the object, so do not generate a new password for it on each run.";
+            Some(suggestion)
         }
         _ => None,
     }
 }
 
-fn crds_first(failure: &Failure<'_>) -> Option<Remedy> {
+fn crds_first(failure: &Failure<'_>) -> Option<Suggestion> {
     let write =
         failure.write(ApiRequest::makes_crd).filter(|request| has_args(request, &["helm"]))?;
     let mut args = write.detail.sender.as_ref()?.args.iter().skip(1);
@@ -62,12 +62,12 @@ fn crds_first(failure: &Failure<'_>) -> Option<Remedy> {
         (arg.contains('/') || *arg == ".") && !arg.starts_with('-') && !arg.ends_with("ml")
     })?;
     let chart = shakedown_model::shell::join([chart]);
-    let mut remedy = Remedy::run_before(
+    let mut suggestion = Suggestion::run_before(
         write,
         &format!("helm show crds {chart} | kubectl apply --server-side --force-conflicts -f -"),
     );
-    remedy.says.insert_str(0, "Helm never updates the CRDs in a chart's `crds` directory. Applying them overwrites the cluster's, so do that only if no other release manages them, and they still list every stored version. ");
-    Some(remedy)
+    suggestion.message.insert_str(0, "Helm never updates the CRDs in a chart's `crds` directory. Applying them overwrites the cluster's, so do that only if no other release manages them, and they still list every stored version. ");
+    Some(suggestion)
 }
 
 pub struct ExtraSteps;
@@ -85,10 +85,10 @@ impl FaultKind for ExtraSteps {
 
     fn probes() -> Vec<Probe<Vec<Step>>> {
         let docs = ("is checked with `--twice`", "It has already run once");
-        let mut twice = Probe::new("twice", docs, remedies, |context| Ok(context.steps.into()));
+        let mut twice = Probe::new("twice", docs, suggestions, |context| Ok(context.steps.into()));
         twice.expect = Expect::Unchanged;
         let docs = ("is checked with `--upgrade-from`", "The old version is installed already");
-        let mut upgrade = Probe::new("upgrade", docs, upgrade_remedies, |context| {
+        let mut upgrade = Probe::new("upgrade", docs, upgrade_suggestions, |context| {
             context.command(UPGRADE_FLAG).ok_or("has no old version; add --upgrade-from")
         });
         upgrade.expect = Expect::FreshInstall;

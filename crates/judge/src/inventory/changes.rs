@@ -50,14 +50,14 @@ pub fn changes(before: &Inventory, after: &Inventory, except: &[String]) -> Vec<
         }
     }
     for (label, complaint) in &after.complaints {
-        let Some(Complaint { says, changes: Some(changes) }) = complaint else { continue };
+        let Some(Complaint { message, changes: Some(changes) }) = complaint else { continue };
         let complaint = |object: &str, message| Difference {
             resource: label.clone(),
             object: object.into(),
             mismatch: Mismatch::Complaint(message),
         };
         if changes.is_empty() {
-            found.push(complaint(label, says.clone()));
+            found.push(complaint(label, message.clone()));
         }
         for change in changes {
             let (object, what) = change.split_once(' ').unwrap_or((change, ""));

@@ -127,7 +127,7 @@ pub fn differences(
         if let Some(complaint) = complaint
             && is_new
         {
-            let mismatch = Mismatch::Complaint(complaint.says.clone());
+            let mismatch = Mismatch::Complaint(complaint.message.clone());
             differences.push(Difference {
                 resource: label.clone(),
                 object: label.clone(),
@@ -150,14 +150,15 @@ fn comparable(inventory: &Inventory, counts_hooks: bool) -> Vec<Cow<'_, Object>>
         for part in objects.extract_if(.., |object| history.has(&object.id.short())) {
             let labels = part.fields()["metadata"]["labels"].take();
             let text = |key: &str| labels[key].as_str().unwrap_or_default().to_owned();
-            let entry = (text(&history.order).parse::<u64>().ok(), text(&history.says));
+            let entry = (text(&history.order).parse::<u64>().ok(), text(&history.message));
             let known = newest
                 .entry((part.id.namespace.clone(), text(&history.series)))
                 .or_insert(entry.clone());
             *known = entry.max(known.clone());
         }
-        objects.extend(newest.into_iter().map(|((namespace, name), (_, says))| {
-            let mut object = Object::outside(&history.shown_as, name, json!({&history.says: says}));
+        objects.extend(newest.into_iter().map(|((namespace, name), (_, message))| {
+            let mut object =
+                Object::outside(&history.shown_as, name, json!({&history.message: message}));
             object.id.namespace = namespace;
             Cow::Owned(object)
         }));

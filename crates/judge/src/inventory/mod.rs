@@ -62,7 +62,7 @@ pub struct Object {
 /// What a tool has found wrong with its own state.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Complaint {
-    pub says: String,
+    pub message: String,
     /// What the tool would change. `None` if the tool failed, or the command meant to apply only a part.
     pub changes: Option<Vec<String>>,
 }

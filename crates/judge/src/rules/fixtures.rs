@@ -95,7 +95,7 @@ fn each_rule_rejects_its_bad_fixtures_and_accepts_its_good_ones() {
                     let is_documented =
                         rule.causes.iter().any(|(cause, _)| *cause == violation.cause);
                     assert!(is_documented, "{}", violation.cause);
-                    writeln!(report, "  {}: {}", violation.cause, violation.says).unwrap();
+                    writeln!(report, "  {}: {}", violation.cause, violation.message).unwrap();
                 }
                 for note in found.notes {
                     writeln!(report, "  note: {note}").unwrap();

@@ -7,7 +7,7 @@ use serde_json::Value;
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::object::ObjectRef;
 
-use crate::Record;
+use crate::{Level, Levels, Record};
 
 macro_rules! rules {
     ($($module:ident,)*) => {
@@ -40,15 +40,6 @@ pub struct Rule {
     check: fn(&Record, &str) -> Option<Examination>,
 }
 
-/// How a violation is reported.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Level {
-    /// It provably fails on a real cluster.
-    Finding,
-    /// It may be intended.
-    Note,
-}
-
 /// A request to apply one rule.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RuleCall {
@@ -70,9 +61,19 @@ impl RuleCall {
     }
 }
 
-/// Applies each rule that has a level.
-pub(crate) fn apply_defaults(control: &Record) -> impl Iterator<Item = (Level, Examination)> {
-    RULES.iter().filter_map(|rule| Some((rule.level?, (rule.check)(control, "")?)))
+/// The ids of the rules that are applied to every control.
+pub fn default_ids() -> impl Iterator<Item = &'static str> {
+    RULES.iter().filter(|rule| rule.level.is_some()).map(|rule| rule.id)
+}
+
+/// Applies each rule that has a level, unless it is skipped.
+pub(crate) fn apply_defaults<'a>(
+    control: &'a Record,
+    levels: &'a Levels,
+) -> impl Iterator<Item = (&'static str, Level, Examination)> + 'a {
+    RULES.iter().filter_map(|rule| {
+        Some((rule.id, levels.of(rule.id, rule.level?)?, (rule.check)(control, "")?))
+    })
 }
 
 /// What one rule or condition has found in one run.
@@ -104,7 +105,7 @@ pub struct Violation {
     /// The container that the violation is about, or empty.
     pub container: String,
     /// One sentence, with the server's message on the following lines.
-    pub says: String,
+    pub message: String,
     pub fix: String,
     /// The write that created the object.
     pub request: Option<ApiRequest>,
@@ -112,7 +113,7 @@ pub struct Violation {
 
 impl Violation {
     pub fn new(cause: &str, message: String, fix: &str) -> Self {
-        Self { cause: cause.into(), says: message, fix: fix.into(), ..Self::default() }
+        Self { cause: cause.into(), message, fix: fix.into(), ..Self::default() }
     }
 
     /// Attributes the violation to the object that `request` wrote.

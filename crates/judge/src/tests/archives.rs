@@ -46,7 +46,7 @@ fn a_replay_has_the_same_verdict_and_no_secret(#[case] control: &str, #[case] fa
     let live = judge(Policy::Confirm, plain(), runs);
     assert_eq!(live.conclusion == Conclusion::Survives, control == faulted);
 
-    let mut archive = Archive::new("app");
+    let mut archive = Archive::new("app", crate::Levels::default());
     archive.add_round(&[&live]);
     let bytes = archive.save().unwrap();
     let mut json = String::new();

@@ -4,6 +4,7 @@ use rstest::rstest;
 
 use super::runs::{installs, run, stumbles_on, waits_for};
 use super::*;
+use crate::Levels;
 use crate::findings::report;
 use crate::{Examination, PhaseRecord, Requirement, SweptPoint, Violation};
 
@@ -86,7 +87,8 @@ fn fails_in_phase(requests: &str) -> Judgement {
 #[case::a_phase_is_rejected(vec![fails_in_phase("a patch claims/b 422; a patch claims/a 422")], &["my-app/rollback-fails/claims/a [rollback]"])]
 #[case::a_phase_that_sent_no_write_was_not_tested(vec![fails_in_phase("a get secrets/a 404")], &[])]
 fn judgements_give_findings(#[case] judgements: Vec<Judgement>, #[case] expected: &[&str]) {
-    let drafts = report("my app", &judgements.iter().collect::<Vec<_>>()).findings;
+    let drafts =
+        report("my app", &judgements.iter().collect::<Vec<_>>(), &Levels::default()).findings;
     let found: Vec<_> = drafts
         .iter()
         .map(|draft| format!("{} [{}]", draft.finding.id, draft.finding.faults.join(", ")))
@@ -98,7 +100,8 @@ fn judgements_give_findings(#[case] judgements: Vec<Judgement>, #[case] expected
 fn no_part_of_a_finding_has_a_secret() {
     let mut faulted = run("hold hunter2; a create secrets/hunter2 500").exits(1);
     faulted.redactor.secret("hunter2");
-    let finding = &report("app", &[&once("a", delay(), faulted)]).findings[0].finding;
+    let finding =
+        &report("app", &[&once("a", delay(), faulted)], &Levels::default()).findings[0].finding;
     assert_eq!(finding.id, "app/race/secrets/[SECRET]");
     assert!(!format!("{finding:?}").contains("hunter2"), "{finding:?}");
 }

@@ -55,7 +55,7 @@ fn after_a_second_run(#[case] before: &str, #[case] after: &str, #[case] found: 
 #[case::unnamed(Some(vec![]), &["the next plan has changes"])]
 #[case::meant(None, &[])]
 fn a_plan_that_is_not_empty(#[case] planned: Option<Vec<String>>, #[case] found: &[&str]) {
-    let complaint = Complaint { says: "has changes".into(), changes: planned };
+    let complaint = Complaint { message: "has changes".into(), changes: planned };
     let complaints = [("the next plan".into(), Some(complaint))].into();
     let after = Inventory { complaints, ..Inventory::default() };
     assert_eq!(lines(&changes(&Inventory::default(), &after, &[])), found);

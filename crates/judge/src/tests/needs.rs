@@ -4,7 +4,7 @@ use rstest::rstest;
 
 use super::runs::run;
 use super::*;
-use crate::{Cause, Conclusion, Need, Pods, Untouched};
+use crate::{Cause, Conclusion, ContainerNeed, Pods, Untouched};
 
 fn plain_pods() -> Pods {
     Pods { images: ["app:1".into()].into(), ..Pods::default() }
@@ -13,7 +13,7 @@ fn plain_pods() -> Pods {
 fn operator() -> Pods {
     Pods {
         has_operator: true,
-        makers_of_awaited: ["deployments/a/op".into()].into(),
+        creators_of_awaited: ["deployments/a/op".into()].into(),
         ..plain_pods()
     }
 }
@@ -22,8 +22,8 @@ fn fails(lines: &str, pods: Pods) -> Record {
     Record { pods: Some(pods), ..run(lines).exits(1) }
 }
 
-fn change(object: &str) -> Option<Need> {
-    Some(Need::Change(object.into()))
+fn change(object: &str) -> Option<ContainerNeed> {
+    Some(ContainerNeed::Change(object.into()))
 }
 
 #[rstest]
@@ -39,23 +39,26 @@ fn change(object: &str) -> Option<Need> {
 #[case::a_rollout_that_an_operator_makes(fails("a watch deployments/d 200", operator()).waits(5000), change("deployments/d"))]
 #[case::a_pod_that_cannot_start(fails("a watch deployments/d 200", Pods { is_one_waiting: true, ..operator() }).waits(5000), None)]
 #[case::a_rollout_with_a_warning(fails("a watch deployments/d 200", operator()).waits(5000).with(|run| run.inventory.as_mut().unwrap().warnings = [("d".into(), "refused".into())].into()), None)]
-#[case::a_poll_of_discovery(fails("a get /apis 200", operator()).waits(5000), Some(Need::Kind))]
-#[case::a_shell(fails("a create pods/p/exec 400", plain_pods()), Some(Need::Access("exec".into(), "pods".into())))]
+#[case::a_poll_of_discovery(fails("a get /apis 200", operator()).waits(5000), Some(ContainerNeed::Kind))]
+#[case::a_shell(fails("a create pods/p/exec 400", plain_pods()), Some(ContainerNeed::Access("exec".into(), "pods".into())))]
 #[case::an_unknown_kind(
     fails("a get /openapi/v3 200; a get /openapi/v2 200", operator()),
-    Some(Need::Kind)
+    Some(ContainerNeed::Kind)
 )]
 #[case::an_unknown_kind_with_no_operator(
     fails("a get /openapi/v3 200; a get /openapi/v2 200", plain_pods()),
     None
 )]
-#[case::a_read_of_an_unknown_kind(fails("get get /apis 200", operator()), Some(Need::Kind))]
-#[case::a_secret(fails("a get secrets/s 404", operator()), Some(Need::Object("secrets/s".into())))]
-#[case::a_secret_that_no_pod_may_make(fails("a get secrets/s 404", Pods { makers_of_awaited: [].into(), ..operator() }), None)]
-#[case::a_secret_that_a_job_may_make(fails("a get secrets/s 404", Pods { makers_of_awaited: ["jobs/a/certs".into()].into(), ..plain_pods() }), Some(Need::Object("secrets/s".into())))]
+#[case::a_read_of_an_unknown_kind(
+    fails("get get /apis 200", operator()),
+    Some(ContainerNeed::Kind)
+)]
+#[case::a_secret(fails("a get secrets/s 404", operator()), Some(ContainerNeed::Object("secrets/s".into())))]
+#[case::a_secret_that_no_pod_may_make(fails("a get secrets/s 404", Pods { creators_of_awaited: [].into(), ..operator() }), None)]
+#[case::a_secret_that_a_job_may_make(fails("a get secrets/s 404", Pods { creators_of_awaited: ["jobs/a/certs".into()].into(), ..plain_pods() }), Some(ContainerNeed::Object("secrets/s".into())))]
 #[case::a_secret_that_any_pod_may_make(fails("a get secrets/s 404", Pods { has_operator: false, ..operator() }), None)]
-fn what_only_a_container_could_give(#[case] run: Record, #[case] need: Option<Need>) {
-    assert_eq!(Need::of(&run), need);
+fn what_only_a_container_could_give(#[case] run: Record, #[case] need: Option<ContainerNeed>) {
+    assert_eq!(ContainerNeed::of(&run), need);
 }
 
 fn ends_early(fault: &str) -> Record {

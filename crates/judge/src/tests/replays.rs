@@ -28,8 +28,9 @@ fn replay(file: &Path) -> String {
             writeln!(lines, "  {name}: {}{harm}", judgement.conclusion.verdict()).unwrap();
         }
         for draft in report.findings {
+            let level = if draft.note_of.is_some() { "note" } else { "finding" };
             let finding = draft.finding;
-            writeln!(lines, "  finding {}", finding.id.replacen(&finding.check, "CHECK", 1))
+            writeln!(lines, "  {level} {}", finding.id.replacen(&finding.check, "CHECK", 1))
                 .unwrap();
         }
     }

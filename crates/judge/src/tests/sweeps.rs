@@ -49,7 +49,7 @@ fn in_the_way() -> Conclusion {
 
 #[rstest]
 #[case::never_comes(vec![(FAULTED, control())], Conclusion::Untouched(Untouched::NeverFired), None)]
-#[case::fails_unspoiled(vec![(FAULTED, control().exits(1))], Inconclusive(Doubt::FailedWithoutFault), None)]
+#[case::fails_with_no_fault(vec![(FAULTED, control().exits(1))], Inconclusive(Doubt::FailedWithoutFault), None)]
 #[case::meets_our_time_limit(vec![(FAULTED, is_wedged().with(|run| run.ending = Ending::TimeLimit))], Inconclusive(Doubt::TimeLimit), None)]
 #[case::lacks_a_host(vec![(FAULTED, is_wedged().with(|run| run.missing_inputs.seen = ["a host".into()].into()))], Inconclusive(Doubt::NoAnswer("a host".into())), None)]
 #[case::no_harm(vec![(FAULTED, goes_on(WHOLE))], Survives, Some(Harm::None))]

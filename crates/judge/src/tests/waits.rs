@@ -40,7 +40,7 @@ impl Scene {
             resource: "deployments.apps".into(),
             namespace: String::new(),
             name: "web".into(),
-            words: "exceeded quota".into(),
+            message: "exceeded quota".into(),
         });
         self
     }

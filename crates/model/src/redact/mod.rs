@@ -129,7 +129,7 @@ impl Redactor {
     }
 
     /// Like [`Self::literal`], for a directory. Its path may be as short as `/app`, so only whole words are replaced.
-    pub fn folder(&mut self, name: &str, path: &str) {
+    pub fn directory(&mut self, name: &str, path: &str) {
         if path != "/" {
             self.directories.push((path.into(), format!("[{name}]")));
         }

@@ -171,7 +171,7 @@ fn verdicts(cases: &[CaseResult]) -> String {
     for case in shown {
         let note = match &case.swept {
             Some(swept) if has_points(case) => swept.to_string(),
-            _ if case.is_known_weakness => "a known weakness of the tool; see the notes".into(),
+            _ if case.is_known_weakness => "see the notes".into(),
             _ if case.verdict == Verdict::Exposed => one_line(&case.info.story.cause),
             _ if case.verdict == Verdict::Survives => {
                 one_line(case.patience.as_deref().unwrap_or_default())

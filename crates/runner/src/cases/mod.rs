@@ -84,8 +84,8 @@ fn test(dir: &Path, entry: &SuiteCase) -> Result<()> {
         Some(socket) => server::ask(socket.as_ref(), dir, id)?,
         None => Runtime::new()?.block_on(run_here(entry))?,
     };
-    if let Some(folder) = std::env::var_os("SHAKEDOWN_RESULTS") {
-        let file = Path::new(&folder).join(format!("{}.json", id.replace('/', "__")));
+    if let Some(directory) = std::env::var_os("SHAKEDOWN_RESULTS") {
+        let file = Path::new(&directory).join(format!("{}.json", id.replace('/', "__")));
         write_atomically(&file, serde_json::to_string(&Results::new(vec![result.clone()]))?)?;
     }
     if let Some(logs) = &result.logs {

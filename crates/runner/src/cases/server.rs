@@ -38,7 +38,7 @@ struct LoadedSuite {
 
 struct CaseServer<'a> {
     harness: &'a Harness,
-    folders: Mutex<HashMap<PathBuf, Arc<LoadedSuite>>>,
+    directories: Mutex<HashMap<PathBuf, Arc<LoadedSuite>>>,
 }
 
 pub(super) fn load(dir: &Path) -> Result<Vec<SuiteCase>> {
@@ -65,7 +65,7 @@ pub(super) fn ask(socket: &Path, dir: &Path, id: &str) -> Result<CaseResult> {
 
 /// Runs the cases that tests ask for, until it is dropped. Only this user must reach `listener`.
 pub async fn serve(harness: &Harness, listener: UnixListener) {
-    let server = CaseServer { harness, folders: Mutex::default() };
+    let server = CaseServer { harness, directories: Mutex::default() };
     let accept = async |listener: UnixListener| Some((listener.accept().await.ok()?.0, listener));
     futures::stream::unfold(listener, accept)
         .for_each_concurrent(None, |stream| async {
@@ -89,21 +89,21 @@ impl CaseServer<'_> {
 
     async fn run(&self, question: &str) -> Result<(CaseResult, Option<PathBuf>)> {
         let Question { dir, id } = serde_json::from_str(question)?;
-        let folder = self.folder(&dir)?;
-        let entry = folder.entries.iter().find(|entry| entry.case.id == id);
+        let directory = self.directory(&dir)?;
+        let entry = directory.entries.iter().find(|entry| entry.case.id == id);
         let entry = entry.with_context(|| format!("{} has no case {id}", dir.display()))?;
-        let mut result = self.harness.run_among(entry, 1, &folder.controls, &()).await;
+        let mut result = self.harness.run_among(entry, 1, &directory.controls, &()).await;
         let logs = result.logs.take();
         Ok((result, logs))
     }
 
-    fn folder(&self, dir: &Path) -> Result<Arc<LoadedSuite>> {
-        let mut folders = self.folders.lock();
-        if !folders.contains_key(dir) {
+    fn directory(&self, dir: &Path) -> Result<Arc<LoadedSuite>> {
+        let mut directories = self.directories.lock();
+        if !directories.contains_key(dir) {
             let entries = load(dir)?;
             let controls = Controls::of(entries.iter().map(|entry| &entry.case), self.harness);
-            folders.insert(dir.into(), Arc::new(LoadedSuite { entries, controls }));
+            directories.insert(dir.into(), Arc::new(LoadedSuite { entries, controls }));
         }
-        Ok(folders[dir].clone())
+        Ok(directories[dir].clone())
     }
 }

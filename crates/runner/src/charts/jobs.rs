@@ -175,8 +175,12 @@ impl Plan {
 
     /// Whether to try any of the faults for which `check` needs `flag`.
     fn wants(&self, flag: &str) -> bool {
-        let Request { faults, also, .. } = &self.template;
-        faults.is_empty() || faults.iter().chain(also).any(|name| needs(name, flag))
+        let Request { faults, also, skip, .. } = &self.template;
+        Fault::probes().iter().filter(|probe| probe.flag == Some(flag)).any(|probe| {
+            let name = probe.name.to_owned();
+            !skip.contains(&name)
+                && (faults.is_empty() || faults.contains(&name) || also.contains(&name))
+        })
     }
 }
 
@@ -379,10 +383,12 @@ fn needs(fault: &str, flag: &str) -> bool {
 fn keep_faults_of(request: &mut Request, flag: &str) {
     if request.faults.is_empty() {
         request.faults = Fault::probes().iter().map(|probe| probe.name.into()).collect();
+        request.implied = request.faults.clone();
+        request.implied.retain(|name| !request.also.contains(name));
         request.also.clear();
     }
     request.faults.append(&mut request.also);
-    request.faults.retain(|name| needs(name, flag));
+    request.faults.retain(|name| needs(name, flag) && !request.skip.contains(name));
 }
 
 fn extend_setup(request: &mut Request, script: &str) {

@@ -1,6 +1,6 @@
 //! Many checks at once, which share the machine and its warm clusters.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use shakedown_model::cluster::KUBERNETES;
@@ -53,10 +53,15 @@ impl Job {
     }
 
     fn finish(&self, results: &mut Results) {
+        let in_file = |place: Option<String>| {
+            let place = place.filter(|place| !place.starts_with("command:"))?;
+            Some(self.dir.join(place).display().to_string())
+        };
+        for note in &mut results.notes {
+            note.place = in_file(note.place.take());
+        }
         for finding in &mut results.findings {
-            let in_file = finding.place.take().filter(|place| !place.starts_with("command:"));
-            let below = in_file.map(|place| self.dir.join(Path::new(&place)).display().to_string());
-            finding.place = below.or(Some(self.origin.clone()));
+            finding.place = in_file(finding.place.take()).or(Some(self.origin.clone()));
             if finding.objects.is_empty()
                 && let Some(ending) = self.id_ending.as_ref()
             {

@@ -10,7 +10,7 @@ use shakedown_faults::{Context, Fault, Probe};
 use shakedown_judge::inventory::Mismatch;
 use shakedown_judge::messages::listed;
 use shakedown_judge::tools::TOOLS;
-use shakedown_judge::{Archive, Cause, Conclusion, Expect, Judgement, Record, Untouched};
+use shakedown_judge::{Archive, Cause, Conclusion, Expect, Judgement, Level, Record, Untouched};
 use shakedown_model::cluster::Pods;
 use shakedown_model::journal::Entry;
 use shakedown_model::news::Listener;
@@ -26,7 +26,7 @@ use super::{FaultResult, Request};
 
 use crate::engine::script::Script;
 use crate::engine::{Experiment, Variant, result_without_run};
-use crate::world::log_folder::LogFolder;
+use crate::world::log_dir::LogDir;
 use crate::world::{plan, seal};
 use crate::{Harness, WorldSpec};
 
@@ -37,7 +37,7 @@ pub(super) struct Checker<'a> {
     pub name: String,
     /// The request's setting, without secrets.
     pub setting: Option<String>,
-    pub logs: LogFolder,
+    pub logs: LogDir,
     /// With the files that the command reads.
     pub project: Project,
     pub scripts: Scripts,
@@ -59,9 +59,9 @@ impl<'a> Checker<'a> {
         let secrets = request.secrets(&project);
         let inputs = project.inputs(&request.whole_text());
         let case = request.case(harness.toolbox(), &project, &inputs, probes, &secrets)?;
-        let (name, folder) = request.name_and_folder(&case, &secrets);
+        let (name, directory) = request.name_and_dir(&case, &secrets);
         let setting = request.shown_setting(&secrets);
-        let logs = harness.new_logs(&format!("{}/{folder}", case.family))?;
+        let logs = harness.new_logs(&format!("{}/{directory}", case.family))?;
         let id = case.id.clone();
         let scripts = Scripts::of(&request.command, &project);
         let shared = project.shared().into();
@@ -71,8 +71,8 @@ impl<'a> Checker<'a> {
         script.unsupplied = request.unsupplied(inputs).into();
         let experiment = Experiment::new(harness, listener, &id, logs.path.clone(), script);
         let archive_file =
-            request.save_records.as_ref().map(|dir| dir.join(format!("{folder}.json.gz")));
-        let archive = archive_file.as_ref().map(|_| Archive::new(&name).into());
+            request.save_records.as_ref().map(|dir| dir.join(format!("{directory}.json.gz")));
+        let archive = archive_file.as_ref().map(|_| Archive::new(&name, request.levels()).into());
         Ok(Self {
             harness,
             request,
@@ -149,6 +149,8 @@ impl<'a> Checker<'a> {
             .map_err(|why| Conclusion::Untouched(Untouched::DoesNotApply(why.into())))?;
         let mut variant = Variant::new(&self.info(probe).id, probe.name, vec![fault]);
         variant.criteria.expect = probe.expect;
+        variant.criteria.level =
+            self.request.levels().of(probe.name, probe.level).unwrap_or_default();
         variant.criteria.is_named = context.is_named;
         let subject = Arc::make_mut(&mut script.case.script);
         // A second try is for the points of a sweep alone.
@@ -190,8 +192,10 @@ impl<'a> Checker<'a> {
         }
         if let Some(Cause::ToolWeakness(weakness)) = judgement.cause() {
             result.is_known_weakness = true;
-            result.info.story.remedy.clone_from(&weakness.says);
+            result.info.story.remedy.clone_from(&weakness.message);
         }
+        result.is_known_weakness |=
+            judgement.cause().is_some() && judgement.criteria.level == Level::Note;
         result.is_partial = match judgement.cause() {
             // A run that gets to its end lists every violation. Any other failure hides what follows it.
             Some(Cause::Violation { .. }) => {

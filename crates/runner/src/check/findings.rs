@@ -28,13 +28,13 @@ impl Checker<'_> {
         if let Some(archive) = &self.archive {
             archive.lock().add_round(judgements);
         }
-        let mut report = findings::report(&self.name, judgements);
-        checked
-            .notes
-            .extend(report.notes.into_iter().map(|says| Note { check: self.name.clone(), says }));
+        let mut report = findings::report(&self.name, judgements, &self.request.levels());
+        checked.notes.extend(report.notes.into_iter().map(|note| Note::new(&self.name, note)));
         for draft in &mut report.findings {
             draft.finding.place = self.place(draft, judgements[draft.sources[0]]);
         }
+        checked.notes.extend(report.findings.iter().filter_map(Draft::note));
+        report.findings.retain(|draft| draft.note_of.is_none());
         report.findings
     }
 
@@ -56,7 +56,7 @@ impl Checker<'_> {
             if !matches!(first.judgement.cause(), Some(Cause::Violation { .. })) {
                 let fix = self.fix(&group, if is_known { 0 } else { MAX_TRIES }).await;
                 if fix.is_checked || finding.fix.is_empty() {
-                    finding.fix = first.judgement.hide_secrets(&fix.says);
+                    finding.fix = first.judgement.hide_secrets(&fix.message);
                 }
                 finding.fix_checked = fix.is_checked;
                 patch = fix.patch;

@@ -4,7 +4,7 @@ use std::slice;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use shakedown_faults::{Failure, Fault, Remedy};
+use shakedown_faults::{Failure, Fault, Suggestion};
 use shakedown_judge::{Conclusion, Judgement, Policy, Record};
 use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_project::script::Patch;
@@ -19,7 +19,7 @@ use crate::engine::script::Script;
 pub(super) const MAX_TRIES: usize = 4;
 
 pub(super) struct Fix {
-    pub says: String,
+    pub message: String,
     pub patch: Option<String>,
     pub is_checked: bool,
 }
@@ -37,15 +37,15 @@ impl Checker<'_> {
         let control = self.experiment.controls().remove(0);
         let mut runs: Vec<_> = group.iter().flat_map(|trial| attempts(&trial.judgement)).collect();
         runs.push(control.clone());
-        let mut options: Vec<_> = group.iter().map(|trial| remedies(trial, &control)).collect();
+        let mut options: Vec<_> = group.iter().map(|trial| suggestions(trial, &control)).collect();
         let failure_points = group.iter().flat_map(|trial| &trial.judgement.failure_point);
         let mut failed_requests: Vec<_> =
             failure_points.filter_map(|point| point.request.clone()).collect();
         let mut further = Vec::new();
         let mut tried = IndexSet::new();
         for turn in 1..=tries {
-            let first_applicable = |remedies: &Vec<Remedy>| {
-                remedies.iter().find(|remedy| self.can_apply(remedy, &runs)).cloned()
+            let first_applicable = |suggestions: &Vec<Suggestion>| {
+                suggestions.iter().find(|suggestion| self.can_apply(suggestion, &runs)).cloned()
             };
             let Some(mut plan) = options.iter().map(first_applicable).collect::<Option<Vec<_>>>()
             else {
@@ -57,7 +57,7 @@ impl Checker<'_> {
             let failure = match self.harness.interruption.run_until_cancelled(verifying).await {
                 Some(Verification::Passed) => {
                     return Fix {
-                        says: sentences(&plan),
+                        message: sentences(&plan),
                         patch: Some(patch.shown),
                         is_checked: true,
                     };
@@ -65,34 +65,35 @@ impl Checker<'_> {
                 Some(Verification::Failed(failure)) => failure,
                 Some(Verification::Unknown) | None => break,
             };
-            tried.extend(plan.iter().map(|remedy| remedy.says.clone()));
+            tried.extend(plan.iter().map(|suggestion| suggestion.message.clone()));
             runs.extend(attempts(&failure));
             // One race often hides the next.
             let mut next =
-                next_remedies(group, &control, &failure, &mut failed_requests).into_iter();
-            match next.find(|remedy| !tried.contains(&remedy.says) && self.can_apply(remedy, &runs))
-            {
-                Some(remedy) => further.push(remedy),
+                next_suggestions(group, &control, &failure, &mut failed_requests).into_iter();
+            match next.find(|suggestion| {
+                !tried.contains(&suggestion.message) && self.can_apply(suggestion, &runs)
+            }) {
+                Some(suggestion) => further.push(suggestion),
                 None => {
                     further.clear();
-                    for remedies in &mut options {
-                        remedies.retain(|remedy| !tried.contains(&remedy.says));
+                    for suggestions in &mut options {
+                        suggestions.retain(|suggestion| !tried.contains(&suggestion.message));
                     }
                 }
             }
         }
-        let untried = options
-            .iter()
-            .filter_map(|remedies| remedies.iter().find(|remedy| !tried.contains(&remedy.says)));
-        Fix { says: sentences(untried), patch: None, is_checked: false }
+        let untried = options.iter().filter_map(|suggestions| {
+            suggestions.iter().find(|suggestion| !tried.contains(&suggestion.message))
+        });
+        Fix { message: sentences(untried), patch: None, is_checked: false }
     }
 
-    fn can_apply(&self, remedy: &Remedy, runs: &[Arc<Record>]) -> bool {
-        self.patch(slice::from_ref(remedy), runs).is_some()
+    fn can_apply(&self, suggestion: &Suggestion, runs: &[Arc<Record>]) -> bool {
+        self.patch(slice::from_ref(suggestion), runs).is_some()
     }
 
-    fn patch(&self, plan: &[Remedy], runs: &[Arc<Record>]) -> Option<Patch> {
-        let edits: Vec<_> = plan.iter().flat_map(|remedy| &remedy.edits).cloned().collect();
+    fn patch(&self, plan: &[Suggestion], runs: &[Arc<Record>]) -> Option<Patch> {
+        let edits: Vec<_> = plan.iter().flat_map(|suggestion| &suggestion.edits).cloned().collect();
         if edits.is_empty() {
             return None;
         }
@@ -150,7 +151,7 @@ fn attempts(judgement: &Judgement) -> impl Iterator<Item = Arc<Record>> {
     judgement.runs.attempts.iter().map(|attempt| attempt.run.clone())
 }
 
-fn remedies(Trial { probe, judgement, .. }: &Trial<'_>, control: &Record) -> Vec<Remedy> {
+fn suggestions(Trial { probe, judgement, .. }: &Trial<'_>, control: &Record) -> Vec<Suggestion> {
     // The first run had every target held, so its suspects cover the most.
     let first = &*judgement.runs.attempts[0].run;
     let mut failure_point = judgement.failure_point.clone().unwrap_or_default();
@@ -158,16 +159,21 @@ fn remedies(Trial { probe, judgement, .. }: &Trial<'_>, control: &Record) -> Vec
     failure_point.suspects = held.into_iter().map(|event| event.target.clone()).collect();
     failure_point.suspects.sort();
     let run = judgement.faulted().unwrap_or(first);
-    probe.remedies(&Failure { control, run, failure_point: &failure_point, late: judgement.late() })
+    probe.suggestions(&Failure {
+        control,
+        run,
+        failure_point: &failure_point,
+        late: judgement.late(),
+    })
 }
 
 /// The fixes for the point at which a patched run has failed, unless one of the `earlier` requests came from that command.
-fn next_remedies(
+fn next_suggestions(
     group: &[&Trial<'_>],
     control: &Record,
     failure: &Judgement,
     earlier: &mut Vec<ApiRequest>,
-) -> Vec<Remedy> {
+) -> Vec<Suggestion> {
     let (Some(failure_point), Some(run)) = (&failure.failure_point, failure.faulted()) else {
         return Vec::new();
     };
@@ -182,10 +188,11 @@ fn next_remedies(
         run.journal.iter().filter_map(Entry::fault).find(|event| late.contains(&event.target));
     let holder =
         group.iter().find(|trial| hold.is_some_and(|event| event.fault == trial.probe.name));
-    holder.unwrap_or(&group[0]).probe.remedies(&Failure { control, run, failure_point, late })
+    holder.unwrap_or(&group[0]).probe.suggestions(&Failure { control, run, failure_point, late })
 }
 
-fn sentences<'a>(plan: impl IntoIterator<Item = &'a Remedy>) -> String {
-    let distinct: IndexSet<_> = plan.into_iter().map(|remedy| remedy.says.as_str()).collect();
+fn sentences<'a>(plan: impl IntoIterator<Item = &'a Suggestion>) -> String {
+    let distinct: IndexSet<_> =
+        plan.into_iter().map(|suggestion| suggestion.message.as_str()).collect();
     distinct.into_iter().collect::<Vec<_>>().join("\n")
 }

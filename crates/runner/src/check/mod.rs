@@ -20,6 +20,8 @@ mod sweep;
 
 pub use batch::Job;
 pub use checked::{Checked, FaultResult};
+#[doc(hidden)]
+pub use probes::all_names;
 pub use probes::fault_names;
 #[doc(hidden)]
 pub use probes::is_swept;

@@ -23,7 +23,7 @@ impl Request {
     }
 
     /// Its name, and a form of that for the directory of its logs.
-    pub(super) fn name_and_folder(&self, case: &Case, secrets: &Redactor) -> (String, String) {
+    pub(super) fn name_and_dir(&self, case: &Case, secrets: &Redactor) -> (String, String) {
         let last =
             |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let shard = self.sweep.as_ref().and_then(|sweep| sweep.shard);
@@ -44,10 +44,10 @@ impl Request {
         });
         let setting =
             self.shown_setting(secrets).map(|setting| format!("-{}", file_name(&setting)));
-        let folder = file_name(&name)
+        let directory = file_name(&name)
             + &setting.unwrap_or_default()
             + &shard.map(|shard| format!("-{shard}")).unwrap_or_default();
-        (name, folder)
+        (name, directory)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use shakedown_faults::{Fault, Probe};
-use shakedown_judge::Expect;
+use shakedown_judge::{Expect, rules};
 use shakedown_scenario::hint;
 
 use super::Request;
@@ -13,6 +13,12 @@ pub fn fault_names() -> Vec<&'static str> {
     named.map(|probe| probe.name).collect()
 }
 
+/// The names of all faults, variants and rules, which `--also` and `--skip` take.
+#[doc(hidden)]
+pub fn all_names() -> Vec<&'static str> {
+    Fault::probes().iter().map(|probe| probe.name).chain(rules::default_ids()).collect()
+}
+
 /// Whether `--fault` starts a sweep with this name.
 pub fn is_swept(fault: &str) -> bool {
     Fault::probes().iter().any(|probe| probe.name == fault && probe.expect == Expect::Recovers)
@@ -21,9 +27,14 @@ pub fn is_swept(fault: &str) -> bool {
 pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
     let mut probes = Fault::probes();
     let named = || request.faults.iter().chain(&request.also);
-    if let Some(unknown) = named().find(|name| probes.iter().all(|probe| probe.name != *name)) {
-        let all = format!("use one of {}", fault_names().join(", "));
-        bail!("there is no fault `{unknown}`; {}", hint(unknown, fault_names(), &all));
+    let names = all_names();
+    if let Some(unknown) = named().chain(&request.skip).find(|name| !names.contains(&name.as_str()))
+    {
+        let all = format!("use one of {}", names.join(", "));
+        bail!("there is no fault `{unknown}`; {}", hint(unknown, names, &all));
+    }
+    if let Some(name) = named().find(|name| request.skip.contains(name)) {
+        bail!("`{name}` is both asked for and skipped; keep one of the two");
     }
     let is_named = |probe: &Probe<Fault>| named().any(|name| name == probe.name);
     let sweeps = |probe: &Probe<Fault>| probe.expect == Expect::Recovers;
@@ -47,12 +58,16 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
             (Expect::Recovers, _) => sweeps_all,
             _ => request.faults.is_empty() && !probe.is_optional,
         };
-        by_default || is_named(probe)
+        by_default && !request.skip.iter().any(|name| name == probe.name) || is_named(probe)
     });
     for probe in &probes {
         if let Some(flag) = probe.flag.filter(|flag| !flags.contains(flag)) {
             bail!("the fault `{}` needs {flag}; add that, or leave the fault out", probe.name);
         }
+    }
+    // A result needs a case, or a control that could not run would pass.
+    if probes.is_empty() {
+        probes.push(Probe::rules_only());
     }
     Ok(probes)
 }

@@ -42,7 +42,7 @@ impl Checker<'_> {
                 | Remark::Other(_)
                 | Remark::Refused(..)
                 | Remark::UnusualNode(..)
-                | Remark::Crashed(..) => checked.notes.push(Note { check, says }),
+                | Remark::Crashed(..) => checked.notes.push(Note::new(&check, says)),
                 _ => checked.not_tested.push(NotTested { check, says }),
             }
         }
@@ -83,9 +83,7 @@ impl Checker<'_> {
     pub(super) fn notes_of_condition(&self, judgement: &Judgement) -> Vec<Note> {
         let Some(run) = judgement.faulted() else { return Vec::new() };
         let notes = judgement.examinations.iter().flat_map(|examination| &examination.notes);
-        notes
-            .map(|note| Note { check: self.name.clone(), says: run.redactor.redact(note) })
-            .collect()
+        notes.map(|note| Note::new(&self.name, run.redactor.redact(note))).collect()
     }
 
     /// Each `--play` that names no workload of the command's.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use shakedown_judge::Levels;
 use shakedown_model::cluster::{ClusterKind, Pods};
 use shakedown_model::registry::Mirror;
 use shakedown_model::registry::RegistrySpec;
@@ -72,12 +73,16 @@ pub struct Request {
     pub sweep: Option<Sweep>,
     /// Names of faults to try beside those that `faults` gives.
     pub also: Vec<String>,
+    /// Names of faults, variants and rules to turn off.
+    pub skip: Vec<String>,
     /// What tells it from other requests of the same name, such as a values file.
     pub setting: Option<String>,
     /// The findings that are accepted. Each known race is left out in turn, to show any that it hides.
     pub known: Known,
     /// Files that each run finds in its own copy of the directory, by their paths from there.
     pub(crate) files: Vec<(String, Arc<[u8]>)>,
+    /// The names in `faults` that `charts` has put there, and not the user.
+    pub(crate) implied: Vec<String>,
     /// Why it cannot run, if that is known beforehand.
     pub(crate) obstacle: Option<String>,
 }
@@ -130,6 +135,8 @@ impl Request {
             outputs: Vec::new(),
             sweep: None,
             also: Vec::new(),
+            skip: Vec::new(),
+            implied: Vec::new(),
             setting: None,
             known: Known::None,
             files: Vec::new(),
@@ -142,5 +149,11 @@ impl Request {
             env,
             registry,
         }
+    }
+
+    pub(crate) fn levels(&self) -> Levels {
+        let named =
+            self.faults.iter().chain(&self.also).filter(|name| !self.implied.contains(name));
+        Levels { named: named.cloned().collect(), skipped: self.skip.clone() }
     }
 }

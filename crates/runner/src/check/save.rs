@@ -92,13 +92,13 @@ impl FaultResult {
             }
             *from = place.unwrap_or(source).display().to_string();
         }
-        let folder = dir.join(fixture::FOLDER).join(&name);
+        let directory = dir.join(fixture::FOLDER).join(&name);
         let mut secrets = Redactor::clone(&self.secrets);
-        let stand_ins = fixture.write(&folder, &mut secrets)?;
+        let placeholders = fixture.write(&directory, &mut secrets)?;
 
         let Steps { command, setup, others, play, env, mut vars } = request.steps(&secrets)?;
         for secret in vars.values_mut() {
-            *secret = stand_ins.replaced(secret);
+            *secret = placeholders.replaced(secret);
         }
         // The steps of a fault are written anew too, since the runs have taught us more secrets.
         let mut faults = script.faults.clone();
@@ -113,7 +113,7 @@ impl FaultResult {
         let info = &self.result.info;
         let mut requires = script.requires.clone().unwrap_or_default();
         for name in &mut requires.contexts {
-            *name = stand_ins.replaced(name);
+            *name = placeholders.replaced(name);
         }
         let unpinned =
             own_programs(&request.whole_text()).filter(|program| !info.tools.contains_key(program));
@@ -165,7 +165,7 @@ impl FaultResult {
         }
         notes.extend(fixture.left_out.iter().map(|(reason, paths)| left_out(*reason, paths, root)));
         let notes = notes.iter().map(|note| secrets.hide_secrets(note)).collect();
-        Ok(Saved { file, notes, fixture: folder })
+        Ok(Saved { file, notes, fixture: directory })
     }
 }
 

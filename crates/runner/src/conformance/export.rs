@@ -21,7 +21,7 @@ pub fn files_of_case(entry: &SuiteCase, result: &CaseResult) -> Result<Vec<(Path
         .map(|outcome| ("outcome.yaml".into(), outcome.to_yaml().into()))
         .collect();
     // A suite of the user's may hold secrets, which only the outcome hides.
-    if matches!(entry.origin, crate::suite::Origin::Folder(_)) {
+    if matches!(entry.origin, crate::suite::Origin::Directory(_)) {
         return Ok(files);
     }
     files.push(("steps.yaml".into(), yaml::write(&steps)?.into()));

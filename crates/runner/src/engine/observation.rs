@@ -44,7 +44,7 @@ pub(super) async fn complete(
         runs_containers: cluster.is_some_and(|cluster| cluster.node().is_some()),
         is_fresh: spec.is_fresh,
         is_rewound: world.is_rewound,
-        takes_ports: world.folder.seal.as_ref().is_some_and(|seal| seal.report().takes_ports),
+        takes_ports: world.run_dir.seal.as_ref().is_some_and(|seal| seal.report().takes_ports),
         ..performed.record
     };
     let has_failed = !record.summary.passed;

@@ -83,8 +83,10 @@ impl SuiteCase {
 
     /// Where its snapshot lies, with this ending. A built-in case has no such place.
     pub fn snapshot_path(&self, ending: &str) -> Option<PathBuf> {
-        let Origin::Folder(folder) = &self.origin else { return None };
-        Some(folder.join(snapshot::FOLDER).join(format!("{}{ending}", self.case.snapshot_name())))
+        let Origin::Directory(directory) = &self.origin else { return None };
+        Some(
+            directory.join(snapshot::FOLDER).join(format!("{}{ending}", self.case.snapshot_name())),
+        )
     }
 }
 
@@ -104,8 +106,8 @@ pub struct Suite {
 
 impl Suite {
     /// The scenarios at the top of each embedded directory.
-    pub fn embedded(folders: &[&'static Dir<'static>]) -> Result<Self, Vec<LoadError>> {
-        let files = folders.iter().flat_map(|dir| dir.files().map(move |file| (file, dir)));
+    pub fn embedded(directories: &[&'static Dir<'static>]) -> Result<Self, Vec<LoadError>> {
+        let files = directories.iter().flat_map(|dir| dir.files().map(move |file| (file, dir)));
         let files = files.filter(|(file, _)| is_yaml(file.path()));
         Self::parse(
             Profiles::default(),
@@ -145,8 +147,8 @@ impl Suite {
         Self::parse(
             profiles,
             paths.into_iter().map(|path| {
-                let folder = std::path::absolute(&path).unwrap_or_default().with_file_name("");
-                (path.clone(), read_bounded(&path), Origin::Folder(Arc::from(folder)))
+                let directory = std::path::absolute(&path).unwrap_or_default().with_file_name("");
+                (path.clone(), read_bounded(&path), Origin::Directory(Arc::from(directory)))
             }),
         )
     }

@@ -83,7 +83,7 @@ impl World {
     pub(crate) fn find_blocked(&self) -> Blocked {
         let mut blocked = Blocked::default();
         let output = self.output();
-        let Some(report) = self.folder.seal.as_ref().map(|seal| seal.report()) else {
+        let Some(report) = self.run_dir.seal.as_ref().map(|seal| seal.report()) else {
             return blocked;
         };
         let servers = self.foreign_servers(&report);
@@ -124,13 +124,13 @@ impl World {
             regex(r#"\bserver"?:\s*["']?((https?)://(\[[^\]]+\]|[\w.-]+)(?::(\d+))?)"#)
         });
         let mut files: IndexSet<_> = report.named_files.iter().cloned().collect();
-        files.extend(report.folders.iter().flat_map(|folder| self.files_near(folder)));
+        files.extend(report.directories.iter().flat_map(|dir| self.files_near(dir)));
         let tap =
             self.cluster.as_ref().map(|attached| format!("https://{}", attached.tap.address()));
         let mut servers = Vec::new();
         for file in files {
             let Some(text) = self.read(&file).filter(|text| is_kubeconfig(text)) else { continue };
-            let kubeconfig = file.strip_prefix(&self.folder.work).unwrap_or(&file);
+            let kubeconfig = file.strip_prefix(&self.run_dir.work).unwrap_or(&file);
             for found in
                 SERVER.captures_iter(&text).filter(|found| Some(&found[1]) != tap.as_deref())
             {
@@ -150,19 +150,19 @@ impl World {
     }
 
     /// The files that the Terraform code in `folder` names, and those there that are named like a kubeconfig.
-    fn files_near(&self, folder: &Path) -> Vec<PathBuf> {
+    fn files_near(&self, dir: &Path) -> Vec<PathBuf> {
         static QUOTED: LazyLock<Regex> =
             LazyLock::new(|| regex(r#""(?:\$\{path\.\w+\}/)?([^"\s$]+)""#));
         static LIKELY: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)kube|conf|k3s|rke2"));
-        let entries = self.folder.locate(folder).into_iter().flat_map(fs::read_dir).flatten();
+        let entries = self.run_dir.locate(dir).into_iter().flat_map(fs::read_dir).flatten();
         let mut files = Vec::new();
         for entry in entries.flatten().take(MAX_FILES_IN_A_FOLDER) {
-            let path = folder.join(entry.file_name());
+            let path = dir.join(entry.file_name());
             let name = entry.file_name();
             let name = name.to_string_lossy();
             if name.ends_with(".tf") || name.ends_with(".tfvars") {
                 let code = self.read(&path).unwrap_or_default();
-                files.extend(QUOTED.captures_iter(&code).map(|found| folder.join(&found[1])));
+                files.extend(QUOTED.captures_iter(&code).map(|found| dir.join(&found[1])));
             } else if LIKELY.is_match(&name) {
                 files.push(path);
             }
@@ -171,7 +171,7 @@ impl World {
     }
 
     fn read(&self, path: &Path) -> Option<String> {
-        read_text(&self.folder.locate(path).ok()?)
+        read_text(&self.run_dir.locate(path).ok()?)
     }
 
     /// The paths in `output` that the machine has, and the run's own /tmp lacks.
@@ -183,9 +183,9 @@ impl World {
         let is_hidden = |path: &&str| {
             let path = Path::new(path);
             path.exists()
-                && !path.starts_with(self.folder.root())
-                && !path.starts_with(&self.folder.work)
-                && self.folder.locate(path).is_ok_and(|inside| !inside.exists())
+                && !path.starts_with(self.run_dir.root())
+                && !path.starts_with(&self.run_dir.work)
+                && self.run_dir.locate(path).is_ok_and(|inside| !inside.exists())
         };
         let words = |path| {
             format!(

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use shakedown_process::files_below;
 
-use super::Folder;
+use super::RunDir;
 
 const WANTED: &str = "wanted";
 /// A script may put a copy of its own further down its PATH. A snap cannot start in the sandbox.
@@ -17,17 +17,17 @@ done
 exit 127
 "#;
 
-pub fn offer(folder: &Folder, tools: &[String]) -> Result<()> {
-    let wanted = folder.root().join(WANTED);
+pub fn offer(run_dir: &RunDir, tools: &[String]) -> Result<()> {
+    let wanted = run_dir.root().join(WANTED);
     std::fs::create_dir_all(&wanted)?;
     for tool in tools {
         let mark = shakedown_model::shell::join([super::text(&wanted.join(tool))]);
-        folder.add_program(tool, &PLACEHOLDER.replace("MARK", &mark))?;
+        run_dir.add_program(tool, &PLACEHOLDER.replace("MARK", &mark))?;
     }
     Ok(())
 }
 
 /// The tools whose placeholders have run.
-pub fn wanted(folder: &Folder) -> Vec<String> {
-    files_below(&folder.root().join(WANTED)).map(|name| super::text(&name)).collect()
+pub fn wanted(run_dir: &RunDir) -> Vec<String> {
+    files_below(&run_dir.root().join(WANTED)).map(|name| super::text(&name)).collect()
 }

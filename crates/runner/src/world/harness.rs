@@ -12,7 +12,7 @@ use shakedown_toolbox::Toolbox;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use crate::world::log_folder::{self, LogFolder};
+use crate::world::log_dir::{self, LogDir};
 use crate::world::pool::Pool;
 
 const KEPT_FOR: Duration = Duration::from_secs(8 * 3600);
@@ -143,10 +143,10 @@ impl Harness {
     }
 
     /// A new directory for the logs of the case `id`.
-    pub(crate) fn new_logs(&self, id: &str) -> Result<LogFolder> {
+    pub(crate) fn new_logs(&self, id: &str) -> Result<LogDir> {
         let logs = self.toolbox().cache_dir().join("logs");
-        self.pruned.call_once(|| log_folder::prune(&logs));
-        LogFolder::new(&logs.join(id))
+        self.pruned.call_once(|| log_dir::prune(&logs));
+        LogDir::new(&logs.join(id))
     }
 
     fn kept_worlds(&self) -> Vec<String> {

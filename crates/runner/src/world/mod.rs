@@ -3,14 +3,14 @@
 mod blocked;
 mod environment;
 pub(crate) mod first_use;
-mod folder;
 pub(crate) mod harness;
-pub(crate) mod log_folder;
+pub(crate) mod log_dir;
 pub(crate) mod observe;
 pub(crate) mod plan;
 mod play;
 pub(crate) mod plugins;
 pub(crate) mod pool;
+mod run_dir;
 pub(crate) mod seal;
 mod spec;
 mod start;
@@ -19,6 +19,6 @@ mod stop;
 mod webhooks;
 
 pub(crate) use environment::{SYSTEM_PATH, text};
-pub(crate) use folder::{Access, Folder};
+pub(crate) use run_dir::{Access, RunDir};
 pub use spec::WorldSpec;
 pub use state::World;

@@ -16,7 +16,7 @@ impl World {
     /// Has each of `commands` run in place of the container of its workload.
     pub(crate) fn play(&self, commands: Vec<(Workload, Command)>) -> Result<()> {
         let tap = &self.cluster.as_ref().context("this world has no cluster")?.tap;
-        let seal = self.folder.seal.as_ref().map(Arc::downgrade);
+        let seal = self.run_dir.seal.as_ref().map(Arc::downgrade);
         let connect = move |port| {
             let seal = seal.clone();
             let connecting = async move {
@@ -27,8 +27,8 @@ impl World {
             };
             connecting.boxed()
         };
-        let folder = self.folder.root().into();
-        let spec = PlaySpec { commands, tap: tap.address(), folder, connect: Box::new(connect) };
+        let directory = self.run_dir.root().into();
+        let spec = PlaySpec { commands, tap: tap.address(), directory, connect: Box::new(connect) };
         tap.simulation().context("only a simulated Pod can be played")?.start_playing(spec);
         Ok(())
     }

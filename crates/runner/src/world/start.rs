@@ -14,7 +14,7 @@ use shakedown_registry::{Gateway, Storage};
 
 use super::state::Attached;
 use super::webhooks::LoopbackWebhooks;
-use super::{Access, Folder, World, WorldSpec, environment, first_use, plugins, text};
+use super::{Access, RunDir, World, WorldSpec, environment, first_use, plugins, text};
 use crate::Harness;
 
 impl World {
@@ -31,12 +31,12 @@ impl World {
             shared_ports: spec.shared_ports.clone(),
             ..Access::default()
         };
-        Self::start_in(Folder::new(access).await?, harness, spec, false).await
+        Self::start_in(RunDir::new(access).await?, harness, spec, false).await
     }
 
     /// With `is_fresh` it gets a new cluster, which later runs may then use.
     pub(crate) async fn start_in(
-        folder: Folder,
+        run_dir: RunDir,
         harness: &Harness,
         spec: &WorldSpec,
         is_fresh: bool,
@@ -52,12 +52,12 @@ impl World {
         let programs = spec.programs.iter().map(PathBuf::as_path);
         let needed = tools.iter().map(|tool| tool.path()).chain(programs);
         for path in needed.chain([harness.toolbox().cache_dir()]) {
-            folder.show(path)?;
+            run_dir.show(path)?;
         }
-        let of_tools = harness.toolbox().install(&tools, &spec.providers, folder.tools())?;
-        let common = environment::common(&folder, of_tools);
-        first_use::offer(&folder, &spec.offered_tools)?;
-        plugins::link(&folder, &spec.plugins)?;
+        let of_tools = harness.toolbox().install(&tools, &spec.providers, run_dir.tools())?;
+        let common = environment::common(&run_dir, of_tools);
+        first_use::offer(&run_dir, &spec.offered_tools)?;
+        plugins::link(&run_dir, &spec.plugins)?;
         let journal = Journal::default();
 
         // With no host to answer for, storage is never started, so it is not worth a look for Docker.
@@ -68,23 +68,23 @@ impl World {
             harness.storage().await
         };
         let gateway =
-            Gateway::start(storage, &spec.registry, &folder.work_outside()?, journal.clone())
+            Gateway::start(storage, &spec.registry, &run_dir.work_outside()?, journal.clone())
                 .await?;
         if let Some(recordings) = &spec.recordings {
             gateway.set_recordings(recordings.clone());
-            shakedown_toolbox::allow_other_providers(&folder.tools())?;
+            shakedown_toolbox::allow_other_providers(&run_dir.tools())?;
         }
         let cluster_spec = spec.cluster_spec(harness, &tools);
         let may_reuse = offered.reuse && !(spec.fresh || harness.settings.fresh);
         let used =
             if may_reuse && !is_fresh { harness.pool.take(&cluster_spec).await? } else { None };
         let is_rewound = used.is_some();
-        let ground = match used {
+        let base = match used {
             Some(cluster) => Environment::Cluster(cluster),
             None => provider.start(&harness.images, &cluster_spec).await?,
         };
         harness.pool.trim().await?;
-        let (cluster, bare_lab) = match ground {
+        let (cluster, bare_lab) = match base {
             Environment::Host => (None, None),
             Environment::Lab(lab) => (None, Some(*lab)),
             Environment::Cluster(cluster) => {
@@ -94,10 +94,10 @@ impl World {
         };
 
         let mut host_env = common.clone();
-        host_env.extend(environment::on_host(&folder).into_iter().chain(gateway.env()));
+        host_env.extend(environment::on_host(&run_dir).into_iter().chain(gateway.env()));
         let (redactor, transcript, armed) = Default::default();
         let mut world = Self {
-            folder,
+            run_dir,
             gateway,
             redactor,
             journal,
@@ -120,7 +120,7 @@ impl World {
 
     /// Lets the subject reach the gateway and the API proxy, and nothing else.
     fn open_seal(&self) -> Result<()> {
-        let Some(seal) = &self.folder.seal else { return Ok(()) };
+        let Some(seal) = &self.run_dir.seal else { return Ok(()) };
         let gateway = self.gateway.address().port();
         if let Some(listener) = seal.open_port(gateway)? {
             self.gateway.add_listener(listener);
@@ -150,26 +150,26 @@ impl World {
                     serde_json::to_vec(&with_contexts(tap.kubeconfig(address)?, contexts))?,
                 )
             };
-            let file = self.folder.home().join(".kube/config");
+            let file = self.run_dir.home().join(".kube/config");
             write(&file, tap.address())?;
             self.host_env.extend(environment::kubeconfig(&file));
             self.gateway.forward_to_api_proxy(tap.address());
             self.redactor.get_mut().secret(tap.token());
             if let Some(node) = cluster.node() {
-                let file = self.folder.root().join("lab-kubeconfig");
+                let file = self.run_dir.root().join("lab-kubeconfig");
                 write(&file, node.lab.route_in(tap.address()).await?)?;
                 self.lab_env.extend(environment::kubeconfig(&file));
             }
         }
-        let folder = &self.folder;
+        let run_dir = &self.run_dir;
         let redactor = self.redactor.get_mut();
-        redactor.literal("HOME", &text(&folder.home()));
-        redactor.literal("ROOT", &text(folder.root()));
+        redactor.literal("HOME", &text(&run_dir.home()));
+        redactor.literal("ROOT", &text(run_dir.root()));
         redactor.literal("CACHE", &text(harness.toolbox().cache_dir()));
-        if folder.is_in_place() {
-            redactor.folder("WORK", &text(&folder.work))
+        if run_dir.is_in_place() {
+            redactor.directory("WORK", &text(&run_dir.work))
         } else {
-            redactor.literal("WORK", &text(&folder.work))
+            redactor.literal("WORK", &text(&run_dir.work))
         }
         Ok(())
     }

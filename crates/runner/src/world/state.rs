@@ -19,11 +19,11 @@ use shakedown_model::step::Place;
 use shakedown_process::{Command, Ending, Log, Output, Signals, Stopwatch};
 use shakedown_registry::{Gateway, Recordings};
 
-use super::Folder;
+use super::RunDir;
 
 /// One run's surroundings. Dropping it ends them; [`World::stop`] also waits for that.
 pub struct World {
-    pub(crate) folder: Folder,
+    pub(crate) run_dir: RunDir,
     pub(crate) gateway: Gateway,
     pub(crate) redactor: Mutex<Redactor>,
     pub(super) journal: Journal,
@@ -59,12 +59,12 @@ impl World {
 
     /// The directory in which commands start.
     pub fn work_dir(&self) -> &Path {
-        &self.folder.work
+        &self.run_dir.work
     }
 
     /// The kubeconfig of the subject.
     pub fn kubeconfig(&self) -> PathBuf {
-        self.folder.home().join(".kube/config")
+        self.run_dir.home().join(".kube/config")
     }
 
     /// A client for the code under test: its requests are logged, and meet the faults.
@@ -91,8 +91,8 @@ impl World {
             gateway: &self.gateway,
             cluster: self.cluster.as_ref().map(|attached| (&*attached.cluster, &attached.tap)),
             signals: &self.signals,
-            home: &self.folder.home(),
-            work: &self.folder.work_outside()?,
+            home: &self.run_dir.home(),
+            work: &self.run_dir.work_outside()?,
         };
         let armed = fault.arm(target).await?;
         self.armed.lock().await.push(armed);
@@ -150,7 +150,7 @@ impl World {
         for armed in self.armed.lock().await.iter() {
             armed.ensure_healthy()?;
         }
-        self.folder.ensure_room()?;
+        self.run_dir.ensure_room()?;
         self.gateway.ensure_healthy()
     }
 
@@ -254,13 +254,14 @@ impl World {
     pub(crate) fn command_in(&self, place: Place, program: &str) -> Command {
         match place {
             Place::Host => {
-                let mut command = Command::new(program).envs(&self.host_env).dir(&self.folder.work);
-                command.launcher = self.folder.seal.clone().map(|seal| seal as _);
+                let mut command =
+                    Command::new(program).envs(&self.host_env).dir(&self.run_dir.work);
+                command.launcher = self.run_dir.seal.clone().map(|seal| seal as _);
                 command.excused = self.added_time();
                 command.signals = self.signals.clone();
                 command
             }
-            Place::Lab => Command::new(program).envs(&self.lab_env).dir(&self.folder.work),
+            Place::Lab => Command::new(program).envs(&self.lab_env).dir(&self.run_dir.work),
             Place::Node => Command::new(program).env("HOME", "/root"),
         }
     }

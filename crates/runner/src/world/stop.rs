@@ -52,10 +52,10 @@ impl World {
     pub(crate) async fn keep(self, harness: &Harness, id: &str) {
         // Our webhooks end with this process. A world that is too broken to lift them is still worth keeping.
         let _ = self.lift().await;
-        let work = text(&self.folder.work_outside().unwrap_or_else(|_| self.folder.home()));
+        let work = text(&self.run_dir.work_outside().unwrap_or_else(|_| self.run_dir.home()));
         let mut lines = vec![
             format!("cd {}", shlex::try_quote(&work).unwrap_or_default()),
-            format!("export PATH={}:$PATH", text(&self.folder.tools().join("bin"))),
+            format!("export PATH={}:$PATH", text(&self.run_dir.tools().join("bin"))),
         ];
         lines.extend(self.cluster().map(|cluster| cluster.access_commands()));
         lines.extend(self.lab().map(|lab| format!("docker exec -it {:.12} bash", lab.id())));

@@ -98,7 +98,7 @@ impl Network {
                 .cloned()
                 .collect(),
             named_files: self.named_files.clone(),
-            folders: self.working_dirs.clone(),
+            directories: self.working_dirs.clone(),
             takes_ports: false,
         }
     }

@@ -36,7 +36,7 @@ pub struct PlaySpec {
     pub commands: Vec<(Workload, Command)>,
     pub tap: SocketAddr,
     /// A directory that the commands can write to.
-    pub folder: PathBuf,
+    pub directory: PathBuf,
     pub connect: Box<Connect>,
 }
 
@@ -73,7 +73,7 @@ impl Player {
         token: &str,
         spec: &PlaySpec,
     ) -> Result<Self> {
-        let dir = tempfile::Builder::new().prefix("pod").tempdir_in(&spec.folder)?;
+        let dir = tempfile::Builder::new().prefix("pod").tempdir_in(&spec.directory)?;
         let [root, home] = ["root", "home"].map(|name| dir.path().join(name));
         let authority = Authority::shared()?.certificate_pem();
         let namespace = &*pod.metadata.namespace;

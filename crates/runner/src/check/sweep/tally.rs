@@ -185,5 +185,5 @@ fn advice(probe: &Probe<Fault>, judgement: &Judgement) -> Option<String> {
         failure_point: judgement.failure_point.as_ref()?,
         late: &[],
     };
-    probe.remedies(&failure).pop().map(|remedy| remedy.says)
+    probe.suggestions(&failure).pop().map(|suggestion| suggestion.message)
 }

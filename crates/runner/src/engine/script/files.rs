@@ -5,21 +5,21 @@ use shakedown_model::vars::Vars;
 use shakedown_scenario::Subject;
 
 use super::Origin;
-use crate::world::Folder;
+use crate::world::RunDir;
 
-pub(super) fn lay_out(origin: &Origin, script: &Subject, folder: &mut Folder) -> Result<()> {
+pub(super) fn lay_out(origin: &Origin, script: &Subject, run_dir: &mut RunDir) -> Result<()> {
     for (target, name) in &script.fixtures {
         for (path, contents) in origin.fixture(name)? {
-            folder.write(&format!("{target}/{}", path.display()), &contents)?;
+            run_dir.write(&format!("{target}/{}", path.display()), &contents)?;
         }
     }
     if let Some(start) = &script.start_in {
-        std::fs::create_dir_all(folder.resolve(start)?)?;
-        folder.work = folder.work.join(start).components().collect();
+        std::fs::create_dir_all(run_dir.resolve(start)?)?;
+        run_dir.work = run_dir.work.join(start).components().collect();
     }
     Ok(())
 }
 
-pub(super) fn write(folder: &Folder, vars: &Vars, path: &str, text: &str) -> Result<()> {
-    folder.write(&vars.fill(path)?, vars.fill(text)?.as_bytes())
+pub(super) fn write(run_dir: &RunDir, vars: &Vars, path: &str, text: &str) -> Result<()> {
+    run_dir.write(&vars.fill(path)?, vars.fill(text)?.as_bytes())
 }

@@ -20,11 +20,11 @@ use super::step;
 const DEEPEST_FOLDER: usize = 5;
 
 pub async fn all(stage: &Stage<'_>) -> Result<BTreeMap<String, Option<Complaint>>> {
-    let work = &stage.world.folder.work_outside()?;
+    let work = &stage.world.run_dir.work_outside()?;
     let mut complaints = BTreeMap::new();
     for inspection in &TOOLS.inspections {
-        for folder in folders_with(&inspection.marker, work) {
-            let below = Path::new(".").join(folder.strip_prefix(work)?);
+        for dir in dirs_with(&inspection.marker, work) {
+            let below = Path::new(".").join(dir.strip_prefix(work)?);
             let label = format!("{} in {}", inspection.shown_as, below.display());
             complaints.insert(label, complaint(inspection, &below, stage).await?);
         }
@@ -32,7 +32,7 @@ pub async fn all(stage: &Stage<'_>) -> Result<BTreeMap<String, Option<Complaint>
     Ok(complaints)
 }
 
-fn folders_with(marker: &str, work: &Path) -> Vec<PathBuf> {
+fn dirs_with(marker: &str, work: &Path) -> Vec<PathBuf> {
     let entries = WalkDir::new(work).max_depth(DEEPEST_FOLDER).into_iter().flatten();
     let markers = entries.filter(|entry| entry.file_name() == marker);
     markers.filter_map(|entry| Some(entry.path().parent()?.into())).collect()
@@ -40,18 +40,18 @@ fn folders_with(marker: &str, work: &Path) -> Vec<PathBuf> {
 
 async fn complaint(
     inspection: &Inspection,
-    folder: &Path,
+    dir: &Path,
     stage: &Stage<'_>,
 ) -> Result<Option<Complaint>> {
     let world = stage.world;
     let text = commands(stage);
     let pattern = Regex::new(&inspection.passes_on)?;
     let flags: IndexSet<_> = pattern.find_iter(&text).map(|flag| flag.as_str()).collect();
-    let is_there = |program: &&String| world.folder.tools().join("bin").join(program).exists();
+    let is_there = |program: &&String| world.run_dir.tools().join("bin").join(program).exists();
     for program in inspection.programs.iter().filter(is_there) {
         let line = format!(
             "cd {} && {program} {} {}",
-            shlex::try_quote(&folder.to_string_lossy())?,
+            shlex::try_quote(&dir.to_string_lossy())?,
             inspection.arguments,
             flags.iter().copied().collect::<Vec<_>>().join(" ")
         );
@@ -68,7 +68,7 @@ async fn complaint(
                     .collect();
                 let is_meant = Regex::new(&inspection.partial)?.is_match(&text);
                 return Ok(Some(Complaint {
-                    says: inspection.says.clone(),
+                    message: inspection.message.clone(),
                     changes: (!is_meant).then_some(changes),
                 }));
             }
@@ -76,14 +76,14 @@ async fn complaint(
             _ => {}
         }
     }
-    Ok(Some(Complaint { says: "fails".into(), changes: None }))
+    Ok(Some(Complaint { message: "fails".into(), changes: None }))
 }
 
 /// The steps that were taken, and the scripts that they name. The set-up is left out, since it may install an old version.
 fn commands(stage: &Stage<'_>) -> String {
     let labels = || stage.done.iter().skip(stage.script.setup.len()).map(|done| done.label.clone());
     let words = labels().flat_map(|label| shakedown_project::script::arguments_in(&label));
-    let files = words.map(|word| stage.world.folder.resolve(&word));
+    let files = words.map(|word| stage.world.run_dir.resolve(&word));
     let scripts = files.flatten().filter_map(|file| read_text(&file));
     labels().chain(scripts).collect::<Vec<_>>().join("\n")
 }

@@ -16,7 +16,7 @@ pub enum Origin {
     /// In the binary itself.
     Embedded(&'static Dir<'static>),
     /// In this directory.
-    Folder(Arc<Path>),
+    Directory(Arc<Path>),
 }
 
 impl Origin {
@@ -26,7 +26,7 @@ impl Origin {
             Self::Embedded(dir) => {
                 Ok(dir.get_file(path).and_then(|file| file.contents_utf8()).map(Into::into))
             }
-            Self::Folder(folder) => match std::fs::read_to_string(folder.join(&path)) {
+            Self::Directory(directory) => match std::fs::read_to_string(directory.join(&path)) {
                 Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
                 read => read.map(Some).with_context(|| format!("cannot read {path}")),
             },
@@ -35,13 +35,16 @@ impl Origin {
 
     /// The directory `name` in the nearest `fixtures` beside or above the scenario.
     fn own_fixture(&self, name: &str) -> Option<PathBuf> {
-        let Self::Folder(folder) = self else { return None };
-        folder.ancestors().map(|above| above.join(FIXTURES).join(name)).find(|path| path.is_dir())
+        let Self::Directory(directory) = self else { return None };
+        directory
+            .ancestors()
+            .map(|above| above.join(FIXTURES).join(name))
+            .find(|path| path.is_dir())
     }
 
     /// The real path of what the scenario's `key` names, by its path from the scenario's own directory.
     pub(crate) fn path_of(&self, key: &str, path: &str) -> Result<PathBuf> {
-        let Self::Folder(own) = self else {
+        let Self::Directory(own) = self else {
             anyhow::bail!("a built-in scenario can have no `{key}`")
         };
         own.join(path).canonicalize().with_context(|| format!("cannot read the `{key}` {path}"))

@@ -19,7 +19,7 @@ use super::course::settings;
 use super::files;
 use super::stage::Stage;
 use crate::engine::{Performed, RunSpec, Workload};
-use crate::world::{Access, Folder, plan, text};
+use crate::world::{Access, RunDir, plan, text};
 use crate::{Harness, World, WorldSpec};
 
 const WEBHOOK_URL: &str = "webhook-url";
@@ -47,7 +47,7 @@ impl Script {
         let shared = case.script.share.iter().map(|path| origin.path_of("share", path));
         let shared = shared.collect::<Result<Vec<_>>>()?;
         let lines: Vec<_> = case.script.command_lines().cloned().collect();
-        let read = |folder| Project::read(&origin.path_of("folder", folder)?, &shared);
+        let read = |dir| Project::read(&origin.path_of("folder", dir)?, &shared);
         let project = case
             .script
             .folder
@@ -104,32 +104,32 @@ impl Workload for Script {
         let this = renamed.as_ref().map_or(self, |renamed| &renamed.1);
         let script = &*this.case.script;
         let faults = run.faults;
-        let mut folder = Folder::new(self.access.clone()).await?;
+        let mut run_dir = RunDir::new(self.access.clone()).await?;
         if let Some(origin) = &self.origin {
-            files::lay_out(origin, script, &mut folder)?;
+            files::lay_out(origin, script, &mut run_dir)?;
         }
         for (path, text) in &this.patched {
-            folder.rewrite(path, text)?;
+            run_dir.rewrite(path, text)?;
         }
         for (path, bytes) in &self.added {
-            folder.write(path, bytes)?;
+            run_dir.write(path, bytes)?;
         }
-        let mut vars = this.variables(harness, faults, &folder).await?;
+        let mut vars = this.variables(harness, faults, &run_dir).await?;
         // The registry may serve a file, and a file may name a digest, so those that can go first do.
         let late: Vec<_> = script
             .files
             .iter()
-            .filter(|(path, text)| files::write(&folder, &vars, path, text).is_err())
+            .filter(|(path, text)| files::write(&run_dir, &vars, path, text).is_err())
             .collect();
         let registry = vars.fill_all(&script.registry.clone().unwrap_or_default())?;
-        let terraform = self.terraform_files(&folder)?;
+        let terraform = self.terraform_files(&run_dir)?;
         let providers = terraform.iter().flat_map(Project::required_providers).collect();
         let spec = WorldSpec { registry, providers, ..WorldSpec::clone(&self.spec) };
-        let mut world = World::start_in(folder, harness, &spec, run.is_fresh).await?;
-        let mirrored = shakedown_toolbox::mirrored_providers(&world.folder.tools());
+        let mut world = World::start_in(run_dir, harness, &spec, run.is_fresh).await?;
+        let mirrored = shakedown_toolbox::mirrored_providers(&world.run_dir.tools());
         for (path, text) in terraform.iter().flat_map(|project| project.lock_files_for(&mirrored)) {
             // One that a run has no copy of may belong to a module that it never uses.
-            if let Err(error) = world.folder.rewrite(&path, &text) {
+            if let Err(error) = world.run_dir.rewrite(&path, &text) {
                 tracing::debug!("{} stays as it is: {error:#}", path.display());
             }
         }
@@ -145,11 +145,11 @@ impl Workload for Script {
             );
         }
         for (path, text) in late {
-            files::write(&world.folder, &vars, path, text)?;
+            files::write(&world.run_dir, &vars, path, text)?;
         }
         for program in &self.spec.programs {
             let link =
-                world.folder.tools().join("bin").join(program.file_name().unwrap_or_default());
+                world.run_dir.tools().join("bin").join(program.file_name().unwrap_or_default());
             std::os::unix::fs::symlink(program, link)?;
         }
         for (name, value) in script.vars.iter().chain(settings(faults)) {
@@ -199,14 +199,14 @@ impl Script {
     }
 
     /// The directory in which its steps start, if they are given a provider.
-    fn terraform_files(&self, folder: &Folder) -> Result<Option<Project>> {
+    fn terraform_files(&self, run_dir: &RunDir) -> Result<Option<Project>> {
         if !self.spec.tools.keys().any(|name| name.starts_with(provider::PREFIX)) {
             return Ok(None);
         }
         let lines: Vec<_> = self.case.script.command_lines().cloned().collect();
         Ok(Some(match &self.access.project {
             Some(project) => project.clone(),
-            None => Project::read(&folder.work, &self.access.shared)?.used_by(&lines),
+            None => Project::read(&run_dir.work, &self.access.shared)?.used_by(&lines),
         }))
     }
 
@@ -233,14 +233,14 @@ impl Script {
         &self,
         harness: &Harness,
         faults: &[Fault],
-        folder: &Folder,
+        run_dir: &RunDir,
     ) -> Result<Vars> {
         let mut vars = Vars::default();
         let authority = shakedown_tls::Authority::shared()?.certificate_pem();
-        let ca_file = folder.root().join("ca.crt");
+        let ca_file = run_dir.root().join("ca.crt");
         std::fs::write(&ca_file, authority).context("cannot write to the run's folder")?;
         for (name, path) in
-            [("home", &folder.home()), ("work", &folder.work), ("ca-file", &ca_file)]
+            [("home", &run_dir.home()), ("work", &run_dir.work), ("ca-file", &ca_file)]
         {
             vars.set(name, text(path));
         }

@@ -130,7 +130,7 @@ impl Ready {
             Work::Run(place, command) => (*place, command),
             Work::Write(files) => {
                 for (path, text) in files.iter() {
-                    world.folder.write(path, text.as_bytes())?;
+                    world.run_dir.write(path, text.as_bytes())?;
                 }
                 return Ok(self.done(nothing(), None, false));
             }

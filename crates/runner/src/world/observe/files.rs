@@ -27,14 +27,14 @@ pub fn written(world: &World, control: Option<&Record>) -> Result<Vec<Object>> {
         .filter(|object| object.id.resource == FILES)
         .map(|object| object.id.name.clone())
         .collect();
-    paths.extend(world.folder.written(MAX_FILES)?);
+    paths.extend(world.run_dir.written(MAX_FILES)?);
     paths.retain(|path| !TOOLS.own_files.iter().any(|pattern| fits(pattern, path)));
     if paths.is_empty() {
         return Ok(Vec::new());
     }
     let redactor = world.redactor();
     let read = |path: String| {
-        let file = world.folder.resolve(&path).ok().filter(|file| file.is_file())?;
+        let file = world.run_dir.resolve(&path).ok().filter(|file| file.is_file())?;
         let text = read_text(&file)
             .filter(|text| text.len() <= MAX_TEXT_LEN && !text.contains(SIGN_OF_A_DUMP));
         Some(Object::outside(FILES, path, json!({"text": text.map(|text| redactor.redact(&text))})))

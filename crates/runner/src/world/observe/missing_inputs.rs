@@ -23,7 +23,7 @@ const NOT_EXECUTABLE: &str = "exit 126";
 pub fn missing_inputs(world: &World, run: &Record, unsupplied: &Inputs) -> MissingInputs {
     let output = world.output();
     let mut missing = in_output(&output);
-    for tool in first_use::wanted(&world.folder) {
+    for tool in first_use::wanted(&world.run_dir) {
         missing.seen.insert(format!(
             "It runs `{tool}` only at times, so that was not supplied. Add `--tool {tool}`."
         ));
@@ -87,13 +87,13 @@ fn unplayable(world: &World) -> Vec<String> {
     let played = world.simulation().into_iter().flat_map(|simulation| simulation.played());
     let unrun =
         played.filter(|(_, report)| matches!(report.ending, Some(Ending::Exited(126 | 127))));
-    let says = |(place, _): (String, _)| {
+    let message = |(place, _): (String, _)| {
         format!(
             "The program of `--play {}` is missing or cannot be run. Build it first.",
             as_typed(&place)
         )
     };
-    unrun.map(says).collect()
+    unrun.map(message).collect()
 }
 
 /// A command that works on two clusters may well clash with itself on one.
@@ -172,7 +172,7 @@ fn in_output(output: &str) -> MissingInputs {
         for found in pattern.captures_iter(&output) {
             let mut groups = found.iter().skip(1).flatten().map(|group| group.as_str());
             let [first, second] = [(); 2].map(|()| groups.next().unwrap_or_default());
-            missing.told.insert(lack.says.replace("$2", second).replace("$1", first));
+            missing.told.insert(lack.message.replace("$2", second).replace("$1", first));
             missing.named.extend(lack.names.map(|input| (input, first.into())));
         }
     }

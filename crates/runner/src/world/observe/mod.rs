@@ -42,7 +42,7 @@ pub(crate) async fn pods(simulation: &Simulation, asked: Option<&ApiRequest>) ->
     };
     if let Some(asked) = asked {
         pods.has_operator = simulation.has_operator().await?;
-        pods.makers_of_awaited = simulation.creators_of(asked).await?;
+        pods.creators_of_awaited = simulation.creators_of(asked).await?;
     }
     Ok(pods)
 }

@@ -8,14 +8,14 @@ use shakedown_model::outcome::CheckRecord;
 use shakedown_scenario::FileCheck;
 
 use super::demands::{demands, unmet_in_text};
-use crate::world::Folder;
+use crate::world::RunDir;
 
-pub fn contents(check: &FileCheck, folder: &Folder) -> Result<CheckRecord> {
+pub fn contents(check: &FileCheck, run_dir: &RunDir) -> Result<CheckRecord> {
     let mut wanted = demands(&check.has, &check.lacks);
     wanted.extend(check.is.iter().map(|value| format!("is {}", document::plain(value))));
     let wanted = if wanted.is_empty() { "exists".into() } else { wanted.join(", ") };
     let at = check.at.as_ref().map(|at| format!(" at {at}")).unwrap_or_default();
-    let failed = match folder.resolve(&check.path).and_then(|path| Ok(std::fs::read(path)?)) {
+    let failed = match run_dir.resolve(&check.path).and_then(|path| Ok(std::fs::read(path)?)) {
         Ok(bytes) => findings(check, &String::from_utf8_lossy(&bytes))?,
         Err(_) => vec!["there is no such file".into()],
     };
@@ -45,8 +45,8 @@ fn findings(check: &FileCheck, text: &str) -> Result<Vec<String>> {
     Ok(failed)
 }
 
-pub fn absent(path: &str, folder: &Folder) -> CheckRecord {
-    let exists = folder.resolve_entry(path).is_ok_and(|path| path.symlink_metadata().is_ok());
+pub fn absent(path: &str, run_dir: &RunDir) -> CheckRecord {
+    let exists = run_dir.resolve_entry(path).is_ok_and(|path| path.symlink_metadata().is_ok());
     CheckRecord {
         check: format!("there is no {path}"),
         failed: if exists { vec!["there is one".into()] } else { Vec::new() },

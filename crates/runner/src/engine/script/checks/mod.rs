@@ -34,8 +34,8 @@ pub(super) async fn evaluate(
         let found = match &check {
             Check::Exit(check) => output::exit(check, stage.step(check.step.as_deref())?),
             Check::Output(check) => output::text(check, stage.step(check.step.as_deref())?)?,
-            Check::File(check) => file::contents(check, &stage.world.folder)?,
-            Check::NoFile(path) => file::absent(path, &stage.world.folder),
+            Check::File(check) => file::contents(check, &stage.world.run_dir)?,
+            Check::NoFile(path) => file::absent(path, &stage.world.run_dir),
             Check::Object(like) => object::present(like, stage.world.cluster()?.api()).await?,
             Check::NoObject(like) => object::absent(like, stage.world.cluster()?.api()).await?,
             Check::Journal(check) => journal::entries(check, stage)?,

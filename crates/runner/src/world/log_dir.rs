@@ -13,13 +13,13 @@ const KEPT: usize = 3;
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
 
 /// `NAME~TIME-ID`, to which `NAME` is a link until there is a newer one.
-pub(crate) struct LogFolder {
+pub(crate) struct LogDir {
     pub path: PathBuf,
     /// Keeps it from being pruned while it is in use.
     _lock: File,
 }
 
-impl LogFolder {
+impl LogDir {
     pub fn new(link: &Path) -> Result<Self> {
         Self::make(link).with_context(|| format!("cannot make a folder for {}", link.display()))
     }
@@ -47,7 +47,7 @@ impl LogFolder {
         let mut own: Vec<_> = own.map(|entry| entry.path()).collect();
         own.sort();
         for old in own.iter().rev().skip(KEPT) {
-            if File::open(old).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            if File::open(old).is_ok_and(|directory| directory.try_lock().is_ok()) {
                 // Another run may be removing it too.
                 let _ = fs::remove_dir_all(old);
             }
@@ -83,8 +83,8 @@ mod tests {
         let logs = tempfile::tempdir().unwrap();
         let link = logs.path().join("check/shop");
         fs::create_dir_all(link.join("from-a-release")).unwrap();
-        let in_use = LogFolder::new(&link).unwrap();
-        let later = [(); 6].map(|()| LogFolder::new(&link).unwrap().path);
+        let in_use = LogDir::new(&link).unwrap();
+        let later = [(); 6].map(|()| LogDir::new(&link).unwrap().path);
         assert!(in_use.path.exists());
         assert_eq!(
             later.each_ref().map(|path| path.exists()),

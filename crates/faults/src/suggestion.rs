@@ -20,16 +20,16 @@ pub struct Failure<'a> {
 
 /// A suggested fix, which names the user's own objects and commands.
 #[derive(Clone, Debug)]
-pub struct Remedy {
+pub struct Suggestion {
     /// The message to show.
-    pub says: String,
+    pub message: String,
     /// The fix as edits to the command. Empty if it is only advice.
     pub edits: Vec<Edit>,
 }
 
-impl Remedy {
+impl Suggestion {
     pub(crate) fn advice(message: impl Into<String>) -> Self {
-        Self { says: message.into(), edits: Vec::new() }
+        Self { message: message.into(), edits: Vec::new() }
     }
 
     /// Edits the command that sent `request`. `message` is called with a description of that
@@ -46,7 +46,7 @@ impl Remedy {
             _ => format!("the `{}` of {}", request.detail.command, request.label()),
         };
         Self {
-            says: message(&name),
+            message: message(&name),
             edits: sender.map(|sender| Edit { sender, change }).into_iter().collect(),
         }
     }
@@ -90,16 +90,16 @@ impl<'a> Failure<'a> {
     }
 
     /// Adds `--wait` to the Helm command that sent `write`, unless it waits already.
-    pub(crate) fn helm_wait(&self, write: Option<&ApiRequest>) -> Option<Remedy> {
+    pub(crate) fn helm_wait(&self, write: Option<&ApiRequest>) -> Option<Suggestion> {
         let write = write.filter(|write| has_args(write, &["helm"]))?;
         if has_helm_wait(write.detail.sender.as_deref()?) {
             return None;
         }
-        Some(Remedy::add_flag(write, "--wait"))
+        Some(Suggestion::add_flag(write, "--wait"))
     }
 
     /// Runs `wait` before the command that failed, unless that same command sent `write`.
-    pub(crate) fn wait_before(&self, write: Option<&ApiRequest>, wait: &str) -> Option<Remedy> {
+    pub(crate) fn wait_before(&self, write: Option<&ApiRequest>, wait: &str) -> Option<Suggestion> {
         let request = self.request()?;
         let writes_same_object =
             |other: &ApiRequest| other.is_write() && other.label() == request.label();
@@ -112,27 +112,27 @@ impl<'a> Failure<'a> {
                 None => writes_both,
             }
         });
-        if is_one_command { None } else { Some(Remedy::run_before(request, wait)) }
+        if is_one_command { None } else { Some(Suggestion::run_before(request, wait)) }
     }
 
     /// Puts a retry loop around the command that failed, if it is safe to repeat.
-    pub(crate) fn retry(&self) -> Option<Remedy> {
+    pub(crate) fn retry(&self) -> Option<Suggestion> {
         let request = self.request()?;
         let is_repeatable = request.client == "kubectl" || has_args(request, &["helm", "upgrade"]);
         is_repeatable.then(|| {
-            Remedy::change(request, Change::Retry, |name| {
+            Suggestion::change(request, Change::Retry, |name| {
                 format!("Repeat {name} until it succeeds.")
             })
         })
     }
 
     /// The ways to make the command that sent `deletion` wait until its object has gone.
-    pub(crate) fn wait_until_gone(&self, deletion: Option<&ApiRequest>) -> Vec<Remedy> {
+    pub(crate) fn wait_until_gone(&self, deletion: Option<&ApiRequest>) -> Vec<Suggestion> {
         const NO_WAIT: &str = "--wait=false";
         let Some(deletion) = deletion else { return Vec::new() };
         let leave_out = has_args(deletion, &[NO_WAIT]).then(|| {
             let change = Change::Replace(NO_WAIT.into(), String::new());
-            Remedy::change(deletion, change, |name| format!("Leave out {NO_WAIT} in {name}."))
+            Suggestion::change(deletion, change, |name| format!("Leave out {NO_WAIT} in {name}."))
         });
         let wait = kubectl_wait(
             "delete",

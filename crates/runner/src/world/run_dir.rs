@@ -27,7 +27,7 @@ pub struct Access {
     pub shared_ports: Vec<u16>,
 }
 
-pub struct Folder {
+pub struct RunDir {
     /// `None` if the machine has none.
     pub seal: Option<Arc<Seal>>,
     root: TempDir,
@@ -39,7 +39,7 @@ pub struct Folder {
     made: SystemTime,
 }
 
-impl Folder {
+impl RunDir {
     pub async fn new(access: Access) -> Result<Self> {
         tokio::task::spawn_blocking(|| Self::make(access)).await?
     }
@@ -59,7 +59,7 @@ impl Folder {
             SealKind::None => None,
             _ => Some(Arc::new(Seal::start(spec)?)),
         };
-        let mut folder = Self {
+        let mut run_dir = Self {
             seal,
             work: root.path().join("work"),
             root,
@@ -68,19 +68,19 @@ impl Folder {
         };
         if let Some(project) = project {
             for path in project.surroundings().iter() {
-                folder.show(path)?;
+                run_dir.show(path)?;
             }
-            let has_overlay = folder.seal.as_ref().is_some_and(|seal| seal.has_overlay());
+            let has_overlay = run_dir.seal.as_ref().is_some_and(|seal| seal.has_overlay());
             let is_shared = project.shared().iter().any(|path| project.root().starts_with(path));
-            folder.work = if !needs_copy && (is_shared || (has_overlay && project.suits_overlay()))
+            run_dir.work = if !needs_copy && (is_shared || (has_overlay && project.suits_overlay()))
             {
-                fs::write(folder.home().join(".gitconfig"), GIT_SETTINGS)?;
+                fs::write(run_dir.home().join(".gitconfig"), GIT_SETTINGS)?;
                 project.root().into()
             } else {
-                project.copy_below(&folder.work, folder.seal.is_some())?
+                project.copy_below(&run_dir.work, run_dir.seal.is_some())?
             };
         }
-        Ok(Self { made: SystemTime::now(), ..folder })
+        Ok(Self { made: SystemTime::now(), ..run_dir })
     }
 
     /// Lets commands see `path`, even if it lies in the machine's /tmp.
@@ -136,7 +136,7 @@ impl Folder {
     pub fn resolve_entry(&self, path: &str) -> Result<PathBuf> {
         let path = self.as_seen(path);
         match path.parent().zip(path.file_name()) {
-            Some((folder, name)) => Ok(self.locate(folder)?.join(name)),
+            Some((dir, name)) => Ok(self.locate(dir)?.join(name)),
             None => self.locate(&path),
         }
     }
