@@ -13,8 +13,3 @@ pub(crate) fn is_asleep(_: u32) -> bool {
 pub(crate) fn is_exiting(_: u32) -> bool {
     false
 }
-
-/// Always `None` on this platform.
-pub fn available_megabytes() -> Option<usize> {
-    None
-}

@@ -1,9 +1,8 @@
-//! Process and memory information from /proc.
+//! Process information from /proc.
 
 use std::ffi::OsStr;
 
 use procfs::process::{Process, StatFlags, all_processes};
-use procfs::{Current, Meminfo};
 
 /// The script that cleans up after a killed owner.
 pub(crate) const WATCHDOG: Option<&str> = Some(include_str!("watchdog.sh"));
@@ -32,9 +31,4 @@ pub(crate) fn is_asleep(id: u32) -> bool {
 pub(crate) fn is_exiting(id: u32) -> bool {
     let stat = Process::new(id.cast_signed()).and_then(|process| process.stat());
     stat.is_ok_and(|stat| stat.flags & StatFlags::PF_EXITING.bits() != 0)
-}
-
-/// Returns the memory available to new processes, if it is known.
-pub fn available_megabytes() -> Option<usize> {
-    usize::try_from(Meminfo::current().ok()?.mem_available? >> 20).ok()
 }

@@ -6,7 +6,6 @@ mod system;
 
 use std::env::consts::{ARCH, OS};
 
-pub use self::system::available_megabytes;
 pub(crate) use self::system::{WATCHDOG, is_asleep, is_exiting, with_variable};
 
 /// An operating system and an architecture.

@@ -2,7 +2,7 @@
 
 use shakedown_cluster::{Capabilities, provider};
 use shakedown_model::cluster::ClusterKind;
-use shakedown_process::platform::available_megabytes;
+use sysinfo::System;
 
 /// A case mostly waits, so a core has room for several.
 const JOBS_PER_CORE: usize = 3;
@@ -39,4 +39,15 @@ impl Schedule {
         };
         weight.min(self.jobs)
     }
+}
+
+/// What the machine has available, or what is left below a container's limit if that is less.
+fn available_megabytes() -> Option<usize> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory();
+    // The page cache counts against the limit too, but the kernel reclaims it.
+    let limits = system.cgroup_limits();
+    let below_limit =
+        limits.map_or(u64::MAX, |cgroup| cgroup.total_memory.saturating_sub(cgroup.rss));
+    usize::try_from(system.available_memory().min(below_limit) >> 20).ok()
 }
