@@ -4,6 +4,7 @@ mod case_server;
 mod lint;
 mod parity;
 mod programs;
+mod replay;
 mod test;
 
 use anyhow::Result;
@@ -20,6 +21,8 @@ enum Task {
     Review(Rest),
     /// Replay one control-plane case of each scenario and verdict on kind and on minikube
     Parity(parity::Parity),
+    /// Run `charts --since` on the latest commits of chart repositories, and list what is not green
+    Replay(replay::Replay),
     /// Run rustfmt, clippy, and the linters of the other languages
     Lint,
     /// Rewrite the generated parts of the manual
@@ -45,13 +48,16 @@ struct Rest {
 }
 
 fn main() -> Result<()> {
+    // Paths in the arguments are resolved first.
+    let task = Task::parse();
     std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
-    match Task::parse() {
+    match task {
         Task::Test(test) => test.run(),
         Task::Review(Rest { words }) => {
             run(shakedown()?.args(["review", "--dir", "scenarios"]).args(words))
         }
         Task::Parity(parity) => parity.run(),
+        Task::Replay(replay) => replay.run(),
         Task::Lint => lint::run_all(),
         Task::Docs => run(programs::nextest()?
             .args(["-E", "test(/^manual::/)"])

@@ -11,6 +11,7 @@ mod decide;
 mod diagnosis;
 mod failure_point;
 pub mod findings;
+mod helm_upgrade;
 pub mod inventory;
 mod judgement;
 mod level;

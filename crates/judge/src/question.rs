@@ -48,6 +48,8 @@ pub struct Criteria {
     pub is_delay: bool,
     /// Whether the user asked for the fault by name.
     pub is_named: bool,
+    /// Whether the subject is a chart alone, with no installer that could do what Helm leaves out.
+    pub is_chart: bool,
     /// How a failure is reported.
     pub level: Level,
     /// Whether needing the second run that [`Expect::Recovers`] allows counts as a failure.

@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use shakedown_model::standstill::Blocker;
 
 use crate::baseline::refusals;
+use crate::rules::unknown_field::dropped_field;
 use crate::{ContainerNeed, Record};
 
 const MAX_WARNINGS: usize = 10;
@@ -48,7 +49,8 @@ pub fn remarks(control: &Record, need: Option<&ContainerNeed>) -> Vec<Remark> {
         refused.into_iter().map(|(object, words)| Remark::Refused(object, words)).collect();
     let mut warnings = IndexMap::<_, IndexSet<_>>::new();
     for request in control.own_requests() {
-        for words in &request.detail.warnings {
+        let is_reported = |warning: &&String| dropped_field(warning).is_some();
+        for words in request.detail.warnings.iter().filter(|warning| !is_reported(warning)) {
             warnings.entry(words.clone()).or_default().insert(request.label());
         }
     }

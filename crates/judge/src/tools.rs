@@ -110,7 +110,7 @@ impl Tools {
             .map(|lack| lack.message.replace("$1", name))
     }
 
-    pub(crate) fn weakness_of(&self, client: &str) -> Option<&Weakness> {
+    pub fn weakness_of(&self, client: &str) -> Option<&Weakness> {
         self.weaknesses.iter().find(|weakness| weakness.clients.contains(&client.to_lowercase()))
     }
 

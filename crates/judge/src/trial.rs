@@ -8,7 +8,7 @@ use crate::{
     Conclusion, Criteria, Expect, FailurePoint, Judgement, Obstacle, Policy, Record, RunRequest,
     Runs,
 };
-use crate::{Examination, Violation};
+use crate::{Examination, Violation, helm_upgrade};
 
 pub struct Trial<'a> {
     /// Which of the variant's attempts it is.
@@ -40,10 +40,9 @@ impl<'a> Trial<'a> {
         if matches!(criteria.expect, Expect::Unchanged | Expect::Complies) {
             controls.clear();
         }
-        // A hook belongs to one moment of a release, and an upgrade has other moments than an install.
-        let counts_hooks = criteria.expect != Expect::FreshInstall;
-        let differences = match &run.inventory {
-            Some(found) => inventory::differences(&controls, found, counts_hooks),
+        let is_upgrade = criteria.expect == Expect::FreshInstall;
+        let mut differences = match &run.inventory {
+            Some(found) => inventory::differences(&controls, found, is_upgrade),
             None => Vec::new(),
         };
         let mut examinations: Vec<_> =
@@ -51,6 +50,9 @@ impl<'a> Trial<'a> {
         let has_applied_rule = !examinations.is_empty();
         examinations.extend(run.examinations.iter().cloned());
         examinations.extend(run.phases.iter().filter_map(|phase| phase.examine(run)));
+        if criteria.is_chart && is_upgrade {
+            examinations.extend(helm_upgrade::excuse(&mut differences, baseline.control, run));
+        }
         Self {
             index,
             run,

@@ -31,9 +31,12 @@ pub struct Finding {
     /// The values files and versions that trigger the failure, if the check has several.
     #[serde(default, skip_serializing_if = "is_default")]
     pub settings: Vec<String>,
-    /// Whether the known-failures file lists the id, so that the finding does not fail the check.
+    /// Whether the finding does not fail the check: the known-failures file lists it, or it was already there.
     #[serde(default, skip_serializing_if = "is_default")]
     pub known: bool,
+    /// Whether it is known only because the merge base of `--since` has it too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub already_there: bool,
 }
 
 impl Finding {

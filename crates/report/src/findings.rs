@@ -22,7 +22,9 @@ pub fn groups<'a>(
 
 /// The finding's location, if it has one, and the first line of its message.
 pub fn heading(finding: &Finding) -> String {
-    placed(finding.place.as_deref(), finding.says.lines().next().unwrap_or_default())
+    let sentence = finding.says.lines().next().unwrap_or_default();
+    let remark = if finding.already_there { "Already there at the merge base. " } else { "" };
+    placed(finding.place.as_deref(), &format!("{remark}{sentence}"))
 }
 
 fn placed(place: Option<&str>, text: &str) -> String {

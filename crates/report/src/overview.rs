@@ -49,8 +49,12 @@ pub(crate) fn headline(results: &Results) -> String {
     let (known, new): (Vec<_>, Vec<_>) = results.findings.iter().partition(|finding| finding.known);
     let rows = rows(results);
     let mut parts = vec![counted(rows.len(), "check"), counted(new.len(), "new finding")];
-    if !known.is_empty() {
-        parts.push(format!("{} known", known.len()));
+    let old = known.iter().filter(|finding| finding.already_there).count();
+    if known.len() > old {
+        parts.push(format!("{} known", known.len() - old));
+    }
+    if old > 0 {
+        parts.push(format!("{old} already there"));
     }
     let unresolved = rows.iter().filter(|row| !row.unresolved().is_empty()).count();
     if unresolved > 0 {
@@ -90,8 +94,12 @@ impl<'a> Row<'a> {
         if self.findings.len() > known {
             parts.push(counted(self.findings.len() - known, "new finding"));
         }
-        if known > 0 {
-            parts.push(counted(known, "known failure"));
+        let old = self.findings.iter().filter(|finding| finding.already_there).count();
+        if known > old {
+            parts.push(counted(known - old, "known failure"));
+        }
+        if old > 0 {
+            parts.push(format!("{old} already there"));
         }
         parts.extend(
             self.unresolved().iter().map(|case| case.verdict.to_string()).collect::<BTreeSet<_>>(),

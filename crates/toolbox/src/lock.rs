@@ -38,6 +38,9 @@ pub(crate) struct LockedTool {
     pub packages: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
+    /// Whether a user's lock has set the default.
+    #[serde(skip)]
+    pub is_default_chosen: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
     /// For a Terraform provider: its `NAMESPACE/TYPE`.
@@ -162,6 +165,7 @@ impl Lock {
             if !other_entry.packages.is_empty() {
                 entry.packages = other_entry.packages;
             }
+            entry.is_default_chosen |= other_entry.default.is_some();
             entry.default = other_entry.default.or(entry.default.take());
             entry.env.extend(other_entry.env);
             entry.provider = other_entry.provider.or(entry.provider.take());

@@ -113,6 +113,12 @@ impl Toolbox {
         Ok(self.lock.find(self.platform, name, wanted)?.0.clone())
     }
 
+    /// The newest locked version, unless the user has their own build or default.
+    pub fn newest(&self, name: &str) -> Result<String, Unavailable> {
+        let is_chosen = self.lock.entry(name)?.is_default_chosen || self.own.contains_key(name);
+        self.resolve(name, (!is_chosen).then_some("latest"))
+    }
+
     /// Returns the tool, downloading and verifying it unless it is cached. `version` is resolved as by [`Self::resolve`].
     pub async fn fetch(&self, name: &str, version: &str) -> Result<Tool> {
         if let Some(build) = self.own_build(name, Some(version)) {

@@ -29,7 +29,7 @@ pub struct ChartsArgs {
     /// Charts, or folders of them [default: the folders in ct.yaml, or else this one]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Only the charts that have changed since this commit and those that depend on them, each with an upgrade from there
+    /// Only the charts that have changed since this commit and those that depend on them, each with an upgrade from there; what was already wrong there does not fail the run
     #[arg(long, value_name = "REF")]
     since: Option<String>,
     /// Set a value of every chart, as in Helm
@@ -38,10 +38,10 @@ pub struct ChartsArgs {
     /// A values file for every chart, on top of each of its own
     #[arg(long, short = 'f', value_name = "FILE")]
     values: Vec<PathBuf>,
-    /// The namespace to install into [default: the one in ct.yaml, or else `default`]
+    /// The namespace to install into [default: the one in ct.yaml, or else `chart-test`]
     #[arg(long, short, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     namespace: Option<String>,
-    /// The versions of Helm
+    /// The versions of Helm [default: the newest pinned one]
     #[arg(long, value_name = "VERSION", value_delimiter = ',')]
     helm: Vec<String>,
     /// The versions of the server
@@ -70,8 +70,12 @@ impl ChartsArgs {
         let mut toolbox = open_toolbox(Some(Path::new(".")))?;
         let mut versions = Vec::new();
         for (label, flags) in self.tool_sets() {
-            let tools;
+            let mut tools;
             (toolbox, tools) = flags.apply(toolbox).await?;
+            // The command is ours, so it does not use the Helm on PATH.
+            if let Ok(newest) = toolbox.newest("helm") {
+                tools.entry("helm".into()).or_insert(newest);
+            }
             versions.push((label, tools));
         }
         let template =

@@ -46,9 +46,26 @@ fn ct_yaml_can_turn_upgrades_off() {
     "mkdir web/ci; echo 'mode: one' >web/ci/a-values.yaml",
     "untouched"
 )]
+#[case::new_image_with_another_default_pull_policy(
+    r#"chart web '' "$(KIND=DaemonSet IMAGE=web:latest deploy web)""#,
+    r#"chart web '' "$(KIND=DaemonSet IMAGE=web:2 deploy web)""#,
+    "survives"
+)]
+#[case::edited_crds_directory(
+    "chart web; mkdir web/crds; crd Kite kites example.io >web/crds/a.yaml",
+    "crd Kite kites example.io 'shortNames: [k]' >web/crds/a.yaml; crd Lamp lamps example.io >web/crds/b.yaml",
+    "survives"
+)]
 fn a_sound_change_passes(#[case] old: &str, #[case] new: &str, #[case] verdict: &str) {
     let sandbox = repository(&format!("{FROZEN}; {old}"), &format!("{FROZEN}; {new}"));
     assert_eq!(sandbox.run(UPGRADE).exits(0).each("verdict"), [verdict]);
+}
+
+#[test]
+fn moving_a_crd_out_of_the_templates_deletes_it() {
+    let old = r#"chart web '' "$(crd Kite kites example.io)""#;
+    let sandbox = repository(old, "mkdir web/crds; mv web/templates/a.yaml web/crds; chart web");
+    sandbox.run(UPGRADE).exits(1).says("web/upgrade-differs/customresourcedefinitions");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use serde_json::Value;
+use shakedown_model::results::Results;
 
 use crate::sandbox::{Ran, Sandbox};
 
@@ -36,6 +37,9 @@ chart() {
 library() { chart $1 "$2" ''; echo 'type: library' >>$1/Chart.yaml; }
 needs() { echo "{name: common, version: ${2:-1.x}, repository: 'file://$1'}"; }
 vendor() { mkdir -p web/charts; tar czf web/charts/$1-${2:-1.0.0}.tgz $1; }
+object() { printf -- '---\n{apiVersion: %s, kind: %s, metadata: {name: "%s", %s}, %s}\n' "$@"; }
+deploy() { object apps/v1 ${KIND:-Deployment} $1 '' "spec: {selector: {matchLabels: {a: b} }, template: {metadata: {labels: {a: b} }, spec: {containers: [{name: c, image: '${IMAGE:-web:1}', $2}]} } }"; }
+crd() { object apiextensions.k8s.io/v1 CustomResourceDefinition $2.$3 '' "spec: {group: $3, scope: Namespaced, names: {kind: $1, plural: $2, $4}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object} } }]}"; }
 commit() { git add -A; git commit -qm change; }
 submodule() { (mkdir -p $1; cd $1; git init -q; $2 $3; commit); git submodule -q add ./$1 $1; }
 "#;
@@ -63,6 +67,12 @@ pub fn distinct(ran: &Ran, field: &str) -> Vec<String> {
     values.sort();
     values.dedup();
     values
+}
+
+/// The ids of the findings in the JSON output, each with whether it was already there.
+pub fn findings(ran: &Ran) -> Vec<(String, bool)> {
+    let results: Results = serde_json::from_str(&ran.stdout).unwrap();
+    results.findings.into_iter().map(|finding| (finding.id, finding.already_there)).collect()
 }
 
 #[test]
@@ -105,13 +115,20 @@ fn only_a_new_finding_is_red_and_every_format_shows_its_line() {
     }
 
     sandbox.run(&format!("{line} --update-known-failures")).exits(0);
-    assert_eq!(sandbox.read("known.txt"), "# Ours\r\nweb/image-not-mirrored/pods/web/prepare\r\n");
+    assert_eq!(
+        sandbox.read("known.txt"),
+        "# Ours\r\nweb/image-not-mirrored/pods/web@chart-test/prepare\r\n"
+    );
     chart(&sandbox, "web", "", &format!("{SETTINGS}\n---\n{POD}"));
     sandbox.run(line).exits(0);
     chart(&sandbox, "web", "", &POD.replace("prepare", "tidy"));
-    sandbox.run(line).exits(1).says("pods/web/tidy").says("pods/web/prepare did not show");
+    sandbox
+        .run(line)
+        .exits(1)
+        .says("pods/web@chart-test/tidy")
+        .says("pods/web@chart-test/prepare did not show");
     let ran = sandbox.run(&format!("{line} --fault mirror-forms")).exits(1);
-    ran.says("pods/web/prepare is no longer needed");
+    ran.says("pods/web@chart-test/prepare is no longer needed");
 }
 
 #[test]
@@ -170,4 +187,17 @@ fn a_chart_that_refuses_a_second_run_blames_no_object() {
         &format!("{{{{ if .Release.IsUpgrade }}}}{{{{ fail \"no\" }}}}{{{{ end }}}}\n{SETTINGS}"),
     );
     sandbox.run("charts --fault twice --format json").exits(1).says(r#""db/second-run-fails""#);
+}
+
+#[test]
+fn an_unknown_field_is_a_finding_at_its_template_unless_the_rule_is_skipped() {
+    let sandbox = repository(r#"chart web '' "$(deploy web 'imagePullPolcy: Never')""#, "");
+    let line = "charts --fault unknown-field --format json";
+    for helm in ["3.19.0", "4.2.0"] {
+        let ran = sandbox.run(&format!("{line} --helm {helm}")).exits(1);
+        assert!(findings(&ran)[0].0.starts_with("web/unknown-field/deployments.apps/web"));
+        ran.says(r#""where": "web/templates/a.yaml"#);
+    }
+    let line = "charts --fault crd-delay --skip unknown-field --helm 3.19.0";
+    sandbox.run(line).exits(0);
 }

@@ -2,6 +2,8 @@
 
 mod bisect;
 mod chart_dependencies;
+mod chart_merge_base;
+mod chart_prerequisites;
 mod chart_selection;
 mod chart_upgrades;
 mod charts;

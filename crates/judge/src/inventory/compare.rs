@@ -52,10 +52,12 @@ impl<'a> Expected<'a> {
 }
 
 /// How `found` differs from the `controls`, but for what varies among those.
+///
+/// An upgrade has other hooks than an install, and keeps the defaults that the old version got, so neither counts in one.
 pub fn differences(
     controls: &[&Inventory],
     found: &Inventory,
-    counts_hooks: bool,
+    is_upgrade: bool,
 ) -> Vec<Difference> {
     if controls.is_empty() {
         return Vec::new();
@@ -63,7 +65,7 @@ pub fn differences(
     let all: Vec<_> = controls
         .iter()
         .chain([&found])
-        .map(|inventory| comparable(inventory, counts_hooks))
+        .map(|inventory| comparable(inventory, !is_upgrade))
         .collect();
     // Nearly all objects are the same to the byte, and those need no parsing.
     let texts: HashSet<_> = all[0].iter().map(|object| (&object.id, &object.fields)).collect();
@@ -94,7 +96,13 @@ pub fn differences(
                 Vec::new()
             }
             Some(partner) => {
-                let misfits = expected.shape.misfits(&partner.fields);
+                let mut misfits = expected.shape.misfits(&partner.fields);
+                let is_written = |misfit: &ShapeMismatch<'_>| {
+                    let place = misfit.place();
+                    (misfit.wanted.is_some() && !expected.first.object.is_defaulted(&place))
+                        || (!misfit.found.is_null() && !partner.object.is_defaulted(&place))
+                };
+                misfits.retain(|misfit| !is_upgrade || is_written(misfit));
                 let is_secret = resource == "secrets" || resource == FILES;
                 misfits
                     .iter()

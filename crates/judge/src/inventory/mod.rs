@@ -54,6 +54,9 @@ pub struct Object {
     /// The fields that the subject has set, as JSON. Parsed, some thousand objects would take hundreds of megabytes.
     #[serde(with = "embedded")]
     pub fields: Box<str>,
+    /// The paths in `fields` that the server has filled in. Only a server-side apply tells them from the subject's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defaulted: Vec<String>,
     /// The status, as JSON.
     #[serde(with = "embedded")]
     pub status: Box<str>,
@@ -102,6 +105,11 @@ impl Object {
 
     pub fn fields(&self) -> Value {
         serde_json::from_str(&self.fields).unwrap_or_default()
+    }
+
+    fn is_defaulted(&self, path: &str) -> bool {
+        let mut below = self.defaulted.iter().filter_map(|field| path.strip_prefix(field.as_str()));
+        below.any(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     }
 
     /// Whether the subject has left it there.

@@ -21,6 +21,8 @@ struct Fixture {
     objects: IndexMap<String, Value>,
     /// The objects that controllers have created.
     others: IndexMap<String, Value>,
+    /// The server's warnings for each write of the subject.
+    warnings: Vec<String>,
     /// The name of a phase that follows, and leaves all those objects.
     phase: Option<String>,
 }
@@ -53,6 +55,7 @@ impl Fixture {
                     status: 201,
                     ..ApiRequest::default()
                 };
+                request.detail.warnings.clone_from(&self.warnings);
                 request.detail.stored = Some(value.into());
                 record.journal.push(Entry::at(0, request));
             }

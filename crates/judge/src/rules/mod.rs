@@ -23,6 +23,7 @@ rules! {
     pull_secret,
     service_selects_no_pod,
     uninstall,
+    unknown_field,
 }
 
 #[cfg(test)]

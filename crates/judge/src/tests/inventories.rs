@@ -29,14 +29,14 @@ fn lines(differences: &[Difference]) -> Vec<String> {
 fn against_the_controls(#[case] controls: &[&str], #[case] faulted: &str, #[case] found: &[&str]) {
     let controls: Vec<_> = controls.iter().map(|lines| inventory(lines)).collect();
     let controls: Vec<_> = controls.iter().collect();
-    assert_eq!(lines(&differences(&controls, &inventory(faulted), true)), found);
+    assert_eq!(lines(&differences(&controls, &inventory(faulted), false)), found);
 }
 
 #[test]
 fn what_could_not_be_listed_is_not_missing() {
     let unread = Inventory { unreadable: ["c".into()].into(), ..inventory("") };
     let before = inventory("c a {}; d b {}");
-    assert_eq!(lines(&differences(&[&before], &unread, true)), ["d/b is missing"]);
+    assert_eq!(lines(&differences(&[&before], &unread, false)), ["d/b is missing"]);
     assert_eq!(lines(&changes(&before, &unread, &[])), ["d/b is missing"]);
 }
 

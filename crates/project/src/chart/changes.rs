@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use shakedown_model::yaml;
@@ -53,6 +54,18 @@ impl Changes {
     pub fn of_path(&self, path: &Path) -> Option<Change> {
         let path = path.canonicalize().or_else(|_| std::path::absolute(path)).ok()?;
         overlapping(&self.changed, &normalize(&path)).map(Change::Changed)
+    }
+
+    /// The old contents of the changed files at and below `paths`, each by its path from `root`.
+    pub fn old_files(&self, paths: &[PathBuf], root: &Path) -> Vec<(String, Arc<[u8]>)> {
+        let paths: Vec<_> = paths.iter().flat_map(|path| path.canonicalize()).collect();
+        let old_file = |file: &PathBuf| {
+            let relative = file.strip_prefix(root).ok()?.to_str()?;
+            Some((relative.into(), self.base.old_text(file)?.into_bytes().into()))
+        };
+        let changed = self.base.changed().iter();
+        let inputs = changed.filter(|file| paths.iter().any(|path| file.starts_with(path)));
+        inputs.filter(|file| !file.is_symlink()).filter_map(old_file).collect()
     }
 
     /// Checks out `chart` as it was at the merge base, with all that it links to or depends on.

@@ -5,12 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use shakedown_model::cluster::ClusterKind;
 use shakedown_model::scalar::Values;
 use walkdir::WalkDir;
 
+use crate::check::Request;
 use crate::engine::script::excerpt;
+use crate::world::{Access, RunDir};
 use crate::{Harness, World, WorldSpec};
 
 /// The contents of files, each with its relative path.
@@ -21,11 +23,33 @@ pub(super) struct Helm {
 }
 
 impl Helm {
-    /// Uses the version that is among the chosen `tools`, or else the default. `spec` says what the gateway serves.
+    /// Uses the version that is among the chosen `tools`, or else the newest. `spec` says what the gateway serves.
     pub async fn start(harness: &Harness, tools: &Values, spec: WorldSpec) -> Result<Self> {
-        let version = harness.toolbox().resolve("helm", tools.get("helm").map(String::as_str))?;
-        let spec = spec.on(ClusterKind::None).tool("helm", &version);
-        Ok(Self { world: World::start(harness, &spec).await? })
+        Ok(Self { world: World::start(harness, &with_helm(harness, tools, spec)?).await? })
+    }
+
+    /// Starts in the directory of `request`, with the files that its command would find.
+    pub async fn start_for(harness: &Harness, request: &Request) -> Result<Self> {
+        if let Some(problem) = harness.seal_problem() {
+            bail!("{problem}");
+        }
+        let project = Some(request.project.used_by(&request.command));
+        let run_dir = RunDir::new(Access { project, ..Access::default() }).await?;
+        for (path, bytes) in &request.files {
+            run_dir.write(path, bytes)?;
+        }
+        let spec = with_helm(harness, &request.tools, WorldSpec::default())?;
+        Ok(Self { world: World::start_in(run_dir, harness, &spec, false).await? })
+    }
+
+    /// Helm's HOME, which has the same path inside the sandbox and outside.
+    pub fn home(&self) -> PathBuf {
+        self.world.run_dir.home()
+    }
+
+    /// Where the harness finds what Helm sees at `path`.
+    pub fn locate(&self, path: &str) -> Result<PathBuf> {
+        self.world.run_dir.resolve(path)
     }
 
     pub async fn stop(self, harness: &Harness) -> Result<()> {
@@ -54,6 +78,14 @@ impl Helm {
         );
         Ok(output.stdout)
     }
+}
+
+fn with_helm(harness: &Harness, tools: &Values, spec: WorldSpec) -> Result<WorldSpec> {
+    let version = match tools.get("helm") {
+        Some(version) => version.clone(),
+        None => harness.toolbox().newest("helm")?,
+    };
+    Ok(spec.on(ClusterKind::None).tool("helm", &version))
 }
 
 /// The relative path of each file below `dir`. Links are followed, as Helm follows them.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Error, Result};
 use shakedown_faults::Fault;
+use shakedown_judge::Obstacle;
 use shakedown_model::scalar::Values;
 use shakedown_model::shell;
 use shakedown_project::Project;
@@ -12,17 +13,20 @@ use shakedown_project::chart::{Chart, Ct};
 use shakedown_project::script::path_between;
 use shakedown_registry::Recordings;
 
-use super::Selection;
 use super::dependencies::Builder;
 use super::helm::Files;
-use super::upgrade::{self, OldChart, Upgrade};
+use super::prerequisites::{self, Prerequisites};
+use super::upgrade::{self, OldChart};
+use super::{Release, Selection};
 use crate::check::{Job, Request};
 use crate::{Harness, WorldSpec};
 
 const MIRROR: &str = "mirror.example.com";
 /// Outside the project, which may be the chart's own directory.
-const OLD_CHART: &str = "~/old-chart";
-const MAX_RELEASE_NAME_LEN: usize = 40;
+pub(super) const OLD_CHART: &str = "~/old-chart";
+/// Where a check of the merge base has its chart, in a run's own copy of the project.
+const BASE_CHART: &str = "./.shakedown-base";
+const WITH_OLD_VALUES: &str = "as at the merge base";
 const HAS_TESTS: &str = "`helm test` was not run, since a simulated Pod would pass any test. Run it with `shakedown check --cluster kind`.";
 
 /// How to check each chart.
@@ -59,8 +63,10 @@ struct Subject<'a> {
     project: Project,
     /// The chart's directory, relative to the project.
     path: PathBuf,
+    release: Release,
     dependencies: Result<Files, String>,
     mirror_settings: Vec<String>,
+    /// The chart to upgrade from.
     old: Option<OldChart>,
     not_tested: Vec<String>,
 }
@@ -105,8 +111,22 @@ impl Plan {
         let builder = Builder { harness, ct: &selection.ct, tools: &self.versions[0].1, gateway };
         let mut planned = Planned::default();
         for chart in &selection.chosen {
-            let subject = self.subject(chart, selection, &builder).await?;
-            let jobs = subject.jobs()?;
+            let mut subject = self.subject(chart, selection, &builder).await?;
+            let mut base_jobs = Vec::new();
+            if let Some(changes) = &selection.changes {
+                let old = OldChart::of(chart, changes, &builder).await?;
+                subject.plan_upgrade(old.clone());
+                if let Ok(old) = &old {
+                    base_jobs = subject.at_merge_base(old).jobs()?;
+                    let inputs =
+                        changes.old_files(&self.shared_inputs(selection), subject.project.root());
+                    for job in &mut base_jobs {
+                        job.request.files.extend(inputs.iter().cloned());
+                    }
+                }
+            }
+            let mut jobs = subject.jobs()?;
+            pair_with_base(&mut jobs, base_jobs);
             if jobs.is_empty() {
                 let notes = subject.not_tested.iter().filter(|note| *note != HAS_TESTS);
                 planned.notes.extend(notes.map(|note| format!("{}: {note}", subject.name)));
@@ -139,6 +159,7 @@ impl Plan {
             },
             path: Path::new(".").join(chart.dir.strip_prefix(project.root())?),
             project,
+            release: Release::of(chart, &selection.ct, self.install.namespace.as_deref()),
             dependencies: builder.build(chart).await.map_err(|error| format!("{error:#}")),
             mirror_settings: Vec::new(),
             old: None,
@@ -153,21 +174,6 @@ impl Plan {
                 Err(error) => subject.not_tested.push(format!(
                     "No mirror was tried, since values.yaml cannot be read: {error:#}."
                 )),
-            }
-        }
-        if let Some(changes) = &selection.changes
-            && self.wants("--upgrade-from")
-        {
-            let Request { faults, also, .. } = &self.template;
-            let is_named = faults.iter().chain(also).any(|name| needs(name, "--upgrade-from"));
-            let upgrade = if selection.ct.upgrade == Some(false) && !is_named {
-                Upgrade::Skipped("ct.yaml has `upgrade: false`".into())
-            } else {
-                Upgrade::of(chart, changes, builder).await?
-            };
-            match upgrade {
-                Upgrade::From(old) => subject.old = Some(old),
-                Upgrade::Skipped(reason) => subject.not_tested.push(upgrade::skipped(&reason)),
             }
         }
         Ok(subject)
@@ -185,6 +191,45 @@ impl Plan {
 }
 
 impl Subject<'_> {
+    /// The error in `old` says why the merge base has no chart to install.
+    fn plan_upgrade(&mut self, old: Result<OldChart, String>) {
+        if !self.plan.wants("--upgrade-from") {
+            return;
+        }
+        let Request { faults, also, .. } = &self.plan.template;
+        let is_named = faults.iter().chain(also).any(|name| needs(name, "--upgrade-from"));
+        let old = if self.ct.upgrade == Some(false) && !is_named {
+            Err("ct.yaml has `upgrade: false`".into())
+        } else {
+            old.and_then(|old| old.if_compatible_with(self.chart))
+        };
+        match old {
+            Ok(old) => self.old = Some(old),
+            Err(reason) => self.not_tested.push(upgrade::skipped(&reason)),
+        }
+    }
+
+    /// The old chart under the same names. It is upgraded from itself, which shows what is wrong with any upgrade.
+    fn at_merge_base<'a>(&'a self, old: &'a OldChart) -> Subject<'a> {
+        Subject {
+            plan: self.plan,
+            ct: self.ct,
+            chart: &old.chart,
+            name: self.name.clone(),
+            project: self.project.clone(),
+            path: BASE_CHART.into(),
+            release: self.release.clone(),
+            dependencies: Ok(old.files.clone()),
+            mirror_settings: if self.mirror_settings.is_empty() {
+                Vec::new()
+            } else {
+                old.chart.mirror_settings(MIRROR).unwrap_or_default()
+            },
+            old: self.old.clone(),
+            not_tested: Vec::new(),
+        }
+    }
+
     fn jobs(&self) -> Result<Vec<Job>> {
         let files = self.chart.values_files();
         let values_files: Vec<_> = if files.is_empty() {
@@ -270,14 +315,14 @@ impl Subject<'_> {
     /// Tries only the upgrade, with values of the merge base that have since been changed or removed.
     fn upgrade_job(&self, old: Option<&(String, Arc<[u8]>)>, versions: &(String, Values)) -> Job {
         let values = old.map(|(file, _)| file.as_str());
-        let mut job = self.job(values, versions, "as at the merge base");
+        let mut job = self.job(values, versions, WITH_OLD_VALUES);
         job.request.files.extend(old.map(|file| in_dir(&self.path, file)));
         self.add_upgrade(&mut job, values);
         keep_faults_of(&mut job.request, "--upgrade-from");
         // The control installs the new chart with the old values. That may fail only if they worked before.
         let install_old = job.request.upgrade_from.clone().unwrap_or_default();
         extend_setup(&mut job.request, &format!("{install_old}\n{}", self.uninstall_command()));
-        job.amend = upgrade::skip_if_setup_failed;
+        job.request.excused.push(Obstacle::SetupFailed);
         job.origin = self.origin(None);
         job.lists_images = false;
         job
@@ -293,24 +338,18 @@ impl Subject<'_> {
         let mut setting = vec![values.unwrap_or("its defaults"), label, remark];
         setting.retain(|part| !part.is_empty());
         request.setting = Some(setting.join(", "));
-        if let Some(namespace) = self.namespace() {
-            // Not `--create-namespace`, or the faults would treat the namespace as the chart's own.
-            let name = shell::join([namespace]);
-            let create = format!(
-                "kubectl get namespace {name} >/dev/null 2>&1 || kubectl create namespace {name}"
-            );
-            extend_setup(&mut request, &create);
-        }
+        request.is_chart = true;
+        request.files = Prerequisites::default().files(&self.release.namespace);
+        extend_setup(&mut request, prerequisites::SETUP);
         match &self.dependencies {
-            Ok(files) => {
-                request.files = files.iter().map(|file| in_dir(&self.path, file)).collect()
-            }
+            Ok(files) => request.files.extend(files.iter().map(|file| in_dir(&self.path, file))),
             Err(obstacle) => request.obstacle = Some(obstacle.clone()),
         }
         let mut job = Job::new(request, self.origin(values));
         job.dir = path_between(self.plan.template.project.root(), self.project.root());
         job.id_ending =
             values.map(|file| file.replace(|c: char| c.is_whitespace() || c == '#', "-"));
+        job.release = Some(self.release.clone());
         job.not_tested.clone_from(&self.not_tested);
         job
     }
@@ -320,7 +359,7 @@ impl Subject<'_> {
         job.request.upgrade_from = Some(format!("{command} {OLD_CHART}"));
         let files = self.old.iter().flat_map(|old| &old.files);
         job.request.files.extend(files.map(|file| in_dir(OLD_CHART.as_ref(), file)));
-        job.amend = upgrade::skip_if_old_chart_failed;
+        job.request.excused.push(Obstacle::OldVersionFailed);
     }
 
     /// All but the last argument, which is the chart.
@@ -336,12 +375,12 @@ impl Subject<'_> {
         for setting in &options.set {
             command.extend(words(&["--set", setting]));
         }
-        command.push(self.release());
+        command.push(self.release.name.clone());
         command
     }
 
     fn uninstall_command(&self) -> String {
-        let mut command = words(&["helm", "uninstall", &self.release(), "--wait"]);
+        let mut command = words(&["helm", "uninstall", &self.release.name, "--wait"]);
         command.extend(self.common_args());
         shell::join(command)
     }
@@ -349,28 +388,29 @@ impl Subject<'_> {
     /// The arguments of both installing and uninstalling.
     fn common_args(&self) -> Vec<String> {
         let mut args = self.ct.helm_args();
-        if let Some(namespace) = self.namespace() {
-            args.extend(words(&["--namespace", namespace]));
-        }
+        args.extend(words(&["--namespace", &self.release.namespace]));
         args
-    }
-
-    fn namespace(&self) -> Option<&str> {
-        self.plan.install.namespace.as_deref().or(self.ct.namespace())
-    }
-
-    fn release(&self) -> String {
-        if let Some(name) = self.ct.release_name() {
-            return name.into();
-        }
-        let name =
-            self.chart.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        name[..name.len().min(MAX_RELEASE_NAME_LEN)].trim_matches('-').into()
     }
 
     fn origin(&self, values: Option<&str>) -> String {
         let dir = path_between(self.plan.template.project.root(), &self.chart.dir);
         format!("{}:1", dir.join(values.unwrap_or("Chart.yaml")).display())
+    }
+}
+
+/// Gives each job the one of the merge base with its setting. One with a new setting gets those whose settings are gone, since its values file may have been renamed.
+fn pair_with_base(jobs: &mut [Job], base_jobs: Vec<Job>) {
+    let setting = |job: &Job| {
+        let setting = job.request.setting.as_deref().unwrap_or_default();
+        setting.trim_end_matches(WITH_OLD_VALUES).trim_end_matches(", ").to_owned()
+    };
+    let mut gone: Vec<_> = base_jobs.into_iter().map(Arc::new).collect();
+    for job in jobs.iter_mut() {
+        job.base = gone.iter().filter(|base| setting(base) == setting(job)).cloned().collect();
+    }
+    gone.retain(|base| jobs.iter().all(|job| job.request.setting != base.request.setting));
+    for job in jobs.iter_mut().filter(|job| job.base.is_empty()) {
+        job.base.clone_from(&gone);
     }
 }
 

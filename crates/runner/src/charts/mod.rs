@@ -1,12 +1,18 @@
 //! `shakedown charts`: the checks for each chart of a repository.
 
+mod crds;
 mod dependencies;
 mod helm;
 mod jobs;
+mod manifests;
+mod prerequisites;
+mod release;
 mod selection;
 mod served;
 mod upgrade;
 
 pub use jobs::{InstallOptions, Plan, Planned};
+pub(crate) use prerequisites::supply_prerequisites;
+pub use release::Release;
 pub use selection::Selection;
 pub use served::package_served_charts;

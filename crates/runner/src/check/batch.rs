@@ -1,6 +1,7 @@
 //! Many checks at once, which share the machine and its warm clusters.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use shakedown_model::cluster::KUBERNETES;
@@ -11,6 +12,7 @@ use shakedown_model::verdict::Verdict;
 
 use super::checker::Checker;
 use super::{Request, probes};
+use crate::charts::{Release, supply_prerequisites};
 use crate::engine::search;
 use crate::{Harness, Schedule};
 
@@ -29,8 +31,19 @@ pub struct Job {
     pub(crate) not_tested: Vec<String>,
     /// Whether its images are the command's own, and not those of a mirror that we made up.
     pub(crate) lists_images: bool,
-    /// The last step in finishing its results.
-    pub(crate) amend: fn(&mut Results),
+    /// What its command installs, if it checks a chart.
+    #[doc(hidden)]
+    pub release: Option<Release>,
+    /// The jobs that would show its findings at the merge base.
+    pub(crate) base: Vec<Arc<Job>>,
+}
+
+/// A job that has run.
+pub(super) struct Finished<'a> {
+    pub job: &'a Job,
+    pub results: Results,
+    /// Whether its control has passed.
+    pub has_installed: bool,
 }
 
 impl Job {
@@ -43,7 +56,8 @@ impl Job {
             id_ending: None,
             not_tested: Vec::new(),
             lists_images: true,
-            amend: |_| {},
+            release: None,
+            base: Vec::new(),
         }
     }
 
@@ -76,7 +90,6 @@ impl Job {
                 .map(|reason| NotTested { check: check.into(), says: reason.clone() }),
         );
         results.images.retain(|_| self.lists_images);
-        (self.amend)(results);
         // Hundreds of checks must fit in memory, and nobody reads the runs of one that has passed.
         for case in &mut results.cases {
             if matches!(case.verdict, Verdict::Survives | Verdict::Untouched) {
@@ -115,19 +128,39 @@ impl Harness {
             let shares = !request.project.shared().is_empty() || !request.shared_ports.is_empty();
             if shares { room } else { schedule.weight(request.cluster) }
         };
-        let check = async |(position, job): (usize, &Job)| {
-            let mut results = Results::from(self.check(&job.request, each, &()).await?);
-            job.finish(&mut results);
-            listener.hear(News::CheckFinished(&results));
-            anyhow::Ok((position, results))
+        let check = async |(position, job)| {
+            let finished = self.run_job(job, each).await?;
+            listener.hear(News::CheckFinished(&finished.results));
+            anyhow::Ok((position, finished))
         };
         let all = search::scan(waiting, room, weight, check).await;
         let mut all = all.into_iter().collect::<Result<Vec<_>>>()?;
         all.sort_by_key(|(position, _)| *position);
+        let mut all: Vec<_> = all.into_iter().map(|(_, finished)| finished).collect();
+
+        let checks = all.chunk_by_mut(|a, b| a.job.name() == b.job.name()).collect();
+        let weight = |jobs: &&mut [Finished<'_>]| schedule.weight(jobs[0].job.request.cluster);
+        let compared =
+            search::scan(checks, room, weight, |jobs| self.compare_with_base(jobs, each));
+        compared.await.into_iter().collect::<Result<()>>()?;
         let mut results = Results::new(Vec::new());
-        for (_, finished) in all {
-            results.absorb(finished);
+        for finished in all {
+            results.absorb(finished.results);
         }
         Ok(results)
+    }
+
+    pub(super) async fn run_job<'a>(
+        &self,
+        job: &'a Job,
+        schedule: Schedule,
+    ) -> Result<Finished<'a>> {
+        let mut supplied = job.clone();
+        self.interruption.run_until_cancelled(supply_prerequisites(self, &mut supplied)).await;
+        let checked = self.check(&supplied.request, schedule, &()).await?;
+        let has_installed = checked.has_control_passed;
+        let mut results = Results::from(checked);
+        supplied.finish(&mut results);
+        Ok(Finished { job, results, has_installed })
     }
 }

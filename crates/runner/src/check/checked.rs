@@ -21,10 +21,11 @@ pub struct Checked {
     pub not_tested: Vec<NotTested>,
     /// The images of every workload.
     pub images: Vec<Image>,
+    pub(super) has_control_passed: bool,
 }
 
 impl From<Checked> for Results {
-    fn from(Checked { faults, findings, notes, not_tested, images }: Checked) -> Self {
+    fn from(Checked { faults, findings, notes, not_tested, images, .. }: Checked) -> Self {
         let cases = faults.into_iter().map(|fault| fault.result).collect();
         Self { findings, notes, not_tested, images, ..Self::new(cases) }
     }
@@ -39,6 +40,8 @@ pub struct FaultResult {
     pub(super) secrets: Arc<Redactor>,
     /// Of a sweep, one point for each cause.
     pub(super) causes: Vec<FaultResult>,
+    /// Whether it was skipped for one of [`Request::excused`](super::Request).
+    pub(super) is_excused: bool,
 }
 
 /// The case holds secrets.

@@ -16,19 +16,23 @@ use shakedown_model::journal::Entry;
 use shakedown_model::news::Listener;
 use shakedown_model::results::{CaseInfo, CaseResult};
 use shakedown_model::scalar::OneOrMany;
+use shakedown_model::verdict::Verdict;
 use shakedown_process::write_atomically;
 use shakedown_project::Project;
 use shakedown_project::script::Scripts;
 
 use shakedown_scenario::{Check, UnchangedCheck};
 
-use super::{FaultResult, Request};
+use super::{FaultResult, Request, relevance};
 
 use crate::engine::script::Script;
 use crate::engine::{Experiment, Variant, result_without_run};
 use crate::world::log_dir::LogDir;
 use crate::world::{plan, seal};
 use crate::{Harness, WorldSpec};
+
+pub(super) const OLD_CHART_FAILS: &str =
+    "the chart cannot be installed as it was at the merge base";
 
 pub(super) struct Checker<'a> {
     pub harness: &'a Harness,
@@ -147,10 +151,16 @@ impl<'a> Checker<'a> {
         let fault = probe
             .fault(&context)
             .map_err(|why| Conclusion::Untouched(Untouched::DoesNotApply(why.into())))?;
+        if !context.is_named
+            && let Some(reason) = relevance::skip_reason(probe.name, self.request, control)
+        {
+            return Err(Conclusion::Untouched(Untouched::DoesNotApply(reason.into())));
+        }
         let mut variant = Variant::new(&self.info(probe).id, probe.name, vec![fault]);
         variant.criteria.expect = probe.expect;
         variant.criteria.level =
             self.request.levels().of(probe.name, probe.level).unwrap_or_default();
+        variant.criteria.is_chart = self.request.is_chart;
         variant.criteria.is_named = context.is_named;
         let subject = Arc::make_mut(&mut script.case.script);
         // A second try is for the points of a sweep alone.
@@ -204,6 +214,13 @@ impl<'a> Checker<'a> {
             cause => cause.is_some(),
         };
         let mut result = self.of(result, self.script_of(variant));
+        if matches!(conclusion, Conclusion::NotRun(obstacle) if self.request.excused.contains(obstacle))
+        {
+            result.is_excused = true;
+            result.result.is_partial = true;
+            result.result.verdict = Verdict::Untouched;
+            result.result.reason = Some(format!("{OLD_CHART_FAILS}: {}", judgement.evidence()));
+        }
         if let Some(run) = judgement.faulted() {
             let patience = patience(&run.journal);
             if judgement.criteria.is_delay && !patience.is_empty() {
@@ -220,7 +237,13 @@ impl<'a> Checker<'a> {
             logs: Some(self.logs.path.clone()),
             ..result
         };
-        FaultResult { result, case: case.clone(), secrets: secrets.clone(), causes: Vec::new() }
+        FaultResult {
+            result,
+            case: case.clone(),
+            secrets: secrets.clone(),
+            causes: Vec::new(),
+            is_excused: false,
+        }
     }
 }
 

@@ -6,11 +6,12 @@ use std::time::Instant;
 use anyhow::Result;
 use shakedown_faults::{Fault, Probe};
 use shakedown_judge::{Conclusion, Expect, Judgement, Obstacle, Policy, Record, Untouched};
+use shakedown_model::finding::NotTested;
 use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::news::{Listener, News};
 use shakedown_registry::Recordings;
 
-use super::checker::Checker;
+use super::checker::{Checker, OLD_CHART_FAILS};
 use super::findings::Trial;
 use super::{Checked, Request, probes};
 use crate::engine::script::Script;
@@ -52,6 +53,7 @@ impl Harness {
             Ok(control) => {
                 let drafts = checker.report(&[&control], &mut checked);
                 if control.conclusion == Conclusion::Untouched(Untouched::NeverFired) {
+                    checked.has_control_passed = true;
                     let swept: Vec<_> =
                         probes.extract_if(.., |probe| probe.expect == Expect::Recovers).collect();
                     checker.try_faults(&probes, schedule, &mut checked).await?;
@@ -76,6 +78,10 @@ impl Harness {
                 checked.findings.extend(drafts.into_iter().map(|draft| draft.finding));
                 checker.add_images(&control, &mut checked);
             }
+        }
+        if checked.faults.iter().any(|fault| fault.is_excused) {
+            let message = format!("No upgrade was tried, since {OLD_CHART_FAILS}.");
+            checked.not_tested.push(NotTested { check: checker.name.clone(), says: message });
         }
         checker.add_what_did_not_run(&mut checked);
         for finding in &mut checked.findings {

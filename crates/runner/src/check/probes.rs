@@ -65,6 +65,9 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
             bail!("the fault `{}` needs {flag}; add that, or leave the fault out", probe.name);
         }
     }
+    if let Some(only) = &request.only {
+        probes.retain(|probe| only.iter().any(|name| name == probe.name));
+    }
     // A result needs a case, or a control that could not run would pass.
     if probes.is_empty() {
         probes.push(Probe::rules_only());

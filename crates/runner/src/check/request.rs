@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use shakedown_judge::Levels;
+use shakedown_judge::{Levels, Obstacle};
 use shakedown_model::cluster::{ClusterKind, Pods};
 use shakedown_model::registry::Mirror;
 use shakedown_model::registry::RegistrySpec;
@@ -83,6 +83,12 @@ pub struct Request {
     pub(crate) files: Vec<(String, Arc<[u8]>)>,
     /// The names in `faults` that `charts` has put there, and not the user.
     pub(crate) implied: Vec<String>,
+    /// Whether the command is the `helm upgrade --install --wait` of `charts`.
+    pub(crate) is_chart: bool,
+    /// The obstacles that mean that the old chart cannot be installed, for which the change is not to blame.
+    pub(crate) excused: Vec<Obstacle>,
+    /// Tries only these of the chosen faults.
+    pub(crate) only: Option<Vec<String>>,
     /// Why it cannot run, if that is known beforehand.
     pub(crate) obstacle: Option<String>,
 }
@@ -140,6 +146,9 @@ impl Request {
             setting: None,
             known: Known::None,
             files: Vec::new(),
+            is_chart: false,
+            excused: Vec::new(),
+            only: None,
             obstacle: None,
             cluster,
             tools,

@@ -115,9 +115,13 @@ impl Request {
     fn add_tool(&self, toolbox: &Toolbox, name: &str, tools: &mut Values) {
         let server = self.tools.get(KUBERNETES).map(String::as_str);
         let server = server.or(provider(self.cluster).default_kubernetes());
-        // A client that comes in the server's own version is taken in that one.
-        if let Ok(version) = toolbox.resolve(name, server).or_else(|_| toolbox.resolve(name, None))
-        {
+        let version = match name {
+            // The lock's default is that of scenarios, whose snapshots depend on it.
+            "helm" => toolbox.newest(name),
+            // A client that comes in the server's own version is taken in that one.
+            _ => toolbox.resolve(name, server).or_else(|_| toolbox.resolve(name, None)),
+        };
+        if let Ok(version) = version {
             tools.entry(name.into()).or_insert(version);
         }
     }

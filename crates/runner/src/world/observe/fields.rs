@@ -8,7 +8,7 @@ use shakedown_cluster::items;
 use shakedown_faults::MARK;
 use shakedown_model::journal::Entry;
 
-const SET_BY_THE_SERVER: [&str; 9] = [
+const SET_BY_THE_SERVER: [&str; 10] = [
     "/status",
     "/spec/nodeName",
     "/metadata/creationTimestamp",
@@ -18,6 +18,7 @@ const SET_BY_THE_SERVER: [&str; 9] = [
     "/metadata/selfLink",
     "/metadata/uid",
     "/metadata/annotations/deployment.kubernetes.io~1revision",
+    "/metadata/annotations/deprecated.daemonset.template.generation",
 ];
 /// It repeats the object, secrets and all, and tells only which command wrote it last.
 const LAST_APPLIED: &str =
@@ -34,10 +35,7 @@ pub fn managers(journal: &[Entry]) -> BTreeSet<String> {
 /// `object` without what the server, a controller or a fault has written into it.
 pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>) -> Value {
     let owners = object["metadata"]["managedFields"].clone();
-    let is_own = |owner: &&Value| {
-        managers.contains(&owner["manager"].as_str().unwrap_or("unknown").to_lowercase())
-    };
-    let (own, others): (Vec<_>, Vec<_>) = items(&owners).partition(is_own);
+    let (own, others): (Vec<_>, Vec<_>) = items(&owners).partition(|owner| is_own(owner, managers));
     let own: Vec<_> = own.into_iter().map(|owner| &owner["fieldsV1"]).collect();
     for owner in others {
         disown(&mut object, &owner["fieldsV1"], &own);
@@ -69,6 +67,51 @@ pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>
     object
 }
 
+fn is_own(owner: &Value, managers: &BTreeSet<String>) -> bool {
+    managers.contains(&owner["manager"].as_str().unwrap_or("unknown").to_lowercase())
+}
+
+/// The paths in the `spec` of `object` that the subject has not applied. Empty unless it only used server-side apply.
+pub fn defaulted(object: &Value, managers: &BTreeSet<String>) -> Vec<String> {
+    let owners = items(&object["metadata"]["managedFields"]);
+    let own: Vec<_> = owners.filter(|owner| is_own(owner, managers)).collect();
+    match own[..] {
+        [owner] if owner["operation"] == "Apply" => {
+            unowned("spec", &object["spec"], &owner["fieldsV1"]["f:spec"])
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The paths below `path` that the field set `owned` lacks.
+fn unowned(path: &str, value: &Value, owned: &Value) -> Vec<String> {
+    // An empty set stands for the whole value.
+    let Some(owned) = owned.as_object().filter(|set| !set.is_empty()) else { return Vec::new() };
+    let mut paths = Vec::new();
+    for (name, field) in value.as_object().into_iter().flatten() {
+        let path = format!("{path}.{name}");
+        match owned.get(&format!("f:{name}")) {
+            Some(below) => paths.extend(unowned(&path, field, below)),
+            None => paths.push(path),
+        }
+    }
+    for (index, item) in items(value).enumerate() {
+        let names_it = |key: &str| key.strip_prefix("k:").is_some_and(|key| is_item(key, item));
+        for (_, below) in owned.iter().filter(|(key, _)| names_it(key)) {
+            paths.extend(unowned(&format!("{path}[{index}]"), item, below));
+        }
+    }
+    paths
+}
+
+/// Whether `identity`, from a key of a field set, names this item of a list.
+fn is_item(identity: &str, item: &Value) -> bool {
+    match serde_json::from_str(identity).unwrap_or_default() {
+        Value::Object(keys) => keys.iter().all(|(key, value)| item[key] == *value),
+        identity => *item == identity,
+    }
+}
+
 /// Removes the fields in the set `theirs`, unless one of the sets `own` has them too.
 fn disown(value: &mut Value, theirs: &Value, own: &[&Value]) {
     for (key, below) in theirs.as_object().into_iter().flatten() {
@@ -83,11 +126,7 @@ fn disown(value: &mut Value, theirs: &Value, own: &[&Value]) {
                 }
             }
             (Some(("k" | "v", identity)), Value::Array(list)) => {
-                let identity: Value = serde_json::from_str(identity).unwrap_or_default();
-                let is_it = |item: &Value| match identity.as_object() {
-                    Some(keys) => keys.iter().all(|(key, value)| item[key] == *value),
-                    None => *item == identity,
-                };
+                let is_it = |item: &Value| is_item(identity, item);
                 if is_whole || (own.is_empty() && below.get(".").is_some()) {
                     list.retain(|item| !is_it(item));
                 }
@@ -181,6 +220,23 @@ mod tests {
         });
         let found = super::own_fields("services", service, &["installer".into()].into());
         assert_eq!(found["spec"], left);
+    }
+
+    #[rstest::rstest]
+    #[case("Apply", &["spec.containers[0].imagePullPolicy", "spec.dnsPolicy"])]
+    #[case("Update", &[])]
+    fn only_an_apply_shows_the_defaults(#[case] operation: &str, #[case] expected: &[&str]) {
+        let container = json!({"k:{\"name\":\"a\"}": {".": {}, "f:name": {}}});
+        let owned = json!({"f:spec": {"f:containers": container, "f:nodeSelector": {}}});
+        let pod = json!({
+            "metadata": {"managedFields": [{"manager": "helm", "operation": operation, "fieldsV1": owned}]},
+            "spec": {
+                "containers": [{"name": "a", "imagePullPolicy": "Always"}],
+                "nodeSelector": {"disk": "ssd"},
+                "dnsPolicy": "ClusterFirst",
+            },
+        });
+        assert_eq!(super::defaulted(&pod, &["helm".into()].into()), expected);
     }
 
     #[test]

@@ -12,7 +12,7 @@ use shakedown_judge::inventory::{Inventory, Object};
 use shakedown_judge::tools::TOOLS;
 use shakedown_model::journal::{Answer, CRDS, Entry, inventory};
 
-use super::fields::{managers, own_fields};
+use super::fields::{defaulted, managers, own_fields};
 
 /// What controllers make for a subject. A run changes nothing else but what it writes itself.
 const MADE_BY_CONTROLLERS: [(&str, &str); 4] = [
@@ -108,6 +108,7 @@ fn object(resource: &str, mut value: Value, managers: &BTreeSet<String>) -> Obje
     if TOOLS.is_history(&object.id.short()) {
         value["data"] = Value::Null;
     }
+    object.defaulted = defaulted(&value, managers);
     object.fields = own_fields(resource, value, managers).to_string().into();
     object
 }

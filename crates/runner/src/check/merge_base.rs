@@ -1,0 +1,87 @@
+//! Finds out which findings of a changed chart its merge base has too.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use shakedown_model::finding::{Finding, NotTested};
+use shakedown_model::verdict::Verdict;
+
+use super::batch::Finished;
+use super::{Job, Known};
+use crate::{Harness, Schedule};
+
+impl Harness {
+    /// Marks the findings that were already there. `jobs` are those of one chart.
+    pub(super) async fn compare_with_base(
+        &self,
+        jobs: &mut [Finished<'_>],
+        schedule: Schedule,
+    ) -> Result<()> {
+        // Nothing of such a chart was tested, so it must not pass.
+        if !jobs.iter().any(|finished| finished.has_installed) {
+            return Ok(());
+        }
+        let mut on_base = BTreeSet::new();
+        for Finished { job, results, .. } in jobs.iter_mut() {
+            let findings = &mut results.findings;
+            for base in &job.base {
+                let is_new = |finding: &&Finding| !finding.known && !on_base.contains(&finding.id);
+                let new: Vec<_> = findings.iter().filter(is_new).collect();
+                if new.is_empty() || self.is_interrupted() {
+                    break;
+                }
+                let shown =
+                    self.retry(base, &new, Known::All, "at the merge base", schedule).await?;
+                on_base.extend(shown.into_iter().map(|finding| finding.id));
+            }
+            // A run stops at its first race, so an old one could hide a new one.
+            let is_old_race = |finding: &&Finding| {
+                finding.cause == "race" && !finding.known && on_base.contains(&finding.id)
+            };
+            let races: Vec<_> = findings.iter().filter(is_old_race).collect();
+            if !races.is_empty() {
+                let known = findings.iter().filter(|finding| finding.known);
+                let ids = known.map(|finding| &finding.id).chain(&on_base).cloned();
+                let known = Known::These(ids.collect());
+                let mut more = self.retry(job, &races, known, "past old races", schedule).await?;
+                more.retain(|finding| !finding.known);
+                more.retain(|finding| findings.iter().all(|seen| seen.id != finding.id));
+                findings.append(&mut more);
+            }
+        }
+        for Finished { job, results, .. } in jobs {
+            for finding in &mut results.findings {
+                finding.already_there = !finding.known && on_base.contains(&finding.id);
+                finding.known |= finding.already_there;
+            }
+            let failed = results.cases.iter().find(|case| case.verdict == Verdict::AlwaysFails);
+            if let Some(setting) = failed.and_then(|case| case.info.setting.as_ref())
+                && results.findings.iter().any(|finding| finding.already_there)
+            {
+                let message = format!(
+                    "No fault was tried with {setting}, since that install fails, as it does at the merge base."
+                );
+                results.not_tested.push(NotTested { check: job.name().into(), says: message });
+            }
+        }
+        Ok(())
+    }
+
+    /// The findings of `job` under only the faults that have shown `wanted`. `purpose` tells its logs from the first run's.
+    async fn retry(
+        &self,
+        job: &Job,
+        wanted: &[&Finding],
+        known: Known,
+        purpose: &str,
+        schedule: Schedule,
+    ) -> Result<Vec<Finding>> {
+        let _task = self.toolbox().task(format!("checking {} {purpose}", job.name()));
+        let mut job = job.clone();
+        let request = &mut job.request;
+        request.only = Some(wanted.iter().flat_map(|finding| finding.faults.clone()).collect());
+        request.known = known;
+        request.setting = request.setting.take().map(|setting| format!("{setting}, {purpose}"));
+        Ok(self.run_job(&job, schedule).await?.results.findings)
+    }
+}
