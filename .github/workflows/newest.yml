@@ -37,7 +37,7 @@ jobs:
           newest=$(cargo xtask lock "$TOOL@latest")
           # Status 1 means new or changed snapshots, which is what this job is for.
           cargo run -- run --dir scenarios "$TOOL@" --tool "$newest" --output results.json || [ $? = 1 ]
-          cargo run -- report results.json --format markdown >>"$GITHUB_STEP_SUMMARY"
+          cargo run -- report results.json --format markdown >>"$GITHUB_STEP_SUMMARY" || [ $? = 1 ]
       - uses: actions/upload-artifact@v6
         with:
           name: snapshots-${{ matrix.tool }}

@@ -67,9 +67,9 @@ jobs:
           path: results
           merge-multiple: true
       - run: |
-          cargo run -- report results --format markdown >>"$GITHUB_STEP_SUMMARY"
-          cargo run -- report results --output report/index.html
-          cargo run -- report results --output report/junit.xml
+          # The shards have given the run its status, and a failure needs its report most.
+          cargo run -- report results --format markdown >>"$GITHUB_STEP_SUMMARY" || [ $? != 2 ]
+          cargo run -- report results --output report/index.html --output report/junit.xml || [ $? != 2 ]
       - uses: actions/upload-artifact@v6
         with:
           name: report

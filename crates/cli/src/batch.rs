@@ -60,6 +60,7 @@ impl Batch<'_> {
         }
         let mut results =
             self.harness.check_all(&jobs, self.schedule, self.reporters).await.or_usage()?;
+        results.shards.extend(self.shard.map(|shard| shard.of(all.iter().map(String::as_str))));
         let mut update = Ok(());
         if !self.harness.is_interrupted() {
             for own in jobs.chunk_by(|a, b| a.name() == b.name()) {

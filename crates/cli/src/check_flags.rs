@@ -35,6 +35,9 @@ pub struct CommonFlags {
     /// Exactly this many plain nodes [default: a node is added for each Pod that fits on none]
     #[arg(long, value_name = "N")]
     nodes: Option<NonZeroU8>,
+    /// This simulated Job waits for whatever is late; the name may have *
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    job_waits: Vec<String>,
     /// The time limit of each run of the command
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
     timeout: Duration,
@@ -102,6 +105,7 @@ impl CommonFlags {
         request.skip = self.skip.clone();
         request.setup = self.setup.clone();
         request.nodes = self.nodes;
+        request.job_waits = self.job_waits.clone();
         request.timeout = self.timeout;
         request.known = self.known.findings().or_usage()?;
         request.registry = self.served.registry().or_usage()?;
@@ -139,6 +143,7 @@ impl CheckFlags {
         let mut request = self.common.request(command, Project::read(dir, &shared).or_usage()?)?;
         request.name = self.name.clone();
         request.twice = self.twice;
+        request.is_strict = self.strict;
         request.upgrade_from = self.upgrade_from.clone();
         request.uninstall = self.uninstall.clone();
         request.mirror = self.mirror.clone();

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use shakedown_cluster::Api;
 use shakedown_cluster::tap::ApiProxy;
 use shakedown_cluster::{Capabilities, Cluster};
-use shakedown_judge::Examination;
 use shakedown_judge::rules::RuleCall;
+use shakedown_judge::{Examination, JobWaits};
 use shakedown_model::journal::{Entry, Journal};
 use shakedown_model::registry::RegistrySpec;
 use shakedown_model::scalar::{OneOrMany, Values};
@@ -106,6 +106,8 @@ pub struct Target<'a> {
     pub journal: &'a Journal,
     /// The request log of the control, the run without a fault. Empty if there was none.
     pub control: &'a [Entry],
+    /// Which simulated Jobs are taken to wait.
+    pub job_waits: &'a JobWaits,
     /// The run's registries.
     pub gateway: &'a Gateway,
     /// The cluster, and the API proxy through which the subject reaches it.
@@ -125,7 +127,8 @@ impl<'a> Target<'a> {
             !K::NEEDS.controllers || cluster.has_controllers(),
             "it needs the controller manager; start the cluster with controllers"
         );
-        Ok(OnCluster { fault: K::NAME, cluster, tap, journal: self.journal, control: self.control })
+        let Self { journal, control, job_waits, .. } = self;
+        Ok(OnCluster { fault: K::NAME, cluster, tap, journal, control, job_waits })
     }
 }
 
@@ -136,6 +139,7 @@ pub(crate) struct OnCluster<'a> {
     pub cluster: &'a dyn Cluster,
     pub tap: &'a ApiProxy,
     pub control: &'a [Entry],
+    pub job_waits: &'a JobWaits,
     pub journal: &'a Journal,
 }
 

@@ -17,7 +17,7 @@ use crate::{Criteria, Judgement, Levels, Next, Policy, Record, Runs, decide};
 /// The version of the format that this release reads and writes.
 const FORMAT: u64 = 1;
 /// The keys whose values are Shakedown's or the API's own words, even if a password is spelled the same.
-const STRUCTURAL_KEYS: [&str; 12] = [
+const STRUCTURAL_KEYS: [&str; 13] = [
     "answer",
     "cause",
     "ending",
@@ -27,6 +27,7 @@ const STRUCTURAL_KEYS: [&str; 12] = [
     "group",
     "mismatch",
     "phase",
+    "problem",
     "resource",
     "subresource",
     "verb",

@@ -86,6 +86,8 @@ pub enum Doubt {
     },
     /// The subject's own time limit ran out while these targets were still delayed.
     StillHeld(Vec<String>),
+    /// It passes only if one of these simulated Jobs waits for what is late.
+    JobMayWait(Vec<String>),
     /// With no fault it failed, and then passed.
     ControlRecovered,
     /// With no fault it passed, and then failed with this error.

@@ -43,10 +43,7 @@ impl ContainerNeed {
                 return if is_blocked { None } else { Self::awaited(wait, pods) };
             }
         }
-        let reaches_in = |request: &&ApiRequest| {
-            matches!(&*request.subresource, "exec" | "attach" | "portforward" | "proxy" | "log")
-        };
-        if let Some(request) = process.clone().rfind(reaches_in) {
+        if let Some(request) = process.clone().rfind(|request| reaches_into_a_pod(request)) {
             return Some(Self::Access(request.subresource.clone(), request.resource.clone()));
         }
         if process
@@ -87,6 +84,10 @@ impl ContainerNeed {
         };
         could_come.then(|| Self::Change(request.label()))
     }
+}
+
+pub(crate) fn reaches_into_a_pod(request: &ApiRequest) -> bool {
+    matches!(&*request.subresource, "exec" | "attach" | "portforward" | "proxy" | "log")
 }
 
 /// Whether one process has asked for a kind that the server does not have. No request names that kind.

@@ -1,6 +1,6 @@
 //! The one function that gives verdicts.
 
-use shakedown_model::journal::{Answer, Entry};
+use shakedown_model::journal::{Answer, ApiRequest, Entry};
 
 use crate::baseline::Baseline;
 use crate::narrow::{Narrowed, narrow};
@@ -8,7 +8,7 @@ use crate::tools::{TOOLS, Weakness};
 use crate::trial::{Trial, control_to_confirm};
 use crate::{
     Cause, Conclusion, Criteria, Doubt, Expect, FailurePoint, Judgement, Next, Obstacle, Policy,
-    Preparation, Record, RunRequest, Runs, Symptom, Untouched, recovery, time_limits,
+    Preparation, Record, RunRequest, Runs, Symptom, Untouched, jobs, recovery, time_limits,
 };
 
 /// The next run that is needed to judge `variant`, or its judgement.
@@ -63,13 +63,41 @@ fn judge(
         return Ok(Conclusion::Untouched(Untouched::EndsEarly).into());
     }
     if runs.attempts.is_empty() {
-        return Err(RunRequest::Faulted { only: None });
+        return Err(RunRequest::faulted(None));
     }
     let trials: Vec<_> =
         (0..runs.attempts.len()).map(|index| Trial::of(index, criteria, baseline, runs)).collect();
     if criteria.expect == Expect::Recovers && policy == Policy::Confirm {
         return recovery::judge(criteria, &trials, runs);
     }
+    let first = &trials[0];
+    let jobs = jobs::in_doubt(first.run);
+    let may_depend_on_a_job = policy == Policy::Confirm && criteria.is_delay && !jobs.is_empty();
+    if !may_depend_on_a_job || first.has_passed() || first.obstacle(policy).is_some() {
+        return judge_trials(policy, criteria, &trials, runs);
+    }
+    if let Some(request) = first.control_to_explain(runs) {
+        return Err(request);
+    }
+    // It failed while its Jobs waited for nothing. In all later runs they wait for everything, and those decide.
+    if trials.len() == 1 {
+        return Err(RunRequest::faulted(None).with_waiting_jobs());
+    }
+    let judgement = judge_trials(policy, criteria, &trials[1..], runs)
+        .map_err(RunRequest::with_waiting_jobs)?;
+    if !judgement.has_passed() {
+        return Ok(judgement);
+    }
+    let jobs = jobs.into_iter().map(ApiRequest::label).collect();
+    Ok(first.judgement(Conclusion::Inconclusive(Doubt::JobMayWait(jobs))))
+}
+
+fn judge_trials(
+    policy: Policy,
+    criteria: &Criteria,
+    trials: &[Trial<'_>],
+    runs: &Runs,
+) -> Result<Judgement, RunRequest> {
     let first = &trials[0];
     if let Some(obstacle) = first.obstacle(policy) {
         return Ok(first.judgement(Conclusion::NotRun(obstacle)));
@@ -92,7 +120,7 @@ fn judge(
         (true, false, Policy::Once) => {
             Conclusion::Exposed(cause(criteria, first, first.failure_point().suspects, false))
         }
-        (_, false, Policy::Confirm) => return confirm(criteria, &trials, runs),
+        (_, false, Policy::Confirm) => return confirm(criteria, trials, runs),
     };
     Ok(first.judgement(conclusion))
 }
@@ -142,10 +170,10 @@ fn confirm(
         if criteria.is_delay && failure_point.suspects.len() > 1 {
             let likeliest = &failure_point.suspects[..1];
             if attempt_at(Some(likeliest)).is_none() {
-                return Err(RunRequest::Faulted { only: Some(likeliest.into()) });
+                return Err(RunRequest::faulted(Some(likeliest.into())));
             }
         }
-        let again = attempt_at(None).ok_or(RunRequest::Faulted { only: None })?;
+        let again = attempt_at(None).ok_or(RunRequest::faulted(None))?;
         let doubt = match doubt_of(again) {
             _ if again.has_passed() => Doubt::NotRepeated,
             Some(doubt) => doubt,
@@ -170,8 +198,7 @@ fn confirm(
         Narrowed { targets: failure_point.suspects[..1].into(), is_minimal: true }
     } else {
         let breaks = |part: &[String]| attempt_at(Some(part)).map(confirms);
-        narrow(failure_point.suspects, breaks)
-            .map_err(|part| RunRequest::Faulted { only: Some(part) })?
+        narrow(failure_point.suspects, breaks).map_err(|part| RunRequest::faulted(Some(part)))?
     };
     let repeat = attempt_at(Some(&targets)).or(attempt_at(None)).filter(|trial| confirms(trial));
     let shown = repeat.unwrap_or(first);

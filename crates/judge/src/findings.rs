@@ -18,6 +18,8 @@ const MAX_BLOCKERS: usize = 5;
 #[derive(Debug, Default)]
 pub struct Report {
     pub findings: Vec<Draft>,
+    /// What keeps the check from a full result.
+    pub incomplete: Vec<Draft>,
     pub notes: Vec<String>,
 }
 
@@ -52,6 +54,10 @@ pub fn report(check: &str, judgements: &[&Judgement], levels: &Levels) -> Report
     let mut groups = Vec::<Vec<usize>>::new();
     let mut weaknesses = IndexMap::<_, Vec<_>>::new();
     for (index, judgement) in judgements.iter().enumerate() {
+        if let Some(gap) = crate::incomplete::of(judgement) {
+            let draft = reporter.draft_of_violation(index, &gap);
+            reporter.report.incomplete.push(draft);
+        }
         match &judgement.conclusion {
             Conclusion::AlwaysFails => reporter.add_failed_control(index),
             Conclusion::Untouched(_) if !judgement.criteria.has_faults => reporter.add_rules(index),

@@ -2,7 +2,7 @@
 
 use shakedown_model::play::as_typed;
 
-use crate::{Cause, Conclusion, ContainerNeed, Doubt, Judgement, Obstacle, Remark, Untouched};
+use crate::{Cause, Conclusion, Doubt, Judgement, Obstacle, Remark, Untouched};
 
 const MAX_NAMED: usize = 5;
 
@@ -137,6 +137,10 @@ fn doubt(doubt: &Doubt) -> String {
                 listed(targets)
             )
         }
+        Doubt::JobMayWait(jobs) => format!(
+            "it fails unless {} waits for what is late, and a simulated Job cannot show whether it does",
+            jobs.join(" or ")
+        ),
         Doubt::ControlRecovered => "with no fault at all it failed once and passed once".into(),
         Doubt::ControlFailed(error) => {
             format!(
@@ -195,31 +199,9 @@ pub fn remark(remark: &Remark) -> String {
             blocker.message
         ),
         Remark::Other(words) => words.clone(),
-        Remark::EndsEarly { need, creators, images } => {
-            let wanted = match need {
-                ContainerNeed::Change(object) => format!("waits for {object}"),
-                ContainerNeed::Access(subresource, resource) => {
-                    format!("uses the `{subresource}` of {resource}")
-                }
-                ContainerNeed::Kind => "uses a kind whose CRD its operator may make".into(),
-                ContainerNeed::Object(object) => {
-                    format!("reads {object}, which one of its Pods may make")
-                }
-            };
-            let play = match &creators[..] {
-                [] => "KIND/NAME".into(),
-                creators => creators
-                    .iter()
-                    .map(|maker| as_typed(maker))
-                    .collect::<Vec<_>>()
-                    .join("=COMMAND` or `--play "),
-            };
-            format!(
-                "The test ends where the command {wanted}, since that takes a real container. \
-                 To test the rest, run its program with `--play {play}=COMMAND`, or use `--cluster kind`, with --online or an --image for: {}.",
-                images.join(", ")
-            )
-        }
+        Remark::WentOnWithout(subresource) => format!(
+            "The command's use of `{subresource}` failed, and it went on. That step takes a real container, which `--cluster kind` has."
+        ),
         Remark::SimulatedOperators(workloads) => format!(
             "The Pods of {} may make CRDs or webhooks, and a simulated Pod makes none. To test those, run the program with `--play KIND/NAME=COMMAND`.",
             workloads.iter().map(|workload| as_typed(workload)).collect::<Vec<_>>().join(", ")
@@ -229,11 +211,7 @@ pub fn remark(remark: &Remark) -> String {
             as_typed(workload),
             wants.join(", ")
         ),
-        Remark::AssumedRights(workload) => format!(
-            "The rights of {} are not tested. It names no ServiceAccount and the command binds no role, so it was given every right. \
-             On a real cluster it has none unless someone grants them. Do that in the command, or with --setup, to test them.",
-            as_typed(workload)
-        ),
+        Remark::StartedWithout(workload, missing) => started_without(workload, missing),
         Remark::Crashed(workload, crash) => {
             format!(
                 "With no fault, the command that plays {} was restarted after a crash {crash}",
@@ -241,13 +219,9 @@ pub fn remark(remark: &Remark) -> String {
             )
         }
         Remark::SimulatedJobs { names, do_wait } => {
-            let taken = if *do_wait {
-                "By its name or its command, each is taken to wait for all that is late"
-            } else {
-                "Each is taken to wait for nothing"
-            };
+            let taken = if *do_wait { " Each is taken to wait for all that is late." } else { "" };
             format!(
-                "The verdicts rest on simulated Jobs ({}), which do none of their work. {taken}. `--cluster kind` runs the real ones.",
+                "The command waits for simulated Jobs ({}), which do none of their work.{taken} `--cluster kind` runs the real ones.",
                 names.join(", ")
             )
         }
@@ -259,6 +233,15 @@ pub fn remark(remark: &Remark) -> String {
             "With no fault, {label} {words}, so it is not compared. Run it by hand to see why."
         ),
     }
+}
+
+/// Says that a played container lacked what a kubelet would have waited for.
+pub fn started_without(workload: &str, missing: &[String]) -> String {
+    format!(
+        "The command that plays {} started without {}, which a simulated Pod was to supply. Play that Pod too, or create that with --setup.",
+        as_typed(workload),
+        missing.join(" and ")
+    )
 }
 
 /// `text` with a capital, and a full stop.

@@ -118,7 +118,24 @@ pub enum RunRequest {
     Faulted {
         /// The targets to limit the faults to.
         only: Option<Vec<String>>,
+        /// Whether each simulated Job of which nothing is known is to wait for all that is late.
+        jobs_wait: bool,
     },
+}
+
+impl RunRequest {
+    /// A run under the faults in which no Job waits, unless it is known to.
+    pub(crate) fn faulted(only: Option<Vec<String>>) -> Self {
+        Self::Faulted { only, jobs_wait: false }
+    }
+
+    /// The same run, with every Job waiting that might.
+    pub(crate) fn with_waiting_jobs(self) -> Self {
+        match self {
+            Self::Faulted { only, .. } => Self::Faulted { only, jobs_wait: true },
+            other => other,
+        }
+    }
 }
 
 /// The judge's response.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
+use shakedown_model::ca_bundle::UnverifiedBundle;
 use shakedown_model::journal::{ApiRequest, Entry, Sender};
 use shakedown_model::outcome::RunRecord;
 use shakedown_model::redact::Redactor;
@@ -14,7 +15,7 @@ use shakedown_model::verdict::Evidence;
 
 use crate::inventory::{Difference, Inventory};
 use crate::tools::Input;
-use crate::{Examination, PhaseRecord};
+use crate::{Examination, JobWaits, PhaseRecord};
 
 /// Everything that was observed of one finished run.
 ///
@@ -47,6 +48,8 @@ pub struct Record {
     pub wait: Option<Wait>,
     /// `None` unless Pods were simulated.
     pub pods: Option<Pods>,
+    /// Which simulated Jobs were taken to wait.
+    pub job_waits: JobWaits,
     /// Whether the cluster had a node that runs real containers.
     pub runs_containers: bool,
     /// What the armed conditions found by asking the live cluster.
@@ -118,6 +121,7 @@ pub struct Wait {
 
 /// What the simulated Pods of a run were.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Pods {
     /// The images of the Pods that have started.
     pub images: BTreeSet<String>,
@@ -133,15 +137,18 @@ pub struct Pods {
     pub played: BTreeMap<String, Played>,
     /// The unusual labels and resources of the nodes that were added, by the workload that asked for them.
     pub unusual_nodes: BTreeMap<String, BTreeSet<String>>,
+    /// In a control, the bundles with which a real API server could not call their Services.
+    pub unverified_bundles: Vec<UnverifiedBundle>,
 }
 
 /// What became of a command that played a container.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Played {
     /// How its first crash ended, and what it printed.
     pub crash: Option<String>,
-    /// Whether it has used rights that no manifest gave it.
-    pub has_assumed_rights: bool,
+    /// The required objects and keys that it started without.
+    pub missing: Vec<String>,
 }
 
 /// What the sandbox has kept from a run, in sentences that name the next step.

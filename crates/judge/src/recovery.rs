@@ -48,7 +48,7 @@ pub(crate) fn judge(
         if let Some(doubt) = first.baseline.unsteady(runs) {
             return in_doubt(doubt);
         }
-        let again = trials.get(1).ok_or(RunRequest::Faulted { only: None })?;
+        let again = trials.get(1).ok_or(RunRequest::faulted(None))?;
         let is_alike = self::harm(again) == Some(harm) && again.reached_end == first.reached_end;
         if let Some(doubt) = doubt(again).or((!is_alike).then_some(Doubt::FailedDifferently)) {
             return in_doubt(doubt);

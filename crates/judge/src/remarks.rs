@@ -6,8 +6,9 @@ use indexmap::{IndexMap, IndexSet};
 use shakedown_model::standstill::Blocker;
 
 use crate::baseline::refusals;
+use crate::container::reaches_into_a_pod;
 use crate::rules::unknown_field::dropped_field;
-use crate::{ContainerNeed, Record};
+use crate::{Record, jobs};
 
 const MAX_WARNINGS: usize = 10;
 
@@ -21,17 +22,17 @@ pub enum Remark {
     Stuck(Blocker),
     /// A condition has this to say.
     Other(String),
-    /// The test ended where the subject had a `need`. The `creators` are the workloads that might have met it.
-    EndsEarly { need: ContainerNeed, creators: Vec<String>, images: Vec<String> },
+    /// A simulated Pod refused this subresource, such as `exec`, and the subject went on.
+    WentOnWithout(String),
     /// The Pods of these workloads may make CRDs or webhooks, and were only simulated.
     SimulatedOperators(Vec<String>),
     /// This workload got a node only because one was added with these labels or resources.
     UnusualNode(String, Vec<String>),
-    /// The command that played this workload was given every right, since the subject binds no role.
-    AssumedRights(String),
+    /// The command that played this workload started without these objects and keys.
+    StartedWithout(String, Vec<String>),
     /// The command that played this workload crashed so, and was restarted.
     Crashed(String, String),
-    /// It waited for these simulated Jobs, each of which was taken to wait in turn, or not to.
+    /// It waited for these simulated Jobs, which are known to wait in turn, or else are not.
     SimulatedJobs { names: Vec<String>, do_wait: bool },
     /// This configuration has a webhook that fails closed and has no rules, which its Pod may fill in.
     WebhookWithoutRules(String),
@@ -39,7 +40,7 @@ pub enum Remark {
     Unchecked(String, String),
 }
 
-pub fn remarks(control: &Record, need: Option<&ContainerNeed>) -> Vec<Remark> {
+pub fn remarks(control: &Record) -> Vec<Remark> {
     let (_, refused) = refusals(control);
     let refused: IndexMap<_, _> = refused
         .into_iter()
@@ -63,11 +64,11 @@ pub fn remarks(control: &Record, need: Option<&ContainerNeed>) -> Vec<Remark> {
     remarks.extend(control.notes.iter().cloned().map(Remark::Other));
     if let Some(pods) = &control.pods {
         let listed = |set: &BTreeSet<String>| set.iter().cloned().collect::<Vec<_>>();
-        remarks.extend(need.cloned().map(|need| Remark::EndsEarly {
-            need,
-            creators: listed(&(&pods.creators_of_awaited | &pods.operators)),
-            images: listed(&pods.images),
-        }));
+        let refused = control.own_requests().filter(|request| {
+            control.summary.passed && reaches_into_a_pod(request) && request.status >= 400
+        });
+        let refused: IndexSet<_> = refused.map(|request| request.subresource.clone()).collect();
+        remarks.extend(refused.into_iter().map(Remark::WentOnWithout));
         if !pods.operators.is_empty() {
             remarks.push(Remark::SimulatedOperators(listed(&pods.operators)));
         }
@@ -75,8 +76,8 @@ pub fn remarks(control: &Record, need: Option<&ContainerNeed>) -> Vec<Remark> {
             remarks.push(Remark::UnusualNode(workload.clone(), listed(wants)));
         }
         for (workload, played) in &pods.played {
-            if played.has_assumed_rights {
-                remarks.push(Remark::AssumedRights(workload.clone()));
+            if !played.missing.is_empty() {
+                remarks.push(Remark::StartedWithout(workload.clone(), played.missing.clone()));
             }
             remarks
                 .extend(played.crash.clone().map(|crash| Remark::Crashed(workload.clone(), crash)));
@@ -103,16 +104,8 @@ pub fn remarks(control: &Record, need: Option<&ContainerNeed>) -> Vec<Remark> {
 }
 
 fn awaited_jobs(control: &Record, do_wait: bool) -> Option<Remark> {
-    let jobs = || control.own_requests().filter(|request| request.resource == "jobs");
-    let is_awaited = |name: &str| {
-        jobs().any(|request| request.is_open_watch() && [name, ""].contains(&&*request.name))
-    };
-    let made =
-        jobs().filter(|request| request.created() && request.detail.is_waiting_job == do_wait);
-    let names: IndexSet<_> =
-        made.map(|request| request.object_name()).filter(|name| is_awaited(name)).collect();
-    (!names.is_empty()).then(|| Remark::SimulatedJobs {
-        names: names.into_iter().map(Into::into).collect(),
-        do_wait,
-    })
+    let jobs = jobs::awaited(control).into_iter().map(|(job, _)| job);
+    let jobs = jobs.filter(|job| control.job_waits.waits(job) == do_wait);
+    let names: Vec<_> = jobs.map(|job| job.object_name().to_owned()).collect();
+    (!names.is_empty()).then_some(Remark::SimulatedJobs { names, do_wait })
 }

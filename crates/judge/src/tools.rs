@@ -17,6 +17,7 @@ pub struct Tools {
     pub histories: Vec<History>,
     pub hook_annotations: Vec<String>,
     pub keep_annotations: Values,
+    pub job_images: std::collections::BTreeMap<String, bool>,
     pub own_files: Vec<String>,
     pub inspections: Vec<Inspection>,
     pub on_first_use: Vec<String>,

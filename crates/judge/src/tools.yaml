@@ -15,6 +15,12 @@ hook-annotations: [helm.sh/hook]
 # An object with one of these is meant to outlive an uninstall.
 keep-annotations: {helm.sh/resource-policy: keep}
 
+# Whether a Job with this image waits for what is late, by the last part of the image's path.
+job-images:
+  cert-manager-startupapicheck: true
+  cert-manager-ctl: true
+  kube-webhook-certgen: false
+
 # Files that a command may write otherwise on every run: a tool's own state and downloads, and logs.
 own-files: ['*.tfstate', '*.tfstate.*', '*.tfplan', '*tfplan', '*.lock.hcl', '*.log', '*.out', '*.retry', '*.pyc', 'log/*', 'logs/*', '*/logs/*', '*node_modules/*']
 

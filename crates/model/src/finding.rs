@@ -5,6 +5,11 @@ use serde::{Deserialize, Serialize};
 use crate::results::add_new;
 use crate::scalar::is_default;
 
+/// The cause of an entry under `incomplete` that is about the whole command.
+pub const INCOMPLETE: &str = "incomplete";
+/// The cause of an entry under `incomplete` that is about verdicts which rest on a guess.
+pub const INCOMPLETE_VERDICT: &str = "incomplete-verdict";
+
 /// One cause of failure, however many faults show it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -40,6 +45,11 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Whether this is an entry under `incomplete`, and no failure.
+    pub fn is_incomplete(&self) -> bool {
+        self.cause.starts_with(INCOMPLETE)
+    }
+
     /// Adds the faults, objects and settings of `other`, which has the same id.
     #[doc(hidden)]
     pub fn absorb(&mut self, other: Self) {

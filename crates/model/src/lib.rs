@@ -4,6 +4,7 @@
 
 #![warn(missing_docs)]
 
+pub mod ca_bundle;
 pub mod cluster;
 pub mod conformance;
 pub mod document;

@@ -26,6 +26,9 @@ pub struct Results {
     /// One for each cause of a failure under `check`.
     #[serde(default)]
     pub findings: Vec<Finding>,
+    /// What keeps the results from being whole. Each entry gives the exit status 3, unless it is known.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub incomplete: Vec<Finding>,
     /// What is true, and no failure of the installer.
     #[serde(default)]
     pub notes: Vec<Note>,
@@ -35,23 +38,45 @@ pub struct Results {
     /// The images of every workload.
     #[serde(default)]
     pub images: Vec<Image>,
+    /// The shares that these results come from, if the work was split.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shards: Vec<ShardInfo>,
     /// The cases.
     pub cases: Vec<CaseResult>,
+}
+
+/// One share of some work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShardInfo {
+    /// A hash of all the work, which is the same in each of its shares.
+    pub of: String,
+    /// Which share it is, from 1.
+    pub number: u32,
+    /// How many shares there are.
+    pub count: u32,
 }
 
 impl Results {
     /// Takes in `other`. Findings that have one id become one, and nothing else is listed twice.
     pub fn absorb(&mut self, other: Self) {
-        for finding in other.findings {
-            match self.findings.iter_mut().find(|known| known.id == finding.id) {
+        for finding in other.findings.into_iter().chain(other.incomplete) {
+            let list =
+                if finding.is_incomplete() { &mut self.incomplete } else { &mut self.findings };
+            match list.iter_mut().find(|known| known.id == finding.id) {
                 Some(known) => known.absorb(finding),
-                None => self.findings.push(finding),
+                None => list.push(finding),
             }
         }
+        add_new(&mut self.shards, other.shards);
         add_new(&mut self.notes, other.notes);
         add_new(&mut self.not_tested, other.not_tested);
         add_new(&mut self.images, other.images);
         self.cases.extend(other.cases);
+    }
+
+    /// The findings and the entries under `incomplete`, which is all that a known-failures file can accept.
+    pub fn with_ids(&self) -> impl Iterator<Item = &Finding> + Clone {
+        self.findings.iter().chain(&self.incomplete)
     }
 
     /// Whether it comes from `check` or `charts` alone.
@@ -64,6 +89,8 @@ impl Results {
         Self {
             schema: SCHEMA,
             findings: Vec::new(),
+            incomplete: Vec::new(),
+            shards: Vec::new(),
             notes: Vec::new(),
             not_tested: Vec::new(),
             images: Vec::new(),
@@ -180,6 +207,9 @@ pub struct CaseResult {
     /// Whether its failure is only a note, as one through a known weakness of a tool is.
     #[serde(default, rename = "known-weakness", skip_serializing_if = "is_default")]
     pub is_known_weakness: bool,
+    /// Whether an entry under `incomplete` is why the fault was not tried, or has no verdict.
+    #[serde(default, rename = "incomplete", skip_serializing_if = "is_default")]
+    pub is_incomplete: bool,
     /// Under `check`, whether a failure or a skipped point may hide further findings of this fault.
     #[serde(skip)]
     #[doc(hidden)]
@@ -265,6 +295,7 @@ impl CaseResult {
             swept: None,
             warnings: Vec::new(),
             is_known_weakness: false,
+            is_incomplete: false,
             is_partial: false,
             is_unstable: false,
             timelines: Timelines::default(),

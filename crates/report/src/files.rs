@@ -6,10 +6,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use shakedown_model::results::{CaseResult, Results, SCHEMA};
+use shakedown_model::finding::{Finding, INCOMPLETE};
+use shakedown_model::results::{CaseResult, Results, SCHEMA, ShardInfo};
 use shakedown_model::sweep::Swept;
+use shakedown_model::text::listed;
 
 use crate::Status;
+
+/// Takes the place of a check's name in the entry for a missing shard.
+const SHARDS: &str = "--shard";
+const MAX_NAMED_SHARDS: usize = 10;
 
 /// Pretty-printed JSON, with a final newline.
 pub fn json(results: &impl Serialize) -> Result<String> {
@@ -19,7 +25,7 @@ pub fn json(results: &impl Serialize) -> Result<String> {
 /// Merges result files, and the `.json` files in directories. Cases are sorted by check and id.
 ///
 /// If a case occurs twice, a failure is kept over a pass, and a pass over a case that did not run.
-/// The points of a sweep's shards are merged, and so are findings with the same id.
+/// The points of a sweep's shards are merged, and so are findings with the same id. A missing shard is `incomplete`.
 pub fn merge(paths: &[PathBuf]) -> Result<Results> {
     let mut cases = BTreeMap::<_, CaseResult>::new();
     let mut combined = Results::new(Vec::new());
@@ -46,7 +52,31 @@ pub fn merge(paths: &[PathBuf]) -> Result<Results> {
             cases.insert(key, case);
         }
     }
+    // An earlier merge may have lacked a shard that is here now.
+    combined.incomplete.retain(|entry| entry.check != SHARDS);
+    combined.incomplete.extend(missing_shards(&combined.shards));
     Ok(Results { cases: cases.into_values().collect(), ..combined })
+}
+
+/// One entry for each piece of work of which some shares are there, and others are not.
+fn missing_shards(shards: &[ShardInfo]) -> Vec<Finding> {
+    let mut present = BTreeMap::<_, Vec<_>>::new();
+    for shard in shards {
+        present.entry((&shard.of, shard.count)).or_default().push(shard.number);
+    }
+    let entry = |((of, count), numbers): ((_, u32), Vec<u32>)| {
+        let missing = (1..=count).filter(|number| !numbers.contains(number));
+        let missing = listed(missing.map(|number| format!("{number}/{count}")), MAX_NAMED_SHARDS);
+        (!missing.is_empty()).then(|| Finding {
+            id: format!("{SHARDS}/{INCOMPLETE}/{of}"),
+            check: SHARDS.into(),
+            cause: INCOMPLETE.into(),
+            says: format!("These shards have no result file: {missing}."),
+            fix: "Merge the file of every shard. All shards must run the same command on the same files.".into(),
+            ..Finding::default()
+        })
+    };
+    present.into_iter().filter_map(entry).collect()
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
@@ -80,4 +110,50 @@ fn read(file: &Path) -> Result<Results> {
         "it has schema {schema}, and this release reads {SCHEMA}; upgrade Shakedown"
     );
     serde_json::from_str(text).context(NOT_RESULTS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{RunStatus, html, junit, markdown, sarif, terminal};
+
+    /// Merges one file for each list of `(of, number)`. Every second file is itself the result of a merge.
+    fn merged(files: &[&[(&str, u32)]]) -> Results {
+        let shard = |&(of, number): &(&str, u32)| ShardInfo { of: of.into(), number, count: 2 };
+        let directory = tempfile::tempdir().unwrap();
+        for (index, shards) in files.iter().enumerate() {
+            let shards: Vec<_> = shards.iter().map(shard).collect();
+            let incomplete = if index % 2 == 0 { Vec::new() } else { missing_shards(&shards) };
+            let results = Results { shards, incomplete, ..Results::new(Vec::new()) };
+            let file = directory.path().join(format!("{index}.json"));
+            std::fs::write(file, json(&results).unwrap()).unwrap();
+        }
+        merge(&[directory.path().into()]).unwrap()
+    }
+
+    #[rstest::rstest]
+    #[case::not_split(&[&[][..]], RunStatus::Passed)]
+    #[case::whole(&[&[("a", 1)][..], &[("a", 2)]], RunStatus::Passed)]
+    #[case::one_twice(&[&[("a", 1)][..], &[("a", 1)]], RunStatus::Incomplete)]
+    #[case::of_other_work(&[&[("a", 1)][..], &[("b", 2)]], RunStatus::Incomplete)]
+    fn every_shard_must_be_there(#[case] files: &[&[(&str, u32)]], #[case] status: RunStatus) {
+        assert_eq!(RunStatus::of(&merged(files)), status);
+    }
+
+    #[test]
+    fn every_format_has_the_id_of_what_is_incomplete() {
+        let results = merged(&[&[("a", 1)]]);
+        let [json, junit, sarif] =
+            [json(&results), junit::render(&results), sarif::render(&results)].map(Result::unwrap);
+        for report in [
+            json,
+            junit,
+            sarif,
+            html::render(&results),
+            markdown::render(&results),
+            terminal::check(&results),
+        ] {
+            assert!(report.contains(&results.incomplete[0].id), "{report}");
+        }
+    }
 }

@@ -24,7 +24,8 @@ pub fn groups<'a>(
 pub fn heading(finding: &Finding) -> String {
     let sentence = finding.says.lines().next().unwrap_or_default();
     let remark = if finding.already_there { "Already there at the merge base. " } else { "" };
-    placed(finding.place.as_deref(), &format!("{remark}{sentence}"))
+    let heading = placed(finding.place.as_deref(), &format!("{remark}{sentence}"));
+    if finding.is_incomplete() { format!("incomplete: {heading}") } else { heading }
 }
 
 fn placed(place: Option<&str>, text: &str) -> String {
@@ -66,8 +67,7 @@ pub fn text(finding: &Finding) -> String {
 /// The known failures, the notes, what was not tested and the images. Each line comes with the name of its check.
 pub fn remarks(results: &Results) -> Vec<(&'static str, Vec<(&str, String)>)> {
     let known = results
-        .findings
-        .iter()
+        .with_ids()
         .filter(|finding| finding.known)
         .map(|finding| (&*finding.check, format!("{} ({})", heading(finding), finding.id)));
     let notes =

@@ -62,6 +62,8 @@ term:
   fault: One bad condition that Shakedown forces.
   finding: One cause of failure, however many faults and settings show it.
   note: Something that is true, and is no failure of your command.
+  incomplete: The command did not reach its end or sent no request, a verdict rests on a guess, or a shard is missing. The exit status is 3, unless a known-failures file has the id.
+  incomplete-verdict: The command passes under a delay only if a simulated Job waits for what is late. If the real Job does, say so with `--job-waits NAME`.
   not-tested: What a simulation, a budget or a missing input has left out.
   model: A stand-in of ours played a part, so the result says nothing of the real tool.
   simulated: No image was pulled and no container ran. Real controllers made the Pods, and a stand-in played the kubelet.

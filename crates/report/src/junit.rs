@@ -32,7 +32,7 @@ pub fn render(results: &Results) -> Result<String> {
             .add_test_case(test_case(case));
     }
     let checks = String::from("check");
-    for finding in &results.findings {
+    for finding in results.with_ids() {
         suites
             .entry(&checks)
             .or_insert_with(|| TestSuite::new(&checks))
@@ -72,6 +72,8 @@ fn test_case(case: &CaseResult) -> TestCase {
 fn of_finding(finding: &Finding) -> TestCase {
     let mut status = if finding.known {
         TestCaseStatus::skipped()
+    } else if finding.is_incomplete() {
+        TestCaseStatus::non_success(NonSuccessKind::Error)
     } else {
         TestCaseStatus::non_success(NonSuccessKind::Failure)
     };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use shakedown_model::finding::Finding;
 use shakedown_model::results::{CaseResult, Comparison, Results};
 use shakedown_model::verdict::Verdict;
 
@@ -24,6 +25,10 @@ pub fn render(results: &Results) -> String {
     let mut text = String::from("## Shakedown\n");
     if !checks.is_empty() || cases.is_empty() {
         text += &of_checks(&Results { cases: checks, ..results.clone() });
+    } else {
+        text.extend(
+            findings::groups(&results.incomplete, false).iter().map(|group| finding(group)),
+        );
     }
     if !cases.is_empty() {
         text += &of_scenarios(&cases);
@@ -39,33 +44,8 @@ fn of_checks(results: &Results) -> String {
     );
     let warnings: BTreeSet<_> = results.cases.iter().flat_map(|case| &case.warnings).collect();
     text.extend(warnings.iter().map(|line| format!("\n**{}**\n", escaped(line))));
-    let groups = findings::groups(&results.findings, false);
-    for group in groups.iter().take(MAX_DETAILED) {
-        text += &format!(
-            "\n### {}: {}\n",
-            escaped(&group[0].check),
-            escaped(&findings::heading(group[0]))
-        );
-        let (fix, rest): (Vec<_>, Vec<_>) = findings::sections(group)
-            .into_iter()
-            .partition(|(title, _)| title.starts_with(findings::FIX));
-        for (title, body) in fix {
-            text += &format!("{title}:\n{}", fenced(&shortened(&body, MAX_DETAIL_LINES)));
-        }
-        let rest = rest.iter().map(|(title, body)| {
-            if body.contains('\n') {
-                format!("{title}:\n{}", indented(&shortened(body, MAX_DETAIL_LINES), 2).trim_end())
-            } else {
-                format!("{title}: {body}")
-            }
-        });
-        let title = if group.len() > 1 {
-            format!("Details, and {} more like it", group.len() - 1)
-        } else {
-            "Details".into()
-        };
-        text += &folded(&title, &fenced(&rest.collect::<Vec<_>>().join("\n")));
-    }
+    let groups = findings::groups(results.with_ids(), false);
+    text.extend(groups.iter().take(MAX_DETAILED).map(|group| finding(group)));
     if groups.len() > MAX_DETAILED {
         text += &format!("\n{} more are in the result file.\n", groups.len() - MAX_DETAILED);
     }
@@ -94,6 +74,31 @@ fn of_checks(results: &Results) -> String {
             folded(&format!("{title} ({})", lines.len()), &items.collect::<String>())
         );
     }
+    text
+}
+
+fn finding(group: &[&Finding]) -> String {
+    let mut text =
+        format!("\n### {}: {}\n", escaped(&group[0].check), escaped(&findings::heading(group[0])));
+    let (fix, rest): (Vec<_>, Vec<_>) = findings::sections(group)
+        .into_iter()
+        .partition(|(title, _)| title.starts_with(findings::FIX));
+    for (title, body) in fix {
+        text += &format!("{title}:\n{}", fenced(&shortened(&body, MAX_DETAIL_LINES)));
+    }
+    let rest = rest.iter().map(|(title, body)| {
+        if body.contains('\n') {
+            format!("{title}:\n{}", indented(&shortened(body, MAX_DETAIL_LINES), 2).trim_end())
+        } else {
+            format!("{title}: {body}")
+        }
+    });
+    let title = if group.len() > 1 {
+        format!("Details, and {} more like it", group.len() - 1)
+    } else {
+        "Details".into()
+    };
+    text += &folded(&title, &fenced(&rest.collect::<Vec<_>>().join("\n")));
     text
 }
 

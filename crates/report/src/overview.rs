@@ -17,6 +17,7 @@ pub(crate) struct Row<'a> {
     pub name: &'a str,
     pub cases: Vec<&'a CaseResult>,
     pub findings: Vec<&'a Finding>,
+    pub incomplete: Vec<&'a Finding>,
 }
 
 /// One row for each check. Failed checks come first.
@@ -34,6 +35,7 @@ pub(crate) fn rows(results: &Results) -> Vec<Row<'_>> {
             name,
             cases,
             findings: results.findings.iter().filter(|finding| finding.check == *name).collect(),
+            incomplete: results.incomplete.iter().filter(|entry| entry.check == *name).collect(),
         })
         .collect();
     rows.sort_by_key(|row| !row.is_failed());
@@ -55,6 +57,10 @@ pub(crate) fn headline(results: &Results) -> String {
     }
     if old > 0 {
         parts.push(format!("{old} already there"));
+    }
+    let incomplete = results.incomplete.iter().filter(|entry| !entry.known).count();
+    if incomplete > 0 {
+        parts.push(format!("{incomplete} incomplete"));
     }
     let unresolved = rows.iter().filter(|row| !row.unresolved().is_empty()).count();
     if unresolved > 0 {
@@ -101,6 +107,11 @@ impl<'a> Row<'a> {
         if old > 0 {
             parts.push(format!("{old} already there"));
         }
+        if self.incomplete.iter().any(|entry| !entry.known) {
+            parts.push("incomplete".into());
+        } else if !self.incomplete.is_empty() {
+            parts.push("incomplete, as accepted".into());
+        }
         parts.extend(
             self.unresolved().iter().map(|case| case.verdict.to_string()).collect::<BTreeSet<_>>(),
         );
@@ -130,9 +141,10 @@ impl<'a> Row<'a> {
     }
 }
 
-/// Whether Pods were simulated, and each thing that was not tested.
+/// What is incomplete, whether Pods were simulated, and each thing that was not tested.
 pub(crate) fn limits(results: &Results) -> Vec<String> {
     let not_tested =
         results.not_tested.iter().map(|gap| format!("Not tested in {}: {}", gap.check, gap.says));
-    simulation(results).map(String::from).into_iter().chain(not_tested).collect()
+    let incomplete = results.incomplete.iter().map(crate::findings::text);
+    incomplete.chain(simulation(results).map(String::from)).chain(not_tested).collect()
 }

@@ -9,7 +9,7 @@ use crate::{Status, overview};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RunStatus {
     Passed,
-    /// The harness broke, nothing ran, or a verdict is in doubt.
+    /// The harness broke, nothing ran, a part is missing, or a verdict is in doubt.
     Incomplete,
     Failed,
 }
@@ -48,10 +48,13 @@ impl RunStatus {
     pub fn of_checks(results: &Results) -> Self {
         let is_unresolved = |case: &CaseResult| {
             matches!(case.verdict, Verdict::Error | Verdict::Inconclusive | Verdict::NotRun)
+                && !case.is_incomplete
         };
         if results.findings.iter().any(|finding| !finding.known) {
             Self::Failed
-        } else if results.cases.iter().any(is_unresolved) {
+        } else if results.cases.iter().any(is_unresolved)
+            || results.incomplete.iter().any(|entry| !entry.known)
+        {
             Self::Incomplete
         } else {
             Self::Passed

@@ -20,6 +20,7 @@ pub fn render(results: &Results) -> Result<String> {
         .map(|cause| json!({"id": cause, "shortDescription": {"text": cause.replace('-', " ")}}));
     let notices = overview::limits(results).into_iter();
     let is_complete = RunStatus::of(results) != RunStatus::Incomplete
+        && results.incomplete.iter().all(|entry| entry.known)
         && results
             .cases
             .iter()

@@ -33,6 +33,8 @@ impl Status {
     pub fn of(case: &CaseResult) -> Self {
         match (case.verdict, case.snapshot) {
             (Verdict::Error, _) => Self::Broken,
+            // The entry under `incomplete` counts in its place, and can be accepted.
+            _ if case.is_incomplete => Self::Skipped,
             (Verdict::Inconclusive, _) => Self::Unsure,
             (Verdict::NotRun, _) | (Verdict::Untouched, None) => Self::Skipped,
             (Verdict::Exposed, None) if case.is_known_weakness => Self::Passed,

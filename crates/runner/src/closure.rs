@@ -58,7 +58,7 @@ impl<F: AsyncFn(&World) -> Result<()>> Workload for Closure<F> {
 
     async fn perform(&self, world: &World, (): (), spec: RunSpec<'_>) -> Result<Performed> {
         for fault in spec.faults.iter().filter(|fault| !fault.only_reads()) {
-            world.arm_against(fault, spec.control_journal()).await?;
+            world.arm_against(fault, spec.control_journal(), &Default::default()).await?;
         }
         world.journal().record(Event::Step(STEP.into()));
         let result = (self.subject)(world).await;

@@ -62,6 +62,9 @@ macro_rules! with_subject_keys {
             /// With simulated Pods, shell commands that run in place of containers, by the workload's `KIND/NAME`.
             #[serde(default, skip_serializing_if = "is_default")]
             pub play: Values,
+            /// The names of simulated Jobs that wait for whatever is late, in which `*` stands for anything.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub job_waits: Vec<String>,
             /// Steps that run before the fault is armed.
             #[serde(default, skip_serializing_if = "is_default")]
             pub setup: Vec<Step>,
@@ -143,6 +146,7 @@ macro_rules! with_subject_keys {
                 base.env.extend(self.env.clone());
                 base.fixtures.extend(self.fixtures.clone());
                 base.play.extend(self.play.clone());
+                base.job_waits.extend(self.job_waits.clone());
                 base.files.extend(self.files.clone());
                 base.redact.extend(self.redact.clone());
                 base.setup.extend(self.setup.clone());

@@ -7,6 +7,8 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType,
     ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
 };
+use rustls::CertificateError::{BadSignature, UnknownIssuer};
+use rustls::Error::InvalidCertificate;
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
@@ -103,26 +105,41 @@ impl Identity {
 
     /// Whether a client that trusts `bundle_pem` would accept this identity from `host`.
     pub fn is_trusted(&self, bundle_pem: &[u8], host: &str) -> bool {
-        let check = || -> Result<()> {
-            self.server_config()?;
-            let (chain, _) = self.to_der()?;
-            let leaf = ParsedCertificate::try_from(&chain[0])?;
-            verify_server_name(&leaf, &ServerName::try_from(host)?)?;
-            // Go accepts a CA's own certificate as a server certificate, and rustls does not.
-            if certificates(bundle_pem).any(|certificate| certificate == chain[0]) {
-                return Ok(());
+        self.is_for(host) == Some(true) && self.is_signed_by(bundle_pem) == Some(true)
+    }
+
+    /// Whether this is a certificate for `host`. `None` if it cannot be read, or the key is another's.
+    pub fn is_for(&self, host: &str) -> Option<bool> {
+        self.server_config().ok()?;
+        let (chain, _) = self.to_der().ok()?;
+        let leaf = ParsedCertificate::try_from(&chain[0]).ok()?;
+        Some(verify_server_name(&leaf, &ServerName::try_from(host).ok()?).is_ok())
+    }
+
+    /// Whether an authority in `bundle_pem` has signed the certificate. `None` if rustls cannot tell, as it is stricter than Go.
+    pub fn is_signed_by(&self, bundle_pem: &[u8]) -> Option<bool> {
+        let (chain, _) = self.to_der().ok()?;
+        let (leaf, intermediates) = chain.split_first()?;
+        // Go accepts a CA's own certificate as a server certificate, and rustls does not.
+        if certificates(bundle_pem).any(|certificate| certificate == *leaf) {
+            return Some(true);
+        }
+        let verified = verify_server_cert_signed_by_trust_anchor(
+            &ParsedCertificate::try_from(leaf).ok()?,
+            &roots(bundle_pem),
+            intermediates,
+            UnixTime::now(),
+            crate::provider().signature_verification_algorithms.all,
+        );
+        match verified {
+            Ok(()) => Some(true),
+            Err(InvalidCertificate(UnknownIssuer | BadSignature)) => Some(false),
+            Err(_) => {
+                let (_, leaf) = x509_parser::parse_x509_certificate(leaf).ok()?;
+                let is_self_signed = leaf.is_ca() && leaf.issuer() == leaf.subject();
+                is_self_signed.then_some(false)
             }
-            let algorithms = crate::provider().signature_verification_algorithms.all;
-            let roots = roots(bundle_pem);
-            Ok(verify_server_cert_signed_by_trust_anchor(
-                &leaf,
-                &roots,
-                &chain[1..],
-                UnixTime::now(),
-                algorithms,
-            )?)
-        };
-        check().is_ok()
+        }
     }
 
     fn server_config_with(&self, clients: Arc<dyn ClientCertVerifier>) -> Result<ServerConfig> {

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgMatches, Args};
 use shakedown_model::results::Results;
-use shakedown_model::verdict::Verdict;
 use shakedown_report::terminal;
 use shakedown_runner::charts::package_served_charts;
 use shakedown_runner::check::Shard;
@@ -96,16 +95,14 @@ impl CheckArgs {
             .first()
             .and_then(|case| case.info.name.clone())
             .filter(|_| ended.is_some());
+        results.shards.extend(self.shard.map(|shard| shard.of(name.as_deref())));
         let coverage = if self.shard.is_none() { Coverage::AllJobs } else { Coverage::SomeJobs };
         let settled = name
             .iter()
             .try_for_each(|name| self.flags.common.known.settle(&mut results, name, coverage));
         self.output.emit(&results, || terminal::check(&results))?;
         settled?;
-        let shows_nothing =
-            self.flags.strict && name.is_some_and(|name| is_untouched(&results, &name));
-        let ended = ended.transpose()?.filter(|()| !shows_nothing);
-        Ok(ended.map_or(Exit::Broken, |()| Exit::of_checks(&results)))
+        Ok(ended.transpose()?.map_or(Exit::Broken, |()| Exit::of_checks(&results)))
     }
 
     async fn check_all(self, matches: &ArgMatches) -> Result {
@@ -133,19 +130,7 @@ impl CheckArgs {
             shard: self.shard,
             schedule: self.worlds.schedule(),
         };
-        let (exit, results) = batch.run(async { Ok(jobs) }, known).await?;
-        let mut strict =
-            checks.iter().filter(|check| check.flags.strict).flat_map(|check| &check.flags.name);
-        Ok(match exit {
-            Exit::AsExpected if strict.any(|name| is_untouched(&results, name)) => Exit::Broken,
-            exit => exit,
-        })
+        let (exit, _) = batch.run(async { Ok(jobs) }, known).await?;
+        Ok(exit)
     }
-}
-
-/// Whether `check` has run, and no fault has applied to it.
-fn is_untouched(results: &Results, check: &str) -> bool {
-    let mut own =
-        results.cases.iter().filter(|case| case.info.name.as_deref() == Some(check)).peekable();
-    own.peek().is_some() && own.all(|case| case.verdict == Verdict::Untouched)
 }

@@ -31,8 +31,9 @@ const EXIT_STATUS: &str = "Exit status:
   1  A snapshot differs or is missing, a build has regressed, a check has a new finding, or a MUST
      failed.
   2  A flag or a scenario file is wrong.
-  3  There is no answer: the harness broke, nothing ran, or a check is inconclusive or did not run.
-     With --strict, also when a case did not run or no fault applied.";
+  3  There is no answer: the harness broke, nothing ran, a shard is missing, or a check is
+     incomplete, is inconclusive or did not run. With --strict, also when a case did not run or no
+     fault applied.";
 
 /// An integration test harness and conformance suite for Kubernetes bootstrap tools
 #[derive(Debug, Parser)]

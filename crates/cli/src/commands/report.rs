@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use shakedown_report::terminal;
+use shakedown_report::{RunStatus, terminal};
 
-use crate::exit::{Exit, OrUsage, Result};
+use crate::exit::{OrUsage, Result};
 use crate::output::{ReportFormat, deliver};
 
 #[derive(Args, Debug)]
@@ -29,7 +29,7 @@ impl ReportArgs {
             if results.is_of_checks() {
                 terminal::check(&results)
             } else {
-                terminal::summary(&results, "")
+                terminal::summary(&results, "") + &terminal::incomplete(&results)
             }
         };
         let files = if self.output.is_empty() {
@@ -42,6 +42,6 @@ impl ReportArgs {
                 self.format.or(file.and_then(ReportFormat::from_extension)).unwrap_or_default();
             deliver(&format.render(&results, as_text)?, file)?;
         }
-        Ok(Exit::AsExpected)
+        Ok(RunStatus::of(&results).into())
     }
 }

@@ -39,6 +39,8 @@ impl RunArgs {
     pub async fn execute(self) -> Result {
         let Selected { mut entries, toolbox, pinned, notes } =
             self.selection.load(self.worlds.settings()).await?;
+        let shard_info =
+            self.shard.map(|shard| shard.of(entries.iter().map(|entry| &*entry.case.id)));
         if let Some(shard) = self.shard {
             entries = shard.pick(entries);
         }
@@ -61,7 +63,8 @@ impl RunArgs {
         )
         .await?;
 
-        let results = reporters.results_of(&entries, harness.toolbox());
+        let mut results = reporters.results_of(&entries, harness.toolbox());
+        results.shards.extend(shard_info);
         // Pending snapshots are written even if a result file cannot be.
         let emitted = self
             .output

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use shakedown_model::conformance::Profiles;
-use shakedown_model::finding::{Finding, Note};
+use shakedown_model::finding::{Finding, INCOMPLETE_VERDICT, Note};
 use shakedown_model::results::Results;
 use shakedown_runner::check::Known;
 use shakedown_scenario::hint;
@@ -37,7 +37,7 @@ const FOUND_BY: &str = "# found by ";
 
 /// The line for a new entry.
 fn line_for(finding: &Finding) -> String {
-    if finding.id.contains("/race/") {
+    if finding.id.contains("/race/") || finding.cause == INCOMPLETE_VERDICT {
         format!("{} {FOUND_BY}{}", finding.id, finding.faults.join(","))
     } else {
         finding.id.clone()
@@ -109,7 +109,7 @@ impl KnownFlags {
     pub fn settle(&self, results: &mut Results, check: &str, coverage: Coverage) -> Result<()> {
         let cases: Vec<_> =
             results.cases.iter().filter(|case| case.info.name.as_deref() == Some(check)).collect();
-        let own_findings = results.findings.iter().filter(|finding| finding.check == check);
+        let own_findings = results.with_ids().filter(|finding| finding.check == check);
         let failing: Vec<_> = own_findings.map(line_for).collect();
         let next = if self.update_known_failures {
             "so it was taken out of the file"
@@ -120,7 +120,7 @@ impl KnownFlags {
         let mut notes = Vec::new();
         for line in self.text()?.lines() {
             let id = id_in(line).to_owned();
-            if results.findings.iter().any(|finding| finding.id == id) {
+            if results.with_ids().any(|finding| finding.id == id) {
                 continue;
             }
             match retest(&id, &found_by(line), check, &cases, coverage) {

@@ -3,6 +3,7 @@
 use shakedown_judge::rules::{RULES, Rule};
 use shakedown_judge::tools::TOOLS;
 use shakedown_judge::{Diagnosis, Expect};
+use shakedown_model::finding::{INCOMPLETE, INCOMPLETE_VERDICT};
 use shakedown_model::results::CaseResult;
 use shakedown_model::sweep::Harm;
 use shakedown_model::verdict::Verdict;
@@ -81,6 +82,7 @@ fn is_cause(word: &str) -> bool {
 
 fn is_cause_of_control(cause: &str) -> bool {
     cause == Verdict::AlwaysFails.name()
+        || cause == INCOMPLETE
         || Diagnosis::all().iter().any(|diagnosis| diagnosis.name == cause)
         || rule_reporting(cause).is_some_and(|rule| rule.level.is_some())
 }
@@ -96,7 +98,7 @@ fn faults_causing(cause: &str) -> Vec<&'static str> {
         probes.map(|probe| probe.name).filter(|name| !DELAYS.contains(name)).collect()
     };
     match cause {
-        "race" => DELAYS.into(),
+        "race" | INCOMPLETE_VERDICT => DELAYS.into(),
         "unhandled-fault" => expecting(&[Expect::Passes, Expect::Complies]),
         "second-run-fails" | "second-run-changes" => vec!["twice"],
         "upgrade-fails" | "upgrade-differs" => vec!["upgrade"],

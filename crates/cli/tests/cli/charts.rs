@@ -91,6 +91,7 @@ fn each_values_file_of_each_chart_is_checked_and_shards_add_up() {
             .exits(0);
         assert_eq!(distinct(&ran, "setting").len(), 1);
     }
+    sandbox.run("report parts/1.json").exits(3).says("2/2");
     let merged = sandbox.run("report parts --format json").exits(0);
     assert_eq!(distinct(&merged, "name"), ["web"]);
     assert_eq!(distinct(&merged, "setting"), ["ci/a, b-values.yaml", "ci/c-values.yaml"]);

@@ -99,7 +99,7 @@ fn runs_neither_see_each_other_nor_harm_the_users_files() {
 #[test]
 fn the_command_sees_only_the_variables_that_are_passed_by_name() {
     let sandbox = with_installer(
-        r#"test -z "$HIDDEN"; test "$PASSED" = yes; test "$KUBECONFIG" != /mine; test "$HOME" != "$OUTER_HOME""#,
+        r#"test -z "$HIDDEN"; test "$PASSED" = yes; test "$KUBECONFIG" != /mine; test "$HOME" != "$OUTER_HOME"; kubectl get ns"#,
     );
     let mut command =
         sandbox.command("check --fault crd-delay --env PASSED --env OUTER_HOME -- ./install.sh");
@@ -120,10 +120,18 @@ fn a_missing_capability_is_reported_once_with_its_flag() {
 }
 
 #[test]
-fn a_command_that_sends_no_request_warns_and_fails_a_strict_check() {
+fn an_incomplete_check_is_not_green_until_it_is_accepted() {
     let sandbox = Sandbox::new();
-    sandbox.run("check -- true").exits(0).says("WARNING: The test cluster saw no request at all");
-    sandbox.run("check --strict -- true").exits(3);
+    let check = |rest| sandbox.run(&format!("check --name a --pods none --fault crd-delay {rest}"));
+    let ran = check("--format json -o results.json -- true").exits(3);
+    assert_eq!(ran.cases()[0]["incomplete"], true);
+    sandbox.run("report results.json").exits(3).says("a/incomplete/no-request");
+    check("--known-failures known --update-known-failures -- true").exits(0);
+    assert_eq!(sandbox.read("known"), "a/incomplete/no-request\n");
+    check("--known-failures known -- true").exits(0);
+    check("--known-failures known --strict -- kubectl get ns")
+        .exits(3)
+        .says("a/incomplete/no-fault");
 }
 
 #[test]

@@ -7,11 +7,11 @@ use crate::sandbox::Sandbox;
 const FILE: &str = r#"version: 1
 checks:
   - name: café
-    run: test "$WORD" = calm
+    run: test "$WORD" = calm && kubectl get ns
     pods: none
     env: [WORD=calm]
     matrix: {kubectl: [1.33.4, 1.34.3]}
-  - {name: inner, dir: sub, run: test -e marker, pods: none}
+  - {name: inner, dir: sub, run: test -e marker && kubectl get ns, pods: none}
 "#;
 
 fn with(text: impl AsRef<[u8]>) -> Sandbox {
@@ -45,7 +45,11 @@ fn a_flag_overrides_the_file_and_a_name_picks_one_check() {
     "twise: true\n    env",
     "shakedown.yaml:5:5: unknown key `twise`; did you mean `twice`?"
 )]
-#[case("    run: test \"$WORD\" = calm\n", "", "shakedown.yaml:3:5: this check has no `run`")]
+#[case(
+    "    run: test \"$WORD\" = calm && kubectl get ns\n",
+    "",
+    "shakedown.yaml:3:5: this check has no `run`"
+)]
 #[case("name: inner", "name: café", "another check has this name")]
 #[case("version: 1", "version: 2", "upgrade Shakedown")]
 #[case("[1.33.4, 1.34.3]", "[]", "shakedown.yaml:7:5: a `matrix`")]

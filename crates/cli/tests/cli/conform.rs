@@ -159,7 +159,7 @@ fn every_format_shows_the_failure_and_nothing_is_written_beside_the_scenarios() 
     assert!(
         sandbox.read("a.html").contains(r##"<a class="chip failed" href="#corrupt-blob">fail"##)
     );
-    let report = sandbox.run("report a.json --format json").exits(0);
+    let report = sandbox.run("report a.json --format json").exits(1);
     assert_eq!(report.each("verdict"), ["exposed", "survives"]);
     assert!(!sandbox.path("suite/snapshots").exists());
 }

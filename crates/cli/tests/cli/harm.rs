@@ -8,6 +8,8 @@ use crate::sandbox::{BINARY, Ran, Sandbox};
 
 const PRELUDE: &str = r#"set -e
     quick() { "$SD" check --pods none --fault crd-delay "$@"; }
+    # For a command that sends no request.
+    silent() { echo a/incomplete/no-request >"$TMPDIR/known"; quick --name a --known-failures "$TMPDIR/known" "$@"; }
     repo() { git init -qb main .; git config user.name u; git config user.email u@example.com; git add .; git commit -qm one; }
     CRD='kubectl apply -f crd.yaml' WIDGET='kubectl apply -f widget.yaml'
 "#;
@@ -27,26 +29,26 @@ pub fn session(script: &str) -> (Sandbox, Ran) {
 }
 
 #[rstest]
-#[case::a_commit_from_a_subdirectory(r#"repo; cd plain; quick -- sh -ec 'echo x >>Chart.yaml; git commit -qam two'; [ "$(git rev-list --count main)" = 1 ]"#)]
-#[case::a_checkout_in_a_worktree(r#"repo; git worktree add -qb feature wt; cd wt; quick -- git checkout -q --detach; [ "$(git branch --show-current)" = feature ]"#)]
+#[case::a_commit_from_a_subdirectory(r#"repo; cd plain; silent -- sh -ec 'echo x >>Chart.yaml; git commit -qam two'; [ "$(git rev-list --count main)" = 1 ]"#)]
+#[case::a_checkout_in_a_worktree(r#"repo; git worktree add -qb feature wt; cd wt; silent -- git checkout -q --detach; [ "$(git branch --show-current)" = feature ]"#)]
 #[case::a_build_directory(
-    "mkdir target; touch target/{CACHEDIR.TAG,app}; quick -- sh -c 'rm target/*'; [ -e target/app ]"
+    "mkdir target; touch target/{CACHEDIR.TAG,app}; silent -- sh -c 'rm target/*'; [ -e target/app ]"
 )]
 #[case::a_path_through_a_link(
-    r#"ln -s plain link; cd link; quick -- rm "$PWD/Chart.yaml"; [ -e Chart.yaml ]"#
+    r#"ln -s plain link; cd link; silent -- rm "$PWD/Chart.yaml"; [ -e Chart.yaml ]"#
 )]
 #[case::a_linked_directory(
-    "ln -s ../hooked plain/more; cd plain; quick -- rm more/Chart.yaml; [ -e more/Chart.yaml ]"
+    "ln -s ../hooked plain/more; cd plain; silent -- rm more/Chart.yaml; [ -e more/Chart.yaml ]"
 )]
 #[case::what_is_shared(
-    "cd plain; quick --share ../hooked -- touch ../hooked/mark; [ -e ../hooked/mark ]"
+    "cd plain; silent --share ../hooked -- touch ../hooked/mark; [ -e ../hooked/mark ]"
 )]
-#[case::braces(r#"quick --env 'A=${{ a }}' -- sh -c 'test "$0 $A" = "$(printf "$%s" "{{ b }} " "{{ a }}")"' '${{ b }}'"#)]
-#[case::two_checks_merge(r#"quick -o a.json -- true; quick -o b.json -- true again; [ "$("$SD" report a.json b.json --format json | grep -c '"id"')" = 2 ]"#)]
+#[case::braces(r#"silent --env 'A=${{ a }}' -- sh -c 'test "$0 $A" = "$(printf "$%s" "{{ b }} " "{{ a }}")"' '${{ b }}'"#)]
+#[case::two_checks_merge(r#"quick -o a.json -- kubectl get ns; quick -o b.json -- kubectl get sa; [ "$("$SD" report a.json b.json --format json | grep -c '"id"')" = 2 ]"#)]
 #[case::a_named_check(r#"quick --name shop --format json -- true | grep '"name": "shop"'; [ -s "$SHAKEDOWN_CACHE_DIR/logs/check/shop/control.log" ]"#)]
 #[case::a_full_disk(r#"! "$SD" list --format json >/dev/full"#)]
 #[case::output_through_a_link(
-    "touch real; ln -s real link; quick -o link -- true; [ -L link ] && [ -s real ]"
+    "touch real; ln -s real link; silent -o link -- true; [ -L link ] && [ -s real ]"
 )]
 fn files_and_results_are_preserved(#[case] script: &str) {
     session(script).1.exits(0);
@@ -107,7 +109,7 @@ fn a_secret_is_kept_out_of_a_replay_command_and_of_an_error() {
 
 #[test]
 fn two_checks_of_one_name_keep_their_logs_apart() {
-    let script = r#"quick --name shop -- echo first & quick --name shop -- echo second; wait
+    let script = r#"quick --name shop -- echo first & quick --name shop -- echo second || [ $? = 3 ]; wait
         cd "$SHAKEDOWN_CACHE_DIR/logs/check"; grep -lx -e first -e second shop~*/control.log | wc -l"#;
     assert_eq!(session(script).1.exits(0).stdout.lines().last(), Some("2"));
 }

@@ -24,16 +24,18 @@ fn scenarios_match_their_snapshots(#[case] dir: &str, #[case] verdicts: &[&str])
 }
 
 #[rstest]
-fn results_are_read_whole(#[values("run.json", "check.json")] file: &str) {
+#[case("run.json", 0)]
+#[case("check.json", 1)]
+fn results_are_read_whole(#[case] file: &str, #[case] status: i32) {
     let sandbox = with_files_of("f99c8fc");
     let written: Value = serde_json::from_str(&sandbox.read(file)).unwrap();
-    let read = sandbox.run(&format!("report {file} --format json")).exits(0).cases();
+    let read = sandbox.run(&format!("report {file} --format json")).exits(status).cases();
     assert_eq!(read.len(), written["cases"].as_array().unwrap().len());
     for case in written["cases"].as_array().unwrap() {
         assert!(read.contains(case), "{} has changed", case["id"]);
     }
     for format in ["text", "html", "junit", "markdown"] {
-        sandbox.run(&format!("report {file} --format {format}")).exits(0).says("exposed");
+        sandbox.run(&format!("report {file} --format {format}")).exits(status).says("exposed");
     }
 }
 

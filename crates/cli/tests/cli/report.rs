@@ -30,7 +30,7 @@ fn with_results() -> Sandbox {
 fn result_files_merge_and_a_newer_schema_is_refused() {
     let sandbox = with_results();
     assert_eq!(
-        sandbox.run("report results --format json").exits(0).each("verdict"),
+        sandbox.run("report results --format json").exits(1).each("verdict"),
         ["exposed", "exposed", "not-run", "exposed"]
     );
     sandbox
@@ -42,7 +42,7 @@ fn result_files_merge_and_a_newer_schema_is_refused() {
 
 #[test]
 fn junit_carries_the_error_as_text() {
-    let xml = with_results().run("report results --format junit").exits(0).stdout;
+    let xml = with_results().run("report results --format junit").exits(1).stdout;
     assert!(
         xml.contains(r#"tests="4""#) && xml.contains(r#"failures="1""#) && xml.contains("<skipped"),
         "{xml}"
@@ -56,7 +56,7 @@ fn junit_carries_the_error_as_text() {
 
 #[test]
 fn markdown_fences_the_error() {
-    let text = with_results().run("report results --format markdown").exits(0).stdout;
+    let text = with_results().run("report results --format markdown").exits(1).stdout;
     let outside: String = text.split("````").step_by(2).collect();
     assert!(text.contains("<img") && !outside.contains("<img"), "{text}");
     assert!(text.contains("(model)") && text.contains("*not-run*"));
@@ -77,7 +77,7 @@ const DRIVER: &str = r#"<iframe src="report.html" onload="
 #[test]
 fn the_page_works_in_headless_chromium() {
     let sandbox = with_results();
-    sandbox.write("driver.html", DRIVER).run("report results --output report.html").exits(0);
+    sandbox.write("driver.html", DRIVER).run("report results --output report.html").exits(1);
     let mut chromium = Command::new("chromium");
     chromium.args([
         "--headless",

@@ -300,7 +300,7 @@ fn without_a_sandbox_only_built_in_cases_run_by_default() {
     run(&format!("{check} -- true")).exits(3).says("--unsealed").says("apparmor_restrict");
     run("run --dir .").exits(3).says("--unsealed");
     run(&format!("{check} --unsealed -- true"))
-        .exits(0)
+        .exits(3)
         .says("Seal: none.")
         .says("another cluster");
     run("run --strict forms-crane-catalog/host-path/").exits(0).says("Seal: none.");
@@ -311,7 +311,7 @@ fn a_snap_is_passed_over_for_the_pinned_tool() {
     let sandbox = Sandbox::new();
     sandbox.write("snap/bin/helm", "#!/bin/sh\nexit 1\n");
     let path = format!("{}:{}", sandbox.path("snap/bin").display(), std::env::var("PATH").unwrap());
-    for command in ["helm version", "sh -c '${HELM:-helm} version'"] {
+    for command in ["helm list", "sh -c '${HELM:-helm} list'"] {
         let mut check =
             sandbox.command(&format!("check --pods none --fault crd-delay -- {command}"));
         Ran::of(check.env("PATH", &path)).exits(0);

@@ -17,11 +17,11 @@ const TERRAFORM: &str = r#"
 "#;
 
 #[rstest]
-#[case::a_makefile(r"printf 'deploy:\n\tkustomize version\n\thelm version\n' >Makefile; quick --format json -- make deploy")]
+#[case::a_makefile(r"printf 'deploy:\n\tkustomize version\n\thelm version\n' >Makefile; silent --format json -- make deploy")]
 #[case::a_nested_script_that_looks_first(
-    "echo 'sh inner' >outer; echo 'command -v kustomize || exit 1; kustomize version 2>&- || true' >inner; quick --format json -- sh outer"
+    "echo 'sh inner' >outer; echo 'command -v kustomize || exit 1; kustomize version 2>&- || true' >inner; silent --format json -- sh outer"
 )]
-#[case::a_variable_with_a_default("quick --format json -- sh -c '${K:-kustomize} version'")]
+#[case::a_variable_with_a_default("silent --format json -- sh -c '${K:-kustomize} version'")]
 fn a_pinned_tool_is_supplied_from(#[case] script: &str) {
     // Otherwise the user's own tools would be found on PATH.
     let case = session(&format!("PATH=/usr/bin:/bin; {script}")).1.exits(0).cases().remove(0);
@@ -41,7 +41,7 @@ fn the_words_of_a_manifest_name_no_tool() {
 #[test]
 fn a_script_keeps_a_tool_of_its_own_at_the_end_of_its_path() {
     let script = r"mkdir bin; printf '#!/bin/sh\necho own\n' >bin/crane; chmod +x bin/crane
-        quick -- sh -c 'PATH=$PATH:$PWD/bin; test $(${C:-crane}) = own'";
+        silent -- sh -c 'PATH=$PATH:$PWD/bin; test $(${C:-crane}) = own'";
     session(script).1.exits(0);
 }
 
@@ -71,14 +71,14 @@ fn any_context_leads_to_the_cluster(#[case] line: &str) {
 }
 
 #[rstest]
-#[case::by_its_requirement(r#"module hashicorp/external '>= 2'; quick -- sh -c "$APPLY""#)]
+#[case::by_its_requirement(r#"module hashicorp/external '>= 2'; silent -- sh -c "$APPLY""#)]
 #[case::unasked_for_from_a_makefile(
     r#"printf 'data "external" "a" {\n  program = ["echo", "{}"]\n}\n' >main.tf
-    printf 'all:\n\t%s\n' "$APPLY" >Makefile; quick -- make"#
+    printf 'all:\n\t%s\n' "$APPLY" >Makefile; silent -- make"#
 )]
 #[case::with_a_lock_file(
     r#"module hashicorp/external '~> 2.0'; lock 2.3.1; cp .terraform.lock.hcl before
-    quick -- sh -c 'tofu init -lockfile=readonly && tofu apply -auto-approve' | grep 'hashicorp/external 2.3.1'
+    silent -- sh -c 'tofu init -lockfile=readonly && tofu apply -auto-approve' | grep 'hashicorp/external 2.3.1'
     cmp before .terraform.lock.hcl"#
 )]
 #[case::with_a_lock_file_in_a_sibling_directory_and_saved(
@@ -88,7 +88,7 @@ fn any_context_leads_to_the_cluster(#[case] line: &str) {
 #[case::in_another_namespace(
     r#"module example.com/team/external '~> 7.1.0'; "$SD" tools fetch terraform-provider-external
     cp "$(find "$SHAKEDOWN_CACHE_DIR/tools-v1/" -type f -name 'terraform-provider-external*' -perm -u+x | head -1)" own
-    quick --tool terraform-provider-external=own -- sh -c "$APPLY""#
+    silent --tool terraform-provider-external=own -- sh -c "$APPLY""#
 )]
 fn a_provider_is_supplied(#[case] script: &str) {
     session(&format!("{TERRAFORM}{script}")).1.exits(0);

@@ -59,7 +59,7 @@ a-race-before-a-real-operator:
   flags: --fault crd-delay --timeout 10m
   verdict: exposed
   finding: {fix-checked: true}
-  says: The test ends where the command waits for widgets.example.io/w
+  incomplete: incomplete/widgets.example.io/w
 a-second-install:
   script: helm install app ./plain
   flags: --fault twice --twice

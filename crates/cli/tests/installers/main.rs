@@ -43,6 +43,8 @@ struct Installer {
     harm: Option<String>,
     /// Fields of its one and only finding.
     finding: Option<BTreeMap<String, Value>>,
+    /// The id of its one entry under `incomplete`, after the name of the check.
+    incomplete: Option<String>,
     /// How often the script may run.
     most_runs: Option<usize>,
     /// For `check`.
@@ -125,6 +127,9 @@ impl Installer {
                 assert_eq!(findings[0][field], *value, "{findings:#?}");
             }
         }
+        let incomplete = results["incomplete"].as_array().into_iter().flatten();
+        let ids = incomplete.map(|entry| entry["id"].as_str().unwrap().split_once('/').unwrap().1);
+        assert_eq!(ids.collect::<Vec<_>>(), Vec::from_iter(self.incomplete.as_deref()));
         if let Some(most) = self.most_runs {
             let logs = walkdir::WalkDir::new(sandbox.logs().join("check")).max_depth(2);
             let mut runs: Vec<_> =
@@ -135,7 +140,7 @@ impl Installer {
         let status = match &*self.verdict {
             // A rule gives a finding with no fault.
             _ if self.finding.is_some() => 1,
-            "survives" | "untouched" => 0,
+            "survives" | "untouched" if self.incomplete.is_none() => 0,
             "exposed" | "always-fails" => 1,
             _ => 3,
         };

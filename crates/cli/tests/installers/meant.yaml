@@ -41,9 +41,9 @@ has-a-webhook-with-no-rules:
 leaves-the-waiting-to-a-job:
   script: |
     @CRD; @WAIT; cp operator.yaml hooked/templates
-    sed -i 's/migrate/wait-for-hook/; s/pre-install/post-install/' hooked/templates/job.yaml
+    sed -i s/pre-install/post-install/ hooked/templates/job.yaml
     helm install app ./hooked; @WIDGET
-  flags: --fault webhook-delay --fault controller-delay
+  flags: --fault webhook-delay --fault controller-delay --job-waits 'mig*'
   verdict: survives
   says: taken to wait
   never-says: exposed

@@ -78,6 +78,7 @@ finds-its-own-bundle-unchanged:
     manifest | kubectl diff -f -
   flags: --fault webhook-delay
   verdict: survives
+  never-says: The caBundle of
 waits-for-an-injected-bundle:
   script: |
     bundle() { kubectl get validatingwebhookconfiguration hook --show-managed-fields -o yaml; }
@@ -96,12 +97,22 @@ a-placeholder-bundle-shows-no-drift:
     kubectl diff -f operator.yaml
   flags: --fault crd-delay
   verdict: survives
+  says: holds no certificate
+serves-a-certificate-that-its-bundle-has-not-signed:
+  script: |
+    . played/op.sh; op; kubectl rollout status deployment/op
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null -out "$TMPDIR"/op.crt -subj /CN=op
+    manifest | kubectl apply -f -
+  flags: --fault crd-delay
+  verdict: untouched
+  finding: {cause: wrong-ca-bundle}
 reads-a-secret-that-a-job-would-make:
   script: |
     kubectl create rolebinding certs --clusterrole edit --serviceaccount default:default
     kubectl create job certs --image certs:1; kubectl wait job/certs --for condition=Complete; kubectl get secret tls
   flags: --fault crd-delay
   verdict: untouched
+  incomplete: incomplete/secrets/tls
   says: --play job/certs=COMMAND
 uses-a-kind-of-an-operator-that-a-fault-holds-back:
   script: |
@@ -109,6 +120,7 @@ uses-a-kind-of-an-operator-that-a-fault-holds-back:
     kubectl create deployment op --image op:1; kubectl get pods; kubectl apply -f widget.yaml
   flags: --fault controller-delay
   verdict: survives
+  incomplete: incomplete/crd
   says: --play deployment/op=COMMAND
 polls-a-claim-before-its-pod:
   script: |

@@ -1,17 +1,17 @@
 # Installers whose operator is played by a command.
 
 has-its-crd-made-by-its-operator:
-  script: kubectl create deployment op --image op:1; kubectl rollout status deployment/op; @WAIT; @WIDGET
+  script: . played/op.sh; admin; kubectl create deployment op --image op:1; kubectl rollout status deployment/op; @WAIT; @WIDGET
   flags: --play 'deployment/op=@CRD'
   verdict: survives
-  says: [The rights of deployment/op are not tested, '"workload": "deployment/op"']
+  says: '"workload": "deployment/op"'
   never-says: exposed
 gives-its-operator-no-time:
-  script: kubectl create deployment op --image op:1; @WIDGET
+  script: . played/op.sh; admin; kubectl create deployment op --image op:1; @WIDGET
   flags: --fault controller-delay --play 'deployment/op=@CRD'
   verdict: exposed
 leaves-the-waiting-to-its-operator:
-  script: kubectl create deployment op --image op:1; kubectl rollout status deployment/op; @WIDGET
+  script: . played/op.sh; admin; kubectl create deployment op --image op:1; kubectl rollout status deployment/op; @WIDGET
   flags: --fault crd-delay --play 'deploy/op=@CRD; @WAIT'
   verdict: exposed
   finding: {fix-checked: true}
@@ -28,26 +28,24 @@ uses-its-real-webhook-and-finalizer:
     kubectl get -f widget.yaml -o yaml | grep example.io/tidy
   flags: --fault webhook-delay --play 'deployment/op=python3 played/widgets.py "$@"'
   verdict: survives
-  never-says: [rights of, restarted]
+  never-says: restarted
 forgets-the-rights-of-its-operator:
   script: . played/op.sh; @CRD; @WAIT; op; kubectl rollout status deployment/op --timeout 10m
   flags: --fault crd-delay --timeout 10m --play 'deployment/op=python3 played/widgets.py "$@"'
   verdict: always-fails
   says: [it crashes (exit 1), HTTP Error 403]
-forgets-to-name-its-account:
-  script: |
-    kubectl create clusterrolebinding op --clusterrole cluster-admin --serviceaccount default:op
-    kubectl create deployment op --image op:1
+grants-its-operator-nothing:
+  script: kubectl create deployment op --image op:1
   flags: --fault crd-delay --play 'deployment/op=@CRD'
   verdict: always-fails
   says: is forbidden
 has-an-operator-that-crashes-at-first:
-  script: kubectl create deployment op --image op:1; kubectl get pods; kubectl create configmap settings; kubectl rollout status deployment/op
+  script: . played/op.sh; admin; kubectl create deployment op --image op:1; kubectl get pods; kubectl create configmap settings; kubectl rollout status deployment/op
   flags: --fault crd-delay --play 'deployment/op=kubectl get configmap settings'
   verdict: untouched
   says: [was restarted after a crash (exit 1), not found]
 has-a-job-make-its-secret:
-  script: kubectl create job certs --image certs:1; kubectl wait job/certs --for condition=Complete; kubectl get secret tls
+  script: . played/op.sh; admin; kubectl create job certs --image certs:1; kubectl wait job/certs --for condition=Complete; kubectl get secret tls
   flags: --fault controller-delay --play 'job/certs=kubectl create secret generic tls' --play 'job/other=true'
   verdict: survives
   says: No Pod of job/other has started
@@ -63,3 +61,11 @@ deletes-its-operator-by-force:
     if grep -qs sleep "/proc/$(cat op.log)/cmdline"; then exit 1; fi
   flags: --fault crd-delay --play 'pod/op=echo $$ >op.log; exec sleep 600'
   verdict: untouched
+plays-a-container-whose-key-a-simulated-job-was-to-add:
+  script: |
+    . played/op.sh; admin; kubectl create secret generic login
+    kubectl create job filler --image filler:1; kubectl wait job/filler --for condition=Complete
+    kubectl run op --image op:1 --overrides '{"spec": {"containers": [{"name": "op", "image": "op:1", "env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "login", "key": "a"}}}]}]}}'
+  flags: --fault crd-delay --play 'pod/op=printenv A'
+  verdict: not-run
+  says: the key a of secrets/login

@@ -4,7 +4,7 @@ helm-waits-for-hook-and-webhook:
   script: "@CRD; @WAIT; cp operator.yaml hooked/templates; helm install app ./hooked --wait; @WIDGET"
   flags: --fault webhook-delay --fault controller-delay
   verdict: survives
-  says: [rest on simulated Jobs (migrate), '"pods": "simulated"']
+  says: [waits for simulated Jobs (migrate), '"pods": "simulated"']
   never-says: exposed
 waits-and-then-registers:
   script: |
@@ -88,6 +88,7 @@ waits-for-its-operator:
     kubectl wait -f widget.yaml --for condition=Ready --timeout 10m
   flags: --fault crd-delay --timeout 10m
   verdict: survives
+  incomplete: incomplete/widgets.example.io/w
   says: [waits for widgets.example.io/, --cluster kind, "registry.example.io/hook:1"]
 deletes-and-waits:
   script: kubectl apply -f crd.yaml; kubectl delete -f crd.yaml; kubectl create -f crd.yaml
@@ -112,8 +113,9 @@ has-a-job-that-does-other-work:
     @CRD; @WAIT; cp operator.yaml hooked/templates; sed -i s/pre-install/post-install/ hooked/templates/job.yaml
     helm install app ./hooked; @WIDGET
   flags: --fault webhook-delay
-  verdict: exposed
-  says: simulated Jobs (migrate)
+  verdict: inconclusive
+  incomplete: incomplete-verdict/jobs.batch/migrate
+  says: --job-waits migrate
 leaves-a-policy-behind:
   script: kubectl create configmap first; @CRD; @WAIT; kubectl apply -f policy.yaml; sleep 2
   flags: --jobs 1 --fault crd-delay --fault stale-discovery --fault apiservice-down

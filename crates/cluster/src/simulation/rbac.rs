@@ -20,14 +20,16 @@ pub const OPERATOR_RESOURCES: [GroupResource<'_>; 3] = [
     CRDS,
 ];
 
+const API_SERVICES: GroupResource<'_> = ("apiregistration.k8s.io", "apiservices");
+
 views! {
     /// A Role or a ClusterRole.
     struct Role { metadata: Metadata, rules: Vec<PolicyRule> }
     struct PolicyRule { resources: Vec<String>, resource_names: Vec<String> }
 }
 
-/// The resource, namespace and name of Secrets or ConfigMaps. An empty namespace or name stands for all.
-type DataScope = (&'static str, String, String);
+/// The resource, namespace and name of some objects. An empty namespace or name stands for all.
+type DataScope = (GroupResource<'static>, String, String);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Account {
@@ -98,13 +100,15 @@ impl Rbac {
         roles.extend(fetch::list::<Role>(&self.api, &format!("{root}/clusterroles")).await?);
         roles.retain(|role| !role.metadata.name.starts_with("system:"));
         let mut scopes = BTreeSet::new();
-        for resource in [SECRETS, CONFIG_MAPS] {
+        let data = [SECRETS, CONFIG_MAPS].map(|name| (("", name), namespace));
+        let with_bundles = OPERATOR_RESOURCES.into_iter().chain([API_SERVICES]);
+        for (resource, namespace) in with_bundles.map(|resource| (resource, "")).chain(data) {
             scopes.extend([namespace, ""].map(|scope| (resource, scope.into(), String::new())));
             for Role { metadata, rules } in &roles {
                 let scope =
                     if metadata.namespace.is_empty() { namespace } else { &metadata.namespace };
                 for rule in rules.iter().filter(|rule| {
-                    rule.resources.iter().any(|listed| listed == resource || listed == "*")
+                    rule.resources.iter().any(|listed| listed == resource.1 || listed == "*")
                 }) {
                     let names = rule.resource_names.iter().map(String::as_str).chain([""]);
                     scopes.extend(names.map(|name| (resource, scope.into(), name.into())));
@@ -124,7 +128,7 @@ impl Rbac {
     ) -> Result<bool> {
         let namespace = &*pod.metadata.namespace;
         let covers = |(allowed, scope, object): &DataScope| {
-            *allowed == resource
+            allowed.1 == resource
                 && [namespace, ""].contains(&scope.as_str())
                 && [name, ""].contains(&object.as_str())
         };
@@ -136,21 +140,28 @@ impl Rbac {
             accounts.insert(Account::of(pod));
         }
         for account in &accounts {
-            if self.may_update(account, resource, (namespace, name)).await? {
+            if self.may_update(account, ("", resource), (namespace, name)).await? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    /// Deleting a core object and creating it again counts too.
+    /// Whether a Pod that runs to completion could change this cluster-scoped object when it started.
+    pub fn could_change(&self, resource: &str, name: &str) -> bool {
+        self.past_updates.lock().iter().any(|(allowed, scope, object)| {
+            allowed.1 == resource && scope.is_empty() && [name, ""].contains(&object.as_str())
+        })
+    }
+
+    /// Deleting an object and creating it again counts too.
     async fn may_update(
         &self,
         account: &Account,
-        resource: &str,
+        resource: GroupResource<'_>,
         (namespace, name): (&str, &str),
     ) -> Result<bool> {
-        let may = |verb, name| self.may(account, verb, ("", resource), (namespace, name));
+        let may = |verb, name| self.may(account, verb, resource, (namespace, name));
         Ok(may("update", name).await?
             || may("patch", name).await?
             || (may("delete", name).await? && may("create", "").await?))

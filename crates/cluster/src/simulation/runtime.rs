@@ -11,6 +11,7 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use kube::runtime::controller::Action;
 use kube::runtime::{Controller, WatchStreamExt, watcher};
 use serde_json::Value;
+use shakedown_model::ca_bundle::UnverifiedBundle;
 use shakedown_model::journal::ApiRequest;
 use tokio::sync::{Mutex, watch};
 use tokio::task::JoinSet;
@@ -148,9 +149,6 @@ impl Simulation {
 
     /// Call this after a write has succeeded.
     pub(crate) fn on_write(&self, request: &ApiRequest) {
-        if request.resource.ends_with("rolebindings") {
-            self.players.on_role_binding();
-        }
         if matches!(&*request.resource, "nodes" | "persistentvolumes" | "storageclasses") {
             self.cloud.history.lock().last_freed = Some(Instant::now());
         }
@@ -169,6 +167,11 @@ impl Simulation {
     /// What the Pods have been so far.
     pub fn pods(&self) -> PodReport {
         self.kubelet.report()
+    }
+
+    /// The bundles with which a real API server could not call their Services, as they are now.
+    pub async fn unverified_bundles(&self) -> Result<Vec<UnverifiedBundle>> {
+        self.trust.unverified_bundles().await
     }
 
     /// Whether a Pod has started that may create CRDs, as most operators may.

@@ -8,15 +8,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{Method, StatusCode};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use shakedown_model::ca_bundle::UnverifiedBundle;
+use shakedown_model::object::ObjectRef;
 use shakedown_tls::{Authority, Identity, has_certificate};
 
-use super::decide::Progress;
 use super::decide::webhooks::{self, Edit};
+use super::decide::{Progress, startup};
 use super::play::Players;
-use super::rbac::Rbac;
+use super::rbac::{GroupResource, Rbac};
 use crate::Api;
 use crate::fetch::{self, core_path};
-use crate::views::{Metadata, ObjectReference, SECRETS, view};
+use crate::views::{Data, Metadata, ObjectReference, SECRETS, view};
 
 /// The field manager under which an empty bundle is filled.
 const INJECTOR: &str = "shakedown-injector";
@@ -29,6 +31,14 @@ fn our_authority() -> Result<Vec<u8>> {
 pub fn without_our_authority(bundle: &str) -> Option<String> {
     let bytes = BASE64_STANDARD.decode(bundle).ok()?;
     Some(BASE64_STANDARD.encode(bytes.strip_suffix(&*our_authority().ok()?)?))
+}
+
+/// The group, the resource and the name in the path of a cluster-scoped object.
+fn object_at(path: &str) -> Option<(GroupResource<'_>, &str)> {
+    match path.split('/').collect::<Vec<_>>()[..] {
+        ["", "apis", group, _, resource, name] => Some(((group, resource), name)),
+        _ => None,
+    }
 }
 
 pub struct Trust {
@@ -48,6 +58,8 @@ struct State {
     uninjected: BTreeMap<String, usize>,
     /// Each bundle that has been extended, and what the subject had written. Both are in base64.
     extended: BTreeMap<String, String>,
+    /// The paths of the objects in which the subject has written a bundle.
+    with_bundles: BTreeSet<String>,
 }
 
 impl Trust {
@@ -109,8 +121,11 @@ impl Trust {
             let can_fill = adopted.is_some() || self.has_injector(path, metadata).await?;
             return Ok(if can_fill { Edit::Fill(needed) } else { Edit::Later });
         }
-        if without_our_authority(written).is_some()
-            || self.players.is_behind_service(namespace, name).await?
+        if without_our_authority(written).is_some() {
+            return Ok(Edit::Keep);
+        }
+        self.state.lock().with_bundles.insert(path.into());
+        if self.players.is_behind_service(namespace, name).await?
             || self.adopt(namespace, &host, &bundle).await?
         {
             return Ok(Edit::Keep);
@@ -128,19 +143,69 @@ impl Trust {
         Ok(Edit::Extend(extended))
     }
 
+    /// The subject's bundles that verify no certificate of a simulated backend, and that nothing could replace.
+    pub async fn unverified_bundles(&self) -> Result<Vec<UnverifiedBundle>> {
+        let mut unverified = Vec::new();
+        let paths = self.state.lock().with_bundles.clone();
+        for path in &paths {
+            let Some(object) = self.api.get(path).await? else { continue };
+            let Some(((group, resource), name)) = object_at(path) else { continue };
+            if self.has_injector(path, &view(&object["metadata"])).await?
+                || self.rbac.could_change(resource, name)
+            {
+                continue;
+            }
+            let object_ref = ObjectRef::new(&format!("{resource}.{group}"), "", name);
+            for (_, service, written) in webhooks::client_configs(&object) {
+                let found = self.examine(&object_ref, &service, written).await?;
+                unverified.extend(found.filter(|found| !unverified.contains(found)));
+            }
+        }
+        Ok(unverified)
+    }
+
+    async fn examine(
+        &self,
+        object: &ObjectRef,
+        ObjectReference { namespace, name, .. }: &ObjectReference,
+        written: String,
+    ) -> Result<Option<UnverifiedBundle>> {
+        let own = self.state.lock().extended.get(&written).cloned();
+        let own = own.or_else(|| without_our_authority(&written)).unwrap_or(written);
+        let bundle = BASE64_STANDARD.decode(own)?;
+        let service = fetch::service(&self.api, namespace, name).await?;
+        let mut pods = fetch::pods(&self.api, namespace).await?;
+        pods.retain(|pod| pod.is_ready() && service.selects(pod));
+        if bundle.is_empty()
+            || pods.is_empty()
+            || self.players.is_behind_service(namespace, name).await?
+        {
+            return Ok(None);
+        }
+        let host = format!("{name}.{namespace}.svc");
+        let secrets = self.secrets(namespace).await?;
+        let mounted: Vec<_> = pods.iter().flat_map(startup::mounted_secrets).collect();
+        let found = webhooks::bundle_problem(&bundle, &host, &secrets, &mounted);
+        let object = object.clone();
+        Ok(found.map(|(problem, secret)| UnverifiedBundle { object, host, problem, secret }))
+    }
+
+    async fn secrets(&self, namespace: &str) -> Result<Vec<Data>> {
+        let path = core_path(SECRETS, namespace, "") + "?fieldSelector=type!%3Dhelm.sh/release.v1";
+        fetch::list(&self.api, &path).await
+    }
+
     /// Whether an object asks a CA injector to fill its bundles, or a Pod has started that could.
     async fn has_injector(&self, path: &str, metadata: &Metadata) -> Result<bool> {
         if metadata.annotations.keys().any(|key| key.contains("/inject-ca")) {
             return Ok(true);
         }
-        let ["", "apis", group, _, resource, name] = path.split('/').collect::<Vec<_>>()[..] else {
-            return Ok(false);
-        };
+        let Some((resource, name)) = object_at(path) else { return Ok(false) };
         let accounts = self.rbac.account_count();
         if self.state.lock().uninjected.get(path) == Some(&accounts) {
             return Ok(false);
         }
-        let has_injector = self.rbac.anyone_may_change((group, resource), name).await?;
+        let has_injector = self.rbac.anyone_may_change(resource, name).await?;
         if !has_injector {
             self.state.lock().uninjected.insert(path.into(), accounts);
         }
@@ -152,8 +217,7 @@ impl Trust {
         if self.state.lock().ours.contains(host) {
             return Ok(false);
         }
-        let path = core_path(SECRETS, namespace, "") + "?fieldSelector=type!%3Dhelm.sh/release.v1";
-        for secret in fetch::list(&self.api, &path).await? {
+        for secret in self.secrets(namespace).await? {
             if let Some(identity) = webhooks::trusted_identity(&secret, bundle, host) {
                 self.state.lock().adopted.insert(host.into(), (identity, bundle.into()));
                 return Ok(true);

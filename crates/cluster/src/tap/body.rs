@@ -1,16 +1,13 @@
 //! Reads the few fields that matter from a request's body, be that JSON, YAML or protobuf.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use prost::Message;
-use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use shakedown_model::pattern::regex;
 use shakedown_model::redact::secrets_in_entry;
 use shakedown_model::yaml;
 
@@ -64,19 +61,6 @@ struct Status {
 /// The message of a `Status`.
 pub fn message(body: &[u8]) -> String {
     read::<Status>(body).unwrap_or_default().message
-}
-
-/// Whether a Job's name or command suggests that it waits for something.
-pub fn is_waiting_job(name: &str, body: &[u8]) -> bool {
-    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
-        regex(r"(?i)wait|\buntil\b|retry|rollout|\bready|readiness|\bprobe|apicheck|health-?check")
-    });
-    let job: Value = parse(body).unwrap_or_default();
-    let pod = &job["spec"]["template"]["spec"];
-    let containers = crate::items(&pod["initContainers"]).chain(crate::items(&pod["containers"]));
-    let mut texts = containers
-        .flat_map(|container| ["name", "command", "args"].map(|key| container[key].to_string()));
-    PATTERN.is_match(name) || texts.any(|text| PATTERN.is_match(&text))
 }
 
 #[derive(Message)]
@@ -133,18 +117,6 @@ pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Option<T> {
 
 #[cfg(test)]
 mod tests {
-    #[rstest::rstest]
-    #[case("wait-for-webhook", "[]", true)]
-    #[case("startup", "[check, api, --wait=1m]", true)]
-    #[case("hook", "[sh, -c, 'until curl https://hook; do sleep 1; done']", true)]
-    #[case("admission-patch", "[patch, --webhook-name=a]", false)]
-    #[case("migrate", "[echo, already done]", false)]
-    fn detects_a_waiting_job(#[case] name: &str, #[case] args: &str, #[case] waits: bool) {
-        let job =
-            format!("spec: {{template: {{spec: {{containers: [{{name: c, args: {args}}}]}}}}}}");
-        assert_eq!(super::is_waiting_job(name, job.as_bytes()), waits);
-    }
-
     #[rstest::rstest]
     #[case::json(br#"{"kind": "Pod", "metadata": {"name": "web"}}"#, "web")]
     #[case::yaml(b"metadata:\n  name: web\n", "web")]

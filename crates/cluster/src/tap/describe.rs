@@ -35,9 +35,6 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
         "delete" if !body.is_empty() => request.dry_run = body::is_dry_delete(&body),
         _ => {}
     }
-    if request.resource == "jobs" && request.is_write() && request.verb != "delete" {
-        request.detail.is_waiting_job = body::is_waiting_job(&request.name, &body);
-    }
     let mut call = Call {
         request,
         head,

@@ -51,7 +51,6 @@ use crate::simulation::Simulation;
 
 /// Above the API server's own limit, so that the server is the one to reject a body.
 const MAX_BODY_SIZE: usize = 16 << 20;
-const ADMIN_GROUP: &str = "system:masters";
 
 /// A loopback proxy for one run. Its token authenticates as the cluster's administrator.
 pub struct ApiProxy {
@@ -248,9 +247,8 @@ impl Relay {
         let token = token.map_or("", |(_, token)| token);
         let caller =
             self.simulation.as_ref().and_then(|simulation| simulation.players.authenticate(token));
-        let assumed = caller.as_ref().and_then(|caller| caller.assumed_user.clone());
-        // Impersonate the user: the proxy lacks a client certificate's key, and a token cannot grant the assumed rights.
-        let user = assumed.map(|user| (user, vec![ADMIN_GROUP.into()])).or(client.user.clone());
+        // Impersonate the user, since the proxy lacks a client certificate's key.
+        let user = client.user.clone();
         let is_administrator = token == self.token || user.is_some();
         if is_administrator {
             head.headers.remove(AUTHORIZATION);

@@ -118,7 +118,7 @@ impl<D: Delayed> Holds<D> {
             released: BTreeSet::new(),
             detector: Detector::new(rules, on.control),
             followed: 0,
-            jobs: WaitingJobs::default(),
+            jobs: WaitingJobs::new(on.job_waits.clone()),
             lifted: false,
         };
         Arc::new_cyclic(|this| Self {
@@ -256,6 +256,7 @@ impl<D: Delayed> Holds<D> {
         state.followed += new.len();
         for request in new.iter().filter_map(Entry::api) {
             state.detector.follow(request);
+            state.jobs.follow(request);
         }
         state
     }
@@ -332,7 +333,7 @@ impl<D: Delayed> Holds<D> {
     }
 
     async fn release_for_a_job(&self, request: &ApiRequest) -> Result<()> {
-        if !self.is_simulated || !self.state.lock().jobs.is_awaited_by(request) {
+        if !self.is_simulated || !self.state().jobs.is_awaited_by(request) {
             return Ok(());
         }
         // A hold may be about to begin.

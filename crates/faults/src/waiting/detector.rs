@@ -11,13 +11,6 @@ use super::{Release, WaitSignal};
 /// A client that reads every group asks for a failing one up to three times in a row.
 const GROUP_READS_PER_DISCOVERY: u32 = 3;
 
-const WAITING_COMMANDS: [&str; 2] = ["kubectl rollout status", "kubectl wait"];
-
-/// Whether `request` comes from a command whose only purpose is to wait.
-pub fn is_explicit_wait(request: &ApiRequest) -> bool {
-    WAITING_COMMANDS.contains(&&*request.detail.command)
-}
-
 /// Tracks the subject's requests about held targets.
 pub struct Detector {
     rules: Release,
@@ -87,7 +80,7 @@ impl Detector {
             && !self.refused.contains(&request.without_name());
         // An object that is not held may be ready at once, so a real wait for it can end after one
         // request.
-        let is_explicit_wait = signal == WaitSignal::Watch || is_explicit_wait(request);
+        let is_explicit_wait = signal == WaitSignal::Watch || request.is_explicit_wait();
         if self.control.is_some() && !is_direct && is_explicit_wait {
             return Some(in_all);
         }

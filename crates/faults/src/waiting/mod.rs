@@ -8,6 +8,6 @@ mod release;
 mod signal;
 
 pub use current::current_wait;
-pub(crate) use detector::{Detector, is_explicit_wait};
+pub(crate) use detector::Detector;
 pub use release::Release;
 pub(crate) use signal::WaitSignal;

@@ -72,9 +72,8 @@ pub fn violation(
         Stray::Doubled => (MANGLED, format!("has a part of {mirror} twice"), WHOLE),
         Stray::Invalid => (MANGLED, "no runtime can parse".into(), WHOLE),
     };
-    let label = workload.request.label();
-    let message =
-        format!("The container `{container}` of {label} has the image {image}, which {wrong}.");
+    let part = workload.describe(container);
+    let message = format!("The {part} has the image {image}, which {wrong}.");
     Some(Violation {
         container: container.into(),
         ..Violation::new(cause, message, fix).at(workload.request)

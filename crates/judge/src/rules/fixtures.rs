@@ -25,6 +25,8 @@ struct Fixture {
     warnings: Vec<String>,
     /// The name of a phase that follows, and leaves all those objects.
     phase: Option<String>,
+    /// What the simulation has observed.
+    pods: Option<crate::Pods>,
 }
 
 impl Fixture {
@@ -70,7 +72,7 @@ impl Fixture {
                 ..PhaseRecord::default()
             });
         }
-        Record { inventory: Some(inventory), ..record }
+        Record { inventory: Some(inventory), pods: self.pods.clone(), ..record }
     }
 }
 

@@ -20,6 +20,8 @@ macro_rules! rules {
 
 rules! {
     air_gap,
+    ca_bundle,
+    cluster_dependent_pod,
     pull_secret,
     service_selects_no_pod,
     uninstall,

@@ -92,8 +92,25 @@ fn a_sweep_has_two_controls(#[case] second: Record, #[case] conclusion: Conclusi
 #[case::a_refusal_that_a_retry_mends(run("a create configmaps/c 403; a create configmaps/c 201"), vec![])]
 #[case::a_webhook_with_no_rules(run("").leaves("validatingwebhookconfigurations v {webhooks: [{failurePolicy: Fail}]}"), vec![Remark::WebhookWithoutRules("v".into())])]
 #[case::a_webhook_that_fails_open(run("").leaves("validatingwebhookconfigurations v {webhooks: [{failurePolicy: Ignore}]}"), vec![])]
-#[case::an_awaited_job(run("a create jobs/j 201; a watch jobs/j 200").with(|run| run.pods = Some(Default::default())), vec![Remark::SimulatedJobs { names: texts(&["j"]), do_wait: false }])]
-#[case::a_job_that_is_left_to_run(run("a create jobs/j 201").with(|run| run.pods = Some(Default::default())), vec![])]
+#[case::an_awaited_job(run("a create jobs.batch/j 201; a watch jobs.batch/j 200").with(|run| run.pods = Some(Default::default())), vec![Remark::SimulatedJobs { names: texts(&["j"]), do_wait: false }])]
+#[case::an_ignored_exec(run("a get pods/p/exec 400").with(|run| run.pods = Some(Default::default())), vec![Remark::WentOnWithout("exec".into())])]
+#[case::a_job_that_is_left_to_run(run("a create jobs.batch/j 201").with(|run| run.pods = Some(Default::default())), vec![])]
 fn what_is_remarked_on(#[case] control: Record, #[case] expected: Vec<Remark>) {
-    assert_eq!(remarks(&control, None), expected);
+    assert_eq!(remarks(&control), expected);
+}
+
+#[rstest]
+#[case::reaches_its_end(installs(), None)]
+#[case::sends_no_request(run(""), Some("no-request"))]
+#[case::only_its_setup_does(installs().with(|run| run.own_start = 2), Some("no-request"))]
+#[case::stops_at_exec(run("a create pods/p/exec 400").exits(1), Some("exec"))]
+#[case::waits_for_a_status(run("a watch widgets.x.io/w 200").exits(1).waits(5000), Some("widgets.x.io/w"))]
+fn what_is_incomplete(#[case] mut control: Record, #[case] detail: Option<&str>) {
+    control.cluster = "ours".into();
+    control.pods = Some(crate::Pods { images: ["app:1".into()].into(), ..Default::default() });
+    let judgement = judge(Confirm, alone(), vec![(CONTROL, control)]);
+    let report = crate::findings::report("app", &[&judgement], &Default::default());
+    let id = report.incomplete.first().map(|draft| draft.finding.id.clone());
+    assert_eq!(id, detail.map(|detail| format!("app/incomplete/{detail}")));
+    assert!(report.findings.is_empty());
 }

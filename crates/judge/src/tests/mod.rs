@@ -5,6 +5,7 @@ mod controls;
 mod faults;
 mod findings;
 mod inventories;
+mod jobs;
 mod needs;
 mod replays;
 mod runs;
@@ -23,7 +24,7 @@ type Expected = Vec<(RunRequest, Record)>;
 const CONTROL: RunRequest = RunRequest::Control { is_fresh: false };
 const FRESH: RunRequest = RunRequest::Control { is_fresh: true };
 const TWICE: RunRequest = RunRequest::Twice;
-const FAULTED: RunRequest = RunRequest::Faulted { only: None };
+const FAULTED: RunRequest = RunRequest::Faulted { only: None, jobs_wait: false };
 
 fn plain() -> Criteria {
     Criteria { has_faults: true, ..Criteria::default() }
@@ -34,7 +35,7 @@ fn delay() -> Criteria {
 }
 
 fn only(targets: &[&str]) -> RunRequest {
-    RunRequest::Faulted { only: Some(texts(targets)) }
+    RunRequest::faulted(Some(texts(targets)))
 }
 
 fn texts(texts: &[&str]) -> Vec<String> {
@@ -66,7 +67,7 @@ fn judge_after(
         match request {
             RunRequest::Control { .. } => seen.controls.push(run),
             RunRequest::Twice => seen.twice = Some(run),
-            RunRequest::Faulted { only } => seen.attempts.push(Attempt { only, run }),
+            RunRequest::Faulted { only, .. } => seen.attempts.push(Attempt { only, run }),
         }
     }
     match decide(policy, &variant, &seen) {

@@ -83,8 +83,6 @@ pub struct Detail {
     pub is_conditional: bool,
     /// Whether the body is a token Secret or an aggregated role, which a controller completes.
     pub is_filled_in_later: bool,
-    /// Whether the body is a Job whose name or command indicates that it waits for something.
-    pub is_waiting_job: bool,
     /// Whether the body is an object that a finalizer will keep for a while after deletion.
     pub may_linger: bool,
     /// The name that the server generated for a new object.
@@ -195,6 +193,11 @@ impl ApiRequest {
     /// Whether this is a watch that the server has started to serve, over HTTP or a WebSocket.
     pub fn is_open_watch(&self) -> bool {
         self.verb == "watch" && (self.succeeded() || self.status == 101)
+    }
+
+    /// Whether the request comes from a command whose only purpose is to wait.
+    pub fn is_explicit_wait(&self) -> bool {
+        matches!(&*self.detail.command, "kubectl rollout status" | "kubectl wait")
     }
 
     /// Returns `name`, or else the name that the server generated.

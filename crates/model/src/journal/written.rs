@@ -55,12 +55,21 @@ impl<'a> Written<'a> {
         lists.into_iter().flatten().flatten()
     }
 
-    /// Returns the name and image of each container.
+    /// Returns the name and image of each container, and then of each image volume.
     pub fn images(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let images = self
-            .containers()
-            .filter_map(|container| container["name"].as_str().zip(container["image"].as_str()));
+        let containers = self.containers().map(|container| (container, &container["image"]));
+        let volumes = self.pod_spec()["volumes"].as_array().into_iter().flatten();
+        let volumes = volumes.map(|volume| (volume, &volume["image"]["reference"]));
+        let parts = containers.chain(volumes);
+        let images = parts.filter_map(|(part, image)| part["name"].as_str().zip(image.as_str()));
         // Istio's placeholder, which a webhook replaces.
         images.filter(|(_, image)| *image != "auto")
+    }
+
+    /// Describes the container or the volume that [`Self::images`] gives this name.
+    pub fn describe(self, name: &str) -> String {
+        let is_container = self.containers().any(|container| container["name"] == name);
+        let kind = if is_container { "container" } else { "volume" };
+        format!("{kind} `{name}` of {}", self.request.label())
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Host, Reference};
+use super::{Host, ImageName, Reference};
 
 /// `HOST[/PATH]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,23 +25,24 @@ pub enum Stray {
     /// The reference has the mirror's host, but not its port or path.
     Cut,
     /// The image comes from this other registry.
-    Elsewhere(Host),
+    Elsewhere(String),
 }
 
 impl Mirror {
     /// Returns how `image` fails to use this mirror, or `None` if it does use it.
     pub fn stray(&self, image: &str) -> Option<Stray> {
-        let without_port =
-            |host: &Host| host.as_str().split(':').next().unwrap_or_default().to_owned();
-        let name = without_port(&self.host);
+        let without_port = |host: &str| host.split(':').next().unwrap_or_default().to_owned();
+        let name = without_port(self.host.as_str());
         if image.split('/').filter(|part| part.split(':').next() == Some(&name)).count() > 1 {
             return Some(Stray::Doubled);
         }
-        let Ok(Reference { host, repository, .. }) = image.parse() else {
+        let Some(ImageName { host, path }) = ImageName::parse(image) else {
             return Some(Stray::Invalid);
         };
-        match repository.strip_prefix(&self.prefix) {
-            Some(rest) if host == self.host => {
+        // No mirror has an IPv6 address, which is all that `Host` refuses here.
+        let host = host.parse::<Host>().map_or(host, |host| host.to_string());
+        match path.strip_prefix(&self.prefix) {
+            Some(rest) if host == self.host.as_str() => {
                 let is_doubled = !self.prefix.is_empty() && rest.starts_with(&self.prefix);
                 is_doubled.then_some(Stray::Doubled)
             }
@@ -91,6 +92,8 @@ mod tests {
     #[case("m.example.com", "m.example.com/team/web:1", "None")]
     #[case("m.example.com/", "m.example.com:443/docker.io/library/web", "None")]
     #[case("m.example.com:5000/hub", "m.example.com:5000/hub/web", "None")]
+    #[case("m.example.com", &format!("m.example.com/web@sha512:{}", "a".repeat(128)), "None")]
+    #[case("m.example.com", "[fd00::1]:5000/web", "Elsewhere")]
     #[case("m.example.com", "busybox", "Elsewhere")]
     #[case("m.example.com", "m.example.com.evil.example/web", "Elsewhere")]
     #[case("m.example.com", "docker.io/m.example.com/web", "Elsewhere")]

@@ -5,6 +5,7 @@
 mod content;
 mod fault;
 mod host;
+mod image_name;
 mod mirror;
 mod reference;
 mod shorthand;
@@ -12,6 +13,7 @@ mod shorthand;
 pub use content::{ChartSpec, FileSpec, HelmRepoSpec, ImageSpec};
 pub use fault::{GatewayAction, GatewayFault};
 pub use host::HostSpec;
+pub use image_name::ImageName;
 pub use mirror::{Mirror, Stray};
 pub use reference::{BadReference, FileUrl, Host, Platform, Reference};
 use reference::{has_variable, problem_as};

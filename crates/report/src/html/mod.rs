@@ -90,7 +90,7 @@ pub fn render(results: &Results) -> String {
                 }
             }
         }
-        @for group in findings::groups(&results.findings, false) {
+        @for group in findings::groups(results.with_ids(), false) {
             section.finding {
                 h2 { (plain(&group[0].check)) }
                 p { strong { (page::prose(&findings::heading(group[0]))) } }

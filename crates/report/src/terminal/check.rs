@@ -33,12 +33,19 @@ pub fn check(results: &Results) -> String {
         .map(|cases| one_check(cases, results))
         .collect::<Vec<_>>()
         .join("\n")
+        + &incomplete(results)
+}
+
+/// Each entry under `incomplete` that is not known.
+pub fn incomplete(results: &Results) -> String {
+    findings::groups(&results.incomplete, false).iter().map(|group| finding(group)).collect()
 }
 
 /// The new findings, a line for each check, and all remarks except the images.
 fn many_checks(results: &Results) -> String {
     let mut text: String =
         findings::groups(&results.findings, false).iter().map(|group| finding(group)).collect();
+    text += &incomplete(results);
     let rows = overview::rows(results);
     for case in rows.iter().flat_map(Row::unresolved) {
         let heading =
@@ -70,7 +77,8 @@ fn many_checks(results: &Results) -> String {
 }
 
 fn finding(group: &[&Finding]) -> String {
-    let heading = style(one_line(&findings::heading(group[0]))).red().bold();
+    let heading = style(one_line(&findings::heading(group[0]))).bold();
+    let heading = if group[0].is_incomplete() { heading.yellow() } else { heading.red() };
     format!("\n{heading}\n{}", sections(findings::sections(group)))
 }
 
@@ -98,7 +106,7 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
         Verdict::Exposed | Verdict::AlwaysFails => {
             found.is_empty() && !case.is_known_weakness && !has_points(case)
         }
-        _ => !has_points(case),
+        _ => !has_points(case) && !case.is_incomplete,
     };
     let mut detailed: Vec<_> = cases.iter().filter(needs_details).collect();
     // If the control failed, every fault has the same reason.
@@ -119,7 +127,9 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
             text += &format!("\n{}\n{own}", style(title).bold());
         }
     }
-    if found.is_empty() && cases.iter().all(|case| case.verdict == Verdict::Untouched) {
+    if !results.with_ids().any(|finding| is_own(&finding.check))
+        && cases.iter().all(|case| case.verdict == Verdict::Untouched)
+    {
         text += "\nNo fault applied, so this says nothing about the command.\n";
     }
     for warning in &first.warnings {
@@ -149,8 +159,10 @@ fn title(CaseResult { info, .. }: &CaseResult) -> String {
 }
 
 fn verdicts(cases: &[CaseResult]) -> String {
-    let (untouched, shown): (Vec<_>, Vec<_>) =
+    let (mut untouched, shown): (Vec<_>, Vec<_>) =
         cases.iter().partition(|case| case.verdict == Verdict::Untouched && !has_points(case));
+    // These are listed as not tested.
+    untouched.retain(|case| !case.is_incomplete);
     let names =
         |cases: &[&CaseResult]| cases.iter().map(|case| fault(case)).collect::<Vec<_>>().join(", ");
     if shown.len() > 1

@@ -7,7 +7,7 @@ mod live;
 mod styles;
 mod summary;
 
-pub use check::check;
+pub use check::{check, incomplete};
 use console::style;
 pub use explain::{definition, explain, explain_command, pointer, stories};
 pub use live::Live;

@@ -71,6 +71,9 @@ impl Job {
             let place = place.filter(|place| !place.starts_with("command:"))?;
             Some(self.dir.join(place).display().to_string())
         };
+        for entry in &mut results.incomplete {
+            entry.place = in_file(entry.place.take()).or(Some(self.origin.clone()));
+        }
         for note in &mut results.notes {
             note.place = in_file(note.place.take());
         }

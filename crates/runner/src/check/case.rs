@@ -86,6 +86,7 @@ impl Request {
             steps: vec![command],
             setup,
             play,
+            job_waits: self.job_waits.clone(),
             checks: vec![Check::EndsAsControl],
             rerun: probes.iter().any(|probe| probe.expect == Expect::Recovers),
             share_ports: self.shared_ports.clone(),

@@ -15,6 +15,8 @@ pub struct Checked {
     pub faults: Vec<FaultResult>,
     /// One for each cause of a failure.
     pub findings: Vec<Finding>,
+    /// What keeps the check from a full result.
+    pub incomplete: Vec<Finding>,
     /// What is true, and no failure of the command.
     pub notes: Vec<Note>,
     /// What was left out.
@@ -25,9 +27,11 @@ pub struct Checked {
 }
 
 impl From<Checked> for Results {
-    fn from(Checked { faults, findings, notes, not_tested, images, .. }: Checked) -> Self {
+    fn from(
+        Checked { faults, findings, incomplete, notes, not_tested, images, .. }: Checked,
+    ) -> Self {
         let cases = faults.into_iter().map(|fault| fault.result).collect();
-        Self { findings, notes, not_tested, images, ..Self::new(cases) }
+        Self { findings, incomplete, notes, not_tested, images, ..Self::new(cases) }
     }
 }
 

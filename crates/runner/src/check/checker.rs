@@ -10,7 +10,9 @@ use shakedown_faults::{Context, Fault, Probe};
 use shakedown_judge::inventory::Mismatch;
 use shakedown_judge::messages::listed;
 use shakedown_judge::tools::TOOLS;
-use shakedown_judge::{Archive, Cause, Conclusion, Expect, Judgement, Level, Record, Untouched};
+use shakedown_judge::{
+    Archive, Cause, Conclusion, Doubt, Expect, Judgement, Level, Record, Untouched,
+};
 use shakedown_model::cluster::Pods;
 use shakedown_model::journal::Entry;
 use shakedown_model::news::Listener;
@@ -204,6 +206,7 @@ impl<'a> Checker<'a> {
             result.is_known_weakness = true;
             result.info.story.remedy.clone_from(&weakness.message);
         }
+        result.is_incomplete = matches!(conclusion, Conclusion::Inconclusive(Doubt::JobMayWait(_)));
         result.is_known_weakness |=
             judgement.cause().is_some() && judgement.criteria.level == Level::Note;
         result.is_partial = match judgement.cause() {

@@ -60,11 +60,7 @@ impl Harness {
                     if !swept.is_empty() {
                         checker.sweep(&swept, schedule, start, &mut checked).await?;
                     }
-                    if control.need.is_some() {
-                        for fault in &mut checked.faults {
-                            fault.result.is_partial = true;
-                        }
-                    }
+                    checker.settle_incomplete(&control, &mut checked);
                     checker.add_remarks(&control, &mut checked);
                 } else {
                     let variant = checker.control_variant();
@@ -84,7 +80,7 @@ impl Harness {
             checked.not_tested.push(NotTested { check: checker.name.clone(), says: message });
         }
         checker.add_what_did_not_run(&mut checked);
-        for finding in &mut checked.findings {
+        for finding in checked.findings.iter_mut().chain(&mut checked.incomplete) {
             finding.known = request.known.has(&finding.id);
             finding.settings.extend(checker.setting.clone());
         }

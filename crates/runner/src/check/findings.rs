@@ -30,9 +30,10 @@ impl Checker<'_> {
         }
         let mut report = findings::report(&self.name, judgements, &self.request.levels());
         checked.notes.extend(report.notes.into_iter().map(|note| Note::new(&self.name, note)));
-        for draft in &mut report.findings {
+        for draft in report.findings.iter_mut().chain(&mut report.incomplete) {
             draft.finding.place = self.place(draft, judgements[draft.sources[0]]);
         }
+        checked.incomplete.extend(report.incomplete.into_iter().map(|draft| draft.finding));
         checked.notes.extend(report.findings.iter().filter_map(Draft::note));
         report.findings.retain(|draft| draft.note_of.is_none());
         report.findings

@@ -60,6 +60,7 @@ impl Checker<'_> {
             known = self.add_findings(trials, &mut further).await?;
             further.findings.retain(|new| checked.findings.iter().all(|old| old.id != new.id));
             checked.findings.append(&mut further.findings);
+            checked.incomplete.append(&mut further.incomplete);
         }
         unsure.extend(known.iter().map(|race| probes[race.0].name));
         checked.not_tested.extend(unsure.into_iter().map(|fault| NotTested {

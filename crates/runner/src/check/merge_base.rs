@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use shakedown_model::finding::{Finding, NotTested};
+use shakedown_model::finding::{Finding, INCOMPLETE_VERDICT, NotTested};
 use shakedown_model::verdict::Verdict;
 
 use super::batch::Finished;
@@ -23,7 +23,12 @@ impl Harness {
         }
         let mut on_base = BTreeSet::new();
         for Finished { job, results, .. } in jobs.iter_mut() {
+            // At worst such an entry is a race, which does not fail the run if it was there before.
+            // `Results::absorb` moves it back to its own list.
+            let guesses =
+                results.incomplete.extract_if(.., |entry| entry.cause == INCOMPLETE_VERDICT);
             let findings = &mut results.findings;
+            findings.extend(guesses);
             for base in &job.base {
                 let is_new = |finding: &&Finding| !finding.known && !on_base.contains(&finding.id);
                 let new: Vec<_> = findings.iter().filter(is_new).collect();
@@ -82,6 +87,6 @@ impl Harness {
         request.only = Some(wanted.iter().flat_map(|finding| finding.faults.clone()).collect());
         request.known = known;
         request.setting = request.setting.take().map(|setting| format!("{setting}, {purpose}"));
-        Ok(self.run_job(&job, schedule).await?.results.findings)
+        Ok(self.run_job(&job, schedule).await?.results.with_ids().cloned().collect())
     }
 }

@@ -8,6 +8,7 @@ mod course;
 mod findings;
 mod fix;
 mod hidden;
+mod incomplete;
 mod merge_base;
 mod name;
 mod place;

@@ -51,7 +51,7 @@ impl Request {
     }
 }
 
-fn hash(text: &str) -> String {
+pub(super) fn hash(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..4])
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use shakedown_judge::{Ending, Judgement, Record, Remark, messages, remarks};
+use shakedown_judge::{Judgement, Record, Remark, messages, remarks};
 use shakedown_model::cluster::OWN;
 use shakedown_model::finding::Image;
 use shakedown_model::finding::{NotTested, Note};
@@ -19,7 +19,6 @@ use super::checker::Checker;
 use crate::engine::script::excerpt;
 use crate::world::seal;
 
-const SAW_NO_REQUEST: &str = "The test cluster saw no request at all, so nothing was tested.";
 const MAY_HAVE_STRAYED: &str = "With no seal, a command that names a kubeconfig or a server of its own may have gone to another cluster.";
 
 impl Checker<'_> {
@@ -27,15 +26,12 @@ impl Checker<'_> {
     pub(super) fn add_remarks(&self, judgement: &Judgement, checked: &mut Checked) {
         let Some(control) = judgement.control() else { return };
         let redactor = &control.redactor;
-        for mut remark in remarks(control, judgement.need.as_ref()) {
+        for mut remark in remarks(control) {
             if let Remark::Crashed(_, output) = &mut remark {
                 *output = excerpt(output, redactor);
             }
             let check = self.name.clone();
-            let mut says = redactor.redact(&messages::remark(&remark));
-            if matches!(remark, Remark::EndsEarly { .. }) && control.ending == Ending::ByItself {
-                says += &format!("\n{}", control.summary.error_text());
-            }
+            let says = redactor.redact(&messages::remark(&remark));
             match remark {
                 Remark::Warned(..)
                 | Remark::Stuck(_)
@@ -52,11 +48,10 @@ impl Checker<'_> {
             says: redactor.hide_secrets(&says),
         }));
         let mut warnings = Vec::new();
-        if control.journal.iter().all(|entry| entry.api().is_none() && entry.registry().is_none()) {
-            warnings.push(SAW_NO_REQUEST.into());
-            if seal::kind_for(&self.script().case) == SealKind::None {
-                warnings.push(MAY_HAVE_STRAYED.into());
-            }
+        if control.own_requests().next().is_none()
+            && seal::kind_for(&self.script().case) == SealKind::None
+        {
+            warnings.push(MAY_HAVE_STRAYED.into());
         }
         let missing = control.missing_inputs.all().chain(&control.blocked.if_failed);
         warnings.extend(missing.map(|line| redactor.hide_secrets(line)));

@@ -47,6 +47,10 @@ pub struct Request {
     pub nodes: Option<NonZeroU8>,
     /// Shell commands that run in place of containers, by the workload's `KIND/NAME`.
     pub play: Values,
+    /// The names of simulated Jobs that wait for whatever is late, in which `*` stands for anything.
+    pub job_waits: Vec<String>,
+    /// Whether the check is incomplete if no fault applies.
+    pub is_strict: bool,
     /// A shell command that runs first in each run, with no fault.
     pub setup: Option<String>,
     /// A shell command that installs an older version, for the command to upgrade.
@@ -128,6 +132,8 @@ impl Request {
             pods: None,
             nodes: None,
             play: Values::new(),
+            job_waits: Vec::new(),
+            is_strict: false,
             setup: None,
             upgrade_from: None,
             uninstall: None,

@@ -140,6 +140,7 @@ impl FaultResult {
             registry,
             faults,
             play,
+            job_waits: script.job_waits.clone(),
             setup,
             steps: vec![command],
             rerun: script.rerun,

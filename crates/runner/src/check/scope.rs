@@ -4,6 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use shakedown_model::results::ShardInfo;
+
 /// The choices of a sweep. The default tries one request of each kind, for as long as that takes.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -33,6 +35,12 @@ impl Shard {
     /// Its share of `all`, which every machine must list in the same order.
     pub fn pick<T>(self, all: Vec<T>) -> Vec<T> {
         all.into_iter().skip(self.number as usize - 1).step_by(self.count as usize).collect()
+    }
+
+    /// What a result file says of it, so that a missing share is noticed. `all` names all the work, in order.
+    pub fn of<'a>(self, all: impl IntoIterator<Item = &'a str>) -> ShardInfo {
+        let of = super::name::hash(&all.into_iter().collect::<Vec<_>>().join("\n"));
+        ShardInfo { of, number: self.number, count: self.count }
     }
 
     /// The first share also has all that is not a point.

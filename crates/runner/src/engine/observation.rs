@@ -3,7 +3,7 @@
 use anyhow::Result;
 use shakedown_cluster::standstill;
 use shakedown_faults::{Fault, current_wait};
-use shakedown_judge::{Ending, Record};
+use shakedown_judge::{Ending, Record, messages};
 use shakedown_model::standstill::Standstill;
 
 use super::{Performed, RunSpec};
@@ -62,6 +62,7 @@ pub(super) async fn complete(
         let mut pods = observe::pods(simulation, wanted).await?;
         if is_observed && spec.control.is_none() {
             pods.operators = simulation.operators().await?;
+            pods.unverified_bundles = simulation.unverified_bundles().await?;
         }
         record.pods = Some(pods);
     }
@@ -82,5 +83,11 @@ pub(super) async fn complete(
         record.inventory = Some(inventory);
     }
     record.missing_inputs = observe::missing_inputs(world, &record, &performed.unsupplied);
+    // A kubelet would not have started that container yet, so its crash is not the subject's failure.
+    for (workload, played) in record.pods.iter().flat_map(|pods| &pods.played) {
+        if has_failed && played.crash.is_some() && !played.missing.is_empty() {
+            record.missing_inputs.told.insert(messages::started_without(workload, &played.missing));
+        }
+    }
     Ok(record)
 }

@@ -169,7 +169,7 @@ impl<W: Workload> Experiment<'_, W> {
             open.spent += spent;
             progress.is_sharing &= matches!(request, RunRequest::Faulted { .. });
             match (request, run) {
-                (RunRequest::Faulted { only }, Ok(run)) => {
+                (RunRequest::Faulted { only, .. }, Ok(run)) => {
                     let control = &self.controls()[0];
                     progress.has_one_passed |=
                         run.summary.passed && run.is_rewound && !Arc::ptr_eq(&run, control);
@@ -264,15 +264,17 @@ impl<W: Workload> Experiment<'_, W> {
             RunRequest::Faulted { .. } if variant.faults.iter().all(Fault::only_reads) => {
                 Ok(first.clone())
             }
-            RunRequest::Faulted { only } => {
+            RunRequest::Faulted { only, jobs_wait } => {
                 let faults = variant.limited_to(only.as_deref());
                 let name = match only {
                     Some(_) => format!("{}-narrowed-{turn}", variant.name),
                     None if turn == 0 => variant.name.clone(),
+                    None if turn == 1 && *jobs_wait => format!("{}-jobs-wait", variant.name),
                     None => format!("{}-again", variant.name),
                 };
                 let workload = variant.workload.as_ref().unwrap_or(&self.workload);
-                self.run(workload, RunSpec { faults: &faults, ..spec }, &variant.id, &name).await
+                let spec = RunSpec { faults: &faults, jobs_wait: *jobs_wait, ..spec };
+                self.run(workload, spec, &variant.id, &name).await
             }
         }
     }

@@ -48,6 +48,8 @@ pub(crate) struct RunSpec<'a> {
     pub is_fresh: bool,
     /// Whether the subject's steps are to be taken twice.
     pub is_twice: bool,
+    /// Whether a simulated Job of which nothing is known waits for all that is late.
+    pub jobs_wait: bool,
 }
 
 impl<'a> RunSpec<'a> {

@@ -11,6 +11,7 @@ use shakedown_cluster::tap::ApiProxy;
 use shakedown_cluster::{Cluster, ClusterSpec};
 use shakedown_faults::{Armed, Fault, Target};
 use shakedown_judge::Examination;
+use shakedown_judge::JobWaits;
 use shakedown_lab::Lab;
 use shakedown_model::journal::{Entry, Journal};
 use shakedown_model::redact::{Redactor, is_plain, secrets_in, secrets_in_lines};
@@ -79,14 +80,20 @@ impl World {
 
     /// Puts a fault in force until [`Self::lift`].
     pub async fn arm(&self, fault: &Fault) -> Result<()> {
-        self.arm_against(fault, &[]).await
+        self.arm_against(fault, &[], &JobWaits::default()).await
     }
 
     /// Like [`Self::arm`], with the request log of the `control` to judge waiting by.
-    pub(crate) async fn arm_against(&self, fault: &Fault, control: &[Entry]) -> Result<()> {
+    pub(crate) async fn arm_against(
+        &self,
+        fault: &Fault,
+        control: &[Entry],
+        job_waits: &JobWaits,
+    ) -> Result<()> {
         self.settle().await?;
         let target = Target {
             control,
+            job_waits,
             journal: &self.journal,
             gateway: &self.gateway,
             cluster: self.cluster.as_ref().map(|attached| (&*attached.cluster, &attached.tap)),

@@ -4,11 +4,13 @@ use std::num::NonZeroU8;
 use std::time::Duration;
 
 use shakedown_model::cluster::{ClusterKind, Pods};
-use shakedown_model::registry::ImageSpec;
+use shakedown_model::registry::{HostSpec, ImageName, ImageSpec};
 use shakedown_runner::check::{Project, Request};
 use shakedown_runner::{Harness, Schedule, Verdict};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/operator");
+
+const PRIVATE_IMAGE: &str = "eu.private.example.com/team/web:1";
 
 /// Checks `script` on one cluster, and returns each verdict with its reason.
 async fn check(
@@ -24,9 +26,14 @@ async fn check(
     if cluster == ClusterKind::ControlPlane {
         (request.pods, request.nodes) = (Some(Pods::Simulated), NonZeroU8::new(1));
     }
-    request.registry.images.push(ImageSpec {
-        name: "registry.example.com/web:1".into(),
-        built: Some("web".into()),
+    for name in ["registry.example.com/web:1", PRIVATE_IMAGE] {
+        let image =
+            ImageSpec { name: name.into(), built: Some("web".into()), ..Default::default() };
+        request.registry.images.push(image);
+    }
+    request.registry.hosts.push(HostSpec {
+        name: "eu.private.example.com".into(),
+        login: Some("user:example-password".into()),
         ..Default::default()
     });
     let checked = harness.check(&request, Schedule::default(), &()).await.unwrap();
@@ -51,6 +58,30 @@ mod docker {
     #[ignore = "needs Docker"]
     async fn the_scheduler_the_kubelet_volumes_dns_and_the_signer_act_alike() {
         assert_both_give("./surroundings.sh", &["crd-delay"], &[Verdict::Untouched]).await;
+    }
+
+    /// The script fails unless the kubelet pulls with just those keys that the rule `pull-secret` accepts.
+    #[tokio::test(flavor = "multi_thread")]
+    #[ignore = "needs Docker"]
+    async fn a_real_kubelet_uses_the_logins_that_we_say() {
+        let keys = [
+            "eu.private.example.com",
+            "https://eu.private.example.com/v1/",
+            "eu.private.example.com/v2/team",
+            "eu.private.example.com/te",
+            "eu.private.example.com/other",
+            "eu.private.example.com:443",
+            "e*.*.example.com",
+            "*.example.com",
+            "e?.private.example.com",
+        ];
+        let image = ImageName::parse(PRIVATE_IMAGE).unwrap();
+        let pairs = keys.map(|key| format!("{key} {}", image.is_covered_by(key)));
+        let script = format!("./logins.sh {}", pairs.join(" "));
+        let harness = Harness::open().unwrap();
+        let results = check(&harness, ClusterKind::Kind, &script, &["crd-delay"]).await;
+        harness.stop().await.unwrap();
+        assert_eq!(results[0].0, Verdict::Untouched, "{results:#?}");
     }
 
     #[tokio::test(flavor = "multi_thread")]

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::startup::required_data;
 use crate::views::{
     CONFIG_MAPS, Container, FieldRef, Item, Labels, Pod, Reference, SECRETS, Source, VolumeMount,
 };
@@ -97,6 +98,28 @@ impl<'a> PlayedContainer<'a> {
         missing.map(|(mount, _)| mount_point(mount)).collect()
     }
 
+    /// The required objects and keys that the container goes without, since a simulated Pod or webhook might have supplied them.
+    pub fn missing(&self, objects: &Objects<'a>) -> Vec<String> {
+        let files = self.file_sources().into_iter().map(|(_, source)| source);
+        // A volume of one Secret, which has a name, gets a certificate in its place.
+        let files = files.filter(|source| {
+            source.name.is_empty() || source.secret.is_none() || entries(source, objects).is_some()
+        });
+        let mut missing = Vec::new();
+        for (object, reference) in files.chain(self.spec.env_sources()).flat_map(required_data) {
+            let label = format!("{}/{}", object.0, object.1);
+            let Some(data) = objects.get(&object) else {
+                missing.push(label);
+                continue;
+            };
+            let keys = reference.key.iter().chain(reference.items.iter().map(|item| &item.key));
+            let keys = keys.filter(|key| !data.contains_key(*key));
+            missing.extend(keys.map(|key| format!("the key {key} of {label}")));
+        }
+        missing.dedup();
+        missing
+    }
+
     /// The port to probe for readiness. Without an `httpGet` probe, a container port that has no name comes first.
     pub fn probe_port(&self) -> Option<u16> {
         let number = |port: &Value| {
@@ -114,10 +137,9 @@ impl<'a> PlayedContainer<'a> {
             let value = |item: &Item| self.field(&item.field_ref, &item.resource_field_ref);
             return items.map(|item| (item.path.clone(), value(item).into())).collect();
         };
-        let items = reference(source).into_iter().flat_map(|reference| &reference.items);
+        let items = reference(source).map_or(&[][..], |reference| &reference.items);
         let entry = |item: &Item| Some((item.path.clone(), data.get(&item.key)?.clone()));
-        let chosen: Entries = items.filter_map(entry).collect();
-        if chosen.is_empty() { data.clone() } else { chosen }
+        if items.is_empty() { data.clone() } else { items.iter().filter_map(entry).collect() }
     }
 
     /// A value of the downward API.
@@ -233,6 +255,7 @@ mod tests {
     #[case("b", "secret: {secretName: s}", &[("/m", "2")])]
     #[case("", "projected: {sources: [{configMap: {name: c, items: [{key: a, path: x}]}}]}", &[("/m/x", "1")])]
     #[case("", "downwardAPI: {items: [{path: x, fieldRef: {fieldPath: metadata.labels}}]}", &[("/m/x", "a.io/b=\"c\"\n")])]
+    #[case("", "secret: {secretName: s, optional: true, items: [{key: gone, path: x}]}", &[])]
     #[case("", "emptyDir: {}", &[])]
     fn resolves_files(
         #[case] sub_path: &str,
@@ -257,6 +280,24 @@ mod tests {
     #[case("{ports: [{containerPort: 80}]}", None)]
     fn finds_the_port_to_probe(#[case] container: &str, #[case] expected: Option<u16>) {
         assert_eq!(PlayedContainer::of(&pod(container, "")).probe_port(), expected);
+    }
+
+    #[rstest]
+    #[case("env: [{valueFrom: {secretKeyRef: {name: s, key: k}}}]", "", &["the key k of secrets/s"])]
+    #[case("env: [{valueFrom: {secretKeyRef: {name: s, key: k, optional: true}}}]", "", &[])]
+    #[case("envFrom: [{secretRef: {name: s}}, {secretRef: {name: gone}}]", "", &["secrets/gone"])]
+    #[case("", "configMap: {name: c, items: [{key: a}, {key: k}]}", &["the key k of configmaps/c"])]
+    #[case("", "secret: {secretName: gone}", &[])]
+    fn names_what_it_goes_without(
+        #[case] env: &str,
+        #[case] volume: &str,
+        #[case] expected: &[&str],
+    ) {
+        let pod = pod(
+            &format!("{{volumeMounts: [{{name: v}}], {env}}}"),
+            &format!("{{name: v, {volume}}}"),
+        );
+        assert_eq!(PlayedContainer::of(&pod).missing(&objects()), expected);
     }
 
     #[test]

@@ -2,7 +2,6 @@
 
 pub mod container;
 pub mod history;
-pub mod image_name;
 pub mod jobs;
 pub mod lifecycle;
 pub mod node_selector;

@@ -14,7 +14,7 @@ use crate::views::{Pod, PodSpec, Workload};
 
 const MAX_NODES: usize = 100;
 /// Most clusters have nodes with labels that start with these.
-const USUAL_LABELS: [&str; 3] = [HOSTNAME, "node-role.kubernetes.io/", "topology.kubernetes.io/"];
+const USUAL_LABELS: [&str; 2] = ["node-role.kubernetes.io/", "topology.kubernetes.io/"];
 
 #[derive(Debug, PartialEq)]
 pub enum Placement {
@@ -245,6 +245,7 @@ mod tests {
     #[case("{}", 0, 3, Some(vec![]))]
     #[case("nodeSelector: {disk: ssd, topology.kubernetes.io/zone: a}", 0, 3, Some(vec!["disk=ssd"]))]
     #[case("containers: [{resources: {limits: {cpu: '1', example.com/gpu: '1'}}}]", 0, 3, Some(vec!["example.com/gpu"]))]
+    #[case("nodeSelector: {kubernetes.io/hostname: laptop}", 0, 3, Some(vec!["kubernetes.io/hostname=laptop"]))]
     #[case::name_taken("nodeName: two", 0, 3, None)]
     #[case::fixed_size("{}", 2, 3, None)]
     #[case::too_many("{}", 0, 101, None)]

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use shakedown_model::registry::ImageName;
 
-use super::image_name;
 use super::storage::is_single_node;
 use crate::views::{
     CLAIMS, CONFIG_MAPS, Claim, Container, Data, Labels, Pod, Reference, SECRETS, Source, view,
@@ -144,7 +144,11 @@ pub fn missing_keys<'a>(pod: &'a Pod, dependencies: &Dependencies<'a>) -> Vec<Mi
 
 fn invalid_image(pod: &Pod) -> Option<Refusal> {
     pod.spec.all_containers().find_map(|Container { image, .. }| {
-        let error = image_name::error(image)?;
+        let error = match [image, &image.to_ascii_lowercase()].map(|name| ImageName::parse(name)) {
+            [Some(_), _] => return None,
+            [None, Some(_)] => "invalid reference format: repository name must be lowercase",
+            [None, None] => "invalid reference format",
+        };
         let message = format!("Failed to apply default image tag {image:?}: couldn't parse image name {image:?}: {error}");
         Some(Refusal { reason: "InvalidImageName", message })
     })
@@ -203,6 +207,11 @@ pub fn references(pod: &Pod) -> BTreeSet<(&'static str, &str)> {
     required.filter(|(_, name)| *name != "kube-root-ca.crt").collect()
 }
 
+/// The names of the Secrets that a Pod mounts, even if they are optional.
+pub fn mounted_secrets(pod: &Pod) -> impl Iterator<Item = &str> {
+    mounted_volumes(pod).flat_map(parts).filter_map(|part| part.secret.as_ref()?.name.as_deref())
+}
+
 /// A kubelet skips a volume that no container mounts.
 fn mounted_volumes(pod: &Pod) -> impl Iterator<Item = &Source> {
     pod.spec.volumes.iter().filter(|volume| {
@@ -216,7 +225,7 @@ fn parts(volume: &Source) -> impl Iterator<Item = &Source> {
 }
 
 /// The Secret or the ConfigMap that `source` names, unless it is optional.
-fn required_data(source: &Source) -> Option<((&'static str, &str), &Reference)> {
+pub fn required_data(source: &Source) -> Option<((&'static str, &str), &Reference)> {
     let (resource, reference) = match &source.secret {
         Some(secret) => (SECRETS, secret),
         None => (CONFIG_MAPS, source.config_map.as_ref()?),

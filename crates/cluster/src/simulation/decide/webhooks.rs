@@ -2,7 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use shakedown_tls::Identity;
+use shakedown_model::ca_bundle::BundleProblem;
+use shakedown_tls::{Identity, has_certificate};
 
 use crate::items;
 use crate::views::{Data, ObjectReference, view, views};
@@ -51,16 +52,53 @@ pub fn apply(object: &Value, edits: &[(String, Edit)]) -> Option<(Value, bool)> 
     [(filled, false), (extended, true)].into_iter().find(|(copy, _)| copy != object)
 }
 
-/// A certificate and key in `secret` that `bundle` trusts for `host`.
-pub fn trusted_identity(secret: &Data, bundle: &[u8], host: &str) -> Option<Identity> {
+/// Each way of pairing a certificate in `secret` with a key in it.
+fn identities(secret: &Data) -> Vec<Identity> {
     let values = secret.data.values().flatten().flat_map(|value| BASE64_STANDARD.decode(value));
     let texts: Vec<_> = values.flat_map(String::from_utf8).collect();
     let with = |marker: &'static str| texts.iter().filter(move |text| text.contains(marker));
-    let mut pairs = with("CERTIFICATE-----").flat_map(|certificate| {
+    let pairs = with("CERTIFICATE-----").flat_map(|certificate| {
         with("PRIVATE KEY-----")
             .map(|key| Identity { certificate_pem: certificate.clone(), key_pem: key.clone() })
     });
-    pairs.find(|identity| identity.is_trusted(bundle, host))
+    pairs.collect()
+}
+
+/// A certificate and key in `secret` that `bundle` trusts for `host`.
+pub fn trusted_identity(secret: &Data, bundle: &[u8], host: &str) -> Option<Identity> {
+    identities(secret).into_iter().find(|identity| identity.is_trusted(bundle, host))
+}
+
+/// What is wrong with `bundle`, and the Secret that shows it. The Pods behind `host` have `mounted` some of the `secrets`.
+pub fn bundle_problem(
+    bundle: &[u8],
+    host: &str,
+    secrets: &[Data],
+    mounted: &[&str],
+) -> Option<(BundleProblem, String)> {
+    if !has_certificate(bundle) {
+        return Some((BundleProblem::Placeholder, String::new()));
+    }
+    if secrets.iter().any(|secret| trusted_identity(secret, bundle, host).is_some()) {
+        return None;
+    }
+    let mut found = (BundleProblem::UnknownCertificate, String::new());
+    for secret in secrets.iter().filter(|secret| mounted.contains(&&*secret.metadata.name)) {
+        for identity in identities(secret) {
+            let problem = match (identity.is_for(host), identity.is_signed_by(bundle)) {
+                (Some(true), Some(false)) => BundleProblem::OtherAuthority,
+                (Some(false), Some(true)) => BundleProblem::OtherName,
+                // Go may accept this one.
+                (Some(true), None) => {
+                    return Some((BundleProblem::UnknownCertificate, String::new()));
+                }
+                // It has some other use, such as that of a client.
+                _ => continue,
+            };
+            found = (problem, secret.metadata.name.clone());
+        }
+    }
+    Some(found)
 }
 
 /// Allows every admission, converts by changing `apiVersion` only, and discovers no resources.
@@ -92,6 +130,31 @@ mod tests {
 
     use super::*;
     use crate::views::parse;
+
+    #[rstest]
+    #[case::right("hook.a.svc", true, true, None)]
+    #[case::right_and_not_mounted("hook.a.svc", true, false, None)]
+    #[case::another_authority("hook.a.svc", false, true, Some(BundleProblem::OtherAuthority))]
+    #[case::another_name("hook.b.svc", true, true, Some(BundleProblem::OtherName))]
+    #[case::unrelated("db.a.svc", false, true, Some(BundleProblem::UnknownCertificate))]
+    #[case::not_mounted("hook.a.svc", false, false, Some(BundleProblem::UnknownCertificate))]
+    fn finds_the_problem_of_a_bundle(
+        #[case] name: &str,
+        #[case] is_signed: bool,
+        #[case] is_mounted: bool,
+        #[case] expected: Option<BundleProblem>,
+    ) {
+        // Two calls of Helm's `genCA` give authorities with one name.
+        let [signer, other] = ["ca", "ca"].map(|name| shakedown_tls::Authority::new(name).unwrap());
+        let Identity { certificate_pem, key_pem } = signer.server(&[name]).unwrap();
+        let [certificate, key] = [certificate_pem, key_pem].map(|pem| BASE64_STANDARD.encode(pem));
+        let secret =
+            view(&json!({"metadata": {"name": "tls"}, "data": {"a": certificate, "b": key}}));
+        let bundle = if is_signed { signer } else { other }.certificate_pem();
+        let mounted = if is_mounted { "tls" } else { "other" };
+        let found = bundle_problem(bundle.as_bytes(), "hook.a.svc", &[secret], &[mounted]);
+        assert_eq!(found.map(|(problem, _)| problem), expected);
+    }
 
     #[rstest]
     #[case("webhooks: [{clientConfig: {url: u}}, {clientConfig: {service: {}}}]", &["/webhooks/1/clientConfig"])]

@@ -50,8 +50,8 @@ pub struct PlayReport {
     pub crashes: Vec<(Ending, String)>,
     /// The port of a readiness probe that it fails.
     pub failed_probe: Option<u16>,
-    /// Whether it has used permissions that no manifest gave it.
-    pub has_assumed_rights: bool,
+    /// The required objects and keys that did not exist when its latest process started.
+    pub missing: Vec<String>,
 }
 
 pub struct Player {
@@ -62,6 +62,7 @@ pub struct Player {
     has_been_ready: bool,
     /// The port of a readiness probe that has failed.
     failed_probe: Option<u16>,
+    missing: Vec<String>,
     dir: TempDir,
 }
 
@@ -78,8 +79,8 @@ impl Player {
         let authority = Authority::shared()?.certificate_pem();
         let namespace = &*pod.metadata.namespace;
         let container = PlayedContainer::of(pod);
-        let sources =
-            container.mounts().map(|(_, volume)| volume).chain(container.spec.env_sources());
+        let files = container.file_sources().into_iter().map(|(_, source)| source);
+        let sources = files.chain(container.spec.env_sources());
         let objects = read_objects(api, pod, sources.collect()).await?;
 
         let mut files = fake_certificates(api, pod, container.missing_secrets(&objects)).await?;
@@ -115,7 +116,14 @@ impl Player {
             command.mounts.push((source, point));
         }
         let process = Process::start(command, dir.path().join("output.log"))?;
-        Ok(Self { pod: pod.clone(), process, has_been_ready: false, failed_probe: None, dir })
+        Ok(Self {
+            pod: pod.clone(),
+            process,
+            has_been_ready: false,
+            failed_probe: None,
+            missing: container.missing(&objects),
+            dir,
+        })
     }
 
     /// Also updates the volumes, since an operator may wait to see the certificate that it has stored.
@@ -153,7 +161,7 @@ impl Player {
             ending,
             crashes: earlier.chain(&self.process.crashes).cloned().collect(),
             failed_probe: self.failed_probe,
-            has_assumed_rights: false,
+            missing: self.missing.clone(),
         }
     }
 }

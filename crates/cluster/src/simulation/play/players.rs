@@ -29,8 +29,6 @@ pub struct Players {
 pub struct Caller {
     /// As `RESOURCE/NAMESPACE/NAME`.
     pub workload: String,
-    /// The user name of its ServiceAccount, if that is assumed to have every permission.
-    pub assumed_user: Option<String>,
     /// The container counts as busy until this is dropped.
     _in_flight: Arc<()>,
 }
@@ -44,9 +42,6 @@ struct State {
     /// The uids of the Pods that a newer one has taken over from.
     replaced: BTreeSet<String>,
     by_token: BTreeMap<String, String>,
-    /// Whether the subject has bound a role to anyone.
-    has_role_bindings: bool,
-    with_assumed_rights: BTreeSet<String>,
     addresses: BTreeSet<String>,
     /// Each request that has no response yet holds a clone.
     in_flight: Arc<()>,
@@ -190,26 +185,11 @@ impl Players {
         }
     }
 
-    pub fn on_role_binding(&self) {
-        self.state.lock().has_role_bindings = true;
-    }
-
     /// The played container that has this `token`.
-    ///
-    /// An installer that names no account and binds no role leaves permissions to its cluster, so they are assumed.
     pub fn authenticate(&self, token: &str) -> Option<Caller> {
-        let state = &mut *self.state.lock();
+        let state = self.state.lock();
         let workload = state.by_token.get(token)?.clone();
-        let mut assumed_user = None;
-        if let Some(Player { pod, .. }) = state.players.get(&workload)
-            && !state.has_role_bindings
-            && pod.spec.service_account_name == "default"
-        {
-            assumed_user =
-                Some(format!("system:serviceaccount:{}:default", pod.metadata.namespace));
-            state.with_assumed_rights.insert(workload.clone());
-        }
-        Some(Caller { workload, assumed_user, _in_flight: state.in_flight.clone() })
+        Some(Caller { workload, _in_flight: state.in_flight.clone() })
     }
 
     pub fn tokens(&self) -> Vec<String> {
@@ -217,13 +197,10 @@ impl Players {
     }
 
     pub fn reports(&self) -> BTreeMap<String, PlayReport> {
-        let State { players, past, with_assumed_rights, .. } = &mut *self.state.lock();
+        let State { players, past, .. } = &mut *self.state.lock();
         let mut reports = past.clone();
         for (workload, player) in players {
             reports.insert(workload.clone(), player.report(past.get(workload)));
-        }
-        for (workload, report) in &mut reports {
-            report.has_assumed_rights = with_assumed_rights.contains(workload);
         }
         reports
     }

@@ -7,3 +7,7 @@ the path of the mirror is dropped:
   argument: mirror.example.com/proxy
   objects:
     pods/web: {spec: {containers: [{name: web, image: "mirror.example.com/web:1.0"}]}}
+an image volume:
+  argument: mirror.example.com
+  objects:
+    pods/web: {spec: {volumes: [{name: model, image: {reference: example.com/model:1}}]}}

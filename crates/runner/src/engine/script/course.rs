@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use shakedown_faults::{Fault, ScriptPart};
-use shakedown_judge::{Preparation, Record};
+use shakedown_judge::{JobWaits, Preparation, Record};
 use shakedown_model::journal::summary;
 use shakedown_model::outcome::RunRecord;
 use shakedown_scenario::Check;
@@ -15,13 +15,14 @@ impl Stage<'_> {
     pub async fn run(&mut self, spec: RunSpec<'_>) -> Result<Performed> {
         let script = self.script;
         let faults = spec.faults;
-        let mut run = Record::default();
+        let job_waits = JobWaits { names: script.job_waits.clone(), by_default: spec.jobs_wait };
+        let mut run = Record { job_waits, ..Record::default() };
         self.start_playing()?;
         if !self.steps(&script.setup).await? {
             run.failed_early = Some(Preparation::Setup);
         }
         let setup_steps = self.done.len();
-        if run.failed_early.is_none() && !self.arm(spec).await? {
+        if run.failed_early.is_none() && !self.arm(spec, &run.job_waits).await? {
             run.failed_early = Some(Preparation::Before);
         }
         let is_prepared = run.failed_early.is_none();
@@ -103,7 +104,7 @@ impl Stage<'_> {
     }
 
     /// Arms the faults, and runs the phases that precede the subject's steps. Returns whether the run may go on.
-    async fn arm(&mut self, spec: RunSpec<'_>) -> Result<bool> {
+    async fn arm(&mut self, spec: RunSpec<'_>, job_waits: &JobWaits) -> Result<bool> {
         for fault in spec.faults {
             let phases = fault.phases();
             for phase in phases.iter().filter(|phase| phase.is_before) {
@@ -113,7 +114,8 @@ impl Stage<'_> {
             }
             let sets_variables = matches!(fault.script_part(), ScriptPart::Variables(_));
             if phases.is_empty() && !sets_variables && !fault.only_reads() {
-                self.world.arm_against(&self.vars.fill_all(fault)?, spec.control_journal()).await?;
+                let fault = self.vars.fill_all(fault)?;
+                self.world.arm_against(&fault, spec.control_journal(), job_waits).await?;
             }
         }
         Ok(!spec.is_twice || self.steps(&self.script.steps).await?)

@@ -47,7 +47,7 @@ pub(crate) async fn pods(simulation: &Simulation, asked: Option<&ApiRequest>) ->
     Ok(pods)
 }
 
-fn played(PlayReport { crashes, has_assumed_rights, .. }: PlayReport) -> Played {
+fn played(PlayReport { crashes, missing, .. }: PlayReport) -> Played {
     let crash = crashes.first().map(|(ending, output)| format!("({ending})\n{output}"));
-    Played { crash, has_assumed_rights }
+    Played { crash, missing }
 }

@@ -10,3 +10,5 @@ rights() {
   kubectl create role op --verb '*' --resource widgets.example.io
   kubectl create rolebinding op --role op --serviceaccount default:op
 }
+# `admin` gives every right to the Pods that name no ServiceAccount.
+admin() { kubectl create clusterrolebinding op --clusterrole cluster-admin --serviceaccount default:default; }
