@@ -15,6 +15,8 @@ jobs:
       - uses: actions/checkout@v5
       - uses: ./.github/actions/prepare
       - run: cargo xtask lint
+      - run: .ci/sarif
+      - run: .ci/release-test
 
   test:
     runs-on: ubuntu-24.04

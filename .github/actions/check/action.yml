@@ -12,19 +12,19 @@ inputs:
     description: More arguments, such as `--tool helm@4.2.0 --twice` or `--since origin/main`
     default: ""
   working-directory:
-    description: The folder in which it runs
+    description: The directory in which it runs
     default: .
   version:
-    description: The release whose binary is used. The default is the action's own tag. On a branch or a commit, that source is built
+    description: The release whose binary is used. The default is the release with the action's own source. If there is none, that source is built
     default: ""
 
 outputs:
   results:
     description: The path of the result file
-    value: ${{ runner.temp }}/shakedown.json
+    value: ${{ steps.run.outputs.results }}
   sarif:
     description: The path of the findings as SARIF
-    value: ${{ runner.temp }}/shakedown.sarif
+    value: ${{ steps.run.outputs.sarif }}
 
 runs:
   using: composite
@@ -34,11 +34,8 @@ runs:
       env:
         VERSION: ${{ inputs.version || github.action_ref }}
       run: |
-        cd "$GITHUB_ACTION_PATH/../../.."
-        if [[ $VERSION != v[0-9]*.*.* ]]; then
-          VERSION=$(find Cargo.lock crates fixtures scenarios -type f -print0 | sort -z | xargs -0 cat | sha256sum)
-        fi
-        echo "version=${VERSION%% *}" >>"$GITHUB_OUTPUT"
+        [[ $VERSION == v[0-9]*.*.* ]] || VERSION=$("$GITHUB_ACTION_PATH/source-digest")
+        echo "version=$VERSION" >>"$GITHUB_OUTPUT"
     - id: cache
       uses: actions/cache/restore@v5
       with:
@@ -53,7 +50,8 @@ runs:
         VERSION: ${{ steps.source.outputs.version }}
         RELEASES: ${{ github.server_url }}/${{ github.action_repository }}/releases/download
       run: '"$GITHUB_ACTION_PATH/install"'
-    - shell: bash
+    - id: run
+      shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         MODE: ${{ inputs.mode }}

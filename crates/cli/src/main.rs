@@ -11,6 +11,7 @@ mod known_failures;
 mod logging;
 mod output;
 mod pending;
+mod sarif;
 mod save;
 mod scorecard;
 mod selection;

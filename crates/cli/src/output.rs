@@ -12,7 +12,7 @@ use shakedown_judge::{Conclusion, Obstacle};
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_process::write_output;
 use shakedown_report::terminal::Live;
-use shakedown_report::{html, junit, markdown, sarif};
+use shakedown_report::{html, junit, markdown};
 use shakedown_runner::suite::SuiteCase;
 use shakedown_runner::{Listener, News};
 use shakedown_toolbox::Toolbox;
@@ -63,7 +63,7 @@ impl ReportFormat {
             Self::Html => html::render(results),
             Self::Junit => junit::render(results)?,
             Self::Markdown => markdown::render(results),
-            Self::Sarif => sarif::render(results)?,
+            Self::Sarif => crate::sarif::render(results)?,
         })
     }
 }

@@ -99,7 +99,7 @@ impl Base {
 }
 
 /// The files below `dir` that git tracks and that match `pathspec`. Empty outside a repository.
-pub(crate) fn tracked(dir: &Path, pathspec: &str) -> Vec<PathBuf> {
+pub fn tracked(dir: &Path, pathspec: &str) -> Vec<PathBuf> {
     paths(dir, None, &["ls-files", "-z", "--", pathspec]).unwrap_or_default()
 }
 

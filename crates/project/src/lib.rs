@@ -17,5 +17,5 @@ mod terraform;
 pub mod words;
 
 pub use inputs::Inputs;
-pub use project::Project;
+pub use project::{Project, repository_of};
 pub use sources::{is_kubeconfig, read_text};

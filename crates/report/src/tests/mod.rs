@@ -15,6 +15,8 @@ fn renders(
 ) {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("src/tests/{command}.json"));
     let results = merge(&[file]).unwrap();
+    let locate = |_: &_| ("deploy/install.sh".into(), 2);
+    let explain = |cause: &str| crate::GLOSSARY["cause"].get(cause).cloned();
     let report = match format {
         "terminal" if command == "check" => terminal::check(&results),
         "terminal" => terminal::summary(&results, "--dir guards"),
@@ -25,7 +27,7 @@ fn renders(
             .replace(include_str!("../html/page.css"), "[page.css]")
             .replace("><", ">\n<"),
         "junit" => junit::render(&results).unwrap(),
-        _ => sarif::render(&results).unwrap().replace(
+        _ => sarif::render(&results, locate, explain).unwrap().replace(
             concat!(r#""version": ""#, env!("CARGO_PKG_VERSION"), '"'),
             r#""version": "[VERSION]""#,
         ),
