@@ -2,12 +2,16 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use serde_saphyr::Error as ReadError;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 pub use serde_yaml::Error as WriteError;
 
 /// Helm has no such limit, but reading recurses.
 const MAX_GO_DEPTH: usize = 100;
+
+/// An error in a YAML text, worded for its author and not for a Rust programmer.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.render_with_formatter(&serde_saphyr::UserMessageFormatter))]
+pub struct ReadError(serde_saphyr::Error);
 
 /// The options for reading all YAML: only `true` and `false` are booleans, and an error is one line.
 pub fn options() -> serde_saphyr::Options {
@@ -20,6 +24,7 @@ pub fn options() -> serde_saphyr::Options {
 /// Reads one document.
 pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options())
+        .map_err(ReadError)
 }
 
 /// Reads the first document as Helm does: `yes` is a boolean, and the last duplicate key wins.
@@ -32,7 +37,8 @@ pub fn read_like_helm<T: DeserializeOwned + Default>(text: &str) -> Result<T, Re
         budget.enforce_alias_anchor_ratio = false;
         budget.max_depth = MAX_GO_DEPTH;
     }
-    let documents = serde_saphyr::from_multiple_with_options(&quote_overflows(text), options)?;
+    let documents = serde_saphyr::from_multiple_with_options(&quote_overflows(text), options)
+        .map_err(ReadError)?;
     Ok(documents.into_iter().next().unwrap_or_default())
 }
 
@@ -57,7 +63,7 @@ fn quote_overflows(text: &str) -> String {
 
 /// Reads every document of a file.
 pub fn read_all<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, ReadError> {
-    serde_saphyr::from_multiple_with_options(text, options())
+    serde_saphyr::from_multiple_with_options(text, options()).map_err(ReadError)
 }
 
 /// Writes one document, in the style of the snapshots.
@@ -72,6 +78,12 @@ pub fn write_for_go(value: &impl Serialize) -> Result<String, serde_saphyr::ser:
 
 #[cfg(test)]
 mod tests {
+    #[rstest::rstest]
+    fn an_error_has_its_line_and_no_rust(#[values("a: b\nc:", "a: b\n---\nc: d")] text: &str) {
+        let error = super::read::<crate::scalar::Values>(text).unwrap_err().to_string();
+        assert!(error.contains("line") && !error.contains(['<', '_']), "{error}");
+    }
+
     #[rstest::rstest]
     fn strings_round_trip(
         #[values("1.30", "no", "null", "~", "", " a\n  b", "0x1f", "a: b", "# c", "é\t")]

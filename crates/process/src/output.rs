@@ -63,8 +63,28 @@ impl Output {
     }
 }
 
+/// The tail of a program's output. A Go stack trace is left out, since it would displace the cause.
 pub(crate) fn last_lines(text: &str) -> String {
-    let mut lines: Vec<_> = text.trim().lines().rev().take(20).collect();
-    lines.reverse();
-    lines.join("\n")
+    let mut lines = Vec::new();
+    for line in text.trim().lines() {
+        if line.starts_with('\t') && (line.contains(".go:") || line.contains(".s:")) {
+            // The line above a frame's file has its function.
+            lines.pop();
+        } else if !line.is_empty() && !line.starts_with("goroutine ") {
+            lines.extend(line.split(r#","stacktrace":"#).next());
+        }
+    }
+    lines[lines.len().saturating_sub(20)..].join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_cause_of_a_crash_is_shown_without_its_stack_trace() {
+        let frames = "main.write(0x1)\n\t/src/wal.go:12 +0x1d\n".repeat(30);
+        let log = format!("panic: disk full\n\ngoroutine 1 [running]:\n{frames}");
+        assert_eq!(super::last_lines(&log), "panic: disk full");
+        let log = r#"{"msg":"disk full","stacktrace":"main.write\n\t/src/wal.go:12"}"#;
+        assert_eq!(super::last_lines(log), r#"{"msg":"disk full""#);
+    }
 }

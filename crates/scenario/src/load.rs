@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 use shakedown_model::conformance::Profiles;
+use shakedown_model::pattern::regex;
 use shakedown_model::yaml;
 
 use crate::{FORMAT_VERSION, Scenario, hint, validate};
@@ -19,7 +20,8 @@ const MAX_DEPTH: usize = 32;
 const MAX_ALIAS_NODES: usize = 100_000;
 
 /// Fragments of the parser's messages, each with a clearer message.
-const FRIENDLY_MESSAGES: [(&str, &str); 6] = [
+const FRIENDLY_MESSAGES: [(&str, &str); 7] = [
+    ("multiple YAML documents", "this file has several YAML documents; keep one, or split it"),
     ("unit variant", "this takes settings; for the usual ones, write it as `NAME: {}`"),
     ("null into string", "this key has no value; give it one, or remove it"),
     ("invalid u32", "this must be a whole number, with no quotes"),
@@ -114,6 +116,12 @@ pub fn read_file<T: DeserializeOwned>(file: &Path) -> Result<(T, String), LoadEr
     let bytes = std::fs::read(file)
         .map_err(|error| LoadError::new(file, format!("cannot read it: {error}")))?;
     let text = decode(&bytes).map_err(|message| LoadError::new(file, message))?;
+    // Its values become words of a command line, where `010`, `0x1F` and `1e3` must stay as they are.
+    let text = quote_scalars(text, |value| {
+        static NUMERIC: LazyLock<Regex> = LazyLock::new(|| regex(r"^[-+.\d][\w.+-]*$"));
+        NUMERIC.is_match(value)
+            && !value.parse().is_ok_and(|number: u32| number.to_string() == value)
+    });
     Ok((deserialize(file, &text)?, text))
 }
 
@@ -139,16 +147,16 @@ fn decode(bytes: &[u8]) -> Result<String, String> {
     };
     let text = text.ok_or("this is not UTF-8; save the file as UTF-8")?;
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    Ok(quote_versions(text))
+    // YAML reads a bare `1.30` as the number 1.3, which is another version.
+    static VERSION: LazyLock<Regex> = LazyLock::new(|| regex(r"^\d+\.\d*0$"));
+    Ok(quote_scalars(text, |value| VERSION.is_match(value)))
 }
 
-/// YAML reads a bare `1.30` as the number 1.3, which is another version.
-fn quote_versions(mut text: String) -> String {
-    static LOSSY: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^\d+\.\d*0$").expect("a valid pattern"));
+/// Puts quotes around each bare scalar that would lose its spelling as a number.
+fn quote_scalars(mut text: String, is_lossy: impl Fn(&str) -> bool) -> String {
     let events = Parser::new_from_str(&text).map_while(Result::ok);
     let lossy = events.filter_map(|(event, span)| match event {
-        Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if LOSSY.is_match(&value) => {
+        Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if is_lossy(&value) => {
             span.byte_range()
         }
         _ => None,

@@ -83,3 +83,9 @@ fn a_file_of_known_failures_that_cannot_be_written_loses_no_result() {
     sandbox.run(&format!("check --name inner {flags} -o results.json")).exits(3).says("sub/marker");
     assert!(sandbox.read("results.json").contains("untouched"));
 }
+
+#[test]
+fn a_word_that_looks_like_a_number_keeps_its_spelling() {
+    let ran = with("version: 1\nchecks: [{name: a, run: [010, 0x1F]}]").run("check");
+    ran.exits(2).says("`010`");
+}
