@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use shakedown_model::registry::{
-    ChartSpec, FileSpec, HelmRepoSpec, HostSpec, ImageSpec, RegistrySpec,
+    ChartSpec, FileSpec, GitSpec, HelmRepoSpec, HostSpec, ImageSpec, RegistrySpec,
 };
 
 #[derive(Args, Debug)]
@@ -26,6 +26,9 @@ pub struct ServedFlags {
     /// Serve a chart's folder or package from a classic repository; repeat it for more charts
     #[arg(long = "helm-repo", value_name = "URL=PATH")]
     helm_repos: Vec<String>,
+    /// Serve a local git repository at that URL, read-only
+    #[arg(long, value_name = "URL=PATH")]
+    git: Vec<String>,
     /// Read what the gateway lacks from the real hosts, once; only those named here may be private
     #[arg(long, value_name = "HOST", num_args = 0.., require_equals = true, value_delimiter = ',')]
     pub online: Option<Vec<String>>,
@@ -37,7 +40,7 @@ pub struct ServedFlags {
 impl ServedFlags {
     /// The URLs as they were typed, with any login or query.
     pub fn names(&self) -> Vec<String> {
-        let flags = [&self.urls, &self.helm_repos, &self.charts];
+        let flags = [&self.urls, &self.helm_repos, &self.charts, &self.git];
         flags.into_iter().flat_map(|flag| pairs(flag, "")).flatten().map(|(name, _)| name).collect()
     }
 
@@ -56,7 +59,9 @@ impl ServedFlags {
         let files = pairs(&self.urls, "a file needs its URL: write --url URL=PATH")?;
         let repos =
             pairs(&self.helm_repos, "a repository needs its URL: write --helm-repo URL=PATH")?;
+        let git = pairs(&self.git, "a git repository needs its URL: write --git URL=PATH")?;
         Ok(RegistrySpec {
+            git: git.map(git_repository).collect::<Result<_>>()?,
             hosts: self.registries.iter().map(host).collect(),
             images: self.images.iter().map(image).collect::<Result<_>>()?,
             charts: charts
@@ -91,6 +96,16 @@ fn pairs(flags: &[String], usage: &'static str) -> Result<impl Iterator<Item = (
         Ok((name.to_string(), real(path)?))
     };
     Ok(flags.iter().map(pair).collect::<Result<Vec<_>>>()?.into_iter())
+}
+
+fn git_repository((url, from): (String, String)) -> Result<GitSpec> {
+    ensure!(
+        [".git", "HEAD"].iter().any(|name| Path::new(&from).join(name).exists()),
+        "cannot serve {from} with --git: give the top directory of a git repository, or a bare one"
+    );
+    // The user of an SSH URL is not a secret, and git matches the URL as it is written.
+    let url = if url.starts_with("http") { without_login(&url) } else { url };
+    Ok(GitSpec { url, from })
 }
 
 /// The gateway finds a file by its path alone.

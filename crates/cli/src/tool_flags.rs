@@ -14,6 +14,7 @@ use crate::exit::{Failure, OrUsage, Result};
 
 /// The programs that must have the same version as an unpinned API server.
 const COMPANIONS: [&str; 3] = ["kube-controller-manager", "kube-scheduler", "kubectl"];
+pub const ETCD: &str = "etcd";
 
 #[derive(Args, Debug, Default)]
 pub struct ToolFlags {
@@ -51,10 +52,9 @@ impl ToolFlags {
                 wanted => {
                     if let Some((_, version)) = wanted {
                         let is_pinned = toolbox.resolve(program, Some(version)).is_ok();
-                        let companions =
-                            if name == KUBERNETES && !is_pinned { &COMPANIONS[..] } else { &[] };
-                        for program in [&program].into_iter().chain(companions) {
-                            toolbox = toolbox.with_release(program, version).await.or_usage()?;
+                        toolbox = toolbox.with_release(program, version).await.or_usage()?;
+                        if name == KUBERNETES && !is_pinned {
+                            toolbox = self.with_companions(toolbox, version).await.or_usage()?;
                         }
                     }
                     toolbox.resolve(program, wanted.map(|(_, version)| version)).or_usage()?
@@ -65,6 +65,22 @@ impl ToolFlags {
             }
         }
         Ok((toolbox, chosen))
+    }
+
+    /// Adds what a `server` from upstream needs beside it.
+    async fn with_companions(&self, mut toolbox: Toolbox, server: &str) -> anyhow::Result<Toolbox> {
+        if !toolbox.is_from_upstream(shakedown_runner::program_for(KUBERNETES), server) {
+            return Ok(toolbox);
+        }
+        for program in COMPANIONS {
+            toolbox = toolbox.with_release(program, server).await?;
+        }
+        match toolbox.upstream_default(ETCD).map(String::from) {
+            Some(version) if self.tools.iter().all(|flag| name_in(flag) != ETCD) => {
+                toolbox.with_release(ETCD, &version).await
+            }
+            _ => Ok(toolbox),
+        }
     }
 }
 

@@ -97,11 +97,6 @@ pub trait Provider: Send + Sync {
         None
     }
 
-    /// Other locked programs that it always runs, in their default versions.
-    fn helpers(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     /// The version of Kubernetes when none is asked for, unless that is the lock's default.
     fn default_kubernetes(&self) -> Option<&'static str> {
         None

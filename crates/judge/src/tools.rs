@@ -21,6 +21,8 @@ pub struct Tools {
     pub own_files: Vec<String>,
     pub inspections: Vec<Inspection>,
     pub on_first_use: Vec<String>,
+    pub version_arguments: Values,
+    pub max_skew: std::collections::BTreeMap<String, u32>,
     pub load_providers: Vec<String>,
     pub plugins: Vec<Plugins>,
     pub lacks: Vec<MissingInputPattern>,

@@ -42,6 +42,12 @@ inspections:
 # The pinned tools that a command gets as soon as it runs one. The others make clusters, and a script may look for those to see where it is.
 on-first-use: [crane, helm, kubectl, kustomize, terraform, tofu]
 
+# What makes a tool on PATH print its version, with no cluster.
+version-arguments: {crane: version, helm: version --short, kubectl: version --client, kustomize: version, terraform: version, tofu: version}
+
+# By how many minor versions a client may differ from the server. One on PATH that differs by more gives way to a pinned one.
+max-skew: {kubectl: 1}
+
 # The programs that read `required_providers`.
 load-providers: [terraform, terragrunt, tofu]
 
@@ -93,6 +99,8 @@ lacks:
       `--helm-repo URL=PATH` or `--online`.
   - pattern: 'unknown command \\?"(diff|git|s3|secrets|unittest|cm-push|mapkubeapis)\\?" for \\?"helm'
     message: It needs the Helm plugin `$1`. Install it with `helm plugin install`, and the command will see it.
+  - pattern: 'fatal: Could not read from remote repository|cannot run ssh: |fatal: unable to (?:look up|connect to) \S+'
+    message: It uses a git remote that is not on the gateway. Serve a local clone with `--git URL=PATH`.
   - pattern: 'no-docker\.sock|docker: (?:command )?not found|"docker\\?": executable'
     message: >-
       It needs Docker, and your own engine is no part of a check. Use `--cluster lab`, which has one of its own,

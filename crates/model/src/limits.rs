@@ -71,6 +71,8 @@ pub const STALE_REJECTION: Duration = seconds(10);
 pub const CRD_BACKDATING: Duration = seconds(3);
 /// How long the server's cache gets to see that. If it is still behind, the server delays as usual.
 pub const CRD_CACHE_DELAY: Duration = millis(20);
+/// How long a tool on PATH may take to report its version. If it does not, it is used as it is.
+pub const VERSION_QUERY: Duration = seconds(20);
 
 // Simulated Pods.
 

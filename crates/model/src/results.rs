@@ -153,6 +153,9 @@ pub struct CaseInfo {
     pub pods: Option<crate::cluster::Pods>,
     /// The tools under test, with their versions.
     pub tools: BTreeMap<String, String>,
+    /// Those of `tools` that were the user's own, from PATH.
+    #[serde(default, rename = "from-path", skip_serializing_if = "is_default")]
+    pub from_path: Vec<String>,
     /// Whether a stand-in plays the subject.
     pub evidence: Evidence,
     /// What tells one `check` from another.

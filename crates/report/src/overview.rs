@@ -47,6 +47,18 @@ pub(crate) fn simulation(results: &Results) -> Option<&'static str> {
     results.cases.iter().any(|case| case.info.pods == Some(Pods::Simulated)).then_some(SIMULATED)
 }
 
+/// Each version of each tool that these cases have used.
+pub(crate) fn versions(cases: &[CaseResult]) -> String {
+    let mut versions = BTreeSet::new();
+    for CaseResult { info, .. } in cases {
+        versions.extend(info.tools.iter().map(|(tool, version)| {
+            let source = if info.from_path.contains(tool) { " from PATH" } else { "" };
+            format!("{tool} {version}{source}")
+        }));
+    }
+    versions.into_iter().collect::<Vec<_>>().join(", ")
+}
+
 pub(crate) fn headline(results: &Results) -> String {
     let (known, new): (Vec<_>, Vec<_>) = results.findings.iter().partition(|finding| finding.known);
     let rows = rows(results);

@@ -1,7 +1,7 @@
 //! The on-disk cache, shared by any number of processes.
 //!
 //! Work happens in `partial/KEY` under the lock `locks/KEY`, and only what has been verified is
-//! renamed into `archives/KEY` or `packages/KEY`.
+//! renamed into `archives/KEY` or `unpacked/KEY`.
 
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
@@ -11,11 +11,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
-use crate::archive;
-use crate::lock::Pin;
+use crate::{archive, integrity};
 
-/// Records the size of an unpacked package, so that a file truncated later is noticed.
-const SIZE_FILE: &str = ".shakedown-size";
+/// Ends the name of the file, beside an archive, with the hash that upstream publishes for it.
+const HASH_SUFFIX: &str = ".sha256";
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
@@ -38,29 +37,38 @@ impl Cache {
         self.root.join("archives").join(key)
     }
 
-    pub fn package(&self, key: &str) -> PathBuf {
-        self.root.join("packages").join(key)
+    pub fn published_hash(&self, key: &str) -> PathBuf {
+        self.archive(&format!("{key}{HASH_SUFFIX}"))
+    }
+
+    fn package(&self, key: &str) -> PathBuf {
+        self.root.join("unpacked").join(key)
+    }
+
+    /// Returns the directory with the contents of the archive.
+    pub fn files(&self, key: &str) -> PathBuf {
+        self.package(key).join(integrity::FILES)
     }
 
     /// Returns the key of every entry, complete or not.
     pub fn keys(&self) -> Vec<String> {
         let subdirs =
-            ["archives", "packages", "partial"].map(|subdir| fs::read_dir(self.root.join(subdir)));
+            ["archives", "unpacked", "partial"].map(|subdir| fs::read_dir(self.root.join(subdir)));
         let entries = subdirs.into_iter().flatten().flatten().flatten();
-        let mut keys: Vec<_> =
-            entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        let mut keys: Vec<String> =
+            names.map(|name| name.trim_end_matches(HASH_SUFFIX).into()).collect();
         keys.sort();
         keys.dedup();
         keys
     }
 
-    /// Returns a handle that keeps the package from being pruned, if the package is complete. Needs no write access.
+    /// Returns a handle that keeps the package from being pruned, if the package is intact. Needs no write access.
     pub fn hold(&self, key: &str) -> Option<File> {
         let package = self.package(key);
         let handle = File::open(&package).ok()?;
         handle.try_lock_shared().ok()?;
-        let recorded: u64 = fs::read_to_string(package.join(SIZE_FILE)).ok()?.parse().ok()?;
-        (recorded == size(&package)).then_some(handle)
+        integrity::is_intact(&package).then_some(handle)
     }
 
     /// Waits for the claim by polling, because a thread blocked on a lock cannot be cancelled.
@@ -75,7 +83,7 @@ impl Cache {
 
     pub fn try_claim(&self, key: &str) -> Result<Option<Claim>> {
         let claim = || -> Result<_> {
-            for subdir in ["archives", "locks", "packages", "partial"] {
+            for subdir in ["archives", "locks", "unpacked", "partial"] {
                 fs::create_dir_all(self.root.join(subdir))?;
             }
             let lock = File::create(self.root.join("locks").join(key))?;
@@ -99,11 +107,10 @@ impl Cache {
     /// Replaces the package with the contents of its archive, which the caller has verified.
     pub fn unpack(&self, key: &str, name: &str, claim: &Claim) -> Result<()> {
         let staged = claim.dir.join("package");
-        fs::create_dir(&staged)?;
-        archive::unpack(&self.archive(key), name, &staged)?;
-        // The archive may have put a symlink here.
-        remove(&staged.join(SIZE_FILE))?;
-        fs::write(staged.join(SIZE_FILE), size(&staged).to_string())?;
+        let files = staged.join(integrity::FILES);
+        fs::create_dir_all(&files)?;
+        archive::unpack(&self.archive(key), name, &files)?;
+        integrity::record(&staged)?;
         remove(&self.package(key))?;
         Ok(fs::rename(staged, self.package(key))?)
     }
@@ -115,7 +122,7 @@ impl Cache {
         if handle.as_ref().is_ok_and(|handle| handle.try_lock().is_err()) {
             return Ok(None);
         }
-        let paths = [self.package(key), self.archive(key)];
+        let paths = [self.package(key), self.archive(key), self.published_hash(key)];
         let freed = paths.iter().map(|path| size(path)).sum();
         for path in &paths {
             remove(path)?;
@@ -131,23 +138,17 @@ impl Drop for Claim {
     }
 }
 
-/// Fails unless the file at `path` has the hash in `pin`.
-pub(crate) async fn verify(path: &Path, pin: &Pin) -> Result<()> {
+/// Fails unless the file at `path`, which is called `name`, has the hash `sha256`.
+pub(crate) async fn verify(path: &Path, name: &str, sha256: &str) -> Result<()> {
     let path = path.to_owned();
     let found = tokio::task::spawn_blocking(move || archive::sha256(&path)).await??;
-    ensure!(
-        found == pin.sha256,
-        "{} has SHA-256 {found}, but the lock says {}",
-        pin.name(),
-        pin.sha256
-    );
+    ensure!(found == sha256, "{name} has SHA-256 {found}, but the lock says {sha256}");
     Ok(())
 }
 
 fn size(path: &Path) -> u64 {
     let entries = WalkDir::new(path).into_iter().flatten();
-    let files =
-        entries.filter(|entry| !entry.file_type().is_dir() && entry.file_name() != SIZE_FILE);
+    let files = entries.filter(|entry| !entry.file_type().is_dir());
     files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
 }
 

@@ -37,7 +37,7 @@ fn pins<'a>(lock: &'a Lock, toolbox: &Toolbox, name: &str) -> Vec<(&'a String, &
     let packages = toolbox.lock.tools.get(name).into_iter().flat_map(|tool| &tool.packages);
     let packages = packages.map(String::as_str).chain([name]);
     packages
-        .filter_map(|package| lock.packages.get(toolbox.platform)?.get(package))
+        .filter_map(|package| lock.packages.get(toolbox.machine.name)?.get(package))
         .flatten()
         .collect()
 }

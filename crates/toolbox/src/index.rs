@@ -29,14 +29,14 @@ impl Toolbox {
         let builds = self.read_index(packages.collect::<Result<_, _>>()?).await?;
         let lock = Arc::make_mut(&mut self.lock);
         for ((package, version), (_, pin)) in builds {
-            lock.pins_mut(self.platform, &package).entry(version).or_insert(pin);
+            lock.pins_mut(self.machine.name, &package).entry(version).or_insert(pin);
         }
         Ok(self)
     }
 
     async fn read_index(&self, packages: BTreeSet<String>) -> Result<Builds> {
         let channel = hex::encode(&Sha256::digest(self.channel.address())[..8]);
-        let key = format!("{channel}-{}-index.json.zst", self.platform);
+        let key = format!("{channel}-{}-index.json.zst", self.machine.name);
         let claim = self.cache.claim(&key).await?;
         let cached = self.cache.archive(&key);
         let task = self.task("reading the channel's index");
@@ -54,7 +54,7 @@ impl Toolbox {
         {
             return Ok(builds);
         }
-        let source = format!("{}/repodata.json.zst", self.platform);
+        let source = format!("{}/repodata.json.zst", self.machine.name);
         let partial = claim.dir.join("download");
         self.channel.download(&source, &partial, &task, || async { Ok(()) }).await?;
         let builds = read(&partial).await.context("the channel's index is damaged; try again")?;
@@ -92,7 +92,8 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     fn keep(&mut self, file: String, record: Listing) {
-        let pin = Pin { file, url: None, sha256: record.sha256.unwrap_or_default() };
+        let pin =
+            Pin { file, url: None, checksums: None, sha256: record.sha256.unwrap_or_default() };
         if pin.validate().and(ensure_plain_name(&record.version)).is_ok() {
             let rank = (record.build_number, record.timestamp.unwrap_or_default());
             let best =

@@ -10,6 +10,7 @@ mod changes;
 mod channel;
 mod index;
 mod install;
+mod integrity;
 mod lock;
 mod own;
 mod pinning;

@@ -5,13 +5,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use shakedown_model::version::order;
 use shakedown_model::yaml;
+use shakedown_process::platform::Machine;
 use shakedown_process::write_atomically;
 
 use crate::Unavailable;
 
 const FORMAT: u32 = 1;
+/// The only platform for which the built-in lock has pins.
+pub(crate) const PINNED_PLATFORM: &str = Machine::KNOWN[0].name;
 const HEADER: &str =
     "# Pins tools by version and SHA-256. `shakedown tools lock` writes `packages`.\n";
 
@@ -41,6 +45,9 @@ pub(crate) struct LockedTool {
     /// Whether a user's lock has set the default.
     #[serde(skip)]
     pub is_default_chosen: bool,
+    /// The version to take from upstream, if `default` is too old for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upstream_default: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
     /// For a Terraform provider: its `NAMESPACE/TYPE`.
@@ -60,6 +67,9 @@ pub(crate) struct LockedTool {
 pub(crate) struct Publisher {
     pub url: String,
     pub checksums: String,
+    /// The operating systems and architectures that these URLs do not spell as Go does.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub names: BTreeMap<String, String>,
 }
 
 /// One archive, or one bare executable.
@@ -71,7 +81,11 @@ pub(crate) struct Pin {
     pub file: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// Empty if `checksums` is set.
     pub sha256: String,
+    /// For a release that no lock file pins: the URL at which upstream publishes its hash.
+    #[serde(skip)]
+    pub checksums: Option<String>,
 }
 
 impl Pin {
@@ -87,7 +101,11 @@ impl Pin {
 
     /// Returns the cache key. It includes the hash, since two locks may disagree about a file.
     pub fn key(&self) -> String {
-        format!("{}-{}", &self.sha256[..16], self.name())
+        let hash = match &self.url {
+            Some(url) if self.checksums.is_some() => hex::encode(Sha256::digest(url)),
+            _ => self.sha256.clone(),
+        };
+        format!("{}-{}", &hash[..16], self.name())
     }
 
     /// Returns the file name in an export. Upstream releases may use one file name for every version.
@@ -95,7 +113,7 @@ impl Pin {
         if self.url.is_some() { self.key() } else { self.file.clone() }
     }
 
-    /// Checks the name and the hash, which end up in paths.
+    /// Checks the name and any hash, which end up in paths.
     pub fn validate(&self) -> Result<()> {
         let file = self.name();
         let sha256 = &self.sha256;
@@ -107,7 +125,7 @@ impl Pin {
         );
         ensure_plain_name(file)?;
         ensure!(
-            sha256.len() == 64 && sha256.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f')),
+            self.checksums.is_some() || is_sha256(sha256),
             "the sha256 of {file} must be 64 lower-case hex digits"
         );
         Ok(())
@@ -167,6 +185,7 @@ impl Lock {
             }
             entry.is_default_chosen |= other_entry.default.is_some();
             entry.default = other_entry.default.or(entry.default.take());
+            entry.upstream_default = other_entry.upstream_default.or(entry.upstream_default.take());
             entry.env.extend(other_entry.env);
             entry.provider = other_entry.provider.or(entry.provider.take());
             entry.provider_host = other_entry.provider_host.or(entry.provider_host.take());
@@ -225,7 +244,7 @@ impl Lock {
             .collect();
         if pins.is_empty() {
             self.package(name)?;
-            if packages.is_none() {
+            if platform != PINNED_PLATFORM {
                 return Err(Unavailable::Platform { name: name.into(), platform: platform.into() });
             }
         }
@@ -254,6 +273,10 @@ impl Lock {
             locked: pins.iter().map(|(version, _)| version.to_string()).collect(),
         })
     }
+}
+
+pub(crate) fn is_sha256(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// Rejects a name that could redirect a path or a URL.

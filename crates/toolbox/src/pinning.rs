@@ -26,7 +26,7 @@ impl Toolbox {
         let mut versions = Vec::new();
         for (name, wanted) in wanted {
             let (package, version, pin) = known.pin_from_channel_or_upstream(name, wanted).await?;
-            file.pins_mut(self.platform, &package).insert(version.clone(), pin);
+            file.pins_mut(self.machine.name, &package).insert(version.clone(), pin);
             versions.push(version);
         }
         file.write(path)?;
@@ -49,7 +49,7 @@ impl Toolbox {
         };
         let mut machines = platforms.iter().map(machine).collect::<Result<Vec<_>>>()?;
         if platforms.is_empty() {
-            machines.push(Machine::current());
+            machines.push(self.machine);
         }
         for machine in machines {
             for (name, wanted) in wanted {
@@ -76,9 +76,12 @@ impl Toolbox {
         wanted: &str,
     ) -> Result<(String, String, Pin)> {
         let entry = self.lock.entry(name)?;
-        match self.lock.find(self.platform, name, Some(wanted)) {
+        match self.lock.find(self.machine.name, name, Some(wanted)) {
+            Ok((version, pin)) if pin.checksums.is_some() => {
+                Ok((name.into(), version.clone(), self.with_hash(pin).await?))
+            }
             Ok((version, pin)) => {
-                let pinned = &self.lock.packages[self.platform];
+                let pinned = &self.lock.packages[self.machine.name];
                 let has_pin = |package: &&String| {
                     pinned.get(*package).and_then(|pins| pins.get(version)) == Some(pin)
                 };
@@ -86,7 +89,7 @@ impl Toolbox {
                 Ok((package.into(), version.clone(), pin.clone()))
             }
             Err(_) if entry.release.is_some() => {
-                let (version, pin) = self.upstream_pin(name, wanted, Machine::current()).await?;
+                let (version, pin) = self.upstream_pin(name, wanted, self.machine).await?;
                 Ok((name.into(), version, pin))
             }
             Err(Unavailable::UnknownVersion { locked, .. }) => {

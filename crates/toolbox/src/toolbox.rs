@@ -11,9 +11,9 @@ use parking_lot::Mutex;
 use shakedown_model::cluster::OWN;
 use shakedown_process::platform::Machine;
 
-use crate::cache::{Cache, verify};
+use crate::cache::{Cache, remove, verify};
 use crate::channel::Channel;
-use crate::lock::{Lock, Pin};
+use crate::lock::{Lock, PINNED_PLATFORM, Pin};
 use crate::own::OwnBuild;
 use crate::progress::Hook;
 use crate::{Progress, Task, Tool, Unavailable};
@@ -22,7 +22,7 @@ use crate::{Progress, Task, Tool, Unavailable};
 #[derive(Clone)]
 pub struct Toolbox {
     pub(crate) lock: Arc<Lock>,
-    pub(crate) platform: &'static str,
+    pub(crate) machine: Machine,
     pub(crate) cache: Cache,
     pub(crate) channel: Channel,
     dir: PathBuf,
@@ -51,10 +51,23 @@ impl Toolbox {
 
     /// Opens the built-in lock and a cache in `dir`, ignoring the environment.
     pub fn at(dir: impl AsRef<Path>) -> Result<Self> {
+        Self::for_machine(dir, Machine::current())
+    }
+
+    /// Like [`Self::at`], with the tools of `machine`.
+    #[doc(hidden)]
+    pub fn for_machine(dir: impl AsRef<Path>, machine: Machine) -> Result<Self> {
         let dir = std::path::absolute(dir)?;
+        let mut lock = Lock::built_in()?;
+        if machine.name != PINNED_PLATFORM {
+            for entry in lock.tools.values_mut() {
+                entry.default = entry.upstream_default.clone().or(entry.default.take());
+            }
+        }
+        lock.add_releases_for(machine);
         Ok(Self {
-            lock: Arc::new(Lock::built_in()?),
-            platform: Machine::current().name,
+            lock: Arc::new(lock),
+            machine,
             cache: Cache::new(&dir),
             channel: Channel::conda_forge()?,
             dir,
@@ -71,7 +84,9 @@ impl Toolbox {
 
     /// Merges a user's lock over the built-in one.
     pub fn with_lock_file(mut self, path: impl AsRef<Path>) -> Result<Self> {
-        Arc::make_mut(&mut self.lock).overlay(Lock::read(path.as_ref())?);
+        let lock = Arc::make_mut(&mut self.lock);
+        lock.overlay(Lock::read(path.as_ref())?);
+        lock.add_releases_for(self.machine);
         Ok(self)
     }
 
@@ -99,7 +114,7 @@ impl Toolbox {
     pub fn versions(&self, name: &str) -> Result<Vec<String>, Unavailable> {
         Ok(self
             .lock
-            .pins(self.platform, name)?
+            .pins(self.machine.name, name)?
             .into_iter()
             .map(|(version, _)| version.clone())
             .collect())
@@ -110,7 +125,7 @@ impl Toolbox {
         if self.own_build(name, wanted).is_some() {
             return Ok(OWN.into());
         }
-        Ok(self.lock.find(self.platform, name, wanted)?.0.clone())
+        Ok(self.lock.find(self.machine.name, name, wanted)?.0.clone())
     }
 
     /// The newest locked version, unless the user has their own build or default.
@@ -119,22 +134,25 @@ impl Toolbox {
         self.resolve(name, (!is_chosen).then_some("latest"))
     }
 
-    /// Returns the tool, downloading and verifying it unless it is cached. `version` is resolved as by [`Self::resolve`].
+    /// Returns the tool, downloading and verifying it unless the cache has it intact. `version` is resolved as by [`Self::resolve`].
     pub async fn fetch(&self, name: &str, version: &str) -> Result<Tool> {
         if let Some(build) = self.own_build(name, Some(version)) {
             return Ok(Tool::own(name, &build.path));
         }
-        let (version, pin) = self.lock.find(self.platform, name, Some(version))?;
-        let label = format!("{name} {version}");
-        let handle = match self.cache.hold(&pin.key()) {
-            Some(handle) => handle,
-            None => self
-                .download_and_unpack(pin, name, &label)
-                .await
-                .with_context(|| format!("cannot get {label}"))?,
-        };
-        self.held.lock().insert(pin.key(), handle);
-        Tool::in_package(name, version, self.cache.package(&pin.key()))
+        let (version, pin) = self.lock.find(self.machine.name, name, Some(version))?;
+        let key = pin.key();
+        if !self.held.lock().contains_key(&key) {
+            let label = format!("{name} {version}");
+            let handle = match self.cache.hold(&key) {
+                Some(handle) => handle,
+                None => self
+                    .download_and_unpack(pin, name, &label)
+                    .await
+                    .with_context(|| format!("cannot get {label}"))?,
+            };
+            self.held.lock().insert(key.clone(), handle);
+        }
+        Tool::in_package(name, version, self.cache.files(&key))
     }
 
     /// Fetches the tool at its default version.
@@ -148,7 +166,8 @@ impl Toolbox {
         if let Some(handle) = self.cache.hold(&key) {
             return Ok(handle);
         }
-        let task = self.task(format!("fetching {label}"));
+        let action = if self.cache.files(&key).exists() { "repairing" } else { "fetching" };
+        let task = self.task(format!("{action} {label}"));
         self.ensure_archive(pin, &claim.dir, &task).await?;
         task.step("unpacking");
         let cache = self.cache.clone();
@@ -165,10 +184,16 @@ impl Toolbox {
     /// Ensures that a verified archive is in the cache. `work` is the directory of the caller's claim on it.
     pub(crate) async fn ensure_archive(&self, pin: &Pin, work: &Path, task: &Task) -> Result<()> {
         let archive = self.cache.archive(&pin.key());
-        if verify(&archive, pin).await.is_err() {
-            let source = pin.url.clone().unwrap_or(format!("{}/{}", self.platform, pin.file));
+        let sha256 = self.sha256_of(pin, work, task).await?;
+        if verify(&archive, pin.name(), &sha256).await.is_err() {
+            let source = pin.url.clone().unwrap_or(format!("{}/{}", self.machine.name, pin.file));
             let partial = work.join("download");
-            self.channel.download(&source, &partial, task, || verify(&partial, pin)).await?;
+            let accept = || verify(&partial, pin.name(), &sha256);
+            if let Err(error) = self.channel.download(&source, &partial, task, accept).await {
+                // The hash may be what is wrong, so the next run looks it up again.
+                remove(&self.cache.published_hash(&pin.key()))?;
+                return Err(error);
+            }
             fs::rename(partial, archive)?;
         }
         Ok(())

@@ -26,7 +26,7 @@ pub struct Pruned {
 impl Toolbox {
     /// Whether [`Self::fetch`] can supply this locked version without the network.
     pub fn is_cached(&self, name: &str, version: &str) -> bool {
-        self.lock.find(self.platform, name, Some(version)).is_ok_and(|(_, pin)| {
+        self.lock.find(self.machine.name, name, Some(version)).is_ok_and(|(_, pin)| {
             self.cache.archive(&pin.key()).is_file() || self.cache.hold(&pin.key()).is_some()
         })
     }
@@ -60,7 +60,7 @@ impl Toolbox {
             let claim = self.cache.claim(key).await?;
             self.ensure_archive(pin, &claim.dir, &self.task(format!("exporting {}", pin.name())))
                 .await?;
-            let name = Path::new(self.platform).join(pin.exported_as());
+            let name = Path::new(self.machine.name).join(pin.exported_as());
             bundle
                 .append_path_with_name(self.cache.archive(key), name)
                 .with_context(cannot_write)?;
@@ -76,10 +76,11 @@ impl Toolbox {
 
     async fn import_bundle(&self, path: &Path) -> Result<usize> {
         const NOT_A_BUNDLE: &str = "it is not a whole file from `shakedown tools export`";
-        let packages = self.lock.packages.get(self.platform).into_iter().flat_map(BTreeMap::values);
+        let packages =
+            self.lock.packages.get(self.machine.name).into_iter().flat_map(BTreeMap::values);
         let pins = packages.flat_map(BTreeMap::values);
         let pins: BTreeMap<_, _> =
-            pins.map(|pin| (Path::new(self.platform).join(pin.exported_as()), pin)).collect();
+            pins.map(|pin| (Path::new(self.machine.name).join(pin.exported_as()), pin)).collect();
         let mut bundle = tar::Archive::new(BufReader::new(File::open(path)?));
         let mut imported = 0;
         let mut unknown = Vec::new();
@@ -89,11 +90,12 @@ impl Toolbox {
                 unknown.push(entry.path()?.display().to_string());
                 continue;
             };
-            let _task = self.task(format!("importing {}", pin.name()));
+            let task = self.task(format!("importing {}", pin.name()));
             let claim = self.cache.claim(&pin.key()).await?;
             let partial = claim.dir.join("import");
             io::copy(&mut entry, &mut File::create(&partial)?)?;
-            verify(&partial, pin).await.context(NOT_A_BUNDLE)?;
+            let sha256 = self.sha256_of(pin, &claim.dir, &task).await?;
+            verify(&partial, pin.name(), &sha256).await.context(NOT_A_BUNDLE)?;
             fs::rename(partial, self.cache.archive(&pin.key()))?;
             imported += 1;
         }
@@ -109,7 +111,7 @@ impl Toolbox {
 
     fn pins_of(&self, tools: &[(String, String)]) -> Result<BTreeMap<String, &Pin>> {
         let find = |(name, version): &(String, String)| {
-            let (_, pin) = self.lock.find(self.platform, name, Some(version))?;
+            let (_, pin) = self.lock.find(self.machine.name, name, Some(version))?;
             Ok((pin.key(), pin))
         };
         tools.iter().map(find).collect()

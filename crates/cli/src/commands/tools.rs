@@ -13,6 +13,7 @@ use shakedown_toolbox::{LOCK_FILE, Toolbox};
 use crate::exit::{Exit, OrUsage, Result};
 use crate::output::{Reporters, print};
 use crate::selection::SuiteFlag;
+use crate::tool_flags::ETCD;
 
 const KUBERNETES_PROGRAMS: [&str; 7] = [
     "kube-apiserver",
@@ -95,6 +96,15 @@ impl ToolsArgs {
                 };
                 for ((name, _), version) in wanted.iter().zip(versions.or_usage()?) {
                     print(&format!("{name}@{version}\n"))?;
+                    // A server from upstream runs on a current etcd.
+                    if *name == KUBERNETES_PROGRAMS[0]
+                        && toolbox.clone().with_lock_file(&file)?.is_from_upstream(name, &version)
+                        && let Some(etcd) = toolbox.upstream_default(ETCD)
+                    {
+                        let pinning =
+                            toolbox.add_releases_to_lock(&file, &[(ETCD, etcd)], &platforms).await;
+                        print(&format!("{ETCD}@{}\n", pinning.or_usage()?[0]))?;
+                    }
                 }
             }
             Action::Prune { all } => {

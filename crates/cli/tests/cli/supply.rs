@@ -138,3 +138,51 @@ END
 fn a_failure_is_ours_only_if_something_was_withheld(#[case] script: &str, #[case] status: i32) {
     session(script).1.exits(status);
 }
+
+#[rstest]
+#[case::too_old("1.31.4", "1.34.3", None)]
+#[case::supported("1.33.4", "1.33.4", Some("kubectl"))]
+fn a_kubectl_on_path_is_used_only_if_the_server_supports_it(
+    #[case] on_path: &str,
+    #[case] used: &str,
+    #[case] from_path: Option<&str>,
+) {
+    let script = format!(
+        r#"mkdir bin; ln -s "$("$SD" tools fetch kubectl@{on_path})" bin; PATH=$PWD/bin:$PATH
+        quick --format json -- sh -c 'test -z "$(kubectl version 2>&1 >/dev/null)"'"#
+    );
+    let case = session(&script).1.exits(0).cases().remove(0);
+    assert_eq!(case["tools"]["kubectl"], used);
+    assert_eq!(case["from-path"][0].as_str(), from_path);
+}
+
+/// Makes the repository `$SHOP`, whose tag `v1` has a kustomize base.
+const SHOP: &str = r#"
+    SHOP=$PWD/shop; mkdir -p shop/base; cp crd.yaml shop/base; echo 'resources: [crd.yaml]' >shop/base/kustomization.yaml
+    (cd shop; repo; git tag v1; git rm -qr base; git commit -qm two)
+    served() { quick --git "https://git.example.com/team/shop=$SHOP" "$@"; }
+"#;
+
+#[test]
+fn a_local_git_repository_is_served_in_a_saved_scenario_too() {
+    let script = format!(
+        r#"{SHOP}
+        served --save saved -- sh -ec "kubectl apply -k 'https://git.example.com/team/shop//base?ref=v1'
+            git -c protocol.version=0 clone -q git@git.example.com:team/shop.git a
+            git -C a fetch -q origin $(git -C shop rev-parse v1)"
+        test -s saved/crd-delay.yaml"#
+    );
+    session(&script).1.exits(0);
+}
+
+#[rstest]
+#[case::an_unknown_host("quick -- git clone https://git.example.com/team/shop a", 3)]
+#[case::over_ssh("quick -- git clone git@git.example.com:team/shop.git a", 3)]
+#[case::another_repository("served -- git clone https://git.example.com/team/other a", 3)]
+#[case::a_push("served -- git -C shop push https://git.example.com/team/shop main:new", 3)]
+#[case::no_repository("quick --git https://git.example.com/a=plain -- true", 2)]
+fn a_git_remote_that_is_not_served_is_no_finding(#[case] line: &str, #[case] status: i32) {
+    let (sandbox, ran) = session(&format!("{SHOP}{line}"));
+    ran.exits(status).says("--git");
+    assert!(!sandbox.path("shop/.git/refs/heads/new").exists());
+}

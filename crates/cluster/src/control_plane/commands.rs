@@ -51,10 +51,12 @@ pub fn server(program: &Path, minor: u32, address: SocketAddr) -> Command {
 }
 
 /// Turns off streaming lists if etcd cannot report a watch's progress, since each would end with an error.
+///
+/// After 1.37 the gate may be locked, and a server refuses to start if a locked gate is set.
 pub fn watch_list_flag(minor: u32, etcd: &str) -> Option<&'static str> {
     let is_within = |first, end| (order(first)..order(end)).contains(&order(etcd));
     let is_too_old = is_within("3.0.0", "3.4.31") || is_within("3.5.0", "3.5.13");
-    (minor >= 32 && is_too_old).then_some("--feature-gates=WatchList=false")
+    ((32..=37).contains(&minor) && is_too_old).then_some("--feature-gates=WatchList=false")
 }
 
 pub fn manager(program: &Path, minor: u32) -> Command {
@@ -125,6 +127,8 @@ mod tests {
     #[case(32, "3.5.12", true)]
     #[case(34, "3.5.16", false)]
     #[case(31, "3.4.16", false)]
+    #[case(38, "3.4.16", false)]
+    #[case::unknown_release(u32::MAX, "3.4.16", false)]
     fn lists_are_streamed_where_etcd_allows(
         #[case] minor: u32,
         #[case] etcd: &str,

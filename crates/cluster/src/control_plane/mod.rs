@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use http::Method;
 use kube::Config;
 use shakedown_lab::Images;
-use shakedown_model::cluster::{Pods, minor_of};
+use shakedown_model::cluster::{OWN, Pods, minor_of};
 use shakedown_model::version::order;
 use shakedown_process::{Command, Daemon, Lease, Log};
 use shakedown_tls::{Authority, bind_loopback};
@@ -39,10 +39,6 @@ pub struct LocalProcesses;
 impl Provider for LocalProcesses {
     fn capabilities(&self) -> Capabilities {
         Capabilities { reuse: true, ..Capabilities::CONTROLLERS }
-    }
-
-    fn helpers(&self) -> &'static [&'static str] {
-        &["etcd"]
     }
 
     async fn start(&self, images: &Images, cluster_spec: &ClusterSpec) -> Result<Environment> {
@@ -77,6 +73,13 @@ impl ControlPlane {
         let no_newer = versions.iter().rfind(|version| minor_of(version) <= minor_of(server));
         let version = same.or(no_newer).or(versions.first());
         version.cloned().with_context(|| format!("the lock has no {program}"))
+    }
+
+    /// The version of etcd for a `server`. One from upstream may be too new for the default.
+    pub fn etcd_for(toolbox: &Toolbox, server: &str) -> Result<String> {
+        let is_from_upstream = toolbox.is_from_upstream("kube-apiserver", server);
+        let current = toolbox.upstream_default("etcd").filter(|_| is_from_upstream);
+        Ok(toolbox.resolve("etcd", current).or_else(|_| toolbox.resolve("etcd", None))?)
     }
 
     /// Fetches the programs, starts them and waits until they serve.
@@ -117,7 +120,8 @@ impl ControlPlane {
     ) -> Result<()> {
         let version = toolbox.resolve("kube-apiserver", cluster_spec.kubernetes.as_deref())?;
         tracing::info!(version, controllers = self.controllers, "starting a control plane");
-        let etcd = toolbox.resolve("etcd", cluster_spec.etcd.as_deref())?;
+        let etcd =
+            cluster_spec.etcd.clone().map_or_else(|| Self::etcd_for(toolbox, &version), Ok)?;
         let (etcd, server) = tokio::try_join!(
             toolbox.fetch("etcd", &etcd),
             toolbox.fetch("kube-apiserver", &version)
@@ -129,7 +133,10 @@ impl ControlPlane {
             self.ensure_running().await.map(|()| socket.exists())
         })
         .await?;
-        let minor = minor_of(toolbox.release_of("kube-apiserver", &version));
+        let minor = match toolbox.release_of("kube-apiserver", &version) {
+            OWN => minor_of(&Command::new(server.path()).arg("--version").output().await?.stdout),
+            release => minor_of(release),
+        };
         let dir = self.dir.path().to_owned();
         let mut command = commands::server(server.path(), minor, address)
             .args(commands::watch_list_flag(minor, etcd.version()));
@@ -265,6 +272,21 @@ impl Cluster for ControlPlane {
 
 #[cfg(test)]
 mod tests {
+    #[rstest::rstest]
+    #[case::from_the_channel("1.34.3", "3.6.14", "3.4.16")]
+    #[case::from_upstream("1.99.0", "3.6.14", "3.6.14")]
+    #[case::locked_without_that_etcd("1.99.0", "3.5.0", "3.4.16")]
+    fn a_server_gets_etcd(#[case] server: &str, #[case] locked: &str, #[case] etcd: &str) {
+        let dir = tempfile::tempdir().unwrap();
+        let pin = serde_json::json!({"url": "http://127.0.0.1/a", "sha256": "0".repeat(64)});
+        let pins = serde_json::json!({"kube-apiserver": {"1.99.0": pin}, "etcd": {locked: pin}});
+        let lock = serde_json::json!({"version": 1, "packages": {"linux-64": pins}});
+        let path = dir.path().join("lock");
+        std::fs::write(&path, lock.to_string()).unwrap();
+        let toolbox = super::Toolbox::at(dir.path()).unwrap().with_lock_file(path).unwrap();
+        assert_eq!(super::ControlPlane::etcd_for(&toolbox, server).unwrap(), etcd);
+    }
+
     #[rstest::rstest]
     #[case("v1.24.3", "1.24.3")]
     #[case("v1.99.0-rc.1", "1.34.3")]

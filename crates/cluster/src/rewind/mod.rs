@@ -20,8 +20,11 @@ const DISCOVERY_LIMIT: Duration = Duration::from_secs(10);
 const MAX_CRDS: usize = 100;
 const CRD_KEYS: &str = "/registry/apiextensions.k8s.io/";
 /// The server renews these by itself.
-const SERVER_LEASES: [&str; 2] =
-    ["/registry/masterleases/", "/registry/leases/kube-system/apiserver-"];
+const SERVER_LEASES: [&str; 3] = [
+    "/registry/masterleases/",
+    "/registry/peerserverleases/",
+    "/registry/leases/kube-system/apiserver-",
+];
 
 pub struct FirstState {
     socket: PathBuf,

@@ -4,6 +4,7 @@
 
 mod content;
 mod fault;
+mod git;
 mod host;
 mod image_name;
 mod mirror;
@@ -12,6 +13,7 @@ mod shorthand;
 
 pub use content::{ChartSpec, FileSpec, HelmRepoSpec, ImageSpec};
 pub use fault::{GatewayAction, GatewayFault};
+pub use git::GitSpec;
 pub use host::HostSpec;
 pub use image_name::ImageName;
 pub use mirror::{Mirror, Stray};
@@ -35,6 +37,9 @@ pub struct RegistrySpec {
     /// Helm charts in classic repositories.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub helm_repos: Vec<HelmRepoSpec>,
+    /// Git repositories, which can be cloned and not pushed to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub git: Vec<GitSpec>,
 }
 
 impl RegistrySpec {
@@ -45,12 +50,14 @@ impl RegistrySpec {
         problems.extend(self.charts.iter().flat_map(ChartSpec::problems));
         problems.extend(self.files.iter().flat_map(FileSpec::problems));
         problems.extend(self.helm_repos.iter().filter_map(HelmRepoSpec::problem));
+        problems.extend(self.git.iter().filter_map(GitSpec::problem));
 
         let hosts = self.hosts.iter().filter_map(|host| host.name.parse::<Host>().ok());
         let images = self.images.iter().flat_map(ImageSpec::names);
         let names = images.chain(self.charts.iter().map(|chart| &chart.name));
         let names = names.filter_map(|name| name.parse::<Reference>().ok());
         let urls = self.files.iter().filter_map(|file| file.url.parse::<FileUrl>().ok());
+        let urls = urls.chain(self.git.iter().flat_map(GitSpec::location));
         let mut seen = std::collections::BTreeSet::new();
         let all = (hosts.map(|host| host.to_string()))
             .chain(names.map(|name| name.to_string()))

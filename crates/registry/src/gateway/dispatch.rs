@@ -16,7 +16,7 @@ use super::request::{Item, ORIGIN, RequestHead, Route, Scheme, without_login};
 use super::responses::{self, WithHeader};
 use super::service::Service;
 use super::sites::Site;
-use super::{damage, harbor, online, pulls, pushes};
+use super::{damage, git, harbor, online, pulls, pushes};
 use crate::storage::Repository;
 
 const API_VERSION: HeaderName = HeaderName::from_static("docker-distribution-api-version");
@@ -239,6 +239,9 @@ impl Service {
             && let Some(file) = site.files.get(request.path())
         {
             return Ok(Response::new(file.body()?).with(CONTENT_LENGTH, file.size));
+        }
+        if let Some(response) = git::respond(site, request, body).await? {
+            return Ok(response);
         }
         let (name, item) = match &request.route {
             Route::Ping => return Ok(responses::document(&json!({}))),

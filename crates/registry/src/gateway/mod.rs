@@ -5,6 +5,7 @@ mod connection;
 mod damage;
 mod dispatch;
 mod faults;
+mod git;
 mod harbor;
 mod online;
 mod policy;
@@ -44,6 +45,7 @@ pub struct Gateway {
     server: Server,
     shared: Arc<Service>,
     scratch: TempDir,
+    git_env: BTreeMap<String, String>,
 }
 
 impl Gateway {
@@ -83,8 +85,12 @@ impl Gateway {
             stored.with_context(|| format!("cannot store {name}"))?;
         }
 
-        let sites =
-            sites::sites(spec, &content)?.into_iter().map(|(host, site)| (host, Arc::new(site)));
+        for repository in &spec.git {
+            git::ensure_git_repository(&work_dir.join(&repository.from)).await?;
+        }
+        let sites = sites::sites(spec, &content, work_dir)?
+            .into_iter()
+            .map(|(host, site)| (host, Arc::new(site)));
         let shared = Arc::new(Service {
             sites: Mutex::new(sites.collect()),
             tls_configs: Mutex::default(),
@@ -104,7 +110,7 @@ impl Gateway {
             async move { drop(connection::serve(&shared, stream).await) }
         })?;
         tracing::debug!(address = %server.address(), "the gateway listens");
-        Ok(Self { server, shared, scratch })
+        Ok(Self { server, shared, scratch, git_env: git::env(&spec.git) })
     }
 
     /// From now on, serves reads of missing content from `recordings`.
@@ -154,7 +160,10 @@ impl Gateway {
             "GIT_SSL_CAINFO",
             "NODE_EXTRA_CA_CERTS",
         ];
-        routes.chain(trust.map(|name| (name.into(), file.clone()))).collect()
+        routes
+            .chain(trust.map(|name| (name.into(), file.clone())))
+            .chain(self.git_env.clone())
+            .collect()
     }
 
     /// The variable `digest.ID` for each piece of content that has an `id`.

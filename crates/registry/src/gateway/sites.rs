@@ -1,9 +1,10 @@
 //! The hosts that exist, and how each behaves.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use shakedown_model::registry::{Host, RegistrySpec};
+use shakedown_model::registry::{FileUrl, Host, RegistrySpec};
 
 use super::policy::Policy;
 use super::request::Scheme;
@@ -16,6 +17,8 @@ pub struct Site {
     pub policy: Policy,
     /// By path.
     pub files: BTreeMap<String, Blob>,
+    /// Local git repositories, by path.
+    pub git: BTreeMap<String, PathBuf>,
     /// Whether the host exists only as the target of a redirect.
     pub is_redirect_target: bool,
     /// Whether the user has listed all of the host's content, so that nothing is fetched for it.
@@ -29,6 +32,7 @@ impl Site {
             schemes: vec![scheme],
             policy: Policy::default(),
             files: BTreeMap::new(),
+            git: BTreeMap::new(),
             is_redirect_target: false,
             is_closed: false,
         }
@@ -36,7 +40,11 @@ impl Site {
 }
 
 /// Every host that the spec names, or that its content implies.
-pub fn sites(spec: &RegistrySpec, content: &Content) -> Result<BTreeMap<Host, Site>> {
+pub fn sites(
+    spec: &RegistrySpec,
+    content: &Content,
+    work_dir: &Path,
+) -> Result<BTreeMap<Host, Site>> {
     let mut sites = BTreeMap::new();
     for spec in &spec.hosts {
         let site = Site::new(spec.name.parse()?, Scheme::of(spec.plain_http));
@@ -51,11 +59,18 @@ pub fn sites(spec: &RegistrySpec, content: &Content) -> Result<BTreeMap<Host, Si
             .or_insert_with(|| Site::new(name.host.clone(), Scheme::Https));
     }
     for (url, blob) in &content.files {
-        let scheme = Scheme::of(url.plain_http);
-        let site =
-            sites.entry(url.host.clone()).or_insert_with(|| Site::new(url.host.clone(), scheme));
-        site.schemes.push(scheme);
-        site.files.insert(url.path.clone(), blob.clone());
+        site_of(&mut sites, url).files.insert(url.path.clone(), blob.clone());
+    }
+    for repository in &spec.git {
+        let url = repository.location().map_err(anyhow::Error::msg)?;
+        site_of(&mut sites, &url).git.insert(url.path.clone(), work_dir.join(&repository.from));
     }
     Ok(sites)
+}
+
+fn site_of<'a>(sites: &'a mut BTreeMap<Host, Site>, url: &FileUrl) -> &'a mut Site {
+    let scheme = Scheme::of(url.plain_http);
+    let site = sites.entry(url.host.clone()).or_insert_with(|| Site::new(url.host.clone(), scheme));
+    site.schemes.push(scheme);
+    site
 }

@@ -22,7 +22,7 @@ use tokio::task::JoinSet;
 
 use self::download::Progress;
 use self::fetch::{Fetcher, location};
-pub(crate) use self::request::UpstreamRequest;
+pub(crate) use self::request::{GIT_PROTOCOL, UpstreamRequest};
 use crate::content::{Blob, Slice};
 
 const KEPT_HEADERS: [&str; 6] = [

@@ -8,7 +8,7 @@ use crate::content::digest_of;
 
 /// git asks for commits with a POST to this path, which changes nothing.
 const GIT_FETCH: &str = "/git-upload-pack";
-const GIT_PROTOCOL: HeaderName = HeaderName::from_static("git-protocol");
+pub const GIT_PROTOCOL: HeaderName = HeaderName::from_static("git-protocol");
 
 /// A request, without the client's credentials.
 #[derive(Clone)]

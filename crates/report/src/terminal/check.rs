@@ -69,6 +69,12 @@ fn many_checks(results: &Results) -> String {
         let settings = style(format!("({})", counted(row.settings(), "setting"))).dim();
         text += &format!("  {:width$}  {result} {settings}\n", one_line(row.name));
     }
+    if !results.cases.is_empty() {
+        text += &format!(
+            "\n{}",
+            style(format!("Versions: {}.", overview::versions(&results.cases))).dim()
+        );
+    }
     format!(
         "{text}\n{} {}\n",
         overview::headline(results),
@@ -86,7 +92,7 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
     let first = &cases[0];
     let is_own = |check: &str| first.info.name.as_deref() == Some(check);
     let found: Vec<_> = results.findings.iter().filter(|finding| is_own(&finding.check)).collect();
-    let mut text = title(first);
+    let mut text = title(cases);
     // A sweep's findings are shown below, with their points.
     let is_swept = |name: &String| cases.iter().any(|case| fault(case) == name && has_points(case));
     let unswept = found
@@ -148,14 +154,18 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
     text
 }
 
-fn title(CaseResult { info, .. }: &CaseResult) -> String {
-    let tools: Vec<_> =
-        info.tools.iter().map(|(tool, version)| format!("{tool} {version}")).collect();
+fn title(cases: &[CaseResult]) -> String {
+    let info = &cases[0].info;
     let pods = if info.pods == Some(Pods::Simulated) { " with simulated Pods" } else { "" };
     let name =
         info.name.as_ref().map(|name| format!(", as {}", one_line(name))).unwrap_or_default();
     let command = style(one_line(&info.story.title)).bold();
-    format!("{command} on {}{pods} ({}){}\n", info.cluster, tools.join(", "), style(name).dim())
+    format!(
+        "{command} on {}{pods} ({}){}\n",
+        info.cluster,
+        overview::versions(cases),
+        style(name).dim()
+    )
 }
 
 fn verdicts(cases: &[CaseResult]) -> String {

@@ -17,7 +17,7 @@ use shakedown_model::cluster::Pods;
 use shakedown_model::journal::Entry;
 use shakedown_model::news::Listener;
 use shakedown_model::results::{CaseInfo, CaseResult};
-use shakedown_model::scalar::OneOrMany;
+use shakedown_model::scalar::{OneOrMany, Values};
 use shakedown_model::verdict::Verdict;
 use shakedown_process::write_atomically;
 use shakedown_project::Project;
@@ -47,6 +47,8 @@ pub(super) struct Checker<'a> {
     /// With the files that the command reads.
     pub project: Project,
     pub scripts: Scripts,
+    /// The tools that the control has taken from PATH, with their versions.
+    pub path_tools: Values,
     /// Its workload is the command as it was given.
     pub experiment: Experiment<'a, Script>,
     /// The records so far, if the user wants them saved.
@@ -88,6 +90,7 @@ impl<'a> Checker<'a> {
             logs,
             project,
             scripts,
+            path_tools: Values::new(),
             experiment,
             archive,
             archive_file,
@@ -120,6 +123,8 @@ impl<'a> Checker<'a> {
     pub fn info(&self, probe: &Probe<Fault>) -> CaseInfo {
         let Script { case, secrets, .. } = self.script();
         let mut info = plan::info(case, self.harness.toolbox());
+        info.tools.extend(self.path_tools.clone());
+        info.from_path = self.path_tools.keys().cloned().collect();
         info.id = format!("{}/{}", case.family, probe.name);
         info.name = Some(self.name.clone());
         info.fault = Some(probe.name.into());

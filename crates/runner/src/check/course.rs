@@ -107,6 +107,9 @@ impl Checker<'_> {
             return Err(missing(reason));
         }
         let mut script = self.script().clone();
+        for note in self.request.replace_skewed_clients(harness, &mut script.case).await {
+            self.listener.hear(News::Note(&note));
+        }
         for _ in 0..MAX_STARTS {
             let spec = harness.ready_world_for(&script.case).await.map_err(missing)?;
             let offered_tools = self.request.offered_tools(toolbox, &script.case);
@@ -114,6 +117,7 @@ impl Checker<'_> {
                 WorldSpec { recordings: recordings.clone(), offered_tools, ..spec }.into();
             *start = Instant::now();
             let first = self.start_over(script.clone()).await.map_err(broken)?;
+            self.path_tools = self.request.tools_from_path(harness, &script.case, &first).await;
             let mut is_lacking = self.request.supply(
                 toolbox,
                 &self.project,

@@ -92,6 +92,12 @@ impl FaultResult {
             }
             *from = place.unwrap_or(source).display().to_string();
         }
+        notes.extend(request.registry.git.iter().map(|repository| {
+            format!(
+                "The git repository {} is not copied. On another machine, change its `from` in the scenario.",
+                repository.from
+            )
+        }));
         let directory = dir.join(fixture::FOLDER).join(&name);
         let mut secrets = Redactor::clone(&self.secrets);
         let placeholders = fixture.write(&directory, &mut secrets)?;
@@ -115,14 +121,13 @@ impl FaultResult {
         for name in &mut requires.contexts {
             *name = placeholders.replaced(name);
         }
+        let mut tools = info.tools.clone();
+        tools.retain(|tool, _| !info.from_path.contains(tool));
         let unpinned =
-            own_programs(&request.whole_text()).filter(|program| !info.tools.contains_key(program));
+            own_programs(&request.whole_text()).filter(|program| !tools.contains_key(program));
         requires.programs =
             unpinned.chain(requires.programs).collect::<BTreeSet<_>>().into_iter().collect();
-        let versions = info
-            .tools
-            .iter()
-            .map(|(tool, version)| (tool.clone(), OneOrMany(vec![version.clone()])));
+        let versions = tools.into_iter().map(|(tool, version)| (tool, OneOrMany(vec![version])));
         let scenario = Scenario {
             version: FORMAT_VERSION,
             family: Some(FAMILY.into()),

@@ -4,17 +4,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use shakedown_cluster::provider;
-use shakedown_judge::MissingInputs;
 use shakedown_judge::tools::{Input, TOOLS};
-use shakedown_model::cluster::{ClusterKind, KUBERNETES};
+use shakedown_judge::{MissingInputs, Record};
+use shakedown_model::cluster::{ClusterKind, KUBERNETES, OWN, minor_of};
 use shakedown_model::provider::RequiredProvider;
-use shakedown_model::registry::FileUrl;
+use shakedown_model::registry::{FileUrl, GitSpec};
 use shakedown_model::scalar::Values;
+use shakedown_model::version::nearest;
 use shakedown_project::{Inputs, Project};
 use shakedown_scenario::Case;
 use shakedown_toolbox::Toolbox;
 
 use super::Request;
+use crate::Harness;
+use crate::world::plan;
 
 /// A snap starts through a program that needs rights which no sandbox gives.
 const SNAPS: &str = "snap/bin";
@@ -46,6 +49,60 @@ impl Request {
             }
         }
         (tools, programs)
+    }
+
+    /// Gives `case` a pinned client in place of each one on PATH that its server does not support. Returns a note on each.
+    pub(super) async fn replace_skewed_clients(
+        &self,
+        harness: &Harness,
+        case: &mut Case,
+    ) -> Vec<String> {
+        let toolbox = harness.toolbox();
+        let Some(server) = plan::info(case, toolbox).tools.remove(KUBERNETES) else {
+            return Vec::new();
+        };
+        let server = toolbox.release_of(plan::program_for(KUBERNETES), &server);
+        let skew = |version: &str| minor_of(version).abs_diff(minor_of(server));
+        let programs =
+            &mut Arc::make_mut(&mut case.script).requires.get_or_insert_default().programs;
+        let mut notes = Vec::new();
+        for (name, max_skew) in &TOOLS.max_skew {
+            if server != OWN
+                && programs.contains(name)
+                && let Some(found) = harness.version_on_path(name).await
+                && skew(&found) > *max_skew
+                && let Some(pinned) = client_for(toolbox, name, server)
+                && skew(&pinned) < skew(&found)
+            {
+                notes.push(format!(
+                    "Using {name} {pinned}, because {found} on PATH does not support Kubernetes {server}. To use yours, add --tool {name}=PATH."
+                ));
+                programs.retain(|program| program != name);
+                case.tools.insert(name.clone(), pinned);
+            }
+        }
+        notes
+    }
+
+    /// The version of each tool on PATH that `case` names, or that has sent a request in `control`.
+    pub(super) async fn tools_from_path(
+        &self,
+        harness: &Harness,
+        case: &Case,
+        control: &Record,
+    ) -> Values {
+        let named = plan::requirements(case).programs;
+        let senders = control.senders();
+        let mut tools = Values::new();
+        for name in TOOLS.version_arguments.keys() {
+            let is_used = named.contains(name)
+                || senders.iter().any(|sender| sender.words().first() == Some(&name.as_str()));
+            if is_used && !case.tools.contains_key(name) && self.is_on_path(name) {
+                let version = harness.version_on_path(name).await;
+                tools.insert(name.clone(), version.unwrap_or("unknown".into()));
+            }
+        }
+        tools
     }
 
     /// The pinned tools that `case` would find nowhere.
@@ -96,6 +153,7 @@ impl Request {
         hosts.extend(
             served.charts.iter().flat_map(|chart| chart.name.split('/').next()).map(String::from),
         );
+        hosts.extend(served.git.iter().flat_map(GitSpec::location).map(|url| url.host.to_string()));
         hosts.extend(served.hosts.iter().map(|host| host.name.clone()));
         inputs.hosts.retain(|host| !self.reads_real_hosts() && !hosts.contains(host));
         inputs.variables.retain(|name| !self.env.contains_key(name));
@@ -117,11 +175,10 @@ impl Request {
         let server = server.or(provider(self.cluster).default_kubernetes());
         let version = match name {
             // The lock's default is that of scenarios, whose snapshots depend on it.
-            "helm" => toolbox.newest(name),
-            // A client that comes in the server's own version is taken in that one.
-            _ => toolbox.resolve(name, server).or_else(|_| toolbox.resolve(name, None)),
+            "helm" => toolbox.newest(name).ok(),
+            _ => server.and_then(|server| client_for(toolbox, name, server)),
         };
-        if let Ok(version) = version {
+        if let Some(version) = version.or_else(|| toolbox.resolve(name, None).ok()) {
             tools.entry(name.into()).or_insert(version);
         }
     }
@@ -141,4 +198,12 @@ impl Request {
             tools.entry(provider.program()).or_insert(version);
         }
     }
+}
+
+/// The `server`'s own version of a tool if that is pinned, or for a client with a limit on skew, the nearest.
+fn client_for(toolbox: &Toolbox, name: &str, server: &str) -> Option<String> {
+    toolbox.resolve(name, Some(server)).ok().or_else(|| {
+        let versions = toolbox.versions(name).ok().filter(|_| TOOLS.max_skew.contains_key(name))?;
+        nearest(toolbox.release_of(plan::program_for(KUBERNETES), server), &versions).cloned()
+    })
 }

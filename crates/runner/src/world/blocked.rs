@@ -65,7 +65,7 @@ fn words(destination: &Destination) -> String {
             format!("If it may use that socket, allow it with `--share {destination}`.")
         }
         Destination::Address(_) | Destination::Host(..) => {
-            "Only the test cluster and the gateway can be reached. Serve what it needs with --url, --image or --chart, \
+            "Only the test cluster and the gateway can be reached. Serve what it needs with --url, --git, --image or --chart, \
              or start a stand-in on your loopback and allow that with `--share-port PORT`."
                 .into()
         }

@@ -13,6 +13,7 @@ use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use crate::world::log_dir::{self, LogDir};
+use crate::world::path_tools::PathVersions;
 use crate::world::pool::Pool;
 
 const KEPT_FOR: Duration = Duration::from_secs(8 * 3600);
@@ -38,6 +39,7 @@ pub struct Harness {
     pub(crate) pool: Pool,
     storage: OnceCell<Storage>,
     docker_problem: OnceCell<Option<String>>,
+    pub(crate) path_versions: PathVersions,
     /// How to get into each world that was left up.
     pub(crate) kept: Mutex<Vec<String>>,
     pub(crate) interruption: CancellationToken,
@@ -60,6 +62,7 @@ impl Harness {
             pool: Pool::default(),
             storage: OnceCell::new(),
             docker_problem: OnceCell::new(),
+            path_versions: PathVersions::default(),
             kept: Mutex::default(),
             interruption: CancellationToken::new(),
             pruned: Once::new(),

@@ -6,6 +6,7 @@ pub(crate) mod first_use;
 pub(crate) mod harness;
 pub(crate) mod log_dir;
 pub(crate) mod observe;
+mod path_tools;
 pub(crate) mod plan;
 mod play;
 pub(crate) mod plugins;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use shakedown_cluster::{ControlPlane, provider};
+use shakedown_cluster::ControlPlane;
 use shakedown_faults::Fault;
 use shakedown_lab::Images;
-use shakedown_model::cluster::{KUBERNETES, OWN, Pods};
+use shakedown_model::cluster::{ClusterKind, KUBERNETES, OWN, Pods};
 use shakedown_model::results::CaseInfo;
 use shakedown_model::scalar::Values;
 use shakedown_scenario::{Case, Requirements};
@@ -17,6 +17,7 @@ use crate::{Harness, WorldSpec};
 const SERVER: &str = "kube-apiserver";
 const MANAGER: &str = "kube-controller-manager";
 const SCHEDULER: &str = "kube-scheduler";
+const ETCD: &str = "etcd";
 const NODE_IMAGE: &str = "node";
 
 /// What is known of a case before it runs.
@@ -37,6 +38,7 @@ pub fn info(case: &Case, toolbox: &Toolbox) -> CaseInfo {
         cluster: case.cluster,
         pods: pods(case),
         tools,
+        from_path: Vec::new(),
         evidence: case.evidence(),
         name: None,
         setting: None,
@@ -214,10 +216,10 @@ impl Harness {
             let scheduler = ControlPlane::companion_for(self.toolbox(), SCHEDULER, version);
             programs.extend(scheduler.map(|version| (SCHEDULER.into(), version)));
         }
-        for helper in provider(spec.cluster).helpers() {
-            programs.extend(
-                self.toolbox().resolve(helper, None).map(|version| (helper.to_string(), version)),
-            );
+        if spec.cluster == ClusterKind::ControlPlane && !spec.tools.contains_key(ETCD) {
+            let etcd =
+                server.and_then(|server| ControlPlane::etcd_for(self.toolbox(), server).ok());
+            programs.extend(etcd.map(|version| (ETCD.into(), version)));
         }
         programs
     }

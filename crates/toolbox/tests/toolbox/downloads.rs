@@ -108,6 +108,32 @@ async fn truncated_files_in_the_cache_are_repaired(
 }
 
 #[rstest]
+#[case::overwritten(r#"printf X | dd of="$0" bs=1 seek=3 conv=notrunc"#, "repairing")]
+#[case::with_its_old_time(
+    r#"cp -p "$0" "$1"; printf X | dd of="$0" bs=1 seek=3 conv=notrunc; touch -r "$1" "$0""#,
+    "repairing"
+)]
+#[case::not_executable(r#"chmod -x "$0""#, "repairing")]
+#[case::removed(r#"rm "$0""#, "repairing")]
+#[case::restored_unchanged(r#"cp -p "$0" "$1"; mv "$1" "$0""#, "")]
+#[tokio::test]
+async fn a_damaged_program_is_unpacked_again(#[case] damage: &str, #[case] task: &str) {
+    let channel = Channel::with(&["1.0"]).await;
+    channel.toolbox().fetch("widget", "1.0").await.unwrap();
+    let tool = channel.toolbox().fetch("widget", "1.0").await.unwrap();
+    let shell = shakedown_process::Command::new("sh").inherit_env().args(["-ec", damage]);
+    shell.arg(tool.path()).arg(channel.dir.path().join("copy")).checked().await.unwrap();
+
+    let label = Arc::new(Mutex::new(String::new()));
+    let record = label.clone();
+    let toolbox =
+        channel.toolbox().with_progress(move |label, _| *record.lock().unwrap() = label.into());
+    assert_eq!(text(&toolbox.fetch("widget", "1.0").await.unwrap()), script("1.0"));
+    assert_eq!(label.lock().unwrap().trim_end_matches(" widget 1.0"), task);
+    assert_eq!(channel.requests(), 1);
+}
+
+#[rstest]
 #[case::parent_directories("parent")]
 #[case::absolute_path("absolute")]
 #[case::through_a_symlink("symlink")]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use rstest::rstest;
 use serde_json::json;
+use shakedown_process::platform::Machine;
 use shakedown_toolbox::Toolbox;
 
 use crate::channel::{Channel, platform};
@@ -125,4 +126,123 @@ async fn an_unpinned_full_version_comes_from_upstream() {
     assert_eq!(fs::read(tool.path()).unwrap(), b"nine");
     let error = toolbox.with_release("helm", "9.0.1").await.unwrap_err();
     assert!(format!("{error:#}").contains("helm 9.0.1 is not pinned"), "{error:#}");
+}
+
+#[tokio::test]
+async fn a_cache_with_only_the_archives_of_a_release_needs_no_network() {
+    let channel = Channel::with(&[]).await;
+    publish(&channel, "1.0.0", &[("gadget", script("1.0.0").as_bytes())]);
+    for _ in 0..2 {
+        let toolbox = with_gadget(&channel, "gadget").0.with_release("gadget", "1.0.0").await;
+        assert_eq!(output(&toolbox.unwrap(), "1.0.0").await, "1.0.0\n");
+        assert_eq!(channel.requests(), 2);
+        fs::remove_dir_all(channel.cache().join("tools-v1/unpacked")).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_wrong_checksum_is_not_kept() {
+    let channel = Channel::with(&[]).await;
+    publish(&channel, "1.0.0", &[("gadget", b"withdrawn")]);
+    let toolbox = with_gadget(&channel, "gadget").0.with_release("gadget", "1.0.0").await.unwrap();
+    publish(&channel, "1.0.0", &[("gadget", script("1.0.0").as_bytes())]);
+    toolbox.fetch("gadget", "1.0.0").await.unwrap_err();
+    assert_eq!(output(&toolbox, "1.0.0").await, "1.0.0\n");
+}
+
+/// Opens the built-in lock, with every upstream host replaced by the channel.
+fn on_loopback(channel: &Channel, machine: Machine) -> Toolbox {
+    let built_in = include_str!("../../shakedown.lock");
+    let base = format!("{}/{}/", channel.address(), platform());
+    let mut lock: serde_json::Value =
+        shakedown_model::yaml::read(&built_in.replace("https://", &base)).unwrap();
+    for entry in lock["tools"].as_object_mut().unwrap().values_mut() {
+        entry.as_object_mut().unwrap().retain(|key, _| key == "release");
+    }
+    let path = channel.dir.path().join("loopback.lock");
+    fs::write(&path, json!({"version": 1, "tools": lock["tools"]}).to_string()).unwrap();
+    let toolbox = Toolbox::for_machine(channel.cache(), machine).unwrap();
+    toolbox.with_mirror(&channel.address()).unwrap().with_lock_file(path).unwrap()
+}
+
+/// Serves the program `name` as the archive `file` in `dir`, beside a list of checksums.
+fn publish_at(channel: &Channel, name: &str, dir: &str, file: &str, checksums: &str) {
+    let bytes = match file.rsplit('.').next() {
+        Some("zip") => zip(name, "upstream"),
+        Some("gz") => tar_gz(&[Member::File(name, "upstream")]),
+        _ => b"upstream".into(),
+    };
+    channel.serve(&format!("{dir}/{checksums}"), format!("{}  {file}\n", sha256(&bytes)).into());
+    channel.serve(&format!("{dir}/{file}"), bytes);
+}
+
+#[rstest]
+#[case(
+    "terraform",
+    "releases.hashicorp.com/terraform/9.0.0",
+    "terraform_9.0.0_linux_amd64.zip",
+    "terraform_9.0.0_SHA256SUMS"
+)]
+#[case(
+    "tofu",
+    "github.com/opentofu/opentofu/releases/download/v9.0.0",
+    "tofu_9.0.0_linux_amd64.zip",
+    "tofu_9.0.0_SHA256SUMS"
+)]
+#[case(
+    "kustomize",
+    "github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv9.0.0",
+    "kustomize_v9.0.0_linux_amd64.tar.gz",
+    "checksums.txt"
+)]
+#[case(
+    "crane",
+    "github.com/google/go-containerregistry/releases/download/v9.0.0",
+    "go-containerregistry_Linux_x86_64.tar.gz",
+    "checksums.txt"
+)]
+#[tokio::test]
+async fn a_newer_release_comes_from_upstream(
+    #[case] name: &str,
+    #[case] dir: &str,
+    #[case] file: &str,
+    #[case] checksums: &str,
+) {
+    let channel = Channel::with(&[]).await;
+    publish_at(&channel, name, dir, file, checksums);
+    let toolbox = on_loopback(&channel, Machine::KNOWN[0]).with_release(name, "9.0.0").await;
+    let tool = toolbox.unwrap().fetch(name, "9.0.0").await.unwrap();
+    assert_eq!(fs::read(tool.path()).unwrap(), b"upstream");
+}
+
+#[rstest]
+#[case("kubectl", "dl.k8s.io/release/v1.34.3/bin/linux/arm64", "kubectl", "kubectl.sha256")]
+#[case(
+    "etcd",
+    "github.com/etcd-io/etcd/releases/download/v3.6.14",
+    "etcd-v3.6.14-linux-arm64.tar.gz",
+    "SHA256SUMS"
+)]
+#[tokio::test]
+async fn on_arm64_a_default_comes_from_upstream_once(
+    #[case] name: &str,
+    #[case] dir: &str,
+    #[case] file: &str,
+    #[case] checksums: &str,
+) {
+    let channel = Channel::with(&[]).await;
+    publish_at(&channel, name, dir, file, checksums);
+    for _ in 0..2 {
+        let tool = on_loopback(&channel, Machine::KNOWN[1]).fetch_default(name).await.unwrap();
+        assert_eq!(fs::read(tool.path()).unwrap(), b"upstream");
+        assert_eq!(channel.requests(), 2);
+    }
+}
+
+#[test]
+fn on_arm64_every_tool_of_a_check_has_a_default() {
+    let toolbox = Toolbox::for_machine("unused", Machine::KNOWN[1]).unwrap();
+    let lacking: Vec<_> =
+        toolbox.names().filter(|name| toolbox.resolve(name, None).is_err()).collect();
+    assert_eq!(lacking, ["actionlint", "coredns", "rke2", "terraform-provider-minikube"]);
 }

@@ -16,7 +16,9 @@ use shakedown_project::Inputs;
 use crate::World;
 use crate::world::first_use;
 
-const SERVE: &str = "Use --url, --helm-repo, --image, --chart or --registry, or read from the real host with --online.";
+const SERVE: &str = "Use --url, --git, --helm-repo, --image, --chart or --registry, or read from the real host with --online.";
+/// Each conversation of git over HTTP begins at this path below the repository.
+const GIT_REFS: &str = "/info/refs";
 /// What a shell gives for a file that it may not run.
 const NOT_EXECUTABLE: &str = "exit 126";
 
@@ -122,7 +124,8 @@ fn at_the_gateway(world: &World, run: &Record) -> Vec<String> {
             |request: &RegistryRequest| url.ends_with(&format!("{}{}", request.host, request.path));
         if !hosts.is_empty() || requests().any(|request| request.method == "GET" && is_it(request))
         {
-            lines.push(format!("The gateway cannot fetch {url}: {why}."));
+            let advice = url.strip_suffix(GIT_REFS).map(serve_git).unwrap_or_default();
+            lines.push(format!("The gateway cannot fetch {url}: {why}.{advice}"));
         }
     }
     if lines.is_empty() && !hosts.is_empty() {
@@ -134,7 +137,29 @@ fn at_the_gateway(world: &World, run: &Record) -> Vec<String> {
     if !run.summary.passed && world.recordings.is_none() {
         lines.extend(not_served(&run.journal));
     }
+    if !run.summary.passed {
+        lines.extend(requests().next_back().and_then(git_limit));
+    }
     lines
+}
+
+fn serve_git(url: &str) -> String {
+    format!(" Serve a local clone with `--git {url}=PATH`.")
+}
+
+/// Why the gateway has refused this request, if git has sent it.
+fn git_limit(request: &RegistryRequest) -> Option<String> {
+    let repository = format!("{}{}", request.host, request.path.strip_suffix(GIT_REFS)?);
+    match request.answer {
+        Answer::Status(403) => {
+            Some(format!("It pushes to {repository}, and `--git` serves a repository read-only."))
+        }
+        Answer::Status(404) => Some(format!(
+            "It fetches the git repository {repository}, which is not served.{}",
+            serve_git(&format!("https://{repository}"))
+        )),
+        _ => None,
+    }
 }
 
 /// The file, image or chart that was missing when a failed run last asked the gateway.
@@ -145,7 +170,7 @@ fn not_served(journal: &[Entry]) -> Option<String> {
     let path = &last.path;
     let in_registry = Regex::new("^/v2/(.+)/(manifests|tags|blobs|referrers)/");
     let Some(found) = in_registry.expect("a valid pattern").captures(path) else {
-        return (!path.ends_with(".prov")).then(|| {
+        return (!path.ends_with(".prov") && !path.ends_with(GIT_REFS)).then(|| {
             format!("It asked for {host}{path}, which is not served. Use --url or --online.")
         });
     };
