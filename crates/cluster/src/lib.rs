@@ -16,7 +16,6 @@ mod rewind;
 pub mod simulation;
 pub mod standstill;
 pub mod tap;
-mod views;
 
 pub use api::{Api, items, until};
 pub use catalog::Catalog;
@@ -25,3 +24,4 @@ pub use control_plane::ControlPlane;
 pub use nodes::can_undo;
 pub use provider::{Capabilities, ClusterSpec, Environment, Provider};
 pub use providers::provider;
+use shakedown_model::views;

@@ -181,6 +181,8 @@ catalogue! {
     MirrorForms(settings: String) => mirror_forms::AwkwardMirror,
     /// This mirror wants a login. Every Pod must have a pull secret for it, of its own or through its account.
     PullSecret(settings: String) => pull_secret::PrivateMirror,
+    /// The rule with this id, such as `service-selects-no-pod`, must have nothing to report.
+    Rule(settings: String) => rule::RuleHolds,
     /// Every namespace enforces the Pod Security level `restricted`, unless the subject gives it another.
     PodSecurity => pod_security::Restricted,
     /// Every namespace has a roomy quota on CPU and memory requests.
@@ -221,6 +223,12 @@ impl Fault {
     #[doc(hidden)]
     pub fn only_reads(&self) -> bool {
         self.rule().is_some() && self.phases().is_empty()
+    }
+
+    /// Whether the fault is judged by the objects at the end of the control.
+    #[doc(hidden)]
+    pub fn needs_inventory(&self) -> bool {
+        matches!(self, Self::Rule(_))
     }
 
     /// Whether the fault delays targets, and can be limited to some of them.

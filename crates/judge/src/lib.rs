@@ -19,6 +19,7 @@ mod judgement;
 mod level;
 pub mod messages;
 mod narrow;
+mod objects;
 mod phase;
 mod question;
 mod record;
@@ -49,3 +50,4 @@ pub use record::{
 pub use recovery::sum_up;
 pub use remarks::{Remark, remarks};
 pub use rules::{Examination, Violation};
+use shakedown_model::views;

@@ -4,6 +4,9 @@
 
 #![warn(missing_docs)]
 
+// The macro `views` refers to this crate by name.
+extern crate self as shakedown_model;
+
 pub mod ca_bundle;
 pub mod cluster;
 pub mod conformance;
@@ -11,6 +14,8 @@ pub mod document;
 pub mod edit;
 pub mod finding;
 pub mod journal;
+#[doc(hidden)]
+pub mod kubelet;
 pub mod limits;
 pub mod news;
 pub mod object;
@@ -33,4 +38,6 @@ pub mod text;
 pub mod vars;
 pub mod verdict;
 pub mod version;
+#[doc(hidden)]
+pub mod views;
 pub mod yaml;

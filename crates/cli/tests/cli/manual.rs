@@ -7,6 +7,7 @@ use rstest::rstest;
 use serde_json::Value;
 use shakedown_faults::Fault;
 use shakedown_judge::Diagnosis;
+use shakedown_judge::rules::{RULES, Rule};
 use shakedown_model::conformance::{Board, Grade, Level, Mark, Profile, Profiles, Requirement};
 use shakedown_model::results::CaseResult;
 use shakedown_model::verdict::Evidence;
@@ -226,6 +227,34 @@ fn the_tables_of_faults_are_the_catalogue() {
         pages.collect::<String>()
     );
     ensure_parts("docs/faults.md", &[("faults", table)]);
+}
+
+/// A rule's causes, and its first bad example with what is reported for that.
+fn rule_section(rule: &Rule) -> Option<String> {
+    let level = format!("{:?}", rule.level?).to_lowercase();
+    let directory = format!("crates/judge/{}", rule.directory());
+    let bad = read(&format!("{directory}/bad.yaml"));
+    let (_, found) = &rule.apply_to_examples(&bad).unwrap()[0];
+    let violation = &found.violations[0];
+    let example = bad.lines().skip_while(|line| line.starts_with('#')).skip(1);
+    let example: String = example
+        .map_while(|line| line.strip_prefix("  "))
+        .filter(|line| *line != "objects:")
+        .map(|line| format!("{}\n", line.strip_prefix("  ").unwrap_or(line)))
+        .collect();
+    let causes: String =
+        rule.causes.iter().map(|(cause, meaning)| format!("- `{cause}`: {meaning}\n")).collect();
+    Some(format!(
+        "## {}\n\nLevel: {level}. Examples: [bad](../{directory}/bad.yaml), [good](../{directory}/good.yaml).\n\n\
+         {causes}\n```yaml\n{example}```\n\n```text\n{}\n```\n\nFix: {}\n",
+        rule.id, violation.message, violation.fix
+    ))
+}
+
+#[test]
+fn the_page_of_rules_follows_their_files() {
+    let sections: Vec<_> = RULES.iter().copied().filter_map(rule_section).collect();
+    ensure_parts("docs/rules.md", &[("rules", sections.join("\n"))]);
 }
 
 #[test]

@@ -63,6 +63,12 @@ pub fn message(body: &[u8]) -> String {
     read::<Status>(body).unwrap_or_default().message
 }
 
+/// Whether the body is a manifest with `spec.replicas`. A client that sends protobuf has no manifest.
+pub fn has_replicas(body: &[u8]) -> bool {
+    parse::<Value>(body)
+        .is_some_and(|object| object["kind"].is_string() && object["spec"]["replicas"].is_number())
+}
+
 #[derive(Message)]
 struct ProtobufSecret {
     #[prost(btree_map = "string, bytes", tag = "2")]

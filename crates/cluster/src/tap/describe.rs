@@ -35,6 +35,9 @@ pub fn call(head: Parts, body: Bytes, connection: u64) -> Call {
         "delete" if !body.is_empty() => request.dry_run = body::is_dry_delete(&body),
         _ => {}
     }
+    if matches!(&*request.resource, "deployments" | "statefulsets") && request.is_write() {
+        request.detail.sets_replicas = request.subresource.is_empty() && body::has_replicas(&body);
+    }
     let mut call = Call {
         request,
         head,

@@ -36,6 +36,9 @@ async fn object(api: &Api, call: &Call, request: &ApiRequest) -> Option<Value> {
     let is_wanted = match &*request.resource {
         "namespaces" | "serviceaccounts" => true,
         "secrets" => call.mentions(".dockerconfigjson") || call.mentions(".dockercfg"),
+        "clusterrolebindings" | "clusterroles" | "rolebindings" | "roles" => {
+            call.mentions("helm.sh/hook")
+        }
         resource => request.has_pod_spec() || resource.ends_with("webhookconfigurations"),
     };
     if !is_wanted {

@@ -18,6 +18,7 @@ pub mod pod_security;
 pub mod pods_lost;
 pub mod pull_secret;
 pub mod quota;
+pub mod rule;
 pub mod service_account_delay;
 pub mod setting;
 pub mod stale_discovery;

@@ -25,6 +25,10 @@ pub const FILES: &str = "files";
 pub struct Inventory {
     /// Those that the subject wrote come first, in the order of its writes.
     pub objects: Vec<Object>,
+    /// Whether every built-in resource was listed, as it is for a first control. Other runs list the resources
+    /// that were written, those that controllers create for workloads, and Events.
+    #[serde(default)]
+    pub is_complete: bool,
     /// Resources that the server could not list, such as those of a backend that is down.
     pub unreadable: BTreeSet<String>,
     /// The warning Events, each as the object that it is about and its message.
@@ -51,7 +55,8 @@ pub struct Object {
     /// Whether the object, its namespace or its CRD is being deleted.
     pub is_terminating: bool,
     pub is_hook: bool,
-    /// The fields that the subject has set, as JSON. Parsed, some thousand objects would take hundreds of megabytes.
+    /// The fields that the subject has set, or all fields of an object that it has not written, as JSON.
+    /// Parsed, some thousand objects would take hundreds of megabytes.
     #[serde(with = "embedded")]
     pub fields: Box<str>,
     /// The paths in `fields` that the server has filled in. Only a server-side apply tells them from the subject's.
@@ -68,6 +73,15 @@ pub struct Complaint {
     pub message: String,
     /// What the tool would change. `None` if the tool failed, or the command meant to apply only a part.
     pub changes: Option<Vec<String>>,
+}
+
+impl Inventory {
+    /// Whether the objects of a built-in `resource` were listed, so that any other is known not to exist.
+    pub fn has_read(&self, resource: &str) -> bool {
+        !self.unreadable.contains(resource)
+            && (self.is_complete
+                || self.objects.iter().any(|object| object.id.resource == resource))
+    }
 }
 
 impl Object {

@@ -9,7 +9,7 @@ use shakedown_model::journal::written::{self, Written};
 use shakedown_model::pattern::regex;
 use shakedown_model::registry::{Mirror, Reference, Stray};
 
-use super::{Examination, Rule, Violation, items};
+use super::{Check, Examination, Rule, Violation, items};
 use crate::Record;
 
 pub const RULE: Rule = Rule {
@@ -22,7 +22,7 @@ pub const RULE: Rule = Rule {
             "The mirror's port or path is dropped, doubled or cut in an image's name.",
         ),
     ],
-    check,
+    check: Check::Record(check),
 };
 
 fn check(run: &Record, mirror: &str) -> Option<Examination> {

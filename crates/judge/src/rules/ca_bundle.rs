@@ -2,7 +2,7 @@
 
 use shakedown_model::ca_bundle::{BundleProblem, UnverifiedBundle};
 
-use super::{Examination, Rule, Violation};
+use super::{Check, Examination, Rule, Violation};
 use crate::{Level, Record};
 
 pub const RULE: Rule = Rule {
@@ -12,7 +12,7 @@ pub const RULE: Rule = Rule {
         CAUSE,
         "The `caBundle` of a webhook or an APIService does not verify the certificate that its Pods mount, so every call fails.",
     )],
-    check,
+    check: Check::Record(check),
 };
 
 const CAUSE: &str = "wrong-ca-bundle";

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use shakedown_model::journal::written;
 
-use super::{Examination, Rule, Violation};
+use super::{Check, Examination, Rule, Violation};
 use crate::{Level, Record};
 
 pub const RULE: Rule = Rule {
@@ -17,7 +17,7 @@ pub const RULE: Rule = Rule {
         (SYSCTL, "A Pod sets a sysctl that a kubelet refuses by default."),
         (DRIVER, "A Pod has an inline volume of a CSI driver that the command does not install."),
     ],
-    check,
+    check: Check::Record(check),
 };
 
 const GATE: &str = "readiness-gate";

@@ -2,11 +2,15 @@
 //!
 //! Each rule is one file, beside a directory with `bad.yaml`, `good.yaml` and the snapshot of both.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::object::ObjectRef;
 
+use crate::objects::Objects;
+pub use crate::objects::id_of;
 use crate::{Level, Levels, Record};
 
 macro_rules! rules {
@@ -20,16 +24,25 @@ macro_rules! rules {
 
 rules! {
     air_gap,
+    broken_binding,
+    budget_blocks_drain,
+    budget_selects_no_pod,
     ca_bundle,
     cluster_dependent_pod,
+    missing_backend,
+    missing_scale_target,
+    monitor_finds_no_target,
+    pod_cannot_start,
     pull_secret,
+    replicas_with_autoscaler,
     service_selects_no_pod,
     uninstall,
     unknown_field,
+    unknown_host,
+    unknown_target_port,
 }
 
-#[cfg(test)]
-mod fixtures;
+pub mod fixtures;
 
 /// A requirement on the objects that a run has stored.
 pub struct Rule {
@@ -39,8 +52,15 @@ pub struct Rule {
     pub level: Option<Level>,
     /// The manual's entry for each cause that the rule can report.
     pub causes: &'static [(&'static str, &'static str)],
-    /// Takes the record and the rule's argument. Returns `None` if the rule does not apply.
-    check: fn(&Record, &str) -> Option<Examination>,
+    check: Check,
+}
+
+/// What a rule reads.
+enum Check {
+    /// A whole record, and the rule's argument. The function returns `None` if the rule does not apply.
+    Record(fn(&Record, &str) -> Option<Examination>),
+    /// Only objects, so rendered manifests will do. The text says what is required.
+    Objects(&'static str, fn(&Objects<'_>) -> Vec<Violation>),
 }
 
 /// A request to apply one rule.
@@ -53,14 +73,38 @@ pub struct RuleCall {
 impl Rule {
     /// The `argument`, such as a mirror's name, may refer to the variables of the run.
     pub fn with(&self, argument: &str) -> RuleCall {
-        RuleCall { id: self.id.into(), argument: argument.into() }
+        RuleCall::new(self.id, argument)
+    }
+
+    fn examine(
+        &self,
+        run: Option<&Record>,
+        objects: Option<&Objects<'_>>,
+        argument: &str,
+    ) -> Option<Examination> {
+        match self.check {
+            Check::Record(check) => check(run?, argument),
+            Check::Objects(demand, check) => {
+                let mut violations = check(objects?);
+                // An object may repeat a reference, as an Ingress does for each path.
+                let mut seen = HashSet::new();
+                violations.retain(|violation| {
+                    seen.insert((violation.object.clone(), violation.container.clone()))
+                });
+                Some(Examination { violations, ..Examination::new(demand) })
+            }
+        }
     }
 }
 
 impl RuleCall {
+    pub fn new(id: &str, argument: &str) -> Self {
+        Self { id: id.into(), argument: argument.into() }
+    }
+
     pub(crate) fn apply(&self, run: &Record) -> Option<Examination> {
         let rule = RULES.iter().find(|rule| rule.id == self.id)?;
-        (rule.check)(run, &run.vars.fill(&self.argument).ok()?)
+        rule.examine(Some(run), Objects::of(run).as_ref(), &run.vars.fill(&self.argument).ok()?)
     }
 }
 
@@ -70,13 +114,46 @@ pub fn default_ids() -> impl Iterator<Item = &'static str> {
 }
 
 /// Applies each rule that has a level, unless it is skipped.
-pub(crate) fn apply_defaults<'a>(
+pub(crate) fn apply_defaults(
+    control: &Record,
+    levels: &Levels,
+) -> Vec<(&'static str, Level, Examination)> {
+    apply_all(Some(control), Objects::of(control).as_ref(), levels)
+}
+
+/// Applies the default rules that read only objects to `manifests`, as if the subject of `control` had
+/// installed those into `namespace`. Returns each violation with its rule's id and its level.
+///
+/// [`id_of`] tells which manifest a violation is about.
+pub fn apply_to_manifests<'a>(
     control: &'a Record,
-    levels: &'a Levels,
-) -> impl Iterator<Item = (&'static str, Level, Examination)> + 'a {
-    RULES.iter().filter_map(|rule| {
-        Some((rule.id, levels.of(rule.id, rule.level?)?, (rule.check)(control, "")?))
-    })
+    namespace: &str,
+    manifests: impl IntoIterator<Item = &'a Value>,
+    levels: &Levels,
+) -> Vec<(&'static str, Level, Violation)> {
+    let objects = Objects::of_manifests(control, namespace, manifests);
+    let mut all = Vec::new();
+    for (rule, level, found) in apply_all(None, Some(&objects), levels) {
+        all.extend(found.violations.into_iter().map(|violation| (rule, level, violation)));
+    }
+    all
+}
+
+fn apply_all(
+    run: Option<&Record>,
+    objects: Option<&Objects<'_>>,
+    levels: &Levels,
+) -> Vec<(&'static str, Level, Examination)> {
+    let mut all = Vec::new();
+    for rule in RULES {
+        let Some(level) = rule.level.and_then(|level| levels.of(rule.id, level)) else { continue };
+        let Some(mut found) = rule.examine(run, objects, "") else { continue };
+        let violations = found.violations.extract_if(.., |violation| violation.is_doubtful);
+        let doubtful = Examination { violations: violations.collect(), ..Examination::default() };
+        all.push((rule.id, level, found));
+        all.extend(levels.of(rule.id, Level::Note).map(|level| (rule.id, level, doubtful)));
+    }
+    all
 }
 
 /// What one rule or condition has found in one run.
@@ -105,18 +182,27 @@ pub struct Violation {
     pub cause: String,
     /// `None` if the violation is about the run as a whole.
     pub object: Option<ObjectRef>,
-    /// The container that the violation is about, or empty.
+    /// The container, port or other name that tells it from the object's other violations, or empty.
     pub container: String,
     /// One sentence, with the server's message on the following lines.
     pub message: String,
     pub fix: String,
     /// The write that created the object.
     pub request: Option<ApiRequest>,
+    /// Whether it may be harmless on a real cluster. It is then only a note, unless the user names the rule.
+    #[serde(default)]
+    pub is_doubtful: bool,
 }
 
 impl Violation {
     pub fn new(cause: &str, message: String, fix: &str) -> Self {
         Self { cause: cause.into(), message, fix: fix.into(), ..Self::default() }
+    }
+
+    /// Makes the violation a note if there is a `doubt`, which is a sentence.
+    pub fn unless(self, doubt: Option<impl AsRef<str>>) -> Self {
+        let Some(doubt) = doubt else { return self };
+        Self { message: format!("{} {}", self.message, doubt.as_ref()), is_doubtful: true, ..self }
     }
 
     /// Attributes the violation to the object that `request` wrote.

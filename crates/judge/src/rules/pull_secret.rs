@@ -7,7 +7,7 @@ use shakedown_model::object::ObjectRef;
 use shakedown_model::pattern::fits;
 use shakedown_model::registry::{Host, ImageName, Mirror};
 
-use super::{Examination, Rule, Violation, items};
+use super::{Check, Examination, Rule, Violation, items};
 use crate::Record;
 
 pub const RULE: Rule = Rule {
@@ -17,7 +17,7 @@ pub const RULE: Rule = Rule {
         CAUSE,
         "A Pod has no pull secret that a kubelet would use for its image, of its own or through its account, at the time when it pulls.",
     )],
-    check,
+    check: Check::Record(check),
 };
 
 const CAUSE: &str = "no-login-for-image";

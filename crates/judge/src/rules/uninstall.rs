@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::json;
 use shakedown_model::journal::{ApiRequest, CRDS, Entry, written};
 
-use super::{Examination, Rule, Violation};
+use super::{Check, Examination, Rule, Violation};
 use crate::Record;
 use crate::inventory::{Inventory, Object};
 use crate::tools::TOOLS;
@@ -26,7 +26,7 @@ pub const RULE: Rule = Rule {
         ("uninstall-fails", "The uninstall command fails."),
         ("reinstall-fails", "The command fails after an uninstall."),
     ],
-    check,
+    check: Check::Record(check),
 };
 
 /// The name of the phase whose leftovers the rule reads.

@@ -3,14 +3,14 @@
 use indexmap::IndexMap;
 use shakedown_model::pattern::regex;
 
-use super::{Examination, Rule, Violation};
+use super::{Check, Examination, Rule, Violation};
 use crate::{Level, Record};
 
 pub const RULE: Rule = Rule {
     id: ID,
     level: Some(Level::Finding),
     causes: &[(ID, "The server does not know a field, and drops it or rejects the object.")],
-    check,
+    check: Check::Record(check),
 };
 
 const ID: &str = "unknown-field";

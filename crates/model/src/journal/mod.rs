@@ -13,7 +13,7 @@ use std::time::Instant;
 use event::MAX_REQUESTS;
 pub use event::{Answer, Entry, Event, FaultEvent, Phase, PlayedRequest, RegistryRequest};
 pub use matcher::Matcher;
-pub use request::{ApiRequest, CRDS, Detail, Sender, WORKLOADS};
+pub use request::{ApiRequest, CRDS, Detail, Sender, WORKLOADS, is_custom_group};
 use tokio::sync::watch;
 
 /// The text of a release event when the way that the subject waited is nondeterministic. Left out of snapshots.

@@ -83,6 +83,9 @@ pub struct Detail {
     pub is_conditional: bool,
     /// Whether the body is a token Secret or an aggregated role, which a controller completes.
     pub is_filled_in_later: bool,
+    /// Whether the body is a workload's manifest that has `spec.replicas`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sets_replicas: bool,
     /// Whether the body is an object that a finalizer will keep for a while after deletion.
     pub may_linger: bool,
     /// The name that the server generated for a new object.
@@ -243,27 +246,7 @@ impl ApiRequest {
 
     /// Whether the API group comes from a CRD or an aggregated API server.
     pub fn is_custom(&self) -> bool {
-        const BUILT_IN: [&str; 16] = [
-            "admissionregistration",
-            "apiextensions",
-            "apiregistration",
-            "authentication",
-            "authorization",
-            "certificates",
-            "coordination",
-            "discovery",
-            "events",
-            "flowcontrol.apiserver",
-            "networking",
-            "node",
-            "rbac.authorization",
-            "resource",
-            "scheduling",
-            "storage",
-        ];
-        let is_built_in =
-            self.group.strip_suffix(".k8s.io").is_some_and(|group| BUILT_IN.contains(&group));
-        self.group.contains('.') && !is_built_in
+        is_custom_group(&self.group)
     }
 
     /// Whether the same process sent both requests, which must be from one run.
@@ -306,6 +289,30 @@ impl ApiRequest {
     pub fn succeeded(&self) -> bool {
         (200..300).contains(&self.status)
     }
+}
+
+/// Whether an API group comes from a CRD or an aggregated API server.
+pub fn is_custom_group(group: &str) -> bool {
+    const BUILT_IN: [&str; 16] = [
+        "admissionregistration",
+        "apiextensions",
+        "apiregistration",
+        "authentication",
+        "authorization",
+        "certificates",
+        "coordination",
+        "discovery",
+        "events",
+        "flowcontrol.apiserver",
+        "networking",
+        "node",
+        "rbac.authorization",
+        "resource",
+        "scheduling",
+        "storage",
+    ];
+    let is_built_in = group.strip_suffix(".k8s.io").is_some_and(|group| BUILT_IN.contains(&group));
+    group.contains('.') && !is_built_in
 }
 
 impl fmt::Display for ApiRequest {

@@ -47,8 +47,9 @@ impl Controls {
 /// All that the control of `case` depends on.
 fn without_faults(case: &Case) -> String {
     let Case { family, scenario, cluster, tools, vars, script, .. } = case;
-    let needs_controllers = script.faults.iter().any(Fault::needs_controllers);
+    let needs = [Fault::needs_controllers, Fault::needs_inventory]
+        .map(|needs: fn(&Fault) -> bool| script.faults.iter().any(needs));
     let mut script = Subject::clone(script);
     (script.faults, script.matrix, script.about, script.tests, script.refusal) = Default::default();
-    format!("{:?}", (family, scenario, cluster, tools, vars, needs_controllers, script))
+    format!("{:?}", (family, scenario, cluster, tools, vars, needs, script))
 }

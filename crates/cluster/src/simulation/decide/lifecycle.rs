@@ -1,5 +1,7 @@
 //! A Pod's life on its node: it starts, and then becomes Ready or ends.
 
+pub use shakedown_model::kubelet::completes;
+
 use super::Decision;
 use super::Reconciled::{Expected, Steady, Waiting};
 use super::startup::Refusal;
@@ -50,16 +52,6 @@ pub fn next_state(pod: &Pod, played: Option<Played>, is_held: bool) -> Decision<
     };
     let is_unchanged = pod.is_running() && pod.is_ready() == (state == State::Ready);
     if is_unchanged { Decision::Skip(if_unchanged) } else { Decision::Write(state) }
-}
-
-/// A Pod that is not always restarted runs to completion, unless it has no owner, is no hook, and only idles.
-pub fn completes(pod: &Pod) -> bool {
-    let args = pod.spec.all_containers().flat_map(|each| each.command.iter().chain(&each.args));
-    let mut words = args.flat_map(|arg| arg.split_whitespace());
-    let idles = words.any(|word| matches!(word.rsplit('/').next(), Some("sleep" | "tail")));
-    let is_awaited = !pod.metadata.owner_references.is_empty()
-        || pod.metadata.annotations.contains_key("helm.sh/hook");
-    pod.spec.restart_policy != "Always" && (is_awaited || !idles)
 }
 
 #[cfg(test)]

@@ -8,11 +8,11 @@ pub mod node_selector;
 pub mod nodes;
 pub mod placement;
 pub mod pod_status;
-pub mod probes;
 pub mod progress;
-pub mod startup;
 pub mod storage;
 pub mod webhooks;
+
+pub use shakedown_model::kubelet::{probes, startup};
 
 /// The result of reconciling one object once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

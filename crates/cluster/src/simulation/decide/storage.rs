@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::history::History;
 use super::nodes::HOSTNAME;
+use super::startup::is_single_node;
 use super::{Decision, Reconciled};
 use crate::views::{
     Claim, Metadata, NodeAffinity, ObjectReference, StorageClass, StorageStatus, views,
@@ -122,10 +123,6 @@ pub fn should_delete(volume: &Volume) -> bool {
 /// The legacy annotation overrides the `storageClassName` field.
 pub fn class_name<'a>(metadata: &'a Metadata, field: &'a str) -> &'a str {
     metadata.annotations.get(LEGACY_CLASS).map_or(field, String::as_str)
-}
-
-pub fn is_single_node(access_modes: &[String]) -> bool {
-    access_modes.iter().all(|mode| mode.starts_with("ReadWriteOnce"))
 }
 
 #[cfg(test)]

@@ -189,7 +189,9 @@ impl Workload for Script {
     }
 
     fn is_observed(&self) -> bool {
-        self.case.script.checks.contains(&Check::EndsAsControl)
+        let script = &self.case.script;
+        script.checks.contains(&Check::EndsAsControl)
+            || script.faults.iter().any(Fault::needs_inventory)
     }
 }
 

@@ -43,11 +43,7 @@ pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>
 
     let uid = object["metadata"]["uid"].clone();
     for path in SET_BY_THE_SERVER.into_iter().chain([LAST_APPLIED]) {
-        let (parent, key) = path.rsplit_once('/').unwrap_or_default();
-        object
-            .pointer_mut(parent)
-            .and_then(Value::as_object_mut)
-            .map(|fields| fields.shift_remove(&key.replace("~1", "/")));
+        remove(&mut object, path);
     }
     tidy(&mut object, &uid);
     if let Some(role) = object.as_object_mut().filter(|role| role.contains_key("aggregationRule")) {
@@ -109,6 +105,28 @@ fn is_item(identity: &str, item: &Value) -> bool {
     match serde_json::from_str(identity).unwrap_or_default() {
         Value::Object(keys) => keys.iter().all(|(key, value)| item[key] == *value),
         identity => *item == identity,
+    }
+}
+
+/// An object that the subject has not written. Of a Secret, only the keys are kept.
+pub fn all_fields(resource: &str, mut object: Value) -> Value {
+    for path in ["/status", "/metadata/managedFields", LAST_APPLIED] {
+        remove(&mut object, path);
+    }
+    if resource == "secrets"
+        && let Some(Value::Object(data)) = object.get_mut("data")
+    {
+        for value in data.values_mut() {
+            *value = "".into();
+        }
+    }
+    object
+}
+
+fn remove(object: &mut Value, path: &str) {
+    let (parent, key) = path.rsplit_once('/').unwrap_or_default();
+    if let Some(Value::Object(fields)) = object.pointer_mut(parent) {
+        fields.shift_remove(&key.replace("~1", "/"));
     }
 }
 

@@ -16,14 +16,18 @@ use crate::World;
 
 /// The cluster as it is now, and the files that this run or its `control` has written.
 pub(crate) async fn inventory(world: &World, control: Option<&Record>) -> Result<Inventory> {
-    let mut inventory = cluster(world, control).await?;
+    let mut inventory = read(world, control, control.is_none()).await?;
     inventory.objects.extend(files::written(world, control)?);
     Ok(inventory)
 }
 
 pub(crate) async fn cluster(world: &World, control: Option<&Record>) -> Result<Inventory> {
+    read(world, control, false).await
+}
+
+async fn read(world: &World, control: Option<&Record>, is_complete: bool) -> Result<Inventory> {
     let control = control.map_or(&[][..], |control| &control.journal);
-    objects::read(world.cluster()?, &world.journal().entries(), control).await
+    objects::read(world.cluster()?, &world.journal().entries(), control, is_complete).await
 }
 
 /// `asked` is what the run wants, if it may be held up by that.

@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 use shakedown_cluster::{Api, Cluster};
 use shakedown_judge::inventory::{Inventory, Object};
 use shakedown_judge::tools::TOOLS;
-use shakedown_model::journal::{Answer, CRDS, Entry, inventory};
+use shakedown_model::journal::{Answer, CRDS, Entry, inventory, is_custom_group};
+use shakedown_model::object::ObjectRef;
+use shakedown_model::views::{view, views};
 
-use super::fields::{defaulted, managers, own_fields};
+use super::fields::{all_fields, defaulted, managers, own_fields};
 
 /// What controllers make for a subject. A run changes nothing else but what it writes itself.
 const MADE_BY_CONTROLLERS: [(&str, &str); 4] = [
@@ -21,14 +23,26 @@ const MADE_BY_CONTROLLERS: [(&str, &str); 4] = [
     ("persistentvolumes", "/api/v1/persistentvolumes"),
     ("pods", "/api/v1/pods"),
 ];
-const WARNINGS: &str = "/api/v1/events?fieldSelector=type%3DWarning";
+const EVENTS: &str = "events";
 const LISTS_AT_ONCE: usize = 4;
 
-/// Every object of each resource that this run, its `control` or a controller has written.
+views! {
+    struct GroupList { groups: Vec<Group> }
+    struct Group { name: String, preferred_version: GroupVersion }
+    struct GroupVersion { version: String }
+    struct ResourceList { resources: Vec<Resource> }
+    struct Resource { name: String, verbs: Vec<String> }
+    struct Event { r#type: String, reason: String, message: String, involved_object: Involved }
+    struct Involved { kind: String, name: String }
+}
+
+/// The Events, and every object of each resource that this run, its `control` or a controller has written.
+/// If it `is_complete`, every other built-in resource is listed too.
 pub async fn read(
     cluster: &dyn Cluster,
     journal: &[Entry],
     control: &[Entry],
+    is_complete: bool,
 ) -> Result<Inventory> {
     let writes = || {
         control
@@ -52,13 +66,20 @@ pub async fn read(
         }
     }
     let api = cluster.api();
-    let managers = &Arc::new(managers(journal));
+    paths.insert(EVENTS.into(), "/api/v1/events".into());
+    // A rule must not take an object for absent because discovery has failed.
+    let built_in = if is_complete { built_in_resources(api).await.ok() } else { None };
+    let is_complete = built_in.is_some();
+    for (resource, path) in built_in.into_iter().flatten() {
+        paths.entry(resource).or_insert(path);
+    }
+    let writer = &Arc::new(Writer { managers: managers(journal), written });
     let list = |(resource, path): (String, String)| async move {
-        (list(api, &resource, &path, managers).await, resource)
+        (list(api, &resource, &path, writer).await, resource)
     };
     let mut lists = futures::stream::iter(paths).map(list).buffered(LISTS_AT_ONCE);
 
-    let mut found = Inventory::default();
+    let mut found = Inventory { is_complete, ..Inventory::default() };
     while let Some((objects, resource)) = lists.next().await {
         match objects {
             Ok(objects) => found.objects.extend(objects),
@@ -71,62 +92,87 @@ pub async fn read(
         let id = &object.id;
         object.is_terminating |= deleted.contains(&format!("namespaces/{}", id.namespace))
             || deleted.contains(&format!("{CRDS}/{}", id.resource));
-        object.is_written = written.contains(id);
     }
     found
         .objects
-        .sort_by_cached_key(|object| written.get_index_of(&object.id).unwrap_or(usize::MAX));
+        .sort_by_cached_key(|object| writer.written.get_index_of(&object.id).unwrap_or(usize::MAX));
     found.objects.extend(pushes(journal));
-    found.warnings = warnings(api).await;
+    found.warnings = warnings(&found.objects);
     Ok(found)
 }
 
-async fn list(
-    api: &Api,
-    resource: &str,
-    path: &str,
-    managers: &Arc<BTreeSet<String>>,
-) -> Result<Vec<Object>> {
+/// The name and the path of each stored resource of the server's own groups.
+///
+/// Listing a custom resource makes the server set up its storage, and may call a webhook.
+async fn built_in_resources(api: &Api) -> Result<Vec<(String, String)>> {
+    let listed: GroupList = view(&api.get("/apis").await?.unwrap_or_default());
+    // These two repeat the resources of other groups.
+    let groups = listed.groups.iter().filter(|group| {
+        !is_custom_group(&group.name) && !matches!(&*group.name, "events.k8s.io" | "extensions")
+    });
+    let versions = groups.map(|group| (&*group.name, &*group.preferred_version.version));
+    let lists = versions.chain([("", "v1")]).map(|(group, version)| async move {
+        let root = Api::root(group, version);
+        let list: ResourceList = view(&api.get(&root).await?.unwrap_or_default());
+        let stored = list.resources.into_iter().filter(|resource| {
+            resource.verbs.iter().any(|verb| verb == "watch") && !resource.name.contains('/')
+        });
+        let named = stored.map(|Resource { name, .. }| {
+            (format!("{name}.{group}").trim_end_matches('.').to_owned(), format!("{root}/{name}"))
+        });
+        anyhow::Ok(named.collect::<Vec<_>>())
+    });
+    Ok(futures::future::try_join_all(lists.collect::<Vec<_>>()).await?.concat())
+}
+
+/// What tells the subject's objects and fields from the others.
+struct Writer {
+    managers: BTreeSet<String>,
+    written: IndexSet<ObjectRef>,
+}
+
+async fn list(api: &Api, resource: &str, path: &str, writer: &Arc<Writer>) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
     let mut next = Some(String::new());
     while let Some(after) = next {
         let page;
         (page, next) = api.page(path, &after).await?;
         let resource = resource.to_owned();
-        let managers = managers.clone();
+        let writer = writer.clone();
         let read = move || {
-            page.into_iter().map(|value| object(&resource, value, &managers)).collect::<Vec<_>>()
+            page.into_iter().map(|value| object(&resource, value, &writer)).collect::<Vec<_>>()
         };
         objects.extend(tokio::task::spawn_blocking(read).await?);
     }
     Ok(objects)
 }
 
-fn object(resource: &str, mut value: Value, managers: &BTreeSet<String>) -> Object {
+fn object(resource: &str, mut value: Value, writer: &Writer) -> Object {
     let mut object = Object::of(resource, &value);
+    object.is_written = writer.written.contains(&object.id);
     // It holds a whole chart, and only its labels are looked at.
     if TOOLS.is_history(&object.id.short()) {
         value["data"] = Value::Null;
     }
-    object.defaulted = defaulted(&value, managers);
-    object.fields = own_fields(resource, value, managers).to_string().into();
+    let fields = if object.is_written {
+        object.defaulted = defaulted(&value, &writer.managers);
+        own_fields(resource, value, &writer.managers)
+    } else {
+        all_fields(resource, value)
+    };
+    object.fields = fields.to_string().into();
     object
 }
 
-/// The warning Events. If they cannot be listed, there are none.
-async fn warnings(api: &Api) -> BTreeSet<(String, String)> {
-    let (events, _) = api.page(WARNINGS, "").await.unwrap_or_default();
-    let warning = |event: &Value| {
-        let object = &event["involvedObject"];
-        let label =
-            format!("{}/{}", object["kind"].as_str()?.to_lowercase(), object["name"].as_str()?);
-        Some((label, event["message"].as_str()?.to_owned()))
-    };
-    // A Pod's own condition tells whether the scheduler's refusal still stands.
+fn warnings(objects: &[Object]) -> BTreeSet<(String, String)> {
+    let events = objects.iter().filter(|object| object.id.resource == EVENTS);
     events
-        .iter()
-        .filter(|event| event["reason"] != "FailedScheduling")
-        .filter_map(warning)
+        .map(|event| view::<Event>(&event.fields()))
+        // A Pod's own condition tells whether the scheduler's refusal still stands.
+        .filter(|event| event.r#type == "Warning" && event.reason != "FailedScheduling")
+        .map(|Event { involved_object: Involved { kind, name }, message, .. }| {
+            (format!("{}/{name}", kind.to_lowercase()), message)
+        })
         .collect()
 }
 

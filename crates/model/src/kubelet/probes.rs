@@ -1,6 +1,6 @@
 //! Probes that can never succeed. The Pod still runs, but is never Ready.
 
-use super::lifecycle::completes;
+use super::completes;
 use crate::views::{Container, Pod, Probe};
 
 /// The kubelet's Event, if a readiness or startup probe names a port that its container lacks.

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::registry::ImageName;
 use serde_json::Value;
-use shakedown_model::registry::ImageName;
 
-use super::storage::is_single_node;
 use crate::views::{
     CLAIMS, CONFIG_MAPS, Claim, Container, Data, Labels, Pod, Reference, SECRETS, Source, view,
 };
@@ -194,6 +193,11 @@ fn volume_attached_elsewhere(pod: &Pod, dependencies: &Dependencies<'_>) -> Opti
     Some(format!(
         "Multi-Attach error for the volume of \"{name}\": it is ReadWriteOnce, and a Pod on another node uses it"
     ))
+}
+
+/// Whether a volume with these access modes is on one node at a time.
+pub fn is_single_node(access_modes: &[String]) -> bool {
+    access_modes.iter().all(|mode| mode.starts_with("ReadWriteOnce"))
 }
 
 /// The resource and the name of each object that a Pod mounts or reads, unless it is optional.

@@ -3,25 +3,28 @@
 //! Servers of many versions supply the objects, so reading never fails: unknown fields are ignored, and a field that is
 //! missing, null or of another type has its default. A view is partial, so it is never written back.
 
-use shakedown_model::object::ObjectRef;
 use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::object::ObjectRef;
+
 /// Declares views. Read them with [`view`] only: a streaming parser could not go on after a field of the wrong type.
-macro_rules! views {
+#[macro_export]
+#[doc(hidden)]
+macro_rules! __views {
     ($($(#[$doc:meta])* struct $name:ident { $($(#[$attr:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, Default, serde::Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         pub struct $name {
-            $($(#[$attr])* #[serde(deserialize_with = "crate::views::or_default")] pub $field: $type),*
+            $($(#[$attr])* #[serde(deserialize_with = "shakedown_model::views::or_default")] pub $field: $type),*
         }
     )*};
 }
-pub(crate) use views;
+pub use __views as views;
 
 pub fn view<T: DeserializeOwned + Default>(object: &Value) -> T {
     T::deserialize(object).unwrap_or_default()
@@ -78,7 +81,7 @@ views! {
     struct EnvVar { name: String, value: String, value_from: Option<Source> }
     struct VolumeMount { name: String, mount_path: String, sub_path: String }
     struct Resources { requests: BTreeMap<String, Value>, limits: BTreeMap<String, Value> }
-    struct ContainerPort { name: Value, container_port: Value }
+    struct ContainerPort { name: Value, container_port: Value, protocol: String }
     struct Probe { http_get: ProbeAction, tcp_socket: ProbeAction, grpc: ProbeAction }
     struct ProbeAction { port: Value, scheme: String, path: String }
 
@@ -123,7 +126,10 @@ views! {
     }
 
     struct Service { metadata: Metadata, spec: ServiceSpec, status: ServiceStatus }
-    struct ServiceSpec { r#type: String, selector: Labels }
+    struct ServiceSpec {
+        r#type: String, selector: Labels, ports: Vec<ServicePort>, #[serde(rename = "clusterIP")] cluster_ip: String,
+    }
+    struct ServicePort { name: String, port: u64, target_port: Value, protocol: String }
     struct ServiceStatus { load_balancer: LoadBalancer }
     struct LoadBalancer { ingress: Vec<Value> }
 
@@ -215,6 +221,20 @@ impl Workload {
     }
 }
 
+impl ServiceSpec {
+    /// The ports in words: `only 80 (http), 9090`.
+    pub fn port_list(&self) -> String {
+        let ports = self.ports.iter().map(|ServicePort { name, port, .. }| {
+            if name.is_empty() { port.to_string() } else { format!("{port} ({name})") }
+        });
+        if self.ports.is_empty() {
+            "none".into()
+        } else {
+            format!("only {}", crate::text::listed(ports, 8))
+        }
+    }
+}
+
 impl Service {
     pub fn selects(&self, pod: &Pod) -> bool {
         let has_label = |(key, value)| pod.metadata.labels.get::<String>(key) == Some(value);
@@ -222,10 +242,9 @@ impl Service {
     }
 }
 
-/// Reads a view from YAML.
-#[cfg(test)]
+/// Reads a view from YAML, for tests.
 pub fn parse<T: DeserializeOwned + Default>(yaml: &str) -> T {
-    view(&shakedown_model::yaml::read(yaml).unwrap())
+    view(&crate::yaml::read(yaml).unwrap())
 }
 
 #[cfg(test)]
