@@ -143,8 +143,12 @@ mod tests {
     #[test]
     fn every_format_has_the_id_of_what_is_incomplete() {
         let results = merged(&[&[("a", 1)]]);
-        let [json, junit, sarif] =
-            [json(&results), junit::render(&results), sarif::render(&results)].map(Result::unwrap);
+        let [json, junit, sarif] = [
+            json(&results),
+            junit::render(&results),
+            sarif::render(&results, |_| Default::default(), |_| None),
+        ]
+        .map(Result::unwrap);
         for report in [
             json,
             junit,
