@@ -17,9 +17,12 @@ pub struct Tools {
     pub histories: Vec<History>,
     pub hook_annotations: Vec<String>,
     pub keep_annotations: Values,
+    pub job_images: std::collections::BTreeMap<String, bool>,
     pub own_files: Vec<String>,
     pub inspections: Vec<Inspection>,
     pub on_first_use: Vec<String>,
+    pub version_arguments: Values,
+    pub max_skew: std::collections::BTreeMap<String, u32>,
     pub load_providers: Vec<String>,
     pub plugins: Vec<Plugins>,
     pub lacks: Vec<MissingInputPattern>,
@@ -110,7 +113,7 @@ impl Tools {
             .map(|lack| lack.message.replace("$1", name))
     }
 
-    pub(crate) fn weakness_of(&self, client: &str) -> Option<&Weakness> {
+    pub fn weakness_of(&self, client: &str) -> Option<&Weakness> {
         self.weaknesses.iter().find(|weakness| weakness.clients.contains(&client.to_lowercase()))
     }
 

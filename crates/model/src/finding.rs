@@ -5,6 +5,11 @@ use serde::{Deserialize, Serialize};
 use crate::results::add_new;
 use crate::scalar::is_default;
 
+/// The cause of an entry under `incomplete` that is about the whole command.
+pub const INCOMPLETE: &str = "incomplete";
+/// The cause of an entry under `incomplete` that is about verdicts which rest on a guess.
+pub const INCOMPLETE_VERDICT: &str = "incomplete-verdict";
+
 /// One cause of failure, however many faults show it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -31,12 +36,20 @@ pub struct Finding {
     /// The values files and versions that trigger the failure, if the check has several.
     #[serde(default, skip_serializing_if = "is_default")]
     pub settings: Vec<String>,
-    /// Whether the known-failures file lists the id, so that the finding does not fail the check.
+    /// Whether the finding does not fail the check: the known-failures file lists it, or it was already there.
     #[serde(default, skip_serializing_if = "is_default")]
     pub known: bool,
+    /// Whether it is known only because the merge base of `--since` has it too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub already_there: bool,
 }
 
 impl Finding {
+    /// Whether this is an entry under `incomplete`, and no failure.
+    pub fn is_incomplete(&self) -> bool {
+        self.cause.starts_with(INCOMPLETE)
+    }
+
     /// Adds the faults, objects and settings of `other`, which has the same id.
     #[doc(hidden)]
     pub fn absorb(&mut self, other: Self) {

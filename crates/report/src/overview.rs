@@ -17,6 +17,7 @@ pub(crate) struct Row<'a> {
     pub name: &'a str,
     pub cases: Vec<&'a CaseResult>,
     pub findings: Vec<&'a Finding>,
+    pub incomplete: Vec<&'a Finding>,
 }
 
 /// One row for each check. Failed checks come first.
@@ -34,6 +35,7 @@ pub(crate) fn rows(results: &Results) -> Vec<Row<'_>> {
             name,
             cases,
             findings: results.findings.iter().filter(|finding| finding.check == *name).collect(),
+            incomplete: results.incomplete.iter().filter(|entry| entry.check == *name).collect(),
         })
         .collect();
     rows.sort_by_key(|row| !row.is_failed());
@@ -45,12 +47,32 @@ pub(crate) fn simulation(results: &Results) -> Option<&'static str> {
     results.cases.iter().any(|case| case.info.pods == Some(Pods::Simulated)).then_some(SIMULATED)
 }
 
+/// Each version of each tool that these cases have used.
+pub(crate) fn versions(cases: &[CaseResult]) -> String {
+    let mut versions = BTreeSet::new();
+    for CaseResult { info, .. } in cases {
+        versions.extend(info.tools.iter().map(|(tool, version)| {
+            let source = if info.from_path.contains(tool) { " from PATH" } else { "" };
+            format!("{tool} {version}{source}")
+        }));
+    }
+    versions.into_iter().collect::<Vec<_>>().join(", ")
+}
+
 pub(crate) fn headline(results: &Results) -> String {
     let (known, new): (Vec<_>, Vec<_>) = results.findings.iter().partition(|finding| finding.known);
     let rows = rows(results);
     let mut parts = vec![counted(rows.len(), "check"), counted(new.len(), "new finding")];
-    if !known.is_empty() {
-        parts.push(format!("{} known", known.len()));
+    let old = known.iter().filter(|finding| finding.already_there).count();
+    if known.len() > old {
+        parts.push(format!("{} known", known.len() - old));
+    }
+    if old > 0 {
+        parts.push(format!("{old} already there"));
+    }
+    let incomplete = results.incomplete.iter().filter(|entry| !entry.known).count();
+    if incomplete > 0 {
+        parts.push(format!("{incomplete} incomplete"));
     }
     let unresolved = rows.iter().filter(|row| !row.unresolved().is_empty()).count();
     if unresolved > 0 {
@@ -90,8 +112,17 @@ impl<'a> Row<'a> {
         if self.findings.len() > known {
             parts.push(counted(self.findings.len() - known, "new finding"));
         }
-        if known > 0 {
-            parts.push(counted(known, "known failure"));
+        let old = self.findings.iter().filter(|finding| finding.already_there).count();
+        if known > old {
+            parts.push(counted(known - old, "known failure"));
+        }
+        if old > 0 {
+            parts.push(format!("{old} already there"));
+        }
+        if self.incomplete.iter().any(|entry| !entry.known) {
+            parts.push("incomplete".into());
+        } else if !self.incomplete.is_empty() {
+            parts.push("incomplete, as accepted".into());
         }
         parts.extend(
             self.unresolved().iter().map(|case| case.verdict.to_string()).collect::<BTreeSet<_>>(),
@@ -122,9 +153,10 @@ impl<'a> Row<'a> {
     }
 }
 
-/// Whether Pods were simulated, and each thing that was not tested.
+/// What is incomplete, whether Pods were simulated, and each thing that was not tested.
 pub(crate) fn limits(results: &Results) -> Vec<String> {
     let not_tested =
         results.not_tested.iter().map(|gap| format!("Not tested in {}: {}", gap.check, gap.says));
-    simulation(results).map(String::from).into_iter().chain(not_tested).collect()
+    let incomplete = results.incomplete.iter().map(crate::findings::text);
+    incomplete.chain(simulation(results).map(String::from)).chain(not_tested).collect()
 }

@@ -17,11 +17,11 @@ const TERRAFORM: &str = r#"
 "#;
 
 #[rstest]
-#[case::a_makefile(r"printf 'deploy:\n\tkustomize version\n\thelm version\n' >Makefile; quick --format json -- make deploy")]
+#[case::a_makefile(r"printf 'deploy:\n\tkustomize version\n\thelm version\n' >Makefile; silent --format json -- make deploy")]
 #[case::a_nested_script_that_looks_first(
-    "echo 'sh inner' >outer; echo 'command -v kustomize || exit 1; kustomize version 2>&- || true' >inner; quick --format json -- sh outer"
+    "echo 'sh inner' >outer; echo 'command -v kustomize || exit 1; kustomize version 2>&- || true' >inner; silent --format json -- sh outer"
 )]
-#[case::a_variable_with_a_default("quick --format json -- sh -c '${K:-kustomize} version'")]
+#[case::a_variable_with_a_default("silent --format json -- sh -c '${K:-kustomize} version'")]
 fn a_pinned_tool_is_supplied_from(#[case] script: &str) {
     // Otherwise the user's own tools would be found on PATH.
     let case = session(&format!("PATH=/usr/bin:/bin; {script}")).1.exits(0).cases().remove(0);
@@ -41,7 +41,7 @@ fn the_words_of_a_manifest_name_no_tool() {
 #[test]
 fn a_script_keeps_a_tool_of_its_own_at_the_end_of_its_path() {
     let script = r"mkdir bin; printf '#!/bin/sh\necho own\n' >bin/crane; chmod +x bin/crane
-        quick -- sh -c 'PATH=$PATH:$PWD/bin; test $(${C:-crane}) = own'";
+        silent -- sh -c 'PATH=$PATH:$PWD/bin; test $(${C:-crane}) = own'";
     session(script).1.exits(0);
 }
 
@@ -71,14 +71,14 @@ fn any_context_leads_to_the_cluster(#[case] line: &str) {
 }
 
 #[rstest]
-#[case::by_its_requirement(r#"module hashicorp/external '>= 2'; quick -- sh -c "$APPLY""#)]
+#[case::by_its_requirement(r#"module hashicorp/external '>= 2'; silent -- sh -c "$APPLY""#)]
 #[case::unasked_for_from_a_makefile(
     r#"printf 'data "external" "a" {\n  program = ["echo", "{}"]\n}\n' >main.tf
-    printf 'all:\n\t%s\n' "$APPLY" >Makefile; quick -- make"#
+    printf 'all:\n\t%s\n' "$APPLY" >Makefile; silent -- make"#
 )]
 #[case::with_a_lock_file(
     r#"module hashicorp/external '~> 2.0'; lock 2.3.1; cp .terraform.lock.hcl before
-    quick -- sh -c 'tofu init -lockfile=readonly && tofu apply -auto-approve' | grep 'hashicorp/external 2.3.1'
+    silent -- sh -c 'tofu init -lockfile=readonly && tofu apply -auto-approve' | grep 'hashicorp/external 2.3.1'
     cmp before .terraform.lock.hcl"#
 )]
 #[case::with_a_lock_file_in_a_sibling_directory_and_saved(
@@ -88,7 +88,7 @@ fn any_context_leads_to_the_cluster(#[case] line: &str) {
 #[case::in_another_namespace(
     r#"module example.com/team/external '~> 7.1.0'; "$SD" tools fetch terraform-provider-external
     cp "$(find "$SHAKEDOWN_CACHE_DIR/tools-v1/" -type f -name 'terraform-provider-external*' -perm -u+x | head -1)" own
-    quick --tool terraform-provider-external=own -- sh -c "$APPLY""#
+    silent --tool terraform-provider-external=own -- sh -c "$APPLY""#
 )]
 fn a_provider_is_supplied(#[case] script: &str) {
     session(&format!("{TERRAFORM}{script}")).1.exits(0);
@@ -137,4 +137,52 @@ END
 )]
 fn a_failure_is_ours_only_if_something_was_withheld(#[case] script: &str, #[case] status: i32) {
     session(script).1.exits(status);
+}
+
+#[rstest]
+#[case::too_old("1.31.4", "1.34.3", None)]
+#[case::supported("1.33.4", "1.33.4", Some("kubectl"))]
+fn a_kubectl_on_path_is_used_only_if_the_server_supports_it(
+    #[case] on_path: &str,
+    #[case] used: &str,
+    #[case] from_path: Option<&str>,
+) {
+    let script = format!(
+        r#"mkdir bin; ln -s "$("$SD" tools fetch kubectl@{on_path})" bin; PATH=$PWD/bin:$PATH
+        quick --format json -- sh -c 'test -z "$(kubectl version 2>&1 >/dev/null)"'"#
+    );
+    let case = session(&script).1.exits(0).cases().remove(0);
+    assert_eq!(case["tools"]["kubectl"], used);
+    assert_eq!(case["from-path"][0].as_str(), from_path);
+}
+
+/// Makes the repository `$SHOP`, whose tag `v1` has a kustomize base.
+const SHOP: &str = r#"
+    SHOP=$PWD/shop; mkdir -p shop/base; cp crd.yaml shop/base; echo 'resources: [crd.yaml]' >shop/base/kustomization.yaml
+    (cd shop; repo; git tag v1; git rm -qr base; git commit -qm two)
+    served() { quick --git "https://git.example.com/team/shop=$SHOP" "$@"; }
+"#;
+
+#[test]
+fn a_local_git_repository_is_served_in_a_saved_scenario_too() {
+    let script = format!(
+        r#"{SHOP}
+        served --save saved -- sh -ec "kubectl apply -k 'https://git.example.com/team/shop//base?ref=v1'
+            git -c protocol.version=0 clone -q git@git.example.com:team/shop.git a
+            git -C a fetch -q origin $(git -C shop rev-parse v1)"
+        test -s saved/crd-delay.yaml"#
+    );
+    session(&script).1.exits(0);
+}
+
+#[rstest]
+#[case::an_unknown_host("quick -- git clone https://git.example.com/team/shop a", 3)]
+#[case::over_ssh("quick -- git clone git@git.example.com:team/shop.git a", 3)]
+#[case::another_repository("served -- git clone https://git.example.com/team/other a", 3)]
+#[case::a_push("served -- git -C shop push https://git.example.com/team/shop main:new", 3)]
+#[case::no_repository("quick --git https://git.example.com/a=plain -- true", 2)]
+fn a_git_remote_that_is_not_served_is_no_finding(#[case] line: &str, #[case] status: i32) {
+    let (sandbox, ran) = session(&format!("{SHOP}{line}"));
+    ran.exits(status).says("--git");
+    assert!(!sandbox.path("shop/.git/refs/heads/new").exists());
 }

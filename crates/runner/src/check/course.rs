@@ -6,11 +6,12 @@ use std::time::Instant;
 use anyhow::Result;
 use shakedown_faults::{Fault, Probe};
 use shakedown_judge::{Conclusion, Expect, Judgement, Obstacle, Policy, Record, Untouched};
+use shakedown_model::finding::NotTested;
 use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::news::{Listener, News};
 use shakedown_registry::Recordings;
 
-use super::checker::Checker;
+use super::checker::{Checker, OLD_CHART_FAILS};
 use super::findings::Trial;
 use super::{Checked, Request, probes};
 use crate::engine::script::Script;
@@ -52,17 +53,14 @@ impl Harness {
             Ok(control) => {
                 let drafts = checker.report(&[&control], &mut checked);
                 if control.conclusion == Conclusion::Untouched(Untouched::NeverFired) {
+                    checked.has_control_passed = true;
                     let swept: Vec<_> =
                         probes.extract_if(.., |probe| probe.expect == Expect::Recovers).collect();
                     checker.try_faults(&probes, schedule, &mut checked).await?;
                     if !swept.is_empty() {
                         checker.sweep(&swept, schedule, start, &mut checked).await?;
                     }
-                    if control.need.is_some() {
-                        for fault in &mut checked.faults {
-                            fault.result.is_partial = true;
-                        }
-                    }
+                    checker.settle_incomplete(&control, &mut checked);
                     checker.add_remarks(&control, &mut checked);
                 } else {
                     let variant = checker.control_variant();
@@ -77,8 +75,12 @@ impl Harness {
                 checker.add_images(&control, &mut checked);
             }
         }
+        if checked.faults.iter().any(|fault| fault.is_excused) {
+            let message = format!("No upgrade was tried, since {OLD_CHART_FAILS}.");
+            checked.not_tested.push(NotTested { check: checker.name.clone(), says: message });
+        }
         checker.add_what_did_not_run(&mut checked);
-        for finding in &mut checked.findings {
+        for finding in checked.findings.iter_mut().chain(&mut checked.incomplete) {
             finding.known = request.known.has(&finding.id);
             finding.settings.extend(checker.setting.clone());
         }
@@ -105,6 +107,9 @@ impl Checker<'_> {
             return Err(missing(reason));
         }
         let mut script = self.script().clone();
+        for note in self.request.replace_skewed_clients(harness, &mut script.case).await {
+            self.listener.hear(News::Note(&note));
+        }
         for _ in 0..MAX_STARTS {
             let spec = harness.ready_world_for(&script.case).await.map_err(missing)?;
             let offered_tools = self.request.offered_tools(toolbox, &script.case);
@@ -112,6 +117,7 @@ impl Checker<'_> {
                 WorldSpec { recordings: recordings.clone(), offered_tools, ..spec }.into();
             *start = Instant::now();
             let first = self.start_over(script.clone()).await.map_err(broken)?;
+            self.path_tools = self.request.tools_from_path(harness, &script.case, &first).await;
             let mut is_lacking = self.request.supply(
                 toolbox,
                 &self.project,

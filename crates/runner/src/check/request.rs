@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use shakedown_judge::Levels;
+use shakedown_judge::{Levels, Obstacle};
 use shakedown_model::cluster::{ClusterKind, Pods};
 use shakedown_model::registry::Mirror;
 use shakedown_model::registry::RegistrySpec;
@@ -47,6 +47,10 @@ pub struct Request {
     pub nodes: Option<NonZeroU8>,
     /// Shell commands that run in place of containers, by the workload's `KIND/NAME`.
     pub play: Values,
+    /// The names of simulated Jobs that wait for whatever is late, in which `*` stands for anything.
+    pub job_waits: Vec<String>,
+    /// Whether the check is incomplete if no fault applies.
+    pub is_strict: bool,
     /// A shell command that runs first in each run, with no fault.
     pub setup: Option<String>,
     /// A shell command that installs an older version, for the command to upgrade.
@@ -83,6 +87,12 @@ pub struct Request {
     pub(crate) files: Vec<(String, Arc<[u8]>)>,
     /// The names in `faults` that `charts` has put there, and not the user.
     pub(crate) implied: Vec<String>,
+    /// Whether the command is the `helm upgrade --install --wait` of `charts`.
+    pub(crate) is_chart: bool,
+    /// The obstacles that mean that the old chart cannot be installed, for which the change is not to blame.
+    pub(crate) excused: Vec<Obstacle>,
+    /// Tries only these of the chosen faults.
+    pub(crate) only: Option<Vec<String>>,
     /// Why it cannot run, if that is known beforehand.
     pub(crate) obstacle: Option<String>,
 }
@@ -122,6 +132,8 @@ impl Request {
             pods: None,
             nodes: None,
             play: Values::new(),
+            job_waits: Vec::new(),
+            is_strict: false,
             setup: None,
             upgrade_from: None,
             uninstall: None,
@@ -140,6 +152,9 @@ impl Request {
             setting: None,
             known: Known::None,
             files: Vec::new(),
+            is_chart: false,
+            excused: Vec::new(),
+            only: None,
             obstacle: None,
             cluster,
             tools,

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::registry::ImageName;
 use serde_json::Value;
 
-use super::image_name;
-use super::storage::is_single_node;
 use crate::views::{
     CLAIMS, CONFIG_MAPS, Claim, Container, Data, Labels, Pod, Reference, SECRETS, Source, view,
 };
@@ -144,7 +143,11 @@ pub fn missing_keys<'a>(pod: &'a Pod, dependencies: &Dependencies<'a>) -> Vec<Mi
 
 fn invalid_image(pod: &Pod) -> Option<Refusal> {
     pod.spec.all_containers().find_map(|Container { image, .. }| {
-        let error = image_name::error(image)?;
+        let error = match [image, &image.to_ascii_lowercase()].map(|name| ImageName::parse(name)) {
+            [Some(_), _] => return None,
+            [None, Some(_)] => "invalid reference format: repository name must be lowercase",
+            [None, None] => "invalid reference format",
+        };
         let message = format!("Failed to apply default image tag {image:?}: couldn't parse image name {image:?}: {error}");
         Some(Refusal { reason: "InvalidImageName", message })
     })
@@ -192,6 +195,11 @@ fn volume_attached_elsewhere(pod: &Pod, dependencies: &Dependencies<'_>) -> Opti
     ))
 }
 
+/// Whether a volume with these access modes is on one node at a time.
+pub fn is_single_node(access_modes: &[String]) -> bool {
+    access_modes.iter().all(|mode| mode.starts_with("ReadWriteOnce"))
+}
+
 /// The resource and the name of each object that a Pod mounts or reads, unless it is optional.
 pub fn references(pod: &Pod) -> BTreeSet<(&'static str, &str)> {
     let variables = pod.spec.all_containers().flat_map(Container::env_sources);
@@ -201,6 +209,11 @@ pub fn references(pod: &Pod) -> BTreeSet<(&'static str, &str)> {
     let required = data.chain(pod.claim_names().map(|name| (CLAIMS, name)));
     // A controller is about to publish this one.
     required.filter(|(_, name)| *name != "kube-root-ca.crt").collect()
+}
+
+/// The names of the Secrets that a Pod mounts, even if they are optional.
+pub fn mounted_secrets(pod: &Pod) -> impl Iterator<Item = &str> {
+    mounted_volumes(pod).flat_map(parts).filter_map(|part| part.secret.as_ref()?.name.as_deref())
 }
 
 /// A kubelet skips a volume that no container mounts.
@@ -216,7 +229,7 @@ fn parts(volume: &Source) -> impl Iterator<Item = &Source> {
 }
 
 /// The Secret or the ConfigMap that `source` names, unless it is optional.
-fn required_data(source: &Source) -> Option<((&'static str, &str), &Reference)> {
+pub fn required_data(source: &Source) -> Option<((&'static str, &str), &Reference)> {
     let (resource, reference) = match &source.secret {
         Some(secret) => (SECRETS, secret),
         None => (CONFIG_MAPS, source.config_map.as_ref()?),
