@@ -202,3 +202,13 @@ fn an_unknown_field_is_a_finding_at_its_template_unless_the_rule_is_skipped() {
     let line = "charts --fault crd-delay --skip unknown-field --helm 3.19.0";
     sandbox.run(line).exits(0);
 }
+
+#[test]
+fn naming_a_rule_makes_its_note_a_finding() {
+    let budget = "object policy/v1 PodDisruptionBudget a '' 'spec: {minAvailable: 1, selector: {matchLabels: {a: b} } }'";
+    let sandbox = repository(&format!(r#"chart web '' "$(deploy web; {budget})""#), "");
+    let line = "charts --fault crd-delay --format json";
+    sandbox.run(line).exits(0).says("--also budget-blocks-drain");
+    let ran = sandbox.run(&format!("{line} --also budget-blocks-drain")).exits(1);
+    assert!(findings(&ran)[0].0.starts_with("web/budget-blocks-drain/"));
+}

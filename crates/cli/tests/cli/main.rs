@@ -5,6 +5,7 @@ mod chart_dependencies;
 mod chart_merge_base;
 mod chart_prerequisites;
 mod chart_selection;
+mod chart_testing;
 mod chart_upgrades;
 mod charts;
 mod check;

@@ -18,6 +18,8 @@ use super::manifests::Manifests;
 use crate::Harness;
 use crate::check::{Job, Request};
 
+/// How Helm reports a template's `fail` or `required`.
+const REFUSAL: &str = "execution error at";
 const OBJECTS_FILE: &str = "~/prerequisites.json";
 const SCRIPT_FILE: &str = "~/prerequisites.sh";
 /// The line of a job's setup that creates the objects of [`Prerequisites::files`].
@@ -187,7 +189,14 @@ impl Renderer<'_> {
     /// The CRDs to supply, and the rendering with them. `plain` is the rendering with none.
     async fn foreign_crds(&self, plain: Result<Manifests>) -> (BTreeSet<Crd>, Manifests) {
         let looked_for = self.looked_for();
-        let Ok(plain) = plain else { return self.demanded_crds(looked_for).await };
+        let plain = match plain {
+            Ok(plain) => plain,
+            Err(error) if error.to_string().contains(REFUSAL) => {
+                return self.demanded_crds(looked_for).await;
+            }
+            // Another API might lead around the broken template, and so hide it.
+            Err(_) => return Default::default(),
+        };
         let used = plain.foreign_crds();
         let add_ons = looked_for.into_iter().filter(|crd| crd.is_add_on()).collect::<BTreeSet<_>>();
         let offered = &(&used | &add_ons) - &plain.owned_crds();

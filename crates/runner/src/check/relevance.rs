@@ -26,7 +26,7 @@ pub(super) fn skip_reason(
     // A real or played container may use anything.
     let is_only_helm =
         request.is_chart && request.play.is_empty() && request.cluster == ClusterKind::ControlPlane;
-    if is_only_helm { unused_by_chart(fault, control.own_journal()) } else { None }
+    if is_only_helm { unused_by_chart(fault, control) } else { None }
 }
 
 /// A script around the tool may retry a failed download, or miss the failure. It never sees a redirect.
@@ -38,8 +38,8 @@ fn only_tests_downloader(fault: &str, command: &[String], journal: &[Entry]) -> 
 }
 
 /// `helm --wait` does all the waiting, so something late matters only if the chart itself uses it.
-fn unused_by_chart(fault: &str, journal: &[Entry]) -> Option<&'static str> {
-    let requests: Vec<_> = journal.iter().filter_map(Entry::api).collect();
+fn unused_by_chart(fault: &str, control: &Record) -> Option<&'static str> {
+    let requests: Vec<_> = control.own_requests().collect();
     let creates = |resource: &str| {
         requests.iter().any(|request| request.created() && request.resource == resource)
     };
@@ -47,7 +47,10 @@ fn unused_by_chart(fault: &str, journal: &[Entry]) -> Option<&'static str> {
         .iter()
         .filter(|request| request.makes_crd())
         .any(|crd| requests.iter().any(|request| request.qualified_resource() == crd.name));
-    let uses_own_webhook = || uses_own_crd || matches_own_webhook(journal, &requests);
+    let uses_own_webhook = || {
+        (uses_own_crd && has_conversion_webhook(control))
+            || matches_own_webhook(control.own_journal(), &requests)
+    };
     let (is_used, reason) = match fault {
         "crd-delay" | "stale-discovery" => {
             (uses_own_crd, "has no object of its own CRDs; name the fault to test Helm")
@@ -98,6 +101,13 @@ fn matches_own_webhook(journal: &[Entry], requests: &[&ApiRequest]) -> bool {
     rules.flat_map(|rule| rule.api_groups).any(|group| {
         WORKLOAD_GROUPS.contains(&group.as_str())
             || requests.iter().any(|request| request.is_write() && request.group == group)
+    })
+}
+
+fn has_conversion_webhook(control: &Record) -> bool {
+    let mut objects = control.inventory.iter().flat_map(|inventory| &inventory.objects);
+    objects.any(|object| {
+        object.id.plural() == CRDS && object.fields.contains(r#""strategy":"Webhook""#)
     })
 }
 
@@ -167,8 +177,8 @@ mod tests {
         #[case] lines: &[&str],
         #[case] is_tried: bool,
     ) {
-        let journal: Vec<_> = lines.iter().map(entry).collect();
-        assert_eq!(unused_by_chart(fault, &journal).is_none(), is_tried);
+        let control = Record { journal: lines.iter().map(entry).collect(), ..Record::default() };
+        assert_eq!(unused_by_chart(fault, &control).is_none(), is_tried);
     }
 
     #[rstest]
