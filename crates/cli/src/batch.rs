@@ -68,7 +68,8 @@ impl Batch<'_> {
                 let is_whole = all.iter().filter(|other| *other == name).count() == own.len();
                 let (flags, coverage) = known(name);
                 let coverage = if is_whole { coverage } else { Coverage::SomeJobs };
-                update = update.and(flags.settle(&mut results, name, coverage));
+                let (levels, release) = (own[0].request.levels(), own[0].release.as_ref());
+                update = update.and(flags.settle(&mut results, name, coverage, &levels, release));
             }
         }
         Ok((results, update))

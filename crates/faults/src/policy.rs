@@ -49,7 +49,7 @@ pub(crate) fn probe<P: Policy>(effect: &'static str) -> Probe<()> {
     let choose = |context: &Context<'_>| {
         written::workloads(context.journal).first().map(drop).ok_or("makes no workload")
     };
-    Probe::condition(P::NAME, docs, choose).only_when_named()
+    Probe::condition(P::NAME, docs, choose).only_when_named().causing(const { &[P::CAUSE] })
 }
 
 pub(crate) fn arm<P: Policy>(on: OnCluster<'_>) -> Box<dyn Armed> {

@@ -1,13 +1,16 @@
 //! One way in which `check` tries a fault: when it applies, and what to advise.
 
 use shakedown_cluster::Capabilities;
-use shakedown_judge::{Expect, Level};
+use shakedown_judge::rules::RULES;
+use shakedown_judge::{Expect, Level, messages};
 use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::registry::Mirror;
 use shakedown_model::step::Step;
 
 use crate::point::{Point, SweptRequest};
 use crate::suggestion::{Failure, Suggestion};
+
+const RACE: &str = "race";
 
 /// What the clean run showed of a command.
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,6 +72,10 @@ pub struct Probe<F> {
     pub is_optional: bool,
     /// The flag that enables the probe, and without which it cannot run.
     pub flag: Option<&'static str>,
+    /// Whether it skips some commands that it could break, unless the user names it.
+    pub is_selective: bool,
+    /// The causes that it can give, beside those of its `expect` and of the rule with its name.
+    causes: &'static [&'static str],
     suggestions: Suggestions,
     choose: Box<Choice<F>>,
     points: Box<Points<F>>,
@@ -90,10 +97,22 @@ impl<F: 'static> Probe<F> {
             level: Level::Finding,
             is_optional: false,
             flag: None,
+            is_selective: false,
+            causes: &[],
             suggestions,
             choose: Box::new(choose),
             points: Box::new(|_| Vec::new()),
         }
+    }
+
+    /// Creates a probe whose fault holds something back until the command waits for it.
+    pub(crate) fn delay(
+        name: &'static str,
+        docs: (&'static str, &'static str),
+        suggestions: Suggestions,
+        choose: impl Fn(&Context<'_>) -> Result<F, &'static str> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, docs, suggestions, choose).causing(&[RACE])
     }
 
     /// Creates a probe that has a fault for each request that it can fail.
@@ -126,6 +145,24 @@ impl<F: 'static> Probe<F> {
         Self::condition("rules", ("", ""), |_| Err("was checked by the rules alone"))
     }
 
+    pub(crate) fn causing(self, causes: &'static [&'static str]) -> Self {
+        Self { causes, ..self }
+    }
+
+    pub(crate) fn selective(self) -> Self {
+        Self { is_selective: true, ..self }
+    }
+
+    /// Whether the probe is known to give findings with this cause.
+    pub fn can_cause(&self, cause: &str) -> bool {
+        let own_rules = RULES.iter().filter(|rule| rule.id == self.name);
+        self.causes.contains(&cause)
+            || self.causes != [RACE] && messages::codes(self.expect).contains(&cause)
+            || own_rules.flat_map(|rule| rule.causes).any(|(name, _)| *name == cause)
+            // A phase that is required has the name of its variant.
+            || cause.strip_suffix("-fails") == Some(self.name)
+    }
+
     pub(crate) fn with_flag(self, flag: &'static str) -> Self {
         Self { flag: Some(flag), ..self }
     }
@@ -143,6 +180,8 @@ impl<F: 'static> Probe<F> {
             level,
             is_optional,
             flag,
+            is_selective,
+            causes,
             suggestions,
             choose,
             points,
@@ -163,6 +202,8 @@ impl<F: 'static> Probe<F> {
             level,
             is_optional,
             flag,
+            is_selective,
+            causes,
             suggestions,
             choose,
             points,

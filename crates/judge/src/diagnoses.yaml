@@ -1,5 +1,6 @@
 # The server's common refusals, and the reasons for which a Pod never starts. The first that fits counts.
 # A pattern is matched against text on one line, with no backslashes. `$1` is the group that matched.
+# That group goes into the finding's id, unless it `varies`. With `is-hint`, the finding keeps the cause that it has without the pattern.
 # A fix must be safe to follow on a cluster that is in use. Where it can lose data or take from another owner, it says so.
 patterns:
   - name: missing-account
@@ -36,6 +37,7 @@ patterns:
     fix: Add $1 to that object, or correct the key's name in the Pod. Mark the reference as optional only if the container is safe to run without it.
   - name: invalid-image
     pattern: 'Failed to apply default image tag "([^"]*)"'
+    varies: true
     cause: The image name `$1` is invalid.
     fix: Write it as HOST/REPOSITORY:TAG, with the repository in lower case. Look for a value that rendered as empty, or a `+` in the tag.
   - name: root-forbidden
@@ -72,6 +74,7 @@ patterns:
     fix: 'Put the files that no template reads into .helmignore. Before you move a CRD out of `templates`, release it with the annotation `helm.sh/resource-policy: keep`, or the upgrade deletes the CRD and all its objects.'
   - name: name-too-long
     pattern: 'must be no more than (\d+) (?:characters|bytes)'
+    varies: true
     cause: A name or a label has more than $1 characters.
     fix: 'Shorten the base name with `trunc`, so that it has at most $1 characters with its suffix. Cutting the suffix off could give two objects one name. Leave names that fit as they are, since a renamed object is replaced.'
   - name: immutable-field
@@ -91,11 +94,11 @@ patterns:
     cause: The server does not know the field $1.
     fix: Check its spelling and its indentation. If it is new, update the CRD first, or use a Kubernetes that has it.
   - name: owned-by-another
-    pattern: 'invalid ownership metadata.*must equal "[^"]*": current value is'
+    pattern: '(?:(\w+ "[^"]+") in namespace "[^"]*" exists and cannot be imported into the current release: )?invalid ownership metadata.*must equal "[^"]*": current value is'
     cause: An object of the chart exists already, and belongs to another release.
     fix: Give each release its own object. Put the release's name into the object's name, and for a cluster-scoped object the release's namespace too. Do not adopt or delete the existing one, since the other release depends on it.
   - name: owned-by-another
-    pattern: 'invalid ownership metadata'
+    pattern: '(?:(\w+ "[^"]+") in namespace "[^"]*" exists and cannot be imported into the current release: )?invalid ownership metadata'
     cause: An object of the chart exists already, and is not part of this release.
     fix: Create it in one place only, or give the chart's object another name. Find out what uses the existing one before you let Helm adopt it, since Helm then overwrites it, and deletes it at an uninstall.
   - name: field-conflict
@@ -112,7 +115,7 @@ patterns:
     fix: Give it the values that it asks for. `shakedown charts` takes them from `ci/*-values.yaml`.
   - name: unknown-kind
     pattern: 'no matches for kind "(\w+)"'
-    names-object: true
+    names-kind: true
     cause: It uses the kind $1, which the server does not have.
     fix: Apply the CRD in an earlier command, and wait until it is Established. If the CRD belongs to another project, install that with --setup.
   - name: port-taken
@@ -129,6 +132,71 @@ patterns:
     is-hint: true
     cause: $1 does not give valid YAML.
     fix: Check its indentation and its quotes. For a template, the line number is that of the rendered text, which `helm template --debug` prints.
+  - name: nil-pointer
+    pattern: 'at <([^>]+)>: nil pointer evaluating'
+    is-hint: true
+    cause: A template reads $1, and a map on the way to that is not set.
+    fix: Correct the path, or give that map a default in values.yaml. If it is optional, guard it with `with`, or use `dig`. Inside `range` and `with`, start the path at `$`.
+  - name: missing-template
+    pattern: 'no template "([^"]+)" associated|template "([^"]+)" not defined'
+    is-hint: true
+    cause: It includes the named template $1, which no file defines.
+    fix: Correct the name, or define it. If it belongs to a library chart, add that chart to `dependencies`.
+  - name: wrong-type
+    pattern: 'wrong type for value|incompatible types for comparison|can''t evaluate field|range can''t iterate over|invalid value; expected'
+    is-hint: true
+    cause: A template gets a value of another type than it expects.
+    fix: Convert the value with `toString` or `int`, or correct its path. Inside `range` and `with`, the dot is no longer the chart's top level, and `$` is.
+  - name: invalid-template
+    pattern: 'parse error (?:at|in) \(([^):]+)'
+    is-hint: true
+    cause: $1 is not a valid Go template.
+    fix: Look at that line for a misspelt function or an open quote, and above it for an `if`, `with` or `range` that has no `end`.
+  - name: values-rejected
+    pattern: 'values don''t meet the specifications of the schema(?:.*?- (?:at ''/([^'']*)''|([\w.]+):))?'
+    is-hint: true
+    cause: The chart's values.schema.json rejects its values.
+    fix: Correct the value that the error names, or allow it in the schema.
+  - name: missing-dependency
+    pattern: 'missing in charts/ directory: ([\w.-]+)'
+    is-hint: true
+    cause: The chart's dependency $1 has not been fetched.
+    fix: Run `helm dependency build` before the install.
+  - name: release-exists
+    pattern: 'cannot re-?use a name that is still in use'
+    is-hint: true
+    cause: A Helm release of that name exists already.
+    fix: If that release is your own, use `helm upgrade --install`. Otherwise choose another name.
+  - name: release-in-progress
+    pattern: 'another operation \(install/upgrade/rollback\) is in progress'
+    is-hint: true
+    cause: The Helm release is pending, because another Helm is at work on it or was killed.
+    fix: Look at `helm status RELEASE`. Once no other Helm is at work, roll back to the last revision that was deployed.
+  - name: missing-file
+    pattern: 'the path "([^"]+)" does not exist|path "([^"]+)" not found'
+    is-hint: true
+    cause: The file $1 does not exist.
+    fix: Correct the path. A relative one starts at the directory in which the command runs, and not at the script's.
+  - name: wrong-field-type
+    pattern: 'cannot unmarshal \w+ into Go struct field (\S+) of type|(\.\S+): expected (?:string|numeric|boolean|list|map)'
+    is-hint: true
+    cause: The field $1 has a value of the wrong type.
+    fix: Where a string is expected, put a number or a boolean in quotes, in a template with `quote`. Otherwise check the indentation.
+  - name: missing-volume
+    pattern: 'volumeMounts\[\d+\]\.name: Not found: "([^"]+)"'
+    is-hint: true
+    cause: A container mounts $1, and its Pod has no volume of that name.
+    fix: Add the volume, or remove the mount. In a template, put both under the same condition.
+  - name: invalid-object
+    pattern: '" is invalid: '
+    is-hint: true
+    cause: The server rejects an object as invalid.
+    fix: Correct the field that the server names. In a template, look for a value that rendered as empty.
+  - name: forbidden
+    pattern: 'is forbidden: User "[^"]+" cannot (\w+ resource "[^"]+")'
+    is-hint: true
+    cause: Its user may not $1.
+    fix: Grant that verb on that resource in a Role or ClusterRole, and bind it to the account that the error names.
 
 # From the Kubernetes project's guide to deprecated APIs. The first that fits counts.
 removed-apis:

@@ -5,8 +5,6 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use shakedown_model::pattern::regex;
 
-use crate::Record;
-
 const REMOVED: &str = "removed-api";
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
@@ -24,9 +22,11 @@ struct Table {
 struct ErrorPattern {
     name: String,
     pattern: String,
-    /// Whether the group names the object at fault, for which no request was sent.
-    #[serde(default, rename = "names-object")]
-    is_about_group: bool,
+    #[serde(default, rename = "names-kind")]
+    names_kind: bool,
+    /// Whether the group changes while the defect stays, as an image's tag does. No id has it then.
+    #[serde(default)]
+    varies: bool,
     #[serde(default, rename = "is-hint")]
     is_hint: bool,
     cause: String,
@@ -43,45 +43,46 @@ struct RemovedApi {
     successor: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Diagnosis {
     /// The name of the cause in a finding.
     pub name: &'static str,
     pub cause: String,
     pub fix: String,
-    /// The object at fault, if no request names it.
-    pub object: Option<String>,
-    /// Whether the diagnosis only explains a finding, and is left out of the finding's id.
+    /// The name in the message that tells this defect from another, such as `secret/db`. It may be empty.
+    pub detail: String,
+    /// Whether `detail` ends with a kind that the server lacks.
+    pub names_kind: bool,
+    /// Whether the diagnosis only explains a finding, and does not name its cause.
     pub is_hint: bool,
 }
 
 impl Diagnosis {
-    /// Diagnoses a failed run, from its blockers or else its last step's output.
-    pub fn of_run(run: &Record) -> Option<Self> {
-        let of_blocker = run.awaited_blockers().into_iter().find_map(|blocker| {
-            Some(Self { object: Some(blocker.label()), ..Self::of(&blocker.message)? })
-        });
-        of_blocker.or_else(|| Self::of(&run.summary.steps.last()?.output))
-    }
-
     /// The first diagnosis that matches this error message.
     pub fn of(text: &str) -> Option<Self> {
-        let text = text
-            .replace(['\\', '│'], "")
-            .split_whitespace()
-            .map(String::from)
-            .collect::<Vec<_>>()
-            .join(" ");
-        removed_api(&text).or_else(|| {
-            TABLE.patterns.iter().find_map(|pattern| {
-                let found = regex(&pattern.pattern).captures(&text)?;
-                let name = found.iter().skip(1).flatten().next().map_or("", |group| group.as_str());
-                Some(Self {
-                    object: pattern.is_about_group.then(|| name.into()),
-                    ..pattern.about(name)
-                })
-            })
-        })
+        Self::all_in(text).into_iter().next()
+    }
+
+    /// Each distinct match of the first pattern that this error message has.
+    pub(crate) fn all_in(text: &str) -> Vec<Self> {
+        let text = text.replace(['\\', '│'], "").split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut found = removed_apis(&text);
+        for pattern in &TABLE.patterns {
+            if !found.is_empty() {
+                break;
+            }
+            for groups in regex(&pattern.pattern).captures_iter(&text) {
+                let name = groups.iter().skip(1).flatten().next();
+                found.push(pattern.about(name.map_or("", |group| group.as_str())));
+            }
+        }
+        found.sort_by(|a, b| a.detail.cmp(&b.detail));
+        found.dedup_by(|a, b| a.detail == b.detail);
+        found
+    }
+
+    pub(crate) fn hint(cause: String, fix: String) -> Self {
+        Self { cause, fix, is_hint: true, ..Self::default() }
     }
 
     /// Every diagnosis, with a placeholder for the names in its text.
@@ -90,8 +91,7 @@ impl Diagnosis {
             name: REMOVED,
             cause: "It uses a version of an API that the server no longer has.".into(),
             fix: "Use its successor, which the finding names.".into(),
-            object: None,
-            is_hint: false,
+            ..Self::default()
         };
         TABLE.patterns.iter().map(|pattern| pattern.about("NAME")).chain([removed]).collect()
     }
@@ -100,13 +100,18 @@ impl Diagnosis {
 impl ErrorPattern {
     fn about(&'static self, name: &str) -> Diagnosis {
         let [cause, fix] = [&self.cause, &self.fix].map(|template| template.replace("$1", name));
-        Diagnosis { name: &self.name, cause, fix, object: None, is_hint: self.is_hint }
+        // An absolute path may be that of a temporary file.
+        let is_stable = !self.varies && !name.starts_with(['/', '[']);
+        let detail =
+            if is_stable { name.replace(" \"", "/").replace('"', "") } else { String::new() };
+        let Self { names_kind, is_hint, .. } = *self;
+        Diagnosis { name: &self.name, cause, fix, detail, names_kind, is_hint }
     }
 }
 
-fn removed_api(text: &str) -> Option<Diagnosis> {
+fn removed_apis(text: &str) -> Vec<Diagnosis> {
     let unknown = regex(r#"no matches for kind "(\w+)" in version "([\w./]+)""#);
-    unknown.captures_iter(text).find_map(|found| {
+    let removed = unknown.captures_iter(text).filter_map(|found| {
         let (_, [kind, version]) = found.extract();
         let RemovedApi { removed, successor, .. } = TABLE.removed_apis.iter().find(|api| {
             api.versions.iter().any(|removed| removed == version)
@@ -116,10 +121,12 @@ fn removed_api(text: &str) -> Option<Diagnosis> {
             name: REMOVED,
             cause: format!("It uses {kind} from {version}, which Kubernetes {removed} removed."),
             fix: format!("Use {successor} in its place."),
-            object: Some(format!("{version}/{kind}")),
+            detail: format!("{version}/{kind}"),
+            names_kind: true,
             is_hint: false,
         })
-    })
+    });
+    removed.collect()
 }
 
 #[cfg(test)]
@@ -148,6 +155,22 @@ mod tests {
     #[case("container's runAsUser breaks non-root policy (container: a)", "root-forbidden")]
     #[case(r#"Readiness probe errored: strconv.Atoi: parsing "http": invalid"#, "the port http,")]
     #[case("Failed to admit pod as the OS field doesn't match node OS", "wrong-os")]
+    #[case("at <.Values.a.b>: nil pointer evaluating interface {}.b", "nil-pointer")]
+    #[case("parse error at (web/templates/a.yaml:4): unexpected EOF", "invalid-template")]
+    #[case(r#"template: no template "web.name" associated with template "gotpl""#, "web.name")]
+    #[case("wrong type for value; expected string; got int64", "wrong-type")]
+    #[case("values don't meet the specifications of the schema(s)", "values-rejected")]
+    #[case("found in Chart.yaml, but missing in charts/ directory: db", "missing-dependency")]
+    #[case("Error: INSTALLATION FAILED: cannot re-use a name that is still in use", "--install")]
+    #[case("another operation (install/upgrade/rollback) is in progress", "helm status")]
+    #[case(
+        "json: cannot unmarshal number into Go struct field EnvVar.env.value of type string",
+        "quote"
+    )]
+    #[case(r#"error: the path "typo.yaml" does not exist"#, "typo.yaml")]
+    #[case(r#"Deployment.apps "a" is invalid: spec.template.spec.containers[0].volumeMounts[0].name: Not found: "tmp""#, "mounts tmp")]
+    #[case(r#"Service "a" is invalid: spec.ports: Required value"#, "invalid-object")]
+    #[case(r#"pods is forbidden: User "u" cannot list resource "pods""#, "forbidden")]
     #[case("some other error", "None")]
     fn an_error_is_named(#[case] text: &str, #[case] wanted: &str) {
         let found = format!("{:?}", Diagnosis::of(text));

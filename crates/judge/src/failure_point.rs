@@ -2,12 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use shakedown_model::journal::{ApiRequest, Entry, Phase};
+use shakedown_model::journal::{ApiRequest, CRDS, Entry, Phase};
+use shakedown_model::object::ObjectRef;
+use shakedown_model::pattern::regex;
 
-use crate::Record;
 use crate::container::meets_unknown_kind;
 use crate::inventory::Difference;
 use crate::tools::TOOLS;
+use crate::{Ending, Record};
 
 #[derive(Clone, Debug, Default)]
 pub struct FailurePoint {
@@ -46,7 +48,7 @@ impl FailurePoint {
     /// Where `run` failed on top of an earlier run. It need not repeat all of the control's writes.
     pub(crate) fn on_top(control: &Record, run: &Record, differences: &[Difference]) -> Self {
         let request = match run.changes.first() {
-            Some(change) => writes(run).find(|write| write.object().short() == change.object),
+            Some(change) => writes(run).find(|write| write.object() == change.object),
             None if run.summary.passed => {
                 differences.first().and_then(|difference| writer_of(control, difference))
             }
@@ -62,9 +64,10 @@ impl FailurePoint {
     pub(crate) fn of_control(control: &Record, unmade: Option<&ApiRequest>) -> Self {
         let last = if control.summary.passed { None } else { control.own_requests().next_back() };
         let mut process = last.into_iter().flat_map(|last| control.process_of(last));
-        let refused = process.clone().find(|request| request.is_write() && request.status >= 400);
-        let awaited = last.and(control.wait.as_ref()).map(|wait| &wait.request);
-        let named = unmade.or(refused).or(awaited);
+        let is_last =
+            |request: &&ApiRequest| last.is_some_and(|last| request.shares_process_with(last));
+        let refused = first_of(rejected(control).into_iter().filter(is_last));
+        let named = unmade.or(refused).or_else(|| failed_read(control));
         let is_at_unknown_kind = named.is_none() && meets_unknown_kind(process.clone());
         // No request names such a kind, and one of discovery stands for it.
         let discovery = if is_at_unknown_kind {
@@ -103,13 +106,14 @@ impl FailurePoint {
         self.is_shown = self.suspects.first().is_some_and(is_shown);
     }
 
-    /// The display name of the object at which the run failed.
-    pub fn object(&self) -> Option<String> {
-        self.request.as_ref().filter(|request| !request.resource.is_empty()).map(ApiRequest::label)
+    /// The object at which the run failed.
+    pub fn object(&self) -> Option<ObjectRef> {
+        let on_object = self.request.as_ref().filter(|request| !request.resource.is_empty());
+        on_object.map(ApiRequest::stable_object)
     }
 }
 
-fn writes(run: &Record) -> impl Iterator<Item = &ApiRequest> {
+pub(crate) fn writes(run: &Record) -> impl Iterator<Item = &ApiRequest> {
     let is_history = |request: &ApiRequest| TOOLS.is_history(&request.object().short());
     run.own_requests().filter(move |request| request.changed_an_object() && !is_history(request))
 }
@@ -126,13 +130,13 @@ fn first_lost<'a>(control: &'a Record, run: &Record) -> Option<&'a ApiRequest> {
     for write in writes(control) {
         *surplus.entry(write.qualified_resource()).or_default() -= 1;
     }
-    writes(control).find(|write| {
+    first_of(writes(control).filter(|write| {
         let left = made.entry(of_object(write)).or_default();
         let is_lacking = *left == 0;
         *left = left.saturating_sub(1);
         // A name may be random, so a write is lost only if there are fewer like it.
         is_lacking && surplus[&write.qualified_resource()] < 0
-    })
+    }))
 }
 
 /// What the process of `lost` had to write of a kind that is still held.
@@ -153,7 +157,9 @@ fn of_late_kind<'a>(
 }
 
 /// A client may send the objects of one kind side by side, so their names decide which of those is first.
-fn first_of<'a>(mut requests: impl Iterator<Item = &'a ApiRequest>) -> Option<&'a ApiRequest> {
+pub(crate) fn first_of<'a>(
+    mut requests: impl Iterator<Item = &'a ApiRequest>,
+) -> Option<&'a ApiRequest> {
     let first = requests.next()?;
     let is_alike = |request: &&ApiRequest| {
         request.shares_process_with(first)
@@ -165,26 +171,74 @@ fn first_of<'a>(mut requests: impl Iterator<Item = &'a ApiRequest>) -> Option<&'
 
 /// The first write that was refused and never went through, unless the control's was refused too.
 fn first_refused<'a>(control: &Record, run: &'a Record) -> Option<&'a ApiRequest> {
-    let is_refused = |request: &&ApiRequest| request.is_on_stored_object() && request.status >= 400;
-    let usual: HashSet<_> =
-        control.own_requests().filter(is_refused).map(ToString::to_string).collect();
+    let usual: HashSet<_> = control
+        .own_requests()
+        .filter(|request| is_refused(request))
+        .map(ToString::to_string)
+        .collect();
+    first_of(rejected(run).into_iter().filter(|request| !usual.contains(&request.to_string())))
+}
+
+fn is_refused(request: &ApiRequest) -> bool {
+    request.is_on_stored_object() && request.status >= 400
+}
+
+/// The writes that were refused and never went through, apart from those whose refusal the client expects.
+pub(crate) fn rejected(run: &Record) -> Vec<&ApiRequest> {
     let mut refused = Vec::new();
     let mut later_successes = HashSet::new();
+    let mut later_writers = Vec::<&ApiRequest>::new();
     for request in run.own_requests().rev() {
+        let has_gone_on = later_writers.iter().any(|later| later.shares_process_with(request));
         if request.changed_an_object() && request.verb != "delete" {
             later_successes.insert(request.place());
-        } else if is_refused(&request)
-            && !usual.contains(&request.to_string())
-            && !later_successes.contains(&request.place())
-        {
-            refused.push(request);
+            if !has_gone_on {
+                later_writers.push(request);
+            }
+        } else if is_refused(request) && !later_successes.contains(&request.place()) {
+            // Helm deletes each hook before it creates it, and creates its CRDs and its namespace without looking.
+            let is_expected = match (&*request.verb, request.status, &*request.resource) {
+                ("delete", 404, _) => {
+                    let sender = request.detail.sender.as_ref();
+                    has_gone_on || sender.is_some_and(|sender| sender.has("--ignore-not-found"))
+                }
+                ("create", 409, CRDS | "namespaces") => has_gone_on,
+                _ => false,
+            };
+            if !is_expected {
+                refused.push(request);
+            }
         }
     }
-    first_of(refused.into_iter().rev())
+    refused.reverse();
+    refused
+}
+
+/// The read or the wait at which the last process of `run` gave up, if it did.
+pub(crate) fn failed_read(run: &Record) -> Option<&ApiRequest> {
+    let last = run.own_requests().next_back().filter(|_| run.has_failed_step())?;
+    let output = run.error_output();
+    // A wait may have ended well, just before another command failed.
+    let has_given_up = run.ending != Ending::ByItself
+        || regex(r"(?i)timed out|deadline|no (?:matching )?resources found|\bjob\b.*failed")
+            .is_match(output);
+    if let Some(wait) = &run.wait {
+        let is_blocked = run.standstill.blocks(run.process_of(&wait.request));
+        if has_given_up || is_blocked {
+            return Some(&wait.request);
+        }
+    }
+    let mut on_objects = run.process_of(last).filter(|request| !request.resource.is_empty());
+    // kubectl looks up the namespace of an object that it does not find.
+    let read = on_objects.clone().rfind(|request| request.resource != "namespaces");
+    let read = read.or(on_objects.next_back()).filter(|request| !request.is_write())?;
+    let is_in_error =
+        output.is_empty() || output.contains(&read.name) || output.contains("NotFound");
+    (has_given_up || read.status >= 400 && is_in_error).then_some(read)
 }
 
 fn writer_of<'a>(control: &'a Record, difference: &Difference) -> Option<&'a ApiRequest> {
-    writes(control).find(|write| write.label() == difference.object)
+    writes(control).find(|write| write.stable_object() == difference.object)
 }
 
 /// A client sends nothing for a kind that it cannot find, so the control must show which object it wanted.

@@ -1,17 +1,17 @@
-//! Groups judgements into findings, one for each cause, and gives each its stable id.
+//! Groups judgements into findings, one for each cause and object, and gives each its stable id.
 
 use indexmap::{IndexMap, IndexSet};
 use shakedown_model::finding::{Finding, Note};
 use shakedown_model::journal::ApiRequest;
+use shakedown_model::object::ObjectRef;
 use shakedown_model::verdict::Verdict;
 
-use crate::inventory::{Difference, Mismatch};
+use crate::defect::{Defect, defects};
+use crate::inventory::Mismatch;
 use crate::messages::{self, code, sentence};
-use crate::{
-    Cause, Conclusion, Diagnosis, FailurePoint, Judgement, Level, Levels, Record, Violation, rules,
-};
+use crate::random_names::RandomNames;
+use crate::{Cause, Conclusion, Judgement, Level, Levels, Record, Violation, rules};
 
-const MAX_OBJECTS: usize = 10;
 const MAX_BLOCKERS: usize = 5;
 
 /// The findings and notes of some judgements.
@@ -31,8 +31,13 @@ pub struct Draft {
     pub sources: Vec<usize>,
     /// The request by which the finding can be traced to a template or a line of a script.
     pub request: Option<ApiRequest>,
+    pub object: Option<ObjectRef>,
+    /// Whether only one run has shown the object's name, which may be random.
+    pub is_name_unconfirmed: bool,
     /// The container that the finding is about, or empty.
     pub container: String,
+    /// What else is in the id, such as a key or a kind, or empty.
+    pub detail: String,
     /// If the draft is only a note, the name of the rule or variant with which `--also` makes it a finding.
     pub note_of: Option<String>,
 }
@@ -50,8 +55,9 @@ impl Draft {
 
 /// Reports the `judgements` of the check named `check`.
 pub fn report(check: &str, judgements: &[&Judgement], levels: &Levels) -> Report {
-    let mut reporter = Reporter { check, judgements, levels, report: Report::default() };
-    let mut groups = Vec::<Vec<usize>>::new();
+    let names = RandomNames::of(judgements);
+    let mut reporter = Reporter { check, judgements, levels, names, report: Report::default() };
+    let mut groups = IndexMap::<_, Vec<_>>::new();
     let mut weaknesses = IndexMap::<_, Vec<_>>::new();
     for (index, judgement) in judgements.iter().enumerate() {
         if let Some(gap) = crate::incomplete::of(judgement) {
@@ -67,7 +73,7 @@ pub fn report(check: &str, judgements: &[&Judgement], levels: &Levels) -> Report
             Conclusion::Exposed(Cause::Violation { .. }) => {
                 for violation in judgement.violations() {
                     let draft = reporter.draft_of_violation(index, violation);
-                    reporter.report.findings.push(draft);
+                    reporter.add(draft);
                 }
             }
             Conclusion::Exposed(Cause::ToolWeakness(weakness)) => {
@@ -76,16 +82,19 @@ pub fn report(check: &str, judgements: &[&Judgement], levels: &Levels) -> Report
                     .or_default()
                     .push(judgement.criteria.name.as_str());
             }
-            Conclusion::Exposed(_) => {
-                match groups.iter_mut().find(|group| share_cause(judgements[group[0]], judgement)) {
-                    Some(group) => group.push(index),
-                    None => groups.push(vec![index]),
+            Conclusion::Exposed(cause) => {
+                // One change fixes a command that fails at the same object on top of any earlier run.
+                let cause =
+                    if *cause == Cause::UpgradeFails { &Cause::SecondRunFails } else { cause };
+                for defect in defects(judgement) {
+                    let id = reporter.id(code(cause), defect.object.as_ref(), &[&defect.detail]);
+                    groups.entry(id).or_default().push((index, defect));
                 }
             }
             _ => {}
         }
     }
-    for group in groups {
+    for group in groups.values() {
         reporter.add_group(group);
     }
     for (weakness, faults) in weaknesses {
@@ -102,6 +111,7 @@ struct Reporter<'a> {
     check: &'a str,
     judgements: &'a [&'a Judgement],
     levels: &'a Levels,
+    names: RandomNames,
     report: Report,
 }
 
@@ -109,36 +119,42 @@ struct Reporter<'a> {
 #[derive(Default)]
 struct Text<'a> {
     cause: &'a str,
-    /// The first goes into the id.
-    objects: Vec<String>,
+    object: Option<&'a ObjectRef>,
     container: &'a str,
+    detail: &'a str,
     /// Objects that follow in the finding's list, and never go into the id.
     related: Vec<String>,
     message: String,
     fix: &'a str,
 }
 
+impl<'a> Text<'a> {
+    fn of(defect: &'a Defect<'_>) -> Self {
+        Self {
+            object: defect.object.as_ref(),
+            detail: &defect.detail,
+            related: defect.related.clone(),
+            fix: defect.diagnosis.as_ref().map_or("", |diagnosis| &diagnosis.fix),
+            ..Self::default()
+        }
+    }
+}
+
 impl Reporter<'_> {
     fn add_failed_control(&mut self, index: usize) {
         let judgement = self.judgements[index];
-        let control = judgement.control().filter(|control| control.has_failed_step());
-        let diagnosis = control.and_then(Diagnosis::of_run);
-        let mut object = judgement.failure_point.as_ref().and_then(FailurePoint::object);
-        let mut cause = Verdict::AlwaysFails.name();
-        let mut summary = "It fails with no fault at all.".to_owned();
-        let mut fix = messages::fix_of_control(judgement);
-        if let Some(diagnosis) = &diagnosis {
-            object = diagnosis.object.clone().or(object);
-            summary += &format!(" {}", diagnosis.cause);
-            fix = &diagnosis.fix;
-            if !diagnosis.is_hint {
-                cause = diagnosis.name;
+        for defect in defects(judgement) {
+            let mut text = Text::of(&defect);
+            let named = defect.diagnosis.as_ref().filter(|diagnosis| !diagnosis.is_hint);
+            text.cause = named.map_or(Verdict::AlwaysFails.name(), |diagnosis| diagnosis.name);
+            let summary = summary("It fails with no fault at all.".into(), &defect);
+            text.message = format!("{summary}\n{}", errors(judgement, &defect));
+            if text.fix.is_empty() {
+                text.fix = messages::fix_of_control(judgement);
             }
+            let draft = self.draft(vec![index], defect.request, text);
+            self.add(draft);
         }
-        let objects = object.into_iter().collect();
-        let text =
-            Text { cause, objects, message: explain(&summary, judgement), fix, ..Text::default() };
-        self.add(vec![index], failed_request(judgement), text);
     }
 
     /// Applies the rules that need no fault to a control that has passed.
@@ -148,7 +164,7 @@ impl Reporter<'_> {
             for violation in &found.violations {
                 let mut draft = self.draft_of_violation(index, violation);
                 draft.note_of = (level == Level::Note).then(|| rule.into());
-                self.report.findings.push(draft);
+                self.add(draft);
             }
             self.report.notes.extend(found.notes.iter().map(|note| control.redactor.redact(note)));
         }
@@ -158,8 +174,9 @@ impl Reporter<'_> {
     fn draft_of_violation(&self, index: usize, violation: &Violation) -> Draft {
         let text = Text {
             cause: &violation.cause,
-            objects: violation.object.iter().map(ToString::to_string).collect(),
+            object: violation.object.as_ref(),
             container: &violation.container,
+            detail: "",
             related: Vec::new(),
             message: violation.message.clone(),
             fix: &violation.fix,
@@ -170,71 +187,85 @@ impl Reporter<'_> {
     /// The points of a sweep that have one cause form one finding, whatever their faults and requests.
     fn add_point(&mut self, index: usize, cause: &Cause) {
         let judgement = self.judgements[index];
+        let summary = sentence(&judgement.reason().unwrap_or_default());
         let text = Text {
             cause: code(cause),
             related: judgement.criteria.point.iter().map(|point| point.request.clone()).collect(),
-            message: explain(&sentence(&judgement.reason().unwrap_or_default()), judgement),
+            message: format!("{summary}\n{}", errors(judgement, &Defect::default())),
             fix: messages::fix(cause).unwrap_or_default(),
             ..Text::default()
         };
-        let draft = self.draft(vec![index], failed_request(judgement), text);
-        match self.report.findings.iter_mut().find(|known| known.finding.id == draft.finding.id) {
-            Some(known) => {
-                known.sources.push(index);
-                known.finding.absorb(draft.finding);
-            }
-            None => self.report.findings.push(draft),
-        }
+        let request = judgement.failure_point.as_ref().and_then(|point| point.request.as_ref());
+        let draft = self.draft(vec![index], request, text);
+        self.add(draft);
     }
 
-    fn add_group(&mut self, group: Vec<usize>) {
-        let first = self.judgements[group[0]];
+    /// Adds one defect that the judgements at these indices have in common.
+    fn add_group(&mut self, group: &[(usize, Defect<'_>)]) {
+        let (first, defect) = (self.judgements[group[0].0], &group[0].1);
         let Some(cause) = first.cause() else { return };
-        let request = failed_request(first);
-        let is_race = matches!(cause, Cause::Race { .. });
-        let failed_run = first.faulted().filter(|run| !is_race && run.has_failed_step());
-        let diagnosis = failed_run.and_then(Diagnosis::of_run);
-        let objects: Vec<_> = match &diagnosis {
-            // No request was rejected, so the control's first write is not at fault.
-            Some(diagnosis)
-                if !diagnosis.is_hint && request.is_none_or(|request| request.status < 400) =>
-            {
-                diagnosis.object.iter().cloned().collect()
-            }
-            _ => objects(first).into_iter().collect(),
-        };
+        let sources: IndexSet<_> = group.iter().map(|(index, _)| *index).collect();
         let late: IndexSet<_> =
-            group.iter().flat_map(|index| self.judgements[*index].late()).cloned().collect();
+            sources.iter().flat_map(|index| self.judgements[*index].late()).cloned().collect();
         let late: Vec<_> = late.into_iter().collect();
-        let mut summary = if is_race {
-            let command =
-                request.and_then(|request| Some(request.detail.sender.as_ref()?.in_short()));
-            messages::race(
-                command.as_deref(),
-                objects.first().map(String::as_str),
-                &late,
-                first.reached_end,
-            )
+        let mut text = Text { cause: code(cause), ..Text::of(defect) };
+        text.message = if matches!(cause, Cause::Race { .. }) {
+            let sender = defect.request.and_then(|request| request.detail.sender.as_ref());
+            let command = sender.map(|sender| sender.in_short());
+            let object = text.object.map(ToString::to_string).or(text.related.first().cloned());
+            messages::race(command.as_deref(), object.as_deref(), &late, first.reached_end)
         } else {
-            sentence(&first.reason().unwrap_or_default())
+            summary(sentence(&first.reason().unwrap_or_default()), defect)
         };
-        if let Some(diagnosis) = &diagnosis {
-            summary += &format!(" {}", diagnosis.cause);
+        text.related.extend(late);
+
+        let mut by_error = IndexMap::<_, IndexSet<_>>::new();
+        for (index, defect) in group {
+            let judgement = self.judgements[*index];
+            let error = judgement.hide_secrets(&errors(judgement, defect));
+            by_error.entry(error).or_default().insert(judgement.criteria.name.as_str());
         }
-        let text = Text {
-            cause: code(cause),
-            objects,
-            container: "",
-            related: late,
-            message: explain(&summary, first),
-            fix: diagnosis.as_ref().map_or("", |diagnosis| &diagnosis.fix),
-        };
-        self.add(group, request, text);
+        for (error, faults) in &by_error {
+            if by_error.len() > 1 {
+                let faults: Vec<_> = faults.iter().copied().collect();
+                text.message += &format!("\nUnder {}:", faults.join(", "));
+            }
+            text.message += &format!("\n{error}");
+        }
+        let draft = self.draft(sources.into_iter().collect(), defect.request, text);
+        self.add(draft);
     }
 
-    fn add(&mut self, sources: Vec<usize>, request: Option<&ApiRequest>, text: Text<'_>) {
-        let draft = self.draft(sources, request, text);
-        self.report.findings.push(draft);
+    /// Drafts that have one id become one.
+    fn add(&mut self, draft: Draft) {
+        let is_same = |known: &&mut Draft| known.finding.id == draft.finding.id;
+        let Some(known) = self.report.findings.iter_mut().find(is_same) else {
+            return self.report.findings.push(draft);
+        };
+        if known.sources != draft.sources {
+            known.sources.extend(draft.sources);
+        } else if !known.finding.says.contains(&draft.finding.says) {
+            known.finding.says += &format!("\n{}", draft.finding.says);
+        }
+        if draft.note_of.is_none() {
+            known.note_of = None;
+        }
+        known.finding.absorb(draft.finding);
+    }
+
+    /// `CAUSE/RESOURCE/NAME@NAMESPACE/DETAIL`, with a `*` for what is random in a name.
+    fn id(&self, cause: &str, object: Option<&ObjectRef>, details: &[&str]) -> String {
+        let mut id = cause.to_owned();
+        if let Some(ObjectRef { resource, namespace, name }) = object {
+            id += &format!("/{resource}/{}", self.names.mask(name));
+            if !["", "default"].contains(&namespace.as_str()) {
+                id += &format!("@{}", self.names.mask(namespace));
+            }
+        }
+        for detail in details.iter().filter(|detail| !detail.is_empty()) {
+            id += &format!("/{}", self.names.mask(detail));
+        }
+        id
     }
 
     /// Every finding is created and redacted here.
@@ -242,23 +273,21 @@ impl Reporter<'_> {
         let first = self.judgements[sources[0]];
         let redact =
             |text: &str| first.shown().map_or(text.into(), |run| run.redactor.redact(text));
-        let subject = text.objects.first().map_or("", String::as_str);
+        let id = self.id(text.cause, text.object, &[text.container, text.detail]);
+        // A password may be spelled like a word of the cause.
+        let id = format!("{}/{}{}", self.check, text.cause, redact(&id[text.cause.len()..]));
+        let objects = text.object.map(ToString::to_string).into_iter().chain(text.related);
         let criteria = sources.iter().map(|index| &self.judgements[*index].criteria);
         let is_note = criteria.clone().all(|criteria| criteria.level == Level::Note);
         let finding = Finding {
-            id: id(self.check, text.cause, &[redact(subject), redact(text.container)]),
+            id: as_one_word(&id),
             check: self.check.into(),
             faults: criteria
                 .filter(|criteria| criteria.has_faults)
                 .map(|criteria| criteria.name.clone())
                 .collect(),
             cause: text.cause.into(),
-            objects: text
-                .objects
-                .iter()
-                .chain(&text.related)
-                .map(|object| redact(object))
-                .collect(),
+            objects: objects.map(|object| redact(&object)).collect(),
             says: redact(text.message.trim_end()),
             fix: redact(text.fix),
             ..Finding::default()
@@ -267,82 +296,63 @@ impl Reporter<'_> {
             finding,
             sources,
             request: request.cloned(),
+            object: text.object.cloned(),
+            is_name_unconfirmed: text
+                .object
+                .is_some_and(|object| self.names.is_unconfirmed(object)),
             container: text.container.into(),
+            detail: text.detail.into(),
             note_of: is_note.then(|| first.criteria.name.clone()),
         }
     }
 }
 
-/// `CHECK/CAUSE/OBJECT@NAMESPACE/CONTAINER`, as one word that a known-failures file can hold.
-fn id(check: &str, cause: &str, parts: &[String]) -> String {
-    let mut id = format!("{check}/{cause}");
-    for part in parts.iter().filter(|part| !part.is_empty()) {
-        id += &format!("/{}", part.replace(" in ", "@"));
-    }
-    id.replace(|c: char| c.is_whitespace() || c == '#', "-")
+/// An id, or a part of one, as a known-failures file can hold it.
+pub fn as_one_word(text: &str) -> String {
+    text.replace(|c: char| c.is_whitespace() || c == '#', "-")
 }
 
-fn failed_request(judgement: &Judgement) -> Option<&ApiRequest> {
-    judgement.failure_point.as_ref()?.request.as_ref()
-}
-
-/// Whether one change could fix both: they have one kind of cause, and fail at one command or object.
-fn share_cause(one: &Judgement, other: &Judgement) -> bool {
-    let fails_on_top = |judgement: &Judgement| {
-        matches!(judgement.cause(), Some(Cause::SecondRunFails | Cause::UpgradeFails))
+/// `start`, followed by what sets `defect` apart.
+fn summary(start: String, defect: &Defect<'_>) -> String {
+    let diagnosis = defect.diagnosis.as_ref().map(|diagnosis| diagnosis.cause.clone());
+    let object = defect.object.as_ref().map(ToString::to_string);
+    let start = match object.filter(|object| diagnosis.iter().all(|cause| !cause.contains(object)))
+    {
+        Some(object) => format!("{}, at {object}.", start.trim_end_matches('.')),
+        None => start,
     };
-    let is_one_kind = one.cause().map(code) == other.cause().map(code)
-        || fails_on_top(one) && fails_on_top(other);
-    let is_one_place = match (failed_request(one), failed_request(other)) {
-        (Some(ours), Some(theirs)) => {
-            objects(one).first() == objects(other).first()
-                || ours.detail.sender.is_some() && ours.shares_arguments_with(theirs)
-        }
-        (ours, theirs) => ours.is_none() && theirs.is_none(),
-    };
-    is_one_kind && is_one_place
+    [start].into_iter().chain(diagnosis).collect::<Vec<_>>().join(" ")
 }
 
-/// The objects that differ, or else the one at which the run failed.
-fn objects(judgement: &Judgement) -> IndexSet<String> {
-    let changes = judgement.faulted().into_iter().flat_map(|run| &run.changes);
-    let differences = if judgement.reached_end { &judgement.differences[..] } else { &[] };
-    let label = |difference: &Difference| match difference.mismatch {
-        // The name of an extra object may be random.
-        Mismatch::Extra => format!("{}/*", difference.resource),
-        _ => difference.object.clone(),
-    };
-    let mut objects: IndexSet<_> =
-        changes.chain(differences).map(label).take(MAX_OBJECTS).collect();
-    if objects.is_empty() {
-        objects.extend(judgement.failure_point.as_ref().and_then(FailurePoint::object));
-    }
-    objects
-}
-
-/// `summary`, followed by the errors of the run.
-fn explain(summary: &str, judgement: &Judgement) -> String {
-    let Some(run) = judgement.shown() else { return summary.into() };
+/// The errors of the run that shows `defect`.
+fn errors(judgement: &Judgement, defect: &Defect<'_>) -> String {
+    let Some(run) = judgement.shown() else { return String::new() };
     let usual_errors =
         judgement.faulted().and(judgement.control()).map_or("", |control| &control.ignored_errors);
     let new_errors = run
         .ignored_errors
         .lines()
         .filter(|line| usual_errors.is_empty() || !usual_errors.contains(line));
-    let mut lines = vec![summary.to_owned()];
-    lines.extend(new_errors.map(String::from));
-    lines.push(judgement.evidence());
-    lines.extend(blockers(run));
+    let mut lines: Vec<_> = new_errors.map(String::from).collect();
+    if defect.differences.is_empty() || run.has_failed_step() {
+        lines.push(judgement.evidence());
+    }
+    lines.extend(defect.differences.iter().map(|difference| match difference.mismatch {
+        Mismatch::Extra if !run.changes.is_empty() => format!("{} is new", difference.object),
+        _ => difference.to_string(),
+    }));
+    lines.extend(blockers(run, defect.object.as_ref()));
     lines.join("\n")
 }
 
-/// What the cluster reports to be in the way, if the run failed in a wait.
-fn blockers(run: &Record) -> Vec<String> {
-    let mut blockers: Vec<_> = run
-        .awaited_blockers()
-        .into_iter()
-        .map(|blocker| (blocker.label(), blocker.message.clone()))
-        .collect();
+/// What the cluster reports to be in the way of `object`, or else of anything, if the run failed in a wait.
+fn blockers(run: &Record, object: Option<&ObjectRef>) -> Vec<String> {
+    let mut all = run.awaited_blockers();
+    if let Some(own) = all.iter().find(|blocker| Some(&blocker.object()) == object) {
+        all = vec![*own];
+    }
+    let mut blockers: Vec<_> =
+        all.into_iter().map(|blocker| (blocker.label(), blocker.message.clone())).collect();
     if blockers.is_empty() && run.wait.is_some() && run.has_failed_step() {
         blockers
             .extend(run.inventory.iter().flat_map(|inventory| inventory.warnings.iter().cloned()));

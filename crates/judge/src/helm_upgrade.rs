@@ -19,7 +19,7 @@ pub(crate) fn excuse(
     let mut notes = IndexSet::new();
     for object in inventories().flat_map(|inventory| &inventory.objects) {
         let label = object.id.to_string();
-        let is_its = |difference: &Difference| difference.object == label;
+        let is_its = |difference: &Difference| difference.object == object.id;
         let Some(difference) = differences.iter().find(|difference| is_its(difference)) else {
             continue;
         };

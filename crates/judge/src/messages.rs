@@ -2,7 +2,8 @@
 
 use shakedown_model::play::as_typed;
 
-use crate::{Cause, Conclusion, Doubt, Judgement, Obstacle, Remark, Untouched};
+use crate::tools::TOOLS;
+use crate::{Cause, Conclusion, Doubt, Expect, Judgement, Obstacle, Remark, Untouched};
 
 const MAX_NAMED: usize = 5;
 
@@ -31,7 +32,7 @@ pub fn reason(conclusion: &Conclusion, names: Names<'_>) -> Option<String> {
 }
 
 /// The name of a cause in a finding and its id.
-pub fn code(cause: &Cause) -> &str {
+pub fn code(cause: &Cause) -> &'static str {
     match cause {
         Cause::Race { .. } => "race",
         Cause::Unhandled | Cause::ToolWeakness(_) => "unhandled-fault",
@@ -49,6 +50,29 @@ pub fn code(cause: &Cause) -> &str {
         Cause::SilentlyUndone => "silently-undone",
         Cause::Known(known) => &known.name,
     }
+}
+
+/// The names of the causes for which a fault that is no delay can be blamed, if its run is judged by `expect`.
+pub fn codes(expect: Expect) -> Vec<&'static str> {
+    let causes: &[Cause] = match expect {
+        Expect::Passes | Expect::Complies => &[Cause::Unhandled],
+        Expect::Unchanged => &[Cause::SecondRunFails, Cause::SecondRunChanges],
+        Expect::FreshInstall => &[Cause::UpgradeFails, Cause::UpgradeDiffers],
+        Expect::Recovers => &[
+            Cause::NeedsSecondRun,
+            Cause::RunsOnlyOnce,
+            Cause::Wedged,
+            Cause::LeftOver,
+            Cause::Unfinished,
+            Cause::SilentExtra,
+            Cause::SilentlyUndone,
+        ],
+    };
+    let mut codes: Vec<_> = causes.iter().map(code).collect();
+    if expect == Expect::Recovers {
+        codes.extend(TOOLS.harms.iter().map(|harm| harm.name.as_str()));
+    }
+    codes
 }
 
 fn cause(cause: &Cause, Names { fault, fired, sender }: Names<'_>) -> String {
@@ -117,7 +141,7 @@ pub fn fix_of_control(judgement: &Judgement) -> &'static str {
         "It uses a kind that the server does not have. Apply the CRD in an earlier command, and wait until it is Established. \
          If the CRD belongs to another project, install that with --setup."
     } else {
-        "Mend that error first. If the command counts on something that a new cluster lacks, install that with --setup."
+        "Fix the error above. The control's log has the command's whole output."
     }
 }
 

@@ -217,6 +217,12 @@ impl Record {
         !self.summary.passed && self.summary.steps.last().is_some_and(|step| step.ended.is_some())
     }
 
+    /// What the step that failed has printed. Empty if none failed.
+    pub fn error_output(&self) -> &str {
+        let last = self.summary.steps.last().filter(|_| self.has_failed_step());
+        last.map_or("", |step| &step.output)
+    }
+
     /// The blockers of the wait in which the run failed, beginning with the objects that it was reading.
     pub fn awaited_blockers(&self) -> Vec<&Blocker> {
         let (Some(wait), true) = (&self.wait, self.has_failed_step()) else {

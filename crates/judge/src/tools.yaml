@@ -98,7 +98,7 @@ lacks:
       It expects Helm to have repositories, and its new HOME has none. Add each with `--setup 'helm repo add NAME URL'`, and
       `--helm-repo URL=PATH` or `--online`.
   - pattern: 'unknown command \\?"(diff|git|s3|secrets|unittest|cm-push|mapkubeapis)\\?" for \\?"helm'
-    message: It needs the Helm plugin `$1`. Install it with `helm plugin install`, and the command will see it.
+    message: It needs the Helm plugin `$1`. Install it with `helm plugin install`, and the command will see it. For a plugin from git, Helm 4 needs `--verify=false`, so use a source that you trust.
   - pattern: 'fatal: Could not read from remote repository|cannot run ssh: |fatal: unable to (?:look up|connect to) \S+'
     message: It uses a git remote that is not on the gateway. Serve a local clone with `--git URL=PATH`.
   - pattern: 'no-docker\.sock|docker: (?:command )?not found|"docker\\?": executable'

@@ -97,9 +97,9 @@ impl CheckArgs {
             .filter(|_| ended.is_some());
         results.shards.extend(self.shard.map(|shard| shard.of(name.as_deref())));
         let coverage = if self.shard.is_none() { Coverage::AllJobs } else { Coverage::SomeJobs };
-        let settled = name
-            .iter()
-            .try_for_each(|name| self.flags.common.known.settle(&mut results, name, coverage));
+        let settled = name.iter().try_for_each(|name| {
+            self.flags.common.known.settle(&mut results, name, coverage, &request.levels(), None)
+        });
         self.output.emit(&results, || terminal::check(&results))?;
         settled?;
         Ok(ended.transpose()?.map_or(Exit::Broken, |()| Exit::of_checks(&results)))

@@ -1,19 +1,26 @@
 //! The file of known failures: one id on each line, with comments after `#`.
 
+mod migrate;
 mod retest;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
+use indexmap::{IndexMap, IndexSet};
+use shakedown_judge::Levels;
+use shakedown_judge::messages::listed;
 use shakedown_model::conformance::Profiles;
-use shakedown_model::finding::{Finding, INCOMPLETE_VERDICT, Note};
-use shakedown_model::results::Results;
+use shakedown_model::finding::{Finding, NotTested, Note};
+use shakedown_model::results::{CaseResult, Results};
+use shakedown_model::verdict::Verdict;
+use shakedown_runner::charts::Release;
 use shakedown_runner::check::Known;
 use shakedown_scenario::hint;
 
 pub use self::retest::Coverage;
-use self::retest::{Retest, retest};
+use self::retest::{Retest, Tried, faults_causing};
 
 #[derive(Args, Clone, Debug)]
 pub struct KnownFlags {
@@ -37,7 +44,9 @@ const FOUND_BY: &str = "# found by ";
 
 /// The line for a new entry.
 fn line_for(finding: &Finding) -> String {
-    if finding.id.contains("/race/") || finding.cause == INCOMPLETE_VERDICT {
+    let implied = faults_causing(&finding.cause);
+    let is_implied = finding.faults.iter().any(|fault| implied.contains(fault));
+    if finding.cause == "race" || !finding.faults.is_empty() && !is_implied {
         format!("{} {FOUND_BY}{}", finding.id, finding.faults.join(","))
     } else {
         finding.id.clone()
@@ -89,44 +98,67 @@ impl KnownFlags {
 
     /// Takes `stale` out of the file and adds the lines in `failing`. Comments and the order of its lines stay.
     pub fn update(&self, failing: &[String], stale: &[String]) -> Result<()> {
+        self.rewrite(failing, &stale.iter().map(|id| (id.clone(), Vec::new())).collect())
+    }
+
+    fn rewrite(&self, failing: &[String], replaced: &Replacements) -> Result<()> {
         let Some(file) = self.known_failures.as_ref().filter(|_| self.update_known_failures) else {
             return Ok(());
         };
-        let old = self.text()?;
-        let end = if old.contains("\r\n") { "\r\n" } else { "\n" };
-        let kept = old.lines().filter(|line| !stale.iter().any(|id| id == id_in(line)));
-        let new = failing
-            .iter()
-            .map(String::as_str)
-            .filter(|new| old.lines().all(|line| id_in(line) != id_in(new)));
-        shakedown_process::write_output(
-            file,
-            kept.chain(new).map(|line| format!("{line}{end}")).collect::<String>(),
-        )
+        shakedown_process::write_output(file, rewritten(&self.text()?, failing, replaced))
     }
 
-    /// Updates the file for one check, and notes each entry that the run has shown to be fixed.
-    pub fn settle(&self, results: &mut Results, check: &str, coverage: Coverage) -> Result<()> {
-        let cases: Vec<_> =
-            results.cases.iter().filter(|case| case.info.name.as_deref() == Some(check)).collect();
-        let own_findings = results.with_ids().filter(|finding| finding.check == check);
-        let failing: Vec<_> = own_findings.map(line_for).collect();
-        let next = if self.update_known_failures {
-            "so it was taken out of the file"
+    /// Updates the file for one check. Notes each entry that is out of date, and what the others have kept from being tested.
+    pub fn settle(
+        &self,
+        results: &mut Results,
+        check: &str,
+        coverage: Coverage,
+        levels: &Levels,
+        release: Option<&Release>,
+    ) -> Result<()> {
+        let cases = results.cases.iter().filter(|case| case.info.name.as_deref() == Some(check));
+        let tried = Tried { check, cases: cases.collect(), coverage, levels };
+        let findings: Vec<_> =
+            results.with_ids().filter(|finding| finding.check == check).collect();
+        let failures = results.findings.iter().filter(|finding| finding.check == check);
+        let untested = failures.filter_map(|finding| hidden_by(finding, &tried.cases));
+        let untested: Vec<_> =
+            untested.map(|says| NotTested { check: check.into(), says }).collect();
+
+        let text = self.text()?;
+        let mut unlisted = findings.clone();
+        unlisted.retain(|finding| text.lines().all(|line| id_in(line) != finding.id));
+        let (fixed, outdated) = if self.update_known_failures {
+            ("so it was taken out of the file", "The file now has")
         } else {
-            "so remove it from the file"
+            (
+                "so remove it from the file",
+                "Run this once with --update-known-failures, which keeps your comments, to accept",
+            )
         };
-        let mut stale = Vec::new();
+        let mut replaced = Replacements::new();
         let mut notes = Vec::new();
-        for line in self.text()?.lines() {
-            let id = id_in(line).to_owned();
-            if results.with_ids().any(|finding| finding.id == id) {
+        for line in text.lines() {
+            let id = id_in(line);
+            if id.is_empty() || results.with_ids().any(|finding| finding.id == id) {
                 continue;
             }
-            match retest(&id, &found_by(line), check, &cases, coverage) {
+            let successors =
+                unlisted.iter().filter(|finding| migrate::is_former_id(id, finding, release));
+            let successors: Vec<_> = successors.map(|finding| finding.id.clone()).collect();
+            if !successors.is_empty() {
+                let ids = successors.join(", ");
+                notes.push(format!(
+                    "The known failure {id} has the id of an earlier release. {outdated} {ids}."
+                ));
+                replaced.insert(id.into(), successors);
+                continue;
+            }
+            match tried.retest(id, &found_by(line)) {
                 Retest::Fixed => {
-                    notes.push(format!("The known failure {id} is no longer needed, {next}."));
-                    stale.push(id);
+                    notes.push(format!("The known failure {id} is no longer needed, {fixed}."));
+                    replaced.insert(id.into(), Vec::new());
                 }
                 Retest::Lacks(faults) => notes.push(format!(
                     "The known failure {id} did not show. It stays, since these faults can cause it too and were not tried in full: {}.",
@@ -135,10 +167,63 @@ impl KnownFlags {
                 Retest::Untested => {}
             }
         }
-        self.update(&failing, &stale)?;
+        let failing: Vec<_> = findings.into_iter().map(line_for).collect();
+        results.not_tested.extend(untested);
+        self.rewrite(&failing, &replaced)?;
         results.notes.extend(notes.into_iter().map(|note| Note::new(check, note)));
         Ok(())
     }
+}
+
+/// The ids that take the place of each entry. An entry with none is removed.
+type Replacements = IndexMap<String, Vec<String>>;
+
+/// The text of a file with some entries replaced, each under its old comment, and with the lines in `failing`.
+fn rewritten(old: &str, failing: &[String], replaced: &Replacements) -> String {
+    let mut listed: HashSet<_> = old.lines().map(id_in).collect();
+    let mut lines = Vec::new();
+    for line in old.lines() {
+        let Some(successors) = replaced.get(id_in(line)) else {
+            lines.push(line.to_owned());
+            continue;
+        };
+        let new: Vec<_> = successors.iter().filter(|id| listed.insert(id)).collect();
+        lines.extend(new.iter().map(|id| line.replacen(id_in(line), id, 1)));
+        // Two entries may have become one.
+        if new.is_empty() && !successors.is_empty() {
+            lines.extend(line.find('#').map(|start| line[start..].to_owned()));
+        }
+    }
+    lines.extend(failing.iter().filter(|line| listed.insert(id_in(line))).cloned());
+    let end = if old.contains("\r\n") { "\r\n" } else { "\n" };
+    lines.into_iter().map(|line| line + end).collect()
+}
+
+/// What `finding` has kept from being tested, if it is known. The check itself looks behind a known race.
+fn hidden_by(finding: &Finding, cases: &[&CaseResult]) -> Option<String> {
+    let Finding { id, faults, settings, .. } = finding;
+    let is_stopped = |case: &&&CaseResult| {
+        let is_own = case.info.fault.as_ref().is_some_and(|fault| faults.contains(fault));
+        case.info.setting.iter().all(|setting| settings.contains(setting))
+            && (case.verdict == Verdict::AlwaysFails || is_own && case.is_partial)
+    };
+    let stopped: IndexSet<_> =
+        cases.iter().filter(is_stopped).filter_map(|case| case.info.fault.as_deref()).collect();
+    if !finding.known || finding.cause == "race" || stopped.is_empty() {
+        return None;
+    }
+    let stopped = stopped.into_iter().collect::<Vec<_>>().join(", ");
+    let with =
+        if settings.is_empty() { String::new() } else { format!(" with {}", listed(settings)) };
+    Some(if faults.is_empty() {
+        format!(
+            "The known failure {id} stops the command{with}. The rest of the command was not tested, and neither were the rules and these faults: {stopped}."
+        )
+    } else {
+        format!(
+            "The known failure {id} stops the command under {stopped}{with}, so what follows was not tested there."
+        )
+    })
 }
 
 /// What is wrong with `id`, unless a requirement has it.
@@ -149,4 +234,20 @@ pub fn requirement_problem(profiles: &Profiles, id: &str) -> Option<String> {
         "docs/conformance.md lists them",
     );
     profiles.find(id).is_none().then(|| format!("there is no requirement `{id}`; {hint}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rewrite_keeps_comments_and_order() {
+        let old = "# Ours\na/x  # one\n\na/y # two\na/gone # fixed\nb/z\n";
+        let replaced = [("a/x", &["a/x/1", "a/x/2"][..]), ("a/y", &["a/x/2"]), ("a/gone", &[])];
+        let replaced =
+            replaced.map(|(id, new)| (id.into(), new.iter().map(|id| id.to_string()).collect()));
+        let failing = ["a/x/1", "a/x/2", "a/new"].map(String::from);
+        let expected = "# Ours\na/x/1  # one\na/x/2  # one\n\n# two\nb/z\na/new\n";
+        assert_eq!(rewritten(old, &failing, &replaced.into()), expected);
+    }
 }

@@ -187,7 +187,10 @@ fn a_chart_that_refuses_a_second_run_blames_no_object() {
         "",
         &format!("{{{{ if .Release.IsUpgrade }}}}{{{{ fail \"no\" }}}}{{{{ end }}}}\n{SETTINGS}"),
     );
-    sandbox.run("charts --fault twice --format json").exits(1).says(r#""db/second-run-fails""#);
+    sandbox
+        .run("charts --fault twice --format json")
+        .exits(1)
+        .says(r#""db/second-run-fails/db/templates/all.yaml/no""#);
 }
 
 #[test]

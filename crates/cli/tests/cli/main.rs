@@ -18,6 +18,7 @@ mod explain;
 mod gateway;
 mod harm;
 mod kernels;
+mod known_failures;
 mod machines;
 mod manual;
 mod mess;

@@ -79,17 +79,21 @@ impl FaultKind for MissingBackend {
             "uses APIServices or, if you name this fault, runs discovery",
             "One API group has no backend",
         );
-        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
-            context.require("runs no discovery", |request| request.path == "/apis")?;
-            context.require("uses no APIService; name the fault to try it anyway", |request| {
-                context.is_named || request.resource == APISERVICES
-            })?;
-            // Many installers create the metrics API's APIService, but none uses this name.
-            Ok(ApiServiceDown {
-                name: "v1.unready.example.com".into(),
-                release: Some(Release::for_check()),
+        vec![
+            Probe::new(Self::NAME, docs, suggestions, |context| {
+                context.require("runs no discovery", |request| request.path == "/apis")?;
+                context
+                    .require("uses no APIService; name the fault to try it anyway", |request| {
+                        context.is_named || request.resource == APISERVICES
+                    })?;
+                // Many installers create the metrics API's APIService, but none uses this name.
+                Ok(ApiServiceDown {
+                    name: "v1.unready.example.com".into(),
+                    release: Some(Release::for_check()),
+                })
             })
-        })]
+            .selective(),
+        ]
     }
 
     async fn arm(

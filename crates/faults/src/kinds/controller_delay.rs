@@ -82,7 +82,7 @@ impl FaultKind for SlowControllers {
             "makes a workload, a token Secret, a quota or an aggregated role",
             "Its controller writes nothing until the command waits",
         );
-        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
+        vec![Probe::delay(Self::NAME, docs, suggestions, |context| {
             let reason = "makes nothing that a controller completes";
             context.require(reason, |request| {
                 is_completed_by_a_controller(request) && request.succeeded()

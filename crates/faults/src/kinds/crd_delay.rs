@@ -114,7 +114,7 @@ impl FaultKind for LateCrds {
 
     fn probes() -> Vec<Probe<CrdDelay>> {
         let docs = ("makes a CRD", "It is not Established until the command waits");
-        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
+        vec![Probe::delay(Self::NAME, docs, suggestions, |context| {
             let mut requests = context.journal.iter().filter_map(Entry::api_of_anyone);
             requests.find(|request| request.makes_crd()).ok_or("makes no CRD")?;
             Ok(CrdDelay { release: Release::for_check(), ..CrdDelay::default() })

@@ -48,7 +48,7 @@ impl FaultKind for SlowDeletions {
             "deletes an object that can linger, such as a CRD, a claim or a Pod",
             "It stays terminating until the command waits",
         );
-        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
+        vec![Probe::delay(Self::NAME, docs, suggestions, |context| {
             context.require("deletes no object", |request| {
                 can_be_slow(request) && request.succeeded()
             })?;

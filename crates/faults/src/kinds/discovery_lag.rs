@@ -47,7 +47,7 @@ impl FaultKind for LaggingDiscovery {
             "makes a CRD, and you name this fault",
             "It is Established, and not listed until the command repeats discovery",
         );
-        let probe = Probe::new(Self::NAME, docs, suggestions, |context| {
+        let probe = Probe::delay(Self::NAME, docs, suggestions, |context| {
             context.require("makes no CRD", ApiRequest::makes_crd)?;
             Ok(Delay::for_check())
         });

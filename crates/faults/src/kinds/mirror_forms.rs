@@ -48,7 +48,7 @@ impl FaultKind for AwkwardMirror {
                 .ok_or("has no image from the mirror")?;
             Ok(mirror.to_string())
         });
-        vec![probe.with_flag(mirror::FLAG)]
+        vec![probe.with_flag(mirror::FLAG).causing(&["image-not-mirrored", "mirror-name-mangled"])]
     }
 
     fn script_part(mirror: &String) -> ScriptPart<'_> {

@@ -46,7 +46,7 @@ impl FaultKind for StuckNamespaces {
 
     fn probes() -> Vec<Probe<Delay>> {
         let docs = ("deletes a namespace", "It stays Terminating until the command waits");
-        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
+        vec![Probe::delay(Self::NAME, docs, suggestions, |context| {
             context.require("deletes no namespace", |request| {
                 request.removes_namespace() && request.succeeded()
             })?;

@@ -39,15 +39,19 @@ impl FaultKind for LostPods {
             "registers a fail-closed webhook for Pods or, if you name this fault, makes a workload",
             "After the install every Pod is lost at once, and all must come back",
         );
-        vec![Probe::condition(Self::NAME, docs, |context| {
-            written::workloads(context.journal).first().ok_or("makes no workload")?;
-            if !context.is_named
-                && !webhooks(context.journal).any(|(_, webhook)| blocks_pods(webhook))
-            {
-                return Err("registers no fail-closed webhook for Pods");
-            }
-            if context.is_simulated { Ok(()) } else { Err("has no simulated Pods") }
-        })]
+        vec![
+            Probe::condition(Self::NAME, docs, |context| {
+                written::workloads(context.journal).first().ok_or("makes no workload")?;
+                if !context.is_named
+                    && !webhooks(context.journal).any(|(_, webhook)| blocks_pods(webhook))
+                {
+                    return Err("registers no fail-closed webhook for Pods");
+                }
+                if context.is_simulated { Ok(()) } else { Err("has no simulated Pods") }
+            })
+            .causing(&["webhook-blocks-itself", "pods-stay-lost"])
+            .selective(),
+        ]
     }
 
     async fn arm((): &(), target: Target<'_>) -> Result<Box<dyn Armed>> {

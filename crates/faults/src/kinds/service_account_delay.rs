@@ -51,7 +51,7 @@ impl FaultKind for LateAccounts {
 
     fn probes() -> Vec<Probe<Delay>> {
         let docs = ("makes a namespace and a Pod", "The default ServiceAccount is late");
-        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
+        vec![Probe::delay(Self::NAME, docs, suggestions, |context| {
             context.require("makes no namespace", |request| {
                 request.created() && request.resource == "namespaces"
             })?;

@@ -48,7 +48,7 @@ impl FaultKind for LateWebhooks {
             "registers a webhook",
             "If that fails closed, it is not serving until the command waits or retries",
         );
-        vec![Probe::new(Self::NAME, docs, suggestions, |context| {
+        vec![Probe::delay(Self::NAME, docs, suggestions, |context| {
             context.require("registers no webhook", ApiRequest::makes_webhooks)?;
             Ok(Delay::for_check())
         })]

@@ -42,7 +42,7 @@ impl FaultKind for LaggingWebhooks {
             "registers a webhook, and you name this fault",
             "Its Pod is Ready, and it refuses connections until the command retries",
         );
-        let probe = Probe::new(Self::NAME, docs, suggestions, |context| {
+        let probe = Probe::delay(Self::NAME, docs, suggestions, |context| {
             context.require("registers no webhook", ApiRequest::makes_webhooks)?;
             Ok(Delay::for_check())
         });

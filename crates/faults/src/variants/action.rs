@@ -4,6 +4,7 @@ use shakedown_cluster::Capabilities;
 use shakedown_judge::Expect;
 use shakedown_model::edit::Change;
 use shakedown_model::journal::ApiRequest;
+use shakedown_model::pattern::regex;
 use shakedown_model::step::Step;
 
 use super::Phase;
@@ -57,17 +58,43 @@ fn repeatable(failure: &Failure<'_>) -> Option<Suggestion> {
 fn crds_first(failure: &Failure<'_>) -> Option<Suggestion> {
     let write =
         failure.write(ApiRequest::makes_crd).filter(|request| has_args(request, &["helm"]))?;
-    let mut args = write.detail.sender.as_ref()?.args.iter().skip(1);
-    let chart = args.find(|arg| {
-        (arg.contains('/') || *arg == ".") && !arg.starts_with('-') && !arg.ends_with("ml")
-    })?;
-    let chart = shakedown_model::shell::join([chart]);
+    // Helm creates the CRDs of `crds` before its record of the release, and those of `templates` after it.
+    failure
+        .control
+        .process_of(write)
+        .find(|request| request.created() && request.resource != "namespaces")
+        .filter(|first| first.makes_crd())?;
+    let chart = shakedown_model::shell::join(chart_args(&write.detail.sender.as_ref()?.args)?);
+    // Helm 3 prints no `---` between files.
     let mut suggestion = Suggestion::run_before(
         write,
-        &format!("helm show crds {chart} | kubectl apply --server-side --force-conflicts -f -"),
+        &format!(
+            r#"helm show crds {chart} | awk '/^apiVersion:/ {{print "---"}} 1' | kubectl apply --server-side --force-conflicts -f -"#
+        ),
     );
     suggestion.message.insert_str(0, "Helm never updates the CRDs in a chart's `crds` directory. Applying them overwrites the cluster's, so do that only if no other release manages them, and they still list every stored version. ");
     Some(suggestion)
+}
+
+/// The chart of a `helm install` or `helm upgrade`, with the flags that say where to get it.
+fn chart_args(args: &[String]) -> Option<Vec<&str>> {
+    let takes_value = regex(
+        "^(-[flno]|--(set|kube|post-renderer).*|--.*-file|--(description|history-max|keyring|labels|name-template|namespace|output|password|repo|timeout|username|values|version))$",
+    );
+    let mut chart = None;
+    let mut source = Vec::new();
+    let mut args = args.iter().map(String::as_str);
+    while let Some(arg) = args.next() {
+        let value =
+            if !arg.contains('=') && takes_value.is_match(arg) { args.next() } else { None };
+        if matches!(arg.split('=').next(), Some("--repo" | "--version")) {
+            source.extend([arg].into_iter().chain(value));
+        } else if !arg.starts_with('-') {
+            chart = Some(arg);
+        }
+    }
+    source.insert(0, chart?);
+    Some(source)
 }
 
 pub struct ExtraSteps;
@@ -108,6 +135,18 @@ impl FaultKind for ExtraSteps {
 mod tests {
     use super::*;
     use crate::probe::Context;
+
+    #[rstest::rstest]
+    #[case(
+        "helm upgrade --install --set image=team/web -f ci/a.yaml app ./chart --wait",
+        "./chart"
+    )]
+    #[case("helm install app chart --set=a=b/c --timeout 5m -n shop", "chart")]
+    #[case("helm install app repo/web --version 1.2.0 --set a=b", "repo/web --version 1.2.0")]
+    fn the_chart_is_told_from_the_values_of_flags(#[case] line: &str, #[case] expected: &str) {
+        let args: Vec<_> = line.split(' ').map(String::from).collect();
+        assert_eq!(chart_args(&args).unwrap().join(" "), expected);
+    }
 
     #[test]
     fn a_second_run_comes_after_the_commands_own_steps() {

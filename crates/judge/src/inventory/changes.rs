@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use shakedown_model::object::ObjectRef;
 use shakedown_model::pattern::fits;
 use shakedown_model::shape::{Segment, Shape, ShapeMismatch};
 
@@ -15,11 +16,7 @@ pub fn changes(before: &Inventory, after: &Inventory, except: &[String]) -> Vec<
         let is_excepted = except.iter().any(|pattern| fits(pattern, &object.id.short()));
         object.is_left() && !object.is_hook && !is_excepted
     };
-    let difference = |object: &Object, mismatch| Difference {
-        resource: object.id.plural().into(),
-        object: object.id.short(),
-        mismatch,
-    };
+    let difference = |object: &Object, mismatch| Difference { object: object.id.clone(), mismatch };
     let mut unmatched: HashMap<_, _> =
         after.objects.iter().filter(counts).map(|object| (&object.id, object)).collect();
     let mut found = Vec::new();
@@ -52,8 +49,7 @@ pub fn changes(before: &Inventory, after: &Inventory, except: &[String]) -> Vec<
     for (label, complaint) in &after.complaints {
         let Some(Complaint { message, changes: Some(changes) }) = complaint else { continue };
         let complaint = |object: &str, message| Difference {
-            resource: label.clone(),
-            object: object.into(),
+            object: ObjectRef::new(label, "", object),
             mismatch: Mismatch::Complaint(message),
         };
         if changes.is_empty() {

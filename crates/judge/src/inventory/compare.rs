@@ -39,7 +39,7 @@ impl<'a> Expected<'a> {
         !is_generated && !matches!(shape, Some(Shape::Like(_)))
     }
 
-    fn label(&self) -> String {
+    fn stable_object(&self) -> ObjectRef {
         let id = &self.first.object.id;
         let fixed = |key, text| if self.has_fixed(key) { text } else { "*" };
         ObjectRef::new(
@@ -47,7 +47,6 @@ impl<'a> Expected<'a> {
             fixed("namespace", id.namespace.as_str()),
             fixed("name", id.name.as_str()),
         )
-        .to_string()
     }
 }
 
@@ -112,23 +111,22 @@ pub fn differences(
             None if expected.is_optional => Vec::new(),
             None => vec![Mismatch::Missing],
         };
-        let difference = |mismatch| Difference {
-            resource: resource.clone(),
-            object: expected.label(),
-            mismatch,
-        };
+        let difference = |mismatch| Difference { object: expected.stable_object(), mismatch };
         differences.extend(mismatches.into_iter().map(difference));
     }
     for extra in extras {
-        let resource = extra.object.id.resource.clone();
+        let resource = &extra.object.id.resource;
         // A command that has hit an error may write an extra log file.
-        if resource != FILES && !unsteady.contains(&resource) {
-            let object = Expected::of(extra, &[], false).label();
-            differences.push(Difference { resource, object, mismatch: Mismatch::Extra });
+        if resource != FILES && !unsteady.contains(resource) {
+            let object = Expected::of(extra, &[], false).stable_object();
+            differences.push(Difference { object, mismatch: Mismatch::Extra });
         }
     }
     differences.retain(|difference| {
-        !controls.iter().chain([&found]).any(|run| run.unreadable.contains(&difference.resource))
+        !controls
+            .iter()
+            .chain([&found])
+            .any(|run| run.unreadable.contains(&difference.object.resource))
     });
     for (label, complaint) in &found.complaints {
         let is_new = controls.iter().all(|control| control.complaints.get(label) == Some(&None));
@@ -136,11 +134,7 @@ pub fn differences(
             && is_new
         {
             let mismatch = Mismatch::Complaint(complaint.message.clone());
-            differences.push(Difference {
-                resource: label.clone(),
-                object: label.clone(),
-                mismatch,
-            });
+            differences.push(Difference { object: ObjectRef::new(label, "", label), mismatch });
         }
     }
     differences

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use shakedown_model::object::ObjectRef;
+
 /// One way in which a run has left an object otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Difference {
-    pub resource: String,
-    /// As a reader would name it. A name that varies is a `*`.
-    pub object: String,
+    /// A name that varies is a `*`. For a complaint, the inspection and what that names.
+    pub object: ObjectRef,
     pub mismatch: Mismatch,
 }
 
@@ -26,7 +27,7 @@ impl Difference {
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         match (&self.mismatch, &other.mismatch) {
             // Its name may be random.
-            (Mismatch::Extra, Mismatch::Extra) => self.resource == other.resource,
+            (Mismatch::Extra, Mismatch::Extra) => self.object.resource == other.object.resource,
             (Mismatch::Field(own, _), Mismatch::Field(theirs, _)) => {
                 own == theirs && self.object == other.object
             }
@@ -40,19 +41,21 @@ impl Difference {
             _ => None,
         }
     }
+
+    /// Describes the difference, and calls its object `object`.
+    pub fn describe(&self, object: &str) -> String {
+        match &self.mismatch {
+            Mismatch::Missing => format!("{object} is missing"),
+            Mismatch::Extra => format!("{object} is there, and the control leaves no such object"),
+            Mismatch::Field(path, message) => format!("{object}: {path} {message}"),
+            Mismatch::Complaint(message) => format!("{} {message}", self.object.name),
+        }
+    }
 }
 
 /// The line that a snapshot has for it.
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let object = &self.object;
-        match &self.mismatch {
-            Mismatch::Missing => write!(f, "{object} is missing"),
-            Mismatch::Extra => {
-                write!(f, "{object} is there, and the control leaves no such object")
-            }
-            Mismatch::Field(path, words) => write!(f, "{object}: {path} {words}"),
-            Mismatch::Complaint(words) => write!(f, "{object} {words}"),
-        }
+        f.write_str(&self.describe(&self.object.to_string()))
     }
 }

@@ -66,7 +66,7 @@ fn no_fault_is_tried_after_a_control_that_fails() {
     let refused = || goes_on_after(404).exits(1);
     let judgement = judge(Confirm, delay(), vec![(CONTROL, refused()), (CONTROL, refused())]);
     assert_eq!(judgement.conclusion, AlwaysFails);
-    assert_eq!(judgement.failure_point.unwrap().object().unwrap(), "widgets.x.io/w");
+    assert_eq!(judgement.failure_point.unwrap().object().unwrap().to_string(), "widgets.x.io/w");
 }
 
 #[test]

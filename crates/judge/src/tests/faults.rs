@@ -2,6 +2,7 @@
 
 use rstest::rstest;
 use shakedown_model::journal::{Answer, Entry, RegistryRequest};
+use shakedown_model::object::ObjectRef;
 
 use super::runs::{installs, run, stumbles_on, waits_for};
 use super::*;
@@ -116,7 +117,7 @@ fn the_object_at_fault_is_the_same_each_time(#[case] requests: &str) {
     let faulted = run(&format!("{crd}; hold a; hold {WIDGETS}; {requests}")).exits(1);
     let failure_point =
         judge(Once, delay(), vec![(CONTROL, control), (FAULTED, faulted)]).failure_point.unwrap();
-    assert_eq!(failure_point.object().unwrap(), "widgets.x.io/v");
+    assert_eq!(failure_point.object().unwrap().to_string(), "widgets.x.io/v");
     assert_eq!(failure_point.suspects, [WIDGETS, "a"]);
 }
 
@@ -144,8 +145,7 @@ fn a_difference_is_held_against_a_second_control(
 }
 
 fn changes_something() -> Record {
-    let change =
-        Difference { resource: "c".into(), object: "c/a".into(), mismatch: Mismatch::Missing };
+    let change = Difference { object: ObjectRef::new("c", "", "a"), mismatch: Mismatch::Missing };
     Record { changes: vec![change], ..passes() }.with(|run| run.summary.passed = false)
 }
 

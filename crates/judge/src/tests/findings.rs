@@ -1,11 +1,14 @@
 //! How judgements are grouped into findings, and what their ids are.
 
 use rstest::rstest;
+use shakedown_model::object::ObjectRef;
+use shakedown_model::standstill::Blocker;
 
 use super::runs::{installs, run, stumbles_on, waits_for};
 use super::*;
 use crate::Levels;
 use crate::findings::report;
+use crate::inventory::{Difference, Mismatch};
 use crate::{Examination, PhaseRecord, Requirement, SweptPoint, Violation};
 
 const CRD: &str = "widgets.x.io";
@@ -63,12 +66,79 @@ fn fails_in_phase(requests: &str) -> Judgement {
     once("rollback", complies(), faulted)
 }
 
+/// A run whose last write gets this message.
+fn rejected_with(requests: &str, message: &str) -> Record {
+    run(requests).exits(1).with(|run| run.last_request().detail.refusal = message.into())
+}
+
+/// A run that has given up waiting for `a`, while these Deployments are blocked.
+fn blocked(blockers: &[(&str, &str)]) -> Record {
+    let lines = "a create deployments.apps/a 201; a create deployments.apps/b 201; a watch deployments.apps/a 200";
+    let mut run = run(lines).exits(1).waits(1000);
+    for (name, message) in blockers {
+        run.standstill.blockers.push(Blocker {
+            resource: "deployments.apps".into(),
+            namespace: String::new(),
+            name: name.to_string(),
+            message: message.to_string(),
+        });
+    }
+    run
+}
+
+fn second_run_changes(names: &[&str]) -> Judgement {
+    let change = |name: &&str| Difference {
+        object: ObjectRef::new("secrets", "shop", name),
+        mismatch: Mismatch::Field("$.data".into(), "has changed".into()),
+    };
+    let mut faulted = Record { changes: names.iter().map(change).collect(), ..run("hold x") };
+    faulted.summary.passed = false;
+    once("twice", Criteria { expect: Expect::Unchanged, ..plain() }, faulted)
+}
+
+fn fails_at_names(first: &str, second: &str) -> Judgement {
+    let fails = |name| (CONTROL, run(&format!("a create pods/{name} 500")).exits(1));
+    judge(Policy::Confirm, Criteria::default(), vec![fails(first), fails(second)])
+}
+
 #[rstest]
+#[case::a_hooks_404_is_harmless(
+    vec![control(|| rejected_with("a delete jobs/hook 404; a create jobs/hook 201; a delete secrets/hook 404; a update secrets/r 200; a create pods/p 422", r#"Pod "p" is invalid: [spec.b[1].c: Required value, spec.a: Invalid value: 1]"#))],
+    &["my-app/always-fails/pods/p/spec.a+spec.b.c []"],
+)]
+#[case::each_rejected_object(
+    vec![control(|| rejected_with("a create pods/q 422; a create pods/p 422", "other"))],
+    &["my-app/always-fails/pods/p []", "my-app/always-fails/pods/q []"],
+)]
+#[case::objects_that_exist_are_one_defect(vec![control(|| rejected_with("a create pods/q 409; a create pods/p 409", "p exists"))], &["my-app/always-fails/pods/p []"])]
+#[case::each_blocked_workload_and_no_bystander(
+    vec![control(|| blocked(&[("b", r#"secret "t" not found"#), ("a", "couldn't find key k in Secret s"), ("c", r#"secret "u" not found"#)]))],
+    &["my-app/missing-key/deployments.apps/a/k []", "my-app/missing-object/deployments.apps/b/secret/t []"],
+)]
+#[case::a_template(
+    vec![control(|| run("a get /version 200").exits(1).prints("parse error at (web/templates/a.yaml:4): unexpected EOF"))],
+    &["my-app/always-fails/web/templates/a.yaml []"],
+)]
+#[case::each_unknown_kind(
+    vec![control(|| run("a get /apis 200").exits(1).prints(r#"no matches for kind "B", no matches for kind "A""#))],
+    &["my-app/unknown-kind/A []", "my-app/unknown-kind/B []"],
+)]
+#[case::a_failed_read(vec![control(|| run("a get secrets/s 404; a get namespaces/n 200").exits(1))], &["my-app/always-fails/secrets/s []"])]
+#[case::a_wait_that_ended_well(
+    vec![control(|| run("a create jobs/j 201; b watch jobs/j 200").waits(10).exits(1).prints("no such file"))],
+    &["my-app/always-fails/after/jobs/j []"],
+)]
+#[case::each_changed_object(
+    vec![second_run_changes(&["b", "a"])],
+    &["my-app/second-run-changes/secrets/b@shop [twice]", "my-app/second-run-changes/secrets/a@shop [twice]"],
+)]
+#[case::a_random_name(vec![fails_at_names("p-abxde-init", "p-abzzz-init")], &["my-app/always-fails/pods/p-*-init []"])]
+#[case::a_name_with_a_date(vec![fails_at_names("p-2027-01-59", "p-2027-01-60")], &["my-app/always-fails/pods/p-*-*-* []"])]
 #[case::nothing_fails(vec![control(installs), once("a", delay(), waits_for(&[CRD]))], &[])]
 #[case::the_control_fails(vec![control(|| run("a create secrets/s 500").exits(1))], &["my-app/always-fails/secrets/s []"])]
 #[case::a_diagnosis_names_the_cause(
     vec![control(|| run("a create pods/p 403").exits(1).prints(r#"serviceaccount "web" not found"#))],
-    &["my-app/missing-account/pods/p []"],
+    &["my-app/missing-account/pods/p/web []"],
 )]
 #[case::two_delays_show_one_race(vec![race("a"), race("b")], &["my-app/race/widgets.x.io/w [a, b]"])]
 #[case::two_causes_at_one_object(
@@ -94,6 +164,17 @@ fn judgements_give_findings(#[case] judgements: Vec<Judgement>, #[case] expected
         .map(|draft| format!("{} [{}]", draft.finding.id, draft.finding.faults.join(", ")))
         .collect();
     assert_eq!(found, expected);
+}
+
+#[test]
+fn merged_faults_show_each_error() {
+    let fails = |name, error| {
+        once(name, plain(), run("hold x; a create secrets/s 500").exits(1).prints(error))
+    };
+    let found =
+        report("app", &[&fails("a", "one"), &fails("b", "two")], &Default::default()).findings;
+    assert_eq!(found.len(), 1);
+    assert!(["\none", "\ntwo"].iter().all(|error| found[0].finding.says.contains(error)));
 }
 
 #[test]

@@ -50,6 +50,8 @@ pub struct Dependency {
     /// A version or a range.
     pub version: Option<String>,
     pub repository: Option<String>,
+    #[serde(skip_serializing)]
+    pub alias: Option<String>,
 }
 
 /// Whether a chart's `charts` directory has a dependency.

@@ -8,4 +8,4 @@ mod templates;
 pub use changes::{Change, Changes};
 pub use ct::Ct;
 pub use metadata::{Chart, Dependency, Vendored};
-pub use templates::Templates;
+pub use templates::{TemplateFiles, Templates};

@@ -7,7 +7,7 @@ mod split;
 
 use std::path::{Path, PathBuf};
 
-use shakedown_model::edit::Edit;
+use shakedown_model::edit::{Change, Edit};
 use shakedown_model::journal::Sender;
 use shakedown_model::pattern::regex;
 use shakedown_model::shell;
@@ -16,6 +16,10 @@ use self::commands::Command;
 pub use self::interpolate::interpolate;
 pub use self::split::{arguments_in, mentioned_names};
 use crate::Project;
+use crate::project::repository_of;
+
+const VENDOR_DIRS: [&str; 7] =
+    ["3rdparty", "external", "node_modules", "third-party", "third_party", "upstream", "vendor"];
 
 /// A command line, and the scripts in the project that it leads to.
 pub struct Scripts {
@@ -31,6 +35,8 @@ struct Script {
     is_makefile: bool,
     /// Whether a run has its own copy of the script, which can be patched.
     is_private: bool,
+    /// Whether it is someone else's script, whose next update would undo a patch.
+    is_vendored: bool,
     commands: Vec<Command>,
 }
 
@@ -53,11 +59,14 @@ impl Scripts {
             if is_makefile(path) || is_shell_script(path, text) {
                 let is_private = path.starts_with(project.root())
                     && !project.shared().iter().any(|shared| path.starts_with(shared));
-                scripts.push(Script::new(
-                    Some(path_between(project.root(), path)),
-                    text.clone(),
-                    is_private,
-                ));
+                let file = path_between(project.root(), path);
+                let is_in_submodule = repository_of(path) != project.repository();
+                let is_vendored = is_in_submodule
+                    || file.iter().any(|part| VENDOR_DIRS.iter().any(|dir| part == *dir));
+                scripts.push(Script {
+                    is_vendored,
+                    ..Script::new(Some(file), text.clone(), is_private)
+                });
             }
         }
         Self { command: command.into(), scripts }
@@ -67,17 +76,39 @@ impl Scripts {
     ///
     /// `runs` list the processes of each run in order, which tells similar lines apart.
     pub fn place_of(&self, sender: &Sender, runs: &[Vec<&Sender>]) -> Option<String> {
-        let mut parents = sender
-            .parents
-            .iter()
-            .map(|(_, args)| Sender { args: args.clone(), ..Sender::default() });
-        let (script, command) = self
-            .find(sender, runs)
-            .or_else(|| parents.find_map(|parent| self.find(&parent, &[])))?;
-        let script = &self.scripts[script];
-        let line = script.text[..command.span.start].matches('\n').count() + 1;
-        let file = script.file.as_ref().map_or("command".into(), |file| file.display().to_string());
-        Some(format!("{file}:{line}"))
+        let (script, command) = self.find(sender, runs).or_else(|| self.callers(sender).next())?;
+        Some(self.scripts[script].place_of(command))
+    }
+
+    /// `FILE:LINE` of the last error of a shell's own in `output`.
+    pub fn place_of_shell_error(&self, output: &str) -> Option<String> {
+        let pattern = regex(r"(?m)^(\S+): (?:line )?(\d+): ");
+        let (_, [file, line]) = pattern.captures_iter(output).last()?.extract();
+        let is_named = |script: &&Script| {
+            script.file.as_ref().is_some_and(|own| own.file_name() == Path::new(file).file_name())
+        };
+        Some(self.scripts.iter().find(is_named)?.place(line.parse().ok()?))
+    }
+
+    /// `FILE:LINE` of the first command that has the argument `word`.
+    pub fn place_of_word(&self, word: &str) -> Option<String> {
+        self.scripts.iter().find_map(|script| {
+            let has_word = |command: &&Command| {
+                command.words.iter().any(|(_, own)| own.as_deref() == Some(word))
+            };
+            Some(script.place_of(script.commands.iter().find(has_word)?))
+        })
+    }
+
+    /// A shell script that the command or another script runs, and that has CRLF line ends.
+    pub fn with_crlf(&self) -> Option<&Path> {
+        let scripts = self.scripts.iter().filter(|script| script.text.contains("\r\n"));
+        scripts.filter_map(|script| script.file.as_deref()).find(|file| {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            self.scripts
+                .iter()
+                .any(|other| other.file.as_deref() != Some(file) && other.text.contains(&*name))
+        })
     }
 
     /// `None` unless the line of each edit is found, in a script that is not shared.
@@ -86,7 +117,13 @@ impl Scripts {
     pub fn patch(&self, edits: &[Edit], runs: &[Vec<&Sender>]) -> Option<Patch> {
         let mut splices = vec![Vec::new(); self.scripts.len()];
         for Edit { sender, change } in edits {
-            let (index, command) = self.find(sender, runs)?;
+            let (mut index, mut command) = self.find(sender, runs)?;
+            if self.scripts[index].is_vendored {
+                // A wait can come before the user's call of that script. No other change can be made from outside.
+                let Change::RunBefore(_) = change else { return None };
+                (index, command) =
+                    self.callers(sender).find(|(index, _)| !self.scripts[*index].is_vendored)?;
+            }
             let script = &self.scripts[index];
             if !script.is_private {
                 return None;
@@ -121,6 +158,17 @@ impl Scripts {
             patch.shown += &shell::join(&patch.command);
         }
         Some(patch)
+    }
+
+    /// The commands that started the parent processes of `sender`, nearest first.
+    fn callers(&self, sender: &Sender) -> impl Iterator<Item = (usize, &Command)> {
+        sender.parents.iter().filter_map(|(_, args)| {
+            // The kernel puts the interpreter in front of a script that is run by its name.
+            let find = |args: &[String]| {
+                self.find(&Sender { args: args.into(), ..Sender::default() }, &[])
+            };
+            find(args).or_else(|| find(args.get(1..)?))
+        })
     }
 
     fn find(&self, sender: &Sender, runs: &[Vec<&Sender>]) -> Option<(usize, &Command)> {
@@ -165,7 +213,16 @@ impl Script {
     fn new(file: Option<PathBuf>, text: String, is_private: bool) -> Self {
         let is_makefile = file.as_deref().is_some_and(is_makefile);
         let commands = if is_makefile { commands::in_recipes(&text) } else { commands::all(&text) };
-        Self { file, text, is_makefile, is_private, commands }
+        Self { file, text, is_makefile, is_private, is_vendored: false, commands }
+    }
+
+    fn place(&self, line: usize) -> String {
+        let file = self.file.as_ref().map_or("command".into(), |file| file.display().to_string());
+        format!("{file}:{line}")
+    }
+
+    fn place_of(&self, command: &Command) -> String {
+        self.place(self.text[..command.span.start].matches('\n').count() + 1)
     }
 }
 

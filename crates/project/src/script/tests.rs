@@ -1,5 +1,4 @@
 use rstest::rstest;
-use shakedown_model::edit::Change;
 
 use super::*;
 
@@ -143,4 +142,38 @@ fn a_script_that_is_shared_is_never_patched() {
     let scripts = scripts("sh a.sh", "a.sh", "kubectl apply -f cr.yaml\n", &[".".into()]);
     assert!(scripts.place_of(&sender(1, APPLY), &[]).is_some());
     assert_eq!(patch(&scripts, APPLY, Change::Retry), None);
+}
+
+#[test]
+fn a_vendored_script_is_not_patched() {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::create_dir(dir.path().join("vendor")).unwrap();
+    std::fs::write(dir.path().join("vendor/up.sh"), "kubectl apply -f cr.yaml\n").unwrap();
+    std::fs::write(dir.path().join("install.sh"), "a\n./vendor/up.sh\n").unwrap();
+    let command = ["./install.sh".to_owned()];
+    let scripts = Scripts::of(&command, &Project::read(dir.path(), &[]).unwrap().used_by(&command));
+    let parents = vec![(PathBuf::new(), sender(2, "/bin/sh ./vendor/up.sh").args)];
+    let patched = |change| {
+        let sender = Sender { parents: parents.clone(), ..sender(1, APPLY) }.into();
+        scripts.patch(&[Edit { sender, change }], &[]).map(|patch| patch.files)
+    };
+    let expected = vec![("install.sh".into(), "a\nW\n./vendor/up.sh\n".into())];
+    assert_eq!(patched(Change::RunBefore("W".into())), Some(expected));
+    assert_eq!(patched(Change::Retry), None);
+}
+
+#[rstest]
+#[case::dash("./a.sh: 2: cd: can't cd to x", Some("a.sh:2"))]
+#[case::bash("a.sh: line 2: cd: x: No such file or directory", Some("a.sh:2"))]
+#[case::another_script("b.sh: 2: cd: can't cd to x", None)]
+fn a_shell_names_its_own_line(#[case] output: &str, #[case] place: Option<&str>) {
+    let scripts = scripts("sh a.sh", "a.sh", "true\ncd x\n", &[]);
+    assert_eq!(scripts.place_of_shell_error(output).as_deref(), place);
+}
+
+#[rstest]
+#[case("sh a.sh", "true\r\n", true)]
+#[case("sh a.sh", "true\n", false)]
+fn crlf_is_noticed(#[case] command: &str, #[case] text: &str, #[case] expected: bool) {
+    assert_eq!(scripts(command, "a.sh", text, &[]).with_crlf().is_some(), expected);
 }

@@ -18,6 +18,7 @@ use super::helm::Files;
 use super::prerequisites::{self, Prerequisites};
 use super::upgrade::{self, OldChart};
 use super::{Release, Selection};
+use crate::check::name::ChartNames;
 use crate::check::{Job, Request};
 use crate::{Harness, WorldSpec};
 
@@ -109,9 +110,10 @@ impl Plan {
         };
         let gateway = WorldSpec { recordings, registry: registry.clone(), ..WorldSpec::default() };
         let builder = Builder { harness, ct: &selection.ct, tools: &self.versions[0].1, gateway };
+        let names = ChartNames::new(&self.template.project, &selection.all);
         let mut planned = Planned::default();
         for chart in &selection.chosen {
-            let mut subject = self.subject(chart, selection, &builder).await?;
+            let mut subject = self.subject(chart, names.of(chart), selection, &builder).await?;
             let mut base_jobs = Vec::new();
             if let Some(changes) = &selection.changes {
                 let old = OldChart::of(chart, changes, &builder).await?;
@@ -139,6 +141,7 @@ impl Plan {
     async fn subject<'a>(
         &'a self,
         chart: &'a Chart,
+        name: String,
         selection: &'a Selection,
         builder: &Builder<'_>,
     ) -> Result<Subject<'a>> {
@@ -147,16 +150,11 @@ impl Plan {
             Some(parent) if !chart.dir.starts_with(here.root()) => Project::read(parent, &[])?,
             _ => here.clone(),
         };
-        let is_unique = selection.all.iter().filter(|other| other.name == chart.name).count() == 1;
         let mut subject = Subject {
             plan: self,
             ct: &selection.ct,
             chart,
-            name: if is_unique {
-                chart.name.clone()
-            } else {
-                path_between(here.root(), &chart.dir).display().to_string()
-            },
+            name,
             path: Path::new(".").join(chart.dir.strip_prefix(project.root())?),
             project,
             release: Release::of(chart, &selection.ct, self.install.namespace.as_deref()),

@@ -215,8 +215,8 @@ impl<'a> Checker<'a> {
         result.is_known_weakness |=
             judgement.cause().is_some() && judgement.criteria.level == Level::Note;
         result.is_partial = match judgement.cause() {
-            // A run that gets to its end lists every violation. Any other failure hides what follows it.
-            Some(Cause::Violation { .. }) => {
+            // A run that gets to its end lists every violation or difference. Any other failure hides what follows it.
+            Some(Cause::Violation { .. } | Cause::SecondRunChanges | Cause::UpgradeDiffers) => {
                 judgement.faulted().is_none_or(Record::has_failed_step)
             }
             cause => cause.is_some(),
@@ -260,7 +260,7 @@ fn harm(judgement: &Judgement) -> String {
     let missing =
         judgement.differences.iter().filter(|difference| difference.mismatch == Mismatch::Missing);
     match &missing
-        .map(|difference| difference.resource.clone())
+        .map(|difference| difference.object.resource.clone())
         .collect::<IndexSet<_>>()
         .into_iter()
         .collect::<Vec<_>>()[..]

@@ -12,7 +12,7 @@ use shakedown_model::news::{Listener, News};
 use shakedown_registry::Recordings;
 
 use super::checker::{Checker, OLD_CHART_FAILS};
-use super::findings::Trial;
+use super::findings::{Trial, crlf_advice};
 use super::{Checked, Request, probes};
 use crate::engine::script::Script;
 use crate::engine::{Experiment, Update, Variant, seconds};
@@ -51,7 +51,7 @@ impl Harness {
                 .faults
                 .extend(probes.iter().map(|probe| checker.without_run(probe, &conclusion))),
             Ok(control) => {
-                let drafts = checker.report(&[&control], &mut checked);
+                let drafts = checker.report(&[&control], &mut checked).await;
                 if control.conclusion == Conclusion::Untouched(Untouched::NeverFired) {
                     checked.has_control_passed = true;
                     let swept: Vec<_> =
@@ -100,7 +100,12 @@ impl Checker<'_> {
         let harness = self.harness;
         let toolbox = self.harness.toolbox();
         let missing = |reason| Conclusion::NotRun(Obstacle::MissingInputs(vec![reason]));
-        let broken = |error| Conclusion::Error(format!("{error:#}"));
+        // The kernel finds no interpreter whose name ends with a carriage return.
+        let crlf = self.scripts.with_crlf().map(crlf_advice);
+        let broken = |error| match (format!("{error:#}"), &crlf) {
+            (error, Some(advice)) if error.contains("cannot start") => missing(advice.clone()),
+            (error, _) => Conclusion::Error(error),
+        };
         if let Some(reason) =
             self.request.obstacle.clone().or_else(|| harness.seal_problem_for(&self.script().case))
         {

@@ -1,9 +1,12 @@
 //! What a check is called.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use shakedown_model::redact::Redactor;
+use shakedown_project::Project;
+use shakedown_project::chart::Chart;
+use shakedown_project::script::path_between;
 use shakedown_scenario::Case;
 
 use super::Request;
@@ -29,18 +32,22 @@ impl Request {
         let shard = self.sweep.as_ref().and_then(|sweep| sweep.shard);
         let name = self.name.clone().unwrap_or_else(|| {
             let root = self.project.root();
+            let top = self.project.repository().unwrap_or(root);
+            // Findings and shards are known by this name, and each machine may have the checkout in another place.
+            let place = root.strip_prefix(top).unwrap_or(root);
+            let portable = |text: &str| match top.parent() {
+                Some(_) => text.replace(&*top.to_string_lossy(), "."),
+                None => text.into(),
+            };
+            let env =
+                self.env.iter().map(|(name, value)| (name, portable(&secrets.hide_secrets(value))));
+            let env: Vec<_> = env.collect();
+            let title = portable(&case.story.title);
+            let all = format!("{:?}", (place, title, &self.tools, self.cluster, env));
             let program = self.command.first().map_or("", String::as_str);
-            let env: Vec<_> =
-                self.env.iter().map(|(name, value)| (name, secrets.hide_secrets(value))).collect();
-            // Findings and shards are known by this name, and each machine may have the directory in another place.
-            let below_top = self.project.repository().and_then(|top| root.strip_prefix(top).ok());
-            let place = below_top.unwrap_or(if shard.is_some() { Path::new("") } else { root });
-            let all = format!("{:?}", (place, &case.story.title, &self.tools, self.cluster, env));
-            format!(
-                "{}-{}",
-                plain(&format!("{}-{}", last(root), last(program.as_ref()))),
-                hash(&all)
-            )
+            let mut parts = vec![last(place), last(program.as_ref())];
+            parts.retain(|part| !part.is_empty());
+            format!("{}-{}", plain(&parts.join("-")), hash(&all))
         });
         let setting =
             self.shown_setting(secrets).map(|setting| format!("-{}", file_name(&setting)));
@@ -48,6 +55,30 @@ impl Request {
             + &setting.unwrap_or_default()
             + &shard.map(|shard| format!("-{shard}")).unwrap_or_default();
         (name, directory)
+    }
+}
+
+/// Names the checks of charts, whatever paths the user has given.
+pub(crate) struct ChartNames {
+    top: PathBuf,
+    all: Vec<Chart>,
+}
+
+impl ChartNames {
+    /// A name must be unique among `charts` and those of the repository that `here` is in.
+    pub fn new(here: &Project, charts: &[Chart]) -> Self {
+        let mut all = charts.to_vec();
+        all.extend(here.repository().into_iter().flat_map(Chart::all_below).flatten());
+        Self { top: here.repository().unwrap_or(here.root()).into(), all }
+    }
+
+    /// The chart's own name, or its path if another chart has that name too.
+    pub fn of(&self, chart: &Chart) -> String {
+        if self.all.iter().any(|other| other.name == chart.name && other.dir != chart.dir) {
+            path_between(&self.top, &chart.dir).display().to_string()
+        } else {
+            chart.name.clone()
+        }
     }
 }
 

@@ -1,40 +1,69 @@
 //! Finds where in the user's files a finding is.
 
+use std::path::{Path, PathBuf};
+
 use shakedown_judge::findings::Draft;
-use shakedown_judge::{Cause, Judgement};
+use shakedown_judge::{Diagnosis, Judgement, Record, TemplateError};
 use shakedown_model::journal::ApiRequest;
-use shakedown_project::chart::Templates;
+use shakedown_project::chart::{TemplateFiles, Templates};
 
 use super::checker::Checker;
 
+/// `FILE:LINE`, relative to `root`, of the template that Helm's `error` names. One of `charts` is the chart's directory.
+///
+/// If no file has the template, as for a packaged subchart, this is its path within the chart.
+pub(crate) fn of_template_error(
+    root: &Path,
+    charts: impl IntoIterator<Item = impl AsRef<Path>>,
+    error: &str,
+) -> Option<String> {
+    let TemplateError { frames, .. } = TemplateError::of(error)?;
+    let files = TemplateFiles::new(root, charts);
+    let on_disk = frames.iter().find_map(|(path, line)| Some((files.find(path)?, line)));
+    let (file, line) = on_disk.unwrap_or_else(|| (PathBuf::from(&frames[0].0), &frames[0].1));
+    Some(format!("{}:{line}", file.display()))
+}
+
 impl Checker<'_> {
-    /// The template of the object, if a rule or the server rejects that. Otherwise the line that sent the request.
+    /// The template at fault, if there is one. Otherwise the line of the script.
     pub(super) fn place(&self, draft: &Draft, judgement: &Judgement) -> Option<String> {
         let attempts = judgement.runs.attempts.iter().map(|attempt| &*attempt.run);
         let runs = judgement.control().into_iter().chain(attempts);
-        let request = draft.request.as_ref();
-        let line =
-            request.and_then(|request| request.detail.sender.as_deref()).and_then(|sender| {
-                let senders: Vec<_> = runs.clone().map(|run| run.senders()).collect();
-                self.scripts.place_of(sender, &senders)
-            });
+        let sender = draft.request.as_ref().and_then(|request| request.detail.sender.as_deref());
+        let line = sender.and_then(|sender| {
+            let senders: Vec<_> = runs.clone().map(|run| run.senders()).collect();
+            self.scripts.place_of(sender, &senders)
+        });
         // A race, or the harm of one failed request, is fixed in the command.
         if judgement.criteria.is_delay || judgement.criteria.point.is_some() {
             return line;
         }
-        let Some(object) = draft.finding.objects.first() else { return line };
-        // So is a failure on top of an earlier run in which the server rejected nothing.
-        if matches!(judgement.cause(), Some(Cause::SecondRunFails | Cause::UpgradeFails))
-            && request
-                .is_some_and(|request| request.changed_an_object() && request.label() == *object)
-        {
-            return line;
-        }
+        let Some(object) = &draft.object else {
+            return self.place_of_error(judgement.shown()?, &draft.detail, line);
+        };
         let requests = runs.flat_map(|run| run.own_requests());
         let writes_object = |request: &&ApiRequest| {
-            request.is_write() && [request.label(), request.object().short()].contains(object)
+            request.is_write() && [request.stable_object(), request.object()].contains(object)
         };
         let Some(write) = requests.clone().find(writes_object) else { return line };
-        Templates::of(requests).place(self.project.root(), write, &draft.container).or(line)
+        let templates = Templates::of(requests);
+        templates.place(self.project.root(), write, &draft.container, &draft.detail).or(line)
+    }
+
+    /// The place that the error of `run` names, or else `line`, which is that of the last request.
+    fn place_of_error(&self, run: &Record, detail: &str, line: Option<String>) -> Option<String> {
+        let root = self.project.root();
+        let error = run.error_output();
+        let last = run.senders().pop();
+        let args = || last.iter().flat_map(|sender| &sender.args).chain(&self.request.command);
+        let of_kind = || {
+            Diagnosis::of(error).filter(|diagnosis| diagnosis.names_kind)?;
+            TemplateFiles::new(root, args()).place_of_kind(detail.rsplit('/').next()?)
+        };
+        of_template_error(root, args(), error)
+            .or_else(of_kind)
+            .or_else(|| self.scripts.place_of_shell_error(error))
+            .or(line)
+            .or_else(|| self.scripts.place_of_word(detail))
     }
 }

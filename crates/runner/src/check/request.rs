@@ -166,7 +166,8 @@ impl Request {
         }
     }
 
-    pub(crate) fn levels(&self) -> Levels {
+    #[doc(hidden)]
+    pub fn levels(&self) -> Levels {
         let named =
             self.faults.iter().chain(&self.also).filter(|name| !self.implied.contains(name));
         Levels { named: named.cloned().collect(), skipped: self.skip.clone() }

@@ -225,6 +225,11 @@ impl<W: Workload> Experiment<'_, W> {
         }
     }
 
+    /// Runs the workload once more with no fault.
+    pub async fn repeat_control(&self, control: &Variant<W>) -> Result<Arc<Record>> {
+        self.carry_out(&RunRequest::Control { is_fresh: false }, control, 0).await
+    }
+
     /// `turn` is how many runs the variant has had.
     async fn carry_out(
         &self,

@@ -147,7 +147,7 @@ impl<'a> Tally<'a> {
             checked.faults.push(result);
         }
         let judgements: Vec<_> = reported.iter().map(|example| &example.judgement).collect();
-        for Draft { mut finding, sources, .. } in checker.report(&judgements, checked) {
+        for Draft { mut finding, sources, .. } in checker.report(&judgements, checked).await {
             let Example { point, probe, variant, judgement } = &reported[sources[0]];
             finding.fix.clone_from(&point.fix);
             // A fault that is not swept may have failed in the same way.
