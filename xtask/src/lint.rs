@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::programs::{cargo, output, run, shakedown};
 
-const RULES: &str = "crates/judge/src/rules/";
+const LISTED: [&str; 2] = ["crates/judge/src/rules/", "crates/faults/src/variants/"];
 
 pub fn run_all() -> Result<()> {
     run(cargo().args(["fmt", "--all", "--check"]))?;
@@ -28,8 +28,9 @@ pub fn run_all() -> Result<()> {
         "--exclude-standard",
     ]))?;
     // A macro declares these modules, so `cargo fmt` does not find them.
-    let rules = tracked.lines().filter(|path| path.starts_with(RULES) && path.ends_with(".rs"));
-    run(Command::new("rustfmt").arg("--check").args(rules))?;
+    let is_listed = |path: &&str| LISTED.iter().any(|dir| path.starts_with(dir));
+    let listed = tracked.lines().filter(is_listed).filter(|path| path.ends_with(".rs"));
+    run(Command::new("rustfmt").arg("--check").args(listed))?;
     let starts_with = |path: &str, words: &[&str]| {
         let text = std::fs::read_to_string(path).unwrap_or_default();
         text.lines().next().is_some_and(|line| {

@@ -86,9 +86,8 @@ pub struct CheckFlags {
     /// What becomes of Pods on control-plane [default: simulated, from Kubernetes 1.20 on]
     #[arg(long, value_parser = PossibleValuesParser::new(["simulated", "none"]).map(|name| if name == "none" { Pods::None } else { Pods::Simulated }))]
     pods: Option<Pods>,
-    /// Run a shell command in place of a workload's container, as its ServiceAccount
-    #[arg(long, value_name = "KIND/NAME=COMMAND")]
-    play: Vec<String>,
+    #[command(flatten)]
+    play: PlayFlags,
     /// Let the command use this file, folder or socket itself, and change it
     #[arg(long, value_name = "PATH")]
     share: Vec<PathBuf>,
@@ -153,14 +152,29 @@ impl CheckFlags {
         request.cluster = self.cluster;
         request.pods = self.pods;
         request.shared_ports = self.share_ports.clone();
+        request.play = self.play.commands()?;
+        Ok(request)
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct PlayFlags {
+    /// Run a shell command in place of a workload's container, as its ServiceAccount
+    #[arg(long, value_name = "KIND/NAME=COMMAND")]
+    play: Vec<String>,
+}
+
+impl PlayFlags {
+    pub fn commands(&self) -> Result<Values> {
+        let mut commands = Values::new();
         for flag in &self.play {
             let played = flag.split_once('=').filter(|(_, command)| !command.trim().is_empty());
             let (workload, command) =
                 played.context("write --play KIND/NAME=COMMAND").or_usage()?;
-            if request.play.insert(workload.into(), command.into()).is_some() {
+            if commands.insert(workload.into(), command.into()).is_some() {
                 return Err(Failure::usage(format!("{workload} is played twice; keep one")));
             }
         }
-        Ok(request)
+        Ok(commands)
     }
 }

@@ -38,6 +38,9 @@ pub fn all(profiles: &Profiles) -> Vec<Word<'_>> {
             .filter(|(_, text)| !text.is_empty())
             .map(|(start, rest)| format!("{start}{rest}."));
         add(page.name, "fault", lines.collect::<Vec<_>>().join("\n"));
+        for (cause, meaning) in page.causes {
+            add(cause, "cause", meaning.to_string());
+        }
     }
     for requirement in profiles.requirements() {
         let by_design = requirement

@@ -105,6 +105,24 @@ impl Api {
         self.checked(Method::DELETE, path, None).await.map(drop)
     }
 
+    /// Whether a user with these groups may use `verb` on an object. An empty namespace or name stands for all.
+    pub async fn allows(
+        &self,
+        (user, groups): (&str, &[&str]),
+        verb: &str,
+        (group, resource): (&str, &str),
+        (namespace, name): (&str, &str),
+    ) -> Result<bool> {
+        let review = serde_json::json!({"spec": {
+            "user": user,
+            "groups": groups,
+            "resourceAttributes": {"verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name},
+        }});
+        let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+        let (_, response) = self.send(Method::POST, path, Some(&review)).await?;
+        Ok(response["status"]["allowed"] == true)
+    }
+
     /// What discovery lists now.
     pub async fn catalog(&self) -> Result<Catalog> {
         Catalog::read(self.client()).await

@@ -18,8 +18,8 @@ use crate::kind::{Armed, FaultKind, ScriptPart, Target};
 use crate::kinds::settings::*;
 use crate::kinds::*;
 use crate::manual::{Page, with_probes};
+use crate::phase::{Phase, When};
 use crate::probe::Probe;
-use crate::variants::{Phase, action, uninstall};
 
 /// Expands to the binding of a fault's settings, or to `$unit` for a fault that has none.
 macro_rules! or_unit {
@@ -37,7 +37,17 @@ fn no_settings() -> &'static mut () {
 }
 
 macro_rules! catalogue {
-    ($($(#[$doc:meta])* $variant:ident $(($binding:ident: $settings:ty))? => $kind:ty,)*) => {
+    ($($(#[$doc:meta])* $variant:ident $(($binding:ident: $settings:ty))? $(in $($module:ident)+)? => $kind:ty,)*) => {
+        /// The files in `variants/` that the list names after `in`.
+        #[path = "variants"]
+        pub(crate) mod variants {
+            $($($(
+                mod $module;
+                #[allow(unused_imports, reason = "most of them have nothing public")]
+                pub use $module::*;
+            )+)?)*
+        }
+
         /// A bad condition.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "kebab-case")]
@@ -69,13 +79,14 @@ macro_rules! catalogue {
             /// Whether the fault has pass criteria of its own, in place of a comparison with the
             /// control.
             pub fn is_condition(&self) -> bool {
-                match self { $(Self::$variant { .. } => <$kind>::IS_CONDITION,)* }
+                let is_examined = match self { $(Self::$variant { .. } => <$kind>::IS_CONDITION,)* };
+                is_examined || self.rule().is_some() || self.phases(&[]).iter().any(Phase::is_judged)
             }
 
-            /// The phases that run around the subject's steps, if this is a variant.
+            /// The phases that run around the subject's `own` steps, if this is a variant.
             #[doc(hidden)]
-            pub fn phases(&self) -> Vec<Phase<'_>> {
-                match self { $(Self::$variant $(($binding))? => <$kind>::phases(or_unit!((&()) $($binding)?)),)* }
+            pub fn phases<'a>(&'a self, own: &'a [Step]) -> Vec<Phase<'a>> {
+                match self { $(Self::$variant $(($binding))? => <$kind>::phases(or_unit!((&()) $($binding)?), own),)* }
             }
 
             #[doc(hidden)]
@@ -132,14 +143,14 @@ macro_rules! catalogue {
             pub fn probes() -> Vec<Probe<Self>> {
                 let mut all = Vec::new();
                 $(all.extend(<$kind>::probes().into_iter().map(|probe| {
-                    probe.of(<$kind>::NEEDS, |or_unit!(() $($binding)?)| Self::$variant $(($binding))?)
+                    probe.of(<$kind>::NEEDS, <$kind>::CAUSES, |or_unit!(() $($binding)?)| Self::$variant $(($binding))?)
                 }));)*
                 all
             }
 
             #[doc(hidden)]
             pub fn pages() -> Vec<Page> {
-                let kinds = vec![$(Page { name: <$kind>::NAME, how: <$kind>::HOW, fires_when: <$kind>::FIRES_WHEN, applies_if: "" },)*];
+                let kinds = vec![$(Page { name: <$kind>::NAME, how: <$kind>::HOW, fires_when: <$kind>::FIRES_WHEN, causes: <$kind>::CAUSES, applies_if: "" },)*];
                 with_probes(kinds, &Self::probes())
             }
         }
@@ -187,10 +198,24 @@ catalogue! {
     PodSecurity => pod_security::Restricted,
     /// Every namespace has a roomy quota on CPU and memory requests.
     Quota => quota::RoomyQuota,
+    /// The cluster has OpenShift's APIs and ranges of user ids. Every Pod must meet a simulation of `restricted-v2`.
+    Openshift => openshift::OpenShift,
+    /// The subject has the role `admin` in this namespace, and nothing else.
+    NamespaceAdmin(settings: String) => namespace_admin::NamespaceAdmin,
+    /// The subject's Helm chart is rendered with the longest release name. The server must accept every object.
+    LongName in long_name => LongName,
+    /// The subject's Helm chart is rendered for another namespace. It must share no object with the first release.
+    SecondRelease in second_release => SecondRelease,
+    /// The subject's Helm chart is rendered twice with no cluster. The renderings must agree.
+    Gitops in gitops => Gitops,
+    /// These steps install the old version, and the subject's `helm upgrade` gets `--reuse-values`.
+    ReuseValues(settings: Vec<Step>) in reuse_values => ReuseValues,
+    /// These steps, such as `helm test`, follow the subject's on a real node. They must succeed.
+    HelmTest(settings: Vec<Step>) in helm_test => HelmTest,
     /// These steps undo the subject's, which then run again. Nothing may be left, or stuck.
-    Uninstall(settings: Vec<Step>) => uninstall::Uninstall,
+    Uninstall(settings: Vec<Step>) in uninstall => Uninstall,
     /// The subject's steps run on top of an earlier install, and these steps then roll them back.
-    Rollback(settings: Rollback) => Rollback,
+    Rollback(settings: Rollback) in rollback => Rollback,
     /// After the steps, every Pod is lost at once. All must come back.
     PodsLost => pods_lost::LostPods,
     /// The gateway mistreats some requests.
@@ -200,7 +225,7 @@ catalogue! {
     /// Variables take these awkward values, from the start of the run. It fires when one is used.
     Setting(settings: Values) => setting::AwkwardValues,
     /// Steps that only the faulted run takes, after `setup`.
-    Action(settings: Vec<Step>) => action::ExtraSteps,
+    Action(settings: Vec<Step>) in action twice upgrade => ExtraSteps,
     /// A request to the API server is refused, in one of the forms that a real server uses.
     ApiError(settings: AtRequest<Refusal>) => api_error::RefusedRequests,
     /// A write is stored, and its answer is an error or a reset.
@@ -222,7 +247,28 @@ impl Fault {
     /// Whether the fault is a condition that changes nothing, and so needs no run of its own.
     #[doc(hidden)]
     pub fn only_reads(&self) -> bool {
-        self.rule().is_some() && self.phases().is_empty()
+        self.rule().is_some() && !self.is_variant()
+    }
+
+    /// Whether the fault changes which commands run, and so is not armed.
+    #[doc(hidden)]
+    pub fn is_variant(&self) -> bool {
+        !self.phases(&[]).is_empty()
+    }
+
+    /// Whether the variant's run would begin just as a whole run under `others` goes, and so can continue that.
+    #[doc(hidden)]
+    pub fn can_continue(&self, others: &[Self], own: &[Step]) -> bool {
+        let mut phases = self.phases(own).into_iter().peekable();
+        let mut earlier = others.iter().flat_map(|other| other.phases(own));
+        let begins_alike = earlier.all(|phase| {
+            let is_same = |ours: &Phase<'_>| ours.when == When::Before && ours.steps == phase.steps;
+            phase.when == When::Before && phases.next_if(is_same).is_some()
+        });
+        others.iter().all(Self::is_variant)
+            && begins_alike
+            && phases.peek().is_some()
+            && phases.all(|phase| phase.when == When::After)
     }
 
     /// Whether the fault is judged by the objects at the end of the control.
@@ -254,6 +300,28 @@ mod tests {
             .map(|variant| variant["const"].as_str().or(variant["required"][0].as_str()).unwrap());
         let kinds = Fault::pages().into_iter().filter(|page| !page.fires_when.is_empty());
         assert_eq!(keys.collect::<Vec<_>>(), kinds.map(|page| page.name).collect::<Vec<_>>());
+    }
+
+    #[rstest::rstest]
+    #[case("gitops", "[]", true)]
+    #[case("uninstall: [remove]", "[]", true)]
+    #[case("uninstall: [remove]", "[quota]", false)]
+    #[case("uninstall: [remove]", "[action: [install]]", false)]
+    #[case("rollback: {steps: [back]}", "[]", false)]
+    #[case("rollback: {steps: [back]}", "[action: [install]]", true)]
+    #[case("rollback: {from: [old], steps: [back]}", "[action: [install]]", false)]
+    #[case("rollback: {from: [old], steps: [back]}", "[action: [old]]", true)]
+    #[case("reuse-values: [old]", "[action: [old]]", false)]
+    #[case("action: [old]", "[action: [old]]", false)]
+    #[case("quota", "[]", false)]
+    fn a_variant_continues_a_run_that_is_its_own_beginning(
+        #[case] variant: &str,
+        #[case] others: &str,
+        #[case] expected: bool,
+    ) {
+        let variant: Fault = shakedown_model::yaml::read(variant).unwrap();
+        let others: Vec<Fault> = shakedown_model::yaml::read(others).unwrap();
+        assert_eq!(variant.can_continue(&others, &[Step::run("install")]), expected);
     }
 
     #[test]

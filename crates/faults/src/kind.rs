@@ -16,8 +16,8 @@ use shakedown_model::step::Step;
 use shakedown_process::Signals;
 use shakedown_registry::Gateway;
 
+use crate::phase::Phase;
 use crate::probe::Probe;
-use crate::variants::Phase;
 
 /// One kind of fault. The catalogue uses a fault only through this trait.
 #[async_trait]
@@ -32,7 +32,10 @@ pub(crate) trait FaultKind {
     /// For the manual: ends the sentence "It fires when".
     const FIRES_WHEN: &'static str;
 
-    /// Whether the fault has pass criteria of its own, in place of a comparison with the control.
+    /// For the manual: each cause that only this fault reports, with its meaning.
+    const CAUSES: &'static [(&'static str, &'static str)] = &[];
+
+    /// Whether [`Armed::examine`] judges the run, in place of a comparison with the control.
     const IS_CONDITION: bool = false;
 
     /// Describes the fault for an outcome.
@@ -58,8 +61,8 @@ pub(crate) trait FaultKind {
         ScriptPart::Nothing
     }
 
-    /// The phases of a variant. A variant is not armed.
-    fn phases(_settings: &Self::Settings) -> Vec<Phase<'_>> {
+    /// The phases of a variant, given the subject's own steps. A variant is not armed.
+    fn phases<'a>(_settings: &'a Self::Settings, _own: &'a [Step]) -> Vec<Phase<'a>> {
         Vec::new()
     }
 
@@ -151,7 +154,7 @@ pub trait Armed: Send + Sync {
 
     /// Examines the finished run, for a condition. The subject's steps begin at index `start` of
     /// the request log.
-    async fn examine(&self, _start: usize) -> Result<Option<Examination>> {
+    async fn examine(&self, _start: usize, _has_passed: bool) -> Result<Option<Examination>> {
         Ok(None)
     }
 

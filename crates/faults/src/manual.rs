@@ -13,6 +13,8 @@ pub struct Page {
     pub fires_when: &'static str,
     /// Ends the sentence "`check` tries it if the command". Empty if only scenarios have this name.
     pub applies_if: &'static str,
+    /// Each cause that only this fault reports, with its meaning.
+    pub causes: &'static [(&'static str, &'static str)],
 }
 
 /// Merges the probes of `check` into the pages of the fault kinds.

@@ -194,7 +194,7 @@ impl<P: Policy> Armed for Arc<Enforcer<P>> {
         Ok(())
     }
 
-    async fn examine(&self, start: usize) -> Result<Option<Examination>> {
+    async fn examine(&self, start: usize, _: bool) -> Result<Option<Examination>> {
         let journal = self.journal.entries();
         let own = written::workloads(&journal[start..]);
         let from_setup = written::workloads(&journal[..self.armed_at]);

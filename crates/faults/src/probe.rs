@@ -7,6 +7,7 @@ use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::registry::Mirror;
 use shakedown_model::step::Step;
 
+use crate::helm::Install;
 use crate::point::{Point, SweptRequest};
 use crate::suggestion::{Failure, Suggestion};
 
@@ -31,12 +32,19 @@ pub struct Context<'a> {
     pub setup: &'a [Entry],
     /// Whether Pods were simulated.
     pub is_simulated: bool,
+    /// Whether the cluster has a node that runs real containers.
+    pub runs_containers: bool,
 }
 
 impl Context<'_> {
     /// The steps of the command that the user gave with `flag`.
     pub(crate) fn command(&self, flag: &str) -> Option<Vec<Step>> {
         self.commands.iter().find(|(name, _)| *name == flag).map(|(_, step)| vec![step.clone()])
+    }
+
+    pub(crate) fn require_rbac(&self) -> Result<(), &'static str> {
+        let reason = "runs on a cluster with no RBAC; use simulated Pods or `--cluster kind`";
+        if self.is_simulated || self.runs_containers { Ok(()) } else { Err(reason) }
     }
 
     /// Returns `reason`, which says why the fault does not apply, unless some request matches.
@@ -76,9 +84,25 @@ pub struct Probe<F> {
     pub is_selective: bool,
     /// The causes that it can give, beside those of its `expect` and of the rule with its name.
     causes: &'static [&'static str],
+    /// Those that its fault lists, with their meanings.
+    listed_causes: &'static [(&'static str, &'static str)],
+    /// A probe whose run is a part of this one's. If that fails, this one's failure is not reported.
+    pub explained_by: Option<&'static str>,
     suggestions: Suggestions,
     choose: Box<Choice<F>>,
     points: Box<Points<F>>,
+}
+
+impl Probe<()> {
+    /// Creates a probe that renders the command's chart again. Its failure may be intended.
+    pub(crate) fn of_chart(name: &'static str, effect: &'static str) -> Self {
+        let docs = ("is a `helm install` or `helm upgrade`, and you name this fault", effect);
+        let probe = Self::condition(name, docs, |context| {
+            let install = context.steps.iter().find_map(Install::of);
+            install.map(drop).ok_or("is no `helm install` or `helm upgrade` of a named release")
+        });
+        probe.only_when_named().only_a_note()
+    }
 }
 
 impl<F: 'static> Probe<F> {
@@ -99,6 +123,8 @@ impl<F: 'static> Probe<F> {
             flag: None,
             is_selective: false,
             causes: &[],
+            listed_causes: &[],
+            explained_by: None,
             suggestions,
             choose: Box::new(choose),
             points: Box::new(|_| Vec::new()),
@@ -159,19 +185,31 @@ impl<F: 'static> Probe<F> {
         self.causes.contains(&cause)
             || self.causes != [RACE] && messages::codes(self.expect).contains(&cause)
             || own_rules.flat_map(|rule| rule.causes).any(|(name, _)| *name == cause)
-            // A phase that is required has the name of its variant.
-            || cause.strip_suffix("-fails") == Some(self.name)
+            || self.listed_causes.iter().any(|(name, _)| *name == cause)
     }
 
     pub(crate) fn with_flag(self, flag: &'static str) -> Self {
         Self { flag: Some(flag), ..self }
     }
 
+    pub(crate) fn explained_by(self, probe: &'static str) -> Self {
+        Self { explained_by: Some(probe), ..self }
+    }
+
+    pub(crate) fn only_a_note(self) -> Self {
+        Self { level: Level::Note, ..self }
+    }
+
     pub(crate) fn only_when_named(self) -> Self {
         Self { is_optional: true, ..self }
     }
 
-    pub(crate) fn of<G: 'static>(self, needs: Capabilities, wrap: fn(F) -> G) -> Probe<G> {
+    pub(crate) fn of<G: 'static>(
+        self,
+        needs: Capabilities,
+        listed_causes: &'static [(&'static str, &'static str)],
+        wrap: fn(F) -> G,
+    ) -> Probe<G> {
         let Self {
             name,
             applies_if,
@@ -182,6 +220,7 @@ impl<F: 'static> Probe<F> {
             flag,
             is_selective,
             causes,
+            explained_by,
             suggestions,
             choose,
             points,
@@ -203,7 +242,9 @@ impl<F: 'static> Probe<F> {
             is_optional,
             flag,
             is_selective,
+            listed_causes,
             causes,
+            explained_by,
             suggestions,
             choose,
             points,

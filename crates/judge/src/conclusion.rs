@@ -123,6 +123,8 @@ pub enum Untouched {
     NeverFired,
     /// The variant needs a complete first run, which is impossible without a real container.
     EndsEarly,
+    /// A variant that the user did not ask for could not be tested, for this reason.
+    Untestable(String),
     NoPointChosen,
     PointsNeverCame,
 }

@@ -7,8 +7,8 @@ use crate::narrow::{Narrowed, narrow};
 use crate::tools::{TOOLS, Weakness};
 use crate::trial::{Trial, control_to_confirm};
 use crate::{
-    Cause, Conclusion, Criteria, Doubt, Expect, FailurePoint, Judgement, Next, Obstacle, Policy,
-    Preparation, Record, RunRequest, Runs, Symptom, Untouched, jobs, recovery, time_limits,
+    Cause, Conclusion, Criteria, Doubt, Ending, Expect, FailurePoint, Judgement, Next, Obstacle,
+    Policy, Preparation, Record, RunRequest, Runs, Symptom, Untouched, jobs, recovery, time_limits,
 };
 
 /// The next run that is needed to judge `variant`, or its judgement.
@@ -25,6 +25,7 @@ pub fn decide(policy: Policy, criteria: &Criteria, runs: &Runs) -> Next {
     if let Next::Done(judgement) = &mut next {
         judgement.criteria = criteria.clone();
         judgement.runs = runs.clone();
+        excuse(judgement);
     }
     next
 }
@@ -53,13 +54,24 @@ fn judge_control(
     Ok(Judgement { need: baseline.need, ..conclusion.into() })
 }
 
+/// An extra variant that has no answer is listed as not tested, and leaves the exit status alone.
+fn excuse(judgement: &mut Judgement) {
+    if judgement.criteria.is_extra
+        && judgement.attempt.is_some()
+        && matches!(judgement.conclusion, Conclusion::NotRun(_) | Conclusion::Inconclusive(_))
+        && let Some(reason) = judgement.reason()
+    {
+        judgement.conclusion = Conclusion::Untouched(Untouched::Untestable(reason));
+    }
+}
+
 fn judge(
     policy: Policy,
     criteria: &Criteria,
     baseline: &Baseline<'_>,
     runs: &Runs,
 ) -> Result<Judgement, RunRequest> {
-    if criteria.expect == Expect::Unchanged && baseline.need.is_some() {
+    if (criteria.expect == Expect::Unchanged || criteria.is_extra) && baseline.need.is_some() {
         return Ok(Conclusion::Untouched(Untouched::EndsEarly).into());
     }
     if runs.attempts.is_empty() {
@@ -101,6 +113,12 @@ fn judge_trials(
     let first = &trials[0];
     if let Some(obstacle) = first.obstacle(policy) {
         return Ok(first.judgement(Conclusion::NotRun(obstacle)));
+    }
+    if first.run.has_failed_requirement()
+        && first.run.ending == Ending::TimeLimit
+        && let Some(doubt) = time_limits::doubt(first.run, Some(first.baseline.control))
+    {
+        return Ok(first.judgement(Conclusion::Inconclusive(doubt)));
     }
     // A violation is read from objects that the run has stored, so no repeat could say otherwise.
     if let Some(violation) = first.violations().next() {

@@ -59,12 +59,17 @@ pub fn report(check: &str, judgements: &[&Judgement], levels: &Levels) -> Report
     let mut reporter = Reporter { check, judgements, levels, names, report: Report::default() };
     let mut groups = IndexMap::<_, Vec<_>>::new();
     let mut weaknesses = IndexMap::<_, Vec<_>>::new();
+    let fails = |name: &String| {
+        let mut named = judgements.iter().filter(|other| other.criteria.name == *name);
+        named.any(|other| other.cause().is_some() && !other.reached_end)
+    };
     for (index, judgement) in judgements.iter().enumerate() {
         if let Some(gap) = crate::incomplete::of(judgement) {
             let draft = reporter.draft_of_violation(index, &gap);
             reporter.report.incomplete.push(draft);
         }
         match &judgement.conclusion {
+            _ if judgement.criteria.explained_by.as_ref().is_some_and(fails) => {}
             Conclusion::AlwaysFails => reporter.add_failed_control(index),
             Conclusion::Untouched(_) if !judgement.criteria.has_faults => reporter.add_rules(index),
             Conclusion::Exposed(cause) if judgement.criteria.point.is_some() => {

@@ -201,6 +201,7 @@ fn untouched(untouched: &Untouched) -> String {
         Untouched::DoesNotApply(words) => format!("it {words}"),
         Untouched::NeverFired => "the fault was armed, and nothing set it off".into(),
         Untouched::EndsEarly => "its first run cannot be finished with no real container".into(),
+        Untouched::Untestable(reason) => reason.clone(),
         Untouched::NoPointChosen => "none of its points was chosen".into(),
         Untouched::PointsNeverCame => "the requests that it was to spoil never came".into(),
     }

@@ -52,6 +52,10 @@ pub struct Criteria {
     pub is_chart: bool,
     /// How a failure is reported.
     pub level: Level,
+    /// Whether `charts` has added the variant unasked. If it cannot be tested, the run is still complete.
+    pub is_extra: bool,
+    /// The name of a variant whose failure explains this one's.
+    pub explained_by: Option<String>,
     /// Whether needing the second run that [`Expect::Recovers`] allows counts as a failure.
     pub first_try: bool,
     pub point: Option<SweptPoint>,

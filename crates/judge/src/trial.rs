@@ -100,7 +100,9 @@ impl<'a> Trial<'a> {
             return Some(Obstacle::Phase(reason));
         }
         let mut missing = run.blocked.certain.clone();
-        if !self.has_passed() && self.violations().next().is_none() {
+        if !self.has_passed()
+            && (self.violations().next().is_none() || run.has_failed_requirement())
+        {
             missing.extend(run.blocked.if_failed.difference(&control.blocked.if_failed).cloned());
             if policy == Policy::Confirm {
                 missing.extend(

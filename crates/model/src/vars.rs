@@ -46,6 +46,16 @@ pub struct Vars {
     used: Mutex<BTreeSet<String>>,
 }
 
+impl Clone for Vars {
+    fn clone(&self) -> Self {
+        Self {
+            templates: self.templates.clone(),
+            literals: self.literals.clone(),
+            used: self.used.lock().clone().into(),
+        }
+    }
+}
+
 impl Vars {
     /// Sets a variable whose value may refer to others.
     pub fn define(&mut self, name: &str, template: &str) {

@@ -22,7 +22,6 @@ cause:
   unfinished: After one spoiled request, a second run exits 0 and does not finish the work.
   silent-extra: After one spoiled request, the command exits 0 and leaves an object too many.
   silently-undone: After one spoiled request, the command exits 0 and leaves its work undone.
-  rollback-fails: A Helm release cannot be rolled back after a second run or an upgrade.
   webhook-blocks-itself: A webhook refuses the very Pods that would serve it, so they cannot come back.
   pods-stay-lost: Some Pods do not come back after all have been lost.
 

@@ -198,7 +198,7 @@ impl Subject {
     /// Every step, including those of its faults.
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
         let actions =
-            self.faults.iter().flat_map(Fault::phases).filter_map(|phase| phase.steps).flatten();
+            self.faults.iter().flat_map(|fault| fault.phases(&[])).flat_map(|phase| phase.steps);
         self.setup.iter().chain(actions).chain(&self.steps).chain(&self.afterwards)
     }
 

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::Args;
-use clap::builder::NonEmptyStringValueParser;
-
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use shakedown_model::cluster::ClusterKind;
 use shakedown_runner::charts::{InstallOptions, Plan, Selection, package_served_charts};
 use shakedown_runner::check::{Project, Shard};
 
 use crate::batch::Batch;
-use crate::check_flags::CommonFlags;
+use crate::check_flags::{CommonFlags, PlayFlags};
 use crate::exit::{OrUsage, Result};
 
 use crate::known_failures::Coverage;
@@ -47,6 +47,11 @@ pub struct ChartsArgs {
     /// The versions of the server
     #[arg(long, value_name = "VERSION", value_delimiter = ',')]
     kubernetes: Vec<String>,
+    /// Where to install; on `kind` and `minikube` the Pods are real, and `helm test` runs
+    #[arg(long, default_value = "control-plane", value_parser = PossibleValuesParser::new(["control-plane", "kind", "minikube"]).try_map(|name| name.parse::<ClusterKind>()))]
+    cluster: ClusterKind,
+    #[command(flatten)]
+    play: PlayFlags,
     /// Use this version of a tool, or your own binary
     #[arg(long = "tool", value_name = "NAME@VERSION|NAME=PATH")]
     tools: Vec<String>,
@@ -78,8 +83,10 @@ impl ChartsArgs {
             }
             versions.push((label, tools));
         }
-        let template =
+        let mut template =
             self.common.request(Vec::new(), Project::read(Path::new("."), &[]).or_usage()?)?;
+        template.cluster = self.cluster;
+        template.play = self.play.commands()?;
         let mut plan = Plan { template, versions, install: self.install_options().or_usage()? };
         if let Some(reference) = &self.since {
             selection.retain_changed(reference, &plan).or_usage()?;

@@ -2,6 +2,7 @@
 
 mod bisect;
 mod chart_dependencies;
+mod chart_life;
 mod chart_merge_base;
 mod chart_prerequisites;
 mod chart_selection;

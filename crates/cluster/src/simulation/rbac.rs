@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use http::Method;
 use parking_lot::Mutex;
-use serde_json::json;
 
 use crate::views::{CONFIG_MAPS, Metadata, Pod, SECRETS, views};
 use crate::{Api, fetch};
@@ -211,16 +209,11 @@ impl Rbac {
         &self,
         account: &Account,
         verb: &str,
-        (group, resource): GroupResource<'_>,
-        (namespace, name): (&str, &str),
+        resource: GroupResource<'_>,
+        object: (&str, &str),
     ) -> Result<bool> {
-        let review = json!({"spec": {
-            "user": format!("system:serviceaccount:{}:{}", account.namespace, account.name),
-            "groups": ["system:serviceaccounts", format!("system:serviceaccounts:{}", account.namespace)],
-            "resourceAttributes": {"verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name},
-        }});
-        let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
-        let (_, response) = self.api.send(Method::POST, path, Some(&review)).await?;
-        Ok(response["status"]["allowed"] == true)
+        let user = format!("system:serviceaccount:{}:{}", account.namespace, account.name);
+        let group = format!("system:serviceaccounts:{}", account.namespace);
+        self.api.allows((&user, &["system:serviceaccounts", &group]), verb, resource, object).await
     }
 }

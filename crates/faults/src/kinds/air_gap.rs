@@ -17,7 +17,6 @@ impl FaultKind for OnlyTheMirror {
     const NEEDS: Capabilities = Capabilities::API_SERVER;
     const HOW: &str = "The image of every container that the subject has stored is held against the mirror. It takes no run of its own";
     const FIRES_WHEN: &str = "the journal is read";
-    const IS_CONDITION: bool = true;
 
     fn describe(mirror: &String) -> String {
         format!("only {mirror} can be reached")

@@ -83,7 +83,7 @@ impl Armed for Renamed {
         Ok(())
     }
 
-    async fn examine(&self, start: usize) -> Result<Option<Examination>> {
+    async fn examine(&self, start: usize, _: bool) -> Result<Option<Examination>> {
         let journal = self.journal.entries();
         if !journal
             .iter()

@@ -13,7 +13,9 @@ pub mod file;
 pub mod gateway;
 pub mod interrupt;
 pub mod mirror_forms;
+pub mod namespace_admin;
 pub mod namespace_stuck;
+pub mod openshift;
 pub mod pod_security;
 pub mod pods_lost;
 pub mod pull_secret;
@@ -39,6 +41,6 @@ pub mod settings {
     pub use super::interrupt::Stop;
     pub use super::watch_cut::Cut;
     pub use crate::at_request::AtRequest;
+    pub use crate::catalogue::variants::*;
     pub use crate::refusal::Refusal;
-    pub use crate::variants::rollback::Rollback;
 }

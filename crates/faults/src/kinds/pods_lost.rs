@@ -145,7 +145,7 @@ impl Armed for Outage {
         Ok(())
     }
 
-    async fn examine(&self, _: usize) -> Result<Option<Examination>> {
+    async fn examine(&self, _: usize, _: bool) -> Result<Option<Examination>> {
         let journal = self.journal.entries();
         let before = standstill::read(&self.api).await?;
         if !self.lose_pods(&journal).await? {

@@ -19,7 +19,6 @@ impl FaultKind for PrivateMirror {
     const NEEDS: Capabilities = Capabilities::API_SERVER;
     const HOW: &str = "The pull secrets of every workload that the subject has stored, or else those of its account, are searched for a login for the mirror. It takes no run of its own";
     const FIRES_WHEN: &str = "the journal is read";
-    const IS_CONDITION: bool = true;
 
     fn describe(mirror: &String) -> String {
         format!("{mirror} wants a login")

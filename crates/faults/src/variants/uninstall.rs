@@ -5,13 +5,13 @@ use shakedown_judge::rules::RuleCall;
 use shakedown_judge::rules::uninstall::{REINSTALL, RULE, UNINSTALL, is_settled};
 use shakedown_model::step::Step;
 
-use super::Phase;
 use crate::kind::FaultKind;
+use crate::phase::{Phase, When};
 use crate::probe::Probe;
 
 const FLAG: &str = "--uninstall";
 
-pub struct Uninstall;
+pub(crate) struct Uninstall;
 
 impl FaultKind for Uninstall {
     type Settings = Vec<Step>;
@@ -19,7 +19,6 @@ impl FaultKind for Uninstall {
     const NEEDS: Capabilities = Capabilities::API_SERVER;
     const HOW: &str = "These steps follow the subject's. Each object that either made is then looked for, and the subject's steps run again";
     const FIRES_WHEN: &str = "they start";
-    const IS_CONDITION: bool = true;
 
     fn describe(_: &Vec<Step>) -> String {
         "the steps are undone, and taken again".into()
@@ -36,13 +35,13 @@ impl FaultKind for Uninstall {
         vec![probe.with_flag(FLAG)]
     }
 
-    fn phases(steps: &Vec<Step>) -> Vec<Phase<'_>> {
+    fn phases<'a>(steps: &'a Vec<Step>, own: &'a [Step]) -> Vec<Phase<'a>> {
         let uninstall = Phase {
             event: Some("the steps were undone"),
             record_when: Some(is_settled),
-            ..Phase::after(UNINSTALL, Some(steps))
+            ..Phase::new(When::After, UNINSTALL, steps)
         };
-        vec![uninstall, Phase::after(REINSTALL, None)]
+        vec![uninstall, Phase::new(When::After, REINSTALL, own)]
     }
 
     fn steps_mut(steps: &mut Vec<Step>) -> Vec<&mut Step> {

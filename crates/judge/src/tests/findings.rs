@@ -3,6 +3,7 @@
 use rstest::rstest;
 use shakedown_model::object::ObjectRef;
 use shakedown_model::standstill::Blocker;
+use shakedown_model::verdict::Verdict;
 
 use super::runs::{installs, run, stumbles_on, waits_for};
 use super::*;
@@ -55,15 +56,52 @@ fn violates(containers: &[&str]) -> Judgement {
 
 /// A run whose required phase sends `requests` and fails.
 fn fails_in_phase(requests: &str) -> Judgement {
+    once("rollback", complies(), failed_phase(requests, ""))
+}
+
+/// `refusal` is the server's message for the last request.
+fn failed_phase(requests: &str, refusal: &str) -> Record {
     let mut faulted = run(&format!("hold x; {requests}")).exits(1);
+    faulted.last_request().detail.refusal = refusal.into();
     faulted.phases.push(PhaseRecord {
         name: "rollback".into(),
         entries: Some(1..faulted.journal.len()),
         error: Some("Error".into()),
         inventory: None,
-        requirement: Some(Requirement { message: "It fails.".into(), fix: String::new() }),
+        requirement: Some(Requirement {
+            message: "It fails.".into(),
+            unavoidable: vec![("cannot shrink".into(), String::new())],
+            ..Requirement::default()
+        }),
     });
-    once("rollback", complies(), faulted)
+    faulted
+}
+
+#[rstest]
+#[case::rejected(false, "a patch claims/a 422", "", Verdict::Exposed)]
+#[case::unavoidable(false, "a patch claims/a 422", "it cannot shrink", Verdict::NotRun)]
+#[case::unavoidable_and_extra(true, "a patch claims/a 422", "it cannot shrink", Verdict::Untouched)]
+#[case::beside_another(
+    true,
+    "a patch claims/b 422; a patch claims/a 422",
+    "it cannot shrink",
+    Verdict::Exposed
+)]
+#[case::untested_and_extra(true, "a get secrets/a 404", "", Verdict::Untouched)]
+fn a_phase_counts_only_if_it_was_a_fair_test(
+    #[case] is_extra: bool,
+    #[case] requests: &str,
+    #[case] refusal: &str,
+    #[case] expected: Verdict,
+) {
+    let judgement =
+        once("rollback", Criteria { is_extra, ..complies() }, failed_phase(requests, refusal));
+    assert_eq!(judgement.conclusion.verdict(), expected);
+}
+
+fn explained_by(name: &str) -> Judgement {
+    let criteria = Criteria { explained_by: Some(name.into()), ..complies() };
+    once("rollback", criteria, failed_phase("a patch claims/a 422", ""))
 }
 
 /// A run whose last write gets this message.
@@ -155,6 +193,7 @@ fn fails_at_names(first: &str, second: &str) -> Judgement {
     &["my-app/bad-image/deployments.apps/web@shop/init [policy]", "my-app/bad-image/deployments.apps/web@shop/main [policy]"],
 )]
 #[case::a_phase_is_rejected(vec![fails_in_phase("a patch claims/b 422; a patch claims/a 422")], &["my-app/rollback-fails/claims/a [rollback]"])]
+#[case::another_failure_explains_it(vec![unhandled("a", "secrets/s"), explained_by("a")], &["my-app/unhandled-fault/secrets/s [a]"])]
 #[case::a_phase_that_sent_no_write_was_not_tested(vec![fails_in_phase("a get secrets/a 404")], &[])]
 fn judgements_give_findings(#[case] judgements: Vec<Judgement>, #[case] expected: &[&str]) {
     let drafts =

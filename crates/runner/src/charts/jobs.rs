@@ -15,6 +15,7 @@ use shakedown_registry::Recordings;
 
 use super::dependencies::Builder;
 use super::helm::Files;
+use super::life::Life;
 use super::prerequisites::{self, Prerequisites};
 use super::upgrade::{self, OldChart};
 use super::{Release, Selection};
@@ -28,7 +29,7 @@ pub(super) const OLD_CHART: &str = "~/old-chart";
 /// Where a check of the merge base has its chart, in a run's own copy of the project.
 const BASE_CHART: &str = "./.shakedown-base";
 const WITH_OLD_VALUES: &str = "as at the merge base";
-const HAS_TESTS: &str = "`helm test` was not run, since a simulated Pod would pass any test. Run it with `shakedown check --cluster kind`.";
+const HAS_TESTS: &str = "`helm test` was not run, since a simulated Pod would pass any test. Run it with `--cluster kind`.";
 
 /// How to check each chart.
 pub struct Plan {
@@ -163,7 +164,7 @@ impl Plan {
             old: None,
             not_tested: Vec::new(),
         };
-        if chart.has_tests() {
+        if chart.has_tests() && !self.template.cluster.has_node() {
             subject.not_tested.push(HAS_TESTS.into());
         }
         if self.wants("--mirror") && subject.dependencies.is_ok() {
@@ -183,7 +184,9 @@ impl Plan {
         Fault::probes().iter().filter(|probe| probe.flag == Some(flag)).any(|probe| {
             let name = probe.name.to_owned();
             !skip.contains(&name)
-                && (faults.is_empty() || faults.contains(&name) || also.contains(&name))
+                && (faults.is_empty() && !probe.is_optional
+                    || faults.contains(&name)
+                    || also.contains(&name))
         })
     }
 }
@@ -289,6 +292,9 @@ impl Subject<'_> {
         };
         request.also.retain(applies);
         request.faults.retain(applies);
+        if let Some(life) = self.life() {
+            life.add_to_install(request);
+        }
         if !request.twice && request.faults.is_empty() {
             request.faults = std::mem::take(&mut request.also);
         }
@@ -317,6 +323,9 @@ impl Subject<'_> {
         job.request.files.extend(old.map(|file| in_dir(&self.path, file)));
         self.add_upgrade(&mut job, values);
         keep_faults_of(&mut job.request, "--upgrade-from");
+        if let Some(life) = self.life() {
+            life.add_to_upgrade(&mut job.request);
+        }
         // The control installs the new chart with the old values. That may fail only if they worked before.
         let install_old = job.request.upgrade_from.clone().unwrap_or_default();
         extend_setup(&mut job.request, &format!("{install_old}\n{}", self.uninstall_command()));
@@ -350,6 +359,13 @@ impl Subject<'_> {
         job.release = Some(self.release.clone());
         job.not_tested.clone_from(&self.not_tested);
         job
+    }
+
+    /// `None` if `--fault` has chosen what to try.
+    fn life(&self) -> Option<Life<'_>> {
+        let dependencies = self.dependencies.as_deref().unwrap_or_default();
+        let life = Life { chart: self.chart, dependencies, old: self.old.as_ref() };
+        self.plan.template.faults.is_empty().then_some(life)
     }
 
     fn add_upgrade(&self, job: &mut Job, values: Option<&str>) {
@@ -420,7 +436,11 @@ fn needs(fault: &str, flag: &str) -> bool {
 /// Narrows a request to its faults that need `flag`.
 fn keep_faults_of(request: &mut Request, flag: &str) {
     if request.faults.is_empty() {
-        request.faults = Fault::probes().iter().map(|probe| probe.name.into()).collect();
+        let mut probes = Fault::probes();
+        probes.retain(|probe| {
+            !probe.is_optional || request.also.iter().any(|name| name == probe.name)
+        });
+        request.faults = probes.iter().map(|probe| probe.name.into()).collect();
         request.implied = request.faults.clone();
         request.implied.retain(|name| !request.also.contains(name));
         request.also.clear();

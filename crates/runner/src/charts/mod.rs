@@ -4,6 +4,7 @@ mod crds;
 mod dependencies;
 mod helm;
 mod jobs;
+mod life;
 mod manifests;
 mod prerequisites;
 mod release;

@@ -154,6 +154,7 @@ impl<'a> Checker<'a> {
             mirror: self.request.mirror.as_ref(),
             setup: &control.journal[..control.own_start],
             is_simulated: control.pods.is_some(),
+            runs_containers: control.runs_containers,
         };
         let fault = probe
             .fault(&context)
@@ -169,6 +170,9 @@ impl<'a> Checker<'a> {
             self.request.levels().of(probe.name, probe.level).unwrap_or_default();
         variant.criteria.is_chart = self.request.is_chart;
         variant.criteria.is_named = context.is_named;
+        variant.criteria.is_extra =
+            probe.is_optional && self.request.implied.iter().any(|name| name == probe.name);
+        variant.criteria.explained_by = probe.explained_by.map(Into::into);
         let subject = Arc::make_mut(&mut script.case.script);
         // A second try is for the points of a sweep alone.
         subject.rerun = false;
@@ -179,6 +183,19 @@ impl<'a> Checker<'a> {
             subject.checks = vec![Check::Unchanged(UnchangedCheck { except })];
         }
         Ok(Variant { workload: Some(script), ..variant })
+    }
+
+    /// The variants of `probes` that are known before the control has run, and so may continue it.
+    pub fn early_variants(&self, probes: &[Probe<Fault>]) -> Result<Vec<Fault>> {
+        let Script { case, secrets, .. } = self.script();
+        let context = Context {
+            steps: &case.script.steps,
+            commands: &self.request.steps(secrets)?.others,
+            runs_containers: case.provider().capabilities().pods,
+            ..Context::default()
+        };
+        let faults = probes.iter().filter_map(|probe| probe.fault(&context).ok());
+        Ok(faults.filter(Fault::is_variant).collect())
     }
 
     pub fn without_run(&self, probe: &Probe<Fault>, conclusion: &Conclusion) -> FaultResult {
@@ -219,7 +236,8 @@ impl<'a> Checker<'a> {
             Some(Cause::Violation { .. } | Cause::SecondRunChanges | Cause::UpgradeDiffers) => {
                 judgement.faulted().is_none_or(Record::has_failed_step)
             }
-            cause => cause.is_some(),
+            None => matches!(conclusion, Conclusion::Untouched(Untouched::Untestable(_))),
+            Some(_) => true,
         };
         let mut result = self.of(result, self.script_of(variant));
         if matches!(conclusion, Conclusion::NotRun(obstacle) if self.request.excused.contains(obstacle))

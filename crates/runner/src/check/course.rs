@@ -43,7 +43,7 @@ impl Harness {
             }
         };
         let mut start = Instant::now();
-        let control = checker.control(recordings, &mut start);
+        let control = checker.control(&probes, recordings, &mut start);
         let control = self.interruption.run_until_cancelled(control).await;
         let mut checked = Checked::default();
         match control.unwrap_or(Err(Conclusion::NotRun(Obstacle::Interrupted))) {
@@ -94,6 +94,7 @@ impl Checker<'_> {
     /// `start` becomes the time at which the last download ended, since none is part of a budget.
     async fn control(
         &mut self,
+        probes: &[Probe<Fault>],
         recordings: Option<Arc<Recordings>>,
         start: &mut Instant,
     ) -> Result<Judgement, Conclusion> {
@@ -121,7 +122,7 @@ impl Checker<'_> {
             script.spec =
                 WorldSpec { recordings: recordings.clone(), offered_tools, ..spec }.into();
             *start = Instant::now();
-            let first = self.start_over(script.clone()).await.map_err(broken)?;
+            let first = self.start_over(script.clone(), probes).await.map_err(broken)?;
             self.path_tools = self.request.tools_from_path(harness, &script.case, &first).await;
             let mut is_lacking = self.request.supply(
                 toolbox,
@@ -157,12 +158,13 @@ impl Checker<'_> {
     }
 
     /// Forgets all runs so far, and makes the first control of `script`.
-    async fn start_over(&mut self, script: Script) -> Result<Arc<Record>> {
+    async fn start_over(&mut self, script: Script, probes: &[Probe<Fault>]) -> Result<Arc<Record>> {
         let _task = self.harness.toolbox().task(CONTROL_TASK);
         self.experiment.close().await?;
         let id = script.case.id.clone();
         let logs = self.logs.path.clone();
         self.experiment = Experiment::new(self.harness, self.listener, &id, logs, script);
+        self.experiment.continue_runs_with(self.early_variants(probes)?);
         // The controller manager costs seconds for each run, and most installers never meet it.
         if !self.has_controllers() {
             self.experiment.is_hopeless = needs_controllers;
@@ -207,6 +209,11 @@ impl Checker<'_> {
                 self.listener.hear(News::CaseFinished(&fault.result));
                 checked.faults[position] = fault;
                 checked.notes.extend(self.notes_of_condition(&judgement));
+                if let Conclusion::Untouched(Untouched::Untestable(reason)) = &judgement.conclusion
+                {
+                    let says = format!("{}: {reason}", probe.name);
+                    checked.not_tested.push(NotTested { check: self.name.clone(), says });
+                }
                 trials.push(Trial { probe, position, variant, judgement: *judgement });
             }
         };
@@ -215,7 +222,10 @@ impl Checker<'_> {
             &variants,
             self.lanes(
                 schedule,
-                variants.iter().filter(|variant| !variant.faults[0].only_reads()).count(),
+                variants
+                    .iter()
+                    .filter(|variant| self.experiment.needs_run(&variant.faults[0]))
+                    .count(),
             ),
             on_update,
         );

@@ -49,10 +49,14 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
     if request.mirror.is_some() {
         flags.push("--mirror");
     }
-    let named_flags: Vec<_> =
-        probes.iter().filter(|probe| is_named(probe)).map(|probe| probe.flag).collect();
+    let named_flags: Vec<_> = probes
+        .iter()
+        .filter(|probe| is_named(probe) && !probe.is_optional)
+        .map(|probe| probe.flag)
+        .collect();
     probes.retain(|probe| {
         let by_default = match (probe.expect, probe.flag) {
+            (_, Some(_)) if probe.is_optional => false,
             (_, Some(flag)) => flags.contains(&flag) && !named_flags.contains(&probe.flag),
             (Expect::Unchanged, _) => request.twice,
             (Expect::Recovers, _) => sweeps_all,

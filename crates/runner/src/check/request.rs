@@ -85,7 +85,7 @@ pub struct Request {
     pub known: Known,
     /// Files that each run finds in its own copy of the directory, by their paths from there.
     pub(crate) files: Vec<(String, Arc<[u8]>)>,
-    /// The names in `faults` that `charts` has put there, and not the user.
+    /// The names in `faults` and `also` that `charts` has put there, and not the user.
     pub(crate) implied: Vec<String>,
     /// Whether the command is the `helm upgrade --install --wait` of `charts`.
     pub(crate) is_chart: bool,

@@ -16,6 +16,7 @@ use shakedown_model::redact::Redactor;
 use shakedown_process::write_private;
 use tracing::Instrument;
 
+use super::continuation::Continuations;
 use super::watchdog::Watchdog;
 use super::{Performed, RunSpec, Slot, Workload, logs, observation};
 use crate::{Harness, World};
@@ -36,6 +37,7 @@ pub(crate) struct Experiment<'a, W> {
     pub is_hopeless: fn(&Entry) -> bool,
     pub(super) controls: Mutex<Vec<Arc<Record>>>,
     pub(super) twice: Mutex<Option<Arc<Record>>>,
+    pub(super) continuations: Mutex<Continuations>,
     /// With `keep_failed`, the world of the last run stays up until the experiment is closed.
     last_world: Mutex<Option<World>>,
 }
@@ -59,6 +61,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
             is_hopeless: |_| false,
             controls: Mutex::default(),
             twice: Mutex::default(),
+            continuations: Mutex::default(),
             last_world: Mutex::default(),
         }
     }
@@ -179,6 +182,9 @@ impl<'a, W: Workload> Experiment<'a, W> {
         let servers = if passed { Vec::new() } else { world.server_logs().await };
         let logged =
             logs::write_run(&log, &world).and(logs::write_servers(&log, &servers, &redactor));
+        if let Ok(record) = &observed {
+            Box::pin(self.continue_run(workload, &world, spec, record)).await;
+        }
         if self.harness.settings.keep_failed {
             *self.last_world.lock() = Some(world);
         } else {
@@ -190,7 +196,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
         Ok(Record { turn: began..TURN.fetch_add(1, Ordering::Relaxed), redactor, ..record })
     }
 
-    fn log(&self, name: &str) -> PathBuf {
+    pub(super) fn log(&self, name: &str) -> PathBuf {
         self.logs.join(format!("{name}.log"))
     }
 }

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod conduct;
+mod continuation;
 mod controls;
 mod logs;
 mod observation;

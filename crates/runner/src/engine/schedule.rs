@@ -127,6 +127,15 @@ impl<W: Workload> Experiment<'_, W> {
     ) {
         // A sweep has too many variants to keep the runs of all, and may be cut short, so it finishes each in turn.
         let is_sweep = variants.iter().any(|variant| variant.criteria.expect == Expect::Recovers);
+        // For each variant, the one whose first run it can continue.
+        let earlier_of = |variant: &Variant<W>| {
+            let [fault] = &variant.faults[..] else { return None };
+            let fits = |other: &Variant<W>| self.workload.can_continue(&other.faults, fault);
+            if fault.is_variant() { variants.iter().position(fits) } else { None }
+        };
+        let earlier: Vec<_> = variants.iter().map(earlier_of).collect();
+        let continuing = variants.iter().zip(&earlier).filter(|(_, earlier)| earlier.is_some());
+        self.continue_runs_with(continuing.map(|(variant, _)| variant.faults[0].clone()).collect());
         let mut progress = Progress::default();
         let mut running = FuturesUnordered::new();
         while progress.taken < variants.len() || !progress.open.is_empty() {
@@ -147,8 +156,10 @@ impl<W: Workload> Experiment<'_, W> {
             }
             for (index, request) in wanted {
                 let is_shared = !matches!(request, RunRequest::Faulted { .. });
+                let awaited = earlier[index].and_then(|earlier| progress.open.get(&earlier));
+                let must_wait = !is_shared && awaited.is_some_and(|open| open.attempts.is_empty());
                 let Some(open) = progress.open.get_mut(&index) else { continue };
-                if running.len() == lanes || is_shared && progress.is_sharing {
+                if running.len() == lanes || is_shared && progress.is_sharing || must_wait {
                     continue;
                 }
                 let turn = open.attempts.len();
@@ -268,6 +279,9 @@ impl<W: Workload> Experiment<'_, W> {
             // Rules change nothing, so a run of their own would go as the control did.
             RunRequest::Faulted { .. } if variant.faults.iter().all(Fault::only_reads) => {
                 Ok(first.clone())
+            }
+            RunRequest::Faulted { .. } if let Some(run) = self.take_continued(&variant.faults) => {
+                Ok(run)
             }
             RunRequest::Faulted { only, jobs_wait } => {
                 let faults = variant.limited_to(only.as_deref());

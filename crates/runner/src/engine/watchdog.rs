@@ -54,7 +54,7 @@ impl<'a> Watchdog<'a> {
         let faults = Faults {
             any: !spec.faults.is_empty(),
             delay: spec.faults.iter().any(Fault::is_delay),
-            policy: spec.has_condition(),
+            policy: spec.faults.iter().any(|fault| fault.is_condition() && !fault.is_variant()),
         };
         let runtime = self.runtime();
         let is_sleeping = world.signals().runs("sleep");

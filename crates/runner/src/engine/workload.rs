@@ -32,6 +32,21 @@ pub(crate) trait Workload {
         spec: RunSpec<'_>,
     ) -> Result<Performed>;
 
+    /// Whether a run under `variant` would begin just as a whole run under the faults `earlier` goes.
+    fn can_continue(&self, _earlier: &[Fault], _variant: &Fault) -> bool {
+        false
+    }
+
+    /// Runs the rest of such a variant, in the world of the finished run `earlier`.
+    async fn continue_run(
+        &self,
+        _: &World,
+        _earlier: &Record,
+        _variant: &Fault,
+    ) -> Result<Performed> {
+        anyhow::bail!("this workload's runs cannot be continued")
+    }
+
     /// Whether its cluster is read at the end, and a wait that can never end is stopped.
     fn is_observed(&self) -> bool {
         false

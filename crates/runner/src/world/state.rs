@@ -127,11 +127,11 @@ impl World {
     }
 
     /// What the armed conditions find in the steps that begin at index `start` of the request log.
-    pub(crate) async fn examine(&self, start: usize) -> Result<Vec<Examination>> {
+    pub(crate) async fn examine(&self, start: usize, has_passed: bool) -> Result<Vec<Examination>> {
         self.quiesce().await?;
         let mut found = Vec::new();
         for armed in self.armed.lock().await.iter() {
-            found.extend(armed.examine(start).await?);
+            found.extend(armed.examine(start, has_passed).await?);
         }
         Ok(found)
     }

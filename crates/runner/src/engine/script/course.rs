@@ -1,14 +1,14 @@
 //! One run of a script: setup, arming, the subject's steps, a variant's phases, `afterwards`, and the checks.
 
 use anyhow::Result;
-use shakedown_faults::{Fault, ScriptPart};
+use shakedown_faults::{Fault, ScriptPart, When};
 use shakedown_judge::{JobWaits, Preparation, Record};
 use shakedown_model::journal::summary;
 use shakedown_model::outcome::RunRecord;
 use shakedown_scenario::Check;
 
 use super::stage::Stage;
-use super::{checks, inspect, phases, record};
+use super::{checks, inspect, record};
 use crate::engine::{Performed, RunSpec};
 
 impl Stage<'_> {
@@ -29,7 +29,9 @@ impl Stage<'_> {
         let before = checks::before(self).await?;
         let first_step = self.done.len();
         run.own_start = self.world.journal().count();
-        run.failed_at_first = is_prepared && !self.steps(&script.steps).await?;
+        let mut phases = faults.iter().flat_map(|fault| fault.phases(&[]));
+        let is_replaced = phases.any(|phase| phase.when == When::Instead);
+        run.failed_at_first = is_prepared && !is_replaced && !self.steps(&script.steps).await?;
         let refusal = if is_prepared && !faults.is_empty() {
             checks::refusal::judge(self, first_step)?
         } else {
@@ -41,18 +43,10 @@ impl Stage<'_> {
             went_on = self.steps(&script.steps).await?;
         }
         for fault in faults {
-            for phase in fault.phases().iter().filter(|phase| !phase.is_before) {
-                let record = if went_on {
-                    self.run_phase(fault.name(), phase, run.own_start).await?
-                } else {
-                    phases::planned(phase)
-                };
-                went_on &= record.error.is_none();
-                run.phases.push(record);
-            }
+            went_on = self.later_phases(fault, went_on, &mut run).await?;
         }
         if is_prepared && spec.has_condition() {
-            run.examinations = self.world.examine(run.own_start).await?;
+            run.examinations.extend(self.world.examine(run.own_start, went_on).await?);
         }
         let ended = self.world.journal().millis();
         // Serving what was held is real work for a server, so it is skipped if nothing will look at it.
@@ -106,9 +100,9 @@ impl Stage<'_> {
     /// Arms the faults, and runs the phases that precede the subject's steps. Returns whether the run may go on.
     async fn arm(&mut self, spec: RunSpec<'_>, job_waits: &JobWaits) -> Result<bool> {
         for fault in spec.faults {
-            let phases = fault.phases();
-            for phase in phases.iter().filter(|phase| phase.is_before) {
-                if !self.steps_of(fault.name(), phase.steps.unwrap_or(&self.script.steps)).await? {
+            let phases = fault.phases(&self.script.steps);
+            for phase in phases.iter().filter(|phase| phase.when == When::Before) {
+                if !self.steps_of(fault.name(), phase.steps).await? {
                     return Ok(false);
                 }
             }

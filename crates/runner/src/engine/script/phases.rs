@@ -3,25 +3,77 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use shakedown_faults::Phase;
-use shakedown_judge::PhaseRecord;
+use shakedown_faults::{Fault, Installed, Phase, When};
 use shakedown_judge::inventory::Inventory;
-use shakedown_model::journal::Entry;
+use shakedown_judge::{Examination, PhaseRecord, Record};
+use shakedown_model::journal::{Entry, summary};
 use shakedown_model::limits::PHASE_SETTLING;
+use shakedown_model::outcome::RunRecord;
 
-use super::record::error_stream;
+use super::record::{self, error_stream};
 use super::stage::Stage;
+use super::step;
+use crate::engine::Performed;
 use crate::world::observe;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 impl Stage<'_> {
-    /// Runs one phase of `variant`. The subject's steps began at index `own_start` of the request log.
-    pub(super) async fn run_phase(
+    /// Continues the finished run `earlier` with the later phases of `variant`.
+    pub(super) async fn continue_run(
+        &mut self,
+        earlier: &Record,
+        variant: &Fault,
+    ) -> Result<Performed> {
+        let mut run = Record {
+            heading: earlier.heading.clone(),
+            own_start: earlier.own_start,
+            ..Record::default()
+        };
+        let passed = self.later_phases(variant, true, &mut run).await?;
+        let ended = self.world.journal().millis();
+        self.world.wind_down().await?;
+        let journal = self.world.journal().entries();
+        let steps = self.done.iter().map(|done| record::step(done, &journal, self));
+        let steps = earlier.summary.steps.iter().cloned().map(Ok).chain(steps);
+        let mut events = journal.clone();
+        // The variants that have continued the run before this one have fired too.
+        events
+            .drain(earlier.journal.len()..run.phases[0].entries.clone().unwrap_or_default().start);
+        run.summary = self.world.redactor().redact_summary(RunRecord {
+            passed,
+            fault: summary::faults(&events),
+            steps: steps.collect::<Result<_>>()?,
+            checks: Vec::new(),
+        });
+        Ok(Performed { record: run, own_end: Some((journal.len(), ended)), ..Performed::default() })
+    }
+
+    /// Runs the phases of `variant` that do not precede the subject's steps, as long as all has passed. Returns whether it has.
+    pub(super) async fn later_phases(
+        &mut self,
+        variant: &Fault,
+        mut has_passed: bool,
+        run: &mut Record,
+    ) -> Result<bool> {
+        let phases = variant.phases(&self.script.steps);
+        for phase in phases.iter().filter(|phase| phase.when != When::Before) {
+            let record = if has_passed {
+                self.run_phase(variant.name(), phase, run).await?
+            } else {
+                planned(phase)
+            };
+            has_passed &= record.error.is_none();
+            run.phases.push(record);
+        }
+        Ok(has_passed)
+    }
+
+    async fn run_phase(
         &mut self,
         variant: &str,
         phase: &Phase<'_>,
-        own_start: usize,
+        run: &mut Record,
     ) -> Result<PhaseRecord> {
         let journal = self.world.journal();
         self.world.settle().await?;
@@ -30,15 +82,32 @@ impl Stage<'_> {
             journal.fired(variant, "", event);
         }
         let mut record = planned(phase);
-        if !self.steps(phase.steps.unwrap_or(&self.script.steps)).await? {
+        let steps: Vec<_> = phase.steps.iter().map(phase.rewrite).collect();
+        if phase.inspects() {
+            run.examinations.extend(self.inspect_release(phase, run.own_start).await?);
+        } else if !self.steps(&steps).await? {
             let output = self.done.last().map_or("", |done| error_stream(&done.output));
             record.error = Some(self.printed(output));
         }
         if let Some(is_settled) = phase.record_when {
-            record.inventory = Some(self.inventory_when(is_settled, own_start).await?);
+            record.inventory = Some(self.inventory_when(is_settled, run.own_start).await?);
         }
         record.entries = Some(start..journal.count());
         Ok(record)
+    }
+
+    async fn inspect_release(
+        &self,
+        phase: &Phase<'_>,
+        own_start: usize,
+    ) -> Result<Option<Examination>> {
+        let mut commands = Vec::new();
+        for step in &self.script.steps {
+            commands.extend(step::prepare(step, self.script, self.world, &self.vars)?.on_host());
+        }
+        let api = self.world.cluster()?.api();
+        let journal = self.world.journal().entries_from(own_start);
+        Ok(phase.examine(Installed { commands: &commands, api, journal: &journal }).await)
     }
 
     async fn inventory_when(
@@ -60,7 +129,7 @@ impl Stage<'_> {
 }
 
 /// The record of a phase that has not run.
-pub(super) fn planned(phase: &Phase<'_>) -> PhaseRecord {
+fn planned(phase: &Phase<'_>) -> PhaseRecord {
     PhaseRecord {
         name: phase.name.into(),
         requirement: phase.requirement.clone(),

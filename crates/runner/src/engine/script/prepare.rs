@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use shakedown_faults::{Fault, Webhook};
-use shakedown_judge::Heading;
+use shakedown_judge::{Heading, Record};
 use shakedown_model::cluster::KUBERNETES;
 use shakedown_model::provider;
 use shakedown_model::redact::{Redactor, secrets_in, secrets_in_setting};
@@ -183,6 +183,29 @@ impl Workload for Script {
             Stage { script, world, vars: prepared.vars, done: Vec::new(), waiting: Vec::new() };
         let mut performed = stage.run(run).await?;
         performed.record.heading = prepared.heading;
+        performed.record.vars = stage.vars;
+        performed.unsupplied = self.unsupplied.clone();
+        Ok(performed)
+    }
+
+    fn can_continue(&self, earlier: &[Fault], variant: &Fault) -> bool {
+        let script = &self.case.script;
+        // Those steps would come between, and the checks of a played command would be missing.
+        script.afterwards.is_empty()
+            && script.play.is_empty()
+            && variant.can_continue(earlier, &script.steps)
+    }
+
+    async fn continue_run(
+        &self,
+        world: &World,
+        earlier: &Record,
+        variant: &Fault,
+    ) -> Result<Performed> {
+        let script = &self.case.script;
+        let vars = earlier.vars.clone();
+        let mut stage = Stage { script, world, vars, done: Vec::new(), waiting: Vec::new() };
+        let mut performed = stage.continue_run(earlier, variant).await?;
         performed.record.vars = stage.vars;
         performed.unsupplied = self.unsupplied.clone();
         Ok(performed)

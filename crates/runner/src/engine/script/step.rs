@@ -96,6 +96,14 @@ pub(super) fn with_env(mut command: Command, env: &Values, vars: &Vars) -> Resul
 }
 
 impl Ready {
+    /// The step's command, if it runs on this machine.
+    pub fn on_host(self) -> Option<Command> {
+        match self.work {
+            Work::Run(Place::Host, command) => Some(command),
+            _ => None,
+        }
+    }
+
     pub async fn run(self, world: &World) -> Result<Done> {
         let journal = world.journal();
         journal.record(Event::Step(world.redactor.lock().redact(&self.label)));
