@@ -149,7 +149,7 @@ fn a_kubectl_on_path_is_used_only_if_the_server_supports_it(
 ) {
     let script = format!(
         r#"mkdir bin; ln -s "$("$SD" tools fetch kubectl@{on_path})" bin; PATH=$PWD/bin:$PATH
-        quick --format json -- sh -c 'test -z "$(kubectl version 2>&1 >/dev/null)"'"#
+        quick --format json -- sh -ec "$CRD"'; test -z "$(kubectl version 2>&1 >/dev/null)"'"#
     );
     let case = session(&script).1.exits(0).cases().remove(0);
     assert_eq!(case["tools"]["kubectl"], used);

@@ -123,8 +123,6 @@ impl<'a> Checker<'a> {
     pub fn info(&self, probe: &Probe<Fault>) -> CaseInfo {
         let Script { case, secrets, .. } = self.script();
         let mut info = plan::info(case, self.harness.toolbox());
-        info.tools.extend(self.path_tools.clone());
-        info.from_path = self.path_tools.keys().cloned().collect();
         info.id = format!("{}/{}", case.family, probe.name);
         info.name = Some(self.name.clone());
         info.fault = Some(probe.name.into());
@@ -257,7 +255,9 @@ impl<'a> Checker<'a> {
         result
     }
 
-    fn of(&self, result: CaseResult, Script { case, secrets, .. }: &Script) -> FaultResult {
+    fn of(&self, mut result: CaseResult, Script { case, secrets, .. }: &Script) -> FaultResult {
+        result.info.tools.extend(self.path_tools.clone());
+        result.info.from_path = self.path_tools.keys().cloned().collect();
         let result = CaseResult {
             seal: Some(seal::kind_for(case)),
             logs: Some(self.logs.path.clone()),
