@@ -1,13 +1,17 @@
 //! One way in which `check` tries a fault: when it applies, and what to advise.
 
 use shakedown_cluster::Capabilities;
-use shakedown_judge::{Expect, Level};
+use shakedown_judge::rules::RULES;
+use shakedown_judge::{Expect, Level, messages};
 use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::registry::Mirror;
 use shakedown_model::step::Step;
 
+use crate::helm::Install;
 use crate::point::{Point, SweptRequest};
 use crate::suggestion::{Failure, Suggestion};
+
+const RACE: &str = "race";
 
 /// What the clean run showed of a command.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,12 +32,19 @@ pub struct Context<'a> {
     pub setup: &'a [Entry],
     /// Whether Pods were simulated.
     pub is_simulated: bool,
+    /// Whether the cluster has a node that runs real containers.
+    pub runs_containers: bool,
 }
 
 impl Context<'_> {
     /// The steps of the command that the user gave with `flag`.
     pub(crate) fn command(&self, flag: &str) -> Option<Vec<Step>> {
         self.commands.iter().find(|(name, _)| *name == flag).map(|(_, step)| vec![step.clone()])
+    }
+
+    pub(crate) fn require_rbac(&self) -> Result<(), &'static str> {
+        let reason = "runs on a cluster with no RBAC; use simulated Pods or `--cluster kind`";
+        if self.is_simulated || self.runs_containers { Ok(()) } else { Err(reason) }
     }
 
     /// Returns `reason`, which says why the fault does not apply, unless some request matches.
@@ -69,9 +80,29 @@ pub struct Probe<F> {
     pub is_optional: bool,
     /// The flag that enables the probe, and without which it cannot run.
     pub flag: Option<&'static str>,
+    /// Whether it skips some commands that it could break, unless the user names it.
+    pub is_selective: bool,
+    /// The causes that it can give, beside those of its `expect` and of the rule with its name.
+    causes: &'static [&'static str],
+    /// Those that its fault lists, with their meanings.
+    listed_causes: &'static [(&'static str, &'static str)],
+    /// A probe whose run is a part of this one's. If that fails, this one's failure is not reported.
+    pub explained_by: Option<&'static str>,
     suggestions: Suggestions,
     choose: Box<Choice<F>>,
     points: Box<Points<F>>,
+}
+
+impl Probe<()> {
+    /// Creates a probe that renders the command's chart again. Its failure may be intended.
+    pub(crate) fn of_chart(name: &'static str, effect: &'static str) -> Self {
+        let docs = ("is a `helm install` or `helm upgrade`, and you name this fault", effect);
+        let probe = Self::condition(name, docs, |context| {
+            let install = context.steps.iter().find_map(Install::of);
+            install.map(drop).ok_or("is no `helm install` or `helm upgrade` of a named release")
+        });
+        probe.only_when_named().only_a_note()
+    }
 }
 
 impl<F: 'static> Probe<F> {
@@ -90,10 +121,24 @@ impl<F: 'static> Probe<F> {
             level: Level::Finding,
             is_optional: false,
             flag: None,
+            is_selective: false,
+            causes: &[],
+            listed_causes: &[],
+            explained_by: None,
             suggestions,
             choose: Box::new(choose),
             points: Box::new(|_| Vec::new()),
         }
+    }
+
+    /// Creates a probe whose fault holds something back until the command waits for it.
+    pub(crate) fn delay(
+        name: &'static str,
+        docs: (&'static str, &'static str),
+        suggestions: Suggestions,
+        choose: impl Fn(&Context<'_>) -> Result<F, &'static str> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, docs, suggestions, choose).causing(&[RACE])
     }
 
     /// Creates a probe that has a fault for each request that it can fail.
@@ -126,15 +171,45 @@ impl<F: 'static> Probe<F> {
         Self::condition("rules", ("", ""), |_| Err("was checked by the rules alone"))
     }
 
+    pub(crate) fn causing(self, causes: &'static [&'static str]) -> Self {
+        Self { causes, ..self }
+    }
+
+    pub(crate) fn selective(self) -> Self {
+        Self { is_selective: true, ..self }
+    }
+
+    /// Whether the probe is known to give findings with this cause.
+    pub fn can_cause(&self, cause: &str) -> bool {
+        let own_rules = RULES.iter().filter(|rule| rule.id == self.name);
+        self.causes.contains(&cause)
+            || self.causes != [RACE] && messages::codes(self.expect).contains(&cause)
+            || own_rules.flat_map(|rule| rule.causes).any(|(name, _)| *name == cause)
+            || self.listed_causes.iter().any(|(name, _)| *name == cause)
+    }
+
     pub(crate) fn with_flag(self, flag: &'static str) -> Self {
         Self { flag: Some(flag), ..self }
+    }
+
+    pub(crate) fn explained_by(self, probe: &'static str) -> Self {
+        Self { explained_by: Some(probe), ..self }
+    }
+
+    pub(crate) fn only_a_note(self) -> Self {
+        Self { level: Level::Note, ..self }
     }
 
     pub(crate) fn only_when_named(self) -> Self {
         Self { is_optional: true, ..self }
     }
 
-    pub(crate) fn of<G: 'static>(self, needs: Capabilities, wrap: fn(F) -> G) -> Probe<G> {
+    pub(crate) fn of<G: 'static>(
+        self,
+        needs: Capabilities,
+        listed_causes: &'static [(&'static str, &'static str)],
+        wrap: fn(F) -> G,
+    ) -> Probe<G> {
         let Self {
             name,
             applies_if,
@@ -143,6 +218,9 @@ impl<F: 'static> Probe<F> {
             level,
             is_optional,
             flag,
+            is_selective,
+            causes,
+            explained_by,
             suggestions,
             choose,
             points,
@@ -163,6 +241,10 @@ impl<F: 'static> Probe<F> {
             level,
             is_optional,
             flag,
+            is_selective,
+            listed_causes,
+            causes,
+            explained_by,
             suggestions,
             choose,
             points,

@@ -2,9 +2,11 @@
 
 mod bisect;
 mod chart_dependencies;
+mod chart_life;
 mod chart_merge_base;
 mod chart_prerequisites;
 mod chart_selection;
+mod chart_testing;
 mod chart_upgrades;
 mod charts;
 mod check;
@@ -17,6 +19,7 @@ mod explain;
 mod gateway;
 mod harm;
 mod kernels;
+mod known_failures;
 mod machines;
 mod manual;
 mod mess;

@@ -15,9 +15,11 @@ use shakedown_registry::Recordings;
 
 use super::dependencies::Builder;
 use super::helm::Files;
+use super::life::Life;
 use super::prerequisites::{self, Prerequisites};
 use super::upgrade::{self, OldChart};
 use super::{Release, Selection};
+use crate::check::name::ChartNames;
 use crate::check::{Job, Request};
 use crate::{Harness, WorldSpec};
 
@@ -27,7 +29,7 @@ pub(super) const OLD_CHART: &str = "~/old-chart";
 /// Where a check of the merge base has its chart, in a run's own copy of the project.
 const BASE_CHART: &str = "./.shakedown-base";
 const WITH_OLD_VALUES: &str = "as at the merge base";
-const HAS_TESTS: &str = "`helm test` was not run, since a simulated Pod would pass any test. Run it with `shakedown check --cluster kind`.";
+const HAS_TESTS: &str = "`helm test` was not run, since a simulated Pod would pass any test. Run it with `--cluster kind`.";
 
 /// How to check each chart.
 pub struct Plan {
@@ -109,9 +111,10 @@ impl Plan {
         };
         let gateway = WorldSpec { recordings, registry: registry.clone(), ..WorldSpec::default() };
         let builder = Builder { harness, ct: &selection.ct, tools: &self.versions[0].1, gateway };
+        let names = ChartNames::new(&self.template.project, &selection.all);
         let mut planned = Planned::default();
         for chart in &selection.chosen {
-            let mut subject = self.subject(chart, selection, &builder).await?;
+            let mut subject = self.subject(chart, names.of(chart), selection, &builder).await?;
             let mut base_jobs = Vec::new();
             if let Some(changes) = &selection.changes {
                 let old = OldChart::of(chart, changes, &builder).await?;
@@ -139,6 +142,7 @@ impl Plan {
     async fn subject<'a>(
         &'a self,
         chart: &'a Chart,
+        name: String,
         selection: &'a Selection,
         builder: &Builder<'_>,
     ) -> Result<Subject<'a>> {
@@ -147,16 +151,11 @@ impl Plan {
             Some(parent) if !chart.dir.starts_with(here.root()) => Project::read(parent, &[])?,
             _ => here.clone(),
         };
-        let is_unique = selection.all.iter().filter(|other| other.name == chart.name).count() == 1;
         let mut subject = Subject {
             plan: self,
             ct: &selection.ct,
             chart,
-            name: if is_unique {
-                chart.name.clone()
-            } else {
-                path_between(here.root(), &chart.dir).display().to_string()
-            },
+            name,
             path: Path::new(".").join(chart.dir.strip_prefix(project.root())?),
             project,
             release: Release::of(chart, &selection.ct, self.install.namespace.as_deref()),
@@ -165,7 +164,7 @@ impl Plan {
             old: None,
             not_tested: Vec::new(),
         };
-        if chart.has_tests() {
+        if chart.has_tests() && !self.template.cluster.has_node() {
             subject.not_tested.push(HAS_TESTS.into());
         }
         if self.wants("--mirror") && subject.dependencies.is_ok() {
@@ -185,7 +184,9 @@ impl Plan {
         Fault::probes().iter().filter(|probe| probe.flag == Some(flag)).any(|probe| {
             let name = probe.name.to_owned();
             !skip.contains(&name)
-                && (faults.is_empty() || faults.contains(&name) || also.contains(&name))
+                && (faults.is_empty() && !probe.is_optional
+                    || faults.contains(&name)
+                    || also.contains(&name))
         })
     }
 }
@@ -291,6 +292,9 @@ impl Subject<'_> {
         };
         request.also.retain(applies);
         request.faults.retain(applies);
+        if let Some(life) = self.life() {
+            life.add_to_install(request);
+        }
         if !request.twice && request.faults.is_empty() {
             request.faults = std::mem::take(&mut request.also);
         }
@@ -319,6 +323,9 @@ impl Subject<'_> {
         job.request.files.extend(old.map(|file| in_dir(&self.path, file)));
         self.add_upgrade(&mut job, values);
         keep_faults_of(&mut job.request, "--upgrade-from");
+        if let Some(life) = self.life() {
+            life.add_to_upgrade(&mut job.request);
+        }
         // The control installs the new chart with the old values. That may fail only if they worked before.
         let install_old = job.request.upgrade_from.clone().unwrap_or_default();
         extend_setup(&mut job.request, &format!("{install_old}\n{}", self.uninstall_command()));
@@ -352,6 +359,13 @@ impl Subject<'_> {
         job.release = Some(self.release.clone());
         job.not_tested.clone_from(&self.not_tested);
         job
+    }
+
+    /// `None` if `--fault` has chosen what to try.
+    fn life(&self) -> Option<Life<'_>> {
+        let dependencies = self.dependencies.as_deref().unwrap_or_default();
+        let life = Life { chart: self.chart, dependencies, old: self.old.as_ref() };
+        self.plan.template.faults.is_empty().then_some(life)
     }
 
     fn add_upgrade(&self, job: &mut Job, values: Option<&str>) {
@@ -422,7 +436,11 @@ fn needs(fault: &str, flag: &str) -> bool {
 /// Narrows a request to its faults that need `flag`.
 fn keep_faults_of(request: &mut Request, flag: &str) {
     if request.faults.is_empty() {
-        request.faults = Fault::probes().iter().map(|probe| probe.name.into()).collect();
+        let mut probes = Fault::probes();
+        probes.retain(|probe| {
+            !probe.is_optional || request.also.iter().any(|name| name == probe.name)
+        });
+        request.faults = probes.iter().map(|probe| probe.name.into()).collect();
         request.implied = request.faults.clone();
         request.implied.retain(|name| !request.also.contains(name));
         request.also.clear();

@@ -123,8 +123,6 @@ impl<'a> Checker<'a> {
     pub fn info(&self, probe: &Probe<Fault>) -> CaseInfo {
         let Script { case, secrets, .. } = self.script();
         let mut info = plan::info(case, self.harness.toolbox());
-        info.tools.extend(self.path_tools.clone());
-        info.from_path = self.path_tools.keys().cloned().collect();
         info.id = format!("{}/{}", case.family, probe.name);
         info.name = Some(self.name.clone());
         info.fault = Some(probe.name.into());
@@ -154,6 +152,7 @@ impl<'a> Checker<'a> {
             mirror: self.request.mirror.as_ref(),
             setup: &control.journal[..control.own_start],
             is_simulated: control.pods.is_some(),
+            runs_containers: control.runs_containers,
         };
         let fault = probe
             .fault(&context)
@@ -169,6 +168,9 @@ impl<'a> Checker<'a> {
             self.request.levels().of(probe.name, probe.level).unwrap_or_default();
         variant.criteria.is_chart = self.request.is_chart;
         variant.criteria.is_named = context.is_named;
+        variant.criteria.is_extra =
+            probe.is_optional && self.request.implied.iter().any(|name| name == probe.name);
+        variant.criteria.explained_by = probe.explained_by.map(Into::into);
         let subject = Arc::make_mut(&mut script.case.script);
         // A second try is for the points of a sweep alone.
         subject.rerun = false;
@@ -179,6 +181,19 @@ impl<'a> Checker<'a> {
             subject.checks = vec![Check::Unchanged(UnchangedCheck { except })];
         }
         Ok(Variant { workload: Some(script), ..variant })
+    }
+
+    /// The variants of `probes` that are known before the control has run, and so may continue it.
+    pub fn early_variants(&self, probes: &[Probe<Fault>]) -> Result<Vec<Fault>> {
+        let Script { case, secrets, .. } = self.script();
+        let context = Context {
+            steps: &case.script.steps,
+            commands: &self.request.steps(secrets)?.others,
+            runs_containers: case.provider().capabilities().pods,
+            ..Context::default()
+        };
+        let faults = probes.iter().filter_map(|probe| probe.fault(&context).ok());
+        Ok(faults.filter(Fault::is_variant).collect())
     }
 
     pub fn without_run(&self, probe: &Probe<Fault>, conclusion: &Conclusion) -> FaultResult {
@@ -215,11 +230,12 @@ impl<'a> Checker<'a> {
         result.is_known_weakness |=
             judgement.cause().is_some() && judgement.criteria.level == Level::Note;
         result.is_partial = match judgement.cause() {
-            // A run that gets to its end lists every violation. Any other failure hides what follows it.
-            Some(Cause::Violation { .. }) => {
+            // A run that gets to its end lists every violation or difference. Any other failure hides what follows it.
+            Some(Cause::Violation { .. } | Cause::SecondRunChanges | Cause::UpgradeDiffers) => {
                 judgement.faulted().is_none_or(Record::has_failed_step)
             }
-            cause => cause.is_some(),
+            None => matches!(conclusion, Conclusion::Untouched(Untouched::Untestable(_))),
+            Some(_) => true,
         };
         let mut result = self.of(result, self.script_of(variant));
         if matches!(conclusion, Conclusion::NotRun(obstacle) if self.request.excused.contains(obstacle))
@@ -239,7 +255,9 @@ impl<'a> Checker<'a> {
         result
     }
 
-    fn of(&self, result: CaseResult, Script { case, secrets, .. }: &Script) -> FaultResult {
+    fn of(&self, mut result: CaseResult, Script { case, secrets, .. }: &Script) -> FaultResult {
+        result.info.tools.extend(self.path_tools.clone());
+        result.info.from_path = self.path_tools.keys().cloned().collect();
         let result = CaseResult {
             seal: Some(seal::kind_for(case)),
             logs: Some(self.logs.path.clone()),
@@ -260,7 +278,7 @@ fn harm(judgement: &Judgement) -> String {
     let missing =
         judgement.differences.iter().filter(|difference| difference.mismatch == Mismatch::Missing);
     match &missing
-        .map(|difference| difference.resource.clone())
+        .map(|difference| difference.object.resource.clone())
         .collect::<IndexSet<_>>()
         .into_iter()
         .collect::<Vec<_>>()[..]
