@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use shakedown_judge::Judgement;
+use shakedown_judge::findings::as_one_word;
 use shakedown_model::finding::{Finding, INCOMPLETE, NotTested};
 use shakedown_model::verdict::Verdict;
 
@@ -48,7 +49,7 @@ impl Checker<'_> {
     }
 
     fn no_fault_applied(&self) -> Finding {
-        let check = self.name.replace(|c: char| c.is_whitespace() || c == '#', "-");
+        let check = as_one_word(&self.name);
         Finding {
             id: format!("{check}/{INCOMPLETE}/no-fault"),
             check: self.name.clone(),

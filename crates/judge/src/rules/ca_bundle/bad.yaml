@@ -1,13 +1,19 @@
 another authority:
-  objects: &hook
+  objects:
     validatingwebhookconfigurations/hook: {metadata: {namespace: ""}}
   pods:
+    # What the simulation has found by verifying the certificates.
     unverified_bundles:
-      - object: &object {resource: validatingwebhookconfigurations, namespace: "", name: hook}
+      - object: {resource: validatingwebhookconfigurations, namespace: "", name: hook}
         host: hook.default.svc
         problem: other-authority
         secret: tls
 a certificate for another name:
-  objects: *hook
+  objects:
+    validatingwebhookconfigurations/hook: {metadata: {namespace: ""}}
   pods:
-    unverified_bundles: [{object: *object, host: hook.default.svc, problem: other-name, secret: tls}]
+    unverified_bundles:
+      - object: {resource: validatingwebhookconfigurations, namespace: "", name: hook}
+        host: hook.default.svc
+        problem: other-name
+        secret: tls
