@@ -188,6 +188,11 @@ impl<F: 'static> Probe<F> {
             || self.listed_causes.iter().any(|(name, _)| *name == cause)
     }
 
+    /// Stands for a case that its caller runs and judges by itself.
+    pub fn without_fault(name: &'static str) -> Self {
+        Self { name, ..Self::rules_only() }
+    }
+
     pub(crate) fn with_flag(self, flag: &'static str) -> Self {
         Self { flag: Some(flag), ..self }
     }

@@ -22,6 +22,10 @@ cause:
   unfinished: After one spoiled request, a second run exits 0 and does not finish the work.
   silent-extra: After one spoiled request, the command exits 0 and leaves an object too many.
   silently-undone: After one spoiled request, the command exits 0 and leaves its work undone.
+  value-breaks-template: With some values that no file of the chart sets, Helm cannot render it.
+  value-breaks-object: With some values that no file of the chart sets, the API server rejects one of its objects.
+  value-breaks-reference: With some values that no file of the chart sets, a name or a port points at nothing.
+  value-ignored: A template keeps the default cluster domain, though the chart has a value for it.
   webhook-blocks-itself: A webhook refuses the very Pods that would serve it, so they cannot come back.
   pods-stay-lost: Some Pods do not come back after all have been lost.
 

@@ -8,6 +8,7 @@ mod chart_prerequisites;
 mod chart_selection;
 mod chart_testing;
 mod chart_upgrades;
+mod chart_values;
 mod charts;
 mod check;
 mod config;

@@ -1,6 +1,6 @@
 //! Which charts a change can affect, and what they were before it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -87,6 +87,23 @@ impl Changes {
             }
         }
         Ok(None)
+    }
+
+    /// The lines that are new, or that follow a deletion, in each changed file of `chart`.
+    pub fn changed_lines(&self, chart: &Chart) -> BTreeMap<String, BTreeSet<usize>> {
+        let lines = |path: &PathBuf| {
+            let file = path.strip_prefix(&chart.dir).ok()?.to_str()?.to_owned();
+            let new = crate::read_text(path)?;
+            let old = self.base.old_text(path).unwrap_or_default();
+            let diff = similar::TextDiff::from_lines(&old, &new);
+            let edits = diff.ops().iter().filter(|edit| edit.tag() != similar::DiffTag::Equal);
+            let ranges = edits.map(|edit| edit.new_range());
+            Some((
+                file,
+                ranges.flat_map(|new| new.start + 1..=new.end.max(new.start + 1)).collect(),
+            ))
+        };
+        self.base.changed().iter().filter_map(lines).collect()
     }
 
     /// The directory of a deleted chart that had the same name.

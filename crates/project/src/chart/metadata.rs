@@ -50,8 +50,12 @@ pub struct Dependency {
     /// A version or a range.
     pub version: Option<String>,
     pub repository: Option<String>,
+    /// The key of its values, if that is not its name.
     #[serde(skip_serializing)]
     pub alias: Option<String>,
+    /// The values that turn it on, with commas between them.
+    #[serde(skip_serializing)]
+    pub condition: Option<String>,
 }
 
 /// Whether a chart's `charts` directory has a dependency.

@@ -4,6 +4,7 @@ mod changes;
 mod ct;
 mod metadata;
 mod templates;
+mod texts;
 
 pub use changes::{Change, Changes};
 pub use ct::Ct;

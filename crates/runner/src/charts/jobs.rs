@@ -18,6 +18,7 @@ use super::helm::Files;
 use super::life::Life;
 use super::prerequisites::{self, Prerequisites};
 use super::upgrade::{self, OldChart};
+use super::values::{Base, Search, VALUES};
 use super::{Release, Selection};
 use crate::check::name::ChartNames;
 use crate::check::{Job, Request};
@@ -70,6 +71,8 @@ struct Subject<'a> {
     mirror_settings: Vec<String>,
     /// The chart to upgrade from.
     old: Option<OldChart>,
+    /// The search of its values, but for the bases.
+    search: Option<Search>,
     not_tested: Vec<String>,
 }
 
@@ -119,6 +122,10 @@ impl Plan {
             if let Some(changes) = &selection.changes {
                 let old = OldChart::of(chart, changes, &builder).await?;
                 subject.plan_upgrade(old.clone());
+                if let Some(search) = &mut subject.search {
+                    search.changed = changes.changed_lines(chart);
+                    search.old_files = old.iter().flat_map(|old| old.files.clone()).collect();
+                }
                 if let Ok(old) = &old {
                     base_jobs = subject.at_merge_base(old).jobs()?;
                     let inputs =
@@ -162,8 +169,18 @@ impl Plan {
             dependencies: builder.build(chart).await.map_err(|error| format!("{error:#}")),
             mirror_settings: Vec::new(),
             old: None,
+            search: None,
             not_tested: Vec::new(),
         };
+        if Search::is_wanted(&self.template) {
+            subject.search = Some(Search {
+                chart: chart.clone(),
+                path: subject.path.clone(),
+                namespace: subject.release.namespace.clone(),
+                dependencies: subject.dependencies.clone().unwrap_or_default(),
+                ..Search::default()
+            });
+        }
         if chart.has_tests() && !self.template.cluster.has_node() {
             subject.not_tested.push(HAS_TESTS.into());
         }
@@ -227,6 +244,7 @@ impl Subject<'_> {
                 old.chart.mirror_settings(MIRROR).unwrap_or_default()
             },
             old: self.old.clone(),
+            search: None,
             not_tested: Vec::new(),
         }
     }
@@ -287,8 +305,12 @@ impl Subject<'_> {
         if self.plan.wants("--uninstall") {
             request.uninstall = Some(self.uninstall_command());
         }
+        request.values = self.search(values, &versions.0).map(Arc::new);
+        let has_search = request.values.is_some();
         let applies = |name: &String| {
-            !needs(name, "--mirror") && (upgrades || !needs(name, "--upgrade-from"))
+            !needs(name, "--mirror")
+                && (upgrades || !needs(name, "--upgrade-from"))
+                && (has_search || name != VALUES)
         };
         request.also.retain(applies);
         request.faults.retain(applies);
@@ -299,6 +321,19 @@ impl Subject<'_> {
             request.faults = std::mem::take(&mut request.also);
         }
         (request.twice || !request.faults.is_empty()).then_some(job)
+    }
+
+    /// One search starts from all values files, so it belongs to the job of the first.
+    fn search(&self, values: Option<&str>, versions: &str) -> Option<Search> {
+        let files = self.chart.values_files();
+        let search = self.search.clone().filter(|_| values == files.first().map(String::as_str))?;
+        let base = |values: Option<&str>| {
+            let setting = format!("{}, {versions}", values.unwrap_or("its defaults"));
+            let args = self.install_command(values).into_iter().skip_while(|word| word != "--wait");
+            Base { setting: setting.trim_end_matches(", ").into(), args: args.skip(1).collect() }
+        };
+        let bases = [None].into_iter().chain(files.iter().map(|file| Some(file.as_str())));
+        Some(Search { bases: bases.map(base).collect(), ..search })
     }
 
     /// `None` unless the chart has a value for the registry of its images.

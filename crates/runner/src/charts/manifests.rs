@@ -69,7 +69,7 @@ impl Manifests {
 }
 
 /// Only the name of a CRD matters here, and its schema is slow to parse.
-fn without_schema(document: &str) -> &str {
+pub(super) fn without_schema(document: &str) -> &str {
     let head = document.split("\nspec:").next().unwrap_or_default();
     let is_enough = head.contains(&format!("\nkind: {CRD_KIND}")) && head.contains("\nmetadata:");
     if is_enough { head } else { document }

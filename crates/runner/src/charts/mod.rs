@@ -11,6 +11,7 @@ mod release;
 mod selection;
 mod served;
 mod upgrade;
+pub(crate) mod values;
 
 pub use jobs::{InstallOptions, Plan, Planned};
 pub(crate) use prerequisites::supply_prerequisites;

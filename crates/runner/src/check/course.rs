@@ -14,6 +14,7 @@ use shakedown_registry::Recordings;
 use super::checker::{Checker, OLD_CHART_FAILS};
 use super::findings::{Trial, crlf_advice};
 use super::{Checked, Request, probes};
+use crate::charts::values::VALUES;
 use crate::engine::script::Script;
 use crate::engine::{Experiment, Update, Variant, seconds};
 use crate::{Harness, Schedule, WorldSpec};
@@ -56,7 +57,11 @@ impl Harness {
                     checked.has_control_passed = true;
                     let swept: Vec<_> =
                         probes.extract_if(.., |probe| probe.expect == Expect::Recovers).collect();
+                    let values = probes.extract_if(.., |probe| probe.name == VALUES).last();
                     checker.try_faults(&probes, schedule, &mut checked).await?;
+                    if let Some((probe, search)) = values.zip(request.values.as_ref()) {
+                        checker.try_values(&probe, search, &mut checked).await?;
+                    }
                     if !swept.is_empty() {
                         checker.sweep(&swept, schedule, start, &mut checked).await?;
                     }
@@ -82,7 +87,9 @@ impl Harness {
         checker.add_what_did_not_run(&mut checked);
         for finding in checked.findings.iter_mut().chain(&mut checked.incomplete) {
             finding.known = request.known.has(&finding.id);
-            finding.settings.extend(checker.setting.clone());
+            if finding.settings.is_empty() {
+                finding.settings.extend(checker.setting.clone());
+            }
         }
         checker.experiment.close().await?;
         checker.save_records()?;

@@ -21,7 +21,10 @@ impl Harness {
         if !jobs.iter().any(|finished| finished.has_installed) {
             return Ok(());
         }
-        let mut on_base = BTreeSet::new();
+        // The search of values has asked the merge base by itself.
+        let findings = jobs.iter().flat_map(|finished| &finished.results.findings);
+        let old = findings.filter(|finding| finding.already_there);
+        let mut on_base: BTreeSet<_> = old.map(|finding| finding.id.clone()).collect();
         for Finished { job, results, .. } in jobs.iter_mut() {
             // At worst such an entry is a race, which does not fail the run if it was there before.
             // `Results::absorb` moves it back to its own list.

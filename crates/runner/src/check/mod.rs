@@ -20,6 +20,7 @@ mod save;
 mod scope;
 mod supply;
 mod sweep;
+mod values;
 
 pub use batch::Job;
 pub use checked::{Checked, FaultResult};

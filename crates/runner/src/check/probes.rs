@@ -6,17 +6,23 @@ use shakedown_judge::{Expect, rules};
 use shakedown_scenario::hint;
 
 use super::Request;
+use crate::charts::values::VALUES;
 
 /// The names that `--fault` takes.
 pub fn fault_names() -> Vec<&'static str> {
     let named = Fault::probes().into_iter().filter(|probe| probe.expect != Expect::Unchanged);
-    named.map(|probe| probe.name).collect()
+    named.map(|probe| probe.name).chain([VALUES]).collect()
 }
 
 /// The names of all faults, variants and rules, which `--also` and `--skip` take.
 #[doc(hidden)]
 pub fn all_names() -> Vec<&'static str> {
-    Fault::probes().iter().map(|probe| probe.name).chain(rules::default_ids()).collect()
+    Fault::probes()
+        .iter()
+        .map(|probe| probe.name)
+        .chain([VALUES])
+        .chain(rules::default_ids())
+        .collect()
 }
 
 /// Whether `--fault` starts a sweep with this name.
@@ -68,6 +74,11 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
         if let Some(flag) = probe.flag.filter(|flag| !flags.contains(flag)) {
             bail!("the fault `{}` needs {flag}; add that, or leave the fault out", probe.name);
         }
+    }
+    if request.values.is_some() {
+        probes.push(Probe::without_fault(VALUES));
+    } else if named().any(|name| name == VALUES) {
+        bail!("`{VALUES}` needs a chart; use `shakedown charts`, or leave it out");
     }
     if let Some(only) = &request.only {
         probes.retain(|probe| only.iter().any(|name| name == probe.name));

@@ -14,6 +14,7 @@ use shakedown_model::step::DEFAULT_TIMEOUT;
 use shakedown_project::Project;
 
 use super::Sweep;
+use crate::charts::values::Search;
 
 /// A command to check, and how.
 #[derive(Clone, Debug)]
@@ -93,6 +94,8 @@ pub struct Request {
     pub(crate) excused: Vec<Obstacle>,
     /// Tries only these of the chosen faults.
     pub(crate) only: Option<Vec<String>>,
+    /// The search for values that break its chart, if it is to make that.
+    pub(crate) values: Option<Arc<Search>>,
     /// Why it cannot run, if that is known beforehand.
     pub(crate) obstacle: Option<String>,
 }
@@ -155,6 +158,7 @@ impl Request {
             is_chart: false,
             excused: Vec::new(),
             only: None,
+            values: None,
             obstacle: None,
             cluster,
             tools,

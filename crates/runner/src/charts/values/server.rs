@@ -1,0 +1,100 @@
+//! Has the API server validate rendered objects, in strict dry runs.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use http::{Method, StatusCode};
+use kube::Resource;
+use kube::api::DynamicObject;
+use kube::core::{GroupVersionKind, Status, TypeMeta};
+use kube::discovery::{Discovery, Scope};
+use serde::Deserialize;
+use serde_json::Value;
+use shakedown_cluster::Api;
+use shakedown_values::Problem;
+
+use crate::charts::crds::Crd;
+
+/// It always exists, and no validation depends on it.
+const NAMESPACE: &str = "default";
+
+pub(super) struct Server {
+    api: Api,
+    discovery: Discovery,
+    pub version: String,
+    /// For Helm's `.Capabilities.APIVersions`.
+    pub api_versions: BTreeSet<String>,
+}
+
+impl Server {
+    pub async fn new(api: &Api) -> Result<Self> {
+        let discovery = match Discovery::new(api.client()).run_aggregated().await {
+            Ok(discovery) if discovery.has_group("apps") => discovery,
+            _ => Discovery::new(api.client()).run().await?,
+        };
+        let mut api_versions: BTreeSet<_> =
+            Crd::all().filter(|crd| crd.is_add_on()).flat_map(Crd::capabilities).collect();
+        for group in discovery.groups() {
+            for (resource, _) in group.versions().flat_map(|name| group.versioned_resources(name)) {
+                api_versions.insert(format!("{}/{}", resource.api_version, resource.kind));
+                api_versions.insert(resource.api_version);
+            }
+        }
+        let version = api.client().apiserver_version().await?.git_version;
+        Ok(Self { api: api.clone(), discovery, version, api_versions })
+    }
+
+    /// Why the server would reject `object`, which `file` has rendered. A kind that it does not serve passes.
+    pub async fn objections(&self, file: &str, object: &Value) -> Result<Vec<Problem>> {
+        let mut object = without_nulls(object);
+        if object.as_object().is_none_or(|fields| fields.is_empty()) {
+            return Ok(Vec::new());
+        }
+        let Ok(types) = TypeMeta::deserialize(&object) else {
+            return Ok(vec![Problem::of_decoding(file, "an object has no apiVersion, or no kind")]);
+        };
+        let kind = GroupVersionKind::try_from(&types).ok();
+        // We have dropped the schema of a CRD, which is slow to validate and does not depend on values.
+        let kind = kind.filter(|kind| kind.group != "apiextensions.k8s.io");
+        let Some((resource, served)) = kind.and_then(|kind| self.discovery.resolve_gvk(&kind))
+        else {
+            return Ok(Vec::new());
+        };
+        if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
+            metadata.retain(|key, value| key != "namespace" || !value.is_string());
+        }
+        let namespace = (served.scope == Scope::Namespaced).then_some(NAMESPACE);
+        let collection = DynamicObject::url_path(&resource, namespace);
+        let path = format!("{collection}?dryRun=All&fieldValidation=Strict");
+        let (code, response) = self.api.send(Method::POST, &path, Some(&object)).await?;
+        ensure!(code != StatusCode::UNAUTHORIZED, "POST {path} gave {code}");
+        let status = Status::deserialize(response).unwrap_or_default();
+        Ok(match code {
+            // Admission plugins and webhooks respond with 400 too.
+            StatusCode::BAD_REQUEST if status.message.contains("cannot be handled as") => {
+                vec![Problem::of_decoding(file, &status.message)]
+            }
+            StatusCode::UNPROCESSABLE_ENTITY => {
+                let causes = status.details.into_iter().flat_map(|details| details.causes);
+                let problems = causes.filter_map(|cause| {
+                    let message = format!("{}: {}: {}", types.kind, cause.field, cause.message);
+                    Problem::of_validation(file, &cause.reason, &cause.field, &message)
+                });
+                problems.collect()
+            }
+            _ => Vec::new(),
+        })
+    }
+}
+
+/// Nothing is lost with an unknown field that has no value.
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let fields = fields.iter().filter(|(_, value)| !value.is_null());
+            fields.map(|(key, value)| (key.clone(), without_nulls(value))).collect()
+        }
+        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        _ => value.clone(),
+    }
+}

@@ -1,0 +1,157 @@
+//! What can be wrong with a rendering, and when the chart is to blame.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use shakedown_model::pattern::regex;
+
+use crate::candidates::{DEFAULT_DOMAIN, SAMPLE};
+use crate::settings::{Origin, Settings};
+
+static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"execution error at|error calling (fail|required)|specifications of the schema")
+});
+static SCOPE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"evaluate field (Values|Release|Chart|Capabilities|Files|Template)\b|no template ")
+});
+/// The first key after a field of the root, and the key that a nil pointer lacks.
+static NIL_POINTER: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"<\.[A-Z]\w+\.(\w+)[^>]*>:\s*nil pointer evaluating interface \{\}\.(\w+)")
+});
+static UNKNOWN_FIELD: LazyLock<Regex> = LazyLock::new(|| regex(r#"unknown field "([^"]*)""#));
+/// What differs between two renderings that have the same problem.
+static INCIDENTAL: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"\[[^\]]*\]|(example|renamed)-\d+[ab]?|\d+"));
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// `fail`, `required` or the schema: the chart's own answer.
+    Refusal,
+    /// A template reads the root object where the dot is something else, or includes what is not defined.
+    Scope,
+    /// Any other failure of a template, including output that is not YAML.
+    Crash,
+    UnknownField,
+    /// An object has a field of the wrong type, or no kind.
+    Undecodable,
+    /// The server misses a field.
+    Missing,
+    /// One part of an object names another that is missing, or is there twice.
+    Dangling,
+    /// The server rejects a field, perhaps because of another.
+    Invalid,
+    /// The objects break a rule.
+    Violation,
+    /// An object has the default cluster domain, though another is set.
+    FixedDomain,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub kind: Kind,
+    /// The template's path in the chart, or empty.
+    pub file: String,
+    /// The line at which the template failed.
+    pub line: Option<usize>,
+    /// What tells it from other problems of the file, such as a field.
+    pub detail: String,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(kind: Kind, file: &str, detail: &str, message: &str) -> Self {
+        let detail = INCIDENTAL.replace_all(detail, "").into();
+        Self { kind, file: file.into(), line: None, detail, message: message.into() }
+    }
+
+    /// Classifies an error of Helm, which it gave for `file` and `line`.
+    pub fn of_helm(error: &str, file: &str, line: Option<usize>) -> Self {
+        let kind = if REFUSAL.is_match(error) {
+            Kind::Refusal
+        } else if SCOPE.is_match(error)
+            || NIL_POINTER.captures(error).is_some_and(|keys| keys[1] == keys[2])
+        {
+            Kind::Scope
+        } else {
+            Kind::Crash
+        };
+        Self { line, ..Self::new(kind, file, "", error) }
+    }
+
+    /// Classifies the message of a server that cannot decode an object.
+    pub fn of_decoding(file: &str, message: &str) -> Self {
+        match UNKNOWN_FIELD.captures(message) {
+            Some(found) => Self::new(Kind::UnknownField, file, &found[1], message),
+            None => Self::new(Kind::Undecodable, file, "", message),
+        }
+    }
+
+    /// Classifies one cause for which a server finds an object invalid. `None` if it is ours.
+    pub fn of_validation(file: &str, reason: &str, field: &str, message: &str) -> Option<Self> {
+        let kind = match reason {
+            "FieldValueRequired" => Kind::Missing,
+            // A user would add the volume of a mount.
+            "FieldValueNotFound" if message.contains(SAMPLE) => return None,
+            "FieldValueNotFound" | "FieldValueDuplicate" => Kind::Dangling,
+            // The addresses of a Service depend on the cluster.
+            _ if message.contains("allocate") || message.contains("configured on this cluster") => {
+                return None;
+            }
+            _ => Kind::Invalid,
+        };
+        Some(Self::new(kind, file, field, message))
+    }
+
+    /// A violation of a rule. `None` if it is about something that we have made up.
+    pub fn of_rule(file: &str, cause: &str, message: &str) -> Option<Self> {
+        (!message.contains(SAMPLE)).then(|| Self::new(Kind::Violation, file, cause, message))
+    }
+
+    /// Looks for the default cluster domain in what `file` has rendered with `settings`.
+    pub fn of_domain(file: &str, rendered: &str, settings: &Settings) -> Option<Self> {
+        let lines = settings.has(Origin::Domain).then(|| rendered.lines())?;
+        let line = lines.map(str::trim).find(|line| has_default_domain(line))?;
+        Some(Self::new(Kind::FixedDomain, file, "", line))
+    }
+
+    /// Whether Helm rendered nothing.
+    pub fn is_of_helm(&self) -> bool {
+        matches!(self.kind, Kind::Refusal | Kind::Scope | Kind::Crash)
+    }
+
+    /// Whether it keeps other problems from showing.
+    pub(crate) fn hides_others(&self) -> bool {
+        self.is_of_helm() || matches!(self.kind, Kind::UnknownField | Kind::Undecodable)
+    }
+
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        (self.kind, &self.file, self.line, &self.detail)
+            == (other.kind, &other.file, other.line, &other.detail)
+    }
+
+    /// Whether no user could avoid the problem, given the smallest `settings` that show it.
+    /// `None` if it is not worth a note. With `has_gaps`, the user may be meant to fill an empty value.
+    pub(crate) fn is_unavoidable(&self, settings: &Settings, has_gaps: bool) -> Option<bool> {
+        let is_chosen = settings.has(Origin::Choice);
+        let is_unavoidable = match self.kind {
+            Kind::Refusal => return None,
+            Kind::Scope | Kind::UnknownField => true,
+            _ if settings.has(Origin::Guess) => return None,
+            Kind::Crash | Kind::Undecodable => !has_gaps,
+            Kind::Missing | Kind::Invalid if has_gaps || settings.turns_off() => return None,
+            Kind::Missing => !is_chosen,
+            Kind::Dangling => !has_gaps && !settings.turns_off(),
+            // A schema may list the choices of several kinds together.
+            Kind::Invalid if is_chosen => return None,
+            Kind::Invalid => !settings.has(Origin::Switch),
+            Kind::Violation => settings.has(Origin::Renamed),
+            Kind::FixedDomain => false,
+        };
+        // The chart's author cannot fix a subchart.
+        Some(is_unavoidable && !self.file.starts_with("charts/"))
+    }
+}
+
+pub fn has_default_domain(line: &str) -> bool {
+    line.contains(&format!(".{DEFAULT_DOMAIN}")) && !line.trim_start().starts_with('#')
+}
