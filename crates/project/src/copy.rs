@@ -46,8 +46,8 @@ impl Project {
     }
 }
 
-/// Keeps the modification time, which `make` relies on.
-fn copy_file(from: &Path, to: &Path) -> std::io::Result<()> {
+/// Keeps the modification time, which `make` and git rely on.
+pub(crate) fn copy_file(from: &Path, to: &Path) -> std::io::Result<()> {
     match fs::copy(from, to) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
             Ok(())

@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 use shakedown_process::Lease;
 use tempfile::TempDir;
 
+use crate::copy::copy_file;
+
 /// The merge base of `HEAD` and a reference, and what has changed since.
 pub struct Base {
     top: PathBuf,
@@ -40,12 +42,12 @@ impl Base {
         })?;
         let commit = commit.trim();
 
-        // `git diff` refreshes the index, so it is given a copy.
+        // `git diff` refreshes the index, so it is given a copy. With a newer time, that would hide an edit from the second in which the index was written.
         let scratch = Lease::current()?.scratch("base")?;
         let index = scratch.path().join("index");
         let original =
             git(&top, None, &["rev-parse", "--path-format=absolute", "--git-path", "index"])?;
-        std::fs::copy(original.trim_end(), &index).context("cannot read git's index")?;
+        copy_file(original.trim_end().as_ref(), &index).context("cannot read git's index")?;
         let list = |args: &[&str]| paths(&top, Some(&index), args);
         let diff = ["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
         let untracked = ["ls-files", "-z", "--others", "--exclude-standard"];

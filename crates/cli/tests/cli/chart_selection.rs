@@ -34,6 +34,10 @@ const IDLE: &str = "idle() { chart $1 \"dependencies: [{name: far, version: 1.0.
     "touch sub/values.yaml"
 )]
 #[case::new_link_to_a_chart("idle .vendor/web", "ln -s ../.vendor/web charts")]
+#[case::edit_in_the_second_of_the_commit(
+    "idle charts/web; git config core.trustctime false; echo a >charts/web/a; touch -d @1000 charts/web/a",
+    "echo b >charts/web/a; touch -d @1000 charts/web/a .git/index"
+)]
 #[case::generated_chart("echo charts/web >.gitignore", "idle charts/web")]
 #[case::generated_template(
     "idle charts/web; echo generated.yaml >.gitignore",
