@@ -151,7 +151,7 @@ impl<'a> Objects<'a> {
             releases.any(|release| wanted.starts_with(&words(release)))
         };
         !stem.is_empty() && wanted.starts_with(stem)
-            || names.iter().any(|name| wanted.starts_with(name) || name.ends_with(&wanted))
+            || names.iter().any(|name| is_variant(&wanted, name))
             || own.iter().any(has_release)
     }
 
@@ -181,6 +181,12 @@ fn any_pods(namespace: &str) -> impl Iterator<Item = ObjectRef> {
 
 fn words(name: &str) -> Vec<&str> {
     name.split(['-', ':']).collect()
+}
+
+/// Whether `wanted` is `name` with a suffix, without a prefix, or without one word, as when a template has the chart's name for the release's.
+fn is_variant(wanted: &[&str], name: &[&str]) -> bool {
+    let start = common_start(wanted, name).len();
+    wanted.starts_with(name) || name.ends_with(wanted) || wanted[start..] == name[start + 1..]
 }
 
 fn common_start<'a, 'w>(one: &'a [&'w str], other: &'a [&'w str]) -> &'a [&'w str] {

@@ -3,7 +3,7 @@
 use shakedown_model::journal::written::pod_of;
 
 use super::{Object, Objects, Origin, Selector, Source};
-use crate::views::{ContainerPort, Pod, WorkloadSpec, view};
+use crate::views::{Claim, ContainerPort, Pod, WorkloadSpec, view};
 
 /// Pods, and the resources that have a Pod template.
 pub const POD_SOURCES: [&str; 8] = [
@@ -52,6 +52,10 @@ impl Object<'_> {
                 pod.metadata.labels = self.labels();
             }
             let spec = &mut pod.spec;
+            // A StatefulSet's controller replaces these volumes.
+            let claims: Vec<Claim> = view(&self.value()["spec"]["volumeClaimTemplates"]);
+            spec.volumes
+                .retain(|volume| claims.iter().all(|claim| claim.metadata.name != volume.name));
             if spec.service_account_name.is_empty() {
                 let legacy = template["spec"]["serviceAccount"].as_str();
                 spec.service_account_name =

@@ -16,7 +16,7 @@ pub const RULE: Rule = Rule {
 
 const ID: &str = "service-selects-no-pod";
 const FIX: &str = "Give the selector the labels of the Pod template that it is meant for. If another release creates those Pods, install that with --setup.";
-const APPLICATION: &str = "app.kubernetes.io/name";
+const NAME_LABELS: [&str; 2] = ["app.kubernetes.io/name", "app"];
 
 fn check(objects: &Objects<'_>) -> Vec<Violation> {
     let mut found = Vec::new();
@@ -46,11 +46,12 @@ fn check(objects: &Objects<'_>) -> Vec<Violation> {
 
 /// Some charts install their dependencies and Services, and leave out the application until it has a host name.
 fn is_for_absent_application(objects: &Objects<'_>, selector: &Selector) -> bool {
-    let Some(name) = selector.match_labels.get(APPLICATION) else { return false };
+    let mut names = NAME_LABELS.iter().filter_map(|key| selector.match_labels.get(*key));
+    let Some(name) = names.next() else { return false };
     objects.workloads().filter(|workload| workload.is_server()).all(|workload| {
         let labels = &workload.pod().metadata.labels;
         let mut others = objects.own(SERVICES).map(|other| other.spec::<ServiceSpec>().selector);
-        labels.get(APPLICATION) != Some(name)
+        NAME_LABELS.iter().all(|key| labels.get(*key) != Some(name))
             && others.any(|other| !other.is_empty() && Selector::from(other).matches(labels))
     })
 }

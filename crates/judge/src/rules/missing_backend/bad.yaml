@@ -30,3 +30,7 @@ an APIService:
   objects:
     services/web: {metadata: {labels: {app: web}}, spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: 8080}]}}
     apiservices.apiregistration.k8s.io/v1.example.io: {spec: {service: {name: web-api, namespace: default}}}
+the chart's name in place of the release's:
+  objects:
+    services/shop-ci-web: {spec: {ports: [{port: 80}]}}
+    ingresses.networking.k8s.io/web: {spec: {defaultBackend: {service: {name: shop-web, port: {number: 80}}}}}

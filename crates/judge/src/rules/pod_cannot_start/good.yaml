@@ -18,3 +18,6 @@ a Certificate supplies the Secret:
 a missing Secret is a doubt:
   objects:
     cronjobs.batch/report: {spec: {jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: report, image: report, env: [{name: TOKEN, valueFrom: {secretKeyRef: {name: login, key: token}}}]}]}}}}}}
+a claim template replaces its volume:
+  objects:
+    statefulsets.apps/db: {spec: {replicas: 0, volumeClaimTemplates: [{metadata: {name: data}}], template: {spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}], containers: [{image: db}]}}}}
