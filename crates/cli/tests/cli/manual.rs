@@ -236,17 +236,20 @@ fn rule_section(rule: &Rule) -> Option<String> {
     let bad = read(&format!("{directory}/bad.yaml"));
     let (_, found) = &rule.apply_to_examples(&bad).unwrap()[0];
     let violation = &found.violations[0];
-    let example = bad.lines().skip_while(|line| line.starts_with('#')).skip(1);
-    let example: String = example
-        .map_while(|line| line.strip_prefix("  "))
-        .filter(|line| *line != "objects:")
-        .map(|line| format!("{}\n", line.strip_prefix("  ").unwrap_or(line)))
-        .collect();
+    let lines = bad.lines().skip(2);
+    let objects: String =
+        lines.map_while(|line| Some(format!("{}\n", line.strip_prefix("    ")?))).collect();
+    // Some rules read more than objects.
+    let example = if bad.lines().nth(1) == Some("  objects:") {
+        format!("```yaml\n{objects}```\n\n")
+    } else {
+        String::new()
+    };
     let causes: String =
         rule.causes.iter().map(|(cause, meaning)| format!("- `{cause}`: {meaning}\n")).collect();
     Some(format!(
         "## {}\n\nLevel: {level}. Examples: [bad](../{directory}/bad.yaml), [good](../{directory}/good.yaml).\n\n\
-         {causes}\n```yaml\n{example}```\n\n```text\n{}\n```\n\nFix: {}\n",
+         {causes}\n{example}```text\n{}\n```\n\nFix: {}\n",
         rule.id, violation.message, violation.fix
     ))
 }

@@ -87,6 +87,21 @@ a-service-that-selects-no-pod:
     kubectl create service clusterip wbe --tcp 80
   verdict: untouched
   finding: {cause: service-selects-no-pod, where: "install.sh:4"}
+a-built-in-role-that-may-relabel-no-pod:
+  flags: --fault crd-delay
+  script: |
+    kubectl create deployment web --image example.com/web:1
+    kubectl create rolebinding web --clusterrole view --serviceaccount default:default
+    kubectl create service clusterip wbe --tcp 80
+  verdict: untouched
+  finding: {cause: service-selects-no-pod}
+replicas-in-the-manifest-of-an-autoscaled-workload:
+  flags: --fault crd-delay --also replicas-with-autoscaler
+  script: |
+    kubectl create deployment web --image example.com/web:1 --dry-run=client -o yaml | kubectl apply -f -
+    kubectl autoscale deployment web --min 2 --max 3
+  verdict: untouched
+  finding: {cause: replicas-with-autoscaler}
 a-service-of-a-workload-scaled-to-zero:
   flags: --fault crd-delay
   script: |

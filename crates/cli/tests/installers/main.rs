@@ -167,6 +167,7 @@ fn assert_agrees(record: &Path, live: &Value) {
     // The name of a check depends on its directory.
     let without_check = |id: &str| id.split_once('/').unwrap().1.to_owned();
     let drafts = rounds.iter().flat_map(|(_, report)| &report.findings);
+    let drafts = drafts.filter(|draft| draft.note_of.is_none());
     let recorded_ids: BTreeSet<_> = drafts.map(|draft| without_check(&draft.finding.id)).collect();
     let findings = live["findings"].as_array().unwrap().iter();
     let live_ids: BTreeSet<_> =

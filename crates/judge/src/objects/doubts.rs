@@ -50,10 +50,9 @@ views! {
 }
 
 impl<'a> Objects<'a> {
-    /// Whether something that is installed is meant to create `target`: a workload whose role names
-    /// its resource, or the operator of a custom resource. An empty name stands for any.
-    pub fn is_supplied(&self, target: &ObjectRef) -> bool {
-        let holds_data = matches!(target.plural(), "secrets" | "configmaps");
+    /// Whether there is a custom resource for which an operator may create objects of `resource`.
+    pub fn has_operand(&self, resource: &str) -> bool {
+        let holds_data = matches!(resource, "secrets" | "configmaps");
         let is_active = |resource: &String| {
             let is_in = |patterns: &[&str]| patterns.iter().any(|pattern| fits(pattern, resource));
             resource.split_once('.').is_some_and(|(_, group)| is_custom_group(group))
@@ -62,6 +61,12 @@ impl<'a> Objects<'a> {
                 && self.all(resource).next().is_some()
         };
         self.by_resource.keys().any(is_active)
+    }
+
+    /// Whether something that is installed is meant to create `target`: a workload whose role names
+    /// its resource, or the operator of a custom resource. An empty name stands for any.
+    pub fn is_supplied(&self, target: &ObjectRef) -> bool {
+        self.has_operand(&target.resource)
             || self.right(&WRITE, target).is_some_and(|right| right.is_explicit)
     }
 
@@ -72,9 +77,17 @@ impl<'a> Objects<'a> {
             && (!self.is_supplied(target) || self.namesake(target).is_some())
     }
 
-    /// Whether something that is installed is meant to create or relabel Pods in `namespace`.
-    pub fn are_pods_supplied(&self, namespace: &str) -> bool {
-        any_pods(namespace).any(|target| self.is_supplied(&target))
+    /// Whether the Pods that `referrer` selects in `namespace` are meant to appear at run time, as when a program labels its leader.
+    pub fn expects_pods(
+        &self,
+        referrer: &Object<'_>,
+        namespace: &str,
+        selector: &Selector,
+    ) -> bool {
+        let mut pods = self.pods().filter(|pod| pod.id.namespace == namespace);
+        self.has_operand("pods")
+            || pods.any(|pod| selector.could_match(&pod.pod().metadata.labels))
+                && deciding(referrer, namespace).any(|target| self.is_supplied(&target))
     }
 
     /// Why one of `involved` may yet be created or changed. An empty name stands for any.
@@ -116,7 +129,7 @@ impl<'a> Objects<'a> {
         if !self.workloads().any(is_like) {
             return Some("It may be meant for Pods that something else installs.".into());
         }
-        self.doubt(any_pods(namespace).chain([referrer.id.clone()]))
+        self.doubt(deciding(referrer, namespace))
     }
 
     /// Why a port that `referrer` names may yet appear on one of `pods`.
@@ -175,8 +188,14 @@ impl<'a> Objects<'a> {
     }
 }
 
-fn any_pods(namespace: &str) -> impl Iterator<Item = ObjectRef> {
-    POD_SOURCES.iter().rev().map(move |resource| ObjectRef::new(resource, namespace, ""))
+/// The objects that decide whether `referrer` reaches a Pod in `namespace`. A program may give a Service endpoints of its own.
+fn deciding(referrer: &Object<'_>, namespace: &str) -> impl Iterator<Item = ObjectRef> {
+    let mut resources: Vec<_> = POD_SOURCES.into_iter().rev().collect();
+    if referrer.id.resource == SERVICES {
+        resources.extend(["endpoints", "endpointslices.discovery.k8s.io"]);
+    }
+    let any = resources.into_iter().map(move |resource| ObjectRef::new(resource, namespace, ""));
+    any.chain([referrer.id.clone()])
 }
 
 fn words(name: &str) -> Vec<&str> {

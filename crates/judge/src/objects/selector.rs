@@ -42,6 +42,11 @@ impl Selector {
             && self.match_expressions.iter().all(holds)
     }
 
+    /// Whether further labels would do, and none of `labels` has to change.
+    pub fn could_match(&self, labels: &Labels) -> bool {
+        self.matches_with(labels, |key, _| !labels.contains_key(key))
+    }
+
     /// How many of the selector's pairs `labels` have.
     pub fn overlap(&self, labels: &Labels) -> usize {
         self.match_labels.iter().filter(|(key, value)| labels.get(*key) == Some(value)).count()

@@ -27,7 +27,7 @@ fn check(objects: &Objects<'_>) -> Vec<Violation> {
         let Some(selector) = budget.spec::<BudgetSpec>().selector else { continue };
         let namespace = &budget.id.namespace;
         if !objects.selected(namespace, &selector).is_empty()
-            || objects.are_pods_supplied(namespace)
+            || objects.expects_pods(budget, namespace, &selector)
         {
             continue;
         }

@@ -78,7 +78,7 @@ fn violation(objects: &Objects<'_>, object: &Object<'_>, backend: &Backend) -> O
     let name = &target.name;
     let service: ServiceSpec = match objects.get(&target) {
         Lookup::Found(service) => service.spec(),
-        _ if objects.lacks(&target) => {
+        Lookup::Absent if !objects.has_operand(SERVICES) || objects.namesake(&target).is_some() => {
             let message = format!("sends to the Service {name}, {}", objects.absence(&target));
             let violation = object.violation(ID, name, &message, FIX_SERVICE);
             return Some(violation.unless(objects.doubt_about(object, &target)));

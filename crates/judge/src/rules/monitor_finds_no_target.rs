@@ -53,7 +53,7 @@ fn of_services(objects: &Objects<'_>, monitor: &Object<'_>) -> Vec<Violation> {
     };
     let services: Vec<_> = objects.all(SERVICES).filter(is_selected).collect();
     let any_service = monitor.neighbour(SERVICES, "");
-    let mut doubt = objects.doubt([any_service.clone(), monitor.id.clone()]);
+    let mut doubt = objects.doubt([any_service, monitor.id.clone()]);
     if !services.is_empty() {
         let ports = services.iter().flat_map(|service| service.spec::<ServiceSpec>().ports);
         return spec.unknown_ports(
@@ -63,7 +63,7 @@ fn of_services(objects: &Objects<'_>, monitor: &Object<'_>) -> Vec<Violation> {
             doubt,
         );
     }
-    if !objects.has_read(SERVICES) || objects.is_supplied(&any_service) {
+    if !objects.has_read(SERVICES) || objects.has_operand(SERVICES) {
         return Vec::new();
     }
     let mut workloads = objects.workloads().map(|workload| workload.pod().metadata.labels.clone());
@@ -87,7 +87,7 @@ fn of_pods(objects: &Objects<'_>, monitor: &Object<'_>) -> Vec<Violation> {
         let doubt = objects.doubt_about_ports(monitor, &pods);
         return spec.unknown_ports(monitor, &pods, ports.map(String::from).collect(), doubt);
     }
-    if namespaces.iter().any(|namespace| objects.are_pods_supplied(namespace)) {
+    if namespaces.iter().any(|namespace| objects.expects_pods(monitor, namespace, &spec.selector)) {
         return Vec::new();
     }
     let doubt = objects.doubt_about_pods(monitor, &monitor.id.namespace, &spec.selector);

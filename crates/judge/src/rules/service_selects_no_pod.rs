@@ -24,13 +24,10 @@ fn check(objects: &Objects<'_>) -> Vec<Violation> {
         let spec: ServiceSpec = service.spec();
         let selector = Selector::from(spec.selector);
         let namespace = &service.id.namespace;
-        // A program may also give the Service another selector, or endpoints of its own.
-        let mut others = [SERVICES, "endpoints", "endpointslices.discovery.k8s.io"].into_iter();
         if selector.is_empty()
             || spec.r#type == "ExternalName"
             || !objects.selected(namespace, &selector).is_empty()
-            || objects.are_pods_supplied(namespace)
-            || others.any(|other| objects.is_supplied(&service.neighbour(other, &service.id.name)))
+            || objects.expects_pods(service, namespace, &selector)
         {
             continue;
         }

@@ -17,7 +17,7 @@ a CRD with one version:
 a local APIService:
   objects:
     apiservices.apiregistration.k8s.io/v1.example.io: {spec: {}}
-the workload may create Services:
+a workload that may create Services is a doubt:
   objects:
     deployments.apps/web: {spec: {template: {metadata: {labels: {app: web}}}}}
     ingresses.networking.k8s.io/web: {spec: {rules: [{http: {paths: [{backend: {service: {name: web-operated, port: {number: 80}}}}]}}]}}
@@ -31,3 +31,7 @@ a target port is a doubt:
   objects:
     services/web: {metadata: {labels: {app: web}}, spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: 8080}]}}
     ingresses.networking.k8s.io/web: {spec: {rules: [{http: {paths: [{backend: {service: {name: web, port: {number: 8080}}}}]}}]}}
+an operator creates the Service:
+  objects:
+    databases.example.io/web: {}
+    ingresses.networking.k8s.io/web: {spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}

@@ -58,3 +58,9 @@ an application that is turned off is a doubt:
     statefulsets.apps/db: {spec: {template: {metadata: {labels: {app.kubernetes.io/name: db}}}}}
     services/db: {spec: {selector: {app.kubernetes.io/name: db}}}
     services/blog: {spec: {selector: {app.kubernetes.io/name: blog}}}
+a label that would have to change is a doubt:
+  objects:
+    deployments.apps/web: {spec: {template: {metadata: {labels: {app: web}}}}}
+    services/web: {spec: {selector: {app: wbe}}}
+    roles.rbac.authorization.k8s.io/web: {rules: [{apiGroups: [''], resources: [pods], verbs: [patch]}]}
+    rolebindings.rbac.authorization.k8s.io/web: {roleRef: {kind: Role, name: web}, subjects: [{kind: ServiceAccount, name: default}]}
