@@ -159,7 +159,7 @@ others:
     #[case::sound(&[WEB, SECRET, &service("app: web, pod-template-hash: a")], &[])]
     #[case::the_controls_pod_is_gone(&[WEB, SECRET, &service("app: old")], &["Finding service-selects-no-pod services/web"])]
     #[case::in_a_list(&[WEB, SECRET, &format!("{{kind: List, items: [{}]}}", service("app: old"))], &["Finding service-selects-no-pod services/web"])]
-    #[case::the_clusters_role_stays(&[WEB, SECRET, EDIT, &service("app: old")], &[])]
+    #[case::the_clusters_role_stays(&[WEB, SECRET, EDIT, &service("app: web, role: leader")], &[])]
     #[case::another_key(&[WEB, &SECRET.replace("k: v", "l: v")], &["Finding pod-cannot-start deployments.apps/web"])]
     #[case::a_doubt(&[WEB, "null"], &["Note pod-cannot-start deployments.apps/web"])]
     fn manifests_replace_the_subjects_objects(
