@@ -65,7 +65,9 @@ impl<'a> Defect<'a> {
     }
 
     fn with(self, diagnosis: Option<Diagnosis>) -> Self {
-        let detail = diagnosis.iter().map(|diagnosis| diagnosis.detail.as_str()).collect();
+        let namespace = self.object.as_ref().map(|object| &object.namespace);
+        let details = diagnosis.iter().map(|diagnosis| &diagnosis.detail);
+        let detail = details.filter(|detail| Some(*detail) != namespace).cloned().collect();
         Self { detail, diagnosis, ..self }
     }
 }
@@ -156,7 +158,7 @@ fn rejections<'a>(run: &'a Record, first: Option<&'a ApiRequest>) -> Vec<Defect<
             Diagnosis::of(if message.is_empty() { run.error_output() } else { message });
         let mut defect = Defect::at(Some(request)).with(diagnosis);
         let fields = invalid_fields(message);
-        if !fields.is_empty() || defect.detail == request.namespace {
+        if !fields.is_empty() {
             defect.detail = fields;
         }
         defect
