@@ -13,7 +13,7 @@ use crate::failure_point::{failed_read, first_of, rejected, writes};
 use crate::inventory::{Difference, Mismatch};
 use crate::{Cause, Diagnosis, Judgement, Record, TemplateError};
 
-const CLAIMS: &str = "persistentvolumeclaims";
+pub(crate) const CLAIMS: &str = "persistentvolumeclaims";
 const MAX_OBJECTS: usize = 10;
 
 /// One thing that is wrong.
@@ -199,13 +199,23 @@ fn blockers(run: &Record) -> Vec<&Blocker> {
         return all;
     }
     // A claim's own message is more useful than that of a Pod that waits for it.
-    let claims: Vec<_> = all.into_iter().filter(|blocker| blocker.resource == CLAIMS).collect();
-    let needs_claim = |blocker: &Blocker| blocker.message.contains("unbound");
-    if !claims.is_empty() && awaited.iter().any(|blocker| needs_claim(blocker)) {
-        awaited.retain(|blocker| !needs_claim(blocker) && blocker.resource != CLAIMS);
+    let is_needed = |claim: &&Blocker| {
+        let is_unused = claim.message.contains("first consumer");
+        claim.resource == CLAIMS
+            && !is_unused
+            && awaited.iter().any(|pods| needs_claim(pods) && pods.namespace == claim.namespace)
+    };
+    let claims: Vec<_> = all.into_iter().filter(is_needed).collect();
+    if !claims.is_empty() {
+        awaited.retain(|blocker| !needs_claim(blocker) && !claims.contains(blocker));
         awaited.extend(claims);
     }
     awaited
+}
+
+/// Whether the Pods of `blocker` wait for a claim to be bound.
+pub(crate) fn needs_claim(blocker: &Blocker) -> bool {
+    blocker.message.contains("unbound")
 }
 
 /// The defect of a run whose error has no known cause.

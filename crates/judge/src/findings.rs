@@ -6,7 +6,7 @@ use shakedown_model::journal::ApiRequest;
 use shakedown_model::object::ObjectRef;
 use shakedown_model::verdict::Verdict;
 
-use crate::defect::{Defect, defects};
+use crate::defect::{CLAIMS, Defect, defects, needs_claim};
 use crate::inventory::Mismatch;
 use crate::messages::{self, code, sentence};
 use crate::random_names::RandomNames;
@@ -353,8 +353,8 @@ fn errors(judgement: &Judgement, defect: &Defect<'_>) -> String {
 /// What the cluster reports to be in the way of `object`, or else of anything, if the run failed in a wait.
 fn blockers(run: &Record, object: Option<&ObjectRef>) -> Vec<String> {
     let mut all = run.awaited_blockers();
-    if let Some(own) = all.iter().find(|blocker| Some(&blocker.object()) == object) {
-        all = vec![*own];
+    if let Some(object) = object.filter(|object| all.iter().any(|own| own.object() == **object)) {
+        all.retain(|own| own.object() == *object || object.resource == CLAIMS && needs_claim(own));
     }
     let mut blockers: Vec<_> =
         all.into_iter().map(|blocker| (blocker.label(), blocker.message.clone())).collect();

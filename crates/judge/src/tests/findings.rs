@@ -109,13 +109,18 @@ fn rejected_with(requests: &str, message: &str) -> Record {
     run(requests).exits(1).with(|run| run.last_request().detail.refusal = message.into())
 }
 
-/// A run that has given up waiting for `a`, while these Deployments are blocked.
+/// A run that has given up waiting for `a`, while these Deployments and claims are blocked.
 fn blocked(blockers: &[(&str, &str)]) -> Record {
     let lines = "a create deployments.apps/a 201; a create deployments.apps/b 201; a watch deployments.apps/a 200";
     let mut run = run(lines).exits(1).waits(1000);
     for (name, message) in blockers {
         run.standstill.blockers.push(Blocker {
-            resource: "deployments.apps".into(),
+            resource: if name.starts_with("claim") {
+                "persistentvolumeclaims"
+            } else {
+                "deployments.apps"
+            }
+            .into(),
             namespace: String::new(),
             name: name.to_string(),
             message: message.to_string(),
@@ -152,6 +157,10 @@ fn fails_at_names(first: &str, second: &str) -> Judgement {
 #[case::each_blocked_workload_and_no_bystander(
     vec![control(|| blocked(&[("b", r#"secret "t" not found"#), ("a", "couldn't find key k in Secret s"), ("c", r#"secret "u" not found"#)]))],
     &["my-app/missing-key/deployments.apps/a/k []", "my-app/missing-object/deployments.apps/b/secret/t []"],
+)]
+#[case::the_claim_that_a_workload_waits_for(
+    vec![control(|| blocked(&[("a", "pod has unbound claims"), ("claim", r#"storageclass "x" not found"#), ("claim-2", "waiting for first consumer")]))],
+    &["my-app/missing-class/persistentvolumeclaims/claim/x []"],
 )]
 #[case::a_template(
     vec![control(|| run("a get /version 200").exits(1).prints("parse error at (web/templates/a.yaml:4): unexpected EOF"))],
