@@ -83,7 +83,7 @@ spec:
   containers:
     - name: fetch
       image: registry.example.com/web:1
-      command: [sh, -c, "for try in $(seq {{ .Values.tries }}); do wget -qO- -T 2 http://$WEB_SERVICE_HOST && exit; sleep 1; done; exit 1"]
+      command: [sh, -c, "for try in $(seq {{ .Values.tries }}); do timeout 2 wget -qO- http://$WEB_SERVICE_HOST/hostname && exit; sleep 1; done; exit 1"]
 "#;
 
     #[tokio::test]

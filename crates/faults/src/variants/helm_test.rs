@@ -31,9 +31,6 @@ impl FaultKind for HelmTest {
             "`helm test` must succeed",
         );
         let probe = Probe::condition(Self::NAME, docs, |context| {
-            if !context.runs_containers {
-                return Err("has no real Pods to test; add `--cluster kind`");
-            }
             // With `--logs`, Helm fails for a test that is no Pod, or that a policy has deleted.
             let test = |(namespace, name): &(String, String)| {
                 Step::run(shell::join(["helm", "test", name, "--namespace", namespace]))

@@ -189,7 +189,6 @@ impl<'a> Checker<'a> {
         let context = Context {
             steps: &case.script.steps,
             commands: &self.request.steps(secrets)?.others,
-            runs_containers: case.provider().capabilities().pods,
             ..Context::default()
         };
         let faults = probes.iter().filter_map(|probe| probe.fault(&context).ok());

@@ -71,6 +71,9 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
         by_default && !request.skip.iter().any(|name| name == probe.name) || is_named(probe)
     });
     for probe in &probes {
+        if probe.needs.pods && !request.cluster.has_node() {
+            bail!("the fault `{}` needs real Pods; add `--cluster kind`", probe.name);
+        }
         if let Some(flag) = probe.flag.filter(|flag| !flags.contains(flag)) {
             bail!("the fault `{}` needs {flag}; add that, or leave the fault out", probe.name);
         }
