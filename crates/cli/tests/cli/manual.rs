@@ -236,15 +236,11 @@ fn rule_section(rule: &Rule) -> Option<String> {
     let bad = read(&format!("{directory}/bad.yaml"));
     let (_, found) = &rule.apply_to_examples(&bad).unwrap()[0];
     let violation = &found.violations[0];
-    let lines = bad.lines().skip(2);
-    let objects: String =
-        lines.map_while(|line| Some(format!("{}\n", line.strip_prefix("    ")?))).collect();
-    // Some rules read more than objects.
-    let example = if bad.lines().nth(1) == Some("  objects:") {
-        format!("```yaml\n{objects}```\n\n")
-    } else {
-        String::new()
-    };
+    let case = bad.lines().skip(1).take_while(|line| line.starts_with(' '));
+    let objects: Option<String> =
+        case.skip(1).map(|line| Some(format!("{}\n", line.strip_prefix("    ")?))).collect();
+    // The example of a rule that reads more than objects would tell a user nothing.
+    let example = objects.map(|objects| format!("```yaml\n{objects}```\n\n")).unwrap_or_default();
     let causes: String =
         rule.causes.iter().map(|(cause, meaning)| format!("- `{cause}`: {meaning}\n")).collect();
     Some(format!(
