@@ -42,15 +42,26 @@ pub struct Draft {
     pub note_of: Option<String>,
 }
 
-impl Draft {
-    /// The note that a draft with a place becomes, if that is its level.
-    pub fn note(&self) -> Option<Note> {
-        let Finding { check, says, fix, place, .. } = &self.finding;
-        let promotion = format!("`--also {}` makes this a finding.", self.note_of.as_ref()?);
-        let lines = [says.as_str(), fix, &promotion];
-        let lines: Vec<_> = lines.into_iter().filter(|line| !line.is_empty()).collect();
-        Some(Note { place: place.clone(), ..Note::new(check, lines.join("\n")) })
+/// The drafts that are only notes, once they have their places. Those with one fix share a note.
+pub fn notes(drafts: &[Draft]) -> Vec<Note> {
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    for Draft { finding, note_of, .. } in drafts {
+        if let Some(name) = note_of {
+            groups.entry((name, &finding.cause, &finding.fix)).or_default().push(finding);
+        }
     }
+    let note = |((name, _, fix), group): ((&String, _, &String), Vec<&Finding>)| {
+        let others = group[1..].iter().filter_map(|finding| finding.objects.first());
+        let others: Vec<_> = others.cloned().collect();
+        let mut lines = vec![group[0].says.clone()];
+        if !others.is_empty() {
+            lines.push(format!("The same holds for {}.", messages::listed(&others)));
+        }
+        lines.push(format!("{fix} `--also {name}` makes this a finding.").trim_start().into());
+        Note { place: group[0].place.clone(), ..Note::new(&group[0].check, lines.join("
+")) }
+    };
+    groups.into_iter().map(note).collect()
 }
 
 /// Reports the `judgements` of the check named `check`.

@@ -60,7 +60,7 @@ impl Checker<'_> {
             self.blame_line_ends(&mut draft.finding);
         }
         checked.incomplete.extend(report.incomplete.into_iter().map(|draft| draft.finding));
-        checked.notes.extend(report.findings.iter().filter_map(Draft::note));
+        checked.notes.extend(findings::notes(&report.findings));
         report.findings.retain(|draft| draft.note_of.is_none());
         report.findings
     }
