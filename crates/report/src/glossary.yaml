@@ -56,6 +56,7 @@ term:
   tap: The API proxy between the subject and the API server. It records each request, and can inject a fault into one.
   journal: The request log of a run. It has the subject's requests and what the fault did, in order.
   stand-in: Code of Shakedown's that takes the place of a real part, such as the simulated kubelet. In a saved scenario, it is also the dummy value that replaces a secret.
+  values: A search of `charts` for values that no file of a chart sets, and that break it. `--skip values` turns it off.
   sweep: A search that fails one request of the control in each run, and sees whether a second run recovers. `check --sweep` starts one.
   point: In a sweep, one request of the control with one way of failing it. `--point ID` tries it alone.
   condition: A fault that makes a demand of its own, such as a mirror or a policy. Each object that does not meet it is a finding.

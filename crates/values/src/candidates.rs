@@ -48,6 +48,12 @@ const STRUCTURES: [(&str, &str); 5] = [
         r#"{"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "a"}]}}"#,
     ),
 ];
+/// These keys look well-known, and need other contents than ours.
+static LOOKALIKE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        "(?i)((selector|match)labels|ephemeralcontainers|(persist|storage|volume|claim|pvc).*/resources)$",
+    )
+});
 static OVERRIDE: LazyLock<Regex> = LazyLock::new(|| regex("/(fullname|name|namespace)Override$"));
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     regex("(?i)(classname|secretname|schedulername|existing(secret|claim)|serviceaccount/?name)$")
@@ -162,12 +168,15 @@ impl<'a> Candidates<'a> {
             is_port(path).then(|| (json!(port + PORT_OFFSET), origin()))
         } else if key.contains("domain") && text(current).ends_with(DEFAULT_DOMAIN) {
             Some((text(current).replace(DEFAULT_DOMAIN, "cluster.example").into(), Origin::Domain))
-        } else if !is_empty(current) {
+        } else if !is_empty(current) || LOOKALIKE.is_match(path) {
             None
         } else if let Some(entries) = self.entries(path, &key, number) {
             let has_type = std::mem::discriminant(current) == std::mem::discriminant(&entries);
             let is_dumped = self.reading.is_read(path, &How::Dumped);
-            (has_type || current.is_null() && is_dumped).then_some((entries, Origin::Entries))
+            // Charts take variables and arguments as maps too, and null does not tell which.
+            let is_ambiguous = ["env", "arg"].iter().any(|word| key.contains(word));
+            let origin = if !has_type && is_ambiguous { Origin::Guess } else { Origin::Entries };
+            (has_type || current.is_null() && is_dumped).then_some((entries, origin))
         } else if current.is_array()
             || current.is_object()
             || !self.reading.is_read(path, &How::Printed)

@@ -57,6 +57,7 @@ fn in_short(settings: &Settings) -> String {
 #[case::unbalanced("a: false", "{{ if ( .Values.a }}{{ }}{{ ) | }}{{", &["a=true"])]
 #[case::refused("a: false", r#"{{ if .Values.a }}{{ fail "gone" }}{{ end }}"#, &[])]
 #[case::required("{a: false, key: ''}", r#"{{ if .Values.a }}{{ required "!" .Values.key }}{{ end }}"#, &["a=true key=examples"])]
+#[case::lookalike("persistence: {resources: {}}", "{{ toYaml .Values.persistence.resources }}", &[])]
 #[case::own_form("volumes: []", "{{ range .Values.volumes }}{{ .claim }}{{ end }}", &[])]
 #[case::another_type("tolerations: {}", "{{ toYaml .Values.tolerations }}", &[])]
 #[case::ports_change_together("{port: 80, targetPort: 80, nodePort: 30000}", "{{ .Values.port }}{{ .Values.targetPort }}{{ .Values.nodePort }}", &["port targetPort"])]

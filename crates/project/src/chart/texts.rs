@@ -9,18 +9,18 @@ use flate2::read::GzDecoder;
 use walkdir::WalkDir;
 
 use super::Chart;
-use crate::read_text;
 
 impl Chart {
     /// Each text by its path in the chart. `built` are files that are laid over its directory.
     pub fn texts(&self, built: &[(String, Arc<[u8]>)]) -> BTreeMap<String, String> {
         let mut texts = BTreeMap::new();
         let walk = WalkDir::new(&self.dir).follow_links(true).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| entry.file_name() != ".git").flatten() {
+        let entries = walk.filter_entry(|entry| entry.file_name() != ".git").flatten();
+        for entry in entries.filter(|entry| entry.file_type().is_file()) {
             let Ok(path) = entry.path().strip_prefix(&self.dir) else { continue };
             let is_own = !path.starts_with("charts");
             if is_own && !has_extension(path, "md") || is_helper(path) {
-                let text = read_text(entry.path());
+                let text = std::fs::read_to_string(entry.path()).ok();
                 texts.extend(text.map(|text| (path.display().to_string(), text)));
             } else if !is_own && has_extension(path, "tgz") {
                 texts.extend(helpers_in(&std::fs::read(entry.path()).unwrap_or_default()));

@@ -122,7 +122,8 @@ impl<'a> ChartRenderer<'a> {
             if file == VALUES_FILE {
                 let json =
                     BASE64_STANDARD.decode(text.split_whitespace().last().unwrap_or_default());
-                rendering.values = Some(serde_json::from_slice(&json?)?);
+                // Values that are no JSON give the search nothing to start from.
+                rendering.values = serde_json::from_slice(&json.unwrap_or_default()).ok();
                 continue;
             }
             for document in text.split("---\n# Source: ").map(without_schema) {
