@@ -23,7 +23,7 @@ use crate::tool_flags::ToolFlags;
 pub struct CommonFlags {
     #[arg(long = "fault", value_name = "NAME", value_delimiter = ',', help = format!("Only these faults: {}", fault_names().join(", ")))]
     pub faults: Vec<String>,
-    /// Also try this fault or variant, or make the notes of this variant or rule findings
+    /// Also try this fault or variant, or report the notes of this variant or rule as findings
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     also: Vec<String>,
     /// Turn off this fault, variant or rule
@@ -32,16 +32,16 @@ pub struct CommonFlags {
     /// A shell command that runs first in each run, with no fault
     #[arg(long, value_name = "COMMAND")]
     setup: Option<String>,
-    /// Exactly this many plain nodes [default: a node is added for each Pod that fits on none]
+    /// Use exactly this many plain nodes [default: autoscale, adding a node for each unschedulable Pod]
     #[arg(long, value_name = "N")]
     nodes: Option<NonZeroU8>,
-    /// This simulated Job waits for whatever is late; the name may have *
+    /// Assume that this simulated Job waits for the delayed objects; * is a wildcard
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     job_waits: Vec<String>,
     /// The time limit of each run of the command
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
     timeout: Duration,
-    /// Pass a variable in; the command sees none of yours but PATH
+    /// Pass an environment variable to the command, which otherwise inherits only PATH
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
     /// Save the redacted records of the runs in this directory, to attach to a bug report
@@ -56,7 +56,7 @@ pub struct CommonFlags {
 #[derive(Parser, Debug)]
 #[command(about = None, long_about = None)]
 pub struct CheckFlags {
-    /// What tells this check from others in ids, reports and logs [default: from the folder and the command]
+    /// The name of this check in ids, reports and logs [default: derived from the directory and the command]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub name: Option<String>,
     #[command(flatten)]
@@ -80,18 +80,18 @@ pub struct CheckFlags {
     sweep: SweepFlags,
     #[command(flatten, next_help_heading = "What the command is given")]
     pub tools: ToolFlags,
-    /// Where to run; `lab` is for a command that makes its own cluster
+    /// The cluster to run on; use `lab` for a command that creates its own cluster
     #[arg(long, value_name = "control-plane|kind|minikube|lab", default_value = "control-plane")]
     cluster: ClusterKind,
-    /// What becomes of Pods on control-plane [default: simulated, from Kubernetes 1.20 on]
+    /// How Pods are handled on control-plane [default: simulated, from Kubernetes 1.20 on]
     #[arg(long, value_parser = PossibleValuesParser::new(["simulated", "none"]).map(|name| if name == "none" { Pods::None } else { Pods::Simulated }))]
     pods: Option<Pods>,
     #[command(flatten)]
     play: PlayFlags,
-    /// Let the command use this file, folder or socket itself, and change it
+    /// Give the command direct read-write access to this file, directory or socket
     #[arg(long, value_name = "PATH")]
     share: Vec<PathBuf>,
-    /// Let the command reach this port of your own loopback
+    /// Let the command connect to this port on the host's loopback interface
     #[arg(long = "share-port", value_name = "PORT")]
     share_ports: Vec<NonZeroU16>,
 }

@@ -79,10 +79,10 @@ pub fn deliver(text: &str, file: Option<&Path>) -> crate::exit::Result<()> {
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Output")]
 pub struct OutputFlags {
-    /// What to print on standard output
+    /// The format of standard output
     #[arg(long, value_enum, default_value_t)]
     pub format: ReportFormat,
-    /// Also write FILE, as its ending says: .md, .html, .xml (JUnit), .sarif, or else JSON for `shakedown report`; repeat it for more
+    /// Also write FILE, in the format of its extension: .md, .html, .xml (JUnit), .sarif, or else JSON for `shakedown report`; can be repeated
     #[arg(long, short, value_name = "FILE")]
     output: Vec<PathBuf>,
 }

@@ -15,13 +15,13 @@ use crate::output::{ReportFormat, deliver};
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Output")]
 pub struct ScorecardFlags {
-    /// What to print on standard output
+    /// The format of standard output
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
-    /// Also write the scorecard to FILE, as its ending says: .json, .xml, .md or .html; repeat it for more
+    /// Also write the scorecard to FILE, in the format of its extension: .json, .xml, .md or .html; can be repeated
     #[arg(long, short, value_name = "FILE")]
     output: Vec<PathBuf>,
-    /// Also write a new folder to attach to a report: the scorecard, and each failure's steps, files and outcome
+    /// Also write a new directory to attach to a bug report: the scorecard, and each failure's steps, files and outcome
     #[arg(long, value_name = "DIR")]
     export: Option<PathBuf>,
 }

@@ -14,25 +14,25 @@ pub struct ServedFlags {
     /// Serve the images in a `docker save` tarball or an OCI layout, under their own names or under NAME
     #[arg(long = "image", value_name = "[NAME=]PATH")]
     images: Vec<String>,
-    /// Serve a chart's folder or package as an OCI artifact
+    /// Serve a chart directory or package as an OCI artifact
     #[arg(long = "chart", value_name = "HOST/REPOSITORY:VERSION=PATH")]
     charts: Vec<String>,
     /// Serve an empty registry to push to
     #[arg(long = "registry", value_name = "HOST")]
     registries: Vec<String>,
-    /// Serve a file, or a folder below that URL
+    /// Serve a file at this URL, or a directory below it
     #[arg(long = "url", value_name = "URL=PATH")]
     urls: Vec<String>,
-    /// Serve a chart's folder or package from a classic repository; repeat it for more charts
+    /// Serve a chart directory or package from a classic Helm repository; repeat for more charts
     #[arg(long = "helm-repo", value_name = "URL=PATH")]
     helm_repos: Vec<String>,
-    /// Serve a local git repository at that URL, read-only
+    /// Serve a local git repository at this URL, read-only
     #[arg(long, value_name = "URL=PATH")]
     git: Vec<String>,
-    /// Read what the gateway lacks from the real hosts, once; only those named here may be private
+    /// Fetch anything that the gateway does not serve from the real host, once; only the hosts named here may have private addresses
     #[arg(long, value_name = "HOST", num_args = 0.., require_equals = true, value_delimiter = ',')]
     pub online: Option<Vec<String>>,
-    /// Keep the answers of --online in this folder, and use those that it has
+    /// Save the responses fetched by --online in this directory, and reuse those already saved
     #[arg(long, value_name = "DIR")]
     pub record: Option<PathBuf>,
 }

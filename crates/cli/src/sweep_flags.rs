@@ -34,13 +34,13 @@ const NOT_REPLAYED: [(&str, bool); 20] = [
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Sweeping")]
 pub struct SweepFlags {
-    /// Also spoil each request in turn, and see whether a second run recovers; `all` skips no like request
+    /// Also fail each request in turn, and check whether a second run recovers; `all` includes similar requests
     #[arg(long, value_name = "all", num_args = 0..=1, require_equals = true, value_parser = ["all"], hide_possible_values = true)]
     sweep: Option<Option<String>>,
-    /// In a sweep, count it against the command if it needs a second run
+    /// In a sweep, count it as a failure if the command needs a second run
     #[arg(long)]
     first_try: bool,
-    /// Stop a sweep this long after the check began; the likeliest points go first
+    /// Stop a sweep this long after the check began; the points most likely to fail are tried first
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     budget: Option<Duration>,
 

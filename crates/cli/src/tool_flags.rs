@@ -21,7 +21,7 @@ pub struct ToolFlags {
     /// Use this version of a tool, or your own binary
     #[arg(long = "tool", value_name = "NAME@VERSION|NAME=PATH")]
     pub tools: Vec<String>,
-    /// The server's version
+    /// The Kubernetes version
     #[arg(long, value_name = "VERSION")]
     pub kubernetes: Option<String>,
 }
@@ -87,19 +87,19 @@ impl ToolFlags {
 #[derive(Args, Debug)]
 #[command(next_help_heading = "This machine")]
 pub struct WorldFlags {
-    /// How many light cases run at once; a lab counts as 3 and a node as 6 [default: 3 for each core]
+    /// How many cases run at once; a case with a lab counts as 3, and one with a node as 6 [default: 3 for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Leave a failed case's cluster up, and say how to get in
+    /// Keep the cluster of a failed case running, and print how to access it
     #[arg(long)]
     keep_failed: bool,
-    /// A stock kindest/node or kicbase image in your Docker engine, in place of the rebuilt one
+    /// A stock kindest/node or kicbase image in your Docker engine, to use instead of the rebuilt one
     #[arg(long, value_name = "IMAGE")]
     node_image: Option<String>,
-    /// Share nothing: a new cluster for every run, and a control of its own for every case
+    /// Reuse nothing: create a new cluster for every run, and run a separate control (baseline run) for every case
     #[arg(long)]
     fresh: bool,
-    /// On a machine that has no seal, run without one; the command can then change your files and clusters
+    /// Run without the sandbox if this machine does not support it; the command can then change your files and clusters
     #[arg(long, env = "SHAKEDOWN_UNSEALED", hide_env_values = true, value_parser = FalseyValueParser::new())]
     unsealed: bool,
 }

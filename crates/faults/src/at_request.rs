@@ -11,7 +11,7 @@ use shakedown_model::scalar::is_default;
 pub(crate) const WRITES: &[&str] = &["create", "update", "patch", "delete"];
 const VERBS: [&str; 7] = ["get", "list", "watch", "create", "update", "patch", "delete"];
 
-/// Spoils requests to the API server that fit every key given, where `*` stands for anything.
+/// Injects a fault into the API server requests that match every given key. `*` is a wildcard.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "{F}At", bound = "F: JsonSchema + Default + Serialize")]
@@ -29,13 +29,13 @@ pub struct AtRequest<F> {
     /// The object's name.
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
-    /// Which of the fitting requests is the first to be spoiled. The default is 1.
+    /// The number of the first matching request to inject the fault into. The default is 1.
     #[serde(skip_serializing_if = "is_default")]
     pub count: Option<u32>,
-    /// How many are spoiled, from that one on. The default is 1.
+    /// How many matching requests get the fault, starting with that one. The default is 1.
     #[serde(skip_serializing_if = "is_default")]
     pub times: Option<u32>,
-    /// What happens to them. The default is the first choice.
+    /// The fault to inject. The default is the first choice.
     #[serde(rename = "do")]
     pub form: F,
 }

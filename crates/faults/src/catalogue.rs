@@ -48,7 +48,7 @@ macro_rules! catalogue {
             )+)?)*
         }
 
-        /// A bad condition.
+        /// A fault to inject.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "kebab-case")]
         pub enum Fault {
@@ -172,31 +172,31 @@ catalogue! {
     WebhookDelay(settings: Delay) => webhook_delay::LateWebhooks,
     /// New namespaces get no default ServiceAccount until the subject waits for it.
     ServiceAccountDelay(settings: Delay) => service_account_delay::LateAccounts,
-    /// Deleted namespaces stay Terminating until the subject waits for them to go.
+    /// Deleted namespaces stay Terminating until the subject waits for their removal.
     NamespaceStuck(settings: Delay) => namespace_stuck::StuckNamespaces,
     /// The cluster has an APIService with no backend.
     ApiserviceDown(settings: ApiServiceDown) => apiservice_down::MissingBackend,
-    /// The discovery cache in HOME is full, and knows nothing that is added after `setup`.
+    /// The discovery cache in HOME is already populated, and lacks anything added after `setup`.
     StaleDiscovery => stale_discovery::StaleCache,
-    /// Controllers write nothing for the subject's objects until it waits for that.
+    /// Controllers write nothing for the subject's objects until the subject waits for them.
     ControllerDelay(settings: Delay) => controller_delay::SlowControllers,
-    /// Deleted objects stay terminating until the subject waits for them to go.
+    /// Deleted objects stay terminating until the subject waits for their removal.
     DeletionDelay(settings: Delay) => deletion_delay::SlowDeletions,
     /// New fail-closed webhooks refuse connections, though their Pods are Ready, until the subject tries again.
     WebhookLag(settings: Delay) => webhook_lag::LaggingWebhooks,
-    /// New CRDs are Established, and missing from discovery until the subject repeats that.
+    /// New CRDs are Established, but missing from discovery until the subject repeats discovery.
     DiscoveryLag(settings: Delay) => discovery_lag::LaggingDiscovery,
     /// Only this mirror, `HOST[/PATH]`, can be reached. Every image of every workload must come from it.
     AirGap(settings: String) => air_gap::OnlyTheMirror,
-    /// The name of this mirror gains a port and a path, wherever the steps have it. Every image must follow.
+    /// The name of this mirror gains a port and a path, wherever it appears in the steps. Every image must use the new name.
     MirrorForms(settings: String) => mirror_forms::AwkwardMirror,
-    /// This mirror wants a login. Every Pod must have a pull secret for it, of its own or through its account.
+    /// This mirror requires a login. Every Pod must have a pull secret for it, directly or through its ServiceAccount.
     PullSecret(settings: String) => pull_secret::PrivateMirror,
     /// The rule with this id, such as `service-selects-no-pod`, must have nothing to report.
     Rule(settings: String) => rule::RuleHolds,
-    /// Every namespace enforces the Pod Security level `restricted`, unless the subject gives it another.
+    /// Every namespace enforces the Pod Security level `restricted`, unless the subject sets another level.
     PodSecurity => pod_security::Restricted,
-    /// Every namespace has a roomy quota on CPU and memory requests.
+    /// Every namespace has a generous quota on CPU and memory requests.
     Quota => quota::RoomyQuota,
     /// The cluster has OpenShift's APIs and ranges of user ids. Every Pod must meet a simulation of `restricted-v2`.
     Openshift => openshift::OpenShift,
@@ -206,29 +206,30 @@ catalogue! {
     LongName in long_name => LongName,
     /// The subject's Helm chart is rendered for another namespace. It must share no object with the first release.
     SecondRelease in second_release => SecondRelease,
-    /// The subject's Helm chart is rendered twice with no cluster. The renderings must agree.
+    /// The subject's Helm chart is rendered twice with no cluster. The two outputs must match.
     Gitops in gitops => Gitops,
     /// These steps install the old version, and the subject's `helm upgrade` gets `--reuse-values`.
     ReuseValues(settings: Vec<Step>) in reuse_values => ReuseValues,
-    /// These steps, such as `helm test`, follow the subject's on a real node. They must succeed.
+    /// These steps, such as `helm test`, run after the subject's steps, on a real node. They must succeed.
     HelmTest(settings: Vec<Step>) in helm_test => HelmTest,
-    /// These steps undo the subject's, which then run again. Nothing may be left, or stuck.
+    /// These steps uninstall what the subject installed, and the subject's steps then run again. No object may be left
+    /// behind or stuck terminating.
     Uninstall(settings: Vec<Step>) in uninstall => Uninstall,
     /// The subject's steps run on top of an earlier install, and these steps then roll them back.
     Rollback(settings: Rollback) in rollback => Rollback,
     /// After the steps, every Pod is lost at once. All must come back.
     PodsLost => pods_lost::LostPods,
-    /// The gateway mistreats some requests.
+    /// The gateway injects a fault into some requests.
     Gateway(settings: GatewayFault) => gateway::RoughRegistry,
-    /// A file that `setup` left is damaged.
+    /// A file that `setup` created is damaged.
     File(settings: FileFault) => file::DamagedFile,
-    /// Variables take these awkward values, from the start of the run. It fires when one is used.
+    /// Variables have these values from the start of the run. The fault fires when one is used.
     Setting(settings: Values) => setting::AwkwardValues,
-    /// Steps that only the faulted run takes, after `setup`.
+    /// Steps that run only in the faulted run, after `setup`.
     Action(settings: Vec<Step>) in action twice upgrade => ExtraSteps,
-    /// A request to the API server is refused, in one of the forms that a real server uses.
+    /// A request to the API server fails with one of the errors that a real server returns.
     ApiError(settings: AtRequest<Refusal>) => api_error::RefusedRequests,
-    /// A write is stored, and its answer is an error or a reset.
+    /// A write is stored, but the response is an error or a reset.
     ApiLostAnswer(settings: AtRequest<Loss>) => api_lost_answer::LostResponses,
     /// Another writer changes an object just before the subject updates it.
     ApiConflict(settings: AtRequest<Conflict>) => api_conflict::Conflicts,

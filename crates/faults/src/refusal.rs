@@ -8,7 +8,7 @@ use serde_json::json;
 use shakedown_cluster::tap::Reply;
 use shakedown_tls::respond;
 
-/// An answer that a real server gives when it is in trouble.
+/// An error response that a real server returns when it is unhealthy or overloaded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Refusal {

@@ -16,14 +16,14 @@ pub fn minor_of(version: &str) -> u32 {
     version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(u32::MAX)
 }
 
-/// What becomes of Pods on a `control-plane`.
+/// How Pods are handled on a `control-plane`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Pods {
-    /// None is ever scheduled.
+    /// No Pod is ever scheduled.
     #[default]
     None,
-    /// A stand-in kubelet makes them Ready, and a stand-in answers for their Services. No container runs.
+    /// A simulated kubelet marks Pods Ready, and a simulated backend responds for their Services. No container runs.
     Simulated,
 }
 
@@ -60,7 +60,7 @@ pub enum ClusterKind {
     /// etcd and kube-apiserver as local processes. No Pod runs.
     #[default]
     ControlPlane,
-    /// A sealed lab with a Docker engine, and no cluster until a step makes one.
+    /// A lab (an isolated Docker-in-Docker container), with no cluster until a step creates one.
     Lab,
     /// A kind cluster in a lab.
     Kind,

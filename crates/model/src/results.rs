@@ -118,10 +118,10 @@ pub struct Story {
     /// The id of the requirement that it tests.
     pub requirement: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
-    /// Why it goes wrong.
+    /// The cause of the failure.
     pub cause: String,
     #[serde(skip_serializing_if = "is_default")]
-    /// How to avoid it.
+    /// How to fix or avoid the failure.
     pub remedy: String,
 }
 

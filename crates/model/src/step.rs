@@ -21,19 +21,19 @@ pub const DEFAULT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(
 #[serde(remote = "Self", default, deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(transform = or_plain_string)]
 pub struct Step {
-    /// A name for checks to refer to. A script or a set of files is shown by it.
+    /// A name for checks to refer to. A script or a set of files is displayed under this name.
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
-    /// A command. It is split into words as a shell would, and only then are variables put in.
+    /// A command. It is split into words as a shell would, before variables are substituted.
     #[serde(skip_serializing_if = "is_default")]
     pub run: Option<String>,
-    /// A script for `sh -e`. Each `${{ name }}` gives its value as it is, in quotes or not.
+    /// A script for `sh -e`. Each `${{ name }}` expands to its literal value, whether or not it is quoted.
     #[serde(skip_serializing_if = "is_default")]
     pub sh: Option<String>,
     /// Files to write, by path.
     #[serde(skip_serializing_if = "is_default")]
     pub write: Values,
-    /// Where it runs. The default is the lab on `cluster: lab`, and else the host.
+    /// Where the step runs. The default is the lab on `cluster: lab`, and otherwise the host.
     #[serde(rename = "in", skip_serializing_if = "is_default")]
     pub place: Option<Place>,
     /// Environment variables for this step.
@@ -42,10 +42,10 @@ pub struct Step {
     /// Text for standard input, which is otherwise empty.
     #[serde(skip_serializing_if = "is_default")]
     pub stdin: Option<String>,
-    /// Carry on if it fails. The failure is still recorded.
+    /// Continue if the step fails. The failure is still recorded.
     #[serde(skip_serializing_if = "is_default")]
     pub allow_failure: bool,
-    /// Run it up to this many times, until it succeeds.
+    /// Run the step up to this many times, until it succeeds.
     #[serde(skip_serializing_if = "is_default")]
     pub attempts: Option<u32>,
     /// This step's time limit.
@@ -54,11 +54,11 @@ pub struct Step {
     /// Variables to set from standard output, for later steps and checks.
     #[serde(skip_serializing_if = "is_default")]
     pub capture: IndexMap<String, Selector>,
-    /// Run in the background, once this journal entry appears, while the later steps go on.
+    /// Run in the background, once this entry appears in the request log, while the later steps continue.
     #[serde(skip_serializing_if = "is_default")]
     pub when: Option<Matcher>,
-    /// A regular expression for the lines of output that the snapshot shows, pass or fail. With a
-    /// group, only the group is shown. A step that failed also shows its error output, unless a line of that matches.
+    /// A regular expression for the lines of output that the snapshot shows, pass or fail. With a group, only the group
+    /// is shown. A step that failed also shows its error output, unless one of its error lines matches.
     #[serde(skip_serializing_if = "is_default")]
     pub show: Option<String>,
 }
@@ -69,7 +69,7 @@ pub struct Step {
 pub enum Place {
     /// As a process of this machine, with the case's own HOME and environment.
     Host,
-    /// In the sealed lab, as root, beside its Docker engine.
+    /// In the isolated lab container, as root, with access to its Docker engine.
     Lab,
     /// On the node of a `kind` or `minikube` cluster.
     Node,

@@ -19,9 +19,9 @@ pub enum Verdict {
     AlwaysFails,
     /// The control passes and the fault never fired, so nothing is known.
     Untouched,
-    /// A requirement is missing.
+    /// A prerequisite is missing.
     NotRun,
-    /// The harness itself broke.
+    /// The harness itself failed.
     Error,
     /// Runs disagreed, or a time limit of the harness ended one. It is never stored in a snapshot.
     Inconclusive,
@@ -48,14 +48,14 @@ impl fmt::Display for Verdict {
     }
 }
 
-/// Whether a case speaks of the real tool.
+/// Whether a case tests the real tool.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Evidence {
     /// The named tool's own binary ran.
     #[default]
     Real,
-    /// A stand-in played a part. It says nothing about the real tool.
+    /// Part of the case was simulated, so the result says nothing about the real tool.
     Model,
 }
 

@@ -7,34 +7,34 @@ use serde_json::Value;
 use shakedown_model::scalar::{OneOrMany, is_default};
 use shakedown_model::step::Step;
 
-/// Something that must hold at the end of a run.
+/// An assertion that must hold at the end of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Check {
     /// A step ended with this exit status.
     Exit(ExitCheck),
-    /// A step's standard output and error have, or lack, some text.
+    /// A step's standard output and error contain, or do not contain, some text.
     Output(OutputCheck),
     /// A file exists, and has some text or some value at a JSON or YAML path.
     File(FileCheck),
     /// There is no file at this path.
     NoFile(String),
-    /// The cluster has an object with this `apiVersion` and `kind` and all the other fields given.
-    /// Lists match in any order, and may hold more.
+    /// The cluster has an object with this `apiVersion` and `kind` and all the other fields given. Lists match in any
+    /// order, and may have extra items.
     Object(Value),
     /// The cluster has no object that `object` would match.
     NoObject(Value),
-    /// The journal has, or lacks, some entries.
+    /// The request log contains, or does not contain, some entries.
     Journal(JournalCheck),
     /// A Terraform or OpenTofu plan changes nothing. Names each attribute that forces a replacement.
     EmptyPlan(EmptyPlanCheck),
-    /// The steps wrote at least this many objects of each resource, and did not delete them.
-    /// Names are left out, so generated ones do no harm. `images` counts pushes.
+    /// The steps wrote at least this many objects of each resource, and did not delete them. Names are ignored, so
+    /// generated names do not matter. `images` counts pushes.
     Leaves(IndexMap<String, usize>),
-    /// The steps change no object that `setup` or an `action` wrote, and add no more of its resource.
+    /// The steps change no object that `setup` or an `action` wrote, and create no more objects of the same resource.
     Unchanged(UnchangedCheck),
-    /// The control makes all that it sends, and the faulted run leaves the same objects with the same fields.
-    /// Names and fields that differ between two controls are passed over.
+    /// The control creates every object that it submits, and the faulted run leaves the same objects with the same
+    /// fields. Names and fields that differ between two controls are ignored.
     EndsAsControl,
 }
 
@@ -71,12 +71,12 @@ pub struct OutputCheck {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct FileCheck {
-    /// In the work folder, or below `~/`.
+    /// A path in the work directory, or below `~/`.
     pub path: String,
     /// A JSON path into the file, read as JSON or YAML, such as `$.spec.image`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub at: Option<String>,
-    /// The value there. Maps and lists may hold more.
+    /// The expected value at that path. Maps and lists may have extra entries.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is: Option<Value>,
     /// Text that must appear there.
@@ -87,7 +87,7 @@ pub struct FileCheck {
     pub lacks: OneOrMany,
 }
 
-/// Journal entries, as patterns such as `GET gcr.io/*/manifests/* -> 200` or `create widgets/*`.
+/// Entries of the request log, as patterns such as `GET gcr.io/*/manifests/* -> 200` or `create widgets/*`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct JournalCheck {
@@ -112,7 +112,7 @@ pub struct EmptyPlanCheck {
     /// The step that printed the plan. The default is the last step that ran.
     #[serde(skip_serializing_if = "is_default")]
     pub step: Option<String>,
-    /// A step that prints the identity of the image `${{ value }}`, to tell one image under two names.
+    /// A step that prints the identity of the image `${{ value }}`, to recognise the same image under two names.
     #[serde(skip_serializing_if = "is_default")]
     pub identify: Option<Box<Step>>,
 }

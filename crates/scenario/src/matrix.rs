@@ -14,9 +14,9 @@ pub const MAX_CASES: usize = 1000;
 
 /// Tools and their versions, such as `{helm: [3.19.0, 4.2.0], kubernetes: 1.34.3}`.
 ///
-/// The version `own` asks for the user's binary, and `kubernetes` for the server's version. The key
-/// `cluster` lists clusters. Values such as `tf: [tofu@1.11.5, terraform@1.15.5]` vary the tool
-/// itself, and set `${{ tf }}` to its name. A key such as `vars.api` sets a variable for the row.
+/// The version `own` selects the user's binary. The key `kubernetes` sets the server's version. The key `cluster`
+/// lists clusters. Values such as `tf: [tofu@1.11.5, terraform@1.15.5]` vary the tool itself, and set `${{ tf }}`
+/// to its name. A key such as `vars.api` sets a variable for the row.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Row(pub IndexMap<String, OneOrMany>);

@@ -26,10 +26,10 @@ macro_rules! with_subject_keys {
         #[serde(deny_unknown_fields, rename_all = "kebab-case")]
         pub struct $name {
             $($own)*
-            /// `model` where a stand-in plays a part of the story. The default is `real`.
+            /// `model` if part of the failure is simulated. The default is `real`.
             #[serde(default, skip_serializing_if = "is_default")]
             pub evidence: Option<Evidence>,
-            /// The verdict that the report saw. It never decides a result: a run says whether it agrees.
+            /// The verdict according to the bug report. It never affects the result, but a run shows whether the two agree.
             #[serde(default, skip_serializing_if = "is_default")]
             pub reported: Option<Verdict>,
             /// The id of the requirement that the cases test, for `shakedown conform`.
@@ -41,55 +41,55 @@ macro_rules! with_subject_keys {
             /// Rows of tools and versions. Each row gives one case for each combination of its values.
             #[serde(default, skip_serializing_if = "is_default")]
             pub matrix: Vec<Row>,
-            /// What else the cases need.
+            /// Other prerequisites of the cases.
             #[serde(default, skip_serializing_if = "is_default")]
             pub requires: Option<Requirements>,
-            /// Values for `${{ name }}`. One whose name has `password`, `secret` or `token` is redacted.
+            /// Values for `${{ name }}`. A value is redacted if its name contains `password`, `secret` or `token`.
             #[serde(default, skip_serializing_if = "is_default")]
             pub vars: Values,
             /// Environment variables for every step.
             #[serde(default, skip_serializing_if = "is_default")]
             pub env: Values,
-            /// Folders to copy into the work folder: where each goes (`.` for the top), and which it is.
+            /// Directories to copy into the work directory, as a map from destination (`.` for the top level) to fixture.
             #[serde(default, skip_serializing_if = "is_default")]
             pub fixtures: Values,
             /// Files to write before the first step, by path. `~/` is the case's own HOME.
             #[serde(default, skip_serializing_if = "is_default")]
             pub files: Values,
-            /// What the registries hold, and how their hosts behave.
+            /// What the registries contain, and how their hosts behave.
             #[serde(default, skip_serializing_if = "is_default")]
             pub registry: Option<RegistrySpec>,
             /// With simulated Pods, shell commands that run in place of containers, by the workload's `KIND/NAME`.
             #[serde(default, skip_serializing_if = "is_default")]
             pub play: Values,
-            /// The names of simulated Jobs that wait for whatever is late, in which `*` stands for anything.
+            /// The names of simulated Jobs that are assumed to wait for the delayed objects. `*` is a wildcard.
             #[serde(default, skip_serializing_if = "is_default")]
             pub job_waits: Vec<String>,
-            /// Steps that run before the fault is armed.
+            /// Steps that run before the fault is injected.
             #[serde(default, skip_serializing_if = "is_default")]
             pub setup: Vec<Step>,
-            /// The bad conditions. The control runs without them.
+            /// The faults to inject. The control, or baseline run, runs without them.
             #[serde(default, skip_serializing_if = "is_default")]
             pub faults: Vec<Fault>,
             /// Steps that run under the fault. The first that fails ends the run.
             #[serde(default, skip_serializing_if = "is_default")]
             pub steps: Vec<Step>,
-            /// If `steps` fail under the fault, lift it and take them again, as their user would.
+            /// If `steps` fail under the fault, remove the fault and run them again, as a user would.
             #[serde(default, skip_serializing_if = "is_default")]
             pub rerun: bool,
-            /// Under the fault, a step that fails is the right answer, as it is to a corrupt blob.
+            /// Failing is the correct behaviour under this fault, as it is for a corrupt blob.
             #[serde(default, skip_serializing_if = "is_default")]
             pub refusal: Option<RightRefusal>,
-            /// Steps that run once the fault is lifted.
+            /// Steps that run after the fault is removed.
             #[serde(default, skip_serializing_if = "is_default")]
             pub afterwards: Vec<Step>,
-            /// What must hold at the end, beyond every step succeeding.
+            /// Assertions that must hold at the end, in addition to every step succeeding.
             #[serde(default, skip_serializing_if = "is_default")]
             pub checks: Vec<Check>,
             /// Which requests the snapshot shows.
             #[serde(default, skip_serializing_if = "is_default")]
             pub record: Option<Record>,
-            /// Keep what commands print out of the snapshot. A step that fails shows the errors of the API server and the registry instead.
+            /// Omit command output from the snapshot. A step that fails shows the errors of the API server and the registry instead.
             #[serde(default, skip_serializing_if = "is_default")]
             pub hide_output: bool,
             /// More redactions: text that matches a regular expression is shown as `[NAME]`.
@@ -98,19 +98,20 @@ macro_rules! with_subject_keys {
             /// The time limit of each step. The default is `2m`.
             #[serde(default, skip_serializing_if = "is_default")]
             pub timeout: Option<Span>,
-            /// It has no effect, since every step on the host is sealed. Saved scenarios may have it.
+            /// Has no effect, since every step on the host runs in the sandbox. Saved scenarios may contain this key.
             #[serde(default, skip_serializing)]
             pub confined: bool,
-            /// A folder of yours, by its path from this file. Each run starts in it as it then is, and cannot change it.
+            /// One of your directories, relative to this file. Each run starts in it and sees its current contents, but cannot
+            /// change the original.
             #[serde(default, skip_serializing_if = "is_default")]
             pub folder: Option<String>,
-            /// The folder in which steps start, by its path from the top of `fixtures`. The default is the top.
+            /// The directory in which steps start, relative to the top level of `fixtures`. The default is the top level.
             #[serde(default, skip_serializing_if = "is_default")]
             pub start_in: Option<String>,
-            /// Files, folders and sockets of yours that steps use directly and may change, by their paths from this file.
+            /// Files, directories and sockets on the host that steps use directly and may change, relative to this file.
             #[serde(default, skip_serializing_if = "is_default")]
             pub share: Vec<String>,
-            /// Ports of your own loopback that steps may reach.
+            /// Ports on the host's loopback interface that steps may connect to.
             #[serde(default, skip_serializing_if = "is_default")]
             pub share_ports: Vec<NonZeroU16>,
         }
@@ -158,7 +159,7 @@ macro_rules! with_subject_keys {
 }
 
 with_subject_keys! {
-    /// One documented failure. Its name is its file's name.
+    /// One documented failure. The scenario is named after its file.
     pub struct Scenario {
         /// The version of the scenario format: `1`.
         pub version: u32,
@@ -167,16 +168,16 @@ with_subject_keys! {
         pub family: Option<String>,
         /// The failure, in one line.
         pub title: String,
-        /// A link to the report that this replays: the same tool fails for the same cause.
+        /// A link to the bug report that this scenario replays, with the same tool and the same cause.
         #[serde(default, skip_serializing_if = "is_default")]
         pub source: Option<String>,
-        /// A link to a report that gave the idea, where the tool or the cause is another.
+        /// A link to a bug report that inspired this scenario, but has a different tool or cause.
         #[serde(default, skip_serializing_if = "is_default")]
         pub inspired_by: Option<String>,
-        /// Why it goes wrong.
+        /// The cause of the failure.
         #[serde(default, skip_serializing_if = "is_default")]
         pub cause: String,
-        /// How to avoid it.
+        /// How to fix or avoid the failure.
         #[serde(default, skip_serializing_if = "is_default")]
         pub remedy: String,
         /// Ways of using the tools, by name. Each inherits the keys of the scenario.
@@ -224,33 +225,33 @@ pub struct RightRefusal {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Requirements {
-    /// Helper tools to put on PATH, as `NAME` or `NAME@VERSION`. They are no part of a case's id.
+    /// Helper tools to put on PATH, as `NAME` or `NAME@VERSION`. They are not part of a case's id.
     #[serde(skip_serializing_if = "is_default")]
     pub tools: Vec<String>,
     /// Programs that the machine itself must have, such as `python3`.
     #[serde(skip_serializing_if = "is_default")]
     pub programs: Vec<String>,
-    /// Programs, such as `helm`, that are to see the plugins which you have installed for them.
+    /// Programs, such as `helm`, whose installed plugins are made available to the steps.
     #[serde(skip_serializing_if = "is_default")]
     pub plugins: Vec<String>,
-    /// More names for the context of the kubeconfig.
+    /// Additional names for the kubeconfig context.
     #[serde(skip_serializing_if = "is_default")]
     pub contexts: Vec<String>,
     /// Run the controller manager beside a `control-plane`.
     #[serde(skip_serializing_if = "is_default")]
     pub controllers: bool,
-    /// With `simulated`, a `control-plane` has controllers, RBAC and stand-ins for its Pods.
+    /// With `simulated`, a `control-plane` has controllers, RBAC and simulated Pods.
     #[serde(skip_serializing_if = "is_default")]
     pub pods: shakedown_model::cluster::Pods,
-    /// The images of its Pods, each with the built image to serve under that name on kind or minikube: `web` or `job`.
-    /// A case with simulated Pods can be replayed there only if it has this key.
+    /// The images of the case's Pods, each with the built image to serve under that name on kind or minikube: `web` or
+    /// `job`. A case with simulated Pods can be replayed there only if it has this key.
     #[serde(skip_serializing_if = "is_default")]
     pub pod_images: Option<Values>,
-    /// On kind or with simulated Pods, exactly this many nodes, all of which take Pods.
-    /// By default kind has one, and a simulated node is added for each Pod that fits on none.
+    /// On kind or with simulated Pods, exactly this many nodes, all of them schedulable. By default kind has one, and a
+    /// simulated node is added for each unschedulable Pod.
     #[serde(skip_serializing_if = "is_default")]
     pub nodes: Option<NonZeroU8>,
-    /// Debian packages of the lab that are under test. The outcome names their versions.
+    /// Debian packages of the lab that are under test. The outcome records their versions.
     #[serde(skip_serializing_if = "is_default")]
     pub packages: Vec<String>,
     /// Images built by Shakedown. `${{ image.NAME }}` is the path of each one's tarball.

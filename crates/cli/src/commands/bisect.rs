@@ -22,18 +22,18 @@ use crate::tool_flags::{WorldFlags, name_in};
 
 #[derive(Args, Debug)]
 pub struct BisectArgs {
-    /// A part of a case's id; the first case that has the tool is used
+    /// Part of a case id; the first matching case that uses the tool is bisected
     scenario: String,
-    /// The tool whose version varies, or `kubernetes`; with a path, your own build is the newest end
+    /// The tool to bisect, or `kubernetes`; with a path, your own build is the newest version in the range
     #[arg(long, value_name = "NAME|NAME=PATH")]
     tool: String,
     /// The oldest version to try, or the path of your own build [default: the oldest in the scenario]
     #[arg(long, value_name = "VERSION|PATH")]
     from: Option<String>,
-    /// The newest version to try, or the path of your own build [default: the newest there is]
+    /// The newest version to try, or the path of your own build [default: the newest available]
     #[arg(long, value_name = "VERSION|PATH")]
     to: Option<String>,
-    /// Also try the versions that the channel has added since the lock; this downloads its index
+    /// Also try versions that the package channel has added since the lock file was written; this downloads the channel's index
     #[arg(long)]
     offered: bool,
     #[command(flatten)]

@@ -26,28 +26,28 @@ const EXAMPLES: &str = "Examples:
 #[derive(Args, Debug)]
 #[command(after_help = EXAMPLES)]
 pub struct ChartsArgs {
-    /// Charts, or folders of them [default: the folders in ct.yaml, or else this one]
+    /// Charts, or directories of charts [default: the directories in ct.yaml, or else the current one]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Only the charts that have changed since this commit and those that depend on them, each with an upgrade from there; what was already wrong there does not fail the run
+    /// Check only the charts that changed since this commit and the charts that depend on them, including an upgrade from that commit; problems that the commit already had do not fail the run
     #[arg(long, value_name = "REF")]
     since: Option<String>,
-    /// Set a value of every chart, as in Helm
+    /// Set a value for every chart, as in Helm
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// A values file for every chart, on top of each of its own
+    /// A values file for every chart, applied on top of each of the chart's own values files
     #[arg(long, short = 'f', value_name = "FILE")]
     values: Vec<PathBuf>,
     /// The namespace to install into [default: the one in ct.yaml, or else `chart-test`]
     #[arg(long, short, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     namespace: Option<String>,
-    /// The versions of Helm [default: the newest pinned one]
+    /// The Helm versions to test [default: the newest pinned one]
     #[arg(long, value_name = "VERSION", value_delimiter = ',')]
     helm: Vec<String>,
-    /// The versions of the server
+    /// The Kubernetes versions to test
     #[arg(long, value_name = "VERSION", value_delimiter = ',')]
     kubernetes: Vec<String>,
-    /// Where to install; on `kind` and `minikube` the Pods are real, and `helm test` runs
+    /// The cluster to install on; on `kind` and `minikube` the Pods are real, and `helm test` runs
     #[arg(long, default_value = "control-plane", value_parser = PossibleValuesParser::new(["control-plane", "kind", "minikube"]).try_map(|name| name.parse::<ClusterKind>()))]
     cluster: ClusterKind,
     #[command(flatten)]
@@ -55,12 +55,12 @@ pub struct ChartsArgs {
     /// Use this version of a tool, or your own binary
     #[arg(long = "tool", value_name = "NAME@VERSION|NAME=PATH")]
     tools: Vec<String>,
-    /// The settings of chart-testing [default: ct.yaml, here or in .github]
+    /// The chart-testing config file [default: ct.yaml, in the current directory or in .github]
     #[arg(long, value_name = "FILE")]
     ct: Option<PathBuf>,
     #[command(flatten)]
     common: CommonFlags,
-    /// Run only one share of the checks; `shakedown report` merges the shares
+    /// Run only one shard of the checks; `shakedown report` merges the shards
     #[arg(long, value_name = "N/M", help_heading = "This machine")]
     shard: Option<Shard>,
     #[command(flatten)]

@@ -28,20 +28,20 @@ const EXAMPLES: &str = "Examples:
 pub struct CheckArgs {
     #[command(flatten)]
     flags: CheckFlags,
-    /// Run only one share of a sweep's points, or of the checks in shakedown.yaml; `shakedown report` merges the shares
+    /// Run only one shard of a sweep's points, or of the checks in shakedown.yaml; `shakedown report` merges the shards
     #[arg(long, value_name = "N/M", help_heading = "This machine")]
     shard: Option<Shard>,
     #[command(flatten)]
     worlds: WorldFlags,
     #[command(flatten)]
     output: OutputFlags,
-    /// Write each fault that applied as a scenario with its snapshot, for `shakedown run --dir DIR`
+    /// Save each fault that applied as a scenario with its snapshot, for `shakedown run --dir DIR`
     #[arg(long, value_name = "DIR", requires = "command")]
     save: Option<PathBuf>,
-    /// Have the saved scenarios guard this folder as it changes, and not a frozen copy
+    /// Make the saved scenarios test the current contents of this directory, instead of a frozen copy
     #[arg(long, requires = "save")]
     live: bool,
-    /// The installer [default: the checks in shakedown.yaml, or the one that --name picks]
+    /// The install command [default: the checks in shakedown.yaml, or the one that --name selects]
     #[arg(last = true, value_name = "COMMAND", help_heading = None)]
     command: Vec<String>,
 }

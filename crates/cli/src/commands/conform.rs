@@ -27,18 +27,18 @@ use crate::tool_flags::{ToolFlags, WorldFlags};
 pub struct ConformArgs {
     #[command(flatten)]
     tools: ToolFlags,
-    /// Score any installer, from a file that says how it installs a folder of manifests
+    /// Score any installer, given a file that describes how it installs a directory of manifests
     #[arg(long, value_name = "FILE")]
     installer: Option<PathBuf>,
-    /// Also test the requirements and scenarios of your own in this folder
+    /// Also test your own requirements and scenarios from this directory
     #[arg(long, value_name = "DIR")]
     with: Option<PathBuf>,
     #[command(flatten)]
     known: KnownFlags,
-    /// Test only this requirement; repeat it for more
+    /// Test only this requirement; can be repeated
     #[arg(long = "requirement", value_name = "ID")]
     requirements: Vec<String>,
-    /// Exit 3 if a requirement has cases for the tool, and they did not test it
+    /// Exit with 3 if a requirement has cases for the tool but was not tested
     #[arg(long)]
     strict: bool,
     #[command(flatten)]

@@ -18,7 +18,7 @@ const LABS_RUN: &str = "labs, kind and minikube can run";
 
 #[derive(Args, Debug)]
 pub struct DoctorArgs {
-    /// Only ask whether labs can run; the exit status is 3 if they cannot
+    /// Check only whether labs (Docker-in-Docker containers) can run; exit with 3 if they cannot
     #[arg(long)]
     docker: bool,
     #[command(flatten)]

@@ -13,7 +13,7 @@ use crate::selection::SuiteFlag;
 
 #[derive(Args, Debug)]
 pub struct LintArgs {
-    /// Scenario files, or folders of them [default: the built-in suite]
+    /// Scenario files, or directories of them [default: the built-in suite]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]

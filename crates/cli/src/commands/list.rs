@@ -13,7 +13,7 @@ use crate::selection::{Selected, Selection};
 pub struct ListArgs {
     #[command(flatten)]
     selection: Selection,
-    /// What to print
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

@@ -41,7 +41,7 @@ const EXIT_STATUS: &str = "Exit status:
 pub struct Cli {
     #[command(subcommand)]
     pub command: Invocation,
-    /// Log what the harness does on standard error; repeat it for more. RUST_LOG overrides it
+    /// Log what the harness does to standard error; repeat for more detail. RUST_LOG overrides it
     #[arg(long, short, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
 }
@@ -65,41 +65,41 @@ impl Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Invocation {
-    /// Find out whether your own installer will flake, and why
+    /// Test your own installer under injected faults, and report why it fails
     Check(Box<check::CheckArgs>),
     /// Check every Helm chart of a repository, with each of its values files
     Charts(Box<charts::ChartsArgs>),
-    /// Replay three well-known failures, and tell their stories
+    /// Replay and explain three well-known failures
     Demo(demo::DemoArgs),
     /// Run the suite, on pinned tools or your own build, and compare each outcome with its snapshot
     Run(run::RunArgs),
     /// Score one build of a tool, or any installer, against the requirements for its kind
     Conform(conform::ConformArgs),
-    /// Write the page of what each recorded version of each tool survives
+    /// Write a page with the recorded results of every version of every tool
     Scoreboard(scoreboard::ScoreboardArgs),
     /// List cases
     List(list::ListArgs),
-    /// Explain a word that we print, a case, or an error that you have met
+    /// Explain a term, a case or an error message
     Explain(explain::ExplainArgs),
     /// Find the version of a tool at which a verdict changes
     Bisect(bisect::BisectArgs),
     /// Accept or reject changed snapshots
     Review(review::ReviewArgs),
-    /// Turn result files into HTML, JUnit or Markdown
+    /// Convert result files to HTML, JUnit or Markdown
     Report(report::ReportArgs),
-    /// Write a scenario to start from
+    /// Create a scenario from a template
     New(new::NewArgs),
     /// Check scenario files without starting anything
     Lint(lint::LintArgs),
     /// Print the JSON Schema of scenario files, or of shakedown.yaml
     Schema {
-        /// Print that of shakedown.yaml
+        /// Print the schema of shakedown.yaml
         #[arg(long)]
         config: bool,
     },
     /// List, fetch, pin, prune, export and import tools
     Tools(tools::ToolsArgs),
-    /// Say what this machine can run, and how to get the rest
+    /// Report what this machine can run, and how to get what is missing
     Doctor(doctor::DoctorArgs),
     /// Remove what killed runs left behind
     Clean,

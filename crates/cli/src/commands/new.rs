@@ -11,9 +11,9 @@ use crate::selection::SuiteFlag;
 
 #[derive(Args, Debug)]
 pub struct NewArgs {
-    /// The scenario's name, which is its file's
+    /// The name of the scenario and of its file
     name: String,
-    /// The folder to put it in
+    /// The directory to create it in
     #[arg(long, value_name = "DIR", default_value = ".")]
     dir: PathBuf,
 }

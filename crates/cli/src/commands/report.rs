@@ -10,13 +10,13 @@ use crate::output::{ReportFormat, deliver};
 
 #[derive(Args, Debug)]
 pub struct ReportArgs {
-    /// Result files to merge, or folders of them
+    /// Result files to merge, or directories of them
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// What to make [default: by the ending of --output, or else text]
+    /// The output format [default: from the extension of --output, or else text]
     #[arg(long, value_enum)]
     format: Option<ReportFormat>,
-    /// Write to FILE, not to standard output; repeat it for more
+    /// Write to FILE instead of standard output; can be repeated
     #[arg(long, short, value_name = "FILE")]
     output: Vec<PathBuf>,
 }

@@ -17,22 +17,22 @@ use crate::output::print;
 
 #[derive(Args, Debug)]
 pub struct ReviewArgs {
-    /// Only the cases whose id holds one of these
+    /// Only the cases whose id contains one of these strings
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
-    /// The folder of the scenarios
+    /// The directory of the scenarios
     #[arg(long, value_name = "DIR", default_value = ".")]
     dir: PathBuf,
     /// Accept every change without asking
     #[arg(long, conflicts_with = "reject")]
     accept: bool,
-    /// Accept the changes that keep their verdict, and leave the others
+    /// Accept the changes that keep the same verdict, and leave the others pending
     #[arg(long, conflicts_with_all = ["accept", "reject"])]
     accept_same_verdict: bool,
     /// Reject every change without asking
     #[arg(long)]
     reject: bool,
-    /// Delete the snapshots that no case owns
+    /// Delete the snapshots that belong to no case
     #[arg(long)]
     prune: bool,
 }

@@ -17,16 +17,16 @@ use crate::{baselines, pending};
 pub struct RunArgs {
     #[command(flatten)]
     selection: Selection,
-    /// Run each case N times; runs that disagree are a mismatch
+    /// Run each case N times; differing outcomes count as a mismatch
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroUsize,
-    /// Fail if a case did not run, unless it needs a binary that you must bring
+    /// Fail if a case did not run, unless it needs a binary that is not bundled
     #[arg(long)]
     strict: bool,
     /// Start no more cases once one has failed
     #[arg(long)]
     fail_fast: bool,
-    /// Run only one share of the cases; `shakedown report` merges the shares
+    /// Run only one shard of the cases; `shakedown report` merges the shards
     #[arg(long, value_name = "N/M")]
     shard: Option<Shard>,
     #[command(flatten)]

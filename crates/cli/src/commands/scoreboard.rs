@@ -13,7 +13,7 @@ use crate::selection::SuiteFlag;
 
 #[derive(Args, Debug)]
 pub struct ScoreboardArgs {
-    /// Write to FILE, not to standard output
+    /// Write to FILE instead of standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]

@@ -27,7 +27,7 @@ const KUBERNETES_PROGRAMS: [&str; 7] = [
 
 #[derive(Args, Debug)]
 pub struct ToolsArgs {
-    /// The folder of your own scenarios and their shakedown.lock
+    /// The directory of your own scenarios and their shakedown.lock
     #[arg(long, global = true, value_name = "DIR")]
     dir: Option<PathBuf>,
     #[command(subcommand)]
@@ -43,21 +43,21 @@ enum Action {
         #[arg(value_name = "NAME[@VERSION]")]
         tools: Vec<String>,
     },
-    /// Pin versions in DIR/shakedown.lock, from the channel or else from their makers
+    /// Pin versions in DIR/shakedown.lock, from the package channel or else from upstream
     Lock {
         /// `kubernetes` stands for all its programs, and `latest` for the channel's newest version
         #[arg(required = true, value_name = "NAME@VERSION")]
         tools: Vec<String>,
-        /// Take the makers' own release, even if the channel has the version
+        /// Use the upstream release, even if the package channel has the version
         #[arg(long)]
         release: bool,
-        /// Pin the makers' release for this platform, such as linux-aarch64
+        /// Pin the upstream release for this platform, such as linux-aarch64
         #[arg(long = "platform", value_name = "NAME")]
         platforms: Vec<String>,
     },
     /// Remove the cached tools that no scenario needs
     Prune {
-        /// Remove the others too
+        /// Remove all cached tools
         #[arg(long)]
         all: bool,
     },
@@ -67,7 +67,7 @@ enum Action {
         #[arg(value_name = "NAME[@VERSION]")]
         tools: Vec<String>,
     },
-    /// Take in an exported file, checking each tool against the lock
+    /// Import an exported file, verifying each tool against the lock file
     Import { file: PathBuf },
 }
 

@@ -27,7 +27,7 @@ pub struct KnownFlags {
     /// A file with one id on each line; those failures are accepted
     #[arg(long, value_name = "FILE")]
     pub known_failures: Option<PathBuf>,
-    /// Write what fails now into that file, and take out what no longer does
+    /// Add the current failures to the known-failures file, and remove the entries that no longer fail
     #[arg(long)]
     pub update_known_failures: bool,
 }

@@ -22,7 +22,7 @@ use crate::tool_flags::{ToolFlags, name_in, open_toolbox};
 
 #[derive(Args, Debug, Default)]
 pub struct SuiteFlag {
-    /// Your own scenarios and snapshots, in place of the built-in suite
+    /// A directory of your own scenarios and snapshots, to use instead of the built-in suite
     #[arg(long, value_name = "DIR")]
     pub dir: Option<PathBuf>,
 }
@@ -96,24 +96,24 @@ fn matches(entry: &SuiteCase, filter: &str, is_exact: bool) -> bool {
 
 #[derive(Args, Debug)]
 pub struct Selection {
-    /// Only the cases whose id holds one of these
+    /// Only the cases whose id contains one of these strings
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
-    /// Leave out the cases whose id holds this; repeat it for more
+    /// Skip the cases whose id contains this string; can be repeated
     #[arg(long, value_name = "WORD")]
     skip: Vec<String>,
-    /// A FILTER or a --skip must be a whole id
+    /// Match FILTER and --skip against the whole id
     #[arg(long)]
     exact: bool,
-    /// Only the cases that a change to scenarios, fixtures or the lock since this git commit can affect
+    /// Only the cases that can be affected by changes to scenarios, fixtures or the lock file since this git commit
     #[arg(long, value_name = "REF")]
     since: Option<String>,
-    /// Only one case of each scenario and recorded verdict
+    /// Only one case for each scenario and recorded verdict
     #[arg(long)]
     sample: bool,
     #[command(flatten)]
     pub source: SuiteFlag,
-    /// Only the cases on this cluster; scenarios that name none run on it
+    /// Only the cases on this cluster; scenarios that specify no cluster also run on it
     #[arg(long, value_name = "control-plane|kind|minikube|lab|none")]
     cluster: Option<ClusterKind>,
     /// Replay control-plane cases on this cluster, and compare their verdicts
@@ -121,7 +121,7 @@ pub struct Selection {
     on: Option<ClusterKind>,
     #[command(flatten)]
     tools: ToolFlags,
-    /// Compare your build with this version [default: the recorded one that is nearest to the version that it reports]
+    /// Compare your build with this version [default: the recorded version nearest to the one that your build reports]
     #[arg(long, value_name = "NAME@VERSION")]
     baseline: Vec<String>,
 }

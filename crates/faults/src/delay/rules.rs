@@ -6,11 +6,12 @@ use shakedown_model::scalar::{OneOrMany, is_default};
 
 use crate::waiting::Release;
 
-/// Which objects are late, and what ends the delay.
+/// Which objects are delayed, and what ends the delay.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Delay {
-    /// Names of namespaces, webhook configurations or CRDs, or else `RESOURCE/NAMESPACE/NAME`, in which `*` stands for anything. One that starts with `!` is left out. The default is all.
+    /// Names of namespaces, webhook configurations or CRDs, or else `RESOURCE/NAMESPACE/NAME`. `*` is a wildcard, and a
+    /// leading `!` excludes a name. The default is all.
     #[serde(skip_serializing_if = "is_default")]
     pub names: OneOrMany,
     /// What counts as waiting.

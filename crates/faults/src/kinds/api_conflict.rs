@@ -31,7 +31,7 @@ fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Conflict {
-    /// It adds an annotation and takes it off again, which leaves only a new resourceVersion.
+    /// It adds an annotation and removes it again, which changes only the resourceVersion.
     #[default]
     Annotate,
 }

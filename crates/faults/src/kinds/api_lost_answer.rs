@@ -22,14 +22,14 @@ fn suggestions(_: &Failure<'_>) -> Vec<Suggestion> {
     )]
 }
 
-/// What the sender of a stored write gets.
+/// What the client receives after its write is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Loss {
     /// 500 with "etcdserver: request timed out".
     #[default]
     Timeout,
-    /// No answer: its HTTP/2 stream is reset, or its HTTP/1.1 connection closed.
+    /// No response: the HTTP/2 stream is reset, or the HTTP/1.1 connection is closed.
     Reset,
 }
 

@@ -58,14 +58,14 @@ fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
         .collect()
 }
 
-/// Which CRDs are late, and what ends the delay.
+/// Which CRDs are delayed, and what ends the delay.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct CrdDelay {
-    /// Names of CRDs, in which `*` stands for anything. One that starts with `!` is left out. The default is all.
+    /// Names of CRDs. `*` is a wildcard, and a leading `!` excludes a name. The default is all.
     #[serde(skip_serializing_if = "is_default")]
     pub crds: OneOrMany,
-    /// Which conditions are held back.
+    /// Which conditions are withheld.
     #[serde(skip_serializing_if = "is_default")]
     pub conditions: Conditions,
     /// What counts as waiting.
@@ -87,11 +87,11 @@ impl fmt::Display for CrdDelay {
     }
 }
 
-/// Which of a CRD's conditions are held back.
+/// Which of a CRD's conditions are withheld.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Conditions {
-    /// Its names are accepted, but it is not Established: what a slow server shows.
+    /// Its names are accepted, but it is not Established, as on a slow server.
     #[default]
     Established,
     /// It has no conditions at all, as in the first moments of every CRD.

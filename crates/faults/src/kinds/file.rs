@@ -18,9 +18,9 @@ use crate::kind::{Armed, FaultKind, ScriptPart, Target};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct FileFault {
-    /// In the work folder, or below `~/`. `*` stands for anything. With no such file, it never fires.
+    /// A path in the work directory, or below `~/`. `*` is a wildcard. If no file matches, the fault never fires.
     pub path: String,
-    /// What happens to it.
+    /// How the file is damaged.
     pub damage: Damage,
 }
 
@@ -28,11 +28,11 @@ pub struct FileFault {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Damage {
-    /// It loses its second half.
+    /// The second half is removed.
     Truncate,
-    /// It loses everything.
+    /// The file is emptied.
     Empty,
-    /// It holds this text instead.
+    /// The contents are replaced with this text.
     Replace(String),
 }
 

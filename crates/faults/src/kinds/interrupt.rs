@@ -31,7 +31,7 @@ pub enum Stop {
     /// As when a machine is lost, or runs out of memory.
     #[default]
     Sigkill,
-    /// As when a job is cancelled. What outlives the step's own process is killed ten seconds later.
+    /// As when a job is cancelled. Any process that outlives the step's main process is killed ten seconds later.
     Sigterm,
 }
 

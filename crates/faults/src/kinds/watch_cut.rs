@@ -38,7 +38,7 @@ const BOOKMARKS: [&str; 3] = ["allowWatchBookmarks", "sendInitialEvents", "resou
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cut {
-    /// The server closes it after a second, in which no event comes.
+    /// The server closes it after one second, without sending an event.
     #[default]
     Close,
     /// It gets an ERROR event with the code 410. A watch over a WebSocket is closed instead.

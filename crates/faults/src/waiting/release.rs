@@ -4,17 +4,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shakedown_model::scalar::{Span, is_default};
 
-/// What counts as waiting. The first rule that is met ends the hold.
+/// What counts as waiting. The first rule that is met ends the delay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Release {
     /// A watch that is still open after this long. The default is `1s`.
     pub watch: Span,
-    /// This many reads of the held object, or tries of a write that it blocks. The default is 3.
+    /// This many reads of the delayed object, or attempts at a write that it blocks. The default is 3.
     pub reads: u32,
     /// This many requests for the list of API groups, or of all such objects. The default is 4.
     pub discoveries: u32,
-    /// In place of those counts, anything more than the control did, as `check` has it.
+    /// Instead of fixed counts, any request beyond those that the control sent. `check` uses this rule.
     #[serde(skip_serializing_if = "is_default")]
     pub beyond_control: bool,
 }

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::Event;
 use crate::pattern::fits;
 
-/// A pattern for a journal line, such as `GET gcr.io/*/manifests/* -> 503` or `create widgets/*`.
+/// A pattern for a line of the request log, such as `GET gcr.io/*/manifests/* -> 503` or `create widgets/*`.
 ///
-/// `*` stands for anything, and the ` -> ANSWER` part may be left out.
+/// `*` is a wildcard, and the ` -> RESPONSE` part is optional.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Matcher(pub String);

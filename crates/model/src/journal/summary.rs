@@ -18,10 +18,10 @@ const MAX_TIMELINE_LEN: usize = 200;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Record {
-    /// Show these, in place of the default: API writes, manifests, files and every failed download.
+    /// Show these requests instead of the default, which is API writes, manifests, files and every failed download.
     #[serde(skip_serializing_if = "is_default")]
     pub only: Vec<Matcher>,
-    /// Leave these out.
+    /// Omit these requests.
     #[serde(skip_serializing_if = "is_default")]
     pub except: Vec<Matcher>,
     /// Sort each step's requests, for a subject that sends them in parallel.

@@ -13,19 +13,19 @@ const MAX_PADDING_KIB: u32 = 1 << 20;
 #[serde(remote = "Self", default, deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "ImageSpec", transform = allow_name)]
 pub struct ImageSpec {
-    /// Where it is found, as `HOST/REPOSITORY:TAG`. With `from`, the default is the names in the archive.
+    /// The image reference, as `HOST/REPOSITORY:TAG`. With `from`, the default is the names in the archive.
     pub name: String,
-    /// More names for the same image.
+    /// Additional names for the same image.
     pub also: Vec<String>,
     /// Defines the variable `digest.ID`, as `sha256:...`.
     pub id: Option<String>,
     /// Generate an index with an image for each of these, such as `linux/arm64`.
     pub platforms: Vec<String>,
-    /// Add this many KiB that don't compress to a generated image's layer.
+    /// Add this many KiB of incompressible data to a generated image's layer.
     pub padding_kib: u32,
     /// Serve an image that Shakedown builds, such as `web` or `node`. This needs Docker.
     pub built: Option<String>,
-    /// Serve a `docker save` tarball or an OCI layout, by its path from the work folder.
+    /// Serve a `docker save` tarball or an OCI layout, relative to the work directory.
     pub from: Option<String>,
 }
 name_or_map!(ImageSpec);
@@ -34,9 +34,9 @@ name_or_map!(ImageSpec);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ChartSpec {
-    /// Where it is found, as `HOST/REPOSITORY:VERSION`.
+    /// The chart reference, as `HOST/REPOSITORY:VERSION`.
     pub name: String,
-    /// The chart's folder or package, by its path from the work folder.
+    /// The chart's directory or package, relative to the work directory.
     pub from: String,
     /// Defines the variable `digest.ID`, as `sha256:...`.
     pub id: Option<String>,
@@ -46,25 +46,25 @@ pub struct ChartSpec {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct FileSpec {
-    /// Where it is found, as `https://HOST/PATH`.
+    /// The file's URL, as `https://HOST/PATH`.
     pub url: String,
     /// The content itself.
     pub text: Option<String>,
-    /// A file, by its path from the work folder. A folder is served below the URL.
+    /// A file, relative to the work directory. A directory is served below the URL.
     pub from: Option<String>,
-    /// A chart's folder, by its path from the work folder, to serve as a package.
+    /// A chart directory, relative to the work directory, to serve as a package.
     pub chart: Option<String>,
     /// Defines the variable `digest.ID`, as `sha256:...`.
     pub id: Option<String>,
 }
 
-/// A chart in a classic repository. Those with the same URL share an index.
+/// A chart in a classic repository. Charts with the same URL share an index.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct HelmRepoSpec {
-    /// What `helm repo add` is given.
+    /// The URL to pass to `helm repo add`.
     pub url: String,
-    /// The chart's folder or package, by its path from the work folder.
+    /// The chart's directory or package, relative to the work directory.
     pub from: String,
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Host, Reference, has_variable, problem_as};
 use crate::journal::Matcher;
 
-/// Spoils the requests to a registry that fit `host`, `method` and `path`, where `*` stands for anything.
+/// Injects a fault into the registry requests that match `host`, `method` and `path`. `*` is a wildcard.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct GatewayFault {
@@ -18,39 +18,39 @@ pub struct GatewayFault {
     pub method: Option<String>,
     /// The path without its query, such as `*/manifests/*`.
     pub path: Option<String>,
-    /// Let this many fitting requests pass first.
+    /// Let this many matching requests pass first.
     #[serde(default)]
     pub after: u32,
-    /// Spoil only this many. The default is all.
+    /// Inject the fault into only this many requests. The default is all.
     pub times: Option<u32>,
-    /// What to do to them.
+    /// The fault to inject.
     #[serde(rename = "do")]
     pub action: GatewayAction,
     /// With `status`: the seconds to put in a Retry-After header.
     pub retry_after: Option<u32>,
 }
 
-/// One way to spoil a request.
+/// A fault to inject into a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub enum GatewayAction {
-    /// Turn the connection away before any request. Counts connections.
+    /// Refuse the connection before any request. Counts connections.
     Refuse,
-    /// Present a certificate that nothing trusts. Counts connections.
+    /// Present an untrusted certificate. Counts connections.
     UntrustedCertificate,
     /// Read the request, then reset the connection.
     Reset,
-    /// Answer with this status, from 400 to 599.
+    /// Respond with this status, from 400 to 599.
     Status(u16),
-    /// Hold the answer back until the fault is lifted.
+    /// Delay the response until the fault is removed.
     Stall,
-    /// Hold the answer back until the journal has a line that fits this pattern.
+    /// Delay the response until a line of the request log matches this pattern.
     StallUntil(Matcher),
-    /// Send half of the body, then hang up. Without `path`, acts on downloads of blobs and files.
+    /// Send half of the body, then close the connection. Without `path`, acts on downloads of blobs and files.
     Truncate,
     /// Change one byte of the body. Without `path`, acts on downloads of blobs and files.
     Corrupt,
-    /// Answer a request for a tag with this other image of the scenario.
+    /// Respond to a request for a tag with this other image of the scenario.
     MoveTag(String),
     /// Reject the request's bearer token from now on. A new token works.
     ExpireToken,

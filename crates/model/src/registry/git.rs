@@ -10,9 +10,9 @@ use crate::pattern::regex;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct GitSpec {
-    /// What `git clone` is given, over HTTP, HTTPS or SSH. A final `.git` makes no difference.
+    /// The URL to pass to `git clone`, over HTTP, HTTPS or SSH. A final `.git` makes no difference.
     pub url: String,
-    /// The repository, by its path from the work directory.
+    /// The repository, relative to the work directory.
     pub from: String,
 }
 

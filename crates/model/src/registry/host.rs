@@ -6,22 +6,22 @@ use serde::{Deserialize, Serialize};
 use super::shorthand::{allow_name, name_or_map};
 use super::{Host, has_variable, problem_as};
 
-/// A host that the gateway answers for. A bare name stands for an open, empty registry.
+/// A host that the gateway serves. A bare name stands for an open, empty registry.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "HostSpec", transform = allow_name)]
 pub struct HostSpec {
     /// The host, with its port unless that is 443 or 80.
     pub name: String,
-    /// Answer as Harbor does, with these projects: a token for every pull, and 401 for any other project.
+    /// Simulate Harbor with these projects: every pull needs a token, and any other project returns 401.
     #[serde(default)]
     pub harbor: Vec<String>,
-    /// Demand this `USER:PASSWORD`.
+    /// Require this `USER:PASSWORD`.
     pub login: Option<String>,
-    /// Demand a bearer token, as Docker Hub does. Anyone gets one, unless `login` is set.
+    /// Require a bearer token, as Docker Hub does. Anyone gets one, unless `login` is set.
     #[serde(default)]
     pub tokens: bool,
-    /// Speak plain HTTP in place of TLS.
+    /// Serve plain HTTP instead of TLS.
     #[serde(default)]
     pub plain_http: bool,
 }

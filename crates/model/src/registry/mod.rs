@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct RegistrySpec {
-    /// Hosts that need settings, or that exist but hold nothing. Content implies its own host.
+    /// Hosts that need settings, or that exist but are empty. The host of any content below is added automatically.
     pub hosts: Vec<HostSpec>,
     /// Container images and multi-platform indexes.
     pub images: Vec<ImageSpec>,
@@ -37,7 +37,7 @@ pub struct RegistrySpec {
     /// Helm charts in classic repositories.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub helm_repos: Vec<HelmRepoSpec>,
-    /// Git repositories, which can be cloned and not pushed to.
+    /// Git repositories, which can be cloned but not pushed to.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub git: Vec<GitSpec>,
 }

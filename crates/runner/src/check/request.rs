@@ -48,7 +48,7 @@ pub struct Request {
     pub nodes: Option<NonZeroU8>,
     /// Shell commands that run in place of containers, by the workload's `KIND/NAME`.
     pub play: Values,
-    /// The names of simulated Jobs that wait for whatever is late, in which `*` stands for anything.
+    /// The names of simulated Jobs that are assumed to wait for the delayed objects. `*` is a wildcard.
     pub job_waits: Vec<String>,
     /// Whether the check is incomplete if no fault applies.
     pub is_strict: bool,

@@ -48,7 +48,7 @@ pub struct WorldSpec {
     pub(crate) offered_tools: Vec<String>,
     /// Programs that see the user's plugins.
     pub(crate) plugins: Vec<String>,
-    /// More names for the context of the kubeconfig.
+    /// Additional names for the kubeconfig context.
     pub(crate) contexts: Vec<String>,
     /// The addresses at which Terraform looks for its providers.
     pub(crate) providers: Vec<RequiredProvider>,

@@ -19,10 +19,10 @@ const MAX_SCENARIOS: usize = 3;
 #[derive(Args, Debug)]
 #[group(id = "what", required = true, multiple = true, args = ["case", "error"])]
 pub struct ExplainArgs {
-    /// A term, a fault, a verdict, a requirement or a finding's cause; or a case's id, or a part of it
+    /// A term, fault, verdict, requirement or cause of a finding, or all or part of a case id
     #[arg(value_name = "WORD")]
     case: Option<String>,
-    /// Name the cause of this error, and find the scenarios that show it
+    /// Diagnose this error message, and find the scenarios that reproduce it
     #[arg(long, value_name = "TEXT")]
     error: Option<String>,
     #[command(flatten)]
