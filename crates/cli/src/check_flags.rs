@@ -78,7 +78,7 @@ pub struct CheckFlags {
     pub strict: bool,
     #[command(flatten)]
     sweep: SweepFlags,
-    #[command(flatten, next_help_heading = "What the command is given")]
+    #[command(flatten, next_help_heading = "The command's environment")]
     pub tools: ToolFlags,
     /// The cluster to run on; use `lab` for a command that creates its own cluster
     #[arg(long, value_name = "control-plane|kind|minikube|lab", default_value = "control-plane")]

@@ -102,8 +102,8 @@ fn problem(result: &CaseResult, expected: Verdict) -> Option<String> {
     let logs = result.logs.as_ref().map(|logs| format!("\nLogs: {}", logs.display()));
     (result.verdict != expected).then(|| {
         format!(
-            "it gives `{}`, not `{expected}`. A saved scenario lacks the files that were left out and the answers of --online, \
-             and has stand-ins for secrets. With --live it uses your folder as it is.\n{}{}",
+            "it gives `{}`, not `{expected}`. A saved scenario lacks the files that were left out and the responses from --online, \
+             and has dummy values for secrets. With --live it uses your directory as it is.\n{}{}",
             result.verdict,
             error.unwrap_or_default(),
             logs.unwrap_or_default()

@@ -35,7 +35,7 @@ impl ScorecardFlags {
                     && !dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()) =>
             {
                 Err(Failure::usage(format!(
-                    "{} is in use; export to a new or an empty folder",
+                    "{} is in use; export to a new or an empty directory",
                     dir.display()
                 )))
             }

@@ -58,7 +58,7 @@ impl Api {
             .header(ACCEPT, JSON)
             .header(CONTENT_TYPE, content_type);
         let response = self.client.send(request.body(body.into())?).await;
-        let response = response.context("the API server does not answer")?;
+        let response = response.context("the API server does not respond")?;
         let status = response.status();
         let bytes = response.into_body().collect().await?.to_bytes();
         let parsed = serde_json::from_slice(&bytes);

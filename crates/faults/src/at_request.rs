@@ -104,7 +104,7 @@ impl<F> AtRequest<F> {
         }
         if self.count == Some(0) || self.times == Some(0) {
             problems.push(
-                "`count` and `times` start at 1; leave them out to spoil the first request".into(),
+                "`count` and `times` start at 1; leave them out to fail the first request".into(),
             );
         }
         let is_plural = |resource: &String| {

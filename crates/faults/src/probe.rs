@@ -160,7 +160,7 @@ impl<F: 'static> Probe<F> {
     ) -> Self {
         let suggestions: Suggestions = |_| {
             vec![Suggestion::advice(
-                "It fails under this condition, though no object falls short of it. Mend the error above.",
+                "It fails under this condition, though no object violates it. Fix the error above.",
             )]
         };
         Self { expect: Expect::Complies, ..Self::new(name, docs, suggestions, choose) }

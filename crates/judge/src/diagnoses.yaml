@@ -5,11 +5,11 @@
 patterns:
   - name: missing-account
     pattern: 'serviceaccount "([^"]+)" not found'
-    cause: Its Pods need the ServiceAccount $1, which is not there.
-    fix: Make $1 before the workload. A pre-install hook runs before the rest of its chart, so give it an account that is a hook too, with a lower weight.
+    cause: Its Pods need the ServiceAccount $1, which does not exist.
+    fix: Create $1 before the workload. A pre-install hook runs before the rest of its chart, so give it a ServiceAccount that is a hook too, with a lower weight.
   - name: webhook-has-no-backend
     pattern: 'failed calling webhook "([^"]+)"'
-    cause: The webhook $1 fails closed, and nothing answers for it.
+    cause: The webhook $1 fails closed, and its backend does not respond.
     fix: Start the webhook's Pods before it is needed, and exempt only those Pods from it, with an objectSelector or a namespace of their own.
   - name: refused-by-policy
     pattern: 'violates PodSecurity "(\w+)'
@@ -22,15 +22,15 @@ patterns:
   - name: missing-class
     pattern: '(?i)storageclass(?:\.storage\.k8s\.io)? "([^"]+)" not found|no PriorityClass with name (\S+) was found|RuntimeClass "([^"]+)" not found'
     cause: It names the class $1, which a new cluster lacks.
-    fix: Leave the name out to get the default, or make the class first. If your clusters all have it, make it with --setup.
+    fix: Leave the name out to get the default, or create the class first. If your clusters all have it, create it with --setup.
   - name: unused-claim
     pattern: 'waiting for first consumer'
     cause: It waits for a claim that no Pod uses, and the claim's class binds a volume only once one does.
-    fix: Make the claim only when a workload mounts it, or do not wait for it to be Bound.
+    fix: Create the claim only when a workload mounts it, or do not wait for it to be Bound.
   - name: missing-object
     pattern: '^((?:secret|configmap|persistentvolumeclaim) "[^"]+") not found|available: (persistentvolumeclaim "[^"]+") not found'
     cause: Its Pods need the $1, which nothing makes.
-    fix: Create it before the workload. Mark the reference as optional only if the container is safe to run without it. If users are to bring it, make it with --setup.
+    fix: Create it before the workload. Mark the reference as optional only if the container is safe to run without it. If users must provide it, create it with --setup.
   - name: missing-key
     pattern: '[Cc]ouldn''t find key (\S+) in (?:Secret|ConfigMap)|references non-existent (?:secret|config) key: ([\w.-]+)'
     cause: Its Pods need the key $1, which their Secret or ConfigMap lacks.
@@ -79,15 +79,15 @@ patterns:
     fix: 'Shorten the base name with `trunc`, so that it has at most $1 characters with its suffix. Cutting the suffix off could give two objects one name. Leave names that fit as they are, since a renamed object is replaced.'
   - name: immutable-field
     pattern: 'spec is immutable after creation|PersistentVolume(?:Claim)? "[^"]+" is invalid: .*field is immutable'
-    cause: It changes the spec of a PersistentVolumeClaim or its volume, which is fixed once the object exists.
+    cause: It changes the spec of a PersistentVolumeClaim or its volume, which is immutable.
     fix: Keep the spec the same in every revision, and do not copy `volumeName` into it with `lookup`. Do not delete or rename the claim, since that can destroy its data. For another class or access mode, add a second claim and copy the data.
   - name: immutable-field
     pattern: 'is invalid: \[?([\w.]+): Invalid value: .*(?:field is immutable|may not change once set)'
-    cause: It changes $1, which is fixed once the object exists.
+    cause: It changes $1, which is immutable.
     fix: Keep versions and other values that change out of $1, so that it stays as the installed object has it. Replacing the object is a migration, in which its Pods, its address or its data can be lost.
   - name: immutable-field
     pattern: 'updates to statefulset spec for fields other than|field is immutable'
-    cause: It changes a field that is fixed once the object exists, such as a StatefulSet's volumeClaimTemplates.
+    cause: It changes an immutable field, such as a StatefulSet's volumeClaimTemplates.
     fix: Keep versions and other values that change out of such fields, so that they stay as the installed object has them. Replacing the object is a migration, in which its Pods or its data can be lost.
   - name: unknown-field
     pattern: 'unknown field "([^"]+)"|(\.\S+): field not declared in schema'
@@ -108,10 +108,10 @@ patterns:
   - name: missing-namespace
     pattern: 'namespaces "([^"]+)" not found'
     cause: The namespace $1 does not exist.
-    fix: Make it first, or add `--create-namespace` for Helm. If users are to bring it, make it with --setup.
+    fix: Create it first, or add `--create-namespace` for Helm. If users must provide it, create it with --setup.
   - name: missing-value
     pattern: 'execution error at \(([^)]+)\)'
-    cause: The chart refuses its values, at $1.
+    cause: The chart rejects its values, at $1.
     fix: Give it the values that it asks for. `shakedown charts` takes them from `ci/*-values.yaml`.
   - name: unknown-kind
     pattern: 'no matches for kind "(\w+)"'
@@ -135,7 +135,7 @@ patterns:
   - name: nil-pointer
     pattern: 'at <([^>]+)>: nil pointer evaluating'
     is-hint: true
-    cause: A template reads $1, and a map on the way to that is not set.
+    cause: A template reads $1, but a parent map in that path is not set.
     fix: Correct the path, or give that map a default in values.yaml. If it is optional, guard it with `with`, or use `dig`. Inside `range` and `with`, start the path at `$`.
   - name: missing-template
     pattern: 'no template "([^"]+)" associated|template "([^"]+)" not defined'
@@ -145,7 +145,7 @@ patterns:
   - name: wrong-type
     pattern: 'wrong type for value|incompatible types for comparison|can''t evaluate field|range can''t iterate over|invalid value; expected'
     is-hint: true
-    cause: A template gets a value of another type than it expects.
+    cause: A template gets a value of the wrong type.
     fix: Convert the value with `toString` or `int`, or correct its path. Inside `range` and `with`, the dot is no longer the chart's top level, and `$` is.
   - name: invalid-template
     pattern: 'parse error (?:at|in) \(([^):]+)'
@@ -170,13 +170,13 @@ patterns:
   - name: release-in-progress
     pattern: 'another operation \(install/upgrade/rollback\) is in progress'
     is-hint: true
-    cause: The Helm release is pending, because another Helm is at work on it or was killed.
-    fix: Look at `helm status RELEASE`. Once no other Helm is at work, roll back to the last revision that was deployed.
+    cause: The Helm release is pending, because another Helm process is working on it or was killed.
+    fix: Look at `helm status RELEASE`. Once no other Helm process is running, roll back to the last revision that was deployed.
   - name: missing-file
     pattern: 'the path "([^"]+)" does not exist|path "([^"]+)" not found'
     is-hint: true
     cause: The file $1 does not exist.
-    fix: Correct the path. A relative one starts at the directory in which the command runs, and not at the script's.
+    fix: Correct the path. A relative path starts at the command's working directory, not at the script's directory.
   - name: wrong-field-type
     pattern: 'cannot unmarshal \w+ into Go struct field (\S+) of type|(\.\S+): expected (?:string|numeric|boolean|list|map)'
     is-hint: true
@@ -195,7 +195,7 @@ patterns:
   - name: forbidden
     pattern: 'is forbidden: User "[^"]+" cannot (\w+ resource "[^"]+")'
     is-hint: true
-    cause: Its user may not $1.
+    cause: Its user is not allowed to $1.
     fix: Grant that verb on that resource in a Role or ClusterRole, and bind it to the account that the error names.
 
 # From the Kubernetes project's guide to deprecated APIs. The first that fits counts.

@@ -58,8 +58,16 @@ pub fn notes(drafts: &[Draft]) -> Vec<Note> {
             lines.push(format!("The same holds for {}.", messages::listed(&others)));
         }
         lines.push(format!("{fix} `--also {name}` makes this a finding.").trim_start().into());
-        Note { place: group[0].place.clone(), ..Note::new(&group[0].check, lines.join("
-")) }
+        Note {
+            place: group[0].place.clone(),
+            ..Note::new(
+                &group[0].check,
+                lines.join(
+                    "
+",
+                ),
+            )
+        }
     };
     groups.into_iter().map(note).collect()
 }

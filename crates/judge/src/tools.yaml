@@ -24,7 +24,7 @@ job-images:
 # Files that a command may write otherwise on every run: a tool's own state and downloads, and logs.
 own-files: ['*.tfstate', '*.tfstate.*', '*.tfplan', '*tfplan', '*.lock.hcl', '*.log', '*.out', '*.retry', '*.pyc', 'log/*', 'logs/*', '*/logs/*', '*node_modules/*']
 
-# What is asked after each run of a sweep and after a second run, in every folder that has the marker. The exit status 0 means that all is well.
+# What is asked after each run of a sweep and after a second run, in every directory that has the marker. The exit status 0 means that all is well.
 inspections:
   - marker: .terraform
     programs: [tofu, terraform]
@@ -106,13 +106,13 @@ lacks:
       It needs Docker, and your own engine is no part of a check. Use `--cluster lab`, which has one of its own,
       with `--image` for its images, or pass an engine that it may change with `--env DOCKER_HOST=unix://PATH --share PATH`.
   - pattern: '(?i): (?:read-only file system|value too large for defined data type)'
-    message: It writes where the seal can give it no overlay. If it may change the original, allow that with `--share PATH`.
+    message: It writes to a path that the sandbox cannot overlay. If it may change the original, allow that with `--share PATH`.
   - pattern: 'sudo: .*(?:no new privileges|owned by uid|effective uid is not 0)'
-    message: It uses sudo, and a sealed command cannot gain rights. Have it work without sudo, or run the check as root in a throwaway container.
+    message: It uses sudo, and a sandboxed command cannot gain privileges. Have it work without sudo, or run the check as root in a throwaway container.
   - pattern: 'Post \\?"(https://[^"?\\]+)[^"]*": proxyconnect'
     message: Its webhook is at $1, and the test cluster calls no real host. Point the webhook at a Service, or at a server that the command starts.
 
-# Clients, by the start of their User-Agent, that give up on a spoiled download. The family `registry-override` has the snapshots.
+# Clients, by the start of their User-Agent, that give up on a failed download. The family `registry-override` has the snapshots.
 weaknesses:
   - clients: [helm]
     message: Helm does not repeat every download that fails. No chart can change that, so run Helm again where a registry may be unsteady.
@@ -129,14 +129,14 @@ harms:
   - name: release-record-wrong
     harm: silent
     pattern: 'releases/.*: status is "'
-    cause: Helm reports success, and its record of the release says otherwise
+    cause: Helm reports success, but its release record has a different status
     fix: After Helm has exited, check that `helm status RELEASE` says what you expect.
   - name: release-pending
     harm: wedged
     pattern: 'another\s+operation\s+\(install/upgrade/rollback\)\s+is\s+in\s+progress'
-    cause: the Helm release is left pending, and Helm then refuses to touch it
+    cause: the Helm release is left pending, and Helm then refuses to change it
     fix: >-
-      Before Helm runs, look at `helm status RELEASE`, and make sure that no other Helm is at work on it. Roll back a release that is
+      Before Helm runs, look at `helm status RELEASE`, and make sure that no other Helm process is working on it. Roll back a release that is
       pending-upgrade or pending-rollback. Uninstall one that is pending-install only if it holds no data yet, since that deletes its claims and CRDs.
   - name: release-never-deployed
     harm: wedged
@@ -148,7 +148,7 @@ harms:
   - name: release-name-taken
     harm: wedged
     pattern: 'cannot\s+re-?use\s+a\s+name'
-    cause: the Helm release exists, and the installer does not know that it is its own
+    cause: the Helm release exists, and the installer does not recognise it as its own
     fix: If no one else has a release of that name, use `helm upgrade --install`. In Terraform, set `upgrade_install = true` or import the release.
   - name: state-locked
     harm: wedged
@@ -158,5 +158,5 @@ harms:
   - name: object-in-the-way
     harm: wedged
     pattern: '(?i)already\s*exists'
-    cause: an object was stored without the installer knowing, and every later try finds it in the way
-    fix: If the name is yours alone, apply the object, or take AlreadyExists for success. In Terraform, import it.
+    cause: an object was stored without the installer knowing, and every later attempt fails because it already exists
+    fix: If the name is yours alone, apply the object, or treat AlreadyExists as success. In Terraform, import it.

@@ -60,7 +60,7 @@ fn socket_of(docker_host: &str) -> Result<&Path> {
         return Ok(Path::new(DEFAULT_SOCKET));
     }
     let socket = docker_host.strip_prefix("unix://").map(Path::new);
-    socket.context("labs share folders with Docker, so it must be local: choose a local context, or set DOCKER_HOST to unix://SOCKET")
+    socket.context("labs share directories with Docker, so it must be local: choose a local context, or set DOCKER_HOST to unix://SOCKET")
 }
 
 pub(crate) async fn connect_at(socket: &Path) -> Result<Docker> {
@@ -73,7 +73,7 @@ pub(crate) async fn connect_at(socket: &Path) -> Result<Docker> {
         bail!("no Docker engine listens at {name}: install and start Docker, or set DOCKER_HOST");
     }
     let docker = Docker::connect_with_unix(&name, REQUEST_TIMEOUT_SECONDS, API_DEFAULT_VERSION)?;
-    let unresponsive = || format!("the Docker engine at {name} does not answer: restart it");
+    let unresponsive = || format!("the Docker engine at {name} does not respond: restart it");
     let response = tokio::time::timeout(RESPONSE_TIMEOUT, docker.negotiate_version()).await;
     response.with_context(unresponsive)?.with_context(unresponsive)
 }

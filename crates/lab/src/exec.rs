@@ -45,7 +45,7 @@ pub(crate) async fn run(docker: &Docker, container: &str, command: &Command) -> 
         Output { ending, stdout: streams.out.into_text(), stderr: streams.err.into_text() };
     ensure!(
         output.stdout != marker,
-        "cannot start `{command}`: the lab has no such program, or no folder {}",
+        "cannot start `{command}`: the lab has no such program, or no directory {}",
         dir.display()
     );
     Ok(output)
@@ -140,7 +140,7 @@ impl Descendants<'_> {
             let killed =
                 timeout(KILL_TIMEOUT, attach(&docker, &container, config, None, &mut ignored))
                     .await;
-            killed.context("the lab does not answer")?
+            killed.context("the lab does not respond")?
         }
     }
 }

@@ -104,7 +104,7 @@ impl Lease {
     /// Creates a private directory inside [`Self::dir`].
     pub fn scratch(&self, prefix: &str) -> Result<TempDir> {
         let created = tempfile::Builder::new().prefix(&format!("{prefix}-")).tempdir_in(&self.dir);
-        created.with_context(|| format!("cannot make a folder in {}", self.dir.display()))
+        created.with_context(|| format!("cannot create a directory in {}", self.dir.display()))
     }
 
     /// Identifies this user on this machine. Only the same owner can tell whether a lease is held.
@@ -164,12 +164,12 @@ fn root() -> Result<PathBuf> {
     let root = temp.unwrap_or_else(|| "/tmp".into()).join(format!("shakedown-{}", getuid()));
     let created = DirBuilder::new().recursive(true).mode(0o700).create(&root);
     created.with_context(|| {
-        format!("cannot make {}; set TMPDIR to a writable folder", root.display())
+        format!("cannot create {}; set TMPDIR to a writable directory", root.display())
     })?;
     let metadata = fs::symlink_metadata(&root)?;
     ensure!(
         metadata.is_dir() && metadata.uid() == getuid().as_raw() && metadata.mode() & 0o077 == 0,
-        "{} is not private to you; remove it, or set TMPDIR to another folder",
+        "{} is not private to you; remove it, or set TMPDIR to another directory",
         root.display()
     );
     Ok(root)

@@ -1,32 +1,32 @@
-# What `explain` and the manual say of our words. Faults, rules, requirements and diagnoses have their own tables.
+# The definitions that `explain` and the manual show. Faults, rules, requirements and diagnoses have their own tables.
 verdict:
   survives: The fault took effect, and the run passed.
-  exposed: The control passed, and the run under the fault failed. `check` says so only of a failure that it has seen twice.
-  always-fails: The control failed, so no fault is the cause. Mend that first, from the finding or the logs.
-  untouched: The fault does not apply to this command, or nothing set it off. Nothing is known of it.
-  inconclusive: The runs disagreed, or Shakedown itself may have caused the failure. The reason says which. Raise `--timeout` if it names that, and otherwise look for what varies in your command.
+  exposed: The control passed, and the run under the fault failed. `check` reports this only after it has seen the failure twice.
+  always-fails: The control failed, so no fault is the cause. Fix that failure first, using the finding or the logs.
+  untouched: The fault does not apply to this command, or nothing triggered it, so its effect was not tested.
+  inconclusive: The runs disagreed, or Shakedown itself may have caused the failure. The reason says which. Raise `--timeout` if the reason mentions it, and otherwise look for what varies between runs of your command.
   not-run: The command needs something that it was not given, such as a host, a file, a tool, a variable or Docker. The reason names the flag that supplies it.
-  error: Shakedown itself broke. Run `shakedown doctor`, and look in the logs.
+  error: Shakedown itself failed. Run `shakedown doctor`, and look in the logs.
 
 cause:
   race: The command uses something that it has not waited for.
-  unhandled-fault: The command does not get past one bad answer.
-  second-run-fails: The command fails on top of its own first run.
-  second-run-changes: A second run changes an object that the first made, or adds another like it.
-  upgrade-fails: The command fails on top of the old version.
-  upgrade-differs: An upgrade leaves other objects than a fresh install does.
-  needs-second-run: One spoiled request makes the command fail, though a second run succeeds.
+  unhandled-fault: The command does not recover from one bad response.
+  second-run-fails: The command is not idempotent, and fails when it is run a second time.
+  second-run-changes: A second run changes an object that the first run created, or creates a duplicate.
+  upgrade-fails: The command fails when the old version is already installed.
+  upgrade-differs: An upgrade leaves different objects than a fresh install does.
+  needs-second-run: One failed request makes the command fail, though a second run succeeds.
   runs-only-once: The command cannot be run twice, so a run that stops half-way cannot be finished.
-  wedged: After one spoiled request, a second run fails on what the first has left.
-  left-over: After one spoiled request, a second run leaves the first run's object beside its own.
-  unfinished: After one spoiled request, a second run exits 0 and does not finish the work.
-  silent-extra: After one spoiled request, the command exits 0 and leaves an object too many.
-  silently-undone: After one spoiled request, the command exits 0 and leaves its work undone.
-  value-breaks-template: With some values that no file of the chart sets, Helm cannot render it.
-  value-breaks-object: With some values that no file of the chart sets, the API server rejects one of its objects.
-  value-breaks-reference: With some values that no file of the chart sets, a name or a port points at nothing.
-  value-ignored: A template keeps the default cluster domain, though the chart has a value for it.
-  webhook-blocks-itself: A webhook refuses the very Pods that would serve it, so they cannot come back.
+  wedged: After one failed request, a second run fails on what the first run left behind.
+  left-over: After one failed request, a second run creates a duplicate of an object from the first run.
+  unfinished: After one failed request, a second run exits 0 but does not finish the work.
+  silent-extra: After one failed request, the command exits 0 but leaves an extra object.
+  silently-undone: After one failed request, the command exits 0 but does not finish its work.
+  value-breaks-template: Helm cannot render the chart with certain values that none of its values files set.
+  value-breaks-object: The API server rejects an object of the chart with certain values that none of its values files set.
+  value-breaks-reference: The chart refers to a name or a port that does not exist, with certain values that none of its values files set.
+  value-ignored: A template hard-codes the default cluster domain, though the chart has a value for it.
+  webhook-blocks-itself: A webhook blocks the Pods that serve it, so they cannot be recreated.
   pods-stay-lost: Some Pods do not come back after all have been lost.
 
 term:
@@ -43,8 +43,8 @@ term:
   baseline: The pinned version whose snapshots your own build is compared with. `--baseline NAME@VERSION` chooses it.
   regression: A case whose verdict with your own build is worse than the baseline's. It fails the run.
   fixed: A case whose verdict with your own build is better than the baseline's.
-  reworded: A case that has the baseline's verdict, with other output. It does not fail the run.
-  pinned: Said of a version of a tool that the lock file lists with its checksum. `shakedown tools list` shows them.
+  reworded: A case that has the baseline's verdict, but different output. It does not fail the run.
+  pinned: A tool version is pinned if the lock file lists it with its checksum. `shakedown tools list` shows the pinned versions.
   real: The tool under test was the real, unmodified program. The opposite is `model`.
   rebuilt: The node image was built from pinned packages, and is not the image that upstream publishes. With `--node-image` it is `stock`.
   stock: The node image was the one given with `--node-image`, and not a rebuilt one.
@@ -55,25 +55,25 @@ term:
   gateway: The local server that responds for every registry and web host of a run. It serves what the run is given, and injects the registry faults.
   tap: The API proxy between the subject and the API server. It records each request, and can inject a fault into one.
   journal: The request log of a run. It has the subject's requests and what the fault did, in order.
-  stand-in: Code of Shakedown's that takes the place of a real part, such as the simulated kubelet. In a saved scenario, it is also the dummy value that replaces a secret.
-  values: A search of `charts` for values that no file of a chart sets, and that break it. `--skip values` turns it off.
-  sweep: A search that fails one request of the control in each run, and sees whether a second run recovers. `check --sweep` starts one.
+  stand-in: A simulation of a real component, such as the simulated kubelet. In a saved scenario, it is also the dummy value that replaces a secret.
+  values: The search that `charts` runs for values that break a chart and that none of its values files set. `--skip values` turns it off.
+  sweep: A search that fails one request of the control in each run, and checks whether a second run recovers. `check --sweep` starts one.
   point: In a sweep, one request of the control with one way of failing it. `--point ID` tries it alone.
-  condition: A fault that makes a demand of its own, such as a mirror or a policy. Each object that does not meet it is a finding.
-  requirement: One thing that a kind of tool should do. `shakedown conform` grades a build against each.
-  known-failure: A finding or a requirement whose id is in the file of `--known-failures`, so that it does not fail the run.
-  control: The run with no fault, which the other runs are compared with.
-  fault: One bad condition that Shakedown forces.
+  condition: A fault that imposes a constraint, such as a mirror or a policy. Each object that does not meet it is a finding.
+  requirement: One behaviour that is expected of a kind of tool. `shakedown conform` grades a build against each.
+  known-failure: A finding or a requirement whose id is in the `--known-failures` file, so that it does not fail the run.
+  control: The baseline run, with no fault, which the other runs are compared with.
+  fault: An adverse condition that Shakedown injects, such as a delay or a failed request.
   finding: One cause of failure, however many faults and settings show it.
-  note: Something that is true, and is no failure of your command.
+  note: An observation that does not count as a failure of your command.
   incomplete: The command did not reach its end or sent no request, a verdict rests on a guess, or a shard is missing. The exit status is 3, unless a known-failures file has the id.
-  incomplete-verdict: The command passes under a delay only if a simulated Job waits for what is late. If the real Job does, say so with `--job-waits NAME`.
-  not-tested: What a simulation, a budget or a missing input has left out.
-  model: A stand-in of ours played a part, so the result says nothing of the real tool.
-  simulated: No image was pulled and no container ran. Real controllers made the Pods, and a stand-in played the kubelet.
-  seal: What keeps a command from your clusters, services and files.
-  recovers: In a sweep, the run failed and a second run ended as the control did.
-  silent: In a sweep, the run exited 0 and ended otherwise than the control.
-  MUST: A tool that fails this requirement gives a wrong result, or breaks its own word.
-  SHOULD: A tool that fails this requirement gives up where it could have gone on.
-  MAY: It would help if a tool met this requirement, and its ground does not ask for it.
+  incomplete-verdict: The command passes under a delay only if a simulated Job waits for the delayed objects. If the real Job does, declare that with `--job-waits NAME`.
+  not-tested: What was not tested because of a simulation, a budget or a missing input.
+  model: Part of the case was simulated, so the result says nothing about the real tool.
+  simulated: No image was pulled and no container ran. Real controllers created the Pods, and the kubelet was simulated.
+  seal: The sandbox, which isolates a command from your clusters, services and files.
+  recovers: In a sweep, the run failed and a second run reached the same state as the control.
+  silent: In a sweep, the run exited 0 but ended in a different state from the control.
+  MUST: A tool that fails this requirement gives a wrong result, or contradicts its documented behaviour.
+  SHOULD: A tool that fails this requirement gives up where it could have continued.
+  MAY: Meeting this requirement is useful, but the cited source does not require it.

@@ -76,7 +76,7 @@ pub(crate) fn headline(results: &Results) -> String {
     }
     let unresolved = rows.iter().filter(|row| !row.unresolved().is_empty()).count();
     if unresolved > 0 {
-        parts.push(format!("{unresolved} with no full answer"));
+        parts.push(format!("{unresolved} with no complete result"));
     }
     parts.join(", ") + "."
 }

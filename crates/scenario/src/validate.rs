@@ -278,7 +278,7 @@ fn patterns(script: &Subject) -> Vec<Problem> {
         |regex| {
             Some(Problem::at(
                 regex,
-                format!("mend this regular expression: {}", Regex::new(regex).err()?),
+                format!("fix this regular expression: {}", Regex::new(regex).err()?),
             ))
         },
     ));
@@ -301,7 +301,7 @@ fn paths(script: &Subject) -> Vec<Problem> {
     let problem = |path: &String| {
         Problem::at(
             path,
-            format!("`{path}` is outside the case's folder; use a relative path, or `~/`"),
+            format!("`{path}` is outside the case's directory; use a relative path, or `~/`"),
         )
     };
     all.filter(is_outside).map(problem).collect()

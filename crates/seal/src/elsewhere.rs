@@ -22,7 +22,7 @@ pub enum Seal {}
 
 impl Seal {
     pub fn start(_: SealSpec) -> Result<Self> {
-        bail!("only Linux can seal a command")
+        bail!("only Linux can sandbox a command")
     }
 
     pub fn has_overlay(&self) -> bool {

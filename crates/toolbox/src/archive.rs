@@ -56,7 +56,7 @@ fn unpack_tar(stream: impl Read, into: &Path) -> Result<()> {
         // `unpack_in` skips a path with `..`, and fails if a link would lead the write outside.
         let is_inside = path.is_relative()
             && entry.unpack_in(into).with_context(|| format!("cannot write {}", path.display()))?;
-        ensure!(is_inside, "{} lies outside the package's folder", path.display());
+        ensure!(is_inside, "{} lies outside the package's directory", path.display());
     }
     Ok(())
 }

@@ -98,7 +98,7 @@ impl Cache {
         };
         claim().with_context(|| {
             format!(
-                "cannot write to {}; set SHAKEDOWN_CACHE_DIR to a folder with room",
+                "cannot write to {}; set SHAKEDOWN_CACHE_DIR to a directory with free space",
                 self.root.display()
             )
         })

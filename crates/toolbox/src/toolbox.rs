@@ -39,7 +39,7 @@ impl Toolbox {
         let dir = setting("SHAKEDOWN_CACHE_DIR")
             .map(PathBuf::from)
             .or_else(|| Some(dirs::cache_dir()?.join("shakedown")))
-            .context("there is no home folder for the cache; set SHAKEDOWN_CACHE_DIR")?;
+            .context("there is no home directory for the cache; set SHAKEDOWN_CACHE_DIR")?;
         let toolbox = Self::at(dir)?;
         match setting("SHAKEDOWN_MIRROR") {
             Some(mirror) => {

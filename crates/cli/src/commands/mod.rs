@@ -27,11 +27,11 @@ use crate::exit::{Exit, Result};
 use crate::output::print;
 
 const EXIT_STATUS: &str = "Exit status:
-  0  All is as expected.
+  0  Everything is as expected.
   1  A snapshot differs or is missing, a build has regressed, a check has a new finding, or a MUST
      failed.
   2  A flag or a scenario file is wrong.
-  3  There is no answer: the harness broke, nothing ran, a shard is missing, or a check is
+  3  There is no result: the harness failed, nothing ran, a shard is missing, or a check is
      incomplete, is inconclusive or did not run. With --strict, also when a case did not run or no
      fault applied.";
 

@@ -25,7 +25,7 @@ impl NewArgs {
             || !name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
         {
             return Err(Failure::usage(format!(
-                "`{name}` would be part of a case's id; use letters, digits, `.`, `_` and `-`, and --dir for the folder"
+                "`{name}` would be part of a case's id; use letters, digits, `.`, `_` and `-`, and --dir for the directory"
             )));
         }
         let file = self.dir.join(format!("{name}.yaml"));

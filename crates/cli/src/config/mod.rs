@@ -168,7 +168,7 @@ impl Reader {
                 "run" => flags::command(value).map(|words| command = words),
                 "dir" => flags::text(value)
                     .map(|path| dir = path.into())
-                    .ok_or("`dir` is the path of a folder".into()),
+                    .ok_or("`dir` is the path of a directory".into()),
                 "matrix" => matrix_of(value).map(|parsed| matrix = parsed),
                 _ => own.add(key, value),
             };

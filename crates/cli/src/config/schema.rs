@@ -10,8 +10,8 @@ pub fn schema() -> Value {
     let scalar = json!({"type": ["string", "number"]});
     let one_or_many = |item: &Value| json!({"anyOf": [item, {"type": "array", "items": item}]});
     let mut keys = json!({
-        "run": {"description": "The installer, as a line for a shell or a list of words", "type": ["string", "array"]},
-        "dir": {"description": "The folder in which it runs", "type": "string"},
+        "run": {"description": "The installer, as a shell command line or a list of arguments", "type": ["string", "array"]},
+        "dir": {"description": "The directory in which the installer runs", "type": "string"},
         "matrix": {
             "description": "Tools or flags, each with a list of values. Every combination is checked",
             "type": "object",

@@ -286,7 +286,7 @@ fn runs_that_share_a_directory_take_turns() {
 #[rstest]
 #[case(Whole, "ok  Seal     namespaces")]
 #[case(NoNamespaces, "ok  Seal     Landlock")]
-#[case(NoSeal, "no  Seal     This machine has no seal")]
+#[case(NoSeal, "no  Seal     This machine has no sandbox")]
 fn doctor_reports_the_kind_of_sandbox(#[case] kernel: Kernel, #[case] message: &str) {
     kernel.run(&mut Sandbox::new().command("doctor")).exits(0).says(message);
 }

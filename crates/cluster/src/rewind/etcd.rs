@@ -103,7 +103,7 @@ impl Etcd {
         let status = response.trailers().and_then(|trailers| trailers.get("grpc-status"));
         ensure!(status.is_some_and(|status| status == "0"), "etcd refused `{method}`");
         let body = response.to_bytes();
-        Ok(body.slice_ref(body.get(FRAME_HEADER_LEN..).context("etcd's answer is cut short")?))
+        Ok(body.slice_ref(body.get(FRAME_HEADER_LEN..).context("etcd's response is truncated")?))
     }
 }
 

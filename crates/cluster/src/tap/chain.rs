@@ -99,7 +99,7 @@ impl Next<'_> {
     pub async fn run(self, call: &Call) -> Result<Reply> {
         match self.0.split_first() {
             Some((first, rest)) => first.handle(call, Next(rest)).await,
-            None => anyhow::bail!("no interceptor answered `{}`", call.request),
+            None => anyhow::bail!("no interceptor responded to `{}`", call.request),
         }
     }
 }

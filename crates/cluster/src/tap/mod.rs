@@ -307,7 +307,7 @@ impl Relay {
         }
         chain.push(self.upstream.clone());
         Next(&chain).run(call).await.inspect_err(|error| {
-            tracing::debug!("no answer to `{}`: {error:#}", call.request);
+            tracing::debug!("no response to `{}`: {error:#}", call.request);
             if !error.is::<HangUp>() {
                 self.failure.get_or_init(|| format!("{error:#}"));
             }

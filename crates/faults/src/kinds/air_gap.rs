@@ -15,8 +15,8 @@ impl FaultKind for OnlyTheMirror {
     type Settings = String;
     const NAME: &str = "air-gap";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "The image of every container that the subject has stored is held against the mirror. It takes no run of its own";
-    const FIRES_WHEN: &str = "the journal is read";
+    const HOW: &str = "Checks that every container image in the subject's workloads comes from the mirror. This needs no extra run";
+    const FIRES_WHEN: &str = "the request log is read";
 
     fn describe(mirror: &String) -> String {
         format!("only {mirror} can be reached")
@@ -27,7 +27,7 @@ impl FaultKind for OnlyTheMirror {
     }
 
     fn probes() -> Vec<Probe<String>> {
-        let docs = ("makes a workload, with `--mirror`", "Every image must come from the mirror");
+        let docs = ("creates a workload, with `--mirror`", "Every image must come from the mirror");
         let probe =
             Probe::condition(Self::NAME, docs, |context| Ok(mirror::of(context)?.to_string()));
         vec![probe.with_flag(mirror::FLAG)]

@@ -43,7 +43,8 @@ impl FaultKind for Conflicts {
     type Settings = AtRequest<Conflict>;
     const NAME: &str = "api-conflict";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "The object is really changed just before an update of it is passed on";
+    const HOW: &str =
+        "The object is changed on the server just before the subject's update is forwarded";
     const FIRES_WHEN: &str = "the object has been changed";
 
     fn describe(at: &Self::Settings) -> String {

@@ -30,7 +30,8 @@ impl FaultKind for RefusedRequests {
     type Settings = AtRequest<Refusal>;
     const NAME: &str = "api-error";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "The tap answers a request with an error, in the words of a real server";
+    const HOW: &str =
+        "The API proxy responds to a request with an error that a real server would return";
     const FIRES_WHEN: &str = "a request is refused";
 
     fn describe(at: &Self::Settings) -> String {

@@ -40,7 +40,8 @@ impl FaultKind for LostResponses {
     type Settings = AtRequest<Loss>;
     const NAME: &str = "api-lost-answer";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "The tap passes a write on, and replaces the answer with an error or a reset";
+    const HOW: &str =
+        "The API proxy forwards a write, and replaces the response with an error or a reset";
     const FIRES_WHEN: &str = "the server has stored the write";
 
     fn describe(at: &Self::Settings) -> String {
@@ -52,7 +53,7 @@ impl FaultKind for LostResponses {
     }
 
     fn probes() -> Vec<Probe<Self::Settings>> {
-        let docs = ("changes an object", "One write is stored, and its answer is lost");
+        let docs = ("changes an object", "One write is stored, but its response is lost");
         vec![Probe::sweeping(Self::NAME, docs, suggestions, |swept| match swept {
             SweptRequest::Api(request, at) if request.changed_an_object() => {
                 vec![

@@ -79,7 +79,7 @@ impl FaultKind for SlowControllers {
 
     fn probes() -> Vec<Probe<Delay>> {
         let docs = (
-            "makes a workload, a token Secret, a quota or an aggregated role",
+            "creates a workload, a token Secret, a quota or an aggregated role",
             "Its controller writes nothing until the command waits",
         );
         vec![Probe::delay(Self::NAME, docs, suggestions, |context| {

@@ -113,7 +113,7 @@ impl FaultKind for LateCrds {
     }
 
     fn probes() -> Vec<Probe<CrdDelay>> {
-        let docs = ("makes a CRD", "It is not Established until the command waits");
+        let docs = ("creates a CRD", "It is not Established until the command waits");
         vec![Probe::delay(Self::NAME, docs, suggestions, |context| {
             let mut requests = context.journal.iter().filter_map(Entry::api_of_anyone);
             requests.find(|request| request.makes_crd()).ok_or("makes no CRD")?;

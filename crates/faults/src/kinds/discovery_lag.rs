@@ -35,7 +35,7 @@ impl FaultKind for LaggingDiscovery {
     type Settings = Delay;
     const NAME: &str = "discovery-lag";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "The tap takes each new CRD's resource out of the answers of discovery";
+    const HOW: &str = "The API proxy removes each new CRD's resource from discovery responses";
     const FIRES_WHEN: &str = "a CRD is added";
 
     fn describe(delay: &Delay) -> String {
@@ -44,7 +44,7 @@ impl FaultKind for LaggingDiscovery {
 
     fn probes() -> Vec<Probe<Delay>> {
         let docs = (
-            "makes a CRD, and you name this fault",
+            "creates a CRD, and you name this fault",
             "It is Established, and not listed until the command repeats discovery",
         );
         let probe = Probe::delay(Self::NAME, docs, suggestions, |context| {

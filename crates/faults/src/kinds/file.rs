@@ -54,7 +54,7 @@ impl FaultKind for DamagedFile {
     const NAME: &str = "file";
     const NEEDS: Capabilities = Capabilities::NONE;
     const HOW: &str = "A file is truncated, emptied or replaced";
-    const FIRES_WHEN: &str = "a file fits the path";
+    const FIRES_WHEN: &str = "a file matches the path";
 
     fn describe(FileFault { path, damage }: &FileFault) -> String {
         format!("{path} is {damage}")

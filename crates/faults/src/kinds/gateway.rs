@@ -47,7 +47,7 @@ impl FaultKind for RoughRegistry {
     const NAME: &str = "gateway";
     const NEEDS: Capabilities = Capabilities::NONE;
     const HOW: &str = "See [below](#gateway-faults)";
-    const FIRES_WHEN: &str = "a request is spoiled";
+    const FIRES_WHEN: &str = "the fault is injected into a request";
 
     fn describe(fault: &GatewayFault) -> String {
         fault.to_string()

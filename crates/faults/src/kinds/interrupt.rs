@@ -42,8 +42,7 @@ impl FaultKind for Interrupts {
     type Settings = AtRequest<Stop>;
     const NAME: &str = "interrupt";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str =
-        "The step's processes are signalled once a write is stored, before its answer is passed on";
+    const HOW: &str = "The step's processes are signalled once a write is stored, before its response is forwarded";
     const FIRES_WHEN: &str = "a signal is sent";
 
     fn describe(at: &Self::Settings) -> String {

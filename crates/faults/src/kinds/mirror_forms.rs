@@ -22,7 +22,7 @@ impl FaultKind for AwkwardMirror {
     const NAME: &str = "mirror-forms";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
     const HOW: &str = "The mirror's name gains a port and a path in the steps, and in the run's own copy of the files that they name. A URL and a login are left alone";
-    const FIRES_WHEN: &str = "the name stands in one of those";
+    const FIRES_WHEN: &str = "the name appears in a step or in one of those files";
     const IS_CONDITION: bool = true;
 
     fn describe(mirror: &String) -> String {
@@ -35,8 +35,8 @@ impl FaultKind for AwkwardMirror {
 
     fn probes() -> Vec<Probe<String>> {
         let docs = (
-            "has an image from the mirror, with `--mirror`",
-            "The mirror's name gains a port and a path, and every image must follow",
+            "uses an image from the mirror, with `--mirror`",
+            "The mirror's name gains a port and a path, and every image must use the new name",
         );
         let probe = Probe::condition(Self::NAME, docs, |context| {
             let mirror = mirror::of(context)?;

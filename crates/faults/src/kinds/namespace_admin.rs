@@ -36,7 +36,7 @@ impl FaultKind for NamespaceAdmin {
     const FIRES_WHEN: &str = "the server grants that role";
     const IS_CONDITION: bool = true;
     const CAUSES: &[(&str, &str)] =
-        &[(CAUSE, "The install needs a right that the administrator of its namespace lacks.")];
+        &[(CAUSE, "The install needs a permission that the administrator of its namespace lacks.")];
 
     fn describe(namespace: &String) -> String {
         format!("the subject is only the admin of the namespace {namespace}")

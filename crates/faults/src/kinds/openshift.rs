@@ -62,7 +62,7 @@ impl FaultKind for OpenShift {
     type Settings = ();
     const NAME: &str = "openshift";
     const NEEDS: Capabilities = Capabilities::CONTROLLERS;
-    const HOW: &str = "The server lists OpenShift's security and route APIs, and every namespace has a range of user ids. A simulation of `restricted-v2` judges each workload whose ServiceAccount may use no other constraint";
+    const HOW: &str = "The server lists OpenShift's security and route APIs, and every namespace has a range of user ids. A simulation of `restricted-v2` checks each workload whose ServiceAccount may use no other constraint";
     const FIRES_WHEN: &str = "those APIs are listed";
     const IS_CONDITION: bool = true;
     const CAUSES: &[(&str, &str)] = &[(
@@ -76,7 +76,7 @@ impl FaultKind for OpenShift {
 
     fn probes() -> Vec<Probe<()>> {
         let docs =
-            ("makes a workload, and you name this fault", "Every Pod must meet `restricted-v2`");
+            ("creates a workload, and you name this fault", "Every Pod must meet `restricted-v2`");
         let probe = Probe::condition(Self::NAME, docs, |context| {
             context.require_rbac()?;
             written::workloads(context.journal).first().map(drop).ok_or("makes no workload")

@@ -26,7 +26,7 @@ impl FaultKind for LostPods {
     type Settings = ();
     const NAME: &str = "pods-lost";
     const NEEDS: Capabilities = Capabilities::CONTROLLERS;
-    const HOW: &str = "After the steps, the webhooks' simulated Pods stop answering, and then every Pod of the subject's workloads fails and is deleted";
+    const HOW: &str = "After the steps, the webhooks' simulated Pods stop responding, and then every Pod of the subject's workloads fails and is deleted";
     const FIRES_WHEN: &str = "a Pod is lost";
     const IS_CONDITION: bool = true;
 
@@ -36,7 +36,7 @@ impl FaultKind for LostPods {
 
     fn probes() -> Vec<Probe<()>> {
         let docs = (
-            "registers a fail-closed webhook for Pods or, if you name this fault, makes a workload",
+            "registers a fail-closed webhook for Pods or, if you name this fault, creates a workload",
             "After the install every Pod is lost at once, and all must come back",
         );
         vec![

@@ -17,8 +17,8 @@ impl FaultKind for PrivateMirror {
     type Settings = String;
     const NAME: &str = "pull-secret";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "The pull secrets of every workload that the subject has stored, or else those of its account, are searched for a login for the mirror. It takes no run of its own";
-    const FIRES_WHEN: &str = "the journal is read";
+    const HOW: &str = "Checks that each of the subject's workloads has a pull secret for the mirror, directly or else through its ServiceAccount. This needs no extra run";
+    const FIRES_WHEN: &str = "the request log is read";
 
     fn describe(mirror: &String) -> String {
         format!("{mirror} wants a login")
@@ -30,7 +30,7 @@ impl FaultKind for PrivateMirror {
 
     fn probes() -> Vec<Probe<String>> {
         let docs = (
-            "or its `--setup` makes a pull secret for the mirror, with `--mirror`",
+            "creates a pull secret for the mirror (or `--setup` does), with `--mirror`",
             "Every Pod with an image from the mirror must have such a secret",
         );
         let probe = Probe::condition(Self::NAME, docs, |context| {

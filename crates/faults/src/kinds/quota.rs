@@ -19,7 +19,7 @@ impl FaultKind for RoomyQuota {
     type Settings = ();
     const NAME: &str = "quota";
     const NEEDS: Capabilities = Capabilities::CONTROLLERS;
-    const HOW: &str = "A namespace gets a roomy ResourceQuota on CPU and memory requests just before its first workload, unless the subject gives it a LimitRange";
+    const HOW: &str = "A namespace gets a generous ResourceQuota on CPU and memory requests just before its first workload, unless the subject gives it a LimitRange";
     const FIRES_WHEN: &str = "the server refuses a plain Pod there";
     const IS_CONDITION: bool = true;
 

@@ -12,7 +12,7 @@ impl FaultKind for RuleHolds {
     type Settings = String;
     const NAME: &str = "rule";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "One of the rules that `check` applies to every control is applied to the scenario's. Its notes count too. It takes no run of its own";
+    const HOW: &str = "One of the rules of `check` is applied to the scenario's control. The rule's notes also count as failures. This needs no extra run";
     const FIRES_WHEN: &str = "the objects are read";
     const IS_CONDITION: bool = true;
 

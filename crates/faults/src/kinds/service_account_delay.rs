@@ -50,7 +50,7 @@ impl FaultKind for LateAccounts {
     }
 
     fn probes() -> Vec<Probe<Delay>> {
-        let docs = ("makes a namespace and a Pod", "The default ServiceAccount is late");
+        let docs = ("creates a namespace and a Pod", "The default ServiceAccount is late");
         vec![Probe::delay(Self::NAME, docs, suggestions, |context| {
             context.require("makes no namespace", |request| {
                 request.created() && request.resource == "namespaces"

@@ -29,8 +29,7 @@ impl FaultKind for StaleCache {
     type Settings = ();
     const NAME: &str = "stale-discovery";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str =
-        "The cache that kubectl and Helm share is filled with the server's present answers";
+    const HOW: &str = "The cache that kubectl and Helm share is filled with the server's current discovery responses";
     const FIRES_WHEN: &str = "a CRD is added";
 
     fn describe((): &()) -> String {
@@ -38,7 +37,8 @@ impl FaultKind for StaleCache {
     }
 
     fn probes() -> Vec<Probe<()>> {
-        let docs = ("makes a CRD and runs discovery", "The discovery cache is warm from the start");
+        let docs =
+            ("creates a CRD and runs discovery", "The discovery cache is warm from the start");
         vec![Probe::new(Self::NAME, docs, suggestions, |context| {
             context.require("makes no CRD", ApiRequest::makes_crd)?;
             context.require("runs no discovery", |request| request.path == "/apis")?;

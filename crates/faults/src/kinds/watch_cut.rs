@@ -52,7 +52,7 @@ impl FaultKind for CutWatches {
     type Settings = AtRequest<Cut>;
     const NAME: &str = "watch-cut";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "A watch's query is changed so that the server closes it with no event, or the tap answers that it has expired";
+    const HOW: &str = "A watch's query is changed so that the server closes it with no event, or the API proxy responds that it has expired";
     const FIRES_WHEN: &str = "the watch has begun";
 
     fn describe(at: &Self::Settings) -> String {

@@ -25,7 +25,7 @@ fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     }
     suggestions.extend(failure.retry());
     let late = failure.late.join(", ");
-    suggestions.push(Suggestion::advice(format!("Install {late} in a step of its own, and wait until it answers before sending the objects that it judges.")));
+    suggestions.push(Suggestion::advice(format!("Install {late} in a step of its own, and wait until it responds before sending the objects that it checks.")));
     suggestions
 }
 
@@ -36,7 +36,7 @@ impl FaultKind for LateWebhooks {
     type Settings = Delay;
     const NAME: &str = "webhook-delay";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "The simulated Pods of each new fail-closed webhook are kept unready. Any other such webhook gets a twin with the same rules that points to a closed port";
+    const HOW: &str = "The simulated Pods of each new fail-closed webhook are kept unready. Any other such webhook gets a duplicate with the same rules that points to a closed port";
     const FIRES_WHEN: &str = "the server has loaded the webhook";
 
     fn describe(delay: &Delay) -> String {

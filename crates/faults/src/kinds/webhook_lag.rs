@@ -14,7 +14,7 @@ use crate::suggestion::{Failure, Suggestion};
 fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let late = failure.late.join(", ");
     let advice = format!(
-        "A Ready Pod does not prove that {late} answers. First repeat a server-side dry run of an object that it judges, until that passes."
+        "A Ready Pod does not prove that {late} responds. First repeat a server-side dry run of an object that it checks, until that passes."
     );
     failure.retry().into_iter().chain([Suggestion::advice(advice)]).collect()
 }
@@ -26,8 +26,8 @@ impl FaultKind for LaggingWebhooks {
     type Settings = Delay;
     const NAME: &str = "webhook-lag";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "Each new fail-closed webhook gets a twin that points to a closed port. Only a retry ends it";
-    const FIRES_WHEN: &str = "the twin is in force";
+    const HOW: &str = "Each new fail-closed webhook gets a duplicate that points to a closed port. Only a retry ends the delay";
+    const FIRES_WHEN: &str = "the duplicate is in effect";
 
     fn describe(delay: &Delay) -> String {
         delay.describe_until(

@@ -14,7 +14,7 @@ impl FaultKind for ExtraSteps {
     type Settings = Vec<Step>;
     const NAME: &str = "action";
     const NEEDS: Capabilities = Capabilities::NONE;
-    const HOW: &str = "Steps run that the control does not take";
+    const HOW: &str = "Extra steps run, which the control skips";
     const FIRES_WHEN: &str = "they start";
 
     fn describe(_: &Vec<Step>) -> String {

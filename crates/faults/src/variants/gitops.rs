@@ -24,7 +24,7 @@ impl FaultKind for Gitops {
     type Settings = ();
     const NAME: &str = "gitops";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "`helm template` runs twice, with the server's version and APIs and no access to it. The renderings must agree";
+    const HOW: &str = "`helm template` runs twice, with the server's version and APIs but no access to the server. The two outputs must match";
     const FIRES_WHEN: &str = "the chart is rendered";
     const CAUSES: &[(&str, &str)] = &[
         (

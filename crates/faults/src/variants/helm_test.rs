@@ -16,7 +16,7 @@ impl FaultKind for HelmTest {
     type Settings = Vec<Step>;
     const NAME: &str = "helm-test";
     const NEEDS: Capabilities = Capabilities::PODS;
-    const HOW: &str = "These steps follow the subject's, and must succeed. `check` runs `helm test` for each release";
+    const HOW: &str = "These steps run after the subject's steps, and must succeed. `check` runs `helm test` for each release";
     const FIRES_WHEN: &str = "they start";
     const CAUSES: &[(&str, &str)] =
         &[("helm-test-fails", "A test of the chart fails on a real node.")];

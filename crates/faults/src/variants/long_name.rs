@@ -34,7 +34,7 @@ impl FaultKind for LongName {
     const FIRES_WHEN: &str = "the chart is rendered";
     const CAUSES: &[(&str, &str)] = &[(
         CAUSE,
-        "A release name that Helm allows gives an invalid object, or two objects of one name.",
+        "A release name that Helm allows gives an invalid object, or two objects with the same name.",
     )];
 
     fn describe((): &()) -> String {

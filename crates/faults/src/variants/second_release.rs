@@ -26,7 +26,7 @@ impl FaultKind for SecondRelease {
     const FIRES_WHEN: &str = "the chart is rendered";
     const CAUSES: &[(&str, &str)] = &[(
         CAUSE,
-        "A release of the same name cannot be installed in another namespace, since both would own one object.",
+        "A release of the same name cannot be installed in another namespace, since both would own the same object.",
     )];
 
     fn describe((): &()) -> String {

@@ -17,7 +17,7 @@ impl FaultKind for Uninstall {
     type Settings = Vec<Step>;
     const NAME: &str = "uninstall";
     const NEEDS: Capabilities = Capabilities::API_SERVER;
-    const HOW: &str = "These steps follow the subject's. Each object that either made is then looked for, and the subject's steps run again";
+    const HOW: &str = "These steps run after the subject's steps. Shakedown checks whether any object that either created remains, and then runs the subject's steps again";
     const FIRES_WHEN: &str = "they start";
 
     fn describe(_: &Vec<Step>) -> String {

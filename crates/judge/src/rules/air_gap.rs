@@ -19,7 +19,7 @@ pub const RULE: Rule = Rule {
         ("image-not-mirrored", "A container's image does not come from the mirror."),
         (
             "mirror-name-mangled",
-            "The mirror's port or path is dropped, doubled or cut in an image's name.",
+            "The mirror's port or path is dropped, duplicated or truncated in an image's name.",
         ),
     ],
     check: Check::Record(check),

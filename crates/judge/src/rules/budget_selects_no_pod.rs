@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     level: Some(Level::Finding),
     causes: &[(
         ID,
-        "A PodDisruptionBudget's selector matches no Pod and no Pod template. It is a note if the workload that comes nearest has another budget.",
+        "A PodDisruptionBudget's selector matches no Pod and no Pod template. It is a note if the closest matching workload has another budget.",
     )],
     check: Check::Objects("every disruption budget selects a Pod", check),
 };

@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
     level: Some(Level::Finding),
     causes: &[(
         ID,
-        "A kubelet would refuse the Pods of a template of which no Pod ran, as for a CronJob or zero replicas. It is a note if they only need an object that users may bring.",
+        "A kubelet would refuse the Pods of a template that did not run, such as that of a CronJob or a workload with zero replicas. It is a note if the Pods only need an object that users may provide.",
     )],
     check: Check::Objects("a kubelet would start the Pods of every template", check),
 };

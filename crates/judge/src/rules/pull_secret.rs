@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule {
     level: None,
     causes: &[(
         CAUSE,
-        "A Pod has no pull secret that a kubelet would use for its image, of its own or through its account, at the time when it pulls.",
+        "A Pod has no pull secret that a kubelet would use for its image, directly or through its ServiceAccount, when the image is pulled.",
     )],
     check: Check::Record(check),
 };

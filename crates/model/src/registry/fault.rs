@@ -101,7 +101,7 @@ impl GatewayFault {
         }
         if self.times == Some(0) {
             problems.push(
-                "with `times: 0` the fault never fires; leave it out to spoil every request".into(),
+                "with `times: 0` the fault never fires; leave it out to inject the fault into every request".into(),
             );
         }
         problems

@@ -71,7 +71,7 @@ pub fn metadata_in(package: &[u8]) -> Result<Value> {
         anyhow::bail!("it has no {METADATA}")
     };
     chart_yaml::read(
-        &find().context("it is neither a chart's folder nor a file from `helm package`")?,
+        &find().context("it is neither a chart directory nor a file from `helm package`")?,
     )
 }
 

@@ -215,7 +215,7 @@ impl Gateway {
     /// subject.
     pub fn ensure_healthy(&self) -> Result<()> {
         if let Some(failure) = self.shared.failure.get() {
-            bail!("the gateway could not answer {failure}");
+            bail!("the gateway could not respond to {failure}");
         }
         Ok(())
     }

@@ -69,7 +69,7 @@ impl RecordedHead {
         let is_stable = status.is_success()
             || location.is_some()
             || matches!(status, StatusCode::NOT_FOUND | StatusCode::GONE);
-        ensure!(is_stable, "its host answers {status}");
+        ensure!(is_stable, "its host responds with {status}");
         let header =
             |name: &str| Some((name.into(), response.headers().get(name)?.to_str().ok()?.into()));
         let mut headers: BTreeMap<_, _> = KEPT_HEADERS.into_iter().filter_map(header).collect();

@@ -53,7 +53,10 @@ impl Endpoint {
         let status = response.status();
         if !status.is_success() {
             let body = response.into_body().collect().await?.to_bytes();
-            bail!("the registry answered {status}: {}", String::from_utf8_lossy(&body).trim());
+            bail!(
+                "the registry responded with {status}: {}",
+                String::from_utf8_lossy(&body).trim()
+            );
         }
         Ok(response)
     }
@@ -72,7 +75,7 @@ impl Endpoint {
         };
         tokio::time::timeout(START_LIMIT, poll)
             .await
-            .context("the registry did not answer within a minute")?
+            .context("the registry did not respond within a minute")?
     }
 
     /// Uploads a blob to a repository, or mounts it from `home`, another repository that has it.

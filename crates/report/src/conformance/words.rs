@@ -10,7 +10,7 @@ use crate::status::{full_explanation, seals};
 use crate::text::{counted, shortened};
 
 const MAX_EVIDENCE_LINES: usize = 30;
-pub const LEVELS: &str = "The levels MUST, SHOULD and MAY are Shakedown's own judgement, and not that of the tool's makers.";
+pub const LEVELS: &str = "The levels MUST, SHOULD and MAY are Shakedown's own judgement, and not that of the upstream project.";
 
 /// The headings of the two columns of grades. The second is empty for a tool that is not pinned.
 pub fn columns(card: &Scorecard) -> [String; 2] {

@@ -94,7 +94,7 @@ fn test(dir: &Path, entry: &SuiteCase) -> Result<()> {
     let outcome = result
         .outcome
         .with_context(|| format!("{}: {}", result.verdict, result.reason.unwrap_or_default()))?;
-    let path = entry.snapshot_path(ACCEPTED).context("the case has no folder")?;
+    let path = entry.snapshot_path(ACCEPTED).context("the case has no directory")?;
     // insta compares the text itself, and so would fail a snapshot in an earlier release's words.
     if result.snapshot == Some(Comparison::Match)
         && !std::fs::read_to_string(&path)?.contains(&outcome.to_yaml())

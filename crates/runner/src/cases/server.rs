@@ -57,7 +57,7 @@ pub(super) fn ask(socket: &Path, dir: &Path, id: &str) -> Result<CaseResult> {
         Ok(serde_json::from_reader(std::io::BufReader::new(stream))?)
     };
     let answer = exchange().with_context(|| {
-        format!("no case server answers at {}; unset {}", socket.display(), SERVER)
+        format!("no case server responds at {}; unset {}", socket.display(), SERVER)
     })?;
     let (result, logs) = answer.map_err(|error| anyhow!(error))?;
     Ok(CaseResult { logs, ..result })

@@ -65,7 +65,7 @@ impl Checker<'_> {
         unsure.extend(known.iter().map(|race| probes[race.0].name));
         checked.not_tested.extend(unsure.into_iter().map(|fault| NotTested {
             check: self.name.clone(),
-            says: format!("{fault}: a known race may hide another. Mend it to test the rest."),
+            says: format!("{fault}: a known race may hide another. Fix it to test the rest."),
         }));
         Ok(())
     }

@@ -19,7 +19,7 @@ use super::checker::Checker;
 use crate::engine::script::excerpt;
 use crate::world::seal;
 
-const MAY_HAVE_STRAYED: &str = "With no seal, a command that names a kubeconfig or a server of its own may have gone to another cluster.";
+const MAY_HAVE_STRAYED: &str = "With no sandbox, a command that names a kubeconfig or a server of its own may have gone to another cluster.";
 
 impl Checker<'_> {
     /// What a reader must know of every verdict that rests on this control.

@@ -60,7 +60,7 @@ impl FaultResult {
         let root = project.root();
         ensure!(
             !root.starts_with(&real_dir),
-            "the files to save lie in {}; use `--save` with a folder below or beside them",
+            "the files to save lie in {}; use `--save` with a directory below or beside them",
             dir.display()
         );
         let outputs = request
@@ -182,7 +182,7 @@ fn free_name(check: Option<&str>, fault: &str, dir: &Path) -> Result<String> {
     };
     let numbered = (2..1000).map(|number| format!("{first}-{number}"));
     let found = std::iter::once(first.clone()).chain(numbered).find(is_free);
-    found.context("the folder is full of such findings; choose another")
+    found.context("the directory is full of such findings; choose another")
 }
 
 /// The paths of all that the gateway serves.

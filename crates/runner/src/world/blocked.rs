@@ -38,7 +38,7 @@ impl Server {
 
     fn words(&self, address: &str) -> String {
         format!(
-            "It tried to reach the cluster at {address}, which the kubeconfig {} names, and the seal stopped it. \
+            "It tried to reach the cluster at {address}, which the kubeconfig {} names, and the sandbox blocked it. \
              Have it use the kubeconfig in $KUBECONFIG, which leads to the test cluster. Terraform's providers do so if they have no `config_path`.",
             self.kubeconfig.display()
         )
@@ -54,7 +54,7 @@ fn words(destination: &Destination) -> String {
         ),
         Destination::Webhook(port) => {
             return format!(
-                "It told the API server to call {destination}, where another program of this machine listens, and the seal stopped it. Use another port, or allow this one with {}.",
+                "It told the API server to call {destination}, where another program of this machine listens, and the sandbox blocked it. Use another port, or allow this one with {}.",
                 share(*port)
             );
         }
@@ -66,11 +66,11 @@ fn words(destination: &Destination) -> String {
         }
         Destination::Address(_) | Destination::Host(..) => {
             "Only the test cluster and the gateway can be reached. Serve what it needs with --url, --git, --image or --chart, \
-             or start a stand-in on your loopback and allow that with `--share-port PORT`."
+             or start a mock server on your loopback and allow that with `--share-port PORT`."
                 .into()
         }
     };
-    format!("It tried to reach {destination}, and the seal stopped it. {next_step}")
+    format!("It tried to reach {destination}, and the sandbox blocked it. {next_step}")
 }
 
 impl World {

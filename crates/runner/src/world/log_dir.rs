@@ -21,7 +21,8 @@ pub(crate) struct LogDir {
 
 impl LogDir {
     pub fn new(link: &Path) -> Result<Self> {
-        Self::make(link).with_context(|| format!("cannot make a folder for {}", link.display()))
+        Self::make(link)
+            .with_context(|| format!("cannot create a directory for {}", link.display()))
     }
 
     fn make(link: &Path) -> Result<Self> {

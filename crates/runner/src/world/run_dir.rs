@@ -199,7 +199,10 @@ impl RunDir {
     /// Returns where the harness finds the file.
     fn write_anywhere(&self, path: &str, contents: &[u8]) -> Result<PathBuf> {
         let target = self.resolve_entry(path)?;
-        ensure!(!self.is_users(&target), "`{path}` leads out of the case's folder through a link");
+        ensure!(
+            !self.is_users(&target),
+            "`{path}` leads out of the case's directory through a link"
+        );
         write_atomically(&target, contents).map(|()| target)
     }
 
@@ -208,7 +211,7 @@ impl RunDir {
         let stays = Path::new(path)
             .components()
             .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        ensure!(stays, "`{path}` is outside the case's folder; use a relative path, or `~/`");
+        ensure!(stays, "`{path}` is outside the case's directory; use a relative path, or `~/`");
         let target = self.write_anywhere(path, contents)?;
         if contents.starts_with(b"#!") || contents.starts_with(b"\x7fELF") {
             let made = fs::set_permissions(&target, PermissionsExt::from_mode(0o755));

@@ -30,7 +30,7 @@ impl Harness {
                 "namespaces: each run has its own network, its own /tmp, and an overlay on your files".into()
             }
             SealKind::Landlock => format!(
-                "Landlock: each run has a copy of your folder, and can write and connect nowhere else. {}",
+                "Landlock: each run has a copy of your directory, and can write and connect nowhere else. {}",
                 without_namespaces()
             ),
             _ => return Err(no_seal()),
@@ -56,8 +56,8 @@ impl Harness {
 
 fn no_seal() -> String {
     format!(
-        "This machine has no seal, so a command could change your files and clusters. {}. \
-         Landlock serves too, from Linux 6.7. Where nothing here can be harmed, run without a seal: pass --unsealed, or set SHAKEDOWN_UNSEALED=1",
+        "This machine has no sandbox, so a command could change your files and clusters. {}. \
+         Landlock also works, from Linux 6.7. If nothing on this machine can be harmed, run without the sandbox: pass --unsealed, or set SHAKEDOWN_UNSEALED=1",
         without_namespaces()
     )
 }

@@ -25,7 +25,7 @@ impl Interceptor for LoopbackWebhooks {
         if WITH_WEBHOOKS.contains(&&*call.request.resource) {
             let refused = ports_in(&call.body).find(|port| !self.0.admit_webhook(*port));
             if let Some(port) = refused {
-                let words = format!("port {port} of this machine is outside Shakedown's seal");
+                let words = format!("port {port} of this machine is outside Shakedown's sandbox");
                 return Ok(respond(StatusCode::FORBIDDEN, "text/plain", words));
             }
         }

@@ -65,7 +65,7 @@ fn a_written_scenario_reads_back_and_expands_to_stable_ids() {
 #[case::no_value("title: Café", "title:", "this key has no value")]
 #[case::colon_in_a_value("Café", "Error: no", "must be in quotes")]
 #[case::pipe_without_a_shell("-f 'my file.yaml'", "-f - | cat", "use `sh`")]
-#[case::path_outside("steps:", "files: {../x: y}\nsteps:", "is outside the case's folder")]
+#[case::path_outside("steps:", "files: {../x: y}\nsteps:", "is outside the case's directory")]
 #[case::fault_without_a_cluster(
     "steps:",
     "cluster: none\nsteps:",

@@ -74,7 +74,7 @@ impl Channel {
     /// Receives the result that a helper passed to [`Self::respond`].
     pub fn await_response<T: DeserializeOwned>(&self) -> Result<(T, Option<OwnedFd>)> {
         let (response, fd) =
-            self.receive::<Result<T, String>>()?.context("the seal's helper has died")?;
+            self.receive::<Result<T, String>>()?.context("the sandbox's helper has died")?;
         Ok((response.map_err(|error| anyhow!(error))?, fd))
     }
 }

@@ -51,11 +51,11 @@ impl Namespaces {
         let process = command
             .envs(helper::environment(helper::KEEP))
             .daemon_reading(theirs, &scratch.0.join("keeper.log"))?;
-        let keeper = process.id().context("the seal's helper has died")?;
+        let keeper = process.id().context("the sandbox's helper has died")?;
         channel.await_response::<()>()?;
         map_ids(keeper).context("cannot map this user into the namespace")?;
 
-        let leases = lease.dir().parent().context("the lease has no folder")?.to_owned();
+        let leases = lease.dir().parent().context("the lease has no directory")?.to_owned();
         let mut private = PRIVATE_DIRS.map(canonical).to_vec();
         private.dedup();
         let layout = Layout {
@@ -87,7 +87,7 @@ impl Namespaces {
     }
 
     pub fn socket(&self, transport: Transport) -> Result<OwnedFd> {
-        self.request(&Request::Socket(transport))?.context("the seal's helper sent no socket")
+        self.request(&Request::Socket(transport))?.context("the sandbox's helper sent no socket")
     }
 
     pub fn written_files(&self, limit: usize) -> Result<Vec<PathBuf>> {
@@ -110,7 +110,7 @@ impl Namespaces {
                 return Ok(located);
             }
         }
-        anyhow::bail!("cannot look into the seal for {}", path.display())
+        anyhow::bail!("cannot look into the sandbox for {}", path.display())
     }
 
     fn request(&self, request: &Request) -> Result<Option<OwnedFd>> {

@@ -40,10 +40,10 @@ impl Seal {
     pub fn start(spec: SealSpec) -> Result<Self> {
         let namespaces = match support().kind {
             SealKind::Namespaces => {
-                Some(Arc::new(Namespaces::start(&spec).context("cannot seal the run")?))
+                Some(Arc::new(Namespaces::start(&spec).context("cannot sandbox the run")?))
             }
             SealKind::Landlock => None,
-            _ => bail!("this machine has no seal"),
+            _ => bail!("this machine has no sandbox"),
         };
         let dns_socket = match &namespaces {
             Some(namespaces) => {

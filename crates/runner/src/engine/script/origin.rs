@@ -56,7 +56,7 @@ impl Origin {
             self.own_fixture(name).is_none() && shakedown_fixtures::files(name).is_empty();
         is_missing.then(|| {
             format!(
-                "there is no fixture `{name}`; make the folder {FIXTURES}/{name} beside this file"
+                "there is no fixture `{name}`; create the directory {FIXTURES}/{name} beside this file"
             )
         })
     }

@@ -263,7 +263,7 @@ impl Script {
         let mut vars = Vars::default();
         let authority = shakedown_tls::Authority::shared()?.certificate_pem();
         let ca_file = run_dir.root().join("ca.crt");
-        std::fs::write(&ca_file, authority).context("cannot write to the run's folder")?;
+        std::fs::write(&ca_file, authority).context("cannot write to the run's directory")?;
         for (name, path) in
             [("home", &run_dir.home()), ("work", &run_dir.work), ("ca-file", &ca_file)]
         {

@@ -37,7 +37,7 @@ pub fn missing_inputs(world: &World, run: &Record, unsupplied: &Inputs) -> Missi
         && !is_not_executable
         && output.to_lowercase().contains(": permission denied")
     {
-        missing.told.insert("It may write only to its own copy of your folder, its HOME and its TMPDIR. Allow another path with `--share PATH`.".into());
+        missing.told.insert("It may write only to its own copy of your directory, its HOME and its TMPDIR. Allow another path with `--share PATH`.".into());
     }
     let ends_on_a_workload = run
         .requests()
