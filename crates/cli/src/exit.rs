@@ -3,12 +3,9 @@
 use std::process::ExitCode;
 
 use shakedown_model::redact::{Redactor, secrets_in};
-use shakedown_model::results::CaseResult;
 use shakedown_model::results::Results;
-use shakedown_model::verdict::Verdict;
 use shakedown_report::RunStatus;
 use shakedown_scenario::LoadError;
-use shakedown_toolbox::Toolbox;
 
 /// A command's exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,16 +35,13 @@ impl From<RunStatus> for Exit {
 }
 
 impl Exit {
-    /// With `strict`, every case must have run, unless it needs a binary that the user has not added to that toolbox.
-    pub fn of(cases: &[CaseResult], strict: Option<&Toolbox>) -> Self {
-        let is_missed = |case: &CaseResult| {
-            let is_excused = |toolbox| shakedown_runner::lacks_own(&case.info, toolbox);
-            case.verdict == Verdict::NotRun && !strict.is_none_or(is_excused)
-        };
-        if cases.iter().any(is_missed) {
-            return Self::Broken;
+    /// For cases of scenarios.
+    pub fn of(results: &Results) -> Self {
+        if results.incomplete.is_empty() {
+            RunStatus::of_cases(&results.cases).into()
+        } else {
+            Self::Broken
         }
-        RunStatus::of_cases(cases).into()
     }
 
     pub fn of_checks(results: &Results) -> Self {

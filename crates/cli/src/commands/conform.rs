@@ -7,6 +7,7 @@ use clap::Args;
 use shakedown_model::conformance::{
     Grade, INSTALLER, Mark, Requirement, Score, Scorecard, Shortfall,
 };
+use shakedown_model::verdict::Verdict;
 use shakedown_process::Lease;
 use shakedown_runner::conformance::{Installer, cases_for, describe_binary, recorded};
 use shakedown_runner::suite::{Expected, Suite};
@@ -178,7 +179,7 @@ impl ConformArgs {
                 && is_wanted(&requirement.id)
                 && (installer.is_none() || has_case(&requirement.id))
         };
-        let card = Scorecard {
+        let mut card = Scorecard {
             requirements: profiles.requirements().filter(applies).map(score).collect(),
             tool: installer.map_or(tool, |installer| installer.name),
             date: humantime::format_rfc3339(SystemTime::now()).to_string()[.."YYYY-MM-DD".len()]
@@ -188,6 +189,7 @@ impl ConformArgs {
             pinned_version,
             results,
         };
+        excuse_accepted_failures(&mut card);
         self.output.emit(&card, &entries)?;
         update?;
         Ok(finished.map_or(Exit::Broken, |()| exit(&card, self.strict)))
@@ -207,6 +209,16 @@ impl ConformArgs {
         let args =
             flags.map(|(flag, value)| format!(" {flag} {}", shakedown_model::shell::join([value])));
         format!("shakedown conform{}", args.collect::<String>())
+    }
+}
+
+/// Marks the failed cases that do not fail the scorecard, so that they do not fail `report` either.
+fn excuse_accepted_failures(card: &mut Scorecard) {
+    for score in card.requirements.iter().filter(|score| !score.is_breach()) {
+        for case in &mut card.results.cases {
+            case.is_known_weakness |=
+                case.verdict == Verdict::Exposed && score.mark.cases.contains(&case.info.id);
+        }
     }
 }
 

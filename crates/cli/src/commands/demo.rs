@@ -37,6 +37,6 @@ impl DemoArgs {
         let finished = run_until_signal(&harness, &reporters, work).await?;
         let results = reporters.results_of(&entries, harness.toolbox());
         print(&format!("{}\n{NEXT}", terminal::stories(&results.cases)))?;
-        Ok(finished.map_or(Exit::Broken, |()| Exit::of(&results.cases, None)))
+        Ok(finished.map_or(Exit::Broken, |()| Exit::of(&results)))
     }
 }

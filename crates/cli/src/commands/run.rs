@@ -3,8 +3,12 @@
 use std::num::NonZeroUsize;
 
 use clap::Args;
+use shakedown_model::finding::{Finding, INCOMPLETE};
+use shakedown_model::results::CaseResult;
+use shakedown_model::verdict::Verdict;
 use shakedown_report::{Status, terminal};
 use shakedown_runner::check::Shard;
+use shakedown_toolbox::Toolbox;
 
 use crate::exit::{Exit, Result};
 use crate::interrupt::run_until_signal;
@@ -12,6 +16,9 @@ use crate::output::{OutputFlags, Reporters};
 use crate::selection::{Selected, Selection};
 use crate::tool_flags::WorldFlags;
 use crate::{baselines, pending};
+
+/// Takes the place of a check's name in the entry for a case that did not run.
+const STRICT: &str = "--strict";
 
 #[derive(Args, Debug)]
 pub struct RunArgs {
@@ -65,6 +72,13 @@ impl RunArgs {
 
         let mut results = reporters.results_of(&entries, harness.toolbox());
         results.shards.extend(shard_info);
+        // The cases that --fail-fast skipped must not turn a failure into an incomplete run.
+        let stopped_early =
+            self.fail_fast && results.cases.iter().any(|case| Status::of(case).needs_attention());
+        if self.strict && !stopped_early {
+            let missed = results.cases.iter().filter_map(|case| missed(case, harness.toolbox()));
+            results.incomplete.extend(missed);
+        }
         // Pending snapshots are written even if a result file cannot be.
         let emitted = self
             .output
@@ -73,14 +87,24 @@ impl RunArgs {
             pending::propose(entry, result)?;
         }
         emitted?;
-        // The cases that --fail-fast skipped must not turn a failure into an incomplete run.
-        let stopped_early =
-            self.fail_fast && results.cases.iter().any(|case| Status::of(case).needs_attention());
-        let strict = (self.strict && !stopped_early).then_some(harness.toolbox());
-        Ok(match Exit::of(&results.cases, strict) {
+        Ok(match Exit::of(&results) {
             _ if finished.is_none() => Exit::Broken,
             Exit::AsExpected => baseline_exit,
             exit => exit,
         })
     }
+}
+
+/// What `--strict` says of a case that did not run, unless it needs a binary that the user has not brought.
+fn missed(case: &CaseResult, toolbox: &Toolbox) -> Option<Finding> {
+    let is_missed =
+        case.verdict == Verdict::NotRun && !shakedown_runner::lacks_own(&case.info, toolbox);
+    is_missed.then(|| Finding {
+        id: format!("{STRICT}/{INCOMPLETE}/{}", case.info.id),
+        check: STRICT.into(),
+        cause: INCOMPLETE.into(),
+        says: format!("{} did not run.", case.info.id),
+        fix: case.reason.clone().unwrap_or_default(),
+        ..Finding::default()
+    })
 }

@@ -139,8 +139,9 @@ fn a_known_failure_is_accepted_and_one_that_passes_is_reported() {
         .says("Failed MUST: corrupt-blob.")
         .says("1 pass, 1 fail, 9 not tested");
     sandbox.write("known", "\u{feff}# why\r\n  corrupt-blob  # a note\r\n\r\nregistry-port");
-    let ran = sandbox.run(&format!("{line} --known-failures known")).exits(0);
+    let ran = sandbox.run(&format!("{line} --known-failures known -o card.json")).exits(0);
     ran.says("fail (known)").says("remove them from the file: registry-port.");
+    sandbox.run("report card.json").exits(0);
     sandbox.write("known", "\ncorupt-blob\n");
     let ran = sandbox.run(&format!("{line} --known-failures known")).exits(2);
     ran.says("known:2: there is no requirement `corupt-blob`; did you mean `corrupt-blob`?");

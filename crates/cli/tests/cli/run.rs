@@ -108,7 +108,8 @@ fn without_docker_other_cases_run_and_only_strict_fails() {
         ran.each("reason")[1].contains("install and start Docker")
             && ran.each("reason")[2].contains("--tool rke2=PATH")
     );
-    sandbox.run(&format!("run {filters} --strict")).exits(3);
+    sandbox.run(&format!("run {filters} --strict -o strict.json")).exits(3);
+    sandbox.run("report strict.json").exits(3);
     sandbox.run("run forms-crane-catalog/host-path/ rke2 --strict").exits(0);
 }
 
