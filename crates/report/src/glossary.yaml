@@ -1,7 +1,7 @@
 # The definitions that `explain` and the manual show. Faults, rules, requirements and diagnoses have their own tables.
 verdict:
   survives: The fault took effect, and the run passed.
-  exposed: The control passed, and the run under the fault failed. `check` reports this only after it has seen the failure twice.
+  exposed: The control passed, and the run under the fault failed. Unless the objects alone prove it, `check` reports this only after it has seen the failure twice.
   always-fails: The control failed, so no fault is the cause. Fix that failure first, using the finding or the logs.
   untouched: The fault does not apply to this command, or nothing triggered it, so its effect was not tested.
   inconclusive: The runs disagreed, or Shakedown itself may have caused the failure. The reason says which. Raise `--timeout` if the reason mentions it, and otherwise look for what varies between runs of your command.
@@ -64,6 +64,7 @@ term:
   known-failure: A finding or a requirement whose id is in the `--known-failures` file, so that it does not fail the run.
   control: The baseline run, with no fault, which the other runs are compared with.
   fault: An adverse condition that Shakedown injects, such as a delay or a failed request.
+  variant: A change to which commands run, such as a second run, an upgrade, a rollback or an uninstall. `--fault`, `--also` and `--skip` take its name, as they take a fault's.
   finding: One cause of failure, however many faults and settings show it.
   note: An observation that does not count as a failure of your command.
   incomplete: The command did not reach its end or sent no request, a verdict rests on a guess, or a shard is missing. The exit status is 3, unless a known-failures file has the id.
