@@ -63,7 +63,8 @@ fn of_services(objects: &Objects<'_>, monitor: &Object<'_>) -> Vec<Violation> {
             doubt,
         );
     }
-    if !objects.has_read(SERVICES) || objects.has_operand(SERVICES) {
+    // An empty selector is meant for whatever else the namespace will have.
+    if spec.selector.is_empty() || !objects.has_read(SERVICES) || objects.has_operand(SERVICES) {
         return Vec::new();
     }
     let mut workloads = objects.workloads().map(|workload| workload.pod().metadata.labels.clone());
@@ -87,7 +88,11 @@ fn of_pods(objects: &Objects<'_>, monitor: &Object<'_>) -> Vec<Violation> {
         let doubt = objects.doubt_about_ports(monitor, &pods);
         return spec.unknown_ports(monitor, &pods, ports.map(String::from).collect(), doubt);
     }
-    if namespaces.iter().any(|namespace| objects.expects_pods(monitor, namespace, &spec.selector)) {
+    if spec.selector.is_empty()
+        || namespaces
+            .iter()
+            .any(|namespace| objects.expects_pods(monitor, namespace, &spec.selector))
+    {
         return Vec::new();
     }
     let doubt = objects.doubt_about_pods(monitor, &monitor.id.namespace, &spec.selector);

@@ -17,3 +17,8 @@ a spare endpoint is a doubt:
 a Service of another install is a doubt:
   objects:
     servicemonitors.monitoring.coreos.com/web: {spec: {selector: {matchLabels: {app: database}}, endpoints: [{port: metrics}]}}
+an empty selector:
+  objects:
+    deployments.apps/web: {metadata: {namespace: shop}, spec: {template: {metadata: {labels: {app: web}}}}}
+    servicemonitors.monitoring.coreos.com/all: {spec: {selector: {}}}
+    podmonitors.monitoring.coreos.com/all: {spec: {selector: {}}}
