@@ -23,7 +23,7 @@ const REFUSAL: &str = "execution error at";
 const OBJECTS_FILE: &str = "~/prerequisites.json";
 const SCRIPT_FILE: &str = "~/prerequisites.sh";
 /// The line of a job's setup that creates the objects of [`Prerequisites::files`].
-pub(super) const SETUP: &str = ". ~/prerequisites.sh";
+pub(super) const SETUP: &str = "sh -e ~/prerequisites.sh";
 
 /// The objects that exist before a chart is installed.
 #[derive(Default)]
@@ -234,5 +234,19 @@ impl Renderer<'_> {
         let mut texts: Vec<_> = templates.filter_map(|file| read_text(&dir.join(file))).collect();
         texts.retain(|text| text.contains("APIVersions") || text.contains("apiVersions.has"));
         Crd::all().filter(|crd| texts.iter().any(|text| text.contains(crd.group()))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use shakedown_project::Project;
+
+    #[test]
+    fn the_setup_leads_to_no_other_chart() {
+        let top = tempfile::tempdir().unwrap();
+        shakedown_process::write_atomically(&top.path().join("other/values.yaml"), "").unwrap();
+        let words = ["helm", super::SETUP].map(String::from);
+        let project = Project::read(top.path(), &[]).unwrap().used_by(&words);
+        assert_eq!(project.private_sources().count(), 0);
     }
 }
