@@ -12,12 +12,20 @@ use serde_json::Value;
 use shakedown_model::journal::ApiRequest;
 
 use crate::Catalog;
+use crate::views::{AnyObject, condition, view, views};
 
 const JSON: &str = "application/json";
 /// A CRD can take megabytes once it is parsed.
 const PAGE_SIZE: usize = 100;
 /// A cluster's start polls for several things in a row, and on average loses half of this on each.
 const MAX_POLL_INTERVAL: Duration = Duration::from_millis(30);
+
+views! {
+    struct AccessReview { status: AccessReviewStatus }
+    struct AccessReviewStatus { allowed: bool }
+    struct List { metadata: ListMetadata }
+    struct ListMetadata { r#continue: Option<String> }
+}
 
 /// An administrator's client. Cheap to clone.
 #[derive(Clone)]
@@ -120,7 +128,7 @@ impl Api {
         }});
         let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
         let (_, response) = self.send(Method::POST, path, Some(&review)).await?;
-        Ok(response["status"]["allowed"] == true)
+        Ok(view::<AccessReview>(&response).status.allowed)
     }
 
     /// What discovery lists now.
@@ -184,8 +192,7 @@ impl Api {
         query += &format!("&limit={PAGE_SIZE}");
         let separator = if path.contains('?') { '&' } else { '?' };
         let mut list = self.get(&format!("{path}{separator}{query}")).await?.unwrap_or_default();
-        let next =
-            list["metadata"]["continue"].as_str().filter(|token| !token.is_empty()).map(Into::into);
+        let next = view::<List>(&list).metadata.r#continue.filter(|token| !token.is_empty());
         let items = list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take);
         Ok((items.unwrap_or_default(), next))
     }
@@ -203,8 +210,7 @@ impl Api {
 
     /// The status of one of an object's conditions, if it has that one.
     pub fn condition(object: &Value, name: &str) -> Option<bool> {
-        let conditions = object["status"]["conditions"].as_array()?;
-        conditions.iter().find(|found| found["type"] == name).map(|found| found["status"] == "True")
+        condition(&view::<AnyObject>(object).status.conditions, name)
     }
 }
 

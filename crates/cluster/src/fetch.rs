@@ -1,4 +1,4 @@
-//! Reads objects from the API server as [views](crate::views).
+//! Reads objects from the API server as [views](shakedown_model::views).
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;

@@ -7,7 +7,7 @@ mod api;
 mod catalog;
 mod cluster;
 mod control_plane;
-mod fetch;
+pub mod fetch;
 mod nodes;
 pub mod policies;
 mod provider;

@@ -6,6 +6,7 @@ use serde_json::json;
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::limits;
 
+use crate::views::{Status, view};
 use crate::{Api, until};
 
 const GROUP: &str = "/apis/admissionregistration.k8s.io/v1";
@@ -41,9 +42,8 @@ pub async fn catch_up(api: &Api) -> Result<()> {
     let is_enforced = || async {
         let path = "/api/v1/namespaces/kube-system/limitranges?dryRun=All";
         let (_, response) = api.send(Method::POST, path, Some(&canary)).await?;
-        Ok(response["message"].as_str().is_some_and(|message| {
-            message.contains(&format!("ValidatingAdmissionPolicy '{name}'"))
-        }))
+        let Status { message } = view(&response);
+        Ok(message.contains(&format!("ValidatingAdmissionPolicy '{name}'")))
     };
     if is_created
         && let Err(error) =

@@ -7,7 +7,9 @@ use shakedown_model::journal::written::pod_of;
 use shakedown_model::standstill::{Blocker, Standstill};
 
 use crate::fetch::{self, STORAGE_CLASSES, core_path};
-use crate::views::{CLAIMS, Claim, Metadata, Pod, StorageClass, Workload, condition, view};
+use crate::views::{
+    CLAIMS, Claim, Metadata, Pod, StatefulSet, Status, StorageClass, Workload, condition, view,
+};
 use crate::{Api, items};
 
 const OWNERS: [(&str, &str); 4] =
@@ -64,14 +66,14 @@ pub async fn read(api: &Api) -> Result<Standstill> {
 pub fn pod_for(workload: &Value) -> Value {
     let template = pod_of(workload);
     let mut spec = template["spec"].clone();
-    let name_of = |object: &Value| view::<Metadata>(&object["metadata"]).name;
-    let claims = items(&workload["spec"]["volumeClaimTemplates"]).map(name_of);
+    let claims = view::<StatefulSet>(workload).spec.volume_claim_templates;
+    let claims = claims.iter().map(|claim| claim.metadata.name.as_str());
     let others = items(&template["spec"]["volumes"])
         .filter(|volume| claims.clone().all(|name| volume["name"] != name));
     spec["volumes"] =
         others.cloned().chain(claims.clone().map(|name| json!({"name": name}))).collect();
     let [labels, annotations] = ["labels", "annotations"].map(|key| &template["metadata"][key]);
-    json!({"metadata": {"name": name_of(workload), "labels": labels, "annotations": annotations}, "spec": spec})
+    json!({"metadata": {"name": Metadata::of(workload).name, "labels": labels, "annotations": annotations}, "spec": spec})
 }
 
 /// The server's message, if it would reject `pod`.
@@ -79,7 +81,7 @@ pub async fn refusal(api: &Api, namespace: &str, pod: &Value) -> Result<Option<S
     let path = format!("{}?dryRun=All", core_path("pods", namespace, ""));
     let (status, response) = api.send(Method::POST, &path, Some(pod)).await?;
     let is_rejected = matches!(status.as_u16(), 400 | 403 | 422 | 500);
-    Ok(is_rejected.then(|| view(&response["message"])))
+    Ok(is_rejected.then(|| view::<Status>(&response).message))
 }
 
 fn blocker(resource: &str, object: &Metadata, message: String) -> Blocker {

@@ -12,6 +12,7 @@ use kube::core::DynamicObject;
 use kube::core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview};
 use serde_json::{Value, json};
 use shakedown_cluster::{Api, Cluster, until};
+use shakedown_model::views::{Status, view};
 use shakedown_tls::{Authority, Body, BoxError, Server, bind_loopback, respond, serve_connection};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -186,7 +187,7 @@ impl Registration {
         let canary = json!({"metadata": {"name": "shakedown-canary", "labels": {CANARY_LABEL: label(&self.name)}}});
         let path = "/api/v1/namespaces/kube-system/configmaps?dryRun=All";
         let (_, response) = self.api.send(Method::POST, path, Some(&canary)).await?;
-        let message = response["message"].as_str().unwrap_or_default();
+        let Status { message } = view(&response);
         Ok(if message.contains(&Self::closed_port_url(&self.name)) {
             Canary::RefusedByUs
         } else if message.contains("no endpoints available") {

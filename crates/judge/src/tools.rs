@@ -100,11 +100,6 @@ impl Tools {
         self.histories.iter().any(|history| history.has(label))
     }
 
-    /// Whether `object` has an annotation that makes it a tool's hook.
-    pub fn is_hook(&self, object: &serde_json::Value) -> bool {
-        self.hook_annotations.iter().any(|key| !object["metadata"]["annotations"][key].is_null())
-    }
-
     /// What to tell a user whose command lacks the `input` of this name.
     pub fn advice(&self, input: Input, name: &str) -> Option<String> {
         self.lacks

@@ -43,8 +43,15 @@ pub const CLAIMS: &str = "persistentvolumeclaims";
 pub type Labels = BTreeMap<String, String>;
 
 views! {
+    /// An object or a manifest of any kind. The items of a list of built-in objects have no `apiVersion` or `kind`.
+    struct AnyObject { api_version: Option<String>, kind: Option<String>, metadata: Metadata, spec: AnySpec, status: AnyStatus }
+    struct AnySpec { replicas: Value }
+    struct AnyStatus { conditions: Vec<Condition> }
+    /// The body of an error response.
+    struct Status { message: String }
+
     struct Metadata {
-        name: String, namespace: String, uid: String, resource_version: String, generation: Option<i64>,
+        name: String, generate_name: Option<String>, namespace: String, uid: String, resource_version: String, generation: Option<i64>,
         labels: Labels, annotations: Labels, owner_references: Vec<OwnerReference>,
         deletion_timestamp: Option<String>, deletion_grace_period_seconds: Option<i64>, finalizers: Vec<String>,
     }
@@ -55,7 +62,7 @@ views! {
     struct Pod { metadata: Metadata, spec: PodSpec, status: PodStatus }
     struct PodSpec {
         init_containers: Vec<Container>, containers: Vec<Container>, volumes: Vec<Source>,
-        restart_policy: String, service_account_name: String, readiness_gates: Vec<ReadinessGate>,
+        restart_policy: String, service_account_name: String, service_account: String, readiness_gates: Vec<ReadinessGate>,
         scheduler_name: String, scheduling_gates: Vec<Value>, node_name: Option<String>, node_selector: Labels,
         affinity: Affinities, topology_spread_constraints: Vec<TopologyTerm>,
         security_context: SecurityContext, os: PodOs,
@@ -115,6 +122,8 @@ views! {
         template: Pod, replicas: Option<u64>, min_ready_seconds: u64, update_strategy: UpdateStrategy,
         paused: bool, suspend: bool, ttl_seconds_after_finished: Option<i64>,
     }
+    struct StatefulSet { spec: StatefulSetSpec }
+    struct StatefulSetSpec { volume_claim_templates: Vec<Claim> }
     struct UpdateStrategy { r#type: String, rolling_update: RollingUpdate }
     struct RollingUpdate { partition: u64 }
     struct WorkloadStatus {
@@ -134,7 +143,7 @@ views! {
     struct LoadBalancer { ingress: Vec<Value> }
 
     /// A Secret or a ConfigMap.
-    struct Data { metadata: Metadata, data: BTreeMap<String, Option<String>>, binary_data: BTreeMap<String, Option<String>> }
+    struct Data { metadata: Metadata, r#type: String, data: BTreeMap<String, Option<String>>, binary_data: BTreeMap<String, Option<String>> }
 
     struct Claim { metadata: Metadata, spec: ClaimSpec, status: StorageStatus }
     struct ClaimSpec {
@@ -143,9 +152,29 @@ views! {
     }
     struct StorageStatus { phase: String, access_modes: Vec<String> }
     struct StorageClass { provisioner: String, volume_binding_mode: String, reclaim_policy: Option<String> }
+
+    struct WebhookConfiguration { webhooks: Vec<Webhook> }
+    struct Webhook { name: String, failure_policy: String, client_config: ClientConfig, rules: Vec<PolicyRule> }
+    /// How the server reaches a webhook. The `spec` of an APIService has the same fields.
+    struct ClientConfig {
+        service: Option<ObjectReference>, ca_bundle: String, #[serde(rename = "insecureSkipTLSVerify")] skips_verification: bool,
+    }
+    /// A rule of a role or of a webhook.
+    struct PolicyRule {
+        api_groups: Vec<String>, resources: Vec<String>, resource_names: Vec<String>, verbs: Vec<String>, operations: Vec<String>,
+    }
+
+    struct Crd { spec: CrdSpec }
+    struct CrdSpec { group: String, names: CrdNames, versions: Vec<CrdVersion> }
+    struct CrdNames { plural: String }
+    struct CrdVersion { name: String, served: bool }
 }
 
 impl Metadata {
+    pub fn of(object: &Value) -> Self {
+        view(&object["metadata"])
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.deletion_timestamp.is_some()
     }
@@ -221,6 +250,29 @@ impl Workload {
     }
 }
 
+impl Webhook {
+    pub fn fails_closed(&self) -> bool {
+        self.failure_policy == "Fail"
+    }
+
+    /// The namespace and the name of its Service, unless it has a URL.
+    pub fn service(&self) -> Option<(String, String)> {
+        self.client_config.service.clone().map(|service| (service.namespace, service.name))
+    }
+}
+
+impl PolicyRule {
+    /// `None` unless the rule covers `resource`. Otherwise, whether it names it.
+    pub fn names(&self, resource: &str) -> Option<bool> {
+        let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
+        let lists = |list: &[String], wanted: &str| list.iter().any(|item| item == wanted);
+        let is_named = lists(&self.resources, plural);
+        let covers = (lists(&self.api_groups, group) || lists(&self.api_groups, "*"))
+            && (is_named || lists(&self.resources, "*") || lists(&self.resources, "*/*"));
+        covers.then_some(is_named)
+    }
+}
+
 impl ServiceSpec {
     /// The ports in words: `only 80 (http), 9090`.
     pub fn port_list(&self) -> String {
@@ -261,6 +313,14 @@ mod tests {
         let pod: Pod = parse(&format!("{spec}\nmetadata: {{name: web}}"));
         assert_eq!(pod.metadata.name, "web");
         assert_eq!(pod.spec.containers[0].name, "app");
+    }
+
+    #[rstest]
+    #[case("metadata: {name: web, labels: {a: 1}, annotations: [b]}")]
+    #[case("metadata: {name: web}\nspec: text\nstatus: {conditions: {a: b}}")]
+    fn an_invalid_manifest_keeps_its_identity(#[case] fields: &str) {
+        let object: AnyObject = parse(&format!("{fields}\nkind: Pod"));
+        assert_eq!((object.kind.as_deref(), &*object.metadata.name), (Some("Pod"), "web"));
     }
 
     #[rstest]

@@ -14,6 +14,7 @@ use shakedown_model::journal::{CRDS, Entry};
 use shakedown_process::Command;
 
 use crate::rewind::groups;
+use crate::views::{CrdSpec, view};
 use crate::{Api, Node, until};
 
 /// Past this, a new cluster is quicker.
@@ -171,12 +172,9 @@ async fn remove(api: &Api, path: &str, plural: &str, object: &Object, is_last: b
 
 /// The resource that a CRD defines, in a version that it serves.
 fn custom_resource(crd: &Object) -> Option<Resource> {
-    let spec = crd.fields.get("spec")?;
-    let version = spec["versions"].as_array()?.iter().find(|version| version["served"] == true)?;
-    Some(Resource {
-        root: Api::root(spec["group"].as_str()?, version["name"].as_str()?),
-        plural: spec["names"]["plural"].as_str()?.into(),
-    })
+    let CrdSpec { group, names, versions } = view(crd.fields.get("spec")?);
+    let version = versions.iter().find(|version| version.served)?;
+    Some(Resource { root: Api::root(&group, &version.name), plural: names.plural })
 }
 
 /// Every object outside the system's namespaces, without its status.

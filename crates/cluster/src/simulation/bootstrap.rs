@@ -11,14 +11,19 @@ use super::decide::nodes::NodeSpec;
 use super::decide::storage::DRIVER;
 use super::runtime::Simulation;
 use crate::fetch::{self, STORAGE_CLASSES};
-use crate::views::Workload;
-use crate::{Api, items, until};
+use crate::views::{Workload, views};
+use crate::{Api, until};
 
 /// The name in kind and minikube, which installers that were written for those rely on.
 const DEFAULT_CLASS: &str = "standard";
 const DNS: &str = "/apis/apps/v1/namespaces/kube-system/deployments/coredns";
 /// Far from the addresses that a run assigns.
 const FIRST_DNS_ADDRESS: usize = 60_000;
+
+views! {
+    struct Endpoints { subsets: Vec<Subset> }
+    struct Subset { addresses: Vec<Value> }
+}
 
 #[derive(Deserialize)]
 struct Document {
@@ -61,8 +66,8 @@ pub async fn start_dns<F: Future<Output = Result<()>>>(
         let dns: Workload = fetch::get(api, DNS).await?.unwrap_or_default();
         let is_ready = dns.status.available_replicas == Some(1);
         let path = "/api/v1/namespaces/kube-system/endpoints/kube-dns";
-        let endpoints = api.get(path).await?.unwrap_or_default();
-        Ok(is_ready && items(&endpoints["subsets"][0]["addresses"]).len() > 0)
+        let Endpoints { subsets } = fetch::get(api, path).await?.unwrap_or_default();
+        Ok(is_ready && subsets.iter().any(|subset| !subset.addresses.is_empty()))
     })
     .await
 }

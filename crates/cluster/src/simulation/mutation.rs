@@ -3,21 +3,14 @@
 use anyhow::Result;
 use shakedown_model::journal::WORKLOADS;
 
-use crate::views::{CONFIG_MAPS, ObjectReference, SECRETS, views};
+use crate::views::{CONFIG_MAPS, PolicyRule, SECRETS, WebhookConfiguration};
 use crate::{Api, fetch};
 
 const CONFIGURATIONS: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
 
-views! {
-    struct Configuration { webhooks: Vec<Webhook> }
-    struct Webhook { client_config: ClientConfig, rules: Vec<Rule> }
-    struct ClientConfig { service: Option<ObjectReference> }
-    struct Rule { api_groups: Vec<String>, resources: Vec<String> }
-}
-
 /// Whether a ready Pod serves a mutating webhook for Pods, workloads, Secrets or ConfigMaps.
 pub async fn is_simulated(api: &Api) -> Result<bool> {
-    let configurations: Vec<Configuration> = fetch::list(api, CONFIGURATIONS).await?;
+    let configurations: Vec<WebhookConfiguration> = fetch::list(api, CONFIGURATIONS).await?;
     for webhook in configurations.iter().flat_map(|configuration| &configuration.webhooks) {
         if let Some(service) = &webhook.client_config.service
             && webhook.rules.iter().any(affects_pods)
@@ -29,7 +22,7 @@ pub async fn is_simulated(api: &Api) -> Result<bool> {
     Ok(false)
 }
 
-fn affects_pods(rule: &Rule) -> bool {
+fn affects_pods(rule: &PolicyRule) -> bool {
     rule.api_groups.iter().any(|group| matches!(group.as_str(), "" | "*" | "apps" | "batch"))
         && rule.resources.iter().map(String::as_str).any(|resource| {
             matches!(resource, "*" | "*/*" | "pods" | "cronjobs" | SECRETS | CONFIG_MAPS)

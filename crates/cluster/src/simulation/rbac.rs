@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use crate::views::{CONFIG_MAPS, Metadata, Pod, SECRETS, views};
+use crate::views::{CONFIG_MAPS, Metadata, Pod, PolicyRule, SECRETS, views};
 use crate::{Api, fetch};
 
 pub type GroupResource<'a> = (&'a str, &'a str);
@@ -23,7 +23,6 @@ const API_SERVICES: GroupResource<'_> = ("apiregistration.k8s.io", "apiservices"
 views! {
     /// A Role or a ClusterRole.
     struct Role { metadata: Metadata, rules: Vec<PolicyRule> }
-    struct PolicyRule { resources: Vec<String>, resource_names: Vec<String> }
 }
 
 /// The resource, namespace and name of some objects. An empty namespace or name stands for all.

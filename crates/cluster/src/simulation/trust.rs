@@ -18,7 +18,7 @@ use super::play::Players;
 use super::rbac::{GroupResource, Rbac};
 use crate::Api;
 use crate::fetch::{self, core_path};
-use crate::views::{Data, Metadata, ObjectReference, SECRETS, view};
+use crate::views::{Data, Metadata, ObjectReference, SECRETS};
 
 /// The field manager under which an empty bundle is filled.
 const INJECTOR: &str = "shakedown-injector";
@@ -79,7 +79,7 @@ impl Trust {
 
     /// Updates each bundle of `object` that belongs to a Service.
     pub async fn reconcile(&self, path: &str, object: &Value) -> Result<Progress> {
-        let metadata = view(&object["metadata"]);
+        let metadata = Metadata::of(object);
         let mut edits = Vec::new();
         for (pointer, service, bundle) in webhooks::client_configs(object) {
             edits.push((pointer, self.edit_for(&service, &bundle, path, &metadata).await?));
@@ -94,7 +94,7 @@ impl Trust {
         if status.is_success() && is_extended {
             // The subject keeps the field, or its next server-side apply would conflict.
             let managers = &object["metadata"]["managedFields"];
-            let metadata = json!({"uid": written["metadata"]["uid"], "managedFields": managers});
+            let metadata = json!({"uid": Metadata::of(&written).uid, "managedFields": managers});
             self.api.send(Method::PATCH, path, Some(&json!({"metadata": metadata}))).await?;
         }
         let has_changed = status.is_success() || status == StatusCode::CONFLICT;
@@ -150,7 +150,7 @@ impl Trust {
         for path in &paths {
             let Some(object) = self.api.get(path).await? else { continue };
             let Some(((group, resource), name)) = object_at(path) else { continue };
-            if self.has_injector(path, &view(&object["metadata"])).await?
+            if self.has_injector(path, &Metadata::of(&object)).await?
                 || self.rbac.could_change(resource, name)
             {
                 continue;

@@ -13,6 +13,7 @@ use shakedown_model::journal::{ApiRequest, CRDS};
 use shakedown_model::limits;
 
 use crate::Api;
+use crate::views::Metadata;
 
 /// Has the names of the CRDs that need no more backdating.
 #[derive(Default)]
@@ -38,7 +39,7 @@ impl YoungCrds {
             .to_string();
         if established["lastTransitionTime"].as_str() > Some(&earlier) {
             established["lastTransitionTime"] = earlier.into();
-            let metadata = json!({"resourceVersion": crd["metadata"]["resourceVersion"]});
+            let metadata = json!({"resourceVersion": Metadata::of(&crd).resource_version});
             let patch = json!({"metadata": metadata, "status": {"conditions": conditions}});
             api.send(Method::PATCH, &format!("{path}/status"), Some(&patch)).await?;
             tokio::time::sleep(limits::CRD_CACHE_DELAY).await;

@@ -11,6 +11,8 @@ use serde_json::Value;
 use shakedown_model::redact::secrets_in_entry;
 use shakedown_model::yaml;
 
+use crate::views::{self, view};
+
 const PROTOBUF_MAGIC: &[u8] = b"k8s\0";
 
 #[derive(Message)]
@@ -65,8 +67,8 @@ pub fn message(body: &[u8]) -> String {
 
 /// Whether the body is a manifest with `spec.replicas`. A client that sends protobuf has no manifest.
 pub fn has_replicas(body: &[u8]) -> bool {
-    parse::<Value>(body)
-        .is_some_and(|object| object["kind"].is_string() && object["spec"]["replicas"].is_number())
+    let object: views::AnyObject = view(&parse(body).unwrap_or_default());
+    object.kind.is_some() && object.spec.replicas.is_number()
 }
 
 #[derive(Message)]

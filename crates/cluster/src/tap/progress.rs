@@ -1,12 +1,12 @@
 //! Checks whether the cluster has finished a reaction.
 
 use anyhow::Result;
-use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::Reaction;
 use crate::simulation::{Progress, Simulation, progress};
-use crate::{Api, Catalog, items, policies};
+use crate::views::{AnyObject, Crd, condition, view};
+use crate::{Api, Catalog, policies};
 
 /// `path` is the path of the written object. `discovery` is cached for one round of polling.
 pub async fn of(
@@ -26,39 +26,33 @@ pub async fn of(
         _ => {}
     }
     let Some(object) = api.get(path).await? else { return Ok(Progress::Done) };
-    let is_terminating = !object["metadata"]["deletionTimestamp"].is_null();
+    let AnyObject { metadata, status, .. } = view(&object);
+    let is_terminating = metadata.is_terminating();
+    let condition = |name| condition(&status.conditions, name);
     let has_happened = match reaction {
-        Reaction::ServeCrd(_)
-            if is_terminating || Api::condition(&object, "NamesAccepted") == Some(false) =>
-        {
+        Reaction::ServeCrd(_) if is_terminating || condition("NamesAccepted") == Some(false) => {
             true
         }
         Reaction::ServeCrd(_) => {
-            Api::condition(&object, "Established") == Some(true)
-                && is_served(api, &object, discovery).await?
+            condition("Established") == Some(true)
+                && is_served(api, view(&object), discovery).await?
         }
         Reaction::AddServiceAccount(_) => {
             is_terminating || api.get(&format!("{path}/serviceaccounts/default")).await?.is_some()
         }
         // Any condition means that the controller has tried, and is blocked.
         Reaction::RemoveNamespace(_) => {
-            !is_terminating
-                || items(&object["status"]["conditions"])
-                    .any(|condition| condition["status"] == "True")
+            !is_terminating || status.conditions.iter().any(|condition| condition.status == "True")
         }
         Reaction::Reconcile(_) | Reaction::LoadPolicies => true,
     };
     Ok(Progress::done_if(has_happened))
 }
 
-async fn is_served(api: &Api, crd: &Value, discovery: &OnceCell<Catalog>) -> Result<bool> {
-    let spec = &crd["spec"];
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let group = text(&spec["group"]);
-    let plural = text(&spec["names"]["plural"]);
+async fn is_served(api: &Api, Crd { spec }: Crd, discovery: &OnceCell<Catalog>) -> Result<bool> {
     let catalog = discovery.get_or_try_init(|| api.catalog()).await?;
-    for version in items(&spec["versions"]).filter(|version| version["served"] == true) {
-        if !catalog.lists_resource(&group, &text(&version["name"]), &plural).await {
+    for version in spec.versions.iter().filter(|version| version.served) {
+        if !catalog.lists_resource(&spec.group, &version.name, &spec.names.plural).await {
             return Ok(false);
         }
     }

@@ -9,6 +9,7 @@ use shakedown_model::journal::ApiRequest;
 use super::chain::Stored;
 use super::{Call, Interceptor, Next, Reply, body};
 use crate::Api;
+use crate::views::{Data, view};
 
 pub struct Copier(pub Api);
 
@@ -46,18 +47,18 @@ async fn object(api: &Api, call: &Call, request: &ApiRequest) -> Option<Value> {
     }
     let mut object = api.get(&Api::path_of(request)).await.ok()??;
     if request.resource == "secrets" {
-        return Some(json!({"registries": registries(&object)}));
+        return Some(json!({"registries": registries(&view(&object))}));
     }
     object["metadata"]["managedFields"].take();
     Some(object)
 }
 
 /// The registries that a Secret has credentials for.
-fn registries(secret: &Value) -> Option<Vec<String>> {
+fn registries(secret: &Data) -> Option<Vec<String>> {
     let read = |key: &str| -> Option<Value> {
-        serde_json::from_slice(&BASE64_STANDARD.decode(secret["data"][key].as_str()?).ok()?).ok()
+        serde_json::from_slice(&BASE64_STANDARD.decode(secret.data.get(key)?.as_ref()?).ok()?).ok()
     };
-    let logins = match secret["type"].as_str()? {
+    let logins = match secret.r#type.as_str() {
         "kubernetes.io/dockerconfigjson" => read(".dockerconfigjson")?.get("auths")?.clone(),
         "kubernetes.io/dockercfg" => read(".dockercfg")?,
         _ => return None,

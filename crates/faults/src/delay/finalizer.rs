@@ -3,28 +3,30 @@
 use anyhow::{Result, bail};
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
-use shakedown_cluster::{Api, items};
+use shakedown_cluster::Api;
+use shakedown_model::views::{Metadata, Status, view};
 
 const FINALIZER: &str = "shakedown.example.com/slow";
 const ATTEMPTS: usize = 20;
 
 /// Returns whether the object exists.
 pub async fn add(api: &Api, path: &str) -> Result<bool> {
-    set(api, path, Some(json!(FINALIZER))).await
+    set(api, path, Some(FINALIZER)).await
 }
 
 pub async fn remove(api: &Api, path: &str) -> Result<()> {
     set(api, path, None).await.map(drop)
 }
 
-async fn set(api: &Api, path: &str, ours: Option<Value>) -> Result<bool> {
+async fn set(api: &Api, path: &str, ours: Option<&str>) -> Result<bool> {
     let mut response = Value::Null;
     for _ in 0..ATTEMPTS {
         let Some(object) = api.get(path).await? else { return Ok(false) };
-        let metadata = &object["metadata"];
-        let others = items(&metadata["finalizers"]).filter(|finalizer| *finalizer != FINALIZER);
-        let finalizers: Vec<_> = others.chain(&ours).collect();
-        let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"], "finalizers": finalizers}});
+        let Metadata { resource_version, mut finalizers, .. } = Metadata::of(&object);
+        finalizers.retain(|finalizer| finalizer != FINALIZER);
+        finalizers.extend(ours.map(String::from));
+        let patch =
+            json!({"metadata": {"resourceVersion": resource_version, "finalizers": finalizers}});
         let status;
         (status, response) = api.send(Method::PATCH, path, Some(&patch)).await?;
         match status {
@@ -33,5 +35,5 @@ async fn set(api: &Api, path: &str, ours: Option<Value>) -> Result<bool> {
             _ => break,
         }
     }
-    bail!("cannot change the finalizers of {path}: {}", response["message"])
+    bail!("cannot change the finalizers of {path}: {:?}", view::<Status>(&response).message)
 }

@@ -13,6 +13,7 @@ use shakedown_cluster::simulation::{ServiceName, Simulation};
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply, Settling};
 use shakedown_cluster::{Api, items};
 use shakedown_model::journal::{ApiRequest, Entry, Journal};
+use shakedown_model::views::{Webhook, view};
 use tokio::sync::Mutex;
 
 use super::{Delay, Delayed, Holds};
@@ -119,10 +120,10 @@ impl NewWebhooks {
         }
         let mut entries = Vec::new();
         let mut services = Vec::new();
-        let can_refuse =
-            |entry: &&Value| entry["failurePolicy"] == "Fail" && items(&entry["rules"]).len() > 0;
-        for entry in items(&original["webhooks"]).filter(can_refuse) {
-            match service_of(entry) {
+        for entry in items(&original["webhooks"]) {
+            let webhook: Webhook = view(entry);
+            match webhook.service() {
+                _ if !webhook.fails_closed() || webhook.rules.is_empty() => {}
                 Some(service) if self.has_started(&service).await? => {}
                 Some(service) if simulation.is_some() => services.push(service),
                 _ => entries.push(twin_of(entry, &name)),
@@ -181,11 +182,6 @@ impl Twins {
         }
         self.settling.requeue_workloads();
     }
-}
-
-fn service_of(entry: &Value) -> Option<ServiceName> {
-    let part = |key: &str| entry["clientConfig"]["service"][key].as_str().map(String::from);
-    part("namespace").zip(part("name"))
 }
 
 fn writes_webhooks(request: &ApiRequest) -> bool {

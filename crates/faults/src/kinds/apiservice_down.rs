@@ -10,9 +10,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
-use shakedown_cluster::{Api, Capabilities, until};
+use shakedown_cluster::{Api, Capabilities, fetch, until};
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
+use shakedown_model::views::{ClientConfig, views};
 
 use crate::delay::{Delayed, Holds};
 use crate::kind::{Armed, FaultKind, Target};
@@ -24,6 +25,10 @@ const ALL: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 const APISERVICES: &str = "apiservices";
 const NO_BACKEND: &str = "no-backend";
 const TIMEOUT: Duration = Duration::from_secs(90);
+
+views! {
+    struct ApiService { spec: ClientConfig }
+}
 
 fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let advice = if failure.is_client("helm") {
@@ -145,8 +150,8 @@ impl Down {
     /// Deletes the APIService, unless the subject has replaced it with its own.
     async fn remove(&self) -> Result<()> {
         let path = format!("{ALL}/{}", self.name);
-        let Some(found) = self.api.get(&path).await? else { return Ok(()) };
-        if found["spec"]["service"]["name"].as_str().is_some_and(|name| name != NO_BACKEND) {
+        let Some(ApiService { spec }) = fetch::get(&self.api, &path).await? else { return Ok(()) };
+        if spec.service.is_some_and(|service| service.name != NO_BACKEND) {
             return Ok(());
         }
         self.api.delete(&path).await?;
@@ -180,11 +185,8 @@ impl Delayed for Down {
             .merge(&path, &json!({"spec": {"service": null, "insecureSkipTLSVerify": null}}))
             .await?;
         until("the APIService to be Available", TIMEOUT, || async {
-            Ok(self
-                .api
-                .get(&path)
-                .await?
-                .is_none_or(|service| Api::condition(&service, "Available") == Some(true)))
+            let found = self.api.get(&path).await?;
+            Ok(found.is_none_or(|service| Api::condition(&service, "Available") == Some(true)))
         })
         .await?;
         self.remove().await

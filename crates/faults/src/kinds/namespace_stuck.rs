@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use kube::core::ObjectMeta;
-use serde::Deserialize;
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reaction, Reply};
 use shakedown_cluster::{Api, Capabilities};
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::scalar::OneOrMany;
+use shakedown_model::views::Metadata;
 
 use crate::delay::{Delay, Delayed, Holds, finalizer};
 use crate::kind::{Armed, FaultKind, Target};
@@ -82,12 +81,10 @@ impl Interceptor for Deletions {
         if request.removes_namespace()
             && !request.name.is_empty()
             && let Some(namespace) = self.0.delayed.0.get(&path(&request.name)).await?
+            && self.0.hold_object(NAMESPACES, &request.name, Metadata::of(&namespace).labels)
         {
-            let labels = ObjectMeta::deserialize(&namespace["metadata"])?.labels;
-            if self.0.hold_object(NAMESPACES, &request.name, labels.unwrap_or_default()) {
-                let _overhead = self.0.overhead();
-                finalizer::add(&self.0.delayed.0, &path(&request.name)).await?;
-            }
+            let _overhead = self.0.overhead();
+            finalizer::add(&self.0.delayed.0, &path(&request.name)).await?;
         }
         next.run(call).await
     }

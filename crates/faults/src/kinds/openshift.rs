@@ -10,13 +10,13 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reply};
-use shakedown_cluster::{Api, Capabilities, until};
+use shakedown_cluster::{Api, Capabilities, fetch, until};
 use shakedown_judge::{Examination, Violation};
 use shakedown_model::journal::written::{self, pod_of};
 use shakedown_model::journal::{CRDS, Journal};
+use shakedown_model::views::{AnyObject, Metadata, view, views};
 
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
@@ -104,8 +104,8 @@ impl FaultKind for OpenShift {
                 || async { Ok(api.catalog().await?.lists_resource(group, "v1", plural).await) };
             until(group, DISCOVERY, is_listed).await?;
         }
-        for namespace in api.page("/api/v1/namespaces", "").await?.0 {
-            allot_ids(api, namespace["metadata"]["name"].as_str().unwrap_or_default()).await?;
+        for namespace in fetch::list::<AnyObject>(api, "/api/v1/namespaces").await? {
+            allot_ids(api, &namespace.metadata.name).await?;
         }
         let admission = Arc::new(Admission {
             api: api.clone(),
@@ -156,14 +156,6 @@ struct Admission {
     exempt: Mutex<HashSet<String>>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Constraint {
-    metadata: kube::core::ObjectMeta,
-    users: Option<Vec<String>>,
-    groups: Option<Vec<String>>,
-}
-
 impl Admission {
     async fn may_use_another(&self, namespace: &str, pod: &PodSpec) -> Result<bool> {
         let account = pod.service_account_name.as_deref().unwrap_or("default");
@@ -172,13 +164,14 @@ impl Admission {
         let groups = ["system:authenticated", "system:serviceaccounts", &of_namespace];
         let mut names = Vec::from(WIDER.map(String::from));
         let (group, plural) = CONSTRAINTS;
-        for object in self.api.page(&format!("/apis/{group}/v1/{plural}"), "").await?.0 {
-            let constraint = Constraint::deserialize(&object).unwrap_or_default();
-            let mut holders = constraint.users.iter().chain(&constraint.groups).flatten();
+        for constraint in
+            fetch::list::<Constraint>(&self.api, &format!("/apis/{group}/v1/{plural}")).await?
+        {
+            let mut holders = constraint.users.iter().chain(&constraint.groups);
             if holders.any(|holder| *holder == user || groups.contains(&holder.as_str())) {
                 return Ok(true);
             }
-            names.extend(constraint.metadata.name);
+            names.push(constraint.metadata.name);
         }
         for name in &names {
             if self.api.allows((&user, &groups), "use", CONSTRAINTS, (namespace, name)).await? {
@@ -199,7 +192,7 @@ impl Interceptor for Admission {
         } else if request.has_pod_spec()
             && request.created()
             && let Some(workload) = self.api.get(&Api::path_of(&request)).await?
-            && self.may_use_another(&request.namespace, &PodSpec::of(&workload)?).await?
+            && self.may_use_another(&request.namespace, &PodSpec::of(&workload)).await?
         {
             self.exempt.lock().insert(request.label());
         }
@@ -223,7 +216,7 @@ impl Armed for Arc<Admission> {
         workloads.sort_by_cached_key(|workload| workload.request.label());
         for workload in workloads {
             let label = workload.request.label();
-            let pod = PodSpec::of(workload.object)?;
+            let pod = PodSpec::of(workload.object);
             let refused = pod.refused_fields().join(", ");
             if refused.is_empty() {
                 continue;
@@ -245,49 +238,27 @@ impl Armed for Arc<Admission> {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PodSpec {
-    service_account_name: Option<String>,
-    host_network: bool,
-    #[serde(rename = "hostPID")]
-    host_pid: bool,
-    #[serde(rename = "hostIPC")]
-    host_ipc: bool,
-    security_context: SecurityContext,
-    init_containers: Vec<Container>,
-    containers: Vec<Container>,
-    volumes: Vec<BTreeMap<String, Value>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Container {
-    name: String,
-    security_context: SecurityContext,
-    ports: Vec<Port>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Port {
-    host_port: u16,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct SecurityContext {
-    run_as_user: Option<i64>,
-    fs_group: Option<i64>,
-    privileged: bool,
-    allow_privilege_escalation: bool,
-    capabilities: BTreeMap<String, Vec<String>>,
-    seccomp_profile: BTreeMap<String, String>,
+views! {
+    struct Constraint { metadata: Metadata, users: Vec<String>, groups: Vec<String> }
+    struct Pod { spec: PodSpec }
+    struct PodSpec {
+        service_account_name: Option<String>, security_context: SecurityContext,
+        host_network: bool, #[serde(rename = "hostPID")] host_pid: bool, #[serde(rename = "hostIPC")] host_ipc: bool,
+        init_containers: Vec<Container>, containers: Vec<Container>, volumes: Vec<BTreeMap<String, Value>>,
+    }
+    struct Container { name: String, security_context: SecurityContext, ports: Vec<Port> }
+    struct Port { host_port: u16 }
+    struct SecurityContext {
+        run_as_user: Option<i64>, fs_group: Option<i64>, privileged: bool, allow_privilege_escalation: bool,
+        capabilities: LinuxCapabilities, seccomp_profile: SeccompProfile,
+    }
+    struct LinuxCapabilities { add: Vec<String> }
+    struct SeccompProfile { r#type: Option<String> }
 }
 
 impl PodSpec {
-    fn of(workload: &Value) -> Result<Self> {
-        Ok(Self::deserialize(&pod_of(workload)["spec"])?)
+    fn of(workload: &Value) -> Self {
+        view::<Pod>(pod_of(workload)).spec
     }
 
     /// Each setting that `restricted-v2` forbids. It fills in what is left out.
@@ -327,10 +298,9 @@ impl SecurityContext {
         ];
         refused
             .extend(rights.iter().filter(|(_, is_on)| *is_on).map(|(field, _)| field.to_string()));
-        let added = self.capabilities.get("add").into_iter().flatten();
-        let forbidden = added.filter(|name| *name != "NET_BIND_SERVICE");
+        let forbidden = self.capabilities.add.iter().filter(|name| *name != "NET_BIND_SERVICE");
         refused.extend(forbidden.map(|name| format!("the capability {name}")));
-        let profile = self.seccomp_profile.get("type").filter(|kind| *kind != "RuntimeDefault");
+        let profile = self.seccomp_profile.r#type.as_ref().filter(|kind| *kind != "RuntimeDefault");
         refused.extend(profile.map(|kind| format!("the seccomp profile {kind}")));
         refused
     }
@@ -348,7 +318,7 @@ mod tests {
     #[case("{initContainers: [{name: a, securityContext: {privileged: true}}]}", &["privileged in a"])]
     #[case("{containers: [{name: a, securityContext: {capabilities: {add: [NET_BIND_SERVICE, CHOWN]}}}]}", &["the capability CHOWN in a"])]
     fn restricted_v2_refuses(#[case] spec: &str, #[case] expected: &[&str]) {
-        let pod: PodSpec = shakedown_model::yaml::read(spec).unwrap();
+        let pod: PodSpec = shakedown_model::views::parse(spec);
         assert_eq!(pod.refused_fields(), expected);
     }
 }

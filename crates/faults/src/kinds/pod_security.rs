@@ -5,6 +5,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use shakedown_cluster::{Api, Capabilities};
 use shakedown_model::journal::{ApiRequest, Entry, written};
+use shakedown_model::views::Metadata;
 
 use crate::kind::{Armed, FaultKind, Target};
 use crate::policy::{self, Admission, Policy};
@@ -97,11 +98,10 @@ impl Policy for Restricted {
     const FIX: &str = "Set the fields that the server names. If the Pod needs its rights, give it a namespace of its own, and have the installer label that with a level that allows them.";
 
     fn is_overridden_by(request: &ApiRequest, namespace: &str) -> bool {
-        let level =
-            request.detail.stored.as_ref().map(|object| &object["metadata"]["labels"][LABEL]);
+        let level = || Metadata::of(request.detail.stored.as_ref()?).labels.remove(LABEL);
         request.resource == "namespaces"
             && request.name == namespace
-            && level.is_some_and(|level| level.is_string() && level != "restricted")
+            && level().is_some_and(|level| level != "restricted")
     }
 
     /// `kubectl label` refuses to overwrite a label.

@@ -6,15 +6,16 @@ use anyhow::{Context as _, Result};
 use async_trait::async_trait;
 use http::Method;
 use indexmap::IndexMap;
-use serde_json::{Value, json};
-use shakedown_cluster::simulation::{Simulation, workload_of};
+use serde_json::json;
+use shakedown_cluster::simulation::Simulation;
 use shakedown_cluster::tap::Settling;
-use shakedown_cluster::{Api, Capabilities, items, standstill};
+use shakedown_cluster::{Api, Capabilities, fetch, standstill};
 use shakedown_judge::{Diagnosis, Examination, Violation};
 use shakedown_model::journal::written::{self, Written};
 use shakedown_model::journal::{Entry, Journal};
 use shakedown_model::object::ObjectRef;
 use shakedown_model::standstill::Blocker;
+use shakedown_model::views::{Pod, PolicyRule, Webhook, WebhookConfiguration, view};
 
 use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
@@ -43,7 +44,7 @@ impl FaultKind for LostPods {
             Probe::condition(Self::NAME, docs, |context| {
                 written::workloads(context.journal).first().ok_or("makes no workload")?;
                 if !context.is_named
-                    && !webhooks(context.journal).any(|(_, webhook)| blocks_pods(webhook))
+                    && !webhooks(context.journal).any(|(_, webhook)| blocks_pods(&webhook))
                 {
                     return Err("registers no fail-closed webhook for Pods");
                 }
@@ -67,23 +68,22 @@ impl FaultKind for LostPods {
 }
 
 /// Each webhook, with its configuration.
-fn webhooks(journal: &[Entry]) -> impl Iterator<Item = (Written<'_>, &Value)> {
+fn webhooks(journal: &[Entry]) -> impl Iterator<Item = (Written<'_>, Webhook)> {
     let all = written::objects(journal).into_iter();
     all.flat_map(|configuration| {
-        items(&configuration.object["webhooks"]).map(move |webhook| (configuration, webhook))
+        let WebhookConfiguration { webhooks } = view(configuration.object);
+        webhooks.into_iter().map(move |webhook| (configuration, webhook))
     })
 }
 
-fn blocks_pods(webhook: &Value) -> bool {
-    let has = |list: &Value, wanted: &str| {
-        items(list).any(|item| item == wanted || item == "*" || item == "*/*")
+fn blocks_pods(webhook: &Webhook) -> bool {
+    let has = |list: &[String], wanted| {
+        list.iter().any(|item| [wanted, "*", "*/*"].contains(&item.as_str()))
     };
-    let covers = |rule: &Value| {
-        has(&rule["apiGroups"], "")
-            && has(&rule["resources"], "pods")
-            && has(&rule["operations"], "CREATE")
+    let covers = |rule: &PolicyRule| {
+        has(&rule.api_groups, "") && has(&rule.resources, "pods") && has(&rule.operations, "CREATE")
     };
-    webhook["failurePolicy"] == "Fail" && items(&webhook["rules"]).any(covers)
+    webhook.fails_closed() && webhook.rules.iter().any(covers)
 }
 
 struct Outage {
@@ -98,26 +98,20 @@ impl Outage {
     async fn lose_pods(&self, journal: &[Entry]) -> Result<bool> {
         // Pods are deleted one at a time. Mark the webhooks unready first, or a replica that is
         // still running would admit the replacement of one that was deleted.
-        let services = webhooks(journal).filter_map(|(_, webhook)| {
-            let part =
-                |key: &str| webhook["clientConfig"]["service"][key].as_str().map(String::from);
-            part("namespace").zip(part("name"))
-        });
+        let services = webhooks(journal).filter_map(|(_, webhook)| webhook.service());
         self.simulation.keep_unready(LostPods::NAME, services.collect());
         self.settle().await?;
 
         let own: Vec<_> =
             written::workloads(journal).iter().map(|workload| workload.request.place()).collect();
-        let pods = self.api.get("/api/v1/pods").await?.unwrap_or_default();
+        let pods: Vec<Pod> = fetch::list(&self.api, "/api/v1/pods").await?;
         let mut has_lost_one = false;
-        for pod in items(&pods["items"]).filter(|pod| pod["status"]["phase"] == "Running") {
-            let workload = workload_of(pod);
+        for pod in pods.iter().filter(|pod| pod.is_running()) {
+            let workload = pod.workload();
             if own.contains(&workload)
                 && !matches!(ObjectRef::from_target(&workload).plural(), "pods" | "jobs")
             {
-                let [namespace, name] = ["namespace", "name"]
-                    .map(|key| pod["metadata"][key].as_str().unwrap_or_default());
-                let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
+                let path = fetch::pod_path(pod);
                 // Fail the Pod first: a webhook may reject the delete, but it could not stop a node
                 // from failing.
                 let failed = json!({"status": {"phase": "Failed"}});
@@ -168,9 +162,8 @@ fn violation(blocker: &Blocker, journal: &[Entry]) -> Violation {
     let label = blocker.label();
     let message = &blocker.message;
     let culprit = webhooks(journal)
-        .find(|(_, webhook)| message.contains(&format!("webhook {}", webhook["name"])));
-    if let Some((configuration, webhook)) = culprit {
-        let name = webhook["name"].as_str().unwrap_or_default();
+        .find(|(_, webhook)| message.contains(&format!("webhook \"{}\"", webhook.name)));
+    if let Some((configuration, Webhook { name, .. })) = culprit {
         // The rest of the message has an address, and one of two wordings for a failed connection.
         let message = message.split(": failed to call").next().unwrap_or_default();
         let message = format!(

@@ -5,8 +5,8 @@ use std::sync::{Arc, Once};
 use anyhow::Result;
 use async_trait::async_trait;
 use serde_json::json;
+use shakedown_cluster::Capabilities;
 use shakedown_cluster::tap::{Call, Interceptor, Next, Reply};
-use shakedown_cluster::{Capabilities, items};
 use shakedown_model::journal::{ApiRequest, Journal};
 use shakedown_process::write_atomically;
 
@@ -53,13 +53,12 @@ impl FaultKind for StaleCache {
             .home
             .join(".kube/cache/discovery")
             .join(on.tap.address().to_string().replace(':', "_"));
-        let mut listed = json!(client.list_api_groups().await?);
+        let mut listed = client.list_api_groups().await?;
         let core = json!({"groupVersion": "v1", "version": "v1"});
         let core = json!({"name": "", "versions": [core], "preferredVersion": core});
-        listed["groups"] =
-            std::iter::once(&core).chain(items(&listed["groups"])).cloned().collect();
-        for version in items(&listed["groups"]).flat_map(|group| items(&group["versions"])) {
-            let name = version["groupVersion"].as_str().unwrap_or_default();
+        listed.groups.insert(0, serde_json::from_value(core)?);
+        for version in listed.groups.iter().flat_map(|group| &group.versions) {
+            let name = version.group_version.as_str();
             let resources = match name {
                 "v1" => client.list_core_api_resources(name).await,
                 _ => client.list_api_group_resources(name).await,
@@ -71,7 +70,7 @@ impl FaultKind for StaleCache {
                 )?;
             }
         }
-        write_atomically(&dir.join("servergroups.json"), listed.to_string())?;
+        write_atomically(&dir.join("servergroups.json"), serde_json::to_vec(&listed)?)?;
         on.tap.intercept(Arc::new(NewCrds {
             fault: on.fault,
             journal: on.journal.clone(),

@@ -9,6 +9,7 @@ use shakedown_model::shape::{Shape, ShapeMismatch};
 
 use super::{Difference, FILES, Inventory, Mismatch, Object};
 use crate::tools::TOOLS;
+use crate::views::Metadata;
 
 const MAX_VALUE_LEN: usize = 40;
 
@@ -16,6 +17,7 @@ const MAX_VALUE_LEN: usize = 40;
 struct Parsed<'a> {
     object: &'a Object,
     fields: Value,
+    has_generated_name: bool,
 }
 
 /// An object that the controls leave.
@@ -33,8 +35,7 @@ impl<'a> Expected<'a> {
     }
 
     fn has_fixed(&self, key: &str) -> bool {
-        let is_generated =
-            key == "name" && self.first.fields["metadata"]["generateName"].is_string();
+        let is_generated = key == "name" && self.first.has_generated_name;
         let shape = self.shape.field("metadata").and_then(|metadata| metadata.field(key));
         !is_generated && !matches!(shape, Some(Shape::Like(_)))
     }
@@ -150,8 +151,8 @@ fn comparable(inventory: &Inventory, counts_hooks: bool) -> Vec<Cow<'_, Object>>
     for history in &TOOLS.histories {
         let mut newest = BTreeMap::new();
         for part in objects.extract_if(.., |object| history.has(&object.id.short())) {
-            let labels = part.fields()["metadata"]["labels"].take();
-            let text = |key: &str| labels[key].as_str().unwrap_or_default().to_owned();
+            let labels = Metadata::of(&part.fields()).labels;
+            let text = |key: &str| labels.get(key).cloned().unwrap_or_default();
             let entry = (text(&history.order).parse::<u64>().ok(), text(&history.message));
             let known = newest
                 .entry((part.id.namespace.clone(), text(&history.series)))
@@ -170,10 +171,11 @@ fn comparable(inventory: &Inventory, counts_hooks: bool) -> Vec<Cow<'_, Object>>
 
 fn parse(object: &Object) -> Parsed<'_> {
     let mut fields = object.fields();
-    if fields["metadata"]["generateName"].is_string() {
+    let has_generated_name = Metadata::of(&fields).generate_name.is_some();
+    if has_generated_name {
         fields["metadata"]["name"] = Value::Null;
     }
-    Parsed { object, fields }
+    Parsed { object, fields, has_generated_name }
 }
 
 /// What the controls have in common, and the resources of which a later one has left more objects.

@@ -16,6 +16,7 @@ use shakedown_model::object::ObjectRef;
 pub use webhooks::Webhook;
 
 use crate::tools::TOOLS;
+use crate::views::{AnyObject, view};
 
 /// Stands for the files that a command wrote in its directory.
 pub const FILES: &str = "files";
@@ -87,20 +88,22 @@ impl Inventory {
 impl Object {
     /// Reads an object as the server returned it. `fields` is left empty.
     pub fn of(resource: &str, object: &Value) -> Self {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let metadata = &object["metadata"];
-        let annotations = &metadata["annotations"];
-        let is_deleted = !metadata["deletionTimestamp"].is_null();
+        let AnyObject { kind, metadata, .. } = view(object);
+        let annotations = &metadata.annotations;
+        let is_deleted = metadata.is_terminating();
         Self {
-            id: ObjectRef::new(resource, &text(&metadata["namespace"]), &text(&metadata["name"])),
-            kind: text(&object["kind"]),
-            labels: Deserialize::deserialize(&metadata["labels"]).unwrap_or_default(),
-            finalizers: Deserialize::deserialize(&metadata["finalizers"]).unwrap_or_default(),
-            has_owner: metadata["ownerReferences"].is_array(),
-            is_kept: TOOLS.keep_annotations.iter().any(|(key, value)| annotations[key] == **value),
+            id: ObjectRef::new(resource, &metadata.namespace, &metadata.name),
+            kind: kind.unwrap_or_default(),
+            labels: metadata.labels,
+            finalizers: metadata.finalizers,
+            has_owner: !metadata.owner_references.is_empty(),
+            is_kept: TOOLS
+                .keep_annotations
+                .iter()
+                .any(|(key, value)| annotations.get(key) == Some(value)),
             is_deleted,
             is_terminating: is_deleted,
-            is_hook: TOOLS.is_hook(object),
+            is_hook: TOOLS.hook_annotations.iter().any(|key| annotations.contains_key(key)),
             status: object["status"].to_string().into(),
             ..Self::default()
         }

@@ -1,11 +1,10 @@
 //! The admission webhooks in an inventory, and the workloads behind them.
 
-use serde_json::Value;
 use shakedown_model::journal::WORKLOADS;
 use shakedown_model::object::ObjectRef;
-use shakedown_model::shape::Shape;
 
 use super::{Inventory, Object};
+use crate::views::{Service, WebhookConfiguration, Workload, view};
 
 #[derive(Clone, Debug)]
 pub struct Webhook {
@@ -25,13 +24,14 @@ impl Inventory {
             .iter()
             .filter(|object| object.id.plural().ends_with("webhookconfigurations"))
         {
-            for entry in configuration.fields()["webhooks"].as_array().into_iter().flatten() {
+            for entry in view::<WebhookConfiguration>(&configuration.fields()).webhooks {
+                let (namespace, service) = entry.service().unwrap_or_default();
                 webhooks.push(Webhook {
-                    name: text(&entry["name"]).into(),
                     configuration: configuration.id.name.clone(),
-                    fails_closed: entry["failurePolicy"] == "Fail",
-                    has_rules: entry["rules"].as_array().is_some_and(|rules| !rules.is_empty()),
-                    workloads: self.workloads_behind(&entry["clientConfig"]["service"]),
+                    fails_closed: entry.fails_closed(),
+                    has_rules: !entry.rules.is_empty(),
+                    workloads: self.workloads_behind(&namespace, &service),
+                    name: entry.name,
                 });
             }
         }
@@ -48,28 +48,19 @@ impl Inventory {
             .find(|webhook| refusal.contains(&format!("webhook \"{}\"", webhook.name)))
     }
 
-    fn workloads_behind(&self, service: &Value) -> Vec<String> {
-        let namespace = text(&service["namespace"]);
-        let name = text(&service["name"]);
-        let service = self
-            .objects
-            .iter()
-            .find(|object| object.id == ObjectRef::new("services", namespace, name));
-        let selector = service
-            .map(|service| service.fields()["spec"]["selector"].take())
-            .filter(Value::is_object);
-        let Some(selector) = selector.as_ref().map(Shape::pattern) else { return Vec::new() };
+    fn workloads_behind(&self, namespace: &str, service: &str) -> Vec<String> {
+        let id = ObjectRef::new("services", namespace, service);
+        let Some(service) = self.objects.iter().find(|object| object.id == id) else {
+            return Vec::new();
+        };
+        let service: Service = view(&service.fields());
         let is_selected = |object: &&Object| {
             object.is_left()
                 && object.id.namespace == namespace
                 && WORKLOADS.contains(&object.id.plural())
                 && object.id.plural() != "jobs"
-                && selector.fits(&object.fields()["spec"]["template"]["metadata"]["labels"])
+                && service.selects(&view::<Workload>(&object.fields()).spec.template)
         };
         self.objects.iter().filter(is_selected).map(|workload| workload.id.target()).collect()
     }
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -4,9 +4,8 @@ use shakedown_model::journal::is_custom_group;
 use shakedown_model::object::ObjectRef;
 use shakedown_model::pattern::fits;
 
-use super::rights::PolicyRule;
 use super::{ACCOUNTS, Lookup, Object, Objects, POD_SOURCES, SERVICES, Selector};
-use crate::views::views;
+use crate::views::{Webhook, WebhookConfiguration};
 
 const WRITE: [&str; 3] = ["create", "patch", "update"];
 const MUTATING: &str = "mutatingwebhookconfigurations.admissionregistration.k8s.io";
@@ -43,11 +42,6 @@ const PASSIVE: [&str; 20] = [
     "routes.route.openshift.io",
     "scaledobjects.keda.sh",
 ];
-
-views! {
-    struct Configuration { webhooks: Vec<Webhook> }
-    struct Webhook { rules: Vec<PolicyRule> }
-}
 
 impl<'a> Objects<'a> {
     /// Whether there is a custom resource for which an operator may create objects of `resource`.
@@ -104,12 +98,12 @@ impl<'a> Objects<'a> {
                 ));
             }
             // A webhook's own Pod may fill in its rules.
-            let covers = |Webhook { rules }: &Webhook| {
+            let covers = |Webhook { rules, .. }: &Webhook| {
                 rules.is_empty() || rules.iter().any(|rule| rule.names(&target.resource).is_some())
             };
             let mut installed = self.all(MUTATING).filter(|object| object.is_installed());
             installed
-                .find(|object| object.view::<Configuration>().webhooks.iter().any(covers))
+                .find(|object| object.view::<WebhookConfiguration>().webhooks.iter().any(covers))
                 .map(|_| "A mutating webhook may correct that.".into())
         })
     }

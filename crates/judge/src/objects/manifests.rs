@@ -6,7 +6,7 @@ use shakedown_model::object::ObjectRef;
 
 use super::{Object, Objects, Origin, Source};
 use crate::Record;
-use crate::views::view;
+use crate::views::{AnyObject, view};
 
 /// Beside these, a kind is taken to be cluster-scoped if its name begins with `Cluster` or ends with `Class`.
 const CLUSTER_SCOPED: [&str; 9] = [
@@ -41,7 +41,8 @@ impl<'a> Objects<'a> {
             }
         }
         for manifest in manifests {
-            let is_list = manifest["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+            let is_list =
+                view::<AnyObject>(manifest).kind.is_some_and(|kind| kind.ends_with("List"));
             match manifest["items"].as_array() {
                 Some(items) if is_list => {
                     for item in items {
@@ -60,7 +61,7 @@ impl<'a> Objects<'a> {
             known.retain(|object| object.id != id);
         }
         self.add(Object {
-            sets_replicas: !manifest["spec"]["replicas"].is_null(),
+            sets_replicas: !view::<AnyObject>(manifest).spec.replicas.is_null(),
             ..Object::new(id, Origin::Subject, Source::Manifest(manifest))
         });
     }
@@ -68,17 +69,21 @@ impl<'a> Objects<'a> {
 
 /// The name by which violations refer to a manifest that is installed into `namespace`. `None` if it has no kind.
 pub fn id_of(manifest: &Value, namespace: &str) -> Option<ObjectRef> {
-    let kind = manifest["kind"].as_str()?;
+    let AnyObject { api_version, kind, metadata, .. } = view(manifest);
+    let kind = &*kind?;
     let mut resource = plural(kind);
-    if let Some((group, _)) = manifest["apiVersion"].as_str()?.split_once('/') {
+    if let Some((group, _)) = api_version?.split_once('/') {
         resource += &format!(".{group}");
     }
-    let metadata = &manifest["metadata"];
-    let text = |key: &str| metadata[key].as_str().filter(|text| !text.is_empty());
     let is_cluster_scoped =
         kind.starts_with("Cluster") || kind.ends_with("Class") || CLUSTER_SCOPED.contains(&kind);
-    let namespace = if is_cluster_scoped { "" } else { text("namespace").unwrap_or(namespace) };
-    Some(ObjectRef::new(&resource, namespace, text("name").unwrap_or("*")))
+    let namespace = match metadata.namespace.as_str() {
+        _ if is_cluster_scoped => "",
+        "" => namespace,
+        own => own,
+    };
+    let name = if metadata.name.is_empty() { "*" } else { &metadata.name };
+    Some(ObjectRef::new(&resource, namespace, name))
 }
 
 /// The resource of a kind, by the convention that nearly all kinds follow.
@@ -143,7 +148,7 @@ objects:
   services/old: {spec: {ports: [{port: 80}]}}
   deployments.apps/web: {spec: {template: {metadata: {labels: {app: old}}}}}
 others:
-  pods/web-1: {metadata: {labels: {app: old}, ownerReferences: []}}
+  pods/web-1: {metadata: {labels: {app: old}, ownerReferences: [{}]}}
   clusterroles.rbac.authorization.k8s.io/edit: {rules: [{apiGroups: [''], resources: [pods], verbs: [patch]}]}";
     const WEB: &str = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {metadata: {labels: {app: web, tier: null}}, spec: {containers: [{image: web, env: [{valueFrom: {secretKeyRef: {name: s, key: k}}}]}]}}}}";
     const SECRET: &str = "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: v}}";

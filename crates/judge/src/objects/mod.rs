@@ -202,7 +202,7 @@ impl<'a> Object<'a> {
     pub fn labels(&self) -> Labels {
         match self.source {
             Source::Inventory(stored) => stored.labels.clone(),
-            _ => view::<Metadata>(&self.value()["metadata"]).labels,
+            _ => Metadata::of(self.value()).labels,
         }
     }
 

@@ -3,7 +3,7 @@
 use shakedown_model::journal::written::pod_of;
 
 use super::{Object, Objects, Origin, Selector, Source};
-use crate::views::{Claim, ContainerPort, Pod, WorkloadSpec, view};
+use crate::views::{ContainerPort, Pod, StatefulSetSpec, WorkloadSpec, view};
 
 /// Pods, and the resources that have a Pod template.
 pub const POD_SOURCES: [&str; 8] = [
@@ -45,21 +45,20 @@ impl Object<'_> {
     /// The Pod, or the workload's template with the defaults that a server gives it.
     pub fn pod(&self) -> &Pod {
         self.pod.get_or_init(|| {
-            let template = pod_of(self.value());
-            let mut pod: Pod = view(template);
+            let mut pod: Pod = view(pod_of(self.value()));
             pod.metadata.namespace.clone_from(&self.id.namespace);
             if self.id.resource == "pods" {
                 pod.metadata.labels = self.labels();
             }
             let spec = &mut pod.spec;
             // A StatefulSet's controller replaces these volumes.
-            let claims: Vec<Claim> = view(&self.value()["spec"]["volumeClaimTemplates"]);
+            let claims = self.spec::<StatefulSetSpec>().volume_claim_templates;
             spec.volumes
                 .retain(|volume| claims.iter().all(|claim| claim.metadata.name != volume.name));
             if spec.service_account_name.is_empty() {
-                let legacy = template["spec"]["serviceAccount"].as_str();
+                let legacy = &spec.service_account;
                 spec.service_account_name =
-                    legacy.filter(|name| !name.is_empty()).unwrap_or("default").into();
+                    if legacy.is_empty() { "default" } else { legacy }.into();
             }
             if spec.restart_policy.is_empty() {
                 spec.restart_policy = "Always".into();

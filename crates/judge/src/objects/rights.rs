@@ -3,7 +3,7 @@
 use shakedown_model::object::ObjectRef;
 
 use super::{ACCOUNTS, Lookup, Object, Objects, Selector};
-use crate::views::views;
+use crate::views::{PolicyRule, views};
 
 pub const BINDINGS: [&str; 2] =
     ["rolebindings.rbac.authorization.k8s.io", "clusterrolebindings.rbac.authorization.k8s.io"];
@@ -17,8 +17,6 @@ views! {
     struct Subject { kind: String, name: String, namespace: String }
     struct Role { rules: Vec<PolicyRule>, aggregation_rule: Aggregation }
     struct Aggregation { cluster_role_selectors: Vec<Selector> }
-    /// A rule of a role or of a webhook.
-    struct PolicyRule { api_groups: Vec<String>, resources: Vec<String>, resource_names: Vec<String>, verbs: Vec<String> }
 }
 
 /// What one binding gives one workload.
@@ -75,18 +73,6 @@ impl Object<'_> {
     /// The ServiceAccount of the workload's Pods.
     pub fn account(&self) -> ObjectRef {
         self.neighbour(ACCOUNTS, &self.pod().spec.service_account_name)
-    }
-}
-
-impl PolicyRule {
-    /// `None` unless the rule covers `resource`. Otherwise, whether it names it.
-    pub(super) fn names(&self, resource: &str) -> Option<bool> {
-        let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
-        let lists = |list: &[String], wanted: &str| list.iter().any(|item| item == wanted);
-        let is_named = lists(&self.resources, plural);
-        let covers = (lists(&self.api_groups, group) || lists(&self.api_groups, "*"))
-            && (is_named || lists(&self.resources, "*") || lists(&self.resources, "*/*"));
-        covers.then_some(is_named)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::Value;
 use shakedown_model::journal::ApiRequest;
 use shakedown_model::pattern::regex;
+use shakedown_model::views::{AnyObject, view, views};
 use shakedown_model::yaml;
 use walkdir::WalkDir;
 
@@ -16,8 +16,13 @@ use crate::script::path_between;
 /// The keys whose values name something else.
 const REFERENCE: &str = r"\b(?:key|\w*[pP]ort|\w+Name)";
 
+views! {
+    struct Release { manifest: String, hooks: Vec<Hook> }
+    struct Hook { path: String, manifest: String }
+}
+
 /// Each rendered object, with the path of its template, which starts with the chart's name.
-pub struct Templates(Vec<(String, Value)>);
+pub struct Templates(Vec<(String, AnyObject)>);
 
 impl Templates {
     /// Reads the templates of the release records that `requests` created.
@@ -27,21 +32,19 @@ impl Templates {
         let releases = records.flat_map(|request| &request.detail.secrets).filter_map(|packed| {
             let packed = BASE64_STANDARD.decode(packed).ok()?;
             let unpacked = std::io::BufReader::new(flate2::read::GzDecoder::new(&*packed));
-            serde_json::from_reader::<_, Value>(unpacked).ok()
+            Some(view::<Release>(&serde_json::from_reader(unpacked).ok()?))
         });
         let mut found = Vec::new();
         let mut add = |path: &str, text: &str| {
-            found.extend(yaml::read_like_helm(text).map(|object| (path.to_owned(), object)));
+            found.extend(yaml::read_like_helm(text).map(|object| (path.to_owned(), view(&object))));
         };
         for release in releases {
-            let parts = release["manifest"].as_str().unwrap_or_default().split("---\n# Source: ");
+            let parts = release.manifest.split("---\n# Source: ");
             for (path, text) in parts.filter_map(|part| part.split_once('\n')) {
                 add(path, text);
             }
-            for hook in release["hooks"].as_array().into_iter().flatten() {
-                let [path, text] =
-                    ["path", "manifest"].map(|key| hook[key].as_str().unwrap_or_default());
-                add(path, text);
+            for hook in &release.hooks {
+                add(&hook.path, &hook.manifest);
             }
         }
         Self(found)
@@ -58,15 +61,14 @@ impl Templates {
         detail: &str,
     ) -> Option<String> {
         let index = self.0.iter().position(|(_, object)| {
-            let kind = object["kind"].as_str().unwrap_or("?").to_lowercase();
+            let kind = object.kind.as_deref().unwrap_or("?").to_lowercase();
             let plurals = [
                 format!("{kind}s"),
                 format!("{kind}es"),
                 format!("{}ies", kind.trim_end_matches('y')),
                 kind,
             ];
-            object["metadata"]["name"].as_str().unwrap_or_default() == write.name
-                && plurals.contains(&write.resource)
+            object.metadata.name == write.name && plurals.contains(&write.resource)
         })?;
         let (path, object) = &self.0[index];
         let args = write.detail.sender.iter().flat_map(|sender| &sender.args);
@@ -76,9 +78,9 @@ impl Templates {
         let text = read_text(&root.join(&file)).unwrap_or_default();
 
         // A template may have several objects of one kind, and Helm keeps their order.
-        let kinds = lines_with(&text, "^kind", object["kind"].as_str()?);
+        let kinds = lines_with(&text, "^kind", object.kind.as_ref()?);
         let is_alike =
-            |other: &&(String, Value)| other.0 == *path && other.1["kind"] == object["kind"];
+            |other: &&(String, AnyObject)| other.0 == *path && other.1.kind == object.kind;
         let earlier = self.0[..index].iter().filter(is_alike).count();
         let start = kinds.get(earlier).or(kinds.first()).copied().unwrap_or(1);
         let detail = detail.rsplit('/').next().unwrap_or_default();

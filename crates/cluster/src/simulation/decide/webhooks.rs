@@ -5,14 +5,12 @@ use serde_json::{Value, json};
 use shakedown_model::ca_bundle::BundleProblem;
 use shakedown_tls::{Identity, has_certificate};
 
-use crate::items;
-use crate::views::{Data, ObjectReference, view, views};
+use crate::views::{ClientConfig, Data, ObjectReference, WebhookConfiguration, view, views};
 
 views! {
-    struct ClientConfig {
-        service: Option<ObjectReference>, ca_bundle: String,
-        #[serde(rename = "insecureSkipTLSVerify")] skips_verification: bool,
-    }
+    /// An AdmissionReview or a ConversionReview.
+    struct Review { api_version: String, kind: String, request: ReviewRequest }
+    struct ReviewRequest { uid: String, objects: Vec<Value>, #[serde(rename = "desiredAPIVersion")] desired_version: String }
 }
 
 /// What to do with one `caBundle`.
@@ -27,8 +25,8 @@ pub enum Edit {
 
 /// The JSON pointer, the Service and the bundle of each client config for which the server verifies a Service's certificate.
 pub fn client_configs(object: &Value) -> Vec<(String, ObjectReference, String)> {
-    let hooks =
-        (0..items(&object["webhooks"]).len()).map(|n| format!("/webhooks/{n}/clientConfig"));
+    let WebhookConfiguration { webhooks } = view(object);
+    let hooks = (0..webhooks.len()).map(|n| format!("/webhooks/{n}/clientConfig"));
     let others = ["/spec", "/spec/conversion/webhook/clientConfig"].map(String::from);
     let verified = hooks.chain(others).filter_map(|pointer| {
         let config: ClientConfig = view(object.pointer(&pointer)?);
@@ -103,15 +101,14 @@ pub fn bundle_problem(
 
 /// Allows every admission, converts by changing `apiVersion` only, and discovers no resources.
 pub fn response(path: &str, review: &Value) -> Option<Value> {
-    let request = &review["request"];
-    let response = match review["kind"].as_str() {
-        Some("AdmissionReview") => json!({"uid": request["uid"], "allowed": true}),
-        Some("ConversionReview") => {
-            let mut objects: Vec<_> = items(&request["objects"]).cloned().collect();
-            for object in &mut objects {
-                object["apiVersion"] = request["desiredAPIVersion"].clone();
+    let Review { api_version, kind, mut request } = view(review);
+    let response = match kind.as_str() {
+        "AdmissionReview" => json!({"uid": request.uid, "allowed": true}),
+        "ConversionReview" => {
+            for object in &mut request.objects {
+                object["apiVersion"] = request.desired_version.clone().into();
             }
-            json!({"uid": request["uid"], "result": {"status": "Success"}, "convertedObjects": objects})
+            json!({"uid": request.uid, "result": {"status": "Success"}, "convertedObjects": request.objects})
         }
         _ => {
             let version =
@@ -121,7 +118,7 @@ pub fn response(path: &str, review: &Value) -> Option<Value> {
             );
         }
     };
-    Some(json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response}))
+    Some(json!({"apiVersion": api_version, "kind": kind, "response": response}))
 }
 
 #[cfg(test)]

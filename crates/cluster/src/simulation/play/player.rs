@@ -26,7 +26,12 @@ use crate::simulation::decide::container::{
     ACCOUNT_DIR, Entries, Files, Objects, PlayedContainer, expand, object_of,
 };
 use crate::simulation::decide::lifecycle::Played;
-use crate::views::{Data, Pod, SECRETS, Service, Source};
+use crate::views::{Data, Pod, SECRETS, Service, Source, view, views};
+
+views! {
+    struct TokenRequest { status: TokenStatus }
+    struct TokenStatus { token: String }
+}
 
 /// Connects to a port of the loopback on which the commands listen.
 pub type Connect = dyn Fn(u16) -> BoxFuture<'static, Result<TcpStream>> + Send + Sync;
@@ -172,7 +177,7 @@ pub async fn request_token(api: &Api, pod: &Pod) -> Result<String> {
     let request = json!({"spec": {"expirationSeconds": 86400}});
     let response = api.checked(Method::POST, &path, Some(&request)).await?;
     let response = response.context("its ServiceAccount has gone")?;
-    Ok(response["status"]["token"].as_str().unwrap_or_default().into())
+    Ok(view::<TokenRequest>(&response).status.token)
 }
 
 /// What the volumes of a Pod's played container hold now.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use shakedown_cluster::items;
 use shakedown_faults::MARK;
 use shakedown_model::journal::Entry;
+use shakedown_model::views::{view, views};
 
 const SET_BY_THE_SERVER: [&str; 10] = [
     "/status",
@@ -24,6 +25,12 @@ const SET_BY_THE_SERVER: [&str; 10] = [
 const LAST_APPLIED: &str =
     "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
 
+views! {
+    struct Managed { metadata: ManagedMetadata }
+    struct ManagedMetadata { uid: Value, managed_fields: Vec<Owner> }
+    struct Owner { manager: Option<String>, operation: String, fields_v1: Value }
+}
+
 /// The names under which the server has filed the subject's fields.
 pub fn managers(journal: &[Entry]) -> BTreeSet<String> {
     let writes = journal.iter().filter_map(Entry::api).filter(|request| request.is_write());
@@ -34,14 +41,14 @@ pub fn managers(journal: &[Entry]) -> BTreeSet<String> {
 
 /// `object` without what the server, a controller or a fault has written into it.
 pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>) -> Value {
-    let owners = object["metadata"]["managedFields"].clone();
-    let (own, others): (Vec<_>, Vec<_>) = items(&owners).partition(|owner| is_own(owner, managers));
-    let own: Vec<_> = own.into_iter().map(|owner| &owner["fieldsV1"]).collect();
+    let ManagedMetadata { uid, managed_fields } = view::<Managed>(&object).metadata;
+    let (own, others): (Vec<_>, Vec<_>) =
+        managed_fields.iter().partition(|owner| is_own(owner, managers));
+    let own: Vec<_> = own.into_iter().map(|owner| &owner.fields_v1).collect();
     for owner in others {
-        disown(&mut object, &owner["fieldsV1"], &own);
+        disown(&mut object, &owner.fields_v1, &own);
     }
 
-    let uid = object["metadata"]["uid"].clone();
     for path in SET_BY_THE_SERVER.into_iter().chain([LAST_APPLIED]) {
         remove(&mut object, path);
     }
@@ -63,17 +70,17 @@ pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>
     object
 }
 
-fn is_own(owner: &Value, managers: &BTreeSet<String>) -> bool {
-    managers.contains(&owner["manager"].as_str().unwrap_or("unknown").to_lowercase())
+fn is_own(owner: &Owner, managers: &BTreeSet<String>) -> bool {
+    managers.contains(&owner.manager.as_deref().unwrap_or("unknown").to_lowercase())
 }
 
 /// The paths in the `spec` of `object` that the subject has not applied. Empty unless it only used server-side apply.
 pub fn defaulted(object: &Value, managers: &BTreeSet<String>) -> Vec<String> {
-    let owners = items(&object["metadata"]["managedFields"]);
-    let own: Vec<_> = owners.filter(|owner| is_own(owner, managers)).collect();
-    match own[..] {
-        [owner] if owner["operation"] == "Apply" => {
-            unowned("spec", &object["spec"], &owner["fieldsV1"]["f:spec"])
+    let mut own = view::<Managed>(object).metadata.managed_fields;
+    own.retain(|owner| is_own(owner, managers));
+    match &own[..] {
+        [owner] if owner.operation == "Apply" => {
+            unowned("spec", &object["spec"], &owner.fields_v1["f:spec"])
         }
         _ => Vec::new(),
     }

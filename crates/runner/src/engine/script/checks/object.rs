@@ -3,9 +3,10 @@
 use anyhow::Result;
 use kube::core::GroupVersion;
 use serde_json::Value;
-use shakedown_cluster::{Api, items};
+use shakedown_cluster::{Api, fetch};
 use shakedown_model::document::{mismatches, plain};
 use shakedown_model::outcome::CheckRecord;
+use shakedown_model::views::Metadata;
 
 pub async fn present(like: &Value, api: &Api) -> Result<CheckRecord> {
     let candidates = candidates(like, api).await?;
@@ -17,8 +18,7 @@ pub async fn present(like: &Value, api: &Api) -> Result<CheckRecord> {
 pub async fn absent(like: &Value, api: &Api) -> Result<CheckRecord> {
     let candidates = candidates(like, api).await?;
     let fitting = candidates.iter().filter(|object| mismatches(like, object).is_empty());
-    let failed =
-        fitting.map(|object| format!("there is {}", plain(&object["metadata"]["name"]))).collect();
+    let failed = fitting.map(|object| format!("there is {}", Metadata::of(object).name)).collect();
     Ok(CheckRecord { check: format!("the cluster has no {}", words(like)), failed })
 }
 
@@ -34,12 +34,9 @@ async fn candidates(like: &Value, api: &Api) -> Result<Vec<Value>> {
         return Ok(Vec::new());
     };
     let path = format!("{}/{}", Api::root(&resource.group, &resource.version), resource.plural);
-    let list = api.get(&path).await?.unwrap_or_default();
+    let mut found: Vec<Value> = fetch::list(api, &path).await?;
     let name = &like["metadata"]["name"];
-    let mut found: Vec<_> = items(&list["items"])
-        .filter(|object| name.is_null() || object["metadata"]["name"] == *name)
-        .cloned()
-        .collect();
+    found.retain(|object| name.is_null() || *name == Metadata::of(object).name);
     // The items of a list of built-in objects don't say what they are.
     for object in &mut found {
         object["apiVersion"] = like["apiVersion"].clone();
