@@ -3,7 +3,7 @@
 //! A namespace gets the policy just before its first workload. A dry run of each workload's Pod
 //! yields the API server's message.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -67,12 +67,17 @@ pub(crate) fn arm<P: Policy>(on: OnCluster<'_>) -> Box<dyn Armed> {
     Box::new(enforcer)
 }
 
-/// Applies the policy. Returns whether the API server then rejects a bare Pod.
+/// Applies the policy. Returns whether it then takes effect.
 pub(crate) async fn apply<P: Policy>(api: &Api, namespace: &str) -> Result<bool> {
     P::apply(api, namespace).await?;
+    let is_in_force = || rejects_canary::<P>(api, namespace);
+    Ok(until("a policy", limits::POLICY_PROPAGATION, is_in_force).await.is_ok())
+}
+
+/// Whether the policy itself rejects a bare Pod. Any other rejection proves nothing.
+async fn rejects_canary<P: Policy>(api: &Api, namespace: &str) -> Result<bool> {
     let canary = json!({"metadata": {"name": "canary"}, "spec": {"containers": [{"name": "canary", "image": "canary"}]}});
-    let is_refused = || async { Ok(refusal(api, namespace, &pod_for(&canary)).await?.is_some()) };
-    Ok(until("a policy", limits::POLICY_PROPAGATION, is_refused).await.is_ok())
+    Ok(matches!(dry_run::<P>(api, namespace, &canary).await?, Admission::Refused(_)))
 }
 
 /// The result of a dry run of a workload's Pod.
@@ -113,28 +118,38 @@ struct Enforcer<P> {
     control: Vec<Entry>,
     armed_at: usize,
     added_time: Stopwatch,
-    applied: Mutex<BTreeSet<String>>,
+    /// The namespaces that have the policy, and whether a canary has confirmed it there.
+    applied: Mutex<BTreeMap<String, bool>>,
     /// The request and the API server's message, by the workload's label.
     refusals: Mutex<IndexMap<String, (ApiRequest, String)>>,
     policy: PhantomData<P>,
 }
 
 impl<P: Policy> Enforcer<P> {
-    /// Applies the policy to `namespace` if necessary. Returns whether it is in force there.
+    /// Applies the policy to `namespace` if necessary. Returns whether that namespace has it.
     async fn enforce(&self, namespace: &str) -> Result<bool> {
         let mut applied = self.applied.lock().await;
         if is_overridden::<P>(&self.control, namespace) {
             return Ok(false);
         }
-        if !applied.contains(namespace)
-            && self.api.get(&format!("/api/v1/namespaces/{namespace}")).await?.is_some()
-        {
-            applied.insert(namespace.into());
-            if apply::<P>(&self.api, namespace).await? {
-                self.journal.fired(P::NAME, namespace, "in force");
+        let is_confirmed = match applied.get(namespace) {
+            Some(true) => return Ok(true),
+            // One of the subject's webhooks may have rejected the earlier canaries first.
+            Some(false) => rejects_canary::<P>(&self.api, namespace).await?,
+            None if self.api.get(&format!("/api/v1/namespaces/{namespace}")).await?.is_none() => {
+                return Ok(false);
             }
+            None => {
+                // So that `lift` removes the policy even if this future is dropped.
+                applied.insert(namespace.into(), false);
+                apply::<P>(&self.api, namespace).await?
+            }
+        };
+        if is_confirmed {
+            applied.insert(namespace.into(), true);
+            self.journal.fired(P::NAME, namespace, "in force");
         }
-        Ok(applied.contains(namespace))
+        Ok(true)
     }
 
     async fn check_workload(&self, request: &ApiRequest, workload: &Value) -> Result<()> {
@@ -163,19 +178,19 @@ pub(crate) fn is_overridden<P: Policy>(journal: &[Entry], namespace: &str) -> bo
 impl<P: Policy> Interceptor for Enforcer<P> {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let request = &call.request;
-        if P::conflicts_with(request) && self.applied.lock().await.remove(&request.name) {
+        if P::conflicts_with(request) && self.applied.lock().await.remove(&request.name).is_some() {
             P::remove(&self.api, &request.name).await?;
         }
         if !request.has_pod_spec() || !request.is_write() || request.verb == "delete" {
             return next.run(call).await;
         }
         let overhead = self.added_time.start();
-        let is_in_force = self.enforce(&request.namespace).await?;
+        let has_policy = self.enforce(&request.namespace).await?;
         drop(overhead);
         let reply = next.run(call).await?;
         // Do the dry run now: later, one of the subject's webhooks may reject it first.
         let request = call.answered(&reply);
-        if is_in_force
+        if has_policy
             && request.changed_an_object()
             && let Some(workload) = self.api.get(&Api::path_of(&request)).await?
         {
@@ -188,7 +203,7 @@ impl<P: Policy> Interceptor for Enforcer<P> {
 #[async_trait]
 impl<P: Policy> Armed for Arc<Enforcer<P>> {
     async fn lift(&self) -> Result<()> {
-        for namespace in std::mem::take(&mut *self.applied.lock().await) {
+        for namespace in std::mem::take(&mut *self.applied.lock().await).into_keys() {
             P::remove(&self.api, &namespace).await?;
         }
         Ok(())
@@ -229,5 +244,39 @@ impl<P: Policy> Armed for Arc<Enforcer<P>> {
             .sort_by_cached_key(|violation| violation.object.as_ref().map(ToString::to_string));
         let demand = format!("the server admits every Pod {}", P::WHERE);
         Ok(Some(Examination { violations, ..Examination::new(demand) }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use http::StatusCode;
+    use shakedown_tls::{Server, bind_loopback, respond, serve_connection};
+
+    use super::*;
+    use crate::kinds::quota::RoomyQuota;
+
+    #[rstest::rstest]
+    #[case::its_own(403, "failed quota: roomy: must specify requests.cpu", true)]
+    #[case::not_loaded_yet(403, "status unknown for quota: roomy", false)]
+    #[case::no_service_account(403, r#"serviceaccount "default" not found"#, false)]
+    #[case::a_webhook(500, r#"failed calling webhook "guard.example.com""#, false)]
+    #[case::admitted(201, "", false)]
+    #[tokio::test]
+    async fn only_its_own_rejection_confirms_a_policy(
+        #[case] status: u16,
+        #[case] message: &'static str,
+        #[case] expected: bool,
+    ) {
+        let handle = move |_| async move {
+            let body = json!({"message": message}).to_string();
+            Ok(respond(StatusCode::from_u16(status)?, "application/json", body))
+        };
+        let listener = bind_loopback().await.unwrap();
+        let server =
+            Server::spawn(listener, move |stream| serve_connection(stream, handle)).unwrap();
+        shakedown_tls::install_provider();
+        let url = format!("http://{}", server.address()).parse().unwrap();
+        let api = Api::new(&kube::Config::new(url)).unwrap();
+        assert_eq!(rejects_canary::<RoomyQuota>(&api, "shop").await.unwrap(), expected);
     }
 }
