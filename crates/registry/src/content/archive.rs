@@ -159,6 +159,10 @@ fn members(path: &Path) -> Result<BTreeMap<PathBuf, Slice>> {
         let (offset, size) = (entry.raw_file_position(), entry.size());
         ensure!(offset.saturating_add(size) <= length, "it ends within {}", name.display());
         match entry.link_name()? {
+            // A hard link's target starts at the archive's root, and a symbolic link's beside the link.
+            Some(target) if entry.header().entry_type().is_hard_link() => {
+                links.push((normalized(&target), name));
+            }
             // Docker saves a repeated layer as a link to the first.
             Some(target) => links.push((normalized(&name.with_file_name(&*target)), name)),
             None => {
@@ -187,4 +191,30 @@ fn normalized(name: &Path) -> PathBuf {
         }
     }
     path
+}
+
+#[cfg(test)]
+mod tests {
+    use tar::{EntryType, Header};
+
+    use super::*;
+
+    #[rstest::rstest]
+    #[case(EntryType::Symlink, "../first/layer.tar")]
+    #[case(EntryType::Link, "first/layer.tar")]
+    #[case(EntryType::Link, "./first/layer.tar")]
+    fn a_linked_layer_has_its_targets_bytes(#[case] kind: EntryType, #[case] target: &str) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut tar = tar::Builder::new(file.as_file());
+        let mut header = Header::new_gnu();
+        header.set_size(5);
+        tar.append_data(&mut header, "first/layer.tar", &b"layer"[..]).unwrap();
+        header.set_size(0);
+        header.set_entry_type(kind);
+        tar.append_link(&mut header, "second/layer.tar", target).unwrap();
+        tar.finish().unwrap();
+
+        let archive = Archive::open(file.path(), Path::new("unused")).unwrap();
+        assert_eq!(archive.member("second/layer.tar").unwrap().read_document().unwrap(), "layer");
+    }
 }
