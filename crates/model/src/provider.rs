@@ -1,6 +1,6 @@
 //! A Terraform configuration's provider requirements.
 
-use crate::version::{VersionKey, order};
+use crate::version::order;
 
 /// The prefix of a provider's executable name.
 pub const PREFIX: &str = "terraform-provider-";
@@ -44,20 +44,24 @@ impl RequiredProvider {
         format!("{PREFIX}{}", self.source.rsplit('/').next().unwrap_or_default())
     }
 
-    /// Whether `version` meets every constraint.
+    /// Whether `version` meets every constraint. As in Terraform, a prerelease must also be asked for exactly.
     pub fn allows(&self, version: &str) -> bool {
-        let version = padded(&order(version));
+        let version = order(version).into_semver();
+        let mut exact = self.exact_versions();
+        if version.is_prerelease() && !exact.any(|exact| order(exact).into_semver() == version) {
+            return false;
+        }
         self.terms().all(|(operator, bound)| {
             // `~>` lets only the last given number grow, or the minor version if only a major is given.
-            let fixed = bound.numbers().len().clamp(2, 3) - 1;
-            let bound = padded(&bound);
+            let fixed = order(bound).numbers().len().clamp(2, 3) - 1;
+            let bound = order(bound).into_semver();
             match operator {
                 "!=" => version != bound,
                 ">" => version > bound,
                 ">=" => version >= bound,
                 "<" => version < bound,
                 "<=" => version <= bound,
-                "~>" => version >= bound && version[..fixed] == bound[..fixed],
+                "~>" => version >= bound && version.numbers()[..fixed] == bound.numbers()[..fixed],
                 _ => version == bound,
             }
         })
@@ -65,25 +69,30 @@ impl RequiredProvider {
 
     /// Returns the locked version, each version in the constraints, and the next patch release of each of those.
     pub fn named_versions(&self) -> impl Iterator<Item = String> {
-        let near = |[major, minor, patch]: [u64; 3]| {
+        let near = |(_, bound)| {
+            let bound = order(bound).into_semver();
+            let [major, minor, patch] = [0, 1, 2].map(|index| bound.numbers()[index]);
             [patch, patch + 1].map(|patch| format!("{major}.{minor}.{patch}"))
         };
+        let prereleases = self.exact_versions().filter(|exact| order(exact).is_prerelease());
         self.locked
             .iter()
             .cloned()
-            .chain(self.terms().flat_map(move |(_, bound)| near(padded(&bound))))
+            .chain(prereleases.map(Into::into))
+            .chain(self.terms().flat_map(near))
     }
 
-    fn terms(&self) -> impl Iterator<Item = (&str, VersionKey)> {
+    fn exact_versions(&self) -> impl Iterator<Item = &str> {
+        let exact = self.terms().filter(|(operator, _)| matches!(*operator, "" | "="));
+        exact.map(|(_, bound)| bound).chain(self.locked.as_deref())
+    }
+
+    fn terms(&self) -> impl Iterator<Item = (&str, &str)> {
         self.constraints.split(',').filter_map(|term| {
             let (operator, bound) = term.split_at(term.find(char::is_alphanumeric)?);
-            Some((operator.trim(), order(bound)))
+            Some((operator.trim(), bound.trim()))
         })
     }
-}
-
-fn padded(version: &VersionKey) -> [u64; 3] {
-    [0, 1, 2].map(|index| version.numbers().get(index).copied().unwrap_or_default())
 }
 
 #[cfg(test)]
@@ -107,6 +116,25 @@ mod tests {
     fn version_2_17_meets(#[case] constraints: String, #[case] is_allowed: bool) {
         let required = RequiredProvider { constraints, ..Default::default() };
         assert_eq!(required.allows("2.17.0"), is_allowed);
+    }
+
+    #[rstest]
+    #[case(">= 2", "3.0.0-pre1", false)]
+    #[case(">= 3.0.0", "3.0.0-pre1", false)]
+    #[case(">= 3.0.0-pre1", "3.0.0-pre2", false)]
+    #[case("", "3.0.0-pre1", false)]
+    #[case("3.0.0", "3.0.0-pre1", false)]
+    #[case("3.0.0-pre1", "3.0.0", false)]
+    #[case("= 3.0.0-pre1 , >= 2", "3.0.0-pre1", true)]
+    #[case(">= 3.0.0-pre1", "3.0.0", true)]
+    fn a_prerelease_must_be_named_exactly(
+        #[case] constraints: String,
+        #[case] version: &str,
+        #[case] is_allowed: bool,
+    ) {
+        let required = RequiredProvider { constraints, ..Default::default() };
+        assert_eq!(required.allows(version), is_allowed);
+        assert!(!is_allowed || required.named_versions().any(|named| named == version));
     }
 
     #[rstest]

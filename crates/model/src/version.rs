@@ -77,6 +77,18 @@ impl VersionKey {
         &self.numbers
     }
 
+    /// Whether it has a suffix such as `-rc1`.
+    pub fn is_prerelease(&self) -> bool {
+        matches!(self.stage, Stage::Prerelease(_))
+    }
+
+    /// Returns what SemVer compares: exactly three numbers, and any prerelease.
+    pub fn into_semver(mut self) -> Self {
+        self.numbers.resize(3, 0);
+        let stage = if self.is_prerelease() { self.stage } else { Stage::Release };
+        Self { numbers: self.numbers, stage, build: Vec::new() }
+    }
+
     /// Whether this version is `prefix`, or `prefix` with more numbers or a suffix.
     pub fn starts_with(&self, prefix: &Self) -> bool {
         let has_suffix = prefix.stage != Stage::Release || !prefix.build.is_empty();

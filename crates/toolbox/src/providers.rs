@@ -93,6 +93,8 @@ impl Toolbox {
             let named = required.iter().flat_map(|provider| provider.named_versions());
             let default = entry.default.clone().unwrap_or("1.0.0".into());
             named
+                // The version comes from the user's files, and ends up in a path.
+                .filter(|version| ensure_plain_name(version).is_ok())
                 .chain([default])
                 .max_by_key(|version| suitability(version, &required))
                 .unwrap_or_default()
