@@ -155,21 +155,16 @@ impl Api {
         }
     }
 
-    /// Watches an object of a core kind until it is there and `is_ready`. The namespace may be empty.
+    /// Watches a namespaced object of a core kind until it exists.
     pub async fn wait_for(
         &self,
         (kind, namespace, name): (&str, &str, &str),
         limit: Duration,
-        is_ready: impl Fn(&Value) -> bool,
     ) -> Result<()> {
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", kind));
-        let api = match namespace {
-            "" => kube::Api::all_with(self.client(), &resource),
-            _ => kube::Api::namespaced_with(self.client(), namespace, &resource),
-        };
-        let condition =
-            |object: Option<&DynamicObject>| object.is_some_and(|object| is_ready(&object.data));
-        let waited = tokio::time::timeout(limit, await_condition(api, name, condition)).await;
+        let api = kube::Api::namespaced_with(self.client(), namespace, &resource);
+        let exists = |object: Option<&DynamicObject>| object.is_some();
+        let waited = tokio::time::timeout(limit, await_condition(api, name, exists)).await;
         waited.with_context(|| {
             format!("waited {} s in vain for the {kind} {name}", limit.as_secs())
         })??;

@@ -140,10 +140,10 @@ async fn create<L: Launcher>(
     let outside = lab.route_out(inside.as_str().parse()?).await?;
     config.cluster_url = format!("https://{outside}").parse()?;
     let api = Api::new(&config)?;
-    api.wait_for(("ServiceAccount", "default", "default"), START_LIMIT, |_| true).await?;
+    api.wait_for(("ServiceAccount", "default", "default"), START_LIMIT).await?;
     // No Pod starts without this ConfigMap, and a subject's webhook could block its creation.
     if minor_of(&api.client().apiserver_version().await?.git_version) >= 20 {
-        api.wait_for(("ConfigMap", "default", "kube-root-ca.crt"), START_LIMIT, |_| true).await?;
+        api.wait_for(("ConfigMap", "default", "kube-root-ca.crt"), START_LIMIT).await?;
     }
     let is_ready = |node: &&_| Api::condition(node, "Ready") == Some(true);
     until("the nodes", START_LIMIT, || async {
