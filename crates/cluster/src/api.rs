@@ -17,7 +17,7 @@ use crate::views::{AnyObject, condition, view, views};
 const JSON: &str = "application/json";
 /// A CRD can take megabytes once it is parsed.
 const PAGE_SIZE: usize = 100;
-/// A cluster's start polls for several things in a row, and on average loses half of this on each.
+/// Starting a cluster polls several conditions in turn, and each costs half of this interval on average.
 const MAX_POLL_INTERVAL: Duration = Duration::from_millis(30);
 
 views! {

@@ -44,7 +44,7 @@ pub trait Cluster: Send + Sync {
     /// Restores the cluster's initial state. After an error the cluster must not be reused.
     async fn rewind(&self) -> Result<()>;
 
-    /// An error with the cause, if a part of the cluster has died.
+    /// Returns an error with the cause if a component has died.
     async fn ensure_running(&self) -> Result<()>;
 
     /// The logs of the cluster's components.

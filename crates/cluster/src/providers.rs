@@ -9,7 +9,7 @@ use crate::control_plane::LocalProcesses;
 use crate::nodes::{Kind, Minikube};
 use crate::{Capabilities, ClusterSpec, Environment, Provider};
 
-/// The one place that tells the kinds apart.
+/// Returns the provider for a kind of cluster.
 pub fn provider(kind: ClusterKind) -> &'static dyn Provider {
     match kind {
         ClusterKind::None => &NoCluster,

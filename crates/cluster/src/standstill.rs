@@ -15,7 +15,7 @@ use crate::{Api, items};
 const OWNERS: [(&str, &str); 4] =
     [("apps", "deployments"), ("apps", "statefulsets"), ("apps", "daemonsets"), ("batch", "jobs")];
 
-/// The cluster as it is now.
+/// Finds the workloads and claims that are blocked now.
 pub async fn read(api: &Api) -> Result<Standstill> {
     // A resource that the server cannot list has nothing to report.
     let all = async |group: &str, resource: &str| -> Vec<Value> {

@@ -195,8 +195,8 @@ fn processes<'a>(calls: &[ApiCall<'a>]) -> HashMap<String, IndexSet<&'a str>> {
     processes
 }
 
-/// Tells processes apart, since each line of a script handles errors differently. In a loop, only
-/// the last iteration is told from the rest.
+/// Distinguishes processes, since each line of a script handles errors differently. In a loop, only
+/// the last iteration is distinguished from the rest.
 fn process(call: &ApiCall<'_>, loops: &HashMap<String, IndexSet<&str>>) -> Option<usize> {
     let all = loops.get(&api_class(call))?;
     let index = all.get_index_of(call.request.detail.process.as_str())?;

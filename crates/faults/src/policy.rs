@@ -189,7 +189,7 @@ impl<P: Policy> Interceptor for Enforcer<P> {
         drop(overhead);
         let reply = next.run(call).await?;
         // Do the dry run now: later, one of the subject's webhooks may reject it first.
-        let request = call.answered(&reply);
+        let request = call.completed_by(&reply);
         if has_policy
             && request.changed_an_object()
             && let Some(workload) = self.api.get(&Api::path_of(&request)).await?
@@ -235,8 +235,8 @@ impl<P: Policy> Armed for Arc<Enforcer<P>> {
                 self.check_workload(workload.request, workload.object).await?;
             }
         }
-        let violation = |(label, (request, words)): (&String, &(ApiRequest, String))| {
-            let message = format!("The server refuses the Pods of {label} {}.\n{words}", P::WHERE);
+        let violation = |(label, (request, reason)): (&String, &(ApiRequest, String))| {
+            let message = format!("The server refuses the Pods of {label} {}.\n{reason}", P::WHERE);
             Violation::new(P::CAUSE, message, P::FIX).at(request)
         };
         let mut violations: Vec<_> = self.refusals.lock().await.iter().map(violation).collect();

@@ -16,7 +16,7 @@ use crate::{Criteria, Judgement, Levels, Next, Policy, Record, Runs, decide};
 
 /// The version of the format that this release reads and writes.
 const FORMAT: u64 = 1;
-/// The keys whose values are Shakedown's or the API's own words, even if a password is spelled the same.
+/// The keys whose values come from Shakedown or the API. They are never redacted, even if a password is spelled the same.
 const STRUCTURAL_KEYS: [&str; 13] = [
     "answer",
     "cause",
@@ -59,7 +59,7 @@ impl Archive {
                 self.records.len() - 1
             })
         };
-        // The judge had no part in an error of the harness.
+        // A harness error does not come from the judge, so it cannot be replayed.
         let judged = judgements
             .iter()
             .filter(|judgement| !matches!(judgement.conclusion, crate::Conclusion::Error(_)));

@@ -68,7 +68,7 @@ pub struct MissingInputPattern {
     pub message: String,
 }
 
-/// A sort of thing that a command may lack.
+/// A kind of input that a command may be missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Input {
@@ -100,12 +100,12 @@ impl Tools {
         self.histories.iter().any(|history| history.has(label))
     }
 
-    /// What to tell a user whose command lacks the `input` of this name.
+    /// The advice for a command that is missing the `input` with this name.
     pub fn advice(&self, input: Input, name: &str) -> Option<String> {
         self.lacks
             .iter()
-            .find(|lack| lack.names == Some(input))
-            .map(|lack| lack.message.replace("$1", name))
+            .find(|known| known.names == Some(input))
+            .map(|known| known.message.replace("$1", name))
     }
 
     pub fn weakness_of(&self, client: &str) -> Option<&Weakness> {
@@ -137,7 +137,7 @@ mod tests {
             .harms
             .iter()
             .map(|harm| &harm.pattern)
-            .chain(TOOLS.lacks.iter().map(|lack| &lack.pattern));
+            .chain(TOOLS.lacks.iter().map(|known| &known.pattern));
         for pattern in patterns.chain(of_inspections) {
             assert!(regex::Regex::new(pattern).is_ok(), "{pattern}");
         }

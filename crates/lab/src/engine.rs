@@ -108,7 +108,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_missing_engine_says_what_to_do() {
+    async fn a_missing_engine_error_names_the_fix() {
         let dir = tempfile::tempdir().unwrap();
         let problem = connect_at(&dir.path().join("docker.sock")).await.unwrap_err();
         assert!(problem.to_string().contains("install and start Docker"), "{problem}");

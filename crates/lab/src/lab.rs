@@ -170,7 +170,7 @@ impl Lab {
         Log::read("lab", &self.dir.path().join("dockerd.log"))
     }
 
-    /// An error with the cause, if the lab or its engine has died.
+    /// Returns an error with the cause if the lab or its engine has died.
     pub async fn ensure_running(&self) -> Result<()> {
         let state = self.container.docker.inspect_container(&self.container.id, None).await;
         state.context("the lab has gone")?;

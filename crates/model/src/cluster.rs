@@ -11,7 +11,7 @@ pub const KUBERNETES: &str = "kubernetes";
 /// The version of a binary that the user brings.
 pub const OWN: &str = "own";
 
-/// The 34 of `1.34.3`. A version that does not tell counts as the newest.
+/// The minor version: 34 for `1.34.3`. A version without one counts as the newest.
 pub fn minor_of(version: &str) -> u32 {
     version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(u32::MAX)
 }
@@ -28,11 +28,11 @@ pub enum Pods {
 }
 
 impl Pods {
-    /// Why [`Self::can_simulate`] says no.
+    /// The message for a version that [`Self::can_simulate`] rejects.
     pub const TOO_OLD: &str =
         "simulated Pods need Kubernetes 1.20 or later; choose one, or `none` for the Pods";
 
-    /// Whether a server of this version can send its calls to Services to a stand-in.
+    /// Whether a server of this version can send its calls to Services to a simulated backend.
     pub fn can_simulate(kubernetes: &str) -> bool {
         minor_of(kubernetes) >= 20
     }

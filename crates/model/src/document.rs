@@ -27,20 +27,20 @@ pub fn first_group<'a>(regex: &Regex, text: &'a str) -> Option<&'a str> {
 ///
 /// Maps may have more keys. Lists may have more items, in any order. `null` requires the value to be absent.
 pub fn mismatches(expected: &Value, actual: &Value) -> Vec<String> {
-    let describe = |misfit: ShapeMismatch<'_>| {
-        let place = misfit.place();
+    let describe = |mismatch: ShapeMismatch<'_>| {
+        let place = mismatch.place();
         let path = if place.is_empty() { "$".into() } else { format!("$.{place}") };
-        let wanted = misfit.path.iter().fold(expected, |value, segment| match segment {
+        let wanted = mismatch.path.iter().fold(expected, |value, segment| match segment {
             Segment::Key(key) => &value[key],
             Segment::Index(index) => &value[index],
         });
-        match (misfit.lacks, misfit.found) {
+        match (mismatch.missing_item, mismatch.found) {
             (Some(item), _) => format!("{path} has no item like {item}"),
             (None, Value::Null) => format!("{path} is missing, not {}", plain(wanted)),
             (None, found) => format!("{path} is {}, not {}", plain(found), plain(wanted)),
         }
     };
-    Shape::pattern(expected).misfits(actual).into_iter().map(describe).collect()
+    Shape::pattern(expected).mismatches(actual).into_iter().map(describe).collect()
 }
 
 #[cfg(test)]

@@ -274,7 +274,7 @@ impl PolicyRule {
 }
 
 impl ServiceSpec {
-    /// The ports in words: `only 80 (http), 9090`.
+    /// Describes the ports, as in `only 80 (http), 9090`.
     pub fn port_list(&self) -> String {
         let ports = self.ports.iter().map(|ServicePort { name, port, .. }| {
             if name.is_empty() { port.to_string() } else { format!("{port} ({name})") }

@@ -18,7 +18,7 @@ use crate::{MAX_CASES, Row, Scenario, Subject};
 /// One scenario, one subject, one cluster. It has a stable id and one snapshot.
 #[derive(Clone, Debug)]
 pub struct Case {
-    /// `FAMILY/SCENARIO/SUBJECT/TOOL@VERSION+TOOL@VERSION/CLUSTER`, less the parts that it lacks.
+    /// `FAMILY/SCENARIO/SUBJECT/TOOL@VERSION+TOOL@VERSION/CLUSTER`, without the parts that do not apply.
     pub id: String,
     /// The first part of the id.
     pub family: String,
@@ -32,7 +32,7 @@ pub struct Case {
     pub tools: Values,
     /// The variables that the matrix sets.
     pub vars: Values,
-    /// What its scenario says of the failure.
+    /// The scenario's description of the failure.
     pub story: Arc<Story>,
     /// The subject's keys, laid over the scenario's.
     pub script: Arc<Subject>,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use shakedown_model::snapshot::ACCEPTED;
-use shakedown_project::fixture::FOLDER as FIXTURES;
+use shakedown_project::fixture::DIR as FIXTURES;
 use shakedown_project::git::Base;
 use shakedown_runner::suite::{Origin, SuiteCase};
 use shakedown_runner::{Harness, Settings};

@@ -17,7 +17,7 @@ use crate::rewind::groups;
 use crate::views::{CrdSpec, view};
 use crate::{Api, Node, until};
 
-/// Past this, a new cluster is quicker.
+/// Beyond these limits, starting a new cluster is faster.
 const LIMIT: Duration = Duration::from_secs(20);
 const MAX_OBJECTS: usize = 100;
 /// The cluster changes these by itself, so they cannot be compared with the initial state.
@@ -155,7 +155,7 @@ impl InitialState {
 /// Takes one step towards removing an object. A namespace is finalized only if it `is_last`.
 async fn remove(api: &Api, path: &str, plural: &str, object: &Object, is_last: bool) -> Result<()> {
     let Metadata { name, finalizers, deletion_timestamp, .. } = &object.metadata;
-    // A refusal may come from a webhook that the server has yet to forget, so the next pass tries again.
+    // The server may still enforce a deleted webhook, so a rejected request is retried in the next pass.
     let options = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background"});
     api.send(Method::DELETE, path, Some(&options)).await?;
     // A CRD's finalizer removes its objects, which would otherwise come back with the next CRD of that name.

@@ -42,7 +42,7 @@ impl Cloud {
         Self { api, nodes, first_address, addresses: Mutex::default(), history: Mutex::default() }
     }
 
-    /// For a Pod that has no node. `message` is its scheduler's. Also returns whether no node can take the Pod.
+    /// Handles an unscheduled Pod, given the scheduler's `message`. Also returns whether no node can take the Pod.
     pub async fn place(&self, pod: &Pod, message: &str) -> Result<(Reconciled, bool)> {
         let mut constraints = Constraints::of(&pod.spec);
         let has_stuck_claim = self.check_claims(pod, &mut constraints).await?;
@@ -77,7 +77,7 @@ impl Cloud {
         Ok(first.map(|first| first.map_or(nodes::address(1), |first| first.address)))
     }
 
-    /// For a Pod whose `nodeName` does not exist.
+    /// Handles a Pod whose `nodeName` does not exist.
     pub async fn add_named_node(&self, pod: &Pod) -> Result<Reconciled> {
         let nodes = fetch::list(&self.api, NODES).await?;
         self.add_node(pod.workload(), &pod.spec, &Constraints::of(&pod.spec), &nodes).await

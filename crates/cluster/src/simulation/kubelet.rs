@@ -25,7 +25,7 @@ use crate::views::{CLAIMS, Pod};
 /// A namespace and a name.
 pub type ServiceName = (String, String);
 
-/// What the simulated Pods of a run were.
+/// A summary of a run's simulated Pods.
 #[derive(Clone, Debug, Default)]
 pub struct PodReport {
     /// The images of the Pods that have started.

@@ -116,7 +116,7 @@ impl Rbac {
     }
 
     /// Whether a workload that has started may update a Secret or a ConfigMap in the namespace of `pod`.
-    /// With `counts_pod`, so does the Pod itself.
+    /// With `counts_pod`, the Pod's own rights count too.
     pub async fn may_be_updated(
         &self,
         (resource, name): (&str, &str),
@@ -170,7 +170,7 @@ impl Rbac {
         Ok(creators.iter().any(|workload| *workload != pod.workload()))
     }
 
-    /// For a cluster-scoped object.
+    /// Whether any Pod that has started may change this cluster-scoped object.
     pub async fn anyone_may_change(&self, resource: GroupResource<'_>, name: &str) -> Result<bool> {
         let accounts = self.accounts.lock().clone();
         for account in accounts {

@@ -164,7 +164,7 @@ impl Simulation {
         fetch::is_served(&self.api, namespace, name).await
     }
 
-    /// What the Pods have been so far.
+    /// A summary of the simulated Pods so far.
     pub fn pods(&self) -> PodReport {
         self.kubelet.report()
     }

@@ -1,6 +1,6 @@
 //! The server sleeps for two seconds before it creates an object of a CRD that has only just become Established.
 //!
-//! That is for the sake of other API servers, and this cluster has none. So the condition is backdated.
+//! That lets other API servers catch up. This cluster has none, so the condition is backdated.
 
 use std::collections::BTreeSet;
 use std::time::SystemTime;

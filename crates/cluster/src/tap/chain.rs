@@ -28,7 +28,7 @@ pub struct Call {
 
 impl Call {
     /// The request, completed with the status and the details of its response.
-    pub fn answered(&self, reply: &Reply) -> ApiRequest {
+    pub fn completed_by(&self, reply: &Reply) -> ApiRequest {
         let mut request = ApiRequest { status: reply.status().as_u16(), ..self.request.clone() };
         if let Some(TrueStatus(status)) = reply.extensions().get() {
             request.status = *status;

@@ -23,7 +23,7 @@ impl Interceptor for Recorder {
         if !call.is_administrator && reply.status() == StatusCode::UNAUTHORIZED {
             return Ok(reply);
         }
-        let mut request = call.answered(&reply);
+        let mut request = call.completed_by(&reply);
 
         if request.is_write() {
             request.detail.warnings = warnings(&reply);

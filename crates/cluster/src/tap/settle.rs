@@ -317,7 +317,7 @@ impl Interceptor for Settling {
             simulation.young_crds.backdate(&self.api, &call.request).await?;
         }
         let reply = next.run(call).await?;
-        let request = call.answered(&reply);
+        let request = call.completed_by(&reply);
         if call.player.is_none()
             && let Some(simulation) = &self.simulation
             && simulation.kubelet.jobs.lock().on_response(&request)

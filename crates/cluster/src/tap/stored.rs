@@ -17,7 +17,7 @@ pub struct Copier(pub Api);
 impl Interceptor for Copier {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let mut reply = next.run(call).await?;
-        if let Some(object) = object(&self.0, call, &call.answered(&reply)).await {
+        if let Some(object) = object(&self.0, call, &call.completed_by(&reply)).await {
             reply.extensions_mut().insert(Stored(object.into()));
         }
         Ok(reply)

@@ -350,7 +350,7 @@ impl<D: Delayed> Interceptor for Holds<D> {
         self.keep_awaited(&call.request, &mut due).await?;
         self.release(due).await?;
         let reply = next.run(call).await?;
-        let request = call.answered(&reply);
+        let request = call.completed_by(&reply);
         self.release_for_a_job(&request).await?;
         if request.is_open_watch()
             && let Some(this) = self.this.upgrade()

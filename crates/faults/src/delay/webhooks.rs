@@ -83,7 +83,7 @@ struct NewWebhooks {
 impl Interceptor for NewWebhooks {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let reply = next.run(call).await?;
-        let request = &call.answered(&reply);
+        let request = &call.completed_by(&reply);
         if writes_webhooks(request) {
             let _overhead = self.holds.overhead();
             let known: Vec<_> = self.holds.delayed.by_name.lock().await.keys().cloned().collect();

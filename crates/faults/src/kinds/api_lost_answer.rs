@@ -76,7 +76,7 @@ impl Injection for Loss {
 
     async fn inject(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
         let mut reply = next.run(call).await?;
-        if !call.answered(&reply).succeeded() || call.request.dry_run {
+        if !call.completed_by(&reply).succeeded() || call.request.dry_run {
             return Ok(reply);
         }
         if *self == Self::Reset {

@@ -77,7 +77,7 @@ impl Interceptor for Listings {
         let hidden = self.0.held();
         if hidden.is_empty() || !request.resource.is_empty() || !request.path.starts_with("/apis") {
             let reply = next.run(call).await?;
-            if call.answered(&reply).makes_crd() {
+            if call.completed_by(&reply).makes_crd() {
                 self.0.hold(&request.name);
             }
             return Ok(reply);

@@ -83,7 +83,7 @@ impl Injection for Signaller {
 
     async fn inject(&self, call: &Call, next: Next<'_>, fire: Fire<'_>) -> Result<Reply> {
         let reply = next.run(call).await?;
-        if call.answered(&reply).succeeded() {
+        if call.completed_by(&reply).succeeded() {
             match self.0 {
                 Stop::Sigkill if self.1.kill() => fire("stored, and then SIGKILL was sent"),
                 Stop::Sigterm if self.1.terminate() => fire("stored, and then SIGTERM was sent"),

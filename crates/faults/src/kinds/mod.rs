@@ -31,7 +31,7 @@ pub mod watch_cut;
 pub mod webhook_delay;
 pub mod webhook_lag;
 
-/// The settings of the faults that are no delays.
+/// The settings of the faults other than the delays.
 pub mod settings {
     pub use super::api_conflict::Conflict;
     pub use super::api_lost_answer::Loss;

@@ -135,7 +135,7 @@ impl Armed for Arc<Tenant> {
         let journal = self.journal.entries();
         let requests = || journal[start..].iter().filter_map(Entry::api);
         let forbidden = requests().filter(|request| request.status == 403);
-        // A command may try for a right, and do without it.
+        // A command may tolerate a forbidden request.
         if has_passed {
             let writes = forbidden.filter(|request| request.is_on_stored_object());
             found.notes.extend(writes.map(|write| {

@@ -1,4 +1,4 @@
-//! The cluster looks like OpenShift to a chart, and each workload is held against `restricted-v2`.
+//! The cluster looks like OpenShift to a chart, and each workload is checked against `restricted-v2`.
 //!
 //! OpenShift's admission plugin is not available, so this file simulates its rules.
 
@@ -186,7 +186,7 @@ impl Admission {
 impl Interceptor for Admission {
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let reply = next.run(call).await?;
-        let request = call.answered(&reply);
+        let request = call.completed_by(&reply);
         if request.created() && request.resource == "namespaces" {
             allot_ids(&self.api, request.object_name()).await?;
         } else if request.has_pod_spec()
@@ -261,7 +261,7 @@ impl PodSpec {
         view::<Pod>(pod_of(workload)).spec
     }
 
-    /// Each setting that `restricted-v2` forbids. It fills in what is left out.
+    /// Each setting that `restricted-v2` forbids. Unset fields are allowed, since OpenShift fills them in.
     fn refused_fields(&self) -> Vec<String> {
         let mut refused = self.security_context.refused_fields();
         let shared = [

@@ -92,7 +92,7 @@ impl Interceptor for NewCrds {
     /// makes the cache stale.
     async fn handle(&self, call: &Call, next: Next<'_>) -> Result<Reply> {
         let reply = next.run(call).await?;
-        if call.answered(&reply).makes_crd() {
+        if call.completed_by(&reply).makes_crd() {
             self.fired.call_once(|| {
                 self.journal.fired(self.fault, "~/.kube/cache", "filled before a CRD was added")
             });

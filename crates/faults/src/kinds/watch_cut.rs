@@ -118,7 +118,7 @@ impl Injection for Cut {
         changed.head.uri =
             format!("{}?{}", uri.path(), closing(uri.query().unwrap_or_default())).parse()?;
         let reply = next.run(&changed).await?;
-        if call.answered(&reply).is_open_watch() {
+        if call.completed_by(&reply).is_open_watch() {
             fire("closed before any event");
         }
         Ok(reply)

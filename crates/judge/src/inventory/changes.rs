@@ -32,9 +32,9 @@ pub fn changes(before: &Inventory, after: &Inventory, except: &[String]) -> Vec<
             Some(new) => {
                 let new_fields = new.fields();
                 let shape = Shape::of(&old.fields());
-                let misfits = shape.misfits(&new_fields);
+                let mismatches = shape.mismatches(&new_fields);
                 let paths: BTreeSet<_> =
-                    misfits.iter().map(|misfit| path(misfit, &new_fields)).collect();
+                    mismatches.iter().map(|mismatch| path(mismatch, &new_fields)).collect();
                 for path in paths {
                     found.push(difference(old, Mismatch::Field(path, "has changed".into())));
                 }
@@ -64,9 +64,9 @@ pub fn changes(before: &Inventory, after: &Inventory, except: &[String]) -> Vec<
 }
 
 /// The path ends at the first list, or at the first map that is missing as a whole.
-fn path(misfit: &ShapeMismatch<'_>, mut value: &serde_json::Value) -> String {
+fn path(mismatch: &ShapeMismatch<'_>, mut value: &serde_json::Value) -> String {
     let mut path = "$".to_owned();
-    for segment in &misfit.path {
+    for segment in &mismatch.path {
         let (Segment::Key(key), true) = (segment, value.is_object()) else { break };
         path += &format!(".{key}");
         value = &value[key];

@@ -24,7 +24,7 @@ struct Parsed<'a> {
 struct Expected<'a> {
     first: &'a Parsed<'a>,
     shape: Shape,
-    /// Whether a control has lacked it.
+    /// Whether the object is missing from some control.
     is_optional: bool,
 }
 
@@ -51,9 +51,9 @@ impl<'a> Expected<'a> {
     }
 }
 
-/// How `found` differs from the `controls`, but for what varies among those.
+/// How `found` differs from the `controls`, ignoring what varies among the controls.
 ///
-/// An upgrade has other hooks than an install, and keeps the defaults that the old version got, so neither counts in one.
+/// An upgrade has other hooks than an install, and keeps the defaults that the old version got, so both are ignored if `is_upgrade`.
 pub fn differences(
     controls: &[&Inventory],
     found: &Inventory,
@@ -83,7 +83,7 @@ pub fn differences(
         })
         .collect();
     let own = parsed.pop().unwrap_or_default();
-    let (expected, unsteady) = expectations(&parsed[0], &parsed[1..]);
+    let (expected, varying) = expectations(&parsed[0], &parsed[1..]);
 
     let (partners, extras) = pair(&expected, &own, |expected| {
         !(expected.has_fixed("name") && expected.has_fixed("namespace"))
@@ -96,17 +96,19 @@ pub fn differences(
                 Vec::new()
             }
             Some(partner) => {
-                let mut misfits = expected.shape.misfits(&partner.fields);
-                let is_written = |misfit: &ShapeMismatch<'_>| {
-                    let place = misfit.place();
-                    (misfit.wanted.is_some() && !expected.first.object.is_defaulted(&place))
-                        || (!misfit.found.is_null() && !partner.object.is_defaulted(&place))
+                let mut mismatches = expected.shape.mismatches(&partner.fields);
+                let is_written = |mismatch: &ShapeMismatch<'_>| {
+                    let place = mismatch.place();
+                    (mismatch.wanted.is_some() && !expected.first.object.is_defaulted(&place))
+                        || (!mismatch.found.is_null() && !partner.object.is_defaulted(&place))
                 };
-                misfits.retain(|misfit| !is_upgrade || is_written(misfit));
+                mismatches.retain(|mismatch| !is_upgrade || is_written(mismatch));
                 let is_secret = resource == "secrets" || resource == FILES;
-                misfits
+                mismatches
                     .iter()
-                    .map(|misfit| Mismatch::Field(misfit.place(), describe(misfit, is_secret)))
+                    .map(|mismatch| {
+                        Mismatch::Field(mismatch.place(), describe(mismatch, is_secret))
+                    })
                     .collect()
             }
             None if expected.is_optional => Vec::new(),
@@ -118,7 +120,7 @@ pub fn differences(
     for extra in extras {
         let resource = &extra.object.id.resource;
         // A command that has hit an error may write an extra log file.
-        if resource != FILES && !unsteady.contains(resource) {
+        if resource != FILES && !varying.contains(resource) {
             let object = Expected::of(extra, &[], false).stable_object();
             differences.push(Difference { object, mismatch: Mismatch::Extra });
         }
@@ -141,7 +143,7 @@ pub fn differences(
     differences
 }
 
-/// What the subject has left. A second try adds to a tool's history, so only the newest of each series counts.
+/// The objects that the subject left. A retry adds to a tool's history, so only the newest entry of each series counts.
 fn comparable(inventory: &Inventory, counts_hooks: bool) -> Vec<Cow<'_, Object>> {
     let left = inventory
         .objects
@@ -178,17 +180,17 @@ fn parse(object: &Object) -> Parsed<'_> {
     Parsed { object, fields, has_generated_name }
 }
 
-/// What the controls have in common, and the resources of which a later one has left more objects.
+/// What the controls have in common, and the resources for which a later control has extra objects.
 fn expectations<'a>(
     first: &'a [Parsed<'a>],
     others: &'a [Vec<Parsed<'a>>],
 ) -> (Vec<Expected<'a>>, BTreeSet<String>) {
     let exact: Vec<_> = first.iter().map(|parsed| Expected::of(parsed, &[], false)).collect();
     let mut samples = vec![Vec::new(); first.len()];
-    let mut unsteady = BTreeSet::new();
+    let mut varying = BTreeSet::new();
     for other in others {
         let (partners, extras) = pair(&exact, other, |_| true);
-        unsteady.extend(extras.into_iter().map(|extra| extra.object.id.resource.clone()));
+        varying.extend(extras.into_iter().map(|extra| extra.object.id.resource.clone()));
         for (samples, partner) in samples.iter_mut().zip(partners) {
             samples.extend(partner.map(|partner| &partner.fields));
         }
@@ -197,7 +199,7 @@ fn expectations<'a>(
         .iter()
         .zip(samples)
         .map(|(parsed, samples)| Expected::of(parsed, &samples, samples.len() < others.len()));
-    (expected.collect(), unsteady)
+    (expected.collect(), varying)
 }
 
 /// Pairs each expected object with the object of that name or, if the name `may_differ`, with the most similar one.
@@ -216,8 +218,8 @@ fn pair<'a>(
     }
     let mut left: Vec<_> =
         objects.iter().filter(|parsed| by_place.contains_key(&parsed.object.id)).collect();
-    // Those that fit go first, so that one missing object cannot rob another of its partner.
-    for most_misfits in [0, usize::MAX] {
+    // Exact matches are paired first, so that a missing object cannot take another's partner.
+    for max_mismatches in [0, usize::MAX] {
         for (expected, partner) in expected.iter().zip(&mut partners) {
             if partner.is_some() || !may_differ(expected) {
                 continue;
@@ -226,10 +228,12 @@ fn pair<'a>(
                 parsed.object.id.resource == expected.first.object.id.resource
             });
             let nearest = alike
-                .map(|(position, parsed)| (expected.shape.misfits(&parsed.fields).len(), position))
+                .map(|(position, parsed)| {
+                    (expected.shape.mismatches(&parsed.fields).len(), position)
+                })
                 .min();
             *partner = nearest
-                .filter(|(misfits, _)| *misfits <= most_misfits)
+                .filter(|(mismatches, _)| *mismatches <= max_mismatches)
                 .map(|(_, position)| left.remove(position));
         }
     }

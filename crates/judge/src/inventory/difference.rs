@@ -4,10 +4,10 @@ use std::fmt;
 
 use shakedown_model::object::ObjectRef;
 
-/// One way in which a run has left an object otherwise.
+/// One way in which an object differs from the expected one.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Difference {
-    /// A name that varies is a `*`. For a complaint, the inspection and what that names.
+    /// A name that varies is a `*`. For a complaint, this holds the inspection and the item that it reported.
     pub object: ObjectRef,
     pub mismatch: Mismatch,
 }
@@ -16,9 +16,9 @@ pub struct Difference {
 pub enum Mismatch {
     Missing,
     Extra,
-    /// The field at this path, and words for what it holds.
+    /// The field's path, and a description of the difference.
     Field(String, String),
-    /// A tool says this of its own state.
+    /// A tool's message about its own state.
     Complaint(String),
 }
 
@@ -26,7 +26,7 @@ impl Difference {
     /// Whether the same thing differs, whatever its value is.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         match (&self.mismatch, &other.mismatch) {
-            // Its name may be random.
+            // An extra object's name may be random.
             (Mismatch::Extra, Mismatch::Extra) => self.object.resource == other.object.resource,
             (Mismatch::Field(own, _), Mismatch::Field(theirs, _)) => {
                 own == theirs && self.object == other.object
@@ -53,7 +53,7 @@ impl Difference {
     }
 }
 
-/// The line that a snapshot has for it.
+/// Formats the difference as a line of a snapshot.
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.describe(&self.object.to_string()))

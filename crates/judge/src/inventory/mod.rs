@@ -1,4 +1,4 @@
-//! What a run has left, and how that differs from what others left.
+//! The end state of a run, and how it differs from that of other runs.
 
 mod changes;
 mod compare;
@@ -18,13 +18,13 @@ pub use webhooks::Webhook;
 use crate::tools::TOOLS;
 use crate::views::{AnyObject, view};
 
-/// Stands for the files that a command wrote in its directory.
+/// The pseudo-resource for the files that a command wrote in its directory.
 pub const FILES: &str = "files";
 
 /// A cluster and a directory at one moment.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inventory {
-    /// Those that the subject wrote come first, in the order of its writes.
+    /// The objects that the subject wrote come first, in the order of its writes.
     pub objects: Vec<Object>,
     /// Whether every built-in resource was listed, as it is for a first control. Other runs list the resources
     /// that were written, those that controllers create for workloads, and Events.
@@ -60,7 +60,7 @@ pub struct Object {
     /// Parsed, some thousand objects would take hundreds of megabytes.
     #[serde(with = "embedded")]
     pub fields: Box<str>,
-    /// The paths in `fields` that the server has filled in. Only a server-side apply tells them from the subject's.
+    /// The paths in `fields` that the server has filled in. They are known only after a server-side apply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub defaulted: Vec<String>,
     /// The status, as JSON.
@@ -109,7 +109,7 @@ impl Object {
         }
     }
 
-    /// Something that a subject has made outside the cluster.
+    /// A pseudo-object for something that a subject created outside the cluster, such as a file.
     pub fn outside(resource: &str, name: String, mut fields: Value) -> Self {
         fields["metadata"] = json!({"name": name});
         Self {
@@ -129,7 +129,7 @@ impl Object {
         below.any(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     }
 
-    /// Whether the subject has left it there.
+    /// Whether the subject wrote the object, and it is not being deleted.
     fn is_left(&self) -> bool {
         self.is_written && !self.is_terminating
     }

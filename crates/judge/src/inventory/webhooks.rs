@@ -12,7 +12,7 @@ pub struct Webhook {
     pub configuration: String,
     pub fails_closed: bool,
     pub has_rules: bool,
-    /// Those whose Pods its Service selects, each as `RESOURCE/NAMESPACE/NAME`.
+    /// The workloads whose Pods its Service selects, each as `RESOURCE/NAMESPACE/NAME`.
     pub workloads: Vec<String>,
 }
 

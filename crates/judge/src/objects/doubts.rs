@@ -65,7 +65,7 @@ impl<'a> Objects<'a> {
     }
 
     /// Whether `target` is known not to exist, and nothing is meant to create it.
-    /// An operator is not taken to repeat an object that the subject has in another namespace.
+    /// If the subject has the object in another namespace, an operator is not assumed to create a copy.
     pub fn lacks(&self, target: &ObjectRef) -> bool {
         matches!(self.get(target), Lookup::Absent)
             && (!self.is_supplied(target) || self.namesake(target).is_some())

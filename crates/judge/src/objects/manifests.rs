@@ -108,7 +108,7 @@ pub(super) fn as_stored(manifest: &Value) -> Value {
     object
 }
 
-/// One label that is no string would make a view lose them all. No rule reads a schema, which can take megabytes.
+/// Converts label values to strings, or a view would drop the whole map. Omits schemas, which are large and which no rule reads.
 fn copy(value: &Value) -> Value {
     let text = |value: &Value| match value {
         Value::Null => "".into(),

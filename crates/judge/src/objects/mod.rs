@@ -227,7 +227,7 @@ impl<'a> Object<'a> {
         ObjectRef::new(resource, &self.id.namespace, name)
     }
 
-    /// A violation by this object. `detail` tells it from others with the same cause, and `predicate` follows the object's name.
+    /// A violation by this object. `detail` distinguishes it from others with the same cause, and `predicate` follows the object's name.
     pub fn violation(&self, cause: &str, detail: &str, predicate: &str, fix: &str) -> Violation {
         let id = self.stable_id();
         let violation = Violation::new(cause, format!("{id} {predicate}"), fix);

@@ -67,7 +67,7 @@ impl Object<'_> {
         })
     }
 
-    /// Whether it is a workload of which no kubelet is to see a Pod during the run.
+    /// Whether it is a workload that creates no Pod during the run.
     pub fn is_idle(&self) -> bool {
         let WorkloadSpec { replicas, suspend, .. } = self.spec();
         let is_idle = replicas == Some(0) || suspend || self.id.plural() == "cronjobs";

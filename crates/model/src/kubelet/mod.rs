@@ -1,4 +1,4 @@
-//! What a kubelet makes of a Pod, as far as the objects alone decide that.
+//! How a kubelet treats a Pod, as far as the API objects determine it.
 //!
 //! The simulated kubelet applies this to Pods, and a rule to the templates of which no Pod ran.
 
@@ -7,7 +7,7 @@ pub mod startup;
 
 use crate::views::Pod;
 
-/// A Pod that is not always restarted runs to completion, unless it has no owner, is no hook, and only idles.
+/// A Pod that is not always restarted runs to completion, unless it has no owner, is not a hook, and only idles.
 pub fn completes(pod: &Pod) -> bool {
     let args = pod.spec.all_containers().flat_map(|each| each.command.iter().chain(&each.args));
     let mut words = args.flat_map(|arg| arg.split_whitespace());

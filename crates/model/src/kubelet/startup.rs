@@ -14,7 +14,7 @@ const OS_LABEL: &str = "kubernetes.io/os";
 const CREATING: &str = "ContainerCreating";
 const CONFIG_ERROR: &str = "CreateContainerConfigError";
 
-/// Why a Pod does not start, in the kubelet's words.
+/// The kubelet's reason and message for a Pod that does not start.
 #[derive(Debug, PartialEq)]
 pub struct Refusal {
     pub reason: &'static str,

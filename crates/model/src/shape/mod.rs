@@ -48,7 +48,7 @@ pub struct ShapeMismatch<'a> {
     /// The actual value.
     pub found: &'a Value,
     /// The pattern that no item of the list matches.
-    pub lacks: Option<&'a Value>,
+    pub missing_item: Option<&'a Value>,
 }
 
 impl ShapeMismatch<'_> {
@@ -139,11 +139,11 @@ impl Shape {
 
     /// Whether `value` matches this shape.
     pub fn fits(&self, value: &Value) -> bool {
-        self.misfits(value).is_empty()
+        self.mismatches(value).is_empty()
     }
 
     /// Returns every mismatch between `value` and this shape.
-    pub fn misfits<'a>(&'a self, value: &'a Value) -> Vec<ShapeMismatch<'a>> {
+    pub fn mismatches<'a>(&'a self, value: &'a Value) -> Vec<ShapeMismatch<'a>> {
         let mut found = Vec::new();
         self.compare(value, &mut Vec::new(), &mut found);
         found
@@ -155,11 +155,11 @@ impl Shape {
         path: &mut Vec<Segment<'a>>,
         found: &mut Vec<ShapeMismatch<'a>>,
     ) {
-        let misfit = |path: &[Segment<'a>], lacks| ShapeMismatch {
+        let mismatch = |path: &[Segment<'a>], missing_item| ShapeMismatch {
             path: path.into(),
             wanted: Some(self),
             found: value,
-            lacks,
+            missing_item,
         };
         match (self, value) {
             (Self::Exactly(wanted), _) if wanted == value => {}
@@ -175,7 +175,12 @@ impl Shape {
                 for (key, value) in value.as_object().into_iter().flatten() {
                     if !is_open && !fields.contains_key(key) {
                         let path = [path, &[Segment::Key(key)][..]].concat();
-                        found.push(ShapeMismatch { path, wanted: None, found: value, lacks: None });
+                        found.push(ShapeMismatch {
+                            path,
+                            wanted: None,
+                            found: value,
+                            missing_item: None,
+                        });
                     }
                 }
             }
@@ -194,10 +199,10 @@ impl Shape {
             (Self::Having(patterns), Value::Array(items)) => {
                 let shapes: Vec<_> = patterns.iter().map(Self::pattern).collect();
                 for index in unmatched(&shapes, items) {
-                    found.push(misfit(path, Some(&patterns[index])));
+                    found.push(mismatch(path, Some(&patterns[index])));
                 }
             }
-            _ => found.push(misfit(path, None)),
+            _ => found.push(mismatch(path, None)),
         }
     }
 }

@@ -75,7 +75,7 @@ impl Owner {
         for id in &self.daemons {
             wait_until_dead(*id).await;
         }
-        wait_until("the lease's folder is gone", || !self.lease.exists()).await;
+        wait_until("the lease's directory is gone", || !self.lease.exists()).await;
     }
 
     /// Returns the watchdog's pid. It is the only process whose last argument is the lease's directory.

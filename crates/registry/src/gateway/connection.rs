@@ -45,10 +45,10 @@ pub async fn serve(gateway: &Service, mut stream: TcpStream) -> Result<()> {
         }
         match gateway.admit(&name, gateway.site(&name)) {
             Ok(site) => tunnel = Some((name, site)),
-            Err(answer) => {
+            Err(response) => {
                 // Go's clients print the reason phrase as their error.
                 let reason =
-                    if answer == Answer::Refused { "connection refused" } else { "no such host" };
+                    if response == Answer::Refused { "connection refused" } else { "no such host" };
                 return hang_up(
                     stream,
                     format!("HTTP/1.1 502 {reason}\r\ncontent-length: 0\r\n\r\n").as_bytes(),

@@ -39,7 +39,7 @@ impl Service {
                 self.faults.hit(&site.host, None, |fault| fault.action == GatewayAction::Refuse);
             if refusal.is_some() { Err(Answer::Refused) } else { Ok(site) }
         });
-        admitted.inspect_err(|answer| self.record_connection(name, *answer))
+        admitted.inspect_err(|response| self.record_connection(name, *response))
     }
 
     pub fn site(&self, authority: &str) -> Option<Arc<Site>> {

@@ -97,7 +97,7 @@ impl RecordedHead {
 
 impl fmt::Debug for Recordings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Recordings").field("folder", &self.dir).finish_non_exhaustive()
+        f.debug_struct("Recordings").field("dir", &self.dir).finish_non_exhaustive()
     }
 }
 

@@ -98,7 +98,7 @@ impl FaultResult {
                 repository.from
             )
         }));
-        let directory = dir.join(fixture::FOLDER).join(&name);
+        let directory = dir.join(fixture::DIR).join(&name);
         let mut secrets = Redactor::clone(&self.secrets);
         let placeholders = fixture.write(&directory, &mut secrets)?;
 
@@ -178,7 +178,7 @@ impl FaultResult {
 fn free_name(check: Option<&str>, fault: &str, dir: &Path) -> Result<String> {
     let first = check.map_or(fault.into(), |check| format!("{}-{fault}", file_name(check)));
     let is_free = |name: &String| {
-        !dir.join(format!("{name}.yaml")).exists() && !dir.join(fixture::FOLDER).join(name).exists()
+        !dir.join(format!("{name}.yaml")).exists() && !dir.join(fixture::DIR).join(name).exists()
     };
     let numbered = (2..1000).map(|number| format!("{first}-{number}"));
     let found = std::iter::once(first.clone()).chain(numbered).find(is_free);

@@ -20,7 +20,7 @@ pub use crate::engine::script::Origin;
 use crate::result_without_run;
 
 /// Directories beside scenarios whose YAML is something else.
-const NOT_SCENARIOS: [&str; 3] = [fixture::FOLDER, snapshot::FOLDER, "target"];
+const NOT_SCENARIOS: [&str; 3] = [fixture::DIR, snapshot::FOLDER, "target"];
 
 /// The file at the top of a directory of scenarios that holds the user's own requirements.
 const REQUIREMENTS: &str = "shakedown-requirements.yaml";

@@ -28,7 +28,7 @@ impl HeldJobs {
         }
     }
 
-    /// For a Pod that runs to completion. A stale copy of the Pod does not restart its hold.
+    /// Handles a Pod that runs to completion. A stale copy of the Pod does not restart its hold.
     pub fn on_start(&mut self, pod: &Pod, now: Instant) {
         if pod.is_bare() && self.bare_pods.insert(pod.metadata.uid.clone()) {
             self.held.insert(pod.workload(), (now, 0));

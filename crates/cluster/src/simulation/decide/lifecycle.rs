@@ -12,7 +12,7 @@ pub enum State<'a> {
     Waiting(&'a Refusal),
     Unready,
     Ready,
-    /// With the exit status.
+    /// The process has ended with this exit status.
     Ended(i32),
 }
 
@@ -25,7 +25,7 @@ pub enum Played {
     Ended(i32),
 }
 
-/// For a Pod that the kubelet refuses to start.
+/// The next step for a Pod that the kubelet refuses to start.
 pub fn refused<'a>(pod: &Pod, refusal: &'a Refusal) -> Decision<State<'a>> {
     let first = pod.status.container_statuses.first();
     if first.and_then(|status| status.state.waiting.message.as_deref()) == Some(&refusal.message) {
@@ -34,7 +34,7 @@ pub fn refused<'a>(pod: &Pod, refusal: &'a Refusal) -> Decision<State<'a>> {
     Decision::Write(State::Waiting(refusal))
 }
 
-/// For a Pod that may run. `is_held` keeps a Pod that [`completes`] from ending, and any other from being Ready.
+/// The next step for a Pod that may run. `is_held` keeps a Pod that [`completes`] from ending, and any other from being Ready.
 pub fn next_state(pod: &Pod, played: Option<Played>, is_held: bool) -> Decision<State<'static>> {
     let completes = completes(pod);
     let (state, if_unchanged) = match played {

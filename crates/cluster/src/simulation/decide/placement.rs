@@ -19,7 +19,7 @@ const USUAL_LABELS: [&str; 2] = ["node-role.kubernetes.io/", "topology.kubernete
 #[derive(Debug, PartialEq)]
 pub enum Placement {
     AddNode,
-    /// With the node's name.
+    /// Holds the node's name.
     Bind(String),
     Skip(Reconciled),
 }
@@ -29,7 +29,7 @@ pub struct Unscheduled<'a> {
     pub pod: &'a Pod,
     /// From [`scheduler_message`].
     pub message: &'a str,
-    /// Those of the Pod and of its volumes.
+    /// The node constraints of the Pod and of its volumes.
     pub constraints: &'a Constraints,
     pub has_stuck_claim: bool,
     pub nodes: &'a [Node],
@@ -88,7 +88,7 @@ impl Unscheduled<'_> {
             || (self.message.contains("pod affinity") && is_recent(history.last_started))
     }
 
-    /// So that a Pod which no node can help gets one at most.
+    /// A Pod that no new node can help must cause at most one to be added.
     fn has_last_node_helped(&self, history: &History) -> bool {
         let workload = self.pod.workload();
         let Some(node) = history.last_node_for(&workload) else { return true };

@@ -86,11 +86,11 @@ pub fn bundle_problem(
             let problem = match (identity.is_for(host), identity.is_signed_by(bundle)) {
                 (Some(true), Some(false)) => BundleProblem::OtherAuthority,
                 (Some(false), Some(true)) => BundleProblem::OtherName,
-                // Go may accept this one.
+                // Go may accept this certificate, though rustls cannot verify it.
                 (Some(true), None) => {
                     return Some((BundleProblem::UnknownCertificate, String::new()));
                 }
-                // It has some other use, such as that of a client.
+                // The certificate has another use, such as client authentication.
                 _ => continue,
             };
             found = (problem, secret.metadata.name.clone());

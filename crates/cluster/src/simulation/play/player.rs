@@ -105,7 +105,7 @@ impl Player {
 
         let mut variables = container.variables(&objects);
         let args: Vec<_> = container.spec.args.iter().map(|arg| expand(arg, &variables)).collect();
-        // These name paths in an image that is not there.
+        // These variables name paths in the container's image, which is not available.
         variables.retain(|name, _| !["PATH", "HOME"].contains(&name.as_str()));
         let mut command = command.clone().args(args).envs(variables);
         command =

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use include_dir::Dir;
 use shakedown_model::snapshot;
-use shakedown_project::fixture::FOLDER as FIXTURES;
+use shakedown_project::fixture::DIR as FIXTURES;
 use walkdir::WalkDir;
 
 /// Where a scenario file lies.

@@ -21,7 +21,7 @@ const SET_BY_THE_SERVER: [&str; 10] = [
     "/metadata/annotations/deployment.kubernetes.io~1revision",
     "/metadata/annotations/deprecated.daemonset.template.generation",
 ];
-/// It repeats the object, secrets and all, and tells only which command wrote it last.
+/// This annotation repeats the object, including its secrets, and only shows which command wrote it last.
 const LAST_APPLIED: &str =
     "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
 
@@ -31,11 +31,11 @@ views! {
     struct Owner { manager: Option<String>, operation: String, fields_v1: Value }
 }
 
-/// The names under which the server has filed the subject's fields.
+/// The subject's field managers.
 pub fn managers(journal: &[Entry]) -> BTreeSet<String> {
     let writes = journal.iter().filter_map(Entry::api).filter(|request| request.is_write());
     let named = writes.map(|request| request.detail.manager.to_lowercase());
-    // The server's own words for a client with no name, and for fields older than its records.
+    // The server uses these managers for a client with no name, and for fields that predate field tracking.
     named.chain(["unknown", "before-first-apply"].map(String::from)).collect()
 }
 
@@ -46,13 +46,13 @@ pub fn own_fields(resource: &str, mut object: Value, managers: &BTreeSet<String>
         managed_fields.iter().partition(|owner| is_own(owner, managers));
     let own: Vec<_> = own.into_iter().map(|owner| &owner.fields_v1).collect();
     for owner in others {
-        disown(&mut object, &owner.fields_v1, &own);
+        remove_foreign(&mut object, &owner.fields_v1, &own);
     }
 
     for path in SET_BY_THE_SERVER.into_iter().chain([LAST_APPLIED]) {
         remove(&mut object, path);
     }
-    tidy(&mut object, &uid);
+    remove_volatile(&mut object, &uid);
     if let Some(role) = object.as_object_mut().filter(|role| role.contains_key("aggregationRule")) {
         role.shift_remove("rules");
     }
@@ -99,8 +99,8 @@ fn unowned(path: &str, value: &Value, owned: &Value) -> Vec<String> {
         }
     }
     for (index, item) in items(value).enumerate() {
-        let names_it = |key: &str| key.strip_prefix("k:").is_some_and(|key| is_item(key, item));
-        for (_, below) in owned.iter().filter(|(key, _)| names_it(key)) {
+        let names_item = |key: &str| key.strip_prefix("k:").is_some_and(|key| is_item(key, item));
+        for (_, below) in owned.iter().filter(|(key, _)| names_item(key)) {
             paths.extend(unowned(&format!("{path}[{index}]"), item, below));
         }
     }
@@ -138,25 +138,25 @@ fn remove(object: &mut Value, path: &str) {
 }
 
 /// Removes the fields in the set `theirs`, unless one of the sets `own` has them too.
-fn disown(value: &mut Value, theirs: &Value, own: &[&Value]) {
+fn remove_foreign(value: &mut Value, theirs: &Value, own: &[&Value]) {
     for (key, below) in theirs.as_object().into_iter().flatten() {
         let own: Vec<_> = own.iter().filter_map(|set| set.get(key)).collect();
         let is_whole = own.is_empty() && below.as_object().is_none_or(|fields| fields.is_empty());
         match (key.split_once(':'), &mut *value) {
             (Some(("f", name)), Value::Object(fields)) => {
                 let Some(field) = fields.get_mut(name) else { continue };
-                disown(field, below, &own);
+                remove_foreign(field, below, &own);
                 if is_whole || (own.is_empty() && is_empty(field)) {
                     fields.shift_remove(name);
                 }
             }
             (Some(("k" | "v", identity)), Value::Array(list)) => {
-                let is_it = |item: &Value| is_item(identity, item);
+                let is_named = |item: &Value| is_item(identity, item);
                 if is_whole || (own.is_empty() && below.get(".").is_some()) {
-                    list.retain(|item| !is_it(item));
+                    list.retain(|item| !is_named(item));
                 }
-                for item in list.iter_mut().filter(|item| is_it(item)) {
-                    disown(item, below, &own);
+                for item in list.iter_mut().filter(|item| is_named(item)) {
+                    remove_foreign(item, below, &own);
                 }
             }
             _ => {}
@@ -180,7 +180,7 @@ fn forget_allocated_ports(service: &mut Value, own: &[&Value]) {
     }
 }
 
-/// So that the part of a value that stays can be told from the part that varies.
+/// Decodes a Secret's values, so that a comparison can separate their stable and varying parts.
 fn decode(data: &mut Value) {
     for value in data.as_object_mut().into_iter().flat_map(|data| data.values_mut()) {
         let bytes = value.as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
@@ -191,7 +191,7 @@ fn decode(data: &mut Value) {
 }
 
 /// Removes the harness's marks, and the addresses and ids that the server picks.
-fn tidy(value: &mut Value, uid: &Value) {
+fn remove_volatile(value: &mut Value, uid: &Value) {
     match value {
         Value::Object(fields) => {
             fields.retain(|key, value| match key.as_str() {
@@ -209,13 +209,13 @@ fn tidy(value: &mut Value, uid: &Value) {
                 _ => !key.starts_with(MARK) && (value != uid || uid.is_null()),
             });
             for value in fields.values_mut() {
-                tidy(value, uid);
+                remove_volatile(value, uid);
             }
         }
         Value::Array(list) => {
             list.retain(|item| !item.as_str().is_some_and(|text| text.starts_with(MARK)));
             for item in list.iter_mut() {
-                tidy(item, uid);
+                remove_volatile(item, uid);
             }
         }
         _ => {}

@@ -14,10 +14,10 @@ use crate::World;
 
 const MAX_FILES: usize = 200;
 const MAX_TEXT_LEN: usize = 128 << 10;
-/// An object that was dumped from the server differs in all that a controller has written.
-const SIGN_OF_A_DUMP: &str = "resourceVersion";
+/// Marks a file that holds a dumped object, whose controller-written fields vary between runs.
+const OBJECT_DUMP_MARKER: &str = "resourceVersion";
 
-/// Also those that `control` has written, which this run may have left as they were.
+/// Returns the files that this run or its `control` wrote, since this run may have left one unchanged.
 pub fn written(world: &World, control: Option<&Record>) -> Result<Vec<Object>> {
     let known = control
         .iter()
@@ -36,7 +36,7 @@ pub fn written(world: &World, control: Option<&Record>) -> Result<Vec<Object>> {
     let read = |path: String| {
         let file = world.run_dir.resolve(&path).ok().filter(|file| file.is_file())?;
         let text = read_text(&file)
-            .filter(|text| text.len() <= MAX_TEXT_LEN && !text.contains(SIGN_OF_A_DUMP));
+            .filter(|text| text.len() <= MAX_TEXT_LEN && !text.contains(OBJECT_DUMP_MARKER));
         Some(Object::outside(FILES, path, json!({"text": text.map(|text| redactor.redact(&text))})))
     };
     Ok(paths.into_iter().filter_map(read).collect())

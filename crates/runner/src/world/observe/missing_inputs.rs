@@ -1,4 +1,4 @@
-//! What the harness itself has denied a command, each with the flag that supplies it.
+//! Finds the inputs that a command needs and the harness did not supply, each with the flag that supplies it.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -17,9 +17,9 @@ use crate::World;
 use crate::world::first_use;
 
 const SERVE: &str = "Use --url, --git, --helm-repo, --image, --chart or --registry, or read from the real host with --online.";
-/// Each conversation of git over HTTP begins at this path below the repository.
+/// The path below a repository that git over HTTP requests first.
 const GIT_REFS: &str = "/info/refs";
-/// What a shell gives for a file that it may not run.
+/// A shell's exit status for a file that is not executable.
 const NOT_EXECUTABLE: &str = "exit 126";
 
 pub fn missing_inputs(world: &World, run: &Record, unsupplied: &Inputs) -> MissingInputs {
@@ -54,12 +54,17 @@ pub fn missing_inputs(world: &World, run: &Record, unsupplied: &Inputs) -> Missi
     }
     missing.seen.extend(unplayable(world));
     missing.told.extend(several_contexts(run));
-    add_from_its_text(&mut missing, unsupplied, run, &output);
+    add_from_script_text(&mut missing, unsupplied, run, &output);
     missing
 }
 
-/// A run stops at the first thing that it lacks, so its text must tell of the rest.
-fn add_from_its_text(missing: &mut MissingInputs, unsupplied: &Inputs, run: &Record, output: &str) {
+/// A run stops at its first missing input, so the others are found in the script's text.
+fn add_from_script_text(
+    missing: &mut MissingInputs,
+    unsupplied: &Inputs,
+    run: &Record,
+    output: &str,
+) {
     let words: BTreeSet<_> = output.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let is_missed = |name: &&String| {
         std::env::var_os(name).is_some() || (!run.summary.passed && words.contains(name.as_str()))
@@ -87,7 +92,7 @@ fn add_from_its_text(missing: &mut MissingInputs, unsupplied: &Inputs, run: &Rec
 /// Each played command whose shell has found no program to run.
 fn unplayable(world: &World) -> Vec<String> {
     let played = world.simulation().into_iter().flat_map(|simulation| simulation.played());
-    let unrun =
+    let unrunnable =
         played.filter(|(_, report)| matches!(report.ending, Some(Ending::Exited(126 | 127))));
     let message = |(place, _): (String, _)| {
         format!(
@@ -95,10 +100,10 @@ fn unplayable(world: &World) -> Vec<String> {
             as_typed(&place)
         )
     };
-    unrun.map(message).collect()
+    unrunnable.map(message).collect()
 }
 
-/// A command that works on two clusters may well clash with itself on one.
+/// A command that is written for two clusters may conflict with itself on one.
 fn several_contexts(run: &Record) -> Option<String> {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| regex(r" --(?:kube-)?context[ =](\S+)"));
     let lines = run.senders().into_iter().map(|sender| sender.args.join(" "));
@@ -119,7 +124,7 @@ fn at_the_gateway(world: &World, run: &Record) -> Vec<String> {
         refused.map(|request| request.host.as_str()).collect::<BTreeSet<_>>().into_iter().collect();
     let mut lines = Vec::new();
     for (url, why) in world.recordings.iter().flat_map(|recordings| recordings.failures()) {
-        // A download that broke off had begun with a good status.
+        // An interrupted download is logged with a success status.
         let is_it =
             |request: &RegistryRequest| url.ends_with(&format!("{}{}", request.host, request.path));
         if !hosts.is_empty() || requests().any(|request| request.method == "GET" && is_it(request))
@@ -174,11 +179,11 @@ fn not_served(journal: &[Entry]) -> Option<String> {
             format!("It asked for {host}{path}, which is not served. Use --url or --online.")
         });
     };
-    // After a fault or a push, a missing artifact may be the command's own doing.
-    let is_our_lack = matches!(&found[2], "manifests" | "tags")
+    // After a fault or a push, the command itself may have caused an artifact to be missing.
+    let is_not_served = matches!(&found[2], "manifests" | "tags")
         && journal.iter().all(|entry| entry.fault().is_none())
         && !requests().any(|request| request.host == *host && request.method == "PUT");
-    is_our_lack.then(|| {
+    is_not_served.then(|| {
         format!(
             "It asked for a version of {host}/{} that is not served. Use --image, --chart or --online.",
             &found[1]
@@ -190,15 +195,15 @@ fn in_output(output: &str) -> MissingInputs {
     // Some tools wrap their errors in a coloured frame.
     static FRAME: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*m|│"));
     static PATTERNS: LazyLock<Vec<Regex>> =
-        LazyLock::new(|| TOOLS.lacks.iter().map(|lack| regex(&lack.pattern)).collect());
+        LazyLock::new(|| TOOLS.lacks.iter().map(|known| regex(&known.pattern)).collect());
     let output = FRAME.replace_all(output, "");
     let mut missing = MissingInputs::default();
-    for (lack, pattern) in TOOLS.lacks.iter().zip(&*PATTERNS) {
+    for (known, pattern) in TOOLS.lacks.iter().zip(&*PATTERNS) {
         for found in pattern.captures_iter(&output) {
             let mut groups = found.iter().skip(1).flatten().map(|group| group.as_str());
             let [first, second] = [(); 2].map(|()| groups.next().unwrap_or_default());
-            missing.told.insert(lack.message.replace("$2", second).replace("$1", first));
-            missing.named.extend(lack.names.map(|input| (input, first.into())));
+            missing.told.insert(known.message.replace("$2", second).replace("$1", first));
+            missing.named.extend(known.names.map(|input| (input, first.into())));
         }
     }
     missing
@@ -242,7 +247,7 @@ mod tests {
     #[case("error: no context exists with the name: \"kind-dev\"", "`kind-dev`")]
     #[case("Error in configuration: context was not found for specified context: a:b/c", "`a:b/c`")]
     #[case("Error: uninstall: Release not loaded: app: release: not found", "")]
-    fn a_lack_is_told_with_its_flag(#[case] output: &str, #[case] flag: &str) {
+    fn a_missing_input_is_reported_with_its_flag(#[case] output: &str, #[case] flag: &str) {
         let lines = super::in_output(output).told;
         assert!(
             lines.len() == usize::from(!flag.is_empty())

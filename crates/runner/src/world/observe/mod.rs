@@ -1,4 +1,4 @@
-//! Reads from a world all that the judge is to know of a run.
+//! Collects from a world what the judge needs to know about a run.
 
 mod fields;
 mod files;
@@ -30,8 +30,8 @@ async fn read(world: &World, control: Option<&Record>, is_complete: bool) -> Res
     objects::read(world.cluster()?, &world.journal().entries(), control, is_complete).await
 }
 
-/// `asked` is what the run wants, if it may be held up by that.
-pub(crate) async fn pods(simulation: &Simulation, asked: Option<&ApiRequest>) -> Result<Pods> {
+/// `awaited` is the request for an object that the run may be blocked on.
+pub(crate) async fn pods(simulation: &Simulation, awaited: Option<&ApiRequest>) -> Result<Pods> {
     let report = simulation.pods();
     let mut pods = Pods {
         images: report.images,
@@ -44,9 +44,9 @@ pub(crate) async fn pods(simulation: &Simulation, asked: Option<&ApiRequest>) ->
             .collect(),
         ..Pods::default()
     };
-    if let Some(asked) = asked {
+    if let Some(awaited) = awaited {
         pods.has_operator = simulation.has_operator().await?;
-        pods.creators_of_awaited = simulation.creators_of(asked).await?;
+        pods.creators_of_awaited = simulation.creators_of(awaited).await?;
     }
     Ok(pods)
 }

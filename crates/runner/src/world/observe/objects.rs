@@ -16,8 +16,8 @@ use shakedown_model::views::{view, views};
 
 use super::fields::{all_fields, defaulted, managers, own_fields};
 
-/// What controllers make for a subject. A run changes nothing else but what it writes itself.
-const MADE_BY_CONTROLLERS: [(&str, &str); 4] = [
+/// The resources that controllers create for a subject. Apart from these, a run changes only what it writes.
+const CREATED_BY_CONTROLLERS: [(&str, &str); 4] = [
     ("jobs.batch", "/apis/batch/v1/jobs"),
     ("persistentvolumeclaims", "/api/v1/persistentvolumeclaims"),
     ("persistentvolumes", "/api/v1/persistentvolumes"),
@@ -61,7 +61,7 @@ pub async fn read(
         paths.entry(write.qualified_resource()).or_insert(path);
     }
     if cluster.has_controllers() {
-        for (resource, path) in MADE_BY_CONTROLLERS {
+        for (resource, path) in CREATED_BY_CONTROLLERS {
             paths.entry(resource.into()).or_insert(path.into());
         }
     }
@@ -125,7 +125,7 @@ async fn built_in_resources(api: &Api) -> Result<Vec<(String, String)>> {
     Ok(futures::future::try_join_all(lists.collect::<Vec<_>>()).await?.concat())
 }
 
-/// What tells the subject's objects and fields from the others.
+/// Identifies the objects and fields that the subject wrote.
 struct Writer {
     managers: BTreeSet<String>,
     written: IndexSet<ObjectRef>,
@@ -150,7 +150,7 @@ async fn list(api: &Api, resource: &str, path: &str, writer: &Arc<Writer>) -> Re
 fn object(resource: &str, mut value: Value, writer: &Writer) -> Object {
     let mut object = Object::of(resource, &value);
     object.is_written = writer.written.contains(&object.id);
-    // It holds a whole chart, and only its labels are looked at.
+    // A release record holds a whole chart, and only its labels are compared.
     if TOOLS.is_history(&object.id.short()) {
         value["data"] = Value::Null;
     }

@@ -1,14 +1,14 @@
-//! What must and must not be there.
+//! The `has` and `lacks` keys, which several checks share.
 
 use shakedown_model::scalar::OneOrMany;
 
-/// Words for what must and must not be there, such as "has `a`, lacks `b`".
+/// Describes the expectations, as in "has `a`, lacks `b`".
 pub fn demands(has: &OneOrMany, lacks: &OneOrMany) -> Vec<String> {
     let has = has.0.iter().map(|text| format!("has `{text}`"));
     has.chain(lacks.0.iter().map(|text| format!("lacks `{text}`"))).collect()
 }
 
-/// The demands that are not met, where `found` gives what fits a text or a pattern.
+/// Describes each unmet expectation. `found` returns the match for a text or a pattern.
 pub fn unmet(
     has: &OneOrMany,
     lacks: &OneOrMany,

@@ -1,4 +1,4 @@
-//! Checks on what the subject asked for.
+//! Checks on the request log.
 
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -15,7 +15,7 @@ pub fn entries(check: &JournalCheck, stage: &Stage<'_>) -> Result<CheckRecord> {
         Some(name) => &all[stage.step(Some(name))?.entries.clone()],
         None => &all[..],
     };
-    // A step's own line would fit many a pattern that is meant for a request.
+    // A step's own line could match a pattern that is meant for a request.
     let events = || {
         entries.iter().map(|entry| &entry.event).filter(|event| !matches!(event, Event::Step(_)))
     };

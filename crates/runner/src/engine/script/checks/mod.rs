@@ -17,7 +17,7 @@ pub(super) use unchanged::before;
 
 use super::stage::Stage;
 
-/// What the steps have changed of `before` is also left in `changes`.
+/// Runs every check. An `unchanged` check also stores its differences from `before` in `changes`.
 pub(super) async fn evaluate(
     stage: &mut Stage<'_>,
     before: &Inventory,
@@ -25,7 +25,7 @@ pub(super) async fn evaluate(
 ) -> Result<Vec<CheckRecord>> {
     let mut records = Vec::new();
     for check in &stage.script.checks {
-        // Its `identify` step has a variable that is set only later.
+        // A plan check's `identify` step uses a variable that is set only later.
         let check = if matches!(check, Check::EmptyPlan(_)) {
             check.clone()
         } else {
@@ -41,7 +41,7 @@ pub(super) async fn evaluate(
             Check::Journal(check) => journal::entries(check, stage)?,
             Check::Leaves(counts) => journal::leaves(counts, &stage.world.journal().entries()),
             Check::EmptyPlan(check) => plan::empty(check, stage).await?,
-            // It takes two runs, so the judge sees to it.
+            // This check compares two runs, so the judge evaluates it.
             Check::EndsAsControl => continue,
             Check::Unchanged(check) => {
                 *changes = unchanged::changes(check, before, stage).await?;

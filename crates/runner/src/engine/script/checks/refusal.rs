@@ -1,4 +1,4 @@
-//! Judges steps whose right answer to a fault is to fail.
+//! Judges steps that are expected to fail under a fault.
 
 use anyhow::Result;
 use regex::Regex;
@@ -7,16 +7,16 @@ use shakedown_process::Ending;
 
 use crate::engine::script::stage::Stage;
 
-/// Looks at the steps from number `first` on. `None` leaves the run to be judged as any other.
+/// Checks the steps from index `first` on. With `None`, the run is judged as usual.
 pub fn judge(stage: &Stage<'_>, first: usize) -> Result<Option<CheckRecord>> {
     let Some(refusal) = &stage.script.refusal else { return Ok(None) };
-    let says = refusal.says.as_ref().map(|says| stage.vars.fill(says)).transpose()?;
+    let expected = refusal.says.as_ref().map(|text| stage.vars.fill(text)).transpose()?;
     let failed = match stage.done[first..].iter().find(|done| done.stops_the_run()) {
         None if !refusal.required => return Ok(None),
         None => Some("every step succeeded".into()),
         Some(done) => match done.output.ending {
             Ending::Exited(1..) => {
-                let pattern = Regex::new(says.as_deref().unwrap_or_default())?;
+                let pattern = Regex::new(expected.as_deref().unwrap_or_default())?;
                 (!pattern.is_match(&done.all_output())).then(|| "it gave another error".into())
             }
             _ => Some(format!(
@@ -25,7 +25,7 @@ pub fn judge(stage: &Stage<'_>, first: usize) -> Result<Option<CheckRecord>> {
             )),
         },
     };
-    let words = says.map(|says| format!(", and says `{says}`")).unwrap_or_default();
-    let check = format!("the subject refuses{words}");
+    let suffix = expected.map(|text| format!(", and says `{text}`")).unwrap_or_default();
+    let check = format!("the subject refuses{suffix}");
     Ok(Some(CheckRecord { check, failed: failed.into_iter().collect::<Vec<_>>() }))
 }

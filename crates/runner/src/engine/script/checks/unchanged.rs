@@ -39,7 +39,7 @@ pub(super) async fn changes(
 pub(super) fn record(changes: &[Difference]) -> CheckRecord {
     let line = |change: &Difference| match change.mismatch {
         Mismatch::Missing => format!("{}: it is gone", change.object.short()),
-        // Its name may differ from run to run.
+        // An extra object's name may differ from run to run.
         Mismatch::Extra => format!("{}: there is one more", change.object.plural()),
         _ => change.describe(&change.object.short()),
     };
