@@ -156,7 +156,7 @@ pub struct CaseInfo {
     /// Those of `tools` that were the user's own, from PATH.
     #[serde(default, rename = "from-path", skip_serializing_if = "is_default")]
     pub from_path: Vec<String>,
-    /// Whether a stand-in plays the subject.
+    /// Whether the subject is the real tool or a model.
     pub evidence: Evidence,
     /// What tells one `check` from another.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -207,9 +207,9 @@ pub struct CaseResult {
     /// What a reader must know of all the runs, such as that none used the cluster.
     #[serde(default, skip_serializing_if = "is_default")]
     pub warnings: Vec<String>,
-    /// Whether its failure is only a note, as one through a known weakness of a tool is.
+    /// Whether it is exposed without failing the run: a tool's known weakness, a note, or a requirement that may fail.
     #[serde(default, rename = "known-weakness", skip_serializing_if = "is_default")]
-    pub is_known_weakness: bool,
+    pub is_tolerated: bool,
     /// Whether an entry under `incomplete` is why the fault was not tried, or has no verdict.
     #[serde(default, rename = "incomplete", skip_serializing_if = "is_default")]
     pub is_incomplete: bool,
@@ -223,7 +223,7 @@ pub struct CaseResult {
     #[serde(default, skip_serializing_if = "is_default")]
     /// What happened when.
     pub timelines: Timelines,
-    /// The folder with its logs. A result file is the same on any machine, so it leaves this out.
+    /// The directory with its logs. A result file is the same on any machine, so it leaves this out.
     #[serde(skip)]
     pub logs: Option<PathBuf>,
 }
@@ -271,7 +271,7 @@ impl Comparison {
     }
 }
 
-/// The redacted journals of a case's two runs, thinned out where they are long.
+/// The redacted request logs of a case's two runs, thinned out where they are long.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Timelines {
@@ -297,7 +297,7 @@ impl CaseResult {
             patience: None,
             swept: None,
             warnings: Vec::new(),
-            is_known_weakness: false,
+            is_tolerated: false,
             is_incomplete: false,
             is_partial: false,
             is_unstable: false,

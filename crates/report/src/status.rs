@@ -37,7 +37,7 @@ impl Status {
             _ if case.is_incomplete => Self::Skipped,
             (Verdict::Inconclusive, _) => Self::Unsure,
             (Verdict::NotRun, _) | (Verdict::Untouched, None) => Self::Skipped,
-            (Verdict::Exposed, None) if case.is_known_weakness => Self::Passed,
+            (Verdict::Exposed, None) if case.is_tolerated => Self::Passed,
             (_, Some(Comparison::Match | Comparison::Fixed | Comparison::Reworded))
             | (Verdict::Survives, None) => Self::Passed,
             _ => Self::Failed,

@@ -216,7 +216,7 @@ impl ConformArgs {
 fn excuse_accepted_failures(card: &mut Scorecard) {
     for score in card.requirements.iter().filter(|score| !score.is_breach()) {
         for case in &mut card.results.cases {
-            case.is_known_weakness |=
+            case.is_tolerated |=
                 case.verdict == Verdict::Exposed && score.mark.cases.contains(&case.info.id);
         }
     }

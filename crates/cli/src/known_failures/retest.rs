@@ -125,10 +125,10 @@ fn was_tried(fault: &str, cause: &str, cases: &[&CaseResult]) -> bool {
         let may_be_skipped = case.verdict == Verdict::Untouched && is_selective;
         // Without --first-try, a point that recovers gives no finding.
         let mut points = case.swept.iter().flat_map(|swept| &swept.points);
-        let is_tolerated =
+        let has_recovered =
             cause == "needs-second-run" && points.any(|point| point.harm == Some(Harm::Recovers));
-        let is_hidden = case.is_partial || case.is_known_weakness;
-        has_passed_control(case) && !is_hidden && !may_be_skipped && !is_tolerated
+        let is_hidden = case.is_partial || case.is_tolerated;
+        has_passed_control(case) && !is_hidden && !may_be_skipped && !has_recovered
     };
     let mut own = cases.iter().filter(|case| case.info.fault.as_deref() == Some(fault)).peekable();
     own.peek().is_some() && own.all(is_complete)
@@ -155,7 +155,7 @@ mod tests {
             });
             CaseResult {
                 is_partial: words.contains(&"partial"),
-                is_known_weakness: words.contains(&"note"),
+                is_tolerated: words.contains(&"note"),
                 ..serde_json::from_value(fields).unwrap()
             }
         };

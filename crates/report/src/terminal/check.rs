@@ -110,7 +110,7 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
     let needs_details = |case: &&CaseResult| match case.verdict {
         Verdict::Survives | Verdict::Untouched => false,
         Verdict::Exposed | Verdict::AlwaysFails => {
-            found.is_empty() && !case.is_known_weakness && !has_points(case)
+            found.is_empty() && !case.is_tolerated && !has_points(case)
         }
         _ => !has_points(case) && !case.is_incomplete,
     };
@@ -193,7 +193,7 @@ fn verdicts(cases: &[CaseResult]) -> String {
     for case in shown {
         let note = match &case.swept {
             Some(swept) if has_points(case) => swept.to_string(),
-            _ if case.is_known_weakness => "see the notes".into(),
+            _ if case.is_tolerated => "see the notes".into(),
             _ if case.verdict == Verdict::Exposed => one_line(&case.info.story.cause),
             _ if case.verdict == Verdict::Survives => {
                 one_line(case.patience.as_deref().unwrap_or_default())

@@ -222,11 +222,11 @@ impl<'a> Checker<'a> {
             };
         }
         if let Some(Cause::ToolWeakness(weakness)) = judgement.cause() {
-            result.is_known_weakness = true;
+            result.is_tolerated = true;
             result.info.story.remedy.clone_from(&weakness.message);
         }
         result.is_incomplete = matches!(conclusion, Conclusion::Inconclusive(Doubt::JobMayWait(_)));
-        result.is_known_weakness |=
+        result.is_tolerated |=
             judgement.cause().is_some() && judgement.criteria.level == Level::Note;
         result.is_partial = match judgement.cause() {
             // A run that gets to its end lists every violation or difference. Any other failure hides what follows it.

@@ -55,7 +55,7 @@ impl Checker<'_> {
                 result.reason = Some(excerpt(&report.coverage, &control.redactor));
                 result.is_partial = report.is_partial;
                 self.add_report(report, control, checked);
-                result.is_known_weakness =
+                result.is_tolerated =
                     result.verdict == Verdict::Exposed && checked.findings.len() == count;
             }
         }
