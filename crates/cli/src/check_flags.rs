@@ -125,7 +125,7 @@ impl CommonFlags {
 }
 
 impl CheckFlags {
-    /// `command` runs in `dir`. `typed` are the words after `shakedown` that would give these flags.
+    /// `command` runs in `dir`. `typed` are the arguments after `shakedown` that would give these flags.
     pub fn request(
         &self,
         (command, dir): (Vec<String>, &Path),

@@ -17,8 +17,8 @@ mod scorecard;
 mod selection;
 mod served_flags;
 mod sweep_flags;
+mod terms;
 mod tool_flags;
-mod words;
 
 use std::process::ExitCode;
 

@@ -8,7 +8,7 @@ use shakedown_model::results::Results;
 use shakedown_project::{git, repository_of, script};
 use shakedown_report::sarif::{self, Location};
 
-use crate::words;
+use crate::terms;
 
 pub fn render(results: &Results) -> anyhow::Result<String> {
     let dir = Path::new(".").canonicalize()?;
@@ -23,10 +23,10 @@ pub fn render(results: &Results) -> anyhow::Result<String> {
         checkout.locate(finding.place.as_deref(), case.map_or("", |case| &case.info.story.title))
     };
     let profiles = Profiles::default();
-    let words = words::all(&profiles);
+    let terms = terms::all(&profiles);
     let explain = |cause: &str| {
-        let entries = words.iter().filter(|word| word.name == cause);
-        entries.min_by_key(|word| word.category != "cause").map(|word| word.meaning.clone())
+        let entries = terms.iter().filter(|term| term.name == cause);
+        entries.min_by_key(|term| term.category != "cause").map(|term| term.meaning.clone())
     };
     sarif::render(results, locate, explain)
 }

@@ -59,7 +59,7 @@ pub async fn save(
             None => {
                 draft.0 = None;
                 let source = SuiteFlag { dir: Some(dir.into()) };
-                let run = format!("shakedown run {}", source.words());
+                let run = format!("shakedown run {}", source.as_flag());
                 reporters.note(&format!("Saved {}. Guard it with: {run}", file.display()));
             }
         }

@@ -7,7 +7,7 @@ use shakedown_runner::check::{Shard, Sweep, is_swept};
 
 use crate::exit::{Failure, Result};
 
-/// Flags that a replay of one point leaves out, and whether each takes the next word as its value.
+/// Flags that a replay of one point leaves out, and whether each takes the next argument as its value.
 const NOT_REPLAYED: [(&str, bool); 20] = [
     ("--also", true),
     ("--skip", true),
@@ -50,7 +50,7 @@ pub struct SweepFlags {
 }
 
 impl SweepFlags {
-    /// `faults` are the names that `--fault` was given, and `typed` are all the words after `shakedown`.
+    /// `faults` are the names that `--fault` was given, and `typed` are all the arguments after `shakedown`.
     pub fn sweep(
         &self,
         faults: &[String],
@@ -87,14 +87,14 @@ impl SweepFlags {
 
 fn replayed(arguments: impl Iterator<Item = String>) -> Vec<String> {
     let (mut arguments, mut kept) =
-        (arguments.take_while(|word| word != "--"), vec!["shakedown".into()]);
-    while let Some(word) = arguments.next() {
+        (arguments.take_while(|arg| arg != "--"), vec!["shakedown".into()]);
+    while let Some(arg) = arguments.next() {
         let flag =
-            if word.starts_with("-o") { "-o" } else { word.split('=').next().unwrap_or_default() };
+            if arg.starts_with("-o") { "-o" } else { arg.split('=').next().unwrap_or_default() };
         match NOT_REPLAYED.iter().find(|(name, _)| *name == flag) {
-            Some((name, true)) if *name == word => _ = arguments.next(),
+            Some((name, true)) if *name == arg => _ = arguments.next(),
             Some(_) => {}
-            None => kept.push(word),
+            None => kept.push(arg),
         }
     }
     kept

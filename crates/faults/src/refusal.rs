@@ -37,10 +37,10 @@ impl Refusal {
             respond(code, "application/json", status.to_string())
         };
         let text = |code, text: &'static str| respond(code, "text/plain; charset=utf-8", text);
-        let etcd_error = |words: &str| {
+        let etcd_error = |message: &str| {
             status(
                 StatusCode::INTERNAL_SERVER_ERROR,
-                json!({"message": format!("etcdserver: {words}")}),
+                json!({"message": format!("etcdserver: {message}")}),
             )
         };
         let mut reply = match self {

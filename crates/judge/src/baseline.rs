@@ -38,9 +38,9 @@ impl<'a> Baseline<'a> {
         }
         let need = control.inventory.as_ref().and_then(|_| ContainerNeed::of(control));
         let baseline = Self { control, need };
-        let unmade =
-            if baseline.reached_end(control) { unmade(control, runs)? } else { Vec::new() };
-        if baseline.reached_end(control) && unmade.is_empty() {
+        let uncreated =
+            if baseline.reached_end(control) { uncreated(control, runs)? } else { Vec::new() };
+        if baseline.reached_end(control) && uncreated.is_empty() {
             return Ok(baseline);
         }
         let conclusion = match (policy, runs.controls.get(1)) {
@@ -49,7 +49,7 @@ impl<'a> Baseline<'a> {
                 Conclusion::Inconclusive(doubt)
             }
             // The `twice` run has already confirmed that these objects were dropped.
-            _ if !unmade.is_empty() && runs.twice.is_some() => Conclusion::AlwaysFails,
+            _ if !uncreated.is_empty() && runs.twice.is_some() => Conclusion::AlwaysFails,
             (_, None) => return Err(RunRequest::Control { is_fresh: false }.into()),
             (_, Some(second))
                 if second.summary.passed && refused_of_own_kinds(second).is_empty() =>
@@ -60,7 +60,7 @@ impl<'a> Baseline<'a> {
         };
         let failure_point =
             Some(FailurePoint::of_control(control, refusals(control).0.first().copied()));
-        Err(Judgement { unmade, failure_point, need: baseline.need, ..conclusion.into() }.into())
+        Err(Judgement { uncreated, failure_point, need: baseline.need, ..conclusion.into() }.into())
     }
 
     /// Whether `run` has succeeded, or has got as far as a run can with no real container.
@@ -78,7 +78,7 @@ impl<'a> Baseline<'a> {
 }
 
 /// The custom resources of the subject's own CRDs that the control failed to create, though it went on.
-fn unmade(control: &Record, runs: &Runs) -> Result<Vec<String>, RunRequest> {
+fn uncreated(control: &Record, runs: &Runs) -> Result<Vec<String>, RunRequest> {
     if control.inventory.is_none() {
         return Ok(Vec::new());
     }

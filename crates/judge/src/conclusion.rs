@@ -97,7 +97,7 @@ pub enum Doubt {
     FailedDifferently,
     FailedWithoutFault,
     /// At one point of a sweep, it was denied something or the harness broke.
-    NoAnswer(String),
+    NoResult(String),
     /// A sweep has this doubt, at this request.
     AtPoint(String, String),
 }

@@ -223,7 +223,7 @@ fn unnamed_defect<'a>(judgement: &Judgement, run: &'a Record) -> Defect<'a> {
     if let Some(read) = failed_read(run) {
         return Defect::at(Some(read)).with(Some(diagnose_read(run, read)));
     }
-    if let Some((object, _)) = judgement.unmade.first().and_then(|line| line.split_once(':')) {
+    if let Some((object, _)) = judgement.uncreated.first().and_then(|line| line.split_once(':')) {
         return Defect { detail: object.replace(' ', "/"), ..Defect::default() };
     }
     // No object is to blame, so the id says how far the run got.

@@ -61,13 +61,13 @@ impl FailurePoint {
     }
 
     /// Where a control went wrong, if that was in a request.
-    pub(crate) fn of_control(control: &Record, unmade: Option<&ApiRequest>) -> Self {
+    pub(crate) fn of_control(control: &Record, uncreated: Option<&ApiRequest>) -> Self {
         let last = if control.summary.passed { None } else { control.own_requests().next_back() };
         let mut process = last.into_iter().flat_map(|last| control.process_of(last));
         let is_last =
             |request: &&ApiRequest| last.is_some_and(|last| request.shares_process_with(last));
         let refused = first_of(rejected(control).into_iter().filter(is_last));
-        let named = unmade.or(refused).or_else(|| failed_read(control));
+        let named = uncreated.or(refused).or_else(|| failed_read(control));
         let is_at_unknown_kind = named.is_none() && meets_unknown_kind(process.clone());
         // No request names such a kind, and one of discovery stands for it.
         let discovery = if is_at_unknown_kind {

@@ -29,7 +29,7 @@ pub struct Judgement {
     /// Whether that attempt got as far as the control, whatever its end state.
     pub reached_end: bool,
     /// The custom resources of its own CRDs that the control sent and never created.
-    pub unmade: Vec<String>,
+    pub uncreated: Vec<String>,
     /// What the control ended early for, which only a real container could provide.
     pub need: Option<ContainerNeed>,
     /// Set if the subject is exposed or always fails.
@@ -50,7 +50,7 @@ impl From<Conclusion> for Judgement {
             differences: Vec::new(),
             examinations: Vec::new(),
             reached_end: false,
-            unmade: Vec::new(),
+            uncreated: Vec::new(),
             need: None,
             failure_point: None,
             harm: None,
@@ -129,8 +129,8 @@ impl Judgement {
         let control = self.control()?;
         let mut summary = control.summary.clone();
         if control.inventory.is_some() && (summary.passed || self.need.is_some()) {
-            summary.passed = self.unmade.is_empty();
-            summary.checks.push(check(control, "it makes all that it sends", &self.unmade));
+            summary.passed = self.uncreated.is_empty();
+            summary.checks.push(check(control, "it makes all that it sends", &self.uncreated));
         }
         Some(summary)
     }

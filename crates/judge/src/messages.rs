@@ -7,7 +7,7 @@ use crate::{Cause, Conclusion, Doubt, Expect, Judgement, Obstacle, Remark, Untou
 
 const MAX_NAMED: usize = 5;
 
-/// The names that go into the words for a cause.
+/// The names that go into the message for a cause.
 #[derive(Clone, Copy, Default)]
 pub struct Names<'a> {
     /// The fault, as `--fault` has it.
@@ -135,7 +135,7 @@ pub fn fix(cause: &Cause) -> Option<&str> {
 
 /// The fix for a command that always fails.
 pub fn fix_of_control(judgement: &Judgement) -> &'static str {
-    if !judgement.unmade.is_empty() {
+    if !judgement.uncreated.is_empty() {
         "Make the CRDs first, wait until they are Established, and do not hide the errors of their objects."
     } else if judgement.failure_point.as_ref().is_some_and(|point| point.is_at_unknown_kind) {
         "It uses a kind that the server does not have. Apply the CRD in an earlier command, and wait until it is Established. \
@@ -178,8 +178,8 @@ fn doubt(doubt: &Doubt) -> String {
         Doubt::FailedWithoutFault => {
             "it failed though the fault never took effect, and it passes without".into()
         }
-        Doubt::NoAnswer(words) => words.clone(),
-        Doubt::AtPoint(request, words) => format!("at {request}, {words}"),
+        Doubt::NoResult(message) => message.clone(),
+        Doubt::AtPoint(request, message) => format!("at {request}, {message}"),
     }
 }
 
@@ -198,7 +198,7 @@ fn obstacle(obstacle: &Obstacle) -> String {
 
 fn untouched(untouched: &Untouched) -> String {
     match untouched {
-        Untouched::DoesNotApply(words) => format!("it {words}"),
+        Untouched::DoesNotApply(message) => format!("it {message}"),
         Untouched::NeverFired => "the fault was armed, and nothing set it off".into(),
         Untouched::EndsEarly => "its first run cannot be finished with no real container".into(),
         Untouched::Untestable(reason) => reason.clone(),
@@ -210,20 +210,20 @@ fn untouched(untouched: &Untouched) -> String {
 /// A remark in sentences.
 pub fn remark(remark: &Remark) -> String {
     match remark {
-        Remark::Refused(object, words) => {
+        Remark::Refused(object, message) => {
             format!(
-                "With no fault the server refused {object}, and the command went on, so that is taken to be meant. {words}"
+                "With no fault the server refused {object}, and the command went on, so that is taken to be meant. {message}"
             )
         }
-        Remark::Warned(objects, words) => {
-            format!("The server warns of {}: {words}", listed(objects))
+        Remark::Warned(objects, message) => {
+            format!("The server warns of {}: {message}", listed(objects))
         }
         Remark::Stuck(blocker) => format!(
             "{} never becomes ready, and the command does not wait for it: {}",
             blocker.label(),
             blocker.message
         ),
-        Remark::Other(words) => words.clone(),
+        Remark::Other(message) => message.clone(),
         Remark::WentOnWithout(subresource) => format!(
             "The command's use of `{subresource}` failed, and it went on. That step takes a real container, which `--cluster kind` has."
         ),
@@ -254,8 +254,8 @@ pub fn remark(remark: &Remark) -> String {
             "The webhook {name} fails closed and has no rules yet, so no delay of it can show. \
              Its Pod may fill them in, which `--cluster kind` can test."
         ),
-        Remark::Unchecked(label, words) => format!(
-            "With no fault, {label} {words}, so it is not compared. Run it by hand to see why."
+        Remark::Unchecked(label, message) => format!(
+            "With no fault, {label} {message}, so it is not compared. Run it by hand to see why."
         ),
     }
 }

@@ -67,7 +67,7 @@ fn harm(trial: &Trial<'_>) -> Option<Harm> {
 
 fn doubt(trial: &Trial<'_>) -> Option<Doubt> {
     if let Some(Obstacle::MissingInputs(missing)) = trial.obstacle(Policy::Confirm) {
-        return Some(Doubt::NoAnswer(missing.join("\n")));
+        return Some(Doubt::NoResult(missing.join("\n")));
     }
     let doubt = time_limits::doubt(trial.run, Some(trial.baseline.control));
     doubt.filter(|doubt| !trial.reached_end || *doubt == Doubt::TimeLimit)

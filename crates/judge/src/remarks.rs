@@ -14,9 +14,9 @@ const MAX_WARNINGS: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remark {
-    /// The server refused this object with these words, and the subject went on.
+    /// The server refused this object with this message, and the subject went on.
     Refused(String, String),
-    /// The server warned of these objects with these words.
+    /// The server warned of these objects with this message.
     Warned(Vec<String>, String),
     /// This workload or claim can get no further, and the subject does not wait for it.
     Stuck(Blocker),
@@ -47,19 +47,18 @@ pub fn remarks(control: &Record) -> Vec<Remark> {
         .map(|request| (request.label(), request.detail.refusal.clone()))
         .collect();
     let mut remarks: Vec<_> =
-        refused.into_iter().map(|(object, words)| Remark::Refused(object, words)).collect();
+        refused.into_iter().map(|(object, message)| Remark::Refused(object, message)).collect();
     let mut warnings = IndexMap::<_, IndexSet<_>>::new();
     for request in control.own_requests() {
         let is_reported = |warning: &&String| dropped_field(warning).is_some();
-        for words in request.detail.warnings.iter().filter(|warning| !is_reported(warning)) {
-            warnings.entry(words.clone()).or_default().insert(request.label());
+        for message in request.detail.warnings.iter().filter(|warning| !is_reported(warning)) {
+            warnings.entry(message.clone()).or_default().insert(request.label());
         }
     }
     let warnings = warnings.into_iter().take(MAX_WARNINGS);
-    remarks
-        .extend(warnings.map(|(words, objects)| {
-            Remark::Warned(objects.into_iter().collect::<Vec<_>>(), words)
-        }));
+    remarks.extend(warnings.map(|(message, objects)| {
+        Remark::Warned(objects.into_iter().collect::<Vec<_>>(), message)
+    }));
     remarks.extend(control.standstill.blockers.iter().cloned().map(Remark::Stuck));
     remarks.extend(control.notes.iter().cloned().map(Remark::Other));
     if let Some(pods) = &control.pods {

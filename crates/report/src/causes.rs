@@ -19,8 +19,8 @@ pub fn causes<'a>(cases: impl IntoIterator<Item = &'a CaseResult>) -> Vec<Cause<
     for case in cases {
         let fault = case.info.fault.as_deref().unwrap_or_default();
         for point in case.swept.iter().flat_map(|swept| &swept.points) {
-            if let Some(words) = point.cause.as_ref().or(point.doubt.as_ref()) {
-                groups.entry(words).or_default().push((fault, point));
+            if let Some(message) = point.cause.as_ref().or(point.doubt.as_ref()) {
+                groups.entry(message).or_default().push((fault, point));
             }
         }
     }
@@ -40,8 +40,8 @@ impl Cause<'_> {
     pub fn heading(&self) -> String {
         let Point { harm, cause, doubt, .. } = self.0[0].1;
         let harm = harm.map_or("in doubt".into(), |harm| harm.to_string());
-        let words = cause.as_deref().or(doubt.as_deref()).unwrap_or_default();
-        format!("{harm} at {}: {words}", counted(self.0.len(), "point"))
+        let message = cause.as_deref().or(doubt.as_deref()).unwrap_or_default();
+        format!("{harm} at {}: {message}", counted(self.0.len(), "point"))
     }
 
     /// What there is to say of it, under titles.

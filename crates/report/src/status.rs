@@ -128,12 +128,12 @@ pub(crate) fn totals(cases: &[CaseResult]) -> Vec<String> {
             lines.push(format!("{} {what}", counted(count(verdict), "case")));
         }
     }
-    lines.extend(seals(cases));
+    lines.extend(sandboxes(cases));
     lines
 }
 
 /// Which kinds of sandbox were used, unless nothing ran.
-pub(crate) fn seals(cases: &[CaseResult]) -> Option<String> {
+pub(crate) fn sandboxes(cases: &[CaseResult]) -> Option<String> {
     let kinds: BTreeSet<_> = cases.iter().filter_map(|case| case.seal).collect();
     let kinds: Vec<_> = kinds.iter().map(ToString::to_string).collect();
     (!kinds.is_empty()).then(|| format!("Seal: {}", kinds.join(", ")))

@@ -38,7 +38,7 @@ impl NewArgs {
             )));
         }
         write_atomically(&file, include_str!("new.yaml")).or_usage()?;
-        let dir = SuiteFlag { dir: Some(self.dir) }.words();
+        let dir = SuiteFlag { dir: Some(self.dir) }.as_flag();
         print(&format!(
             "Wrote {}. Run it, then review its first snapshot:\n  shakedown run {dir} {name}\n  shakedown review {dir}\n",
             file.display()

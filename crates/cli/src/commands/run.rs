@@ -82,7 +82,7 @@ impl RunArgs {
         // Pending snapshots are written even if a result file cannot be.
         let emitted = self
             .output
-            .emit(&results, || terminal::summary(&results, &self.selection.source.words()));
+            .emit(&results, || terminal::summary(&results, &self.selection.source.as_flag()));
         for (entry, result) in entries.iter().zip(&results.cases) {
             pending::propose(entry, result)?;
         }

@@ -48,21 +48,20 @@ pub fn text(value: &Value) -> Option<String> {
     }
 }
 
-/// The words of `run`, which is a line for a shell or a list of words.
+/// The arguments of `run`, which is a line for a shell or a list of arguments.
 pub fn command(value: &Value) -> Result<Vec<String>, String> {
-    let words = match (value.as_array(), text(value)) {
-        (Some(words), _) => words.iter().map(text).collect(),
+    let args = match (value.as_array(), text(value)) {
+        (Some(args), _) => args.iter().map(text).collect(),
         (_, Some(line)) => {
             let line = line.trim();
             let is_plain = line.chars().all(|c| c.is_alphanumeric() || " -_./:=@,+".contains(c));
-            let words: Vec<_> = line.split_whitespace().map(String::from).collect();
-            let is_one_program = is_plain && words.first().is_none_or(|word| !word.contains('='));
-            Some(if is_one_program { words } else { vec!["sh".into(), "-ec".into(), line.into()] })
+            let args: Vec<_> = line.split_whitespace().map(String::from).collect();
+            let is_one_program = is_plain && args.first().is_none_or(|word| !word.contains('='));
+            Some(if is_one_program { args } else { vec!["sh".into(), "-ec".into(), line.into()] })
         }
         _ => None,
     };
-    words
-        .filter(|words| !words.is_empty())
+    args.filter(|args| !args.is_empty())
         .ok_or("`run` is a command; put it in quotes if it has `: ` in it".into())
 }
 
@@ -111,7 +110,7 @@ impl Flags {
             return Err(format!("`{key}` takes one value; for several, use `matrix`"));
         }
         let alone = Self([(key.into(), values)].into());
-        match CheckFlags::try_parse_from(alone.words()) {
+        match CheckFlags::try_parse_from(alone.args()) {
             Err(error) if error.kind() != clap::error::ErrorKind::MissingRequiredArgument => {
                 return Err(message(&error));
             }
@@ -151,13 +150,13 @@ impl Flags {
     }
 
     /// As they would be typed after `shakedown`.
-    pub fn words(&self) -> Vec<String> {
-        let mut words = vec!["check".into()];
+    pub fn args(&self) -> Vec<String> {
+        let mut args = vec!["check".into()];
         for (key, values) in &self.0 {
-            words.extend(values.is_empty().then(|| format!("--{key}")));
-            words.extend(values.iter().map(|value| format!("--{key}={value}")));
+            args.extend(values.is_empty().then(|| format!("--{key}")));
+            args.extend(values.iter().map(|value| format!("--{key}={value}")));
         }
-        words
+        args
     }
 }
 

@@ -39,7 +39,7 @@ pub struct Check {
     pub flags: CheckFlags,
     /// Whether the command line has left every combination of the matrix to run.
     pub coverage: Coverage,
-    words: Vec<String>,
+    args: Vec<String>,
     command: Vec<String>,
     dir: PathBuf,
     setting: Option<String>,
@@ -51,7 +51,7 @@ impl Check {
     pub fn job(&self, tools: Values) -> Result<Job> {
         let dir = Path::new(".").join(&self.dir);
         let mut request =
-            self.flags.request((self.command.clone(), &dir), tools, None, &self.words)?;
+            self.flags.request((self.command.clone(), &dir), tools, None, &self.args)?;
         request.setting = self.setting.clone();
         let mut job = Job::new(request, format!("{}:{}", self.file.display(), self.line));
         job.dir = self.dir.strip_prefix(".").unwrap_or(&self.dir).into();
@@ -64,7 +64,7 @@ impl Check {
     }
 }
 
-/// The checks in the current folder's file, or the one called `only`, under the flags of the command line.
+/// The checks in the current directory's file, or the one called `only`, under the flags of the command line.
 pub fn read(only: Option<&str>, matches: &ArgMatches) -> Result<Vec<Check>> {
     let file = FILES.iter().map(Path::new).find(|path| path.exists()).ok_or_else(|| {
         Failure::usage("there is no shakedown.yaml here; write one, or name your installer, as in `shakedown check -- ./install.sh`")
@@ -165,7 +165,7 @@ impl Reader {
         for (key, spanned) in keys {
             let value = &spanned.value;
             let read = match key.as_str() {
-                "run" => flags::command(value).map(|words| command = words),
+                "run" => flags::command(value).map(|args| command = args),
                 "dir" => flags::text(value)
                     .map(|path| dir = path.into())
                     .ok_or("`dir` is the path of a directory".into()),
@@ -197,14 +197,14 @@ impl Reader {
             for (key, value) in &combination {
                 flags.vary(key, value);
             }
-            let words = flags.under(&self.overrides).words();
+            let args = flags.under(&self.overrides).args();
             let labels = combination.iter().map(|(key, value)| label(key, value, &matrix[*key].0));
             let setting = labels.collect::<Vec<_>>().join(", ");
             Ok(Check {
-                flags: CheckFlags::try_parse_from(&words)
+                flags: CheckFlags::try_parse_from(&args)
                     .map_err(|error| self.error(first_key, first, flags::message(&error)))?,
                 coverage,
-                words,
+                args,
                 command: command.clone(),
                 dir: dir.clone(),
                 setting: Some(setting).filter(|setting| !setting.is_empty()),

@@ -60,7 +60,7 @@ impl SuiteFlag {
     ) -> Result<Vec<SuiteCase>> {
         for filter in filters {
             if !entries.iter().any(|entry| matches(entry, filter, is_exact)) {
-                let list = format!("shakedown list {}", self.words());
+                let list = format!("shakedown list {}", self.as_flag());
                 let list = format!("`{}` shows them all", list.trim());
                 if is_exact {
                     return Err(Failure::usage(format!("no case has the id `{filter}`; {list}")));
@@ -78,7 +78,7 @@ impl SuiteFlag {
     }
 
     /// The flag as a suggested command repeats it.
-    pub fn words(&self) -> String {
+    pub fn as_flag(&self) -> String {
         let quoted = self
             .dir
             .as_ref()

@@ -23,7 +23,7 @@ use shakedown_model::scalar::OneOrMany;
 
 use crate::sandbox::{ROOT, Sandbox};
 
-const FOLDER: &str = "crates/cli/tests/installers";
+const DIR: &str = "crates/cli/tests/installers";
 const RECORDS: &str = "crates/judge/records";
 const RECORDED: [&str; 6] = ["conditions", "end-state", "findings", "harness", "meant", "sweep"];
 const SHORTHANDS: [(&str, &str); 3] = [
@@ -60,7 +60,7 @@ struct Installer {
 
 fn main() -> ExitCode {
     let files =
-        std::fs::read_dir(format!("{ROOT}/{FOLDER}")).unwrap().map(|entry| entry.unwrap().path());
+        std::fs::read_dir(format!("{ROOT}/{DIR}")).unwrap().map(|entry| entry.unwrap().path());
     let mut trials = Vec::new();
     for file in files.filter(|file| file.extension() == Some("yaml".as_ref())) {
         let all: BTreeMap<String, Installer> =
@@ -90,7 +90,7 @@ impl Installer {
             SHORTHANDS.iter().fold(text.to_owned(), |text, (short, long)| text.replace(short, long))
         };
         let script = format!("#!/bin/sh\nset -e\n{}\n", expand(&self.script));
-        sandbox.copy(&format!("{FOLDER}/files")).write("install.sh", &script);
+        sandbox.copy(&format!("{DIR}/files")).write("install.sh", &script);
         sandbox
             .fixture(".", "manifests/widgets/v1")
             .fixture(".", "manifests/operator")

@@ -4,7 +4,7 @@ use rstest::rstest;
 use shakedown_model::journal::{Answer, Entry, RegistryRequest};
 use shakedown_model::object::ObjectRef;
 
-use super::runs::{installs, run, stumbles_on, waits_for};
+use super::runs::{fails_under_delay_of, installs, run, waits_for};
 use super::*;
 use crate::Conclusion::{Exposed, Inconclusive, NotRun, Survives, Untouched};
 use crate::Policy::{Confirm, Once};
@@ -24,7 +24,7 @@ fn passes() -> Record {
 }
 
 fn fails() -> Record {
-    stumbles_on(&[WIDGETS])
+    fails_under_delay_of(&[WIDGETS])
 }
 
 /// Our time limit ends it, a minute after its last progress.
@@ -67,7 +67,7 @@ fn one_run_decides_for_the_suite(#[case] faulted: Record, #[case] conclusion: Co
 #[case::fails_in_two_ways(vec![(FAULTED, fails()), (FAULTED, fails().exits(2))], Inconclusive(Doubt::FailedDifferently))]
 #[case::fails_and_then_leaves_less(vec![(FAULTED, fails()), (FAULTED, passes().leaves("c a {}"))], Inconclusive(Doubt::FailedDifferently))]
 #[case::fails_before_the_fault(vec![(FAULTED, installs().exits(1)), (FAULTED, installs().exits(1))], Inconclusive(Doubt::FailedWithoutFault))]
-#[case::fails_before_the_fault_once(vec![(FAULTED, stumbles_on(&[])), (FAULTED, fails()), (CONTROL, installs())], Inconclusive(Doubt::FailedWithoutFault))]
+#[case::fails_before_the_fault_once(vec![(FAULTED, fails_under_delay_of(&[])), (FAULTED, fails()), (CONTROL, installs())], Inconclusive(Doubt::FailedWithoutFault))]
 #[case::fails_on_any_used_cluster(vec![(FAULTED, fails()), (FAULTED, fails()), (CONTROL, installs().exits(1))], Inconclusive(Doubt::ControlFailed(" (exit 1)".into())))]
 #[case::falls_back_to_a_host(vec![(FAULTED, fails().with(|run| run.missing_inputs.seen = ["a host".into()].into()))], NotRun(Obstacle::MissingInputs(texts(&["a host"]))))]
 fn a_failure_is_confirmed(#[case] runs: Expected, #[case] conclusion: Conclusion) {
@@ -88,10 +88,10 @@ fn a_time_limit_counts_unless_we_caused_it(#[case] runs: Expected, #[case] concl
 }
 
 #[rstest]
-#[case::the_likeliest(vec![(FAULTED, stumbles_on(&["a", WIDGETS])), (only(&[WIDGETS]), fails()), (CONTROL, installs())], race(&[WIDGETS]), 1)]
-#[case::another(vec![(FAULTED, stumbles_on(&["a", "b"])), (only(&["a"]), waits_for(&["a"])), (FAULTED, stumbles_on(&["a", "b"])), (CONTROL, installs()), (only(&["b"]), stumbles_on(&["b"]))], race(&["b"]), 3)]
-#[case::two_together(vec![(FAULTED, stumbles_on(&["a", "b"])), (only(&["a"]), waits_for(&["a"])), (FAULTED, stumbles_on(&["a", "b"])), (CONTROL, installs()), (only(&["b"]), waits_for(&["b"]))], race(&["a", "b"]), 2)]
-#[case::not_one_that_fails_otherwise(vec![(FAULTED, stumbles_on(&["a", "b"])), (only(&["a"]), stumbles_on(&["a"]).exits(2)), (FAULTED, stumbles_on(&["a", "b"])), (CONTROL, installs()), (only(&["b"]), stumbles_on(&["b"]))], race(&["b"]), 3)]
+#[case::the_likeliest(vec![(FAULTED, fails_under_delay_of(&["a", WIDGETS])), (only(&[WIDGETS]), fails()), (CONTROL, installs())], race(&[WIDGETS]), 1)]
+#[case::another(vec![(FAULTED, fails_under_delay_of(&["a", "b"])), (only(&["a"]), waits_for(&["a"])), (FAULTED, fails_under_delay_of(&["a", "b"])), (CONTROL, installs()), (only(&["b"]), fails_under_delay_of(&["b"]))], race(&["b"]), 3)]
+#[case::two_together(vec![(FAULTED, fails_under_delay_of(&["a", "b"])), (only(&["a"]), waits_for(&["a"])), (FAULTED, fails_under_delay_of(&["a", "b"])), (CONTROL, installs()), (only(&["b"]), waits_for(&["b"]))], race(&["a", "b"]), 2)]
+#[case::not_one_that_fails_otherwise(vec![(FAULTED, fails_under_delay_of(&["a", "b"])), (only(&["a"]), fails_under_delay_of(&["a"]).exits(2)), (FAULTED, fails_under_delay_of(&["a", "b"])), (CONTROL, installs()), (only(&["b"]), fails_under_delay_of(&["b"]))], race(&["b"]), 3)]
 fn a_race_is_narrowed(
     #[case] runs: Expected,
     #[case] conclusion: Conclusion,
@@ -124,10 +124,10 @@ fn the_object_at_fault_is_the_same_each_time(#[case] requests: &str) {
 #[test]
 fn a_failure_that_another_delay_has_shown_needs_no_repeat() {
     let symptom = crate::symptom(&delay(), &installs(), &fails()).unwrap();
-    let runs = vec![(FAULTED, stumbles_on(&["a", WIDGETS])), (CONTROL, installs())];
+    let runs = vec![(FAULTED, fails_under_delay_of(&["a", WIDGETS])), (CONTROL, installs())];
     let judgement = judge_after(&[symptom], Confirm, delay(), after_a_control(runs));
     assert_eq!(judgement.conclusion, race(&[WIDGETS]));
-    assert_eq!(crate::symptom(&delay(), &installs(), &stumbles_on(&["a"])), None);
+    assert_eq!(crate::symptom(&delay(), &installs(), &fails_under_delay_of(&["a"])), None);
 }
 
 #[rstest]

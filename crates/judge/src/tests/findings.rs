@@ -5,7 +5,7 @@ use shakedown_model::object::ObjectRef;
 use shakedown_model::standstill::Blocker;
 use shakedown_model::verdict::Verdict;
 
-use super::runs::{installs, run, stumbles_on, waits_for};
+use super::runs::{fails_under_delay_of, installs, run, waits_for};
 use super::*;
 use crate::Levels;
 use crate::findings::report;
@@ -25,7 +25,7 @@ fn once(name: &str, criteria: Criteria, faulted: Record) -> Judgement {
 }
 
 fn race(name: &str) -> Judgement {
-    once(name, delay(), stumbles_on(&[CRD]))
+    once(name, delay(), fails_under_delay_of(&[CRD]))
 }
 
 fn unhandled(name: &str, object: &str) -> Judgement {

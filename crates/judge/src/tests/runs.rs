@@ -22,7 +22,7 @@ pub fn waits_for(held: &[&str]) -> Record {
 }
 
 /// That installer while the CRDs in `held` are late. Its object is refused.
-pub fn stumbles_on(held: &[&str]) -> Record {
+pub fn fails_under_delay_of(held: &[&str]) -> Record {
     let holds: String = held.iter().map(|target| format!("hold {target};")).collect();
     run(&format!(
         "a create customresourcedefinitions/widgets.x.io 201; {holds} b create widgets.x.io/w 404"

@@ -51,7 +51,7 @@ fn in_the_way() -> Conclusion {
 #[case::never_comes(vec![(FAULTED, control())], Conclusion::Untouched(Untouched::NeverFired), None)]
 #[case::fails_with_no_fault(vec![(FAULTED, control().exits(1))], Inconclusive(Doubt::FailedWithoutFault), None)]
 #[case::meets_our_time_limit(vec![(FAULTED, is_wedged().with(|run| run.ending = Ending::TimeLimit))], Inconclusive(Doubt::TimeLimit), None)]
-#[case::lacks_a_host(vec![(FAULTED, is_wedged().with(|run| run.missing_inputs.seen = ["a host".into()].into()))], Inconclusive(Doubt::NoAnswer("a host".into())), None)]
+#[case::lacks_a_host(vec![(FAULTED, is_wedged().with(|run| run.missing_inputs.seen = ["a host".into()].into()))], Inconclusive(Doubt::NoResult("a host".into())), None)]
 #[case::no_harm(vec![(FAULTED, goes_on(WHOLE))], Survives, Some(Harm::None))]
 #[case::recovers(vec![(FAULTED, runs_again(WHOLE))], Survives, Some(Harm::Recovers))]
 #[case::silently_undone(confirmed(|| goes_on("")), Exposed(Cause::SilentlyUndone), Some(Harm::Silent))]

@@ -5,7 +5,7 @@ use shakedown_model::conformance::{Board, Grade, Level, Mark, Requirement, Score
 use shakedown_model::results::CaseResult;
 use shakedown_model::verdict::Verdict;
 
-use super::words;
+use super::text;
 use crate::html::page;
 use crate::text::plain;
 
@@ -15,17 +15,17 @@ const CSS: &str = include_str!("grades.css");
 pub fn html(card: &Scorecard) -> String {
     let body = html! {
         header {
-            h1 { (words::title(card)) }
-            @for line in words::totals(card) { p { (page::prose(&line)) } }
+            h1 { (text::title(card)) }
+            @for line in text::totals(card) { p { (page::prose(&line)) } }
         }
-        @for (profile, scores) in words::by_profile(card) {
+        @for (profile, scores) in text::by_profile(card) {
             table.grades {
-                thead { tr { th { (profile) } @for column in words::columns(card) { th { (column) } } } }
+                thead { tr { th { (profile) } @for column in text::columns(card) { th { (column) } } } }
                 tbody {
                     @for score in scores {
                         tr {
                             (heading(&score.requirement))
-                            td { (cell(&score.requirement, &score.mark, &score.requirement.id, &words::result(score))) }
+                            td { (cell(&score.requirement, &score.mark, &score.requirement.id, &text::result(score))) }
                             @if card.pinned_version.is_some() {
                                 td { span class=(chip(&score.requirement, score.pinned)) { (score.pinned) } }
                             }
@@ -35,10 +35,10 @@ pub fn html(card: &Scorecard) -> String {
             }
         }
         @for score in card.requirements.iter().filter(|score| !score.mark.cases.is_empty()) {
-            (stories(&score.requirement.id, &words::columns(card)[0], &score.requirement, &score.mark, &card.results.cases, Some(words::evidence(card, score))))
+            (stories(&score.requirement.id, &text::columns(card)[0], &score.requirement, &score.mark, &card.results.cases, Some(text::evidence(card, score))))
         }
     };
-    page::whole(&words::title(card), CSS, body)
+    page::whole(&text::title(card), CSS, body)
 }
 
 /// Every recorded version of every tool.
@@ -51,7 +51,7 @@ pub fn scoreboard(boards: &[Board]) -> String {
                 "Shakedown forces one bad condition on a real, unmodified tool, and records what the tool does. "
                 "A tool that fails a MUST gives a wrong result. One that fails a SHOULD gives up where it could have gone on. "
                 "Choose a result to read its story and the command that shows it. "
-                (words::LEVELS)
+                (text::LEVELS)
             }
         }
         nav aria-label="Tools" { @for board in boards { a href={ "#" (board.tool) } { (board.tool) } } }
@@ -97,7 +97,7 @@ fn has_run(mark: &Mark, cases: &[CaseResult]) -> bool {
 }
 
 fn heading(requirement: &Requirement) -> Markup {
-    html! { th { (requirement.says) br; small { (requirement.level) " · " a href=[words::link(requirement)] { (requirement.id) } } } }
+    html! { th { (requirement.says) br; small { (requirement.level) " · " a href=[text::link(requirement)] { (requirement.id) } } } }
 }
 
 fn chip(requirement: &Requirement, grade: Grade) -> &'static str {
@@ -134,7 +134,7 @@ fn stories(
             @if let Some(evidence) = &evidence { pre { (plain(evidence)) } }
             @for case in mark.cases.iter().filter_map(find) {
                 (page::story(case))
-                @if evidence.is_none() { pre.command { (words::command(requirement, case)) } }
+                @if evidence.is_none() { pre.command { (text::command(requirement, case)) } }
             }
         }
     }

@@ -4,12 +4,12 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use shakedown_model::conformance::{Grade, Score, Scorecard};
 
-use super::words;
+use super::text;
 
 /// Agrees with the exit status: a failed SHOULD or a known failure is skipped, never passed.
 pub fn junit(card: &Scorecard) -> Result<String> {
-    let mut report = Report::new(words::title(card));
-    for (profile, scores) in words::by_profile(card) {
+    let mut report = Report::new(text::title(card));
+    for (profile, scores) in text::by_profile(card) {
         let mut suite = TestSuite::new(profile);
         suite.add_test_cases(scores.iter().map(|score| test(card, score)));
         report.add_test_suite(suite);
@@ -26,11 +26,11 @@ fn test(card: &Scorecard, score: &Score) -> TestCase {
         _ => TestCaseStatus::skipped(),
     };
     status
-        .set_message(format!("{}: {}", words::result(score), requirement.says))
-        .set_description(words::evidence(card, score));
+        .set_message(format!("{}: {}", text::result(score), requirement.says))
+        .set_description(text::evidence(card, score));
     let mut test = TestCase::new(format!("{} ({})", requirement.id, requirement.level), status);
     test.set_classname(&card.tool)
-        .add_property(("result", words::result(score).as_str()))
+        .add_property(("result", text::result(score).as_str()))
         .add_property(("pinned", score.pinned.to_string().as_str()));
     if score.is_fixed() {
         test.set_system_out("This known failure now passes. Remove it from the file.");

@@ -4,7 +4,7 @@ mod html;
 mod junit;
 mod markdown;
 mod terminal;
-mod words;
+mod text;
 
 pub use html::{html, scoreboard};
 pub use junit::junit;

@@ -3,22 +3,22 @@
 use console::{Style, style};
 use shakedown_model::conformance::{Grade, Score, Scorecard};
 
-use super::words;
+use super::text;
 use crate::text::indented;
 
 /// The table, the evidence for each failed or untested requirement, and the totals.
 pub fn terminal(card: &Scorecard) -> String {
-    let [tested, pinned] = words::columns(card);
+    let [tested, pinned] = text::columns(card);
     let id_width =
         card.requirements.iter().map(|score| score.requirement.id.len()).max().unwrap_or(0);
     let tested_width = card
         .requirements
         .iter()
-        .map(|score| words::result(score).len())
+        .map(|score| text::result(score).len())
         .fold(tested.len(), usize::max);
     let pinned_width = if pinned.is_empty() { 0 } else { pinned.len().max(10) };
-    let mut text = format!("{}\n", style(words::title(card)).bold());
-    for (profile, scores) in words::by_profile(card) {
+    let mut text = format!("{}\n", style(text::title(card)).bold());
+    for (profile, scores) in text::by_profile(card) {
         let heading = format!("{profile:0$}  {tested:tested_width$}  {pinned}", id_width + 10);
         text += &format!("\n{}\n", style(heading).bold());
         for score in scores {
@@ -27,18 +27,18 @@ pub fn terminal(card: &Scorecard) -> String {
                 "  {:id_width$}  {:6}  {:tested_width$}  {:pinned_width$}  {}\n",
                 requirement.id,
                 requirement.level,
-                colour(score).apply_to(words::result(score)),
-                words::pinned(card, score),
+                colour(score).apply_to(text::result(score)),
+                text::pinned(card, score),
                 style(&requirement.says).dim(),
             );
         }
     }
-    for score in words::needing_attention(card) {
-        let heading = format!("{}: {}", score.requirement.id, words::result(score));
-        let evidence = indented(&words::evidence(card, score), 2);
+    for score in text::needing_attention(card) {
+        let heading = format!("{}: {}", score.requirement.id, text::result(score));
+        let evidence = indented(&text::evidence(card, score), 2);
         text += &format!("\n{}\n{evidence}", colour(score).apply_to(heading));
     }
-    format!("{text}\n{}\n", words::totals(card).join("\n"))
+    format!("{text}\n{}\n", text::totals(card).join("\n"))
 }
 
 fn colour(score: &Score) -> Style {

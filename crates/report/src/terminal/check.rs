@@ -13,7 +13,7 @@ use crate::causes::{causes, laid_out};
 use crate::findings;
 use crate::overview::{self, Row};
 use crate::status::full_id;
-use crate::status::seals;
+use crate::status::sandboxes;
 use crate::text::counted;
 use crate::text::{indented, one_line};
 
@@ -142,7 +142,7 @@ fn one_check(cases: &[CaseResult], results: &Results) -> String {
         text += &format!("\n{} {}\n", style("WARNING:").yellow().bold(), one_line(warning));
     }
     let logs = first.logs.iter().map(|logs| format!("Logs: {}", logs.display()));
-    let footer = seals(cases)
+    let footer = sandboxes(cases)
         .map(|line| format!("{line}."))
         .into_iter()
         .chain(logs)

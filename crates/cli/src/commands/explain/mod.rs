@@ -12,7 +12,7 @@ use shakedown_scenario::{Overrides, hint};
 use crate::exit::{Exit, Failure, Result};
 use crate::output::print;
 use crate::selection::SuiteFlag;
-use crate::words::{self, Word};
+use crate::terms::{self, Term};
 
 const MAX_SCENARIOS: usize = 3;
 
@@ -34,7 +34,7 @@ impl ExplainArgs {
         let all = self.source.matching(&[], &Overrides::default())?;
         let word = self.case.as_deref().unwrap_or_default();
         let suite = self.source.suite()?;
-        let terms = words::all(suite.profiles());
+        let terms = terms::all(suite.profiles());
         let meanings: Vec<_> =
             terms.iter().filter(|term| term.name.eq_ignore_ascii_case(word)).collect();
         if !meanings.is_empty() && self.error.is_none() {
@@ -67,14 +67,14 @@ impl ExplainArgs {
         Ok(Exit::AsExpected)
     }
 
-    fn define(&self, meanings: &[&Word<'_>], all: &[SuiteCase]) -> Result {
-        for word in meanings {
-            print(&terminal::definition(word.name, word.category, &word.meaning))?;
+    fn define(&self, meanings: &[&Term<'_>], all: &[SuiteCase]) -> Result {
+        for term in meanings {
+            print(&terminal::definition(term.name, term.category, &term.meaning))?;
         }
         if let Some(same_name) = all.iter().find(|entry| entry.case.scenario == meanings[0].name) {
             let family = &same_name.case.family;
             let scenario = &same_name.case.scenario;
-            let command = terminal::explain_command(family, scenario, &self.source.words());
+            let command = terminal::explain_command(family, scenario, &self.source.as_flag());
             print(&format!("A scenario has this name too: {command}\n"))?;
         }
         Ok(Exit::AsExpected)
@@ -88,7 +88,7 @@ impl ExplainArgs {
         let found = search::scenarios_with(error, diagnosis.as_ref(), scenarios);
         let examples: Vec<_> = found.take(MAX_SCENARIOS).collect();
         for case in &examples {
-            print(&terminal::pointer(case, &self.source.words()))?;
+            print(&terminal::pointer(case, &self.source.as_flag()))?;
         }
         if examples.is_empty() && diagnosis.is_none() {
             print(

@@ -6,7 +6,7 @@ use shakedown_model::conformance::Shortfall;
 use shakedown_model::conformance::{Grade, Score, Scorecard};
 use shakedown_model::results::CaseResult;
 
-use crate::status::{full_explanation, seals};
+use crate::status::{full_explanation, sandboxes};
 use crate::text::{counted, shortened};
 
 const MAX_EVIDENCE_LINES: usize = 30;
@@ -115,7 +115,7 @@ pub fn totals(card: &Scorecard) -> Vec<String> {
     lines.extend(lists.map(|(label, ids)| format!("{label}: {}.", ids.join(", "))));
     lines.push(identity(card));
     lines.push(LEVELS.into());
-    lines.extend(seals(&card.results.cases).map(|line| format!("{line}.")));
+    lines.extend(sandboxes(&card.results.cases).map(|line| format!("{line}.")));
     lines
 }
 

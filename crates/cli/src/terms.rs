@@ -10,15 +10,15 @@ use shakedown_report::GLOSSARY;
 
 use shakedown_runner::Fault;
 
-pub struct Word<'a> {
+pub struct Term<'a> {
     pub name: &'a str,
     pub category: &'static str,
     pub meaning: String,
 }
 
-pub fn all(profiles: &Profiles) -> Vec<Word<'_>> {
-    let mut words = Vec::new();
-    let mut add = |name, category, meaning| words.push(Word { name, category, meaning });
+pub fn all(profiles: &Profiles) -> Vec<Term<'_>> {
+    let mut terms = Vec::new();
+    let mut add = |name, category, meaning| terms.push(Term { name, category, meaning });
     for (category, entries) in GLOSSARY.iter() {
         for (name, meaning) in entries {
             add(name, category, meaning.clone());
@@ -67,7 +67,7 @@ pub fn all(profiles: &Profiles) -> Vec<Word<'_>> {
     for harm in &TOOLS.harms {
         add(&harm.name, "cause", format!("{}\n{}", sentence(&harm.cause), harm.fix));
     }
-    words
+    terms
 }
 
 #[cfg(test)]
@@ -75,8 +75,8 @@ mod tests {
     #[test]
     fn no_meaning_has_a_markdown_link() {
         let profiles = shakedown_model::conformance::Profiles::default();
-        for word in super::all(&profiles) {
-            assert!(!word.meaning.contains("]("), "{}: {}", word.name, word.meaning);
+        for term in super::all(&profiles) {
+            assert!(!term.meaning.contains("]("), "{}: {}", term.name, term.meaning);
         }
     }
 }
