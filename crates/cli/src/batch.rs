@@ -38,7 +38,7 @@ impl Batch<'_> {
         let Some((results, update)) = finished else {
             return Ok((Exit::Broken, Results::new(Vec::new())));
         };
-        self.output.emit(&results, || terminal::check(&results))?;
+        self.output.emit(&results, || terminal::check(&results, self.output.is_verbose()))?;
         update?;
         Ok((ended.map_or(Exit::Broken, |()| Exit::of_checks(&results)), results))
     }

@@ -172,7 +172,7 @@ impl PlayFlags {
             let (workload, command) =
                 played.context("write --play KIND/NAME=COMMAND").or_usage()?;
             if commands.insert(workload.into(), command.into()).is_some() {
-                return Err(Failure::usage(format!("{workload} is played twice; keep one")));
+                return Err(Failure::usage(format!("--play names {workload} twice; keep one")));
             }
         }
         Ok(commands)

@@ -22,17 +22,19 @@ mod tool_flags;
 
 use std::process::ExitCode;
 
+use anyhow::Context;
+
 use crate::commands::Cli;
 
 fn main() -> ExitCode {
+    exit::explain_panics();
     let (cli, matches) = Cli::from_arguments();
     logging::start(cli.verbose);
-    let runtime = match tokio::runtime::Runtime::new() {
-        Ok(runtime) => runtime,
-        Err(error) => return exit::Failure::Broken(error.into()).report(),
-    };
-    let result = runtime.block_on(cli.command.execute(&matches));
-    // An interrupted extraction is discarded, so there is no need to wait for it.
-    runtime.shutdown_background();
-    result.map_or_else(exit::Failure::report, Into::into)
+    exit::status_of(|| {
+        let runtime = tokio::runtime::Runtime::new().context("cannot start worker threads")?;
+        let result = runtime.block_on(cli.command.execute(&matches));
+        // An interrupted extraction is discarded, so there is no need to wait for it.
+        runtime.shutdown_background();
+        result
+    })
 }

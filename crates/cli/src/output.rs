@@ -85,9 +85,15 @@ pub struct OutputFlags {
     /// Also write FILE, in the format of its extension: .md, .html, .xml (JUnit), .sarif, or else JSON for `shakedown report`; can be repeated
     #[arg(long, short, value_name = "FILE")]
     output: Vec<PathBuf>,
+    #[arg(from_global)]
+    verbose: u8,
 }
 
 impl OutputFlags {
+    pub fn is_verbose(&self) -> bool {
+        self.verbose > 0
+    }
+
     /// The files that receive results and progress.
     pub fn files(&self) -> Vec<PathBuf> {
         self.output.iter().cloned().chain(["/dev/stdout", "/dev/stderr"].map(Into::into)).collect()
@@ -112,6 +118,11 @@ pub fn print(text: &str) -> anyhow::Result<()> {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
     }
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub fn print_error(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
 }
 
 /// Shows progress, and keeps each result in case the run is interrupted.

@@ -44,7 +44,7 @@ pub async fn save(
     });
     to_save.dedup_by(|_, first| first.result.verdict == Verdict::AlwaysFails);
     if to_save.is_empty() {
-        reporters.note("Nothing was saved: no fault applied, or a sweep found no harm.");
+        reporters.note("Nothing was saved: no fault applied, or the sweep found no failure.");
     }
     let (mut told, mut failures) = (HashSet::new(), Vec::new());
     for finding in to_save {
@@ -60,7 +60,7 @@ pub async fn save(
                 draft.0 = None;
                 let source = SuiteFlag { dir: Some(dir.into()) };
                 let run = format!("shakedown run {}", source.as_flag());
-                reporters.note(&format!("Saved {}. Guard it with: {run}", file.display()));
+                reporters.note(&format!("Saved {}. Run it with: {run}", file.display()));
             }
         }
     }
@@ -94,7 +94,7 @@ fn problem(result: &CaseResult, expected: Verdict) -> Option<String> {
     if result.is_unstable {
         let diff = shakedown_report::diff::of(result).unwrap_or_default();
         return Some(format!(
-            "two runs of it differ, so no snapshot would hold. Have the command send the same requests each time.\n{diff}"
+            "two runs of it differ, so no snapshot would match. Make the command send the same requests each time.\n{diff}"
         ));
     }
     let error =

@@ -35,7 +35,7 @@ impl ScorecardFlags {
                     && !dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()) =>
             {
                 Err(Failure::usage(format!(
-                    "{} is in use; export to a new or an empty directory",
+                    "{} is not empty; export to a new or empty directory",
                     dir.display()
                 )))
             }
@@ -69,7 +69,7 @@ fn write(card: &Scorecard, format: ReportFormat, file: Option<&Path>) -> Result<
         ReportFormat::Markdown => render::markdown(card),
         ReportFormat::Sarif => {
             return Err(Failure::usage(
-                "a scorecard has no lines to mark; use another format than SARIF",
+                "a scorecard has no source locations, so it cannot be written as SARIF; use another format",
             ));
         }
     };

@@ -9,7 +9,7 @@ use shakedown_model::registry::{
 };
 
 #[derive(Args, Debug)]
-#[command(next_help_heading = "What the gateway serves")]
+#[command(next_help_heading = "Mock registries and hosts (the gateway)")]
 pub struct ServedFlags {
     /// Serve the images in a `docker save` tarball or an OCI layout, under their own names or under NAME
     #[arg(long = "image", value_name = "[NAME=]PATH")]

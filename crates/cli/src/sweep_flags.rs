@@ -68,13 +68,13 @@ impl SweepFlags {
             ];
             return match given.into_iter().find(|(_, is_given)| *is_given) {
                 Some((flag, _)) => {
-                    Err(Failure::usage(format!("{flag} is for a sweep; add --sweep")))
+                    Err(Failure::usage(format!("{flag} applies only to a sweep; add --sweep")))
                 }
                 None => Ok(None),
             };
         }
         if shard.is_some() && !self.points.is_empty() {
-            return Err(Failure::usage("--point picks its points itself; leave --shard out"));
+            return Err(Failure::usage("--point cannot be combined with --shard"));
         }
         let mut sweep = Sweep::default();
         (sweep.is_exhaustive, sweep.first_try) =

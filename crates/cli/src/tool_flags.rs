@@ -61,7 +61,7 @@ impl ToolFlags {
                 }
             };
             if chosen.insert(name.into(), version).is_some() {
-                return Err(Failure::usage(format!("{name} is chosen twice; keep one")));
+                return Err(Failure::usage(format!("{name} is given twice; keep one")));
             }
         }
         Ok((toolbox, chosen))

@@ -121,7 +121,7 @@ impl<'a> Failure<'a> {
         let is_repeatable = request.client == "kubectl" || has_args(request, &["helm", "upgrade"]);
         is_repeatable.then(|| {
             Suggestion::change(request, Change::Retry, |name| {
-                format!("Repeat {name} until it succeeds.")
+                format!("Retry {name} until it succeeds.")
             })
         })
     }
@@ -132,7 +132,7 @@ impl<'a> Failure<'a> {
         let Some(deletion) = deletion else { return Vec::new() };
         let leave_out = has_args(deletion, &[NO_WAIT]).then(|| {
             let change = Change::Replace(NO_WAIT.into(), String::new());
-            Suggestion::change(deletion, change, |name| format!("Leave out {NO_WAIT} in {name}."))
+            Suggestion::change(deletion, change, |name| format!("Remove {NO_WAIT} from {name}."))
         });
         let wait = kubectl_wait(
             "delete",

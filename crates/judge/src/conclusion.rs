@@ -44,7 +44,7 @@ pub enum Cause {
         /// Whether it needs every one of them.
         is_minimal: bool,
     },
-    /// It does not get past a fault that is no delay.
+    /// It does not recover from a fault other than a delay.
     Unhandled,
     /// The fault defeats every user of this tool, and not only the subject.
     ToolWeakness(&'static Weakness),
@@ -63,11 +63,11 @@ pub enum Cause {
     RunsOnlyOnce,
     /// A second run fails on what the first has left.
     Wedged,
-    /// A second run succeeds, and what the first made is left beside its own.
+    /// A second run succeeds, and duplicates what the first created.
     LeftOver,
     /// A second run succeeds, and does not finish what the first began.
     Unfinished,
-    /// It exits 0 after a bad request, and leaves an object too many.
+    /// It exits 0 after a bad request, and leaves an extra object.
     SilentExtra,
     /// It exits 0 after a bad request, and leaves its work undone.
     SilentlyUndone,
@@ -118,7 +118,7 @@ pub enum Obstacle {
 /// Why a fault had no effect.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Untouched {
-    /// The subject lacks what the fault acts on. The text ends the sentence "It".
+    /// The subject lacks what the fault acts on. The text ends the sentence "The command".
     DoesNotApply(String),
     NeverFired,
     /// The variant needs a complete first run, which is impossible without a real container.

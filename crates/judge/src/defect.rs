@@ -249,17 +249,20 @@ fn diagnose_read(run: &Record, read: &ApiRequest) -> Diagnosis {
                 && !conditions.iter().any(|name| name.eq_ignore_ascii_case(&wanted)) =>
         {
             let conditions: Vec<_> = conditions.into_iter().collect();
-            let cause = format!("{command} waits for the condition `{wanted}`, which {object} lacks.");
-            let fix = format!("Name a condition that it has: {}.", conditions.join(", "));
+            let cause = format!("{command} waits for the condition `{wanted}`, which {object} does not have.");
+            let fix = format!("Use one of its conditions: {}.", conditions.join(", "));
             Diagnosis { detail: wanted, ..Diagnosis::hint(cause, fix) }
         }
-        _ if run.wait.is_some() && read.succeeded() => Diagnosis::hint(
-            format!("{command} waits for {object} in vain."),
-            "Check the name, the namespace and the state that it waits for, and that an earlier step brings that about.".into(),
-        ),
+        _ if run.wait.is_some() && read.succeeded() => {
+            let condition = wanted.map(|wanted| format!("the condition `{wanted}` of "));
+            Diagnosis::hint(
+                format!("{command} times out waiting for {}{object}.", condition.unwrap_or_default()),
+                "Check the name, the namespace and the condition, and that an earlier step makes the condition true.".into(),
+            )
+        }
         _ => Diagnosis::hint(
-            format!("{command} fails to read {object}."),
-            "Check the name, the selector and the namespace. If users are to bring that object, create it with --setup.".into(),
+            format!("{command} cannot read {object}."),
+            "Check the name, the selector and the namespace. If users must provide that object, create it with --setup.".into(),
         ),
     }
 }

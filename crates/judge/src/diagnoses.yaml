@@ -14,14 +14,14 @@ patterns:
   - name: refused-by-policy
     pattern: 'violates PodSecurity "(\w+)'
     cause: Its namespace enforces the Pod Security level $1, which its Pods do not meet.
-    fix: Set the fields that the server names. If the Pods need those privileges, give them a namespace of their own, since a lower level applies to every Pod in it.
+    fix: Set the fields that the error names. If the Pods need those privileges, give them a namespace of their own, since a lower level applies to every Pod in it.
   - name: refused-by-quota
     pattern: '(?:exceeded|failed) quota: ([\w.-]+)'
-    cause: The ResourceQuota $1 refuses it.
+    cause: The ResourceQuota $1 rejects it.
     fix: Give every container the requests and limits that the quota counts, and keep their sum within it.
   - name: missing-class
     pattern: '(?i)storageclass(?:\.storage\.k8s\.io)? "([^"]+)" not found|no PriorityClass with name (\S+) was found|RuntimeClass "([^"]+)" not found'
-    cause: It names the class $1, which a new cluster lacks.
+    cause: It uses the class $1, which a new cluster does not have.
     fix: Leave the name out to get the default, or create the class first. If your clusters all have it, create it with --setup.
   - name: unused-claim
     pattern: 'waiting for first consumer'
@@ -29,11 +29,11 @@ patterns:
     fix: Create the claim only when a workload mounts it, or do not wait for it to be Bound.
   - name: missing-object
     pattern: '^((?:secret|configmap|persistentvolumeclaim) "[^"]+") not found|available: (persistentvolumeclaim "[^"]+") not found'
-    cause: Its Pods need the $1, which nothing makes.
+    cause: Its Pods need the $1, which nothing creates.
     fix: Create it before the workload. Mark the reference as optional only if the container is safe to run without it. If users must provide it, create it with --setup.
   - name: missing-key
     pattern: '[Cc]ouldn''t find key (\S+) in (?:Secret|ConfigMap)|references non-existent (?:secret|config) key: ([\w.-]+)'
-    cause: Its Pods need the key $1, which their Secret or ConfigMap lacks.
+    cause: Its Pods need the key $1, which their Secret or ConfigMap does not have.
     fix: Add $1 to that object, or correct the key's name in the Pod. Mark the reference as optional only if the container is safe to run without it.
   - name: invalid-image
     pattern: 'Failed to apply default image tag "([^"]*)"'
@@ -54,7 +54,7 @@ patterns:
     fix: Add a `kubernetes.io/os` node selector with the same value, since the scheduler ignores `spec.os`.
   - name: volume-in-use
     pattern: 'Multi-Attach error'
-    cause: A new Pod needs a ReadWriteOnce volume that a Pod on another node still has.
+    cause: A new Pod needs a ReadWriteOnce volume that is still attached to another node.
     fix: 'Give the Deployment `strategy: {type: Recreate}`. It is then down for a moment in each rollout.'
   - name: no-node-fits
     pattern: 'nodes are available: .*anti-affinity'
@@ -91,15 +91,15 @@ patterns:
     fix: Keep versions and other values that change out of such fields, so that they stay as the installed object has them. Replacing the object is a migration, in which its Pods or its data can be lost.
   - name: unknown-field
     pattern: 'unknown field "([^"]+)"|(\.\S+): field not declared in schema'
-    cause: The server does not know the field $1.
+    cause: The API server does not know the field $1.
     fix: Check its spelling and its indentation. If it is new, update the CRD first, or use a Kubernetes that has it.
   - name: owned-by-another
     pattern: '(?:(\w+ "[^"]+") in namespace "[^"]*" exists and cannot be imported into the current release: )?invalid ownership metadata.*must equal "[^"]*": current value is'
-    cause: An object of the chart exists already, and belongs to another release.
+    cause: An object of the chart already exists, and belongs to another release.
     fix: Give each release its own object. Put the release's name into the object's name, and for a cluster-scoped object the release's namespace too. Do not adopt or delete the existing one, since the other release depends on it.
   - name: owned-by-another
     pattern: '(?:(\w+ "[^"]+") in namespace "[^"]*" exists and cannot be imported into the current release: )?invalid ownership metadata'
-    cause: An object of the chart exists already, and is not part of this release.
+    cause: An object of the chart already exists, and is not part of this release.
     fix: Create it in one place only, or give the chart's object another name. Find out what uses the existing one before you let Helm adopt it, since Helm then overwrites it, and deletes it at an uninstall.
   - name: field-conflict
     pattern: 'conflicts? with "([^"]+)"'
@@ -112,15 +112,15 @@ patterns:
   - name: missing-value
     pattern: 'execution error at \(([^)]+)\)'
     cause: The chart rejects its values, at $1.
-    fix: Give it the values that it asks for. `shakedown charts` takes them from `ci/*-values.yaml`.
+    fix: Set the values that the chart requires. `shakedown charts` takes them from `ci/*-values.yaml`.
   - name: unknown-kind
     pattern: 'no matches for kind "(\w+)"'
     names-kind: true
-    cause: It uses the kind $1, which the server does not have.
+    cause: It uses the kind $1, which the API server does not serve.
     fix: Apply the CRD in an earlier command, and wait until it is Established. If the CRD belongs to another project, install that with --setup.
   - name: port-taken
     pattern: 'provided port is already allocated'
-    cause: Two Services ask for the same node port.
+    cause: Two Services request the same node port.
     fix: Leave `nodePort` out, or give each Service its own.
   - name: stored-version-dropped
     pattern: 'status\.storedVersions\[\d+\]: Invalid value: "([^"]+)"'
@@ -131,7 +131,7 @@ patterns:
     pattern: 'YAML parse error on ([^\s:]+)|error parsing (\S+): error converting YAML'
     is-hint: true
     cause: $1 does not give valid YAML.
-    fix: Check its indentation and its quotes. For a template, the line number is that of the rendered text, which `helm template --debug` prints.
+    fix: Check its indentation and its quotes. In a template, the mistake is at or below the line shown. Helm counts the lines of the rendered text, which `helm template --debug` prints.
   - name: nil-pointer
     pattern: 'at <([^>]+)>: nil pointer evaluating'
     is-hint: true
@@ -165,7 +165,7 @@ patterns:
   - name: release-exists
     pattern: 'cannot re-?use a name that is still in use'
     is-hint: true
-    cause: A Helm release of that name exists already.
+    cause: A Helm release of that name already exists.
     fix: If that release is your own, use `helm upgrade --install`. Otherwise choose another name.
   - name: release-in-progress
     pattern: 'another operation \(install/upgrade/rollback\) is in progress'
@@ -190,8 +190,8 @@ patterns:
   - name: invalid-object
     pattern: '" is invalid: '
     is-hint: true
-    cause: The server rejects an object as invalid.
-    fix: Correct the field that the server names. In a template, look for a value that rendered as empty.
+    cause: The API server rejects an object as invalid.
+    fix: Correct the field that the error names. In a template, look for a value that rendered as empty.
   - name: forbidden
     pattern: 'is forbidden: User "[^"]+" cannot (\w+ resource "[^"]+")'
     is-hint: true

@@ -89,8 +89,8 @@ impl Diagnosis {
     pub fn all() -> Vec<Self> {
         let removed = Self {
             name: REMOVED,
-            cause: "It uses a version of an API that the server no longer has.".into(),
-            fix: "Use its successor, which the finding names.".into(),
+            cause: "It uses an API version that the server no longer serves.".into(),
+            fix: "Use the replacement that the finding names.".into(),
             ..Self::default()
         };
         TABLE.patterns.iter().map(|pattern| pattern.about("NAME")).chain([removed]).collect()
@@ -120,7 +120,7 @@ fn removed_apis(text: &str) -> Vec<Diagnosis> {
         Some(Diagnosis {
             name: REMOVED,
             cause: format!("It uses {kind} from {version}, which Kubernetes {removed} removed."),
-            fix: format!("Use {successor} in its place."),
+            fix: format!("Use {successor} instead."),
             detail: format!("{version}/{kind}"),
             names_kind: true,
             is_hint: false,

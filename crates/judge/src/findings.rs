@@ -1,16 +1,18 @@
 //! Groups judgements into findings, one for each cause and object, and gives each its stable id.
 
 use indexmap::{IndexMap, IndexSet};
+pub use shakedown_model::finding::as_one_word;
 use shakedown_model::finding::{Finding, Note};
-use shakedown_model::journal::ApiRequest;
+use shakedown_model::journal::{ApiRequest, CRDS};
 use shakedown_model::object::ObjectRef;
+use shakedown_model::pattern::regex;
 use shakedown_model::verdict::Verdict;
 
 use crate::defect::{CLAIMS, Defect, defects, needs_claim};
 use crate::inventory::Mismatch;
 use crate::messages::{self, code, sentence};
 use crate::random_names::RandomNames;
-use crate::{Cause, Conclusion, Judgement, Level, Levels, Record, Violation, rules};
+use crate::{Cause, Conclusion, Judgement, Level, Levels, Record, Spelling, Violation, rules};
 
 const MAX_BLOCKERS: usize = 5;
 
@@ -20,7 +22,7 @@ pub struct Report {
     pub findings: Vec<Draft>,
     /// What keeps the check from a full result.
     pub incomplete: Vec<Draft>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 /// A redacted finding that still lacks what takes the user's files or more runs: its place and a verified fix.
@@ -32,6 +34,8 @@ pub struct Draft {
     /// The request by which the finding can be traced to a template or a line of a script.
     pub request: Option<ApiRequest>,
     pub object: Option<ObjectRef>,
+    /// The finding's first object, as a message spells it.
+    label: Option<String>,
     /// Whether only one run has shown the object's name, which may be random.
     pub is_name_unconfirmed: bool,
     /// The container that the finding is about, or empty.
@@ -45,28 +49,22 @@ pub struct Draft {
 /// The drafts that are only notes, once they have their places. Those with one fix share a note.
 pub fn notes(drafts: &[Draft]) -> Vec<Note> {
     let mut groups = IndexMap::<_, Vec<_>>::new();
-    for Draft { finding, note_of, .. } in drafts {
+    for draft @ Draft { finding, note_of, .. } in drafts {
         if let Some(name) = note_of {
-            groups.entry((name, &finding.cause, &finding.fix)).or_default().push(finding);
+            groups.entry((name, &finding.cause, &finding.fix)).or_default().push(draft);
         }
     }
-    let note = |((name, _, fix), group): ((&String, _, &String), Vec<&Finding>)| {
-        let others = group[1..].iter().filter_map(|finding| finding.objects.first());
-        let others: Vec<_> = others.cloned().collect();
-        let mut lines = vec![group[0].says.clone()];
+    let note = |((name, _, fix), group): ((&String, _, &String), Vec<&Draft>)| {
+        let others: Vec<_> = group[1..].iter().filter_map(|draft| draft.label.clone()).collect();
+        let Finding { check, cause, says, place, .. } = &group[0].finding;
+        let mut message = says.clone();
         if !others.is_empty() {
-            lines.push(format!("The same holds for {}.", messages::listed(&others)));
+            message += &format!("\nThis also applies to {}.", messages::listed(&others));
         }
-        lines.push(format!("{fix} `--also {name}` makes this a finding.").trim_start().into());
         Note {
-            place: group[0].place.clone(),
-            ..Note::new(
-                &group[0].check,
-                lines.join(
-                    "
-",
-                ),
-            )
+            fix: format!("{fix} Add `--also {name}` to make this a finding.").trim_start().into(),
+            place: place.clone(),
+            ..Note::new(check, cause, message)
         }
     };
     groups.into_iter().map(note).collect()
@@ -75,7 +73,10 @@ pub fn notes(drafts: &[Draft]) -> Vec<Note> {
 /// Reports the `judgements` of the check named `check`.
 pub fn report(check: &str, judgements: &[&Judgement], levels: &Levels) -> Report {
     let names = RandomNames::of(judgements);
-    let mut reporter = Reporter { check, judgements, levels, names, report: Report::default() };
+    let runs = judgements.iter().flat_map(|judgement| [judgement.control(), judgement.faulted()]);
+    let spelling = Spelling::of(runs.flatten());
+    let mut reporter =
+        Reporter { check, judgements, levels, names, spelling, report: Report::default() };
     let mut groups = IndexMap::<_, Vec<_>>::new();
     let mut weaknesses = IndexMap::<_, Vec<_>>::new();
     let fails = |name: &String| {
@@ -123,10 +124,10 @@ pub fn report(check: &str, judgements: &[&Judgement], levels: &Levels) -> Report
     }
     for (weakness, faults) in weaknesses {
         let faults = faults.join(", ");
-        let note = format!(
-            "It fails under {faults}. {weakness} Name a fault with --fault to make it count."
-        );
-        reporter.report.notes.push(note);
+        let message =
+            format!("The command fails under {faults}, because of a known weakness of its tool.");
+        let fix = format!("{weakness} Name a fault with --fault to make this a finding.");
+        reporter.report.notes.push(Note { fix, ..Note::new(check, "tool-weakness", message) });
     }
     reporter.report
 }
@@ -136,6 +137,7 @@ struct Reporter<'a> {
     judgements: &'a [&'a Judgement],
     levels: &'a Levels,
     names: RandomNames,
+    spelling: Spelling,
     report: Report,
 }
 
@@ -171,7 +173,11 @@ impl Reporter<'_> {
             let mut text = Text::of(&defect);
             let named = defect.diagnosis.as_ref().filter(|diagnosis| !diagnosis.is_hint);
             text.cause = named.map_or(Verdict::AlwaysFails.name(), |diagnosis| diagnosis.name);
-            let summary = summary("It fails with no fault at all.".into(), &defect);
+            let summary = if defect.diagnosis.is_some() || defect.object.is_some() {
+                summary("the command fails", &defect)
+            } else {
+                sentence(&judgement.reason().unwrap_or_default())
+            };
             text.message = format!("{summary}\n{}", errors(judgement, &defect));
             if text.fix.is_empty() {
                 text.fix = messages::fix_of_control(judgement);
@@ -190,7 +196,10 @@ impl Reporter<'_> {
                 draft.note_of = (level == Level::Note).then(|| rule.into());
                 self.add(draft);
             }
-            self.report.notes.extend(found.notes.iter().map(|note| control.redactor.redact(note)));
+            for note in &found.notes {
+                let message = control.redactor.redact(&self.spelling.apply(note));
+                self.report.notes.push(Note::new(self.check, rule, message));
+            }
         }
     }
 
@@ -237,9 +246,11 @@ impl Reporter<'_> {
             let sender = defect.request.and_then(|request| request.detail.sender.as_ref());
             let command = sender.map(|sender| sender.in_short());
             let object = text.object.map(ToString::to_string).or(text.related.first().cloned());
+            let late: Vec<_> =
+                late.iter().map(|target| label_of_target(target, first.control())).collect();
             messages::race(command.as_deref(), object.as_deref(), &late, first.reached_end)
         } else {
-            summary(sentence(&first.reason().unwrap_or_default()), defect)
+            summary(&first.reason().unwrap_or_default(), defect)
         };
         text.related.extend(late);
 
@@ -312,11 +323,12 @@ impl Reporter<'_> {
                 .collect(),
             cause: text.cause.into(),
             objects: objects.map(|object| redact(&object)).collect(),
-            says: redact(text.message.trim_end()),
-            fix: redact(text.fix),
+            says: redact(&self.spelling.apply(text.message.trim_end())),
+            fix: redact(&self.spelling.apply(text.fix)),
             ..Finding::default()
         };
         Draft {
+            label: finding.objects.first().map(|object| self.spelling.apply(object)),
             finding,
             sources,
             request: request.cloned(),
@@ -331,21 +343,38 @@ impl Reporter<'_> {
     }
 }
 
-/// An id, or a part of one, as a known-failures file can hold it.
-pub fn as_one_word(text: &str) -> String {
-    text.replace(|c: char| c.is_whitespace() || c == '#', "-")
+/// One sentence that begins with the clause `start`, and names the object and the diagnosis of `defect`.
+fn summary(start: &str, defect: &Defect<'_>) -> String {
+    let diagnosis = defect.diagnosis.as_ref().map(|diagnosis| &diagnosis.cause);
+    let object = defect.object.as_ref().map(ToString::to_string);
+    let mut text = start.trim_end_matches('.').to_owned();
+    if let Some(object) =
+        object.filter(|object| diagnosis.is_none_or(|cause| !cause.contains(object)))
+    {
+        text +=
+            &if text.ends_with("fails") { format!(" on {object}") } else { format!(" ({object})") };
+    }
+    if let Some(diagnosis) = diagnosis {
+        // A diagnosis may begin with a name, whose case must stay.
+        let first_word = regex(r"^(?:Its?|The|An?|No|Two) ");
+        text += ": ";
+        text += &first_word.replace(diagnosis, |word: &regex::Captures<'_>| word[0].to_lowercase());
+    }
+    sentence(&text)
 }
 
-/// `start`, followed by what sets `defect` apart.
-fn summary(start: String, defect: &Defect<'_>) -> String {
-    let diagnosis = defect.diagnosis.as_ref().map(|diagnosis| diagnosis.cause.clone());
-    let object = defect.object.as_ref().map(ToString::to_string);
-    let start = match object.filter(|object| diagnosis.iter().all(|cause| !cause.contains(object)))
-    {
-        Some(object) => format!("{}, at {object}.", start.trim_end_matches('.')),
-        None => start,
+/// What to call a target of a delay. That is `RESOURCE/NAMESPACE/NAME`, or the bare name of a cluster-scoped object.
+fn label_of_target(target: &str, control: Option<&Record>) -> String {
+    let requests = control.into_iter().flat_map(Record::requests);
+    let mut writes = requests.filter(|request| request.is_write());
+    let is_target = |write: &&ApiRequest| {
+        write.place() == target || write.resource == CRDS && write.name == target
     };
-    [start].into_iter().chain(diagnosis).collect::<Vec<_>>().join(" ")
+    match writes.find(is_target) {
+        Some(write) if write.resource == CRDS => format!("the CRD {}", write.name),
+        Some(write) => write.label(),
+        None => target.into(),
+    }
 }
 
 /// The errors of the run that shows `defect`.

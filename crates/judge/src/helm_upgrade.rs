@@ -27,9 +27,9 @@ pub(crate) fn excuse(
             .own_requests()
             .any(|request| request.verb == "delete" && request.object() == object.id);
         if object.is_kept && difference.mismatch == Mismatch::Extra {
-            notes.insert(format!("The chart no longer has {label}, and an upgrade keeps it, as its resource policy asks."));
+            notes.insert(format!("The chart no longer has {label}, and an upgrade keeps it, because of its resource policy."));
         } else if is_from_crds_directory(object) && !is_deleted {
-            notes.insert(format!("An upgrade does not create, change or remove {label}, since it is under `crds/`. Tell your users to apply the new CRDs first."));
+            notes.insert(format!("An upgrade does not create, change or remove {label}, because it is in `crds/`. Tell your users to apply the new CRDs first."));
         } else {
             continue;
         }

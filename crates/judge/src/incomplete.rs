@@ -26,7 +26,7 @@ fn ends_early(control: &Record, need: &ContainerNeed) -> Option<Violation> {
     let (detail, step) = match need {
         ContainerNeed::Change(object) => (object.as_str(), format!("waits for {object}")),
         ContainerNeed::Access(subresource, resource) => {
-            (subresource.as_str(), format!("uses the `{subresource}` of {resource}"))
+            (subresource.as_str(), format!("uses `{subresource}` on {resource}"))
         }
         ContainerNeed::Kind => ("crd", "uses a kind whose CRD its operator may create".into()),
         ContainerNeed::Object(object) => {
@@ -34,7 +34,7 @@ fn ends_early(control: &Record, need: &ContainerNeed) -> Option<Violation> {
         }
     };
     let mut message =
-        format!("The test ends where the command {step}, since that takes a real container.");
+        format!("The test stops where the command {step}, because that needs a real container.");
     if control.ending == Ending::ByItself {
         message += &format!("\n{}", control.summary.error_text());
     }
@@ -68,8 +68,8 @@ fn sends_no_request(control: &Record) -> Option<Violation> {
     {
         return None;
     }
-    let message = "The test cluster saw no request at all, so nothing was tested.".into();
-    let fix = "Give the command the arguments and variables with which it installs, and have it use $KUBECONFIG.";
+    let message = "The command sent no request to the test cluster, so nothing was tested.".into();
+    let fix = "Pass the arguments and variables that make the command install something, and make sure that it uses $KUBECONFIG.";
     Some(Violation { container: "no-request".into(), ..Violation::new(INCOMPLETE, message, fix) })
 }
 
@@ -84,7 +84,7 @@ fn rests_on_a_job(judgement: &Judgement) -> Option<Violation> {
         .iter()
         .map(|job| format!("`--job-waits {}`", shell::join([job.stable_object().name.as_str()])));
     let fix = format!(
-        "If the Job does wait, say so with {}. Otherwise this is a race, so add a wait before the step that fails.",
+        "If the Job does wait, declare that with {}. Otherwise this is a race, so add a wait before the step that fails.",
         flags.collect::<Vec<_>>().join(" or ")
     );
     Some(Violation::new(INCOMPLETE_VERDICT, message, &fix).at(jobs.last()?))

@@ -9,7 +9,7 @@ use crate::inventory::Difference;
 use crate::messages::{self, Names};
 use crate::{
     Cause, Conclusion, ContainerNeed, Criteria, Examination, Expect, FailurePoint, Record, Runs,
-    Symptom, Violation,
+    Spelling, Symptom, Violation,
 };
 
 const MAX_DIFFERENCES: usize = 10;
@@ -101,7 +101,7 @@ impl Judgement {
         self.reached_end && self.differences.is_empty() && self.violations().next().is_none()
     }
 
-    /// The conclusion in words. `None` if the subject survives.
+    /// The reason for the verdict. `None` if the subject survives.
     pub fn reason(&self) -> Option<String> {
         let names = Names {
             fault: &self.criteria.name,
@@ -119,6 +119,11 @@ impl Judgement {
         }
     }
 
+    /// How to spell the objects of these runs.
+    pub fn spelling(&self) -> Spelling {
+        Spelling::of(self.control().into_iter().chain(self.faulted()))
+    }
+
     /// Hides the secrets of the run that is shown.
     pub fn hide_secrets(&self, text: &str) -> String {
         self.shown().map_or(text.into(), |run| run.redactor.hide_secrets(text))
@@ -130,7 +135,11 @@ impl Judgement {
         let mut summary = control.summary.clone();
         if control.inventory.is_some() && (summary.passed || self.need.is_some()) {
             summary.passed = self.uncreated.is_empty();
-            summary.checks.push(check(control, "it makes all that it sends", &self.uncreated));
+            summary.checks.push(check(
+                control,
+                "every submitted object is created",
+                &self.uncreated,
+            ));
         }
         Some(summary)
     }
@@ -159,7 +168,7 @@ impl Judgement {
                 ));
             }
             summary.passed = failed.is_empty();
-            summary.checks.push(check(run, "it ends as the control does", &failed));
+            summary.checks.push(check(run, "the end state matches the control's", &failed));
         }
         Some(summary)
     }

@@ -28,6 +28,7 @@ mod record;
 mod recovery;
 mod remarks;
 pub mod rules;
+mod spelling;
 mod template_error;
 #[cfg(test)]
 mod tests;
@@ -54,4 +55,5 @@ pub use recovery::sum_up;
 pub use remarks::{Remark, remarks};
 pub use rules::{Examination, Violation};
 use shakedown_model::views;
+pub use spelling::Spelling;
 pub use template_error::TemplateError;

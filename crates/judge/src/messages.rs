@@ -23,7 +23,7 @@ pub fn reason(conclusion: &Conclusion, names: Names<'_>) -> Option<String> {
     Some(match conclusion {
         Conclusion::Survives => return None,
         Conclusion::Exposed(why) => cause(why, names),
-        Conclusion::AlwaysFails => "it fails with no fault at all".into(),
+        Conclusion::AlwaysFails => "the command fails without any fault".into(),
         Conclusion::Untouched(why) => untouched(why),
         Conclusion::Inconclusive(why) => doubt(why),
         Conclusion::NotRun(why) => obstacle(why),
@@ -77,23 +77,25 @@ pub fn codes(expect: Expect) -> Vec<&'static str> {
 
 fn cause(cause: &Cause, Names { fault, fired, sender }: Names<'_>) -> String {
     match cause {
-        Cause::Race { late, .. } if late.len() == 1 => format!("only {} needs to be late", late[0]),
-        Cause::Race { late, is_minimal: true } => format!("{} need to be late together", listed(late)),
-        Cause::Race { late, .. } => format!("it breaks when {} are late, and fewer may do", listed(late)),
-        Cause::Unhandled | Cause::ToolWeakness(_) => format!("it does not get past {}", fired.join("; ")),
+        Cause::Race { late, .. } if late.len() == 1 => format!("delaying {} alone breaks the command", late[0]),
+        Cause::Race { late, is_minimal: true } => format!("delaying {} together breaks the command", listed(late)),
+        Cause::Race { late, .. } => format!("delaying {} breaks the command, and fewer may be enough", listed(late)),
+        Cause::Unhandled | Cause::ToolWeakness(_) => {
+            format!("the command does not recover from the injected fault ({})", fired.join("; "))
+        }
         Cause::SecondRunFails => "a second run fails".into(),
-        Cause::SecondRunChanges => "a second run changes what the first made".into(),
-        Cause::UpgradeFails => "it fails on top of the old version".into(),
-        Cause::UpgradeDiffers => "an upgrade does not end as a fresh install does".into(),
+        Cause::SecondRunChanges => "a second run changes what the first run created".into(),
+        Cause::UpgradeFails => "the upgrade from the old version fails".into(),
+        Cause::UpgradeDiffers => "an upgrade leaves a different state than a fresh install".into(),
         Cause::Violation { first, more: 0 } => first.clone(),
         Cause::Violation { first, more } => format!("{first} (and {more} more)"),
-        Cause::NeedsSecondRun => format!("one {fault} makes it fail, though a second run succeeds"),
-        Cause::RunsOnlyOnce => "it cannot be run twice, even with no fault, so a run that stops half-way cannot be finished".into(),
-        Cause::Wedged => "a second run fails on what the first has left".into(),
-        Cause::LeftOver => "a second run succeeds, and what the first made is left beside its own".into(),
-        Cause::Unfinished => "a second run succeeds, and does not finish what the first began".into(),
-        Cause::SilentExtra => format!("when a request of {sender} goes wrong, it exits 0 and leaves an object too many"),
-        Cause::SilentlyUndone => format!("when a request of {sender} goes wrong, it exits 0 and leaves its work undone"),
+        Cause::NeedsSecondRun => format!("one {fault} fails the command, though a second run succeeds"),
+        Cause::RunsOnlyOnce => "the command cannot be run twice, even without a fault, so an interrupted run cannot be finished".into(),
+        Cause::Wedged => "after one failed request, a second run fails on what the first run left behind".into(),
+        Cause::LeftOver => "after one failed request, a second run creates a duplicate of an object from the first run".into(),
+        Cause::Unfinished => "after one failed request, a second run exits 0 but does not finish the install".into(),
+        Cause::SilentExtra => format!("when a request from {sender} fails, the command exits 0 but leaves an extra object"),
+        Cause::SilentlyUndone => format!("when a request from {sender} fails, the command exits 0 but does not finish the install"),
         Cause::Known(known) => known.cause.clone(),
     }
 }
@@ -105,27 +107,28 @@ pub fn race(
     late: &[String],
     is_silent: bool,
 ) -> String {
-    let command = command.map_or("the command".into(), |command| format!("`{command}`"));
-    let harm = match (is_silent, object) {
-        (false, Some(object)) => format!("fails at {object}"),
+    let command = command.map_or("The command".into(), |command| format!("`{command}`"));
+    let effect = match (is_silent, object) {
+        (false, Some(object)) => format!("fails on {object}"),
         (false, None) => "fails".into(),
-        (true, Some(object)) => format!("gets {object} wrong, and the run still exits 0"),
-        (true, None) => "leaves the wrong thing, and still exits 0".into(),
+        (true, Some(object)) => format!("silently leaves {object} missing or wrong"),
+        (true, None) => "silently leaves the wrong state".into(),
     };
-    let those = if late.len() == 1 { "that is" } else { "one of those is" };
-    format!("Nothing waits for {}. When {those} late, {command} {harm}.", listed(late))
+    format!("{command} {effect}, because nothing waits for {}.", listed(late))
 }
 
 /// The fix for a cause, where that is the same under every fault.
 pub fn fix(cause: &Cause) -> Option<&str> {
     Some(match cause {
         Cause::RunsOnlyOnce => {
-            "Make each step safe to repeat: `kubectl apply` for `create`, `--ignore-not-found` on a \
-             delete, `--overwrite` on a label, and `helm upgrade --install` for `helm install`."
+            "Make each step idempotent: use `kubectl apply` instead of `create`, `--ignore-not-found` on a \
+             delete, `--overwrite` on a label, and `helm upgrade --install` instead of `helm install`."
         }
-        Cause::LeftOver => "Give each object a fixed name, or remove what an earlier run has left.",
+        Cause::LeftOver => {
+            "Give each object a fixed name, or remove what an earlier run left behind."
+        }
         Cause::Unfinished => {
-            "Do not skip steps because one object exists. Repeat each step, in a form that is safe to repeat."
+            "Do not skip steps because one object exists. Make each step idempotent, and always run it."
         }
         Cause::Known(known) => &known.fix,
         Cause::ToolWeakness(weakness) => &weakness.message,
@@ -136,47 +139,43 @@ pub fn fix(cause: &Cause) -> Option<&str> {
 /// The fix for a command that always fails.
 pub fn fix_of_control(judgement: &Judgement) -> &'static str {
     if !judgement.uncreated.is_empty() {
-        "Make the CRDs first, wait until they are Established, and do not hide the errors of their objects."
+        "Apply the CRDs first, wait until they are Established, and do not ignore errors from their custom resources."
     } else if judgement.failure_point.as_ref().is_some_and(|point| point.is_at_unknown_kind) {
-        "It uses a kind that the server does not have. Apply the CRD in an earlier command, and wait until it is Established. \
+        "The command uses a kind that the API server does not serve. Apply the CRD in an earlier command, and wait until it is Established. \
          If the CRD belongs to another project, install that with --setup."
     } else {
-        "Fix the error above. The control's log has the command's whole output."
+        "Fix the error above. The command's full output is in control.log, in the logs directory."
     }
 }
 
 fn doubt(doubt: &Doubt) -> String {
     match doubt {
         Doubt::TimeLimit => {
-            "the time limit ended a run that may still have been getting on; raise --timeout".into()
+            "the run timed out, and may still have been making progress; raise --timeout".into()
         }
         Doubt::KeptWaiting { millis } => format!(
-            "its own time limit ran out after the harness had kept it waiting for {:.1} s; \
-             give it a longer limit, or try on a quieter machine",
+            "the command's own timeout expired after Shakedown had delayed it by {:.1} s; \
+             raise that timeout, or use a less busy machine",
             *millis as f64 / 1000.0
         ),
-        Doubt::StillHeld(targets) => {
-            format!(
-                "its own time limit ran out while {} was still held back; give it a longer limit",
-                listed(targets)
-            )
-        }
+        Doubt::StillHeld(targets) => format!(
+            "the command's own timeout expired while {} was still delayed; raise that timeout",
+            listed(targets)
+        ),
         Doubt::JobMayWait(jobs) => format!(
-            "it fails unless {} waits for what is late, and a simulated Job cannot show whether it does",
+            "the command fails unless {} waits for the delayed objects, which a simulated Job cannot show",
             jobs.join(" or ")
         ),
-        Doubt::ControlRecovered => "with no fault at all it failed once and passed once".into(),
-        Doubt::ControlFailed(error) => {
-            format!(
-                "with no fault it passed once and then failed, so the fault may not be the cause:\n{error}"
-            )
+        Doubt::ControlRecovered => {
+            "the command is flaky: without any fault, it failed once and passed once".into()
         }
-        Doubt::NotRepeated => "under the fault it failed once and passed once".into(),
-        Doubt::FailedDifferently => {
-            "under the fault it ran twice, and ended in different ways".into()
-        }
+        Doubt::ControlFailed(error) => format!(
+            "without any fault, the command passed once and then failed, so the fault may not be the cause:\n{error}"
+        ),
+        Doubt::NotRepeated => "under the fault, the command failed once and passed once".into(),
+        Doubt::FailedDifferently => "two runs under the fault ended in different ways".into(),
         Doubt::FailedWithoutFault => {
-            "it failed though the fault never took effect, and it passes without".into()
+            "the command failed though the fault never took effect, but the control passed".into()
         }
         Doubt::NoResult(message) => message.clone(),
         Doubt::AtPoint(request, message) => format!("at {request}, {message}"),
@@ -186,84 +185,94 @@ fn doubt(doubt: &Doubt) -> String {
 fn obstacle(obstacle: &Obstacle) -> String {
     match obstacle {
         Obstacle::MissingInputs(lines) => lines.join("\n"),
-        Obstacle::SetupFailed => "the command of --setup failed".into(),
-        Obstacle::OldVersionFailed => "the command of --upgrade-from failed".into(),
+        Obstacle::SetupFailed => "the --setup command failed".into(),
+        Obstacle::OldVersionFailed => "the --upgrade-from command failed".into(),
         Obstacle::Phase(reason) => reason.clone(),
-        Obstacle::Interrupted => "it was interrupted".into(),
+        Obstacle::Interrupted => "the run was interrupted".into(),
         Obstacle::OverBudget => {
-            "the time of --budget ran out before any point of this fault; give it more".into()
+            "the time ran out before any point of this fault was tried; raise --budget".into()
         }
     }
 }
 
 fn untouched(untouched: &Untouched) -> String {
     match untouched {
-        Untouched::DoesNotApply(message) => format!("it {message}"),
-        Untouched::NeverFired => "the fault was armed, and nothing set it off".into(),
-        Untouched::EndsEarly => "its first run cannot be finished with no real container".into(),
+        Untouched::DoesNotApply(message) => format!("the command {message}"),
+        Untouched::NeverFired => "nothing triggered the fault".into(),
+        Untouched::EndsEarly => "the first run cannot finish without a real container".into(),
         Untouched::Untestable(reason) => reason.clone(),
-        Untouched::NoPointChosen => "none of its points was chosen".into(),
-        Untouched::PointsNeverCame => "the requests that it was to spoil never came".into(),
+        Untouched::NoPointChosen => "none of this fault's points was selected".into(),
+        Untouched::PointsNeverCame => "the requests that were to fail were never sent".into(),
     }
 }
 
-/// A remark in sentences.
+/// The cause of a remark that is a note. Any other remark says what was not tested.
+pub fn note_code(remark: &Remark) -> Option<&'static str> {
+    Some(match remark {
+        Remark::Refused(..) => "ignored-rejection",
+        Remark::Warned(..) => "server-warning",
+        Remark::Stuck(_) => "never-ready",
+        Remark::Other(_) => "cluster-requirement",
+        Remark::UnusualNode(..) => "special-node",
+        Remark::Crashed(..) => "container-restarted",
+        _ => return None,
+    })
+}
+
+/// A remark's summary, with any evidence on the following lines.
 pub fn remark(remark: &Remark) -> String {
     match remark {
-        Remark::Refused(object, message) => {
-            format!(
-                "With no fault the server refused {object}, and the command went on, so that is taken to be meant. {message}"
-            )
-        }
+        Remark::Refused(object, message) => format!(
+            "The API server rejected {object} and the command continued, which is assumed to be intended.\n{message}"
+        ),
         Remark::Warned(objects, message) => {
-            format!("The server warns of {}: {message}", listed(objects))
+            format!("The API server warns about {}.\n{message}", listed(objects))
         }
         Remark::Stuck(blocker) => format!(
-            "{} never becomes ready, and the command does not wait for it: {}",
+            "{} never becomes ready, and the command does not wait for it.\n{}",
             blocker.label(),
             blocker.message
         ),
         Remark::Other(message) => message.clone(),
         Remark::WentOnWithout(subresource) => format!(
-            "The command's use of `{subresource}` failed, and it went on. That step takes a real container, which `--cluster kind` has."
+            "The command's `{subresource}` request failed, because it needs a real container. Use `--cluster kind`."
         ),
         Remark::SimulatedOperators(workloads) => format!(
-            "The Pods of {} may make CRDs or webhooks, and a simulated Pod makes none. To test those, run the program with `--play KIND/NAME=COMMAND`.",
+            "The Pods of {} may create CRDs or webhooks, which simulated Pods do not. Use `--play KIND/NAME=COMMAND`.",
             workloads.iter().map(|workload| as_typed(workload)).collect::<Vec<_>>().join(", ")
         ),
         Remark::UnusualNode(workload, wants) => format!(
-            "{} needs a node with {}, so one was added. It gets no Pod on a cluster that has none, as `--nodes 1` shows.",
+            "{} needs a node with {}, so one was added. Use `--nodes 1` to test a cluster without one.",
             as_typed(workload),
             wants.join(", ")
         ),
         Remark::StartedWithout(workload, missing) => started_without(workload, missing),
-        Remark::Crashed(workload, crash) => {
-            format!(
-                "With no fault, the command that plays {} was restarted after a crash {crash}",
-                as_typed(workload)
-            )
-        }
+        Remark::Crashed(workload, crash) => format!(
+            "Without any fault, the --play command of {} was restarted after a crash {crash}",
+            as_typed(workload)
+        ),
         Remark::SimulatedJobs { names, do_wait } => {
-            let taken = if *do_wait { " Each is taken to wait for all that is late." } else { "" };
+            let assumed =
+                if *do_wait { ", and are assumed to wait for the delayed objects" } else { "" };
             format!(
-                "The command waits for simulated Jobs ({}), which do none of their work.{taken} `--cluster kind` runs the real ones.",
+                "The command waits for simulated Jobs ({}), which do no work{assumed}. Use `--cluster kind` to run them.",
                 names.join(", ")
             )
         }
         Remark::WebhookWithoutRules(name) => format!(
-            "The webhook {name} fails closed and has no rules yet, so no delay of it can show. \
-             Its Pod may fill them in, which `--cluster kind` can test."
+            "The webhook {name} fails closed but has no rules yet, so delaying it has no effect. \
+             If its Pod adds the rules, use `--cluster kind`."
         ),
         Remark::Unchecked(label, message) => format!(
-            "With no fault, {label} {message}, so it is not compared. Run it by hand to see why."
+            "Without any fault, {label} {message}, so it is not compared. Run it yourself to see why."
         ),
     }
 }
 
-/// Says that a played container lacked what a kubelet would have waited for.
+/// Says that a container that `--play` replaces lacked what a kubelet would have waited for.
 pub fn started_without(workload: &str, missing: &[String]) -> String {
     format!(
-        "The command that plays {} started without {}, which a simulated Pod was to supply. Play that Pod too, or create that with --setup.",
+        "The --play command of {} started without {}, which a simulated Pod would have had to create. Use --play for that Pod too, or create it with --setup.",
         as_typed(workload),
         missing.join(" and ")
     )

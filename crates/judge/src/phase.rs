@@ -62,13 +62,13 @@ impl PhaseRecord {
         let name = title.as_ref().unwrap_or(&self.name);
         let mut found = Examination::new(format!("the {name} succeeds"));
         if self.entries.is_none() {
-            found.obstacle = Some(format!("it failed before the {name} could be tried"));
+            found.obstacle = Some(format!("the command failed before the {name} could be tried"));
         }
         let Some(error) = &self.error else { return Some(found) };
         let writes: Vec<_> =
             self.requests(run).filter(|request| request.is_on_stored_object()).collect();
         if writes.is_empty() && !holds_without_writes {
-            found.obstacle = Some(format!("the {name} failed before it had changed anything"));
+            found.obstacle = Some(format!("the {name} failed before it changed anything"));
             return Some(found);
         }
         // Clients may write in parallel, so the name decides among the rejected objects.

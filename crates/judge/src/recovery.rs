@@ -125,7 +125,7 @@ pub fn sum_up(swept: &Swept, applies_if: &str, is_interrupted: bool) -> Option<C
         None if !swept.points.is_empty() => Conclusion::Untouched(Untouched::PointsNeverCame),
         None if swept.skipped > 0 => Conclusion::Untouched(Untouched::NoPointChosen),
         None => Conclusion::Untouched(Untouched::DoesNotApply(format!(
-            "applies only if the command {applies_if}"
+            "sends no request for this fault, which applies only if the command {applies_if}"
         ))),
     })
 }

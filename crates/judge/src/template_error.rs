@@ -10,6 +10,8 @@ pub struct TemplateError {
     /// The template that failed and those that included it, innermost first, each with its line.
     /// A path starts with the chart's name.
     pub frames: Vec<(String, usize)>,
+    /// For invalid YAML, the line of the rendered text, if Helm gives one. The one frame then has line 1.
+    pub rendered_line: Option<usize>,
     /// The expression that failed, or the start of the chart's own message. It may be empty.
     cause: String,
 }
@@ -18,8 +20,10 @@ impl TemplateError {
     /// Finds the error in the output of Helm 3 or 4.
     pub fn of(output: &str) -> Option<Self> {
         if let Some(found) = regex(r"YAML parse error on (\S+?/templates/\S+):").captures(output) {
-            // Helm's line number is that of the rendered text.
-            return Some(Self { frames: vec![(found[1].into(), 1)], cause: String::new() });
+            let line = regex(r"yaml: line (\d+):").captures(output);
+            let rendered_line = line.and_then(|line| line[1].parse().ok());
+            let frames = vec![(found[1].into(), 1)];
+            return Some(Self { frames, rendered_line, cause: String::new() });
         }
         if !regex(r#"(?:parse|execution) error (?:at|in) |executing \\?""#).is_match(output) {
             return None;
@@ -43,7 +47,7 @@ impl TemplateError {
             .map(|word| word.trim_matches('.'))
             .filter(|word| !word.is_empty() && !regex(r"^v?\d").is_match(word));
         let cause = words.take(MAX_DETAIL_WORDS).collect::<Vec<_>>().join("-");
-        (!frames.is_empty()).then_some(Self { frames, cause })
+        (!frames.is_empty()).then_some(Self { frames, rendered_line: None, cause })
     }
 
     /// What tells this error from another in an id. It has no line number.
@@ -96,6 +100,12 @@ mod tests {
     ) {
         let error = TemplateError::of(output).unwrap();
         assert_eq!((error.frames[0].1, &*error.detail()), (line, detail));
+    }
+
+    #[test]
+    fn invalid_yaml_has_its_rendered_line() {
+        let output = "YAML parse error on a/templates/b.yaml: error converting YAML to JSON: yaml: line 9: x";
+        assert_eq!(TemplateError::of(output).unwrap().rendered_line, Some(9));
     }
 
     #[test]

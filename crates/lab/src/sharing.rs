@@ -13,7 +13,7 @@ use crate::{Images, engine, exec};
 
 /// A stock node image needs this capability, which not every host has.
 const OPTIONAL_CAPABILITY: &str = "SYS_RESOURCE";
-const DIRECTORY: &str = "a folder";
+const DIRECTORY: &str = "a directory";
 const ADVICE: &str = "Snap's Docker, an engine in a VM and one outside a dev container cannot: use an engine that runs on this machine itself";
 
 /// Returns the optional capabilities that the engine can grant. A successful probe is cached.

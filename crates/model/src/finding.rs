@@ -45,6 +45,19 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Creates an entry under `incomplete`. `detail` ends its id.
+    #[doc(hidden)]
+    pub fn incomplete(check: &str, detail: &str, message: String, fix: &str) -> Self {
+        Self {
+            id: as_one_word(&format!("{check}/{INCOMPLETE}/{detail}")),
+            check: check.into(),
+            cause: INCOMPLETE.into(),
+            says: message,
+            fix: fix.into(),
+            ..Self::default()
+        }
+    }
+
     /// Whether this is an entry under `incomplete`, and no failure.
     pub fn is_incomplete(&self) -> bool {
         self.cause.starts_with(INCOMPLETE)
@@ -59,22 +72,34 @@ impl Finding {
     }
 }
 
+/// An id, or a part of one, as a known-failures file can hold it.
+#[doc(hidden)]
+pub fn as_one_word(text: &str) -> String {
+    text.replace(|c: char| c.is_whitespace() || c == '#', "-")
+}
+
 /// An observation that is true but is not a failure of the installer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Note {
     /// The name of the check.
     pub check: String,
-    /// The note, in sentences.
+    /// The kind of note, such as `server-warning`. Empty in the results of earlier releases.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cause: String,
+    /// A summary, with any evidence on the following lines.
     pub says: String,
+    /// What to do, if the note has advice.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fix: String,
     /// `FILE:LINE`, if the note has a place.
     #[serde(rename = "where", default, skip_serializing_if = "is_default")]
     pub place: Option<String>,
 }
 
 impl Note {
-    /// Creates a note with no place.
-    pub fn new(check: &str, message: String) -> Self {
-        Self { check: check.into(), says: message, place: None }
+    /// Creates a note with no place and no fix.
+    pub fn new(check: &str, cause: &str, message: String) -> Self {
+        Self { check: check.into(), cause: cause.into(), says: message, ..Self::default() }
     }
 }
 

@@ -21,14 +21,14 @@ pub struct Outcome {
     pub format: u32,
     /// What it says about the subject.
     pub verdict: Verdict,
-    /// Whether a stand-in played the subject.
+    /// Whether the subject was the real tool or a model.
     pub evidence: Evidence,
     /// The tools under test, with their versions.
     pub tools: BTreeMap<String, String>,
     /// `rebuilt` where a node image was made from packages, or `stock`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub node_image: Option<String>,
-    /// `simulated` where stand-ins played the Pods.
+    /// `simulated` where the kubelet was simulated.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pods: Pods,
     /// The faults that were asked for, with their release rules.
@@ -79,7 +79,7 @@ pub struct StepRecord {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct CheckRecord {
-    /// What it asks for, in words.
+    /// The label, which says what the check expects.
     pub check: String,
     /// Every way in which it failed. Empty if it passed.
     #[serde(skip_serializing_if = "is_default")]
@@ -94,7 +94,7 @@ pub enum OutcomeError {
     )]
     /// A later release wrote it, in this format.
     Newer(u64),
-    #[error("it is not an outcome ({0}); record it again")]
+    #[error("it is not a valid snapshot ({0}); record it again")]
     /// It is not an outcome.
     Malformed(#[from] yaml::WriteError),
 }
@@ -132,6 +132,25 @@ impl Outcome {
             Some(format) if format > FORMAT_VERSION.into() => Err(OutcomeError::Newer(format)),
             _ => Ok(yaml::read(text).map_err(malformed)?),
         }
+    }
+
+    /// Whether `snapshot`, which is text from [`Self::to_yaml`], records the same events.
+    ///
+    /// The label of a check only restates what was asked, and a release may reword it, so it is not compared.
+    pub fn matches(&self, snapshot: &str) -> bool {
+        Self::from_yaml(snapshot).is_ok_and(|old| self.with_labels_of(&old).to_yaml() == snapshot)
+    }
+
+    /// This outcome, with each check labelled as the one in the same position of `other` is.
+    pub(crate) fn with_labels_of(&self, other: &Self) -> Self {
+        let mut outcome = self.clone();
+        let faulted = outcome.faulted.as_mut().zip(other.faulted.as_ref());
+        for (run, other) in faulted.into_iter().chain([(&mut outcome.control, &other.control)]) {
+            for (check, other) in run.checks.iter_mut().zip(&other.checks) {
+                check.check.clone_from(&other.check);
+            }
+        }
+        outcome
     }
 
     /// What went wrong for the subject, if anything did.

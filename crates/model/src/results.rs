@@ -11,7 +11,7 @@ use crate::journal::Entry;
 use crate::outcome::Outcome;
 use crate::scalar::is_default;
 use crate::seal::SealKind;
-use crate::sweep::Swept;
+use crate::sweep::{Point, Swept};
 use crate::verdict::{Evidence, Verdict};
 
 /// The version of the result format that this release reads and writes.
@@ -260,6 +260,7 @@ impl Comparison {
     pub fn of_builds(baseline: &Outcome, outcome: &Outcome) -> Self {
         match (baseline.verdict, outcome.verdict) {
             (before, after) if before == after => {
+                let outcome = outcome.with_labels_of(baseline);
                 let is_same =
                     (&baseline.control, &baseline.faulted) == (&outcome.control, &outcome.faulted);
                 if is_same { Self::Match } else { Self::Reworded }
@@ -282,6 +283,11 @@ pub struct Timelines {
 }
 
 impl CaseResult {
+    /// The points that a sweep has tried. Empty for any other case.
+    pub fn points(&self) -> &[Point] {
+        self.swept.as_ref().map_or(&[], |swept| &swept.points)
+    }
+
     /// A result with no outcome yet.
     pub fn new(info: CaseInfo, verdict: Verdict, reason: Option<String>) -> Self {
         Self {

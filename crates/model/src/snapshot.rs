@@ -11,12 +11,11 @@ use crate::yaml;
 pub const ACCEPTED: &str = ".snap";
 /// The ending of a snapshot that waits for review.
 pub const PENDING: &str = ".snap.new";
-/// The folder, beside a scenario file, that holds its snapshots.
+/// The directory, beside a scenario file, that holds its snapshots.
 pub const FOLDER: &str = "snapshots";
 
 /// Lines as an earlier release wrote them, and as this one does.
-const REWORDED: [(&str, &str); 6] = [
-    ("check: it ends as the clean run does", "check: it ends as the control does"),
+const REWORDED: [(&str, &str); 5] = [
     (", and the clean run leaves no such object", ", and the control leaves no such object"),
     (" is set, and the clean run leaves it out", " is set, and the control leaves it out"),
     (" that it has in every clean run", " that it has in every control"),
@@ -49,7 +48,7 @@ pub fn id(file: &str) -> Option<String> {
     yaml::read::<serde_json::Value>(header).ok()?["description"].as_str().map(Into::into)
 }
 
-/// The outcome in a snapshot file, whatever line endings it was checked out with, in today's words.
+/// The outcome in a snapshot file, whatever line endings it was checked out with, in this release's wording.
 pub fn body(file: &str) -> String {
     let text = file.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let text = REWORDED.iter().fold(text, |text, (old, new)| text.replace(old, new));
@@ -64,6 +63,26 @@ pub fn body(file: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use crate::outcome::{Outcome, RunRecord};
+
+    /// The file is a copy of one that the released commit recorded. Never edit it.
+    #[rstest::rstest]
+    #[case::a_reworded_label(|run: &mut RunRecord| run.checks[0].check = "reworded".into(), true)]
+    #[case::another_failure(|run: &mut RunRecord| run.checks[0].failed[0].push('s'), false)]
+    #[case::no_failure(|run: &mut RunRecord| run.checks[0].failed.clear(), false)]
+    #[case::one_more_check(|run: &mut RunRecord| run.checks.push(Default::default()), false)]
+    #[case::no_check(|run: &mut RunRecord| run.checks.clear(), false)]
+    #[case::another_output(|run: &mut RunRecord| run.steps[0].output.push('x'), false)]
+    fn a_released_snapshot_matches_if_only_a_label_differs(
+        #[case] change: fn(&mut RunRecord),
+        #[case] matches: bool,
+    ) {
+        let snapshot = super::body(include_str!("released/0dc6d55.snap"));
+        let mut outcome = Outcome::from_yaml(&snapshot).unwrap();
+        change(outcome.faulted.as_mut().unwrap());
+        assert_eq!(outcome.matches(&snapshot), matches);
+    }
+
     #[rstest::rstest]
     #[case("a request is repeated more than in the control", false)]
     #[case("a watch of 1s", true)]

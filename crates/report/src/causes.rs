@@ -2,25 +2,24 @@
 
 use std::collections::BTreeMap;
 
+use shakedown_judge::messages::sentence;
+use shakedown_model::finding::Finding;
 use shakedown_model::results::CaseResult;
 use shakedown_model::sweep::Point;
 
-use crate::text::{counted, indented, plain};
+const MAX_REQUESTS: usize = 6;
 
-const MAX_OTHERS: usize = 6;
-const REPLAY: &str = "To see it again";
-
-/// The points that have one cause, or one reason for doubt, each with its fault. The first stands for all.
+/// The points that have one cause, or are inconclusive for one reason, each with its fault.
 pub struct Cause<'a>(Vec<(&'a str, &'a Point)>);
 
-/// The worst come first, and doubts last.
+/// The worst come first, and the inconclusive last.
 pub fn causes<'a>(cases: impl IntoIterator<Item = &'a CaseResult>) -> Vec<Cause<'a>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for case in cases {
         let fault = case.info.fault.as_deref().unwrap_or_default();
-        for point in case.swept.iter().flat_map(|swept| &swept.points) {
-            if let Some(message) = point.cause.as_ref().or(point.doubt.as_ref()) {
-                groups.entry(message).or_default().push((fault, point));
+        for point in case.points() {
+            if let Some(reason) = point.cause.as_ref().or(point.doubt.as_ref()) {
+                groups.entry(reason).or_default().push((fault, point));
             }
         }
     }
@@ -33,58 +32,38 @@ pub fn causes<'a>(cases: impl IntoIterator<Item = &'a CaseResult>) -> Vec<Cause<
 }
 
 impl Cause<'_> {
-    pub fn is_doubt(&self) -> bool {
-        self.0[0].1.cause.is_none()
+    /// The point that stands for all.
+    pub fn example(&self) -> &Point {
+        self.0[0].1
     }
 
-    pub fn heading(&self) -> String {
-        let Point { harm, cause, doubt, .. } = self.0[0].1;
-        let harm = harm.map_or("in doubt".into(), |harm| harm.to_string());
-        let message = cause.as_deref().or(doubt.as_deref()).unwrap_or_default();
-        format!("{harm} at {}: {message}", counted(self.0.len(), "point"))
+    pub fn reason(&self) -> &str {
+        let Point { cause, doubt, .. } = self.example();
+        cause.as_deref().or(doubt.as_deref()).unwrap_or_default()
     }
 
-    /// What there is to say of it, under titles.
-    pub fn sections(&self) -> Vec<(&'static str, String)> {
+    /// The first few failed requests, one on each line.
+    pub fn requests(&self) -> String {
         let line = |(fault, point): &(&str, &Point)| {
             format!("{} ({fault}, {})", point.request, point.form)
         };
-        let (first, others) = (self.0[0], &self.0[1..]);
-        let more =
-            others.len().checked_sub(MAX_OTHERS + 1).map(|count| format!("and {} more", count + 1));
-        let others: Vec<_> = others.iter().take(MAX_OTHERS).map(line).chain(more).collect();
-        let sections = [
-            ("The request", line(&first)),
-            ("What went wrong", first.1.evidence.clone()),
-            ("The fix", first.1.fix.clone()),
-            (REPLAY, first.1.replay.clone()),
-            ("Also at", others.join("\n")),
-        ];
-        sections.into_iter().filter(|(_, body)| !body.is_empty()).collect()
+        let mut lines: Vec<_> = self.0.iter().take(MAX_REQUESTS).map(line).collect();
+        if self.0.len() > MAX_REQUESTS {
+            lines.push(format!("and {} more", self.0.len() - MAX_REQUESTS));
+        }
+        lines.join("\n")
     }
 
-    /// The same as plain text.
-    pub fn text(&self) -> String {
-        let section = |(title, body): (_, String)| {
-            format!("\n{title}\n{}", laid_out(title, &body, 2).trim_end())
+    /// The finding that reports these points. Causes that differ only in a name share one.
+    pub fn finding_in<'f>(&self, findings: &[&'f Finding]) -> Option<&'f Finding> {
+        let summary = sentence(self.example().cause.as_ref()?);
+        let has_point = |finding: &&Finding| {
+            self.0.iter().any(|(fault, point)| {
+                finding.faults.iter().any(|name| name == fault)
+                    && finding.objects.contains(&point.request)
+            })
         };
-        self.heading() + &self.sections().into_iter().map(section).collect::<String>()
-    }
-}
-
-/// The body of a section, indented. The later lines of a command are inside its quotes, so they stay as they are.
-pub fn laid_out(title: &str, body: &str, depth: usize) -> String {
-    match title {
-        REPLAY => format!("{:depth$}{}\n", "", plain(body)),
-        _ => indented(body, depth),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_command_of_several_lines_can_be_pasted() {
-        let command = "shakedown check -- sh -c 'cat <<END\na \nEND'";
-        assert_eq!(super::laid_out(super::REPLAY, command, 2), format!("  {command}\n"));
+        let candidates = findings.iter().copied().filter(has_point);
+        candidates.min_by_key(|finding| !finding.says.starts_with(&summary))
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use shakedown_model::finding::{Finding, INCOMPLETE};
+use shakedown_model::finding::Finding;
 use shakedown_model::results::{CaseResult, Results, SCHEMA, ShardInfo};
 use shakedown_model::sweep::Swept;
 use shakedown_model::text::listed;
@@ -31,7 +31,7 @@ pub fn merge(paths: &[PathBuf]) -> Result<Results> {
     let mut combined = Results::new(Vec::new());
     let rank = |case: &CaseResult| (Status::of(case) != Status::Skipped, Status::of(case));
     for file in paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat() {
-        let mut results = read(&file).with_context(|| format!("cannot use {}", file.display()))?;
+        let mut results = read(&file).with_context(|| format!("cannot read {}", file.display()))?;
         let file_cases = std::mem::take(&mut results.cases);
         combined.absorb(results);
         for mut case in file_cases {
@@ -64,17 +64,12 @@ fn missing_shards(shards: &[ShardInfo]) -> Vec<Finding> {
     for shard in shards {
         present.entry((&shard.of, shard.count)).or_default().push(shard.number);
     }
-    let entry = |((of, count), numbers): ((_, u32), Vec<u32>)| {
+    let entry = |((of, count), numbers): ((&String, u32), Vec<u32>)| {
         let missing = (1..=count).filter(|number| !numbers.contains(number));
         let missing = listed(missing.map(|number| format!("{number}/{count}")), MAX_NAMED_SHARDS);
-        (!missing.is_empty()).then(|| Finding {
-            id: format!("{SHARDS}/{INCOMPLETE}/{of}"),
-            check: SHARDS.into(),
-            cause: INCOMPLETE.into(),
-            says: format!("These shards have no result file: {missing}."),
-            fix: "Merge the file of every shard. All shards must run the same command on the same files.".into(),
-            ..Finding::default()
-        })
+        let message = format!("These shards have no result file: {missing}.");
+        let fix = "Merge the result file of every shard. All shards must run the same command on the same files.";
+        (!missing.is_empty()).then(|| Finding::incomplete(SHARDS, of, message, fix))
     };
     present.into_iter().filter_map(entry).collect()
 }
@@ -88,7 +83,7 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
         .collect();
     ensure!(
         !files.is_empty(),
-        "{} holds no .json file; make one with `shakedown run --output FILE`",
+        "{} has no .json file; write one with `shakedown run --output FILE`",
         path.display()
     );
     files.sort();
@@ -101,10 +96,10 @@ fn read(file: &Path) -> Result<Results> {
         schema: u32,
     }
     const NOT_RESULTS: &str =
-        "it is not from `shakedown run` or `check` with `--output` or `--format json`";
+        "it is not a result file; write one with `--output FILE.json` or `--format json`";
     let text = std::fs::read_to_string(file)?;
     let text = text.trim_start_matches('\u{feff}');
-    let Versioned { schema } = serde_json::from_str(text).context(NOT_RESULTS)?;
+    let Versioned { schema } = serde_json::from_str(text).ok().context(NOT_RESULTS)?;
     ensure!(
         schema <= SCHEMA,
         "it has schema {schema}, and this release reads {SCHEMA}; upgrade Shakedown"
@@ -155,7 +150,7 @@ mod tests {
             sarif,
             html::render(&results),
             markdown::render(&results),
-            terminal::check(&results),
+            terminal::check(&results, false),
         ] {
             assert!(report.contains(&results.incomplete[0].id), "{report}");
         }

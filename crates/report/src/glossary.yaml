@@ -29,6 +29,19 @@ cause:
   webhook-blocks-itself: A webhook blocks the Pods that serve it, so they cannot be recreated.
   pods-stay-lost: Some Pods do not come back after all have been lost.
 
+note:
+  server-warning: The API server returned a warning for an object, such as for a deprecated API.
+  ignored-rejection: The API server rejected an object, and the command continued. A smoke test may intend that.
+  never-ready: A workload or a claim can never become ready, and the command does not wait for it.
+  cluster-requirement: An object would be rejected by a policy that some clusters enforce.
+  special-node: A workload needs a node with labels or resources that a plain node does not have.
+  container-restarted: A `--play` command crashed without any fault, and was restarted.
+  tool-weakness: The command fails under a fault because of its tool, which no installer can fix.
+  unused-value: No template of the chart reads this key of values.yaml.
+  known-failure-fixed: An entry of the known-failures file no longer occurs, so it can be removed.
+  known-failure-renamed: An entry of the known-failures file has an id from an earlier release. `--update-known-failures` replaces it.
+  known-failure-untested: An entry of the known-failures file did not occur, but not every fault that can cause it was tried.
+
 term:
   scenario: One documented failure, as a YAML file. It has the steps to run, the fault to inject, and what must hold at the end.
   family: A group of scenarios about one class of failure, such as `crd-race`. Its name is the first part of a case's id.
@@ -72,6 +85,7 @@ term:
   not-tested: What was not tested because of a simulation, a budget or a missing input.
   model: Part of the case was simulated, so the result says nothing about the real tool.
   simulated: No image was pulled and no container ran. Real controllers created the Pods, and the kubelet was simulated.
+  sandbox: What isolates a command from your clusters, services and files. Result files call it `seal`.
   seal: The sandbox, which isolates a command from your clusters, services and files.
   recovers: In a sweep, the run failed and a second run reached the same state as the control.
   silent: In a sweep, the run exited 0 but ended in a different state from the control.

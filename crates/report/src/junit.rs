@@ -9,8 +9,9 @@ use shakedown_model::finding::Finding;
 use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 
+use crate::diagnostic::Diagnostic;
+use crate::overview;
 use crate::status::{Status, full_explanation, full_id, headline, is_model};
-use crate::{findings, overview};
 
 /// The whole document.
 pub fn render(results: &Results) -> Result<String> {
@@ -77,7 +78,8 @@ fn of_finding(finding: &Finding) -> TestCase {
     } else {
         TestCaseStatus::non_success(NonSuccessKind::Failure)
     };
-    status.set_message(findings::heading(finding)).set_description(findings::text(finding));
+    let diagnostic = Diagnostic::of_finding(finding);
+    status.set_message(diagnostic.heading()).set_description(diagnostic.text());
     let mut test = TestCase::new(&finding.id, status);
     test.set_classname(&finding.check);
     test

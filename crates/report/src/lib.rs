@@ -4,9 +4,9 @@
 
 mod causes;
 pub mod conformance;
+mod diagnostic;
 pub mod diff;
 mod files;
-mod findings;
 mod glossary;
 pub mod html;
 pub mod junit;

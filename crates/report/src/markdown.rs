@@ -1,16 +1,12 @@
 //! Markdown, for a GitHub step summary and for the pages of the manual.
 
-use std::collections::BTreeSet;
-
-use shakedown_model::finding::Finding;
 use shakedown_model::results::{CaseResult, Comparison, Results};
 use shakedown_model::verdict::Verdict;
 
-use crate::findings;
+use crate::diagnostic::{self, Diagnostic};
 use crate::matrix::{Table, cell_text, families};
-use crate::overview::{self, Row};
+use crate::overview;
 use crate::status::{Status, full_explanation, full_id, headline, totals};
-use crate::text::indented;
 use crate::text::{one_line, shortened};
 
 /// GitHub limits a step summary to 1 MiB.
@@ -26,9 +22,7 @@ pub fn render(results: &Results) -> String {
     if !checks.is_empty() || cases.is_empty() {
         text += &of_checks(&Results { cases: checks, ..results.clone() });
     } else {
-        text.extend(
-            findings::groups(&results.incomplete, false).iter().map(|group| finding(group)),
-        );
+        text.extend(diagnostic::incomplete(results).iter().map(section));
     }
     if !cases.is_empty() {
         text += &of_scenarios(&cases);
@@ -42,12 +36,11 @@ fn of_checks(results: &Results) -> String {
         overview::headline(results),
         overview::simulation(results).unwrap_or_default()
     );
-    let warnings: BTreeSet<_> = results.cases.iter().flat_map(|case| &case.warnings).collect();
-    text.extend(warnings.iter().map(|line| format!("\n**{}**\n", escaped(line))));
-    let groups = findings::groups(results.with_ids(), false);
-    text.extend(groups.iter().take(MAX_DETAILED).map(|group| finding(group)));
-    if groups.len() > MAX_DETAILED {
-        text += &format!("\n{} more are in the result file.\n", groups.len() - MAX_DETAILED);
+    let mut errors = diagnostic::errors(results);
+    errors.extend(diagnostic::warnings(results));
+    text.extend(errors.iter().take(MAX_DETAILED).map(section));
+    if errors.len() > MAX_DETAILED {
+        text += &format!("\n{} more are in the result file.\n", errors.len() - MAX_DETAILED);
     }
     let rows = overview::rows(results);
     text += "\n| Check | Result | Settings | Survives |\n|---|---|---|---|\n";
@@ -61,10 +54,14 @@ fn of_checks(results: &Results) -> String {
             escaped(&row.survived())
         );
     }
-    for case in rows.iter().flat_map(Row::unresolved).take(MAX_DETAILED) {
-        text += &details(case);
+    let notes = diagnostic::notes(results);
+    if !notes.is_empty() {
+        let shown = notes.iter().take(MAX_LISTED);
+        let shown = shown.map(|note| fenced(&shortened(&note.text(), MAX_DETAIL_LINES)));
+        let title = format!("Notes ({})", notes.len());
+        text += &format!("\n{}", folded(&title, &shown.collect::<String>()));
     }
-    for (title, lines) in findings::remarks(results) {
+    for (title, lines) in overview::lists(results) {
         let items = lines
             .iter()
             .take(MAX_LISTED)
@@ -77,29 +74,26 @@ fn of_checks(results: &Results) -> String {
     text
 }
 
-fn finding(group: &[&Finding]) -> String {
-    let mut text =
-        format!("\n### {}: {}\n", escaped(&group[0].check), escaped(&findings::heading(group[0])));
-    let (fix, rest): (Vec<_>, Vec<_>) = findings::sections(group)
-        .into_iter()
-        .partition(|(title, _)| title.starts_with(findings::FIX));
-    for (title, body) in fix {
-        text += &format!("{title}:\n{}", fenced(&shortened(&body, MAX_DETAIL_LINES)));
-    }
-    let rest = rest.iter().map(|(title, body)| {
-        if body.contains('\n') {
-            format!("{title}:\n{}", indented(&shortened(body, MAX_DETAIL_LINES), 2).trim_end())
+/// The place and the fix are in view, and the rest is folded.
+fn section(diagnostic: &Diagnostic) -> String {
+    let mut text = format!("\n### {}\n", escaped(&diagnostic.heading()));
+    text.extend(diagnostic.place.iter().map(|place| format!("At {}\n\n", escaped(place))));
+    let mut details = vec![shortened(&diagnostic.evidence, MAX_DETAIL_LINES)];
+    let mut has_help = false;
+    for (label, value) in &diagnostic.fields {
+        let field = format!("{label}: {}", shortened(value, MAX_DETAIL_LINES));
+        if label.starts_with(diagnostic::HELP) {
+            has_help = true;
+            text += &fenced(&field);
         } else {
-            format!("{title}: {body}")
+            details.push(field);
         }
-    });
-    let title = if group.len() > 1 {
-        format!("Details, and {} more like it", group.len() - 1)
-    } else {
-        "Details".into()
-    };
-    text += &folded(&title, &fenced(&rest.collect::<Vec<_>>().join("\n")));
-    text
+    }
+    match details.join("\n").trim_matches('\n') {
+        "" => text,
+        details if has_help => text + &folded("Details", &fenced(details)),
+        details => text + &fenced(details),
+    }
 }
 
 fn folded(title: &str, body: &str) -> String {

@@ -10,7 +10,9 @@ use shakedown_model::finding::Finding;
 use shakedown_model::pattern::regex;
 use shakedown_model::results::Results;
 
-use crate::{RunStatus, Status, findings, overview};
+use crate::diagnostic::Diagnostic;
+use crate::text::one_line;
+use crate::{RunStatus, Status, overview};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -52,7 +54,7 @@ fn rule(cause: &str, explanation: Option<String>) -> Value {
     let name = cause.replace('-', " ");
     let explanation = explanation.unwrap_or(name.clone());
     let help = format!(
-        "{explanation}\n\nThe message has the fix. To accept a finding, add its id to the file of --known-failures."
+        "{explanation}\n\nThe message has the fix. To accept a finding, add its id to the --known-failures file."
     );
     json!({
         "id": cause,
@@ -63,11 +65,14 @@ fn rule(cause: &str, explanation: Option<String>) -> Value {
 }
 
 fn result(finding: &Finding, (file, line): Location) -> Value {
+    // A code host shows the rule and the place by itself.
+    let diagnostic = Diagnostic { place: None, ..Diagnostic::of_finding(finding) };
+    let text = format!("{}\n{}", one_line(&diagnostic.sentence), diagnostic.body());
     let hash = hex::encode(&Sha256::digest(&finding.id)[..8]);
     json!({
         "ruleId": finding.cause,
         "level": "error",
-        "message": message(&findings::text(finding)),
+        "message": message(text.trim_end()),
         "locations": [{"physicalLocation": {
             "artifactLocation": {"uri": utf8_percent_encode(&file, ESCAPED).to_string()},
             "region": {"startLine": line},

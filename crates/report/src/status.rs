@@ -6,6 +6,8 @@ use shakedown_model::outcome::Outcome;
 use shakedown_model::results::{CaseResult, Comparison};
 use shakedown_model::verdict::{Evidence, Verdict};
 
+use crate::causes::causes;
+use crate::diagnostic::Diagnostic;
 use crate::text::counted;
 
 /// A case's status as a test. Its verdict describes the subject instead.
@@ -50,7 +52,7 @@ pub(crate) fn headline(case: &CaseResult) -> String {
     let verdict = case.verdict;
     let snapshot = case.expected.as_deref().and_then(|text| Outcome::from_yaml(text).ok());
     match (case.snapshot, snapshot.map(|outcome| outcome.verdict)) {
-        _ if case.is_unstable => "mismatch: its repeats disagree".into(),
+        _ if case.is_unstable => "mismatch: repeated runs disagree".into(),
         (Some(Comparison::Mismatch), Some(before)) if is_replayed(case) => {
             format!("disagrees: {before} on the control plane, {verdict} on {}", case.info.cluster)
         }
@@ -60,7 +62,7 @@ pub(crate) fn headline(case: &CaseResult) -> String {
         (Some(Comparison::Mismatch), Some(before)) if before != verdict => {
             format!("mismatch: {before} -> {verdict}")
         }
-        (Some(Comparison::Mismatch), _) => format!("mismatch: still {verdict}, with other details"),
+        (Some(Comparison::Mismatch), _) => format!("mismatch: snapshot changed, still {verdict}"),
         (Some(Comparison::Fixed), Some(before)) => format!("fixed: {before} -> {verdict}"),
         (Some(Comparison::Reworded), _) => format!("reworded: still {verdict}"),
         (Some(Comparison::Missing), _) => format!("no snapshot: {verdict}"),
@@ -85,7 +87,7 @@ pub(crate) fn explanation(case: &CaseResult) -> String {
     let mut parts = Vec::new();
     if let Some(swept) = case.swept.as_ref().filter(|swept| !swept.points.is_empty()) {
         parts.push(format!("Points: {swept}."));
-        parts.extend(crate::causes::causes([case]).into_iter().map(|cause| cause.text()));
+        parts.extend(causes([case]).iter().map(|cause| Diagnostic::of_cause(cause).text()));
     } else {
         let is_in_reason =
             |error: &String| case.reason.as_ref().is_some_and(|reason| reason.contains(error));
@@ -122,7 +124,8 @@ pub(crate) fn totals(cases: &[CaseResult]) -> Vec<String> {
     if !models.is_empty() {
         lines.push(tally(&models, "model") + ". A model says nothing about the real tool");
     }
-    for (verdict, what) in [(Verdict::NotRun, "did not run"), (Verdict::Error, "broke the harness")]
+    for (verdict, what) in
+        [(Verdict::NotRun, "did not run"), (Verdict::Error, "hit an error in Shakedown")]
     {
         if count(verdict) > 0 {
             lines.push(format!("{} {what}", counted(count(verdict), "case")));
@@ -136,7 +139,7 @@ pub(crate) fn totals(cases: &[CaseResult]) -> Vec<String> {
 pub(crate) fn sandboxes(cases: &[CaseResult]) -> Option<String> {
     let kinds: BTreeSet<_> = cases.iter().filter_map(|case| case.seal).collect();
     let kinds: Vec<_> = kinds.iter().map(ToString::to_string).collect();
-    (!kinds.is_empty()).then(|| format!("Seal: {}", kinds.join(", ")))
+    (!kinds.is_empty()).then(|| format!("Sandbox: {}", kinds.join(", ")))
 }
 
 fn tally(cases: &[&CaseResult], noun: &str) -> String {

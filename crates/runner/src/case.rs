@@ -143,7 +143,7 @@ fn compare(entry: &SuiteCase, snapshot: Option<&str>, result: &mut CaseResult) {
             (comparison, Some(baseline.to_yaml()))
         }
         (Expected::Nothing, _) => return,
-        (Expected::Snapshot, Some(text)) if text == outcome.to_yaml() => (Comparison::Match, None),
+        (Expected::Snapshot, Some(text)) if outcome.matches(text) => (Comparison::Match, None),
         (Expected::Snapshot, Some(text)) => (Comparison::Mismatch, Some(text.into())),
         _ => {
             result.reason = entry.case.script.reported.map(|reported| {

@@ -88,7 +88,7 @@ impl BisectArgs {
         }
         if versions.len() < 2 {
             return Err(Failure::usage(format!(
-                "that leaves fewer than two of {}; widen --from and --to",
+                "the range has fewer than two of these versions: {}; widen --from and --to",
                 toolbox.versions(program).or_usage()?.join(", ")
             )));
         }
@@ -185,7 +185,7 @@ fn summary(found: &Found, tool: &str, versions: &[String]) -> String {
             let before = version(before);
             let after = version(after);
             format!(
-                "{tried}. The verdict first changes at {tool} {after}.\nNo version between {before} and {after} is pinned, so the change may lie anywhere between them.\n"
+                "{tried}. The verdict first changes at {tool} {after}.\nNo version between {before} and {after} is pinned, so the change may be anywhere between them.\n"
             )
         }
         None => format!("{tried}. Each gives `{}`.\n", found.tried[0].verdict),

@@ -111,7 +111,7 @@ impl ChartsArgs {
                 reporters.note(note);
             }
             if planned.jobs.is_empty() {
-                reporters.note("No chart needs a check.");
+                reporters.note("No charts to check.");
             }
             Ok(planned.jobs)
         };

@@ -100,7 +100,7 @@ impl CheckArgs {
         let settled = name.iter().try_for_each(|name| {
             self.flags.common.known.settle(&mut results, name, coverage, &request.levels(), None)
         });
-        self.output.emit(&results, || terminal::check(&results))?;
+        self.output.emit(&results, || terminal::check(&results, self.output.is_verbose()))?;
         settled?;
         Ok(ended.transpose()?.map_or(Exit::Broken, |()| Exit::of_checks(&results)))
     }

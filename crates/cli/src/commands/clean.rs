@@ -9,8 +9,8 @@ use crate::output::print;
 pub async fn execute() -> Result {
     let (runs, in_docker) = Harness::open()?.remove_leftovers().await?;
     print(&format!(
-        "Swept up after {}, and removed {} from Docker.\n",
-        counted(runs, "dead run"),
+        "Cleaned up after {}, and removed {} from Docker.\n",
+        counted(runs, "killed run"),
         counted(in_docker, "object")
     ))?;
     Ok(Exit::AsExpected)

@@ -70,7 +70,7 @@ impl DoctorArgs {
             .await
             .map_or(Ok(LABS_RUN.into()), |problem| Err(problem.into()));
         let seal = harness.describe_seal().await;
-        for (what, found) in essentials.iter().chain([&("Docker", docker), &("Seal", seal)]) {
+        for (what, found) in essentials.iter().chain([&("Docker", docker), &("Sandbox", seal)]) {
             let mark = if found.is_ok() { style("ok").green() } else { style("no").red() };
             print(&format!(
                 "{mark}  {what:<9}{}\n",

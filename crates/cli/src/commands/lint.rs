@@ -8,7 +8,7 @@ use shakedown_report::text::counted;
 use shakedown_scenario::Overrides;
 
 use crate::exit::{Exit, Failure, Result};
-use crate::output::print;
+use crate::output::{print, print_error};
 use crate::selection::SuiteFlag;
 
 #[derive(Args, Debug)]
@@ -49,7 +49,7 @@ impl LintArgs {
                         ))
                     });
                     for (scenario, problem) in unlocked.collect::<BTreeSet<_>>() {
-                        eprintln!("warning: {scenario}: {problem}");
+                        print_error(&format!("warning: {scenario}: {problem}"));
                     }
                 }
                 Err(Failure::Scenarios(found)) => errors.extend(found),

@@ -41,7 +41,7 @@ const EXIT_STATUS: &str = "Exit status:
 pub struct Cli {
     #[command(subcommand)]
     pub command: Invocation,
-    /// Log what the harness does to standard error; repeat for more detail. RUST_LOG overrides it
+    /// List every fault and case, and log to standard error; repeat for more detail. RUST_LOG overrides the log level
     #[arg(long, short, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
 }
@@ -85,7 +85,7 @@ pub enum Invocation {
     Bisect(bisect::BisectArgs),
     /// Accept or reject changed snapshots
     Review(review::ReviewArgs),
-    /// Convert result files to HTML, JUnit or Markdown
+    /// Merge result files, and convert them to HTML, JUnit, Markdown or SARIF
     Report(report::ReportArgs),
     /// Create a scenario from a template
     New(new::NewArgs),

@@ -25,7 +25,7 @@ impl NewArgs {
             || !name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
         {
             return Err(Failure::usage(format!(
-                "`{name}` would be part of a case's id; use letters, digits, `.`, `_` and `-`, and --dir for the directory"
+                "`{name}` is not valid in a case id; use letters, digits, `.`, `_` and `-`, and --dir for the directory"
             )));
         }
         let file = self.dir.join(format!("{name}.yaml"));
@@ -33,7 +33,7 @@ impl NewArgs {
             [file.clone(), file.with_extension("yml")].iter().find(|file| file.exists())
         {
             return Err(Failure::usage(format!(
-                "{} is there already; choose another name",
+                "{} already exists; choose another name",
                 taken.display()
             )));
         }

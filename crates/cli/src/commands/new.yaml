@@ -10,7 +10,7 @@ remedy: Run `kubectl wait --for=condition=Established` in between.
 matrix:
   - {kubectl: 1.34.3, kubernetes: 1.34.3}
 
-# A folder in `fixtures/` beside this file, or a built-in one such as this.
+# A directory in `fixtures/` beside this file, or a built-in one such as this.
 fixtures:
   .: manifests/widgets
 

@@ -19,6 +19,8 @@ pub struct ReportArgs {
     /// Write to FILE instead of standard output; can be repeated
     #[arg(long, short, value_name = "FILE")]
     output: Vec<PathBuf>,
+    #[arg(from_global)]
+    verbose: u8,
 }
 
 impl ReportArgs {
@@ -27,9 +29,9 @@ impl ReportArgs {
 
         let as_text = || {
             if results.is_of_checks() {
-                terminal::check(&results)
+                terminal::check(&results, self.verbose > 0)
             } else {
-                terminal::summary(&results, "") + &terminal::incomplete(&results)
+                terminal::summary(&results, "", self.verbose > 0) + &terminal::incomplete(&results)
             }
         };
         let files = if self.output.is_empty() {

@@ -56,8 +56,8 @@ impl ReviewArgs {
         }
         let done = pending.len() - left;
         print(&match (done, left) {
-            (0, 0) => "No snapshot waits for review.\n".into(),
-            (_, 0) => format!("\nSettled {}.\n", counted(done, "snapshot")),
+            (0, 0) => "No snapshots to review.\n".into(),
+            (_, 0) => format!("\nReviewed {}.\n", counted(done, "snapshot")),
             _ => format!(
                 "\nLeft for review: {}. Add --accept or --reject{}.\n",
                 counted(left, "snapshot"),
@@ -75,7 +75,7 @@ impl ReviewArgs {
                     .with_context(|| format!("cannot remove {}", orphan.display()))?;
             }
             print(&format!(
-                "No case owns {}: {}\n",
+                "Unreferenced snapshot {}: {}\n",
                 orphan.display(),
                 if self.prune { "deleted" } else { "--prune deletes it" }
             ))?;
@@ -111,7 +111,7 @@ impl ReviewArgs {
                 "r" | "reject" => return Ok(Some(false)),
                 "" | "s" | "skip" => return Ok(None),
                 _ => print(
-                    "To accept makes the new outcome the snapshot, to reject throws it away, and to skip leaves it for later.\n",
+                    "Accept saves the new outcome as the snapshot, reject discards it, and skip leaves it pending.\n",
                 )?,
             }
         }
@@ -129,7 +129,7 @@ fn heading(change: &Pending) -> String {
     let tools = tools.map(|tools| format!("{}: ", tools.replace('@', " ").replace('+', ", ")));
     let what = match change.old_verdict() {
         None => format!("new, {verdict}"),
-        Some(before) if before == *verdict => format!("still {verdict}, with other details"),
+        Some(before) if before == *verdict => format!("snapshot changed, still {verdict}"),
         Some(before) => format!("{before} -> {verdict}"),
     };
     one_line(&format!("{}{what} ({id})", tools.unwrap_or_default()))

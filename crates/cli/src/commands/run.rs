@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use clap::Args;
-use shakedown_model::finding::{Finding, INCOMPLETE};
+use shakedown_model::finding::Finding;
 use shakedown_model::results::CaseResult;
 use shakedown_model::verdict::Verdict;
 use shakedown_report::{Status, terminal};
@@ -80,9 +80,9 @@ impl RunArgs {
             results.incomplete.extend(missed);
         }
         // Pending snapshots are written even if a result file cannot be.
-        let emitted = self
-            .output
-            .emit(&results, || terminal::summary(&results, &self.selection.source.as_flag()));
+        let emitted = self.output.emit(&results, || {
+            terminal::summary(&results, &self.selection.source.as_flag(), self.output.is_verbose())
+        });
         for (entry, result) in entries.iter().zip(&results.cases) {
             pending::propose(entry, result)?;
         }
@@ -95,16 +95,11 @@ impl RunArgs {
     }
 }
 
-/// What `--strict` says of a case that did not run, unless it needs a binary that the user has not brought.
+/// What `--strict` says of a case that did not run, unless it needs a binary that the user has not supplied.
 fn missed(case: &CaseResult, toolbox: &Toolbox) -> Option<Finding> {
     let is_missed =
         case.verdict == Verdict::NotRun && !shakedown_runner::lacks_own(&case.info, toolbox);
-    is_missed.then(|| Finding {
-        id: format!("{STRICT}/{INCOMPLETE}/{}", case.info.id),
-        check: STRICT.into(),
-        cause: INCOMPLETE.into(),
-        says: format!("{} did not run.", case.info.id),
-        fix: case.reason.clone().unwrap_or_default(),
-        ..Finding::default()
-    })
+    let message = format!("{} did not run.", case.info.id);
+    let reason = case.reason.as_deref().unwrap_or_default();
+    is_missed.then(|| Finding::incomplete(STRICT, &case.info.id, message, reason))
 }

@@ -114,7 +114,7 @@ impl ToolsArgs {
                     named_or_needed(&[], &source, &toolbox)?
                 })?;
                 print(&format!(
-                    "Removed {} ({} MB). Live runs hold {} more.\n",
+                    "Removed {} ({} MB). {} more are in use.\n",
                     counted(pruned.removed, "package"),
                     pruned.bytes >> 20,
                     pruned.in_use
@@ -124,13 +124,13 @@ impl ToolsArgs {
                 let count =
                     toolbox.export(&named_or_needed(&tools, &source, &toolbox)?, &file).await?;
                 print(&format!(
-                    "Wrote {} to {}. Take it in with `shakedown tools import`.\n",
+                    "Wrote {} to {}. Import it with `shakedown tools import`.\n",
                     counted(count, "package"),
                     file.display()
                 ))?;
             }
             Action::Import { file } => print(&format!(
-                "Took in {}.\n",
+                "Imported {}.\n",
                 counted(toolbox.import(&file).await.or_usage()?, "package")
             ))?,
         }
@@ -160,7 +160,7 @@ fn list(toolbox: &Toolbox) -> anyhow::Result<()> {
             versions.unwrap_or_else(|missing| missing.to_string())
         ))?;
     }
-    print(&format!("\n* is in {}\n", toolbox.cache_dir().display()))
+    print(&format!("\n* cached in {}\n", toolbox.cache_dir().display()))
 }
 
 fn named_or_needed(

@@ -62,7 +62,7 @@ pub fn command(value: &Value) -> Result<Vec<String>, String> {
         _ => None,
     };
     args.filter(|args| !args.is_empty())
-        .ok_or("`run` is a command; put it in quotes if it has `: ` in it".into())
+        .ok_or("`run` must be a command; put it in quotes if it has `: ` in it".into())
 }
 
 /// The first paragraph of clap's error, on one line.
@@ -97,14 +97,14 @@ impl Flags {
         let values: Option<Vec<_>> = match value {
             Value::Bool(false) if can_be_bare(&argument) => return Ok(()),
             Value::Bool(true) if can_be_bare(&argument) => Some(Vec::new()),
-            _ if is_switch(&argument) => return Err(format!("`{key}` is `true` or `false`")),
+            _ if is_switch(&argument) => return Err(format!("`{key}` must be `true` or `false`")),
             Value::Array(values) if values.is_empty() => return Ok(()),
             Value::Array(values) => values.iter().map(text).collect(),
             Value::Object(pairs) if BY_NAME.contains(&key) => pairs.iter().map(pair).collect(),
             _ => text(value).map(|text| vec![text]),
         };
         let values = values.ok_or(format!(
-            "`{key}` takes what `--{key}` takes; put a value with `: ` in it in quotes"
+            "`{key}` takes the same values as `--{key}`; put a value with `: ` in it in quotes"
         ))?;
         if values.len() > 1 && !matches!(argument.get_action(), ArgAction::Append) {
             return Err(format!("`{key}` takes one value; for several, use `matrix`"));
@@ -166,7 +166,7 @@ fn unknown(key: &str) -> String {
         all.find_subcommand("check").into_iter().flat_map(|command| command.get_arguments());
     if of_check.any(|argument| argument.get_long() == Some(key)) {
         return format!(
-            "`{key}` is for a whole run; remove it, and give `--{key}` on the command line"
+            "`{key}` applies to the whole run; remove it, and give `--{key}` on the command line"
         );
     }
     let arguments = arguments();

@@ -93,7 +93,10 @@ pub fn read(only: Option<&str>, matches: &ArgMatches) -> Result<Vec<Check>> {
         }
     }
     if entries.is_empty() {
-        errors.push(LoadError::new(file, "it has no check; add one with a `name` and a `run`"));
+        errors.push(LoadError::new(
+            file,
+            "the file has no checks; add one with a `name` and a `run`",
+        ));
     }
     if !errors.is_empty() {
         return Err(errors.into());
@@ -109,16 +112,13 @@ pub fn read(only: Option<&str>, matches: &ArgMatches) -> Result<Vec<Check>> {
         .filter(|_| only.is_none())
     {
         return Err(Failure::usage(format!(
-            "its checks bring two binaries of {tool}; run them one at a time, with --name"
+            "the checks use two different binaries of {tool}; run them one at a time, with --name"
         )));
     }
     checks.retain(|check| only.is_none() || check.flags.name.as_deref() == only);
     if let Some(name) = only.filter(|_| checks.is_empty()) {
-        let hint = hint(
-            name,
-            names.iter().flatten().map(String::as_str),
-            "leave --name out to run them all",
-        );
+        let hint =
+            hint(name, names.iter().flatten().map(String::as_str), "omit --name to run them all");
         return Err(Failure::usage(format!("{} has no check `{name}`; {hint}", file.display())));
     }
     // --update-known-failures is for the checks that name a file. If none does, it is an error.
@@ -168,7 +168,7 @@ impl Reader {
                 "run" => flags::command(value).map(|args| command = args),
                 "dir" => flags::text(value)
                     .map(|path| dir = path.into())
-                    .ok_or("`dir` is the path of a directory".into()),
+                    .ok_or("`dir` must be the path of a directory".into()),
                 "matrix" => matrix_of(value).map(|parsed| matrix = parsed),
                 _ => own.add(key, value),
             };
@@ -241,7 +241,9 @@ fn matrix_of(value: &Value) -> std::result::Result<IndexMap<String, OneOrMany>, 
     let matrix: IndexMap<_, _> = lists.collect::<Option<_>>().ok_or(usage)?;
     match matrix.values().fold(1usize, |size, values| size.saturating_mul(values.0.len())) {
         ..=MAX_COMBINATIONS => Ok(matrix),
-        _ => Err(format!("this matrix has more than {MAX_COMBINATIONS} combinations; trim it")),
+        _ => Err(format!(
+            "this matrix has more than {MAX_COMBINATIONS} combinations; remove some values"
+        )),
     }
 }
 

@@ -62,8 +62,14 @@ fn found_by(line: &str) -> Vec<&str> {
 impl KnownFlags {
     fn text(&self) -> Result<String> {
         match &self.known_failures {
-            Some(file) if file.exists() || !self.update_known_failures => std::fs::read_to_string(file).with_context(|| {
-                format!("cannot read {} as UTF-8 text; to start such a file, add --update-known-failures", file.display())
+            Some(file) if file.exists() || !self.update_known_failures => std::fs::read_to_string(
+                file,
+            )
+            .with_context(|| {
+                format!(
+                    "cannot read {} as UTF-8 text; to create the file, add --update-known-failures",
+                    file.display()
+                )
             }),
             None if self.update_known_failures => {
                 bail!("--update-known-failures needs a file; add --known-failures FILE")
@@ -90,7 +96,7 @@ impl KnownFlags {
     pub fn findings(&self) -> Result<Known> {
         let ids = self.ids(|id| {
             (!id.contains('/') || id.contains(char::is_whitespace)).then(|| {
-                format!("`{id}` is no id of a finding, which reads CHECK/CAUSE/OBJECT; start a comment with #")
+                format!("`{id}` is not a finding id, which has the form CHECK/CAUSE/OBJECT; start a comment with #")
             })
         })?;
         Ok(if self.update_known_failures { Known::All } else { Known::These(ids.into()) })
@@ -130,7 +136,7 @@ impl KnownFlags {
         let mut unlisted = findings.clone();
         unlisted.retain(|finding| text.lines().all(|line| id_in(line) != finding.id));
         let (fixed, outdated) = if self.update_known_failures {
-            ("so it was taken out of the file", "The file now has")
+            ("so it was removed from the file", "The file now has")
         } else {
             (
                 "so remove it from the file",
@@ -149,28 +155,33 @@ impl KnownFlags {
             let successors: Vec<_> = successors.map(|finding| finding.id.clone()).collect();
             if !successors.is_empty() {
                 let ids = successors.join(", ");
-                notes.push(format!(
-                    "The known failure {id} has the id of an earlier release. {outdated} {ids}."
-                ));
+                let message = format!(
+                    "The known failure {id} has an id from an earlier release. {outdated} {ids}."
+                );
+                notes.push(Note::new(check, "known-failure-renamed", message));
                 replaced.insert(id.into(), successors);
                 continue;
             }
             match tried.retest(id, &found_by(line)) {
                 Retest::Fixed => {
-                    notes.push(format!("The known failure {id} is no longer needed, {fixed}."));
+                    let message = format!("The known failure {id} no longer occurs, {fixed}.");
+                    notes.push(Note::new(check, "known-failure-fixed", message));
                     replaced.insert(id.into(), Vec::new());
                 }
-                Retest::Lacks(faults) => notes.push(format!(
-                    "The known failure {id} did not show. It stays, since these faults can cause it too and were not tried in full: {}.",
-                    faults.join(", ")
-                )),
+                Retest::Lacks(faults) => {
+                    let message = format!(
+                        "The known failure {id} did not occur, but is kept because these faults can also cause it and were not fully tried: {}.",
+                        faults.join(", ")
+                    );
+                    notes.push(Note::new(check, "known-failure-untested", message));
+                }
                 Retest::Untested => {}
             }
         }
         let failing: Vec<_> = findings.into_iter().map(line_for).collect();
         results.not_tested.extend(untested);
         self.rewrite(&failing, &replaced)?;
-        results.notes.extend(notes.into_iter().map(|note| Note::new(check, note)));
+        results.notes.extend(notes);
         Ok(())
     }
 }
@@ -217,11 +228,11 @@ fn hidden_by(finding: &Finding, cases: &[&CaseResult]) -> Option<String> {
         if settings.is_empty() { String::new() } else { format!(" with {}", listed(settings)) };
     Some(if faults.is_empty() {
         format!(
-            "The known failure {id} stops the command{with}. The rest of the command was not tested, and neither were the rules and these faults: {stopped}."
+            "The known failure {id} stops the command{with}. Its later steps, the rules and these faults were not tested: {stopped}."
         )
     } else {
         format!(
-            "The known failure {id} stops the command under {stopped}{with}, so what follows was not tested there."
+            "The known failure {id} stops the command under {stopped}{with}, so its later steps were not tested there."
         )
     })
 }

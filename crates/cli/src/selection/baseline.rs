@@ -209,7 +209,7 @@ fn parse_baselines(flags: &[String], tools: &Values, locked: &Toolbox) -> Result
     for flag in flags {
         let Some((name, version)) = flag.split_once('@') else {
             return Err(Failure::usage(format!(
-                "--baseline takes NAME@VERSION, such as helm@4.2.0, and not `{flag}`"
+                "--baseline takes NAME@VERSION, such as helm@4.2.0, not `{flag}`"
             )));
         };
         let program = program_for(name);

@@ -61,14 +61,14 @@ impl SuiteFlag {
         for filter in filters {
             if !entries.iter().any(|entry| matches(entry, filter, is_exact)) {
                 let list = format!("shakedown list {}", self.as_flag());
-                let list = format!("`{}` shows them all", list.trim());
+                let list = format!("`{}` lists them", list.trim());
                 if is_exact {
                     return Err(Failure::usage(format!("no case has the id `{filter}`; {list}")));
                 }
                 let cases = entries.iter().map(|entry| &entry.case);
                 let hint =
                     hint(filter, cases.flat_map(|case| [&*case.family, &case.scenario]), &list);
-                return Err(Failure::usage(format!("no case's id holds `{filter}`; {hint}")));
+                return Err(Failure::usage(format!("no case id contains `{filter}`; {hint}")));
             }
         }
         if !filters.is_empty() {
@@ -150,7 +150,7 @@ impl Selection {
             let tests_tool = |entry: &SuiteCase| entry.case.tools.contains_key(&name);
             if !selected.entries.is_empty() && !selected.entries.iter().any(tests_tool) {
                 let known = selected.entries.iter().flat_map(|entry| entry.case.tools.keys());
-                let otherwise = "leave --tool out, or widen the filter";
+                let otherwise = "omit --tool, or widen the filter";
                 let hint = hint(&name, known.map(String::as_str), otherwise);
                 return Err(Failure::usage(format!("none of these cases tests `{name}`; {hint}")));
             }
@@ -185,7 +185,7 @@ impl Selection {
             entries.retain(|entry| recorded(entry).case.cluster == cluster);
             if entries.is_empty() {
                 return Err(Failure::usage(format!(
-                    "none of these cases runs on `{cluster}`; leave --cluster out, or widen the filter"
+                    "none of these cases runs on `{cluster}`; omit --cluster, or widen the filter"
                 )));
             }
         }

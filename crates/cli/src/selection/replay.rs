@@ -36,7 +36,7 @@ pub fn on(
                 replayed.push(entry.with(case, Expected::Baseline(baseline.into(), None)));
             }
             Err(reason) => {
-                let reason = format!("it cannot move to {cluster}: {reason}");
+                let reason = format!("the case cannot run on {cluster}: {reason}");
                 replayed.push(SuiteCase { expected: Expected::NotRun(reason), ..entry });
             }
         }
@@ -52,7 +52,7 @@ fn moved(
 ) -> Result<Case, String> {
     let requires = case.script.requires.clone().unwrap_or_default();
     if case.cluster != ClusterKind::ControlPlane {
-        return Err(format!("it has `cluster: {}`, and not a control plane", case.cluster));
+        return Err(format!("it has `cluster: {}`, not `control-plane`", case.cluster));
     }
     if !case.script.play.is_empty() {
         return Err("it has `play`, which needs simulated Pods".into());
@@ -70,10 +70,10 @@ fn moved(
             Ok(moved.with_version(KUBERNETES, node))
         }
         Some(version) if minor_of(version) < oldest => Err(format!(
-            "it is about Kubernetes {version}, and our node there starts at 1.{oldest}"
+            "it needs Kubernetes {version}, and the node image supports 1.{oldest} and later"
         )),
         Some(version) if toolbox.resolve("kubelet", Some(version)).is_err() => {
-            Err(format!("it is about Kubernetes {version}, for which no kubelet is pinned"))
+            Err(format!("it needs Kubernetes {version}, for which no kubelet is pinned"))
         }
         _ => Ok(moved),
     }

@@ -29,7 +29,7 @@ pub fn retain_affected(
     let base = Base::open(&directory, reference)?;
     ensure!(
         dir.is_some() || base.top().join(TOOLBOX).join(LOCK_FILE).exists(),
-        "nothing in this repository affects the built-in suite; name your own scenarios with --dir, or leave --since out"
+        "nothing in this repository affects the built-in suite; name your own scenarios with --dir, or omit --since"
     );
     let mut locks = Vec::new();
     for lock in [base.top().join(TOOLBOX), directory].map(|dir| dir.join(LOCK_FILE)) {

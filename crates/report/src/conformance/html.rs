@@ -48,9 +48,9 @@ pub fn scoreboard(boards: &[Board]) -> String {
         header {
             h1 { (TITLE) }
             p {
-                "Shakedown forces one bad condition on a real, unmodified tool, and records what the tool does. "
-                "A tool that fails a MUST gives a wrong result. One that fails a SHOULD gives up where it could have gone on. "
-                "Choose a result to read its story and the command that shows it. "
+                "Shakedown injects one fault, runs a real, unmodified tool, and records what the tool does. "
+                "A tool that fails a MUST gives a wrong result. One that fails a SHOULD gives up where it could have continued. "
+                "Select a result to see its details and the command that reproduces it. "
                 (text::LEVELS)
             }
         }
@@ -69,7 +69,7 @@ fn section(board: &Board) -> Markup {
         section id=(board.tool) {
             h2 { (board.tool) }
             table.grades {
-                thead { tr { th { "Requirement" } th { "Versions that were tested" } } }
+                thead { tr { th { "Requirement" } th { "Tested versions" } } }
                 tbody { @for requirement in &board.requirements { tr {
                     (heading(requirement))
                     td.versions { @for (version, cases) in versions() {
@@ -130,7 +130,7 @@ fn stories(
             a.close href="#closed" { "Close" }
             h3 { span class=(chip(requirement, mark.grade)) { (mark.grade) } " " (build) ": " (requirement.id) }
             p { (requirement.level) ": " (requirement.says) }
-            @if let Some(reason) = &mark.reason { p.warning { "It was not tested: " (reason) "." } }
+            @if let Some(reason) = &mark.reason { p.warning { "Not tested: " (reason) "." } }
             @if let Some(evidence) = &evidence { pre { (plain(evidence)) } }
             @for case in mark.cases.iter().filter_map(find) {
                 (page::story(case))

@@ -10,7 +10,8 @@ use crate::status::{full_explanation, sandboxes};
 use crate::text::{counted, shortened};
 
 const MAX_EVIDENCE_LINES: usize = 30;
-pub const LEVELS: &str = "The levels MUST, SHOULD and MAY are Shakedown's own judgement, and not that of the upstream project.";
+pub const LEVELS: &str =
+    "The levels MUST, SHOULD and MAY are assigned by Shakedown, not by the upstream project.";
 
 /// The headings of the two columns of grades. The second is empty for a tool that is not pinned.
 pub fn columns(card: &Scorecard) -> [String; 2] {
@@ -57,7 +58,7 @@ pub fn evidence(card: &Scorecard, score: &Score) -> String {
     let Some(case) = card.cases_of(score).next() else {
         return score.mark.reason.clone().unwrap_or_default();
     };
-    let replay = format!("To see it again: {}", score.replay);
+    let replay = format!("To reproduce: {}", score.replay);
     if let Some(Shortfall { expected, found }) = &score.shortfall {
         let design =
             score.requirement.by_design.get(&card.tool).map(|why| format!("By design: {why}\n"));
@@ -71,7 +72,7 @@ pub fn evidence(card: &Scorecard, score: &Score) -> String {
     let reason = score.mark.reason.iter().filter(|reason| !details.contains(*reason));
     let parts = [
         format!("{}.", case.info.story.title),
-        reason.map(|reason| format!("It was not tested, because {reason}.")).collect(),
+        reason.map(|reason| format!("Not tested, because {reason}.")).collect(),
         details,
         replay,
     ];
@@ -101,14 +102,17 @@ pub fn totals(card: &Scorecard) -> Vec<String> {
     let lists = [
         ("Failed MUST", ids(&Score::is_breach)),
         (
-            "Passed by the pinned version, and failed here",
+            "Regressions from the pinned version",
             ids(&|score| (score.mark.grade, score.pinned) == (Grade::Fail, Grade::Pass)),
         ),
         (
-            "Failed by the pinned version, and passed here",
+            "Fixed since the pinned version",
             ids(&|score| (score.mark.grade, score.pinned) == (Grade::Pass, Grade::Fail)),
         ),
-        ("Not tested because a run broke", ids(&|score| card.is_in_doubt(score))),
+        (
+            "Not tested because of an error or an inconclusive run",
+            ids(&|score| card.is_in_doubt(score)),
+        ),
         ("Known failures that now pass, so remove them from the file", ids(&Score::is_fixed)),
     ];
     let lists = lists.iter().filter(|(_, ids)| !ids.is_empty());
@@ -120,11 +124,10 @@ pub fn totals(card: &Scorecard) -> Vec<String> {
 }
 
 fn identity(card: &Scorecard) -> String {
-    let mut line =
-        format!("It was scored on {} by Shakedown {}.", card.date, env!("CARGO_PKG_VERSION"));
+    let mut line = format!("Scored on {} by Shakedown {}.", card.date, env!("CARGO_PKG_VERSION"));
     if let Some(binary) = &card.binary {
         if let Some(version) = &binary.version {
-            line += &format!(" The binary says `{version}`.");
+            line += &format!(" The binary reports `{version}`.");
         }
         line += &format!(" Its SHA-256 is {}.", binary.sha256);
     }

@@ -11,7 +11,7 @@ use shakedown_model::results::{CaseResult, Results};
 use shakedown_model::verdict::Verdict;
 
 use crate::RunStatus;
-use crate::findings;
+use crate::diagnostic;
 use crate::matrix::{Table, cell_text, families};
 use crate::overview;
 use crate::status::{Status, full_id, headline, is_model, totals};
@@ -65,6 +65,11 @@ pub fn render(results: &Results) -> String {
         .iter()
         .filter(|case| case.info.fault.is_none() && Status::of(case).needs_attention())
         .collect();
+    let checks = results.cases.iter().filter(|case| case.info.fault.is_some()).cloned().collect();
+    let checks = Results { cases: checks, ..results.clone() };
+    let mut errors = diagnostic::errors(&checks);
+    errors.extend(diagnostic::warnings(&checks));
+    let notes = diagnostic::notes(&checks);
     let body = html! {
         header {
             h1 { "Shakedown " span class={ "status " (status.name().to_lowercase()) } { (status.name()) } }
@@ -90,14 +95,7 @@ pub fn render(results: &Results) -> String {
                 }
             }
         }
-        @for group in findings::groups(results.with_ids(), false) {
-            section.finding {
-                h2 { (plain(&group[0].check)) }
-                p { strong { (page::prose(&findings::heading(group[0]))) } }
-                @for (title, body) in findings::sections(&group) { h4 { (title) } @if body == group[0].fix && !body.contains('\n') { p { (page::prose(&body)) } }
-                    @else { pre { (plain(&body)) } } }
-            }
-        }
+        @for error in &errors { (page::diagnostic(error)) }
         @if results.is_of_checks() {
             section.checks {
                 h2 { "Checks" }
@@ -111,7 +109,13 @@ pub fn render(results: &Results) -> String {
                 }
             }
         }
-        @for (title, lines) in findings::remarks(results) {
+        @if !notes.is_empty() {
+            details {
+                summary { "Notes (" (notes.len()) ")" }
+                @for note in &notes { (page::diagnostic(note)) }
+            }
+        }
+        @for (title, lines) in overview::lists(results) {
             details {
                 summary { (title) " (" (lines.len()) ")" }
                 ul { @for (check, message) in lines { li { (plain(check)) ": " (page::prose(&message)) } } }

@@ -5,6 +5,7 @@ use shakedown_model::results::CaseResult;
 use shakedown_model::verdict::Verdict;
 
 use super::timeline;
+use crate::diagnostic::{Diagnostic, HELP};
 use crate::status::{explanation, headline, is_model};
 use crate::text::plain;
 
@@ -26,6 +27,22 @@ pub fn whole(title: &str, rules: &str, body: Markup) -> String {
     page.into_string()
 }
 
+pub fn diagnostic(diagnostic: &Diagnostic) -> Markup {
+    html! {
+        section.finding {
+            h2 { (diagnostic.label()) }
+            p { strong { (prose(&diagnostic.sentence)) } }
+            @if let Some(place) = &diagnostic.place { p { "At " code { (plain(place)) } } }
+            @if !diagnostic.evidence.is_empty() { pre { (plain(&diagnostic.evidence)) } }
+            @for (label, value) in &diagnostic.fields {
+                h4 { (label) }
+                @if label.starts_with(HELP) && !value.contains('\n') { p { (prose(value)) } }
+                @else { pre { (plain(value)) } }
+            }
+        }
+    }
+}
+
 /// What a case is about, and what happened in it.
 pub fn story(case: &CaseResult) -> Markup {
     let story = &case.info.story;
@@ -33,10 +50,10 @@ pub fn story(case: &CaseResult) -> Markup {
     let credit = story.credit().filter(|(_, link)| link.starts_with("https://"));
     html! {
         h4 { (prose(&story.title)) }
-        @if is_model(case) { p.warning { "A model played a part. This says nothing about the real tool." } }
+        @if is_model(case) { p.warning { "Part of this case was simulated, so it says nothing about the real tool." } }
         @if case.verdict == Verdict::NotRun { p.warning { "This case did not run." } }
         dl {
-            @for (term, text) in [("Result", &headline(case)), ("Subject", &story.about), ("Cause", &story.cause), ("Remedy", &story.remedy)] {
+            @for (term, text) in [("Result", &headline(case)), ("Subject", &story.about), ("Cause", &story.cause), ("Fix", &story.remedy)] {
                 @if !text.is_empty() { dt { (term) } dd { (prose(text)) } }
             }
             @if let Some((relation, link)) = credit { dt { (relation) } dd { a href=(link) { (link) } } }

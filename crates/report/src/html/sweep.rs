@@ -1,4 +1,4 @@
-//! Draws a sweep as a grid of requests against faults, with its findings below.
+//! Draws a sweep as a grid of requests against faults.
 
 use std::collections::BTreeMap;
 
@@ -6,28 +6,23 @@ use maud::{Markup, html};
 use shakedown_model::results::CaseResult;
 use shakedown_model::sweep::Point;
 
-use crate::causes::causes;
-use crate::text::{one_line, plain};
+use crate::text::one_line;
 
 const LEGEND: [(&str, &str); 6] = [
-    ("none", "it succeeded, and ended as the control does"),
-    ("recovers", "it failed, and a second run ended well"),
-    ("wedged", "it failed, and a second run did not end well"),
-    ("silent", "it succeeded, and ended otherwise"),
-    ("doubt", "its runs show nothing for sure"),
-    ("unreached", "the request never came"),
+    ("none", "the command succeeded, with the control's end state"),
+    ("recovers", "the command failed, and a second run recovered"),
+    ("wedged", "the command failed, and a second run did not recover"),
+    ("silent", "the command exited 0, with a different end state"),
+    ("doubt", "the runs were inconclusive"),
+    ("unreached", "the request was never sent"),
 ];
 
 /// One grid for each check that has been swept.
 pub fn all(cases: &[CaseResult]) -> Markup {
-    let swept: Vec<_> = cases.iter().filter(|case| !points(case).is_empty()).collect();
+    let swept: Vec<_> = cases.iter().filter(|case| !case.points().is_empty()).collect();
     html! {
         @for cases in swept.chunk_by(|a, b| a.info.name == b.info.name) { (grid(cases)) }
     }
-}
-
-fn points(case: &CaseResult) -> &[Point] {
-    case.swept.as_ref().map_or(&[], |swept| &swept.points)
 }
 
 fn harm(point: &Point) -> String {
@@ -40,7 +35,7 @@ fn grid(cases: &[&CaseResult]) -> Markup {
     let mut cells = BTreeMap::new();
     let mut forms = vec![Vec::new(); cases.len()];
     for (column, case) in cases.iter().enumerate() {
-        for point in points(case) {
+        for point in case.points() {
             positions.entry(&point.request).or_insert(point.position);
             cells.insert((&point.request, column, &point.form), point);
             forms[column].push(&point.form);
@@ -90,10 +85,6 @@ fn grid(cases: &[&CaseResult]) -> Markup {
                         li { span class={ "chip harm-" (harm) } { (harm) } " " (meaning) }
                     }
                 }
-            }
-            @for cause in causes(cases.iter().copied()) {
-                h4 { (one_line(&cause.heading())) }
-                dl { @for (title, body) in cause.sections() { dt { (title) } dd { (plain(&body)) } } }
             }
         }
     }

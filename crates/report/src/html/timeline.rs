@@ -28,7 +28,7 @@ pub fn both(timelines: &Timelines) -> Markup {
         @if runs.iter().any(|(_, entries)| !entries.is_empty()) {
             p.legend {
                 span.good { "request succeeded" } span.bad { "request failed" }
-                span.routine { "routine request" } span.held { "fault in force" }
+                span.routine { "routine request" } span.held { "fault active" }
             }
         }
     }

@@ -38,7 +38,7 @@ pub fn explain(cases: &[CaseResult]) -> String {
         };
         text += &indented(details.unwrap_or_default().trim(), 6);
     }
-    text + &section("Remedy", &story.remedy)
+    text + &section("Fix", &story.remedy)
 }
 
 /// A summary of a case's scenario, with the case's error and the command that explains it in full.
@@ -68,17 +68,17 @@ pub fn stories(cases: &[CaseResult]) -> String {
     let mut text = String::new();
     for case in cases {
         let story = &case.info.story;
-        let lead = if is_model(case) { "Its consequence, on a model" } else { &case.info.family };
+        let lead = if is_model(case) { "The consequence, on a model" } else { &case.info.family };
         let title = format!("{lead}: {}", one_line(&story.title));
         text += &format!("\n{}\n", style(title).bold().underlined());
         text.extend(story.credit().map(|(relation, link)| section(relation, link)));
         let faults = case.outcome.as_ref().map(|outcome| outcome.faults.join("\n"));
-        text += &section("What was forced", &faults.unwrap_or_default());
+        text += &section("Fault", &faults.unwrap_or_default());
         let result =
             format!("{}{}\n{}", headline(case), model_mark(&case.info), full_explanation(case));
-        text += &section("What happened", &result);
-        text += &section("Why", &story.cause);
-        text += &section("Remedy", &story.remedy);
+        text += &section("Result", &result);
+        text += &section("Cause", &story.cause);
+        text += &section("Fix", &story.remedy);
     }
     format!("{text}\n{}.\n", totals(cases).join(".\n"))
 }

@@ -75,7 +75,8 @@ impl Live {
                 "{}{}: {}",
                 row.name,
                 setting.collect::<String>(),
-                row.result()
+                // Whether a finding is new is known only once the merge base has been checked.
+                row.result_with("finding")
             )));
         }
     }

@@ -16,28 +16,29 @@ const MAX_DIFF_LINES: usize = 80;
 const MAX_REWORDING_LINES: usize = 12;
 /// Where more snapshots than this are missing, as on a first run, each is only named.
 const MAX_NEW_OUTCOMES_SHOWN: usize = 3;
-const MAX_NAMED_PER_REASON: usize = 4;
 
-/// The matrix, then each case that needs attention, then the totals, for standard output.
+/// Each case that needs attention, then the totals, for standard output. With `verbose`, the matrix comes first.
 ///
 /// `dir_flag` is repeated in the suggested commands: `--dir 'my scenarios'`, or empty.
-pub fn summary(results: &Results, dir_flag: &str) -> String {
+pub fn summary(results: &Results, dir_flag: &str, verbose: bool) -> String {
     let cases = &results.cases;
     if cases.iter().any(|case| case.baseline.is_some()) {
-        return against_baselines(cases, dir_flag);
+        return against_baselines(cases, dir_flag, verbose);
     }
     let mut blocks = Vec::new();
-    for (family, tables) in matrix::families(cases) {
-        let tables: Vec<_> = tables.iter().map(grid::draw).collect();
-        blocks.push(format!("{}\n{}", style(family).bold().underlined(), tables.join("\n")));
+    if verbose {
+        for (family, tables) in matrix::families(cases) {
+            let tables: Vec<_> = tables.iter().map(grid::draw).collect();
+            blocks.push(format!("{}\n{}", style(family).bold().underlined(), tables.join("\n")));
+        }
     }
-    blocks.extend(not_run(cases));
+    blocks.extend(not_run(cases, verbose));
     let missing = cases.iter().filter(|case| case.snapshot == Some(Comparison::Missing)).count();
     let ran = cases.iter().filter(|case| case.verdict != Verdict::NotRun);
     let shown = ran.filter(|case| Status::of(case).needs_attention() || case.reason.is_some());
     let (same, others): (Vec<_>, Vec<_>) = shown.partition(|case| keeps_its_verdict(case));
     if !same.is_empty() {
-        let heading = format!("SAME VERDICT, OTHER DETAILS ({})", counted(same.len(), "case"));
+        let heading = format!("SNAPSHOT CHANGED, SAME VERDICT ({})", counted(same.len(), "case"));
         let accept = one_line(&format!("shakedown review {dir_flag} --accept-same-verdict"));
         let next = if dir_flag.is_empty() {
             String::new()
@@ -58,7 +59,7 @@ pub fn summary(results: &Results, dir_flag: &str) -> String {
 }
 
 /// Only the cases that differ from their baselines, worst first.
-fn against_baselines(cases: &[CaseResult], dir_flag: &str) -> String {
+fn against_baselines(cases: &[CaseResult], dir_flag: &str, verbose: bool) -> String {
     let mut sections = BTreeMap::<_, Vec<_>>::new();
     for case in cases {
         let has_baseline = case.baseline.is_some();
@@ -67,7 +68,7 @@ fn against_baselines(cases: &[CaseResult], dir_flag: &str) -> String {
             Some(Comparison::Mismatch) if has_baseline => (0, "REGRESSIONS"),
             _ if Status::of(case).needs_attention() => (1, "OTHER FAILURES"),
             Some(Comparison::Fixed) => (2, "FIXES"),
-            Some(Comparison::Reworded) => (3, "CHANGES OF WORDING, WHICH DO NOT FAIL THE RUN"),
+            Some(Comparison::Reworded) => (3, "OUTPUT CHANGES, WHICH DO NOT FAIL THE RUN"),
             _ => continue,
         };
         sections.entry(section).or_default().push(case);
@@ -81,7 +82,7 @@ fn against_baselines(cases: &[CaseResult], dir_flag: &str) -> String {
     if sections.is_empty() {
         blocks.push("No case that ran differs from its baseline.\n".into());
     }
-    blocks.extend(not_run(cases));
+    blocks.extend(not_run(cases, verbose));
     blocks.push(totals(cases).iter().map(|line| format!("{line}.\n")).collect());
     blocks.join("\n")
 }
@@ -91,23 +92,22 @@ fn keeps_its_verdict(case: &CaseResult) -> bool {
     !case.is_unstable && before.is_some_and(|outcome| outcome.verdict == case.verdict)
 }
 
-fn not_run(cases: &[CaseResult]) -> Vec<String> {
-    let mut by_reason = BTreeMap::<_, Vec<String>>::new();
+/// Each reason for which cases did not run. With `verbose`, their ids follow it.
+fn not_run(cases: &[CaseResult], verbose: bool) -> Option<String> {
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
     for case in cases.iter().filter(|case| case.verdict == Verdict::NotRun) {
         let reason = case.reason.as_deref().unwrap_or("no reason was given");
         by_reason.entry(reason).or_default().push(one_line(&case.info.id));
     }
-    let block = |(reason, mut ids): (&str, Vec<String>)| {
-        let heading = format!("NOT RUN ({})", counted(ids.len(), "case"));
-        if ids.len() > MAX_NAMED_PER_REASON + 1 {
-            let more = ids.drain(MAX_NAMED_PER_REASON..).count();
-            ids.push(format!("and {more} more"));
+    let mut text = String::new();
+    for (reason, ids) in by_reason {
+        let label = style(format!("not run ({})", counted(ids.len(), "case"))).bold();
+        text += &format!("{label}: {}", indented(reason, 2).trim_start());
+        if verbose {
+            text += &indented(&ids.join("\n"), 4);
         }
-        let reason = indented(reason, 2);
-        let ids = indented(&ids.join("\n"), 4);
-        format!("{}\n{reason}{ids}", style(heading).bold())
-    };
-    by_reason.into_iter().map(block).collect()
+    }
+    (!text.is_empty()).then_some(text)
 }
 
 fn details(case: &CaseResult, dir_flag: &str, show_new_outcome: bool) -> String {

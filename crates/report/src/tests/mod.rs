@@ -11,15 +11,16 @@ use crate::{html, json, junit, markdown, merge, sarif, terminal};
 #[rstest]
 fn renders(
     #[values("run", "check")] command: &str,
-    #[values("terminal", "json", "markdown", "html", "junit", "sarif")] format: &str,
+    #[values("terminal", "verbose", "json", "markdown", "html", "junit", "sarif")] format: &str,
 ) {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("src/tests/{command}.json"));
     let results = merge(&[file]).unwrap();
     let locate = |_: &_| ("deploy/install.sh".into(), 2);
     let explain = |cause: &str| crate::GLOSSARY["cause"].get(cause).cloned();
+    let is_verbose = format == "verbose";
     let report = match format {
-        "terminal" if command == "check" => terminal::check(&results),
-        "terminal" => terminal::summary(&results, "--dir guards"),
+        "terminal" | "verbose" if command == "check" => terminal::check(&results, is_verbose),
+        "terminal" | "verbose" => terminal::summary(&results, "--dir guards", is_verbose),
         "json" => json(&results).unwrap(),
         "markdown" => markdown::render(&results),
         // The page is one line, which would make a diff unreadable.

@@ -283,9 +283,9 @@ fn harm(judgement: &Judgement) -> String {
         .collect::<Vec<_>>()[..]
     {
         _ if judgement.harm.is_some() => String::new(),
-        [] if judgement.reached_end => "; it exits 0, and leaves the cluster otherwise".into(),
+        [] if judgement.reached_end => "; it exits 0, with a different end state".into(),
         [] => String::new(),
-        missing => format!("; objects went missing for {}", listed(missing)),
+        missing => format!("; missing objects: {}", listed(missing)),
     }
 }
 
@@ -299,12 +299,12 @@ fn patience(journal: &[Entry]) -> String {
             0 => String::new(),
             more => format!(", and for {more} more"),
         };
-        parts.push(format!("it waited: {} for {}{more}", first.patience, first.target));
+        parts.push(format!("the command waited for {} ({}){more}", first.target, first.patience));
     }
     let unmet: Vec<_> =
         Entry::still_held(journal).into_iter().map(|event| event.target.clone()).collect();
     if !unmet.is_empty() {
-        parts.push(format!("it did no more than in the control to wait for {}", listed(&unmet)));
+        parts.push(format!("the command did not wait for {}", listed(&unmet)));
     }
     parts.join("; ")
 }

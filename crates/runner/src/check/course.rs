@@ -25,7 +25,7 @@ const COST_OF_A_START: u64 = 3;
 const WAIT_MILLIS: u64 = 1000;
 /// A command starts over for each thing that it turns out to lack, and one may ask for a new context every time.
 const MAX_STARTS: usize = 6;
-const CONTROL_TASK: &str = "running it with no fault";
+const CONTROL_TASK: &str = "running the control, with no fault";
 
 impl Harness {
     /// Tries each fault that `request` names, or all. An error means that none can be tried.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use shakedown_faults::{Fault, Probe};
 use shakedown_judge::findings::{self, Draft};
 use shakedown_judge::{Cause, Conclusion, Judgement};
-use shakedown_model::finding::{Finding, Note};
+use shakedown_model::finding::Finding;
 use shakedown_model::verdict::Verdict;
 
 use super::checker::Checker;
@@ -28,7 +28,7 @@ pub(super) struct Trial<'a> {
 
 pub(super) fn crlf_advice(file: &Path) -> String {
     format!(
-        "{} has CRLF line ends, which a shell cannot run. Convert them to LF, and keep them so with `*.sh text eol=lf` in .gitattributes.",
+        "{} has CRLF line endings, which a shell cannot run. Convert them to LF, and add `*.sh text eol=lf` to .gitattributes.",
         file.display()
     )
 }
@@ -54,7 +54,7 @@ impl Checker<'_> {
             let all: Vec<_> = judgements.iter().copied().chain([&controls]).collect();
             report = findings::report(&self.name, &all, &self.request.levels());
         }
-        checked.notes.extend(report.notes.into_iter().map(|note| Note::new(&self.name, note)));
+        checked.notes.extend(report.notes);
         for draft in report.findings.iter_mut().chain(&mut report.incomplete) {
             draft.finding.place = self.place(draft, judgements[draft.sources[0]]);
             self.blame_line_ends(&mut draft.finding);
@@ -120,7 +120,8 @@ impl Checker<'_> {
                     Entry::Vacant(new) => new.insert(self.fix(&group, tries).await),
                 };
                 if fix.is_checked || finding.fix.is_empty() {
-                    finding.fix = first.judgement.hide_secrets(&fix.message);
+                    let message = first.judgement.spelling().apply(&fix.message);
+                    finding.fix = first.judgement.hide_secrets(&message);
                 }
                 finding.fix_checked = fix.is_checked;
                 patch.clone_from(&fix.patch);

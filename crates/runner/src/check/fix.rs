@@ -103,7 +103,7 @@ impl Checker<'_> {
 
     /// Runs the patched command under the faults of `group`.
     async fn verify(&self, group: &[&Trial<'_>], patch: &Patch, turn: usize) -> Verification {
-        let _task = self.harness.toolbox().task("trying a fix");
+        let _task = self.harness.toolbox().task("verifying a fix");
         let Some(script) = self.patched(patch) else { return Verification::Unknown };
         let control = self.experiment.controls().remove(0);
         let mut variants = Vec::<Variant<Script>>::new();

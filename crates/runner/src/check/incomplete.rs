@@ -2,7 +2,6 @@
 
 use indexmap::IndexMap;
 use shakedown_judge::Judgement;
-use shakedown_judge::findings::as_one_word;
 use shakedown_model::finding::{Finding, INCOMPLETE, NotTested};
 use shakedown_model::verdict::Verdict;
 
@@ -36,27 +35,21 @@ impl Checker<'_> {
             result.is_partial = true;
             if result.verdict == Verdict::Untouched {
                 result.is_incomplete = true;
-                result.reason =
-                    Some(format!("it was not tried, since the check is incomplete. {why}"));
+                result.reason = Some(format!("not tried, because the check is incomplete. {why}"));
                 result.info.story.remedy.clone_from(&entry.fix);
                 untried.extend(result.info.fault.clone());
             }
         }
         if !untried.is_empty() {
-            let says = format!("{}: not tried, since the check is incomplete", untried.join(", "));
+            let says =
+                format!("{}: not tried, because the check is incomplete", untried.join(", "));
             checked.not_tested.push(NotTested { check: self.name.clone(), says });
         }
     }
 
     fn no_fault_applied(&self) -> Finding {
-        let check = as_one_word(&self.name);
-        Finding {
-            id: format!("{check}/{INCOMPLETE}/no-fault"),
-            check: self.name.clone(),
-            cause: INCOMPLETE.into(),
-            says: "No fault applied, so this says nothing about the command.".into(),
-            fix: "Leave out --fault, or add a variant such as --twice.".into(),
-            ..Finding::default()
-        }
+        let message = "No fault applied, so the command was not tested under any.".into();
+        let fix = "Remove --fault, or add a variant such as --twice.";
+        Finding::incomplete(&self.name, "no-fault", message, fix)
     }
 }

@@ -51,7 +51,8 @@ impl Harness {
                 let known = findings.iter().filter(|finding| finding.known);
                 let ids = known.map(|finding| &finding.id).chain(&on_base).cloned();
                 let known = Known::These(ids.collect());
-                let mut more = self.retry(job, &races, known, "past old races", schedule).await?;
+                let mut more =
+                    self.retry(job, &races, known, "for races behind known ones", schedule).await?;
                 more.retain(|finding| !finding.known);
                 more.retain(|finding| findings.iter().all(|seen| seen.id != finding.id));
                 findings.append(&mut more);
@@ -67,7 +68,7 @@ impl Harness {
                 && results.findings.iter().any(|finding| finding.already_there)
             {
                 let message = format!(
-                    "No fault was tried with {setting}, since that install fails, as it does at the merge base."
+                    "No fault was tried with {setting}, because that install fails, as it does at the merge base."
                 );
                 results.not_tested.push(NotTested { check: job.name().into(), says: message });
             }

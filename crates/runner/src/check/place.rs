@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use shakedown_judge::findings::Draft;
 use shakedown_judge::{Diagnosis, Judgement, Record, TemplateError};
 use shakedown_model::journal::ApiRequest;
+use shakedown_model::pattern::regex;
 use shakedown_project::chart::{TemplateFiles, Templates};
 
 use super::checker::Checker;
@@ -17,11 +18,26 @@ pub(crate) fn of_template_error(
     charts: impl IntoIterator<Item = impl AsRef<Path>>,
     error: &str,
 ) -> Option<String> {
-    let TemplateError { frames, .. } = TemplateError::of(error)?;
+    let TemplateError { frames, rendered_line, .. } = TemplateError::of(error)?;
     let files = TemplateFiles::new(root, charts);
     let on_disk = frames.iter().find_map(|(path, line)| Some((files.find(path)?, line)));
     let (file, line) = on_disk.unwrap_or_else(|| (PathBuf::from(&frames[0].0), &frames[0].1));
+    let in_template = |rendered| {
+        let template = std::fs::read_to_string(root.join(&file)).ok()?;
+        Some(line_of_template(&template, rendered))
+    };
+    let line = rendered_line.and_then(in_template).unwrap_or(*line);
     Some(format!("{}:{line}", file.display()))
+}
+
+/// The line of `template` that gives the line `rendered`, or else an earlier one at which the two stop being in step.
+fn line_of_template(template: &str, rendered: usize) -> usize {
+    let changes_count = regex(
+        r"\{\{-|-\}\}|\{\{.*(?:/\*|\b(?:if|range|with|define|include|template|tpl|toYaml|n?indent)\b)",
+    );
+    let lines: Vec<_> = template.lines().take(rendered).collect();
+    let first_change = lines.iter().position(|line| changes_count.is_match(line));
+    first_change.map_or(lines.len().max(1), |index| index + 1)
 }
 
 impl Checker<'_> {
@@ -65,5 +81,20 @@ impl Checker<'_> {
             .or_else(|| self.scripts.place_of_shell_error(error))
             .or(line)
             .or_else(|| self.scripts.place_of_word(detail))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case::in_step("a: 1\nb: {{ .Values.b }}\nc: d: e\nf: {{ include \"g\" . }}", 3, 3)]
+    #[case::below_a_block("a:\n{{ toYaml .Values.a }}\nb: 1\nc: 2", 4, 2)]
+    #[case::past_the_end("a: {{ .Values.a }}", 7, 1)]
+    fn invalid_yaml_is_never_placed_below_its_cause(
+        #[case] template: &str,
+        #[case] rendered: usize,
+        #[case] expected: usize,
+    ) {
+        assert_eq!(super::line_of_template(template, rendered), expected);
     }
 }

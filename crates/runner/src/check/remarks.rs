@@ -19,27 +19,23 @@ use super::checker::Checker;
 use crate::engine::script::excerpt;
 use crate::world::seal;
 
-const MAY_HAVE_STRAYED: &str = "With no sandbox, a command that names a kubeconfig or a server of its own may have gone to another cluster.";
+const MAY_HAVE_STRAYED: &str = "There is no sandbox, so a command with its own kubeconfig or server address may have reached another cluster.";
 
 impl Checker<'_> {
     /// What a reader must know of every verdict that rests on this control.
     pub(super) fn add_remarks(&self, judgement: &Judgement, checked: &mut Checked) {
         let Some(control) = judgement.control() else { return };
         let redactor = &control.redactor;
+        let spelling = judgement.spelling();
         for mut remark in remarks(control) {
             if let Remark::Crashed(_, output) = &mut remark {
                 *output = excerpt(output, redactor);
             }
             let check = self.name.clone();
-            let says = redactor.redact(&messages::remark(&remark));
-            match remark {
-                Remark::Warned(..)
-                | Remark::Stuck(_)
-                | Remark::Other(_)
-                | Remark::Refused(..)
-                | Remark::UnusualNode(..)
-                | Remark::Crashed(..) => checked.notes.push(Note::new(&check, says)),
-                _ => checked.not_tested.push(NotTested { check, says }),
+            let says = redactor.redact(&spelling.apply(messages::remark(&remark).trim_end()));
+            match messages::note_code(&remark) {
+                Some(cause) => checked.notes.push(Note::new(&check, cause, says)),
+                None => checked.not_tested.push(NotTested { check, says }),
             }
         }
         let substitutes = self.other_providers().into_iter().chain(self.unplayed(control));
@@ -78,7 +74,9 @@ impl Checker<'_> {
     pub(super) fn notes_of_condition(&self, judgement: &Judgement) -> Vec<Note> {
         let Some(run) = judgement.faulted() else { return Vec::new() };
         let notes = judgement.examinations.iter().flat_map(|examination| &examination.notes);
-        notes.map(|note| Note::new(&self.name, run.redactor.redact(note))).collect()
+        let spelling = judgement.spelling();
+        let messages = notes.map(|note| run.redactor.redact(&spelling.apply(note)));
+        messages.map(|message| Note::new(&self.name, &judgement.criteria.name, message)).collect()
     }
 
     /// Each `--play` that names no workload of the command's.
@@ -89,7 +87,7 @@ impl Checker<'_> {
                 .is_ok_and(|workload| !played.iter().any(|place| workload.covers(place)))
         };
         let says = |name| {
-            format!("No Pod of {name} has started, so its `--play` never ran. Check the name.")
+            format!("No Pod of {name} started, so its --play command never ran. Check the name.")
         };
         self.request.play.keys().filter(is_unused).map(says).collect()
     }
@@ -105,7 +103,7 @@ impl Checker<'_> {
                 .filter(|version| *version != OWN)?;
             let locked = required.locked.filter(|version| version != used)?;
             Some(format!(
-                "Your lock file has {} {locked}, and the runs had {used}. With `--online` and no `--tool` for it, they get the locked one.",
+                "Your lock file has {} {locked}, but the runs used {used}. To use the locked version, add `--online` and no `--tool` for it.",
                 required.source
             ))
         };
@@ -121,8 +119,7 @@ impl Checker<'_> {
                 _ if result.verdict == Verdict::NotRun && !cause.is_empty() => cause.clone(),
                 _ if result.verdict == Verdict::NotRun => result.reason.clone().unwrap_or_default(),
                 0 => continue,
-                _ => "the time ran out before all points were tried; give it more with --budget"
-                    .into(),
+                _ => "the time ran out before all points were tried; raise --budget".into(),
             };
             by_reason.entry(reason).or_default().push(fault);
         }

@@ -54,13 +54,13 @@ impl FaultResult {
     pub fn save(&self, request: &Request, dir: &Path) -> Result<Saved> {
         let fault = self.result.info.fault.as_deref().context("the result has no fault")?;
         let name = free_name(request.name.as_deref(), fault, dir)?;
-        std::fs::create_dir_all(dir).with_context(|| format!("cannot make {}", dir.display()))?;
+        std::fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
         let project = request.surveyed_project();
         let real_dir = dir.canonicalize()?;
         let root = project.root();
         ensure!(
             !root.starts_with(&real_dir),
-            "the files to save lie in {}; use `--save` with a directory below or beside them",
+            "the files to save are inside {}; use `--save` with a directory below or beside them",
             dir.display()
         );
         let outputs = request
@@ -87,7 +87,7 @@ impl FaultResult {
             };
             if place.is_none() {
                 notes.push(format!(
-                    "It serves {from} from where that is now, since it may not be copied."
+                    "{from} cannot be copied, so the scenario serves it from its current location."
                 ));
             }
             *from = place.unwrap_or(source).display().to_string();
@@ -165,7 +165,7 @@ impl FaultResult {
             let paths: Vec<_> =
                 fixture.from_outside.iter().map(|path| path_between(root, path)).collect();
             notes.push(format!(
-                "Copied from outside this directory, so look before you commit: {}.",
+                "Copied from outside this directory, so review them before you commit: {}.",
                 paths.join(", ")
             ));
         }
@@ -182,7 +182,7 @@ fn free_name(check: Option<&str>, fault: &str, dir: &Path) -> Result<String> {
     };
     let numbered = (2..1000).map(|number| format!("{first}-{number}"));
     let found = std::iter::once(first.clone()).chain(numbered).find(is_free);
-    found.context("the directory is full of such findings; choose another")
+    found.context("the directory has too many scenarios with this name; choose another")
 }
 
 /// The paths of all that the gateway serves.

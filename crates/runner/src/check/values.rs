@@ -32,7 +32,7 @@ impl Checker<'_> {
         if !unread.is_empty() {
             let message =
                 format!("No template reads these keys of values.yaml: {}.", listed(&unread));
-            checked.notes.push(Note::new(&self.name, message));
+            checked.notes.push(Note::new(&self.name, "unused-value", message));
         }
         let searching = Box::pin(self.search(search, &reading, control));
         let mut case = self.without_run(probe, &Conclusion::NotRun(Obstacle::Interrupted));
@@ -103,8 +103,11 @@ impl Checker<'_> {
                 checked.findings.push(finding);
             } else {
                 let command = finding.fix.lines().last().unwrap_or_default();
-                let says = format!("{}\nTo reproduce: {command}", finding.says);
-                checked.notes.push(Note { check: check.clone(), says, place: finding.place });
+                checked.notes.push(Note {
+                    fix: format!("To reproduce: {command}"),
+                    place: finding.place,
+                    ..Note::new(check, &finding.cause, finding.says)
+                });
             }
         }
     }

@@ -49,7 +49,7 @@ impl ExplainArgs {
                 "give a fault, a verdict, a requirement, a cause, or a part of an id from `shakedown list`",
             );
             return Err(Failure::usage(format!(
-                "Unknown term `{word}`, and no case matches it; {hint}"
+                "unknown term `{word}`, and no case matches it; {hint}"
             )));
         }
         let toolbox = self.source.toolbox()?;
