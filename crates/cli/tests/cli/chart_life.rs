@@ -1,6 +1,5 @@
 //! The variants of a release's life, as `shakedown charts` reports them.
 
-use serde_json::Value;
 use shakedown_lab::Images;
 use shakedown_toolbox::Toolbox;
 
@@ -23,16 +22,6 @@ END
 const NEW_MAP: &str = "echo 'metrics: {enabled: false}' >>web/values.yaml
 echo '{{ if .Values.metrics.enabled }}{{ end }}' >web/templates/metrics.yaml";
 
-/// The field `key` of each entry of a list in the results, sorted.
-fn listed(ran: &Ran, list: &str, key: &str) -> Vec<String> {
-    let results: Value = serde_json::from_str(&ran.stdout).unwrap();
-    let entries = results[list].as_array().into_iter().flatten();
-    let mut values: Vec<_> =
-        entries.filter_map(|entry| entry[key].as_str()).map(String::from).collect();
-    values.sort();
-    values
-}
-
 fn verdict_of(ran: &Ran, fault: &str) -> Option<String> {
     let mut cases = ran.each("fault").into_iter().zip(ran.each("verdict"));
     cases.find(|(name, _)| name == fault).map(|(_, verdict)| verdict)
@@ -42,7 +31,7 @@ fn verdict_of(ran: &Ran, fault: &str) -> Option<String> {
 fn each_defect_is_a_note_at_its_template_until_its_variant_is_named() {
     let sandbox = repository(DEFECTS, NEW_MAP);
     let ran = sandbox.run("charts --since main --format json").exits(0);
-    let places = listed(&ran, "notes", "where");
+    let places = ran.listed("notes", "where");
     for file in ["key", "metrics", "role", "service"] {
         let path = format!("web/templates/{file}.yaml:");
         assert!(places.iter().any(|place| place.starts_with(&path)), "{places:?}");
@@ -51,11 +40,11 @@ fn each_defect_is_a_note_at_its_template_until_its_variant_is_named() {
     for fault in ["twice", "upgrade", "rollback", "uninstall"] {
         assert_eq!(verdict_of(&ran, fault).as_deref(), Some("survives"), "{fault}");
     }
-    ran.says("has 46 characters");
+    ran.has("notes", "cause", "long-name-fails").says("has 46 characters");
 
     let flags = "--also long-name --skip gitops,twice,rollback,uninstall";
     let ran = sandbox.run(&format!("charts {flags} --format json")).exits(1);
-    assert_eq!(listed(&ran, "findings", "cause"), ["long-name-fails"]);
+    assert_eq!(ran.listed("findings", "cause"), ["long-name-fails"]);
     assert_eq!(verdict_of(&ran, "gitops"), None);
     assert_eq!(verdict_of(&ran, "reuse-values"), None);
 }
@@ -103,6 +92,6 @@ spec:
         let ran = Ran::of(command.arg(format!("registry.example.com/web:1={}", image.display())))
             .exits(1);
         assert_eq!(ran.each("verdict"), ["exposed", "survives"]);
-        assert_eq!(listed(&ran, "findings", "cause"), ["helm-test-fails"]);
+        assert_eq!(ran.listed("findings", "cause"), ["helm-test-fails"]);
     }
 }

@@ -10,9 +10,14 @@ fn an_old_finding_passes_in_every_format_and_hides_no_new_one() {
     let old = format!(r#"{LEFTOVER}; chart web '' "$(leftover old)""#);
     let sandbox = repository(&old, "mkdir web/ci; touch web/ci/new-values.yaml");
     let line = "charts --since main --fault uninstall";
-    sandbox.run(&format!("{line} -o a.md -o a.xml -o a.html")).exits(0).says("1 already there");
+    let ran = sandbox.run(&format!("{line} -o a.md -o a.xml -o a.html")).exits(0);
+    assert!(!ran.stderr.contains("new finding"), "{}", ran.stderr);
+    ran.says("1 already there");
     for file in ["a.md", "a.xml", "a.html"] {
-        assert!(sandbox.read(file).contains("Already there"), "{file}");
+        assert!(
+            sandbox.read(file).to_lowercase().contains("already there at the merge base"),
+            "{file}"
+        );
     }
 
     sh(&sandbox, &format!("{LEFTOVER}; leftover new >web/templates/b.yaml"));

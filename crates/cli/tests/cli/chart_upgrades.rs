@@ -65,7 +65,8 @@ fn a_sound_change_passes(#[case] old: &str, #[case] new: &str, #[case] verdict: 
 fn moving_a_crd_out_of_the_templates_deletes_it() {
     let old = r#"chart web '' "$(crd Kite kites example.io)""#;
     let sandbox = repository(old, "mkdir web/crds; mv web/templates/a.yaml web/crds; chart web");
-    sandbox.run(UPGRADE).exits(1).says("web/upgrade-differs/customresourcedefinitions");
+    let id = "web/upgrade-differs/customresourcedefinitions.apiextensions.k8s.io/kites.example.io";
+    sandbox.run(UPGRADE).exits(1).has("findings", "id", id);
 }
 
 #[test]
@@ -74,7 +75,8 @@ fn a_moved_chart_is_upgraded_from_its_old_directory() {
         &format!("{FROZEN}; frozen one"),
         &format!("{FROZEN}; frozen two; mkdir charts; git mv web charts"),
     );
-    sandbox.run(UPGRADE).exits(1).says("web/upgrade-fails/configmaps/a");
+    let ids = sandbox.run(UPGRADE).exits(1).listed("findings", "id");
+    assert!(ids[0].starts_with("web/upgrade-fails/configmaps/a@"), "{ids:?}");
 }
 
 #[test]

@@ -123,13 +123,11 @@ fn only_a_new_finding_is_red_and_every_format_shows_its_line() {
     chart(&sandbox, "web", "", &format!("{SETTINGS}\n---\n{POD}"));
     sandbox.run(line).exits(0);
     chart(&sandbox, "web", "", &POD.replace("prepare", "tidy"));
-    sandbox
-        .run(line)
-        .exits(1)
-        .says("pods/web@chart-test/tidy")
-        .says("pods/web@chart-test/prepare did not show");
-    let ran = sandbox.run(&format!("{line} --fault mirror-forms")).exits(1);
-    ran.says("pods/web@chart-test/prepare is no longer needed");
+    let ran = sandbox.run(&format!("{line} --format json")).exits(1);
+    let ran = ran.has("findings", "id", "web/image-not-mirrored/pods/web@chart-test/tidy");
+    ran.has("notes", "cause", "known-failure-untested");
+    let ran = sandbox.run(&format!("{line} --fault mirror-forms --format json")).exits(1);
+    ran.has("notes", "cause", "known-failure-fixed");
 }
 
 #[test]
@@ -145,11 +143,15 @@ fn a_change_picks_its_chart_and_those_that_need_it_and_upgrades_them() {
     );
     chart(&sandbox, "other", "", SETTINGS);
     sh(&sandbox, "git init -q; commit");
-    sandbox.run("charts --since HEAD").exits(0).says("No chart needs a check");
+    assert!(sandbox.run("charts --since HEAD --format json").exits(0).cases().is_empty());
     sandbox.write("charts/base/values.yaml", "word: new");
     let ran = sandbox.run("charts --since HEAD --fault upgrade --format json").exits(1);
     assert_eq!(distinct(&ran, "name"), ["base", "shop"]);
-    ran.says("shop/upgrade-fails/configmaps/settings");
+    let ids = ran.listed("findings", "id");
+    assert!(
+        ids.iter().any(|id| id.starts_with("shop/upgrade-fails/configmaps/settings@")),
+        "{ids:?}"
+    );
     assert!(!sandbox.path("charts/shop/charts").exists());
 }
 
@@ -175,7 +177,18 @@ fn the_flags_and_ct_yaml_reach_helm() {
 fn a_chart_that_cannot_use_its_own_crd_always_fails() {
     let sandbox = Sandbox::new();
     sandbox.fixture("charts/app", "charts/crd-template");
-    sandbox.run("charts").exits(1).says("unknown-kind/Widget");
+    let ids = sandbox.run("charts --format json").exits(1).listed("findings", "id");
+    assert!(ids[0].ends_with("/unknown-kind/Widget"), "{ids:?}");
+}
+
+#[test]
+fn a_chart_that_did_not_run_is_reported_once_and_has_no_versions() {
+    let dependency =
+        "dependencies: [{name: far, version: 1.0.0, repository: 'https://charts.example.com'}]";
+    let text =
+        repository(&format!(r#"chart web "{dependency}""#), "").run("charts").exits(3).stdout;
+    assert_eq!(text.matches("--online").count(), 1, "{text}");
+    assert!(!text.contains("crd-delay") && !text.contains("kubernetes"), "{text}");
 }
 
 #[test]
@@ -187,10 +200,11 @@ fn a_chart_that_refuses_a_second_run_blames_no_object() {
         "",
         &format!("{{{{ if .Release.IsUpgrade }}}}{{{{ fail \"no\" }}}}{{{{ end }}}}\n{SETTINGS}"),
     );
-    sandbox
-        .run("charts --fault twice --format json")
-        .exits(1)
-        .says(r#""db/second-run-fails/db/templates/all.yaml/no""#);
+    sandbox.run("charts --fault twice --format json").exits(1).has(
+        "findings",
+        "id",
+        "db/second-run-fails/db/templates/all.yaml/no",
+    );
 }
 
 #[test]
@@ -200,7 +214,7 @@ fn an_unknown_field_is_a_finding_at_its_template_unless_the_rule_is_skipped() {
     for helm in ["3.19.0", "4.2.0"] {
         let ran = sandbox.run(&format!("{line} --helm {helm}")).exits(1);
         assert!(findings(&ran)[0].0.starts_with("web/unknown-field/deployments.apps/web"));
-        ran.says(r#""where": "web/templates/a.yaml"#);
+        assert!(ran.listed("findings", "where")[0].starts_with("web/templates/a.yaml:"));
     }
     let line = "charts --fault crd-delay --skip unknown-field --helm 3.19.0";
     sandbox.run(line).exits(0);
@@ -211,7 +225,7 @@ fn naming_a_rule_makes_its_note_a_finding() {
     let budget = "object policy/v1 PodDisruptionBudget a '' 'spec: {minAvailable: 1, selector: {matchLabels: {a: b} } }'";
     let sandbox = repository(&format!(r#"chart web '' "$(deploy web; {budget})""#), "");
     let line = "charts --fault crd-delay --format json";
-    sandbox.run(line).exits(0).says("--also budget-blocks-drain");
+    sandbox.run(line).exits(0).has("notes", "cause", "budget-blocks-drain");
     let ran = sandbox.run(&format!("{line} --also budget-blocks-drain")).exits(1);
     assert!(findings(&ran)[0].0.starts_with("web/budget-blocks-drain/"));
 }

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use rstest::rstest;
+use shakedown_model::results::Results;
 
 use crate::sandbox::{Ran, Sandbox};
 
@@ -19,10 +20,14 @@ fn a_finding_names_the_one_crd_that_matters_and_can_be_saved_as_a_guard() {
     let sandbox = with_installer(
         "kubectl apply -f v1/crd.yaml -f v1/gadget-crd.yaml\nkubectl apply -f widget.yaml || true",
     );
-    let ran = sandbox.run("check --fault crd-delay --save guards -- ./install.sh").exits(1);
-    ran.says("only widgets.example.io needs to be late")
-        .says("widgets.example.io/first is missing")
-        .says("kubectl wait --for=condition=Established");
+    let ran =
+        sandbox.run("check --fault crd-delay --save guards --format json -- ./install.sh").exits(1);
+    let results: Results = serde_json::from_str(&ran.stdout).unwrap();
+    let [finding] = &results.findings[..] else { panic!("{}", ran.stdout) };
+    assert_eq!(finding.cause, "race");
+    assert_eq!(finding.objects, ["widgets.example.io/first", "widgets.example.io"]);
+    assert!(finding.says.contains("\nwidget.example.io/first is missing"), "{finding:?}");
+    assert!(finding.fix.contains("kubectl wait --for=condition=Established"), "{finding:?}");
     assert_eq!(sandbox.run("run --dir guards --format json").exits(0).each("verdict"), ["exposed"]);
     sandbox.assert_tidy();
 }
@@ -48,27 +53,43 @@ fn faults_that_do_not_apply_are_untouched() {
         .run("check --format json -- ./install.sh")
         .exits(0);
     assert!(ran.each("verdict").iter().all(|verdict| verdict == "untouched"));
-    assert_eq!((&*ran.each("fault")[0], &*ran.each("reason")[0]), ("crd-delay", "it makes no CRD"));
+    assert_eq!(ran.each("fault")[0], "crd-delay");
+    assert!(ran.each("reason")[0].ends_with("no CRD"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_green_check_is_a_few_lines_and_only_verbose_lists_what_did_not_apply() {
+    let sandbox = with_installer("kubectl create configmap settings");
+    let text = sandbox.run("check --pods none -o results.json -- ./install.sh").exits(0).stdout;
+    assert!(text.trim().lines().count() <= 5 && !text.contains("crd-delay"), "{text}");
+    sandbox.run("report results.json -v").exits(0).says("crd-delay");
 }
 
 #[rstest::rstest]
-#[case::applies("kubectl apply -f settings.yaml", "survives", "")]
-#[case::helm_keeps_its_own_record("helm upgrade --install app ./chart", "survives", "")]
-#[case::creates("kubectl create -f settings.yaml", "exposed", "a second run fails")]
+#[case::applies("kubectl apply -f settings.yaml", "survives", "", "")]
+#[case::helm_keeps_its_own_record("helm upgrade --install app ./chart", "survives", "", "")]
+#[case::creates("kubectl create -f settings.yaml", "exposed", "second-run-fails", "AlreadyExists")]
 #[case::stamps(
     "kubectl apply -f settings.yaml; kubectl label --overwrite -f settings.yaml run=$$",
     "exposed",
-    "$.metadata.labels.run has changed"
+    "second-run-changes",
+    "metadata.labels.run"
 )]
-#[case::piles_up("kubectl create configmap run-$$", "exposed", "configmaps: there is one more")]
-fn twice(#[case] script: &str, #[case] verdict: &str, #[case] message: &str) {
+#[case::piles_up(
+    "kubectl create configmap run-$$",
+    "exposed",
+    "second-run-changes",
+    "configmap/run-"
+)]
+fn twice(#[case] script: &str, #[case] verdict: &str, #[case] cause: &str, #[case] evidence: &str) {
     let sandbox = with_installer(script);
     sandbox
         .fixture("chart", "charts/plain")
         .write("settings.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\n");
     let ran = sandbox
         .run("check --pods none --fault crd-delay --twice --format json -- ./install.sh")
-        .says(message);
+        .says(evidence);
+    assert_eq!(ran.listed("findings", "cause").concat(), cause);
     assert_eq!(ran.each("verdict"), ["untouched", verdict]);
 }
 
@@ -113,9 +134,9 @@ fn the_command_sees_only_the_variables_that_are_passed_by_name() {
 fn a_missing_capability_is_reported_once_with_its_flag() {
     let script = "crane digest quay.io/app:1 || true\nkubectl create deployment web --image web\nkubectl rollout status deployment web --timeout 2s";
     let ran =
-        with_installer(script).run("check --pods none -- ./install.sh").exits(3).says("not-run");
-    for words in ["Try `--pods simulated` or `--cluster kind`", "It asked for quay.io"] {
-        assert_eq!(ran.stdout.matches(words).count(), 1, "{}", ran.stdout);
+        with_installer(script).run("check --pods none -- ./install.sh").exits(3).says("quay.io");
+    for text in ["`--pods simulated`", "--online"] {
+        assert_eq!(ran.stdout.matches(text).count(), 1, "{}", ran.stdout);
     }
 }
 
@@ -125,13 +146,16 @@ fn an_incomplete_check_is_not_green_until_it_is_accepted() {
     let check = |rest| sandbox.run(&format!("check --name a --pods none --fault crd-delay {rest}"));
     let ran = check("--format json -o results.json -- true").exits(3);
     assert_eq!(ran.cases()[0]["incomplete"], true);
-    sandbox.run("report results.json").exits(3).says("a/incomplete/no-request");
+    let report = sandbox.run("report results.json --format json").exits(3);
+    report.has("incomplete", "id", "a/incomplete/no-request");
     check("--known-failures known --update-known-failures -- true").exits(0);
     assert_eq!(sandbox.read("known"), "a/incomplete/no-request\n");
     check("--known-failures known -- true").exits(0);
-    check("--known-failures known --strict -- kubectl get ns")
-        .exits(3)
-        .says("a/incomplete/no-fault");
+    check("--known-failures known --strict --format json -- kubectl get ns").exits(3).has(
+        "incomplete",
+        "id",
+        "a/incomplete/no-fault",
+    );
 }
 
 #[test]
@@ -158,7 +182,7 @@ fn images_and_charts_can_be_given_for_it_to_pull_and_push() {
 #[case::pushed_elsewhere(
     "helm package chart\nhelm push plain-*.tgz oci://example.com/a\nhelm pull oci://example.com/b/plain",
     1,
-    "always-fails"
+    "error[always-fails]"
 )]
 fn content_missing_from_a_served_host_is_not_blamed_on_the_command(
     #[case] script: &str,
@@ -176,7 +200,7 @@ fn content_missing_from_a_served_host_is_not_blamed_on_the_command(
 #[rstest]
 #[case("--play service/a=true", "KIND is deployment")]
 #[case("--play deployment/a", "KIND/NAME=COMMAND")]
-#[case("--play deployment/a=true --play deployment/a=false", "played twice")]
+#[case("--play deployment/a=true --play deployment/a=false", "deployment/a twice")]
 #[case("--play deployment/a=true --pods none", "need simulated Pods")]
 #[case("--nodes 2 --cluster kind", "need simulated Pods")]
 #[case("--nodes 0", "--nodes")]

@@ -36,7 +36,7 @@ fn a_flag_overrides_the_file_and_a_name_picks_one_check() {
         .run("check --name café --env WORD=storm --tool kubectl@1.34.3 --format json")
         .exits(1);
     assert!(ran.each("name").iter().all(|name| name == "café"));
-    ran.says("shakedown.yaml:4");
+    ran.has("findings", "where", "shakedown.yaml:4");
 }
 
 #[rstest]
@@ -53,8 +53,12 @@ fn a_flag_overrides_the_file_and_a_name_picks_one_check() {
 #[case("name: inner", "name: café", "another check has this name")]
 #[case("version: 1", "version: 2", "upgrade Shakedown")]
 #[case("[1.33.4, 1.34.3]", "[]", "shakedown.yaml:7:5: a `matrix`")]
-fn a_mistake_is_told_with_its_line(#[case] right: &str, #[case] wrong: &str, #[case] words: &str) {
-    with(FILE.replace(right, wrong)).run("check").exits(2).says(words);
+fn a_mistake_is_told_with_its_line(
+    #[case] right: &str,
+    #[case] wrong: &str,
+    #[case] message: &str,
+) {
+    with(FILE.replace(right, wrong)).run("check").exits(2).says(message);
 }
 
 #[test]
@@ -62,7 +66,8 @@ fn an_update_uses_the_file_of_a_check_and_keeps_what_it_did_not_test() {
     let sandbox = with(FILE.replace("dir: sub,", "dir: sub, known-failures: known,"));
     let untested = "inner/hook-left/jobs.batch/a # ticket 12\ninner/eu/always-fails\n";
     sandbox.write("known", format!("inner/always-fails # fixed since\n{untested}"));
-    sandbox.run("check --update-known-failures").exits(0).says("always-fails is no longer needed");
+    let ran = sandbox.run("check --update-known-failures --format json").exits(0);
+    ran.has("notes", "cause", "known-failure-fixed");
     assert_eq!(sandbox.read("known"), untested);
     sandbox.run("check --name café --update-known-failures").exits(2).says("needs a file");
 }

@@ -215,7 +215,7 @@ fn a_failure_that_upstream_intends_is_marked_by_design() {
     let ran = Sandbox::new()
         .run("conform --tool helm@4.2.0 --requirement login-with-path --requirement retry-quota")
         .exits(0);
-    ran.says("fail (by design)").says("fail (fixed in 4.2.4)").says("The binary says `v4.2.0");
+    ran.says("fail (by design)").says("fail (fixed in 4.2.4)").says("`v4.2.0");
 }
 
 #[rstest]

@@ -54,7 +54,7 @@ fn an_engine_with_a_private_tmp_is_reported_and_other_cases_still_run() {
     let elsewhere = |text: String| Some(text.replace(r#""Source":"/tmp/"#, r#""Source":"/pmt/"#));
     Ran::of(&mut through_a_relay(&sandbox, "doctor --docker", elsewhere))
         .exits(3)
-        .says("cannot share a folder");
+        .says("cannot share a directory");
     sandbox.run("run --strict forms-crane-catalog/host-path/").exits(0);
 }
 

@@ -12,7 +12,7 @@ use crate::sandbox::{ROOT, Sandbox, bare};
 #[case("explain release-pending", 0, "release-pending (cause)")]
 #[case("explain missing-account", 0, "missing-account (cause)")]
 #[case("explain expossed", 2, "did you mean `exposed`?")]
-#[case("explain zebra", 2, "Unknown term `zebra`, and no case matches it; give a fault")]
+#[case("explain zebra", 2, "unknown term `zebra`, and no case matches it; give a fault")]
 #[case("explain removed-api", 0, "shakedown explain conditions/removed-api/")]
 #[case(
     "explain crd-race/helm-crds-folder/wait/helm@own+kubernetes@1.34.3/control-plane",
@@ -25,7 +25,7 @@ use crate::sandbox::{ROOT, Sandbox, bare};
     "succeeded on attempt"
 )]
 #[case("explain image-drift/kubeadm-registry-down/kubeadm@own/minikube", 0, "kubeadm@1.34.3")]
-#[case("explain crd-race/zebra/helm@own/kind", 2, "Unknown term")]
+#[case("explain crd-race/zebra/helm@own/kind", 2, "unknown term")]
 #[case(
     "explain --error 'Error from server: the zebra has eaten all the hay in the barn'",
     1,
@@ -85,15 +85,21 @@ fn a_broken_template_is_not_blamed_on_the_repository_cache() {
 
 #[test]
 fn every_cause_in_the_source_is_explained() {
-    let words = std::fs::read_to_string(format!("{ROOT}/crates/judge/src/messages.rs")).unwrap();
+    let source = std::fs::read_to_string(format!("{ROOT}/crates/judge/src/messages.rs")).unwrap();
     let codes = regex::Regex::new(r#"Cause::.* => "([a-z-]+)","#).unwrap();
     let causes: Vec<_> =
-        codes.captures_iter(&words).map(|captures| captures[1].to_owned()).collect();
+        codes.captures_iter(&source).map(|captures| captures[1].to_owned()).collect();
     assert!(causes.len() > 10);
     let sandbox = Sandbox::new();
     // A finding has the name of its own violation.
     for cause in causes.iter().filter(|cause| *cause != "breach") {
         sandbox.run(&format!("explain {cause}")).exits(0).says(&format!("{cause} (cause)"));
+    }
+    let notes = regex::Regex::new(r#"Remark::.* => "([a-z-]+)","#).unwrap();
+    let notes: Vec<_> = notes.captures_iter(&source).map(|found| found[1].to_owned()).collect();
+    assert!(notes.len() > 5);
+    for note in notes {
+        sandbox.run(&format!("explain {note}")).exits(0).says(&format!("{note} (note)"));
     }
 }
 

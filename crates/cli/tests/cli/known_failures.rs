@@ -1,9 +1,7 @@
 //! A known failure hides no other, its id is stable, and an old file can be migrated.
 
-use serde_json::Value;
-
 use crate::charts::sh;
-use crate::sandbox::{Ran, Sandbox};
+use crate::sandbox::Sandbox;
 
 const CHARTS: &str = r#"
 chart crash '' '{{ if }}'
@@ -25,12 +23,6 @@ other/always-fails # ticket 4
 web/missing-object/deployments.apps/web # ticket 5
 ";
 
-fn list(ran: &Ran, list: &str, field: &str) -> Vec<String> {
-    let results: Value = serde_json::from_str(&ran.stdout).unwrap();
-    let items = results[list].as_array().unwrap().iter();
-    items.map(|item| item[field].as_str().unwrap().to_owned()).collect()
-}
-
 #[test]
 fn an_old_file_is_migrated_and_then_hides_no_other_break() {
     let sandbox = Sandbox::new();
@@ -43,17 +35,17 @@ fn an_old_file_is_migrated_and_then_hides_no_other_break() {
         text.lines().map(|line| line.find('#').map(|start| line[start..].to_owned())).collect()
     };
     assert_eq!(comments(&new), comments(OLD_FILE), "{new}");
-    let ids = list(&ran, "findings", "id");
+    let ids = ran.listed("findings", "id");
     assert_eq!(ids.len(), 4);
     assert!(ids.iter().all(|id| new.contains(&format!("\n{id} "))), "{new}");
-    let untested = list(&ran, "not-tested", "says");
+    let untested = ran.listed("not-tested", "says");
     assert!(untested.iter().any(|gap| gap.contains(&ids[0]) && gap.contains("twice")));
 
     sh(&sandbox, "sed -i s/login/token/ web/templates/a.yaml; mv crash/templates/{a,b}.yaml");
     let ran = sandbox.run(&format!("{line} crash web")).exits(1);
-    assert!(list(&ran, "findings", "id").iter().all(|id| !ids.contains(id)));
+    assert!(ran.listed("findings", "id").iter().all(|id| !ids.contains(id)));
     assert_eq!(
-        list(&ran, "findings", "where"),
+        ran.listed("findings", "where"),
         ["crash/templates/b.yaml:1", "web/templates/a.yaml:2"]
     );
 }
@@ -65,6 +57,6 @@ fn an_id_has_no_random_name_and_no_trace_of_the_path_given() {
     let values = r#"echo 'global: {imageRegistry: ""}' >stable/web/values.yaml"#;
     sh(&sandbox, &format!("git init -q; chart stable/web '' '{pod}'; chart old/web; {values}"));
     let ran = sandbox.run("charts stable/web --fault air-gap --format json").exits(1);
-    let ids = list(&ran, "findings", "id");
+    let ids = ran.listed("findings", "id");
     assert!(ids[0].starts_with("stable/web/image-not-mirrored/pods/p-*"), "{ids:?}");
 }

@@ -53,7 +53,7 @@ fn after_sigkill_nothing_lives_on_and_clean_spares_a_live_run() {
     let sandbox = Sandbox::new();
     let mut run = start(&mut sandbox.write("a.yaml", waiting(&sandbox)).command("run --dir ."));
     until_running(&sandbox, "sleep");
-    sandbox.run("clean").exits(0).says("0 dead runs");
+    sandbox.run("clean").exits(0).says("0 killed runs");
     assert!(sandbox.processes().iter().any(|(_, name)| name == "kube-apiserver"));
     run.kill().unwrap();
     run.wait().unwrap();

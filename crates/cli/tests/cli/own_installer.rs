@@ -30,15 +30,10 @@ fn an_installer_that_hides_errors_fails_and_its_replay_works_as_typed() {
     let ran = sandbox.run(&format!("{line} --format json")).exits(1);
     assert_eq!(column(&ran, "result").into_values().collect::<Vec<_>>(), ["fail", "pass"]);
     let replay = column(&ran, "replay")["failed-write"].replacen("shakedown ", "", 1);
-    sandbox
-        .run(&replay)
-        .exits(1)
-        .says("Expected: ")
-        .says("Found: ")
-        .says("The binary says `ours 7`");
+    sandbox.run(&replay).exits(1).says("Expected: ").says("Found: ").says("`ours 7`");
     assert!(sandbox.read("out/README.md").contains("SHA-256"));
     assert!(sandbox.read("out/failed-write/files/plain/settings.yaml").contains("ConfigMap"));
-    sandbox.run(line).exits(2).says("out is in use");
+    sandbox.run(line).exits(2).says("out is not empty");
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn verdict_changes_come_first_and_each_can_be_settled_alone() {
     let shown = sandbox.run("review").exits(1).stdout;
     assert!(
         shown.starts_with(
-            "exposed -> survives (local/b/none)\nstill exposed, with other details (local/a/none)\n"
+            "exposed -> survives (local/b/none)\nsnapshot changed, still exposed (local/a/none)\n"
         ),
         "{shown}"
     );
@@ -30,7 +30,7 @@ fn a_snapshot_that_no_case_owns_is_found_and_deleted_only_on_request() {
     sandbox.write("a.yaml", exposed()).write("b.yaml", exposed()).run("run --dir .");
     sandbox.run("review --accept");
     std::fs::remove_file(sandbox.path("b.yaml")).unwrap();
-    sandbox.run("review").says("No case owns ./snapshots/b__none.snap");
+    sandbox.run("review").says("Unreferenced snapshot ./snapshots/b__none.snap");
     assert!(sandbox.path("snapshots/b__none.snap").exists());
     sandbox.run("review --prune");
     assert!(
@@ -70,7 +70,7 @@ fn the_snapshots_of_other_tests_are_never_touched(
 fn every_snapshot_of_the_suite_has_an_owner() {
     let shown =
         Sandbox::new().run(&format!("review --dir '{}/scenarios'", crate::sandbox::ROOT)).stdout;
-    assert!(shown.contains("review") && !shown.contains("No case owns"), "{shown}");
+    assert!(shown.contains("review") && !shown.contains("Unreferenced"), "{shown}");
 }
 
 #[test]
@@ -112,11 +112,7 @@ fn changes_that_keep_their_verdict_are_shown_and_accepted_apart() {
     sandbox.run("run --dir .").exits(1);
     sandbox.run("review --dir . --accept").exits(0);
     write("!= storm", "!= gale");
-    sandbox
-        .run("run --dir .")
-        .exits(1)
-        .says("SAME VERDICT, OTHER DETAILS (1 case)")
-        .says("OTHER CHANGES");
+    sandbox.run("run --dir .").exits(1).says("SAME VERDICT (1 case)").says("OTHER CHANGES");
     sandbox.run("review --dir . --accept-same-verdict").exits(1);
     assert_eq!(sandbox.run("run --dir . --format json").each("snapshot"), ["mismatch", "match"]);
     assert_eq!(sandbox.run("run --dir . --shard 2/2 --format json").cases().len(), 1);

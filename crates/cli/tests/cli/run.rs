@@ -76,8 +76,10 @@ fn a_result_file_that_cannot_be_written_loses_no_outcome() {
 fn repeats_that_disagree_are_a_mismatch_and_cannot_be_accepted() {
     let sandbox = Sandbox::new();
     sandbox.write("a.yaml", bare("steps: [{sh: 'echo $$', show: .+}]"));
-    sandbox.run("run --dir . --repeat 3").exits(1).says("the case is not stable");
-    sandbox.run("review").exits(0).says("No snapshot waits");
+    let ran = sandbox.run("run --dir . --repeat 3 --format json").exits(1);
+    assert_eq!(ran.cases()[0]["unstable"], true);
+    sandbox.run("review").exits(0);
+    assert!(!sandbox.path("snapshots").exists());
 }
 
 #[rstest]
@@ -149,9 +151,18 @@ fn list_leaves_out_the_result_fields_and_the_suite_is_large() {
 #[case("check --env NOT_SET_AT_ALL -- true", "NOT_SET_AT_ALL is not set")]
 #[case("check --image nowhere.tar -- true", "cannot serve nowhere.tar")]
 #[case("new ../outside", "use letters")]
-#[case("report nowhere.json", "cannot use nowhere.json")]
+#[case("report nowhere.json", "cannot read nowhere.json")]
 fn bad_usage_names_its_cause(#[case] line: &str, #[case] message: &str) {
     Sandbox::new().run(line).exits(2).says(message);
+}
+
+#[test]
+fn an_error_has_no_code_of_the_system_and_survives_a_closed_standard_error() {
+    let sandbox = Sandbox::new();
+    assert!(!sandbox.run("report nowhere.json").exits(2).stderr.contains("os error"));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    Ran::of(sandbox.command("report nowhere.json").stderr(writer)).exits(2);
 }
 
 #[test]
@@ -174,7 +185,7 @@ fn a_new_scenario_runs_and_is_never_overwritten() {
         .run("new first --dir 'my scenarios'")
         .exits(0)
         .says("shakedown run --dir 'my scenarios' first");
-    sandbox.run("new first --dir 'my scenarios'").exits(2).says("is there already");
+    sandbox.run("new first --dir 'my scenarios'").exits(2).says("already exists");
     assert_eq!(
         sandbox.run("run --dir 'my scenarios' first --format json").each("verdict"),
         ["exposed"]

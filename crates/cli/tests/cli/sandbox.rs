@@ -171,6 +171,7 @@ impl Ran {
         self
     }
 
+    /// Asserts on the text itself. For a finding, a note or a verdict, use [`Self::has`].
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         assert!(
@@ -184,23 +185,40 @@ impl Ran {
 
     #[track_caller]
     pub fn cases(&self) -> Vec<Value> {
+        self.list("cases")
+    }
+
+    #[track_caller]
+    fn list(&self, name: &str) -> Vec<Value> {
         let results: Value = serde_json::from_str(&self.stdout)
             .unwrap_or_else(|_| panic!("{}\n{}", self.stdout, self.stderr));
         assert_eq!(results["schema"], 1);
-        results["cases"].as_array().unwrap().clone()
+        results[name].as_array().cloned().unwrap_or_default()
     }
 
-    /// Asserts that a case in the JSON output has this verdict.
+    /// One text field of each entry of a list in the JSON output, such as the `id` of the `findings`.
+    #[track_caller]
+    pub fn listed(&self, list: &str, field: &str) -> Vec<String> {
+        self.list(list).iter().map(|entry| entry[field].as_str().unwrap_or("null").into()).collect()
+    }
+
+    /// Asserts that an entry of a list in the JSON output has this value in `field`.
+    #[track_caller]
+    pub fn has(self, list: &str, field: &str, value: &str) -> Self {
+        let found = self.listed(list, field);
+        assert!(found.iter().any(|own| own == value), "no `{value}` in {found:?}\n{}", self.stdout);
+        self
+    }
+
     #[track_caller]
     pub fn has_verdict(self, verdict: &str) -> Self {
-        assert!(self.each("verdict").iter().any(|found| found == verdict), "{}", self.stdout);
-        self
+        self.has("cases", "verdict", verdict)
     }
 
     /// One text field of every case.
     #[track_caller]
     pub fn each(&self, field: &str) -> Vec<String> {
-        self.cases().iter().map(|case| case[field].as_str().unwrap_or("null").into()).collect()
+        self.listed("cases", field)
     }
 }
 

@@ -36,7 +36,7 @@ use crate::harm::session;
 #[case::a_sibling_and_a_link(
     r#"mkdir deploy manifests; mv crd.yaml manifests; cd deploy; ln -s ../widget.yaml .
     quick --save ../saved -- kubectl apply -f ../manifests; cd .."#,
-    "Copied from outside this directory, so look before you commit: ../manifests, ../widget.yaml."
+    "Copied from outside this directory, so review them before you commit: ../manifests, ../widget.yaml."
 )]
 #[case::a_file_for_helm_xml_and_a_webhook(
     r#"echo CANARY-1 >pw.txt; echo '<db><password>CANARY-2</password></db>' >db.xml

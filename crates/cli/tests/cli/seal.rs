@@ -75,10 +75,10 @@ fn printed(case: &Value) -> &str {
 }
 
 #[track_caller]
-fn assert_not_run(case: &Value, words: &[&str]) {
+fn assert_not_run(case: &Value, parts: &[&str]) {
     let reason = case["reason"].as_str().unwrap_or_default();
     assert!(
-        case["verdict"] == "not-run" && words.iter().all(|part| reason.contains(part)),
+        case["verdict"] == "not-run" && parts.iter().all(|part| reason.contains(part)),
         "{case:#}"
     );
 }
@@ -186,8 +186,8 @@ fn the_users_port_and_socket_are_out_of_reach_and_named(
         path.display()
     );
     let case = step(&sandbox, (kernel, user), "", &script);
-    let port_words = [&*format!("127.0.0.1:{port}"), &format!("--share-port {port}")];
-    assert_not_run(&case, &[port_words[0], port_words[1], "docker.sock", "--cluster lab"]);
+    let of_port = [&*format!("127.0.0.1:{port}"), &format!("--share-port {port}")];
+    assert_not_run(&case, &[of_port[0], of_port[1], "docker.sock", "--cluster lab"]);
     assert!(service.accept().is_err() && socket.accept().is_err());
 }
 
@@ -284,9 +284,9 @@ fn runs_that_share_a_directory_take_turns() {
 }
 
 #[rstest]
-#[case(Whole, "ok  Seal     namespaces")]
-#[case(NoNamespaces, "ok  Seal     Landlock")]
-#[case(NoSeal, "no  Seal     This machine has no sandbox")]
+#[case(Whole, "ok  Sandbox  namespaces")]
+#[case(NoNamespaces, "ok  Sandbox  Landlock")]
+#[case(NoSeal, "no  Sandbox  This machine has no sandbox")]
 fn doctor_reports_the_kind_of_sandbox(#[case] kernel: Kernel, #[case] message: &str) {
     kernel.run(&mut Sandbox::new().command("doctor")).exits(0).says(message);
 }
@@ -301,9 +301,9 @@ fn without_a_sandbox_only_built_in_cases_run_by_default() {
     run("run --dir .").exits(3).says("--unsealed");
     run(&format!("{check} --unsealed -- true"))
         .exits(3)
-        .says("Seal: none.")
+        .says("Sandbox: none.")
         .says("another cluster");
-    run("run --strict forms-crane-catalog/host-path/").exits(0).says("Seal: none.");
+    run("run --strict forms-crane-catalog/host-path/").exits(0).says("Sandbox: none.");
 }
 
 #[test]
@@ -336,8 +336,10 @@ fn a_played_container_has_its_files_and_its_port_under_either_seal(
         kubectl wait -f widget.yaml --for jsonpath={.metadata.finalizers}; test ! -e /certs/tls.key";
     let flag = if kernel == Whole { "" } else { "--no-mounts" };
     let play = format!("deployment/op=python3 played/widgets.py {flag} a");
-    let line = format!("check --fault crd-delay --save saved --play '{play}' -- sh -ec '{script}'");
-    kernel.run(&mut sandbox.command(&line)).exits(0).says("survives");
+    let line = format!(
+        "check --fault crd-delay --save saved --format json --play '{play}' -- sh -ec '{script}'"
+    );
+    kernel.run(&mut sandbox.command(&line)).exits(0).has_verdict("survives");
     assert!(sandbox.read("saved/crd-delay.yaml").contains("deployment/op: python3"));
 }
 

@@ -22,10 +22,11 @@ fn an_installer_that_cannot_run_twice_is_one_finding_that_can_be_replayed_and_sa
     let sandbox = Sandbox::new();
     let faults = "--fault interrupt --fault api-lost-answer";
     let ran = sandbox.run(&format!("{CHECK} {faults} --save guards {CREATES}")).exits(1);
-    assert_eq!(ran.stdout.matches("cannot be run twice").count(), 1, "{}", ran.stdout);
+    assert_eq!(ran.stdout.matches("error[").count(), 1, "{}", ran.stdout);
+    assert!(ran.stdout.contains("id: app/runs-only-once"), "{}", ran.stdout);
     assert_eq!(sandbox.run("run --dir guards --format json").exits(0).each("verdict"), ["exposed"]);
 
-    let replay = ran.stdout.lines().find_map(|line| line.trim().strip_prefix("shakedown check"));
+    let replay = ran.stdout.lines().find_map(|line| Some(line.split_once("shakedown check")?.1));
     let again = sandbox.run(&format!("check --format json {}", replay.unwrap())).exits(1);
     assert_eq!(points(&again).into_iter().map(|(_, harm)| harm).collect::<Vec<_>>(), ["wedged"]);
     sandbox.assert_tidy();

@@ -61,7 +61,8 @@ a-crd-is-kept-on-purpose:
   flags: --fault uninstall --uninstall 'helm uninstall app --wait' --tool helm@3.19.0
   script: helm install app ./chart
   verdict: survives
-  says: kept on purpose
+  note: uninstall
+  says: customresourcedefinition.apiextensions.k8s.io/widgets.example.io
 an-uninstall-that-fails:
   flags: --fault uninstall --uninstall 'kubectl delete configmap settings other'
   script: kubectl create configmap settings
@@ -74,7 +75,7 @@ a-rollout-that-lacks-its-account:
     kubectl rollout status deployment/web
   verdict: always-fails
   finding: {cause: missing-account}
-  never-says: Raise --timeout
+  never-says: raise --timeout
 an-uninstall-of-the-wrong-thing:
   flags: --fault uninstall --uninstall 'kubectl delete configmap other'
   script: kubectl create configmap settings

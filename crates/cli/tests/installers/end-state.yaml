@@ -4,13 +4,15 @@ as-many-objects:
   script: "@CRD; if kubectl get widgets; then kubectl create configmap full; else kubectl create configmap degraded; fi"
   flags: &crd --fault crd-delay
   verdict: exposed
-  says: [configmaps/full is missing, configmaps/degraded is there]
+  finding: {cause: race}
+  says: [configmap/full is missing, configmap/degraded is there]
 lost-patch:
   script: |
     kubectl create configmap app --from-literal=mode=none --from-literal=at=$(date +%s%N); @CRD
     if kubectl get widgets; then kubectl patch configmap app -p '{"data":{"mode":"full"}}'; fi
   flags: *crd
   verdict: exposed
+  finding: {cause: race}
   says: data.mode is
   never-says: data.at
 lost-label-on-what-was-there:
@@ -25,7 +27,8 @@ another-secret:
   script: "@CRD; kubectl get widgets && k=first-canary || k=$(echo yranac-dnoces | rev); kubectl create secret generic s --from-literal=k=$k"
   flags: *crd
   verdict: exposed
-  says: "secrets/s: data.k has another value"
+  finding: {cause: race}
+  says: "secret/s: data.k"
   never-says: -canary
 group-named-like-a-review:
   script: sed -i s/example.io/authentication.example.io/ crd.yaml widget.yaml; @CRD; @WIDGET || true
@@ -45,7 +48,8 @@ token-written-to-a-file:
   script: kubectl apply -f token.yaml; echo "token=$(kubectl get secret robot -o 'jsonpath={.data.token}')" >ci.conf
   flags: *controller
   verdict: exposed
-  says: files/ci.conf
+  finding: {cause: race}
+  says: race/files/ci.conf
 setting-beside-a-random-key:
   script: |
     @CRD; kubectl get widgets && mode=full || mode=none
@@ -56,7 +60,7 @@ job-that-terraform-makes-again:
   script: cd seed; tofu init; tofu apply -auto-approve
   flags: --fault twice --twice --tool terraform-provider-kubernetes --timeout 5m
   verdict: exposed
-  says: kubernetes_job_v1.seed
+  finding: {cause: second-run-changes, objects: [kubernetes_job_v1.seed]}
 
 generated-names-and-times:
   script: |

@@ -39,7 +39,7 @@ swept-on-a-cluster-that-it-has-seen:
   script: kubectl create configmap a; mkdir plain/$(kubectl get ns kube-system -o jsonpath={.metadata.uid})
   flags: --fault api-lost-answer --share plain
   verdict: inconclusive
-  says: with no fault it passed once and then failed
+  says: the fault may not be the cause
 ends-otherwise-on-a-cluster-that-it-has-seen:
   script: |
     @CRD; @WAIT; id=$(kubectl get ns kube-system -o jsonpath={.metadata.uid})
@@ -59,7 +59,7 @@ unknown-host:
   script: kubectl apply -f https://releases.example.io/v1/crd.yaml
   flags: &crd --fault crd-delay
   verdict: not-run
-  says: It asked for releases.example.io
+  says: [releases.example.io, --online]
 unknown-host-in-a-fallback:
   script: "@CRD; @WIDGET || kubectl apply -f https://releases.example.io/v1/other.yaml"
   flags: *crd
@@ -91,9 +91,9 @@ has-a-broken-old-version:
   script: "@CRD"
   flags: --fault upgrade --upgrade-from false
   verdict: not-run
-  says: --upgrade-from failed
+  says: --upgrade-from command failed
 leaves-an-old-object-behind:
   script: kubectl create configmap new
   flags: --fault upgrade --upgrade-from 'kubectl create configmap old'
   verdict: exposed
-  says: does not end as a fresh install does
+  finding: {cause: upgrade-differs, objects: [configmaps/old]}

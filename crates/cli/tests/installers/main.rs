@@ -45,12 +45,14 @@ struct Installer {
     finding: Option<BTreeMap<String, Value>>,
     /// The id of its one entry under `incomplete`, after the name of the check.
     incomplete: Option<String>,
+    /// The cause of one of its notes.
+    note: Option<String>,
     /// How often the script may run.
     most_runs: Option<usize>,
     /// For `check`.
     #[serde(default)]
     flags: String,
-    /// Text that the results must have.
+    /// Text that the results must have, such as a name in the evidence, a flag in the advice, or a reason that has no id.
     #[serde(default)]
     says: OneOrMany,
     /// Text that they must not have.
@@ -127,8 +129,11 @@ impl Installer {
                 assert_eq!(findings[0][field], *value, "{findings:#?}");
             }
         }
-        let incomplete = results["incomplete"].as_array().into_iter().flatten();
-        let ids = incomplete.map(|entry| entry["id"].as_str().unwrap().split_once('/').unwrap().1);
+        if let Some(cause) = &self.note {
+            assert!(ran.listed("notes", "cause").contains(cause), "{:#}", results["notes"]);
+        }
+        let incomplete = ran.listed("incomplete", "id");
+        let ids = incomplete.iter().map(|id| id.split_once('/').unwrap().1);
         assert_eq!(ids.collect::<Vec<_>>(), Vec::from_iter(self.incomplete.as_deref()));
         if let Some(most) = self.most_runs {
             let logs = walkdir::WalkDir::new(sandbox.logs().join("check")).max_depth(2);

@@ -8,7 +8,8 @@ goes-on-after-a-refusal:
   script: kubectl create configmap lost -n nowhere 2>/dev/null || true
   flags: *crd
   verdict: untouched
-  says: the server refused configmaps/lost
+  note: ignored-rejection
+  says: configmap/lost
 tests-its-own-schema:
   script: "@CRD; @WAIT; sed 's/name: w/name: Not_Allowed/' widget.yaml | { ! kubectl create -f -; }"
   flags: *crd
@@ -45,7 +46,7 @@ leaves-the-waiting-to-a-job:
     helm install app ./hooked; @WIDGET
   flags: --fault webhook-delay --fault controller-delay --job-waits 'mig*'
   verdict: survives
-  says: taken to wait
+  says: assumed to wait
   never-says: exposed
 makes-a-random-password:
   script: |

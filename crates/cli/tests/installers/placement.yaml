@@ -22,6 +22,7 @@ gets-the-nodes-that-it-asks-for:
     test "$(kubectl get nodes -o name | wc -l)" = 5
   flags: --fault controller-delay
   verdict: exposed
+  note: special-node
   says: [daemonset/agent needs a node with disk=ssd, deployment/web needs a node with example.io/gpu]
   never-says: with node-role
 is-placed-on-an-old-server:
@@ -32,6 +33,7 @@ wants-more-nodes-than-there-are:
   script: . placed/web.sh; web "$APART" 3; kubectl rollout status deployment/web --timeout 8s
   flags: --fault crd-delay --nodes 2
   verdict: always-fails
+  finding: {cause: no-node-fits}
   says: anti-affinity
 wants-as-many-nodes-as-there-are:
   script: |
@@ -43,6 +45,7 @@ asks-for-too-much:
   script: ". placed/web.sh; LIMITS='cpu: 9'; web; kubectl rollout status deployment/web --timeout 8s"
   flags: --fault crd-delay --nodes 1
   verdict: always-fails
+  finding: {cause: no-node-fits}
   says: Insufficient cpu
 binds-each-claim-in-its-own-way:
   script: |
@@ -58,6 +61,7 @@ claims-a-class-that-is-not-there:
     web "$(claim static)"; kubectl rollout status deployment/web --timeout 8s
   flags: --fault crd-delay
   verdict: always-fails
+  finding: {cause: missing-class}
   says: '\"manual\" not found'
 uses-one-volume-on-two-nodes:
   script: |
@@ -65,7 +69,7 @@ uses-one-volume-on-two-nodes:
     web "$APART, $(claim plain)" 2; kubectl rollout status deployment/web --timeout 15s
   flags: --fault crd-delay --nodes 2
   verdict: always-fails
-  says: Multi-Attach
+  finding: {cause: volume-in-use}
 sees-a-pod-run-and-end:
   script: |
     kubectl run once --image once:1 --restart Never
@@ -89,7 +93,7 @@ waits-for-an-injected-bundle:
     bundle | grep 'manager: shakedown-injector'; kubectl diff -f operator.yaml; kubectl delete -f widget.yaml; @WIDGET
   flags: --fault crd-delay
   verdict: survives
-  says: The Pods of deployment/hook may make CRDs or webhooks
+  says: The Pods of deployment/hook may create CRDs
 a-placeholder-bundle-shows-no-drift:
   script: |
     sed -i '/^ *clientConfig:/{s/clientConfig: {/&caBundle: Cg==, /; s/^\( *\)clientConfig:$/&\n\1  caBundle: Cg==/}' operator.yaml; grep caBundle operator.yaml
@@ -97,6 +101,7 @@ a-placeholder-bundle-shows-no-drift:
     kubectl diff -f operator.yaml
   flags: --fault crd-delay
   verdict: survives
+  note: ca-bundle
   says: holds no certificate
 serves-a-certificate-that-its-bundle-has-not-signed:
   script: |

@@ -43,12 +43,13 @@ has-an-operator-that-crashes-at-first:
   script: . played/op.sh; admin; kubectl create deployment op --image op:1; kubectl get pods; kubectl create configmap settings; kubectl rollout status deployment/op
   flags: --fault crd-delay --play 'deployment/op=kubectl get configmap settings'
   verdict: untouched
-  says: [was restarted after a crash (exit 1), not found]
+  note: container-restarted
+  says: [(exit 1), not found]
 has-a-job-make-its-secret:
   script: . played/op.sh; admin; kubectl create job certs --image certs:1; kubectl wait job/certs --for condition=Complete; kubectl get secret tls
   flags: --fault controller-delay --play 'job/certs=kubectl create secret generic tls' --play 'job/other=true'
   verdict: survives
-  says: No Pod of job/other has started
+  says: No Pod of job/other started
 lacks-the-program-that-is-to-play:
   script: kubectl create deployment op --image op:1; kubectl rollout status deployment/op
   flags: --fault crd-delay --play deployment/op=./bin/unbuilt

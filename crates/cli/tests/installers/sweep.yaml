@@ -19,6 +19,7 @@ swallowed-error:
   flags: --fault api-error
   verdict: exposed
   harm: silent
+  finding: {cause: silently-undone}
   says: labels.tier
 a-time-stamp-is-no-harm:
   script: kubectl annotate --overwrite namespace default at=$(date +%s)
@@ -40,13 +41,14 @@ skips-the-rest:
   flags: --fault interrupt
   verdict: exposed
   harm: wedged
-  says: [does not finish what the first began, configmaps/b is missing]
+  finding: {cause: unfinished}
+  says: configmap/b is missing
 helm-killed:
   script: helm upgrade --install app ./plain
   flags: --fault interrupt
   verdict: exposed
   harm: wedged
-  says: the Helm release is left pending
+  finding: {cause: release-pending}
 helm-killed-and-mended:
   script: |
     if helm status app 2>/dev/null | grep -q pending-install; then helm uninstall app; fi

@@ -4,7 +4,8 @@ no-wait:
   script: "@CRD; @WIDGET"
   flags: &crd --fault crd-delay
   verdict: exposed
-  says: [only widgets.example.io needs to be late, did no more than in the control]
+  finding: {cause: race, objects: [widgets.example.io/w, widgets.example.io]}
+  says: did not wait for widgets.example.io
 sleeps:
   script: "@CRD; sleep 2; kubectl get crd; @WIDGET"
   flags: *crd
@@ -17,8 +18,8 @@ waits-for-another-crd:
   script: "@CRD -f gadget-crd.yaml; kubectl wait --for condition=Established -f gadget-crd.yaml; @WIDGET"
   flags: *crd
   verdict: exposed
-  finding: {fix-checked: true}
-  says: [only widgets.example.io needs to be late, crd/widgets.example.io]
+  finding: {objects: [widgets.example.io/w, widgets.example.io], fix-checked: true}
+  says: crd/widgets.example.io
 reads-three-times:
   script: "@CRD; for i in 1 2 3; do kubectl get crd widgets.example.io; done; @WIDGET"
   flags: *crd
@@ -68,7 +69,7 @@ needs-either-of-two:
     kubectl api-resources | grep -E 'widgets|gadgets'
   flags: *crd
   verdict: exposed
-  says: need to be late together
+  says: together breaks
 stale-cache:
   script: "@CRD --cache-dir other; @WAIT --cache-dir other; kubectl get wd"
   flags: --fault stale-discovery --tool kubectl@1.24.3
@@ -77,7 +78,7 @@ stale-cache:
 waits:
   script: "@CRD; @WAIT; @WIDGET"
   verdict: survives
-  says: "it waited: a watch of"
+  says: (a watch of
 waits-by-label:
   script: "@CRD; kubectl label crd --all app=shop; kubectl wait crd -l app=shop --for condition=Established --timeout 2m; @WIDGET"
   flags: *crd
@@ -183,7 +184,7 @@ namespace-made-again-at-once:
   script: kubectl create namespace team; kubectl delete namespace team --wait=false; kubectl create namespace team
   flags: &stuck --fault namespace-stuck
   verdict: exposed
-  says: Leave out --wait=false
+  says: Remove --wait=false
 namespace-made-again-in-a-loop:
   script: |
     kubectl create namespace team; kubectl delete namespace team --wait=false

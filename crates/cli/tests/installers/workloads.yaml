@@ -21,7 +21,8 @@ waits-for-the-wrong-rollout:
     kubectl wait pod -l app=hook --for condition=Ready
   flags: --fault controller-delay
   verdict: exposed
-  says: [only deployments/default/hook needs, +kubectl rollout status deployment/hook, '"fix-checked": true']
+  says: [delaying deployments/default/hook alone, +kubectl rollout status deployment/hook]
+  finding: {cause: race, fix-checked: true}
 reads-a-token-at-once:
   script: kubectl apply -f token.yaml; kubectl get secret robot -o 'jsonpath={.data.token}' | grep -q .
   flags: --fault controller-delay
@@ -89,7 +90,7 @@ waits-for-its-operator:
   flags: --fault crd-delay --timeout 10m
   verdict: survives
   incomplete: incomplete/widgets.example.io/w
-  says: [waits for widgets.example.io/, --cluster kind, "registry.example.io/hook:1"]
+  says: [waits for widget.example.io/w, --cluster kind, "registry.example.io/hook:1"]
 deletes-and-waits:
   script: kubectl apply -f crd.yaml; kubectl delete -f crd.yaml; kubectl create -f crd.yaml
   flags: --fault deletion-delay
