@@ -141,7 +141,7 @@ impl Api {
         let mut groups = self.client.list_api_groups().await?.groups.into_iter();
         let version =
             groups.find(|listed| listed.name == group).and_then(|listed| listed.preferred_version);
-        let version = version.with_context(|| format!("the API server lacks {group}"))?;
+        let version = version.with_context(|| format!("the API server does not serve {group}"))?;
         Ok(Self::root(group, &version.version))
     }
 
@@ -166,7 +166,7 @@ impl Api {
         let exists = |object: Option<&DynamicObject>| object.is_some();
         let waited = tokio::time::timeout(limit, await_condition(api, name, exists)).await;
         waited.with_context(|| {
-            format!("waited {} s in vain for the {kind} {name}", limit.as_secs())
+            format!("timed out after {} s waiting for the {kind} {name}", limit.as_secs())
         })??;
         Ok(())
     }
@@ -229,5 +229,5 @@ where
         Ok(())
     };
     let waited = tokio::time::timeout(limit, poll).await;
-    waited.with_context(|| format!("waited {} s in vain for {what}", limit.as_secs()))?
+    waited.with_context(|| format!("timed out after {} s waiting for {what}", limit.as_secs()))?
 }

@@ -103,9 +103,8 @@ impl<F> AtRequest<F> {
                 .push(format!("this fault cannot act on that `verb`; use {}", verbs.join(", ")));
         }
         if self.count == Some(0) || self.times == Some(0) {
-            problems.push(
-                "`count` and `times` start at 1; leave them out to fail the first request".into(),
-            );
+            problems
+                .push("`count` and `times` start at 1; omit them to fail the first request".into());
         }
         let is_plural = |resource: &String| {
             resource.starts_with('/')

@@ -135,7 +135,7 @@ macro_rules! catalogue {
                 let arming = match self {
                     $(Self::$variant $(($binding))? => <$kind>::arm(or_unit!((&()) $($binding)?), target),)*
                 };
-                arming.await.with_context(|| format!("cannot arm `{}`", self.name()))
+                arming.await.with_context(|| format!("cannot inject the fault `{}`", self.name()))
             }
 
             /// Every probe that `check` can try, in the order of its report.

@@ -83,7 +83,7 @@ pub(crate) trait FaultKind {
 
     /// Activates the fault, and waits until it is confirmed to be active.
     async fn arm(_settings: &Self::Settings, _target: Target<'_>) -> Result<Box<dyn Armed>> {
-        anyhow::bail!("it is part of a scenario's script, and cannot be armed alone")
+        anyhow::bail!("it is part of a scenario's script, and cannot be injected alone")
     }
 }
 

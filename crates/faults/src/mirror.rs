@@ -13,6 +13,6 @@ pub(crate) fn problems(mirror: &str) -> Vec<String> {
 
 /// Returns the mirror, or the reason that a mirror condition does not apply to the command.
 pub(crate) fn of<'a>(context: &Context<'a>) -> Result<&'a Mirror, &'static str> {
-    written::workloads(context.journal).first().ok_or("makes no workload")?;
+    written::workloads(context.journal).first().ok_or("creates no workload")?;
     context.mirror.ok_or("has no mirror")
 }

@@ -47,7 +47,7 @@ pub(crate) trait Policy: FaultKind<Settings = ()> + Send + Sync + 'static {
 pub(crate) fn probe<P: Policy>(effect: &'static str) -> Probe<()> {
     let docs = ("creates a workload, and you name this fault", effect);
     let choose = |context: &Context<'_>| {
-        written::workloads(context.journal).first().map(drop).ok_or("makes no workload")
+        written::workloads(context.journal).first().map(drop).ok_or("creates no workload")
     };
     Probe::condition(P::NAME, docs, choose).only_when_named().causing(const { &[P::CAUSE] })
 }

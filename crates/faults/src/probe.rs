@@ -99,7 +99,7 @@ impl Probe<()> {
         let docs = ("is a `helm install` or `helm upgrade`, and you name this fault", effect);
         let probe = Self::condition(name, docs, |context| {
             let install = context.steps.iter().find_map(Install::of);
-            install.map(drop).ok_or("is no `helm install` or `helm upgrade` of a named release")
+            install.map(drop).ok_or("is not a `helm install` or `helm upgrade` of a named release")
         });
         probe.only_when_named().only_a_note()
     }
@@ -160,7 +160,7 @@ impl<F: 'static> Probe<F> {
     ) -> Self {
         let suggestions: Suggestions = |_| {
             vec![Suggestion::advice(
-                "It fails under this condition, though no object violates it. Fix the error above.",
+                "The command fails under this fault, though no object violates its policy. Fix the error above.",
             )]
         };
         Self { expect: Expect::Complies, ..Self::new(name, docs, suggestions, choose) }

@@ -64,60 +64,60 @@ plugins:
 # With `names`, `$1` is something that `check` tries to supply.
 lacks:
   - pattern: '(?m)(?:\d|sh|eval|exec): ([\w.+-]+): (?:command )?not found$'
-    message: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
+    message: The command needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
   - pattern: 'exec: \\?"([\w.+-]+)\\?": executable file not found'
-    message: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
+    message: The command needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
   - pattern: '(?m)^(?:/usr/bin/env|env|make(?:\[\d+\])?): [‘'']?([\w+-]+)[’'']?: No such file or directory'
-    message: It needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
+    message: The command needs `$1`, which is not on PATH. Install it, or add `--tool $1` or `--tool $1=PATH`.
   - pattern: '(?:list\s+of\s+available\s+versions\s+for|resolve)\s+provider\s+(?:\S+/)?([\w-]+/([\w-]+))'
     names: provider
     message: >-
-      It needs a version of the provider `$1` that Shakedown does not have. Add `--online`, or bring
+      The command needs a version of the provider `$1` that Shakedown does not have. Add `--online`, or use
       your own with `--tool terraform-provider-$2=PATH`.
   - pattern: '(?s)installing\s+(?:\S+/)?([\w-]+/[\w-]+)\s+v.{0,200}?checksums\s+(?:previously\s+)?recorded\s+in\s+the\s+dependency\s+lock'
-    message: Its lock file refuses the build of `$1` that was supplied. Use `--online` with no `--tool` for that provider.
+    message: Terraform's lock file rejects the build of `$1` that was supplied. Use `--online` with no `--tool` for that provider.
   - pattern: 'no context exists with the name: "(.+?)"|context \\?"(.+?)\\?" does not exist|not found for specified context: (\S+?)\]?(?:[\s,]|$)|error: context (\S+) not found|object with name (\S+) in \S*contexts list'
     names: context
-    message: It does not find the context `$1`. Any name leads to the test cluster, if it is the same in each run and is looked for in $KUBECONFIG.
+    message: The command cannot find the context `$1`. Any name works if it is the same in each run and is read from $KUBECONFIG.
   - pattern: '(?m): ([A-Z][A-Z0-9_]+): (?:unbound variable|parameter (?:null or )?not set)|required env var `(\w+)` is not set|os(?:>|\.py)", line \d+, in __getitem__\n(?:.*\n){0,2}KeyError: ''([A-Z][A-Z0-9_]+)''$'
     names: variable
-    message: It reads the variable `$1`, and sees none of yours but PATH. Add `--env $1`, or `--env $1=VALUE`.
+    message: The command reads the variable `$1`, but inherits only PATH. Add `--env $1`, or `--env $1=VALUE`.
   - pattern: 'root\s+module\s+input\s+variable\s+"([\w-]+)"\s+is\s+not\s+set'
-    message: It has no value for the Terraform variable `$1`, and sees none of your variables but PATH. Add `--env TF_VAR_$1`, or `--env TF_VAR_$1=VALUE`.
+    message: The Terraform variable `$1` has no value, and the command inherits only PATH. Add `--env TF_VAR_$1`, or `--env TF_VAR_$1=VALUE`.
   - pattern: '(?m)\brepo ([\w-]+) not found$'
     names: repository
     message: >-
-      It uses the Helm repository `$1`, which its new HOME lacks. Add `--setup 'helm repo add $1 URL'`, with
+      The command uses the Helm repository `$1`, but runs with an empty HOME. Add `--setup 'helm repo add $1 URL'`, with
       `--helm-repo URL=PATH` or `--online`.
   - pattern: 'no repository definition for (https?://[^\s,]*[^\s,.])'
     message: >-
-      Its chart depends on the Helm repository $1, which its new HOME lacks. Add `--setup 'helm repo add NAME $1'`, with
+      The chart depends on the Helm repository $1, but the command runs with an empty HOME. Add `--setup 'helm repo add NAME $1'`, with
       `--helm-repo $1=PATH` or `--online`.
   - pattern: 'no repositories found\. You must add one|no repositories configured'
     message: >-
-      It expects Helm to have repositories, and its new HOME has none. Add each with `--setup 'helm repo add NAME URL'`, and
+      The command expects Helm to have repositories, but runs with an empty HOME. Add each with `--setup 'helm repo add NAME URL'`, and
       `--helm-repo URL=PATH` or `--online`.
   - pattern: 'unknown command \\?"(diff|git|s3|secrets|unittest|cm-push|mapkubeapis)\\?" for \\?"helm'
-    message: It needs the Helm plugin `$1`. Install it with `helm plugin install`, and the command will see it. For a plugin from git, Helm 4 needs `--verify=false`, so use a source that you trust.
+    message: The command needs the Helm plugin `$1`. Install it with `helm plugin install`, and the command will see it. For a plugin from git, Helm 4 needs `--verify=false`, so use a source that you trust.
   - pattern: 'fatal: Could not read from remote repository|cannot run ssh: |fatal: unable to (?:look up|connect to) \S+'
-    message: It uses a git remote that is not on the gateway. Serve a local clone with `--git URL=PATH`.
+    message: The command uses a git remote that is not served. Serve a local clone with `--git URL=PATH`.
   - pattern: 'no-docker\.sock|docker: (?:command )?not found|"docker\\?": executable'
     message: >-
-      It needs Docker, and your own engine is no part of a check. Use `--cluster lab`, which has one of its own,
+      The command needs Docker, and the sandbox hides your engine. Use `--cluster lab`, which has its own,
       with `--image` for its images, or pass an engine that it may change with `--env DOCKER_HOST=unix://PATH --share PATH`.
   - pattern: '(?i): (?:read-only file system|value too large for defined data type)'
-    message: It writes to a path that the sandbox cannot overlay. If it may change the original, allow that with `--share PATH`.
+    message: The command writes to a path that the sandbox cannot overlay. If it may change the original, allow that with `--share PATH`.
   - pattern: 'sudo: .*(?:no new privileges|owned by uid|effective uid is not 0)'
-    message: It uses sudo, and a sandboxed command cannot gain privileges. Have it work without sudo, or run the check as root in a throwaway container.
+    message: The command uses sudo, which the sandbox does not allow. Make it work without sudo, or run the check as root in a throwaway container.
   - pattern: 'Post \\?"(https://[^"?\\]+)[^"]*": proxyconnect'
-    message: Its webhook is at $1, and the test cluster calls no real host. Point the webhook at a Service, or at a server that the command starts.
+    message: A webhook is at $1, but the test cluster cannot reach real hosts. Point the webhook at a Service, or at a server that the command starts.
 
 # Clients, by the start of their User-Agent, that give up on a failed download. The family `registry-override` has the snapshots.
 weaknesses:
   - clients: [helm]
-    message: Helm does not repeat every download that fails. No chart can change that, so run Helm again where a registry may be unsteady.
+    message: Helm does not retry every failed download. No chart can change that, so retry Helm if your registry is unreliable.
   - clients: [crane, go-containerregistry]
-    message: crane does not repeat every download that fails, so run it again where a registry may be unsteady.
+    message: crane does not retry every failed download, so retry it if your registry is unreliable.
 
 # What a sweep's point has in its last error or its differences, where the cause is a known one. The first that fits counts.
 harms:

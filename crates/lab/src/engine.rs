@@ -68,7 +68,7 @@ pub(crate) async fn connect_at(socket: &Path) -> Result<Docker> {
     if let Err(error) = UnixStream::connect(socket).await {
         ensure!(
             error.kind() != std::io::ErrorKind::PermissionDenied,
-            "you may not use Docker at {name}: join the group that owns it, then log in again"
+            "permission denied for Docker at {name}: join the group that owns it, then log in again"
         );
         bail!("no Docker engine listens at {name}: install and start Docker, or set DOCKER_HOST");
     }

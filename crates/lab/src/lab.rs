@@ -173,7 +173,7 @@ impl Lab {
     /// Returns an error with the cause if the lab or its engine has died.
     pub async fn ensure_running(&self) -> Result<()> {
         let state = self.container.docker.inspect_container(&self.container.id, None).await;
-        state.context("the lab has gone")?;
+        state.context("the lab's container no longer exists")?;
         self.inner_engine.ping().await.map(drop).with_context(|| {
             let log = self.log().text;
             format!("the lab's engine has stopped: {}", log.lines().last().unwrap_or_default())

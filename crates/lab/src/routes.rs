@@ -37,7 +37,7 @@ impl Routes {
 
     /// Returns a port for the lab to listen on, and the socket that forwards from there to `local`.
     pub(crate) fn open_to_host(&self, local: SocketAddr) -> Result<(u16, PathBuf)> {
-        ensure!(local.ip().is_loopback(), "a lab may only be led to loopback, not to {local}");
+        ensure!(local.ip().is_loopback(), "a lab can only forward to loopback, not to {local}");
         let (port, socket) = self.next();
         relay::to_host(UnixListener::bind(&socket)?, watch::channel(Some(local)).1, &self.stop);
         Ok((port, socket))

@@ -31,7 +31,7 @@ impl Lab {
         let mut paths = Vec::new();
         for path in &spec.read_only {
             fs::metadata(path)
-                .with_context(|| format!("cannot show {} to a lab", path.display()))?;
+                .with_context(|| format!("cannot mount {} in a lab", path.display()))?;
             paths.push(std::path::absolute(path)?);
         }
         paths.retain(|path| !path.starts_with(images.cache()));

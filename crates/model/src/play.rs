@@ -44,7 +44,7 @@ impl FromStr for Workload {
                 Ok(Self { resource, name: name.into() })
             }
             _ => Err(format!(
-                "`{text}` is no workload; write KIND/NAME, where KIND is deployment, statefulset, daemonset, replicaset, job or pod"
+                "`{text}` is not a workload; write KIND/NAME, where KIND is deployment, statefulset, daemonset, replicaset, job or pod"
             )),
         }
     }

@@ -28,7 +28,7 @@ impl TryFrom<String> for Span {
         let parsed = humantime::parse_duration(&text);
         parsed
             .map(Self)
-            .map_err(|_| format!("`{text}` is not a length of time; write it like `30s` or `2m`"))
+            .map_err(|_| format!("`{text}` is not a duration; write it like `30s` or `2m`"))
     }
 }
 

@@ -137,7 +137,7 @@ impl fmt::Display for Swept {
         }
         write!(f, ", {} skipped", self.skipped)?;
         if self.over_budget > 0 {
-            write!(f, " ({} for lack of time)", self.over_budget)?;
+            write!(f, " ({} over --budget)", self.over_budget)?;
         }
         Ok(())
     }
@@ -154,7 +154,7 @@ mod tests {
         let second = Swept::new(vec![point("a", Harm::None), point("c", Harm::Recovers)], 9, 0);
         let both = first.merged(second);
         assert_eq!(both.harm, Some(Harm::Wedged));
-        let expected = "3 tried (1 wedged, 1 recovers, 1 none), 6 skipped (1 for lack of time)";
+        let expected = "3 tried (1 wedged, 1 recovers, 1 none), 6 skipped (1 over --budget)";
         assert_eq!(both.to_string(), expected);
     }
 }

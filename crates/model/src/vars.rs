@@ -167,8 +167,8 @@ pub fn references(text: &str) -> impl Iterator<Item = (&str, &str)> {
 pub(crate) fn split_command(line: &str) -> Result<Vec<String>, String> {
     let compact =
         REFERENCE.replace_all(line, |captures: &Captures<'_>| format!("${{{{{}}}}}", &captures[1]));
-    let words =
-        shlex::split(&compact).ok_or_else(|| format!("`{line}` has an open quote; close it"))?;
+    let words = shlex::split(&compact)
+        .ok_or_else(|| format!("`{line}` has an unclosed quote; close it"))?;
     // An operator in quotes is an ordinary argument.
     static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*""#).expect("a valid pattern")

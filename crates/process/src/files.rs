@@ -60,7 +60,7 @@ fn make_accessible(path: &Path) -> std::io::Result<()> {
 fn write_with_mode(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
     let write = || -> Result<()> {
         let path = std::path::absolute(path)?;
-        let dir = path.parent().context("it is not a file's path")?;
+        let dir = path.parent().context("it is not a file path")?;
         fs::create_dir_all(dir)?;
         let mut file =
             tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(dir)?;

@@ -106,7 +106,7 @@ impl Harness {
                 result.snapshot = Some(Comparison::Mismatch);
                 result.expected = first.clone();
                 result.reason = Some(format!(
-                    "run {round} of {times} differs from the first: the case is not stable"
+                    "run {round} of {times} differs from the first: the case is flaky"
                 ));
             }
             let is_last = !agrees || round >= times;

@@ -85,7 +85,7 @@ impl Case {
                 size = size.saturating_add(row.size());
                 if size > MAX_CASES {
                     return Err(format!(
-                        "the matrix gives more than {MAX_CASES} cases; trim it, or split the scenario"
+                        "the matrix gives more than {MAX_CASES} cases; remove some values, or split the scenario"
                     ));
                 }
                 for combination in row.combinations(&overrides.tools)? {

@@ -20,10 +20,15 @@ const MAX_DEPTH: usize = 32;
 const MAX_ALIAS_NODES: usize = 100_000;
 
 /// Fragments of the parser's messages, each with a clearer message.
-const FRIENDLY_MESSAGES: [(&str, &str); 7] = [
+const FRIENDLY_MESSAGES: [(&str, &str); 9] = [
     ("multiple YAML documents", "this file has several YAML documents; keep one, or split it"),
-    ("unit variant", "this takes settings; for the usual ones, write it as `NAME: {}`"),
+    ("unit variant", "this takes settings; for the defaults, write it as `NAME: {}`"),
     ("null into string", "this key has no value; give it one, or remove it"),
+    ("expected mapping start", "this must be a map of keys and values"),
+    (
+        "expected sequence start",
+        "this must be a list; write it as `[ITEM]`, or start each item with `- `",
+    ),
     ("invalid u32", "this must be a whole number, with no quotes"),
     (
         "character: ``",

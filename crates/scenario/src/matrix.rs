@@ -46,7 +46,7 @@ impl Row {
             }
             if key.starts_with(VARIABLE_PREFIX) && values.0.len() > 1 {
                 return Err(format!(
-                    "`{key}` is no part of a case's id, so it takes one value; use subjects"
+                    "`{key}` is not part of a case id, so it takes one value; use subjects"
                 ));
             }
             let pairs = combinations

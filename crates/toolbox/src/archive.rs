@@ -38,7 +38,7 @@ pub(crate) fn unpack(archive: &Path, name: &str, into: &Path) -> Result<()> {
                     return unpack_tar(zstd::Decoder::new(member)?, into);
                 }
             }
-            bail!("it holds no pkg-*.tar.zst")
+            bail!("it contains no pkg-*.tar.zst")
         }
         _ => {
             let program = into.join("bin").join(name);
@@ -56,7 +56,7 @@ fn unpack_tar(stream: impl Read, into: &Path) -> Result<()> {
         // `unpack_in` skips a path with `..`, and fails if a link would lead the write outside.
         let is_inside = path.is_relative()
             && entry.unpack_in(into).with_context(|| format!("cannot write {}", path.display()))?;
-        ensure!(is_inside, "{} lies outside the package's directory", path.display());
+        ensure!(is_inside, "{} is outside the package's directory", path.display());
     }
     Ok(())
 }

@@ -284,7 +284,7 @@ pub(crate) fn ensure_plain_name(name: &str) -> Result<()> {
     ensure!(
         name.starts_with(|first: char| first.is_ascii_alphanumeric())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c)),
-        "`{name}` is not a plain name: start with a letter or a digit, and go on with those or `._-+`"
+        "`{name}` is not a plain name: start with a letter or a digit, and continue with those or `._-+`"
     );
     Ok(())
 }

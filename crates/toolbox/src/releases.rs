@@ -48,7 +48,7 @@ impl Lock {
         ensure_plain_name(version)?;
         ensure!(
             version.split('.').count() >= 3,
-            "name the whole version of {name}, such as 1.2.3, in place of `{version}`"
+            "give the full version of {name}, such as 1.2.3, instead of `{version}`"
         );
         let [os, arch] = [machine.os, machine.arch]
             .map(|name| publisher.names.get(name).map_or(name, String::as_str));

@@ -32,7 +32,10 @@ impl Tool {
             .chain(elsewhere.map(|entry| entry.into_path()))
             .find(|path| path.is_file())
             .with_context(|| {
-                format!("the package in {} holds no `{name}`; check the lock", root.display())
+                format!(
+                    "the package in {} contains no `{name}`; check the lock file",
+                    root.display()
+                )
             })?;
         Ok(Self { name: name.into(), version: version.into(), path, root })
     }

@@ -5,7 +5,7 @@
 #[non_exhaustive]
 pub enum Unavailable {
     /// The lock has no such name.
-    #[error("unknown tool `{name}`; {}bring your own with `--tool {name}=PATH`", suggest(.nearest))]
+    #[error("unknown tool `{name}`; {}use your own with `--tool {name}=PATH`", suggest(.nearest))]
     UnknownTool {
         /// The tool.
         name: String,
@@ -14,8 +14,8 @@ pub enum Unavailable {
     },
     /// The lock has other versions only.
     #[error(
-        "{name} {version} is not locked (these are: {}); add it with `shakedown tools lock \
-         {name}@{version}`, or bring your own with `--tool {name}=PATH`",
+        "{name} {version} is not locked (locked versions: {}); add it with `shakedown tools lock \
+         {name}@{version}`, or use your own with `--tool {name}=PATH`",
         .locked.join(", ")
     )]
     UnknownVersion {
@@ -28,7 +28,7 @@ pub enum Unavailable {
     },
     /// The lock knows the tool, but no package holds it.
     #[error(
-        "{name} has no locked version; name one as {name}@VERSION, or bring your own with `--tool {name}=PATH`"
+        "{name} has no locked version; name one as {name}@VERSION, or use your own with `--tool {name}=PATH`"
     )]
     NoPackage {
         /// The tool.
@@ -37,7 +37,7 @@ pub enum Unavailable {
     /// The lock has nothing for this machine.
     #[error(
         "{name} is not locked for {platform}: Shakedown's own lock covers Linux on x86-64. \
-         Pin it with `shakedown tools lock`, or bring your own with `--tool {name}=PATH`"
+         Pin it with `shakedown tools lock`, or use your own with `--tool {name}=PATH`"
     )]
     Platform {
         /// The tool.

@@ -75,7 +75,7 @@ impl Toolbox {
     }
 
     async fn import_bundle(&self, path: &Path) -> Result<usize> {
-        const NOT_A_BUNDLE: &str = "it is not a whole file from `shakedown tools export`";
+        const NOT_A_BUNDLE: &str = "it is not a complete file from `shakedown tools export`";
         let packages =
             self.lock.packages.get(self.machine.name).into_iter().flat_map(BTreeMap::values);
         let pins = packages.flat_map(BTreeMap::values);
@@ -101,7 +101,7 @@ impl Toolbox {
         }
         ensure!(
             unknown.is_empty(),
-            "took {imported} packages, but the lock does not name {}; use the same Shakedown and \
+            "imported {imported} packages, but the lock file does not list {}; use the same Shakedown and \
              lock on both machines",
             unknown.join(", ")
         );

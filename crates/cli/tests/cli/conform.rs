@@ -207,7 +207,7 @@ fn a_pass_needs_an_effect() {
     sandbox
         .run("conform --dir suite --tool crane")
         .exits(3)
-        .says("the tool was not seen to do anything");
+        .says("the tool had no observable effect");
 }
 
 #[test]

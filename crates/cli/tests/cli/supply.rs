@@ -108,7 +108,7 @@ fn a_shared_lock_file_is_never_changed() {
         r#"{TERRAFORM}module hashicorp/external '~> 2.0'; lock 2.4.0; cp .terraform.lock.hcl before
         quick --share . -- sh -c "$APPLY" || cmp before .terraform.lock.hcl"#
     );
-    session(&script).1.exits(0).says("lock file refuses");
+    session(&script).1.exits(0).says("lock file rejects");
 }
 
 #[test]

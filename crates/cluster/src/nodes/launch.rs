@@ -69,7 +69,7 @@ impl<L: Launcher> Provider for L {
     fn ensure_can_have(&self, nodes: NonZeroU8) -> Result<()> {
         ensure!(
             nodes.get() <= L::MAX_NODES,
-            "`nodes` is {nodes}, and the limit on {} is {}; ask for fewer, or use simulated Pods",
+            "`nodes` is {nodes}, and the limit on {} is {}; use fewer nodes, or simulated Pods",
             L::PROGRAM,
             L::MAX_NODES
         );

@@ -116,7 +116,7 @@ impl Simulation {
                 Ok(Reconciled::Steady) if !is_played() => Action::await_change(),
                 Ok(_) => Action::requeue(REQUEUE_AFTER),
                 Err(error) => {
-                    tracing::debug!("cannot tend a {kind}: {error:#}");
+                    tracing::debug!("cannot reconcile a {kind}: {error:#}");
                     Action::requeue(REQUEUE_AFTER)
                 }
             })

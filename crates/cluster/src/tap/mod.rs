@@ -270,7 +270,7 @@ impl Relay {
         let reply = tokio::spawn(async move { self.exchange(&call).await }).await??;
         drop(caller);
         if reply.extensions().get::<Undelivered>().is_some() {
-            return Err(HangUp("its answer was lost".into()).into());
+            return Err(HangUp("its response was lost".into()).into());
         }
         if reply.status().is_server_error() {
             failed_length.0.store(length, Ordering::Relaxed);

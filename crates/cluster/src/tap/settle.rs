@@ -177,7 +177,7 @@ impl Settling {
         };
         let waited = tokio::time::timeout(TIMEOUT, waiting).await;
         waited.with_context(|| {
-            format!("waited {} s in vain for the cluster to catch up", TIMEOUT.as_secs())
+            format!("timed out after {} s waiting for the cluster to catch up", TIMEOUT.as_secs())
         })?
     }
 

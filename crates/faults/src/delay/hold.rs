@@ -338,7 +338,7 @@ impl<D: Delayed> Holds<D> {
         }
         // A hold may be about to begin.
         self.settling.wait().await?;
-        let why = Some((WaitSignal::Watch, "a Job that is taken to wait".to_owned()));
+        let why = Some((WaitSignal::Watch, "a Job that is assumed to wait".to_owned()));
         self.release(self.held().into_iter().map(|target| (target, why.clone())).collect()).await
     }
 }

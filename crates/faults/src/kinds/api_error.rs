@@ -16,9 +16,9 @@ use crate::suggestion::{Failure, Suggestion};
 
 fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let advice = if failure.is_client("helm") {
-        "Run Helm again if it fails. It does not fail on every refused request, so afterwards also check that what it was to remove has gone."
+        "Run Helm again if it fails. Helm ignores some failed requests, so also check afterwards that the objects that it should remove are gone."
     } else {
-        "Take only NotFound to mean that an object is missing, and only AlreadyExists to mean that it is there. Retry or fail on any other error."
+        "Treat only NotFound as a missing object, and only AlreadyExists as an existing one. Retry or fail on any other error."
     };
     vec![Suggestion::advice(advice)]
 }

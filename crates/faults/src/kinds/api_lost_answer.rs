@@ -18,7 +18,7 @@ use crate::suggestion::{Failure, Suggestion};
 
 fn suggestions(_: &Failure<'_>) -> Vec<Suggestion> {
     vec![Suggestion::advice(
-        "A write that seems to fail may have been stored. Make each one safe to repeat: give the object a fixed name, and apply it.",
+        "A write that seems to fail may have been stored. Make each write idempotent: give the object a fixed name, and apply it.",
     )]
 }
 

@@ -59,7 +59,9 @@ fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     }
     suggestions.extend(failure.retry());
     let late = failure.late.join(", ");
-    suggestions.push(Suggestion::advice(format!("Make {late} in a step of its own, and wait for what its controller writes before you use that.")));
+    suggestions.push(Suggestion::advice(format!(
+        "Create {late} in a separate step, and wait for its controller before you use the result."
+    )));
     suggestions
 }
 
@@ -83,7 +85,7 @@ impl FaultKind for SlowControllers {
             "Its controller writes nothing until the command waits",
         );
         vec![Probe::delay(Self::NAME, docs, suggestions, |context| {
-            let reason = "makes nothing that a controller completes";
+            let reason = "creates nothing that a controller reconciles";
             context.require(reason, |request| {
                 is_completed_by_a_controller(request) && request.succeeded()
             })?;

@@ -44,11 +44,11 @@ fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let late = failure.late.join(", ");
     let advice = if failure.is_client("terraform") {
         format!(
-            "Put {late} in a configuration of its own, and wait until it is Established before the next apply."
+            "Put {late} in a separate Terraform configuration, and wait until it is Established before the next apply."
         )
     } else {
         format!(
-            "Make {late} in a step of its own. Watch or poll it until it is Established, and only then run discovery again."
+            "Create {late} in a separate step. Watch or poll it until it is Established, and only then run discovery again."
         )
     };
     let wait = failure.wait_before(write, &kubectl_wait("condition=Established", &crds, ""));
@@ -116,7 +116,7 @@ impl FaultKind for LateCrds {
         let docs = ("creates a CRD", "It is not Established until the command waits");
         vec![Probe::delay(Self::NAME, docs, suggestions, |context| {
             let mut requests = context.journal.iter().filter_map(Entry::api_of_anyone);
-            requests.find(|request| request.makes_crd()).ok_or("makes no CRD")?;
+            requests.find(|request| request.makes_crd()).ok_or("creates no CRD")?;
             Ok(CrdDelay { release: Release::for_check(), ..CrdDelay::default() })
         })]
     }
@@ -201,7 +201,7 @@ mod tests {
 
     #[rstest]
     #[case(&["POST CRDS a"], "")]
-    #[case(&["POST CRDS?dryRun=All a", "GET CRDS"], "it makes no CRD")]
+    #[case(&["POST CRDS?dryRun=All a", "GET CRDS"], "it creates no CRD")]
     fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
         assert_eq!(skip_reason::<LateCrds>(lines), reason);
     }
@@ -210,9 +210,9 @@ mod tests {
     #[case(["kubectl apply -f crd.yaml", "kubectl apply -f cr.yaml"], "Before `kubectl apply -f cr.yaml`, add: kubectl wait --for=condition=Established crd/widgets.example.io")]
     #[case(["helm install a .", "kubectl apply -f cr.yaml"], "Add --wait to `helm install a .`")]
     #[case(["helm install a . --wait", "helm install b ."], "Before `helm install b .`")]
-    #[case(["kubectl apply -f .", SAME_PROCESS], "Repeat `kubectl apply -f .`")]
+    #[case(["kubectl apply -f .", SAME_PROCESS], "Retry `kubectl apply -f .`")]
     #[case(["kubectl apply -f -", "kubectl apply -f -"], "Before `kubectl apply -f -`")]
-    #[case(["helm install a . --wait", SAME_PROCESS], "Make widgets.example.io in a step of its own")]
+    #[case(["helm install a . --wait", SAME_PROCESS], "Create widgets.example.io in a separate step")]
     fn the_fix_uses_real_names_and_is_not_already_in_the_command(
         #[case] commands: [&str; 2],
         #[case] advice: &str,

@@ -23,7 +23,7 @@ fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
         .write(|request| request.verb == "delete" && failure.late.contains(&request.place()));
     let mut suggestions = failure.wait_until_gone(deletion);
     suggestions.push(Suggestion::advice(format!(
-        "Do not use the name of {} again until it has gone.",
+        "Wait until {} is deleted before you reuse its name.",
         failure.late.join(", ")
     )));
     suggestions

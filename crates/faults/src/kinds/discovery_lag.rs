@@ -23,7 +23,7 @@ use crate::waiting::WaitSignal;
 fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let late = failure.late.join(", ");
     let advice = format!(
-        "Established does not prove that discovery lists {late}. Have the client repeat discovery until it does."
+        "Established does not prove that discovery lists {late}. Make the client repeat discovery until it does."
     );
     failure.retry().into_iter().chain([Suggestion::advice(advice)]).collect()
 }
@@ -48,7 +48,7 @@ impl FaultKind for LaggingDiscovery {
             "It is Established, and not listed until the command repeats discovery",
         );
         let probe = Probe::delay(Self::NAME, docs, suggestions, |context| {
-            context.require("makes no CRD", ApiRequest::makes_crd)?;
+            context.require("creates no CRD", ApiRequest::makes_crd)?;
             Ok(Delay::for_check())
         });
         vec![probe.only_when_named()]

@@ -35,7 +35,7 @@ fn when_moved(_: &Failure<'_>) -> Vec<Suggestion> {
 
 fn when_swept(_: &Failure<'_>) -> Vec<Suggestion> {
     vec![Suggestion::advice(
-        "Check every download: use `curl --fail --retry 3` or the like, and keep a file only once it is whole.",
+        "Check every download: use `curl --fail --retry 3` or similar, and keep a file only once it is complete.",
     )]
 }
 
@@ -62,7 +62,7 @@ impl FaultKind for RoughRegistry {
                 && !paths.iter().any(|served| fits(path, served))
         });
         let misplaced = api_paths.map(|path| {
-            format!("no request to the API server passes the gateway, so nothing fits `{path}`; use a fault on the cluster, or serve such a path under `registry.files`")
+            format!("no request to the API server passes the gateway, so nothing matches `{path}`; use a fault on the cluster, or serve such a path under `registry.files`")
         });
         fault.problems().into_iter().chain(misplaced).collect()
     }

@@ -20,7 +20,7 @@ use crate::suggestion::{Failure, Suggestion};
 
 fn suggestions(_: &Failure<'_>) -> Vec<Suggestion> {
     vec![Suggestion::advice(
-        "Make each step safe to repeat, and never take one object's presence as proof that the later steps are done.",
+        "Make each step idempotent, and never skip later steps because one object exists.",
     )]
 }
 

@@ -23,7 +23,7 @@ const USER: &str = "namespace-admin";
 const RBAC: &str = "rbac.authorization.k8s.io";
 const IMPERSONATE: &str = "impersonate-user";
 const ROLE_PROPAGATION: Duration = Duration::from_secs(30);
-const FIX: &str = "Offer a value or a flag that leaves this out, or puts a Role in place of a ClusterRole, for users whose administrator supplies it. Keep the default as it is, since an upgrade deletes what is left out. For a custom resource, the administrator can aggregate its rights into `admin`.";
+const FIX: &str = "Offer a value or a flag that omits this object, or uses a Role instead of a ClusterRole, for users whose administrator supplies it. Keep the default as it is, since an upgrade deletes an omitted object. For a custom resource, the administrator can aggregate its rights into `admin`.";
 
 pub struct NamespaceAdmin;
 
@@ -56,7 +56,10 @@ impl FaultKind for NamespaceAdmin {
         let may_create = |resource, namespace| {
             api.allows((USER, &[]), "create", ("", resource), (namespace, ""))
         };
-        ensure!(!may_create("namespaces", "").await?, "it needs RBAC, which simulated Pods bring");
+        ensure!(
+            !may_create("namespaces", "").await?,
+            "it needs RBAC, which requires simulated Pods"
+        );
         // The namespace may exist already.
         let object = json!({"metadata": {"name": namespace}});
         api.send(Method::POST, "/api/v1/namespaces", Some(&object)).await?;
@@ -140,7 +143,7 @@ impl Armed for Arc<Tenant> {
             let writes = forbidden.filter(|request| request.is_on_stored_object());
             found.notes.extend(writes.map(|write| {
                 format!(
-                    "The admin of {namespace} may not {} {}, and the command went on.",
+                    "The admin of {namespace} may not {} {}, and the command continued.",
                     write.verb,
                     write.label()
                 )

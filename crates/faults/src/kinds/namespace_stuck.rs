@@ -23,7 +23,7 @@ fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
         .write(|request| request.removes_namespace() && failure.late.contains(&request.name));
     let mut suggestions = failure.wait_until_gone(deletion);
     suggestions.push(Suggestion::advice(format!(
-        "Poll until the namespace {} has gone before using its name again.",
+        "Wait until the namespace {} is deleted before you reuse its name.",
         failure.late.join(", ")
     )));
     suggestions

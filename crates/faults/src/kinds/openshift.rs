@@ -22,7 +22,7 @@ use crate::kind::{Armed, FaultKind, Target};
 use crate::probe::Probe;
 
 const CAUSE: &str = "refused-by-openshift";
-const FIX: &str = "Leave `runAsUser` and `fsGroup` out on OpenShift, which picks them. A values file removes a default only with `null`. Keep them on other clusters, where existing volumes belong to those ids. If the Pod needs more rights, let its ServiceAccount use a constraint that allows them.";
+const FIX: &str = "Omit `runAsUser` and `fsGroup` on OpenShift, which assigns them. A values file removes a default only with `null`. Keep them on other clusters, where existing volumes belong to those ids. If the Pod needs more rights, let its ServiceAccount use a constraint that allows them.";
 
 const CONSTRAINTS: (&str, &str) = ("security.openshift.io", "securitycontextconstraints");
 /// The APIs by which charts detect OpenShift, each with its kind and its scope.
@@ -79,7 +79,7 @@ impl FaultKind for OpenShift {
             ("creates a workload, and you name this fault", "Every Pod must meet `restricted-v2`");
         let probe = Probe::condition(Self::NAME, docs, |context| {
             context.require_rbac()?;
-            written::workloads(context.journal).first().map(drop).ok_or("makes no workload")
+            written::workloads(context.journal).first().map(drop).ok_or("creates no workload")
         });
         vec![probe.only_when_named()]
     }
@@ -88,7 +88,7 @@ impl FaultKind for OpenShift {
         let on = target.on_cluster::<Self>()?;
         let api = on.cluster.api();
         let is_open = api.allows(("nobody", &[]), "use", CONSTRAINTS, ("", "")).await?;
-        ensure!(!is_open, "it needs RBAC, which simulated Pods bring");
+        ensure!(!is_open, "it needs RBAC, which requires simulated Pods");
         let mut created = Vec::new();
         for (collection, name, mut object) in fixtures() {
             let path = format!("{collection}/{name}");
@@ -232,7 +232,7 @@ impl Armed for Arc<Admission> {
             }
         }
         if !has_passed && found.violations.is_empty() {
-            found.obstacle = Some("it fails once it detects OpenShift, and may need a part of that which is not simulated; bring that with --setup".into());
+            found.obstacle = Some("the command fails once it detects OpenShift, and may need a component that is not simulated; install that with --setup".into());
         }
         Ok(Some(found))
     }

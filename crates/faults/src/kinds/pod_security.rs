@@ -64,7 +64,7 @@ impl FaultKind for Restricted {
             return Ok(None);
         }
         Ok(Some(format!(
-            "Some of its Pods meet the Pod Security level `restricted`, and those of {} do not. `--fault {}` says why.",
+            "Some Pods meet the Pod Security level `restricted`, but those of {} do not. `--fault {}` shows why.",
             refused.join(", "),
             Self::NAME
         )))
@@ -95,7 +95,7 @@ impl Policy for Restricted {
     const CAUSE: &str = "refused-by-policy";
     const WHERE: &str = "where `restricted` is enforced";
     const PATTERN: &str = "violates PodSecurity";
-    const FIX: &str = "Set the fields that the server names. If the Pod needs its rights, give it a namespace of its own, and have the installer label that with a level that allows them.";
+    const FIX: &str = "Set the fields that the error names. If the Pod needs its privileges, give it a separate namespace, and label that with a level that allows them.";
 
     fn is_overridden_by(request: &ApiRequest, namespace: &str) -> bool {
         let level = || Metadata::of(request.detail.stored.as_ref()?).labels.remove(LABEL);

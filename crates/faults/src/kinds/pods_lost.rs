@@ -42,7 +42,7 @@ impl FaultKind for LostPods {
         );
         vec![
             Probe::condition(Self::NAME, docs, |context| {
-                written::workloads(context.journal).first().ok_or("makes no workload")?;
+                written::workloads(context.journal).first().ok_or("creates no workload")?;
                 if !context.is_named
                     && !webhooks(context.journal).any(|(_, webhook)| blocks_pods(&webhook))
                 {
@@ -176,10 +176,10 @@ fn violation(blocker: &Blocker, journal: &[Entry]) -> Violation {
         cause: "pods-stay-lost".into(),
         message: format!("Once they are lost, the Pods of {label} do not come back.\n{message}"),
         object: Some(blocker.object()),
-        fix: Diagnosis::of(message)
-            .map_or("Keep all that its Pods need for as long as it runs.".into(), |diagnosis| {
-                diagnosis.fix
-            }),
+        fix: Diagnosis::of(message).map_or(
+            "Do not delete objects that the workload's Pods need in order to start.".into(),
+            |diagnosis| diagnosis.fix,
+        ),
         ..Violation::default()
     }
 }

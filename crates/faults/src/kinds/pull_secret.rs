@@ -39,7 +39,7 @@ impl FaultKind for PrivateMirror {
                 [context.setup, context.journal].into_iter().flat_map(written::objects);
             objects
                 .find(|secret| is_login_for(mirror, *secret))
-                .ok_or("has no pull secret for the mirror; make one with --setup")?;
+                .ok_or("has no pull secret for the mirror; create one with --setup")?;
             Ok(mirror.to_string())
         });
         vec![probe.with_flag(mirror::FLAG)]

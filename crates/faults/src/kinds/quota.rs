@@ -29,7 +29,7 @@ impl FaultKind for RoomyQuota {
 
     fn probes() -> Vec<Probe<()>> {
         vec![policy::probe::<Self>(
-            "Every namespace has a roomy quota on requests, and every Pod must be admitted",
+            "Every namespace has a generous quota on requests, and every Pod must be admitted",
         )]
     }
 

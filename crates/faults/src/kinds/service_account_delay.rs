@@ -29,7 +29,7 @@ fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let wait =
         failure.wait_before(write, &kubectl_wait("create", "serviceaccount/default", namespace));
     let advice = Suggestion::advice(format!(
-        "Give the Pod an account that you make yourself, since the default one of {namespace} may be late."
+        "Create a ServiceAccount for the Pod, because the default one of {namespace} may not exist yet."
     ));
     [wait, failure.retry(), Some(advice)].into_iter().flatten().collect()
 }
@@ -52,10 +52,10 @@ impl FaultKind for LateAccounts {
     fn probes() -> Vec<Probe<Delay>> {
         let docs = ("creates a namespace and a Pod", "The default ServiceAccount is late");
         vec![Probe::delay(Self::NAME, docs, suggestions, |context| {
-            context.require("makes no namespace", |request| {
+            context.require("creates no namespace", |request| {
                 request.created() && request.resource == "namespaces"
             })?;
-            context.require("makes no Pod itself", |request| {
+            context.require("creates no Pod itself", |request| {
                 request.created() && request.resource == "pods"
             })?;
             Ok(Delay::for_check())
@@ -153,7 +153,7 @@ mod tests {
 
     #[rstest]
     #[case(&["POST /api/v1/namespaces a", "POST /api/v1/namespaces/a/pods b"], "")]
-    #[case(&["POST /api/v1/namespaces a"], "it makes no Pod itself")]
+    #[case(&["POST /api/v1/namespaces a"], "it creates no Pod itself")]
     fn applies_unless(#[case] lines: &[&str], #[case] reason: &str) {
         assert_eq!(skip_reason::<LateAccounts>(lines), reason);
     }

@@ -40,7 +40,7 @@ impl FaultKind for StaleCache {
         let docs =
             ("creates a CRD and runs discovery", "The discovery cache is warm from the start");
         vec![Probe::new(Self::NAME, docs, suggestions, |context| {
-            context.require("makes no CRD", ApiRequest::makes_crd)?;
+            context.require("creates no CRD", ApiRequest::makes_crd)?;
             context.require("runs no discovery", |request| request.path == "/apis")?;
             Ok(())
         })]

@@ -24,7 +24,7 @@ fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
         .requests()
         .any(|request| request.is_open_watch() && request.detail.command == "kubectl get");
     let advice = if uses_get_watch {
-        "Use `kubectl wait`, which watches again, in place of `kubectl get --watch`."
+        "Use `kubectl wait`, which restarts its watch, instead of `kubectl get --watch`."
     } else {
         "The end of a watch says nothing about the object. List again and watch again, until the condition holds."
     };

@@ -25,7 +25,7 @@ fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     }
     suggestions.extend(failure.retry());
     let late = failure.late.join(", ");
-    suggestions.push(Suggestion::advice(format!("Install {late} in a step of its own, and wait until it responds before sending the objects that it checks.")));
+    suggestions.push(Suggestion::advice(format!("Install {late} in a separate step, and wait until it responds before sending the objects that it checks.")));
     suggestions
 }
 

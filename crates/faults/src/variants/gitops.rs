@@ -56,7 +56,8 @@ async fn examine(release: &Release<'_>) -> Result<Examination> {
             let message = format!(
                 "A GitOps tool that renders with no cluster, such as Argo CD, cannot render the chart.\n{error}"
             );
-            let fix = "Let the templates cope with a `lookup` that finds nothing, or offer a value that takes its place.";
+            let fix =
+                "Make the templates handle an empty `lookup`, or offer a value to use instead.";
             found.violations.push(Violation::new(FAILS, message, fix));
             return Ok(found);
         }
@@ -72,7 +73,7 @@ async fn examine(release: &Release<'_>) -> Result<Examination> {
             object.template,
             listed(fields, MAX_FIELDS)
         );
-        let fix = "`lookup` finds nothing there, so it cannot keep a generated value. Let users give the value or name an existing Secret, and keep the `lookup` for those who use Helm itself, or their key would change. Leave timestamps out. If the chart has such a value already, nothing needs to change.";
+        let fix = "`lookup` finds nothing there, so it cannot keep a generated value. Let users give the value or name an existing Secret, and keep the `lookup` for those who use Helm itself, or their key would change. Remove timestamps. If the chart has such a value already, nothing needs to change.";
         found.violations.push(release.blame(&object, Violation::new(DIFFERS, message, fix)));
     }
     Ok(found)

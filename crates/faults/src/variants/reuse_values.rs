@@ -34,7 +34,7 @@ impl FaultKind for ReuseValues {
         );
         let probe = Probe::condition(Self::NAME, docs, |context| {
             if !context.steps.iter().any(is_upgrade) {
-                return Err("is no `helm upgrade` command");
+                return Err("is not a `helm upgrade`");
             }
             upgrade::old_version(context)
         });
@@ -51,7 +51,7 @@ impl FaultKind for ReuseValues {
         let requirement = Requirement {
             title: Some("upgrade with --reuse-values".into()),
             message: "The upgrade fails with `--reuse-values`, under which the new chart's defaults are missing.".into(),
-            fix: "Let the templates cope with a missing new value, as `(.Values.metrics).enabled` or `default` do. Or tell users to upgrade with `--reset-then-reuse-values`.".into(),
+            fix: "Make the templates handle a missing new value, as `(.Values.metrics).enabled` or `default` do. Or tell users to upgrade with `--reset-then-reuse-values`.".into(),
             holds_without_writes: true,
 ..Requirement::default()
         };

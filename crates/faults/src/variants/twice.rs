@@ -27,7 +27,7 @@ pub(super) fn repeatable(failure: &Failure<'_>) -> Option<Suggestion> {
     let request = failure.request()?;
     let replace = |old: &str, new: &str| {
         Suggestion::change(request, Change::Replace(old.into(), new.into()), |name| {
-            format!("Use `{new}` in place of `{old}` in {name}.")
+            format!("Use `{new}` instead of `{old}` in {name}.")
         })
     };
     if has_args(request, &["helm", "install"]) {

@@ -30,7 +30,7 @@ impl FaultKind for Uninstall {
             "It is undone, which must leave nothing, and is then run again",
         );
         let probe = Probe::condition(Self::NAME, docs, |context| {
-            context.command(FLAG).ok_or("has no way to be undone")
+            context.command(FLAG).ok_or("has no uninstall command; add --uninstall")
         });
         vec![probe.with_flag(FLAG)]
     }

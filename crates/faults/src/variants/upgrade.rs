@@ -25,7 +25,7 @@ pub(super) fn old_version(context: &Context<'_>) -> Result<Vec<Step>, &'static s
 
 fn suggestions(failure: &Failure<'_>) -> Vec<Suggestion> {
     let advice = Suggestion::advice(
-        "Make the upgrade work from what the old version left. Keep each CRD version until its stored objects are migrated, keep generated passwords as they are, and let templates cope with a missing new value, as under `--reuse-values`. Remove an old object only if it holds no data.",
+        "Make the upgrade work from what the old version left. Keep each CRD version until its stored objects are migrated, keep generated passwords as they are, and make templates handle a missing new value, as under `--reuse-values`. Remove an old object only if it holds no data.",
     );
     [repeatable(failure), crds_first(failure), Some(advice)].into_iter().flatten().collect()
 }

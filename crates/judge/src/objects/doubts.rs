@@ -87,7 +87,7 @@ impl<'a> Objects<'a> {
     /// Why one of `involved` may yet be created or changed. An empty name stands for any.
     pub fn doubt(&self, involved: impl IntoIterator<Item = ObjectRef>) -> Option<String> {
         if self.ended_early {
-            return Some("The command did not reach its end, and may correct that later.".into());
+            return Some("The command did not finish, and may correct that later.".into());
         }
         involved.into_iter().find_map(|target| {
             if let Some(right) = self.right(&WRITE, &target) {

@@ -97,7 +97,7 @@ fn point(harm: Option<Harm>, doubt: Option<&str>, cause: Option<&str>) -> Point 
 #[case::out_of_time(Swept::new(vec![], 2, 2), false, Some(NotRun(Obstacle::OverBudget)))]
 #[case::never_came(Swept::new(vec![point(None, None, None)], 1, 0), false, Some(Conclusion::Untouched(Untouched::PointsNeverCame)))]
 #[case::in_other_shards(Swept::new(vec![], 2, 0), false, Some(Conclusion::Untouched(Untouched::NoPointChosen)))]
-#[case::none(Swept::default(), false, Some(Conclusion::Untouched(Untouched::DoesNotApply("applies only if the command writes".into()))))]
+#[case::none(Swept::default(), false, Some(Conclusion::Untouched(Untouched::DoesNotApply("sends no request for this fault, which applies only if the command writes".into()))))]
 fn points_add_up(
     #[case] swept: Swept,
     #[case] is_interrupted: bool,

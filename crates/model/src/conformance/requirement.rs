@@ -121,7 +121,7 @@ impl Profiles {
         let mut ids: HashSet<_> = self.requirements().map(|requirement| &requirement.id).collect();
         for Requirement { id, .. } in &profile.requirements {
             if id.is_empty() || !id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
-                return Err(format!("`{id}` cannot be an id; use letters, digits and `-`"));
+                return Err(format!("`{id}` is not a valid id; use letters, digits and `-`"));
             }
             if !ids.insert(id) {
                 return Err(format!(

@@ -32,7 +32,7 @@
       ground: https://github.com/helm/helm/pull/32413
     - id: lost-answer
       level: MUST
-      says: A second try succeeds after a write was stored and its answer was lost.
+      says: A second try succeeds after a write was stored and its response was lost.
       ground: https://github.com/ovn-kubernetes/ovn-kubernetes/pull/1420
     - id: after-sigterm
       level: MUST

@@ -93,8 +93,8 @@ impl Mark {
             Some(case) if grade(case) != Grade::NotTested => None,
             Some(case) => Some(match case.verdict {
                 Verdict::AlwaysFails => "the tool fails even without the fault".into(),
-                Verdict::Untouched => "the tool never met the fault".into(),
-                Verdict::Survives => "the tool was not seen to do anything".into(),
+                Verdict::Untouched => "the tool never triggered the fault".into(),
+                Verdict::Survives => "the tool had no observable effect".into(),
                 _ => case.reason.clone().unwrap_or_default(),
             }),
         };

@@ -119,7 +119,7 @@ pub fn timeline(mut entries: Vec<Entry>) -> Vec<Entry> {
         let left_out: usize = entries[middle.clone()].iter().map(|entry| entry.more + 1).sum();
         let gap = Entry::at(
             entries[middle.start].millis,
-            Event::Step(format!("[{left_out} events are left out]")),
+            Event::Step(format!("[{left_out} events omitted]")),
         );
         entries.splice(middle, [gap]);
     }

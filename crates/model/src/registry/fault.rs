@@ -94,14 +94,14 @@ impl GatewayFault {
         if let Some(path) =
             self.path.as_ref().filter(|path| !path.starts_with(['/', '*']) && !has_variable(path))
         {
-            problems.push(format!("no path fits `{path}`: start it with `/` or `*`"));
+            problems.push(format!("no path matches `{path}`: start it with `/` or `*`"));
         }
         if self.retry_after.is_some() && !matches!(self.action, GatewayAction::Status(_)) {
             problems.push("`retry-after` goes with `do: {status: CODE}` only".into());
         }
         if self.times == Some(0) {
             problems.push(
-                "with `times: 0` the fault never fires; leave it out to inject the fault into every request".into(),
+                "with `times: 0` the fault never fires; omit it to inject the fault into every request".into(),
             );
         }
         problems

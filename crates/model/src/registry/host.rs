@@ -38,7 +38,7 @@ impl HostSpec {
             self.harbor.iter().filter(|project| project.is_empty() || project.contains('/'))
         {
             problems.push(format!(
-                "`{project}` is no project of `{name}`: give one part of a path, without `/`"
+                "`{project}` is not a valid project of `{name}`: give one part of a path, without `/`"
             ));
         }
         problems

@@ -59,10 +59,10 @@ impl FromStr for Mirror {
         let written = text.trim_end_matches('/');
         let (host, path) = written.split_once('/').unwrap_or((written, ""));
         let problem = match host.parse::<Host>() {
-            _ if text.contains("://") => "leave out the scheme",
+            _ if text.contains("://") => "remove the scheme",
             Err(_) => "write HOST[:PORT][/PATH], as in mirror.example.com:5000/team",
             _ if !host.contains(['.', ':']) && host != "localhost" => {
-                "a runtime takes a name with no dot and no port for a user of Docker Hub, so give the whole host"
+                "a runtime treats a name with no dot and no port as a Docker Hub user, so give the full host name"
             }
             _ if !path.is_empty() && !Reference::is_repository(path) => {
                 "its path must be in lower case, with no tag and no digest"

@@ -127,7 +127,7 @@ impl FromStr for Reference {
 
     fn from_str(text: &str) -> Result<Self, BadReference> {
         let check = |is_valid, hint| require(is_valid, text, "an image reference", hint);
-        check(!text.contains("://"), "leave out the scheme")?;
+        check(!text.contains("://"), "remove the scheme")?;
         let parsed =
             text.parse::<oci_spec::distribution::Reference>().map_err(|_| BadReference {
                 text: text.into(),

@@ -47,7 +47,7 @@ impl Machine {
         }
         Some(match os {
             "linux" => format!(
-                "Shakedown has never been run on Linux on {arch}, and its lock pins no tool for {name}, so each comes from its upstream release. The lab images are built for x86-64 alone"
+                "Shakedown has never been run on Linux on {arch}, and its lock pins no tool for {name}, so each comes from its upstream release. The lab images are built only for x86-64"
             ),
             _ => format!(
                 "no case or check can run on {os}, since Shakedown follows its processes through Linux's /proc: use Linux on x86-64. `list`, `lint`, `explain` and `report` need none of that"

@@ -44,7 +44,7 @@ pub fn interpolate(script: &str, vars: &Vars) -> Result<(String, Values), VarErr
                 if value.lines().any(|line| line.trim() == delimiter) =>
             {
                 return Err(VarError::Invalid(format!(
-                    "`{name}` would end the here-document; use another word than `{delimiter}`"
+                    "`{name}` would end the here-document; use a delimiter other than `{delimiter}`"
                 )));
             }
             Quoting::Literal { .. } => value.clone(),

@@ -35,7 +35,7 @@ pub fn read(path: &Path, scratch: &Path) -> Result<Vec<NamedImage>> {
         (Ok(index), Err(_)) => archive.oci_images(&index),
         (Err(_), Ok(list)) => archive.docker_images(&list),
         (Err(_), Err(_)) => anyhow::bail!(
-            "it has no index.json or manifest.json; make it with `docker save` or `crane pull`"
+            "it has no index.json or manifest.json; create it with `docker save` or `crane pull`"
         ),
     }
 }
@@ -63,7 +63,7 @@ impl Archive {
             io::copy(&mut MultiGzDecoder::new(File::open(path)?), &mut File::create(scratch)?)?;
             path = scratch;
         }
-        Ok(Self::Tarball(members(path).context("it is not a whole tarball")?))
+        Ok(Self::Tarball(members(path).context("it is not a complete tarball")?))
     }
 
     fn member(&self, name: &str) -> Result<Slice> {

@@ -114,16 +114,13 @@ fn choose(
     mut found: Vec<archive::NamedImage>,
     name: Option<&Reference>,
 ) -> Result<archive::NamedImage> {
-    ensure!(!found.is_empty(), "it holds no image");
+    ensure!(!found.is_empty(), "it contains no image");
     let only = found.iter().all(|image| image.artifact.manifest == found[0].artifact.manifest);
     let named = found.iter().position(|image| name.is_some_and(|name| image.names.contains(name)));
     let Some(position) = named.or(only.then_some(0)) else {
         let names: Vec<_> =
             found.iter().flat_map(|image| &image.names).map(ToString::to_string).collect();
-        bail!(
-            "it holds several images; leave `name` out, or set it to one of: {}",
-            names.join(", ")
-        );
+        bail!("it contains several images; omit `name`, or set it to one of: {}", names.join(", "));
     };
     Ok(found.swap_remove(position))
 }

@@ -181,7 +181,7 @@ impl Gateway {
                 sites.values().filter(|site| faults::covers(fault, &site.host)).collect();
             ensure!(
                 !covered.is_empty(),
-                "no host fits `{pattern}`; give it content, or list it under `registry.hosts`"
+                "no host matches `{pattern}`; give it content, or list it under `registry.hosts`"
             );
             ensure!(
                 fault.action != GatewayAction::ExpireToken

@@ -31,7 +31,7 @@ pub async fn write(
     let length = response.content_length();
     let mut written = 0;
     while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-        file.write_all(&chunk).await.and(file.flush().await).context("cannot keep it")?;
+        file.write_all(&chunk).await.and(file.flush().await).context("cannot save the response")?;
         written += chunk.len() as u64;
         // A client that gets the last byte may end the check, so hold the last chunk until the
         // recording is saved.
@@ -49,7 +49,7 @@ pub async fn follow(file: &Path, progress: watch::Receiver<Progress>) -> Result<
     let next = |(mut file, mut progress, read): (File, watch::Receiver<Progress>, u64)| async move {
         let now =
             progress.wait_for(|now| now.is_complete || now.written > read).await.map(|now| *now);
-        let left = now.map_err(|_| anyhow!("the download broke off"))?.written - read;
+        let left = now.map_err(|_| anyhow!("the download was interrupted"))?.written - read;
         let mut chunk = BytesMut::with_capacity(CHUNK);
         let length = (&mut file).take(left).read_buf(&mut chunk).await? as u64;
         anyhow::Ok((length > 0).then(|| (chunk.freeze(), (file, progress, read + length))))

@@ -111,7 +111,7 @@ impl Recordings {
         let dir = std::path::absolute(dir.unwrap_or(scratch.path()))?;
         ensure!(
             private_hosts.is_some() || dir.is_dir(),
-            "{} has no recordings; add --online to make them",
+            "{} has no recordings; add --online to record them",
             dir.display()
         );
         Ok(Self {
@@ -180,7 +180,10 @@ impl Recordings {
         // With an empty body, a client may exit as soon as it has the headers, and the recording
         // must exist by then.
         if *length == Some(0) {
-            progress.wait_for(|progress| progress.is_complete).await.context("cannot keep it")?;
+            progress
+                .wait_for(|progress| progress.is_complete)
+                .await
+                .context("cannot save the response")?;
         }
         head.with(download::follow(file, progress.clone()).await?, sent_length(*length))
     }

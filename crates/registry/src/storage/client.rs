@@ -44,7 +44,7 @@ impl Endpoint {
                 .await
             }
         };
-        response.context("the registry hung up")
+        response.context("the registry closed the connection")
     }
 
     /// Like [`Self::send`], but returns an error unless the status is a success.

@@ -119,7 +119,11 @@ fn totals(rows: &[Row<'_>], results: &Results, verbose: bool) -> String {
     let mut first = overview::headline(results);
     let untouched: usize = rows.iter().map(Row::untouched).sum();
     if untouched > 0 {
-        let hint = if verbose { "" } else { " (-v lists them)" };
+        let hint = match untouched {
+            _ if verbose => "",
+            1 => " (-v lists it)",
+            _ => " (-v lists them)",
+        };
         first += &format!(" {} did not apply{hint}.", counted(untouched, "fault"));
     }
     let sandboxes = sandboxes(&results.cases).map(|line| format!("{line}."));

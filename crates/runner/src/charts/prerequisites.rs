@@ -107,7 +107,7 @@ async fn supply(helm: &Helm, toolbox: &Toolbox, job: &mut Job) -> Result<()> {
     }
     if let Some(range) = required_version(&plain).filter(|_| renderer.server != OWN) {
         request.obstacle = Some(format!(
-            "The chart has `kubeVersion: {range}`, which excludes Kubernetes {}. Name a version that fits with --kubernetes.",
+            "The chart has `kubeVersion: {range}`, which excludes Kubernetes {}. Choose a matching version with --kubernetes.",
             listed(&servers)
         ));
         return Ok(());
@@ -115,7 +115,7 @@ async fn supply(helm: &Helm, toolbox: &Toolbox, job: &mut Job) -> Result<()> {
     if renderer.server != servers[0] {
         request.tools.insert(KUBERNETES.into(), renderer.server.into());
         not_tested.push(format!(
-            "Kubernetes {} took the place of {}, which the chart's `kubeVersion` excludes.",
+            "Kubernetes {} was used instead of {}, which the chart's `kubeVersion` excludes.",
             renderer.server, servers[0]
         ));
     }

@@ -49,7 +49,7 @@ impl Request {
         let is_bare = offered.api_server && !offered.pods;
         ensure!(
             is_bare || self.pods.is_none(),
-            "`--pods` is for `--cluster control-plane` alone; leave it out"
+            "`--pods` applies only to `--cluster control-plane`; omit it"
         );
         let can_simulate =
             is_bare && self.tools.get(KUBERNETES).is_none_or(|version| Pods::can_simulate(version));
@@ -60,7 +60,7 @@ impl Request {
         );
         ensure!(
             pods == Pods::Simulated || (self.nodes.is_none() && self.play.is_empty()),
-            "`--nodes` and `--play` need simulated Pods; leave out `--pods` and `--cluster`, and use Kubernetes 1.20 or later"
+            "`--nodes` and `--play` need simulated Pods; omit `--pods` and `--cluster`, and use Kubernetes 1.20 or later"
         );
         self.play
             .keys()

@@ -40,7 +40,7 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
         bail!("there is no fault `{unknown}`; {}", hint(unknown, names, &all));
     }
     if let Some(name) = named().find(|name| request.skip.contains(name)) {
-        bail!("`{name}` is both asked for and skipped; keep one of the two");
+        bail!("`{name}` is both selected and skipped; keep one of the two");
     }
     let is_named = |probe: &Probe<Fault>| named().any(|name| name == probe.name);
     let sweeps = |probe: &Probe<Fault>| probe.expect == Expect::Recovers;
@@ -75,13 +75,13 @@ pub(super) fn chosen(request: &Request) -> Result<Vec<Probe<Fault>>> {
             bail!("the fault `{}` needs real Pods; add `--cluster kind`", probe.name);
         }
         if let Some(flag) = probe.flag.filter(|flag| !flags.contains(flag)) {
-            bail!("the fault `{}` needs {flag}; add that, or leave the fault out", probe.name);
+            bail!("the fault `{}` needs {flag}; add that flag, or omit the fault", probe.name);
         }
     }
     if request.values.is_some() {
         probes.push(Probe::without_fault(VALUES));
     } else if named().any(|name| name == VALUES) {
-        bail!("`{VALUES}` needs a chart; use `shakedown charts`, or leave it out");
+        bail!("`{VALUES}` needs a chart; use `shakedown charts`, or omit it");
     }
     if let Some(only) = &request.only {
         probes.retain(|probe| only.iter().any(|name| name == probe.name));

@@ -52,23 +52,25 @@ fn unused_by_chart(fault: &str, control: &Record) -> Option<&'static str> {
             || matches_own_webhook(control.own_journal(), &requests)
     };
     let (is_used, reason) = match fault {
-        "crd-delay" | "stale-discovery" => {
-            (uses_own_crd, "has no object of its own CRDs; name the fault to test Helm")
-        }
-        "webhook-delay" => {
-            (uses_own_webhook(), "has no object for its own webhooks; name the fault to test Helm")
-        }
+        "crd-delay" | "stale-discovery" => (
+            uses_own_crd,
+            "creates no custom resource of its own CRDs; name the fault to test Helm",
+        ),
+        "webhook-delay" => (
+            uses_own_webhook(),
+            "creates no object that its own webhooks check; name the fault to test Helm",
+        ),
         "controller-delay" => (
             uses_own_webhook()
                 || creates("resourcequotas")
                 || creates("apiservices")
                     && requests.iter().any(|request| request.is_custom() && request.is_write())
                 || requests.iter().any(|request| request.detail.is_filled_in_later),
-            "uses nothing that a controller completes; name the fault to test Helm",
+            "uses nothing that a controller reconciles; name the fault to test Helm",
         ),
         "deletion-delay" => (
             reuses_deleted(&requests),
-            "creates nothing again that it has deleted; name the fault to test Helm",
+            "recreates nothing that it has deleted; name the fault to test Helm",
         ),
         "apiservice-down" => (false, "leaves discovery to Helm; name the fault to test that"),
         _ => return None,

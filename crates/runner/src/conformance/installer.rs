@@ -38,7 +38,7 @@ impl Installer {
     pub fn read(file: &Path) -> Result<Self, Vec<LoadError>> {
         let (installer, _) = read_file::<Self>(file).map_err(|error| vec![error])?;
         let problem = if installer.version != 1 {
-            "this release reads `version: 1`; upgrade Shakedown, or write that".into()
+            "this release reads `version: 1`; upgrade Shakedown, or write `version: 1`".into()
         } else if !installer.install.contains("FOLDER") {
             "`install` never uses \"$FOLDER\", which holds the manifests to install".into()
         } else if installer.program().is_none() {

@@ -132,15 +132,19 @@ impl Suite {
             .into_iter()
             .filter_entry(is_searched)
         {
-            let entry =
-                entry.map_err(|error| fail(format!("cannot read it ({error}); check the path")))?;
+            let entry = entry.map_err(|error| {
+                let path = error.path().unwrap_or(path).display();
+                let cause =
+                    error.io_error().map_or("its links form a loop".into(), ToString::to_string);
+                fail(format!("cannot read {path} ({cause}); check the path"))
+            })?;
             paths.extend(
                 (entry.file_type().is_file() && is_yaml(entry.path())).then(|| entry.into_path()),
             );
         }
         if paths.is_empty() {
             return Err(fail(
-                "it holds no .yaml or .yml file; make one with `shakedown new NAME --dir DIR`"
+                "it contains no .yaml or .yml file; create one with `shakedown new NAME --dir DIR`"
                     .into(),
             ));
         }

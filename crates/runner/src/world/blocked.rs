@@ -38,8 +38,8 @@ impl Server {
 
     fn words(&self, address: &str) -> String {
         format!(
-            "It tried to reach the cluster at {address}, which the kubeconfig {} names, and the sandbox blocked it. \
-             Have it use the kubeconfig in $KUBECONFIG, which leads to the test cluster. Terraform's providers do so if they have no `config_path`.",
+            "The command tried to reach the cluster at {address}, which the kubeconfig {} names, and the sandbox blocked it. \
+             Make it use the kubeconfig in $KUBECONFIG, which points to the test cluster. Terraform's providers do so if they have no `config_path`.",
             self.kubeconfig.display()
         )
     }
@@ -49,17 +49,17 @@ fn words(destination: &Destination) -> String {
     let share = |port| format!("`--share-port {port}`, or `share-ports` in a scenario");
     let next_step = match destination {
         Destination::Loopback(address) => format!(
-            "If that is a cluster, have it use $KUBECONFIG instead. If it is a service that it may change, allow it with {}.",
+            "If that is a cluster, make the command use $KUBECONFIG instead. If it is a service that it may change, allow it with {}.",
             share(address.port())
         ),
         Destination::Webhook(port) => {
             return format!(
-                "It told the API server to call {destination}, where another program of this machine listens, and the sandbox blocked it. Use another port, or allow this one with {}.",
+                "The command told the API server to call {destination}, where another program of this machine listens, and the sandbox blocked it. Use another port, or allow this one with {}.",
                 share(*port)
             );
         }
         Destination::Socket(path) if path.to_string_lossy().contains("docker") => format!(
-            "Your own Docker engine is no part of a run. Use `--cluster lab`, which has one of its own, or let it change yours with `--share {destination}`."
+            "The sandbox hides your Docker engine. Use `--cluster lab`, which has its own, or let the command change yours with `--share {destination}`."
         ),
         Destination::Socket(_) => {
             format!("If it may use that socket, allow it with `--share {destination}`.")
@@ -70,7 +70,7 @@ fn words(destination: &Destination) -> String {
                 .into()
         }
     };
-    format!("It tried to reach {destination}, and the sandbox blocked it. {next_step}")
+    format!("The command tried to reach {destination}, and the sandbox blocked it. {next_step}")
 }
 
 impl World {
@@ -189,7 +189,7 @@ impl World {
         };
         let words = |path| {
             format!(
-                "It cannot see {path}, since each run has its own /tmp and /run. Move that, or allow it with `--share {path}`."
+                "The command cannot see {path}, because each run has its own /tmp and /run. Move that, or allow it with `--share {path}`."
             )
         };
         named.into_iter().take(MAX_FILES_IN_A_FOLDER).filter(is_hidden).map(words).collect()

@@ -122,7 +122,7 @@ impl Harness {
         let holder = Lease::current()?.hand_over(KEPT_FOR)?;
         let hours = KEPT_FOR.as_secs() / 3600;
         Ok(Some(format!(
-            "{}\nAll this goes by itself in {hours} hours. To remove it now: kill {holder}",
+            "{}\nIt is removed automatically in {hours} hours. To remove it now: kill {holder}",
             kept.join("\n")
         )))
     }

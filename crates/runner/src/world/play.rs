@@ -29,7 +29,7 @@ impl World {
         };
         let directory = self.run_dir.root().into();
         let spec = PlaySpec { commands, tap: tap.address(), directory, connect: Box::new(connect) };
-        tap.simulation().context("only a simulated Pod can be played")?.start_playing(spec);
+        tap.simulation().context("--play needs a simulated Pod")?.start_playing(spec);
         Ok(())
     }
 }

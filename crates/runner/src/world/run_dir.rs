@@ -123,7 +123,7 @@ impl RunDir {
         let probe = self.root().join("room");
         let written = fs::write(&probe, [0; 64 << 10]).and_then(|()| fs::remove_file(&probe));
         written.with_context(|| {
-            format!("cannot write to {}; free some room, or set TMPDIR", self.root().display())
+            format!("cannot write to {}; free some space, or set TMPDIR", self.root().display())
         })
     }
 

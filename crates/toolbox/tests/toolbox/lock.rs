@@ -28,9 +28,9 @@ fn resolves(#[case] name: &str, #[case] wanted: Option<&str>, #[case] version: &
 
 #[rstest]
 #[case("hlem", None, "did you mean `helm`?")]
-#[case("argocd", None, "unknown tool `argocd`; bring your own with `--tool argocd=PATH`")]
-#[case("rke2", None, "name one as rke2@VERSION, or bring your own with `--tool rke2=PATH`")]
-#[case("helm", Some("3.1"), "helm 3.1 is not locked (these are: 3.9.0, 3.14.4,")]
+#[case("argocd", None, "unknown tool `argocd`; use your own with `--tool argocd=PATH`")]
+#[case("rke2", None, "name one as rke2@VERSION, or use your own with `--tool rke2=PATH`")]
+#[case("helm", Some("3.1"), "helm 3.1 is not locked (locked versions: 3.9.0, 3.14.4,")]
 #[case("kubeadm", Some("1.15.4"), "`shakedown tools lock kubeadm@1.15.4`")]
 #[case("terraform-provider-minikube", None, "has no locked version")]
 fn an_unavailable_tool_error_suggests_a_fix(

@@ -59,7 +59,7 @@ async fn a_damaged_bundle_is_refused(#[case] damage: fn(&mut Vec<u8>)) {
     damage(&mut bytes);
     fs::write(&path, bytes).unwrap();
     let error = format!("{:#}", offline.toolbox().import(&path).await.unwrap_err());
-    assert!(error.contains("not a whole file"), "{error}");
+    assert!(error.contains("not a complete file"), "{error}");
     assert!(stored_files(&offline.cache()).is_empty());
 }
 

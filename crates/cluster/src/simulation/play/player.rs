@@ -176,7 +176,7 @@ pub async fn request_token(api: &Api, pod: &Pod) -> Result<String> {
     let path = core_path("serviceaccounts", &pod.metadata.namespace, account) + "/token";
     let request = json!({"spec": {"expirationSeconds": 86400}});
     let response = api.checked(Method::POST, &path, Some(&request)).await?;
-    let response = response.context("its ServiceAccount has gone")?;
+    let response = response.context("its ServiceAccount was deleted")?;
     Ok(view::<TokenRequest>(&response).status.token)
 }
 

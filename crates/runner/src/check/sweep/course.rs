@@ -74,8 +74,7 @@ impl Checker<'_> {
 
     /// Every point there is, or else what all the faults come to.
     async fn all_points(&self, probes: &[Probe<Fault>]) -> Result<Vec<Candidate>, Conclusion> {
-        let _task =
-            self.harness.toolbox().task("running it again with no fault, to see what varies");
+        let _task = self.harness.toolbox().task("repeating the control, to see what varies");
         let mut variant = self.control_variant();
         variant.criteria.expect = Expect::Recovers;
         match (

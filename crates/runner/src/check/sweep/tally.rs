@@ -91,7 +91,9 @@ impl<'a> Tally<'a> {
                     .or_else(|| advice(probe, judgement))
                     .unwrap_or_default();
             }
-            Conclusion::Error(error) => point.doubt = Some(format!("the harness broke: {error}")),
+            Conclusion::Error(error) => {
+                point.doubt = Some(format!("Shakedown hit an error: {error}"))
+            }
             _ => point.doubt = judgement.reason(),
         }
         point.evidence = judgement.evidence();

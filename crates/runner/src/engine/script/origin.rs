@@ -45,7 +45,7 @@ impl Origin {
     /// The real path of what the scenario's `key` names, by its path from the scenario's own directory.
     pub(crate) fn path_of(&self, key: &str, path: &str) -> Result<PathBuf> {
         let Self::Directory(own) = self else {
-            anyhow::bail!("a built-in scenario can have no `{key}`")
+            anyhow::bail!("a built-in scenario cannot have `{key}`")
         };
         own.join(path).canonicalize().with_context(|| format!("cannot read the `{key}` {path}"))
     }

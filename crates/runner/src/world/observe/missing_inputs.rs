@@ -16,7 +16,7 @@ use shakedown_project::Inputs;
 use crate::World;
 use crate::world::first_use;
 
-const SERVE: &str = "Use --url, --git, --helm-repo, --image, --chart or --registry, or read from the real host with --online.";
+const SERVE: &str = "Use --url, --git, --helm-repo, --image, --chart or --registry, or fetch from the real host with --online.";
 /// The path below a repository that git over HTTP requests first.
 const GIT_REFS: &str = "/info/refs";
 /// A shell's exit status for a file that is not executable.
@@ -27,7 +27,7 @@ pub fn missing_inputs(world: &World, run: &Record, unsupplied: &Inputs) -> Missi
     let mut missing = in_output(&output);
     for tool in first_use::wanted(&world.run_dir) {
         missing.seen.insert(format!(
-            "It runs `{tool}` only at times, so that was not supplied. Add `--tool {tool}`."
+            "The command runs `{tool}` only in some runs, so it was not supplied. Add `--tool {tool}`."
         ));
         missing.named.insert((Input::Tool, tool));
     }
@@ -37,7 +37,7 @@ pub fn missing_inputs(world: &World, run: &Record, unsupplied: &Inputs) -> Missi
         && !is_not_executable
         && output.to_lowercase().contains(": permission denied")
     {
-        missing.told.insert("It may write only to its own copy of your directory, its HOME and its TMPDIR. Allow another path with `--share PATH`.".into());
+        missing.told.insert("The command may write only to its own copy of your directory, its HOME and its TMPDIR. Allow another path with `--share PATH`.".into());
     }
     let ends_on_a_workload = run
         .requests()
@@ -50,7 +50,7 @@ pub fn missing_inputs(world: &World, run: &Record, unsupplied: &Inputs) -> Missi
         run.pods.is_some() || world.cluster().is_ok_and(|cluster| cluster.node().is_some());
     missing.seen.extend(at_the_gateway(world, run));
     if !run.summary.passed && !has_pods && (ends_on_a_workload || lacks_backend) {
-        missing.seen.insert("It waits for a Pod, and none ever runs on this cluster. Try `--pods simulated` or `--cluster kind`.".into());
+        missing.seen.insert("The command waits for a Pod, but no Pod runs on this cluster. Try `--pods simulated` or `--cluster kind`.".into());
     }
     missing.seen.extend(unplayable(world));
     missing.told.extend(several_contexts(run));
@@ -83,7 +83,7 @@ fn add_from_script_text(
     });
     if !hosts.is_empty() {
         missing.told.insert(format!(
-            "It also downloads from {}. {SERVE}",
+            "The command also downloads from {}. {SERVE}",
             hosts.into_iter().collect::<Vec<_>>().join(", ")
         ));
     }
@@ -111,7 +111,7 @@ fn several_contexts(run: &Record) -> Option<String> {
         lines.filter_map(|line| Some(NAMED.captures(&line)?[1].to_owned())).collect();
     (names.len() > 1).then(|| {
         format!(
-            "It uses the contexts {}, and all lead to the one test cluster. Check each cluster's part by itself.",
+            "The command uses the contexts {}, which all point to the same test cluster. Check each cluster's part separately.",
             names.into_iter().collect::<Vec<_>>().join(", ")
         )
     })
@@ -135,7 +135,7 @@ fn at_the_gateway(world: &World, run: &Record) -> Vec<String> {
     }
     if lines.is_empty() && !hosts.is_empty() {
         lines.push(format!(
-            "It asked for {}, and only the gateway answers here. {SERVE}",
+            "The command requested {}, but the sandbox has no outside network. {SERVE}",
             hosts.join(", ")
         ));
     }
@@ -156,11 +156,11 @@ fn serve_git(url: &str) -> String {
 fn git_limit(request: &RegistryRequest) -> Option<String> {
     let repository = format!("{}{}", request.host, request.path.strip_suffix(GIT_REFS)?);
     match request.answer {
-        Answer::Status(403) => {
-            Some(format!("It pushes to {repository}, and `--git` serves a repository read-only."))
-        }
+        Answer::Status(403) => Some(format!(
+            "The command pushes to {repository}, and `--git` serves a repository read-only."
+        )),
         Answer::Status(404) => Some(format!(
-            "It fetches the git repository {repository}, which is not served.{}",
+            "The command fetches the git repository {repository}, which is not served.{}",
             serve_git(&format!("https://{repository}"))
         )),
         _ => None,
@@ -176,7 +176,9 @@ fn not_served(journal: &[Entry]) -> Option<String> {
     let in_registry = Regex::new("^/v2/(.+)/(manifests|tags|blobs|referrers)/");
     let Some(found) = in_registry.expect("a valid pattern").captures(path) else {
         return (!path.ends_with(".prov") && !path.ends_with(GIT_REFS)).then(|| {
-            format!("It asked for {host}{path}, which is not served. Use --url or --online.")
+            format!(
+                "The command requested {host}{path}, which is not served. Use --url or --online."
+            )
         });
     };
     // After a fault or a push, the command itself may have caused an artifact to be missing.
@@ -185,7 +187,7 @@ fn not_served(journal: &[Entry]) -> Option<String> {
         && !requests().any(|request| request.host == *host && request.method == "PUT");
     is_not_served.then(|| {
         format!(
-            "It asked for a version of {host}/{} that is not served. Use --image, --chart or --online.",
+            "The command requested a version of {host}/{} that is not served. Use --image, --chart or --online.",
             &found[1]
         )
     })

@@ -52,7 +52,7 @@ pub fn serve(channel: &Channel) -> Result<()> {
         | CloneFlags::CLONE_NEWNS
         | CloneFlags::CLONE_NEWNET
         | CloneFlags::CLONE_NEWIPC;
-    unshare(kinds).context("cannot make namespaces")?;
+    unshare(kinds).context("cannot create namespaces")?;
     channel.respond(Ok(()), None)?;
 
     // The harness has written the uid and gid maps by now.

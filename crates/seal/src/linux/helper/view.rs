@@ -93,7 +93,7 @@ struct ReadOnlyFailed;
 
 impl std::fmt::Display for ReadOnlyFailed {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("cannot make a mount read-only, which takes Linux 5.12")
+        f.write_str("cannot make a mount read-only, which needs Linux 5.12")
     }
 }
 
