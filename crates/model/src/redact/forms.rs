@@ -4,11 +4,17 @@ use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 
 /// A shorter guess is hidden only where it is a whole word.
 const MIN_SUBSTRING_LEN: usize = 8;
+/// A line of this length is no password or token, and would be slow to encode in every way.
+const MIN_BLOB_LEN: usize = 1 << 14;
 
 /// The other ways in which `secret` is commonly written.
 pub fn other_forms(secret: &str) -> Vec<String> {
-    let mut forms =
-        vec![BASE64_STANDARD.encode(secret), BASE64_STANDARD.encode(format!("{secret}\n"))];
+    let mut forms = vec![BASE64_STANDARD.encode(secret)];
+    // Such as a Helm release record, which appears only as it is or in its Secret.
+    if secret.len() >= MIN_BLOB_LEN && !secret.contains('\n') {
+        return forms;
+    }
+    forms.push(BASE64_STANDARD.encode(format!("{secret}\n")));
     // Within a longer text, such as `USER:PASSWORD`, the secret starts at one of three base64 offsets.
     for offset in 0..3usize {
         let encoded = BASE64_STANDARD_NO_PAD.encode(" ".repeat(offset) + secret);
