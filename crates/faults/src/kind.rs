@@ -130,8 +130,8 @@ impl<'a> Target<'a> {
             !K::NEEDS.controllers || cluster.has_controllers(),
             "it needs the controller manager; start the cluster with controllers"
         );
-        let Self { journal, control, job_waits, .. } = self;
-        Ok(OnCluster { fault: K::NAME, cluster, tap, journal, control, job_waits })
+        let Self { journal, control, job_waits, signals, .. } = self;
+        Ok(OnCluster { fault: K::NAME, cluster, tap, journal, control, job_waits, signals })
     }
 }
 
@@ -144,6 +144,7 @@ pub(crate) struct OnCluster<'a> {
     pub control: &'a [Entry],
     pub job_waits: &'a JobWaits,
     pub journal: &'a Journal,
+    pub signals: &'a Signals,
 }
 
 /// An active fault.

@@ -48,6 +48,10 @@ pub const NO_PROGRESS: Duration = seconds(30);
 
 /// A watch ends a delay once it has stayed open this long. Tools also open watches that they close at once.
 pub const OPEN_WATCH: Duration = seconds(1);
+/// In a check it ends the delay sooner, once the command is seen to be blocked on it so many times in a row.
+pub const BLOCKED_POLLS: usize = 4;
+/// The kernel reports no event when a process goes to sleep.
+pub const BLOCKED_POLL: Duration = millis(20);
 /// A process takes a moment to exit, so a wait that ended this recently is the one that it ended in.
 pub const EXIT_AFTER_WAIT: Duration = seconds(1);
 /// How long a response is held back for a signal to act. A tool that shuts down gracefully may wait for it.

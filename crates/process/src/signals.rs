@@ -8,6 +8,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 
+use crate::platform;
 use crate::tree::{Tree, TreeId};
 
 /// How long a process tree has to clean up after SIGTERM. The same as for `docker stop`.
@@ -51,6 +52,13 @@ impl Signals {
     pub fn runs(&self, program: &str) -> bool {
         let name = |id: Pid| std::fs::read_to_string(format!("/proc/{id}/comm"));
         self.processes().into_iter().flat_map(name).any(|name| name.trim_end() == program)
+    }
+
+    /// Whether a command is running, and none of its threads has anything to do.
+    pub fn is_asleep(&self) -> bool {
+        let processes = self.processes();
+        !processes.is_empty()
+            && processes.iter().all(|id| platform::is_asleep(id.as_raw().cast_unsigned()))
     }
 
     fn processes(&self) -> Vec<Pid> {

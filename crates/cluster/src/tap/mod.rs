@@ -83,7 +83,7 @@ struct Relay {
     upstream: Arc<Upstream>,
     added_time: Stopwatch,
     /// Read-locked by each request that has no response yet.
-    in_flight: tokio::sync::RwLock<()>,
+    in_flight: Arc<tokio::sync::RwLock<()>>,
     /// The first internal error.
     failure: OnceLock<String>,
 }
@@ -223,6 +223,12 @@ impl ApiProxy {
     /// Waits until the server has responded to every request, even from a client that has since died.
     pub async fn drain(&self) {
         drop(self.relay.in_flight.write().await);
+    }
+
+    /// Returns a function that tells whether the server has responded to every request.
+    pub fn is_drained(&self) -> impl Fn() -> bool + Send + Sync + use<> {
+        let in_flight = self.relay.in_flight.clone();
+        move || in_flight.try_write().is_ok()
     }
 
     /// An error if the harness failed a request, in which case the run says nothing about its subject.

@@ -71,6 +71,8 @@ pub(crate) struct Holds<D> {
     settling: Arc<Settling>,
     added_time: Stopwatch,
     is_simulated: bool,
+    /// Whether the command can be waiting for nothing but a watch.
+    is_blocked: Box<dyn Fn() -> bool + Send + Sync>,
     state: Mutex<State>,
     begun: watch::Sender<()>,
     /// The first error from a release in the background, which no request could return.
@@ -121,6 +123,9 @@ impl<D: Delayed> Holds<D> {
             jobs: WaitingJobs::new(on.job_waits.clone()),
             lifted: false,
         };
+        let signals = on.signals.clone();
+        let is_drained = on.tap.is_drained();
+        let is_blocked = move || is_drained() && signals.is_asleep() && !signals.runs("sleep");
         Arc::new_cyclic(|this| Self {
             delayed,
             fault: on.fault,
@@ -129,6 +134,7 @@ impl<D: Delayed> Holds<D> {
             settling: on.tap.settling(),
             added_time: on.tap.added_time(),
             is_simulated: on.tap.simulation().is_some(),
+            is_blocked: Box::new(is_blocked),
             state: Mutex::new(state),
             begun: watch::Sender::new(()),
             failure: OnceLock::new(),
@@ -289,23 +295,24 @@ impl<D: Delayed> Holds<D> {
                     watched.iter().all(|target| self.delayed.is_direct(request, target));
                 (watched, detector.watch_needed(request, is_direct, names_target))
             };
-            let evidence = format!("a watch of {:.1} s", needed.as_secs_f64());
-            let mut due: Vec<_> = watched
-                .into_iter()
-                .map(|target| (target, Some((WaitSignal::Watch, evidence.clone()))))
-                .collect();
+            let mut due: Vec<Due> = watched.into_iter().map(|target| (target, None)).collect();
             self.keep_awaited(request, &mut due).await?;
+            let start = Instant::now();
             let waiting = async {
                 if due.is_empty() {
                     let _ = begun.changed().await;
                 } else {
                     let _overhead = self.overhead();
-                    tokio::time::sleep(needed).await;
+                    needed.wait(&self.is_blocked).await;
                     self.state.lock().detector.has_watched(request);
                 }
             };
             if call.ended.run_until_cancelled(waiting).await.is_none() {
                 return Ok(());
+            }
+            let evidence = format!("a watch of {:.1} s", start.elapsed().as_secs_f64());
+            for (_, why) in &mut due {
+                *why = Some((WaitSignal::Watch, evidence.clone()));
             }
             self.release(due).await?;
         }

@@ -4,9 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use shakedown_model::journal::{ApiRequest, Entry};
+use shakedown_model::limits::OPEN_WATCH;
+use shakedown_model::scalar::Span;
 
 use super::control::{Control, EXTRA_READS_PER_COMMAND};
-use super::{Release, WaitSignal};
+use super::{OpenWatch, Release, WaitSignal};
 
 /// A client that reads every group asks for a failing one up to three times in a row.
 const GROUP_READS_PER_DISCOVERY: u32 = 3;
@@ -108,13 +110,20 @@ impl Detector {
         request: &ApiRequest,
         is_direct: bool,
         names_target: bool,
-    ) -> Duration {
+    ) -> OpenWatch {
         if names_target && self.patient.contains(&(request.detail.connection, WaitSignal::Watch)) {
-            return Duration::ZERO;
+            return OpenWatch::default();
         }
-        match &self.control {
-            Some(control) if is_direct => self.rules.watch.0 + control.idle_watch(request),
-            _ => self.rules.watch.0,
+        let limit = self.rules.watch.0;
+        let Some(control) = self.control.as_ref().filter(|_| is_direct) else {
+            return OpenWatch { if_blocked: limit, otherwise: limit };
+        };
+        let idle = control.idle_watch(request);
+        let otherwise = limit + idle;
+        let may_end_early = limit == OPEN_WATCH && !may_give_up_within(request, limit);
+        OpenWatch {
+            if_blocked: if may_end_early { otherwise.min(2 * idle) } else { otherwise },
+            otherwise,
         }
     }
 
@@ -136,10 +145,18 @@ impl Detector {
     }
 }
 
+/// Whether the sender has an argument such as `--timeout=500ms`, with which a wait is no better than a sleep.
+fn may_give_up_within(request: &ApiRequest, limit: Duration) -> bool {
+    let args = request.detail.sender.iter().flat_map(|sender| &sender.args);
+    let mut spans = args.flat_map(|arg| Span::try_from(arg.rsplit('=').next()?.to_owned()).ok());
+    spans.any(|span| !span.0.is_zero() && span.0 <= limit)
+}
+
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
     use shakedown_cluster::tap::fake_call;
+    use shakedown_model::journal::Sender;
 
     use super::*;
 
@@ -174,6 +191,22 @@ mod tests {
             detector.has_waited(&request, "a", WaitSignal::Watch, is_held).is_none(),
             is_held
         );
+    }
+
+    #[rstest]
+    #[case::a_wait(Release::for_check(), "--timeout=60s", 0)]
+    #[case::a_short_timeout(Release::for_check(), "--timeout=500ms", 1)]
+    #[case::a_fraction(Release::for_check(), "0.5s", 1)]
+    #[case::in_a_scenario(Release::default(), "--timeout=60s", 1)]
+    fn a_command_that_blocks_on_a_watch_has_waited_after(
+        #[case] rules: Release,
+        #[case] arg: &str,
+        #[case] seconds: u64,
+    ) {
+        let mut request = fake_call("GET /api/v1/pods?watch=true", "").request;
+        request.detail.sender = Some(Sender { args: vec![arg.into()], ..Sender::default() }.into());
+        let needed = Detector::new(rules, &[]).watch_needed(&request, true, true);
+        assert_eq!((needed.if_blocked.as_secs(), needed.otherwise), (seconds, OPEN_WATCH));
     }
 
     #[test]

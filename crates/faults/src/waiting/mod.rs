@@ -6,8 +6,10 @@ mod current;
 mod detector;
 mod release;
 mod signal;
+mod watch;
 
 pub use current::current_wait;
 pub(crate) use detector::Detector;
 pub use release::Release;
 pub(crate) use signal::WaitSignal;
+pub(crate) use watch::OpenWatch;
