@@ -257,6 +257,12 @@ impl Fault {
         !self.phases(&[]).is_empty()
     }
 
+    /// Whether the variant has phases that follow the subject's steps, or replace them.
+    #[doc(hidden)]
+    pub fn has_later_phases(&self) -> bool {
+        self.phases(&[]).iter().any(|phase| phase.when != When::Before)
+    }
+
     /// Whether the variant's run would begin just as a whole run under `others` goes, and so can continue that.
     #[doc(hidden)]
     pub fn can_continue(&self, others: &[Self], own: &[Step]) -> bool {
@@ -266,10 +272,12 @@ impl Fault {
             let is_same = |ours: &Phase<'_>| ours.when == When::Before && ours.steps == phase.steps;
             phase.when == When::Before && phases.next_if(is_same).is_some()
         });
-        others.iter().all(Self::is_variant)
-            && begins_alike
-            && phases.peek().is_some()
-            && phases.all(|phase| phase.when == When::After)
+        let is_continuation = match &phases.collect::<Vec<_>>()[..] {
+            [] => false,
+            [first] if first.when == When::Before => others.is_empty() && first.steps == own,
+            later => later.iter().all(|phase| phase.when == When::After),
+        };
+        others.iter().all(Self::is_variant) && begins_alike && is_continuation
     }
 
     /// Whether the fault is judged by the objects at the end of the control.
@@ -314,6 +322,8 @@ mod tests {
     #[case("rollback: {from: [old], steps: [back]}", "[action: [old]]", true)]
     #[case("reuse-values: [old]", "[action: [old]]", false)]
     #[case("action: [old]", "[action: [old]]", false)]
+    #[case("action: [old]", "[]", false)]
+    #[case("action: [install]", "[]", true)]
     #[case("quota", "[]", false)]
     fn a_variant_continues_a_run_that_is_its_own_beginning(
         #[case] variant: &str,

@@ -33,7 +33,7 @@ impl Harness {
         );
         let logs = self.new_logs(&id)?;
         let experiment =
-            Experiment::new(self, &(), &id, logs.path.clone(), Closure { spec, subject });
+            Experiment::new(self, &(), &id, logs.path.clone(), Closure { spec, subject: &subject });
         let variant = Variant::new(&id, "faulted", faults.into());
         let judgement = experiment.judge(Policy::Once, &variant).await;
         match judgement.faulted_summary().or_else(|| judgement.control_summary()) {
@@ -44,12 +44,13 @@ impl Harness {
     }
 }
 
+#[derive(Clone)]
 struct Closure<F> {
     spec: WorldSpec,
     subject: F,
 }
 
-impl<F: AsyncFn(&World) -> Result<()>> Workload for Closure<F> {
+impl<F: AsyncFn(&World) -> Result<()> + Clone> Workload for Closure<F> {
     type Prepared = ();
 
     async fn prepare(&self, harness: &Harness, _: RunSpec<'_>) -> Result<(World, ())> {

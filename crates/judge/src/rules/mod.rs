@@ -102,7 +102,7 @@ impl RuleCall {
         Self { id: id.into(), argument: argument.into() }
     }
 
-    pub(crate) fn apply(&self, run: &Record) -> Option<Examination> {
+    pub fn apply(&self, run: &Record) -> Option<Examination> {
         let rule = RULES.iter().find(|rule| rule.id == self.id)?;
         rule.examine(Some(run), Objects::of(run).as_ref(), &run.vars.fill(&self.argument).ok()?)
     }

@@ -184,15 +184,9 @@ impl<'a> Checker<'a> {
     }
 
     /// The variants of `probes` that are known before the control has run, and so may continue it.
-    pub fn early_variants(&self, probes: &[Probe<Fault>]) -> Result<Vec<Fault>> {
-        let Script { case, secrets, .. } = self.script();
-        let context = Context {
-            steps: &case.script.steps,
-            commands: &self.request.steps(secrets)?.others,
-            ..Context::default()
-        };
-        let faults = probes.iter().filter_map(|probe| probe.fault(&context).ok());
-        Ok(faults.filter(Fault::is_variant).collect())
+    pub fn early_variants(&self, probes: &[Probe<Fault>]) -> Vec<Variant<Script>> {
+        let variant = |probe| self.variant(probe, self.script().clone(), &Record::default());
+        probes.iter().flat_map(variant).filter(|variant| variant.faults[0].is_variant()).collect()
     }
 
     pub fn without_run(&self, probe: &Probe<Fault>, conclusion: &Conclusion) -> FaultResult {

@@ -171,7 +171,7 @@ impl Checker<'_> {
         let id = script.case.id.clone();
         let logs = self.logs.path.clone();
         self.experiment = Experiment::new(self.harness, self.listener, &id, logs, script);
-        self.experiment.continue_runs_with(self.early_variants(probes)?);
+        self.experiment.continue_runs_with(self.early_variants(probes));
         // The controller manager costs seconds for each run, and most installers never meet it.
         if !self.has_controllers() {
             self.experiment.is_hopeless = needs_controllers;
@@ -229,10 +229,7 @@ impl Checker<'_> {
             &variants,
             self.lanes(
                 schedule,
-                variants
-                    .iter()
-                    .filter(|variant| self.experiment.needs_run(&variant.faults[0]))
-                    .count(),
+                variants.iter().filter(|variant| self.experiment.needs_run(variant)).count(),
             ),
             on_update,
         );

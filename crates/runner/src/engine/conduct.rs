@@ -37,7 +37,7 @@ pub(crate) struct Experiment<'a, W> {
     pub is_hopeless: fn(&Entry) -> bool,
     pub(super) controls: Mutex<Vec<Arc<Record>>>,
     pub(super) twice: Mutex<Option<Arc<Record>>>,
-    pub(super) continuations: Mutex<Continuations>,
+    pub(super) continuations: Mutex<Continuations<W>>,
     /// With `keep_failed`, the world of the last run stays up until the experiment is closed.
     last_world: Mutex<Option<World>>,
 }
@@ -183,7 +183,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
         let logged =
             logs::write_run(&log, &world).and(logs::write_servers(&log, &servers, &redactor));
         if let Ok(record) = &observed {
-            Box::pin(self.continue_run(workload, &world, spec, record)).await;
+            Box::pin(self.continue_run(&world, spec, record)).await;
         }
         if self.harness.settings.keep_failed {
             *self.last_world.lock() = Some(world);

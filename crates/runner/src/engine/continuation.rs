@@ -1,87 +1,132 @@
-//! Lets a variant continue another run that is the same as its own beginning, which saves it that part.
+//! Takes a run through the rest of a release's life in one pass, which saves each variant its own beginning.
 //!
-//! An uninstall continues the control, and a rollback the second run or the upgrade. The first run's record is complete
-//! before anything follows it, and a variant that could not continue a run gets one of its own.
+//! The renderings, a second run, a rollback and an uninstall follow the control, and a rollback follows the upgrade.
+//! Each record is complete before anything follows it. A variant that could not continue a run gets one of its own.
 
 use std::sync::Arc;
 
 use anyhow::Result;
+use futures::future::join_all;
 use shakedown_faults::{Fault, Phase};
 use shakedown_judge::Record;
 
 use super::watchdog::Watchdog;
-use super::{Experiment, RunSpec, Workload, logs, observation};
+use super::{Experiment, RunSpec, Variant, Workload, logs, observation};
 use crate::World;
 
-#[derive(Default)]
-pub(super) struct Continuations {
-    /// The variants that wait for a run to continue.
-    wanted: Vec<Fault>,
-    made: Vec<(Fault, Arc<Record>)>,
+pub(super) struct Continuations<W> {
+    /// The variants that wait for a run to continue. Each has one fault.
+    wanted: Vec<Variant<W>>,
+    /// The records that they have got, by their names.
+    made: Vec<(String, Arc<Record>)>,
+}
+
+impl<W> Default for Continuations<W> {
+    fn default() -> Self {
+        Self { wanted: Vec::new(), made: Vec::new() }
+    }
 }
 
 impl<W: Workload> Experiment<'_, W> {
     /// Has each of `variants` continue the next run that it can, in place of those that were named before.
-    pub fn continue_runs_with(&self, variants: Vec<Fault>) {
+    pub fn continue_runs_with(&self, mut variants: Vec<Variant<W>>) {
         // A world that is to be kept must show the run that failed.
         if !self.harness.settings.keep_failed {
+            variants.retain(|variant| self.needs_run(variant));
             self.continuations.lock().wanted = variants;
         }
     }
 
-    /// Whether the first run under `fault` is still to be made.
-    pub fn needs_run(&self, fault: &Fault) -> bool {
-        !fault.only_reads() && self.continuations.lock().made.iter().all(|(made, _)| made != fault)
+    /// Whether the first run of `variant` is still to be made.
+    pub fn needs_run(&self, variant: &Variant<W>) -> bool {
+        !variant.faults.iter().all(Fault::only_reads)
+            && self.continuations.lock().made.iter().all(|(name, _)| *name != variant.name)
     }
 
-    pub(super) fn take_continued(&self, faults: &[Fault]) -> Option<Arc<Record>> {
+    pub(super) fn take_continued(&self, variant: &Variant<W>) -> Option<Arc<Record>> {
         let made = &mut self.continuations.lock().made;
-        let index = made.iter().position(|(variant, _)| std::slice::from_ref(variant) == faults)?;
+        let index = made.iter().position(|(name, _)| *name == variant.name)?;
         Some(made.remove(index).1)
     }
 
-    /// Continues the finished run `earlier` with each variant that only inspects it, and then with one that changes it.
+    /// Continues the finished run `earlier` with every variant that can. Returns whether all have passed.
     pub(super) async fn continue_run(
         &self,
-        workload: &W,
         world: &World,
         spec: RunSpec<'_>,
         earlier: &Record,
-    ) {
-        let fits =
-            |variant: &mut Fault| !spec.is_twice && workload.can_continue(spec.faults, variant);
+    ) -> bool {
+        let fits = |variant: &mut Variant<W>| {
+            !spec.is_twice && self.workload.can_continue(spec.faults, &variant.faults[0])
+        };
         let variants: Vec<_> = self.continuations.lock().wanted.extract_if(.., fits).collect();
         if !earlier.summary.passed {
-            return;
+            return false;
         }
-        let (inspecting, changing): (Vec<_>, Vec<_>) = variants
-            .into_iter()
-            .partition(|variant| variant.phases(&[]).iter().all(Phase::inspects));
-        for variant in inspecting.into_iter().chain(changing.into_iter().take(1)) {
-            let faults = std::slice::from_ref(&variant);
-            let spec = RunSpec { faults, control: spec.control.or(Some(earlier)), ..spec };
-            match self.continued(workload, world, spec, earlier).await {
-                Ok(record) => self.continuations.lock().made.push((variant, record.into())),
-                Err(_) => {
-                    tracing::info!(variant = variant.name(), "cannot continue the run");
-                    world.forbid_reuse();
-                    return;
-                }
+        let spec = RunSpec { control: spec.control.or(Some(earlier)), ..spec };
+        let (inspecting, mut changing): (Vec<_>, Vec<_>) = variants
+            .iter()
+            .partition(|variant| variant.faults[0].phases(&[]).iter().all(Phase::inspects));
+        let inspections = inspecting
+            .iter()
+            .map(|variant| self.continue_with(variant, world, spec, earlier, true));
+        if join_all(inspections).await.iter().any(Option::is_none) {
+            return false;
+        }
+        // A second run must find the cluster just as the first has left it.
+        changing.sort_by_key(|variant| variant.faults[0].has_later_phases());
+        for (index, variant) in changing.into_iter().enumerate() {
+            let Some(record) = self.continue_with(variant, world, spec, earlier, index == 0).await
+            else {
+                return false;
+            };
+            let spec = RunSpec { faults: &variant.faults, ..spec };
+            if !Box::pin(self.continue_run(world, spec, &record)).await {
+                return false;
             }
         }
+        true
+    }
+
+    /// Unless the variant `is_first` to change the cluster since `earlier`, a failure may be another's doing, and is left to a run of its own.
+    async fn continue_with(
+        &self,
+        variant: &Variant<W>,
+        world: &World,
+        spec: RunSpec<'_>,
+        earlier: &Record,
+        is_first: bool,
+    ) -> Option<Arc<Record>> {
+        let spec = RunSpec { faults: &variant.faults, ..spec };
+        let Ok(record) = self.continued(variant, world, spec, earlier).await else {
+            tracing::info!(variant.name, "cannot continue the run");
+            world.forbid_reuse();
+            return None;
+        };
+        let is_clean = || {
+            let mut examinations =
+                variant.criteria.rules.iter().flat_map(|rule| rule.apply(&record));
+            record.summary.passed && examinations.all(|found| found.violations.is_empty())
+        };
+        if !is_first && !is_clean() {
+            return None;
+        }
+        let record = Arc::new(record);
+        self.continuations.lock().made.push((variant.name.clone(), record.clone()));
+        Some(record)
     }
 
     async fn continued(
         &self,
-        workload: &W,
+        variant: &Variant<W>,
         world: &World,
         spec: RunSpec<'_>,
         earlier: &Record,
     ) -> Result<Record> {
-        let variant = &spec.faults[0];
+        let workload = variant.workload.as_ref().unwrap_or(&self.workload);
         let mut watchdog = Watchdog::new(world, spec);
         let performed = tokio::select! {
-            performed = workload.continue_run(world, earlier, variant) => performed?,
+            performed = workload.continue_run(world, earlier, spec) => performed?,
             error = watchdog.watch() => return Err(error),
         };
         world.ensure_healthy().await?;
@@ -89,7 +134,7 @@ impl<W: Workload> Experiment<'_, W> {
         // A failure is explained by what the cluster holds.
         let is_observed = workload.is_observed() && !performed.record.summary.passed;
         let record = observation::complete(world, performed, spec, is_observed, stopped).await?;
-        logs::write_run(&self.log(variant.name()), world)?;
+        logs::write_run(&self.log(&variant.name), world)?;
         // It is no second sign that the subject passes on a used cluster.
         Ok(Record { redactor: world.redactor(), is_rewound: false, ..record })
     }

@@ -135,7 +135,7 @@ impl<W: Workload> Experiment<'_, W> {
         };
         let earlier: Vec<_> = variants.iter().map(earlier_of).collect();
         let continuing = variants.iter().zip(&earlier).filter(|(_, earlier)| earlier.is_some());
-        self.continue_runs_with(continuing.map(|(variant, _)| variant.faults[0].clone()).collect());
+        self.continue_runs_with(continuing.map(|(variant, _)| variant.clone()).collect());
         let mut progress = Progress::default();
         let mut running = FuturesUnordered::new();
         while progress.taken < variants.len() || !progress.open.is_empty() {
@@ -280,9 +280,7 @@ impl<W: Workload> Experiment<'_, W> {
             RunRequest::Faulted { .. } if variant.faults.iter().all(Fault::only_reads) => {
                 Ok(first.clone())
             }
-            RunRequest::Faulted { .. } if let Some(run) = self.take_continued(&variant.faults) => {
-                Ok(run)
-            }
+            RunRequest::Faulted { .. } if let Some(run) = self.take_continued(variant) => Ok(run),
             RunRequest::Faulted { only, jobs_wait } => {
                 let faults = variant.limited_to(only.as_deref());
                 let name = match only {

@@ -13,7 +13,7 @@ use shakedown_project::Inputs;
 use crate::{Harness, World};
 
 /// Something that can be run again and again, each time in a clean world.
-pub(crate) trait Workload {
+pub(crate) trait Workload: Clone {
     /// What it carries from [`Self::prepare`] to [`Self::perform`].
     type Prepared;
 
@@ -37,12 +37,12 @@ pub(crate) trait Workload {
         false
     }
 
-    /// Runs the rest of such a variant, in the world of the finished run `earlier`.
+    /// Runs the rest of such a variant, which is the fault of `spec`, in the world of the finished run `earlier`.
     async fn continue_run(
         &self,
         _: &World,
         _earlier: &Record,
-        _variant: &Fault,
+        _spec: RunSpec<'_>,
     ) -> Result<Performed> {
         anyhow::bail!("this workload's runs cannot be continued")
     }

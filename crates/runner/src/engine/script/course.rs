@@ -14,7 +14,6 @@ use crate::engine::{Performed, RunSpec};
 impl Stage<'_> {
     pub async fn run(&mut self, spec: RunSpec<'_>) -> Result<Performed> {
         let script = self.script;
-        let faults = spec.faults;
         let job_waits = JobWaits { names: script.job_waits.clone(), by_default: spec.jobs_wait };
         let mut run = Record { job_waits, ..Record::default() };
         self.start_playing()?;
@@ -25,13 +24,47 @@ impl Stage<'_> {
         if run.failed_early.is_none() && !self.arm(spec, &run.job_waits).await? {
             run.failed_early = Some(Preparation::Before);
         }
+        self.finish(spec, run, setup_steps, None).await
+    }
+
+    /// Continues the finished run `earlier`, which is how a run under the variant of `spec` would have begun.
+    pub async fn continue_run(&mut self, earlier: &Record, spec: RunSpec<'_>) -> Result<Performed> {
+        let variant = &spec.faults[0];
+        let own_start = if variant.has_later_phases() {
+            Some(earlier.own_start)
+        } else {
+            // The earlier run has taken the variant's steps, and the subject's are still to come.
+            self.steps_of(variant.name(), &[]).await?;
+            None
+        };
+        let run = Record { heading: earlier.heading.clone(), ..Record::default() };
+        let mut performed = self.finish(spec, run, 0, own_start).await?;
+        // Other variants have fired in this world too.
+        let mut events = self.world.journal().entries_from(earlier.journal.len());
+        events.retain(|entry| entry.fault().is_some_and(|event| event.fault == variant.name()));
+        let own = &mut performed.record.summary;
+        own.fault = [earlier.summary.fault.clone(), summary::faults(&events)].concat();
+        own.steps.splice(..0, earlier.summary.steps.iter().cloned());
+        Ok(performed)
+    }
+
+    /// Takes the subject's steps, unless it has done so at index `own_start` of the request log, and all that follows them.
+    async fn finish(
+        &mut self,
+        spec: RunSpec<'_>,
+        mut run: Record,
+        setup_steps: usize,
+        own_start: Option<usize>,
+    ) -> Result<Performed> {
+        let script = self.script;
+        let faults = spec.faults;
         let is_prepared = run.failed_early.is_none();
         let before = checks::before(self).await?;
         let first_step = self.done.len();
-        run.own_start = self.world.journal().count();
+        run.own_start = own_start.unwrap_or(self.world.journal().count());
         let mut phases = faults.iter().flat_map(|fault| fault.phases(&[]));
-        let is_replaced = phases.any(|phase| phase.when == When::Instead);
-        run.failed_at_first = is_prepared && !is_replaced && !self.steps(&script.steps).await?;
+        let is_skipped = own_start.is_some() || phases.any(|phase| phase.when == When::Instead);
+        run.failed_at_first = is_prepared && !is_skipped && !self.steps(&script.steps).await?;
         let refusal = if is_prepared && !faults.is_empty() {
             checks::refusal::judge(self, first_step)?
         } else {

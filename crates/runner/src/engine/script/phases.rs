@@ -6,49 +6,17 @@ use anyhow::Result;
 use shakedown_faults::{Fault, Installed, Phase, When};
 use shakedown_judge::inventory::Inventory;
 use shakedown_judge::{Examination, PhaseRecord, Record};
-use shakedown_model::journal::{Entry, summary};
+use shakedown_model::journal::Entry;
 use shakedown_model::limits::PHASE_SETTLING;
-use shakedown_model::outcome::RunRecord;
 
-use super::record::{self, error_stream};
+use super::record::error_stream;
 use super::stage::Stage;
 use super::step;
-use crate::engine::Performed;
 use crate::world::observe;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 impl Stage<'_> {
-    /// Continues the finished run `earlier` with the later phases of `variant`.
-    pub(super) async fn continue_run(
-        &mut self,
-        earlier: &Record,
-        variant: &Fault,
-    ) -> Result<Performed> {
-        let mut run = Record {
-            heading: earlier.heading.clone(),
-            own_start: earlier.own_start,
-            ..Record::default()
-        };
-        let passed = self.later_phases(variant, true, &mut run).await?;
-        let ended = self.world.journal().millis();
-        self.world.wind_down().await?;
-        let journal = self.world.journal().entries();
-        let steps = self.done.iter().map(|done| record::step(done, &journal, self));
-        let steps = earlier.summary.steps.iter().cloned().map(Ok).chain(steps);
-        let mut events = journal.clone();
-        // The variants that have continued the run before this one have fired too.
-        events
-            .drain(earlier.journal.len()..run.phases[0].entries.clone().unwrap_or_default().start);
-        run.summary = self.world.redactor().redact_summary(RunRecord {
-            passed,
-            fault: summary::faults(&events),
-            steps: steps.collect::<Result<_>>()?,
-            checks: Vec::new(),
-        });
-        Ok(Performed { record: run, own_end: Some((journal.len(), ended)), ..Performed::default() })
-    }
-
     /// Runs the phases of `variant` that do not precede the subject's steps, as long as all has passed. Returns whether it has.
     pub(super) async fn later_phases(
         &mut self,

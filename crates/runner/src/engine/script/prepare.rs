@@ -200,12 +200,12 @@ impl Workload for Script {
         &self,
         world: &World,
         earlier: &Record,
-        variant: &Fault,
+        spec: RunSpec<'_>,
     ) -> Result<Performed> {
         let script = &self.case.script;
         let vars = earlier.vars.clone();
         let mut stage = Stage { script, world, vars, done: Vec::new(), waiting: Vec::new() };
-        let mut performed = stage.continue_run(earlier, variant).await?;
+        let mut performed = stage.continue_run(earlier, spec).await?;
         performed.record.vars = stage.vars;
         performed.unsupplied = self.unsupplied.clone();
         Ok(performed)
