@@ -29,6 +29,7 @@ pub use catalogue::Fault;
 pub use delay::{Delay, MARK};
 pub use helm::Installed;
 pub use kind::{Armed, ScriptPart, Target};
+pub use kinds::mirror_forms::awkward_mirror;
 pub use kinds::settings;
 pub use manual::Page;
 pub use phase::{Phase, When};

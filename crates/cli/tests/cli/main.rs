@@ -5,6 +5,7 @@ mod chart_dependencies;
 mod chart_life;
 mod chart_merge_base;
 mod chart_prerequisites;
+mod chart_runs;
 mod chart_selection;
 mod chart_testing;
 mod chart_upgrades;

@@ -26,7 +26,7 @@ impl FaultKind for AwkwardMirror {
     const IS_CONDITION: bool = true;
 
     fn describe(mirror: &String) -> String {
-        format!("{mirror} is written as {}", awkward(mirror))
+        format!("{mirror} is written as {}", awkward_mirror(mirror))
     }
 
     fn problems(mirror: &String, _: &RegistrySpec) -> Vec<String> {
@@ -63,7 +63,7 @@ impl FaultKind for AwkwardMirror {
             .filter(|(_, image)| plain.stray(image).is_some())
             .map(|(container, _)| container.to_owned());
         Ok(Box::new(Renamed {
-            mirror: awkward(mirror).parse().map_err(Error::msg)?,
+            mirror: awkward_mirror(mirror).parse().map_err(Error::msg)?,
             strays: strays.collect(),
             journal: target.journal.clone(),
         }))
@@ -104,7 +104,9 @@ impl Armed for Renamed {
     }
 }
 
-fn awkward(mirror: &str) -> String {
+/// The name that `mirror` gets under this fault.
+#[doc(hidden)]
+pub fn awkward_mirror(mirror: &str) -> String {
     let mirror = mirror.trim_end_matches('/');
     let (host, path) = mirror.split_at(mirror.find('/').unwrap_or(mirror.len()));
     format!("{host}{}{path}/proxy/cache", if host.contains(':') { "" } else { ":5443" })
@@ -123,7 +125,7 @@ fn rename(text: &str, mirror: &str) -> String {
         let is_reached = before.ends_with("://") || before.ends_with("login ");
         if is_whole && !is_reached {
             renamed += &text[copied..start];
-            renamed += &awkward(mirror);
+            renamed += &awkward_mirror(mirror);
             copied = start + mirror.len();
         }
     }

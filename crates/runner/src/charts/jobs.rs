@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Error, Result};
 use shakedown_faults::Fault;
 use shakedown_judge::Obstacle;
+use shakedown_model::pattern::regex;
 use shakedown_model::scalar::Values;
 use shakedown_model::shell;
 use shakedown_project::Project;
@@ -16,6 +17,7 @@ use shakedown_registry::Recordings;
 use super::dependencies::Builder;
 use super::helm::Files;
 use super::life::Life;
+use super::mirror::MIRROR;
 use super::prerequisites::{self, Prerequisites};
 use super::upgrade::{self, OldChart};
 use super::values::{Base, Search, VALUES};
@@ -24,7 +26,6 @@ use crate::check::name::ChartNames;
 use crate::check::{Job, Request};
 use crate::{Harness, WorldSpec};
 
-const MIRROR: &str = "mirror.example.com";
 /// Outside the project, which may be the chart's own directory.
 pub(super) const OLD_CHART: &str = "~/old-chart";
 /// Where a check of the merge base has its chart, in a run's own copy of the project.
@@ -73,6 +74,8 @@ struct Subject<'a> {
     old: Option<OldChart>,
     /// The search of its values, but for the bases.
     search: Option<Search>,
+    /// Whether two values files that render the same objects would be checked in the same way.
+    is_known_by_rendering: bool,
     not_tested: Vec<String>,
 }
 
@@ -170,6 +173,7 @@ impl Plan {
             mirror_settings: Vec::new(),
             old: None,
             search: None,
+            is_known_by_rendering: !self.template.cluster.has_node() && !may_vary(chart),
             not_tested: Vec::new(),
         };
         if Search::is_wanted(&self.template) {
@@ -222,7 +226,10 @@ impl Subject<'_> {
             old.and_then(|old| old.if_compatible_with(self.chart))
         };
         match old {
-            Ok(old) => self.old = Some(old),
+            Ok(old) => {
+                self.is_known_by_rendering &= !may_vary(&old.chart);
+                self.old = Some(old);
+            }
             Err(reason) => self.not_tested.push(upgrade::skipped(&reason)),
         }
     }
@@ -245,6 +252,7 @@ impl Subject<'_> {
             },
             old: self.old.clone(),
             search: None,
+            is_known_by_rendering: false,
             not_tested: Vec::new(),
         }
     }
@@ -317,6 +325,9 @@ impl Subject<'_> {
         if let Some(life) = self.life() {
             life.add_to_install(request);
         }
+        // Under `--reuse-values` the values matter, and not only what they render.
+        job.is_known_by_rendering =
+            self.is_known_by_rendering && request.also.iter().all(|name| name != "reuse-values");
         if !request.twice && request.faults.is_empty() {
             request.faults = std::mem::take(&mut request.also);
         }
@@ -342,9 +353,10 @@ impl Subject<'_> {
             return Ok(None);
         }
         let mut job = self.job(values, versions, "with a mirror");
-        for setting in &self.mirror_settings {
-            job.request.command.extend(words(&["--set", setting]));
-        }
+        let command = &mut job.request.command;
+        let chart = command.pop();
+        command.extend(self.mirror_settings.iter().flat_map(|setting| words(&["--set", setting])));
+        command.extend(chart);
         job.request.mirror = Some(MIRROR.parse().map_err(Error::msg)?);
         keep_faults_of(&mut job.request, "--mirror");
         job.lists_images = false;
@@ -461,6 +473,14 @@ fn pair_with_base(jobs: &mut [Job], base_jobs: Vec<Job>) {
     for job in jobs.iter_mut().filter(|job| job.base.is_empty()) {
         job.base.clone_from(&gone);
     }
+}
+
+/// Whether an install or an upgrade of the chart may give other objects than a rendering with no cluster.
+fn may_vary(chart: &Chart) -> bool {
+    let varying = regex(r"\blookup\b|APIVersions|\.Is(Install|Upgrade)|\.Revision");
+    !chart.dependencies().is_empty()
+        || chart.dir.join("charts").read_dir().is_ok_and(|mut files| files.next().is_some())
+        || chart.texts(&[]).values().any(|text| varying.is_match(text))
 }
 
 /// Whether `check` needs `flag` to try the fault.

@@ -1,6 +1,7 @@
 //! What a rendered chart needs of other projects.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde_json::Value;
 use shakedown_model::pattern::regex;
@@ -11,12 +12,17 @@ use super::crds::Crd;
 const CRD_KIND: &str = "CustomResourceDefinition";
 
 /// The YAML documents of one rendering. Few are ever parsed, since a chart may have megabytes of them.
-#[derive(Debug, Default)]
-pub(super) struct Manifests(Vec<String>);
+#[derive(Debug, Default, Hash)]
+pub(super) struct Manifests {
+    documents: Vec<String>,
+    /// Of the whole text, which has the schemas that `documents` lacks.
+    digest: u64,
+}
 
 impl Manifests {
     pub fn add(&mut self, file: &str) {
-        self.0.extend(regex(r"(?m)^---").split(file).map(without_schema).map(String::from));
+        self.digest = BuildHasherDefault::<DefaultHasher>::new().hash_one((self.digest, file));
+        self.documents.extend(regex(r"(?m)^---").split(file).map(without_schema).map(String::from));
     }
 
     /// The well-known CRDs that the chart installs itself.
@@ -56,15 +62,26 @@ impl Manifests {
 
     fn custom_resources(&self) -> impl Iterator<Item = (Crd, Value)> {
         let groups: BTreeSet<_> = Crd::all().map(|crd| format!("{}/v", crd.group())).collect();
-        let likely =
-            self.0.iter().filter(move |text| groups.iter().any(|group| text.contains(group)));
+        let likely = self
+            .documents
+            .iter()
+            .filter(move |text| groups.iter().any(|group| text.contains(group)));
         likely.flat_map(|text| objects(text)).filter_map(|object| {
             Some((Crd::serving(object["apiVersion"].as_str()?, object["kind"].as_str()?)?, object))
         })
     }
 
-    fn objects_with(&self, word: &str) -> impl Iterator<Item = Value> {
-        self.0.iter().filter(move |text| text.contains(word)).flat_map(|text| objects(text))
+    pub fn is_empty(&self) -> bool {
+        self.documents.is_empty()
+    }
+
+    /// How often `word` appears.
+    pub fn count(&self, word: &str) -> usize {
+        self.documents.iter().map(|text| text.matches(word).count()).sum()
+    }
+
+    pub fn objects_with(&self, word: &str) -> impl Iterator<Item = Value> {
+        self.documents.iter().filter(move |text| text.contains(word)).flat_map(|text| objects(text))
     }
 }
 

@@ -1,10 +1,12 @@
 //! Gives a chart what it expects of a cluster: a version that it supports, its namespace, and other projects' CRDs.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use shakedown_cluster::provider;
+use shakedown_judge::Record;
 use shakedown_judge::messages::listed;
 use shakedown_model::cluster::{ClusterKind, KUBERNETES, OWN, Pods};
 use shakedown_model::pattern::regex;
@@ -15,6 +17,7 @@ use super::crds::Crd;
 use super::helm::{self, Files, Helm};
 use super::jobs::OLD_CHART;
 use super::manifests::Manifests;
+use super::mirror;
 use crate::Harness;
 use crate::check::{Job, Request};
 
@@ -75,26 +78,35 @@ impl Prerequisites {
     }
 }
 
+/// What the renderings of a job's chart show beforehand.
+#[derive(Default)]
+pub(crate) struct Preview {
+    /// Equal for two jobs that have the same tools, and install the same objects.
+    pub fingerprint: Option<u64>,
+    /// Stands for the control of a mirror's job that needs no install.
+    pub mirrored: Option<Record>,
+}
+
 /// Renders the chart of `job`, if it has one, and adds what that needs. If Helm fails, the check reports why.
-pub(crate) async fn supply_prerequisites(harness: &Harness, job: &mut Job) {
-    if job.release.is_some()
-        && job.request.obstacle.is_none()
-        && let Err(error) = try_to_supply(harness, job).await
-    {
-        tracing::info!("cannot tell what {} needs: {error:#}", job.name());
+pub(crate) async fn supply_prerequisites(harness: &Harness, job: &mut Job) -> Preview {
+    if job.release.is_none() || job.request.obstacle.is_some() {
+        return Preview::default();
     }
+    let supplying = async {
+        let helm = Helm::start_for(harness, &job.request).await?;
+        let preview = supply(&helm, harness.toolbox(), job).await;
+        helm.stop(harness).await.and(preview)
+    };
+    let preview = supplying.await;
+    preview
+        .inspect_err(|error| tracing::info!("cannot tell what {} needs: {error:#}", job.name()))
+        .unwrap_or_default()
 }
 
-async fn try_to_supply(harness: &Harness, job: &mut Job) -> Result<()> {
-    let helm = Helm::start_for(harness, &job.request).await?;
-    let supplied = supply(&helm, harness.toolbox(), job).await;
-    helm.stop(harness).await.and(supplied)
-}
-
-async fn supply(helm: &Helm, toolbox: &Toolbox, job: &mut Job) -> Result<()> {
-    let Job { request, not_tested, release: Some(release), .. } = job else { return Ok(()) };
+async fn supply(helm: &Helm, toolbox: &Toolbox, job: &mut Job) -> Result<Preview> {
+    let Job { request, not_tested, release: Some(release), .. } = job else { bail!("no release") };
     // The command is `helm upgrade --install ARGUMENTS CHART`.
-    let [_, _, _, args @ .., chart] = &request.command.clone()[..] else { return Ok(()) };
+    let [_, _, _, args @ .., chart] = &request.command.clone()[..] else { bail!("no chart") };
     let servers = servers(toolbox, request)?;
     let mut renderer = Renderer { helm, args, chart: chart.clone(), server: "" };
     let mut plain = Ok(Manifests::default());
@@ -110,7 +122,7 @@ async fn supply(helm: &Helm, toolbox: &Toolbox, job: &mut Job) -> Result<()> {
             "The chart has `kubeVersion: {range}`, which excludes Kubernetes {}. Choose a matching version with --kubernetes.",
             listed(&servers)
         ));
-        return Ok(());
+        return Ok(Preview::default());
     }
     if renderer.server != servers[0] {
         request.tools.insert(KUBERNETES.into(), renderer.server.into());
@@ -122,9 +134,21 @@ async fn supply(helm: &Helm, toolbox: &Toolbox, job: &mut Job) -> Result<()> {
 
     let (mut crds, manifests) = renderer.foreign_crds(plain).await;
     let mut secrets = manifests.operator_secrets(&crds, &release.namespace);
+    let mut hasher = DefaultHasher::new();
+    (chart, &request.tools.iter().collect::<Vec<_>>(), &manifests).hash(&mut hasher);
+    let mut is_rendered = !manifests.is_empty();
+    let mut mirrored = None;
+    // The user's own setup may create a pull secret, or objects that the chart looks up.
+    if request.mirror.is_some() && request.setup.as_deref() == Some(SETUP) {
+        let args = &mirror::awkward_args(args);
+        let awkward = Renderer { args, chart: chart.clone(), ..renderer }.render(&crds).await;
+        mirrored = awkward.ok().and_then(|awkward| mirror::clean_record(&manifests, &awkward));
+    }
     if request.upgrade_from.is_some() {
         renderer.chart = OLD_CHART.replacen('~', &helm.home().to_string_lossy(), 1);
         let (old_crds, old) = renderer.foreign_crds(renderer.render(&BTreeSet::new()).await).await;
+        old.hash(&mut hasher);
+        is_rendered &= !old.is_empty();
         crds.extend(old_crds.difference(&manifests.owned_crds()));
         for (name, keys) in old.operator_secrets(&crds, &release.namespace) {
             secrets.entry(name).and_modify(|known| known.extend(keys));
@@ -133,7 +157,7 @@ async fn supply(helm: &Helm, toolbox: &Toolbox, job: &mut Job) -> Result<()> {
     let prerequisites = Prerequisites { crds, secrets };
     request.files.extend(prerequisites.files(&release.namespace));
     not_tested.extend(prerequisites.not_tested());
-    Ok(())
+    Ok(Preview { fingerprint: is_rendered.then(|| hasher.finish()), mirrored })
 }
 
 /// The versions of Kubernetes that may be used, best first.

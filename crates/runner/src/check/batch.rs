@@ -11,8 +11,9 @@ use shakedown_model::results::Results;
 use shakedown_model::verdict::Verdict;
 
 use super::checker::Checker;
+use super::shortcut::Installs;
 use super::{Request, probes};
-use crate::charts::{Release, supply_prerequisites};
+use crate::charts::Release;
 use crate::engine::search;
 use crate::{Harness, Schedule};
 
@@ -34,6 +35,8 @@ pub struct Job {
     /// What its command installs, if it checks a chart.
     #[doc(hidden)]
     pub release: Option<Release>,
+    /// Whether it would go just as another job whose chart renders the same objects.
+    pub(crate) is_known_by_rendering: bool,
     /// The jobs that would show its findings at the merge base.
     pub(crate) base: Vec<Arc<Job>>,
 }
@@ -57,6 +60,7 @@ impl Job {
             not_tested: Vec::new(),
             lists_images: true,
             release: None,
+            is_known_by_rendering: false,
             base: Vec::new(),
         }
     }
@@ -66,7 +70,7 @@ impl Job {
         self.request.name.as_deref().unwrap_or_default()
     }
 
-    fn finish(&self, results: &mut Results) {
+    pub(super) fn finish(&self, results: &mut Results) {
         let in_file = |place: Option<String>| {
             let place = place.filter(|place| !place.starts_with("command:"))?;
             Some(self.dir.join(place).display().to_string())
@@ -127,12 +131,21 @@ impl Harness {
         waiting.sort_by_key(|(_, job)| {
             (job.request.cluster, job.request.tools.get(KUBERNETES), job.request.nodes)
         });
+        // A chart is rendered before it is installed, and its cluster can start meanwhile.
+        if let Some((_, Job { request, release: Some(_), .. })) = waiting.first()
+            && request.obstacle.is_none()
+        {
+            let checker = Checker::new(self, request, &(), &probes::chosen(request)?)?;
+            let starting = self.start_cluster_for(&checker.script().case);
+            self.interruption.run_until_cancelled(starting).await;
+        }
         let weight = |(_, Job { request, .. }): &(usize, &Job)| {
             let shares = !request.project.shared().is_empty() || !request.shared_ports.is_empty();
             if shares { room } else { schedule.weight(request.cluster) }
         };
+        let installs = Installs::default();
         let check = async |(position, job)| {
-            let finished = self.run_job(job, each).await?;
+            let finished = self.run_job(job, each, &installs).await?;
             listener.hear(News::CheckFinished(&finished.results));
             anyhow::Ok((position, finished))
         };
@@ -151,19 +164,5 @@ impl Harness {
             results.absorb(finished.results);
         }
         Ok(results)
-    }
-
-    pub(super) async fn run_job<'a>(
-        &self,
-        job: &'a Job,
-        schedule: Schedule,
-    ) -> Result<Finished<'a>> {
-        let mut supplied = job.clone();
-        self.interruption.run_until_cancelled(supply_prerequisites(self, &mut supplied)).await;
-        let checked = self.check(&supplied.request, schedule, &()).await?;
-        let has_installed = checked.has_control_passed;
-        let mut results = Results::from(checked);
-        supplied.finish(&mut results);
-        Ok(Finished { job, results, has_installed })
     }
 }

@@ -91,6 +91,12 @@ impl Harness {
         request.only = Some(wanted.iter().flat_map(|finding| finding.faults.clone()).collect());
         request.known = known;
         request.setting = request.setting.take().map(|setting| format!("{setting}, {purpose}"));
-        Ok(self.run_job(&job, schedule).await?.results.with_ids().cloned().collect())
+        Ok(self
+            .run_job(&job, schedule, &Default::default())
+            .await?
+            .results
+            .with_ids()
+            .cloned()
+            .collect())
     }
 }

@@ -18,6 +18,7 @@ mod remarks;
 mod request;
 mod save;
 mod scope;
+mod shortcut;
 mod supply;
 mod sweep;
 mod values;

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard};
-use shakedown_cluster::{Cluster, ClusterSpec, policies, provider};
+use shakedown_cluster::{Cluster, ClusterSpec, Environment, policies, provider};
 use shakedown_faults::{Armed, wait_for_webhook_configs};
+use shakedown_lab::Images;
+use tokio_util::task::AbortOnDropHandle;
 
 const MAX_IDLE_LEN: Duration = Duration::from_secs(20);
 
@@ -51,9 +53,29 @@ impl Used {
 }
 
 #[derive(Default)]
-pub struct Pool(Mutex<Vec<(Used, Instant)>>);
+pub struct Pool {
+    idle: Mutex<Vec<(Used, Instant)>>,
+    /// A cluster that was started ahead of its first run.
+    unused: Mutex<Option<(ClusterSpec, AbortOnDropHandle<Result<Environment>>)>>,
+}
 
 impl Pool {
+    /// Starts a cluster in the background, while its first run is being prepared.
+    pub fn start_ahead(&self, images: Images, cluster_spec: ClusterSpec) {
+        let spec = cluster_spec.clone();
+        let starting = tokio::spawn(async move { provider(spec.kind).start(&images, &spec).await });
+        *self.unused.lock() = Some((cluster_spec, AbortOnDropHandle::new(starting)));
+    }
+
+    /// Returns a cluster that no run has used.
+    pub async fn start(&self, images: &Images, cluster_spec: &ClusterSpec) -> Result<Environment> {
+        let unused = self.unused.lock().take().filter(|(spec, _)| spec == cluster_spec);
+        match unused {
+            Some((_, starting)) => starting.await?,
+            None => provider(cluster_spec.kind).start(images, cluster_spec).await,
+        }
+    }
+
     /// A used cluster that has been made as good as new, if there is one.
     pub async fn take(&self, cluster_spec: &ClusterSpec) -> Result<Option<Box<dyn Cluster>>> {
         let used = {
@@ -91,6 +113,7 @@ impl Pool {
     }
 
     pub async fn drain(&self) -> Result<()> {
+        self.unused.lock().take();
         self.stop_idle_for(Duration::ZERO).await
     }
 
@@ -103,6 +126,6 @@ impl Pool {
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<(Used, Instant)>> {
-        self.0.lock()
+        self.idle.lock()
     }
 }

@@ -7,15 +7,28 @@ use anyhow::{Context, Result, bail};
 use kube::config::{Kubeconfig, NamedContext};
 use shakedown_cluster::tap::ApiProxy;
 use shakedown_cluster::{Environment, provider};
+use shakedown_model::cluster::ClusterKind;
 use shakedown_model::journal::Journal;
 use shakedown_model::registry::RegistrySpec;
 use shakedown_process::write_private;
 use shakedown_registry::{Gateway, Storage};
+use shakedown_scenario::Case;
 
 use super::state::Attached;
 use super::webhooks::LoopbackWebhooks;
 use super::{Access, RunDir, World, WorldSpec, environment, first_use, plugins, text};
 use crate::Harness;
+
+impl Harness {
+    /// Starts the control plane that `case` will need, if it can run.
+    pub(crate) async fn start_cluster_for(&self, case: &Case) {
+        if case.cluster == ClusterKind::ControlPlane
+            && let Ok(spec) = self.ready_world_for(case).await
+        {
+            self.pool.start_ahead(self.images.clone(), spec.cluster_spec(self, &[]));
+        }
+    }
+}
 
 impl World {
     /// Fetches the tools, and brings up all that `spec` asks for.
@@ -81,7 +94,7 @@ impl World {
         let is_rewound = used.is_some();
         let base = match used {
             Some(cluster) => Environment::Cluster(cluster),
-            None => provider.start(&harness.images, &cluster_spec).await?,
+            None => harness.pool.start(&harness.images, &cluster_spec).await?,
         };
         harness.pool.trim().await?;
         let (cluster, bare_lab) = match base {
