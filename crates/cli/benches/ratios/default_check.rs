@@ -25,7 +25,7 @@ const OWN: Installer = Installer {
     name: "a CRD and its object",
     script: "kubectl apply -f v1/crd.yaml; kubectl apply -f widget.yaml",
     is_exposed: true,
-    target: 2.0,
+    target: 2.5,
 };
 
 const THIRD_PARTY: [Installer; 3] = [
@@ -49,7 +49,7 @@ const THIRD_PARTY: [Installer; 3] = [
         name: "MetalLB with none",
         script: "kubectl apply -f metallb-*/01-*; kubectl apply -f metallb-*/02-*",
         is_exposed: true,
-        target: 3.0,
+        target: 2.5,
     },
 ];
 

@@ -39,8 +39,11 @@ async fn main() -> Result<()> {
     if is_wanted("default") {
         default_check::times().await?;
     }
+    if is_wanted("charts") {
+        charts::against_chart_testing().await?;
+    }
     if is_wanted("values") {
-        charts::values_files()?;
+        charts::values()?;
     }
     if is_wanted("memory") {
         default_check::memory()?;

@@ -5,6 +5,9 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use procfs::process::all_processes;
+
+const MEMORY_POLL: Duration = Duration::from_millis(200);
 
 /// What one run took.
 #[derive(Clone, Copy)]
@@ -12,6 +15,8 @@ pub struct Cost {
     pub seconds: f64,
     /// The peak memory of the harness's own process.
     pub megabytes: f64,
+    /// That of the harness and all its descendants together.
+    pub all_megabytes: f64,
 }
 
 /// Runs `shakedown LINE` in `dir`, which must end with `status`.
@@ -25,7 +30,13 @@ pub fn shakedown(dir: &Path, line: &str, status: i32) -> Result<Cost> {
     let start = Instant::now();
     let mut child = command.spawn()?;
     let mut megabytes = 0.0;
+    let mut all_megabytes: f64 = 0.0;
+    let mut sampled = start;
     let exit = loop {
+        if sampled.elapsed() > MEMORY_POLL {
+            sampled = Instant::now();
+            all_megabytes = all_megabytes.max(tree_megabytes(child.id().cast_signed())?);
+        }
         megabytes = peak_megabytes(&child.id().to_string()).unwrap_or(megabytes);
         match child.try_wait()? {
             Some(exit) => break exit,
@@ -38,7 +49,19 @@ pub fn shakedown(dir: &Path, line: &str, status: i32) -> Result<Cost> {
         }
     };
     ensure!(exit.code() == Some(status), "`shakedown {line}` ended with {exit}");
-    Ok(Cost { seconds: start.elapsed().as_secs_f64(), megabytes })
+    Ok(Cost { seconds: start.elapsed().as_secs_f64(), megabytes, all_megabytes })
+}
+
+/// The resident memory of the process `root` and its descendants.
+fn tree_megabytes(root: i32) -> Result<f64> {
+    let all: Vec<_> = all_processes()?.flatten().flat_map(|process| process.stat()).collect();
+    let mut pending = vec![root];
+    let mut pages = 0;
+    while let Some(id) = pending.pop() {
+        pages += all.iter().filter(|stat| stat.pid == id).map(|stat| stat.rss).sum::<u64>();
+        pending.extend(all.iter().filter(|stat| stat.ppid == id).map(|stat| stat.pid));
+    }
+    Ok(((pages * procfs::page_size()) >> 20) as f64)
 }
 
 pub fn peak_megabytes(process: &str) -> Option<f64> {
