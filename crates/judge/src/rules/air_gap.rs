@@ -9,8 +9,9 @@ use shakedown_model::journal::written::{self, Written};
 use shakedown_model::pattern::regex;
 use shakedown_model::registry::{Mirror, Reference, Stray};
 
-use super::{Check, Examination, Rule, Violation, items};
+use super::{Check, Examination, Rule, Violation};
 use crate::Record;
+use crate::views::{Container, EnvVar, view};
 
 pub const RULE: Rule = Rule {
     id: "air-gap",
@@ -95,15 +96,12 @@ fn mentioned_images(written: Written<'_>) -> Vec<(String, String)> {
         });
     }
     for container in written.containers() {
-        for variable in items(&container["env"]) {
-            let [name, value] =
-                ["name", "value"].map(|key| variable[key].as_str().unwrap_or_default());
+        let container: Container = view(container);
+        for EnvVar { name, value, .. } in &container.env {
             add(format!("the variable {name}"), name, value);
         }
         let mut flag = "";
-        for word in
-            items(&container["command"]).chain(items(&container["args"])).flat_map(Value::as_str)
-        {
+        for word in container.command.iter().chain(&container.args).map(String::as_str) {
             let (key, value) = word.split_once('=').unwrap_or((flag, word));
             add("an argument".into(), key, value);
             flag = if word.starts_with('-') && !word.contains('=') { word } else { "" };

@@ -9,6 +9,7 @@ use shakedown_model::registry::{Host, ImageName, Mirror};
 
 use super::{Check, Examination, Rule, Violation, items};
 use crate::Record;
+use crate::views::{PodSpec, Workload, WorkloadSpec, view};
 
 pub const RULE: Rule = Rule {
     id: "pull-secret",
@@ -39,7 +40,8 @@ fn violation(mirror: &Mirror, workload: Written<'_>, log: Log<'_>) -> Option<Vio
     let request = workload.request;
     let start = log.iter().position(|other| std::ptr::eq(*other, request))?;
     let spec = workload.pod_spec();
-    let account = spec["serviceAccountName"].as_str().unwrap_or("default");
+    let account = view::<PodSpec>(spec).service_account_name;
+    let account = if account.is_empty() { "default" } else { &account };
     let account = ObjectRef::new("serviceaccounts", &request.namespace, account);
     let secrets_of_account = |log| stored(log, &account).map(pull_secrets).unwrap_or_default();
     let mut names = pull_secrets(spec);
@@ -104,8 +106,8 @@ fn last_pod_creation(
     start: usize,
 ) -> usize {
     let own = workload.request;
-    let spec = &workload.object["spec"];
-    if own.resource == "cronjobs" || spec["replicas"] == 0 || spec["suspend"] == true {
+    let WorkloadSpec { replicas, suspend, .. } = view::<Workload>(workload.object).spec;
+    if own.resource == "cronjobs" || replicas == Some(0) || suspend {
         return log.len();
     }
     let brings_new_pods = |request: &&ApiRequest| {

@@ -10,6 +10,7 @@ use super::{Check, Examination, Rule, Violation};
 use crate::Record;
 use crate::inventory::{Inventory, Object};
 use crate::tools::TOOLS;
+use crate::views::{StatefulSetSpec, Workload, view};
 
 pub const RULE: Rule = Rule {
     id: "uninstall",
@@ -125,7 +126,9 @@ impl Reason {
             _ if object.is_terminating || object.has_owner => Self::Terminating,
             _ if object.is_kept || TOOLS.is_history(&object.id.short()) => Self::OnPurpose,
             CRDS | "namespaces" | "persistentvolumeclaims" => Self::OnPurpose,
-            "jobs" if object.fields()["spec"]["ttlSecondsAfterFinished"].is_number() => {
+            "jobs"
+                if view::<Workload>(&object.fields()).spec.ttl_seconds_after_finished.is_some() =>
+            {
                 Self::OnPurpose
             }
             "apiservices" | "mutatingwebhookconfigurations" | "validatingwebhookconfigurations" => {
@@ -207,7 +210,7 @@ impl Leftover<'_> {
 fn claims(journal: &[Entry], inventory: &Inventory) -> Vec<String> {
     let mut labels = Vec::new();
     for set in written::workloads(journal) {
-        if !set.object["spec"]["volumeClaimTemplates"].is_array() {
+        if view::<StatefulSetSpec>(&set.object["spec"]).volume_claim_templates.is_empty() {
             continue;
         }
         let infix = format!("-{}-", set.request.name);
