@@ -1,6 +1,6 @@
 //! What a user might set each value to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,6 +12,10 @@ use crate::settings::{Origin, child, is_empty, keys, last_key, text};
 
 /// Starts the name of everything that we make up.
 pub const SAMPLE: &str = "example-";
+/// Starts a new name for something that the chart creates.
+pub const RENAMED: &str = "renamed-";
+/// The value of each second entry. Without its quotes, it is no string.
+pub const NEEDS_QUOTES: &str = r#""true""#;
 pub const DEFAULT_DOMAIN: &str = "cluster.local";
 /// Makes a port that no chart has as a default.
 const PORT_OFFSET: u64 = 20_011;
@@ -77,15 +81,17 @@ pub type Candidate = (Value, Origin);
 pub struct Candidates<'a> {
     pub reading: &'a Reading,
     pub base: &'a Value,
+    /// The names of the ConfigMaps and the like that the chart creates.
+    names: BTreeSet<&'a str>,
     schema: Value,
     own: BTreeMap<&'a str, Vec<Candidate>>,
 }
 
 impl<'a> Candidates<'a> {
-    pub fn new(reading: &'a Reading, base: &'a Value) -> Self {
+    pub fn new(reading: &'a Reading, base: &'a Value, names: BTreeSet<&'a str>) -> Self {
         let schema = reading.sources.files.get("values.schema.json");
         let schema = schema.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-        let mut this = Self { reading, base, schema, own: BTreeMap::new() };
+        let mut this = Self { reading, base, names, schema, own: BTreeMap::new() };
         for path in reading.reads.keys().filter(|path| is_settable(base, path)) {
             let mut found = this.find(path);
             found.retain(|(value, _)| value != this.value_at(path) && this.permits(path, value));
@@ -99,17 +105,18 @@ impl<'a> Candidates<'a> {
         self.own.get(path).map_or(&[], Vec::as_slice)
     }
 
-    /// The values that a user would all change to this port or domain.
+    /// The values that a user would all change to this port, name or domain.
     pub fn peers(&self, wanted: &Candidate) -> impl Iterator<Item = &str> {
-        let is_shared = wanted.1 == Origin::Domain || wanted.0.is_number();
-        let peers = self.own.iter().filter(move |(_, own)| is_shared && own.contains(wanted));
-        peers.map(|(path, _)| *path)
+        let is_shared =
+            matches!(wanted.1, Origin::Domain | Origin::Reference) || wanted.0.is_number();
+        let all = is_shared.then_some(&self.own).into_iter().flatten();
+        all.filter(|(_, own)| own.contains(wanted)).map(|(path, _)| *path)
     }
 
     /// Something for an empty value, so that a condition holds or a template gets what it needs.
     pub fn filling(&self, path: &str) -> Option<Candidate> {
         if let Some(first) = self.own.get(path)?.first() {
-            return Some(first.clone());
+            return (first.1 != Origin::Placeholder).then(|| first.clone());
         }
         let is_read = |how| self.reading.is_read(path, &how);
         let is_structure = is_read(How::Dumped)
@@ -124,6 +131,12 @@ impl<'a> Candidates<'a> {
             _ => return None,
         };
         self.permits(path, &guess).then_some((guess, Origin::Guess))
+    }
+
+    /// Whether the value is known to be one word, so that any word must give valid YAML.
+    pub fn is_word(&self, path: &str) -> bool {
+        let is_read = |how| self.reading.is_read(path, &how);
+        self.value_at(path).is_string() && !is_read(How::Indented) && !is_read(How::Dumped)
     }
 
     pub fn value_at(&self, path: &str) -> &'a Value {
@@ -150,7 +163,20 @@ impl<'a> Candidates<'a> {
         };
         let choices = listed.chain(compared).filter(fits);
         let choices = choices.map(|choice| (choice.clone(), Origin::Choice));
-        self.sample(path, current).into_iter().chain(choices).collect()
+        let sample = self.sample(path, current).or_else(|| self.placeholder(path, current));
+        sample.into_iter().chain(choices).collect()
+    }
+
+    fn placeholder(&self, path: &str, current: &Value) -> Option<Candidate> {
+        let schema = self.schema_of(path);
+        let has_form = ["items", "properties", "additionalProperties", "anyOf", "oneOf"]
+            .iter()
+            .any(|keyword| {
+                schema.get(keyword).is_some_and(|form| *form != true && *form != json!({}))
+            });
+        let name = format!("{SAMPLE}{}", self.own.len());
+        let entries = self.reading.placeholder(path, current, &name).filter(|_| !has_form)?;
+        Some((entries, Origin::Placeholder))
     }
 
     fn sample(&self, path: &str, current: &Value) -> Option<Candidate> {
@@ -162,12 +188,18 @@ impl<'a> Candidates<'a> {
             // A probe or a URL among the values may have the number too.
             let is_known = |path: &str| is_port(path) && self.reading.reads.contains_key(path);
             let origin = || {
-                let is_shared = occurs(self.base, "", &port.to_string(), &is_known);
+                let port = port.to_string();
+                let is_shared = any_leaf(self.base, "", &|path, value| {
+                    text(value).split(|c: char| !c.is_ascii_digit()).any(|number| number == port)
+                        && !is_known(path)
+                });
                 if is_shared { Origin::Reference } else { Origin::Renamed }
             };
             is_port(path).then(|| (json!(port + PORT_OFFSET), origin()))
         } else if key.contains("domain") && text(current).ends_with(DEFAULT_DOMAIN) {
             Some((text(current).replace(DEFAULT_DOMAIN, "cluster.example").into(), Origin::Domain))
+        } else if key.ends_with("name") && self.names.contains(&*text(current)) {
+            Some((format!("{SAMPLE}{}", text(current)).into(), Origin::Reference))
         } else if !is_empty(current) || LOOKALIKE.is_match(path) {
             None
         } else if let Some(entries) = self.entries(path, &key, number) {
@@ -184,7 +216,7 @@ impl<'a> Candidates<'a> {
         {
             None
         } else if OVERRIDE.is_match(path) || self.is_name_of_own_account(path) {
-            Some((format!("renamed-{number}").into(), Origin::Renamed))
+            Some((format!("{RENAMED}{number}").into(), Origin::Renamed))
         } else {
             REFERENCE
                 .is_match(path)
@@ -207,7 +239,10 @@ impl<'a> Candidates<'a> {
         let mut form = ENTRIES.iter().find(|(ending, _)| singular.ends_with(ending))?.1;
         let entry = format!("{path}/*");
         let is_entry_dumped = self.reading.is_read(&entry, &How::Dumped);
-        let is_text = !is_dumped && !is_entry_dumped && self.reading.is_read(&entry, &How::Printed);
+        // A template may take both a list, which it passes through, and a map.
+        let is_text = (!is_dumped || self.value_at(path).is_object())
+            && !is_entry_dumped
+            && self.reading.is_read(&entry, &How::Printed);
         let mut fields = self.reading.reads_below(&entry).peekable();
         if is_text && fields.peek().is_none() {
             if self.value_at(path).is_object() {
@@ -223,8 +258,9 @@ impl<'a> Candidates<'a> {
             return None;
         }
         let inside = &form[1..form.len() - 1];
-        let both = ["a", "b"].map(|end| inside.replace('@', &format!("{SAMPLE}{number}{end}")));
-        serde_json::from_str(&form.replace(inside, &both.join(","))).ok()
+        let [a, b] = ["a", "b"].map(|end| inside.replace('@', &format!("{SAMPLE}{number}{end}")));
+        let b = b.replace(r#""a""#, NEEDS_QUOTES);
+        serde_json::from_str(&form.replace(inside, &format!("{a},{b}"))).ok()
     }
 
     /// Saves renderings. Helm applies the whole schema.
@@ -258,14 +294,12 @@ fn is_settable(base: &Value, path: &str) -> bool {
         && parents.all(|parent| parent.is_object() || parent.is_null())
 }
 
-/// Whether some value at or below `path` that is not `excepted` has the `number`.
-fn occurs(value: &Value, path: &str, number: &str, excepted: &impl Fn(&str) -> bool) -> bool {
+/// Whether a scalar or a list at or below `path` passes the `test`.
+pub fn any_leaf(value: &Value, path: &str, test: &impl Fn(&str, &Value) -> bool) -> bool {
     match value {
         Value::Object(entries) => {
-            entries.iter().any(|(key, value)| occurs(value, &child(path, key), number, excepted))
+            entries.iter().any(|(key, value)| any_leaf(value, &child(path, key), test))
         }
-        _ => {
-            text(value).split(|c: char| !c.is_ascii_digit()).any(|n| n == number) && !excepted(path)
-        }
+        _ => test(path, value),
     }
 }

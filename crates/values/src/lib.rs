@@ -3,9 +3,13 @@
 //! Reading the templates only steers the search. Each defect is shown by a real rendering.
 
 mod candidates;
+mod duplicates;
 mod expr;
+mod ignored;
+mod placeholders;
 mod problem;
 mod reading;
+mod rendering;
 mod search;
 mod settings;
 mod syntax;
@@ -14,7 +18,9 @@ mod tests;
 mod trials;
 mod unread;
 
+pub use duplicates::duplicate_keys;
 pub use problem::{Kind, Problem};
 pub use reading::{Reading, Sources};
-pub use search::{Defect, Outcome, Renderer, Rendering, search};
+pub use rendering::{Manifest, Renderer, Rendering};
+pub use search::{Defect, Outcome, search};
 pub use settings::Settings;

@@ -6,7 +6,9 @@ use regex::Regex;
 use shakedown_model::pattern::regex;
 
 use crate::candidates::{DEFAULT_DOMAIN, SAMPLE};
-use crate::settings::{Origin, Settings};
+use crate::settings::{Origin, Settings, last_key};
+
+const ENABLES: [&str; 3] = ["create", "enable", "enabled"];
 
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"execution error at|error calling (fail|required)|specifications of the schema")
@@ -19,6 +21,12 @@ static NIL_POINTER: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"<\.[A-Z]\w+\.(\w+)[^>]*>:\s*nil pointer evaluating interface \{\}\.(\w+)")
 });
 static UNKNOWN_FIELD: LazyLock<Regex> = LazyLock::new(|| regex(r#"unknown field "([^"]*)""#));
+/// What Go prints for a wrong `printf` argument, and for a map or a list of ours.
+static GO_FORMAT: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"%!\w?\((EXTRA|MISSING|float64=|int\d*=|bool=|string=)|map\[example-|\[example-\d+a example-",
+    )
+});
 /// What differs between two renderings that have the same problem.
 static INCIDENTAL: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\[[^\]]*\]|(example|renamed)-\d+[ab]?|\d+"));
@@ -29,8 +37,12 @@ pub enum Kind {
     Refusal,
     /// A template reads the root object where the dot is something else, or includes what is not defined.
     Scope,
-    /// Any other failure of a template, including output that is not YAML.
+    /// The output is not YAML.
+    Malformed,
+    /// Any other failure of a template.
     Crash,
+    /// The server has the kind only in another API version.
+    RemovedApi,
     UnknownField,
     /// An object has a field of the wrong type, or no kind.
     Undecodable,
@@ -44,6 +56,18 @@ pub enum Kind {
     Violation,
     /// An object has the default cluster domain, though another is set.
     FixedDomain,
+    /// An object stays in the release's namespace, though another is set.
+    FixedNamespace,
+    /// A Pod refers to an object by its former name or namespace.
+    LeftBehind,
+    /// A mapping has a key twice, and loses entries.
+    DroppedKey,
+    /// A mapping has a key twice, perhaps to override it.
+    RepeatedKey,
+    /// The output has Go's debugging format in place of a value.
+    Garbled,
+    /// A template renders the same with and without a value.
+    NoEffect,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +96,8 @@ impl Problem {
             || NIL_POINTER.captures(error).is_some_and(|keys| keys[1] == keys[2])
         {
             Kind::Scope
+        } else if error.contains("error converting YAML to JSON") {
+            Kind::Malformed
         } else {
             Kind::Crash
         };
@@ -80,7 +106,8 @@ impl Problem {
 
     /// Classifies the message of a server that cannot decode an object.
     pub fn of_decoding(file: &str, message: &str) -> Self {
-        match UNKNOWN_FIELD.captures(message) {
+        let fields = UNKNOWN_FIELD.captures_iter(message);
+        match fields.min_by_key(|found| found[1].contains(SAMPLE)) {
             Some(found) => Self::new(Kind::UnknownField, file, &found[1], message),
             None => Self::new(Kind::Undecodable, file, "", message),
         }
@@ -114,9 +141,66 @@ impl Problem {
         Some(Self::new(Kind::FixedDomain, file, "", line))
     }
 
+    /// Looks for Go's debugging format in what `file` has rendered.
+    pub fn of_formatting(file: &str, rendered: &str) -> Option<Self> {
+        let mut lines = rendered.lines().map(str::trim).filter(|line| !line.starts_with('#'));
+        let line = lines.find(|line| GO_FORMAT.is_match(line))?;
+        Some(Self::new(Kind::Garbled, file, "", line))
+    }
+
     /// Whether Helm rendered nothing.
     pub fn is_of_helm(&self) -> bool {
-        matches!(self.kind, Kind::Refusal | Kind::Scope | Kind::Crash)
+        matches!(self.kind, Kind::Refusal | Kind::Scope | Kind::Malformed | Kind::Crash)
+    }
+
+    /// Whether the server rejects an object.
+    pub fn is_of_server(&self) -> bool {
+        matches!(
+            self.kind,
+            Kind::RemovedApi
+                | Kind::UnknownField
+                | Kind::Undecodable
+                | Kind::Missing
+                | Kind::Dangling
+                | Kind::Invalid
+        )
+    }
+
+    /// Whether an install would succeed, and not show it.
+    pub(crate) fn is_silent(&self) -> bool {
+        matches!(self.kind, Kind::DroppedKey | Kind::RepeatedKey | Kind::Garbled)
+    }
+
+    /// Whether a string of ours has lost its quotes.
+    pub fn is_unquoted(&self, settings: &Settings) -> bool {
+        settings.has(Origin::Entries) && self.message.contains("cannot unmarshal bool into")
+    }
+
+    /// Whether it only shows that we have made up the wrong contents.
+    pub(crate) fn is_ours(&self, settings: &Settings) -> bool {
+        let has_placeholder = settings.has(Origin::Placeholder);
+        match self.kind {
+            Kind::DroppedKey | Kind::RepeatedKey => {
+                let key = self.detail.rsplit('.').next().unwrap_or_default();
+                settings.0.values().any(|(value, _)| value.get(key).is_some())
+            }
+            // The name of a sample is cut from the detail.
+            Kind::UnknownField => {
+                has_placeholder && (self.detail.is_empty() || self.detail.ends_with('.'))
+            }
+            Kind::Garbled => false,
+            _ => has_placeholder && !self.is_of_helm(),
+        }
+    }
+
+    /// The sort of value that must work beside any switch, and could cause this with one.
+    pub(crate) fn partner(&self) -> Option<Origin> {
+        match self.kind {
+            Kind::Refusal => None,
+            Kind::Violation | Kind::LeftBehind | Kind::FixedNamespace => Some(Origin::Renamed),
+            Kind::FixedDomain => Some(Origin::Domain),
+            _ => (self.hides_others() || self.kind == Kind::DroppedKey).then_some(Origin::Entries),
+        }
     }
 
     /// Whether it keeps other problems from showing.
@@ -135,9 +219,17 @@ impl Problem {
         let is_chosen = settings.has(Origin::Choice);
         let is_unavoidable = match self.kind {
             Kind::Refusal => return None,
-            Kind::Scope | Kind::UnknownField => true,
-            _ if settings.has(Origin::Guess) => return None,
-            Kind::Crash | Kind::Undecodable => !has_gaps,
+            Kind::Scope => true,
+            Kind::UnknownField => !settings.has(Origin::Placeholder),
+            // The chart may expect a list where its default is a map.
+            Kind::Malformed if settings.is_guessed() && !has_gaps => false,
+            _ if self.is_silent() && settings.is_guessed() => false,
+            _ if settings.is_guessed() => return None,
+            // A user can put quotes into the string.
+            _ if self.is_unquoted(settings) => false,
+            Kind::Malformed | Kind::Crash | Kind::Undecodable => !has_gaps,
+            // Any other switch may be meant for old clusters.
+            Kind::RemovedApi => settings.0.keys().all(|path| ENABLES.contains(&last_key(path))),
             Kind::Missing | Kind::Invalid if has_gaps || settings.turns_off() => return None,
             Kind::Missing => !is_chosen,
             Kind::Dangling => !has_gaps && !settings.turns_off(),
@@ -145,7 +237,13 @@ impl Problem {
             Kind::Invalid if is_chosen => return None,
             Kind::Invalid => !settings.has(Origin::Switch),
             Kind::Violation => settings.has(Origin::Renamed),
-            Kind::FixedDomain => false,
+            Kind::LeftBehind => settings.has(Origin::Renamed) && settings.is_self_contained(),
+            Kind::DroppedKey => true,
+            Kind::FixedDomain
+            | Kind::FixedNamespace
+            | Kind::RepeatedKey
+            | Kind::Garbled
+            | Kind::NoEffect => false,
         };
         // The chart's author cannot fix a subchart.
         Some(is_unavoidable && !self.file.starts_with("charts/"))

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::expr::{ANY_ENTRY, Expr};
-use crate::settings::Path;
+use crate::settings::{Path, is_truthy};
 use crate::syntax::{self, Action, Branch, Node, Term};
 
 /// A helper with more outputs than this yields text, and no condition.
@@ -35,6 +35,10 @@ pub enum How {
     /// The whole structure is passed through.
     Dumped,
     Ranged,
+    /// It is text with YAML or a template in it.
+    Indented,
+    /// `default` replaces it with this, which is `true` or a number.
+    Defaulted(Value),
     /// A branch is taken. This and the next have no path.
     Entered,
     /// `fail` is called, or `required` fails.
@@ -106,6 +110,11 @@ impl Reading {
     pub fn templates(&self) -> impl Iterator<Item = &String> {
         let files = self.sources.files.keys();
         files.filter(|file| is_template(file) && !is_helper(file) && !file.ends_with("NOTES.txt"))
+    }
+
+    /// The chart's files, each with its path and its text.
+    pub fn files(&self) -> &BTreeMap<String, String> {
+        &self.sources.files
     }
 
     /// Whether some template has this text.
@@ -275,7 +284,10 @@ impl<'a> Reader<'a> {
         match (function, arguments) {
             ("and", _) => Expr::All(arguments.into()),
             ("or" | "coalesce", _) => Expr::Any(arguments.into()),
-            ("default", [fallback, value]) => Expr::Any([value.clone(), fallback.clone()].into()),
+            ("default", [fallback, value]) => {
+                self.mark_default(value, fallback);
+                Expr::Any([value.clone(), fallback.clone()].into())
+            }
             ("not" | "empty", [value]) => {
                 self.mark(value, &How::Tested);
                 value.clone().negated()
@@ -337,8 +349,10 @@ impl<'a> Reader<'a> {
                 output
             }
             // What such a template reads of `.Values` is found in its text.
-            ("include" | "template" | "tpl", [text, Expr::Root]) => {
+            ("include" | "template" | "tpl", [text, Expr::Root])
+            | ("indent" | "nindent", [_, text]) => {
                 self.mark(text, &How::Printed);
+                self.mark(text, &How::Indented);
                 Expr::Unknown
             }
             _ => {
@@ -359,6 +373,21 @@ impl<'a> Reader<'a> {
             }
         };
         Expr::Any(others.iter().map(case).collect())
+    }
+
+    fn mark_default(&mut self, value: &Expr, fallback: &Expr) {
+        let Expr::Value(path) = value else { return };
+        match fallback {
+            Expr::Literal(literal) if is_truthy(literal) && !literal.is_string() => {
+                self.record(path, How::Defaulted(literal.clone()));
+            }
+            Expr::Value(other) => {
+                self.guards.push(Expr::Equals(other.clone(), true.into()));
+                self.record(path, How::Defaulted(true.into()));
+                self.guards.pop();
+            }
+            _ => {}
+        }
     }
 
     /// Records a use of each value that `value` may be or contain.

@@ -5,33 +5,18 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use anyhow::Result;
 use serde_json::Value;
+use shakedown_model::yaml;
 
-use crate::candidates::Candidates;
+use crate::candidates::{Candidates, NEEDS_QUOTES};
+use crate::ignored::{Suspect, suspects};
 use crate::problem::{Kind, Problem, has_default_domain};
 use crate::reading::{How, Reading, Use};
-use crate::settings::{Origin, Path, Settings, is_empty, last_key};
+use crate::rendering::{Renderer, Rendering};
+use crate::settings::{Origin, Path, Settings, is_empty, last_key, merge};
 use crate::trials::{Batch, Planner};
 
 /// A later base mostly repeats the first, with other values around.
 const MAX_BATCHES_OF_LATER_BASE: usize = 2;
-
-pub trait Renderer {
-    /// Renders the chart with `settings` on top of a base, which is the defaults or a values file.
-    fn render(
-        &mut self,
-        base: usize,
-        settings: &Settings,
-    ) -> impl Future<Output = Result<Rendering>>;
-}
-
-#[derive(Default)]
-pub struct Rendering {
-    /// All values, as Helm has merged them. `None` if it failed.
-    pub values: Option<Value>,
-    /// The templates that yielded an object.
-    pub templates: BTreeSet<String>,
-    pub problems: Vec<Problem>,
-}
 
 #[derive(Debug)]
 pub struct Defect {
@@ -39,10 +24,31 @@ pub struct Defect {
     pub base: usize,
     /// Without any one of these, the problem does not show.
     pub settings: Settings,
+    /// The settings of the rendering that it is compared with, if any.
+    baseline: Settings,
     /// The file and line to look at.
     pub place: (String, usize),
     /// Whether no other value could be set to avoid it.
     pub is_unavoidable: bool,
+}
+
+impl Defect {
+    /// Whether another version of the chart fails with the same settings.
+    pub async fn is_shown_by(&self, renderer: &mut impl Renderer) -> Result<bool> {
+        let Problem { kind, file, detail, .. } = &self.problem;
+        let mut rendering = renderer.render(self.base, &self.settings).await?;
+        if matches!(kind, Kind::NoEffect | Kind::LeftBehind | Kind::FixedNamespace) {
+            let before = renderer.render(self.base, &self.baseline).await?;
+            if *kind == Kind::NoEffect {
+                return Ok(rendering.agrees_with(&before, file));
+            }
+            rendering.problems.extend(rendering.left_behind(&before, &self.settings));
+        }
+        Ok(rendering.problems.iter().any(|old| {
+            old.is_of_helm() && old.kind != Kind::Refusal
+                || (old.kind, &old.detail) == (*kind, detail)
+        }))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -60,44 +66,67 @@ pub struct Outcome {
     pub obstacle: Option<String>,
 }
 
-/// Searches from each of so many `bases`. After `budget` renderings, it only finishes the problem at hand.
+/// Searches from the defaults, and then from each of the chart's `values_files`. After `budget` renderings, it only finishes the problem at hand.
 pub async fn search(
     reading: &Reading,
     renderer: &mut impl Renderer,
-    bases: usize,
+    values_files: &[String],
     budget: usize,
 ) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     let mut is_started = false;
     // The first base is used for everything, and each other for what it is the first to reach.
     let mut unreached: Vec<_> = reading.uses.iter().collect();
+    let bases = values_files.len() + 1;
+    let read = |file: &str| yaml::read_like_helm::<Value>(reading.sources.files.get(file)?).ok();
+    let defaults = read("values.yaml").unwrap_or_default();
     for base in 0..bases {
+        if is_started && let Some(file) = read(&values_files[base - 1]) {
+            let mut values = defaults.clone();
+            merge(&mut values, file);
+            let is_worth_it = |used: &&Use| {
+                let has_candidate = outcome.planned.contains(&used.path)
+                    || values.pointer(&used.path).is_some_and(Value::is_boolean);
+                let is_new = !outcome.templates.contains(&*used.template)
+                    && !used.template.ends_with("NOTES.txt");
+                (has_candidate || is_new) && is_reached(used, &values, &Settings::default())
+            };
+            if !unreached.iter().any(is_worth_it) {
+                continue;
+            }
+        }
         if outcome.renderings >= budget {
             outcome.is_cut_short = true;
             break;
         }
         outcome.renderings += 1;
-        let Rendering { values, templates, problems } =
-            renderer.render(base, &Settings::default()).await?;
+        let unchanged = renderer.render(base, &Settings::default()).await?;
+        let Rendering { values, templates, problems, .. } = &unchanged;
         let Some(values) = values else {
-            let error = problems.into_iter().next().map(|problem| problem.message);
+            let error = problems.first().map(|problem| problem.message.clone());
             outcome.obstacle = outcome.obstacle.or(error).filter(|_| !is_started);
             continue;
         };
         outcome.obstacle = None;
-        outcome.templates.extend(templates);
-        let candidates = Candidates::new(reading, &values);
-        let is_reached = |used: &mut &Use| is_reached(used, &values, &Settings::default());
+        outcome.templates.extend(templates.iter().cloned());
+        let candidates = Candidates::new(reading, values, unchanged.input_names());
+        let planner = Planner::new(&candidates);
+        let is_reached = |used: &mut &Use| is_reached(used, values, &Settings::default());
         let mut uses: Vec<_> = unreached.extract_if(.., is_reached).collect();
         let mut limit = budget;
         let mut most_batches = MAX_BATCHES_OF_LATER_BASE;
+        let mut ignored = Vec::new();
         if !is_started {
             is_started = true;
+            ignored = suspects(&planner, &candidates);
+            unreached.retain(|used| {
+                let settings = planner.settings_for(used, None).filter(Settings::is_self_contained);
+                settings.is_none() && !matches!(used.how, How::Refused | How::Defaulted(_))
+            });
             most_batches = usize::MAX;
             uses = reading.uses.iter().collect();
             limit -= (budget / 4).min(3 * (bases - base - 1));
         }
-        let planner = Planner::new(&candidates);
         let (changed, others): (Vec<_>, Vec<_>) =
             uses.into_iter().partition(|used| reading.is_changed(used));
         let mut batches = [changed, others].map(|uses| planner.batches(uses.into_iter())).concat();
@@ -111,12 +140,17 @@ pub async fn search(
             outcome: &mut outcome,
             candidates: &candidates,
             base,
+            unchanged: &unchanged,
             limit,
             queue: batches.into(),
-            seen: HashMap::from([(Settings::default(), problems)]),
+            seen: HashMap::from([(Settings::default(), problems.clone())]),
             known,
         };
+        search.report_silent_problems();
         search.run().await?;
+        for suspect in ignored {
+            search.verify(suspect).await?;
+        }
     }
     Ok(outcome)
 }
@@ -127,6 +161,7 @@ struct Search<'a, R> {
     outcome: &'a mut Outcome,
     candidates: &'a Candidates<'a>,
     base: usize,
+    unchanged: &'a Rendering,
     limit: usize,
     queue: VecDeque<Batch>,
     seen: HashMap<Settings, Vec<Problem>>,
@@ -135,6 +170,37 @@ struct Search<'a, R> {
 }
 
 impl<R: Renderer> Search<'_, R> {
+    /// The install of the base has reported its other problems.
+    fn report_silent_problems(&mut self) {
+        for problem in &self.unchanged.problems {
+            if problem.is_silent() && problem.file.starts_with("templates/") {
+                let settings = Settings::default();
+                let verdict = problem.is_unavoidable(&settings, false);
+                self.report_at_place(problem.clone(), settings, verdict);
+            }
+        }
+    }
+
+    async fn verify(&mut self, suspect: Suspect<'_>) -> Result<()> {
+        let Suspect { used, settings, baseline, message } = suspect;
+        if self.is_spent() {
+            return Ok(());
+        }
+        let defect = Defect {
+            problem: Problem::new(Kind::NoEffect, &used.template, &used.path, &message),
+            base: self.base,
+            settings,
+            baseline,
+            place: (used.file.to_string(), *used.lines.start()),
+            is_unavoidable: false,
+        };
+        self.outcome.renderings += 2;
+        if defect.is_shown_by(self.renderer).await? {
+            self.report(defect);
+        }
+        Ok(())
+    }
+
     async fn run(&mut self) -> Result<()> {
         while let Some(mut batch) = self.queue.pop_front() {
             if batch.is_empty() {
@@ -147,8 +213,11 @@ impl<R: Renderer> Search<'_, R> {
             // Such a problem is rarely the chart's, so it is not worth a search if there is a likely cause.
             let is_explained = |problem: &Problem| {
                 let recurs = self.known.iter().any(|known| known.detail == problem.detail);
-                matches!(problem.kind, Kind::Missing | Kind::Invalid)
-                    && (recurs || !whole.is_self_contained())
+                match problem.kind {
+                    Kind::Missing | Kind::Invalid => recurs || !whole.is_self_contained(),
+                    Kind::Refusal | Kind::Crash => whole.has(Origin::Placeholder),
+                    _ => false,
+                }
             };
             let Some(problem) = found.find(|problem| !is_explained(problem)) else { continue };
             self.rank(&mut batch, &problem);
@@ -157,15 +226,14 @@ impl<R: Renderer> Search<'_, R> {
             };
             let culprit = batch[last].clone();
             let found = self.new_problems(&culprit).await?;
-            // No switch excludes a well-known list, so the chart must render with both.
+            // No switch excludes a well-known list or another name, so the chart must work with both.
             if found.is_empty()
-                && problem.hides_others()
-                && problem.kind != Kind::Refusal
+                && let Some(partner) = problem.partner().filter(|partner| whole.has(*partner))
                 && let Some(other) = self.last_needed(&culprit, &batch[..last], &problem).await?
                 && let pair = union(&[culprit.clone(), batch[other].clone()])
-                && pair.has(Origin::Entries)
+                && pair.has(partner)
                 && let Some(shown) = self.new_problems(&pair).await?.into_iter().next()
-                && self.new_problems(&pair.without(Origin::Entries)).await?.is_empty()
+                && self.new_problems(&pair.without(partner)).await?.is_empty()
             {
                 self.investigate(pair, shown).await?;
             }
@@ -224,7 +292,11 @@ impl<R: Renderer> Search<'_, R> {
         }
         self.outcome.tried.extend(settings.0.keys().cloned());
         let (companions, has_gaps) = self.companions(&settings, &problem);
-        let mut verdict = problem.is_unavoidable(&settings, has_gaps);
+        let is_fair = |(path, (_, origin)): (&Path, &(Value, Origin))| {
+            *origin != Origin::Guess || self.candidates.is_word(path)
+        };
+        let mut verdict = (problem.is_unavoidable(&settings, has_gaps))
+            .filter(|_| problem.kind != Kind::Malformed || settings.0.iter().all(is_fair));
         let mut is_completed = false;
         if !companions.0.is_empty() && (verdict.is_some() || problem.hides_others()) {
             let found = self.problems(&union(&[settings.clone(), companions.clone()])).await?;
@@ -235,6 +307,13 @@ impl<R: Renderer> Search<'_, R> {
                     |path: &Path| values.is_some_and(|text| text.contains(last_key(path)));
                 let is_obscure = problem.is_of_helm() && !companions.0.keys().all(is_documented);
                 verdict = verdict.filter(|_| is_obscure).map(|_| false);
+            }
+        }
+        if problem.is_unquoted(&settings) {
+            // One such note will do, and the entries are still to be tried.
+            let all = self.queue.iter_mut().flatten().flat_map(|trial| trial.0.values_mut());
+            for (value, _) in all.filter(|(_, origin)| *origin == Origin::Entries) {
+                *value = serde_json::from_str(&value.to_string().replace(NEEDS_QUOTES, "\"b\""))?;
             }
         }
         if problem.hides_others() {
@@ -250,12 +329,18 @@ impl<R: Renderer> Search<'_, R> {
         } else {
             self.known.push(problem.clone());
         }
+        self.report_at_place(problem, settings, verdict);
+        Ok(())
+    }
+
+    fn report_at_place(&mut self, problem: Problem, settings: Settings, verdict: Option<bool>) {
         if let Some(is_unavoidable) = verdict
             && let Some(place) = self.place(&settings, &problem)
         {
-            self.report(Defect { problem, base: self.base, settings, place, is_unavoidable });
+            let baseline = Settings::default();
+            let base = self.base;
+            self.report(Defect { problem, base, settings, baseline, place, is_unavoidable });
         }
-        Ok(())
     }
 
     /// Keeps one defect of each cause: the surest, and then the one with the fewest settings.
@@ -263,7 +348,11 @@ impl<R: Renderer> Search<'_, R> {
         let has_same_cause = |old: &&mut Defect| {
             let is_nested =
                 old.settings.includes(&new.settings) || new.settings.includes(&old.settings);
-            old.settings.names() == new.settings.names()
+            let has_same_settings = old.settings.names() == new.settings.names();
+            has_same_settings
+                && (!new.settings.0.is_empty()
+                    || old.problem.kind == Kind::RepeatedKey
+                        && new.problem.kind == Kind::RepeatedKey)
                 || is_nested
                     && (old.problem.kind, &old.problem.detail)
                         == (new.problem.kind, &new.problem.detail)
@@ -282,7 +371,10 @@ impl<R: Renderer> Search<'_, R> {
         let base = self.candidates.base;
         let mut companions = Settings::default();
         let mut has_gaps = false;
-        if matches!(problem.kind, Kind::Scope | Kind::UnknownField | Kind::FixedDomain) {
+        let may_have_gaps = (problem.is_of_helm() || problem.is_of_server())
+            && !matches!(problem.kind, Kind::Scope | Kind::UnknownField | Kind::RemovedApi)
+            || problem.kind == Kind::Violation;
+        if !may_have_gaps {
             return (companions, has_gaps);
         }
         for used in self.uses_behind(problem) {
@@ -313,6 +405,7 @@ impl<R: Renderer> Search<'_, R> {
         Self: 'u,
     {
         let uses = self.candidates.reading.uses.iter();
+        let uses = uses.filter(|used| !matches!(used.how, How::Indented | How::Defaulted(_)));
         uses.filter(|used| match problem.line {
             Some(line) => *used.file == problem.file && used.lines.contains(&line),
             None => *used.template == problem.file,
@@ -356,7 +449,19 @@ impl<R: Renderer> Search<'_, R> {
                 Some((file.into(), files.get(file)?.lines().position(has_default_domain)? + 1))
             });
         }
-        if let Some(line) = problem.line {
+        let is_own_namespace =
+            |used: &&Use| last_key(&used.path).to_lowercase().ends_with("namespace");
+        if problem.kind == Kind::FixedNamespace && uses.iter().any(is_own_namespace) {
+            return None;
+        }
+        let second_key = || {
+            let key = format!("{}:", problem.detail.rsplit('.').next()?);
+            let lines = files.get(&problem.file)?.lines().zip(1..);
+            let found = lines.filter(|(line, _)| line.trim_start().starts_with(&key));
+            let found: Vec<_> = found.map(|(_, number)| number).collect();
+            (problem.is_silent() && found.len() == 2).then(|| found[1])
+        };
+        if let Some(line) = problem.line.or_else(second_key) {
             return Some((problem.file.clone(), line));
         }
         // Helm and the server do not know the line, so this takes the most specific use of a setting.
@@ -378,7 +483,9 @@ impl<R: Renderer> Search<'_, R> {
 
     async fn problems(&mut self, settings: &Settings) -> Result<Vec<Problem>> {
         if !self.seen.contains_key(settings) {
-            let rendering = self.renderer.render(self.base, settings).await?;
+            let mut rendering = self.renderer.render(self.base, settings).await?;
+            rendering.problems.extend(rendering.left_behind(self.unchanged, settings));
+            rendering.problems.retain(|problem| !problem.is_ours(settings));
             self.outcome.renderings += 1;
             self.outcome.templates.extend(rendering.templates);
             if !rendering.problems.iter().any(Problem::is_of_helm) {

@@ -22,6 +22,8 @@ pub enum Origin {
     Domain,
     /// The chart may expect something quite different.
     Guess,
+    /// Entries for a list or a map that is not well-known. Only their shape is likely to be right.
+    Placeholder,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -68,7 +70,11 @@ impl Settings {
 
     /// Whether every object that the rendering refers to should be among those that it creates.
     pub fn is_self_contained(&self) -> bool {
-        !self.turns_off() && !self.has(Origin::Reference) && !self.has(Origin::Guess)
+        !self.turns_off() && !self.has(Origin::Reference) && !self.is_guessed()
+    }
+
+    pub(crate) fn is_guessed(&self) -> bool {
+        self.has(Origin::Guess) || self.has(Origin::Placeholder)
     }
 
     pub(crate) fn has(&self, wanted: Origin) -> bool {
@@ -95,6 +101,18 @@ impl Settings {
     pub(crate) fn value_at<'a>(&'a self, base: &'a Value, path: &str) -> &'a Value {
         let own = self.0.get(path).map(|(value, _)| value);
         own.or_else(|| base.pointer(path)).unwrap_or(&Value::Null)
+    }
+}
+
+/// Lays a values file over `values`.
+pub fn merge(values: &mut Value, file: Value) {
+    match (values, file) {
+        (Value::Object(values), Value::Object(file)) => {
+            for (key, value) in file {
+                merge(values.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (values, file) => *values = file,
     }
 }
 

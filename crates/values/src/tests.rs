@@ -1,12 +1,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures::executor::block_on;
 use rstest::rstest;
 use serde_json::{Value, json};
+use shakedown_model::object::ObjectRef;
 use shakedown_model::yaml;
 
 use crate::candidates::Candidates;
+use crate::settings::Origin;
 use crate::trials::Planner;
-use crate::{Kind, Outcome, Problem, Reading, Renderer, Rendering, Settings, Sources, search};
+use crate::{
+    Kind, Manifest, Outcome, Problem, Reading, Renderer, Rendering, Settings, Sources, search,
+};
 
 const TEMPLATE: &str = "templates/a.yaml";
 const HELPERS: &str = r#"
@@ -26,7 +31,7 @@ fn sources(values: &str, template: &str) -> Sources {
 fn planned(sources: Sources) -> Vec<String> {
     let base: Value = yaml::read(&sources.files["values.yaml"]).unwrap();
     let reading = Reading::of(sources);
-    let candidates = Candidates::new(&reading, &base);
+    let candidates = Candidates::new(&reading, &base, ["conf"].into());
     let batches = Planner::new(&candidates).batches(reading.uses.iter());
     let trials: BTreeSet<_> = batches.iter().flatten().map(in_short).collect();
     trials.into_iter().collect()
@@ -57,9 +62,7 @@ fn in_short(settings: &Settings) -> String {
 #[case::unbalanced("a: false", "{{ if ( .Values.a }}{{ }}{{ ) | }}{{", &["a=true"])]
 #[case::refused("a: false", r#"{{ if .Values.a }}{{ fail "gone" }}{{ end }}"#, &[])]
 #[case::required("{a: false, key: ''}", r#"{{ if .Values.a }}{{ required "!" .Values.key }}{{ end }}"#, &["a=true key=examples"])]
-#[case::lookalike("persistence: {resources: {}}", "{{ toYaml .Values.persistence.resources }}", &[])]
-#[case::own_form("volumes: []", "{{ range .Values.volumes }}{{ .claim }}{{ end }}", &[])]
-#[case::another_type("tolerations: {}", "{{ toYaml .Values.tolerations }}", &[])]
+#[case::name_of_an_object("{a: {name: conf}, b: {name: other}, secretName: conf}", "{{ .Values.a.name }}{{ .Values.b.name }}{{ .Values.secretName }}", &["a.name secretName"])]
 #[case::ports_change_together("{port: 80, targetPort: 80, nodePort: 30000}", "{{ .Values.port }}{{ .Values.targetPort }}{{ .Values.nodePort }}", &["port targetPort"])]
 #[case::name("nameOverride: ''", "{{ default .Chart.Name .Values.nameOverride }}", &["nameOverride"])]
 #[case::domain("clusterDomain: cluster.local", "{{ .Values.clusterDomain }}", &["clusterDomain=cluster.example"])]
@@ -67,6 +70,86 @@ fn trials(#[case] values: &str, #[case] template: &str, #[case] expected: &[&str
     let mut sources = sources(values, template);
     sources.files.insert("templates/_helpers.tpl".into(), HELPERS.into());
     assert_eq!(planned(sources), expected);
+}
+
+#[rstest]
+#[case::well_known(
+    "labels: {}",
+    "{{ toYaml .Values.labels }}",
+    Origin::Entries,
+    r#"{"a": "a", "b": "true"}"#
+)]
+#[case::list_or_map(
+    "env: {}",
+    "{{ range .Values.env }}{{ . }}{{ end }}{{ toYaml .Values.env }}",
+    Origin::Entries,
+    r#"{"a": "a", "b": "true"}"#
+)]
+#[case::lookalike(
+    "pvc: {resources: {}}",
+    "{{ toYaml .Values.pvc.resources }}",
+    Origin::Placeholder,
+    r#"{"a": "a", "b": "b"}"#
+)]
+#[case::another_type(
+    "tolerations: {}",
+    "{{ toYaml .Values.tolerations }}",
+    Origin::Placeholder,
+    r#"{"a": "a", "b": "b"}"#
+)]
+#[case::own_form(
+    "volumes: []",
+    "{{ range .Values.volumes }}{{ .claim.name }}{{ if .more }}{{ toYaml .more }}{{ end }}{{ end }}",
+    Origin::Placeholder,
+    r#"[{"claim": {"name": "a"}}, {"claim": {"name": "b"}}]"#
+)]
+#[case::printed_list("modes: [Once]", "{{ .Values.modes }}", Origin::Placeholder, r#"["a", "b"]"#)]
+fn entries(
+    #[case] values: &str,
+    #[case] template: &str,
+    #[case] origin: Origin,
+    #[case] expected: &str,
+) {
+    let base: Value = yaml::read(values).unwrap();
+    let reading = Reading::of(sources(values, template));
+    let candidates = Candidates::new(&reading, &base, BTreeSet::new());
+    let (value, found) = &candidates.of(reading.reads.keys().next().unwrap())[0];
+    let value = value.to_string().replace("example-0", "");
+    assert_eq!(
+        (*found, yaml::read::<Value>(&value).unwrap()),
+        (origin, yaml::read(expected).unwrap())
+    );
+}
+
+#[rstest]
+#[case::default_true("a: true", "{{ .Values.a | default true }}", &["a=false"])]
+#[case::default_false("a: true", "{{ .Values.a | default false }}", &[])]
+#[case::global_switch("{a: null, all: true}", "{{ default .Values.all .Values.a }}", &["a=false"])]
+#[case::checked_first("a: true", r#"{{ if kindIs "bool" .Values.a }}{{ else }}{{ default true .Values.a }}{{ end }}"#, &[])]
+#[case::no_replicas("{replicas: 2, timeout: 2}", "{{ default 1 .Values.replicas }}{{ default 1 .Values.timeout }}", &["replicas"])]
+#[case::wrong_guard("{labels: {}, podLabels: {}}", "{{ toYaml .Values.labels }}{{ if .Values.labels }}{{ toYaml .Values.podLabels }}{{ end }}", &["podLabels"])]
+#[case::either("{labels: {}, podLabels: {}}", "{{ toYaml .Values.labels }}{{ if or .Values.labels .Values.podLabels }}{{ toYaml .Values.podLabels }}{{ end }}", &[])]
+#[case::prerequisite("{volumes: [], volumeMounts: []}", "{{ toYaml .Values.volumes }}{{ if .Values.volumes }}{{ toYaml .Values.volumeMounts }}{{ end }}", &[])]
+fn a_suspect_is_reported_only_if_the_output_stays(
+    #[case] values: &str,
+    #[case] template: &str,
+    #[case] expected: &[&str],
+    #[values(true, false)] has_effect: bool,
+) {
+    struct Echo(Value, bool);
+    impl Renderer for Echo {
+        async fn render(&mut self, _: usize, settings: &Settings) -> anyhow::Result<Rendering> {
+            let object = if self.1 { settings.to_values() } else { json!({}) }.into();
+            let id = ObjectRef::new("configmaps", "", "a");
+            let manifests = vec![Manifest { file: TEMPLATE.into(), id, object }];
+            Ok(Rendering { values: Some(self.0.clone()), manifests, ..Rendering::default() })
+        }
+    }
+    let mut echo = Echo(yaml::read(values).unwrap(), has_effect);
+    let reading = Reading::of(sources(values, template));
+    let found = defects(&block_on(search(&reading, &mut echo, &[], 20)).unwrap());
+    let notes = expected.iter().filter(|_| !has_effect).map(|&settings| (settings.into(), false));
+    assert_eq!(found, notes.collect::<Vec<_>>());
 }
 
 #[test]
@@ -99,7 +182,7 @@ impl<F: Fn(&Value) -> Option<Problem>> Renderer for Fake<F> {
         let problem = self.1(&settings.to_values());
         let values = Some(self.0[base].clone()).filter(|values| !values.is_null());
         let problems = problem.into_iter().collect();
-        Ok(Rendering { values, problems, templates: BTreeSet::new() })
+        Ok(Rendering { values, problems, ..Rendering::default() })
     }
 }
 
@@ -109,7 +192,7 @@ fn searched(
     problem: impl Fn(&Value) -> Option<Problem>,
 ) -> Outcome {
     let mut fake = Fake(vec![yaml::read(&sources.files["values.yaml"]).unwrap()], problem);
-    futures::executor::block_on(search(&Reading::of(sources), &mut fake, 1, budget)).unwrap()
+    block_on(search(&Reading::of(sources), &mut fake, &[], budget)).unwrap()
 }
 
 /// Each defect's settings, and whether it is a finding.
@@ -161,6 +244,57 @@ fn a_list_must_fit_beside_a_part_that_is_turned_off() {
 }
 
 #[test]
+fn a_new_name_must_fit_beside_a_switch() {
+    let template = "{{ .Values.nameOverride }}{{ if .Values.a }}x{{ end }}";
+    let clash = |set: &Value| {
+        (set["a"] == true && set["nameOverride"].is_string()).then(|| problem(Kind::Violation))
+    };
+    let outcome = searched(sources("{a: false, nameOverride: ''}", template), 100, clash);
+    assert_eq!(defects(&outcome), [("a=true nameOverride".into(), true)]);
+}
+
+#[rstest]
+#[case(Kind::Scope, Some(true))]
+#[case(Kind::Malformed, Some(false))]
+#[case(Kind::Crash, None)]
+#[case(Kind::Invalid, None)]
+fn a_placeholder_proves_little(#[case] kind: Kind, #[case] level: Option<bool>) {
+    let sources = sources("rules: []", "{{ range .Values.rules }}{{ .name }}{{ end }}");
+    let outcome = searched(sources, 20, |set| set["rules"].is_array().then(|| problem(kind)));
+    assert_eq!(defects(&outcome), level.map(|level| ("rules".into(), level)).as_slice());
+    assert_eq!(outcome.renderings, 2);
+}
+
+#[test]
+fn a_key_that_the_defaults_drop_needs_no_setting() {
+    let sources = sources("a: false", "env: [b]\n{{ .Values.a }}\nenv: [c]");
+    let outcome =
+        searched(sources, 20, |_| Some(Problem::new(Kind::DroppedKey, TEMPLATE, "spec.env", "")));
+    assert_eq!(defects(&outcome), [(String::new(), true)]);
+    assert_eq!(outcome.defects[0].place.1, 3);
+}
+
+#[test]
+fn a_values_file_that_reaches_nothing_new_is_not_rendered() {
+    let mut sources = sources("{a: false, b: false}", "{{ if .Values.a }}{{ .Values.b }}{{ end }}");
+    sources.files.insert("ci/a.yaml".into(), "a: true".into());
+    let mut fake = Fake(vec![json!({"a": false, "b": false})], |_: &Value| None);
+    let files = ["ci/a.yaml".into()];
+    let outcome = block_on(search(&Reading::of(sources), &mut fake, &files, 20)).unwrap();
+    assert_eq!((outcome.renderings, outcome.tried.len()), (2, 2));
+}
+
+#[rstest]
+#[case("port: %!d(float64=80)", true)]
+#[case("modes: [example-1a example-1b]", true)]
+#[case("limits: map[example-1a:a]", true)]
+#[case("modes: [example-1a, example-1b]", false)]
+#[case("host: %!s(<nil>)", false)]
+fn formats_of_go(#[case] line: &str, #[case] expected: bool) {
+    assert_eq!(Problem::of_formatting(TEMPLATE, line).is_some(), expected);
+}
+
+#[test]
 fn changed_lines_come_before_the_renderings_run_out() {
     let mut sources = switches(50);
     sources.changed = BTreeMap::from([(TEMPLATE.into(), [41].into())]);
@@ -175,8 +309,8 @@ fn a_values_file_reaches_what_the_defaults_cannot() {
     let bases =
         vec![Value::Null, json!({"rules": [], "a": false}), json!({"rules": [1], "a": false})];
     let mut fake = Fake(bases, |set: &Value| (set["a"] == true).then(|| problem(Kind::Crash)));
-    let outcome =
-        futures::executor::block_on(search(&Reading::of(sources), &mut fake, 3, 20)).unwrap();
+    let files = ["a", "b"].map(String::from);
+    let outcome = block_on(search(&Reading::of(sources), &mut fake, &files, 20)).unwrap();
     assert_eq!(outcome.defects.iter().map(|defect| defect.base).collect::<Vec<_>>(), [2]);
 }
 

@@ -45,7 +45,7 @@ impl<'a> Planner<'a> {
         // A helper is tried for each of its callers, but only for one is that worth a rendering more.
         let mut trials = IndexMap::<_, bool>::new();
         let mut places = HashSet::new();
-        for used in uses {
+        for used in uses.filter(|used| !matches!(used.how, How::Indented | How::Defaulted(_))) {
             let entry = (used.how == How::Entered).then_some(None);
             for change in self.candidates.of(&used.path).iter().map(Some).chain(entry) {
                 if let Some(trial) = self.trial(used, change) {
@@ -57,8 +57,13 @@ impl<'a> Planner<'a> {
         trials.sort_by_cached_key(|_, is_first| !is_first);
         let mut packed = Vec::<(Trial, IndexSet<Settings>)>::new();
         let mut fillings = Vec::new();
+        let mut placeholders = Vec::new();
         for (trial, is_first) in trials {
             let Some(trial) = self.accepted(trial) else { continue };
+            if trial.settings.has(Origin::Placeholder) {
+                placeholders.push(trial);
+                continue;
+            }
             let fitting = packed.iter_mut().find(|(whole, _)| {
                 whole.settings.is_self_contained() == trial.settings.is_self_contained()
                     && self.fits(whole, &trial)
@@ -75,13 +80,26 @@ impl<'a> Planner<'a> {
         packed.sort_by_key(|(whole, _)| std::cmp::Reverse(whole.settings.0.len()));
         // Entries must fit beside whatever else a template prints, and more of them cost no rendering.
         for (whole, batch) in &mut packed {
-            for trial in &fillings {
-                if self.fits(whole, trial) {
-                    whole.absorb(trial, batch);
-                }
+            self.fill(whole, batch, &fillings);
+        }
+        // Placeholders can prove little, so they are worth one rendering.
+        let (mut whole, mut batch) = Default::default();
+        self.fill(&mut whole, &mut batch, &placeholders);
+        packed.extend((!batch.is_empty()).then_some((whole, batch)));
+        packed.into_iter().map(|(_, batch)| batch.into_iter().collect()).collect()
+    }
+
+    /// The settings that reach a use, with a change to its value.
+    pub fn settings_for(&self, used: &Use, change: Option<&Candidate>) -> Option<Settings> {
+        Some(self.accepted(self.trial(used, change)?)?.settings)
+    }
+
+    fn fill(&self, whole: &mut Trial, batch: &mut IndexSet<Settings>, trials: &[Trial]) {
+        for trial in trials {
+            if self.fits(whole, trial) {
+                whole.absorb(trial, batch);
             }
         }
-        packed.into_iter().map(|(_, batch)| batch.into_iter().collect()).collect()
     }
 
     fn trial(&self, used: &Use, change: Option<&Candidate>) -> Option<Trial> {
@@ -108,21 +126,21 @@ impl<'a> Planner<'a> {
     fn fits(&self, whole: &Trial, trial: &Trial) -> bool {
         let agrees = |(path, value)| whole.pinned.get(path).is_none_or(|other| other == value);
         let is_accepted = || {
-            let mut both = whole.settings.clone();
-            both.add(&trial.settings);
-            self.refusal(&both).is_none()
+            let value_at = |path: &str| match trial.settings.0.get(path) {
+                Some((value, _)) => value,
+                None => whole.settings.value_at(self.candidates.base, path),
+            };
+            self.refusals.iter().all(|guard| guard.holds(&value_at) != Some(true))
         };
         trial.pinned.iter().all(agrees)
-            && (self.refusals.is_empty()
-                || whole.settings.includes(&trial.settings)
-                || is_accepted())
+            && (whole.settings.includes(&trial.settings) || is_accepted())
     }
 
     fn refusal(&self, settings: &Settings) -> Option<&'a Expr> {
         self.refusals.iter().copied().find(|guard| self.holds(guard, settings) == Some(true))
     }
 
-    fn holds(&self, condition: &Expr, settings: &Settings) -> Option<bool> {
+    pub fn holds(&self, condition: &Expr, settings: &Settings) -> Option<bool> {
         condition.holds(&|path| settings.value_at(self.candidates.base, path))
     }
 
@@ -142,7 +160,8 @@ impl<'a> Planner<'a> {
                 let best = operands.iter().filter_map(attempt).min_by_key(|(operand, attempt)| {
                     let settings = &attempt.settings;
                     let is_hoped_for = self.holds(operand, settings).is_none();
-                    (settings.has(Origin::Guess), is_hoped_for, settings.0.len())
+                    let has_placeholder = settings.has(Origin::Placeholder);
+                    (has_placeholder, settings.has(Origin::Guess), is_hoped_for, settings.0.len())
                 });
                 best.map(|(_, best)| *trial = best).is_some()
             }

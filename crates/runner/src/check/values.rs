@@ -6,9 +6,9 @@ use std::time::Instant;
 use anyhow::Result;
 use shakedown_faults::{Fault, Probe};
 use shakedown_judge::findings::as_one_word;
-use shakedown_judge::messages::listed;
 use shakedown_judge::{Conclusion, Level, Obstacle, Record};
 use shakedown_model::finding::{NotTested, Note};
+use shakedown_model::text::listed;
 use shakedown_model::verdict::Verdict;
 use shakedown_values::Reading;
 
@@ -17,6 +17,8 @@ use super::checker::Checker;
 use crate::charts::values::{Report, Search, VALUES};
 use crate::engine::script::excerpt;
 use crate::engine::{RunSpec, Workload, seconds};
+
+const MAX_UNREAD_KEYS: usize = 20;
 
 impl Checker<'_> {
     pub(super) async fn try_values(
@@ -30,8 +32,8 @@ impl Checker<'_> {
         let reading = search.read().await?;
         let unread = reading.unread_values();
         if !unread.is_empty() {
-            let message =
-                format!("No template reads these keys of values.yaml: {}.", listed(&unread));
+            let keys = listed(&unread, MAX_UNREAD_KEYS);
+            let message = format!("No template reads these keys of values.yaml: {keys}.");
             checked.notes.push(Note::new(&self.name, "unused-value", message));
         }
         let searching = Box::pin(self.search(search, &reading, control));

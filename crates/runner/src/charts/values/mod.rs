@@ -1,5 +1,6 @@
 //! `values`: tries values that no file of a chart sets, with the real Helm and a real server.
 
+mod crd_schemas;
 mod render;
 mod report;
 mod server;
@@ -72,8 +73,10 @@ impl Search {
         control: &Record,
         levels: &Levels,
     ) -> Result<Report> {
-        let mut renderer = ChartRenderer::new(self, world, control, levels).await?;
-        let outcome = search(reading, &mut renderer, self.bases.len(), MAX_RENDERINGS).await?;
+        let mut renderer = ChartRenderer::new(self, reading, world, control, levels).await?;
+        let mut files = self.chart.values_files();
+        files.truncate(self.bases.len() - 1);
+        let outcome = search(reading, &mut renderer, &files, MAX_RENDERINGS).await?;
         let mut report = Report::of(&outcome, reading);
         for defect in &outcome.defects {
             let command = renderer.command_for(defect, reading);

@@ -1,19 +1,23 @@
 //! Renders a chart with Helm, and collects what Helm, the server and the rules hold against the result.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use futures::future::try_join_all;
 use serde_json::Value;
-use shakedown_judge::{Level, Levels, Record, TemplateError, rules};
+use shakedown_judge::{Level, Levels, Record, TemplateError, Violation, rules};
+use shakedown_model::views::{Metadata, view};
 use shakedown_model::{shell, yaml};
 use shakedown_process::Ending;
-use shakedown_values::{Defect, Kind, Problem, Reading, Renderer, Rendering, Settings};
+use shakedown_values::{
+    Defect, Kind, Manifest, Problem, Reading, Renderer, Rendering, Settings, duplicate_keys,
+};
 
-use super::Search;
 use super::server::Server;
+use super::{Search, crd_schemas};
 use crate::World;
 use crate::charts::helm;
 use crate::charts::manifests::without_schema;
@@ -29,27 +33,38 @@ pub(super) struct ChartRenderer<'a> {
     control: &'a Record,
     levels: &'a Levels,
     server: Server,
-    /// The object in each document so far, with the server's objections. Most are the same in each rendering.
-    documents: HashMap<String, (Arc<Value>, Vec<Problem>)>,
+    /// The directory that Helm is given.
+    chart: PathBuf,
+    /// Each document so far, by its text. Most are the same in each rendering.
+    documents: HashMap<String, Document>,
+}
+
+#[derive(Clone)]
+struct Document {
+    object: Arc<Value>,
+    problems: Vec<Problem>,
 }
 
 impl Renderer for ChartRenderer<'_> {
     async fn render(&mut self, base: usize, settings: &Settings) -> Result<Rendering> {
-        self.render_chart(&self.search.path, base, settings).await
+        self.render_chart(base, settings).await
     }
 }
 
 impl<'a> ChartRenderer<'a> {
     pub async fn new(
         search: &'a Search,
+        reading: &Reading,
         world: &'a World,
         control: &'a Record,
         levels: &'a Levels,
     ) -> Result<Self> {
         let file = search.path.join(VALUES_FILE);
         world.run_dir.write(&file.to_string_lossy(), VALUES_TEMPLATE.as_bytes())?;
+        crd_schemas::remove(search, reading, world)?;
         let server = Server::new(world.cluster()?.api()).await?;
-        Ok(Self { search, world, control, levels, server, documents: HashMap::new() })
+        let chart = search.path.clone();
+        Ok(Self { search, world, control, levels, server, chart, documents: HashMap::new() })
     }
 
     /// Whether the same settings already failed before the change.
@@ -63,12 +78,10 @@ impl<'a> ChartRenderer<'a> {
                 self.world.run_dir.write(&format!("~/{OLD_CHART}/{file}"), bytes)?;
             }
         }
-        let old = self.render_chart(&chart, defect.base, &defect.settings).await?;
-        let new = &defect.problem;
-        Ok(old.problems.iter().any(|old| {
-            old.is_of_helm() && old.kind != Kind::Refusal
-                || (old.kind, &old.detail) == (new.kind, &new.detail)
-        }))
+        let own = std::mem::replace(&mut self.chart, chart);
+        let is_shown = defect.is_shown_by(self).await;
+        self.chart = own;
+        is_shown
     }
 
     /// A command that shows the defect without Shakedown.
@@ -79,9 +92,9 @@ impl<'a> ChartRenderer<'a> {
         words.extend(defect.settings.flags());
         let Problem { kind, file, .. } = &defect.problem;
         let mut pipe = "";
-        if !defect.problem.is_of_helm() && *kind != Kind::Violation {
+        if !defect.problem.is_of_helm() && !matches!(kind, Kind::Violation | Kind::LeftBehind) {
             words.extend(["--show-only".into(), file.clone()]);
-            if *kind != Kind::FixedDomain {
+            if defect.problem.is_of_server() {
                 pipe = " | kubectl create --dry-run=server -f -";
             }
         }
@@ -98,15 +111,10 @@ impl<'a> ChartRenderer<'a> {
         words
     }
 
-    async fn render_chart(
-        &mut self,
-        chart: &Path,
-        base: usize,
-        settings: &Settings,
-    ) -> Result<Rendering> {
+    async fn render_chart(&mut self, base: usize, settings: &Settings) -> Result<Rendering> {
         // The output may be longer than what is kept of a command's.
         let dir = tempfile::tempdir_in(self.world.run_dir.home())?;
-        let command = self.world.command("helm").args(self.arguments(chart, base, |_| true));
+        let command = self.world.command("helm").args(self.arguments(&self.chart, base, |_| true));
         let command = command.args(["--values", "-", "--output-dir"]).arg(dir.path());
         let output = command.stdin(settings.to_values().to_string()).output().await?;
         ensure!(matches!(output.ending, Ending::Exited(_)), "`helm template`: {}", output.ending);
@@ -114,7 +122,7 @@ impl<'a> ChartRenderer<'a> {
         if !output.succeeded() {
             rendering.problems.push(problem_of_helm(&output.stderr));
         }
-        let mut objects = Vec::new();
+        let mut documents = Vec::new();
         for file in helm::files_in(dir.path())?.into_iter().filter(|_| output.succeeded()) {
             let (file, bytes) = helm::read(dir.path(), file)?;
             let file = in_chart(&file);
@@ -126,18 +134,25 @@ impl<'a> ChartRenderer<'a> {
                 rendering.values = serde_json::from_slice(&json.unwrap_or_default()).ok();
                 continue;
             }
-            for document in text.split("---\n# Source: ").map(without_schema) {
-                let (object, problems) = self.examine(file, document).await?;
-                if object.is_object() {
-                    rendering.templates.insert(file.into());
-                    rendering.problems.extend(problems);
-                    rendering.problems.extend(Problem::of_domain(file, document, settings));
-                    objects.push((file.to_owned(), object));
-                }
+            let texts = text.split("---\n# Source: ").map(without_schema);
+            documents.extend(texts.map(|text| (file.to_owned(), text.to_owned())));
+        }
+        let new = documents.iter().filter(|(_, text)| !self.documents.contains_key(text));
+        let examined = try_join_all(new.map(|(file, text)| self.examine(file, text))).await?;
+        self.documents.extend(examined);
+        for (file, text) in documents {
+            let Document { object, problems } = self.documents[&text].clone();
+            if object.is_object() {
+                rendering.templates.insert(file.clone());
+                rendering.problems.extend(problems);
+                rendering.problems.extend(Problem::of_domain(&file, &text, settings));
+                let id =
+                    rules::id_of(&object, &self.search.namespace).filter(|_| !is_test(&object));
+                rendering.manifests.extend(id.map(|id| Manifest { file, id, object }));
             }
         }
         if output.succeeded() && settings.is_self_contained() {
-            rendering.problems.extend(self.violations(&objects));
+            rendering.problems.extend(self.violations(&rendering.manifests));
         }
         let problems =
             rendering.problems.iter().map(|problem| (problem.kind, &problem.file, &problem.detail));
@@ -145,37 +160,42 @@ impl<'a> ChartRenderer<'a> {
         Ok(rendering)
     }
 
-    /// The first line of `document` has its source.
-    async fn examine(&mut self, file: &str, document: &str) -> Result<(Arc<Value>, Vec<Problem>)> {
-        if !self.documents.contains_key(document) {
-            let text = document.split_once('\n').unwrap_or_default().1;
-            let object: Value = yaml::read_like_helm(text).unwrap_or_default();
-            let problems = self.server.objections(file, &object).await?;
-            self.documents.insert(document.into(), (object.into(), problems));
+    /// The first line of `text` has its source.
+    async fn examine(&self, file: &str, text: &str) -> Result<(String, Document)> {
+        let body = text.split_once('\n').unwrap_or_default().1;
+        let object: Value = yaml::read_like_helm(body).unwrap_or_default();
+        let mut problems = self.server.objections(file, &object).await?;
+        if object.is_object() {
+            problems.extend(duplicate_keys(file, body));
+            problems.extend(Problem::of_formatting(file, body));
         }
-        Ok(self.documents[document].clone())
+        Ok((text.into(), Document { object: object.into(), problems }))
     }
 
-    /// What provably fails. `objects` come with their templates.
-    fn violations(&self, objects: &[(String, Arc<Value>)]) -> Vec<Problem> {
+    /// What provably fails.
+    fn violations(&self, manifests: &[Manifest]) -> Vec<Problem> {
+        let objects = manifests.iter().map(|manifest| &*manifest.object);
         let namespace = &self.search.namespace;
-        let is_test = |object: &Value| {
-            let hook =
-                object.pointer("/metadata/annotations/helm.sh~1hook").and_then(Value::as_str);
-            hook.is_some_and(|hook| hook.contains("test"))
+        let found = rules::apply_to_manifests(self.control, namespace, objects, self.levels);
+        // Of the rules that give notes, this one nearly always needs a switch.
+        let is_wanted = |rule, level, violation: &Violation| {
+            level == Level::Finding
+                || rule == rules::replicas_with_autoscaler::RULE.id && !violation.is_doubtful
         };
-        let manifests =
-            objects.iter().map(|(_, object)| &**object).filter(|object| !is_test(object));
-        let found = rules::apply_to_manifests(self.control, namespace, manifests, self.levels);
-        let certain = found.into_iter().filter(|(_, level, _)| *level == Level::Finding);
-        let problems = certain.filter_map(|(_, _, violation)| {
-            let (file, _) = objects
-                .iter()
-                .find(|(_, object)| rules::id_of(object, namespace) == violation.object)?;
-            Problem::of_rule(file, &violation.cause, &violation.message)
+        let wanted =
+            found.into_iter().filter(|(rule, level, found)| is_wanted(*rule, *level, found));
+        let problems = wanted.filter_map(|(_, _, violation)| {
+            let object = violation.object.as_ref()?;
+            let manifest = manifests.iter().find(|manifest| manifest.id == *object)?;
+            Problem::of_rule(&manifest.file, &violation.cause, &violation.message)
         });
         problems.collect()
     }
+}
+
+fn is_test(object: &Value) -> bool {
+    let metadata: Metadata = view(&object["metadata"]);
+    metadata.annotations.get("helm.sh/hook").is_some_and(|hook| hook.contains("test"))
 }
 
 fn problem_of_helm(stderr: &str) -> Problem {

@@ -12,6 +12,7 @@ const RENDERING_FAILS: &str = "value-breaks-template";
 const REJECTED: &str = "value-breaks-object";
 const VIOLATION: &str = "value-breaks-reference";
 const IGNORED: &str = "value-ignored";
+const DUPLICATE_KEY: &str = "duplicate-key";
 
 /// Not yet redacted.
 #[derive(Default)]
@@ -76,15 +77,38 @@ impl Report {
             _ if problem.is_of_helm() => {
                 (RENDERING_FAILS, "Helm cannot render", "Fix the template")
             }
-            Kind::Violation => {
+            Kind::Violation | Kind::LeftBehind => {
                 (VIOLATION, "a reference breaks in", "Use the value on both sides of the reference")
             }
             Kind::FixedDomain => {
                 (IGNORED, "the default cluster domain stays in", "Use the value here too")
             }
+            Kind::FixedNamespace => {
+                (IGNORED, "the release's namespace stays in", "Use the value here too")
+            }
+            Kind::NoEffect => (IGNORED, "the value has no effect on", "Fix the template"),
+            Kind::DroppedKey | Kind::RepeatedKey => (
+                DUPLICATE_KEY,
+                "a key is duplicated in",
+                "Write the key once, with all its entries",
+            ),
+            Kind::Garbled => (
+                REJECTED,
+                "a value is printed in Go's own format in",
+                "Use `toYaml`, or the `printf` verb for the value's type",
+            ),
+            _ if problem.is_unquoted(settings) => {
+                (REJECTED, "a string loses its quotes in", "Use `quote` or `toYaml`")
+            }
             _ => (REJECTED, "a strict API server rejects the object of", "Fix the template"),
         };
-        let flags = shell::join(settings.flags());
+        let setting = &search.bases[defect.base].setting;
+        let mut keys = settings.names().join("+");
+        let mut flags = shell::join(settings.flags());
+        if keys.is_empty() {
+            keys.clone_from(&problem.detail);
+            flags = "the chart's own values".into();
+        }
         let template = if problem.file.is_empty() { "Chart.yaml" } else { &problem.file };
         let place = if search.chart.dir.join(file).is_file() {
             format!("{}:{line}", search.path.join(file).display())
@@ -92,7 +116,7 @@ impl Report {
             format!("{}:1", search.path.join("Chart.yaml").display())
         };
         let finding = Finding {
-            id: format!("{cause}/{template}/{}", settings.names().join("+")),
+            id: format!("{cause}/{template}/{keys}"),
             faults: vec![VALUES.into()],
             cause: cause.into(),
             objects: vec![template.into()],
@@ -101,7 +125,7 @@ impl Report {
             fix: format!(
                 "{advice}. If the chart does not support these values, refuse them with `fail`, `required` or values.schema.json. To reproduce:\n\n{command}"
             ),
-            settings: vec![search.bases[defect.base].setting.clone()],
+            settings: vec![setting.clone()],
             already_there: is_old,
             ..Finding::default()
         };

@@ -11,7 +11,8 @@ use kube::discovery::{Discovery, Scope};
 use serde::Deserialize;
 use serde_json::Value;
 use shakedown_cluster::Api;
-use shakedown_values::Problem;
+use shakedown_model::journal::is_custom_group;
+use shakedown_values::{Kind, Problem};
 
 use crate::charts::crds::Crd;
 
@@ -44,7 +45,7 @@ impl Server {
         Ok(Self { api: api.clone(), discovery, version, api_versions })
     }
 
-    /// Why the server would reject `object`, which `file` has rendered. A kind that it does not serve passes.
+    /// Why the server would reject `object`, which `file` has rendered. A custom kind that it does not serve passes.
     pub async fn objections(&self, file: &str, object: &Value) -> Result<Vec<Problem>> {
         let mut object = without_nulls(object);
         if object.as_object().is_none_or(|fields| fields.is_empty()) {
@@ -56,9 +57,9 @@ impl Server {
         let kind = GroupVersionKind::try_from(&types).ok();
         // We have dropped the schema of a CRD, which is slow to validate and does not depend on values.
         let kind = kind.filter(|kind| kind.group != "apiextensions.k8s.io");
-        let Some((resource, served)) = kind.and_then(|kind| self.discovery.resolve_gvk(&kind))
-        else {
-            return Ok(Vec::new());
+        let Some(kind) = kind else { return Ok(Vec::new()) };
+        let Some((resource, served)) = self.discovery.resolve_gvk(&kind) else {
+            return Ok(self.removed_api(file, &kind).into_iter().collect());
         };
         if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
             metadata.retain(|key, value| key != "namespace" || !value.is_string());
@@ -84,6 +85,20 @@ impl Server {
             }
             _ => Vec::new(),
         })
+    }
+
+    /// A kind that is gone altogether, such as PodSecurityPolicy, is kept for old clusters on purpose.
+    fn removed_api(&self, file: &str, kind: &GroupVersionKind) -> Option<Problem> {
+        let ending = format!("/{}", kind.kind);
+        let served = self.api_versions.iter().rev().find_map(|api| api.strip_suffix(&ending))?;
+        let message = format!(
+            "Kubernetes {} serves {} in {served}, and not in {}.",
+            self.version,
+            kind.kind,
+            kind.api_version()
+        );
+        let problem = Problem::new(Kind::RemovedApi, file, &kind.kind, &message);
+        (!is_custom_group(&kind.group)).then_some(problem)
     }
 }
 
