@@ -32,7 +32,7 @@ impl Spelling {
         Self(kinds)
     }
 
-    /// Changes the first line of `message`, apart from the commands that it quotes.
+    /// Changes the first line of `message` and each line of a failed check, apart from the commands that they quote.
     ///
     /// The other lines may be a tool's output, so there only an object that starts a line is changed.
     pub fn apply(&self, message: &str) -> String {
@@ -45,7 +45,8 @@ impl Spelling {
             None => found[0].to_owned(),
         };
         let line = |(index, line): (usize, &str)| {
-            let end = if index == 0 { line.len() } else { line.find(' ').unwrap_or(0) };
+            let is_ours = index == 0 || line.starts_with("Expected: ");
+            let end = if is_ours { line.len() } else { line.find(' ').unwrap_or(0) };
             format!("{}{}", object.replace_all(&line[..end], respell), &line[end..])
         };
         message.split('\n').enumerate().map(line).collect::<Vec<_>>().join("\n")
@@ -83,6 +84,7 @@ mod tests {
         "A.\npods/a is missing\ntimed out on pods/a",
         "A.\npod/a is missing\ntimed out on pods/a"
     )]
+    #[case("A.\nExpected: b. Found: pods/a is missing", "A.\nExpected: b. Found: pod/a is missing")]
     fn only_our_own_names_of_objects_change(#[case] message: &str, #[case] expected: &str) {
         let kinds = [("deployments.apps", "deployment.apps"), ("pods", "pod")];
         let spelling =

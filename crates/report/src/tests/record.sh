@@ -34,5 +34,5 @@ mkdir widgets
 cd widgets
 cp "$here"/../../../../fixtures/manifests/widgets/v1/crd.yaml "$here"/../../../../fixtures/manifests/widgets/widget.yaml .
 printf 'kubectl apply -f crd.yaml\nkubectl apply -f widget.yaml\n' >install.sh
-shakedown check --name widgets --fault crd-delay --fault webhook-delay -o ../check.json -- sh -e install.sh || [ $? = 1 ]
+shakedown check --name widgets --fault crd-delay,webhook-delay,deletion-delay -o ../check.json -- sh -e install.sh || [ $? = 1 ]
 cp ../run.json ../check.json "$here"
