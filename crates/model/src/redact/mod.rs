@@ -149,8 +149,8 @@ impl Redactor {
     fn replace_secrets(&self, text: &str, replacement: &mut dyn FnMut(&str) -> String) -> String {
         let mut text = text.to_owned();
         for ((_, form), is_guess) in &self.forms {
-            // A chart's whole release is one secret, and `str::contains` is slow to set up for that.
-            if memchr::memmem::find(text.as_bytes(), form.as_bytes()).is_some() {
+            // A chart's whole release is one secret, and setting up a search for it takes long.
+            if text.contains(form) {
                 let with = replacement(form);
                 text = if *is_guess {
                     replace_secret(&text, form, &with)
