@@ -69,8 +69,9 @@ impl Pool {
 
     /// Returns a cluster that no run has used.
     pub async fn start(&self, images: &Images, cluster_spec: &ClusterSpec) -> Result<Environment> {
-        let unused = self.unused.lock().take().filter(|(spec, _)| spec == cluster_spec);
-        match unused {
+        // One of another version makes room.
+        let unused = self.unused.lock().take_if(|(spec, _)| spec.kind == cluster_spec.kind);
+        match unused.filter(|(spec, _)| spec == cluster_spec) {
             Some((_, starting)) => starting.await?,
             None => provider(cluster_spec.kind).start(images, cluster_spec).await,
         }
