@@ -29,7 +29,14 @@ impl Request {
         toolbox: &Toolbox,
         project: &Project,
     ) -> (Values, Vec<String>) {
-        let text = format!("{} {}", self.whole_text(), self.expected_tools.join(" "));
+        let mut request = self.clone();
+        // A chart may be named after a tool, such as etcd.
+        if self.is_chart {
+            request.command.truncate(1);
+            request.upgrade_from = None;
+            request.uninstall = None;
+        }
+        let text = format!("{} {}", request.whole_text(), self.expected_tools.join(" "));
         let words = shakedown_project::script::mentioned_names(&text);
         let mut tools = self.tools.clone();
         let mut programs = Vec::new();
