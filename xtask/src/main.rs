@@ -26,7 +26,11 @@ enum Task {
     /// Run rustfmt, clippy, and the linters of the other languages
     Lint,
     /// Rewrite the generated parts of the manual
-    Docs,
+    Docs {
+        /// Also run the manual's commands, and rewrite the output that it shows
+        #[arg(long)]
+        outputs: bool,
+    },
     /// Pin tool versions, as NAME@VERSION, in the built-in lock
     Lock(Rest),
     /// Measure each speed ratio; a word picks those whose name holds it
@@ -59,9 +63,11 @@ fn main() -> Result<()> {
         Task::Parity(parity) => parity.run(),
         Task::Replay(replay) => replay.run(),
         Task::Lint => lint::run_all(),
-        Task::Docs => run(programs::nextest()?
-            .args(["-E", "test(/^manual::/)"])
-            .env("SHAKEDOWN_UPDATE_DOCS", "1")),
+        Task::Docs { outputs } => {
+            // Both write the same pages, so they take turns.
+            update_docs("manual")?;
+            if outputs { update_docs("examples") } else { Ok(()) }
+        }
         Task::Lock(Rest { words }) => {
             run(shakedown()?.args(["tools", "lock", "--dir", "crates/toolbox"]).args(words))
         }
@@ -76,4 +82,10 @@ fn main() -> Result<()> {
             .arg(minutes.to_string())
             .env("PATH", programs::path_with(&["qemu-system-x86_64"])?)),
     }
+}
+
+fn update_docs(test_module: &str) -> Result<()> {
+    run(programs::nextest()?
+        .args(["-E", &format!("test(/^{test_module}::/)")])
+        .env("SHAKEDOWN_UPDATE_DOCS", "1"))
 }

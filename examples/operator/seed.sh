@@ -1,0 +1,3 @@
+#!/bin/sh
+# What the image of the Job would do.
+kubectl create configmap "$1"

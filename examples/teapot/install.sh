@@ -1,0 +1,4 @@
+#!/bin/sh
+set -e
+kubectl apply -f teapot/crd.yaml
+kubectl apply -f teapot/teapot.yaml

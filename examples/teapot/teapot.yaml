@@ -1,0 +1,3 @@
+apiVersion: example.io/v1
+kind: Teapot
+metadata: {name: blue}
