@@ -107,10 +107,14 @@ fn commands(case: &Case) -> String {
     let extra = |when| phases.iter().filter(move |phase| phase.when == when);
     let extra = |when| extra(when).flat_map(|phase| phase.steps.iter());
     let steps = extra(When::Before).chain(own).chain(extra(When::After));
-    let lines = steps.filter_map(|step| step.run.as_ref().or(step.sh.as_ref()));
+    let lines = steps.chain(&case.script.afterwards).filter_map(|step| {
+        let command = step.run.as_ref().or(step.sh.as_ref())?.trim_end();
+        let attempts = step.attempts.map(|count| format!("  # up to {count} attempts"));
+        Some(format!("{command}{}", attempts.unwrap_or_default()))
+    });
     let tools = case.tools.iter().filter(|(tool, _)| *tool != "kubernetes");
     let tools = tools.map(|(tool, version)| format!("# {tool} {version}\n"));
-    tools.chain(lines.map(|line| fill(case, line))).collect()
+    tools.chain(lines.map(|line| fill(case, &line))).collect()
 }
 
 /// The changes to the scenario's files, and then all of its commands.
@@ -172,7 +176,8 @@ fn fault_entry(page: &Page, cases: &[SuiteCase]) -> (String, bool) {
     let fault = &bad.case.script.faults[0];
     assert!(!bad.case.story.remedy.is_empty(), "{scenario} has no remedy");
 
-    let mut sentences = vec![format!("{}.", page.how.replace("](#", "](faults.md#"))];
+    let how = page.how.replace("](#", "](faults.md#").replace("[below]", "[how faults work]");
+    let mut sentences = vec![format!("{how}.")];
     if page.fires_when.is_empty() {
         sentences.push(format!("A scenario writes this as `{}`.", fault.name()));
     } else {
