@@ -136,11 +136,6 @@ fn of_scenarios(cases: &[CaseResult]) -> String {
     text
 }
 
-/// Only the matrix.
-pub fn tables(cases: &[CaseResult]) -> String {
-    families(cases).values().flatten().map(table).collect::<Vec<_>>().join("\n")
-}
-
 fn table(table: &Table) -> String {
     let line = |first: &str, cells: Vec<String>| {
         format!("| {} | {} |\n", escaped(first), cells.join(" | "))
