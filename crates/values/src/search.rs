@@ -504,7 +504,12 @@ impl<R: Renderer> Search<'_, R> {
 }
 
 fn is_reached(used: &Use, base: &Value, settings: &Settings) -> bool {
-    used.guard.holds(&|path| settings.value_at(base, path)) != Some(false)
+    let filled = Value::Bool(true);
+    let holds = used.guard.holds(&|path| {
+        let value = settings.value_at(base, path);
+        if is_empty(value) && settings.has_field_of(path) { &filled } else { value }
+    });
+    holds != Some(false)
 }
 
 fn union(trials: &[Settings]) -> Settings {

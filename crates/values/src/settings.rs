@@ -93,6 +93,11 @@ impl Settings {
         other.0.iter().all(|(path, (value, _))| self.0.get(path).is_some_and(|own| own.0 == *value))
     }
 
+    /// Whether these set a field of the map at `path`, so that a template takes the map for true.
+    pub(crate) fn has_field_of(&self, path: &str) -> bool {
+        self.0.keys().any(|own| own.strip_prefix(path).is_some_and(|rest| rest.starts_with('/')))
+    }
+
     pub(crate) fn add(&mut self, other: &Self) {
         self.0.extend(other.0.clone());
     }

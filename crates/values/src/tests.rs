@@ -349,6 +349,21 @@ fn blame(
 }
 
 #[rstest]
+#[case::needs_another_field("{{ .Values.service.port }}", &[])]
+#[case::nothing_to_fill("", &["service.annotations"])]
+fn a_field_turns_on_an_empty_map(#[case] body: &str, #[case] expected: &[&str]) {
+    let start = "{{ if .Values.service }}{{ toYaml .Values.service.annotations }}";
+    let template = [start, body, "{{ end }}"].concat();
+    let fails = |set: &Value| {
+        let service = &set["service"];
+        (service.is_object() && service["port"].is_null()).then(|| problem(Kind::Invalid))
+    };
+    let found = defects(&searched(sources("service: {}", &template), 20, fails));
+    let expected: Vec<_> = expected.iter().map(|&settings| (settings.to_owned(), true)).collect();
+    assert_eq!(found, expected);
+}
+
+#[rstest]
 #[case("execution error at (a/templates/a.yaml:1:2): gone", Kind::Refusal)]
 #[case("values don't meet the specifications of the schema(s)", Kind::Refusal)]
 #[case("at <.Values.image.tag>: nil pointer evaluating interface {}.tag", Kind::Crash)]

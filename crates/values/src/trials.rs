@@ -187,11 +187,7 @@ impl<'a> Planner<'a> {
                         trial.set(path, change);
                         true
                     }
-                    // A map is true once one of its fields is set.
-                    None => {
-                        let prefix = format!("{path}/");
-                        wanted && trial.settings.0.keys().any(|other| other.starts_with(&prefix))
-                    }
+                    None => wanted && trial.settings.has_field_of(path),
                 }
             }
             _ => holds != Some(!wanted),
