@@ -461,12 +461,24 @@ impl<R: Renderer> Search<'_, R> {
             let found: Vec<_> = found.map(|(_, number)| number).collect();
             (problem.is_silent() && found.len() == 2).then(|| found[1])
         };
-        if let Some(line) = problem.line.or_else(second_key) {
+        // Where the new namespace is used, the chart is right.
+        let is_new_namespace = |path: &str| {
+            last_key(path) == "namespaceOverride" && problem.partner() == Some(Origin::Renamed)
+        };
+        let old_namespace = || {
+            let is_fixed =
+                |line: &str| line.contains(".Release.Namespace") && !line.contains(".Values");
+            let index = files.get(&problem.file)?.lines().position(is_fixed)?;
+            settings.0.keys().any(|path| is_new_namespace(path)).then_some(index + 1)
+        };
+        if let Some(line) = problem.line.or_else(second_key).or_else(old_namespace) {
             return Some((problem.file.clone(), line));
         }
         // Helm and the server do not know the line, so this takes the most specific use of a setting.
         let own = uses.iter().rev().filter(|used| {
-            settings.0.contains_key(&used.path) && is_reached(used, self.candidates.base, settings)
+            settings.0.contains_key(&used.path)
+                && !is_new_namespace(&used.path)
+                && is_reached(used, self.candidates.base, settings)
         });
         let own = own.max_by_key(|used| {
             (used.how != How::Tested, used.path.matches('/').count(), *used.file == problem.file)

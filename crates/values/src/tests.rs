@@ -254,6 +254,21 @@ fn a_new_name_must_fit_beside_a_switch() {
 }
 
 #[rstest]
+#[case::old_namespace("{{ .Release.Namespace }}", Kind::Violation, 3)]
+#[case::no_namespace("", Kind::Violation, 1)]
+#[case::no_reference("{{ .Release.Namespace }}", Kind::Malformed, 2)]
+fn a_reference_breaks_where_the_new_namespace_is_not_used(
+    #[case] last: &str,
+    #[case] kind: Kind,
+    #[case] line: usize,
+) {
+    let template = ["a", "{{ default .Release.Namespace .Values.namespaceOverride }}", last];
+    let fails = |set: &Value| set["namespaceOverride"].is_string().then(|| problem(kind));
+    let outcome = searched(sources("namespaceOverride: ''", &template.join("\n")), 20, fails);
+    assert_eq!(outcome.defects[0].place, (TEMPLATE.into(), line));
+}
+
+#[rstest]
 #[case(Kind::Scope, Some(true))]
 #[case(Kind::Malformed, Some(false))]
 #[case(Kind::Crash, None)]
