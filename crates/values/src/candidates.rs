@@ -139,6 +139,12 @@ impl<'a> Candidates<'a> {
         self.value_at(path).is_string() && !is_read(How::Indented) && !is_read(How::Dumped)
     }
 
+    /// Whether a well-known list has an empty map as its default, or the reverse.
+    pub fn has_misleading_default(&self, path: &str) -> bool {
+        let entries = self.entries(path, &last_key(path).to_lowercase(), 0);
+        entries.is_some_and(|entries| entries.is_array() != self.value_at(path).is_array())
+    }
+
     pub fn value_at(&self, path: &str) -> &'a Value {
         self.base.pointer(path).unwrap_or(&Value::Null)
     }

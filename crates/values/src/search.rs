@@ -292,8 +292,10 @@ impl<R: Renderer> Search<'_, R> {
         }
         self.outcome.tried.extend(settings.0.keys().cloned());
         let (companions, has_gaps) = self.companions(&settings, &problem);
-        let is_fair = |(path, (_, origin)): (&Path, &(Value, Origin))| {
-            *origin != Origin::Guess || self.candidates.is_word(path)
+        let is_fair = |(path, (_, origin)): (&Path, &(Value, Origin))| match origin {
+            Origin::Guess => self.candidates.is_word(path),
+            Origin::Placeholder => !self.candidates.has_misleading_default(path),
+            _ => true,
         };
         let mut verdict = (problem.is_unavoidable(&settings, has_gaps))
             .filter(|_| problem.kind != Kind::Malformed || settings.0.iter().all(is_fair));

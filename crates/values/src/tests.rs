@@ -280,6 +280,20 @@ fn a_placeholder_proves_little(#[case] kind: Kind, #[case] level: Option<bool>) 
     assert_eq!(outcome.renderings, 2);
 }
 
+#[rstest]
+#[case::list("env", "{}", 0)]
+#[case::map("labels", "[]", 0)]
+#[case::not_well_known("rules", "[]", 1)]
+fn a_default_of_the_wrong_type_explains_invalid_yaml(
+    #[case] key: &str,
+    #[case] empty: &str,
+    #[case] notes: usize,
+) {
+    let sources = sources(&format!("{key}: {empty}"), &format!("{{{{ toYaml .Values.{key} }}}}"));
+    let outcome = searched(sources, 20, |set| set.get(key).map(|_| problem(Kind::Malformed)));
+    assert_eq!((outcome.tried.len(), outcome.defects.len()), (1, notes));
+}
+
 #[test]
 fn a_key_that_the_defaults_drop_needs_no_setting() {
     let sources = sources("a: false", "env: [b]\n{{ .Values.a }}\nenv: [c]");
