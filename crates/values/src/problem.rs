@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use shakedown_model::pattern::regex;
 
-use crate::candidates::{DEFAULT_DOMAIN, SAMPLE};
+use crate::candidates::{DEFAULT_DOMAIN, RENAMED, SAMPLE};
 use crate::settings::{Origin, Settings, last_key};
 
 const ENABLES: [&str; 3] = ["create", "enable", "enabled"];
@@ -120,6 +120,10 @@ impl Problem {
             // A user would add the volume of a mount.
             "FieldValueNotFound" if message.contains(SAMPLE) => return None,
             "FieldValueNotFound" | "FieldValueDuplicate" => Kind::Dangling,
+            // A user would choose a shorter name.
+            _ if message.contains(RENAMED) && message.contains("must be no more than") => {
+                return None;
+            }
             // The addresses of a Service depend on the cluster.
             _ if message.contains("allocate") || message.contains("configured on this cluster") => {
                 return None;

@@ -405,3 +405,15 @@ fn a_field_turns_on_an_empty_map(#[case] body: &str, #[case] expected: &[&str]) 
 fn errors_of_helm(#[case] error: &str, #[case] kind: Kind) {
     assert_eq!(Problem::of_helm(error, TEMPLATE, None).kind, kind);
 }
+
+#[rstest]
+#[case::our_name_is_too_long(r#""web-renamed-5": must be no more than 63 characters"#, None)]
+#[case::own_name_is_too_long(r#""web": must be no more than 63 characters"#, Some(Kind::Invalid))]
+#[case::other_fault(
+    r#""renamed-5-": a DNS-1035 label must end with a letter"#,
+    Some(Kind::Invalid)
+)]
+fn invalid_names(#[case] message: &str, #[case] kind: Option<Kind>) {
+    let found = Problem::of_validation(TEMPLATE, "FieldValueInvalid", "metadata.name", message);
+    assert_eq!(found.map(|problem| problem.kind), kind);
+}
