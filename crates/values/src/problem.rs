@@ -254,6 +254,20 @@ impl Problem {
     }
 }
 
+/// The server takes an invalid volume for missing, and so rejects its mounts too.
+pub fn drop_mounts_of_invalid_volumes(problems: &mut Vec<Problem>) {
+    let is_about = |problem: &Problem, field: &str| {
+        problem.is_of_server() && problem.detail.split('.').any(|key| key == field)
+    };
+    let volumes = problems.iter().filter(|problem| is_about(problem, "volumes"));
+    let files: Vec<_> = volumes.map(|problem| problem.file.clone()).collect();
+    problems.retain(|problem| {
+        problem.kind != Kind::Dangling
+            || !is_about(problem, "volumeMounts")
+            || !files.contains(&problem.file)
+    });
+}
+
 pub fn has_default_domain(line: &str) -> bool {
     line.contains(&format!(".{DEFAULT_DOMAIN}")) && !line.trim_start().starts_with('#')
 }

@@ -9,7 +9,7 @@ use shakedown_model::yaml;
 
 use crate::candidates::{Candidates, NEEDS_QUOTES};
 use crate::ignored::{Suspect, suspects};
-use crate::problem::{Kind, Problem, has_default_domain};
+use crate::problem::{Kind, Problem, drop_mounts_of_invalid_volumes, has_default_domain};
 use crate::reading::{How, Reading, Use};
 use crate::rendering::{Renderer, Rendering};
 use crate::settings::{Origin, Path, Settings, is_empty, last_key, merge};
@@ -500,6 +500,7 @@ impl<R: Renderer> Search<'_, R> {
             let mut rendering = self.renderer.render(self.base, settings).await?;
             rendering.problems.extend(rendering.left_behind(self.unchanged, settings));
             rendering.problems.retain(|problem| !problem.is_ours(settings));
+            drop_mounts_of_invalid_volumes(&mut rendering.problems);
             self.outcome.renderings += 1;
             self.outcome.templates.extend(rendering.templates);
             if !rendering.problems.iter().any(Problem::is_of_helm) {

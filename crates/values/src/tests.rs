@@ -7,6 +7,7 @@ use shakedown_model::object::ObjectRef;
 use shakedown_model::yaml;
 
 use crate::candidates::Candidates;
+use crate::problem::drop_mounts_of_invalid_volumes;
 use crate::settings::Origin;
 use crate::trials::Planner;
 use crate::{
@@ -416,4 +417,17 @@ fn errors_of_helm(#[case] error: &str, #[case] kind: Kind) {
 fn invalid_names(#[case] message: &str, #[case] kind: Option<Kind>) {
     let found = Problem::of_validation(TEMPLATE, "FieldValueInvalid", "metadata.name", message);
     assert_eq!(found.map(|problem| problem.kind), kind);
+}
+
+#[rstest]
+#[case::invalid_volume(TEMPLATE, "spec.volumes[0].secret.secretName", &[Kind::Missing])]
+#[case::other_field(TEMPLATE, "spec.containers[0].image", &[Kind::Missing, Kind::Dangling])]
+#[case::other_file("templates/b.yaml", "spec.volumes[0].name", &[Kind::Missing, Kind::Dangling])]
+fn mounts(#[case] file: &str, #[case] field: &str, #[case] expected: &[Kind]) {
+    let mut problems = vec![
+        Problem::new(Kind::Missing, file, field, ""),
+        Problem::new(Kind::Dangling, TEMPLATE, "spec.containers[0].volumeMounts[2].name", ""),
+    ];
+    drop_mounts_of_invalid_volumes(&mut problems);
+    assert_eq!(problems.iter().map(|problem| problem.kind).collect::<Vec<_>>(), expected);
 }
