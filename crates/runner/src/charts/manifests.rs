@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde_json::Value;
 use shakedown_model::pattern::regex;
+use shakedown_model::views::{AnyObject, view};
 use shakedown_model::yaml;
 
 use super::crds::Crd;
@@ -27,9 +28,10 @@ impl Manifests {
 
     /// The well-known CRDs that the chart installs itself.
     pub fn owned_crds(&self) -> BTreeSet<Crd> {
-        let crds = self.objects_with(CRD_KIND).filter(|object| object["kind"] == CRD_KIND);
-        let names: Vec<_> = crds.map(|mut crd| crd["metadata"]["name"].take()).collect();
-        Crd::all().filter(|crd| names.contains(&crd.name().into())).collect()
+        let crds: Vec<_> = self.objects_with(CRD_KIND).collect();
+        Crd::all()
+            .filter(|crd| crds.iter().any(|object| is(object, CRD_KIND, &crd.name())))
+            .collect()
     }
 
     /// The well-known CRDs that the chart has objects of, and does not install.
@@ -46,13 +48,11 @@ impl Manifests {
     ) -> BTreeMap<String, BTreeSet<String>> {
         let mut secrets = BTreeMap::new();
         for (crd, object) in self.custom_resources().filter(|(crd, _)| crds.contains(crd)) {
-            let is_here =
-                object["metadata"]["namespace"].as_str().is_none_or(|own| own == namespace);
+            let own = view::<AnyObject>(&object).metadata.namespace;
+            let is_here = own.is_empty() || own == namespace;
             let Some(name) = crd.secret_of(&object).filter(|_| is_here) else { continue };
             let users: Vec<_> = self.objects_with(name).collect();
-            let is_it =
-                |object: &Value| object["kind"] == "Secret" && object["metadata"]["name"] == name;
-            if !users.iter().any(is_it) {
+            if !users.iter().any(|user| is(user, "Secret", name)) {
                 let keys = users.iter().flat_map(|user| keys_of(name, user));
                 secrets.insert(name.to_owned(), keys.map(String::from).collect());
             }
@@ -67,7 +67,8 @@ impl Manifests {
             .iter()
             .filter(move |text| groups.iter().any(|group| text.contains(group)));
         likely.flat_map(|text| objects(text)).filter_map(|object| {
-            Some((Crd::serving(object["apiVersion"].as_str()?, object["kind"].as_str()?)?, object))
+            let AnyObject { api_version, kind, .. } = view(&object);
+            Some((Crd::serving(&api_version?, &kind?)?, object))
         })
     }
 
@@ -83,6 +84,11 @@ impl Manifests {
     pub fn objects_with(&self, word: &str) -> impl Iterator<Item = Value> {
         self.documents.iter().filter(move |text| text.contains(word)).flat_map(|text| objects(text))
     }
+}
+
+fn is(object: &Value, kind: &str, name: &str) -> bool {
+    let object: AnyObject = view(object);
+    object.kind.as_deref() == Some(kind) && object.metadata.name == name
 }
 
 /// Only the name of a CRD matters here, and its schema is slow to parse.

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
 use shakedown_judge::Record;
 use shakedown_judge::tools::TOOLS;
 use shakedown_model::cluster::ClusterKind;
 use shakedown_model::journal::{ApiRequest, CRDS, Entry, written};
+use shakedown_model::views::{Webhook, WebhookConfiguration, view};
 
 use super::Request;
 
@@ -78,28 +78,13 @@ fn unused_by_chart(fault: &str, control: &Record) -> Option<&'static str> {
     (!is_used).then_some(reason)
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Webhook {
-    failure_policy: String,
-    rules: Vec<WebhookRule>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct WebhookRule {
-    api_groups: Vec<String>,
-}
-
 /// Whether a fail-closed webhook of the chart covers an API group in which the chart or a controller writes.
 fn matches_own_webhook(journal: &[Entry], requests: &[&ApiRequest]) -> bool {
     let configurations = written::objects(journal);
-    let webhooks = configurations.iter().flat_map(|configuration| {
-        Vec::<Webhook>::deserialize(&configuration.object["webhooks"]).unwrap_or_default()
-    });
-    let rules = webhooks
-        .filter(|webhook| webhook.failure_policy == "Fail")
-        .flat_map(|webhook| webhook.rules);
+    let webhooks = configurations
+        .iter()
+        .flat_map(|configuration| view::<WebhookConfiguration>(configuration.object).webhooks);
+    let rules = webhooks.filter(Webhook::fails_closed).flat_map(|webhook| webhook.rules);
     rules.flat_map(|rule| rule.api_groups).any(|group| {
         WORKLOAD_GROUPS.contains(&group.as_str())
             || requests.iter().any(|request| request.is_write() && request.group == group)
