@@ -74,7 +74,11 @@ impl Harness {
     ) -> Result<Checked> {
         let probes = probes::chosen(&job.request)?;
         let checker = Checker::new(self, &job.request, &(), &probes)?;
-        let result = |probe| checker.without_run(probe, &conclusion(&checker, probe));
+        let result = |probe| {
+            let mut fault = checker.without_run(probe, &conclusion(&checker, probe));
+            fault.result.reason.get_or_insert("judged from renderings, with no install".into());
+            fault
+        };
         Ok(Checked { faults: probes.iter().map(result).collect(), ..Checked::default() })
     }
 }
