@@ -23,9 +23,10 @@ cause:
   silent-extra: After one failed request, the command exits 0 but leaves an extra object.
   silently-undone: After one failed request, the command exits 0 but does not finish its work.
   value-breaks-template: Helm cannot render the chart with certain values that none of its values files set.
-  value-breaks-object: The API server rejects an object of the chart with certain values that none of its values files set.
+  value-breaks-object: The chart renders an invalid or garbled object with certain values that none of its values files set.
   value-breaks-reference: The chart refers to a name or a port that does not exist, with certain values that none of its values files set.
-  value-ignored: A template hard-codes the default cluster domain, though the chart has a value for it.
+  value-ignored: A template ignores a value, such as the cluster domain, the namespace or a `false`.
+  duplicate-key: A rendered object has a YAML key twice, and Helm keeps only the last.
   webhook-blocks-itself: A webhook blocks the Pods that serve it, so they cannot be recreated.
   pods-stay-lost: Some Pods do not come back after all have been lost.
 
