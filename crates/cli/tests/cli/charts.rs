@@ -229,3 +229,14 @@ fn naming_a_rule_makes_its_note_a_finding() {
     let ran = sandbox.run(&format!("{line} --also budget-blocks-drain")).exits(1);
     assert!(findings(&ran)[0].0.starts_with("web/budget-blocks-drain/"));
 }
+
+#[test]
+fn a_password_that_is_the_charts_name_hides_no_path() {
+    let sandbox = Sandbox::new();
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: '{{ .Values.password }}'}}";
+    chart(&sandbox, "tracker", "", &format!("{secret}\n{{{{ if .Values.on }}}}: {{{{ end }}}}"));
+    sandbox.write("charts/tracker/values.yaml", "{password: tracker, 'on': false}");
+    let ran = sandbox.run("charts --fault values --format json").exits(1);
+    let fix = ran.listed("findings", "fix").concat();
+    assert!(fix.contains("./charts/tracker "), "{fix}");
+}

@@ -166,10 +166,16 @@ impl Request {
         without_comments(&[lines.join("\n"), self.scripts(&lines), self.text()].join("\n"))
     }
 
+    /// A chart's default password may be its own name, which is in every path and so is no secret.
+    pub(super) fn chart_name(&self) -> Option<&String> {
+        self.name.as_ref().filter(|_| self.is_chart)
+    }
+
     pub(super) fn secrets(&self, project: &Project) -> Redactor {
         let mut redactor = words::secrets(&self.command, &self.env);
         let texts = self.other_commands().chain(&self.served_as);
-        for secret in texts.flat_map(|text| secrets_in(text)).chain(project.secrets()) {
+        let secrets = texts.flat_map(|text| secrets_in(text)).chain(project.secrets());
+        for secret in secrets.filter(|secret| Some(secret) != self.chart_name()) {
             redactor.likely_secret(&secret);
         }
         redactor

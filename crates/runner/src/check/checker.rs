@@ -76,6 +76,7 @@ impl<'a> Checker<'a> {
         let mut script =
             Script::new(case, WorldSpec::default(), Some(project.clone()), shared, secrets);
         script.added.clone_from(&request.files);
+        script.public_name = request.chart_name().cloned();
         script.unsupplied = request.unsupplied(inputs).into();
         let experiment = Experiment::new(harness, listener, &id, logs.path.clone(), script);
         let archive_file =

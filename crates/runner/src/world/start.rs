@@ -113,6 +113,7 @@ impl World {
             run_dir,
             gateway,
             redactor,
+            public_name: None,
             journal,
             transcript,
             cluster,

@@ -27,6 +27,8 @@ pub struct World {
     pub(crate) run_dir: RunDir,
     pub(crate) gateway: Gateway,
     pub(crate) redactor: Mutex<Redactor>,
+    /// A name that the redactor is not to learn from a Secret.
+    pub(crate) public_name: Option<String>,
     pub(super) journal: Journal,
     /// Each step that has ended, by its label.
     pub(super) transcript: Mutex<Vec<(String, Output)>>,
@@ -170,8 +172,8 @@ impl World {
         }
         let requests = || journal.iter().filter_map(Entry::api_of_anyone);
         // A value that is also an object's name is no secret in this cluster.
-        let names: HashSet<_> =
-            requests().flat_map(|request| [&request.name, &request.namespace]).collect();
+        let names = requests().flat_map(|request| [&request.name, &request.namespace]);
+        let names: HashSet<_> = names.chain(&self.public_name).collect();
         let sent: HashSet<_> = requests().flat_map(|request| &request.detail.secrets).collect();
         for value in sent.difference(&names) {
             redactor.likely_secret(value);

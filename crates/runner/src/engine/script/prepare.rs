@@ -34,6 +34,8 @@ pub(crate) struct Script {
     origin: Option<Origin>,
     /// Those that are known beyond the script's own.
     pub secrets: Arc<Redactor>,
+    /// A name that is no secret, even if a Secret has it as a value.
+    pub public_name: Option<String>,
     /// Files of the user's directory that a run sees with another text.
     pub patched: Vec<(PathBuf, String)>,
     /// Files that a run finds beside those, by their paths from the directory.
@@ -81,6 +83,7 @@ impl Script {
             access,
             origin: None,
             secrets: secrets.into(),
+            public_name: None,
             patched: Vec::new(),
             added: Vec::new(),
             unsupplied: Arc::default(),
@@ -126,6 +129,7 @@ impl Workload for Script {
         let providers = terraform.iter().flat_map(Project::required_providers).collect();
         let spec = WorldSpec { registry, providers, ..WorldSpec::clone(&self.spec) };
         let mut world = World::start_in(run_dir, harness, &spec, run.is_fresh).await?;
+        world.public_name.clone_from(&self.public_name);
         let mirrored = shakedown_toolbox::mirrored_providers(&world.run_dir.tools());
         for (path, text) in terraform.iter().flat_map(|project| project.lock_files_for(&mirrored)) {
             // One that a run has no copy of may belong to a module that it never uses.
