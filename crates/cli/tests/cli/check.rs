@@ -26,7 +26,7 @@ fn a_finding_names_the_one_crd_that_matters_and_can_be_saved_as_a_guard() {
     let [finding] = &results.findings[..] else { panic!("{}", ran.stdout) };
     assert_eq!(finding.cause, "race");
     assert_eq!(finding.objects, ["widgets.example.io/first", "widgets.example.io"]);
-    assert!(finding.says.contains("\nwidget.example.io/first is missing"), "{finding:?}");
+    assert_eq!(finding.place.as_deref(), Some("install.sh:4"));
     assert!(finding.fix.contains("kubectl wait --for=condition=Established"), "{finding:?}");
     assert_eq!(sandbox.run("run --dir guards --format json").exits(0).each("verdict"), ["exposed"]);
     sandbox.assert_tidy();
