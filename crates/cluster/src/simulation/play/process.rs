@@ -1,7 +1,7 @@
 //! The process of one played container: it starts, goes idle or ends, and is restarted after a crash.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use shakedown_model::limits;
@@ -17,6 +17,8 @@ pub struct Process {
     woken: Instant,
     /// Since when the process has been seen asleep, and in how many polls.
     asleep: Option<(Instant, u32)>,
+    /// How long it must sleep to count as idle.
+    idle_after: Duration,
     ended: Option<(Instant, Ending)>,
     /// How each crashed attempt ended, and its output.
     pub crashes: Vec<(Ending, String)>,
@@ -31,6 +33,7 @@ impl Process {
             daemon,
             woken: Instant::now(),
             asleep: None,
+            idle_after: limits::PLAYED_IDLE,
             ended: None,
             crashes: Vec::new(),
         })
@@ -65,6 +68,8 @@ impl Process {
     pub fn restart(&mut self) -> Result<()> {
         self.daemon = self.command.daemon(&self.log)?;
         self.ended = None;
+        // It also sleeps while a busy harness accepts its connection, and has not recovered by then.
+        self.idle_after = limits::PLAYED_RESTART;
         self.wake();
         Ok(())
     }
@@ -82,6 +87,11 @@ impl Process {
         }
         let (since, polls) = self.asleep.unwrap_or((Instant::now(), 0));
         self.asleep = (!is_in_flight && self.daemon.is_idle()).then_some((since, polls + 1));
-        self.asleep.is_none() || polls < IDLE_POLLS || since.elapsed() < limits::PLAYED_IDLE
+        let is_busy =
+            self.asleep.is_none() || polls < IDLE_POLLS || since.elapsed() < self.idle_after;
+        if !is_busy {
+            self.idle_after = limits::PLAYED_IDLE;
+        }
+        is_busy
     }
 }
