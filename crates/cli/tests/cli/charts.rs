@@ -233,9 +233,9 @@ fn naming_a_rule_makes_its_note_a_finding() {
 #[test]
 fn a_password_that_is_the_charts_name_hides_no_path() {
     let sandbox = Sandbox::new();
-    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: '{{ .Values.password }}'}}";
-    chart(&sandbox, "tracker", "", &format!("{secret}\n{{{{ if .Values.on }}}}: {{{{ end }}}}"));
-    sandbox.write("charts/tracker/values.yaml", "{password: tracker, 'on': false}");
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, {{ if .Values.debug }}bogus: 1, {{ end }}stringData: {password: '{{ .Values.password }}'}}";
+    chart(&sandbox, "tracker", "", secret);
+    sandbox.write("charts/tracker/values.yaml", "{password: tracker, debug: false}");
     let ran = sandbox.run("charts --fault values --format json").exits(1);
     let fix = ran.listed("findings", "fix").concat();
     assert!(fix.contains("./charts/tracker "), "{fix}");
