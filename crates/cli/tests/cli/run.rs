@@ -65,6 +65,25 @@ fn verdicts_follow_from_what_happens(#[case] script: &str, #[case] verdict: &str
 }
 
 #[test]
+fn a_request_belongs_to_the_step_that_ended_before_its_response() {
+    // The API proxy holds the last request until the namespace is gone, which takes 5 s.
+    let scenario = "version: 1
+title: A test
+requires: {controllers: true}
+matrix: [{kubectl: 1.34.3}]
+record: {only: ['list namespaces*']}
+steps:
+  - kubectl create namespace a
+  - kubectl delete namespace a --wait=false
+  - {run: kubectl get namespaces --request-timeout=2s, allow-failure: true}
+";
+    let sandbox = Sandbox::new();
+    let ran = sandbox.write("a.yaml", scenario).run("run --dir . --format json");
+    let step = &ran.cases()[0]["outcome"]["control"]["steps"][2];
+    assert_eq!(step["requests"][0], "list pods -> 200", "{}", ran.stdout);
+}
+
+#[test]
 fn a_result_file_that_cannot_be_written_loses_no_outcome() {
     let sandbox = Sandbox::new();
     let ran = sandbox.write("a.yaml", exposed()).run("run --dir . --output a.yaml/results.json");

@@ -121,11 +121,18 @@ impl World {
 
     /// Lets open requests and simulated Jobs finish, and waits until the cluster has caught up with them.
     pub(crate) async fn quiesce(&self) -> Result<()> {
+        self.drain().await;
         if let Some(attached) = &self.cluster {
-            attached.tap.drain().await;
             attached.tap.settling().release_jobs();
         }
         self.settle().await
+    }
+
+    /// Waits until every request so far is in the request log.
+    pub(crate) async fn drain(&self) {
+        if let Some(attached) = &self.cluster {
+            attached.tap.drain().await;
+        }
     }
 
     /// What the armed conditions find in the steps that begin at index `start` of the request log.

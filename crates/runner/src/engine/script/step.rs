@@ -109,6 +109,10 @@ impl Ready {
         journal.record(Event::Step(world.redactor.lock().redact(&self.label)));
         let first = journal.count();
         let done = self.attempt(world).await?;
+        // A request is logged with its response, which a step that was killed or gave up has not waited for.
+        if !done.output.succeeded() {
+            world.drain().await;
+        }
         Ok(Done { entries: first..journal.count(), ..done })
     }
 
