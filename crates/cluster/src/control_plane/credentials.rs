@@ -15,7 +15,7 @@ pub const CONTROLLERS: &str = "system:kube-controller-manager";
 /// Writes the files into `dir`, and returns the administrator's kubeconfig.
 pub fn write(authority: &Authority, dir: &Path, address: SocketAddr) -> Result<Kubeconfig> {
     let server = authority.server(&["127.0.0.1", "localhost"])?;
-    let signer = rcgen::KeyPair::generate()?;
+    let signer = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     let administrator = authority.client("administrator", "system:masters")?;
     let controllers = authority.client(CONTROLLERS, "system:masters")?;
     let scheduler = authority.client("system:kube-scheduler", "system:masters")?;
