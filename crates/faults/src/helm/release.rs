@@ -1,11 +1,11 @@
 //! Renders an installed release's chart again, with the subject's own Helm, values and sandbox.
 
 use anyhow::{Context, Result, bail, ensure};
-use kube::core::{GroupVersion, TypeMeta};
+use kube::core::TypeMeta;
 use kube::discovery::{Discovery, Scope};
 use serde::Deserialize;
 use serde_json::Value;
-use shakedown_cluster::Api;
+use shakedown_cluster::{Api, ServedApis};
 use shakedown_judge::Violation;
 use shakedown_model::journal::{ApiRequest, Entry};
 use shakedown_model::yaml;
@@ -67,22 +67,9 @@ impl<'a> Release<'a> {
             Some((command, Install::parse(&words)?))
         });
         let (command, install) = found.context("no step is a `helm install` or `helm upgrade`")?;
-        let discovery = match Discovery::new(api.client()).run_aggregated().await {
-            Ok(discovery) if discovery.has_group("apps") => discovery,
-            _ => Discovery::new(api.client()).run().await?,
-        };
-        let mut versions = Vec::new();
-        for group in discovery.groups() {
-            for version in group.versions() {
-                let listed = GroupVersion::gv(group.name(), version).api_version();
-                let kinds = group.versioned_resources(version).into_iter();
-                versions.extend(kinds.map(|(resource, _)| format!("{listed}/{}", resource.kind)));
-                versions.push(listed);
-            }
-        }
-        let server = api.client().apiserver_version().await?.git_version;
-        let capabilities =
-            [format!("--kube-version={server}"), format!("--api-versions={}", versions.join(","))];
+        let ServedApis { discovery, version, api_versions } = ServedApis::read(api).await?;
+        let apis = api_versions.into_iter().collect::<Vec<_>>().join(",");
+        let capabilities = [format!("--kube-version={version}"), format!("--api-versions={apis}")];
         Ok(Self { install, api, command, journal, discovery, capabilities })
     }
 

@@ -10,7 +10,7 @@ use kube::core::{GroupVersionKind, Status, TypeMeta};
 use kube::discovery::{Discovery, Scope};
 use serde::Deserialize;
 use serde_json::Value;
-use shakedown_cluster::Api;
+use shakedown_cluster::{Api, ServedApis};
 use shakedown_model::journal::is_custom_group;
 use shakedown_values::{Kind, Problem};
 
@@ -29,19 +29,8 @@ pub(super) struct Server {
 
 impl Server {
     pub async fn new(api: &Api) -> Result<Self> {
-        let discovery = match Discovery::new(api.client()).run_aggregated().await {
-            Ok(discovery) if discovery.has_group("apps") => discovery,
-            _ => Discovery::new(api.client()).run().await?,
-        };
-        let mut api_versions: BTreeSet<_> =
-            Crd::all().filter(|crd| crd.is_add_on()).flat_map(Crd::capabilities).collect();
-        for group in discovery.groups() {
-            for (resource, _) in group.versions().flat_map(|name| group.versioned_resources(name)) {
-                api_versions.insert(format!("{}/{}", resource.api_version, resource.kind));
-                api_versions.insert(resource.api_version);
-            }
-        }
-        let version = api.client().apiserver_version().await?.git_version;
+        let ServedApis { discovery, version, mut api_versions } = ServedApis::read(api).await?;
+        api_versions.extend(Crd::all().filter(|crd| crd.is_add_on()).flat_map(Crd::capabilities));
         Ok(Self { api: api.clone(), discovery, version, api_versions })
     }
 
