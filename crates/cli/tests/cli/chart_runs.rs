@@ -53,18 +53,32 @@ fn values_files_that_render_the_same_objects_are_installed_once(
 }
 
 #[rstest]
-#[case::mirrored("{{ .Values.global.imageRegistry }}", 0, 0)]
-#[case::cut(r#"{{ splitList "/" .Values.global.imageRegistry | first }}"#, 1, 1)]
+#[case::mirrored("{{ .Values.global.imageRegistry }}", "false", 1, 0)]
+#[case::cut(r#"{{ splitList "/" .Values.global.imageRegistry | first }}"#, "false", 2, 1)]
+#[case::behind_a_lookup(
+    "{{ .Values.global.imageRegistry }}",
+    r#"lookup "v1" "Namespace" "" "default""#,
+    2,
+    1
+)]
+#[case::behind_a_kind(
+    "{{ .Values.global.imageRegistry }}",
+    r#".Capabilities.APIVersions.Has "apps/v1/Deployment""#,
+    2,
+    1
+)]
 fn a_chart_is_installed_with_a_mirror_only_to_show_a_finding(
     #[case] registry: &str,
+    #[case] has_agent: &str,
     #[case] installs: usize,
     #[case] status: i32,
 ) {
     let script = format!(
         r#"chart web '' "$(IMAGE='{registry}/web:1' deploy web)"
+        (echo '{{{{ if {has_agent} }}}}'; deploy agent; echo '{{{{ end }}}}') >web/templates/agent.yaml
         echo 'global: {{imageRegistry: example.com}}' >web/values.yaml"#
     );
-    let (sandbox, ran) = check(&script, "--fault air-gap,mirror-forms");
+    let (sandbox, ran) = check(&script, "--fault twice,air-gap,mirror-forms");
     ran.exits(status).has_verdict("survives");
     assert_eq!(controls(&sandbox), installs);
 }

@@ -88,3 +88,17 @@ fn the_old_chart_is_no_part_of_a_chart_at_the_top() {
     let ran = crate::sandbox::Ran::of(sandbox.command(UPGRADE).current_dir(sandbox.path("web")));
     assert_eq!(ran.exits(0).each("verdict"), ["survives"]);
 }
+
+#[test]
+fn a_password_that_is_also_a_word_of_the_commands_does_not_break_them() {
+    let secret = r#"object v1 Secret login '' 'stringData: {password: "{{ .Release.Name }}"}'"#;
+    let sandbox =
+        repository(&format!("chart web '' \"$({secret})\""), "echo 'a: b' >web/values.yaml");
+    let ran = sandbox.run("charts --since main --format json").exits(0);
+    let survivors = ran.cases().into_iter().filter(|case| case["verdict"] == "survives");
+    let faults: Vec<_> = survivors.map(|case| case["fault"].clone()).collect();
+    assert!(
+        faults.contains(&"upgrade".into()) && faults.contains(&"uninstall".into()),
+        "{faults:?}"
+    );
+}

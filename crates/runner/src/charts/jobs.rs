@@ -281,8 +281,12 @@ impl Subject<'_> {
             });
             let upgrades = unchanged.map(|index| old_values.remove(index)).is_some();
             for versions in &self.plan.versions {
-                jobs.extend(self.install_job(values, versions, upgrades));
-                jobs.extend(self.mirror_job(values, versions)?);
+                let install = self.install_job(values, versions, upgrades);
+                let follows_install = install.is_some();
+                jobs.extend(install);
+                jobs.extend(
+                    self.mirror_job(values, versions)?.map(|job| Job { follows_install, ..job }),
+                );
             }
         }
         for values in old_values {

@@ -21,9 +21,10 @@ pub(super) fn clean_record(plain: &Manifests, awkward: &Manifests) -> Option<Rec
     record_if_mirrored(plain, MIRROR)
 }
 
-fn record_if_mirrored(manifests: &Manifests, mirror: &str) -> Option<Record> {
+/// The request log of an install into `namespace`, had the server stored the objects that have `word` unchanged.
+pub(super) fn journal_of(manifests: &Manifests, word: &str, namespace: &str) -> Vec<Entry> {
     let create = |object| {
-        let id = id_of(&object, "")?;
+        let id = id_of(&object, namespace)?;
         let (resource, group) = id.resource.split_once('.').unwrap_or((&id.resource, ""));
         let mut request = ApiRequest {
             verb: "create".into(),
@@ -37,7 +38,11 @@ fn record_if_mirrored(manifests: &Manifests, mirror: &str) -> Option<Record> {
         request.detail.stored = Some(object.into());
         Some(Entry::at(0, request))
     };
-    let journal: Vec<_> = manifests.objects_with("").filter_map(create).collect();
+    manifests.objects_with(word).filter_map(create).collect()
+}
+
+fn record_if_mirrored(manifests: &Manifests, mirror: &str) -> Option<Record> {
+    let journal = journal_of(manifests, "", "");
     let images = written::workloads(&journal).into_iter().flat_map(|pod| pod.images()).count();
     let record = Record { journal, ..Record::default() };
     let found = air_gap::RULE.with(mirror).apply(&record)?;

@@ -15,7 +15,7 @@ mod upgrade;
 pub(crate) mod values;
 
 pub use jobs::{InstallOptions, Plan, Planned};
-pub(crate) use prerequisites::{Preview, supply_prerequisites};
+pub(crate) use prerequisites::supply_prerequisites;
 pub use release::Release;
 pub use selection::Selection;
 pub use served::package_served_charts;

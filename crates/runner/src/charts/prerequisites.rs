@@ -9,6 +9,8 @@ use shakedown_cluster::provider;
 use shakedown_judge::Record;
 use shakedown_judge::messages::listed;
 use shakedown_model::cluster::{ClusterKind, KUBERNETES, OWN, Pods};
+use shakedown_model::finding::Image;
+use shakedown_model::journal::{Entry, written};
 use shakedown_model::pattern::regex;
 use shakedown_project::read_text;
 use shakedown_toolbox::Toolbox;
@@ -85,6 +87,17 @@ pub(crate) struct Preview {
     pub fingerprint: Option<u64>,
     /// Stands for the control of a mirror's job that needs no install.
     pub mirrored: Option<Record>,
+    workloads: Vec<Entry>,
+}
+
+impl Preview {
+    /// A container may be missing here, or have another image, if a template reads the cluster.
+    pub fn shows(&self, Image { image, workload, container, .. }: &Image) -> bool {
+        written::workloads(&self.workloads).into_iter().any(|rendered| {
+            rendered.request.label() == *workload
+                && rendered.images().any(|found| found == (container, image))
+        })
+    }
 }
 
 /// Renders the chart of `job`, if it has one, and adds what that needs. If Helm fails, the check reports why.
@@ -104,7 +117,9 @@ pub(crate) async fn supply_prerequisites(harness: &Harness, job: &mut Job) -> Pr
 }
 
 async fn supply(helm: &Helm, toolbox: &Toolbox, job: &mut Job) -> Result<Preview> {
-    let Job { request, not_tested, release: Some(release), .. } = job else { bail!("no release") };
+    let Job { request, not_tested, release: Some(release), follows_install, .. } = job else {
+        bail!("no release")
+    };
     // The command is `helm upgrade --install ARGUMENTS CHART`.
     let [_, _, _, args @ .., chart] = &request.command.clone()[..] else { bail!("no chart") };
     let servers = servers(toolbox, request)?;
@@ -139,7 +154,7 @@ async fn supply(helm: &Helm, toolbox: &Toolbox, job: &mut Job) -> Result<Preview
     let mut is_rendered = !manifests.is_empty();
     let mut mirrored = None;
     // The user's own setup may create a pull secret, or objects that the chart looks up.
-    if request.mirror.is_some() && request.setup.as_deref() == Some(SETUP) {
+    if *follows_install && request.setup.as_deref() == Some(SETUP) {
         let args = &mirror::awkward_args(args);
         let awkward = Renderer { args, chart: chart.clone(), ..renderer }.render(&crds).await;
         mirrored = awkward.ok().and_then(|awkward| mirror::clean_record(&manifests, &awkward));
@@ -157,7 +172,8 @@ async fn supply(helm: &Helm, toolbox: &Toolbox, job: &mut Job) -> Result<Preview
     let prerequisites = Prerequisites { crds, secrets };
     request.files.extend(prerequisites.files(&release.namespace));
     not_tested.extend(prerequisites.not_tested());
-    Ok(Preview { fingerprint: is_rendered.then(|| hasher.finish()), mirrored })
+    let workloads = mirror::journal_of(&manifests, "image", &release.namespace);
+    Ok(Preview { fingerprint: is_rendered.then(|| hasher.finish()), mirrored, workloads })
 }
 
 /// The versions of Kubernetes that may be used, best first.

@@ -37,6 +37,8 @@ pub struct Job {
     pub release: Option<Release>,
     /// Whether it would go just as another job whose chart renders the same objects.
     pub(crate) is_known_by_rendering: bool,
+    /// Whether it checks a mirror, and the job before it installs the same values with none.
+    pub(crate) follows_install: bool,
     /// The jobs that would show its findings at the merge base.
     pub(crate) base: Vec<Arc<Job>>,
 }
@@ -47,6 +49,10 @@ pub(super) struct Finished<'a> {
     pub results: Results,
     /// Whether its control has passed.
     pub has_installed: bool,
+    /// Whether a rendering with no cluster has every container that was installed.
+    pub is_as_rendered: bool,
+    /// Whether it was judged from such renderings, which the install before it must bear out.
+    pub is_provisional: bool,
 }
 
 impl Job {
@@ -61,6 +67,7 @@ impl Job {
             lists_images: true,
             release: None,
             is_known_by_rendering: false,
+            follows_install: false,
             base: Vec::new(),
         }
     }
@@ -126,7 +133,11 @@ impl Harness {
         // A run also waits, so there is room for one more than there are cores.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let room = schedule.jobs.min(cores + 1);
-        let each = Schedule { jobs: (room / jobs.len().max(1)).max(1), ..schedule };
+        // The check of a mirror needs one cluster at most, and usually none.
+        let mirrors = jobs.iter().filter(|job| job.follows_install).count();
+        let share = room.saturating_sub(mirrors) / (jobs.len() - mirrors).max(1);
+        let each = Schedule { jobs: share.max(1), ..schedule };
+        let single = Schedule { jobs: 1, ..schedule };
         let mut waiting: Vec<_> = jobs.iter().enumerate().collect();
         waiting.sort_by_key(|(_, job)| {
             (job.request.cluster, job.request.tools.get(KUBERNETES), job.request.nodes)
@@ -144,15 +155,31 @@ impl Harness {
             if shares { room } else { schedule.weight(request.cluster) }
         };
         let installs = Installs::default();
-        let check = async |(position, job)| {
-            let finished = self.run_job(job, each, &installs).await?;
-            listener.hear(News::CheckFinished(&finished.results));
+        let check = async |(position, job): (usize, _)| {
+            let schedule = if jobs[position].follows_install { single } else { each };
+            let finished = self.run_job(job, schedule, &installs).await?;
+            if !finished.is_provisional {
+                listener.hear(News::CheckFinished(&finished.results));
+            }
             anyhow::Ok((position, finished))
         };
         let all = search::scan(waiting, room, weight, check).await;
         let mut all = all.into_iter().collect::<Result<Vec<_>>>()?;
         all.sort_by_key(|(position, _)| *position);
         let mut all: Vec<_> = all.into_iter().map(|(_, finished)| finished).collect();
+        let mut doubtful = Vec::new();
+        for (position, finished) in all.iter().enumerate() {
+            if finished.is_provisional && all[position - 1].is_as_rendered {
+                listener.hear(News::CheckFinished(&finished.results));
+            } else if finished.is_provisional {
+                doubtful.push((position, Job { follows_install: false, ..finished.job.clone() }));
+            }
+        }
+        let doubtful = doubtful.iter().map(|(position, job)| (*position, job)).collect();
+        for installed in search::scan(doubtful, room, weight, check).await {
+            let (position, finished) = installed?;
+            all[position] = finished;
+        }
 
         let checks = all.chunk_by_mut(|a, b| a.job.name() == b.job.name()).collect();
         let weight = |jobs: &&mut [Finished<'_>]| schedule.weight(jobs[0].job.request.cluster);

@@ -16,6 +16,7 @@ use shakedown_judge::{
 use shakedown_model::cluster::Pods;
 use shakedown_model::journal::Entry;
 use shakedown_model::news::Listener;
+use shakedown_model::redact::Redactor;
 use shakedown_model::results::{CaseInfo, CaseResult};
 use shakedown_model::scalar::{OneOrMany, Values};
 use shakedown_model::verdict::Verdict;
@@ -49,6 +50,8 @@ pub(super) struct Checker<'a> {
     pub scripts: Scripts,
     /// The tools that the control has taken from PATH, with their versions.
     pub path_tools: Values,
+    /// The secrets that the steps have variables for. Those that a run reveals are only redacted.
+    pub given_secrets: Redactor,
     /// Its workload is the command as it was given.
     pub experiment: Experiment<'a, Script>,
     /// The records so far, if the user wants them saved.
@@ -73,6 +76,7 @@ impl<'a> Checker<'a> {
         let id = case.id.clone();
         let scripts = Scripts::of(&request.command, &project);
         let shared = project.shared().into();
+        let given_secrets = secrets.clone();
         let mut script =
             Script::new(case, WorldSpec::default(), Some(project.clone()), shared, secrets);
         script.added.clone_from(&request.files);
@@ -92,6 +96,7 @@ impl<'a> Checker<'a> {
             project,
             scripts,
             path_tools: Values::new(),
+            given_secrets,
             experiment,
             archive,
             archive_file,
@@ -141,7 +146,7 @@ impl<'a> Checker<'a> {
     ) -> Result<Variant<Script>, Conclusion> {
         let steps = self
             .request
-            .steps(&script.secrets)
+            .steps(&self.given_secrets)
             .map_err(|error| Conclusion::Error(format!("{error:#}")))?;
         let context = Context {
             journal: control.own_journal(),
@@ -182,12 +187,6 @@ impl<'a> Checker<'a> {
             subject.checks = vec![Check::Unchanged(UnchangedCheck { except })];
         }
         Ok(Variant { workload: Some(script), ..variant })
-    }
-
-    /// The variants of `probes` that are known before the control has run, and so may continue it.
-    pub fn early_variants(&self, probes: &[Probe<Fault>]) -> Vec<Variant<Script>> {
-        let variant = |probe| self.variant(probe, self.script().clone(), &Record::default());
-        probes.iter().flat_map(variant).filter(|variant| variant.faults[0].is_variant()).collect()
     }
 
     pub fn without_run(&self, probe: &Probe<Fault>, conclusion: &Conclusion) -> FaultResult {

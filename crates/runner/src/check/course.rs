@@ -44,7 +44,7 @@ impl Harness {
             }
         };
         let mut start = Instant::now();
-        let control = checker.control(&probes, recordings, &mut start);
+        let control = checker.control(recordings, &mut start);
         let control = self.interruption.run_until_cancelled(control).await;
         let mut checked = Checked::default();
         match control.unwrap_or(Err(Conclusion::NotRun(Obstacle::Interrupted))) {
@@ -58,10 +58,8 @@ impl Harness {
                     let swept: Vec<_> =
                         probes.extract_if(.., |probe| probe.expect == Expect::Recovers).collect();
                     let values = probes.extract_if(.., |probe| probe.name == VALUES).last();
-                    checker.try_faults(&probes, schedule, &mut checked).await?;
-                    if let Some((probe, search)) = values.zip(request.values.as_ref()) {
-                        checker.try_values(&probe, search, &mut checked).await?;
-                    }
+                    checker.experiment.holds_controls = false;
+                    checker.try_faults(&probes, values.as_ref(), schedule, &mut checked).await?;
                     if !swept.is_empty() {
                         checker.sweep(&swept, schedule, start, &mut checked).await?;
                     }
@@ -101,7 +99,6 @@ impl Checker<'_> {
     /// `start` becomes the time at which the last download ended, since none is part of a budget.
     async fn control(
         &mut self,
-        probes: &[Probe<Fault>],
         recordings: Option<Arc<Recordings>>,
         start: &mut Instant,
     ) -> Result<Judgement, Conclusion> {
@@ -129,7 +126,7 @@ impl Checker<'_> {
             script.spec =
                 WorldSpec { recordings: recordings.clone(), offered_tools, ..spec }.into();
             *start = Instant::now();
-            let first = self.start_over(script.clone(), probes).await.map_err(broken)?;
+            let first = self.start_over(script.clone()).await.map_err(broken)?;
             self.path_tools = self.request.tools_from_path(harness, &script.case, &first).await;
             let mut is_lacking = self.request.supply(
                 toolbox,
@@ -165,13 +162,13 @@ impl Checker<'_> {
     }
 
     /// Forgets all runs so far, and makes the first control of `script`.
-    async fn start_over(&mut self, script: Script, probes: &[Probe<Fault>]) -> Result<Arc<Record>> {
+    async fn start_over(&mut self, script: Script) -> Result<Arc<Record>> {
         let _task = self.harness.toolbox().task(CONTROL_TASK);
         self.experiment.close().await?;
         let id = script.case.id.clone();
         let logs = self.logs.path.clone();
         self.experiment = Experiment::new(self.harness, self.listener, &id, logs, script);
-        self.experiment.continue_runs_with(self.early_variants(probes));
+        self.experiment.holds_controls = true;
         // The controller manager costs seconds for each run, and most installers never meet it.
         if !self.has_controllers() {
             self.experiment.is_hopeless = needs_controllers;
@@ -184,6 +181,7 @@ impl Checker<'_> {
     async fn try_faults(
         &self,
         probes: &[Probe<Fault>],
+        values: Option<&Probe<Fault>>,
         schedule: Schedule,
         checked: &mut Checked,
     ) -> Result<()> {
@@ -224,18 +222,25 @@ impl Checker<'_> {
                 trials.push(Trial { probe, position, variant, judgement: *judgement });
             }
         };
-        let judging = self.experiment.judge_all(
-            Policy::Confirm,
-            &variants,
-            self.lanes(
-                schedule,
-                variants.iter().filter(|variant| self.experiment.needs_run(variant)).count(),
-            ),
-            on_update,
-        );
-        self.harness.interruption.run_until_cancelled(judging).await;
+        let lanes = self
+            .lanes(schedule, variants.iter().filter(|variant| variant.changes_cluster()).count());
+        let is_lane_free = lanes > 1 && !self.experiment.needs_another_world(&variants);
+        let judging = self.experiment.judge_all(Policy::Confirm, &variants, lanes, on_update);
+        let judging = self.harness.interruption.run_until_cancelled(judging);
+        let searching = self.try_values(values, is_lane_free);
+        let of_values = if is_lane_free {
+            tokio::join!(judging, searching).1?
+        } else {
+            judging.await;
+            searching.await?
+        };
         let known = self.add_findings(trials, checked).await?;
-        self.find_hidden_races(probes, known, checked).await
+        self.find_hidden_races(probes, known, checked).await?;
+        checked.faults.extend(of_values.faults);
+        checked.findings.extend(of_values.findings);
+        checked.notes.extend(of_values.notes);
+        checked.not_tested.extend(of_values.not_tested);
+        Ok(())
     }
 
     /// How many runs to make at once, of so many in all. Each takes a cluster of its own.

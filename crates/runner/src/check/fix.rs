@@ -135,7 +135,7 @@ impl Checker<'_> {
     fn patched(&self, patch: &Patch) -> Option<Script> {
         let mut script = self.script().clone();
         let request = Request { command: patch.command.clone(), ..self.request.clone() };
-        let steps = request.steps(&script.secrets).ok()?;
+        let steps = request.steps(&self.given_secrets).ok()?;
         let subject = Arc::make_mut(&mut script.case.script);
         subject.steps = vec![steps.command];
         subject.setup = steps.setup;

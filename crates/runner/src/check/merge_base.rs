@@ -86,7 +86,7 @@ impl Harness {
         schedule: Schedule,
     ) -> Result<Vec<Finding>> {
         let _task = self.toolbox().task(format!("checking {} {purpose}", job.name()));
-        let mut job = job.clone();
+        let mut job = Job { follows_install: false, ..job.clone() };
         let request = &mut job.request;
         request.only = Some(wanted.iter().flat_map(|finding| finding.faults.clone()).collect());
         request.known = known;

@@ -10,19 +10,13 @@ use crate::charts::values::VALUES;
 
 /// The names that `--fault` takes.
 pub fn fault_names() -> Vec<&'static str> {
-    let named = Fault::probes().into_iter().filter(|probe| probe.expect != Expect::Unchanged);
-    named.map(|probe| probe.name).chain([VALUES]).collect()
+    Fault::probes().iter().map(|probe| probe.name).chain([VALUES]).collect()
 }
 
 /// The names of all faults, variants and rules, which `--also` and `--skip` take.
 #[doc(hidden)]
 pub fn all_names() -> Vec<&'static str> {
-    Fault::probes()
-        .iter()
-        .map(|probe| probe.name)
-        .chain([VALUES])
-        .chain(rules::default_ids())
-        .collect()
+    fault_names().into_iter().chain(rules::default_ids()).collect()
 }
 
 /// Whether `--fault` starts a sweep with this name.

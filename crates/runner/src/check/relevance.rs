@@ -78,16 +78,16 @@ fn unused_by_chart(fault: &str, control: &Record) -> Option<&'static str> {
     (!is_used).then_some(reason)
 }
 
-/// Whether a fail-closed webhook of the chart covers an API group in which the chart or a controller writes.
+/// Whether a fail-closed webhook of the chart covers a resource that the chart writes, or a group in which a controller does.
 fn matches_own_webhook(journal: &[Entry], requests: &[&ApiRequest]) -> bool {
     let configurations = written::objects(journal);
     let webhooks = configurations
         .iter()
         .flat_map(|configuration| view::<WebhookConfiguration>(configuration.object).webhooks);
-    let rules = webhooks.filter(Webhook::fails_closed).flat_map(|webhook| webhook.rules);
-    rules.flat_map(|rule| rule.api_groups).any(|group| {
-        WORKLOAD_GROUPS.contains(&group.as_str())
-            || requests.iter().any(|request| request.is_write() && request.group == group)
+    webhooks.filter(Webhook::fails_closed).flat_map(|webhook| webhook.rules).any(|rule| {
+        let mut writes = requests.iter().filter(|request| request.is_write());
+        rule.api_groups.iter().any(|group| WORKLOAD_GROUPS.contains(&group.as_str()))
+            || writes.any(|write| rule.names(&write.qualified_resource()).is_some())
     })
 }
 
@@ -124,7 +124,7 @@ mod tests {
     const CRD: &str = "create customresourcedefinitions widgets.example.io";
     const WIDGET: &str = "create widgets.example.io a";
 
-    /// `VERB RESOURCE[.GROUP] NAME`. A webhook configuration is named after the group that it covers.
+    /// `VERB RESOURCE[.GROUP] NAME`. A webhook configuration is named after the group whose widgets it covers.
     fn entry(line: &&str) -> Entry {
         let [verb, resource, name] = line.split(' ').collect::<Vec<_>>()[..] else {
             panic!("{line}")
@@ -139,7 +139,8 @@ mod tests {
             ..ApiRequest::default()
         };
         if resource == "webhooks" {
-            let webhook = json!({"failurePolicy": "Fail", "rules": [{"apiGroups": [name]}]});
+            let rule = json!({"apiGroups": [name], "resources": ["widgets"]});
+            let webhook = json!({"failurePolicy": "Fail", "rules": [rule]});
             request.detail.stored = Some(json!({"webhooks": [webhook]}).into());
         }
         Entry::at(0, request)
@@ -151,6 +152,7 @@ mod tests {
     #[case("stale-discovery", &[CRD, "list widgets.example.io "], true)]
     #[case("webhook-delay", &["create webhooks example.io"], false)]
     #[case("webhook-delay", &[WIDGET, "create webhooks example.io"], true)]
+    #[case("webhook-delay", &["create gadgets.example.io a", "create webhooks example.io"], false)]
     #[case("webhook-delay", &["create webhooks "], true)]
     #[case("controller-delay", &["create deployments.apps a", "create jobs.batch a"], false)]
     #[case("controller-delay", &["create resourcequotas a"], true)]

@@ -108,7 +108,7 @@ impl FaultResult {
         }
         // The steps of a fault are written anew too, since the runs have taught us more secrets.
         let mut faults = script.faults.clone();
-        let old_steps = request.steps(&self.secrets)?.others;
+        let old_steps = request.steps(&request.secrets(&request.surveyed_project()))?.others;
         for step in faults.iter_mut().flat_map(Fault::steps_mut) {
             if script.steps.contains(step) {
                 *step = command.clone();

@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 use super::batch::Finished;
 use super::checker::Checker;
 use super::{Checked, Job, probes};
-use crate::charts::{Preview, supply_prerequisites};
+use crate::charts::supply_prerequisites;
 use crate::{Harness, Schedule};
 
 /// For each fingerprint, the setting that has passed with it. The first job to have one keeps that locked while it runs.
@@ -31,22 +31,23 @@ impl Harness {
         let installs = if job.is_known_by_rendering { Some(installs.0.lock().await) } else { None };
         let mut supplied = job.clone();
         let supplying = supply_prerequisites(self, &mut supplied);
-        let Preview { fingerprint, mirrored } =
-            self.interruption.run_until_cancelled(supplying).await.unwrap_or_default();
+        let preview = self.interruption.run_until_cancelled(supplying).await.unwrap_or_default();
         let install = installs
-            .zip(fingerprint)
+            .zip(preview.fingerprint)
             .map(|(mut installs, fingerprint)| installs.entry(fingerprint).or_default().clone());
         let mut first = match &install {
             Some(install) => Some(install.lock().await),
             None => None,
         };
 
-        let checked = if let Some(record) = mirrored {
+        let mut is_as_rendered = false;
+        let checked = if let Some(record) = &preview.mirrored {
             self.conclude(&supplied, |checker, probe| {
-                let variant = checker.variant(probe, checker.script().clone(), &record);
+                let variant = checker.variant(probe, checker.script().clone(), record);
                 variant.err().unwrap_or(Conclusion::Survives)
             })?
         } else if let Some(Some(setting)) = first.as_deref() {
+            is_as_rendered = true;
             let reason = format!("renders the same objects as {setting}, which has passed");
             let conclusion = Conclusion::Untouched(Untouched::DoesNotApply(reason));
             self.conclude(&supplied, |_, _| conclusion.clone())?
@@ -54,6 +55,7 @@ impl Harness {
             self.check(&supplied.request, schedule, &()).await?
         };
         let has_installed = checked.has_control_passed;
+        is_as_rendered |= has_installed && checked.images.iter().all(|image| preview.shows(image));
         let mut results = Results::from(checked);
         let has_passed = results.with_ids().next().is_none()
             && results.cases.iter().all(|case| {
@@ -63,7 +65,8 @@ impl Harness {
             first.clone_from(&results.cases[0].info.setting);
         }
         supplied.finish(&mut results);
-        Ok(Finished { job, results, has_installed })
+        let is_provisional = preview.mirrored.is_some();
+        Ok(Finished { job, results, has_installed, is_as_rendered, is_provisional })
     }
 
     /// The result of a job that makes no run.

@@ -21,12 +21,16 @@ use crate::engine::{RunSpec, Workload, seconds};
 const MAX_UNREAD_KEYS: usize = 20;
 
 impl Checker<'_> {
+    /// With `is_beside_control` the search gets a cluster of its own, which ends with it.
     pub(super) async fn try_values(
         &self,
-        probe: &Probe<Fault>,
-        search: &Search,
-        checked: &mut Checked,
-    ) -> Result<()> {
+        probe: Option<&Probe<Fault>>,
+        is_beside_control: bool,
+    ) -> Result<Checked> {
+        let mut checked = Checked::default();
+        let Some((probe, search)) = probe.zip(self.request.values.as_ref()) else {
+            return Ok(checked);
+        };
         let start = Instant::now();
         let control = &self.experiment.controls()[0];
         let reading = search.read().await?;
@@ -36,7 +40,7 @@ impl Checker<'_> {
             let message = format!("No template reads these keys of values.yaml: {keys}.");
             checked.notes.push(Note::new(&self.name, "unused-value", message));
         }
-        let searching = Box::pin(self.search(search, &reading, control));
+        let searching = Box::pin(self.search(search, &reading, control, is_beside_control));
         let mut case = self.without_run(probe, &Conclusion::NotRun(Obstacle::Interrupted));
         let result = &mut case.result;
         match self.harness.interruption.run_until_cancelled(searching).await {
@@ -46,7 +50,6 @@ impl Checker<'_> {
                 result.reason = Some(control.redactor.hide_secrets(&format!("{error:#}")));
             }
             Some(Ok(report)) => {
-                let count = checked.findings.len();
                 result.verdict = if !report.findings.is_empty() {
                     Verdict::Exposed
                 } else if report.has_tried {
@@ -56,18 +59,24 @@ impl Checker<'_> {
                 };
                 result.reason = Some(excerpt(&report.coverage, &control.redactor));
                 result.is_partial = report.is_partial;
-                self.add_report(report, control, checked);
+                self.add_report(report, control, &mut checked);
                 result.is_tolerated =
-                    result.verdict == Verdict::Exposed && checked.findings.len() == count;
+                    result.verdict == Verdict::Exposed && checked.findings.is_empty();
             }
         }
         result.seconds = seconds(start.elapsed());
         checked.faults.push(case);
-        Ok(())
+        Ok(checked)
     }
 
     /// Searches in a world that has had the setup, and no install.
-    async fn search(&self, search: &Search, reading: &Reading, control: &Record) -> Result<Report> {
+    async fn search(
+        &self,
+        search: &Search,
+        reading: &Reading,
+        control: &Record,
+        is_beside_control: bool,
+    ) -> Result<Report> {
         if reading.is_empty() {
             return Ok(Report {
                 coverage: "No template reads a value.".into(),
@@ -80,6 +89,9 @@ impl Checker<'_> {
         subject.checks.clear();
         subject.play.clear();
         let (world, prepared) = script.prepare(self.harness, RunSpec::default()).await?;
+        if is_beside_control {
+            world.forbid_reuse();
+        }
         let report = async {
             script.perform(&world, prepared, RunSpec::default()).await?;
             let report = search.run(reading, &world, control, &self.request.levels()).await;

@@ -35,6 +35,8 @@ pub(crate) struct Experiment<'a, W> {
     pub slot: Slot,
     /// A run ends at once, as one that has failed, when such an entry comes.
     pub is_hopeless: fn(&Entry) -> bool,
+    /// While this is set, the world of a control that passes stays up until the next run. Once it is cleared, variants may continue that control.
+    pub holds_controls: bool,
     pub(super) controls: Mutex<Vec<Arc<Record>>>,
     pub(super) twice: Mutex<Option<Arc<Record>>>,
     pub(super) continuations: Mutex<Continuations<W>>,
@@ -59,6 +61,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
             workload,
             slot: Slot::default(),
             is_hopeless: |_| false,
+            holds_controls: false,
             controls: Mutex::default(),
             twice: Mutex::default(),
             continuations: Mutex::default(),
@@ -94,7 +97,8 @@ impl<'a, W: Workload> Experiment<'a, W> {
 
     /// Ends the last world.
     pub async fn close(&self) -> Result<()> {
-        let last = self.last_world.lock().take();
+        let control = self.continuations.lock().control.take().map(|(world, _)| world);
+        let last = control.or_else(|| self.last_world.lock().take());
         match last {
             Some(world) => world.stop(self.harness).await,
             None => Ok(()),
@@ -140,7 +144,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
         if run.is_err() {
             self.keep(id).await;
         }
-        run.map(Arc::new)
+        run
     }
 
     async fn run_in_new_world(
@@ -148,7 +152,7 @@ impl<'a, W: Workload> Experiment<'a, W> {
         workload: &W,
         spec: RunSpec<'_>,
         log: PathBuf,
-    ) -> Result<Record> {
+    ) -> Result<Arc<Record>> {
         static TURN: AtomicU64 = AtomicU64::new(0);
         let began = TURN.fetch_add(1, Ordering::Relaxed);
         let (world, prepared) =
@@ -182,18 +186,25 @@ impl<'a, W: Workload> Experiment<'a, W> {
         let servers = if passed { Vec::new() } else { world.server_logs().await };
         let logged =
             logs::write_run(&log, &world).and(logs::write_servers(&log, &servers, &redactor));
-        if let Ok(record) = &observed {
-            Box::pin(self.continue_run(&world, spec, record)).await;
+        let record = match observed.and_then(|observed| logged.map(|()| observed)) {
+            Ok(record) => {
+                let turn = began..TURN.fetch_add(1, Ordering::Relaxed);
+                Ok(Arc::new(Record { turn, redactor, ..record }))
+            }
+            Err(error) => Err(anyhow!(redactor.hide_secrets(&format!("{error:#}")))),
+        };
+        match &record {
+            _ if self.harness.settings.keep_failed => *self.last_world.lock() = Some(world),
+            Ok(record) if passed && self.holds_controls => {
+                self.continuations.lock().control = Some((world, record.clone()));
+            }
+            Ok(record) => {
+                Box::pin(self.continue_run(&world, spec, record)).await;
+                world.stop(self.harness).await?;
+            }
+            Err(_) => world.stop(self.harness).await?,
         }
-        if self.harness.settings.keep_failed {
-            *self.last_world.lock() = Some(world);
-        } else {
-            world.stop(self.harness).await?;
-        }
-        let record = observed
-            .and_then(|observed| logged.map(|()| observed))
-            .map_err(|error| anyhow!(redactor.hide_secrets(&format!("{error:#}"))))?;
-        Ok(Record { turn: began..TURN.fetch_add(1, Ordering::Relaxed), redactor, ..record })
+        record
     }
 
     pub(super) fn log(&self, name: &str) -> PathBuf {

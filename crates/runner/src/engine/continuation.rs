@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use futures::future::join_all;
-use shakedown_faults::{Fault, Phase};
+use shakedown_faults::Fault;
 use shakedown_judge::Record;
 
 use super::watchdog::Watchdog;
@@ -19,28 +19,68 @@ pub(super) struct Continuations<W> {
     wanted: Vec<Variant<W>>,
     /// The records that they have got, by their names.
     made: Vec<(String, Arc<Record>)>,
+    /// The last control, if its world is still up.
+    pub control: Option<(World, Arc<Record>)>,
 }
 
 impl<W> Default for Continuations<W> {
     fn default() -> Self {
-        Self { wanted: Vec::new(), made: Vec::new() }
+        Self { wanted: Vec::new(), made: Vec::new(), control: None }
     }
 }
 
+/// The run that a variant continues.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Earlier {
+    Control,
+    /// The first run of the variant at this index.
+    Variant(usize),
+}
+
 impl<W: Workload> Experiment<'_, W> {
-    /// Has each of `variants` continue the next run that it can, in place of those that were named before.
-    pub fn continue_runs_with(&self, mut variants: Vec<Variant<W>>) {
-        // A world that is to be kept must show the run that failed.
-        if !self.harness.settings.keep_failed {
-            variants.retain(|variant| self.needs_run(variant));
-            self.continuations.lock().wanted = variants;
-        }
+    /// Whether any of `variants` needs a world of its own.
+    pub fn needs_another_world(&self, variants: &[Variant<W>]) -> bool {
+        let mut all = variants.iter().zip(self.earlier_runs(variants));
+        all.any(|(variant, earlier)| variant.needs_run() && earlier.is_none())
     }
 
-    /// Whether the first run of `variant` is still to be made.
-    pub fn needs_run(&self, variant: &Variant<W>) -> bool {
-        !variant.faults.iter().all(Fault::only_reads)
-            && self.continuations.lock().made.iter().all(|(name, _)| *name != variant.name)
+    fn earlier_runs(&self, variants: &[Variant<W>]) -> Vec<Option<Earlier>> {
+        let has_control = !self.holds_controls && self.continuations.lock().control.is_some();
+        let earlier_of = |variant: &Variant<W>| {
+            let [fault] = &variant.faults[..] else { return None };
+            let fits = |earlier: &[Fault]| self.workload.can_continue(earlier, fault);
+            // A world that is to be kept must show the run that failed.
+            if !fault.is_variant() || self.harness.settings.keep_failed {
+                None
+            } else if has_control && fits(&[]) {
+                Some(Earlier::Control)
+            } else {
+                variants.iter().position(|other| fits(&other.faults)).map(Earlier::Variant)
+            }
+        };
+        variants.iter().map(earlier_of).collect()
+    }
+
+    /// Has each of `variants` continue another run if it can, in place of those that were named before.
+    pub(super) fn plan_continuations(&self, variants: &[Variant<W>]) -> Vec<Option<Earlier>> {
+        let earlier = self.earlier_runs(variants);
+        let continuing = variants.iter().zip(&earlier).filter(|(_, earlier)| earlier.is_some());
+        self.continuations.lock().wanted = continuing.map(|(variant, _)| variant.clone()).collect();
+        earlier
+    }
+
+    /// Returns the work of continuing the last control, if that is due.
+    pub(super) fn continue_control(&self) -> Option<impl Future<Output = ()>> {
+        let (world, record) =
+            self.continuations.lock().control.take_if(|_| !self.holds_controls)?;
+        Some(async move {
+            let controls = self.controls();
+            let spec = RunSpec { control: controls.first().map(Arc::as_ref), ..RunSpec::default() };
+            self.continue_run(&world, spec, &record).await;
+            if let Err(error) = world.stop(self.harness).await {
+                tracing::warn!("cannot stop the control's cluster: {error:#}");
+            }
+        })
     }
 
     pub(super) fn take_continued(&self, variant: &Variant<W>) -> Option<Arc<Record>> {
@@ -63,10 +103,8 @@ impl<W: Workload> Experiment<'_, W> {
         if !earlier.summary.passed {
             return false;
         }
-        let spec = RunSpec { control: spec.control.or(Some(earlier)), ..spec };
-        let (inspecting, mut changing): (Vec<_>, Vec<_>) = variants
-            .iter()
-            .partition(|variant| variant.faults[0].phases(&[]).iter().all(Phase::inspects));
+        let (inspecting, mut changing): (Vec<_>, Vec<_>) =
+            variants.iter().partition(|variant| variant.inspects());
         let inspections = inspecting
             .iter()
             .map(|variant| self.continue_with(variant, world, spec, earlier, true));

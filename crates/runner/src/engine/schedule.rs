@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use shakedown_faults::Fault;
 use shakedown_judge::{
     Attempt, Conclusion, Criteria, Expect, Judgement, Next, Policy, Record, RunRequest, Runs,
@@ -14,6 +14,7 @@ use shakedown_judge::{
 };
 
 use super::conduct::CONTROL;
+use super::continuation::Earlier;
 use super::{Experiment, RunSpec, Workload};
 
 /// One way of running a subject.
@@ -46,6 +47,21 @@ impl<W> Variant<W> {
             ..Default::default()
         };
         Self { id: id.into(), name: name.into(), workload: None, faults, criteria }
+    }
+
+    /// Rules change nothing, so a run of their own would go as the control did.
+    pub fn needs_run(&self) -> bool {
+        !self.faults.iter().all(Fault::only_reads)
+    }
+
+    /// Whether it takes about as long as the control. An inspection only renders.
+    pub fn changes_cluster(&self) -> bool {
+        self.needs_run() && !self.inspects()
+    }
+
+    pub(super) fn inspects(&self) -> bool {
+        let mut phases = self.faults.iter().flat_map(|fault| fault.phases(&[])).peekable();
+        phases.peek().is_some() && phases.all(|phase| phase.inspects())
     }
 
     /// The faults of the run that shows `judgement`, which may have been limited to some targets.
@@ -127,18 +143,14 @@ impl<W: Workload> Experiment<'_, W> {
     ) {
         // A sweep has too many variants to keep the runs of all, and may be cut short, so it finishes each in turn.
         let is_sweep = variants.iter().any(|variant| variant.criteria.expect == Expect::Recovers);
-        // For each variant, the one whose first run it can continue.
-        let earlier_of = |variant: &Variant<W>| {
-            let [fault] = &variant.faults[..] else { return None };
-            let fits = |other: &Variant<W>| self.workload.can_continue(&other.faults, fault);
-            if fault.is_variant() { variants.iter().position(fits) } else { None }
-        };
-        let earlier: Vec<_> = variants.iter().map(earlier_of).collect();
-        let continuing = variants.iter().zip(&earlier).filter(|(_, earlier)| earlier.is_some());
-        self.continue_runs_with(continuing.map(|(variant, _)| variant.clone()).collect());
+        let earlier = self.plan_continuations(variants);
         let mut progress = Progress::default();
         let mut running = FuturesUnordered::new();
-        while progress.taken < variants.len() || !progress.open.is_empty() {
+        running.extend(
+            self.continue_control().map(|rest| Box::pin(rest).map(|()| None).left_future()),
+        );
+        let mut is_control_running = !running.is_empty();
+        while progress.taken < variants.len() || !progress.open.is_empty() || is_control_running {
             while progress.taken < variants.len() && !(is_sweep && progress.open.len() > lanes) {
                 progress.open.insert(progress.taken, Open::default());
                 progress.taken += 1;
@@ -156,8 +168,14 @@ impl<W: Workload> Experiment<'_, W> {
             }
             for (index, request) in wanted {
                 let is_shared = !matches!(request, RunRequest::Faulted { .. });
-                let awaited = earlier[index].and_then(|earlier| progress.open.get(&earlier));
-                let must_wait = !is_shared && awaited.is_some_and(|open| open.attempts.is_empty());
+                let must_wait = match earlier[index] {
+                    _ if is_shared => false,
+                    Some(Earlier::Control) => is_control_running,
+                    Some(Earlier::Variant(other)) => {
+                        progress.open.get(&other).is_some_and(|open| open.attempts.is_empty())
+                    }
+                    None => false,
+                };
                 let Some(open) = progress.open.get_mut(&index) else { continue };
                 if running.len() == lanes || is_shared && progress.is_sharing || must_wait {
                     continue;
@@ -168,13 +186,17 @@ impl<W: Workload> Experiment<'_, W> {
                 }
                 open.is_running = true;
                 progress.is_sharing |= is_shared;
-                running.push(Box::pin(async move {
+                let run = Box::pin(async move {
                     let start = Instant::now();
                     let run = self.carry_out(&request, &variants[index], turn).await;
-                    (index, request, run, start.elapsed())
-                }));
+                    Some((index, request, run, start.elapsed()))
+                });
+                running.push(run.right_future());
             }
-            let Some((index, request, run, spent)) = running.next().await else { continue };
+            let Some((index, request, run, spent)) = running.next().await.flatten() else {
+                is_control_running = false;
+                continue;
+            };
             let Some(open) = progress.open.get_mut(&index) else { continue };
             open.is_running = false;
             open.spent += spent;
@@ -276,10 +298,7 @@ impl<W: Workload> Experiment<'_, W> {
                     .await?;
                 Ok(self.twice.lock().insert(run).clone())
             }
-            // Rules change nothing, so a run of their own would go as the control did.
-            RunRequest::Faulted { .. } if variant.faults.iter().all(Fault::only_reads) => {
-                Ok(first.clone())
-            }
+            RunRequest::Faulted { .. } if !variant.needs_run() => Ok(first.clone()),
             RunRequest::Faulted { .. } if let Some(run) = self.take_continued(variant) => Ok(run),
             RunRequest::Faulted { only, jobs_wait } => {
                 let faults = variant.limited_to(only.as_deref());

@@ -116,6 +116,8 @@ impl<'a> ChartRenderer<'a> {
         let dir = tempfile::tempdir_in(self.world.run_dir.home())?;
         let command = self.world.command("helm").args(self.arguments(&self.chart, base, |_| true));
         let command = command.args(["--values", "-", "--output-dir"]).arg(dir.path());
+        // A rendering is short, so collecting its garbage only costs time.
+        let command = command.env("GOGC", "400");
         let output = command.stdin(settings.to_values().to_string()).output().await?;
         ensure!(matches!(output.ending, Ending::Exited(_)), "`helm template`: {}", output.ending);
         let mut rendering = Rendering::default();

@@ -49,7 +49,7 @@ impl Report {
         let planned = outcome.planned.len();
         let tried = outcome.planned.intersection(&outcome.tried).count();
         let coverage = format!(
-            "It set {tried} of the {planned} values that it has candidates for, and reached {} of {templates} template files, in {} renderings.",
+            "The search set {tried} of {planned} candidate values, and reached {} of {templates} template files, in {} renderings.",
             templates - unrendered.len(),
             outcome.renderings
         );
