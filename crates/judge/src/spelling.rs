@@ -21,7 +21,10 @@ impl Spelling {
                 let guess = || with_group(&guess_kind(object.plural()), &object);
                 kinds.entry(object.resource.clone()).or_insert_with(guess);
             }
-            for object in run.inventory.iter().flat_map(|inventory| &inventory.objects) {
+            let of_phases = run.phases.iter().flat_map(|phase| &phase.inventory);
+            for object in
+                run.inventory.iter().chain(of_phases).flat_map(|inventory| &inventory.objects)
+            {
                 let kind = object.kind.to_lowercase();
                 // An inventory may list something that is no object of the API, such as a Helm release.
                 if !kind.is_empty() && object.id.plural().starts_with(kind.trim_end_matches('y')) {

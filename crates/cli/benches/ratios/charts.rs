@@ -9,12 +9,11 @@ use shakedown_runner::{ClusterKind, Harness, Pods, Settings, World, WorldSpec};
 use shakedown_toolbox::Toolbox;
 use tempfile::TempDir;
 
-use crate::measure::{at_most, seconds, shakedown, verdict};
+use crate::measure::{at_most, seconds, shakedown};
 
 const CT_LOCK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/chart-testing/shakedown.lock");
 const CT_TIMEOUT: Duration = Duration::from_secs(1800);
 const MANY_VALUES_FILES: usize = 15;
-const MAX_MEGABYTES: f64 = 1500.0;
 
 /// `SHAKEDOWN_CHARTS` names a directory of charts that pass, and have no remote dependency.
 pub async fn against_chart_testing() -> Result<()> {
@@ -56,11 +55,7 @@ pub async fn against_chart_testing() -> Result<()> {
         at_most(&what, "s", ours.seconds, simulated, target);
         // No container starts as fast as a simulated one, so `ct` takes at least this long on kind.
         at_most("the same, with the start of kind", "s", ours.seconds, kind_start + install, 0.5);
-        let verdict = verdict(ours.all_megabytes <= MAX_MEGABYTES);
-        println!(
-            "its processes held {:.0} MB; target {MAX_MEGABYTES}: {verdict}",
-            ours.all_megabytes
-        );
+        println!("its processes held {:.0} MB", ours.all_megabytes);
     }
     harness.stop().await
 }

@@ -1,5 +1,6 @@
 //! Times and sizes of the real binary, and how a ratio is printed.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -52,16 +53,22 @@ pub fn shakedown(dir: &Path, line: &str, status: i32) -> Result<Cost> {
     Ok(Cost { seconds: start.elapsed().as_secs_f64(), megabytes, all_megabytes })
 }
 
-/// The resident memory of the process `root` and its descendants.
+/// The resident memory of the process `root` and its descendants. Two processes of one program share its code.
 fn tree_megabytes(root: i32) -> Result<f64> {
-    let all: Vec<_> = all_processes()?.flatten().flat_map(|process| process.stat()).collect();
+    let all: Vec<_> = all_processes()?.flatten().flat_map(|process| process.status()).collect();
     let mut pending = vec![root];
-    let mut pages = 0;
+    let mut own_kilobytes = 0;
+    let mut code_kilobytes = HashMap::new();
     while let Some(id) = pending.pop() {
-        pages += all.iter().filter(|stat| stat.pid == id).map(|stat| stat.rss).sum::<u64>();
-        pending.extend(all.iter().filter(|stat| stat.ppid == id).map(|stat| stat.pid));
+        for status in all.iter().filter(|status| status.pid == id) {
+            let code = status.rssfile.unwrap_or_default();
+            own_kilobytes += status.vmrss.unwrap_or_default() - code;
+            let most = code_kilobytes.entry(&status.name).or_default();
+            *most = code.max(*most);
+        }
+        pending.extend(all.iter().filter(|status| status.ppid == id).map(|status| status.pid));
     }
-    Ok(((pages * procfs::page_size()) >> 20) as f64)
+    Ok(((own_kilobytes + code_kilobytes.values().sum::<u64>()) >> 10) as f64)
 }
 
 pub fn peak_megabytes(process: &str) -> Option<f64> {

@@ -30,8 +30,8 @@ const SCHEDULER: &str = "kube-scheduler";
 const START_TIMEOUT: Duration = Duration::from_secs(180);
 /// Another process may take a free port before the server binds it.
 const PORT_ATTEMPTS: usize = 3;
-/// Collecting garbage less often cuts a server's startup time by a third.
-const GO_COLLECTOR: (&str, &str) = ("GOGC", "300");
+/// Collecting garbage less often speeds a server up. A higher value gains little, and costs much memory.
+const GO_COLLECTOR: (&str, &str) = ("GOGC", "200");
 
 pub struct LocalProcesses;
 

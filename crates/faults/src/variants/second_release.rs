@@ -75,7 +75,7 @@ fn violations(shared: &[&ApiRequest]) -> Vec<Violation> {
     // The name of such an object is that of its API, so the chart is a singleton whatever else it has.
     if let Some(api) = shared.iter().find(|write| [CRDS, "apiservices"].contains(&&*write.resource))
     {
-        let labels = listed(shared.iter().map(|write| write.object().short()), MAX_NAMED);
+        let labels = listed(shared.iter().map(|write| write.label()), MAX_NAMED);
         let fix = "If a cluster needs only one release, nothing needs to change. Otherwise offer a value that leaves the shared objects out of the later releases. Do not rename a CRD or drop it from the first release, since Helm would delete it with all its objects.";
         return vec![violation(api, labels, fix)];
     }

@@ -116,7 +116,7 @@ fn missing_subject(
         "binds the ServiceAccount {} in {}, which does not exist. {} runs as {} in {}, and does not get the role.",
         account.name,
         account.namespace,
-        workload.id.short(),
+        workload.id,
         used.name,
         used.namespace
     );

@@ -24,7 +24,7 @@ fn check(objects: &Objects<'_>) -> Vec<Violation> {
         {
             let message = format!(
                 "sets `replicas`, which {} manages. Each upgrade undoes the autoscaler's work, or conflicts with it.",
-                autoscaler.object.id.short()
+                autoscaler.object.id
             );
             found.push(workload.violation(ID, "", &message, FIX));
         }
