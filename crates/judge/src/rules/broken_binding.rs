@@ -113,12 +113,8 @@ fn missing_subject(
     };
     let used = workload.account();
     let message = format!(
-        "binds the ServiceAccount {} in {}, which does not exist. {} runs as {} in {}, and does not get the role.",
-        account.name,
-        account.namespace,
-        workload.id,
-        used.name,
-        used.namespace
+        "binds the ServiceAccount {} in {}, which does not exist. {} runs as {} in its own namespace, and does not get the role.",
+        account.name, account.namespace, workload.id, used.name
     );
     let doubt = if user.is_some() || neighbours.all(|other| other.account() == used) {
         objects.doubt([object.id.clone()])
