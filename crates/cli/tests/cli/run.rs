@@ -80,7 +80,7 @@ steps:
     let sandbox = Sandbox::new();
     let ran = sandbox.write("a.yaml", scenario).run("run --dir . --format json");
     let step = &ran.cases()[0]["outcome"]["control"]["steps"][2];
-    assert_eq!(step["requests"][0], "list pods -> 200", "{}", ran.stdout);
+    assert_eq!(step["requests"][0], "list namespaces -> 200", "{}", ran.stdout);
 }
 
 #[test]
