@@ -1,9 +1,18 @@
 //! Under `--since`, only a finding that the merge base lacks fails the run.
 
+use std::io::{BufRead, BufReader};
+
+use nix::sys::signal::Signal;
+use serde_json::Value;
+
 use crate::charts::{findings, repository, sh};
+use crate::mess::{signal, start};
+use crate::sandbox::Ran;
 
 /// `leftover NAME` writes an object that outlives an uninstall.
 const LEFTOVER: &str = "leftover() { object rbac.authorization.k8s.io/v1 ClusterRole $1 'annotations: {helm.sh/hook: pre-install}'; }";
+
+const SLOW: &str = "{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}";
 
 #[test]
 fn an_old_finding_passes_in_every_format_and_hides_no_new_one() {
@@ -46,4 +55,24 @@ fn the_merge_base_has_its_own_copy_of_a_shared_values_file() {
         echo 'field: imagePullPolicy' >shared.yaml"#;
     let sandbox = repository(old, "echo 'field: typo' >shared.yaml");
     sandbox.run("charts --since main --fault unknown-field --helm 3.19.0 -f shared.yaml").exits(1);
+}
+
+#[test]
+fn a_finding_is_not_new_until_the_merge_base_has_been_checked() {
+    // The old chart takes minutes to render, so the signal comes before its result.
+    let old = format!(
+        r#"{LEFTOVER}; chart web '' "$(leftover old)"
+        echo '{SLOW}' >web/templates/slow.yaml"#
+    );
+    let sandbox = repository(&old, "rm web/templates/slow.yaml");
+    let mut run =
+        start(&mut sandbox.command("charts --since main --fault uninstall --format json -o a.xml"));
+    let mut progress = BufReader::new(run.stderr.take().unwrap()).lines();
+    assert!(progress.any(|line| line.unwrap().contains("1 finding")));
+    signal(run.id(), Signal::SIGINT);
+    let ran = Ran::from(run.wait_with_output().unwrap()).exits(3);
+    assert_eq!(findings(&ran), []);
+    let results: Value = serde_json::from_str(&ran.stdout).unwrap();
+    assert!(results["incomplete"][0]["id"].as_str().unwrap().ends_with("/old"), "{results}");
+    assert!(!sandbox.read("a.xml").contains("<failure"));
 }
