@@ -3,7 +3,6 @@
 use std::io::{BufRead, BufReader};
 
 use nix::sys::signal::Signal;
-use serde_json::Value;
 
 use crate::charts::{findings, repository, sh};
 use crate::mess::{signal, start};
@@ -72,7 +71,6 @@ fn a_finding_is_not_new_until_the_merge_base_has_been_checked() {
     signal(run.id(), Signal::SIGINT);
     let ran = Ran::from(run.wait_with_output().unwrap()).exits(3);
     assert_eq!(findings(&ran), []);
-    let results: Value = serde_json::from_str(&ran.stdout).unwrap();
-    assert!(results["incomplete"][0]["id"].as_str().unwrap().ends_with("/old"), "{results}");
+    assert!(ran.listed("incomplete", "id")[0].ends_with("/old"), "{}", ran.stdout);
     assert!(!sandbox.read("a.xml").contains("<failure"));
 }

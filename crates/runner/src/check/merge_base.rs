@@ -26,6 +26,7 @@ impl Harness {
         schedule: Schedule,
     ) -> Result<()> {
         // Nothing of such a chart was tested, so it must not pass.
+        // After an interruption, a values file that did not run might have installed.
         if !jobs.iter().any(|finished| finished.has_installed) && !self.is_interrupted() {
             return Ok(());
         }
@@ -33,7 +34,7 @@ impl Harness {
         let findings = jobs.iter().flat_map(|finished| &finished.results.findings);
         let old = findings.filter(|finding| finding.already_there);
         let mut on_base: BTreeSet<_> = old.map(|finding| finding.id.clone()).collect();
-        let mut unanswered = BTreeSet::new();
+        let mut not_compared = BTreeSet::new();
         for Finished { job, results, .. } in jobs.iter_mut() {
             // At worst such an entry is a race, which does not fail the run if it was there before.
             // `Results::absorb` moves it back to its own list.
@@ -49,7 +50,7 @@ impl Harness {
                 }
                 let old = self.retry(base, &new, Known::All, "at the merge base", schedule).await?;
                 if !old.unfinished.is_empty() {
-                    unanswered.extend(new.iter().map(|finding| finding.id.clone()));
+                    not_compared.extend(new.iter().map(|finding| finding.id.clone()));
                 }
                 on_base.extend(old.findings.into_iter().map(|finding| finding.id));
                 results.cases.extend(old.unfinished);
@@ -75,7 +76,7 @@ impl Harness {
             for finding in &mut results.findings {
                 finding.already_there = !finding.known && on_base.contains(&finding.id);
                 finding.known |= finding.already_there;
-                if !finding.known && unanswered.contains(&finding.id) {
+                if !finding.known && not_compared.contains(&finding.id) {
                     mark_incomplete(finding, &mut results.cases);
                 }
             }
@@ -116,7 +117,7 @@ impl Harness {
     }
 }
 
-/// Nobody knows whether the change caused `finding`, so neither it nor its cases may fail the run.
+/// The merge base may have `finding` too, so it and its cases count as incomplete, not as failed.
 fn mark_incomplete(finding: &mut Finding, cases: &mut [CaseResult]) {
     finding.cause = INCOMPLETE.into();
     finding.says.insert_str(0, "The merge base was not checked, so this may not be new: ");
